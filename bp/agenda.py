@@ -1,0 +1,205 @@
+"""The present bids, indexed so that a step never visits a b-thread that it does not concern."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import Any
+
+from bp.events import Event, IndexKey
+from bp.parts import holds_event
+from bp.selection import Request
+from bp.statements import Sync
+from bp.threads import Thread, source_name
+
+_by_order = attrgetter("order")
+
+
+class Agenda:
+    """Who requests, waits for and blocks each event.
+
+    `add` and `remove` are the runtime's inner loop, which is why they spell out their steps.
+    """
+
+    def __init__(self) -> None:
+        self._requesters: dict[Event, dict[Thread, Event]] = {}
+        self._waiters: dict[Event, dict[Thread, None]] = {}
+        self._block_counts: dict[Event, int] = {}
+        # Priority -> event -> number of requests, for the events that no list blocks.
+        self._ready: dict[float, dict[Event, int]] = {}
+        # Bids with an event set or an interrupt, which have to be asked about each event.
+        self._askers: dict[IndexKey, dict[Thread, None]] = {}
+        self._set_blockers: dict[IndexKey, dict[Thread, None]] = {}
+
+    @property
+    def has_requests(self) -> bool:
+        """Whether anything is requested, blocked or not."""
+        return bool(self._requesters)
+
+    def add(self, thread: Thread, statement: Sync) -> None:
+        """File a b-thread's bid."""
+        thread.statement = statement
+        request, wait_for, block, interrupt, priority, _ = statement
+        for event in request:
+            requesters = self._requesters.get(event)
+            if requesters is None:
+                self._requesters[event] = {thread: event}
+            elif thread in requesters:
+                continue
+            else:
+                requesters[thread] = event
+            if event not in self._block_counts:
+                self._offer(event, priority)
+        if interrupt or type(wait_for) is not tuple:
+            _file(self._askers, thread, _keys(wait_for) + _keys(interrupt))
+        else:
+            for event in wait_for:
+                waiters = self._waiters.get(event)
+                if waiters is None:
+                    self._waiters[event] = {thread: None}
+                else:
+                    waiters[thread] = None
+        if type(block) is tuple:
+            for event in block:
+                count = self._block_counts.get(event, 0)
+                self._block_counts[event] = count + 1
+                if not count and event in self._requesters:
+                    for other in self._requesters[event]:
+                        self._withdraw(event, other.statement.priority)
+        else:
+            _file(self._set_blockers, thread, _keys(block))
+
+    def remove(self, thread: Thread) -> None:
+        """Take a b-thread's bid back."""
+        request, wait_for, block, interrupt, priority, _ = thread.statement
+        for event in request:
+            requesters = self._requesters.get(event)
+            if requesters and requesters.pop(thread, None) is not None:
+                if not requesters:
+                    del self._requesters[event]
+                if event not in self._block_counts:
+                    self._withdraw(event, priority)
+        if interrupt or type(wait_for) is not tuple:
+            _unfile(self._askers, thread, _keys(wait_for) + _keys(interrupt))
+        else:
+            for event in wait_for:
+                waiters = self._waiters.get(event)
+                if waiters:
+                    waiters.pop(thread, None)
+                    if not waiters:
+                        del self._waiters[event]
+        if type(block) is tuple:
+            for event in block:
+                count = self._block_counts.pop(event)
+                if count > 1:
+                    self._block_counts[event] = count - 1
+                elif event in self._requesters:
+                    for other in self._requesters[event]:
+                        self._offer(event, other.statement.priority)
+        else:
+            _unfile(self._set_blockers, thread, _keys(block))
+
+    def _offer(self, event: Event, priority: float) -> None:
+        level = self._ready.get(priority)
+        if level is None:
+            self._ready[priority] = {event: 1}
+        else:
+            level[event] = level.get(event, 0) + 1
+
+    def _withdraw(self, event: Event, priority: float) -> None:
+        level = self._ready[priority]
+        count = level[event]
+        if count > 1:
+            level[event] = count - 1
+        elif len(level) > 1:
+            del level[event]
+        else:
+            del self._ready[priority]
+
+    def selectable(self) -> tuple[float, list[Event]]:
+        """Return the highest priority that has an unblocked request, and its events."""
+        if self._ready and not self._set_blockers:
+            priority = max(self._ready)
+            return priority, list(self._ready[priority])
+        for priority in sorted(self._ready, reverse=True):
+            events = [event for event in self._ready[priority] if not self.is_blocked(event)]
+            if events:
+                return priority, events
+        return 0, []
+
+    def as_requested(self, event: Event, priority: float) -> Event:
+        """Return a present requester's own event, since `1` and `True` are equal as keys."""
+        for thread, own in self._requesters[event].items():
+            if thread.statement.priority == priority:
+                return own
+        return event
+
+    def is_blocked(self, event: Event) -> bool:
+        """Return whether any b-thread blocks the event."""
+        return event in self._block_counts or any(
+            holds_event(thread.statement.block, event, source_name(thread.name))
+            for thread in _filed_under(self._set_blockers, event)
+        )
+
+    def is_requested(self, event: Event) -> bool:
+        """Return whether any b-thread requests the event."""
+        return event in self._requesters
+
+    def unblocked_requests(self) -> list[Request]:
+        """Return every request that is not blocked, in b-thread order."""
+        events = {e for level in self._ready.values() for e in level if not self.is_blocked(e)}
+        threads = {thread for event in events for thread in self._requesters[event]}
+        return [
+            Request(event, thread.statement.priority, thread.name)
+            for thread in sorted(threads, key=_by_order)
+            for event in thread.statement.request
+            if event in events
+        ]
+
+    def concerned(self, event: Event) -> tuple[list[Thread], list[Thread]]:
+        """Return the b-threads that the event interrupts, and those that it resumes."""
+        resumed: dict[Thread, Any] = {
+            **self._requesters.get(event, _NOBODY),
+            **self._waiters.get(event, _NOBODY),
+        }
+        interrupted = []
+        if self._askers:
+            for thread in dict.fromkeys(_filed_under(self._askers, event)):
+                source = source_name(thread.name)
+                if holds_event(thread.statement.interrupt, event, source):
+                    interrupted.append(thread)
+                    resumed.pop(thread, None)
+                elif thread in resumed or holds_event(thread.statement.wait_for, event, source):
+                    resumed[thread] = None
+            interrupted.sort(key=_by_order)
+        return interrupted, sorted(resumed, key=_by_order)
+
+
+_NOBODY: dict[Thread, Any] = {}
+
+
+def _keys(events: Any) -> tuple[IndexKey, ...]:
+    return events if type(events) is tuple else events.keys
+
+
+def _file(
+    index: dict[IndexKey, dict[Thread, None]], thread: Thread, keys: tuple[IndexKey, ...]
+) -> None:
+    for key in keys:
+        index.setdefault(key, {})[thread] = None
+
+
+def _unfile(
+    index: dict[IndexKey, dict[Thread, None]], thread: Thread, keys: tuple[IndexKey, ...]
+) -> None:
+    for key in keys:
+        threads = index.get(key)
+        if threads:
+            threads.pop(thread, None)
+            if not threads:
+                del index[key]
+
+
+def _filed_under(index: dict[IndexKey, dict[Thread, None]], event: Event) -> Iterator[Thread]:
+    for key in (event, event.name, None):
+        yield from index.get(key, ())

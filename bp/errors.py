@@ -1,0 +1,82 @@
+"""Errors that name the part of a program at fault, and the user's line."""
+
+from __future__ import annotations
+
+import os
+import sysconfig
+import traceback
+from typing import Any
+
+from bp.trace import Trace
+
+_NOT_THE_USERS = (os.path.dirname(__file__) + os.sep, "<")
+_EVENTS_SHOWN = 20
+
+
+class ProgramError(Exception):
+    """A b-thread, effect, query or invariant failed.
+
+    `source` names it, `location` is the user's file and line, `trace` holds the events so far,
+    and `__cause__` is the original exception, if there was one.
+    """
+
+    def __init__(self, source: str, problem: str, location: str = "") -> None:
+        super().__init__(source, problem, location)
+        self.source = source
+        self.problem = problem
+        self.location = location
+        self.trace: Trace | None = None
+
+    @property
+    def summary(self) -> str:
+        """The message without the trace."""
+        return f"{self.location}{': ' if self.location else ''}{self.source} {self.problem}"
+
+    def __str__(self) -> str:
+        if self.trace is None:
+            return self.summary
+        earlier = len(self.trace) - _EVENTS_SHOWN
+        skipped = f"({earlier} earlier events), " if earlier > 0 else ""
+        return f"{self.summary}\ntrace so far: {skipped}{Trace(self.trace[-_EVENTS_SHOWN:])}"
+
+
+class ContextError(Exception):
+    """The context was used in a way that its rules forbid."""
+
+
+def blame(source: str, error: BaseException) -> ProgramError:
+    """Wrap an exception that the user's code raised."""
+    if isinstance(error, ProgramError) and error.trace is None:
+        # A b-thread that drives another has named the culprit already.
+        return ProgramError(error.source, error.problem, error.location)
+    detail = f": {error}" if str(error) else ""
+    if isinstance(error, AssertionError):
+        problem = f"failed an assertion{detail}"
+    else:
+        problem = f"raised {type(error).__name__}{detail}"
+    wrapped = ProgramError(source, problem, _users_line(error))
+    wrapped.__cause__ = error
+    return wrapped
+
+
+def paused_at(generator: Any) -> str:
+    """Return the file and line of the innermost `yield` at which a generator waits."""
+    while getattr(generator.gi_yieldfrom, "gi_frame", None) is not None:
+        generator = generator.gi_yieldfrom
+    frame = generator.gi_frame
+    return "" if frame is None else _place(frame.f_code.co_filename, frame.f_lineno)
+
+
+def _users_line(error: BaseException) -> str:
+    standard = sysconfig.get_path("stdlib")
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        file = frame.f_code.co_filename
+        in_library = file.startswith(standard) and "site-packages" not in file
+        if not in_library and not file.startswith(_NOT_THE_USERS):
+            return _place(file, line)
+    return ""
+
+
+def _place(file: str, line: int) -> str:
+    here = os.getcwd() + os.sep
+    return f"{file.removeprefix(here)}:{line}"

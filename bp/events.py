@@ -1,0 +1,214 @@
+"""Events, and sets of events."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeAlias
+
+from bp.values import PLAIN_TYPES, freeze
+
+
+class _EventFields(NamedTuple):
+    name: str
+    data: Any
+
+
+class Event(_EventFields):
+    """Something that happens. Immutable, and equal to any event with the same name and data."""
+
+    # A tuple underneath, because every step hashes and compares events many times.
+    __slots__ = ()
+
+    def __new__(cls, name: str, data: Any = None) -> Event:
+        if not isinstance(name, str):
+            raise TypeError(f'an event\'s name is text, not {name!r}; write: Event("name", data)')
+        return tuple.__new__(cls, (name, data if type(data) in PLAIN_TYPES else freeze(data)))
+
+    def __repr__(self) -> str:
+        data = "" if self.data is None else f", {self.data!r}"
+        return f"Event({self.name!r}{data})"
+
+    def __str__(self) -> str:
+        return self.name if self.data is None else f"{self.name}({self.data!r})"
+
+    def __or__(self, other: Events) -> EventSet:
+        return as_set(self) | other
+
+    def __and__(self, other: Events) -> EventSet:
+        return as_set(self) & other
+
+    def __invert__(self) -> EventSet:
+        return ~as_set(self)
+
+
+IndexKey: TypeAlias = Event | str | None
+"""What a set is filed under: one event, every event of one name, or `None` for any event."""
+
+
+class EventSet:
+    """Events that can be waited for, blocked or interrupted on. Combine with `|`, `&` and `~`."""
+
+    __slots__ = ("keys",)
+    keys: tuple[IndexKey, ...]
+    """Every member falls under one of these, so other events never have to be tested."""
+
+    def __contains__(self, event: Event) -> bool:
+        raise NotImplementedError
+
+    @property
+    def has_predicate(self) -> bool:
+        """Whether testing an event may run the user's code."""
+        return True
+
+    def __or__(self, other: Events) -> EventSet:
+        return _union((self, as_set(other)))
+
+    def __and__(self, other: Events) -> EventSet:
+        return _Intersection(self, as_set(other))
+
+    def __invert__(self) -> EventSet:
+        return _Complement(self)
+
+    __ror__ = __or__
+    __rand__ = __and__
+
+
+Events: TypeAlias = Event | EventSet | Iterable[Event | EventSet]
+
+
+class _Listed(EventSet):
+    __slots__ = ()
+
+    def __init__(self, keys: tuple[IndexKey, ...]) -> None:
+        self.keys = keys
+
+    def __contains__(self, event: Event) -> bool:
+        return event in self.keys or event.name in self.keys or None in self.keys
+
+    @property
+    def has_predicate(self) -> bool:
+        return False
+
+    def __repr__(self) -> str:
+        parts = [
+            "ALL_EVENTS" if key is None else f"named({key!r})" if type(key) is str else repr(key)
+            for key in self.keys
+        ]
+        return " | ".join(parts) or "[]"
+
+
+class _Where(EventSet):
+    __slots__ = ("predicate",)
+
+    def __init__(self, predicate: Callable[[Event], object]) -> None:
+        self.keys = (None,)
+        self.predicate = predicate
+
+    def __contains__(self, event: Event) -> bool:
+        return bool(self.predicate(event))
+
+    def __repr__(self) -> str:
+        return f"where({getattr(self.predicate, '__name__', '...')})"
+
+
+class _Union(EventSet):
+    __slots__ = ("parts",)
+
+    def __init__(self, parts: tuple[EventSet, ...]) -> None:
+        self.keys = tuple(dict.fromkeys(key for part in parts for key in part.keys))
+        self.parts = parts
+
+    def __contains__(self, event: Event) -> bool:
+        return any(event in part for part in self.parts)
+
+    def __repr__(self) -> str:
+        return "(" + " | ".join(map(repr, self.parts)) + ")"
+
+
+class _Intersection(EventSet):
+    __slots__ = ("left", "right")
+
+    def __init__(self, left: EventSet, right: EventSet) -> None:
+        # The listed side goes first, so a predicate never sees an event that the list rules out.
+        if None in left.keys and None not in right.keys:
+            left, right = right, left
+        self.keys = left.keys
+        self.left = left
+        self.right = right
+
+    def __contains__(self, event: Event) -> bool:
+        return event in self.left and event in self.right
+
+    def __repr__(self) -> str:
+        return f"({self.left!r} & {self.right!r})"
+
+
+class _Complement(EventSet):
+    __slots__ = ("inner",)
+
+    def __init__(self, inner: EventSet) -> None:
+        self.keys = (None,)
+        self.inner = inner
+
+    def __contains__(self, event: Event) -> bool:
+        return event not in self.inner
+
+    def __repr__(self) -> str:
+        return f"~({self.inner!r})"
+
+
+ALL_EVENTS: EventSet = _Listed((None,))
+
+
+def named(*names: str) -> EventSet:
+    """Return the set of events with one of these names, whatever their data."""
+    for name in names:
+        if not isinstance(name, str):
+            raise TypeError(f'named() takes names, not {name!r}; write: named("open", "close")')
+    return _Listed(tuple(dict.fromkeys(names)))
+
+
+def where(predicate: Callable[[Event], object]) -> EventSet:
+    """Return the set of events for which `predicate` is true."""
+    if not callable(predicate):
+        raise TypeError("where() takes a function; write: where(lambda event: event.data > 3)")
+    return _Where(predicate)
+
+
+def normalise(events: object, role: str) -> tuple[Event, ...] | EventSet:
+    """Return a tuple if `events` only lists events, and otherwise an event set."""
+    if isinstance(events, Event):
+        return (events,)
+    if isinstance(events, EventSet):
+        return events
+    if isinstance(events, set | frozenset):
+        # The order of a set differs between processes, and the same seed must not.
+        items = tuple(sorted(events, key=repr))
+    elif isinstance(events, str | bytes) or not hasattr(events, "__iter__"):
+        raise TypeError(f"{role} is {events!r}, not an event; write: {_suggestion(events)}")
+    else:
+        items = tuple(events)
+    plain = True
+    for item in items:
+        if isinstance(item, EventSet):
+            plain = False
+        elif not isinstance(item, Event):
+            raise TypeError(f"{role} holds {item!r}, not an event; write: {_suggestion(item)}")
+    return items if plain else _union(tuple(map(as_set, items)))
+
+
+def as_set(events: object, role: str = "the event set") -> EventSet:
+    """Return `events` as an event set."""
+    found = normalise(events, role)
+    return found if isinstance(found, EventSet) else _Listed(tuple(dict.fromkeys(found)))
+
+
+def _union(parts: tuple[EventSet, ...]) -> EventSet:
+    union = _Union(parts)
+    return _Listed(union.keys) if all(type(part) is _Listed for part in parts) else union
+
+
+def _suggestion(value: object) -> str:
+    if callable(value):
+        return "where(predicate)"
+    return f'Event("{value}")' if isinstance(value, str) else 'Event("name")'

@@ -1,0 +1,157 @@
+"""What happens to the b-threads and the context once an event is selected."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from bp.agenda import Agenda
+from bp.context import active_store, id_order
+from bp.errors import blame
+from bp.events import Event
+from bp.listeners import Listener
+from bp.parts import Binding, apply_effects, check_invariants, holds_event
+from bp.statements import Choose, Start, Sync
+from bp.store import LiveStore, Match
+from bp.threads import Thread, abandon, bad_yield, clean_up, free_name, instantiate, source_name
+
+if TYPE_CHECKING:
+    from bp.program import Recipe
+
+
+class Machine:
+    """The running b-threads of one run. It never selects: it is told each event."""
+
+    def __init__(
+        self, recipe: Recipe, pick: Callable[[str, Choose], Any], listeners: Sequence[Listener]
+    ) -> None:
+        self.agenda = Agenda()
+        self.store = LiveStore(recipe.queries)
+        self.threads: dict[str, Thread] = {}
+        self.ended = False
+        self._recipe = recipe
+        self._pick = pick
+        self._listeners = listeners
+        self._bindings: dict[str, list[Binding]] = {}
+        for binding in recipe.bindings:
+            self._bindings.setdefault(binding.query, []).append(binding)
+        self._started = 0
+        self._children: list[tuple[str, Start]] = []
+        self._just_ended: list[str] = []
+
+    def begin(self) -> None:
+        """Run every b-thread, and the live copies of the first entities, to its first bid."""
+        _, entered = self.store.apply(self._recipe.entities)
+        check_invariants(self._recipe.invariants, self.store)
+        token = active_store.set(self.store)
+        try:
+            for thread in self._recipe.threads:
+                self._start(thread)
+            self._start_copies(entered)
+            self._start_children()
+        finally:
+            active_store.reset(token)
+
+    def fire(self, event: Event) -> None:
+        """Run the effects, end and resume b-threads, and start the new live copies."""
+        recipe = self._recipe
+        ending, resumed = self.agenda.concerned(event)
+        entered: Sequence[Match] = ()
+        if recipe.effects and (changes := apply_effects(recipe.effects, self.store, event)):
+            left, entered = self.store.apply(changes)
+            check_invariants(recipe.invariants, self.store)
+            if left:
+                gone = dict.fromkeys([*ending, *self._copies(left)])
+                ending = list(gone)
+                resumed = [thread for thread in resumed if thread not in gone]
+        if recipe.endings is not None and holds_event(recipe.endings, event, "end_on"):
+            self.ended = True
+        if self._just_ended:
+            self._just_ended.clear()
+        token = active_store.set(self.store)
+        try:
+            for thread in ending:
+                self._end(thread)
+            for thread in resumed:
+                self.agenda.remove(thread)
+                self._advance(thread, event)
+            if entered:
+                self._start_copies(entered)
+            if self._children:
+                self._start_children()
+        finally:
+            active_store.reset(token)
+
+    def shut_down(self, *, quietly: bool) -> None:
+        """End the remaining b-threads. The agenda stays, so the last state can be explained."""
+        token = active_store.set(self.store)
+        try:
+            if not quietly:
+                for thread in self.threads.values():
+                    clean_up(thread.name, thread.generator)
+        finally:
+            for thread in self.threads.values():
+                abandon(thread.generator)
+            active_store.reset(token)
+
+    def _advance(self, thread: Thread, value: Any) -> None:
+        while True:
+            try:
+                statement = thread.generator.send(value)
+            except StopIteration:
+                self._forget(thread)
+                return
+            except Exception as error:
+                raise blame(source_name(thread.name), error) from error
+            if type(statement) is Sync:
+                self.agenda.add(thread, statement)
+                return
+            if type(statement) is Choose:
+                value = self._pick(thread.name, statement)
+            elif type(statement) is Start:
+                self._children.append((thread.name, statement))
+                value = None
+            else:
+                raise bad_yield(thread.name, thread.generator, statement)
+
+    def _start(self, recipe: Start) -> None:
+        self._started += 1
+        thread = Thread(recipe.name, instantiate(recipe), self._started)
+        self.threads[recipe.name] = thread
+        for listener in self._listeners:
+            listener.thread_started(recipe.name)
+        self._advance(thread, None)
+
+    def _start_copies(self, entered: Iterable[Match]) -> None:
+        for query, id in sorted(entered, key=lambda match: id_order(match[1])):
+            entity = self.store.read(id)
+            assert entity is not None
+            for binding in self._bindings.get(query, ()):
+                self._start(binding.copy_for(entity))
+
+    def _start_children(self) -> None:
+        # Named in an order that history cannot affect, so that the checker's traces replay.
+        while self._children:
+            batch = sorted(self._children, key=lambda pair: pair[0])
+            self._children = []
+            for _, child in batch:
+                self._start(child._replace(name=free_name(child.name, self)))
+
+    def __contains__(self, name: object) -> bool:
+        """Whether a b-thread has this name, or had it when this step began."""
+        return name in self.threads or name in self._just_ended
+
+    def _copies(self, matches: Iterable[Match]) -> list[Thread]:
+        names = [b.copy_name(id) for query, id in matches for b in self._bindings.get(query, ())]
+        return [self.threads[name] for name in names if name in self.threads]
+
+    def _end(self, thread: Thread) -> None:
+        self.agenda.remove(thread)
+        clean_up(thread.name, thread.generator)
+        self._forget(thread)
+
+    def _forget(self, thread: Thread) -> None:
+        del self.threads[thread.name]
+        self._just_ended.append(thread.name)
+        for listener in self._listeners:
+            listener.thread_ended(thread.name)

@@ -1,0 +1,135 @@
+"""The parts of a program that work on the context, and how each is called."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from bp.context import CURRENT, Context, Draft, Entity, EntityId, Store, active_store
+from bp.errors import ContextError, ProgramError, blame
+from bp.events import Event, EventSet
+from bp.statements import Start
+
+
+class Query(NamedTuple):
+    """A named selection of entities."""
+
+    name: str
+    predicate: Callable[[Entity], object] | None
+    kind: str | None
+
+
+class Binding(NamedTuple):
+    """A b-thread that has one live copy for each entity in a query."""
+
+    query: str
+    thread: Start
+
+    def copy_name(self, id: EntityId) -> str:
+        """Return the name of the live copy for one entity."""
+        return f"{self.thread.name}[{id!r}]"
+
+    def copy_for(self, entity: Entity) -> Start:
+        """Return the live copy for one entity."""
+        function, arguments, _ = self.thread
+        return Start(function, (entity, *arguments), self.copy_name(entity.id))
+
+
+class Effect(NamedTuple):
+    """A change to the context that follows certain events."""
+
+    name: str
+    events: EventSet
+    function: Callable[[Context, Event], object]
+
+
+class Property(NamedTuple):
+    """A named claim about the context, or about a set of events."""
+
+    name: str
+    test: Callable[[Context], object] | EventSet
+
+
+def call_with(store: Store | None, source: str, function: Callable[..., Any], *values: Any) -> Any:
+    """Call the user's function with `store` as the context, and name `source` if it fails."""
+    token = active_store.set(store)
+    try:
+        return function(*values)
+    except Exception as error:
+        raise blame(source, error) from error
+    finally:
+        active_store.reset(token)
+
+
+def holds_event(events: tuple[Event, ...] | EventSet, event: Event, source: str) -> bool:
+    """Return whether `event` is in `events`, and name `source` if a predicate fails."""
+    try:
+        return event in events
+    except Exception as error:
+        raise blame(source, error) from error
+
+
+def apply_effects(
+    effects: Iterable[Effect], store: Store, event: Event
+) -> dict[EntityId, Entity | None]:
+    """Return what the event's effects change, without touching `store`. `None` is a removal."""
+    draft = Draft(store)
+    for name, events, function in effects:
+        if holds_event(events, event, name):
+            result = call_with(draft, name, function, CURRENT, event)
+            if hasattr(result, "gi_frame"):
+                raise ProgramError(name, "has a yield, but an effect is a plain function")
+    return draft.changes
+
+
+def check_invariants(invariants: Iterable[Property], store: Store) -> None:
+    """Raise for the first invariant that is false."""
+    for name, test in invariants:
+        source = f"invariant {name!r}"
+        assert callable(test)
+        if not call_with(store, source, test, CURRENT):
+            raise BrokenInvariant(source, "does not hold")
+
+
+class BrokenInvariant(ProgramError):
+    """An invariant was false, as opposed to raising."""
+
+
+class _QueryReads:
+    """A store that notes what a query reads, so that only a change there asks it again."""
+
+    def __init__(self, base: Store) -> None:
+        self.base = base
+        self.seen: list[EntityId | None] = []
+
+    def read(self, id: EntityId) -> Entity | None:
+        self.seen.append(id)
+        return self.base.read(id)
+
+    def ids(self) -> Iterable[EntityId]:
+        self.seen.append(None)
+        return self.base.ids()
+
+    def matches(self, query: str) -> Iterable[EntityId]:
+        raise ContextError("a query may read entities, but not other queries")
+
+
+def ask(query: Query, entity: Entity | None, store: Store) -> tuple[bool, list[EntityId | None]]:
+    """Return whether `entity` matches, and the other ids that were read (`None`: the id list)."""
+    if entity is None or (query.kind is not None and entity.kind != query.kind):
+        return False, []
+    if query.predicate is None:
+        return True, []
+    reads = _QueryReads(store)
+    token = active_store.set(reads)
+    try:
+        return bool(query.predicate(entity)), reads.seen
+    except Exception as error:
+        raise blame(f"query {query.name!r}", error) from error
+    finally:
+        active_store.reset(token)
+
+
+def unknown_query(name: str, known: Iterable[str]) -> ContextError:
+    """Return the error for a query that was never defined."""
+    return ContextError(f"there is no query {name!r}; known: {', '.join(known) or 'none'}")

@@ -1,0 +1,175 @@
+"""The recipe from which runs and checks are made."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from bp.context import Context, Entity, EntityId
+from bp.events import Event, Events, EventSet, as_set, named
+from bp.listeners import Listener
+from bp.parts import Binding, Effect, Property, Query
+from bp.run import Run
+from bp.selection import Strategy, random_ties
+from bp.statements import Start, ThreadFunction, function_name, start
+from bp.threads import free_name
+from bp.trace import Trace
+
+
+@dataclass
+class Recipe:
+    """All that a program is made of, as runs and the model checker read it."""
+
+    threads: list[Start] = field(default_factory=list)
+    entities: dict[EntityId, Entity] = field(default_factory=dict)
+    queries: dict[str, Query] = field(default_factory=dict)
+    bindings: list[Binding] = field(default_factory=list)
+    effects: list[Effect] = field(default_factory=list)
+    invariants: list[Property] = field(default_factory=list)
+    goals: list[Property] = field(default_factory=list)
+    endings: EventSet | None = None
+
+
+class Program:
+    """A behavioral program. It holds functions, not generators, so it can run many times."""
+
+    def __init__(self) -> None:
+        self._recipe = Recipe()
+        self._names: set[str] = set()
+
+    def add(self, function: ThreadFunction, *arguments: Any, name: str | None = None) -> None:
+        """Add the b-thread `function(*arguments)`."""
+        self._recipe.threads.append(self._named(start(function, *arguments, name=name)))
+
+    def entity(self, id: EntityId, kind: str | None = None, **attributes: Any) -> None:
+        """Put an entity in the context that the program starts with."""
+        self._add_entity(Entity(id, kind, **attributes))
+
+    def query(
+        self,
+        name: str,
+        predicate: Callable[[Entity], object] | None = None,
+        *,
+        kind: str | None = None,
+    ) -> None:
+        """Name the entities of `kind` for which `predicate` is true. Either may be left out.
+
+        The predicate may read other entities through `current_context()`.
+        """
+        if name in self._recipe.queries:
+            raise ValueError(f"there is already a query called {name!r}")
+        if predicate is not None:
+            _require_function(predicate, "query", "lambda entity: entity.ready")
+        self._recipe.queries[name] = Query(name, predicate, kind)
+
+    def bind(
+        self, query: str, function: ThreadFunction, *arguments: Any, name: str | None = None
+    ) -> None:
+        """Run `function(entity, *arguments)` for each entity, for as long as it is in `query`."""
+        if query not in self._recipe.queries:
+            known = ", ".join(self._recipe.queries) or "none"
+            raise ValueError(f"define the query {query!r} before binding to it; known: {known}")
+        thread = self._named(start(function, *arguments, name=name))
+        self._recipe.bindings.append(Binding(query, thread))
+
+    def effect(self, events: Events | str, function: Callable[[Context, Event], object]) -> None:
+        """Call `function(context, event)` after each of these events. Text is an event's name."""
+        _require_function(function, "effect", "lambda context, event: context.update(...)")
+        name = f"effect {function_name(function)}"
+        self._recipe.effects.append(Effect(name, _event_set(events), function))
+
+    def end_on(self, events: Events | str) -> None:
+        """Declare that the program has ended after any of these events."""
+        endings, more = self._recipe.endings, _event_set(events)
+        self._recipe.endings = more if endings is None else endings | more
+
+    def always(self, name: str, predicate: Callable[[Context], object]) -> None:
+        """Claim that `predicate(context)` is true in every state. Runs and checks both test it."""
+        _require_function(predicate, "invariant", "lambda context: ...")
+        self._recipe.invariants.append(Property(name, predicate))
+
+    def sometimes(self, name: str, goal: Callable[[Context], object] | Events | str) -> None:
+        """Claim that some path selects one of these events, or makes `goal(context)` true."""
+        self._recipe.goals.append(Property(name, goal if callable(goal) else _event_set(goal)))
+
+    def include(self, other: Program) -> None:
+        """Add all the parts of another program to this one."""
+        recipe = other._recipe
+        for entity in recipe.entities.values():
+            self._add_entity(entity)
+        for query in recipe.queries.values():
+            self.query(query.name, query.predicate, kind=query.kind)
+        self._recipe.threads += [self._named(thread) for thread in recipe.threads]
+        self._recipe.bindings += [Binding(q, self._named(thread)) for q, thread in recipe.bindings]
+        self._recipe.effects += recipe.effects
+        self._recipe.invariants += recipe.invariants
+        self._recipe.goals += recipe.goals
+        if recipe.endings is not None:
+            self.end_on(recipe.endings)
+
+    def start(
+        self,
+        *,
+        seed: int | None = None,
+        strategy: Strategy = random_ties,
+        listeners: Iterable[Listener | Callable[[Event], object]] = (),
+    ) -> Run:
+        """Begin a run, to be stepped or served."""
+        return Run(self._recipe, seed=seed, strategy=strategy, listeners=listeners)
+
+    def run(
+        self,
+        seed: int | None = None,
+        *,
+        max_steps: int | None = None,
+        strategy: Strategy = random_ties,
+        listeners: Iterable[Listener | Callable[[Event], object]] = (),
+    ) -> Trace:
+        """Run until nothing can be selected, or for `max_steps` events, and return the trace."""
+        return self.start(seed=seed, strategy=strategy, listeners=listeners).finish(max_steps)
+
+    def replay(
+        self,
+        trace: Iterable[Event],
+        *,
+        seed: int | None = None,
+        listeners: Iterable[Listener | Callable[[Event], object]] = (),
+    ) -> Run:
+        """Repeat a trace, with its choices and external events, and return the run at its end."""
+        script = trace if isinstance(trace, Trace) else Trace(trace)
+        run = Run(self._recipe, seed=seed, listeners=listeners, choices=script.choices)
+        for index, event in enumerate(script):
+            if index not in script.external:
+                run.step(event)
+                continue
+            if run.why_not(event).blocked_by:
+                raise ValueError(f"after {index} events, {run.why_not(event)}")
+            run.post(event, math.inf)
+            run.step()
+        return run
+
+    def _named(self, thread: Start) -> Start:
+        name = free_name(thread.name, self._names)
+        self._names.add(name)
+        return thread._replace(name=name)
+
+    def _add_entity(self, entity: Entity) -> None:
+        if entity.id in self._recipe.entities:
+            raise ValueError(f"there is already an entity {entity.id!r}")
+        self._recipe.entities[entity.id] = entity
+
+
+def recipe_of(program: Program) -> Recipe:
+    """Return a program's parts, for the model checker and for the guard around a player."""
+    return program._recipe
+
+
+def _event_set(events: Events | str) -> EventSet:
+    return named(events) if isinstance(events, str) else as_set(events)
+
+
+def _require_function(value: object, role: str, example: str) -> None:
+    if not callable(value):
+        raise TypeError(f"the {role} is {value!r}, not a function; write: {example}")

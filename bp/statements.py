@@ -1,0 +1,136 @@
+"""What a b-thread can yield: `sync`, `choose` and `start`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Generator, Iterable, Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+from bp.events import Event, Events, EventSet, normalise
+
+Behaviour: TypeAlias = Generator[Any, Any, Any]
+"""The return type of a b-thread."""
+
+ThreadFunction: TypeAlias = Callable[..., Behaviour]
+
+
+class Sync(NamedTuple):
+    """One b-thread's bid at a synchronisation point."""
+
+    request: tuple[Event, ...]
+    wait_for: tuple[Event, ...] | EventSet
+    block: tuple[Event, ...] | EventSet
+    interrupt: tuple[Event, ...] | EventSet
+    priority: float
+    hot: bool
+
+
+class Choose(NamedTuple):
+    """A weighted random choice inside a b-thread."""
+
+    options: tuple[Any, ...]
+    weights: tuple[float, ...]
+
+
+class Start(NamedTuple):
+    """A b-thread to start: its function, arguments and name."""
+
+    function: ThreadFunction
+    arguments: tuple[Any, ...]
+    name: str
+
+
+_new = tuple.__new__
+
+
+def sync(
+    *,
+    request: Event | Iterable[Event] | None = None,
+    wait_for: Events | None = None,
+    block: Events | None = None,
+    interrupt: Events | None = None,
+    priority: float = 0,
+    hot: bool = False,
+) -> Sync:
+    """Bid for the next event. Yield the result; the `yield` returns the selected event.
+
+    The b-thread resumes on an event that it requested or waited for, and ends on one in
+    `interrupt`. `hot` says that it must not stay here, or at other hot points, for ever.
+    """
+    if request is None:
+        requested: Any = ()
+    elif type(request) is Event:
+        requested = (request,)
+    else:
+        requested = normalise(request, "request")
+        if type(requested) is not tuple:
+            raise TypeError(
+                "request takes events, not an event set, because one of them must be picked; "
+                'write: request=[Event("a"), Event("b")]'
+            )
+    if type(priority) is not int and (
+        not isinstance(priority, int | float) or priority != priority
+    ):
+        raise TypeError(f"priority is {priority!r}, not a number")
+    return _new(
+        Sync,
+        (
+            requested,
+            () if wait_for is None else normalise(wait_for, "wait_for"),
+            () if block is None else normalise(block, "block"),
+            () if interrupt is None else normalise(interrupt, "interrupt"),
+            priority,
+            hot,
+        ),
+    )
+
+
+def choose(options: Iterable[Any] | Mapping[Any, float]) -> Choose:
+    """Pick one option at random: `side = yield choose({"heads": 1, "tails": 3})`.
+
+    A mapping gives weights; any other collection is uniform. A run draws from its seed, and
+    the model checker follows every option whose weight is above 0.
+    """
+    if isinstance(options, Mapping):
+        pairs = list(options.items())
+    elif isinstance(options, set | frozenset):
+        pairs = [(option, 1) for option in sorted(options, key=repr)]
+    else:
+        pairs = [(option, 1) for option in options]
+    for option, weight in pairs:
+        if not isinstance(weight, int | float) or not 0 <= weight < math.inf:
+            raise ValueError(f"the weight of {option!r} is {weight!r}, not a number from 0 up")
+    possible = [pair for pair in pairs if pair[1] > 0]
+    if not possible:
+        raise ValueError("choose() needs at least one option with a weight above 0")
+    return Choose(*zip(*possible, strict=True))
+
+
+def start(function: ThreadFunction, *arguments: Any, name: str | None = None) -> Start:
+    """Start another b-thread: `yield start(function, argument)`.
+
+    The new b-thread bids from the next event on, and outlives the one that started it.
+    """
+    if not callable(function):
+        hint = getattr(function, "__name__", "function")
+        raise TypeError(
+            f"a b-thread is given as its function and arguments, not as {function!r}; "
+            f"write ({hint}, argument) instead of ({hint}(argument))"
+        )
+    return Start(function, arguments, name or _default_name(function, arguments))
+
+
+def function_name(function: Callable[..., Any]) -> str:
+    """Return a readable name for any callable."""
+    inner = getattr(function, "func", function)
+    return str(getattr(inner, "__name__", type(inner).__name__))
+
+
+def _default_name(function: ThreadFunction, arguments: tuple[Any, ...]) -> str:
+    if not arguments:
+        return function_name(function)
+    # Other objects show their address, which differs from one run to the next.
+    shown = [
+        str(value) if isinstance(value, Event | str | int | float) else "..." for value in arguments
+    ]
+    return f"{function_name(function)}({', '.join(shown)})"

@@ -1,0 +1,72 @@
+"""Immutable values, for event data and entity attributes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NoReturn
+
+PLAIN_TYPES = frozenset({type(None), bool, int, float, str, bytes})
+
+
+class Constant:
+    """Base class that promises that no b-thread can observe a change in an instance.
+
+    The model checker takes the promise on trust and does not look inside. Use it for large
+    tables, and for objects with a private cache.
+    """
+
+    __slots__ = ()
+
+
+class FrozenMap(Mapping[Any, Any]):
+    """A hashable mapping that cannot be changed."""
+
+    __slots__ = ("_items",)
+    _items: dict[Any, Any]
+
+    def __init__(self, items: Mapping[Any, Any]) -> None:
+        object.__setattr__(self, "_items", {key: freeze(value) for key, value in items.items()})
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._items[key]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._items.items()))
+
+    def __repr__(self) -> str:
+        return repr(self._items)
+
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("a frozen mapping cannot be changed")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FrozenMap, (self._items,)
+
+
+def freeze(value: Any) -> Any:
+    """Return `value` with its lists, sets and mappings replaced by immutable equals."""
+    kind = type(value)
+    if kind in PLAIN_TYPES or kind is FrozenMap:
+        return value
+    if kind is tuple or isinstance(value, list):
+        return tuple([freeze(item) for item in value])
+    if isinstance(value, Mapping):
+        return FrozenMap(value)
+    if isinstance(value, set):
+        return frozenset(value)
+    if isinstance(value, tuple) and hasattr(value, "_make"):
+        return value._make([freeze(item) for item in value])
+    try:
+        hash(value)
+    except TypeError:
+        raise TypeError(
+            f"a {kind.__name__} can change, so it cannot be event data or an entity's attribute; "
+            "use numbers, text, lists, mappings or a frozen dataclass"
+        ) from None
+    return value
