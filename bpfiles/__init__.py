@@ -1,0 +1,8 @@
+"""Safe YAML and JSON: errors with file and line, limits, and atomic writes."""
+
+from bpfiles.document import Document
+from bpfiles.dumping import to_yaml
+from bpfiles.errors import InputError
+from bpfiles.storage import read_json, write_file, write_json
+
+__all__ = ["Document", "InputError", "read_json", "to_yaml", "write_file", "write_json"]

@@ -1,0 +1,127 @@
+"""A parsed file, which turns a schema's complaints into errors with a file and a line."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from bpfiles.errors import InputError, Location, Problem, quoted
+from bpfiles.parsing import Node, normal_key, parse
+from bpfiles.storage import read_text
+
+_Model = TypeVar("_Model", bound=BaseModel)
+
+_EXPECTED = {
+    "model_type": "keys with values",
+    "dict_type": "keys with values",
+    "tuple_type": "a list",
+    "string_type": "text",
+    "bool_parsing": "true or false",
+    "bool_type": "true or false",
+    "float_parsing": "a number",
+    "float_type": "a number",
+    "finite_number": "a finite number",
+}
+
+
+class Document:
+    """YAML data that remembers where each value came from."""
+
+    def __init__(self, root: Node) -> None:
+        self._root = root if root.value is not None else root._replace(value={})
+
+    @classmethod
+    def read(cls, path: Path) -> Document:
+        """Parse a YAML or JSON file."""
+        return cls(parse(read_text(path), str(path)))
+
+    @classmethod
+    def parse(cls, text: str, source: str) -> Document:
+        """Parse YAML text; errors call it `source`."""
+        return cls(parse(text, source))
+
+    @classmethod
+    def of(cls, data: Any, source: str) -> Document:
+        """Wrap data that came from Python."""
+        return cls(_node(data, source))
+
+    @property
+    def data(self) -> Any:
+        """The content as lists, mappings and text."""
+        return self._root.plain()
+
+    def with_value(self, key: str, value: Any, source: str) -> Document:
+        """Return a copy in which a dotted key, such as `grammar.symmetry`, has another value."""
+        return self._with_node(key, _node(value, source))
+
+    def with_assignment(self, assignment: str, source: str) -> Document:
+        """Like `with_value`, for `key=value` with the value in YAML."""
+        key, equals, text = assignment.partition("=")
+        if not equals or not key.strip():
+            raise InputError(f"{source}: expected key=value, as in population=200")
+        return self._with_node(key, parse(text, source, numbered=False))
+
+    def validate(self, schema: type[_Model]) -> _Model:
+        """Return the content as `schema`, or raise an `InputError` for its first fault."""
+        try:
+            return schema.model_validate(self.data)
+        except ValidationError as error:
+            raise self._explain(error.errors()[0]) from None
+
+    @contextlib.contextmanager
+    def locating(self, *location: str | int) -> Iterator[None]:
+        """Give a file and line to each `Problem` raised inside, looking from `location` down."""
+        try:
+            yield
+        except Problem as problem:
+            raise self._error((*location, *problem.location), str(problem)) from None
+
+    def _with_node(self, key: str, value: Node) -> Document:
+        def replaced(node: Node, keys: list[str]) -> Node:
+            if not keys:
+                return value
+            children = node.value if isinstance(node.value, dict) else {}
+            child = children.get(keys[0], Node(None, value.place))
+            return node._replace(value={**children, keys[0]: replaced(child, keys[1:])})
+
+        if not isinstance(self._root.value, dict):
+            raise self._error((), "expected keys with values")
+        return Document(replaced(self._root, [normal_key(part) for part in key.split(".")]))
+
+    def _error(self, location: Location, message: str) -> InputError:
+        node = self._root
+        for part in location:
+            with contextlib.suppress(LookupError, TypeError):
+                if isinstance(node.value, dict | list):
+                    node = node.value[part]  # type: ignore[index]
+        return InputError(f"{node.place}: {message}")
+
+    def _explain(self, detail: Mapping[str, Any]) -> InputError:
+        location, kind = detail["loc"], detail["type"]
+        key = next((part for part in reversed(location) if isinstance(part, str)), "")
+        prefix = f"{key}: " if key else ""
+        cause = detail.get("ctx", {}).get("error")
+        if isinstance(cause, Problem):
+            bare = cause.location or str(cause).startswith(("unknown", key))
+            return self._error((*location, *cause.location), f"{'' if bare else prefix}{cause}")
+        if isinstance(cause, InputError):
+            return cause
+        if kind == "missing":
+            return self._error(location, f"the key {key!r} is missing")
+        if kind == "too_short":
+            return self._error(location, f"{prefix}needs at least {detail['ctx']['min_length']}")
+        expected = _EXPECTED.get(kind)
+        text = f"expected {expected}" if expected else detail["msg"].replace("Input should", "must")
+        return self._error(location, f"{prefix}{text}, not {quoted(detail['input'])}")
+
+
+def _node(data: Any, source: str) -> Node:
+    if isinstance(data, Mapping):
+        return Node({normal_key(str(key)): _node(data[key], source) for key in data}, source)
+    if isinstance(data, list | tuple):
+        return Node([_node(item, source) for item in data], source)
+    return Node(str(data) if isinstance(data, Path) else data, source)

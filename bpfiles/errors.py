@@ -1,0 +1,35 @@
+"""The one error that all bad input ends in."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+Location = tuple[str | int, ...]
+"""The keys and indexes that lead to a value in a document."""
+
+
+class InputError(ValueError):
+    """A file, name or option is wrong, or a file cannot be written. The message is for the user."""
+
+
+class Problem(InputError):
+    """An input error whose file and line are not known yet, only its place in the data."""
+
+    def __init__(self, message: str, *location: str | int) -> None:
+        super().__init__(message)
+        self.location: Location = location
+
+
+def quoted(value: object) -> str:
+    """Show a user's value in a message: short, and with control characters escaped."""
+    text = repr(value)
+    return text if len(text) <= 60 else text[:57] + "..."
+
+
+def unknown(what: str, name: str, known: Iterable[str]) -> str:
+    """Return the message for a name that is not among `known`."""
+    options = list(known)
+    close = difflib.get_close_matches(name[:100].lower(), options, n=1)
+    advice = f"did you mean {close[0]!r}?" if close else f"choose from: {', '.join(options)}"
+    return f"unknown {what} {quoted(name)}; {advice}"

@@ -1,0 +1,55 @@
+"""Loading `file.py:name`, the only way in which bpevo runs a user's code."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib.util
+import re
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+from bpfiles.errors import InputError, unknown
+
+_REFERENCE = re.compile(r"(?P<file>.+\.py)(?::(?P<name>\w*))?")
+
+
+def is_python_reference(text: str) -> bool:
+    """Return whether `text` has the form `file.py` or `file.py:name`."""
+    return _REFERENCE.fullmatch(text) is not None
+
+
+def load_python(reference: str, default_name: str) -> Any:
+    """Run a file under a private module name, and return one of its objects."""
+    match = _REFERENCE.fullmatch(reference)
+    if match is None:
+        raise InputError(f"{reference}: expected FILE.py or FILE.py:name")
+    path, name = Path(match["file"]), match["name"] or default_name
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file")
+    private = "_bpevo_user_" + hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]
+    specification = importlib.util.spec_from_file_location(private, path)
+    assert specification is not None
+    module = sys.modules[private] = importlib.util.module_from_spec(specification)
+    # Last, so that the file finds its neighbours but none of them can hide one of our packages.
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)
+    try:
+        # Compiled here because a cached .pyc can miss an edit made within the same second.
+        exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+    except SyntaxError as error:
+        raise InputError(f"{error.filename or path}:{error.lineno or 1}: {error.msg}") from error
+    except (Exception, SystemExit) as error:
+        raise users_error(error, str(path)) from error
+    if not hasattr(module, name):
+        public = [key for key in vars(module) if not key.startswith("_")]
+        raise InputError(f"{path}: {unknown('name', name, public)}")
+    return getattr(module, name)
+
+
+def users_error(error: BaseException, file: str) -> InputError:
+    """Describe an exception by the last line of `file` that it passed through."""
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [f":{frame.lineno}" for frame in frames if frame.filename == file]
+    return InputError(f"{file}{lines[-1] if lines else ''}: {type(error).__name__}: {error}")

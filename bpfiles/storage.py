@@ -1,0 +1,98 @@
+"""Reading text in any common encoding, and writing files that are never half there."""
+
+from __future__ import annotations
+
+import codecs
+import contextlib
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from bpfiles.errors import InputError
+
+MAX_FILE_BYTES = 4 * 1024 * 1024
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    """Return a file's text, with `\\n` line ends. It may be UTF-8, UTF-16 or UTF-32."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: cannot be read: {_cause(error)}") from None
+    if len(content) > limit:
+        raise InputError(f"{path}: is larger than the limit of {limit // 2**20} MB")
+    encoding = _encoding(content)
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = content[: error.start].count(b"\n") + 1
+        raise InputError(f"{path}:{line}: is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def first_comment(path: Path) -> str:
+    """Return the comment on a bundled file's first line, which describes it."""
+    return read_text(path).partition("\n")[0].lstrip("# ")
+
+
+def read_json(path: Path, limit: int = 1024 * 2**20) -> Any:
+    """Return the content of a JSON file."""
+    try:
+        return json.loads(read_text(path, limit))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}:{error.lineno}: is not valid JSON: {error.msg}") from None
+    except RecursionError:
+        raise InputError(f"{path}: is nested too deeply") from None
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    """Replace a file in one step: a crash or a full disk leaves the old one as it was."""
+    draft = path.parent / f".{path.name}.{os.getpid()}.part"
+    try:
+        with writing(path):
+            with draft.open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def write_json(path: Path, data: object) -> None:
+    """Replace a file with `data` as indented JSON."""
+    write_file(path, json.dumps(data, indent=2, allow_nan=False) + "\n")
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn the system's refusal to write `path` into an `InputError`."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {_cause(error)}") from None
+
+
+def _encoding(content: bytes) -> str:
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if content.startswith(mark):
+            return encoding
+    # Without a mark, UTF-16 shows in the zero byte of its first, ASCII, character.
+    if content[1:2] == b"\0":
+        return "utf-16-le"
+    return "utf-16-be" if content[:1] == b"\0" else "utf-8"
+
+
+def _cause(error: Exception) -> str:
+    return str(getattr(error, "strerror", None) or error).lower()

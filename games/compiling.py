@@ -1,0 +1,51 @@
+"""Numba settings for all compiled code, and the notice that compiling has begun."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba.core import event
+
+log = logging.getLogger("bpevo")
+
+
+def compiled(function: Callable[..., Any]) -> Any:
+    """Compile on first use, and keep the machine code for later processes where possible."""
+    return _compile(function)
+
+
+def compiled_in_place(function: Callable[..., Any]) -> Any:
+    """Like `compiled`, for code that makes no arrays, and so need not count references to them."""
+    return _compile(function, _nrt=False)
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """Compile a helper into each of its callers."""
+    return numba.njit(inline="always")(function)
+
+
+def _compile(function: Callable[..., Any], **options: Any) -> Any:
+    options.update(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
+        return numba.njit(**options)(function)
+
+
+class _Notice(event.Listener):
+    given = False
+
+    def on_start(self, details: Any) -> None:
+        module = details.data["dispatcher"].py_func.__module__
+        if not self.given and module.startswith(("games.", "verification.")):
+            self.given = True
+            log.info("Compiling for this machine. This happens once and takes a few seconds.")
+
+    def on_end(self, details: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())

@@ -1,0 +1,99 @@
+"""A solved game: the value of every position, and the figures of the whole."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bp import Constant
+from games.counting import count_paths
+from games.game import Game, Move, Side, other
+from games.position import Position
+from games.size import MAX_POSITIONS, TooLarge, refuse_if_hopeless
+from games.solver import HALF, Graph, build_graph
+
+
+class Solution(Constant):
+    """Every position that can arise in a game, with its minimax value. It serves either opener."""
+
+    def __init__(self, game: Game, graph: Graph) -> None:
+        self.game = game
+        self.graph = graph
+
+    @property
+    def positions(self) -> int:
+        """The number of positions. With pops, a board counts once for each move number."""
+        return len(self.graph.keys)
+
+    def index(self, position: Position) -> int:
+        """Return a position's place in the graph."""
+        opener = other(position.turn) if position.plies % 2 else position.turn
+        key = position.marks(opener) | position.marks(other(opener)) << 32
+        low, high = self.graph.ply_start[position.plies : position.plies + 2]
+        index = int(low + self.graph.keys[low:high].searchsorted(key))
+        if index == high or self.graph.keys[index] != key:
+            raise ValueError(f"this position cannot arise in {self.game}:\n{position}")
+        return index
+
+    def position(self, index: int, first: Side = "X") -> Position:
+        """Return the position at a place in the graph."""
+        plies = int(self.graph.ply_start.searchsorted(index, "right")) - 1
+        key = int(self.graph.keys[index])
+        seen = Position(self.game, "O" if plies % 2 else "X", key & HALF, key >> 32, plies)
+        return seen if first == "X" else seen.swapped()
+
+    def successors(self, index: int) -> dict[int, int]:
+        """Map the number of each legal move to the place that it leads to, lowest first."""
+        low, high = self.graph.edge_start[index : index + 2].tolist()
+        moves, targets = self.graph.edge_move[low:high], self.graph.edge_target[low:high]
+        return dict(zip(moves.tolist(), targets.tolist(), strict=True))
+
+    def optimal_numbers(self, index: int) -> list[int]:
+        """Return the numbers of the moves that keep a position's value."""
+        value = self.graph.value
+        return [move for move, to in self.successors(index).items() if value[to] == value[index]]
+
+    def optimal_moves(self, position: Position) -> list[Move]:
+        """Return the moves that keep a position's value, lowest cells first."""
+        numbers = self.optimal_numbers(self.index(position))
+        return [Move.numbered(position.turn, number) for number in numbers]
+
+    def value(self, position: Position | None = None) -> str:
+        """Return who wins with best play, or `"draw"`. By default from the start, X opening."""
+        position = position or Position(self.game)
+        opener = other(position.turn) if position.plies % 2 else position.turn
+        return ("draw", opener, other(opener))[self.graph.value[self.index(position)]]
+
+    def games(self) -> dict[str, int]:
+        """Count the complete games, X opening, under `X`, `O` and `draw`."""
+        graph = self.graph
+        ending = np.where(np.diff(graph.edge_start) == 0, graph.value + 1, -1).astype(np.int8)
+        usable = np.ones(len(graph.edge_target), np.bool_)
+        lost, drawn, won = count_paths(graph.edge_start, graph.edge_target, usable, ending, 3)
+        return {"X": won, "O": lost, "draw": drawn}
+
+    def positions_up_to_symmetry(self) -> int:
+        """Count the positions, taking each with its mirror images and rotations as one."""
+        least = np.ones(self.positions, np.bool_)
+        for symmetry in self.game.symmetries[1:]:
+            least &= self.graph.keys <= _images(self.graph.keys, symmetry)
+        return int(least.sum())
+
+
+@lru_cache(maxsize=8)
+def solve(game: Game) -> Solution:
+    """Solve a game, or raise `TooLarge`."""
+    refuse_if_hopeless(game)
+    graph = build_graph(game, MAX_POSITIONS)
+    if graph is None:
+        raise TooLarge(game)
+    return Solution(game, graph)
+
+
+def _images(keys: NDArray[np.int64], symmetry: tuple[int, ...]) -> NDArray[np.int64]:
+    images = np.zeros_like(keys)
+    for cell, image in enumerate(symmetry):
+        images |= (keys >> cell & (1 | 1 << 32)) << (image - 1)
+    return images

@@ -1,0 +1,86 @@
+"""Players to compare with that need no file: random, Michie's rule and minimax."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from math import prod
+
+from bp import Behaviour, Constant, Entity, Program, sync
+from games import MOVES, Game, Move, O, Position, current_position, solve
+from players.coded import CodedPlayer
+from players.model import Context, Player, Step, Term, Thread
+
+_MICHIE_WORTH = {"O": 6, None: 1, "X": -4}
+
+
+def random_player(game: Game) -> Player:
+    """Return the player for which all legal moves tie."""
+    kinds = ("O", "pop_O") if game.pops else ("O",)
+    step = Step(request=tuple(Term(kind, 0) for kind in kinds))
+    thread = Thread((step,), repeat=game.pops, name="play anywhere")
+    cells = tuple((cell,) for cell in game.cells)
+    return Player(game, (Context(("a",), cells, (thread,), name="cell"),), "random")
+
+
+def michie_score(position: Position, cell: int) -> int:
+    """Return the sum, over the lines through a cell, of the product of their cells' worth."""
+    return sum(
+        prod(_MICHIE_WORTH[position.mark(member)] for member in line)
+        for line in position.game.lines
+        if cell in line
+    )
+
+
+def michie(game: Game) -> CodedPlayer:
+    """Return Michie's rule of 1961: each playable cell bids for itself with its score."""
+    return CodedPlayer("michie", game, _michie_program, built_in=True)
+
+
+def _michie_program() -> Program:
+    program = Program()
+    program.query("cells to score", lambda cell: cell.playable, kind="cell")
+    program.bind("cells to score", _bid_with_score, name="bid with the score")
+    return program
+
+
+def _bid_with_score(cell: Entity) -> Behaviour:
+    while True:
+        yield sync(
+            request=O(cell.id), wait_for=MOVES, priority=michie_score(current_position(), cell.id)
+        )
+
+
+def minimax(game: Game) -> CodedPlayer:
+    """Return the player for which all optimal moves tie."""
+    return positional_player("minimax", game, solve(game).optimal_moves)
+
+
+class Policy(Constant):
+    """A choice of moves that depends on the position alone."""
+
+    def __init__(self, choose: Callable[[Position], Iterable[Move]]) -> None:
+        self.choose = choose
+
+
+def positional_player(
+    name: str, game: Game, choose: Callable[[Position], Iterable[Move]]
+) -> CodedPlayer:
+    """Return the player whose one b-thread requests the moves that `choose` gives."""
+    return CodedPlayer(name, game, partial(_policy_program, name, Policy(choose)), built_in=True)
+
+
+def _policy_program(name: str, policy: Policy) -> Program:
+    program = Program()
+    program.add(_follow_policy, policy, name=name)
+    return program
+
+
+def _follow_policy(policy: Policy) -> Behaviour:
+    while True:
+        yield sync(request=[move.event for move in _own_moves(policy)], wait_for=MOVES)
+
+
+def _own_moves(policy: Policy) -> Iterable[Move]:
+    position = current_position()
+    return policy.choose(position) if position.turn == "O" and not position.result() else ()

@@ -1,0 +1,90 @@
+"""Finding a player by name, path or Python reference."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from bp import Program
+from bpfiles import InputError
+from bpfiles.errors import unknown
+from bpfiles.modules import is_python_reference, load_python
+from bpfiles.schema import normal_name
+from bpfiles.storage import first_comment
+from games import Game, load_game, rules
+from games.game import Side
+from players.baselines import michie, minimax, random_player
+from players.coded import CodedPlayer, python_player
+from players.model import Player
+from players.reader import read_player
+from players.threads import player_program
+from players.validation import validate
+
+AnyPlayer: TypeAlias = Player | CodedPlayer
+
+_FILES = Path(__file__).parent / "files"
+_FOR_ANY_GAME: dict[str, tuple[Callable[[Game], AnyPlayer], str]] = {
+    "random": (random_player, "All legal moves tie."),
+    "michie": (michie, "Michie's rule of 1961: score each cell by the lines through it."),
+    "minimax": (minimax, "All optimal moves tie."),
+}
+
+
+def built_in_players() -> dict[str, str]:
+    """Return each built-in player's name and description."""
+    files = {path.stem: first_comment(path) for path in sorted(_FILES.glob("*.yaml"))}
+    return {**{name: text for name, (_, text) in _FOR_ANY_GAME.items()}, **files}
+
+
+def load_player(player: Any, game: Game | str | None = None) -> AnyPlayer:
+    """Return the player for a built-in name, a file, a run folder, `file.py:name` or b-threads.
+
+    `game` replaces the player's own. Players that have none default to tic-tac-toe.
+    """
+    chosen = None if game is None else load_game(game)
+    if isinstance(player, Player):
+        return validate(dataclasses.replace(player, game=chosen or player.game))
+    if isinstance(player, CodedPlayer):
+        if chosen not in (None, player.game):
+            raise InputError(f"{player.name} was made for {player.game}, not for {chosen}")
+        return player
+    fallback = chosen or load_game("tic-tac-toe")
+    if not isinstance(player, str | Path):
+        return python_player(player, fallback, getattr(player, "__name__", "player"))
+    text = str(player)
+    if is_python_reference(text):
+        return python_player(load_python(text, "player"), fallback, text)
+    if isinstance(player, str) and not os.path.isfile(text):
+        name = normal_name(text)
+        if name in _FOR_ANY_GAME:
+            return _FOR_ANY_GAME[name][0](fallback)
+        if name in built_in_players():
+            return read_player(_FILES / f"{name}.yaml", chosen)
+        if not os.path.exists(text) and not Path(text).suffix and os.sep not in text:
+            raise InputError(unknown("player", text, built_in_players()))
+    path = Path(text, "champion.yaml") if os.path.isdir(text) else Path(text)
+    loaded = read_player(path, chosen)
+    return dataclasses.replace(loaded, name=loaded.name or path.stem)
+
+
+def names_its_game(player: Any) -> bool:
+    """Return whether a player comes with a game, rather than taking the one that it is given."""
+    if not isinstance(player, str | Path):
+        return isinstance(player, AnyPlayer)
+    text = str(player)
+    for_any_game = normal_name(text) in _FOR_ANY_GAME and not os.path.isfile(text)
+    return not (for_any_game or is_python_reference(text))
+
+
+def with_rules(player: AnyPlayer, first: Side = "X") -> Program:
+    """Return the game's rules together with the player's b-threads. X has none yet."""
+    program = rules(player.game, first)
+    own = player_program(player) if isinstance(player, Player) else player.build()
+    try:
+        program.include(own)
+    except ValueError as error:
+        raise InputError(f"{player.name} clashes with the rules: {error}") from None
+    return program

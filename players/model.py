@@ -1,0 +1,145 @@
+"""The player file's model. Evolution varies these same immutable values."""
+
+from __future__ import annotations
+
+from array import array
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from bpfiles.display import Displayable
+from games.game import Game, Side
+
+EVENT_KINDS = ("X", "O", "pop_X", "pop_O")
+CONDITION_KINDS = ("X", "O", "playable", "empty")
+ROLES = ("request", "wait", "block")
+
+
+class Term(NamedTuple):
+    """An event or a condition, such as `X(a)`, on the slot with this index."""
+
+    kind: str
+    slot: int
+
+
+class Step(NamedTuple):
+    """One `sync`."""
+
+    request: tuple[Term, ...] = ()
+    wait: tuple[Term, ...] = ()
+    block: tuple[Term, ...] = ()
+    priority: float = 0
+
+    def with_terms(self, role: str, terms: tuple[Term, ...]) -> Step:
+        """Return the step with other events in its `request`, `wait` or `block`."""
+        return self._replace(**{role: terms})  # type: ignore[arg-type]
+
+
+class Thread(NamedTuple):
+    """A b-thread with one live copy for each matching instance of its context."""
+
+    steps: tuple[Step, ...]
+    repeat: bool = False
+    name: str | None = None
+
+
+@dataclass(frozen=True)
+class Context:
+    """Tuples of cells, the conditions under which each is live, and the threads bound to them."""
+
+    slots: tuple[str, ...]
+    instances: tuple[tuple[int, ...], ...]
+    threads: tuple[Thread, ...]
+    when: tuple[Term, ...] = ()
+    symmetric: bool = False
+    name: str | None = None
+
+    def all_instances(self, game: Game) -> tuple[tuple[int, ...], ...]:
+        """Return the distinct instances, with their images if the context is symmetric."""
+        images = game.symmetries if self.symmetric else game.symmetries[:1]
+        return tuple(
+            dict.fromkeys(
+                tuple([image[cell - 1] for cell in cells])
+                for cells in self.instances
+                for image in images
+            )
+        )
+
+    def spell(self, term: Term) -> str:
+        """Return a term as the file writes it."""
+        return f"{term.kind}({self.slots[term.slot]})"
+
+    @cached_property
+    def size(self) -> int:
+        """The cells listed, plus the conditions, plus the events that the steps name."""
+        events = sum(
+            len(step.request) + len(step.wait) + len(step.block)
+            for thread in self.threads
+            for step in thread.steps
+        )
+        return len(self.slots) * len(self.instances) + len(self.when) + events
+
+    @cached_property
+    def packed(self) -> bytes:
+        """All but the names as a run of floats, for the kernel.
+
+        Kept here because offspring share most of their contexts with their parents. In order:
+        six counts; the cells; (kind, slot) of each condition; then for each step its priority,
+        what follows it (-1: the next step, -2: the end, 0: the first step), its number of events,
+        and (role, kind, slot) of each.
+        """
+        steps = b"".join(map(_packed_thread, self.threads))
+        count = sum([len(thread.steps) for thread in self.threads])
+        shape = (len(self.slots), len(self.instances), self.symmetric, len(self.when))
+        numbers = [*shape, count, len(steps) // 8]
+        for cells in self.instances:
+            numbers += cells
+        for kind, slot in self.when:
+            numbers += (CONDITION_KINDS.index(kind), slot)
+        return array("d", numbers).tobytes() + steps
+
+
+@lru_cache(maxsize=1024)
+def _packed_thread(thread: Thread) -> bytes:
+    numbers: list[float] = []
+    for index, step in enumerate(thread.steps, 1):
+        after = -1 if index < len(thread.steps) else 0 if thread.repeat else -2
+        roles = (step.request, step.wait, step.block)
+        numbers += (step.priority, after, sum(map(len, roles)))
+        for role, terms in enumerate(roles):
+            for kind, slot in terms:
+                numbers += (role, EVENT_KINDS.index(kind), slot)
+    return array("d", numbers).tobytes()
+
+
+@dataclass(frozen=True)
+class Player(Displayable):
+    """A behavioral program for O, as a player file holds it."""
+
+    game: Game
+    contexts: tuple[Context, ...]
+    name: str | None = None
+    first: str | None = None
+    """The seat that it was made for: who opens, `X`, `O` or `both`."""
+
+    @property
+    def size(self) -> int:
+        """The cells listed in instances, plus the conditions, plus the events that steps name."""
+        return sum([context.size for context in self.contexts])
+
+    @property
+    def packed(self) -> bytes:
+        """The kernel's input. Equal for players that differ only in their names."""
+        return b"".join([context.packed for context in self.contexts])
+
+    def thread_name(self, context: int, thread: int) -> str:
+        """Return a thread's name, or its number if it has none."""
+        return self.contexts[context].threads[thread].name or f"rule {context + 1}.{thread + 1}"
+
+    def __deepcopy__(self, memo: object) -> Player:
+        return self
+
+
+def seats(first: str) -> tuple[Side, ...]:
+    """Return the openers that `X`, `O` or `both` stands for."""
+    return ("X",) if first == "X" else ("O",) if first == "O" else ("X", "O")

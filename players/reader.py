@@ -1,0 +1,114 @@
+"""Reading a player file. It is data: reading it runs nothing."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from bpfiles import Document
+from bpfiles.errors import Problem, quoted, unknown
+from bpfiles.schema import Flag, Number, OneOrMore, Schema, Versioned, Whole, one_of
+from games import Game
+from games.catalogue import GameField
+from players.model import CONDITION_KINDS, EVENT_KINDS, ROLES, Context, Player, Step, Term, Thread
+from players.validation import validate
+
+Seat = Annotated[str, one_of("opener", "X", "O", "both")]
+
+_TERM = re.compile(r"([\w\s-]+)\(([^()]*)\)")
+_SLOT = re.compile(r"[^\W\d][\w -]*")
+
+
+class _Step(Schema):
+    request: OneOrMore[str] = ()
+    wait: OneOrMore[str] = ()
+    block: OneOrMore[str] = ()
+    priority: Number = 0
+
+
+class _Thread(Schema):
+    name: str | None = None
+    repeat: Flag = False
+    steps: Annotated[OneOrMore[_Step], Field(min_length=1)]
+
+
+class _Context(Schema):
+    name: str | None = None
+    slots: Annotated[OneOrMore[str], Field(min_length=1)]
+    instances: Annotated[OneOrMore[OneOrMore[Whole]], Field(min_length=1)]
+    symmetric: Flag = False
+    when: OneOrMore[str] = ()
+    threads: Annotated[OneOrMore[_Thread], Field(min_length=1)]
+
+
+class _File(Versioned):
+    name: str | None = None
+    game: GameField
+    first: Seat | None = None
+    contexts: OneOrMore[_Context]
+
+
+def read_player(path: Path | str, game: Game | None = None) -> Player:
+    """Read a player file. `game` replaces the one that the file names."""
+    return player_from(Document.read(Path(path)), game)
+
+
+def player_from(document: Document, game: Game | None = None) -> Player:
+    """Return the player in a parsed file."""
+    file = document.validate(_File)
+    contexts = []
+    for index, context in enumerate(file.contexts):
+        with document.locating("contexts", index):
+            contexts.append(_context(context))
+    with document.locating():
+        return validate(Player(game or file.game, tuple(contexts), file.name or None, file.first))
+
+
+def _context(entry: _Context) -> Context:
+    slots: dict[str, int] = {}
+    for index, slot in enumerate(entry.slots):
+        if not _SLOT.fullmatch(slot):
+            raise Problem(f"a slot's name is a word, not {quoted(slot)}", "slots", index)
+        if slots.setdefault(slot.lower(), index) != index:
+            raise Problem(f"the slot {quoted(slot)} is repeated", "slots", index)
+    threads = []
+    for number, thread in enumerate(entry.threads):
+        steps = []
+        for index, step in enumerate(thread.steps):
+            roles: list[Any] = [
+                _terms(getattr(step, role), "event", slots, "threads", number, "steps", index, role)
+                for role in ROLES
+            ]
+            whole = step.priority == int(step.priority)
+            steps.append(
+                Step(*roles)._replace(priority=int(step.priority) if whole else step.priority)
+            )
+        threads.append(Thread(tuple(steps), thread.repeat, thread.name or None))
+    when = _terms(entry.when, "condition", slots, "when")
+    return Context(
+        entry.slots, entry.instances, tuple(threads), when, entry.symmetric, entry.name or None
+    )
+
+
+def _terms(
+    texts: tuple[str, ...], what: str, slots: dict[str, int], *location: str | int
+) -> tuple[Term, ...]:
+    kinds = EVENT_KINDS if what == "event" else CONDITION_KINDS
+    by_spelling = {kind.lower().replace("_", ""): kind for kind in kinds}
+    terms = []
+    for index, text in enumerate(texts):
+        match = _TERM.fullmatch(text)
+        if match is None:
+            example = f"O({next(iter(slots))})"
+            message = f"expected one {what} such as {example}, not {quoted(text)}"
+            raise Problem(f"{message}; several go in a list: [{example}, ...]", *location, index)
+        kind, slot = by_spelling.get(re.sub(r"[\s_-]", "", match[1].lower())), match[2].strip()
+        if kind is None:
+            raise Problem(unknown(what, match[1].strip(), kinds), *location, index)
+        if slot.lower() not in slots:
+            raise Problem(unknown("slot", slot, slots), *location, index)
+        terms.append(Term(kind, slots[slot.lower()]))
+    return tuple(terms)

@@ -1,0 +1,71 @@
+"""A player's rules in words."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from players.model import Context, Step, Term, Thread
+
+_CONDITIONS = {
+    "X": "X has {}",
+    "O": "O has {}",
+    "empty": "{} is empty",
+    "playable": "{} is playable",
+}
+_EVENTS = {"X": "X plays {}", "O": "O plays {}", "pop_X": "X pops {}", "pop_O": "O pops {}"}
+_ACTIONS = {"O": "play {}", "pop_O": "pop {}"}
+
+
+def where_it_applies(context: Context) -> str:
+    """Return a phrase such as `a b c = 1 2 3 | 1 5 9, and symmetric`."""
+    instances = " | ".join(" ".join(map(str, cells)) for cells in context.instances)
+    return (
+        f"{' '.join(context.slots)} = {instances}{', and symmetric' if context.symmetric else ''}"
+    )
+
+
+def sentence(context: Context, thread: Thread) -> str:
+    """Return a sentence such as `When X has a and b, play c (priority 5).`"""
+    clauses = []
+    if context.when:
+        clauses.append("when " + _phrase(context, context.when, _CONDITIONS, "and"))
+    for index, step in enumerate(thread.steps):
+        after_wait = index and _only_waits(thread.steps[index - 1])
+        lead = "" if not index or (after_wait and not _only_waits(step)) else "then "
+        clauses.append(lead + _step(context, step))
+    if thread.repeat:
+        clauses.append("then start again")
+    text = ", ".join(clauses)
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def _only_waits(step: Step) -> bool:
+    return not step.request and not step.block
+
+
+def _step(context: Context, step: Step) -> str:
+    waits = _phrase(context, step.wait, _EVENTS, "or")
+    if _only_waits(step):
+        return f"after {waits}"
+    parts = []
+    if step.request:
+        parts.append(f"{_phrase(context, step.request, _ACTIONS, 'or')} (priority {step.priority})")
+    if step.block:
+        parts.append(f"do not {_phrase(context, step.block, _ACTIONS, 'or')}")
+    return " and ".join(parts) + (f" until {waits}" if waits else "")
+
+
+def _phrase(context: Context, terms: Iterable[Term], patterns: dict[str, str], joint: str) -> str:
+    slots: dict[str, list[str]] = {}
+    for term in terms:
+        slots.setdefault(term.kind, []).append(context.slots[term.slot])
+    phrases = [patterns[kind].format(_listed(names, joint)) for kind, names in slots.items()]
+    agreeing = [
+        phrase.replace(" is ", " are ") if len(names) > 1 else phrase
+        for phrase, names in zip(phrases, slots.values(), strict=True)
+    ]
+    return f" {joint} ".join(agreeing)
+
+
+def _listed(names: list[str], joint: str) -> str:
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} {joint} {names[-1]}"

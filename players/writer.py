@@ -1,0 +1,53 @@
+"""Writing a player file."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from bpfiles import to_yaml, write_file
+from bpfiles.dumping import Inline
+from games.catalogue import describe_game
+from players.model import ROLES, Context, Player, Step
+
+
+def write_player(player: Player, path: Path | str) -> None:
+    """Save a player so that `read_player` gives an equal one back."""
+    write_file(Path(path), to_yaml(player_data(player)))
+
+
+def player_data(player: Player) -> dict[str, Any]:
+    """Return a player file's content as plain data."""
+    return {
+        "format": 1,
+        **_given(name=player.name, game=describe_game(player.game), first=player.first),
+        "contexts": [_context(context) for context in player.contexts],
+    }
+
+
+def _context(context: Context) -> dict[str, Any]:
+    return _given(
+        name=context.name,
+        slots=context.slots,
+        instances=context.instances,
+        symmetric=context.symmetric,
+        when=tuple(map(context.spell, context.when)),
+        threads=[
+            _given(
+                name=thread.name,
+                repeat=thread.repeat,
+                steps=[_step(step, context) for step in thread.steps],
+            )
+            for thread in context.threads
+        ],
+    )
+
+
+def _step(step: Step, context: Context) -> dict[str, Any]:
+    roles = {role: tuple(map(context.spell, getattr(step, role))) for role in ROLES}
+    data = _given(**roles, priority=step.priority)
+    return Inline(data) if len(data) > 1 else data
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value}
