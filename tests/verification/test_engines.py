@@ -1,0 +1,120 @@
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import bpevo
+from games import load_game
+from players import Context, Player, Step, Term, Thread, load_player
+from verification.engines import kernel_for
+from verification.figures import percent
+
+EXPECTED = json.loads((Path(__file__).parents[1] / "cases" / "expected.json").read_text())
+SMALL_GAMES = [
+    "mnk:columns=3,rows=2,connect=2",
+    "mnk:columns=3,rows=2,connect=3",
+    "connect-four:columns=3,rows=3,connect=3",
+    "connect-four-pop:columns=3,rows=2,connect=3,move_limit=8",
+    "connect-four-pop:columns=2,rows=3,connect=2,double=popper-loses",
+    "misere-tic-tac-toe",
+    "cumulative-tic-tac-toe",
+]
+
+
+def figures(result):
+    data = {k: v for k, v in result.to_json().items() if k not in ("engine", "states")}
+    return {**data, "counterexample": str(data["counterexample"])}
+
+
+@pytest.mark.parametrize("first", "XO")
+@pytest.mark.parametrize("name", EXPECTED)
+def test_both_engines_give_the_known_figures(cases, name, first):
+    path = cases / "players" / name
+    kernel, runtime = (bpevo.verify(path, first=first, engine=e) for e in ("kernel", "runtime"))
+    for result in (kernel, runtime):
+        found = {key: getattr(result, key) for key in EXPECTED[name][first]}
+        assert found == pytest.approx(EXPECTED[name][first], abs=1e-12, rel=0)
+    assert figures(kernel) == pytest.approx(figures(runtime), abs=1e-12, rel=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "counts"),
+    [
+        ("michie", "O", (152, 152, 144, 8, 0)),
+        ("michie", "X", (1352, 216, 1032, 208, 112)),
+        ("minimax", "O", (31040, 31040, 27456, 3584, 0)),
+        ("minimax", "X", (9440, 9440, 5856, 3584, 0)),
+    ],
+)
+def test_baselines(name, first, counts):
+    result = bpevo.verify(name, first=first)
+    assert (result.paths, result.optimal_paths, result.wins, result.draws, result.losses) == counts
+
+
+@st.composite
+def players(draw):
+    game = load_game(draw(st.sampled_from(SMALL_GAMES)))
+    own, theirs = (["O", "pop_O"], ["X", "pop_X"]) if game.pops else (["O"], ["X"])
+
+    def some(elements, low, high):
+        return st.lists(elements, min_size=low, max_size=high).map(tuple)
+
+    def terms(kinds, high):
+        return some(st.builds(Term, st.sampled_from(kinds), st.integers(0, 2)), 0, high)
+
+    priorities = st.sampled_from([-1, 0, 0.5, 1, 2])
+    steps = st.builds(Step, terms(own, 2), terms(own + theirs, 3), terms(own, 1), priorities)
+    threads = st.builds(Thread, some(steps.filter(lambda s: any(s[:3])), 1, 4), st.booleans())
+    contexts = st.builds(
+        Context,
+        st.just(("a", "b", "c")),
+        some(some(st.sampled_from(game.cells), 3, 3), 1, 4),
+        some(threads, 1, 3),
+        terms(["X", "O", "empty", "playable"], 2),
+        st.booleans(),
+    )
+    # On the small boards, a fallback keeps games going for long enough to matter.
+    fallback = load_player("random", game).contexts if "tic" not in game.name else ()
+    return Player(game, draw(some(contexts, 1, 4)) + fallback * draw(st.integers(0, 3)))
+
+
+@settings(max_examples=70)
+@given(players(), st.sampled_from("XO"))
+def test_the_engines_agree_on_random_players(player, first):
+    kernel, runtime = (bpevo.verify(player, first=first, engine=e) for e in ("kernel", "runtime"))
+    assert figures(kernel) == pytest.approx(figures(runtime), abs=1e-12, rel=0)
+
+
+@settings(max_examples=100)
+@given(players(), st.sampled_from("XO"))
+def test_the_fitness_walk_agrees_with_the_full_one(player, first):
+    full, kernel = bpevo.verify(player, first=first), kernel_for(player.game)
+    symmetric = all(context.symmetric for context in player.contexts)
+    quick = kernel.assess(kernel.tables(player.packed), first, symmetric)
+    assert (len(quick.faults) == 0) == full.optimal
+    assert quick.win_probability == pytest.approx(full.win_probability, abs=1e-12)
+
+
+def test_counterexamples_are_shortest_and_lowest(cases):
+    assert bpevo.verify("random").counterexample == ["X1", "O2"]
+    assert bpevo.verify(Player(load_game("tic-tac-toe"), ())).counterexample == ["X1", "stall"]
+    assert bpevo.verify("classic").counterexample is None
+
+
+def test_tactics_by_hand():
+    # On one row of three with lines of two, O wins at once only after X takes an end.
+    result = bpevo.verify("random", game="mnk:columns=3,rows=1,connect=2")
+    assert result.wins_taken is None
+    assert result.blocks_made == pytest.approx((1 / 2 + 0 + 1 / 2) / 3)
+
+
+@pytest.mark.parametrize("engine", ["kernel", "runtime"])
+def test_an_unfinished_walk_is_no_pass(engine):
+    result = bpevo.verify("classic", engine=engine, max_states=50)
+    assert (result.basis, result.optimal, result.never_loses) == ("incomplete", None, None)
+
+
+def test_nothing_short_of_one_is_printed_as_all():
+    assert [percent(x) for x in (1, 1 - 1e-15, 1e-9, 0)] == ["100%", "99.99%", "<0.01%", "0%"]

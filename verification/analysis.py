@@ -1,0 +1,135 @@
+"""The exact figures of any conduct, by one pass over its graph, a move at a time."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from games import Move
+from games.game import Side, other
+from games.solution import Solution
+from games.solver import CAN_WIN, THREATENED
+from verification.conduct import Conduct
+from verification.figures import Tally
+
+
+class LimitReached(Exception):
+    """A walk was cut short, so there are no figures."""
+
+
+class Budget(NamedTuple):
+    """How many states a walk may visit, and the `time.monotonic()` at which it must stop."""
+
+    states: float = math.inf
+    deadline: float = math.inf
+
+    def spend(self, states: int) -> None:
+        """Raise `LimitReached` if the walk has to stop."""
+        if states > self.states:
+            raise LimitReached(f"stopped at the limit of {self.states:,} states")
+        if time.monotonic() > self.deadline:
+            raise LimitReached("stopped at the time limit")
+
+
+@dataclass(slots=True)
+class Visit:
+    """All the lines of play that lead to one node."""
+
+    node: Any
+    position: int
+    line: tuple[Move, ...]
+    """The first of them, lowest cells first."""
+    paths: int = 0
+    optimal_paths: int = 0
+    chance: float = 0.0
+    optimal_chance: float = 0.0
+
+
+def visits(
+    conduct: Conduct, solution: Solution, first: Side, budget: Budget
+) -> Iterator[tuple[Visit, Side, dict[int, Any]]]:
+    """Yield each node with the side to move and its options, shortest and lowest lines first."""
+    value = solution.graph.value
+    layer = [Visit(conduct.start, 0, (), 1, 1, 1.0, 1.0)]
+    turn, count = first, 0
+    while layer:
+        following: dict[Any, Visit] = {}
+        for visit in layer:
+            count += 1
+            budget.spend(count)
+            options, legal = conduct.options(visit.node), solution.successors(visit.position)
+            if not options.keys() <= legal.keys() or (turn == "X" and len(options) != len(legal)):
+                raise _disagreement(visit)
+            yield visit, turn, options
+            for number, node in options.items():
+                if node not in following:
+                    line = (*visit.line, Move.numbered(turn, number))
+                    following[node] = Visit(node, legal[number], line)
+                child = following[node]
+                child.paths += visit.paths
+                child.chance += visit.chance / len(options)
+                if turn == "X" or value[child.position] == value[visit.position]:
+                    child.optimal_paths += visit.optimal_paths
+                    child.optimal_chance += visit.optimal_chance / len(options)
+        layer, turn = list(following.values()), other(turn)
+
+
+def analyse(conduct: Conduct, solution: Solution, first: Side, budget: Budget) -> Tally:
+    """Return the tally of every game that the conduct allows."""
+    graph = solution.graph
+    counts: Counter[str] = Counter()
+    terms: dict[str, list[float]] = {name: [] for name in Tally._fields[5:14]}
+    mistake: tuple[Move | None, ...] | None = None
+    own_win = 1 if first == "O" else -1
+
+    def weigh(
+        visit: Visit, targets: list[int], good: str, bad: str, test: Callable[[int], Any]
+    ) -> None:
+        passed = sum(bool(test(target)) for target in targets) / max(len(targets), 1)
+        terms[good].append(visit.chance * passed)
+        terms[bad].append(visit.chance * (1 - passed))
+
+    def ends_with(target: int, result: int) -> bool:
+        over = graph.edge_start[target] == graph.edge_start[target + 1]
+        return bool(over and graph.value[target] == result)
+
+    for visit, turn, options in visits(conduct, solution, first, budget):
+        counts["states"] += 1
+        legal, value = solution.successors(visit.position), graph.value[visit.position]
+        if not legal:
+            result = conduct.result(visit.node)
+            if result != ("draw", first, other(first))[value]:
+                raise _disagreement(visit)
+            counts[result] += visit.paths
+            counts["optimal"] += visit.optimal_paths
+            terms["optimal_chance"].append(visit.optimal_chance)
+            if result != "draw":
+                terms["win_chance" if result == "O" else "loss_chance"].append(visit.chance)
+        elif turn == "O":
+            targets = [legal[number] for number in options]
+            wrong = [Move.numbered("O", n) for n in options if graph.value[legal[n]] != value]
+            if mistake is None and (wrong or not options):
+                mistake = (*visit.line, wrong[0] if wrong else None)
+            if not options:
+                counts["stall"] += visit.paths
+            keeps = lambda target, value=value: graph.value[target] == value  # noqa: E731
+            weigh(visit, targets, "good_decisions", "bad_decisions", keeps)
+            if graph.flags[visit.position] & CAN_WIN:
+                weigh(
+                    visit, targets, "wins_taken", "wins_missed", lambda to: ends_with(to, own_win)
+                )
+            elif graph.flags[visit.position] & THREATENED:
+                stops = lambda to: not (graph.flags[to] & CAN_WIN or ends_with(to, -own_win))  # noqa: E731
+                weigh(visit, targets, "blocks_made", "blocks_missed", stops)
+    totals: Any = [counts[key] for key in ("O", "draw", "X", "stall", "optimal")]
+    totals += map(math.fsum, terms.values())
+    return Tally._make([*totals, counts["states"], mistake])
+
+
+def _disagreement(visit: Visit) -> RuntimeError:
+    line = " ".join(map(str, visit.line)) or "the start"
+    return RuntimeError(f"the rule b-threads and the position graph disagree after {line}")

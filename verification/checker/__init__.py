@@ -1,0 +1,1 @@
+"""The model checker for any behavioral program."""

@@ -1,0 +1,68 @@
+"""Catching code that asks the outside world: the clock, files, or the system's randomness.
+
+Running a step twice shows most of this, but not `if time.time() > deadline`.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import Any, TypeVar
+
+from verification.checker.watch import Refusal
+
+_Result = TypeVar("_Result")
+
+_OUTSIDE_MODULES = {"time", "posix", "nt", "_socket", "_posixsubprocess", "select"}
+_OUTSIDE_CALLS = {
+    "open",
+    "input",
+    "datetime.now",
+    "datetime.utcnow",
+    "datetime.today",
+    "date.today",
+}
+_HARMLESS = {"sleep", "fspath", "_path_normpath"}
+# These ask the outside world for their own purposes, and give the program nothing back.
+_BYSTANDERS = ("logging", "warnings", "importlib", "_frozen_importlib", "_pytest", "bp.errors")
+
+
+def audited(source: str, action: Callable[[], _Result]) -> _Result:
+    """Run `action`, and raise `Refusal` if it asked anything whose answer can change."""
+    found: list[str] = []
+
+    def notice(frame: FrameType, event: str, function: Any) -> None:
+        if event == "c_call" and _asks_outside(frame, function) and not _by_bystander(frame):
+            found.append(function.__qualname__)
+
+    previous: Any = sys.getprofile()
+    sys.setprofile(notice)
+    try:
+        return action()
+    finally:
+        sys.setprofile(previous if callable(previous) else None)
+        if hasattr(previous, "enable"):  # cProfile cannot be put back through setprofile.
+            previous.enable()
+        if found:
+            raise Refusal(
+                f"{source} calls {found[0]}(), so it may behave differently on replay; "
+                "model the outside world with events or with: yield choose(...)"
+            )
+
+
+def _asks_outside(frame: FrameType, function: Any) -> bool:
+    name = function.__qualname__
+    if name == "Random.seed":
+        return frame.f_locals.get("a", 0) is None
+    return name in _OUTSIDE_CALLS or (
+        function.__module__ in _OUTSIDE_MODULES and name not in _HARMLESS
+    )
+
+
+def _by_bystander(frame: FrameType | None) -> bool:
+    while frame is not None and frame.f_code is not audited.__code__:
+        if frame.f_globals.get("__name__", "").startswith(_BYSTANDERS):
+            return True
+        frame = frame.f_back
+    return False

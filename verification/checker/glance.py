@@ -1,0 +1,47 @@
+"""A quick test that nothing has changed, which spares most steps the full comparison."""
+
+from __future__ import annotations
+
+import gc
+import types
+from collections.abc import Iterable, Mapping
+from itertools import chain
+from operator import call, is_
+from typing import Any
+
+_COVERED = (types.FunctionType, types.CellType, list, set, dict)
+_SEPARATOR = (object(),)
+
+
+class Glance:
+    """Compares, by identity and at C speed, what some namespaces and containers refer to."""
+
+    def __init__(
+        self, namespaces: list[tuple[Mapping[str, Any], Iterable[str]]], objects: list[Any]
+    ) -> None:
+        covered = [value for value in objects if self.covers(value)]
+        for function in [value for value in covered if type(value) is types.FunctionType]:
+            covered += [vars(function), function.__kwdefaults__ or {}]
+        # Without separators, an item could move from one list to the next unseen.
+        self._containers = [item for value in covered for item in (value, _SEPARATOR)]
+        self._dictionaries = [value for value in covered if type(value) is dict]
+        self._namespaces = [namespace for namespace, _ in namespaces]
+        self._getters = [namespace.get for namespace, names in namespaces for _ in names]
+        self._names = [name for _, names in namespaces for name in names]
+        self._seen = self._look()
+
+    @staticmethod
+    def covers(value: Any) -> bool:
+        """Whether every change to this object shows at a glance."""
+        return type(value) in _COVERED
+
+    def differs(self) -> bool:
+        """Return whether anything is not the very object that it was at the last call."""
+        (sizes, objects), self._seen = self._seen, self._look()
+        return sizes != self._seen[0] or not all(map(is_, objects, self._seen[1]))
+
+    def _look(self) -> tuple[list[int], list[Any]]:
+        objects = gc.get_referents(*self._containers)
+        objects += chain.from_iterable(self._dictionaries)  # Referents omit keys that are text.
+        objects += map(call, self._getters, self._names)
+        return [len(objects), *map(len, self._namespaces)], objects

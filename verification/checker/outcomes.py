@@ -1,0 +1,100 @@
+"""All the ways in which one step can turn out, given the b-threads' choices and children."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from bp import ProgramError
+from bp.statements import Choose, Start
+from bp.threads import free_name, source_name
+from verification.checker.contexts import Snapshot
+from verification.checker.runner import GO, Input
+from verification.checker.threads import Local, Threads, is_waiting
+from verification.checker.watch import Refusal
+
+MAX_OUTCOMES = 100_000
+
+Picked = tuple[str, int, Any]
+"""A b-thread, and the index and value of the option that it chose."""
+
+
+class Outcome(NamedTuple):
+    """The states that b-threads reach, with the children still to start, or else an error."""
+
+    states: tuple[int, ...] = ()
+    choices: tuple[Picked, ...] = ()
+    children: tuple[tuple[str, Local], ...] = ()
+    """Each is its parent's name, and the parent's state at the `start`."""
+    error: ProgramError | None = None
+
+
+def settle(
+    threads: Threads, local: Local, key: Any, given: Input, context: Snapshot
+) -> list[Outcome]:
+    """Run one b-thread to its next `sync`, along every option of every `choose` on the way."""
+    name = local.thread.name
+    outcomes: list[Outcome] = []
+    pending = deque([(local, key, given, Outcome())])
+    seen: set[Any] = set()
+    while pending:
+        local, key, given, so_far = pending.popleft()
+        result = threads.step(local, key, given, context)
+        if (result, so_far.children) in seen:
+            continue
+        seen.add((result, so_far.children))
+        if len(seen) > MAX_OUTCOMES or len(so_far.children) > MAX_OUTCOMES // 10:
+            raise Refusal(f"{source_name(name)} keeps choosing or starting without a sync")
+        if isinstance(result, ProgramError):
+            outcomes.append(so_far._replace(error=result))
+            break  # Nothing else matters now, and the choices may go on for ever.
+        if result is None or is_waiting(result):
+            outcomes.append(so_far._replace(states=(result.number,) if result else ()))
+        elif type(result.statement) is Choose:
+            for index, value in enumerate(result.statement.options):
+                picked = so_far._replace(choices=(*so_far.choices, (name, index, value)))
+                pending.append((result, index, ("option", index), picked))
+        else:
+            started = so_far._replace(children=(*so_far.children, (name, result)))
+            pending.append((result, GO, GO, started))
+    return outcomes
+
+
+def combine(first: Iterable[Outcome], second: list[Outcome]) -> list[Outcome]:
+    """Return every pairing of two independent sets of outcomes."""
+    combined = [
+        Outcome(a.states + b.states, a.choices + b.choices, a.children + b.children, b.error)
+        if a.error is None
+        else a
+        for a in first
+        for b in (second if a.error is None else second[:1])
+    ]
+    if len(combined) > MAX_OUTCOMES:
+        raise Refusal(f"one step has more than the limit of {MAX_OUTCOMES:,} outcomes of choose()")
+    return combined
+
+
+def start_children(
+    threads: Threads, outcomes: list[Outcome], names: set[str], context: Snapshot
+) -> list[Outcome]:
+    """Start the children in each outcome, and theirs, under the names that a run gives them."""
+    finished: list[Outcome] = []
+    pending = [(outcome, names) for outcome in reversed(outcomes)]
+    while pending:
+        outcome, taken = pending.pop()
+        if outcome.error or not outcome.children:
+            finished.append(outcome)
+            continue
+        if len(taken) - len(names) > MAX_OUTCOMES // 100:
+            raise Refusal(f"{source_name(outcome.children[0][0])} keeps starting b-threads")
+        taken = set(taken)
+        branches = [outcome._replace(children=())]
+        for _, parent in sorted(outcome.children, key=lambda child: child[0]):
+            child: Start = parent.statement
+            name = free_name(child.name, taken)
+            taken.add(name)
+            local = threads.unstarted(child._replace(name=name))
+            branches = combine(branches, settle(threads, local, GO, GO, context))
+        pending += [(branch, taken) for branch in reversed(branches)]
+    return finished

@@ -1,0 +1,95 @@
+"""What a check found."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from bp import ProgramError, Trace
+
+if TYPE_CHECKING:
+    from verification.checker.graph import StateGraph
+
+
+@dataclass(frozen=True)
+class Violation:
+    """A counterexample. `program.replay(violation.trace)` repeats it on the runtime.
+
+    `kind` is `assertion`, `exception`, `invariant`, `deadlock`, `hot-termination`, `hot-cycle`
+    or `unreachable`. In a hot cycle, the events from index `cycle_start` on repeat for ever.
+    """
+
+    kind: str
+    message: str
+    source: str | None = None
+    trace: Trace = field(default_factory=Trace)
+    cycle_start: int | None = None
+    error: ProgramError | None = field(default=None, compare=False)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the violation as plain data."""
+        return {
+            "kind": self.kind,
+            "message": self.message,
+            "source": self.source,
+            "trace": [str(event) for event in self.trace],
+            "choices": [{**c._asdict(), "value": repr(c.value)} for c in self.trace.choices],
+            "cycle_start": self.cycle_start,
+        }
+
+    def __str__(self) -> str:
+        lines = [f"{self.kind}: {self.message}"]
+        chosen: dict[int, list[str]] = {}
+        for choice in self.trace.choices:
+            chosen.setdefault(choice.step, []).append(
+                f"       {choice.thread} chose {choice.value!r}"
+            )
+        lines += chosen.get(0, [])
+        for index, event in enumerate(self.trace):
+            if index == self.cycle_start:
+                lines.append("  then, for ever:")
+            lines += [f"  {index + 1:>3}. {event}", *chosen.get(index + 1, [])]
+        if not self.trace and self.kind != "unreachable":
+            lines.append("  before the first event")
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """`verdict` is `holds`, `violated`, or `incomplete` with the `reason` why there is none."""
+
+    verdict: str
+    states: int
+    transitions: int = 0
+    violation: Violation | None = None
+    reason: str | None = None
+    witnesses: dict[str, Trace] = field(default_factory=dict)
+    """A shortest trace for each `sometimes` property that was met."""
+    unmerged: tuple[str, ...] = ()
+    """The b-threads that had states which could not be captured, and so were never merged."""
+    graph: StateGraph | None = field(default=None, repr=False, compare=False)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the result as plain data, without the graph."""
+        return {
+            "verdict": self.verdict,
+            "states": self.states,
+            "transitions": self.transitions,
+            "violation": self.violation and self.violation.to_json(),
+            "reason": self.reason,
+            "witnesses": {name: list(map(str, trace)) for name, trace in self.witnesses.items()},
+            "unmerged": list(self.unmerged),
+        }
+
+    def __bool__(self) -> bool:
+        """True only for `holds`, so that `assert check(program)` cannot pass by accident."""
+        return self.verdict == "holds"
+
+    def __str__(self) -> str:
+        lines = [f"{self.verdict}: {self.states:,} states, {self.transitions:,} transitions"]
+        lines += [str(part) for part in (self.violation, self.reason) if part]
+        lines += [f"{name!r} can happen: {trace}" for name, trace in self.witnesses.items()]
+        if self.unmerged:
+            names = ", ".join(self.unmerged)
+            lines.append(f"States of {names} could not be captured, so they were never merged.")
+        return "\n".join(lines)

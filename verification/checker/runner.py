@@ -1,0 +1,121 @@
+"""One real generator, driven by the checker."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any
+
+from bp import ProgramError
+from bp.context import Store, active_store
+from bp.errors import blame
+from bp.statements import Behaviour, Choose, Start, Sync
+from bp.threads import abandon, bad_yield, clean_up, instantiate, source_name
+from verification.checker.anatomy import Opaque
+from verification.checker.fingerprint import fingerprint
+from verification.checker.watch import Refusal
+
+Input = tuple[str, Any]
+"""What moves a b-thread on: `("event", event)`, `("option", index)`, `GO` or `CLOSE`."""
+
+GO: Input = ("go", None)
+CLOSE: Input = ("close", None)
+
+
+class Runner:
+    """A b-thread's generator, and the statement at which it waits: `None` once it has ended."""
+
+    def __init__(self, thread: Start, shared: dict[int, Any]) -> None:
+        self.statement: Any = None
+        self._thread = thread
+        self._shared = shared
+        self._generator: Behaviour | None = None
+        # Mutable objects that passed between this b-thread and another through start().
+        self._lent: list[tuple[Any, tuple[Any, ...]]] = []
+        self._lent_objects: dict[int, Any] = {}
+
+    def feed(self, given: Input, store: Store) -> None:
+        """Run to the next `yield`. Raises `ProgramError` if the b-thread fails."""
+        token = active_store.set(store)
+        try:
+            self._feed(*given)
+        finally:
+            active_store.reset(token)
+            self._check_lent()
+        if type(self.statement) is Start:
+            self._lend(self.statement)
+
+    def state(self) -> tuple[Any, ...] | None:
+        """Return all that decides the b-thread's future, or `None` if that cannot be captured."""
+        try:
+            root = (self._generator, self.statement)
+            return fingerprint(root, self._shared, self._lent_objects).key
+        except Opaque:
+            return None
+
+    def outline(self) -> tuple[Any, ...]:
+        """Return the little that can be compared where `state` cannot."""
+        bid = self.statement
+        return (bid.request, bid.priority, bid.hot) if type(bid) is Sync else (type(bid),)
+
+    def discard(self, store: Store) -> None:
+        """End the generator now, rather than whenever the garbage collector gets to it."""
+        if self._generator is not None:
+            token = active_store.set(store)
+            abandon(self._generator)
+            active_store.reset(token)
+
+    def _feed(self, kind: str, value: Any) -> None:
+        name = self._thread.name
+        if self._generator is None:
+            self._lend(self._thread)
+            self._generator = instantiate(self._thread)
+        if kind == "close":
+            self.statement = None
+            clean_up(name, self._generator)
+            return
+        try:
+            self.statement = self._generator.send(
+                self.statement.options[value] if kind == "option" else value
+            )
+        except StopIteration:
+            self.statement = None
+            return
+        except ProgramError:
+            raise
+        except Exception as error:
+            raise blame(source_name(name), error) from error
+        if type(self.statement) not in (Sync, Choose, Start):
+            raise bad_yield(name, self._generator, self.statement)
+
+    def _lend(self, thread: Start) -> None:
+        gift = (thread.function, thread.arguments)
+        try:
+            key, private = fingerprint(gift, self._shared)
+        except Opaque as opaque:
+            raise Refusal(
+                f"{source_name(self._thread.name)} passes {opaque} through start(), "
+                "and the checker cannot see into it"
+            ) from None
+        if private:
+            self._lent.append((gift, key))
+            self._lent_objects.update(private)
+
+    def _check_lent(self) -> None:
+        for gift, key in self._lent:
+            try:
+                if fingerprint(gift, self._shared).key == key:
+                    continue
+            except Opaque:
+                pass
+            raise Refusal(
+                f"{source_name(self._thread.name)} changes an argument or closure variable that it "
+                "shares with another b-thread through start(); keep shared state in the context"
+            )
+
+
+_unique = itertools.count()
+
+
+def never_equal() -> tuple[Any, ...]:
+    """Return a stand-in for a state that cannot be captured, and so must never be merged."""
+    return ("uncaptured", next(_unique))

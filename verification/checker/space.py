@@ -1,0 +1,291 @@
+"""A program's states and the steps between them, worked out on demand."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import chain
+from typing import Any, NamedTuple, TypeAlias
+
+from bp import Event, Program, ProgramError
+from bp.context import id_order
+from bp.parts import holds_event
+from bp.program import recipe_of
+from bp.statements import Sync
+from bp.threads import source_name
+from verification.checker.contexts import Contexts, Snapshot
+from verification.checker.outcomes import Outcome, Picked, combine, settle, start_children
+from verification.checker.runner import CLOSE, GO
+from verification.checker.sandbox import Numbering, Sandbox
+from verification.checker.threads import Local, Threads
+
+State: TypeAlias = tuple[int, ...]
+"""Twice the context's number, plus 1 once the program has ended; then b-thread states, sorted."""
+
+Step: TypeAlias = tuple[int, State | ProgramError, tuple[Picked, ...]]
+"""An event's number (`NO_EVENT` for the start), where it leads, and the choices made on the way."""
+
+NO_EVENT = -1
+_NOT_SIMPLE = -1
+
+
+class _Table(dict[Any, Any]):
+    """A dictionary that fills itself, so that a whole state can be mapped at C speed."""
+
+    __slots__ = ("_compute",)
+
+    def __init__(self, compute: Callable[[Any], Any]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: Any) -> Any:
+        value = self[key] = self._compute(key)
+        return value
+
+
+class _Change(NamedTuple):
+    """What an event does apart from resuming b-threads."""
+
+    head: int
+    leaving: frozenset[str]
+    entering: tuple[Local, ...]
+
+
+class StateSpace:
+    """The graph that the checker searches.
+
+    `audit=False` skips the search for shared state and hidden randomness, for code that is ours.
+    """
+
+    def __init__(self, program: Program, *, audit: bool = True) -> None:
+        self.recipe = recipe_of(program)
+        self.sandbox = Sandbox(self.recipe, audit)
+        self.threads = Threads(self.sandbox)
+        self._contexts = Contexts(self.recipe, self.sandbox)
+        self._events: Numbering[Event] = Numbering(self.sandbox)
+        self.events = self._events.values
+        # Events that are equal, such as those with data 1 and True, are blocked as one.
+        self._classes: dict[Event, int] = {}
+        self._requests = _Table(self._requests_of)
+        self._blocks = _Table(self._blocks_of)
+        self._set_blockers: set[int] = set()
+        self._set_blocks = _Table(self._is_blocked_by_set)
+        self._moves = _Table(lambda event: _Table(partial(self._simple_move, event)))
+        self._changes = _Table(self._change)
+        self._copies = _Table(self._unstarted_copies)
+        self._context: Snapshot
+
+    def __enter__(self) -> StateSpace:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.threads.close()
+
+    def start(self) -> list[Step]:
+        """Return the ways in which the program can begin."""
+        try:
+            context = self._contexts.first()
+        except ProgramError as error:
+            return [(NO_EVENT, error, ())]
+        starting = [self.threads.unstarted(thread) for thread in self.recipe.threads]
+        starting += self._entering(context, context.members.items())
+        return self._finish(NO_EVENT, 0, [Outcome()], starting, (), context)
+
+    def successors(self, state: State) -> list[Step]:
+        """Return every step from a state; none if nothing can be selected."""
+        head, threads = state[0], state[1:]
+        if head & 1:
+            return []
+        try:
+            selectable = self._selectable(threads)
+        except ProgramError as error:
+            return [(NO_EVENT, error, ())]
+        steps: list[Step] = []
+        for event in selectable:
+            change = self._changes[head, event]
+            if type(change) is not _Change:
+                steps.append((event, change, ()))
+                continue
+            self._context = self._contexts.snapshots[change.head >> 1]
+            if not change.leaving and not change.entering:
+                moved = sorted(map(self._moves[event].__getitem__, threads))
+                if not moved[0]:
+                    del moved[: bisect_right(moved, 0)]
+                if not moved or moved[0] > 0:
+                    steps.append((event, (change.head, *moved), ()))
+                    continue
+            steps += self._general_step(threads, event, change)
+        return steps
+
+    def context(self, state: State) -> Snapshot:
+        """Return a state's context."""
+        return self._contexts.snapshots[state[0] >> 1]
+
+    def bids(self, state: State) -> dict[str, Sync]:
+        """Return each b-thread's bid in a state."""
+        found = [self.threads.locals[number] for number in state[1:]]
+        return {local.thread.name: local.statement for local in found}
+
+    def has_ended(self, state: State) -> bool:
+        """Return whether the program has declared its end."""
+        return bool(state[0] & 1)
+
+    def clean_up_error(self, state: State) -> ProgramError | None:
+        """Return the error, if any, from ending the b-threads that a finished run leaves."""
+        for number in state[1:]:
+            result = self.threads.step(
+                self.threads.locals[number], CLOSE, CLOSE, self.context(state)
+            )
+            if isinstance(result, ProgramError):
+                return result
+        return None
+
+    def _selectable(self, threads: State) -> Iterable[int]:
+        blocked = set(chain.from_iterable(map(self._blocks.__getitem__, threads)))
+        requests = chain.from_iterable(map(self._requests.__getitem__, threads))
+        candidates = [request for request in requests if request[2] not in blocked]
+        candidates.sort()
+        askers = self._set_blockers and self._set_blockers.intersection(threads)
+        events: dict[int, None] = {}
+        best = None
+        for rank, event, _ in candidates:
+            if events and rank != best:
+                break
+            if not askers or not any(self._set_blocks[asker, event] for asker in askers):
+                best = rank
+                events[event] = None
+        return events
+
+    def _requests_of(self, number: int) -> tuple[tuple[float, int, int], ...]:
+        local = self.threads.locals[number]
+        source, bid = source_name(local.thread.name), local.statement
+        return tuple(
+            (-bid.priority, self._events.number(event, source), self._class_of(event))
+            for event in bid.request
+        )
+
+    def _blocks_of(self, number: int) -> tuple[int, ...]:
+        block = self.threads.locals[number].statement.block
+        if type(block) is tuple:
+            return tuple(map(self._class_of, block))
+        self._set_blockers.add(number)
+        return ()
+
+    def _class_of(self, event: Event) -> int:
+        return self._classes.setdefault(event, len(self._classes))
+
+    def _is_blocked_by_set(self, key: tuple[int, int]) -> bool:
+        return self.threads.names(self.threads.locals[key[0]], "block", self.events[key[1]])
+
+    def _change(self, key: tuple[int, int]) -> _Change | ProgramError:
+        before, event = self._contexts.snapshots[key[0] >> 1], self.events[key[1]]
+        endings = self.recipe.endings
+        try:
+            after = self._contexts.after(before, event)
+            if endings is not None and endings.has_predicate:
+                ends = self.sandbox.run("end_on", partial(holds_event, endings, event, "end_on"))
+            else:
+                ends = endings is not None and event in endings
+        except ProgramError as error:
+            return error
+        old, new = before.members, after.members
+        differing = [query for query in old if old[query] is not new[query]]
+        leaving = frozenset(
+            copy.thread.name
+            for copy in self._entering(
+                before, [(query, old[query] - new[query]) for query in differing]
+            )
+        )
+        entering = self._entering(after, [(query, new[query] - old[query]) for query in differing])
+        return _Change(after.number * 2 + ends, leaving, tuple(entering))
+
+    def _entering(self, context: Snapshot, members: Iterable[tuple[str, Any]]) -> list[Local]:
+        self._context = context
+        return [
+            copy
+            for query, ids in members
+            if ids
+            for id in sorted(ids, key=id_order)
+            for copy in self._copies[query, id, context.entity_number(id)]
+        ]
+
+    def _unstarted_copies(self, key: tuple[str, Any, int]) -> list[Local]:
+        entity = self._context.read(key[1])
+        assert entity is not None
+        bindings = [binding for binding in self.recipe.bindings if binding.query == key[0]]
+        return [self.threads.unstarted(binding.copy_for(entity)) for binding in bindings]
+
+    def _resume(self, number: int, event: int) -> list[Outcome]:
+        local, selected = self.threads.locals[number], self.events[event]
+        try:
+            if self.threads.names(local, "interrupt", selected):
+                return settle(self.threads, local, CLOSE, CLOSE, self._context)
+            if selected in local.statement.request or self.threads.names(
+                local, "wait_for", selected
+            ):
+                return settle(self.threads, local, event, ("event", selected), self._context)
+        except ProgramError as error:
+            return [Outcome(error=error)]
+        return [Outcome((number,))]
+
+    def _simple_move(self, event: int, number: int) -> int:
+        """Return the one next state, 0 for the end, or `_NOT_SIMPLE` if there is more to say."""
+        reads = self.threads.context_reads
+        first, *others = self._resume(number, event) or [Outcome(), Outcome()]
+        if others or any(first[1:]) or self.threads.context_reads != reads:
+            return _NOT_SIMPLE
+        return first.states[0] if first.states else 0
+
+    def _general_step(self, threads: State, event: int, change: _Change) -> list[Step]:
+        context, states, leaving = self._context, self.threads.locals, change.leaving
+        moves, settled, outcomes = self._moves[event], [], [Outcome()]
+        for number in threads:
+            if leaving and states[number].thread.name in leaving:
+                # As in a run, its predicates are asked, but it does not see the event.
+                if error := self._leave(states[number], event, context):
+                    return [(event, error, ())]
+            elif (moved := moves[number]) > 0:
+                settled.append(moved)
+            elif moved:
+                outcomes = combine(outcomes, self._resume(number, event))
+        outcomes = combine([Outcome(tuple(settled))], outcomes)
+        return self._finish(event, change.head, outcomes, change.entering, threads, context)
+
+    def _leave(self, local: Local, event: int, context: Snapshot) -> ProgramError | None:
+        selected, bid = self.events[event], local.statement
+        if type(bid.interrupt) is not tuple or type(bid.wait_for) is not tuple:
+            try:
+                if (
+                    not self.threads.names(local, "interrupt", selected)
+                    and selected not in bid.request
+                ):
+                    self.threads.names(local, "wait_for", selected)
+            except ProgramError as error:
+                return error
+        result = self.threads.step(local, CLOSE, CLOSE, context)
+        return result if isinstance(result, ProgramError) else None
+
+    def _finish(
+        self,
+        event: int,
+        head: int,
+        outcomes: list[Outcome],
+        starting: Iterable[Local],
+        before: State,
+        context: Snapshot,
+    ) -> list[Step]:
+        begun: list[int] = []
+        for local in starting:
+            first = self.threads.step(local, GO, GO, context)
+            if type(first) is Local and type(first.statement) is Sync:
+                begun.append(first.number)
+            else:
+                outcomes = combine(outcomes, settle(self.threads, local, GO, GO, context))
+        if any(outcome.children for outcome in outcomes):
+            alive = [*(self.threads.locals[number] for number in before), *starting]
+            names = {local.thread.name for local in alive}
+            outcomes = start_children(self.threads, outcomes, names, context)
+        return [
+            (event, error or (head, *sorted([*states, *begun])), choices)
+            for states, choices, _, error in outcomes
+        ]

@@ -1,0 +1,195 @@
+"""Each b-thread's own states, numbered, with a cache of the steps between them.
+
+A step depends only on the b-thread's state, its input and what it reads from the context.
+Generators cannot be copied, so a step that is not cached replays that one b-thread.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any, TypeAlias
+
+from bp import Event, ProgramError
+from bp.parts import call_with, holds_event
+from bp.statements import Start, Sync
+from bp.threads import source_name
+from verification.checker.contexts import Question, Recorder, Snapshot
+from verification.checker.fingerprint import fingerprint
+from verification.checker.runner import Input, Runner, never_equal
+from verification.checker.sandbox import Sandbox
+from verification.checker.watch import Refusal
+
+
+class Local:
+    """One state of one b-thread. Its `statement` is `None` before the b-thread has begun."""
+
+    __slots__ = ("arrival", "identity", "number", "runners", "statement", "steps", "thread")
+
+    def __init__(self, thread: Start, number: int) -> None:
+        self.thread = thread
+        self.number = number
+        self.statement: Any = None
+        self.identity: Any = None
+        self.arrival: tuple[Local, Input, Snapshot] | None = None
+        self.runners: list[Runner] = []
+        self.steps: dict[Any, Any] = {}
+
+
+Result: TypeAlias = Local | ProgramError | None
+"""Where a step leads; `None` when the b-thread ends."""
+
+
+class _Fork:
+    """A cached step that depends on the answer to a question about the context."""
+
+    def __init__(self, question: Question) -> None:
+        self.question = question
+        self.branches: dict[Any, Any] = {}
+
+
+class Threads:
+    """The states of all b-threads. Number 0 is no state: it stands for having ended."""
+
+    def __init__(self, sandbox: Sandbox) -> None:
+        self.locals: list[Local] = [None]  # type: ignore[list-item]
+        self.uncaptured: dict[str, None] = {}
+        self.context_reads = 0
+        self._sandbox = sandbox
+        self._known: dict[Any, Local] = {}
+
+    def unstarted(self, thread: Start) -> Local:
+        """Return the state of a b-thread that has not run yet."""
+        recipe = fingerprint((thread.function, thread.arguments), self._sandbox.shared).key
+        return self._local(thread, ("unstarted", recipe))
+
+    def step(self, local: Local, key: Any, given: Input, context: Snapshot) -> Result:
+        """Return the b-thread's state at its next `yield`. `key` identifies `given` exactly."""
+        table, entry = local.steps, key
+        while type(found := table.get(entry, self)) is _Fork:
+            self.context_reads += 1
+            table, entry = found.branches, context.answer(found.question)
+        if found is not self:
+            return found
+        recorder = Recorder(context)
+        source = source_name(local.thread.name)
+        result = self._sandbox.run(source, partial(self._run, local, given, context, recorder))
+        table, entry = local.steps, key
+        for question in recorder.questions:
+            self.context_reads += 1
+            fork = table.setdefault(entry, _Fork(question))
+            if type(fork) is not _Fork or fork.question != question:
+                raise _unrepeatable(local)
+            table, entry = fork.branches, context.answer(question)
+        if table.setdefault(entry, result) is not result:
+            raise _unrepeatable(local)
+        return result
+
+    def names(self, local: Local, role: str, event: Event) -> bool:
+        """Return whether the event is in the `wait_for`, `block` or `interrupt` of a state."""
+        events = getattr(local.statement, role)
+        if type(events) is tuple:
+            return event in events
+        source = source_name(local.thread.name)
+        if not events.has_predicate:
+            return event in events
+        return self._sandbox.run(source, partial(self._ask_predicate, local, role, event, source))
+
+    def close(self) -> None:
+        """End every generator that is still held."""
+        for local in self.locals[1:]:
+            if local.arrival is not None:
+                for runner in local.runners:
+                    runner.discard(local.arrival[2])
+
+    def _ask_predicate(self, local: Local, role: str, event: Event, source: str) -> bool:
+        # A predicate may close over the b-thread's locals, so the generator must be in this state.
+        runners = local.runners = self._take_runners(local)
+        answers = {
+            call_with(None, source, holds_event, getattr(runner.statement, role), event, source)
+            for runner in runners
+        }
+        if len(answers) > 1 or _identity(runners[0]) != local.identity:
+            raise Refusal(f"{source} has an event predicate that does not always answer the same")
+        return bool(answers.pop())
+
+    def _run(self, local: Local, given: Input, context: Snapshot, recorder: Recorder) -> Result:
+        runners = self._take_runners(local)
+        endings: list[Any] = []
+        failure = None
+        for runner in runners:
+            try:
+                runner.feed(given, recorder)
+                endings.append(runner.statement and _identity(runner))
+            except ProgramError as error:
+                failure = error
+                endings.append(error.location)
+        if any(ending != endings[0] for ending in endings):
+            raise _unrepeatable(local)
+        if failure is None and endings[0] is None:
+            return None
+        result: Local | ProgramError = failure or self._arrive(local, runners[0], endings[0])
+        if isinstance(result, Local) and not result.runners:
+            result.arrival = result.arrival or (local, given, context)
+            # Held for the next step from there, so that a long path is never replayed.
+            result.runners = runners
+        else:
+            for runner in runners:
+                runner.discard(context)
+        return result
+
+    def _arrive(self, origin: Local, runner: Runner, identity: Any) -> Local:
+        captured, state = identity
+        if not captured:
+            self.uncaptured[origin.thread.name] = None
+        local = self._local(origin.thread, state if captured else never_equal())
+        if local.statement is None:
+            local.statement, local.identity = runner.statement, identity
+        return local
+
+    def _local(self, thread: Start, state: Any) -> Local:
+        key = (thread.name, state)
+        if key not in self._known:
+            self._known[key] = Local(thread, len(self.locals))
+            self.locals.append(self._known[key])
+        return self._known[key]
+
+    def _take_runners(self, local: Local) -> list[Runner]:
+        """Return generators that wait in this state: two under audit, to compare their steps."""
+        if local.runners:
+            runners, local.runners = local.runners, []
+            return runners
+        history, root = [], local
+        while root.arrival is not None:
+            root, given, context = root.arrival
+            history.append((given, context))
+        runners = [
+            Runner(root.thread, self._sandbox.shared) for _ in range(1 + self._sandbox.audit)
+        ]
+        for runner in runners:
+            for given, context in reversed(history):
+                try:
+                    runner.feed(given, context)
+                except ProgramError:
+                    raise _unrepeatable(local) from None
+                if runner.statement is None:
+                    raise _unrepeatable(local)
+        if history and _identity(runners[0]) != local.identity:
+            raise _unrepeatable(local)
+        return runners
+
+
+def is_waiting(local: Local) -> bool:
+    """Whether the state is at a `sync`, rather than in the middle of a step."""
+    return type(local.statement) is Sync
+
+
+def _identity(runner: Runner) -> tuple[bool, Any]:
+    state = runner.state()
+    return (False, runner.outline()) if state is None else (True, state)
+
+
+def _unrepeatable(local: Local) -> Refusal:
+    return Refusal(
+        f"{source_name(local.thread.name)} behaves differently when it is replayed; it may depend "
+        "only on its arguments, its events, the context and: yield choose(...)"
+    )

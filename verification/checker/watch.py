@@ -1,0 +1,276 @@
+"""Noticing when a program changes state that lies outside its b-threads and its context.
+
+The checker caches each b-thread's steps on their own, which is wrong if b-threads can signal to
+each other behind its back. So everything that the program's code can reach is found first, and
+compared after every step that really runs.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dis
+import functools
+import gc
+import importlib
+import random
+import sys
+import types
+from collections.abc import Iterable, Iterator, Mapping
+from operator import is_
+from typing import Any, NamedTuple
+
+from bp.values import PLAIN_TYPES
+from verification.checker.anatomy import Opaque, Shape, dissect, is_fixed
+from verification.checker.glance import Glance
+
+_LIBRARIES = sys.stdlib_module_names | {"bp", "numpy", "pytest", "_pytest"}
+_LOOKS_UP_ANY_NAME = {
+    "globals",
+    "vars",
+    "getattr",
+    "setattr",
+    "delattr",
+    "eval",
+    "exec",
+    "__dict__",
+}
+_CACHE_WRAPPER: Any = type(functools.cache(int))
+_GLOBAL_ACCESS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"}
+_ADVICE = "keep shared state in the context, or derive a fixed object from bp.Constant"
+
+
+class Refusal(Exception):
+    """The program does something under which no verdict could be trusted."""
+
+
+class _Names(NamedTuple):
+    globals: frozenset[str]
+    attributes: frozenset[str]
+    imports: frozenset[tuple[str, int]]
+
+
+class _Namespace:
+    """The watched names of a module or class, and the values that they had."""
+
+    def __init__(self, owner: str, names: Mapping[str, Any], library: bool) -> None:
+        self.owner = owner
+        self.names = names
+        self.library = library
+        self.by_attribute = False
+        self.present = set(names)
+        self.values: dict[str, Any] = {}
+
+
+class Watch:
+    """All that a program's functions and arguments can reach, as it was at the start."""
+
+    def __init__(self, roots: Iterable[tuple[str, Any]]) -> None:
+        self.shared: dict[int, Any] = {}
+        self._visited: dict[int, Any] = {}
+        self._objects: list[tuple[str, Any, Shape]] = []
+        self._caches: list[tuple[str, Any]] = []
+        self._namespaces: dict[int, _Namespace] = {}
+        self._attributes: set[str] = set()
+        self._any_name = False
+        self._pending: list[tuple[str, str, Any, bool]] = []
+        for source, root in roots:
+            self._pending.append((source, "one of its arguments", root, True))
+            while self._pending:
+                while self._pending:
+                    self._visit(*self._pending.pop())
+                self._follow_attributes(source)
+        self._glance = Glance(
+            [(space.names, space.values) for space in self._namespaces.values()],
+            [value for _, value, _ in self._objects],
+        )
+        self._beyond_glance = [entry for entry in self._objects if not Glance.covers(entry[1])]
+
+    def verify(self, source: str) -> None:
+        """Raise `Refusal` if anything has changed; `source` is the code that has just run."""
+        objects = self._beyond_glance
+        if self._glance.differs():
+            objects = self._objects
+            for space in self._namespaces.values():
+                self._verify_namespace(space, source)
+        for label, value, before in objects:
+            now = dissect(value)
+            if now.tag != before.tag or not _same_parts(now.parts, before.parts):
+                if isinstance(value, random.Random):
+                    raise Refusal(
+                        f"{source} draws from a shared random generator, so it would not do the "
+                        "same again; use: yield choose(...)"
+                    )
+                raise _changed(source, label)
+        for label, cache in self._caches:
+            if not all(map(_is_immutable, _cached_results(cache))):
+                raise Refusal(f"{source} shares a mutable result through the cache of {label}")
+
+    def _verify_namespace(self, space: _Namespace, source: str) -> None:
+        for name, value in space.values.items():
+            if name not in space.names or not _same(space.names[name], value):
+                raise _changed(source, f"{space.owner}{name}")
+        for name in space.names.keys() - space.present:
+            # Imports and warnings add names of their own.
+            if not name.startswith("__") and not isinstance(space.names[name], types.ModuleType):
+                raise _changed(source, f"{space.owner}{name}")
+        space.present = set(space.names)
+
+    def _visit(self, source: str, label: str, value: Any, must_see: bool) -> None:
+        if type(value) in PLAIN_TYPES or id(value) in self._visited or is_fixed(value):
+            return
+        self._visited[id(value)] = value
+        parts: list[tuple[str, Any]] = []
+        if isinstance(value, types.ModuleType):
+            self._namespace(value, f"{value.__name__}.", value.__name__).by_attribute = True
+        elif isinstance(value, type):
+            if not _is_library(value.__module__):
+                self._namespace(value, f"{value.__name__}.", value.__module__).by_attribute = True
+                parts = [(label, base) for base in (*value.__bases__, type(value))]
+        elif isinstance(value, _CACHE_WRAPPER):
+            self._caches.append((label, value))
+            parts = [(label, value.__wrapped__)]
+        else:
+            try:
+                shape = dissect(value)
+            except Opaque as opaque:
+                if must_see:
+                    raise Refusal(
+                        f"{source} can reach {label}, which holds {opaque} that the checker "
+                        f"cannot see into; {_ADVICE}"
+                    ) from None
+                return
+            parts = [(label, part) for part in shape.parts]
+            if isinstance(value, types.FunctionType):
+                parts = self._function_parts(source, label, value, must_see) or parts
+            if shape.mutable:
+                self._objects.append((label, value, shape))
+            elif len(shape.parts) < 32:
+                # An equal copy must get the same fingerprint, unless listing it is too slow.
+                self._pending += [(source, name, part, must_see) for name, part in parts]
+                return
+        self.shared[id(value)] = value
+        self._pending += [(source, name, part, must_see) for name, part in parts]
+
+    def _function_parts(
+        self, source: str, label: str, function: Any, must_see: bool
+    ) -> list[tuple[str, Any]]:
+        module = function.__globals__.get("__name__") or ""
+        cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
+        parts = [(f"the closure variable {name}", cell) for name, cell in cells]
+        defaults = (function.__defaults__, *(function.__kwdefaults__ or {}).values())
+        parts += [(f"a default argument of {function.__name__}", value) for value in defaults]
+        parts += [(f"{function.__name__}.{name}", value) for name, value in vars(function).items()]
+        if _is_library(module):
+            return parts
+        names = _names_in(function.__code__)
+        self._attributes |= names.attributes
+        self._any_name |= not _LOOKS_UP_ANY_NAME.isdisjoint(names.globals | names.attributes)
+        space = self._namespace(function.__globals__, "the global ", module)
+        for name in sorted(names.globals):
+            self._watch_name(space, name, source, must_see)
+        for name, level in sorted(names.imports):
+            with contextlib.suppress(ImportError, TypeError):
+                found = importlib.import_module(
+                    "." * level + name, function.__globals__.get("__package__")
+                )
+                parts += [(name, found), (name, sys.modules[found.__name__.partition(".")[0]])]
+        return parts
+
+    def _namespace(self, holder: Any, owner: str, module: str) -> _Namespace:
+        names = holder if isinstance(holder, dict) else vars(holder)
+        key = id(holder) if isinstance(holder, type) else id(names)
+        if key not in self._namespaces:
+            self._namespaces[key] = _Namespace(owner, names, _is_library(module))
+        return self._namespaces[key]
+
+    def _follow_attributes(self, source: str) -> None:
+        """Watch each member of a module or class that any of the code might name."""
+        for space in self._namespaces.values():
+            everything = self._any_name and not space.library
+            if not (space.by_attribute or everything):
+                continue
+            for name, value in list(space.names.items()):
+                if name.startswith("__"):
+                    # Special methods are called without being named.
+                    if isinstance(getattr(value, "__func__", value), types.FunctionType):
+                        self._watch_name(space, name, source, not space.library)
+                elif space.by_attribute and name in self._attributes:
+                    self._watch_name(space, name, source, not space.library)
+                elif everything:
+                    self._watch_name(space, name, source, must_see=False)
+
+    def _watch_name(self, space: _Namespace, name: str, source: str, must_see: bool) -> None:
+        if name in space.names and name not in space.values and name.isidentifier():
+            space.values[name] = space.names[name]
+            self._pending.append((source, f"{space.owner}{name}", space.names[name], must_see))
+
+
+def _changed(source: str, label: str) -> Refusal:
+    return Refusal(f"{source} changes {label}, which is outside the context; {_ADVICE}")
+
+
+def _is_library(module: str) -> bool:
+    package = module.partition(".")[0]
+    if package not in _LIBRARIES:
+        return False
+    # A user's own `test.py` or `queue.py` only has the name of a library.
+    file = getattr(sys.modules.get(package), "__file__", None)
+    standard = (random.__file__ or "").removesuffix("random.py")
+    return package not in sys.stdlib_module_names or not file or file.startswith(standard)
+
+
+@functools.lru_cache(maxsize=4096)
+def _names_in(code: types.CodeType) -> _Names:
+    global_names, attributes, imports = set(), set(), set()
+    instructions = list(dis.get_instructions(code))
+    for index, instruction in enumerate(instructions):
+        if instruction.opname in _GLOBAL_ACCESS:
+            global_names.add(instruction.argval)
+        elif instruction.opname == "IMPORT_NAME":
+            loads = [i for i in instructions[:index] if i.opname != "EXTENDED_ARG"]
+            imports.add((instruction.argval, loads[-2].argval))
+            attributes.update(instruction.argval.split("."))
+        elif instruction.opcode in dis.hasname:
+            attributes.add(instruction.argval)
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            inner = _names_in(constant)
+            global_names |= inner.globals
+            attributes |= inner.attributes
+            imports |= inner.imports
+    return _Names(frozenset(global_names), frozenset(attributes), frozenset(imports))
+
+
+def _same(first: Any, second: Any) -> bool:
+    if first is second:
+        return True
+    kind = type(first)
+    if kind is not type(second):
+        return False
+    if kind is tuple:
+        return _same_parts(first, second)
+    return (kind in PLAIN_TYPES or kind is range) and repr(first) == repr(second)
+
+
+def _same_parts(first: tuple[Any, ...], second: tuple[Any, ...]) -> bool:
+    return len(first) == len(second) and (
+        all(map(is_, first, second)) or all(map(_same, first, second))
+    )
+
+
+def _cached_results(cache: Any) -> Iterator[Any]:
+    for part in gc.get_referents(cache):
+        if type(part) is dict and part is not vars(cache) and cache.cache_info().maxsize is None:
+            yield from part.values()
+        elif type(part) is not object and not callable(part) and type(part) is not dict:
+            yield part
+
+
+def _is_immutable(value: Any) -> bool:
+    if type(value) in PLAIN_TYPES or isinstance(value, type) or is_fixed(value):
+        return True
+    try:
+        shape = dissect(value)
+    except Opaque:
+        return type(value).__name__ == "_lru_list_elem"
+    return not shape.mutable and all(map(_is_immutable, shape.parts))

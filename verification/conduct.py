@@ -1,0 +1,59 @@
+"""A player's conduct: which moves it may pick after each line of play."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any, Protocol
+
+from bp import ProgramError
+from games import Move
+from games.game import Side
+from games.referee import RESULTS, play_anything
+from players import Player, with_rules
+from players.catalogue import AnyPlayer
+from verification.checker.space import State, StateSpace, Step
+
+
+class Conduct(Protocol):
+    """A graph of the game against every opponent. Lines that lead to one node go on alike."""
+
+    start: Hashable
+
+    def options(self, node: Any) -> dict[int, Any]:
+        """Map each move that can come next, by its number, to the node that it leads to.
+
+        On X's turn those are all legal moves, and on O's turn the player's ties.
+        """
+
+    def result(self, node: Any) -> str | None:
+        """Return the winner or `"draw"` where the game is over."""
+
+
+class CheckedConduct:
+    """The model checker's state space of the rules, the player and an X that plays anything."""
+
+    def __init__(self, player: AnyPlayer, first: Side) -> None:
+        program = with_rules(player, first)
+        program.add(play_anything, player.game.events("X"), name="X plays anything")
+        self._space = StateSpace(program, audit=not (isinstance(player, Player) or player.built_in))
+        ((_, self.start),) = self._unfailed(self._space.start())
+
+    def options(self, node: State) -> dict[int, State]:
+        steps = self._unfailed(self._space.successors(node))
+        moves = [(Move.of(event).number, state) for event, state in steps if event not in RESULTS]
+        return dict(sorted(moves))
+
+    def result(self, node: State) -> str | None:
+        results = {RESULTS[event] for event, _ in self._unfailed(self._space.successors(node))}
+        return results.pop() if results else None
+
+    def close(self) -> None:
+        """End the player's b-threads."""
+        self._space.threads.close()
+
+    def _unfailed(self, steps: list[Step]) -> list[tuple[Any, Any]]:
+        for _, target, _ in steps:
+            if isinstance(target, ProgramError):
+                raise target
+        events = self._space.events
+        return [(events[event] if event >= 0 else None, target) for event, target, _ in steps]

@@ -1,0 +1,78 @@
+"""Two players against each other, exactly."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from games import Move, Position
+from verification.analysis import Budget
+from verification.conduct import Conduct
+from verification.figures import probability
+
+
+@dataclass(frozen=True)
+class Duel:
+    """Every game between two players, as the opener sees them. A stall forfeits the game."""
+
+    opener: str
+    second: str
+    basis: str
+    paths: int
+    wins: int
+    draws: int
+    losses: int
+    forfeits: int
+    """How many of the wins and losses came from a stall."""
+    win_probability: float
+    draw_probability: float
+    loss_probability: float
+    intervals: dict[str, tuple[float, float]] | None = None
+    """On a sampled basis, the 95% confidence interval of each probability."""
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the results as plain data."""
+        return dataclasses.asdict(self)
+
+
+def duel(
+    names: tuple[str, str],
+    conducts: tuple[Conduct, Conduct],
+    start: Position,
+    basis: str,
+    budget: Budget,
+) -> Duel:
+    """Walk two conducts together. Each player is O in its own; the first was made with O opening.
+
+    A move's number is the same for both sides, which is all that swapping the marks takes.
+    """
+    counts = dict.fromkeys(("O", "draw", "X", "forfeit"), 0)
+    chances: dict[str, list[float]] = {"O": [], "draw": [], "X": []}
+    layer = {(start, conducts[0].start, conducts[1].start): (1, 1.0)}
+    visited = 0
+    while layer:
+        following: dict[Any, tuple[int, float]] = {}
+        for (position, *nodes), (paths, chance) in layer.items():
+            visited += 1
+            budget.spend(visited)
+            if (result := position.result()) is None:
+                options = [c.options(node) for c, node in zip(conducts, nodes, strict=True)]
+                ties = options[position.turn == "X"]
+                for number in ties:
+                    after = position.after(Move.numbered(position.turn, number))
+                    key = (after, options[0][number], options[1][number])
+                    earlier_paths, earlier_chance = following.get(key, (0, 0.0))
+                    following[key] = (earlier_paths + paths, earlier_chance + chance / len(ties))
+                if ties:
+                    continue
+                result = "X" if position.turn == "O" else "O"
+                counts["forfeit"] += paths
+            counts[result] += paths
+            chances[result].append(chance)
+        layer = following
+    total = counts["O"] + counts["draw"] + counts["X"]
+    win, draw, loss = (probability(math.fsum(chances[key]), counts[key], total) for key in chances)
+    wins, draws, losses, forfeits = counts.values()
+    return Duel(*names, basis, total, wins, draws, losses, forfeits, win, draw, loss)

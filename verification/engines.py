@@ -1,0 +1,82 @@
+"""Verifying a player in one seat, with either engine."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import math
+import threading
+import time
+from collections.abc import Iterator
+
+from bp import ProgramError
+from bpfiles import InputError
+from bpfiles.errors import unknown
+from games import Game, solve
+from games.game import Side
+from players import Player
+from players.catalogue import AnyPlayer
+from verification.analysis import Budget, LimitReached, analyse
+from verification.checker.watch import Refusal
+from verification.conduct import CheckedConduct, Conduct
+from verification.figures import Verification
+from verification.kernel import Kernel
+
+ENGINES = ("runtime", "kernel")
+DEFAULT_MAX_STATES = 20_000_000
+
+_kernels = threading.local()
+
+
+def kernel_for(game: Game) -> Kernel:
+    """Return this thread's kernel for a game. Only the latest is kept, since each holds memory."""
+    kernel: Kernel | None = getattr(_kernels, "latest", None)
+    if kernel is None or kernel.solution.game != game:
+        kernel = _kernels.latest = Kernel(solve(game))
+    return kernel
+
+
+@contextlib.contextmanager
+def conduct_of(player: AnyPlayer, first: Side) -> Iterator[Conduct]:
+    """Give a player's conduct, and turn the faults of its code into an `InputError`."""
+    try:
+        with contextlib.closing(CheckedConduct(player, first)) as conduct:
+            yield conduct
+    except ProgramError as error:
+        raise InputError(error.summary) from error
+    except Refusal as refusal:
+        raise InputError(f"{player.name} cannot be verified: {refusal}") from None
+
+
+def verify_seat(
+    player: AnyPlayer,
+    first: Side,
+    engine: str | None = None,
+    max_states: int | None = None,
+    max_seconds: float | None = None,
+) -> Verification:
+    """Return a valid player's exact figures. The kernel is the default for a player file."""
+    is_file = isinstance(player, Player)
+    engine = engine or ("kernel" if is_file else "runtime")
+    if engine not in ENGINES:
+        raise InputError(unknown("engine", engine, ENGINES))
+    if engine == "kernel" and not is_file:
+        raise InputError(
+            f"the kernel takes player files only; {player.name} needs the runtime engine"
+        )
+    size = player.size if isinstance(player, Player) else None
+    labels = Verification(
+        player.name or "player", player.game.name, first, engine, "exhaustive", size=size
+    )
+    states = DEFAULT_MAX_STATES if max_states is None else max_states
+    try:
+        if isinstance(player, Player) and engine == "kernel":
+            return labels.with_tally(kernel_for(player.game).tally(player.packed, first, states))
+        solution = solve(player.game)
+        budget = Budget(
+            states, time.monotonic() + (math.inf if max_seconds is None else max_seconds)
+        )
+        with conduct_of(player, first) as conduct:
+            return labels.with_tally(analyse(conduct, solution, first, budget))
+    except LimitReached as limit:
+        return dataclasses.replace(labels, basis="incomplete", reason=str(limit))

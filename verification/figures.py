@@ -1,0 +1,160 @@
+"""What verification says about a player."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from bpfiles.display import Displayable
+from games import Move
+
+STALL = "stall"
+
+
+class Tally(NamedTuple):
+    """What an engine adds up: exact path counts, then probabilities and expected decisions."""
+
+    wins: int
+    draws: int
+    losses: int
+    stalls: int
+    optimal_paths: int
+    optimal_chance: float
+    win_chance: float
+    loss_chance: float
+    good_decisions: float
+    bad_decisions: float
+    wins_taken: float
+    wins_missed: float
+    blocks_made: float
+    blocks_missed: float
+    states: int
+    mistake: tuple[Move | None, ...] | None
+    """A shortest line to a decision that is not optimal; `None` in it is a stall."""
+
+
+@dataclass(frozen=True)
+class Verification(Displayable):
+    """One player's figures in one seat. A figure that is not known is `None`."""
+
+    player: str
+    game: str
+    first: str
+    engine: str
+    basis: str
+    """`exhaustive`; `assumed` for an outside program; `sampled`; or `incomplete`."""
+    optimal: bool | None = None
+    never_loses: bool | None = None
+    optimal_play_rate: float | None = None
+    optimal_move_rate: float | None = None
+    win_probability: float | None = None
+    loss_probability: float | None = None
+    wins_taken: float | None = None
+    blocks_made: float | None = None
+    paths: int | None = None
+    optimal_paths: int | None = None
+    wins: int | None = None
+    draws: int | None = None
+    losses: int | None = None
+    stalls: int | None = None
+    counterexample: list[str] | None = None
+    size: int | None = None
+    states: int | None = None
+    reason: str | None = None
+    """Why the basis is `incomplete`."""
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the figures as plain data."""
+        return dataclasses.asdict(self)
+
+    def with_tally(self, tally: Tally) -> Verification:
+        """Return these labels with the figures of a finished walk."""
+        paths = tally.wins + tally.draws + tally.losses + tally.stalls
+        # Finding no fault proves nothing unless every tie was seen.
+        proven = True if self.basis == "exhaustive" else None
+        return dataclasses.replace(
+            self,
+            optimal=tally.optimal_paths == paths and proven,
+            never_loses=not (tally.losses or tally.stalls) and proven,
+            optimal_play_rate=probability(tally.optimal_chance, tally.optimal_paths, paths),
+            optimal_move_rate=(
+                1.0
+                if tally.optimal_paths == paths
+                else min(_share(tally.good_decisions, tally.bad_decisions) or 0.0, _BELOW_ONE)
+            ),
+            win_probability=probability(tally.win_chance, tally.wins, paths),
+            loss_probability=probability(tally.loss_chance, tally.losses, paths),
+            wins_taken=_share(tally.wins_taken, tally.wins_missed),
+            blocks_made=_share(tally.blocks_made, tally.blocks_missed),
+            paths=paths,
+            optimal_paths=tally.optimal_paths,
+            wins=tally.wins,
+            draws=tally.draws,
+            losses=tally.losses,
+            stalls=tally.stalls,
+            counterexample=tally.mistake and [str(move or STALL) for move in tally.mistake],  # type: ignore[arg-type]
+            states=tally.states,
+        )
+
+
+class BothSeats(Displayable, dict[str, Verification]):
+    """A player's figures under `X` and `O`, by who opens."""
+
+    @property
+    def optimal(self) -> bool | None:
+        """Whether it is proven optimal in each seat; `None` if that is not known."""
+        return _all([seat.optimal for seat in self.values()])
+
+    @property
+    def never_loses(self) -> bool | None:
+        """Whether it is proven never to lose in each seat; `None` if that is not known."""
+        return _all([seat.never_loses for seat in self.values()])
+
+    @property
+    def optimal_play_rate(self) -> float | None:
+        """The rate in the worse seat."""
+        rates = [seat.optimal_play_rate for seat in self.values()]
+        return None if None in rates else min(rate or 0.0 for rate in rates)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the figures as plain data."""
+        return {first: seat.to_json() for first, seat in self.items()}
+
+
+def each_seat(result: Verification | BothSeats) -> list[Verification]:
+    """Return the one or two verifications in a result."""
+    return list(result.values()) if isinstance(result, BothSeats) else [result]
+
+
+def _all(answers: list[bool | None]) -> bool | None:
+    return False if False in answers else None if None in answers else True
+
+
+_BELOW_ONE = math.nextafter(1, 0)
+
+
+def probability(computed: float, count: int, total: int) -> float:
+    """Return exactly 0 or 1 where the counts say so, and never otherwise."""
+    if count in (0, total):
+        return float(count > 0)
+    return min(max(computed, math.ulp(0)), _BELOW_ONE)
+
+
+def percent(rate: float | None, digits: int = 2) -> str:
+    """Format a rate so that nothing short of 1 reads as 100%, and nothing above 0 as 0%."""
+    if rate is None:
+        return "-"
+    if rate in (0, 1):
+        return f"{rate:.0%}"
+    step = 10**-digits
+    if 100 * rate < step:
+        return f"<{step:.{digits}f}%"
+    return f"{min(100 * rate, 100 - step):.{digits}f}%"
+
+
+def _share(done: float, missed: float) -> float | None:
+    if not missed:
+        return 1.0 if done else None
+    return min(done / (done + missed), _BELOW_ONE)

@@ -1,0 +1,120 @@
+"""The Python side of the kernel: its work arrays, and its two questions."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games import Move
+from games.counting import count_paths
+from games.game import Side, other
+from games.solution import Solution
+from games.solver import support_masks
+from verification.analysis import LimitReached
+from verification.figures import Tally
+from verification.kernel.measures import STALL, add_up, list_faults
+from verification.kernel.tables import build_tables
+from verification.kernel.walk import EDGE_START, OUT_OF_ROOM, TARGET, walk
+
+MAX_WORK_BYTES = 2 * 2**30
+
+
+class Assessment(NamedTuple):
+    """What evolution needs to know about a player in one seat."""
+
+    errors: float
+    """The expected number of decisions that are not optimal."""
+    win_probability: float
+    faults: NDArray[np.float64]
+    """One row for each state in which O can err; none exactly if the player is optimal."""
+
+
+class Kernel:
+    """Verifies packed players on one game. It reuses its arrays, so keep it to one thread."""
+
+    def __init__(self, solution: Solution) -> None:
+        game = solution.game
+        self.solution = solution
+        self.symmetries = np.array(game.symmetries, np.int64) - 1
+        self.support = support_masks(game) if game.stacks else np.zeros(0, np.int64)
+        self._all_openings = np.ones(2 * len(game.cells), np.int64)
+        least_images = self.symmetries.min(axis=0)
+        self._distinct_openings = np.bincount(2 * least_images, minlength=2 * len(game.cells))
+        self._view_of = np.zeros(solution.positions, np.int32)
+        self._allocate(1 << 12, 4)
+
+    def tables(self, packed: bytes) -> tuple[NDArray, ...]:
+        """Return a valid player's bit tables. An invalid one would be read out of bounds."""
+        return build_tables(np.frombuffer(packed), self.symmetries)
+
+    def assess(self, tables: tuple[NDArray, ...], first: Side, symmetric: bool) -> Assessment:
+        """Walk every line of play, and list the faults.
+
+        If all of the player's contexts are `symmetric`, one opening stands for all its images.
+        """
+        openings = self._distinct_openings if symmetric else self._all_openings
+        graph, count = self.solution.graph, self._walk(tables, first, openings, math.inf)
+        found, wins, errors = list_faults(
+            count, *self._graph, graph.edge_start, graph.value, first == "O", self._faults
+        )
+        return Assessment(errors, wins, self._faults[:found].copy())
+
+    def tally(self, packed: bytes, first: Side, max_states: float = math.inf) -> Tally:
+        """Walk every line of play, and add up all figures."""
+        graph = self.solution.graph
+        count = self._walk(self.tables(packed), first, self._all_openings, max_states)
+        nodes, _, links = self._graph
+        starts = nodes[EDGE_START, : count + 1]
+        ending, usable = np.empty(count, np.int8), np.empty(starts[-1], np.bool_)
+        line = np.empty(self.solution.game.longest, np.int64)
+        sums, length = add_up(
+            count, *self._graph, graph.edge_start, graph.value, graph.flags, first == "O",
+            ending, usable, line,
+        )  # fmt: skip
+        counts = count_paths(starts, links[TARGET], np.ones_like(usable), ending, 4)
+        optimal = count_paths(starts, links[TARGET], usable, ending, 4) if length else counts
+        mistake = tuple(
+            None if number < 0 else Move.numbered(other(first) if ply % 2 else first, number)
+            for ply, number in enumerate(line[:length].tolist())
+        )
+        reals = (sums[0] + sums[1]).tolist()
+        return Tally._make([*counts, sum(optimal[:STALL]), *reals, count, mistake or None])
+
+    def _walk(
+        self, tables: tuple[NDArray, ...], first: Side, openings: NDArray, max_states: float
+    ) -> int:
+        graph, words = self.solution.graph, tables[0].shape[1]
+        while True:
+            count: int = walk(
+                *tables, graph.keys, graph.edge_start, graph.edge_move, graph.edge_target,
+                self.support, openings, first == "O", self.solution.game.pops,
+                *self._graph, self._bits, self._views, self._view_of, self._table,
+            )  # fmt: skip
+            if count > max_states:
+                raise LimitReached(f"stopped at the limit of {max_states:,} states")
+            if count != OUT_OF_ROOM:
+                return count
+            if words > self._words:
+                self._allocate(self._states, words)
+            elif self._states > 8 * max_states:
+                raise LimitReached(f"stopped at the limit of {max_states:,} states")
+            else:
+                self._allocate(2 * self._states, words)
+
+    def _allocate(self, states: int, words: int) -> None:
+        if states * (112 + 24 * words) > MAX_WORK_BYTES:
+            raise LimitReached(f"stopped at the kernel's limit of {MAX_WORK_BYTES >> 30} GB")
+        self._states, self._words = states, words
+        # The odd sizes keep the rows of one array from competing for the same cache lines.
+        self._graph = (
+            np.empty((4, states + 24), np.int32),
+            np.empty((2, states + 24), np.float64),
+            np.empty((2, 4 * states + 24), np.int32),
+        )
+        self._bits = np.empty(states * words, np.uint64)
+        self._views = np.empty(2 * states * words, np.uint64)
+        self._table = np.empty(4 * states, np.int32)
+        self._faults = np.empty((states, 4), np.float64)
