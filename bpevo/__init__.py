@@ -1,0 +1,26 @@
+"""Evolve small, readable behavioral programs, and prove what they do."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from bpevo.pinning import pin_packages
+
+if TYPE_CHECKING:
+    from bpevo.api import InputError, compare, evolve, load_run, verify
+
+__all__ = ["InputError", "compare", "evolve", "load_run", "verify"]
+
+pin_packages()
+
+
+def __getattr__(name: str) -> Any:
+    # On first use, so that `bpevo --help` does not wait for Numba.
+    if name in __all__:
+        return getattr(importlib.import_module("bpevo.api"), name)
+    raise AttributeError(f"module 'bpevo' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,6 @@
+"""`python -m bpevo`."""
+
+from bpevo.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,32 @@
+"""The command line. Each command loads its heavy libraries only when it runs."""
+
+from __future__ import annotations
+
+import typer
+
+from bpevo.cli import evolving, judging, looking_up
+from bpevo.cli.shell import run_app
+
+__all__ = ["main"]
+
+app = typer.Typer(
+    help="Evolve small, readable behavioral programs, and prove what they do.",
+    epilog="Exit status: 0 done; 1 a violation, or --require not met; 2 bad input; "
+    "3 a limit was hit, so there is no verdict.",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.callback()(looking_up.options)
+app.command()(evolving.evolve)
+app.command()(judging.verify)
+app.command()(judging.compare)
+app.command()(evolving.init)
+app.command("list")(looking_up.list_names)
+
+
+def main() -> None:
+    """Run the command in `sys.argv`."""
+    run_app(app)

@@ -1,0 +1,93 @@
+"""`bpevo verify` and `bpevo compare`."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from bpevo.cli.shell import (
+    NO_VERDICT,
+    VIOLATION,
+    AsJson,
+    GameOption,
+    MaxSeconds,
+    MaxStates,
+    PlayerArgument,
+    emit,
+    say,
+    users_prints_aside,
+)
+
+
+class Engine(StrEnum):
+    runtime = "runtime"
+    kernel = "kernel"
+
+
+class Requirement(StrEnum):
+    optimal = "optimal"
+    never_loses = "never-loses"
+
+
+def verify(
+    player: PlayerArgument,
+    first: Annotated[
+        str | None, typer.Option(metavar="X|O|both", help="Who opens. Default: the player's seat.")
+    ] = None,
+    game: GameOption = None,
+    engine: Annotated[
+        Engine | None, typer.Option(case_sensitive=False, help="Default: the kernel, for a file.")
+    ] = None,
+    require: Annotated[
+        Requirement | None, typer.Option(case_sensitive=False, help="Exit with 1 unless proven.")
+    ] = None,
+    max_states: MaxStates = None,
+    max_seconds: MaxSeconds = None,
+    as_json: AsJson = False,
+) -> None:
+    """Walk every game that a player can play, and measure it."""
+    from rich.console import Group
+
+    from bpevo import api
+    from bpevo.terminal.results import verdicts
+    from players import load_player
+    from verification.figures import each_seat
+
+    with users_prints_aside():
+        loaded = load_player(player, game)
+        result = api.verify(
+            loaded,
+            first=first,
+            engine=engine and engine.value,
+            max_states=max_states,
+            max_seconds=max_seconds,
+        )
+        drawing = None if as_json else Group(*verdicts(result, loaded))
+    emit(as_json, result.to_json, lambda: drawing)
+    unfinished = any(seat.basis == "incomplete" for seat in each_seat(result))
+    met = getattr(result, require.name) if require else True
+    if require and (met is False or (met is None and not unfinished)):
+        say(f"Not proven: {require.value}.")
+        raise typer.Exit(VIOLATION)
+    if unfinished:
+        raise typer.Exit(NO_VERDICT)
+
+
+def compare(
+    players: Annotated[list[str], typer.Argument(metavar="PLAYER PLAYER...")],
+    game: GameOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show players side by side in both seats, and head to head."""
+    from bpevo import api
+    from bpevo.terminal.results import show
+
+    with users_prints_aside():
+        result = api.compare(*players, game=game)
+    emit(as_json, result.to_json, lambda: show(result))
+    if any(
+        seat.basis == "incomplete" for seats in result.figures.values() for seat in seats.values()
+    ):
+        raise typer.Exit(NO_VERDICT)

@@ -1,0 +1,113 @@
+"""The words and figures that the terminal and the report have in common."""
+
+from __future__ import annotations
+
+from experiments.comparison import Comparison
+from experiments.results import Run
+from verification.figures import Verification, percent
+from verification.lines import Mistake
+
+Rows = tuple[list[str], list[list[str]]]
+"""A table's headings and its rows."""
+
+_VALUES = {"O": "a win", "draw": "a draw", "X": "a loss"}
+_STOPS = {"target": "reached its target", "seconds": "stopped at its time limit"}
+
+
+def short_verdict(figures: Verification) -> str:
+    """Return the verdict in a word or two. Only an exhaustive walk ever reads as a pass."""
+    if figures.basis == "incomplete":
+        return "no verdict"
+    if figures.optimal:
+        return "proven optimal"
+    if figures.never_loses:
+        return "never loses"
+    if figures.optimal is False:
+        return "can stall" if figures.stalls else "can lose" if figures.losses else "not optimal"
+    return "no fault seen" if figures.basis == "assumed" else "not proven"
+
+
+def verdict(figures: Verification) -> str:
+    """Return the verdict as a sentence."""
+    subject = f"{figures.player} as O in {figures.game}, {figures.first} opening"
+    if figures.basis == "incomplete":
+        return f"NO VERDICT: {subject}: {figures.reason}"
+    if figures.optimal:
+        return f"PROVEN OPTIMAL: {subject}"
+    if figures.optimal is None:
+        return f"NOT PROVEN: {subject}: no fault was seen, but the basis is {figures.basis}"
+    return f"NOT OPTIMAL: {subject} ({short_verdict(figures)})"
+
+
+def figure_rows(figures: Verification) -> list[list[str]]:
+    """Return one seat's figures as labels and values."""
+    if figures.basis == "incomplete":
+        return []
+    counts = (
+        f"{figures.paths:,}: {figures.wins:,} wins, {figures.draws:,} draws, "
+        f"{figures.losses:,} losses, {figures.stalls:,} stalls"
+    )
+    on_paths = f"({figures.optimal_paths:,} of {figures.paths:,} paths)"
+    return [
+        ["optimal-play rate", f"{percent(figures.optimal_play_rate)} {on_paths}"],
+        ["optimal-move rate", percent(figures.optimal_move_rate)],
+        ["paths", counts],
+        [
+            "against random X",
+            f"wins {percent(figures.win_probability)}, loses {percent(figures.loss_probability)}",
+        ],
+        [
+            "tactics",
+            f"wins taken {percent(figures.wins_taken)}, blocks made {percent(figures.blocks_made)}",
+        ],
+        ["basis", f"{figures.basis}, {figures.engine} engine, {figures.states:,} states"],
+    ]
+
+
+def mistake_sentences(mistake: Mistake) -> list[str]:
+    """Say what went wrong, who is responsible and what was right."""
+    names = ", ".join(mistake.responsible)
+    if mistake.move is None:
+        cause = f"Its requests are blocked by: {names}." if names else "It requests no legal move."
+        lines = ["O stalls.", cause]
+    else:
+        change = f"{_VALUES[mistake.value_before]} into {_VALUES[str(mistake.value_after)]}"
+        lines = [f"{mistake.move} turns {change}.", *([f"Requested by: {names}."] if names else [])]
+    return [*lines, f"Right: {', '.join(map(str, mistake.right_moves))}."]
+
+
+def run_summary(run: Run) -> str:
+    """Say how a search ended and what it cost."""
+    ending = _STOPS.get(run.stopped_by, f"stopped at its limit of {run.stopped_by}")
+    restarts = f", restarts: {run.restarts}" if run.restarts else ""
+    return (
+        f"Seed {run.config.seed} {ending} after {run.generations:,} generations, "
+        f"{run.candidates:,} candidates and {run.seconds:.1f} s{restarts}."
+    )
+
+
+def seat_table(comparison: Comparison, first: str) -> Rows:
+    """Return the players' figures in one seat."""
+    headings = ["player", "verdict", "optimal play", "wins", "losses", "paths", "size"]
+    rows = []
+    for name, seats in comparison.figures.items():
+        seat = seats[first]
+        rates = map(percent, (seat.optimal_play_rate, seat.win_probability, seat.loss_probability))
+        counts = ["-" if count is None else f"{count:,}" for count in (seat.paths, seat.size)]
+        rows.append([name, short_verdict(seat), *rates, *counts])
+    return headings, rows
+
+
+def duel_table(comparison: Comparison) -> Rows:
+    """Return the results head to head."""
+    rows = [
+        [
+            duel.opener,
+            duel.second,
+            *map(percent, (duel.win_probability, duel.draw_probability, duel.loss_probability)),
+            f"{duel.paths:,}",
+            f"{duel.forfeits:,}",
+        ]
+        for duel in comparison.head_to_head
+    ]
+    return ["opener", "against", "wins", "draws", "losses", "paths", "forfeits"], rows

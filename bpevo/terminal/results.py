@@ -1,0 +1,106 @@
+"""Players, verdicts, runs and comparisons, laid out for a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from rich.columns import Columns
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+
+from bpevo import phrases
+from bpevo.terminal.output import board, marks, plain, table, text
+from experiments.comparison import Comparison
+from experiments.folder import CHAMPION
+from experiments.results import Run
+from games.game import SIDES
+from players import Player
+from players.catalogue import AnyPlayer
+from players.wording import sentence, where_it_applies
+from verification.figures import BothSeats, Verification, each_seat
+from verification.lines import Mistake, examine_mistake
+
+Parts = Iterator[RenderableType]
+
+
+def show(result: Any) -> RenderableType:
+    """Lay out any result."""
+    for kind, draw in _DRAWERS.items():
+        if isinstance(result, kind):
+            return Group(*draw(result))
+    return text(repr(result))
+
+
+def as_text(result: Any) -> str:
+    """Return a result as the command line would print it into a pipe."""
+    return plain(show(result))
+
+
+def rules(player: Player) -> Parts:
+    """Yield each rule as a sentence, with the cells that it applies to."""
+    yield text(f"{player.name or 'player'}: {player.game}, size {player.size}", "bold")
+    for index, context in enumerate(player.contexts):
+        for number, thread in enumerate(context.threads):
+            name = text(f"{player.thread_name(index, number)}: ", "bold")
+            yield indented(name + text(sentence(context, thread)), 2)
+        yield indented(text(where_it_applies(context), "dim"), 6)
+
+
+def verdicts(result: Verification | BothSeats, player: AnyPlayer | None = None) -> Parts:
+    """Yield each seat's verdict and figures. With the player, counterexamples are drawn."""
+    for index, figures in enumerate(each_seat(result)):
+        if index:
+            yield text()
+        yield text(phrases.verdict(figures), "bold green" if figures.optimal else "bold yellow")
+        if rows := phrases.figure_rows(figures):
+            yield indented(table(["", ""], rows, left=2), 2)
+        if figures.counterexample:
+            yield text(f"\nShortest counterexample: {' '.join(figures.counterexample)}", "bold")
+            if player is not None:
+                yield from _mistake(examine_mistake(player, figures))
+
+
+def indented(part: RenderableType, spaces: int) -> RenderableType:
+    """Return a part set in from the left."""
+    return Padding(part, (0, 0, 0, spaces), expand=False)
+
+
+def _mistake(mistake: Mistake) -> Parts:
+    game = mistake.position.game
+    frames = [(str(move), position, [move.cell]) for move, position in mistake.boards]
+    if move := mistake.move:
+        frames.append((f"{move} ?", mistake.position.after(move), [move.cell]))
+    else:
+        frames.append(("stall", mistake.position, []))
+    drawn = [text(f" {title}\n") + board(game, marks(at), cells) for title, at, cells in frames]
+    yield indented(Columns(drawn, padding=(1, 3)), 2)
+    yield from (indented(text(line), 2) for line in phrases.mistake_sentences(mistake))
+
+
+def _run(run: Run) -> Parts:
+    yield text(phrases.run_summary(run) + "\n")
+    yield from rules(run.champion)
+    yield text()
+    yield from verdicts(run.verification, run.champion)
+    yield text(f"\nSaved as {run.folder / CHAMPION}")
+
+
+def _comparison(comparison: Comparison) -> Parts:
+    for first in SIDES:
+        yield text(
+            f"{comparison.game}, {first} opens; each player is O, against a random X", "bold"
+        )
+        yield table(*phrases.seat_table(comparison, first), left=2)
+        yield text()
+    yield text("Head to head", "bold")
+    yield table(*phrases.duel_table(comparison), left=2)
+
+
+_DRAWERS: dict[type, Any] = {
+    Player: rules,
+    Verification: verdicts,
+    BothSeats: verdicts,
+    Run: _run,
+    Comparison: _comparison,
+}

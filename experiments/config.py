@@ -1,0 +1,104 @@
+"""An experiment's config: finding it, overriding its keys and writing it out."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel
+
+from bpfiles import Document, InputError, to_yaml
+from bpfiles.dumping import Inline
+from bpfiles.errors import unknown
+from bpfiles.schema import Number, Schema, Versioned, Whole, normal_name, one_of
+from bpfiles.storage import first_comment
+from gp.settings import Settings, setting
+
+_BUNDLED = Path(__file__).parent / "configs"
+
+
+class Stop(Schema):
+    """When to stop, apart from `generations`. Whichever comes first ends the run."""
+
+    target: Annotated[str, one_of("target", "optimal", "none")] = setting(
+        "optimal", "optimal: stop at a proven optimal player. none: use up the limits."
+    )
+    size: Whole | None = setting(None, "The target also needs this size or less.", 1)
+    win_probability: Number | None = setting(None, "The target also needs this many wins.", 0, 1)
+    candidates: Whole | None = setting(None, "Stop after this many programs were scored.", 1)
+    seconds: Number | None = setting(None, "Stop after searching for this long.", 0)
+
+
+class _Heading(Versioned):
+    name: str = setting("experiment", "Names the run folder and the champion.")
+
+
+class Config(Settings, _Heading):
+    """A search, with its name and its limits."""
+
+    generations: Whole = setting(5000, "Stop after this many generations.", 0)
+    checkpoint_seconds: Number = setting(5, "How often the search is saved.", 0)
+    stop: Stop = Stop()
+
+    def data(self) -> dict[str, Any]:
+        """Return every key and value as plain data."""
+        return self.model_dump(mode="json")
+
+
+def bundled_configs() -> dict[str, str]:
+    """Return each bundled config's name and description."""
+    return {path.stem: first_comment(path) for path in sorted(_BUNDLED.glob("*.yaml"))}
+
+
+def find_config(source: str | Path | Mapping[str, Any] | Config) -> Document:
+    """Return the document for a path, a bundled name, or data from Python."""
+    if isinstance(source, Config | Mapping):
+        return Document.of(source.data() if isinstance(source, Config) else source, "config")
+    path = Path(source)
+    if isinstance(source, str) and not os.path.isfile(source):
+        if normal_name(source) in bundled_configs():
+            path = _BUNDLED / f"{normal_name(source)}.yaml"
+        elif not os.path.exists(source) and not path.suffix and os.sep not in source:
+            raise InputError(unknown("config", source, bundled_configs()))
+    document = Document.read(path)
+    if isinstance(document.data, dict) and not document.data.get("name"):
+        return document.with_value("name", path.stem, str(path))
+    return document
+
+
+def overridden(
+    document: Document, assignments: Iterable[str] | Mapping[str, Any], options: Mapping[str, Any]
+) -> Document:
+    """Apply `key=value` assignments, and then the options that are not `None`."""
+    if isinstance(assignments, Mapping):
+        options = {**assignments, **{k: v for k, v in options.items() if v is not None}}
+        assignments = ()
+    else:
+        options = {key: value for key, value in options.items() if value is not None}
+    for assignment in assignments:
+        document = document.with_assignment(assignment, f"--set {assignment}")
+    for key, value in options.items():
+        document = document.with_value(key, value, f"option {key}")
+    return document
+
+
+def commented(config: Config) -> str:
+    """Return a config as YAML, with every key and what it means."""
+    return "\n".join(_lines(config, config.data(), "")).lstrip() + "\n"
+
+
+def _lines(section: BaseModel, data: dict[str, Any], indent: str) -> Iterator[str]:
+    fields = type(section).model_fields
+    for key in sorted(fields, key=lambda key: isinstance(getattr(section, key), Schema)):
+        value = getattr(section, key)
+        if isinstance(value, Schema):
+            yield f"\n{indent}# {(type(value).__doc__ or '').splitlines()[0]}\n{indent}{key}:"
+            yield from _lines(value, data[key], indent + "  ")
+        else:
+            shown = Inline(data[key]) if isinstance(data[key], dict) else data[key]
+            entry = (
+                indent + to_yaml({key: tuple(shown) if isinstance(shown, list) else shown}).rstrip()
+            )
+            yield f"{entry:<28} # {fields[key].description}"

@@ -1,0 +1,113 @@
+"""A run's folder: who may use it, and its history file."""
+
+from __future__ import annotations
+
+import contextlib
+import csv
+import io
+import itertools
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from bpfiles import InputError
+from bpfiles.storage import read_text, writing
+
+CONFIG = "config.yaml"
+CHAMPION = "champion.yaml"
+HISTORY = "history.csv"
+CHECKPOINT = "checkpoint.json"
+RESULT = "result.json"
+FRONT = "front"
+_LOCK = ".lock"
+
+
+def default_folder(name: str, resume: bool) -> Path:
+    """Create a new folder under `runs`, or return the latest of that name to resume."""
+    stem = re.sub(r"[^\w.-]+", "-", name).strip("-.")[:100] or "run"
+    latest = None
+    for number in itertools.count(1):
+        path = Path("runs", stem if number == 1 else f"{stem}-{number}")
+        with writing(path):
+            path.parent.mkdir(exist_ok=True)
+            if resume and latest and not path.exists():
+                return latest
+            with contextlib.suppress(FileExistsError):
+                path.mkdir()
+                return path
+        latest = path
+    raise AssertionError
+
+
+@contextlib.contextmanager
+def claimed(folder: Path, resume: bool, marker: str) -> Iterator[None]:
+    """Hold a folder for this process. It must be empty or, to resume, have the file `marker`."""
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        # The system drops the lock when its process dies, so a kill leaves nothing to clear.
+        lock = filelock.FileLock(folder / _LOCK, timeout=0)
+        try:
+            _require_usable(folder, resume, marker, locked=False)
+            lock.acquire()
+        except filelock.Timeout:
+            raise InputError(f"{folder}: another process is using this folder") from None
+    try:
+        _require_usable(folder, resume, marker, locked=True)
+        with writing(folder):
+            for leftover in folder.glob(".*.part"):
+                leftover.unlink()
+        yield
+    finally:
+        lock.release()
+
+
+def _require_usable(folder: Path, resume: bool, marker: str, locked: bool) -> None:
+    names = {name for name in os.listdir(folder) if name != _LOCK and not name.endswith(".part")}
+    if names and marker not in names:
+        raise InputError(f"{folder}: holds other files; choose an empty or new folder")
+    if names and locked and not resume:
+        raise InputError(f"{folder}: holds an earlier run; add --resume, or choose another folder")
+
+
+class History:
+    """One CSV row for each generation, kept on disk so that memory stays flat."""
+
+    def __init__(self, path: Path, length: int) -> None:
+        """Continue after `length` bytes, dropping the rows that no checkpoint vouches for."""
+        self._path = path
+        self._pending = io.StringIO()
+        self.length = length
+        with writing(path):
+            if length and (not path.exists() or path.stat().st_size < length):
+                raise InputError(f"{path}: is shorter than the checkpoint says; it was damaged")
+
+    def add(self, row: dict[str, Any]) -> None:
+        """Note a row, to be written at the next `save`."""
+        writer = csv.writer(self._pending, lineterminator="\n")
+        if not self.length and not self._pending.tell():
+            writer.writerow(row)
+        writer.writerow(row.values())
+
+    def save(self) -> None:
+        """Put the noted rows on disk."""
+        content = self._pending.getvalue().encode()
+        with writing(self._path), self._path.open("ab") as file:
+            file.truncate(self.length)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        self.length += len(content)
+        self._pending = io.StringIO()
+
+
+def read_history(path: Path) -> list[dict[str, float]]:
+    """Return the rows of a history file."""
+    rows = csv.DictReader(io.StringIO(read_text(path, 2**30)))
+    try:
+        return [{key: (int if v.isdigit() else float)(v) for key, v in row.items()} for row in rows]
+    except (ValueError, AttributeError, csv.Error):
+        raise InputError(f"{path}:{rows.line_num}: is not a row of numbers") from None

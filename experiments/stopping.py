@@ -1,0 +1,107 @@
+"""When a run stops, and when a stopped one may go on."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import signal
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from bpfiles import InputError
+from experiments.config import Config
+from gp.evolution import Evolution
+from gp.fitness import Score
+
+
+class Interrupted(KeyboardInterrupt):
+    """A signal stopped a run. Its folder can be resumed."""
+
+    def __init__(self, number: int, folder: Path) -> None:
+        super().__init__(number, folder)
+        self.number = number
+        self.folder = folder
+
+
+def meets_target(config: Config, optimal: bool, size: int, win_probability: float) -> bool:
+    """Return whether a player is optimal, and as small and as winning as the config asks."""
+    stop = config.stop
+    return (
+        optimal
+        and size <= (stop.size or math.inf)
+        and win_probability >= (stop.win_probability or 0) - 1e-12
+    )
+
+
+def reason_to_stop(config: Config, evolution: Evolution, seconds: float) -> str | None:
+    """Return `target`, `generations`, `candidates` or `seconds`, or `None` to go on."""
+    if evolution.generation < 0:
+        return None
+    best: Score = evolution.champion.score
+    if config.stop.target != "none" and meets_target(
+        config, best.optimal, best.size, best.win_probability
+    ):
+        return "target"
+    used = {
+        "generations": evolution.generation,
+        "candidates": evolution.candidates,
+        "seconds": seconds,
+    }
+    return next((key for key, value in used.items() if value >= _limits(config)[key]), None)
+
+
+def limits_were_raised(before: Config, now: Config, folder: Path) -> bool:
+    """Return whether `now` goes further than `before`; refuse any other difference."""
+    old, new = _flattened(before.data()), _flattened(now.data())
+    lowered = [key for key, limit in _limits(before).items() if _limits(now)[key] < limit]
+    changed = [key for key in old if old[key] != new.get(key) and key != "checkpoint_seconds"]
+    for key in changed:
+        if not key.startswith(("stop.", "generations")) or key.removeprefix("stop.") in lowered:
+            raise InputError(
+                f"{folder}: was run with {key} = {old[key]}, not {new.get(key)}; "
+                "a run can be resumed only with the same config, or with raised stopping limits"
+            )
+    return bool(changed)
+
+
+@contextlib.contextmanager
+def signals_noted(folder: Path, at_once: bool = False) -> Iterator[list[int]]:
+    """Note Ctrl-C and SIGTERM for the caller to act on. A second one interrupts at once."""
+    received: list[int] = []
+
+    def note(number: int, frame: object) -> None:
+        if received or at_once:
+            raise Interrupted(number, folder)
+        received.append(number)
+
+    in_main = threading.current_thread() is threading.main_thread()
+    numbers = (signal.SIGINT, signal.SIGTERM) if in_main else ()
+    previous = {number: signal.signal(number, note) for number in numbers}
+    try:
+        yield received
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler or signal.SIG_DFL)
+
+
+def _limits(config: Config) -> dict[str, float]:
+    """Return each stopping key as a number that grows as the run goes further."""
+    stop = config.stop
+    return {
+        "generations": config.generations,
+        "candidates": stop.candidates or math.inf,
+        "seconds": math.inf if stop.seconds is None else stop.seconds,
+        "target": stop.target == "none",
+        "size": -(stop.size or math.inf),
+        "win_probability": stop.win_probability or 0,
+    }
+
+
+def _flattened(data: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in data.items():
+        nested = isinstance(value, dict) and key != "game"
+        flat.update(_flattened(value, f"{prefix}{key}.") if nested else {prefix + key: value})
+    return flat

@@ -1,0 +1,86 @@
+"""Fitness by exhaustive verification, with weights that rise where the leader keeps erring."""
+
+from __future__ import annotations
+
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games import Move
+from gp.repair import Fault
+from gp.settings import Settings
+from players import Player
+from players.model import seats
+from verification.engines import kernel_for
+from verification.kernel.measures import OUTBID, WHERE, weigh_faults
+
+_NOWHERE = np.empty(0)
+
+
+class Score(NamedTuple):
+    """A player's exact figures, averaged over the seats of the search."""
+
+    errors: float
+    """The expected number of decisions that are not optimal."""
+    win_probability: float
+    size: int
+    optimal: bool
+    faults: NDArray[np.float64]
+    """The kernel's list. In the second seat, positions are counted on from those of the first."""
+
+    @property
+    def places(self) -> NDArray[np.intp]:
+        """For each fault, the index of its weight."""
+        return self.faults[:, WHERE].astype(np.intp)
+
+
+class Judge:
+    """Scores players, and keeps a weight for every position in every seat."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._fitness = settings.fitness
+        self._stall_cost = float(settings.fitness.stall_cost)
+        self._seats = seats(settings.first)
+        self._kernel = kernel_for(settings.game)
+        self._solution = self._kernel.solution
+        self.extra_weights = np.zeros(len(self._seats) * self._solution.positions)
+
+    def score(self, player: Player, packed: bytes) -> Score:
+        """Verify a player against every line of play."""
+        tables = self._kernel.tables(packed)
+        symmetric = all(context.symmetric for context in player.contexts)
+        errors, wins, faults = self._kernel.assess(tables, self._seats[0], symmetric)
+        if len(self._seats) > 1:
+            second = self._kernel.assess(tables, self._seats[1], symmetric)
+            second.faults[:, WHERE] += self._solution.positions
+            errors, wins = (errors + second.errors) / 2, (wins + second.win_probability) / 2
+            faults = np.concatenate((faults, second.faults))
+        return Score(errors, wins, player.size, not len(faults), faults)
+
+    def weighted_costs(self, score: Score) -> NDArray[np.float64]:
+        """Return what each fault costs under the present weights."""
+        costs = np.empty(len(score.faults))
+        weigh_faults(score.faults, self.extra_weights, self._stall_cost, costs)
+        return costs
+
+    def cost(self, score: Score) -> float:
+        """Return the weighted cost of all faults."""
+        total: float = weigh_faults(score.faults, self.extra_weights, self._stall_cost, _NOWHERE)
+        return total
+
+    def raise_weights(self, leader: Score) -> None:
+        """Let all weights decay, and raise those of the positions where the leader errs."""
+        if self._fitness.weight_rise:
+            self.extra_weights *= 1 - self._fitness.weight_decay
+            self.extra_weights[leader.places] += self._fitness.weight_rise
+
+    def draw_fault(self, score: Score, random: Random) -> Fault:
+        """Return one of a player's faults, the costlier ones more often."""
+        running = self.weighted_costs(score).cumsum()
+        drawn = min(int(running.searchsorted(random.random() * running[-1])), len(running) - 1)
+        seat, index = divmod(int(score.faults[drawn, WHERE]), self._solution.positions)
+        moves = [Move.numbered("O", number) for number in self._solution.optimal_numbers(index)]
+        position = self._solution.position(index, self._seats[seat])
+        return Fault(position, moves, float(score.faults[drawn, OUTBID]))

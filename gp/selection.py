@@ -1,0 +1,33 @@
+"""DEAP's selection operators, drawing from a run's own random generator."""
+
+from __future__ import annotations
+
+import importlib.util
+from random import Random
+from typing import Any
+
+from gp.individual import Individual
+
+
+def private_operators(name: str, random: Random) -> Any:
+    """Load one of DEAP's modules afresh, with `random` in place of the global generator.
+
+    Seeding the global one would let any other thread in the process change a run's result.
+    """
+    specification = importlib.util.find_spec(f"deap.tools.{name}")
+    assert specification is not None and specification.loader is not None
+    module: Any = importlib.util.module_from_spec(specification)
+    specification.loader.exec_module(module)
+    module.random = random
+    return module
+
+
+def crowded_tournaments(
+    operators: Any, population: list[Individual], count: int
+) -> list[Individual]:
+    """NSGA-II's choice of parents, for any number: DEAP's own needs a multiple of four."""
+    entrants = population * (4 if len(population) % 4 else 1)
+    parents: list[Individual] = []
+    while len(parents) < count:
+        parents += operators.selTournamentDCD(entrants, len(entrants))
+    return parents[:count]

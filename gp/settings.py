@@ -1,0 +1,96 @@
+"""Everything about a search that can be set. Each description also comments `bpevo init`."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from bpfiles.schema import Flag, Number, Schema, Whole, one_of
+from games import load_game
+from games.catalogue import GameField
+from players.reader import Seat
+
+
+def setting(
+    default: Any, description: str, low: float | None = None, high: float | None = None
+) -> Any:
+    """Declare a key with its default, its one-line description and its range."""
+    return Field(default, description=description, ge=low, le=high)
+
+
+class Grammar(Schema):
+    """Which programs can be evolved."""
+
+    contexts: Whole = setting(16, "The most contexts in a program.", 1, 1000)
+    instances: Whole = setting(9, "The most instances that a context lists.", 1, 1000)
+    slots: Whole = setting(6, "The most cells in an instance.", 1, 26)
+    threads: Whole = setting(3, "The most threads in a context.", 1, 100)
+    waits: Whole = setting(2, "The most steps before a thread's last one.", 0, 20)
+    events: Whole = setting(4, "The most events in one request, wait or block.", 1, 100)
+    priorities: Whole = setting(20, "Priorities run from 1 to this.", 1, 10**6)
+    symmetry: Flag = setting(True, "Contexts also hold for the board's mirror images and turns.")
+    conditions: Flag = setting(True, "Contexts may have `when` conditions.")
+    blocks: Flag = setting(False, "Threads may block O's moves.")
+    repeats: Flag = setting(False, "Threads may start again after their last step.")
+
+
+class Fitness(Schema):
+    """What counts as better."""
+
+    stall_cost: Number = setting(3, "A stall costs this many wrong moves.", 1, 1e6)
+    size_cost: Number = setting(0.0002, "The cost of each unit of size, in wrong moves.", 0, 1e6)
+    weight_rise: Number = setting(
+        0.3, "Each generation, the leader's faults weigh this much more.", 0, 1e6
+    )
+    weight_decay: Number = setting(0.005, "The share of extra weight lost each generation.", 0, 1)
+
+
+class Selection(Schema):
+    """Who gets to breed."""
+
+    method: Annotated[str, one_of("method", "tournament", "lexicase", "nsga2")] = setting(
+        "tournament", "tournament, lexicase, or nsga2 for errors against size."
+    )
+    tournament_size: Whole = setting(5, "How many compete for each place.", 1, 10**4)
+    elitism: Whole = setting(2, "How many of the best survive unchanged.", 0, 10**6)
+
+
+class Levels(Schema):
+    """How often crossover and mutation work on each part of a program, as weights."""
+
+    context: Number = setting(3, "Whole contexts and their conditions.", 0, 1e6)
+    instance: Number = setting(3, "Instances and their cells.", 0, 1e6)
+    thread: Number = setting(1, "Whole threads.", 0, 1e6)
+    step: Number = setting(3, "Steps, their events and their priorities.", 0, 1e6)
+
+
+class Variation(Schema):
+    """How offspring differ from their parents."""
+
+    crossover: Number = setting(
+        0.1, "The chance that a child takes a part from a second parent.", 0, 1
+    )
+    repair: Number = setting(
+        0.35, "The chance that it gains a rule for one of its parent's faults.", 0, 1
+    )
+    mutation: Number = setting(
+        1, "The chance that a child which was not repaired is mutated.", 0, 1
+    )
+    levels: Levels = Levels()
+
+
+class Settings(Schema):
+    """One search."""
+
+    game: GameField = setting(load_game("tic-tac-toe"), "The game; `bpevo list` names them.")
+    first: Seat = setting("X", "Who opens: X, O or both. The evolved player is always O.")
+    seed: Whole = setting(1, "The same seed gives the same run.")
+    population: Whole = setting(100, "Programs in each generation.", 2, 10**6)
+    restart_after: Whole = setting(
+        300, "Start again after this many generations without progress; 0 for never.", 0
+    )
+    grammar: Grammar = Grammar()
+    fitness: Fitness = Fitness()
+    selection: Selection = Selection()
+    variation: Variation = Variation()

@@ -1,0 +1,131 @@
+"""Taking out of a player all that it does not need, without making any figure worse."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from games.game import Side
+from gp.editing import edited, replaced, with_contexts, without_idle_slots
+from players import Context, Player, Thread
+from players.model import ROLES
+from verification.engines import verify_seat
+from verification.figures import Verification
+
+# Sums taken in another order differ in their last digits.
+_ROUNDING = 1e-14
+
+
+def simplify(player: Player, seats: Sequence[Side]) -> Player:
+    """Return a player that is no larger and no worse, with its priorities numbered from 1."""
+    figures = [verify_seat(player, first) for first in seats]
+    player = _merged(player)
+    while True:
+        size, index = player.size, 0
+        while index < len(player.contexts):
+            for smaller in _reductions(player.contexts[index]):
+                candidate = with_contexts(player, replaced(player.contexts, index, *smaller))
+                if candidate.contexts and (found := _if_no_worse(candidate, seats, figures)):
+                    player, figures = candidate, found
+                    break
+            else:
+                index += 1
+        player = _merged(player)
+        if player.size == size:
+            return _ranked(player)
+
+
+def _if_no_worse(
+    player: Player, seats: Sequence[Side], before: list[Verification]
+) -> list[Verification] | None:
+    after = []
+    for first, old in zip(seats, before, strict=True):
+        new = verify_seat(player, first)
+        pairs = zip(_merits(new), _merits(old), strict=True)
+        if new.basis != "exhaustive" or any(now < then - _ROUNDING for now, then in pairs):
+            return None
+        after.append(new)
+    return after
+
+
+def _merits(figures: Verification) -> list[float]:
+    gains = (figures.optimal, figures.never_loses, figures.optimal_play_rate)
+    more_gains = (figures.optimal_move_rate, figures.win_probability)
+    shares = (figures.wins_taken, figures.blocks_made)
+    harms = (figures.loss_probability, figures.losses, figures.stalls)
+    return [
+        *[gain or 0 for gain in gains + more_gains],
+        *[1 if share is None else share for share in shares],
+        *[-(harm or 0) for harm in harms],
+    ]
+
+
+def _reductions(context: Context) -> Iterator[tuple[Context, ...]]:
+    """Yield what could stand in a context's place, the largest cuts first."""
+    yield ()
+    options = []
+    if len(context.instances) > 1:
+        options += [edited(context, instances=rest) for rest in _each_without(context.instances)]
+    if len(context.threads) > 1:
+        options += [edited(context, threads=rest) for rest in _each_without(context.threads)]
+    options += [edited(context, when=rest) for rest in _each_without(context.when)]
+    for number, thread in enumerate(context.threads):
+        options += [
+            edited(context, threads=replaced(context.threads, number, shorter))
+            for shorter in _shorter_threads(thread)
+        ]
+    for option in options:
+        yield (without_idle_slots(option),)
+
+
+def _shorter_threads(thread: Thread) -> Iterator[Thread]:
+    if len(thread.steps) > 1:
+        yield from (thread._replace(steps=rest) for rest in _each_without(thread.steps))
+    if thread.repeat:
+        yield thread._replace(repeat=False)
+    for index, step in enumerate(thread.steps):
+        for role in ROLES:
+            for rest in _each_without(getattr(step, role)):
+                shorter = step.with_terms(role, rest)
+                if shorter.request or shorter.wait or shorter.block:
+                    yield thread._replace(steps=replaced(thread.steps, index, shorter))
+
+
+def _each_without(items: tuple) -> list[tuple]:
+    return [replaced(items, index) for index in range(len(items))]
+
+
+def _merged(player: Player) -> Player:
+    """Join contexts that differ only in their instances, or only in their threads."""
+    kept: list[Context] = []
+    for context in map(without_idle_slots, player.contexts):
+        for index, other in enumerate(kept):
+            alike = (len(other.slots), other.when, other.symmetric)
+            if alike != (len(context.slots), context.when, context.symmetric):
+                continue
+            if context.threads == other.threads or context.instances == other.instances:
+                kept[index] = edited(
+                    other,
+                    instances=tuple(dict.fromkeys(other.instances + context.instances)),
+                    threads=tuple(dict.fromkeys(other.threads + context.threads)),
+                )
+                break
+        else:
+            kept.append(context)
+    return with_contexts(player, tuple(kept))
+
+
+def _ranked(player: Player) -> Player:
+    """Number the priorities from 1 in the same order, and put the most urgent context first."""
+    steps = [step for c in player.contexts for thread in c.threads for step in thread.steps]
+    order = sorted({step.priority for step in steps if step.request})
+    rank = {priority: index + 1 for index, priority in enumerate(order)}
+
+    def ranked(thread: Thread) -> Thread:
+        new = [s._replace(priority=rank[s.priority] if s.request else 0) for s in thread.steps]
+        return thread._replace(steps=tuple(new))
+
+    def urgency(context: Context) -> float:
+        return max(step.priority for thread in context.threads for step in thread.steps)
+
+    contexts = [edited(c, threads=tuple(map(ranked, c.threads))) for c in player.contexts]
+    return with_contexts(player, tuple(sorted(contexts, key=urgency, reverse=True)))

@@ -1,0 +1,64 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, Phase, settings
+
+settings.register_profile(
+    "seeded",
+    phases=[Phase.explicit, Phase.generate],
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def root():
+    return Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="session")
+def cases(root):
+    return root / "tests" / "cases"
+
+
+@pytest.fixture(autouse=True)
+def _own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def executable():
+    return str(Path(sys.executable).with_name("bpevo"))
+
+
+@pytest.fixture
+def installed(executable):
+    """Run the installed command in its own process."""
+
+    def run(*arguments, **options):
+        return subprocess.run([executable, *arguments], capture_output=True, text=True, **options)
+
+    return run
+
+
+@pytest.fixture
+def command(capsys, monkeypatch):
+    """Run the command line in this process, which spares loading Numba each time."""
+    from bpevo.cli import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["bpevo", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capsys.readouterr()
+        done = subprocess.CompletedProcess(arguments, stop.value.code or 0, out, err)
+        done.json = json.loads(out) if "--json" in arguments and out else None
+        return done
+
+    return run

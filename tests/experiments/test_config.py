@@ -1,0 +1,33 @@
+from pathlib import Path
+
+import pytest
+
+from bpfiles import InputError
+from experiments.config import Config, bundled_configs, commented, find_config, overridden
+
+
+def load(text, *assignments):
+    Path("run.yaml").write_text(text)
+    return overridden(find_config("run.yaml"), assignments, {}).validate(Config)
+
+
+def test_every_key_has_a_default():
+    assert load("") == Config(name="run")
+
+
+@pytest.mark.parametrize("name", bundled_configs())
+def test_a_commented_config_reads_back_the_same(name):
+    config = find_config(name).validate(Config)
+    assert load(commented(config)) == config
+
+
+def test_set_overrides_any_key():
+    config = load("grammar: {slots: 3}", "grammar.symmetry=no", "game=mnk:columns=4,rows=3")
+    assert (config.grammar.slots, config.grammar.symmetry, len(config.game.cells)) == (3, False, 12)
+
+
+def test_errors_say_where_the_value_came_from():
+    with pytest.raises(InputError, match=r"^run.yaml:2: unknown key 'generatons'; did you mean"):
+        load("seed: 1\ngeneratons: 5")
+    with pytest.raises(InputError, match=r"^--set population=1: population: must be greater"):
+        load("population: 50", "population=1")

@@ -1,0 +1,90 @@
+import random
+
+import pytest
+
+import bpevo
+from gp.evolution import Evolution
+from gp.settings import Settings
+from gp.simplify import simplify
+from players import load_player
+from players.validation import validate
+
+TIGHT = {
+    "contexts": 4,
+    "instances": 2,
+    "slots": 3,
+    "threads": 2,
+    "waits": 1,
+    "events": 2,
+    "priorities": 5,
+}
+
+
+def evolved(generations, **settings):
+    evolution = Evolution(Settings(population=30, **settings))
+    rows = [evolution.step() for _ in range(generations)]
+    return evolution, rows
+
+
+@pytest.mark.parametrize("features", [False, True])
+@pytest.mark.parametrize("game", ["tic-tac-toe", "connect-four-pop:columns=3,rows=2,connect=3"])
+def test_every_offspring_is_valid_and_within_the_grammar(game, features):
+    flags = dict.fromkeys(["symmetry", "conditions", "blocks", "repeats"], features)
+    settings = Settings(
+        game=game, grammar=TIGHT | flags, variation={"crossover": 0.5}, population=30
+    )
+    evolution = Evolution(settings)
+    for _ in range(25):
+        evolution.step()
+        for individual in evolution.population:
+            contexts = validate(individual.player).contexts
+            threads = [thread for context in contexts for thread in context.threads]
+            steps = [step for thread in threads for step in thread.steps]
+            assert 1 <= len(contexts) <= 4
+            assert all(
+                len(c.instances) <= 2 and len(c.slots) <= 3 and len(c.threads) <= 2
+                for c in contexts
+            )
+            assert all(len(thread.steps) <= 2 for thread in threads)
+            assert all(max(map(len, s[:3])) <= 2 and s.priority <= 5 for s in steps)
+            used = [c.symmetric or c.when for c in contexts] + [t.repeat for t in threads]
+            assert features or not any(used + [step.block for step in steps])
+
+
+def test_a_run_neither_depends_on_nor_disturbs_the_global_generator():
+    random.seed(1)
+    _, first = evolved(8)
+    after = random.random()
+    random.seed(2)
+    assert evolved(8)[1] == first
+    random.seed(1)
+    assert random.random() == after
+    assert evolved(8, seed=2)[1] != first
+
+
+def test_the_first_generation_is_random_and_poor():
+    evolution, _ = evolved(1)
+    assert bpevo.verify(evolution.champion.player).optimal_play_rate < 0.5
+
+
+def test_stagnation_restarts_but_keeps_the_champion():
+    evolution, rows = evolved(
+        12, restart_after=3, variation={"repair": 0, "mutation": 0, "crossover": 0}
+    )
+    assert evolution.restarts >= 2
+    assert [row["errors"] for row in rows] == sorted((row["errors"] for row in rows), reverse=True)
+
+
+@pytest.mark.parametrize("name", ["wide", "conditions", "classic", "stalls"])
+def test_simplifying_makes_no_figure_worse(cases, name):
+    player = load_player(cases / "players" / f"{name}.yaml")
+    smaller = simplify(player, ["X"])
+    before, after = bpevo.verify(player), bpevo.verify(smaller)
+    assert smaller.size <= player.size - (name != "stalls")
+    for gain in ("optimal_play_rate", "optimal_move_rate", "win_probability", "blocks_made"):
+        assert getattr(after, gain) >= getattr(before, gain) - 1e-12
+    for harm in ("loss_probability", "losses", "stalls"):
+        assert getattr(after, harm) <= getattr(before, harm) + 1e-12
+    steps = [s for c in smaller.contexts for t in c.threads for s in t.steps if s.request]
+    priorities = {step.priority for step in steps}
+    assert priorities == set(range(1, len(priorities) + 1))
