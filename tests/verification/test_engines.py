@@ -23,9 +23,11 @@ SMALL_GAMES = [
 ]
 
 
-def figures(result):
-    data = {k: v for k, v in result.to_json().items() if k not in ("engine", "states")}
-    return {**data, "counterexample": str(data["counterexample"])}
+def assert_same_figures(found, expected):
+    for key, value in expected.items():
+        if key not in ("engine", "states"):
+            wanted = pytest.approx(value, abs=1e-12, rel=0) if type(value) is float else value
+            assert getattr(found, key) == wanted, key
 
 
 @pytest.mark.parametrize("first", "XO")
@@ -34,9 +36,8 @@ def test_both_engines_give_the_known_figures(cases, name, first):
     path = cases / "players" / name
     kernel, runtime = (bpevo.verify(path, first=first, engine=e) for e in ("kernel", "runtime"))
     for result in (kernel, runtime):
-        found = {key: getattr(result, key) for key in EXPECTED[name][first]}
-        assert found == pytest.approx(EXPECTED[name][first], abs=1e-12, rel=0)
-    assert figures(kernel) == pytest.approx(figures(runtime), abs=1e-12, rel=0)
+        assert_same_figures(result, EXPECTED[name][first])
+    assert_same_figures(kernel, runtime.to_json())
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,7 @@ def players(draw):
 @given(players(), st.sampled_from("XO"))
 def test_the_engines_agree_on_random_players(player, first):
     kernel, runtime = (bpevo.verify(player, first=first, engine=e) for e in ("kernel", "runtime"))
-    assert figures(kernel) == pytest.approx(figures(runtime), abs=1e-12, rel=0)
+    assert_same_figures(kernel, runtime.to_json())
 
 
 @settings(max_examples=100)
