@@ -22,7 +22,7 @@ class Agenda:
     """
 
     def __init__(self) -> None:
-        self._requesters: dict[Event, dict[Thread, Event]] = {}
+        self._requesters: dict[Event, dict[Thread, bool]] = {}
         self._waiters: dict[Event, dict[Thread, None]] = {}
         self._block_counts: dict[Event, int] = {}
         # Priority -> event -> number of requests, for the events that no list blocks.
@@ -43,11 +43,11 @@ class Agenda:
         for event in request:
             requesters = self._requesters.get(event)
             if requesters is None:
-                self._requesters[event] = {thread: event}
+                self._requesters[event] = {thread: True}
             elif thread in requesters:
                 continue
             else:
-                requesters[thread] = event
+                requesters[thread] = True
             if event not in self._block_counts:
                 self._offer(event, priority)
         if interrupt or type(wait_for) is not tuple:
@@ -74,7 +74,7 @@ class Agenda:
         request, wait_for, block, interrupt, priority, _ = thread.statement
         for event in request:
             requesters = self._requesters.get(event)
-            if requesters and requesters.pop(thread, None) is not None:
+            if requesters and requesters.pop(thread, False):
                 if not requesters:
                     del self._requesters[event]
                 if event not in self._block_counts:
@@ -129,9 +129,10 @@ class Agenda:
 
     def as_requested(self, event: Event, priority: float) -> Event:
         """Return a present requester's own event, since `1` and `True` are equal as keys."""
-        for thread, own in self._requesters[event].items():
-            if thread.statement.priority == priority:
-                return own
+        for thread in self._requesters[event]:
+            request, _, _, _, own_priority, _ = thread.statement
+            if own_priority == priority:
+                return request[request.index(event)]
         return event
 
     def is_blocked(self, event: Event) -> bool:
@@ -158,10 +159,8 @@ class Agenda:
 
     def concerned(self, event: Event) -> tuple[list[Thread], list[Thread]]:
         """Return the b-threads that the event interrupts, and those that it resumes."""
-        resumed: dict[Thread, Any] = {
-            **self._requesters.get(event, _NOBODY),
-            **self._waiters.get(event, _NOBODY),
-        }
+        resumed: dict[Thread, Any] = self._requesters.get(event, _NOBODY)
+        resumed = resumed | self._waiters.get(event, _NOBODY)
         interrupted = []
         if self._askers:
             for thread in dict.fromkeys(_filed_under(self._askers, event)):

@@ -175,8 +175,14 @@ def where(predicate: Callable[[Event], object]) -> EventSet:
     return _Where(predicate)
 
 
-def normalise(events: object, role: str) -> tuple[Event, ...] | EventSet:
+_SEQUENCES = (list, tuple)
+_only_events = frozenset({Event}).issuperset
+
+
+def normalise(events: Any, role: str) -> tuple[Event, ...] | EventSet:
     """Return a tuple if `events` only lists events, and otherwise an event set."""
+    if type(events) in _SEQUENCES and _only_events(map(type, events)):
+        return tuple(events)
     if isinstance(events, Event):
         return (events,)
     if isinstance(events, EventSet):

@@ -7,13 +7,22 @@ from typing import TYPE_CHECKING, Any
 
 from bp.agenda import Agenda
 from bp.context import active_store, id_order
-from bp.errors import blame
+from bp.errors import ProgramError, blame
 from bp.events import Event
 from bp.listeners import Listener
 from bp.parts import Binding, apply_effects, check_invariants, holds_event
 from bp.statements import Choose, Start, Sync
 from bp.store import LiveStore, Match
-from bp.threads import Thread, abandon, bad_yield, clean_up, free_name, instantiate, source_name
+from bp.threads import (
+    IDLE,
+    Thread,
+    abandon,
+    bad_yield,
+    clean_up,
+    free_name,
+    instantiate,
+    source_name,
+)
 
 if TYPE_CHECKING:
     from bp.program import Recipe
@@ -73,7 +82,6 @@ class Machine:
             for thread in ending:
                 self._end(thread)
             for thread in resumed:
-                self.agenda.remove(thread)
                 self._advance(thread, event)
             if entered:
                 self._start_copies(entered)
@@ -86,12 +94,15 @@ class Machine:
         """End the remaining b-threads. The agenda stays, so the last state can be explained."""
         token = active_store.set(self.store)
         try:
-            if not quietly:
-                for thread in self.threads.values():
-                    clean_up(thread.name, thread.generator)
-        finally:
             for thread in self.threads.values():
-                abandon(thread.generator)
+                if quietly:
+                    abandon(thread.generator)
+                else:
+                    clean_up(thread.name, thread.generator)
+        except ProgramError:
+            self.shut_down(quietly=True)
+            raise
+        finally:
             active_store.reset(token)
 
     def _advance(self, thread: Thread, value: Any) -> None:
@@ -104,7 +115,12 @@ class Machine:
             except Exception as error:
                 raise blame(source_name(thread.name), error) from error
             if type(statement) is Sync:
-                self.agenda.add(thread, statement)
+                # A loop often makes the same bid again, and then there is nothing to file.
+                if statement != thread.statement:
+                    if thread.statement is not IDLE:
+                        self.agenda.remove(thread)
+                    self.agenda.add(thread, statement)
+                thread.statement = statement
                 return
             if type(statement) is Choose:
                 value = self._pick(thread.name, statement)
@@ -116,8 +132,7 @@ class Machine:
 
     def _start(self, recipe: Start) -> None:
         self._started += 1
-        thread = Thread(recipe.name, instantiate(recipe), self._started)
-        self.threads[recipe.name] = thread
+        thread = self.threads[recipe.name] = Thread(recipe.name, instantiate(recipe), self._started)
         for listener in self._listeners:
             listener.thread_started(recipe.name)
         self._advance(thread, None)
@@ -146,11 +161,11 @@ class Machine:
         return [self.threads[name] for name in names if name in self.threads]
 
     def _end(self, thread: Thread) -> None:
-        self.agenda.remove(thread)
         clean_up(thread.name, thread.generator)
         self._forget(thread)
 
     def _forget(self, thread: Thread) -> None:
+        self.agenda.remove(thread)
         del self.threads[thread.name]
         self._just_ended.append(thread.name)
         for listener in self._listeners:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import threading
 from collections import deque
@@ -106,11 +107,12 @@ class Run:
         """Step until nothing can be selected or `max_steps` more events have been; then close."""
         step = self.step
         with self:
-            if max_steps is None:
-                while step() is not None:
-                    pass
-            elif all(step() is not None for _ in range(max_steps)) and self.selectable():
-                self._close("limit")
+            for _ in itertools.count() if max_steps is None else range(max_steps):
+                if step() is None:
+                    break
+            else:
+                if self.selectable():
+                    self._close("limit")
         return self.trace
 
     def why_not(self, event: Event) -> Explanation:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import hashlib
 import importlib.util
+import inspect
 import re
 import sys
 import traceback
 from pathlib import Path
 from typing import Any
 
+from bp import Program
 from bpfiles.errors import InputError, unknown
 
 _REFERENCE = re.compile(r"(?P<file>.+\.py)(?::(?P<name>\w*))?")
@@ -46,6 +48,19 @@ def load_python(reference: str, default_name: str) -> Any:
         public = [key for key in vars(module) if not key.startswith("_")]
         raise InputError(f"{path}: {unknown('name', name, public)}")
     return getattr(module, name)
+
+
+def load_program(reference: str) -> Program:
+    """Return the `Program` that a file holds, or that a function in it returns."""
+    found = load_python(reference, "program")
+    if inspect.isfunction(found) and not inspect.isgeneratorfunction(found):
+        try:
+            found = found()
+        except Exception as error:
+            raise users_error(error, found.__code__.co_filename) from error
+    if not isinstance(found, Program):
+        raise InputError(f"{reference}: is a {type(found).__name__}, not a bp.Program")
+    return found
 
 
 def users_error(error: BaseException, file: str) -> InputError:

@@ -58,6 +58,7 @@ _FIXED = (
     types.GenericAlias,
     types.UnionType,
 )
+_FIXED_BY_NAME = {"ufunc", "_ArrayFunctionDispatcher", "_tuplegetter"}
 _FROZEN_BY_US = (Entity, EventSet, Context)
 _REFERENT_HOLDERS = {"dict_keys", "dict_values", "dict_items", "mappingproxy", "method-wrapper"}
 _REDUCIBLE = {"enumerate", "zip", "map", "filter", "reversed", "iterator"}
@@ -79,7 +80,7 @@ def is_fixed(value: Any) -> bool:
     """Whether an object counts by its identity alone, with nothing inside to watch."""
     if isinstance(value, _FIXED) or value is sys.stdout or value is sys.stderr:
         return True
-    return type(value).__module__ == "typing" or type(value).__name__ in ("ufunc", "_tuplegetter")
+    return type(value).__module__ == "typing" or type(value).__name__ in _FIXED_BY_NAME
 
 
 def is_named(value: Any) -> bool:
@@ -154,7 +155,10 @@ def _generator(generator: Any) -> Shape:
     hidden = [
         part for part in gc.get_referents(generator) if part is not variables and part is not frame
     ]
-    return Shape((id(frame.f_code), frame.f_lasti, tuple(variables)), tuple(hidden), True)
+    # Last is the exception being handled, and "none" is spelled as None or as nothing.
+    while hidden[-1] is None:
+        hidden.pop()
+    return Shape((id(frame.f_code), frame.f_lasti, frozenset(variables)), tuple(hidden), True)
 
 
 def _function(function: Any) -> Shape:
@@ -196,8 +200,15 @@ def _hashed_iterator(iterator: Any) -> Shape:
 def _numpy(value: Any) -> Shape:
     if type(value).__name__.endswith("DType"):
         return Shape(("dtype", repr(value)), (), False)
+    if type(value).__name__ == "RandomState":
+        state = value.get_state(legacy=False)
+        inner = [
+            part.tobytes() if hasattr(part, "tobytes") else part
+            for part in state.pop("state").values()
+        ]
+        return Shape(("random", repr(state), *inner), (), True)
     if not hasattr(value, "tobytes") or value.dtype.hasobject:
-        raise Opaque(f"a numpy {type(value).__name__}")
+        raise Opaque(f"a {type(value).__module__}.{type(value).__name__}")
     if type(value).__name__ != "ndarray":
         return Shape((type(value), value.tobytes()), (), False)
     offset = value.ctypes.data - value.base.ctypes.data if hasattr(value.base, "ctypes") else 0

@@ -5,6 +5,7 @@ Running a step twice shows most of this, but not `if time.time() > deadline`.
 
 from __future__ import annotations
 
+import gc
 import sys
 from collections.abc import Callable
 from types import FrameType
@@ -37,11 +38,16 @@ def audited(source: str, action: Callable[[], _Result]) -> _Result:
             found.append(function.__qualname__)
 
     previous: Any = sys.getprofile()
+    # The collector would run other people's callbacks and finalisers in the middle of the step.
+    collecting = gc.isenabled()
+    gc.disable()
     sys.setprofile(notice)
     try:
         return action()
     finally:
         sys.setprofile(previous if callable(previous) else None)
+        if collecting:
+            gc.enable()
         if hasattr(previous, "enable"):  # cProfile cannot be put back through setprofile.
             previous.enable()
         if found:

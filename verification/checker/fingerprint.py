@@ -53,6 +53,8 @@ def fingerprint(root: Any, shared: Mapping[int, Any], marked: Container[int] = (
         kind = type(value)
         if kind in _EXACT:
             key.append(value)
+        elif kind is Event and type(value[1]) in _EXACT and type(value[0]) is str:
+            key.append((kind, value))
         elif kind is bool or kind is float:
             key.append((kind, repr(value)))  # By repr, since 1 == 1.0 == True and 0.0 == -0.0.
         elif kind in _TUPLES and len(value) < _LONG_TUPLE:

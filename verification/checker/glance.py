@@ -22,10 +22,13 @@ class Glance:
         covered = [value for value in objects if self.covers(value)]
         for function in [value for value in covered if type(value) is types.FunctionType]:
             covered += [vars(function), function.__kwdefaults__ or {}]
-        # Without separators, an item could move from one list to the next unseen.
-        self._containers = [item for value in covered for item in (value, _SEPARATOR)]
+        self._containers = [value for value in covered if type(value) is not types.CellType]
+        # Without sizes or separators, an item could move from one container to the next unseen.
+        cells = [value for value in covered if type(value) is types.CellType]
+        self._containers += [item for cell in cells for item in (cell, _SEPARATOR)]
+        self._sized: list[Any] = [value for value in covered if type(value) in (list, set, dict)]
         self._dictionaries = [value for value in covered if type(value) is dict]
-        self._namespaces = [namespace for namespace, _ in namespaces]
+        self._sized += [namespace for namespace, _ in namespaces]
         self._getters = [namespace.get for namespace, names in namespaces for _ in names]
         self._names = [name for _, names in namespaces for name in names]
         self._seen = self._look()
@@ -44,4 +47,4 @@ class Glance:
         objects = gc.get_referents(*self._containers)
         objects += chain.from_iterable(self._dictionaries)  # Referents omit keys that are text.
         objects += map(call, self._getters, self._names)
-        return [len(objects), *map(len, self._namespaces)], objects
+        return [len(objects), *map(len, self._sized)], objects

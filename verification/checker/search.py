@@ -143,8 +143,8 @@ class Search:
 
     def _inspect_end(self, number: int) -> Violation | None:
         state = self._seen.states[number]
-        bids = self._space.bids(state)
         ended = self._space.has_ended(state)
+        bids = self._space.bids(state) if not ended or self._space.is_hot(state) else {}
         stuck = not ended and any(bid.request for bid in bids.values())
         outcome = "ended" if ended else "deadlock" if stuck else "finished"
         trace = partial(self._seen.trace, self._seen.path_to(number), outcome=outcome)

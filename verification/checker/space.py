@@ -71,8 +71,10 @@ class StateSpace:
         self._set_blockers: set[int] = set()
         self._set_blocks = _Table(self._is_blocked_by_set)
         self._moves = _Table(lambda event: _Table(partial(self._simple_move, event)))
-        self._changes = _Table(self._change)
+        self._changes = _Table(lambda head: _Table(partial(self._change, head)))
         self._copies = _Table(self._unstarted_copies)
+        self._hot = _Table(lambda number: self.threads.locals[number].statement.hot)
+        self._clean: set[int] = set()
         self._context: Snapshot
 
     def __enter__(self) -> StateSpace:
@@ -101,8 +103,9 @@ class StateSpace:
         except ProgramError as error:
             return [(NO_EVENT, error, ())]
         steps: list[Step] = []
+        changes = self._changes[head]
         for event in selectable:
-            change = self._changes[head, event]
+            change = changes[event]
             if type(change) is not _Change:
                 steps.append((event, change, ()))
                 continue
@@ -132,13 +135,20 @@ class StateSpace:
 
     def clean_up_error(self, state: State) -> ProgramError | None:
         """Return the error, if any, from ending the b-threads that a finished run leaves."""
-        for number in state[1:]:
+        for number in sorted(set(state[1:]) - self._clean):
+            reads = self.threads.context_reads
             result = self.threads.step(
                 self.threads.locals[number], CLOSE, CLOSE, self.context(state)
             )
             if isinstance(result, ProgramError):
                 return result
+            if self.threads.context_reads == reads:
+                self._clean.add(number)
         return None
+
+    def is_hot(self, state: State) -> bool:
+        """Return whether any b-thread is hot."""
+        return any(map(self._hot.__getitem__, state[1:]))
 
     def _selectable(self, threads: State) -> Iterable[int]:
         blocked = set(chain.from_iterable(map(self._blocks.__getitem__, threads)))
@@ -177,8 +187,8 @@ class StateSpace:
     def _is_blocked_by_set(self, key: tuple[int, int]) -> bool:
         return self.threads.names(self.threads.locals[key[0]], "block", self.events[key[1]])
 
-    def _change(self, key: tuple[int, int]) -> _Change | ProgramError:
-        before, event = self._contexts.snapshots[key[0] >> 1], self.events[key[1]]
+    def _change(self, head: int, number: int) -> _Change | ProgramError:
+        before, event = self._contexts.snapshots[head >> 1], self.events[number]
         endings = self.recipe.endings
         try:
             after = self._contexts.after(before, event)
@@ -230,6 +240,10 @@ class StateSpace:
 
     def _simple_move(self, event: int, number: int) -> int:
         """Return the one next state, 0 for the end, or `_NOT_SIMPLE` if there is more to say."""
+        bid, selected = self.threads.locals[number].statement, self.events[event]
+        listed = type(bid.wait_for) is tuple and not bid.interrupt
+        if listed and selected not in bid.wait_for and selected not in bid.request:
+            return number
         reads = self.threads.context_reads
         first, *others = self._resume(number, event) or [Outcome(), Outcome()]
         if others or any(first[1:]) or self.threads.context_reads != reads:

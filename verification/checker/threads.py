@@ -19,6 +19,8 @@ from verification.checker.runner import Input, Runner, never_equal
 from verification.checker.sandbox import Sandbox
 from verification.checker.watch import Refusal
 
+_SPENT_KEPT = 1000
+
 
 class Local:
     """One state of one b-thread. Its `statement` is `None` before the b-thread has begun."""
@@ -56,6 +58,7 @@ class Threads:
         self.context_reads = 0
         self._sandbox = sandbox
         self._known: dict[Any, Local] = {}
+        self._spent: list[tuple[Runner, Snapshot]] = []
 
     def unstarted(self, thread: Start) -> Local:
         """Return the state of a b-thread that has not run yet."""
@@ -71,8 +74,7 @@ class Threads:
         if found is not self:
             return found
         recorder = Recorder(context)
-        source = source_name(local.thread.name)
-        result = self._sandbox.run(source, partial(self._run, local, given, context, recorder))
+        result = self._run(local, given, context, recorder)
         table, entry = local.steps, key
         for question in recorder.questions:
             self.context_reads += 1
@@ -92,22 +94,32 @@ class Threads:
         source = source_name(local.thread.name)
         if not events.has_predicate:
             return event in events
-        return self._sandbox.run(source, partial(self._ask_predicate, local, role, event, source))
+        return self._ask_predicate(local, role, event, source)
 
     def close(self) -> None:
         """End every generator that is still held."""
+        for runner, context in self._spent:
+            runner.discard(context)
         for local in self.locals[1:]:
             if local.arrival is not None:
                 for runner in local.runners:
                     runner.discard(local.arrival[2])
 
+    def _discard_spent(self, source: str) -> None:
+        def discard_all() -> None:
+            while self._spent:
+                runner, context = self._spent.pop()
+                runner.discard(context)
+
+        self._sandbox.run(f"the clean-up of a b-thread, such as {source},", discard_all)
+
     def _ask_predicate(self, local: Local, role: str, event: Event, source: str) -> bool:
         # A predicate may close over the b-thread's locals, so the generator must be in this state.
         runners = local.runners = self._take_runners(local)
-        answers = {
-            call_with(None, source, holds_event, getattr(runner.statement, role), event, source)
-            for runner in runners
-        }
+        answers = set()
+        for runner in runners:
+            question = (holds_event, getattr(runner.statement, role), event, source)
+            answers.add(self._sandbox.run(source, partial(call_with, None, source, *question)))
         if len(answers) > 1 or _identity(runners[0]) != local.identity:
             raise Refusal(f"{source} has an event predicate that does not always answer the same")
         return bool(answers.pop())
@@ -115,10 +127,14 @@ class Threads:
     def _run(self, local: Local, given: Input, context: Snapshot, recorder: Recorder) -> Result:
         runners = self._take_runners(local)
         endings: list[Any] = []
-        failure = None
+        failure, source = None, source_name(local.thread.name)
         for runner in runners:
             try:
-                runner.feed(given, recorder)
+                # The first is watched on its own, since its twin could flip a shared flag back.
+                if endings:
+                    runner.feed(given, recorder)
+                else:
+                    self._sandbox.run(source, partial(runner.feed, given, recorder))
                 endings.append(runner.statement and _identity(runner))
             except ProgramError as error:
                 failure = error
@@ -133,8 +149,9 @@ class Threads:
             # Held for the next step from there, so that a long path is never replayed.
             result.runners = runners
         else:
-            for runner in runners:
-                runner.discard(context)
+            self._spent += [(runner, context) for runner in runners]
+            if len(self._spent) > _SPENT_KEPT:
+                self._discard_spent(source)
         return result
 
     def _arrive(self, origin: Local, runner: Runner, identity: Any) -> Local:

@@ -23,17 +23,9 @@ from bp.values import PLAIN_TYPES
 from verification.checker.anatomy import Opaque, Shape, dissect, is_fixed
 from verification.checker.glance import Glance
 
-_LIBRARIES = sys.stdlib_module_names | {"bp", "numpy", "pytest", "_pytest"}
-_LOOKS_UP_ANY_NAME = {
-    "globals",
-    "vars",
-    "getattr",
-    "setattr",
-    "delattr",
-    "eval",
-    "exec",
-    "__dict__",
-}
+_LIBRARIES = sys.stdlib_module_names | {"bp", "verification", "bpevo", "numpy", "pytest", "_pytest"}
+_ANY_GLOBAL = {"globals", "eval", "exec", "__globals__", "f_globals"}
+_ANY_ATTRIBUTE = {"getattr", "setattr", "delattr", "vars", "__dict__", "attrgetter"}
 _CACHE_WRAPPER: Any = type(functools.cache(int))
 _GLOBAL_ACCESS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"}
 _ADVICE = "keep shared state in the context, or derive a fixed object from bp.Constant"
@@ -57,6 +49,10 @@ class _Namespace:
         self.names = names
         self.library = library
         self.by_attribute = False
+        """Whether the code holds the module or class itself, and so can name any member."""
+        self.any_name = False
+        self.must_see = False
+        self.followed: set[tuple[str, bool]] = set()
         self.present = set(names)
         self.values: dict[str, Any] = {}
 
@@ -66,12 +62,13 @@ class Watch:
 
     def __init__(self, roots: Iterable[tuple[str, Any]]) -> None:
         self.shared: dict[int, Any] = {}
-        self._visited: dict[int, Any] = {}
+        self._visited: dict[tuple[int, bool], Any] = {}
         self._objects: list[tuple[str, Any, Shape]] = []
         self._caches: list[tuple[str, Any]] = []
+        self._lazy_modules: list[types.ModuleType] = []
         self._namespaces: dict[int, _Namespace] = {}
         self._attributes: set[str] = set()
-        self._any_name = False
+        self._any_attribute = False
         self._pending: list[tuple[str, str, Any, bool]] = []
         for source, root in roots:
             self._pending.append((source, "one of its arguments", root, True))
@@ -95,7 +92,7 @@ class Watch:
         for label, value, before in objects:
             now = dissect(value)
             if now.tag != before.tag or not _same_parts(now.parts, before.parts):
-                if isinstance(value, random.Random):
+                if type(value).__name__ in ("Random", "RandomState"):
                     raise Refusal(
                         f"{source} draws from a shared random generator, so it would not do the "
                         "same again; use: yield choose(...)"
@@ -116,16 +113,23 @@ class Watch:
         space.present = set(space.names)
 
     def _visit(self, source: str, label: str, value: Any, must_see: bool) -> None:
-        if type(value) in PLAIN_TYPES or id(value) in self._visited or is_fixed(value):
+        """Watch a value. Without `must_see` it is only perhaps used, so it may be opaque."""
+        if type(value) in PLAIN_TYPES or is_fixed(value):
             return
-        self._visited[id(value)] = value
+        if (id(value), True) in self._visited or (id(value), must_see) in self._visited:
+            return
+        self._visited[id(value), must_see] = value
         parts: list[tuple[str, Any]] = []
-        if isinstance(value, types.ModuleType):
-            self._namespace(value, f"{value.__name__}.", value.__name__).by_attribute = True
-        elif isinstance(value, type):
-            if not _is_library(value.__module__):
-                self._namespace(value, f"{value.__name__}.", value.__module__).by_attribute = True
-                parts = [(label, base) for base in (*value.__bases__, type(value))]
+        if isinstance(value, types.ModuleType | type):
+            module = str(value.__module__ if isinstance(value, type) else value.__name__)
+            if not (isinstance(value, type) and _is_library(module)):
+                space = self._namespace(value, f"{value.__name__}.", module)
+                space.by_attribute = True
+                space.must_see |= must_see and not space.library
+                if isinstance(value, type):
+                    parts = [(label, base) for base in (*value.__bases__, type(value))]
+                elif "__getattr__" in space.names:
+                    self._lazy_modules.append(value)
         elif isinstance(value, _CACHE_WRAPPER):
             self._caches.append((label, value))
             parts = [(label, value.__wrapped__)]
@@ -164,11 +168,13 @@ class Watch:
             return parts
         names = _names_in(function.__code__)
         self._attributes |= names.attributes
-        self._any_name |= not _LOOKS_UP_ANY_NAME.isdisjoint(names.globals | names.attributes)
+        used = names.globals | names.attributes
+        self._any_attribute |= must_see and not _ANY_ATTRIBUTE.isdisjoint(used)
         space = self._namespace(function.__globals__, "the global ", module)
+        space.any_name |= not _ANY_GLOBAL.isdisjoint(used)
         for name in sorted(names.globals):
             self._watch_name(space, name, source, must_see)
-        for name, level in sorted(names.imports):
+        for name, level in sorted(names.imports) if must_see else ():
             with contextlib.suppress(ImportError, TypeError):
                 found = importlib.import_module(
                     "." * level + name, function.__globals__.get("__package__")
@@ -185,22 +191,28 @@ class Watch:
 
     def _follow_attributes(self, source: str) -> None:
         """Watch each member of a module or class that any of the code might name."""
+        for module in self._lazy_modules:
+            for name in sorted(self._attributes.intersection(dir(module)) - vars(module).keys()):
+                with contextlib.suppress(Exception):
+                    getattr(module, name)  # Loads a part such as numpy.random, so that it is seen.
         for space in self._namespaces.values():
-            everything = self._any_name and not space.library
-            if not (space.by_attribute or everything):
-                continue
-            for name, value in list(space.names.items()):
+            by_attribute = space.by_attribute
+            everything = space.any_name or (
+                by_attribute and self._any_attribute and not space.library
+            )
+            for name, value in list(space.names.items()) if by_attribute or everything else ():
                 if name.startswith("__"):
                     # Special methods are called without being named.
                     if isinstance(getattr(value, "__func__", value), types.FunctionType):
-                        self._watch_name(space, name, source, not space.library)
-                elif space.by_attribute and name in self._attributes:
-                    self._watch_name(space, name, source, not space.library)
+                        self._watch_name(space, name, source, space.must_see)
+                elif by_attribute and name in self._attributes:
+                    self._watch_name(space, name, source, space.must_see)
                 elif everything:
                     self._watch_name(space, name, source, must_see=False)
 
     def _watch_name(self, space: _Namespace, name: str, source: str, must_see: bool) -> None:
-        if name in space.names and name not in space.values and name.isidentifier():
+        if name in space.names and name.isidentifier() and (name, must_see) not in space.followed:
+            space.followed.add((name, must_see))
             space.values[name] = space.names[name]
             self._pending.append((source, f"{space.owner}{name}", space.names[name], must_see))
 
@@ -233,7 +245,9 @@ def _names_in(code: types.CodeType) -> _Names:
         elif instruction.opcode in dis.hasname:
             attributes.add(instruction.argval)
     for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
+        if isinstance(constant, str) and constant.isidentifier():
+            attributes.add(constant)  # It may be meant for getattr.
+        elif isinstance(constant, types.CodeType):
             inner = _names_in(constant)
             global_names |= inner.globals
             attributes |= inner.attributes

@@ -1,0 +1,74 @@
+"""`bpevo check`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bpevo.cli.shell import (
+    NO_VERDICT,
+    VIOLATION,
+    AsJson,
+    MaxSeconds,
+    MaxStates,
+    emit,
+    status_line,
+    users_prints_aside,
+)
+
+
+def check(
+    reference: Annotated[
+        str, typer.Argument(metavar="FILE.py[:name]", help="By default, the name is `program`.")
+    ],
+    deadlocks: Annotated[bool, typer.Option(help="Look for deadlocks.")] = True,
+    liveness: Annotated[bool, typer.Option(help="Look for hot terminations and cycles.")] = True,
+    hot_program: Annotated[
+        bool,
+        typer.Option(
+            "--hot-program", help="Also cycles in which b-threads take turns at being hot."
+        ),
+    ] = False,
+    max_states: MaxStates = None,
+    max_depth: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Follow paths of N events at most.")
+    ] = None,
+    max_seconds: MaxSeconds = None,
+    graph: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the state graph as .dot or .json.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Model-check a behavioral program."""
+    import verification
+    from bpevo.terminal.output import text
+    from bpfiles import InputError, write_file, write_json
+    from bpfiles.modules import load_program
+    from verification.checker.check import DEFAULT_MAX_STATES
+
+    if graph and graph.suffix.lower() not in (".dot", ".gv", ".json"):
+        raise InputError(f"{graph}: a graph's file name ends in .dot, .gv or .json")
+    with status_line() as status, users_prints_aside():
+        result = verification.check(
+            load_program(reference),
+            deadlocks=deadlocks,
+            liveness=liveness,
+            hot_program=hot_program,
+            max_states=max_states or DEFAULT_MAX_STATES,
+            max_depth=max_depth,
+            max_seconds=max_seconds,
+            graph=graph is not None,
+            progress=lambda at: status(
+                f"{at.states:,} states, {at.waiting:,} to explore, "
+                f"depth {at.depth:,}, {at.seconds:.0f} s"
+            ),
+        )
+    emit(as_json, result.to_json, lambda: text(result))
+    if graph and result.graph:
+        if graph.suffix.lower() == ".json":
+            write_json(graph, result.graph.to_json())
+        else:
+            write_file(graph, result.graph.to_dot())
+    raise typer.Exit({"violated": VIOLATION, "incomplete": NO_VERDICT}.get(result.verdict, 0))

@@ -1,0 +1,57 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("name", "output"),
+    [
+        ("hot_cold", "cold, hot, cold, hot, cold, hot"),
+        ("philosophers", "take("),
+        ("smart_building", "alarm('kitchen')\nclear('kitchen')\nenter('kitchen')\nlight on"),
+        ("level_crossing", "lower"),
+    ],
+)
+def test_examples_run(root, name, output):
+    script = root / "examples" / f"{name}.py"
+    assert output in subprocess.check_output([sys.executable, script], text=True)
+
+
+@pytest.mark.parametrize(
+    ("reference", "kind", "length"),
+    [
+        ("hot_cold.py", None, 0),
+        ("hot_cold.py:unmixed", "assertion", 2),
+        ("philosophers.py", None, 0),
+        ("philosophers.py:naive", "deadlock", 3),
+        ("philosophers.py:hungry", "hot-cycle", 4),
+        ("smart_building.py", None, 0),
+        ("level_crossing.py", None, 0),
+        ("level_crossing.py:hasty", "invariant", 7),
+    ],
+)
+def test_examples_check(root, command, reference, kind, length):
+    done = command("check", root / "examples" / reference, "--json")
+    violation = done.json["violation"] or {"kind": None, "trace": []}
+    assert (done.returncode, violation["kind"], len(violation["trace"])) == (
+        bool(kind),
+        kind,
+        length,
+    )
+
+
+def test_limits_graphs_and_bad_files(root, command):
+    taps = root / "examples" / "hot_cold.py"
+    assert command("check", taps, "--max-depth", "2").returncode == 3
+    assert command("check", taps, "--graph", "taps.json").returncode == 0
+    assert len(json.loads(Path("taps.json").read_text())["nodes"]) == 7
+    assert "did you mean 'unmixed'" in command("check", f"{taps}:unmixd").stderr
+    Path("broken.py").write_text("x = 1\nprogram = 1 / 0")
+    done = command("check", "broken.py")
+    assert (done.returncode, done.stderr) == (
+        2,
+        "error: broken.py:2: ZeroDivisionError: division by zero\n",
+    )

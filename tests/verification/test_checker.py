@@ -1,0 +1,188 @@
+import json
+
+import networkx
+import pytest
+
+from bp import Event, Program, ProgramError, choose, start, sync
+from verification import check
+
+A, B, C = Event("a"), Event("b"), Event("c")
+
+
+def program_of(*functions):
+    program = Program()
+    for function in functions:
+        program.add(function)
+    return program
+
+
+def switch(name):
+    while True:
+        yield sync(request=Event("on", name))
+        yield sync(request=Event("off", name))
+
+
+def two_switches():
+    program = Program()
+    program.add(switch, 'say "hi"')
+    program.add(switch, 2)
+    return program
+
+
+def counter():
+    count = 0
+    while True:
+        count += 1
+        yield sync(request=A)
+
+
+def test_exact_state_counts_and_graphs():
+    result = check(two_switches(), graph=True)
+    assert (result.verdict, result.states, result.transitions) == ("holds", 4, 8)
+    assert networkx.is_strongly_connected(result.graph.to_networkx())
+    data = json.loads(json.dumps(result.graph.to_json()))
+    assert networkx.node_link_graph(data, edges="edges").number_of_edges() == 8
+    assert result.graph.to_dot().count(r"""label="on('say \"hi\"')""") == 2
+
+
+def test_an_assertion_after_three_equal_requests_is_found_and_replays():
+    def thrice():
+        for _ in range(3):
+            yield sync(request=A)
+        raise AssertionError("reached")
+
+    program = program_of(thrice)
+    violation = check(program).violation
+    assert (violation.kind, violation.trace) == ("assertion", [A, A, A])
+    with pytest.raises(ProgramError, match="reached"):
+        program.replay(violation.trace)
+
+
+def test_an_exception_before_the_first_sync():
+    def early():
+        yield sync(request={}["missing"])
+
+    result = check(program_of(early))
+    assert (result.violation.kind, result.violation.trace, bool(result)) == ("exception", [], False)
+
+
+def test_deadlocks():
+    def stuck():
+        yield sync(request=A)
+        yield sync(request=B, block=B)
+
+    program = program_of(stuck)
+    assert "stuck requests b, blocked by stuck" in str(check(program))
+    assert check(program, deadlocks=False).verdict == "holds"
+    program.end_on(A)
+    assert check(program).verdict == "holds"
+
+
+def test_a_nearer_deadlock_beats_a_failing_step_found_first():
+    def fork():
+        if (yield sync(request=[A, B])) == B:
+            yield sync(request=C, block=C)
+        yield sync(request=C)
+        raise AssertionError
+
+    assert check(program_of(fork)).violation.trace == [B]
+
+
+def test_invariants_and_goals():
+    def program_with(limit):
+        program = program_of(lambda: switch(1))
+        program.entity("uses", count=0)
+        program.effect("on", lambda c, _: c.update("uses", count=(c["uses"].count + 1) % 3))
+        program.always("few uses", lambda context: context["uses"].count < limit)
+        program.sometimes("twice", lambda context: context["uses"].count == 2)
+        return program
+
+    broken = check(program_with(2)).violation
+    assert (broken.kind, len(broken.trace)) == ("invariant", 3)
+    program = program_with(3)
+    assert len(check(program).witnesses["twice"]) == 3
+    program.sometimes("explodes", "bang")
+    assert check(program).violation.kind == "unreachable"
+    assert check(program, max_states=2).verdict == "incomplete"
+
+
+def test_every_choice_and_child_is_followed_and_replays():
+    def child(number):
+        yield sync(request=A)
+        assert (number, (yield choose({"x": 1, "y": 1e-9}))) != (2, "y")
+
+    def parent():
+        while (number := (yield choose([0, 1, 2]))) == 0:
+            pass
+        yield start(child, number)
+
+    program = program_of(parent)
+    violation = check(program).violation
+    assert violation, check(program)
+    assert [choice.value for choice in violation.trace.choices] == [2, "y"]
+    with pytest.raises(ProgramError, match=r"child\(2\) failed"):
+        program.replay(violation.trace)
+
+
+def test_hot_termination():
+    def hopeful():
+        yield sync(wait_for=B, hot=True)
+
+    assert check(program_of(hopeful)).violation.kind == "hot-termination"
+    assert check(program_of(hopeful), liveness=False).verdict == "holds"
+
+
+def test_a_hot_cycle_is_a_lasso_that_replays():
+    def worker():
+        yield sync(request=C)
+        while True:
+            if (yield sync(request=[A, C], hot=True)) == C:
+                return
+            yield sync(request=B, hot=True)
+
+    program = program_of(worker)
+    violation = check(program).violation
+    assert (violation.kind, violation.trace, violation.cycle_start) == ("hot-cycle", [C, A, B], 1)
+    assert len(program.replay([*violation.trace, A, B]).trace) == 5
+
+
+def test_taking_turns_at_being_hot_is_a_violation_only_on_request():
+    def first():
+        while True:
+            yield sync(request=A, hot=True)
+            yield sync(wait_for=B)
+
+    def second():
+        while True:
+            yield sync(wait_for=A)
+            yield sync(request=B, hot=True)
+
+    def relay():
+        yield sync(request=A, hot=True)
+        yield start(relay)
+
+    for program in (program_of(first, second), program_of(relay)):
+        assert check(program).verdict == "holds"
+        assert check(program, hot_program=True).violation.kind == "hot-cycle"
+
+
+@pytest.mark.parametrize("limit", [{"max_states": 50}, {"max_depth": 50}, {"max_seconds": 0.05}])
+def test_limits_never_pass(limit):
+    result = check(program_of(counter), **limit)
+    assert (result.verdict, result.violation) == ("incomplete", None)
+    assert "limit" in result.reason
+
+
+def test_a_limit_that_is_just_enough_passes():
+    assert check(two_switches(), max_states=4, max_depth=2).verdict == "holds"
+
+
+def test_deep_programs_with_progress():
+    def long_way():
+        for _ in range(5000):
+            yield sync(request=A, hot=True)
+
+    reports = []
+    assert check(program_of(long_way), progress=reports.append).states == 5001
+    assert check(program_of(counter), max_seconds=0.4, progress=reports.append).states > 1
+    assert reports[-1].states > 1
