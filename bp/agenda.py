@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from operator import attrgetter
 from typing import Any
 
+from bp.errors import ProgramError
 from bp.events import Event, IndexKey
 from bp.parts import holds_event
 from bp.selection import Request
@@ -137,10 +138,19 @@ class Agenda:
 
     def is_blocked(self, event: Event) -> bool:
         """Return whether any b-thread blocks the event."""
-        return event in self._block_counts or any(
-            holds_event(thread.statement.block, event, source_name(thread.name))
-            for thread in _filed_under(self._set_blockers, event)
-        )
+        if event in self._block_counts:
+            return True
+        # A block outweighs a predicate that fails, or the order of asking would decide a run.
+        failure = None
+        for thread in _filed_under(self._set_blockers, event):
+            try:
+                if holds_event(thread.statement.block, event, source_name(thread.name)):
+                    return True
+            except ProgramError as error:
+                failure = failure or error
+        if failure:
+            raise failure
+        return False
 
     def is_requested(self, event: Event) -> bool:
         """Return whether any b-thread requests the event."""
@@ -149,6 +159,10 @@ class Agenda:
     def unblocked_requests(self) -> list[Request]:
         """Return every request that is not blocked, in b-thread order."""
         events = {e for level in self._ready.values() for e in level if not self.is_blocked(e)}
+        return self.requests_for(events)
+
+    def requests_for(self, events: set[Event]) -> list[Request]:
+        """Return every request for one of these requested events, in b-thread order."""
         threads = {thread for event in events for thread in self._requesters[event]}
         return [
             Request(event, thread.statement.priority, thread.name)

@@ -49,7 +49,10 @@ def blame(source: str, error: BaseException) -> ProgramError:
     if isinstance(error, ProgramError) and error.trace is None:
         # A b-thread that drives another has named the culprit already.
         return ProgramError(error.source, error.problem, error.location)
-    detail = f": {error}" if str(error) else ""
+    try:
+        detail = f": {error}" if str(error) else ""
+    except Exception:  # A faulty __str__ must not hide where the error came from.
+        detail = ""
     if isinstance(error, AssertionError):
         problem = f"failed an assertion{detail}"
     else:

@@ -48,8 +48,8 @@ IndexKey: TypeAlias = Event | str | None
 class EventSet:
     """Events that can be waited for, blocked or interrupted on. Combine with `|`, `&` and `~`."""
 
-    __slots__ = ("keys",)
-    keys: tuple[IndexKey, ...]
+    __slots__ = ()
+    keys: tuple[IndexKey, ...] = (None,)
     """Every member falls under one of these, so other events never have to be tested."""
 
     def __contains__(self, event: Event) -> bool:
@@ -77,7 +77,7 @@ Events: TypeAlias = Event | EventSet | Iterable[Event | EventSet]
 
 
 class _Listed(EventSet):
-    __slots__ = ()
+    __slots__ = ("keys",)
 
     def __init__(self, keys: tuple[IndexKey, ...]) -> None:
         self.keys = keys
@@ -101,7 +101,6 @@ class _Where(EventSet):
     __slots__ = ("predicate",)
 
     def __init__(self, predicate: Callable[[Event], object]) -> None:
-        self.keys = (None,)
         self.predicate = predicate
 
     def __contains__(self, event: Event) -> bool:
@@ -112,7 +111,7 @@ class _Where(EventSet):
 
 
 class _Union(EventSet):
-    __slots__ = ("parts",)
+    __slots__ = ("keys", "parts")
 
     def __init__(self, parts: tuple[EventSet, ...]) -> None:
         self.keys = tuple(dict.fromkeys(key for part in parts for key in part.keys))
@@ -126,7 +125,7 @@ class _Union(EventSet):
 
 
 class _Intersection(EventSet):
-    __slots__ = ("left", "right")
+    __slots__ = ("keys", "left", "right")
 
     def __init__(self, left: EventSet, right: EventSet) -> None:
         # The listed side goes first, so a predicate never sees an event that the list rules out.
@@ -147,7 +146,6 @@ class _Complement(EventSet):
     __slots__ = ("inner",)
 
     def __init__(self, inner: EventSet) -> None:
-        self.keys = (None,)
         self.inner = inner
 
     def __contains__(self, event: Event) -> bool:

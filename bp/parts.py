@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from types import CoroutineType, GeneratorType
 from typing import Any, NamedTuple
 
 from bp.context import CURRENT, Context, Draft, Entity, EntityId, Store, active_store
 from bp.errors import ContextError, ProgramError, blame
 from bp.events import Event, EventSet
 from bp.statements import Start
+
+_NOT_RUN = (GeneratorType, CoroutineType)
 
 
 class Query(NamedTuple):
@@ -77,8 +80,8 @@ def apply_effects(
     for name, events, function in effects:
         if holds_event(events, event, name):
             result = call_with(draft, name, function, CURRENT, event)
-            if hasattr(result, "gi_frame"):
-                raise ProgramError(name, "has a yield, but an effect is a plain function")
+            if type(result) in _NOT_RUN:
+                raise _not_run(name, result)
     return draft.changes
 
 
@@ -87,8 +90,27 @@ def check_invariants(invariants: Iterable[Property], store: Store) -> None:
     for name, test in invariants:
         source = f"invariant {name!r}"
         assert callable(test)
-        if not call_with(store, source, test, CURRENT):
+        if not is_true(store, source, test):
             raise BrokenInvariant(source, "does not hold")
+
+
+def is_true(store: Store, source: str, test: Callable[[Context], object]) -> bool:
+    """Return whether a claim about the context is true."""
+    result = call_with(store, source, test, CURRENT)
+    if type(result) is bool:
+        return result
+    if type(result) in _NOT_RUN:  # It would count as true, whatever it says.
+        raise _not_run(source, result)
+    return bool(call_with(store, source, bool, result))
+
+
+def _not_run(source: str, result: Any) -> ProgramError:
+    result.close()  # A coroutine warns if it is dropped unclosed.
+    return ProgramError(
+        source,
+        f"returned a {type(result).__name__}, which nothing runs; write a plain function, "
+        "without yield or async, and put all(...) or any(...) around a generator expression",
+    )
 
 
 class BrokenInvariant(ProgramError):

@@ -92,7 +92,7 @@ class Program:
 
     def sometimes(self, name: str, goal: Callable[[Context], object] | Events | str) -> None:
         """Claim that some path selects one of these events, or makes `goal(context)` true."""
-        self._recipe.goals.append(Property(name, goal if callable(goal) else _event_set(goal)))
+        self._add_goal(Property(name, goal if callable(goal) else _event_set(goal)))
 
     def include(self, other: Program) -> None:
         """Add all the parts of another program to this one."""
@@ -105,7 +105,8 @@ class Program:
         self._recipe.bindings += [Binding(q, self._named(thread)) for q, thread in recipe.bindings]
         self._recipe.effects += recipe.effects
         self._recipe.invariants += recipe.invariants
-        self._recipe.goals += recipe.goals
+        for goal in tuple(recipe.goals):
+            self._add_goal(goal)
         if recipe.endings is not None:
             self.end_on(recipe.endings)
 
@@ -154,6 +155,11 @@ class Program:
         name = free_name(thread.name, self._names)
         self._names.add(name)
         return thread._replace(name=name)
+
+    def _add_goal(self, goal: Property) -> None:
+        # Witnesses go by name, so a goal that is met would vouch for another of the same name.
+        taken = {other.name for other in self._recipe.goals}
+        self._recipe.goals.append(goal._replace(name=free_name(goal.name, taken)))
 
     def _add_entity(self, entity: Entity) -> None:
         if entity.id in self._recipe.entities:

@@ -17,7 +17,7 @@ from bp.inbox import Inbox
 from bp.listeners import Listener, as_listener
 from bp.machine import Machine
 from bp.parts import call_with, holds_event
-from bp.selection import Explanation, Request, Strategy, random_ties
+from bp.selection import Explanation, Request, Strategy, first_in_order, random_ties
 from bp.statements import Choose, function_name
 from bp.threads import source_name
 from bp.trace import Choice, Trace
@@ -209,6 +209,9 @@ class Run:
         if self._strategy is random_ties:
             event = events[int(self._random.random() * len(events))]
             return event if event.data is None else agenda.as_requested(event, priority)
+        if self._strategy is first_in_order:
+            # Like the checker, it never asks a predicate about an event that is outranked.
+            return first_in_order(agenda.requests_for(set(events)), self._random)
         source = f"strategy {function_name(self._strategy)}"
         event = call_with(None, source, self._strategy, agenda.unblocked_requests(), self._random)
         if not isinstance(event, Event) or not self._is_open(event):

@@ -117,6 +117,8 @@ def start(function: ThreadFunction, *arguments: Any, name: str | None = None) ->
             f"a b-thread is given as its function and arguments, not as {function!r}; "
             f"write ({hint}, argument) instead of ({hint}(argument))"
         )
+    if name is not None and not isinstance(name, str):
+        raise TypeError(f"a b-thread's name is text, not {name!r}")
     return Start(function, arguments, name or _default_name(function, arguments))
 
 

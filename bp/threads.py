@@ -63,7 +63,7 @@ def abandon(generator: Behaviour) -> None:
     for _ in range(8):
         try:
             generator.close()
-        except Exception:
+        except (Exception, SystemExit):
             continue
         return
 

@@ -16,6 +16,7 @@ import enum
 import fractions
 import functools
 import gc
+import itertools
 import logging
 import operator
 import pathlib
@@ -30,7 +31,7 @@ from typing import Any, NamedTuple
 from bp import Constant, Context, Entity, EventSet
 from bp.values import FrozenMap
 
-_HEAP_TYPE, _IMMUTABLE_TYPE = 1 << 9, 1 << 8
+_HEAP_TYPE, IMMUTABLE_TYPE = 1 << 9, 1 << 8
 _VALUES = (
     complex,
     range,
@@ -55,12 +56,11 @@ _FIXED = (
     types.ClassMethodDescriptorType,
     types.GetSetDescriptorType,
     types.MemberDescriptorType,
-    types.GenericAlias,
-    types.UnionType,
 )
 _FIXED_BY_NAME = {"ufunc", "_ArrayFunctionDispatcher", "_tuplegetter"}
 _FROZEN_BY_US = (Entity, EventSet, Context)
-_REFERENT_HOLDERS = {"dict_keys", "dict_values", "dict_items", "mappingproxy", "method-wrapper"}
+_VIEWS = {f"{kind}_{view}" for kind in ("dict", "odict") for view in ("keys", "values", "items")}
+_REFERENT_HOLDERS = {*_VIEWS, "mappingproxy", "method-wrapper"}
 _REDUCIBLE = {"enumerate", "zip", "map", "filter", "reversed", "iterator"}
 
 
@@ -106,12 +106,24 @@ def dissect(value: Any) -> Shape:
     if native is kind:
         return inner
     names, attributes = _attributes(value)
-    frozen = isinstance(value, _FROZEN_BY_US) or (
+    # A user's own kind of event set can change like any other object.
+    frozen = (isinstance(value, _FROZEN_BY_US) and kind.__module__.startswith("bp.")) or (
         dataclasses.is_dataclass(value) and kind.__dataclass_params__.frozen
     )
     has_storage = bool(names) or hasattr(value, "__dict__") or native is object
     mutable = not frozen and (inner.mutable or has_storage)
     return Shape((inner.tag, names), (kind, *inner.parts, *attributes), mutable)
+
+
+def can_gain_attributes(value: Any) -> bool:
+    """Whether an instance of a frozen dataclass can be given attributes beside its fields."""
+    kind = type(value)
+    if not dataclasses.is_dataclass(kind):
+        return False
+    members = [member for base in kind.__mro__ for member in vars(base).values()]
+    return "__dataclass_params__" not in vars(kind) or any(
+        isinstance(member, functools.cached_property) for member in members
+    )
 
 
 @functools.lru_cache(maxsize=1024)
@@ -120,13 +132,15 @@ def _native_base(kind: type) -> type:
 
 
 def _is_native(kind: type) -> bool:
-    if not kind.__flags__ & _HEAP_TYPE or kind.__flags__ & _IMMUTABLE_TYPE:
+    if not kind.__flags__ & _HEAP_TYPE or kind.__flags__ & IMMUTABLE_TYPE:
         return True
     return isinstance(vars(kind).get("__new__"), types.BuiltinFunctionType)
 
 
 def _attributes(value: Any) -> tuple[tuple[str, ...], tuple[Any, ...]]:
     found = dict(vars(value)) if type(value).__dictoffset__ else {}
+    if "_value_" in found and isinstance(value, enum.Flag):
+        found.pop("_inverted_", None)  # Where `~` remembers its result.
     for slot in _slots(type(value)):  # type: ignore[arg-type]
         with contextlib.suppress(AttributeError):
             found[slot.__qualname__] = slot.__get__(value)
@@ -180,6 +194,12 @@ def _builtin(function: Any) -> Shape:
     return Shape(("builtin", function.__qualname__), (owner,), False)
 
 
+def _exception(error: Any) -> Shape:
+    attributes = vars(error)
+    parts = (type(error), error.args, error.__cause__, error.__context__, *attributes.values())
+    return Shape(("exception", *attributes), parts, True)
+
+
 def _reduced(value: Any) -> Shape:
     try:
         with warnings.catch_warnings():
@@ -228,7 +248,7 @@ def _other_native(native: type) -> Callable[[Any], Shape]:
     if module == "itertools" or (module in ("builtins", "collections") and is_iterator):
         return _reduced
     if issubclass(native, BaseException):
-        return lambda error: Shape(native, (error.args, error.__cause__, error.__context__), True)
+        return _exception
     if module.partition(".")[0] == "numpy":
         return _numpy
     raise Opaque(f"a {name}" if module == "builtins" else f"a {module}.{name}")
@@ -268,6 +288,11 @@ _NATIVE: dict[Any, Callable[[Any], Shape]] = {
     type(re.compile("").match): _builtin,
     types.MethodType: _fields("__func__", "__self__"),
     functools.partial: _fields("func", "args", "keywords"),
+    functools.cached_property: _fields("func", "attrname"),
+    types.GenericAlias: _fields("__origin__", "__args__", "__unpacked__"),
+    types.UnionType: _fields("__args__"),
+    itertools.pairwise: lambda value: Shape("pairwise", tuple(gc.get_referents(value)), True),
+    re.Match: _fields("re", "string", "pos", "endpos", "regs", "lastindex"),
     property: _fields("fget", "fset", "fdel"),
     staticmethod: _fields("__func__"),
     classmethod: _fields("__func__"),

@@ -23,10 +23,21 @@ _OUTSIDE_CALLS = {
     "datetime.utcnow",
     "datetime.today",
     "date.today",
+    "TextIOWrapper.read",
+    "TextIOWrapper.readline",
+    "TextIOWrapper.readlines",
 }
 _HARMLESS = {"sleep", "fspath", "_path_normpath"}
 # These ask the outside world for their own purposes, and give the program nothing back.
-_BYSTANDERS = ("logging", "warnings", "importlib", "_frozen_importlib", "_pytest", "bp.errors")
+_BYSTANDERS = (
+    "logging.",
+    "warnings.",
+    "importlib.",
+    "_frozen_importlib.",
+    "_frozen_importlib_external.",
+    "_pytest.",
+    "bp.errors.",
+)
 
 
 def audited(source: str, action: Callable[[], _Result]) -> _Result:
@@ -44,6 +55,11 @@ def audited(source: str, action: Callable[[], _Result]) -> _Result:
     sys.setprofile(notice)
     try:
         return action()
+    except SystemExit:
+        # Let through, it would end the check with a status that reads as a verdict.
+        raise Refusal(
+            f"{source} calls sys.exit(); request an event, and declare it with program.end_on"
+        ) from None
     finally:
         sys.setprofile(previous if callable(previous) else None)
         if collecting:
@@ -68,7 +84,7 @@ def _asks_outside(frame: FrameType, function: Any) -> bool:
 
 def _by_bystander(frame: FrameType | None) -> bool:
     while frame is not None and frame.f_code is not audited.__code__:
-        if frame.f_globals.get("__name__", "").startswith(_BYSTANDERS):
+        if f"{frame.f_globals.get('__name__')}.".startswith(_BYSTANDERS):
             return True
         frame = frame.f_back
     return False

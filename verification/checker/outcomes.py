@@ -38,17 +38,19 @@ def settle(
     outcomes: list[Outcome] = []
     pending = deque([(local, key, given, Outcome())])
     seen: set[Any] = set()
+    may_loop = False
     while pending:
         local, key, given, so_far = pending.popleft()
         result = threads.step(local, key, given, context)
         if (result, so_far.children) in seen:
+            may_loop = may_loop or (type(result) is Local and not is_waiting(result))
             continue
         seen.add((result, so_far.children))
         if len(seen) > MAX_OUTCOMES or len(so_far.children) > MAX_OUTCOMES // 10:
-            raise Refusal(f"{source_name(name)} keeps choosing or starting without a sync")
+            raise _endless(name)
         if isinstance(result, ProgramError):
             outcomes.append(so_far._replace(error=result))
-            break  # Nothing else matters now, and the choices may go on for ever.
+            return outcomes  # Nothing else matters now, and the choices may go on for ever.
         if result is None or is_waiting(result):
             outcomes.append(so_far._replace(states=(result.number,) if result else ()))
         elif type(result.statement) is Choose:
@@ -58,7 +60,30 @@ def settle(
         else:
             started = so_far._replace(children=(*so_far.children, (name, result)))
             pending.append((result, GO, GO, started))
+    if may_loop and _has_trap(threads, {result for result, _ in seen}, context):
+        raise _endless(name)
     return outcomes
+
+
+def _has_trap(threads: Threads, reached: set[Any], context: Snapshot) -> bool:
+    """Whether a b-thread can get to a `choose` from which no options lead on to a `sync`."""
+    trapped = {local for local in reached if local and type(local.statement) is Choose}
+    sources: dict[Any, list[Local]] = {}
+    for local in trapped:
+        for index in range(len(local.statement.options)):
+            target = threads.step(local, index, ("option", index), context)
+            sources.setdefault(target, []).append(local)
+    # A loop through a `start` needs no test here: it runs into the limit on children.
+    free = list(reached - trapped)
+    while free:
+        escaping = trapped.intersection(sources.get(free.pop(), ()))
+        trapped -= escaping
+        free += escaping
+    return bool(trapped)
+
+
+def _endless(name: str) -> Refusal:
+    return Refusal(f"{source_name(name)} keeps choosing or starting without a sync")
 
 
 def combine(first: Iterable[Outcome], second: list[Outcome]) -> list[Outcome]:

@@ -8,13 +8,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
-from bp import Event, EventSet, ProgramError, Trace
-from bp.context import CURRENT
-from bp.parts import BrokenInvariant, call_with, holds_event
+from bp import EventSet, ProgramError, Trace
+from bp.parts import BrokenInvariant, holds_event, is_true
 from verification.checker.exploration import START, Exploration
 from verification.checker.results import Violation
 from verification.checker.space import NO_EVENT, State, Step
-from verification.checker.threads import Local
 
 _PROGRESS_SECONDS = 0.25
 _BLOCKED_SHOWN = 12
@@ -131,7 +129,7 @@ class Search:
             if isinstance(test, EventSet):
                 action = partial(holds_event, test, self._space.events[subject], label)
             else:
-                action = partial(call_with, self._space.context(target), label, test, CURRENT)
+                action = partial(is_true, self._space.context(target), label, test)
             try:
                 met = self._space.sandbox.run(label, action)
             except ProgramError as error:
@@ -164,19 +162,15 @@ class Search:
         requests = [(local, event) for local in waiting for event in local.statement.request]
         lines = ["every request is blocked"]
         for local, event in requests[:_BLOCKED_SHOWN]:
-            blockers = [other.thread.name for other in waiting if self._blocks(other, event)]
+            blockers = [
+                other.thread.name for other in waiting if self._space.blocks(other.number, event)
+            ]
             lines.append(
                 f"  {local.thread.name} requests {event}, blocked by {', '.join(blockers)}"
             )
         if len(requests) > _BLOCKED_SHOWN:
             lines.append(f"  and {len(requests) - _BLOCKED_SHOWN} more")
         return "\n".join(lines)
-
-    def _blocks(self, local: Local, event: Event) -> bool:
-        try:
-            return self._space.threads.names(local, "block", event)
-        except ProgramError:  # The search never had to ask this predicate about this event.
-            return False
 
 
 def _from_error(error: ProgramError, trace: Trace) -> Violation:

@@ -150,6 +150,13 @@ class StateSpace:
         """Return whether any b-thread is hot."""
         return any(map(self._hot.__getitem__, state[1:]))
 
+    def blocks(self, number: int, event: Event) -> bool:
+        """Return whether a b-thread's state blocks the event. A predicate that fails does not."""
+        try:
+            return self.threads.names(self.threads.locals[number], "block", event)
+        except ProgramError:
+            return False
+
     def _selectable(self, threads: State) -> Iterable[int]:
         blocked = set(chain.from_iterable(map(self._blocks.__getitem__, threads)))
         requests = chain.from_iterable(map(self._requests.__getitem__, threads))
@@ -161,9 +168,16 @@ class StateSpace:
         for rank, event, _ in candidates:
             if events and rank != best:
                 break
-            if not askers or not any(self._set_blocks[asker, event] for asker in askers):
-                best = rank
-                events[event] = None
+            if askers:
+                try:
+                    if any(self._set_blocks[asker, event] for asker in askers):
+                        continue
+                except ProgramError:
+                    if any(self.blocks(asker, self.events[event]) for asker in askers):
+                        continue  # As in a run, a block outweighs a predicate that fails.
+                    raise
+            best = rank
+            events[event] = None
         return events
 
     def _requests_of(self, number: int) -> tuple[tuple[float, int, int], ...]:

@@ -132,13 +132,18 @@ class Threads:
             try:
                 # The first is watched on its own, since its twin could flip a shared flag back.
                 if endings:
-                    runner.feed(given, recorder)
+                    runner.feed(given, echo := Recorder(context))
+                    # A cache that spares the twin a read would hide that read from other steps.
+                    if echo.questions != recorder.questions:
+                        raise _unrepeatable(local)
                 else:
                     self._sandbox.run(source, partial(runner.feed, given, recorder))
                 endings.append(runner.statement and _identity(runner))
             except ProgramError as error:
                 failure = error
-                endings.append(error.location)
+                # Under audit the stack is deeper, so it overflows at another line.
+                overflowed = isinstance(error.__cause__, RecursionError)
+                endings.append("overflow" if overflowed else error.location)
         if any(ending != endings[0] for ending in endings):
             raise _unrepeatable(local)
         if failure is None and endings[0] is None:

@@ -10,24 +10,32 @@ from __future__ import annotations
 import contextlib
 import dis
 import functools
-import gc
 import importlib
 import random
 import sys
 import types
-from collections.abc import Iterable, Iterator, Mapping
+import typing
+from collections.abc import Iterable, Mapping
 from operator import is_
 from typing import Any, NamedTuple
 
 from bp.values import PLAIN_TYPES
-from verification.checker.anatomy import Opaque, Shape, dissect, is_fixed
+from verification.checker.anatomy import (
+    IMMUTABLE_TYPE,
+    Opaque,
+    Shape,
+    can_gain_attributes,
+    dissect,
+    is_fixed,
+)
+from verification.checker.caches import CACHE_WRAPPER, has_mutable_result
 from verification.checker.glance import Glance
 
 _LIBRARIES = sys.stdlib_module_names | {"bp", "verification", "bpevo", "numpy", "pytest", "_pytest"}
 _ANY_GLOBAL = {"globals", "eval", "exec", "__globals__", "f_globals"}
 _ANY_ATTRIBUTE = {"getattr", "setattr", "delattr", "vars", "__dict__", "attrgetter"}
-_CACHE_WRAPPER: Any = type(functools.cache(int))
 _GLOBAL_ACCESS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"}
+_ARGUMENT = "one of its arguments"
 _ADVICE = "keep shared state in the context, or derive a fixed object from bp.Constant"
 
 
@@ -71,7 +79,7 @@ class Watch:
         self._any_attribute = False
         self._pending: list[tuple[str, str, Any, bool]] = []
         for source, root in roots:
-            self._pending.append((source, "one of its arguments", root, True))
+            self._pending.append((source, _ARGUMENT, root, True))
             while self._pending:
                 while self._pending:
                     self._visit(*self._pending.pop())
@@ -99,7 +107,7 @@ class Watch:
                     )
                 raise _changed(source, label)
         for label, cache in self._caches:
-            if not all(map(_is_immutable, _cached_results(cache))):
+            if has_mutable_result(cache, self.shared):
                 raise Refusal(f"{source} shares a mutable result through the cache of {label}")
 
     def _verify_namespace(self, space: _Namespace, source: str) -> None:
@@ -114,14 +122,18 @@ class Watch:
 
     def _visit(self, source: str, label: str, value: Any, must_see: bool) -> None:
         """Watch a value. Without `must_see` it is only perhaps used, so it may be opaque."""
-        if type(value) in PLAIN_TYPES or is_fixed(value):
+        if type(value) in PLAIN_TYPES:
+            return
+        if is_fixed(value):
+            if type(value).__module__ == "typing":  # Calling `Box[int]` runs the code of `Box`.
+                self._pending.append((source, label, typing.get_origin(value), must_see))
             return
         if (id(value), True) in self._visited or (id(value), must_see) in self._visited:
             return
         self._visited[id(value), must_see] = value
         parts: list[tuple[str, Any]] = []
         if isinstance(value, types.ModuleType | type):
-            module = str(value.__module__ if isinstance(value, type) else value.__name__)
+            module = _home_of(value) if isinstance(value, type) else str(value.__name__)
             if not (isinstance(value, type) and _is_library(module)):
                 space = self._namespace(value, f"{value.__name__}.", module)
                 space.by_attribute = True
@@ -130,7 +142,7 @@ class Watch:
                     parts = [(label, base) for base in (*value.__bases__, type(value))]
                 elif "__getattr__" in space.names:
                     self._lazy_modules.append(value)
-        elif isinstance(value, _CACHE_WRAPPER):
+        elif isinstance(value, CACHE_WRAPPER):
             self._caches.append((label, value))
             parts = [(label, value.__wrapped__)]
         else:
@@ -146,9 +158,12 @@ class Watch:
             parts = [(label, part) for part in shape.parts]
             if isinstance(value, types.FunctionType):
                 parts = self._function_parts(source, label, value, must_see) or parts
-            if shape.mutable:
+            elif isinstance(value, types.MethodType) and label == _ARGUMENT:
+                owner = f"its {type(value.__self__).__name__} object"
+                parts = [(label, value.__func__), (owner, value.__self__)]
+            if shape.mutable or can_gain_attributes(value):
                 self._objects.append((label, value, shape))
-            elif len(shape.parts) < 32:
+            if not shape.mutable and len(shape.parts) < 32:
                 # An equal copy must get the same fingerprint, unless listing it is too slow.
                 self._pending += [(source, name, part, must_see) for name, part in parts]
                 return
@@ -159,6 +174,9 @@ class Watch:
         self, source: str, label: str, function: Any, must_see: bool
     ) -> list[tuple[str, Any]]:
         module = function.__globals__.get("__name__") or ""
+        if module == "functools" and hasattr(function, "registry"):
+            # Of `singledispatch`, whose other parts only remember what the registry implies.
+            return [(label, function.registry)]
         cells = zip(function.__code__.co_freevars, function.__closure__ or (), strict=True)
         parts = [(f"the closure variable {name}", cell) for name, cell in cells]
         defaults = (function.__defaults__, *(function.__kwdefaults__ or {}).values())
@@ -175,7 +193,8 @@ class Watch:
         for name in sorted(names.globals):
             self._watch_name(space, name, source, must_see)
         for name, level in sorted(names.imports) if must_see else ():
-            with contextlib.suppress(ImportError, TypeError):
+            # An import that fails is reported if a b-thread really gets to it.
+            with contextlib.suppress(Exception, SystemExit):
                 found = importlib.import_module(
                     "." * level + name, function.__globals__.get("__package__")
                 )
@@ -207,7 +226,7 @@ class Watch:
                         self._watch_name(space, name, source, space.must_see)
                 elif by_attribute and name in self._attributes:
                     self._watch_name(space, name, source, space.must_see)
-                elif everything:
+                elif everything and name != "_value2member_map_":  # A Flag's cache of unions.
                     self._watch_name(space, name, source, must_see=False)
 
     def _watch_name(self, space: _Namespace, name: str, source: str, must_see: bool) -> None:
@@ -219,6 +238,17 @@ class Watch:
 
 def _changed(source: str, label: str) -> Refusal:
     return Refusal(f"{source} changes {label}, which is outside the context; {_ADVICE}")
+
+
+def _home_of(kind: type) -> str:
+    """Return a class's module, or nothing for one that is only labelled with its maker's."""
+    module = str(kind.__module__)
+    is_stray = (
+        module in ("builtins", "types", "abc")
+        and not kind.__flags__ & IMMUTABLE_TYPE
+        and getattr(sys.modules[module], kind.__name__, None) is not kind
+    )
+    return "" if is_stray else module
 
 
 def _is_library(module: str) -> bool:
@@ -242,6 +272,9 @@ def _names_in(code: types.CodeType) -> _Names:
             loads = [i for i in instructions[:index] if i.opname != "EXTENDED_ARG"]
             imports.add((instruction.argval, loads[-2].argval))
             attributes.update(instruction.argval.split("."))
+            # In `from package import name`, the name may be a module that is not loaded yet.
+            for member in loads[-1].argval or ():
+                imports.add((f"{instruction.argval}.{member}".lstrip("."), loads[-2].argval))
         elif instruction.opcode in dis.hasname:
             attributes.add(instruction.argval)
     for constant in code.co_consts:
@@ -270,21 +303,3 @@ def _same_parts(first: tuple[Any, ...], second: tuple[Any, ...]) -> bool:
     return len(first) == len(second) and (
         all(map(is_, first, second)) or all(map(_same, first, second))
     )
-
-
-def _cached_results(cache: Any) -> Iterator[Any]:
-    for part in gc.get_referents(cache):
-        if type(part) is dict and part is not vars(cache) and cache.cache_info().maxsize is None:
-            yield from part.values()
-        elif type(part) is not object and not callable(part) and type(part) is not dict:
-            yield part
-
-
-def _is_immutable(value: Any) -> bool:
-    if type(value) in PLAIN_TYPES or isinstance(value, type) or is_fixed(value):
-        return True
-    try:
-        shape = dissect(value)
-    except Opaque:
-        return type(value).__name__ == "_lru_list_elem"
-    return not shape.mutable and all(map(_is_immutable, shape.parts))
