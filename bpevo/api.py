@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,15 @@ from bpevo.terminal.results import as_text
 from bpfiles import InputError
 from bpfiles.display import renderers
 from bpfiles.errors import unknown
-from experiments import comparison
-from experiments.config import Config, find_config, overridden
+from experiments import comparison, results
+from experiments.batches import PLAN, run_batch
+from experiments.config import find_config, overridden
 from experiments.folder import default_folder
-from experiments.results import Run, load_run
+from experiments.plans import make_plan, with_sweeps
 from experiments.running import run_experiment
+from experiments.summary import load_batch
 from games import Game, solve
+from gp.breeding import FitnessFunction, Operator, Plugins
 from players import load_player
 from players.model import seats
 from verification.engines import verify_seat
@@ -36,18 +39,51 @@ def evolve(
     game: Game | str | None = None,
     overrides: Mapping[str, Any] | Iterable[str] = (),
     resume: bool = False,
+    seeds: Iterable[int] | str | None = None,
+    sweep: Mapping[str, Iterable[Any]] | Iterable[str] = (),
+    workers: int = 1,
+    cluster: str | None = None,
+    operators: Sequence[Operator] = (),
+    fitness: FitnessFunction | None = None,
     progress: Callable[[dict[str, Any]], object] | None = None,
-) -> Run:
-    """Evolve a player into the folder `out`, by default a new one under `runs`.
+) -> Any:
+    """Evolve into the folder `out`, by default a new one under `runs`, and return the `Run`.
 
     `config` is a path, a bundled name or a mapping. `overrides` sets any key, as in
-    `{"grammar.symmetry": False}`. `progress` is given each generation's row of the history.
+    `{"grammar.symmetry": False}`. With seeds, a sweep, variants or a cluster, the result is a
+    `Batch`. `progress` is given a row for each generation or, in a batch, for each run.
     """
-    options = {"seed": seed, "generations": generations, "stop.seconds": max_seconds, "game": game}
-    resolved = overridden(find_config(config), overrides, options).validate(Config)
-    solve(resolved.game)  # A game that is too large should leave no folder behind.
-    folder = Path(out or default_folder(f"{resolved.name}-seed{resolved.seed}", resume))
-    return run_experiment(resolved, folder, resume, progress)
+    if type(workers) is not int or workers < 1 or (workers > 1 and cluster):
+        raise InputError("give either a number of workers from 1 up, or a cluster")
+    if seed is not None and seeds is not None:
+        raise InputError("give either one seed or several seeds, not both")
+    plugins = Plugins(tuple(operators), fitness)
+    options: dict[str, Any] = {
+        "seed": seed,
+        "generations": generations,
+        "stop.seconds": max_seconds,
+        "game": game,
+    }
+    options["seeds"] = seeds if seeds is None or isinstance(seeds, str) else list(seeds)
+    options["plugins"] = plugins.names() or None
+    document = find_config(config)
+    if seed is not None:
+        _, document = document.split(["seeds"])
+    plan = make_plan(with_sweeps(overridden(document, overrides, options), sweep))
+    for variant in plan.variants.values():
+        if variant.plugins != plugins.names():
+            raise InputError(f"this config needs {', '.join(variant.plugins)} passed from Python")
+        solve(variant.game)  # A game that is too large should leave no folder behind.
+    folder = None if out is None else Path(out)
+    if plan.is_batch or cluster:
+        return run_batch(plan, folder, resume, workers, cluster, plugins, progress)
+    folder = folder or default_folder(f"{plan.base.name}-seed{plan.base.seed}", resume)
+    return run_experiment(plan.base, folder, resume, plugins=plugins, progress=progress)
+
+
+def load_run(folder: str | Path) -> Any:
+    """Open the folder of a finished `Run` or `Batch`."""
+    return load_batch(Path(folder)) if Path(folder, PLAN).exists() else results.load_run(folder)
 
 
 def verify(
@@ -68,10 +104,10 @@ def verify(
     opener = (first or loaded.first or "X").strip().upper()
     if opener not in ("X", "O", "BOTH"):
         raise InputError(unknown("opener", str(first), ("X", "O", "both")))
-    results = BothSeats(
+    found = BothSeats(
         {side: verify_seat(loaded, side, engine, max_states, max_seconds) for side in seats(opener)}
     )
-    return results if opener == "BOTH" else results[opener]
+    return found if opener == "BOTH" else found[opener]
 
 
 def compare(*players: Any, game: Game | str | None = None) -> comparison.Comparison:

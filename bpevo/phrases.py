@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from experiments.comparison import Comparison
 from experiments.results import Run
+from experiments.summary import Batch
 from verification.figures import Verification, percent
 from verification.lines import Mistake
 
 Rows = tuple[list[str], list[list[str]]]
 """A table's headings and its rows."""
 
+RANK_TESTS = "Rank tests: how often the first does better, and Mann-Whitney's p after Holm"
 _VALUES = {"O": "a win", "draw": "a draw", "X": "a loss"}
 _STOPS = {"target": "reached its target", "seconds": "stopped at its time limit"}
 
@@ -111,3 +113,34 @@ def duel_table(comparison: Comparison) -> Rows:
         for duel in comparison.head_to_head
     ]
     return ["opener", "against", "wins", "draws", "losses", "paths", "forfeits"], rows
+
+
+def front_table(run: Run) -> Rows:
+    """Return the best player of each size."""
+    rows = [
+        [
+            str(row["size"]),
+            f"{row['errors']:.4g}",
+            percent(row["optimal_play_rate"]),
+            percent(row["win_probability"]),
+            row["file"],
+        ]
+        for row in run.front
+    ]
+    return ["size", "errors a game", "optimal play", "wins", "file"], rows
+
+
+def rank_table(batch: Batch) -> Rows:
+    """Return one row for each pair of variants."""
+    rows: dict[tuple[str, str], list[str]] = {}
+    for test in batch.tests:
+        pair = (test["first"], test["second"])
+        found = f"{percent(test['first_better'], 0)} p={test['adjusted_p_value']:.2g}"
+        rows.setdefault(pair, list(pair)).append(found)
+    return ["first", "second", "seconds", "candidates", "size"], list(rows.values())
+
+
+def failures(batch: Batch) -> list[str]:
+    """Return a sentence for each run that failed."""
+    failed = [run for run in batch.runs if run["error"]]
+    return [f"{run['variant']}, seed {run['seed']} failed: {run['error']}" for run in failed]

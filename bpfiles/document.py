@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,13 +31,14 @@ _EXPECTED = {
 class Document:
     """YAML data that remembers where each value came from."""
 
-    def __init__(self, root: Node) -> None:
-        self._root = root if root.value is not None else root._replace(value={})
+    def __init__(self, root: Node, folder: Path | None = None) -> None:
+        self.folder = folder or Path()
+        self.root = root if root.value is not None else root._replace(value={})
 
     @classmethod
     def read(cls, path: Path) -> Document:
         """Parse a YAML or JSON file."""
-        return cls(parse(read_text(path), str(path)))
+        return cls(parse(read_text(path), str(path)), path.parent)
 
     @classmethod
     def parse(cls, text: str, source: str) -> Document:
@@ -52,23 +53,23 @@ class Document:
     @property
     def data(self) -> Any:
         """The content as lists, mappings and text."""
-        return self._root.plain()
+        return self.root.plain()
 
     def with_value(self, key: str, value: Any, source: str) -> Document:
         """Return a copy in which a dotted key, such as `grammar.symmetry`, has another value."""
-        return self._with_node(key, _node(value, source))
+        return self.with_node(key.split("."), _node(value, source))
 
     def with_assignment(self, assignment: str, source: str) -> Document:
         """Like `with_value`, for `key=value` with the value in YAML."""
         key, equals, text = assignment.partition("=")
         if not equals or not key.strip():
             raise InputError(f"{source}: expected key=value, as in population=200")
-        return self._with_node(key, parse(text, source, numbered=False))
+        return self.with_node(key.split("."), parse(text, source, numbered=False))
 
     def validate(self, schema: type[_Model]) -> _Model:
         """Return the content as `schema`, or raise an `InputError` for its first fault."""
         try:
-            return schema.model_validate(self.data)
+            return schema.model_validate(self.data, context={"folder": self.folder})
         except ValidationError as error:
             raise self._explain(error.errors()[0]) from None
 
@@ -80,20 +81,39 @@ class Document:
         except Problem as problem:
             raise self._error((*location, *problem.location), str(problem)) from None
 
-    def _with_node(self, key: str, value: Node) -> Document:
-        def replaced(node: Node, keys: list[str]) -> Node:
-            if not keys:
-                return value
-            children = node.value if isinstance(node.value, dict) else {}
-            child = children.get(keys[0], Node(None, value.place))
-            return node._replace(value={**children, keys[0]: replaced(child, keys[1:])})
+    def with_node(self, keys: Sequence[str], value: Node, merge: bool = False) -> Document:
+        """Return a copy with a value at the end of `keys`; with `merge`, mappings are joined."""
 
-        if not isinstance(self._root.value, dict):
+        def replaced(node: Node, keys: Sequence[str], value: Node) -> Node:
+            if keys:
+                children = node.value if isinstance(node.value, dict) else {}
+                child = children.get(keys[0], Node(None, value.place))
+                return node._replace(value={**children, keys[0]: replaced(child, keys[1:], value)})
+            if not (merge and isinstance(node.value, dict) and isinstance(value.value, dict)):
+                return value
+            for key, child in value.value.items():
+                node = replaced(node, [key], child)
+            return node
+
+        self._require_mapping()
+        return Document(replaced(self.root, list(map(normal_key, keys)), value), self.folder)
+
+    def split(self, keys: Sequence[str]) -> tuple[Document, Document]:
+        """Return one document with these top-level keys, and one with all the others."""
+        self._require_mapping()
+        chosen = {key: node for key, node in self.root.value.items() if key in keys}
+        others = {key: node for key, node in self.root.value.items() if key not in keys}
+        return (
+            Document(self.root._replace(value=chosen), self.folder),
+            Document(self.root._replace(value=others), self.folder),
+        )
+
+    def _require_mapping(self) -> None:
+        if not isinstance(self.root.value, dict):
             raise self._error((), "expected keys with values")
-        return Document(replaced(self._root, [normal_key(part) for part in key.split(".")]))
 
     def _error(self, location: Location, message: str) -> InputError:
-        node = self._root
+        node = self.root
         for part in location:
             with contextlib.suppress(LookupError, TypeError):
                 if isinstance(node.value, dict | list):
@@ -122,6 +142,6 @@ class Document:
 def _node(data: Any, source: str) -> Node:
     if isinstance(data, Mapping):
         return Node({normal_key(str(key)): _node(data[key], source) for key in data}, source)
-    if isinstance(data, list | tuple):
+    if isinstance(data, list | tuple | range):
         return Node([_node(item, source) for item in data], source)
     return Node(str(data) if isinstance(data, Path) else data, source)

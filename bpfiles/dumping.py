@@ -1,7 +1,10 @@
-"""Plain data to YAML that people can read."""
+"""Plain data to YAML that people can read, and to CSV."""
 
 from __future__ import annotations
 
+import csv
+import io
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import yaml
@@ -38,3 +41,19 @@ _Dumper.add_representer(
 def to_yaml(data: Any) -> str:
     """Write `data` in its own order: tuples and `Inline` on one line, lists one item a line."""
     return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+
+
+def to_csv(rows: Sequence[Mapping[str, Any]]) -> str:
+    """Write rows under the first one's keys. Text that a spreadsheet would run gets a `'`."""
+    buffer = io.StringIO()
+    writer = csv.writer(buffer)
+    writer.writerow(rows[0])
+    for row in rows:
+        writer.writerow(
+            [f"'{value}" if _looks_like_formula(value) else value for value in row.values()]
+        )
+    return buffer.getvalue()
+
+
+def _looks_like_formula(value: Any) -> bool:
+    return isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))

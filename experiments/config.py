@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from bpfiles import Document, InputError, to_yaml
 from bpfiles.dumping import Inline
-from bpfiles.errors import unknown
-from bpfiles.schema import Number, Schema, Versioned, Whole, normal_name, one_of
+from bpfiles.errors import Problem, unknown
+from bpfiles.schema import Flag, Number, OneOrMore, Schema, Versioned, Whole, normal_name, one_of
 from bpfiles.storage import first_comment
+from experiments.given import Given, GivenField
 from gp.settings import Settings, setting
 
 _BUNDLED = Path(__file__).parent / "configs"
@@ -40,7 +41,23 @@ class Config(Settings, _Heading):
 
     generations: Whole = setting(5000, "Stop after this many generations.", 0)
     checkpoint_seconds: Number = setting(5, "How often the search is saved.", 0)
+    simplify: Flag = setting(True, "Take out of the champion all that it does not need.")
+    start_from: OneOrMore[GivenField] = setting((), "Player files to join the first generation.")
+    opponents: OneOrMore[GivenField] = setting((Given("random"),), "Who plays X in sampled games.")
+    plugins: OneOrMore[str] = setting((), "Set by a run: the functions plugged in from Python.")
     stop: Stop = Stop()
+
+    @model_validator(mode="after")
+    def _players_fit(self) -> Config:
+        if not self.opponents:
+            raise Problem("opponents: needs at least 1", "opponents")
+        for key in ("start_from", "opponents"):
+            for index, given in enumerate(getattr(self, key)):
+                try:
+                    given.on(self.game)
+                except InputError as error:
+                    raise Problem(f"{key}: {error}", key, index) from None
+        return self
 
     def data(self) -> dict[str, Any]:
         """Return every key and value as plain data."""
@@ -101,4 +118,5 @@ def _lines(section: BaseModel, data: dict[str, Any], indent: str) -> Iterator[st
             entry = (
                 indent + to_yaml({key: tuple(shown) if isinstance(shown, list) else shown}).rstrip()
             )
-            yield f"{entry:<28} # {fields[key].description}"
+            comment = f"# {fields[key].description}"
+            yield f"{indent}{comment}\n{entry}" if "\n" in entry else f"{entry:<28} {comment}"

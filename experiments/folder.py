@@ -26,9 +26,14 @@ FRONT = "front"
 _LOCK = ".lock"
 
 
+def folder_name(name: str) -> str:
+    """Return a name that is safe as one part of a path."""
+    return re.sub(r"[^A-Za-z0-9_.-]+", "-", name).strip("-.")[-100:] or "run"
+
+
 def default_folder(name: str, resume: bool) -> Path:
     """Create a new folder under `runs`, or return the latest of that name to resume."""
-    stem = re.sub(r"[^\w.-]+", "-", name).strip("-.")[:100] or "run"
+    stem = folder_name(name)
     latest = None
     for number in itertools.count(1):
         path = Path("runs", stem if number == 1 else f"{stem}-{number}")

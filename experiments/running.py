@@ -2,49 +2,72 @@
 
 from __future__ import annotations
 
-import dataclasses
 import logging
-import math
 import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from bpfiles import Document, write_file, write_json
+from bpfiles import Document, write_file
 from bpfiles.storage import writing
 from experiments.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from experiments.conclusion import conclude, labelled
 from experiments.config import Config, commented
-from experiments.folder import CHAMPION, CHECKPOINT, CONFIG, HISTORY, RESULT, History, claimed
-from experiments.results import Run, load_run, present_versions
+from experiments.folder import (
+    CHAMPION,
+    CHECKPOINT,
+    CONFIG,
+    HISTORY,
+    RESULT,
+    History,
+    claimed,
+)
+from experiments.results import Run, load_run
 from experiments.stopping import (
     Interrupted,
     limits_were_raised,
-    meets_target,
     reason_to_stop,
     signals_noted,
 )
+from gp.breeding import Plugins
 from gp.evolution import Evolution
-from gp.simplify import simplify
-from players import Player, read_player, write_player
-from players.model import seats
-from verification.engines import verify_seat
-from verification.figures import BothSeats, Verification
+from players import write_player
 
 log = logging.getLogger("bpevo")
 
 Progress = Callable[[dict[str, Any]], object]
 
 
+def make_evolution(config: Config, plugins: Plugins) -> Evolution:
+    """Return the search that a config describes."""
+    founders = [given.on(config.game) for given in config.start_from]
+    return Evolution(
+        config, founders, [given.on(config.game) for given in config.opponents], plugins
+    )
+
+
+def is_finished(config: Config, folder: Path) -> bool:
+    """Return whether a folder holds the result of this config; refuse one of another config."""
+    if not (folder / CONFIG).exists():
+        return False
+    before = Document.read(folder / CONFIG).validate(Config)
+    return not limits_were_raised(before, config, folder) and (folder / RESULT).exists()
+
+
 def run_experiment(
-    config: Config, folder: Path, resume: bool = False, progress: Progress | None = None
+    config: Config,
+    folder: Path,
+    resume: bool,
+    *,
+    plugins: Plugins,
+    progress: Progress | None = None,
+    announce: bool = True,
 ) -> Run:
     """Evolve into `folder`. With `resume`, go on from whatever it holds."""
     with claimed(folder, resume, CONFIG):
-        if (folder / CONFIG).exists():
-            before = Document.read(folder / CONFIG).validate(Config)
-            if not limits_were_raised(before, config, folder) and (folder / RESULT).exists():
-                return load_run(folder)
-        evolution = Evolution(config)
+        if is_finished(config, folder):
+            return load_run(folder)
+        evolution = make_evolution(config, plugins)
         seconds, history_bytes = 0.0, 0
         if (folder / CHECKPOINT).exists():
             memento, seconds, history_bytes = read_checkpoint(folder / CHECKPOINT, config.game)
@@ -55,8 +78,10 @@ def run_experiment(
             (folder / RESULT).unlink(missing_ok=True)
         write_file(folder / CONFIG, commented(config))
         stopped_by, seconds = _search(config, folder, evolution, history, seconds, progress)
+        if announce:
+            log.info("Confirming the champion with the runtime engine.")
         with signals_noted(folder, at_once=True):
-            return _conclude(config, folder, evolution, stopped_by, seconds)
+            return conclude(config, folder, evolution, stopped_by, seconds)
 
 
 def _search(
@@ -72,7 +97,7 @@ def _search(
         write_checkpoint(
             folder / CHECKPOINT, Checkpoint(evolution.memento(), seconds, history.length)
         )
-        write_player(_labelled(evolution.champion.player, config), folder / CHAMPION)
+        write_player(labelled(evolution.champion.player, config), folder / CHAMPION)
 
     with signals_noted(folder) as signals:
         began, saved = time.monotonic() - seconds, seconds
@@ -92,50 +117,3 @@ def _search(
     if signals or not reason:
         raise Interrupted(signals[0], folder)
     return reason, seconds
-
-
-def _conclude(
-    config: Config, folder: Path, evolution: Evolution, stopped_by: str, seconds: float
-) -> Run:
-    log.info("Simplifying the champion, and confirming it with the runtime engine.")
-    simplified = simplify(evolution.champion.player, seats(config.first))
-    write_player(_labelled(simplified, config), folder / CHAMPION)
-    champion = read_player(folder / CHAMPION)
-    verdicts = BothSeats({first: _confirmed(champion, first) for first in seats(config.first)})
-    wins = sum(seat.win_probability or 0 for seat in verdicts.values()) / len(verdicts)
-    run = Run(
-        folder,
-        config,
-        champion,
-        verdicts if config.first == "both" else verdicts[config.first],
-        stopped_by,
-        meets_target(config, bool(verdicts.optimal), champion.size, wins),
-        evolution.generation,
-        evolution.candidates,
-        evolution.restarts,
-        round(seconds, 3),
-        [],
-        present_versions(),
-    )
-    write_json(folder / RESULT, run.stored())
-    return run
-
-
-def _labelled(player: Player, config: Config) -> Player:
-    return dataclasses.replace(player, name=f"{config.name}-{config.seed}", first=config.first)
-
-
-def _confirmed(player: Player, first: Any) -> Verification:
-    """Return the runtime engine's figures, having made sure that the kernel's are the same."""
-    runtime, kernel = (verify_seat(player, first, engine) for engine in ("runtime", "kernel"))
-    if runtime.basis == kernel.basis == "exhaustive":
-        for key, value in runtime.to_json().items():
-            other = getattr(kernel, key)
-            close = type(value) is type(other) is float and math.isclose(
-                value, other, abs_tol=1e-12
-            )
-            if key not in ("engine", "states") and value != other and not close:
-                raise RuntimeError(
-                    f"the engines disagree on {key} ({value}, {other}); this is a bug"
-                )
-    return runtime

@@ -66,6 +66,23 @@ class Solution(Constant):
         opener = other(position.turn) if position.plies % 2 else position.turn
         return ("draw", opener, other(opener))[self.graph.value[self.index(position)]]
 
+    def best_wins(self, first: Side) -> NDArray[np.float64]:
+        """For each position, the most that an optimal O can win from it against a uniform X."""
+        graph = self.graph
+        wins = (graph.value == (1 if first == "O" else -1)).astype(np.float64)
+        for ply in reversed(range(len(graph.ply_start) - 2)):
+            low, high = graph.ply_start[ply : ply + 2]
+            degrees = np.diff(graph.edge_start[low : high + 1])
+            going = low + degrees.nonzero()[0]
+            targets = graph.edge_target[graph.edge_start[low] : graph.edge_start[high]]
+            starts = graph.edge_start[going] - graph.edge_start[low]
+            if (ply % 2 == 0) == (first == "O"):
+                keeps = graph.value[targets] == graph.value[low:high].repeat(degrees)
+                wins[going] = np.maximum.reduceat(wins[targets] * keeps, starts)
+            else:
+                wins[going] = np.add.reduceat(wins[targets], starts) / degrees[going - low]
+        return wins
+
     def games(self) -> dict[str, int]:
         """Count the complete games, X opening, under `X`, `O` and `draw`."""
         graph = self.graph

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import math
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import accumulate
+from numbers import Real
 from random import Random
 from typing import Any, NamedTuple
 
 import numpy as np
 from deap import base, tools
 
-from gp.crossover import cross
+from bpfiles import InputError
+from gp.breeding import Breeder, Plugins
 from gp.fitness import Judge, Score
 from gp.grammar import Builder
 from gp.individual import Costs, Individual
-from gp.mutation import mutate
-from gp.repair import repair
+from gp.records import Records
+from gp.sampling import SamplingJudge
 from gp.selection import crowded_tournaments, private_operators
 from gp.settings import Settings
 from players import Player
@@ -55,31 +57,37 @@ class Memento(NamedTuple):
 class Evolution:
     """A search in progress. Its course depends on the settings alone."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        founders: Sequence[Player] = (),
+        opponents: Sequence[Player] = (),
+        plugins: Plugins | None = None,
+    ) -> None:
+        """`founders` join each random start; `opponents` play X where fitness is sampled."""
         self.settings = settings
         self.generation = -1
-        self.candidates = 0
         self.restarts = 0
+        self.candidates = 0
         self.population: list[Individual] = []
-        self.hall_of_fame = tools.HallOfFame(1)
-        self.front = tools.ParetoFront()
         self.logbook = tools.Logbook()
-        self.judge = Judge(settings)
         self.best_since_restart: tuple[float, ...] | None = None
         self.idle_generations = 0
-        self._random = Random()
-        self._builder = Builder(settings.game, settings.grammar, self._random)
-        levels = settings.variation.levels.model_dump()
-        self._levels, self._level_weights = list(levels), list(accumulate(levels.values()))
+        exhaustive = settings.fitness.method == "exhaustive"
+        self.judge = Judge(settings) if exhaustive else SamplingJudge(settings, opponents)
+        self.records = Records(settings, self.judge)
+        self._founders = founders
+        self._plugins = plugins or Plugins()
+        self._random = Random(0)
         self._toolbox = self._make_toolbox()
         # Compiles or loads the kernel now, so that no generation's time includes that.
-        self._evaluate([self._builder.player()])
+        Records(settings, self.judge).offer(self._evaluate([self._toolbox.player()]))
         self.candidates = 0
 
     @property
     def champion(self) -> Individual:
-        """The best program so far, by its exact figures rather than by the weights."""
-        best: Individual = self.hall_of_fame[0]
+        """The best program so far, with its exact figures."""
+        best: Individual = self.records.hall_of_fame[0]
         return best
 
     @_collector_paused()
@@ -111,8 +119,8 @@ class Evolution:
             self.idle_generations,
             self.best_since_restart,
             [individual.player for individual in self.population],
-            [individual.player for individual in self.hall_of_fame],
-            [individual.player for individual in self.front],
+            [individual.player for individual in self.records.hall_of_fame],
+            [individual.player for individual in self.records.front],
             list(zip(places.tolist(), weights[places].tolist(), strict=True)),
         )
 
@@ -121,23 +129,18 @@ class Evolution:
         for place, weight in memento.weights:
             self.judge.extra_weights[place] = weight
         self.population = self._evaluate(memento.population)
-        self._remember(self._evaluate(memento.hall_of_fame + memento.front))
+        self.records.offer(self._evaluate(memento.hall_of_fame + memento.front))
         self.generation, self.candidates, self.restarts, self.idle_generations = memento[:4]
         self.best_since_restart = tuple(memento.best_since_restart or ()) or None
 
-    def _remember(self, individuals: list[Individual]) -> Individual:
-        """Offer individuals to the hall of fame, and return the best of them."""
-        best = min(individuals, key=lambda individual: self._merit(individual.score))
-        self.hall_of_fame.update([best.judged_by(*self._merit(best.score))])
-        return best
-
     def _make_toolbox(self) -> Any:
-        toolbox, selection = base.Toolbox(), self.settings.selection
-        toolbox.register("player", self._builder.player)
-        toolbox.register("mate", cross, builder=self._builder)
-        toolbox.register("mutate", mutate, builder=self._builder)
-        toolbox.register("repair", repair, builder=self._builder)
-        toolbox.register("evaluate", self.judge.score)
+        settings, toolbox, selection = self.settings, base.Toolbox(), self.settings.selection
+        builder = Builder(settings.game, settings.grammar, self._random)
+        toolbox.register("player", builder.player)
+        toolbox.register(
+            "vary", Breeder(settings.variation, builder, self.judge, self._plugins).child
+        )
+        toolbox.register("evaluate", self._score)
         operators = private_operators(
             "emo" if selection.method == "nsga2" else "selection", self._random
         )
@@ -154,29 +157,25 @@ class Evolution:
         self.restarts += bool(self.population)
         self.population, self.best_since_restart = [], None
         self.judge.extra_weights[:] = 0
-        players = [self._toolbox.player() for _ in range(self.settings.population)]
+        players = list(self._founders[: self.settings.population])
+        players += [self._toolbox.player() for _ in range(self.settings.population - len(players))]
         self.population = self._evaluate(players)
 
     def _breed(self, count: int) -> list[Individual]:
-        toolbox, rates, chance = self._toolbox, self.settings.variation, self._builder.chance
         self._rate(self.population)
         if self.settings.selection.method == "nsga2":
-            toolbox.survive(self.population, len(self.population))  # Sets the crowding distances.
-        parents = toolbox.select(self.population, count)
-        children = []
-        for parent, mate in zip(parents, parents[1:] + parents[:1], strict=True):
-            child = parent.player
-            if chance(rates.crossover):
-                child = toolbox.mate(child, mate.player, self._level())
-            if len(parent.score.faults) and chance(rates.repair):
-                child = toolbox.repair(child, self.judge.draw_fault(parent.score, self._random))
-            elif chance(rates.mutation):
-                child = toolbox.mutate(child, self._level())
-            children.append(child)
-        return self._evaluate(children)
+            self._toolbox.survive(self.population, len(self.population))  # Sets the crowding.
+        parents = self._toolbox.select(self.population, count)
+        return self._evaluate(list(map(self._toolbox.vary, parents, parents[1:] + parents[:1])))
 
-    def _level(self) -> str:
-        return self._random.choices(self._levels, cum_weights=self._level_weights)[0]
+    def _score(self, player: Player, packed: bytes) -> Score:
+        score = self.judge.score(player, packed)
+        if self._plugins.fitness is None:
+            return score
+        cost = self._plugins.fitness(player, score)
+        if not isinstance(cost, Real) or not math.isfinite(cost):
+            raise InputError(f"the fitness function must return a finite number, not {cost!r}")
+        return score._replace(penalty=float(cost))
 
     def _evaluate(self, players: Sequence[Player]) -> list[Individual]:
         # Only the parents are remembered, so memory stays flat and a checkpoint holds it all.
@@ -192,6 +191,8 @@ class Evolution:
         return individuals
 
     def _total_cost(self, individual: Individual) -> float:
+        if individual.score.penalty is not None:
+            return individual.cost
         return individual.cost + self.settings.fitness.size_cost * individual.score.size
 
     def _rate(self, individuals: list[Individual]) -> list[Individual]:
@@ -205,16 +206,12 @@ class Evolution:
             else:
                 cases = score.places % _LEXICASE_CASES
                 costs = np.bincount(cases, self.judge.weighted_costs(score), _LEXICASE_CASES)
-                individual.fitness = Costs(*costs.tolist(), score.size)
+                individual.fitness = Costs(*costs.tolist(), self._total_cost(individual))
         return individuals
-
-    def _merit(self, score: Score) -> tuple[float, ...]:
-        return (not score.optimal, round(score.errors, 12), score.size)
 
     def _review(self) -> dict[str, Any]:
         distinct = list(dict.fromkeys(self.population))
-        best = self._remember(distinct)
-        merit = self._merit(best.score)
+        best, merit = self.records.offer(distinct)
         progressed = self.best_since_restart is None or merit < self.best_since_restart
         self.idle_generations = 0 if progressed else self.idle_generations + 1
         if progressed:
@@ -230,8 +227,9 @@ class Evolution:
             errors=self.champion.score.errors,
             size=self.champion.score.size,
             win_probability=self.champion.score.win_probability,
-            generation_errors=best.score.errors,
-            mean_errors=sum(i.score.errors for i in self.population) / len(self.population),
+            generation_errors=best.errors,
+            best_cost=min(map(self._total_cost, distinct)),
+            mean_errors=math.fsum(i.score.errors for i in self.population) / len(self.population),
             mean_size=sum(i.score.size for i in self.population) / len(self.population),
         )
         return dict(self.logbook[-1])

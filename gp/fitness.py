@@ -20,7 +20,7 @@ _NOWHERE = np.empty(0)
 
 
 class Score(NamedTuple):
-    """A player's exact figures, averaged over the seats of the search."""
+    """A player's figures, averaged over the search's seats. Exact unless fitness is sampled."""
 
     errors: float
     """The expected number of decisions that are not optimal."""
@@ -29,6 +29,11 @@ class Score(NamedTuple):
     optimal: bool
     faults: NDArray[np.float64]
     """The kernel's list. In the second seat, positions are counted on from those of the first."""
+
+    penalty: float | None = None
+    """If set, the cost itself, in place of the weighted faults."""
+    blame: tuple[NDArray, NDArray] | None = None
+    """From sampled games: each bit's context, instance and thread, and its gains and losses."""
 
     @property
     def places(self) -> NDArray[np.intp]:
@@ -41,33 +46,42 @@ class Judge:
 
     def __init__(self, settings: Settings) -> None:
         self._fitness = settings.fitness
-        self._stall_cost = float(settings.fitness.stall_cost)
+        self._prices = (float(settings.fitness.stall_cost), float(settings.fitness.win_reward))
         self._seats = seats(settings.first)
         self._kernel = kernel_for(settings.game)
         self._solution = self._kernel.solution
+        self._best_wins = [
+            self._solution.best_wins(first) if self._fitness.win_reward else _NOWHERE
+            for first in self._seats
+        ]
         self.extra_weights = np.zeros(len(self._seats) * self._solution.positions)
 
     def score(self, player: Player, packed: bytes) -> Score:
         """Verify a player against every line of play."""
         tables = self._kernel.tables(packed)
         symmetric = all(context.symmetric for context in player.contexts)
-        errors, wins, faults = self._kernel.assess(tables, self._seats[0], symmetric)
+        errors, wins, optimal, faults = self._kernel.assess(
+            tables, self._seats[0], symmetric, self._best_wins[0]
+        )
         if len(self._seats) > 1:
-            second = self._kernel.assess(tables, self._seats[1], symmetric)
+            second = self._kernel.assess(tables, self._seats[1], symmetric, self._best_wins[1])
+            optimal = optimal and second.optimal
             second.faults[:, WHERE] += self._solution.positions
             errors, wins = (errors + second.errors) / 2, (wins + second.win_probability) / 2
             faults = np.concatenate((faults, second.faults))
-        return Score(errors, wins, player.size, not len(faults), faults)
+        return Score(errors, wins, player.size, optimal, faults)
 
     def weighted_costs(self, score: Score) -> NDArray[np.float64]:
         """Return what each fault costs under the present weights."""
         costs = np.empty(len(score.faults))
-        weigh_faults(score.faults, self.extra_weights, self._stall_cost, costs)
+        weigh_faults(score.faults, self.extra_weights, *self._prices, costs)
         return costs
 
     def cost(self, score: Score) -> float:
         """Return the weighted cost of all faults."""
-        total: float = weigh_faults(score.faults, self.extra_weights, self._stall_cost, _NOWHERE)
+        if score.penalty is not None:
+            return score.penalty
+        total: float = weigh_faults(score.faults, self.extra_weights, *self._prices, _NOWHERE)
         return total
 
     def raise_weights(self, leader: Score) -> None:
@@ -81,6 +95,10 @@ class Judge:
         running = self.weighted_costs(score).cumsum()
         drawn = min(int(running.searchsorted(random.random() * running[-1])), len(running) - 1)
         seat, index = divmod(int(score.faults[drawn, WHERE]), self._solution.positions)
-        moves = [Move.numbered("O", number) for number in self._solution.optimal_numbers(index)]
+        numbers, wins = self._solution.optimal_numbers(index), self._best_wins[seat]
+        if len(wins):
+            targets = self._solution.successors(index)
+            numbers = [number for number in numbers if wins[targets[number]] > wins[index] - 1e-12]
+        moves = [Move.numbered("O", number) for number in numbers]
         position = self._solution.position(index, self._seats[seat])
         return Fault(position, moves, float(score.faults[drawn, OUTBID]))

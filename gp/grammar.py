@@ -13,13 +13,13 @@ _RARE_FEATURE = 0.15
 
 
 class Builder:
-    """Draws from a grammar. Small counts are the likeliest, unless `uniform` is set."""
+    """Draws from a grammar."""
 
-    def __init__(self, game: Game, grammar: Grammar, random: Random, uniform: bool = False) -> None:
+    def __init__(self, game: Game, grammar: Grammar, random: Random) -> None:
         self.game = game
         self.grammar = grammar
         self.random = random
-        self._uniform = uniform
+        self._uniform = grammar.draws == "uniform"
         self.own_kinds = ("O", "O", "O", "pop_O") if game.pops else ("O",)
         self.event_kinds = ("X", "O", "X", "O", "pop_X", "pop_O") if game.pops else ("X", "O")
         self.condition_kinds = ("X", "O", "empty", *(["playable"] if game.stacks else []))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from bpfiles.errors import Problem
 from bpfiles.schema import Flag, Number, Schema, Whole, one_of
 from games import load_game
 from games.catalogue import GameField
@@ -33,11 +34,21 @@ class Grammar(Schema):
     conditions: Flag = setting(True, "Contexts may have `when` conditions.")
     blocks: Flag = setting(False, "Threads may block O's moves.")
     repeats: Flag = setting(False, "Threads may start again after their last step.")
+    draws: Annotated[str, one_of("draws", "small", "uniform")] = setting(
+        "small", "How many parts a random part has: mostly few (small), or uniform."
+    )
 
 
 class Fitness(Schema):
     """What counts as better."""
 
+    method: Annotated[str, one_of("method", "exhaustive", "sampled", "paper")] = setting(
+        "exhaustive", "Errors on all paths (exhaustive) or in some games (sampled), or paper."
+    )
+    games: Whole = setting(100, "Games for each candidate, unless exhaustive.", 1, 100_000)
+    win_reward: Number = setting(
+        0, "The cost of a win that was given away, in wrong moves.", 0, 1e6
+    )
     stall_cost: Number = setting(3, "A stall costs this many wrong moves.", 1, 1e6)
     size_cost: Number = setting(0.0002, "The cost of each unit of size, in wrong moves.", 0, 1e6)
     weight_rise: Number = setting(
@@ -64,10 +75,19 @@ class Levels(Schema):
     thread: Number = setting(1, "Whole threads.", 0, 1e6)
     step: Number = setting(3, "Steps, their events and their priorities.", 0, 1e6)
 
+    @model_validator(mode="after")
+    def _some_level(self) -> Levels:
+        if not self.context + self.instance + self.thread + self.step:
+            raise Problem("at least one level needs a weight above 0")
+        return self
+
 
 class Variation(Schema):
     """How offspring differ from their parents."""
 
+    method: Annotated[str, one_of("method", "edits", "blame")] = setting(
+        "edits", "Small edits anywhere, or new subtrees placed by blame in sampled games."
+    )
     crossover: Number = setting(
         0.1, "The chance that a child takes a part from a second parent.", 0, 1
     )
@@ -76,6 +96,9 @@ class Variation(Schema):
     )
     mutation: Number = setting(
         1, "The chance that a child which was not repaired is mutated.", 0, 1
+    )
+    own_operators: Number = setting(
+        0.2, "The chance of a plugged-in operator, if there is one.", 0, 1
     )
     levels: Levels = Levels()
 
@@ -94,3 +117,13 @@ class Settings(Schema):
     fitness: Fitness = Fitness()
     selection: Selection = Selection()
     variation: Variation = Variation()
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Settings:
+        exhaustive = self.fitness.method == "exhaustive"
+        if self.variation.method == "blame" and exhaustive:
+            message = "blame comes from games, so it needs fitness.method: sampled or paper"
+            raise Problem(message, "variation", "method")
+        if self.fitness.win_reward and not exhaustive:
+            raise Problem("win_reward needs fitness.method: exhaustive", "fitness", "win_reward")
+        return self

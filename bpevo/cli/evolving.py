@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from bpevo.cli.shell import (
+    NO_VERDICT,
     AsJson,
     GameOption,
     MaxSeconds,
@@ -37,6 +38,14 @@ def evolve(
     max_seconds: MaxSeconds = None,
     game: GameOption = None,
     assignments: Assignments = None,
+    seeds: Annotated[str | None, typer.Option(metavar="1-30", help="Run a batch of seeds.")] = None,
+    sweep: Annotated[
+        list[str] | None, typer.Option(metavar="KEY=A,B", help="Run each value; may be repeated.")
+    ] = None,
+    workers: Annotated[int, typer.Option(min=1, metavar="N", help="Processes for a batch.")] = 1,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run a batch on this Dask scheduler.")
+    ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in DIR.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -56,12 +65,18 @@ def evolve(
                 game=game,
                 overrides=assignments or (),
                 resume=resume,
+                seeds=seeds,
+                sweep=sweep or (),
+                workers=workers,
+                cluster=cluster,
                 progress=lambda row: status(_progress(row)),
             )
     except Interrupted as stop:
         say(f"Stopped. {stop.folder} holds the best so far; add --resume to continue.")
         raise typer.Exit(128 + stop.number) from None
     emit(as_json, result.to_json, lambda: show(result))
+    if any(run["error"] for run in getattr(result, "runs", ())):
+        raise typer.Exit(NO_VERDICT)
 
 
 def init(
@@ -74,13 +89,16 @@ def init(
 ) -> None:
     """Write a config with every key explained."""
     from bpevo.terminal.output import text
-    from bpfiles import InputError, write_file
+    from bpfiles import InputError, to_yaml, write_file
     from experiments.config import Config, commented, find_config, overridden
+    from experiments.plans import BATCH_KEYS
 
     if os.path.lexists(file):
         raise InputError(f"{file}: exists already; choose another name")
     document = overridden(find_config(source or {}), {"name": file.stem}, {})
-    write_file(file, commented(overridden(document, assignments or (), {}).validate(Config)))
+    batch_keys, common = overridden(document, assignments or (), {}).split(BATCH_KEYS)
+    batch = f"\n# The runs of a batch.\n{to_yaml(batch_keys.data)}" if batch_keys.data else ""
+    write_file(file, commented(common.validate(Config)) + batch)
     emit(
         as_json,
         lambda: {"file": str(file)},
@@ -89,6 +107,8 @@ def init(
 
 
 def _progress(row: dict[str, Any]) -> str:
+    if "done" in row:
+        return f"{row['done']:,} of {row['total']:,} runs are done"
     return (
         f"generation {row['generation']:,}: {row['errors']:.4g} errors a game, size {row['size']}, "
         f"{row['candidates']:,} candidates, {row['seconds']:.0f} s"

@@ -14,6 +14,7 @@ from bpevo.terminal.output import board, marks, plain, table, text
 from experiments.comparison import Comparison
 from experiments.folder import CHAMPION
 from experiments.results import Run
+from experiments.summary import Batch
 from games.game import SIDES
 from players import Player
 from players.catalogue import AnyPlayer
@@ -80,10 +81,23 @@ def _mistake(mistake: Mistake) -> Parts:
 
 def _run(run: Run) -> Parts:
     yield text(phrases.run_summary(run) + "\n")
+    if run.front:
+        yield table(*phrases.front_table(run), left=0)
+        yield text()
     yield from rules(run.champion)
     yield text()
     yield from verdicts(run.verification, run.champion)
     yield text(f"\nSaved as {run.folder / CHAMPION}")
+
+
+def _batch(batch: Batch) -> Parts:
+    yield text(f"{batch.name}: medians, with quartiles", "bold")
+    yield table(*batch.table())
+    if batch.tests:
+        yield text(f"\n{phrases.RANK_TESTS}", "bold")
+        yield table(*phrases.rank_table(batch), left=2)
+    yield from (text(line, "red") for line in phrases.failures(batch))
+    yield text(f"\nSaved in {batch.folder}")
 
 
 def _comparison(comparison: Comparison) -> Parts:
@@ -102,5 +116,6 @@ _DRAWERS: dict[type, Any] = {
     Verification: verdicts,
     BothSeats: verdicts,
     Run: _run,
+    Batch: _batch,
     Comparison: _comparison,
 }

@@ -4,6 +4,7 @@ import pytest
 
 from bpfiles import InputError
 from experiments.config import Config, bundled_configs, commented, find_config, overridden
+from experiments.plans import make_plan
 
 
 def load(text, *assignments):
@@ -17,7 +18,7 @@ def test_every_key_has_a_default():
 
 @pytest.mark.parametrize("name", bundled_configs())
 def test_a_commented_config_reads_back_the_same(name):
-    config = find_config(name).validate(Config)
+    config = make_plan(find_config(name)).base
     assert load(commented(config)) == config
 
 

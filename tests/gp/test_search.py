@@ -3,7 +3,10 @@ import random
 import pytest
 
 import bpevo
+from games import solve
 from gp.evolution import Evolution
+from gp.fitness import Judge
+from gp.sampling import SamplingJudge, paper_fitness
 from gp.settings import Settings
 from gp.simplify import simplify
 from players import load_player
@@ -88,3 +91,33 @@ def test_simplifying_makes_no_figure_worse(cases, name):
     steps = [s for c in smaller.contexts for t in c.threads for s in t.steps if s.request]
     priorities = {step.priority for step in steps}
     assert priorities == set(range(1, len(priorities) + 1))
+
+
+def test_the_most_that_an_optimal_player_can_win():
+    solution = solve("tic-tac-toe")
+    ceilings = [solution.best_wins(first)[0] for first in "XO"]
+    assert ceilings == pytest.approx([866 / 945, 191 / 192], abs=1e-12)
+
+
+@pytest.mark.parametrize("first", "XO")
+@pytest.mark.parametrize("name", ["wide", "gravity", "stalls"])
+def test_sampled_games_approach_the_exact_figures(cases, name, first):
+    player = load_player(cases / "players" / f"{name}.yaml")
+    settings = Settings(
+        game=player.game, first=first, fitness={"method": "sampled", "games": 20000}
+    )
+    sampled = SamplingJudge(settings, [load_player("random", player.game)]).score(
+        player, player.packed
+    )
+    exact = Judge(settings).score(player, player.packed)
+    assert sampled[:2] == pytest.approx(exact[:2], abs=0.02)
+    assert not sampled.optimal
+
+
+def test_the_papers_fitness_and_opponent():
+    classic = load_player("classic")
+    judge = SamplingJudge(Settings(first="both", fitness={"method": "paper"}), [classic])
+    score = judge.score(classic, classic.packed)
+    assert score.win_probability == 0
+    assert paper_fitness(5, 0, 7, 0, 0) == 100
+    assert paper_fitness(1, 1, 0, 4, 3) == pytest.approx(30 * 0.62246 - 3, abs=1e-3)

@@ -94,7 +94,7 @@ def test_the_fitness_walk_agrees_with_the_full_one(player, first):
     full, kernel = bpevo.verify(player, first=first), kernel_for(player.game)
     symmetric = all(context.symmetric for context in player.contexts)
     quick = kernel.assess(kernel.tables(player.packed), first, symmetric)
-    assert (len(quick.faults) == 0) == full.optimal
+    assert quick.optimal == full.optimal
     assert quick.win_probability == pytest.approx(full.win_probability, abs=1e-12)
 
 

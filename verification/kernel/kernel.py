@@ -15,11 +15,12 @@ from games.solution import Solution
 from games.solver import support_masks
 from verification.analysis import LimitReached
 from verification.figures import Tally
-from verification.kernel.measures import STALL, add_up, list_faults
+from verification.kernel.measures import FAULT_COLUMNS, STALL, add_up, list_faults
 from verification.kernel.tables import build_tables
 from verification.kernel.walk import EDGE_START, OUT_OF_ROOM, TARGET, walk
 
 MAX_WORK_BYTES = 2 * 2**30
+_NOT_ASKED = np.empty(0)
 
 
 class Assessment(NamedTuple):
@@ -28,8 +29,9 @@ class Assessment(NamedTuple):
     errors: float
     """The expected number of decisions that are not optimal."""
     win_probability: float
+    optimal: bool
     faults: NDArray[np.float64]
-    """One row for each state in which O can err; none exactly if the player is optimal."""
+    """One row for each state in which O can err or, if that was asked for, give a win away."""
 
 
 class Kernel:
@@ -50,17 +52,29 @@ class Kernel:
         """Return a valid player's bit tables. An invalid one would be read out of bounds."""
         return build_tables(np.frombuffer(packed), self.symmetries)
 
-    def assess(self, tables: tuple[NDArray, ...], first: Side, symmetric: bool) -> Assessment:
+    def assess(
+        self,
+        tables: tuple[NDArray, ...],
+        first: Side,
+        symmetric: bool,
+        best_wins: NDArray = _NOT_ASKED,
+    ) -> Assessment:
         """Walk every line of play, and list the faults.
 
         If all of the player's contexts are `symmetric`, one opening stands for all its images.
         """
         openings = self._distinct_openings if symmetric else self._all_openings
         graph, count = self.solution.graph, self._walk(tables, first, openings, math.inf)
-        found, wins, errors = list_faults(
-            count, *self._graph, graph.edge_start, graph.value, first == "O", self._faults
+        found, wins, errors, optimal = list_faults(
+            count,
+            *self._graph,
+            graph.edge_start,
+            graph.value,
+            first == "O",
+            best_wins,
+            self._faults,
         )
-        return Assessment(errors, wins, self._faults[:found].copy())
+        return Assessment(errors, wins, optimal, self._faults[:found].copy())
 
     def tally(self, packed: bytes, first: Side, max_states: float = math.inf) -> Tally:
         """Walk every line of play, and add up all figures."""
@@ -117,4 +131,4 @@ class Kernel:
         self._bits = np.empty(states * words, np.uint64)
         self._views = np.empty(2 * states * words, np.uint64)
         self._table = np.empty(4 * states, np.int32)
-        self._faults = np.empty((states, 4), np.float64)
+        self._faults = np.empty((states, FAULT_COLUMNS), np.float64)

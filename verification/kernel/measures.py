@@ -11,7 +11,8 @@ from verification.kernel.walk import CHANCE, EDGE_START, MOVE, PLY, POSITION, PR
 
 WIN, DRAW, LOSS, STALL = range(4)
 # The columns of the list of faults.
-WHERE, WRONG, STALLED, OUTBID = range(4)
+FAULT_COLUMNS = 5
+WHERE, WRONG, STALLED, REGRET, OUTBID = range(FAULT_COLUMNS)
 
 
 @inlined
@@ -31,39 +32,51 @@ def list_faults(
     edge_start: NDArray,
     value: NDArray,
     o_opens: bool,
+    best_wins: NDArray,
     faults: NDArray,
-) -> tuple[int, float, float]:
-    """List the states where O can err; return how many, the chance of a win, and expected errors.
+) -> tuple[int, float, float, bool]:
+    """List where O can err; return how many rows, the chance of a win, the errors, and if none.
 
-    A row has the position, the chance of a wrong move there, that of a stall, and the priority
-    of the wrong request.
+    A row has the position; the chance of a wrong move there, and of a stall; the chance of winning
+    that right moves give away, unless `best_wins` is empty; and the priority of the request.
     """
-    found, wins, errors, own_win = 0, 0.0, 0.0, 1 if o_opens else -1
+    found, wins, errors, optimal, own_win = 0, 0.0, 0.0, True, 1 if o_opens else -1
     for state in range(count):
         position, chance = nodes[POSITION, state], reals[CHANCE, state]
         if edge_start[position] == edge_start[position + 1]:
             wins += chance * (value[position] == own_win)
         elif (nodes[PLY, state] & 1 == 0) == o_opens:
-            low, high, wrong = nodes[EDGE_START, state], nodes[EDGE_START, state + 1], 0
+            low, high, wrong, regret = (
+                nodes[EDGE_START, state],
+                nodes[EDGE_START, state + 1],
+                0,
+                0.0,
+            )
             for edge in range(low, high):
-                wrong += value[nodes[POSITION, links[TARGET, edge]]] != value[position]
-            if wrong or low == high:
+                target = nodes[POSITION, links[TARGET, edge]]
+                wrong += value[target] != value[position]
+                if len(best_wins) and value[target] == value[position]:
+                    regret += best_wins[position] - best_wins[target]
+            if wrong or low == high or regret > 1e-12:
                 faults[found, WHERE], faults[found, OUTBID] = position, reals[PRIORITY, state]
                 faults[found, WRONG] = chance * wrong / max(high - low, 1)
+                faults[found, REGRET] = chance * regret / max(high - low, 1)
                 faults[found, STALLED] = chance * (low == high)
                 errors += faults[found, WRONG] + faults[found, STALLED]
+                optimal &= not wrong and low < high
                 found += 1
-    return found, wins, errors
+    return found, wins, errors, optimal
 
 
 @compiled_in_place
 def weigh_faults(
-    faults: NDArray, extra_weights: NDArray, stall_cost: float, each: NDArray
+    faults: NDArray, extra_weights: NDArray, stall_cost: float, win_reward: float, each: NDArray
 ) -> float:
     """Return the weighted cost of a list of faults, and put that of each in `each`, if it fits."""
     total = 0.0
     for index in range(len(faults)):
         cost = faults[index, WRONG] + stall_cost * faults[index, STALLED]
+        cost += win_reward * faults[index, REGRET]
         cost *= 1 + extra_weights[int(faults[index, WHERE])]
         total += cost
         if index < len(each):

@@ -1,0 +1,5 @@
+# The paper's grammar, without symmetry or conditions, and our search.
+format: 1
+grammar:
+  {contexts: 10, instances: 9, slots: 9, threads: 5, waits: 2, events: 4, priorities: 11,
+   symmetry: false, conditions: false}

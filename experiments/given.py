@@ -1,0 +1,61 @@
+"""Players that a config names: built-in files, the user's files, or their content in place."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import PlainSerializer, PlainValidator, ValidationInfo
+
+from bpfiles import Document, InputError
+from bpfiles.errors import Problem, quoted
+from bpfiles.modules import is_python_reference
+from bpfiles.schema import normal_name
+from games import Game
+from players import Player, load_player
+from players.catalogue import built_in_players
+from players.reader import player_from
+from players.writer import player_data
+
+
+class Given(NamedTuple):
+    """A built-in name, or a player whose content the resolved config holds so as to stand alone."""
+
+    source: str | Player
+
+    def on(self, game: Game) -> Player:
+        """Return the player for a game, without names, which would not fit its offspring."""
+        player = load_player(self.source, game)
+        if not isinstance(player, Player) or not player.contexts:
+            raise InputError(f"{player.name} is not a player file with at least one context")
+        return Player(game, player.contexts)
+
+
+def _read(value: Any, info: ValidationInfo) -> Given:
+    if isinstance(value, Given | Player):
+        return value if isinstance(value, Given) else Given(value)
+    try:
+        if isinstance(value, dict):
+            return Given(player_from(Document.of(value, "the player")))
+        if not isinstance(value, str) or is_python_reference(value):
+            raise Problem(f"expected a player file or a built-in name, not {quoted(value)}")
+        beside = Path((info.context or {}).get("folder", "."), value)
+        if (
+            not os.path.isfile(beside)
+            and not os.path.isfile(value)
+            and normal_name(value) in built_in_players()
+        ):
+            return Given(normal_name(value))
+        player = load_player(beside if os.path.exists(beside) else value)
+    except InputError as error:
+        raise Problem(str(error)) from None
+    assert isinstance(player, Player)
+    return Given(player)
+
+
+def _write(given: Given) -> Any:
+    return given.source if isinstance(given.source, str) else player_data(given.source)
+
+
+GivenField = Annotated[Given, PlainValidator(_read), PlainSerializer(_write)]

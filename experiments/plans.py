@@ -1,0 +1,105 @@
+"""A config with `seeds`, `sweep` or `variants`, unfolded into the runs of a batch."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import PlainValidator
+
+from bp.threads import free_name
+from bpfiles import Document, InputError
+from bpfiles.errors import Problem, quoted
+from bpfiles.parsing import parse
+from bpfiles.schema import OneOrMore, Schema
+from experiments.config import Config
+
+MAX_RUNS = 100_000
+BATCH_KEYS = ("seeds", "sweep", "variants")
+_RANGE = re.compile(r"(\d{1,18})(?:\s*(?:-|\.\.|\N{EN DASH})\s*(\d{1,18}))?")
+
+
+def _seeds(value: Any) -> tuple[int, ...]:
+    seeds: list[int] = []
+    for part in ",".join(map(str, value if isinstance(value, list) else [value])).split(","):
+        match = _RANGE.fullmatch(part.strip())
+        if not match or int(match[2] or match[1]) < int(match[1]):
+            raise Problem(f"expected seeds such as 1-30 or 1,5,9, not {quoted(part.strip())}")
+        span = range(int(match[1]), int(match[2] or match[1]) + 1)
+        if len(seeds) + len(span) > MAX_RUNS:
+            raise Problem(f"more than the limit of {MAX_RUNS:,} runs")
+        seeds += span
+    return tuple(dict.fromkeys(seeds))
+
+
+class _BatchKeys(Schema):
+    seeds: Annotated[tuple[int, ...], PlainValidator(_seeds)] = ()
+    sweep: dict[str, OneOrMore[Any]] = {}  # noqa: RUF012 (pydantic copies defaults)
+    variants: dict[str, dict[str, Any] | None] = {}  # noqa: RUF012
+
+
+class Plan(NamedTuple):
+    """Every variant is run on every seed."""
+
+    variants: dict[str, Config]
+    seeds: tuple[int, ...]
+    is_batch: bool
+
+    @property
+    def base(self) -> Config:
+        """The first variant."""
+        return next(iter(self.variants.values()))
+
+
+def with_sweeps(
+    document: Document, sweeps: Iterable[str] | Mapping[str, Iterable[Any]]
+) -> Document:
+    """Add sweeps, given as `key=a,b,c` or as a mapping."""
+    if isinstance(sweeps, Mapping):
+        nodes = {key: Document.of(list(values), "sweep").root for key, values in sweeps.items()}
+    else:
+        nodes = {}
+        for sweep in sweeps:
+            key, equals, values = sweep.partition("=")
+            if not equals or not key.strip():
+                raise InputError(f"--sweep {sweep}: expected key=a,b,c, as in population=50,100")
+            listed = values if values.lstrip().startswith("[") else f"[{values}]"
+            nodes[key] = parse(listed, f"--sweep {sweep}", numbered=False)
+    for key, node in nodes.items():
+        document = document.with_node(["sweep", key], node)
+    return document
+
+
+def make_plan(document: Document) -> Plan:
+    """Return each named variant at each point of the sweep, all validated before any runs."""
+    extra, common = document.split(BATCH_KEYS)
+    keys = extra.validate(_BatchKeys)
+    named: list[tuple[list[str], Document]] = [] if keys.variants else [([], common)]
+    for name, changes in keys.variants.items():
+        changed = common
+        for key, node in extra.root.value["variants"].value[name].value.items() if changes else ():
+            changed = changed.with_node(key.split("."), node, merge=True)
+        named.append(([name.replace("_", " ")], changed))
+    for key, values in keys.sweep.items():
+        node = extra.root.value["sweep"].value[key]
+        runs = len(named) * len(values) * max(len(keys.seeds), 1)
+        if key == "seed" or not 0 < runs <= MAX_RUNS:
+            reason = (
+                "give seeds under `seeds`"
+                if key == "seed"
+                else f"a batch has 1 to {MAX_RUNS:,} runs"
+            )
+            raise InputError(f"{node.place}: {reason}")
+        options = node.value if isinstance(node.value, list) else [node]
+        named = [
+            ([*label, f"{key}={option.plain()}"], changed.with_node(key.split("."), option))
+            for (label, changed), option in itertools.product(named, options)
+        ]
+    variants: dict[str, Config] = {}
+    for label, changed in named:
+        config = changed.validate(Config)
+        variants[free_name(", ".join(label) or config.name, variants)] = config
+    seeds = keys.seeds or (next(iter(variants.values())).seed,)
+    return Plan(variants, seeds, bool(keys.seeds or keys.sweep or keys.variants))

@@ -1,0 +1,113 @@
+"""A batch's one summary, and its tables as CSV and LaTeX."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from bpfiles import InputError, read_json, write_file, write_json
+from bpfiles.display import Displayable
+from bpfiles.dumping import to_csv
+from experiments.checkpoint import require_format
+from experiments.results import Run, load_run
+from experiments.statistics import MEASURES, Row
+from verification.figures import percent
+
+FORMAT = 1
+SUMMARY = "summary.json"
+_LATEX = {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": "$<$",
+    ">": "$>$",
+    "[": "{[}",
+}
+
+
+@dataclass(frozen=True)
+class Batch(Displayable):
+    """Many runs: a row for each in `runs`, one for each variant in `variants`, and rank `tests`."""
+
+    folder: Path
+    name: str
+    variants: list[Row]
+    tests: list[Row]
+    runs: list[Row]
+
+    def load(self, row: Row) -> Run:
+        """Open the run behind one row of `runs`."""
+        return load_run(self.folder / row["folder"])
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the summary as plain data."""
+        return {"folder": str(self.folder), **self._stored()}
+
+    def table(self) -> tuple[list[str], list[list[str]]]:
+        """Return the headings and rows of the variants' table: medians, with quartiles."""
+        headings = ["variant", "success (95% CI)", "seconds", "candidates", "size", "optimal play"]
+        rows = []
+        for variant in self.variants:
+            low, high = (percent(end, 0) for end in variant["success_interval"])
+            success = f"{variant['successes']}/{variant['runs']} ({low}-{high})"
+            rate = variant["optimal_play_rate"]
+            spreads = [
+                _spread(variant[key], ".1f" if key == "seconds" else ",.0f") for key in MEASURES[:3]
+            ]
+            rows.append([variant["name"], success, *spreads, percent(rate and rate["median"])])
+        return headings, rows
+
+    def save(self) -> None:
+        """Write the summary and its tables into the batch's folder."""
+        write_file(self.folder / "runs.csv", to_csv(self.runs))
+        write_file(
+            self.folder / "summary.csv", to_csv([_flat(variant) for variant in self.variants])
+        )
+        write_file(self.folder / "summary.tex", _latex(*self.table()))
+        write_json(self.folder / SUMMARY, self._stored())
+
+    def _stored(self) -> dict[str, Any]:
+        parts = {"variants": self.variants, "tests": self.tests, "runs": self.runs}
+        return {"format": FORMAT, "name": self.name, **parts}
+
+
+def load_batch(folder: Path) -> Batch:
+    """Open a finished batch's folder."""
+    data = read_json(folder / SUMMARY)
+    require_format(folder / SUMMARY, data, FORMAT)
+    try:
+        return Batch(folder, *(data[key] for key in ("name", "variants", "tests", "runs")))
+    except KeyError as error:
+        raise InputError(f"{folder / SUMMARY}: is damaged: it has no {error}") from None
+
+
+def _spread(found: dict[str, float] | None, style: str) -> str:
+    if found is None:
+        return "-"
+    return f"{found['median']:{style}} ({found['lower']:{style}}-{found['upper']:{style}})"
+
+
+def _flat(variant: Row) -> Row:
+    row = {
+        key: value for key, value in variant.items() if key not in (*MEASURES, "success_interval")
+    }
+    row["success_low"], row["success_high"] = variant["success_interval"]
+    for key in MEASURES:
+        row |= {
+            f"{key}_{part}": (variant[key] or {}).get(part) for part in ("lower", "median", "upper")
+        }
+    return row
+
+
+def _latex(headings: list[str], rows: list[list[str]]) -> str:
+    def line(cells: list[str]) -> str:
+        escaped = [
+            re.sub(r"[\\~^<>\[&%$#_{}]", lambda m: _LATEX.get(m[0], "\\" + m[0]), c) for c in cells
+        ]
+        return " & ".join(escaped) + r" \\"
+
+    columns = "l" + "r" * (len(headings) - 1)
+    head = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", line(headings), r"\hline"]
+    return "\n".join([*head, *map(line, rows), r"\hline", r"\end{tabular}", ""])

@@ -1,0 +1,55 @@
+"""The best programs of a search: its champion, and the front of errors against size."""
+
+from __future__ import annotations
+
+import math
+
+from deap import tools
+
+from gp.fitness import Judge, Score
+from gp.individual import Individual
+from gp.settings import Settings
+
+
+class Records:
+    """Goes by plain figures, never by the weights of a generation. It outlasts restarts."""
+
+    def __init__(self, settings: Settings, judge: Judge) -> None:
+        self.hall_of_fame = tools.HallOfFame(1)
+        self.front = tools.ParetoFront(similar=lambda a, b: True)
+        self._settings = settings
+        self._judge = judge
+
+    def merit(self, score: Score) -> tuple[float, ...]:
+        """Return what ranks a champion; less is better."""
+        if score.penalty is not None:
+            return (score.penalty, score.size)
+        wins = round(score.win_probability, 12) if self._settings.fitness.win_reward else 0
+        return (not score.optimal, round(score.errors, 12), -wins, score.size)
+
+    def offer(self, individuals: list[Individual]) -> tuple[Score, tuple[float, ...]]:
+        """Keep any new records; return the exact score and the merit of the best individual."""
+        best = min(individuals, key=lambda individual: self.merit(individual.score))
+        exact = self._exact(best)
+        merit = self.merit(exact.score)
+        self.hall_of_fame.update([exact.judged_by(*merit)])
+        if self._settings.selection.method == "nsga2":
+            # DEAP compares every pair, so it is offered only this generation's own front.
+            fewest, fresh = math.inf, []
+            for individual in sorted(individuals, key=lambda i: (i.score.size, i.score.errors)):
+                if individual.score.errors < fewest:
+                    fewest = individual.score.errors
+                    fresh.append(individual)
+            known = {individual.packed for individual in self.front}
+            verified = [self._exact(i) for i in fresh if i.packed not in known]
+            self.front.update(
+                [i.judged_by(round(i.score.errors, 12), i.score.size) for i in verified]
+            )
+        return exact.score, merit
+
+    def _exact(self, individual: Individual) -> Individual:
+        if self._settings.fitness.method == "exhaustive":
+            return individual
+        score = Judge.score(self._judge, individual.player, individual.packed)
+        kept = score._replace(penalty=individual.score.penalty)
+        return Individual(individual.player, individual.packed, kept)

@@ -1,0 +1,68 @@
+"""Fitness from sampled games: the published formula, or the errors that the games show."""
+
+from __future__ import annotations
+
+import math
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+
+from gp.fitness import Judge, Score
+from gp.settings import Settings
+from players import Player
+from verification.kernel import simulator
+from verification.kernel.measures import FAULT_COLUMNS, STALLED, WHERE, WRONG
+from verification.kernel.tables import CONTEXT
+
+
+class SamplingJudge(Judge):
+    """Scores a player on games shared out among opponents and seats. It proves nothing."""
+
+    def __init__(self, settings: Settings, opponents: Sequence[Player]) -> None:
+        super().__init__(settings)
+        self._seed = zlib.crc32(str(settings.seed).encode())
+        self._tables = [self._kernel.tables(opponent.packed) for opponent in opponents]
+        graph = self._solution.graph
+        self._graph = (graph.keys, *graph[2:])
+
+    def score(self, player: Player, packed: bytes) -> Score:
+        """Play the games. Their luck follows from the seed and the program alone."""
+        game, count = self._solution.game, self._fitness.games
+        tables = self._kernel.tables(packed)
+        words = max(entry[0].shape[1] for entry in (tables, *self._tables))
+        work, totals = np.empty((2, 6 * words), np.uint64), np.zeros(7, np.int64)
+        credit, faults = (
+            np.zeros((2, len(tables[3]))),
+            np.empty((count * game.longest, FAULT_COLUMNS)),
+        )
+        # The raw stream, which NumPy promises not to change between its versions.
+        raw = np.random.PCG64([self._seed, zlib.crc32(packed)]).random_raw(count * game.longest)
+        draws = (raw >> np.uint64(11)).reshape(count, -1) / 2.0**53
+        pairings = [
+            (seat, opponent) for seat in range(len(self._seats)) for opponent in self._tables
+        ]
+        for index, (seat, opponent) in enumerate(pairings):
+            low, high = (count * n // len(pairings) for n in (index, index + 1))
+            earlier = totals[simulator.FAULTS]
+            simulator.simulate(
+                tables, opponent, self._graph, self._kernel.support, self._seats[seat] == "O",
+                game.pops, high - low, draws[low:high], work, totals, credit, faults,
+            )  # fmt: skip
+            faults[earlier : totals[simulator.FAULTS], WHERE] += seat * self._solution.positions
+        won, stalled, taken, missed, blocked, unblocked, found = totals.tolist()
+        faults = faults[:found].copy()
+        faults[:, WRONG : STALLED + 1] /= count
+        published = paper_fitness(taken, missed, blocked, unblocked, stalled)
+        penalty = -published if self._fitness.method == "paper" else None
+        blame = (tables[2][:, CONTEXT:], credit)
+        return Score(found / count, won / count, player.size, False, faults, penalty, blame)
+
+
+def paper_fitness(taken: int, missed: int, blocked: int, unblocked: int, stalled: int) -> float:
+    """Return 100 (0.3 f(share of wins taken) + 0.7 f(share of blocks made)) - stalled games."""
+
+    def curve(done: int, undone: int) -> float:
+        return (1 - math.exp(-done / max(done + undone, 1))) / (1 - math.exp(-1))
+
+    return 100 * (0.3 * curve(taken, missed) + 0.7 * curve(blocked, unblocked)) - stalled

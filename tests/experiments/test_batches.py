@@ -1,0 +1,131 @@
+import contextlib
+import csv
+import dataclasses
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+import bpevo
+from experiments.statistics import interval, rank_tests
+
+SMALL = {"game": "connect-four:columns=3,rows=3,connect=3", "population": 20, "generations": 6}
+
+
+def champions(batch):
+    return [(batch.load(row).champion, row["candidates"]) for row in batch.runs]
+
+
+def test_a_seed_gives_the_same_result_alone_in_a_batch_and_on_workers():
+    here = bpevo.evolve(SMALL, seeds="1-3")
+    assert champions(bpevo.evolve(SMALL, seeds=range(1, 4), workers=2)) == champions(here)
+    assert bpevo.evolve(SMALL, seed=2).champion == champions(here)[1][0]
+    assert bpevo.load_run(here.folder) == here
+
+
+def test_variants_and_sweeps_give_one_summary(command):
+    Path("study.yaml").write_text(
+        "game: mnk:columns=3,rows=2\ngenerations: 2\nseeds: 1-2\ngrammar: {slots: 2}\n"
+        "variants:\n  =1+1: {grammar: {waits: 0}}\n  plain:\n"
+    )
+    arguments = ("evolve", "study.yaml", "--sweep", "population=10,20", "--out", "study")
+    summary = command(*arguments, "--json").json
+    assert [variant["runs"] for variant in summary["variants"]] == [2] * 4
+    assert len(summary["tests"]) == 3 * 6
+    config = bpevo.load_run(Path("study", summary["runs"][2]["folder"])).config
+    assert (config.grammar.slots, config.grammar.waits, config.population) == (2, 0, 20)
+    rows = list(csv.DictReader(Path("study/summary.csv").read_text().splitlines()))
+    assert rows[0]["name"] == "'=1+1, population=10"
+    assert command(*arguments, "--resume", "--json").json == summary
+    assert "only with the same config" in command(*arguments, "--resume", "--set", "first=O").stderr
+
+
+def test_a_crash_takes_only_its_own_seed():
+    def crash_once(player, random):
+        with contextlib.suppress(FileExistsError):
+            Path("crashed").touch(exist_ok=False)
+            os.kill(os.getpid(), signal.SIGKILL)
+        return player
+
+    options = {"seeds": "1-3", "workers": 2, "operators": [crash_once], "out": "batch"}
+    batch = bpevo.evolve(SMALL | {"stop": {"target": "none"}}, **options)
+    assert sum(bool(row["error"]) for row in batch.runs) == 1
+    assert "failed: its process ended with status -9" in str(batch)
+    mended = bpevo.evolve(SMALL | {"stop": {"target": "none"}}, resume=True, **options)
+    assert not any(row["error"] for row in mended.runs)
+
+
+def test_plugged_in_functions():
+    def drop_last(player, random):
+        return dataclasses.replace(player, contexts=player.contexts[:-1] or player.contexts)
+
+    run = bpevo.evolve(SMALL, operators=[drop_last], fitness=lambda player, score: score.size)
+    assert run.champion.size == 2
+    with pytest.raises(bpevo.InputError, match="needs drop_last, <lambda> passed from Python"):
+        bpevo.evolve(run.folder / "config.yaml")
+    with pytest.raises(bpevo.InputError, match="must return a Player"):
+        bpevo.evolve(SMALL, operators=[lambda player, random: None])
+
+
+def test_starting_from_a_given_file_stands_alone(cases):
+    Path("mine.yaml").write_text((cases / "players" / "classic.yaml").read_text())
+    run = bpevo.evolve({"start_from": "mine.yaml", "population": 5})
+    assert (run.generations, run.success) == (0, True)
+    Path("mine.yaml").unlink()
+    assert bpevo.evolve(run.folder / "config.yaml", out=run.folder, resume=True) == run
+    with pytest.raises(bpevo.InputError, match="expected a player file"):
+        bpevo.evolve({"start_from": "code.py:player"})
+
+
+def test_statistics():
+    assert interval(9, 10) == pytest.approx((0.5958, 0.9821), abs=1e-4)
+
+    def runs(values, success):
+        return [{"success": success, "seconds": n, "candidates": n, "size": n} for n in values]
+
+    test = rank_tests({"slow": runs([5, 6, 7, 8], True), "gave up": runs([1, 2, 3, 4], False)})[0]
+    assert test["first_better"] == 1
+    assert test["p_value"] < 0.05
+
+
+def test_a_real_cluster_that_loses_a_worker():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    address = f"tcp://127.0.0.1:{port}"
+
+    def launch(name, *arguments):
+        Path(name).mkdir()
+        dask = [Path(sys.executable).with_name("dask"), *arguments, "--no-dashboard"]
+        environment = {**os.environ, "TMPDIR": str(Path(name).resolve())}
+        return subprocess.Popen(
+            [*dask, "--host", "127.0.0.1"], cwd=name, env=environment, stderr=subprocess.DEVNULL
+        )
+
+    processes = [
+        launch("scheduler", "scheduler", "--port", str(port), "--dashboard-address", "127.0.0.1:0")
+    ]
+    processes += [launch(name, "worker", address, "--nthreads", "1", "--no-nanny") for name in "ab"]
+
+    def kill_a_busy_worker(row):
+        deadline = time.monotonic() + 30
+        while row["done"] == 1 and time.monotonic() < deadline:
+            for name, worker in zip("ab", processes[1:], strict=True):
+                if list(Path(name).glob("bpevo-*/config.yaml")):
+                    worker.kill()
+                    return
+
+    config = SMALL | {"generations": 25, "stop": {"target": "none"}}
+    try:
+        batch = bpevo.evolve(config, seeds="1-5", cluster=address, progress=kill_a_busy_worker)
+        assert [process.poll() for process in processes].count(-signal.SIGKILL) == 1
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+    assert champions(batch) == champions(bpevo.evolve(config, seeds="1-5"))

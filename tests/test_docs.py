@@ -1,0 +1,27 @@
+"""Each page's `python` and `sh` blocks run, in order, and its links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_page_is_true(page, command):
+    text, names = page.read_text(encoding="utf-8"), {"__name__": "page"}
+    for language, code in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", text):
+        if language == "python":
+            exec(compile(code, str(page), "exec"), names)
+        elif language == "yaml" and (saved := re.match(r"# (\S+\.yaml)", code)):
+            Path(saved[1]).write_text(code)
+        elif language == "sh":
+            for line in code.replace("examples/", f"{ROOT}/examples/").splitlines():
+                program, *arguments = shlex.split(line, comments=True)
+                done = command(*arguments)
+                assert (program, done.returncode) == ("bpevo", 0), done.stderr
+    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
