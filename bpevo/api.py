@@ -10,9 +10,9 @@ from bpevo.terminal.results import as_text
 from bpfiles import InputError
 from bpfiles.display import renderers
 from bpfiles.errors import unknown
-from experiments import comparison, results
+from experiments import comparison, results, training
 from experiments.batches import PLAN, run_batch
-from experiments.config import find_config, overridden
+from experiments.config import TRAINING, find_config, overridden
 from experiments.folder import default_folder
 from experiments.plans import make_plan, with_sweeps
 from experiments.running import run_experiment
@@ -21,10 +21,11 @@ from games import Game, solve
 from gp.breeding import FitnessFunction, Operator, Plugins
 from players import load_player
 from players.model import seats
+from players.outside import with_timeout
 from verification.engines import verify_seat
 from verification.figures import BothSeats, Verification
 
-__all__ = ["InputError", "compare", "evolve", "load_run", "verify"]
+__all__ = ["InputError", "compare", "evolve", "load_run", "train", "verify"]
 
 renderers["text"] = as_text
 
@@ -94,13 +95,15 @@ def verify(
     engine: str | None = None,
     max_states: int | None = None,
     max_seconds: float | None = None,
+    timeout: float | None = None,
 ) -> Verification | BothSeats:
     """Walk every game that a player can play as O, and return its exact figures.
 
-    `player` is a `Player`, a file, a built-in name, `file.py:name` or b-threads. `first` is `X`,
-    `O` or `both`, by default the seat that the player was made for.
+    `player` is a `Player`, a file, a built-in name, `file.py:name`, b-threads or `exec:COMMAND`.
+    `first` is `X`, `O` or `both`, by default the seat that the player was made for. `timeout`
+    limits each answer of an outside program.
     """
-    loaded = load_player(player, game)
+    loaded = with_timeout(load_player(player, game), timeout)
     opener = (first or loaded.first or "X").strip().upper()
     if opener not in ("X", "O", "BOTH"):
         raise InputError(unknown("opener", str(first), ("X", "O", "both")))
@@ -110,6 +113,32 @@ def verify(
     return found if opener == "BOTH" else found[opener]
 
 
-def compare(*players: Any, game: Game | str | None = None) -> comparison.Comparison:
-    """Return the players' exact figures in both seats, and their results head to head."""
-    return comparison.compare(players, game)
+def compare(
+    *players: Any,
+    game: Game | str | None = None,
+    games: int = 200,
+    seed: int = 1,
+    timeout: float | None = None,
+) -> comparison.Comparison:
+    """Return the players' exact figures in both seats, and their results head to head.
+
+    On a game that is too large to solve, each figure is sampled from `games` games.
+    """
+    return comparison.compare(players, game, games, seed, timeout)
+
+
+def train(
+    config: str | Path | Mapping[str, Any] = "td-mix",
+    *,
+    seed: int | None = None,
+    out: str | Path | None = None,
+    game: Game | str | None = None,
+    overrides: Mapping[str, Any] | Iterable[str] = (),
+    progress: Callable[[dict[str, Any]], object] | None = None,
+) -> training.Training:
+    """Train a tabular learner into the folder `out`, by default a new one under `runs`."""
+    document = overridden(find_config(config, TRAINING), overrides, {"seed": seed, "game": game})
+    resolved = document.validate(training.TrainingConfig)
+    solve(resolved.game)
+    folder = Path(out or default_folder(f"{resolved.name}-seed{resolved.seed}", resume=False))
+    return training.train(resolved, folder, progress)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from experiments.comparison import Comparison
 from experiments.results import Run
 from experiments.summary import Batch
+from verification.duels import Duel
 from verification.figures import Verification, percent
 from verification.lines import Mistake
 
@@ -20,13 +21,15 @@ def short_verdict(figures: Verification) -> str:
     """Return the verdict in a word or two. Only an exhaustive walk ever reads as a pass."""
     if figures.basis == "incomplete":
         return "no verdict"
+    if figures.basis == "sampled":
+        return "sampled"
     if figures.optimal:
         return "proven optimal"
     if figures.never_loses:
         return "never loses"
     if figures.optimal is False:
         return "can stall" if figures.stalls else "can lose" if figures.losses else "not optimal"
-    return "no fault seen" if figures.basis == "assumed" else "not proven"
+    return "no fault seen"
 
 
 def verdict(figures: Verification) -> str:
@@ -63,14 +66,46 @@ def figure_rows(figures: Verification) -> list[list[str]]:
             f"wins taken {percent(figures.wins_taken)}, blocks made {percent(figures.blocks_made)}",
         ],
         ["basis", f"{figures.basis}, {figures.engine} engine, {figures.states:,} states"],
+        *([["faults", _faults(figures.faults)]] if figures.faults else []),
     ]
+
+
+def _faults(counts: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in counts.items())
+
+
+def _rate(result: Verification | Duel, key: str) -> str:
+    """Return a probability and, if it was sampled, its interval."""
+    if not result.intervals:
+        return percent(getattr(result, key))
+    low, high = result.intervals[key]
+    return f"~{percent(getattr(result, key), 0)} ({percent(low, 0)}-{percent(high, 0)})"
+
+
+def comparison_notes(comparison: Comparison) -> list[str]:
+    """Say which figures are not exact, and how outside programs failed."""
+    notes = []
+    for name, seats in comparison.figures.items():
+        for first, seat in seats.items():
+            if seat.basis == "sampled":
+                notes.append(
+                    f"SAMPLED: {seat.paths:,} games for each figure, with 95% intervals. "
+                    "Nothing is proven."
+                )
+            if seat.basis == "assumed":
+                notes.append(
+                    f"ASSUMED: {name} was asked once for each line of play; its ties are unknown."
+                )
+            if seat.faults and any(seat.faults.values()):
+                notes.append(f"{name}, {first} opening: {_faults(seat.faults)}.")
+    return list(dict.fromkeys(notes))
 
 
 def mistake_sentences(mistake: Mistake) -> list[str]:
     """Say what went wrong, who is responsible and what was right."""
     names = ", ".join(mistake.responsible)
     if mistake.move is None:
-        cause = f"Its requests are blocked by: {names}." if names else "It requests no legal move."
+        cause = f"Its requests are blocked by: {names}." if names else "It offers no legal move."
         lines = ["O stalls.", cause]
     else:
         change = f"{_VALUES[mistake.value_before]} into {_VALUES[str(mistake.value_after)]}"
@@ -94,7 +129,11 @@ def seat_table(comparison: Comparison, first: str) -> Rows:
     rows = []
     for name, seats in comparison.figures.items():
         seat = seats[first]
-        rates = map(percent, (seat.optimal_play_rate, seat.win_probability, seat.loss_probability))
+        rates = [
+            percent(seat.optimal_play_rate),
+            _rate(seat, "win_probability"),
+            _rate(seat, "loss_probability"),
+        ]
         counts = ["-" if count is None else f"{count:,}" for count in (seat.paths, seat.size)]
         rows.append([name, short_verdict(seat), *rates, *counts])
     return headings, rows
@@ -106,7 +145,7 @@ def duel_table(comparison: Comparison) -> Rows:
         [
             duel.opener,
             duel.second,
-            *map(percent, (duel.win_probability, duel.draw_probability, duel.loss_probability)),
+            *[_rate(duel, f"{end}_probability") for end in ("win", "draw", "loss")],
             f"{duel.paths:,}",
             f"{duel.forfeits:,}",
         ]

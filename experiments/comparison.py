@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
@@ -12,14 +13,17 @@ from typing import Any
 from bp.threads import free_name
 from bpfiles import InputError
 from bpfiles.display import Displayable
-from games import Game, Position
+from games import Game, Position, solve
 from games.game import SIDES
+from games.size import TooLarge
 from players import load_player
 from players.catalogue import AnyPlayer, names_its_game
+from players.outside import with_timeout
 from verification.analysis import Budget
 from verification.duels import Duel, duel
-from verification.engines import conduct_of, verify_seat
+from verification.engines import basis_of, conduct_of, verify_seat
 from verification.figures import BothSeats
+from verification.sampling import sample_duel, sample_seat
 
 
 @dataclass(frozen=True)
@@ -40,10 +44,29 @@ class Comparison(Displayable):
         }
 
 
-def compare(references: Sequence[Any], game: Game | str | None = None) -> Comparison:
-    """Compare players on `game`, by default the one that their files name."""
-    players = _load(references, game)
+def compare(
+    references: Sequence[Any], game: Game | str | None, games: int, seed: int, timeout: float | None
+) -> Comparison:
+    """Compare players on `game`, by default the one that their files name.
+
+    If it is too large to solve, each figure comes from `games` seeded games instead.
+    """
+    if type(games) is not int or games < 1:
+        raise InputError("the number of games is a whole number from 1 up")
+    players = {name: with_timeout(p, timeout) for name, p in _load(references, game).items()}
     shared = next(iter(players.values())).game
+    try:
+        solve(shared)
+    except TooLarge:
+        logging.getLogger("bpevo").info("This game is too large to solve, so it is sampled.")
+        sampled = {
+            name: BothSeats({first: sample_seat(player, first, games, seed) for first in SIDES})
+            for name, player in players.items()
+        }
+        pairs = permutations(players.values(), 2)
+        return Comparison(
+            shared, players, sampled, [sample_duel(a, b, games, seed) for a, b in pairs]
+        )
     figures = {
         name: BothSeats({first: verify_seat(player, first) for first in SIDES})
         for name, player in players.items()
@@ -59,7 +82,7 @@ def compare(references: Sequence[Any], game: Game | str | None = None) -> Compar
                 (a, b),
                 (conducts[a, "O"], conducts[b, "X"]),
                 Position(shared, "O"),
-                "exhaustive",
+                basis_of(players[a], players[b]),
                 Budget(),
             )
             for a, b in permutations(players, 2)

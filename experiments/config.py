@@ -17,7 +17,8 @@ from bpfiles.storage import first_comment
 from experiments.given import Given, GivenField
 from gp.settings import Settings, setting
 
-_BUNDLED = Path(__file__).parent / "configs"
+EVOLUTION = Path(__file__).parent / "configs"
+TRAINING = EVOLUTION / "training"
 
 
 class Stop(Schema):
@@ -54,7 +55,8 @@ class Config(Settings, _Heading):
         for key in ("start_from", "opponents"):
             for index, given in enumerate(getattr(self, key)):
                 try:
-                    given.on(self.game)
+                    if key == "start_from" or given.is_for(self.game):
+                        given.on(self.game)
                 except InputError as error:
                     raise Problem(f"{key}: {error}", key, index) from None
         return self
@@ -64,21 +66,23 @@ class Config(Settings, _Heading):
         return self.model_dump(mode="json")
 
 
-def bundled_configs() -> dict[str, str]:
+def bundled_configs(shelf: Path = EVOLUTION) -> dict[str, str]:
     """Return each bundled config's name and description."""
-    return {path.stem: first_comment(path) for path in sorted(_BUNDLED.glob("*.yaml"))}
+    return {path.stem: first_comment(path) for path in sorted(shelf.glob("*.yaml"))}
 
 
-def find_config(source: str | Path | Mapping[str, Any] | Config) -> Document:
+def find_config(
+    source: str | Path | Mapping[str, Any] | Config, shelf: Path = EVOLUTION
+) -> Document:
     """Return the document for a path, a bundled name, or data from Python."""
     if isinstance(source, Config | Mapping):
         return Document.of(source.data() if isinstance(source, Config) else source, "config")
     path = Path(source)
     if isinstance(source, str) and not os.path.isfile(source):
-        if normal_name(source) in bundled_configs():
-            path = _BUNDLED / f"{normal_name(source)}.yaml"
+        if normal_name(source) in bundled_configs(shelf):
+            path = shelf / f"{normal_name(source)}.yaml"
         elif not os.path.exists(source) and not path.suffix and os.sep not in source:
-            raise InputError(unknown("config", source, bundled_configs()))
+            raise InputError(unknown("config", source, bundled_configs(shelf)))
     document = Document.read(path)
     if isinstance(document.data, dict) and not document.data.get("name"):
         return document.with_value("name", path.stem, str(path))
@@ -101,9 +105,9 @@ def overridden(
     return document
 
 
-def commented(config: Config) -> str:
+def commented(config: Schema) -> str:
     """Return a config as YAML, with every key and what it means."""
-    return "\n".join(_lines(config, config.data(), "")).lstrip() + "\n"
+    return "\n".join(_lines(config, config.model_dump(mode="json"), "")).lstrip() + "\n"
 
 
 def _lines(section: BaseModel, data: dict[str, Any], indent: str) -> Iterator[str]:

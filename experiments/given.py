@@ -14,7 +14,7 @@ from bpfiles.modules import is_python_reference
 from bpfiles.schema import normal_name
 from games import Game
 from players import Player, load_player
-from players.catalogue import built_in_players
+from players.catalogue import built_in_players, names_its_game, read_any_player
 from players.reader import player_from
 from players.writer import player_data
 
@@ -23,6 +23,10 @@ class Given(NamedTuple):
     """A built-in name, or a player whose content the resolved config holds so as to stand alone."""
 
     source: str | Player
+
+    def is_for(self, game: Game) -> bool:
+        """Return whether the player was made for this game, or for any."""
+        return not names_its_game(self.source) or load_player(self.source).game == game
 
     def on(self, game: Game) -> Player:
         """Return the player for a game, without names, which would not fit its offspring."""
@@ -47,10 +51,11 @@ def _read(value: Any, info: ValidationInfo) -> Given:
             and normal_name(value) in built_in_players()
         ):
             return Given(normal_name(value))
-        player = load_player(beside if os.path.exists(beside) else value)
+        player = read_any_player(beside if os.path.exists(beside) else Path(value))
     except InputError as error:
         raise Problem(str(error)) from None
-    assert isinstance(player, Player)
+    if not isinstance(player, Player):
+        raise Problem(f"{value} is a table, not a player file")
     return Given(player)
 
 

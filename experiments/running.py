@@ -22,6 +22,7 @@ from experiments.folder import (
     History,
     claimed,
 )
+from experiments.given import Given
 from experiments.results import Run, load_run
 from experiments.stopping import (
     Interrupted,
@@ -41,9 +42,11 @@ Progress = Callable[[dict[str, Any]], object]
 def make_evolution(config: Config, plugins: Plugins) -> Evolution:
     """Return the search that a config describes."""
     founders = [given.on(config.game) for given in config.start_from]
-    return Evolution(
-        config, founders, [given.on(config.game) for given in config.opponents], plugins
-    )
+    opponents = [given for given in config.opponents if given.is_for(config.game)]
+    if len(opponents) < len(config.opponents):
+        log.info("The opponents that were made for another game are left out.")
+    playing = [given.on(config.game) for given in opponents or [Given("random")]]
+    return Evolution(config, founders, playing, plugins)
 
 
 def is_finished(config: Config, folder: Path) -> bool:

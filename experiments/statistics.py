@@ -9,16 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from verification.intervals import interval
+
 Row = dict[str, Any]
 MEASURES = ("seconds", "candidates", "size", "optimal_play_rate")
-
-
-def interval(successes: int, trials: int) -> tuple[float, float]:
-    """Return Wilson's 95% interval for a rate."""
-    from scipy import stats  # Slow to load.
-
-    low, high = stats.binomtest(successes, trials).proportion_ci(method="wilson")
-    return float(low), float(high)
 
 
 def quartiles(values: Sequence[float]) -> dict[str, float] | None:

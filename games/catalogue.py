@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from functools import lru_cache
+from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, PlainSerializer, PlainValidator
+from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo
 
 from bpfiles import Document, InputError
 from bpfiles.errors import Problem, quoted, unknown
 from bpfiles.parsing import normal_key
 from bpfiles.schema import Schema, Whole, normal_name, one_of
+from games.custom import custom_game
 from games.game import Game
 
 GAMES = {
@@ -23,6 +26,7 @@ GAMES = {
     "connect-four-pop": "You may pop your own bottom disc. Also: double, move_limit.",
 }
 
+_SUFFIXES = (".yaml", ".yml", ".json")
 _Length = Annotated[Whole, Field(ge=1, le=20)]
 
 
@@ -47,11 +51,26 @@ _SIZES: dict[str, type[_Grid]] = {"mnk": _Grid, "connect-four": _Gravity, "conne
 _SCORING = {"misere-tic-tac-toe": "misere", "cumulative-tic-tac-toe": "most-lines"}
 
 
-def load_game(game: Game | str | Mapping[str, Any]) -> Game:
-    """Return the game for a name such as `mnk:columns=4,rows=3`, or for a mapping of the same."""
+def load_game(game: Game | str | Path | Mapping[str, Any], folder: Path | None = None) -> Game:
+    """Return the game for a name such as `mnk:columns=4,rows=3`, a game file, or a mapping.
+
+    A file is looked for in `folder` first.
+    """
     if isinstance(game, Game):
         return game
+    if isinstance(game, Path) or (
+        isinstance(game, str) and game.strip().lower().endswith(_SUFFIXES)
+    ):
+        beside = Path(folder or ".", str(game).strip())
+        return custom_game(
+            Document.read(beside if os.path.exists(beside) else Path(str(game).strip()))
+        )
     if isinstance(game, Mapping):
+        if "lines" in game or "cells" in game:
+            try:
+                return custom_game(Document.of(game, "the game"))
+            except InputError as error:
+                raise Problem(str(error).removeprefix("the game: ")) from None
         sizes = {normal_key(str(key)): value for key, value in game.items()}
         if not isinstance(name := sizes.pop("name", None), str):
             raise Problem("a game needs a name, as in {name: mnk, columns: 4, rows: 3}")
@@ -73,7 +92,14 @@ def describe_game(game: Game) -> Any:
     return game.definition or game.name
 
 
-GameField = Annotated[Game, PlainValidator(load_game), PlainSerializer(describe_game)]
+def _read_field(value: Any, info: ValidationInfo) -> Game:
+    try:
+        return load_game(value, (info.context or {}).get("folder"))
+    except InputError as error:
+        raise Problem(str(error)) from None
+
+
+GameField = Annotated[Game, PlainValidator(_read_field), PlainSerializer(describe_game)]
 
 
 def _built_in(spelling: str, given: dict[str, Any]) -> Game:

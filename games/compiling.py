@@ -40,7 +40,7 @@ class _Notice(event.Listener):
 
     def on_start(self, details: Any) -> None:
         module = details.data["dispatcher"].py_func.__module__
-        if not self.given and module.startswith(("games.", "verification.")):
+        if not self.given and module.startswith(("games.", "players.", "verification.")):
             self.given = True
             log.info("Compiling for this machine. This happens once and takes a few seconds.")
 

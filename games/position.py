@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from itertools import pairwise
 from typing import NamedTuple
 
+from bpfiles import InputError
+from bpfiles.errors import quoted
 from games.game import Game, Move, Side, cell_mask, other
+
+_MOVE = re.compile(r"(pop)?_?([xo])?\(?(\d{1,4})\)?", re.IGNORECASE)
 
 
 class Position(NamedTuple):
@@ -92,3 +97,18 @@ def fallen(marks: int, stack: tuple[int, ...]) -> int:
     """Return one side's marks after the bottom disc of a stack is popped."""
     moved = [down for down, up in pairwise(stack) if marks >> (up - 1) & 1]
     return marks & ~cell_mask(stack) | cell_mask(moved)
+
+
+def parse_move(text: str, position: Position) -> Move:
+    """Read a legal move such as `X5`, `5` or `pop_O13`."""
+    match = _MOVE.fullmatch(text.replace(" ", ""))
+    move = match and Move(position.turn, int(match[3]), bool(match[1]))
+    if (
+        not match
+        or not move
+        or (match[2] or move.side).upper() != move.side
+        or move not in position.moves()
+    ):
+        legal = ", ".join(map(str, position.moves())) or "none, since the game is over"
+        raise InputError(f"{quoted(text)} is not a legal move here; the legal ones are: {legal}")
+    return move

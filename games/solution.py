@@ -3,16 +3,32 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bp import Constant
+from games.cache import load_graph, save_graph
 from games.counting import count_paths
 from games.game import Game, Move, Side, other
 from games.position import Position
 from games.size import MAX_POSITIONS, TooLarge, refuse_if_hopeless
 from games.solver import HALF, Graph, build_graph
+
+
+class Census(NamedTuple):
+    """A game in figures, with X opening."""
+
+    game: str
+    positions: int
+    positions_up_to_symmetry: int
+    symmetries: int
+    games: int
+    x_wins: int
+    o_wins: int
+    draws: int
+    value: str
 
 
 class Solution(Constant):
@@ -91,6 +107,13 @@ class Solution(Constant):
         lost, drawn, won = count_paths(graph.edge_start, graph.edge_target, usable, ending, 3)
         return {"X": won, "O": lost, "draw": drawn}
 
+    def census(self) -> Census:
+        """Count the positions and games, and give the value."""
+        ends = self.games()
+        positions = (self.positions, self.positions_up_to_symmetry(), len(self.game.symmetries))
+        results = (sum(ends.values()), ends["X"], ends["O"], ends["draw"])
+        return Census(self.game.name, *positions, *results, self.value())
+
     def positions_up_to_symmetry(self) -> int:
         """Count the positions, taking each with its mirror images and rotations as one."""
         least = np.ones(self.positions, np.bool_)
@@ -103,9 +126,10 @@ class Solution(Constant):
 def solve(game: Game) -> Solution:
     """Solve a game, or raise `TooLarge`."""
     refuse_if_hopeless(game)
-    graph = build_graph(game, MAX_POSITIONS)
-    if graph is None:
-        raise TooLarge(game)
+    if (graph := load_graph(game)) is None:
+        if (graph := build_graph(game, MAX_POSITIONS)) is None:
+            raise TooLarge(game)
+        save_graph(game, graph)
     return Solution(game, graph)
 
 

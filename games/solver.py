@@ -42,13 +42,19 @@ def support_masks(game: Game) -> NDArray[np.int64]:
     return np.array([(1 << game.below.get(cell, 0)) >> 1 for cell in game.cells], np.int64)
 
 
+def cells_above(game: Game) -> NDArray[np.int64]:
+    """For each cell, the index of the cell on top of it, or -1."""
+    above = np.full(len(game.cells), -1, np.int64)
+    for up, down in game.below.items():
+        above[down - 1] = up - 1
+    return above
+
+
 def build_graph(game: Game, max_positions: int) -> Graph | None:
     """Return the solved graph, or `None` as soon as it passes `max_positions`."""
     lines = np.array(game.line_masks, np.int64)
     support = support_masks(game)
-    above = np.full(len(game.cells), -1, np.int64)
-    for up, down in game.below.items():
-        above[down - 1] = up - 1
+    above = cells_above(game)
     scoring = {"misere": _MISERE, "most-lines": _MOST_LINES}.get(game.scoring, 0)
     branching = len(game.stacks) * 2 + len(game.cells) - sum(map(len, game.stacks))
     rules = np.array([scoring, game.pops, game.popper_wins_double, game.longest], np.int64)
@@ -101,7 +107,9 @@ def _result(mover: int, waiter: int, cells: int, lines: NDArray, rules: NDArray)
 
 
 @inlined
-def _play(own: int, theirs: int, move: int, support: NDArray, above: NDArray) -> tuple[int, int]:
+def play_move(
+    own: int, theirs: int, move: int, support: NDArray, above: NDArray
+) -> tuple[int, int]:
     """Return both sides' marks after the move, or -1 if it is illegal."""
     cell = move >> 1
     bit, taken = 1 << cell, own | theirs
@@ -144,13 +152,13 @@ def _expand(
             value[index] = result if ply & 1 else -result
         elif ply < rules[3]:
             for move in range(0, 2 * cells, 1 if rules[1] else 2):
-                new_own, new_theirs = _play(own, theirs, move, support, above)
+                new_own, new_theirs = play_move(own, theirs, move, support, above)
                 if new_own >= 0:
                     moves[edges] = move
                     children[edges] = new_own << shift | new_theirs << (32 - shift)
                     counts[index] += 1
                     edges += 1
-                new_theirs, new_own = _play(theirs, own, move, support, above)
+                new_theirs, new_own = play_move(theirs, own, move, support, above)
                 if new_theirs >= 0 and _result(new_theirs, new_own, cells, lines, rules) == 1:
                     flags[index] = THREATENED
     return edges

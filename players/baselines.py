@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import lru_cache, partial
 from math import prod
 
 from bp import Behaviour, Constant, Entity, Program, sync
@@ -64,10 +64,24 @@ class Policy(Constant):
 
 
 def positional_player(
-    name: str, game: Game, choose: Callable[[Position], Iterable[Move]]
+    name: str,
+    game: Game,
+    choose: Callable[[Position], Iterable[Move]],
+    first: str | None = None,
+    size: int | None = None,
 ) -> CodedPlayer:
     """Return the player whose one b-thread requests the moves that `choose` gives."""
-    return CodedPlayer(name, game, partial(_policy_program, name, Policy(choose)), built_in=True)
+    # Remembered, because the checker replays a b-thread once for each of X's answers.
+    build = partial(_policy_program, name, Policy(lru_cache(maxsize=2**16)(choose)))
+    return CodedPlayer(name, game, build, first, size, built_in=True)
+
+
+def cps(game: Game, depth: int = 2) -> CodedPlayer:
+    """Return the search on the Connection Potential Score, `depth` moves deep."""
+    from players.cps import ConnectionSearch  # Numba is slow to load.
+
+    name = "cps" if depth == 2 else f"cps:depth={depth}"
+    return positional_player(name, game, ConnectionSearch(game, depth).best_moves)
 
 
 def _policy_program(name: str, policy: Policy) -> Program:

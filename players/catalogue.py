@@ -4,32 +4,39 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from bp import Program
-from bpfiles import InputError
+from bpfiles import InputError, read_json
 from bpfiles.errors import unknown
 from bpfiles.modules import is_python_reference, load_python
 from bpfiles.schema import normal_name
 from bpfiles.storage import first_comment
 from games import Game, load_game, rules
 from games.game import Side
-from players.baselines import michie, minimax, random_player
+from players.baselines import cps, michie, minimax, random_player
 from players.coded import CodedPlayer, python_player
 from players.model import Player
+from players.outside import PREFIX, OutsidePlayer, outside_player
 from players.reader import read_player
+from players.tables import table_player
 from players.threads import player_program
 from players.validation import validate
 
-AnyPlayer: TypeAlias = Player | CodedPlayer
+AnyPlayer: TypeAlias = Player | CodedPlayer | OutsidePlayer
+
+TABLE_FILE = "table.json"
+_CPS = re.compile(r"cps\s*:\s*depth\s*=\s*([1-9])", re.IGNORECASE)
 
 _FILES = Path(__file__).parent / "files"
 _FOR_ANY_GAME: dict[str, tuple[Callable[[Game], AnyPlayer], str]] = {
     "random": (random_player, "All legal moves tie."),
     "michie": (michie, "Michie's rule of 1961: score each cell by the lines through it."),
     "minimax": (minimax, "All optimal moves tie."),
+    "cps": (cps, "Connect Four by the Connection Potential Score; also cps:depth=4."),
 }
 
 
@@ -47,7 +54,7 @@ def load_player(player: Any, game: Game | str | None = None) -> AnyPlayer:
     chosen = None if game is None else load_game(game)
     if isinstance(player, Player):
         return validate(dataclasses.replace(player, game=chosen or player.game))
-    if isinstance(player, CodedPlayer):
+    if isinstance(player, CodedPlayer | OutsidePlayer):
         if chosen not in (None, player.game):
             raise InputError(f"{player.name} was made for {player.game}, not for {chosen}")
         return player
@@ -55,6 +62,10 @@ def load_player(player: Any, game: Game | str | None = None) -> AnyPlayer:
     if not isinstance(player, str | Path):
         return python_player(player, fallback, getattr(player, "__name__", "player"))
     text = str(player)
+    if isinstance(player, str) and text.startswith(PREFIX):
+        return outside_player(text, fallback)
+    if deeper := _CPS.fullmatch(text):
+        return cps(fallback, int(deeper[1]))
     if is_python_reference(text):
         return python_player(load_python(text, "player"), fallback, text)
     if isinstance(player, str) and not os.path.isfile(text):
@@ -65,8 +76,18 @@ def load_player(player: Any, game: Game | str | None = None) -> AnyPlayer:
             return read_player(_FILES / f"{name}.yaml", chosen)
         if not os.path.exists(text) and not Path(text).suffix and os.sep not in text:
             raise InputError(unknown("player", text, built_in_players()))
-    path = Path(text, "champion.yaml") if os.path.isdir(text) else Path(text)
-    loaded = read_player(path, chosen)
+    return read_any_player(Path(text), chosen)
+
+
+def read_any_player(path: Path, game: Game | None = None) -> Player | CodedPlayer:
+    """Read a player file or a table, or the one in a run's folder. This runs nothing."""
+    if os.path.isdir(path):
+        path /= TABLE_FILE if (path / TABLE_FILE).exists() else "champion.yaml"
+    if path.suffix.lower() == ".json":
+        data = read_json(path)
+        if isinstance(data, dict) and data.get("kind") == "table":
+            return table_player(data, path, game)
+    loaded = read_player(path, game)
     return dataclasses.replace(loaded, name=loaded.name or path.stem)
 
 
@@ -76,11 +97,15 @@ def names_its_game(player: Any) -> bool:
         return isinstance(player, AnyPlayer)
     text = str(player)
     for_any_game = normal_name(text) in _FOR_ANY_GAME and not os.path.isfile(text)
-    return not (for_any_game or is_python_reference(text))
+    return not (
+        for_any_game or is_python_reference(text) or text.startswith(PREFIX) or _CPS.fullmatch(text)
+    )
 
 
 def with_rules(player: AnyPlayer, first: Side = "X") -> Program:
     """Return the game's rules together with the player's b-threads. X has none yet."""
+    if isinstance(player, OutsidePlayer):
+        raise InputError(f"{player.name} is an outside program, so it has no b-threads to look at")
     program = rules(player.game, first)
     own = player_program(player) if isinstance(player, Player) else player.build()
     try:

@@ -28,6 +28,7 @@ class CodedPlayer:
     game: Game
     build: Callable[[], Program] = field(repr=False)
     first: str | None = None
+    size: int | None = None
     built_in: bool = field(default=False, repr=False)
     """Whether the code is ours, which spares the checker its audit."""
 

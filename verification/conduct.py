@@ -6,11 +6,13 @@ from collections.abc import Hashable
 from typing import Any, Protocol
 
 from bp import ProgramError
-from games import Move
+from games import Move, Position
 from games.game import Side
 from games.referee import RESULTS, play_anything
-from players import Player, with_rules
+from players import with_rules
 from players.catalogue import AnyPlayer
+from players.coded import CodedPlayer
+from players.outside import Connection, OutsidePlayer
 from verification.checker.space import State, StateSpace, Step
 
 
@@ -35,7 +37,9 @@ class CheckedConduct:
     def __init__(self, player: AnyPlayer, first: Side) -> None:
         program = with_rules(player, first)
         program.add(play_anything, player.game.events("X"), name="X plays anything")
-        self._space = StateSpace(program, audit=not (isinstance(player, Player) or player.built_in))
+        self._space = StateSpace(
+            program, audit=isinstance(player, CodedPlayer) and not player.built_in
+        )
         ((_, self.start),) = self._unfailed(self._space.start())
 
     def options(self, node: State) -> dict[int, State]:
@@ -57,3 +61,29 @@ class CheckedConduct:
                 raise target
         events = self._space.events
         return [(events[event] if event >= 0 else None, target) for event, target, _ in steps]
+
+
+class AskedConduct:
+    """An outside program's one answer to each line of play. A node is the line and its position."""
+
+    def __init__(self, player: OutsidePlayer, first: Side) -> None:
+        self.start: Hashable = ((), Position(player.game, first))
+        self._connection = Connection(player)
+        self._answers: dict[tuple[Move, ...], Move | None] = {}
+        self.faults = self._connection.faults
+
+    def options(self, node: tuple[tuple[Move, ...], Position]) -> dict[int, Any]:
+        line, position = node
+        moves = position.moves()
+        if moves and position.turn == "O":
+            if line not in self._answers:
+                self._answers[line] = self._connection.ask(position, line)
+            moves = [move for move in moves if move == self._answers[line]]
+        return {move.number: ((*line, move), position.after(move)) for move in moves}
+
+    def result(self, node: tuple[tuple[Move, ...], Position]) -> str | None:
+        return node[1].result()
+
+    def close(self) -> None:
+        """End the program."""
+        self._connection.close()

@@ -16,9 +16,10 @@ from games import Game, solve
 from games.game import Side
 from players import Player
 from players.catalogue import AnyPlayer
+from players.outside import OutsidePlayer
 from verification.analysis import Budget, LimitReached, analyse
 from verification.checker.watch import Refusal
-from verification.conduct import CheckedConduct, Conduct
+from verification.conduct import AskedConduct, CheckedConduct, Conduct
 from verification.figures import Verification
 from verification.kernel import Kernel
 
@@ -40,12 +41,22 @@ def kernel_for(game: Game) -> Kernel:
 def conduct_of(player: AnyPlayer, first: Side) -> Iterator[Conduct]:
     """Give a player's conduct, and turn the faults of its code into an `InputError`."""
     try:
-        with contextlib.closing(CheckedConduct(player, first)) as conduct:
+        made = (
+            AskedConduct(player, first)
+            if isinstance(player, OutsidePlayer)
+            else CheckedConduct(player, first)
+        )
+        with contextlib.closing(made) as conduct:
             yield conduct
     except ProgramError as error:
         raise InputError(error.summary) from error
     except Refusal as refusal:
         raise InputError(f"{player.name} cannot be verified: {refusal}") from None
+
+
+def basis_of(*players: AnyPlayer) -> str:
+    """Return `assumed` if any is an outside program, whose ties are unknown; else `exhaustive`."""
+    return "assumed" if any(isinstance(p, OutsidePlayer) for p in players) else "exhaustive"
 
 
 def verify_seat(
@@ -64,9 +75,8 @@ def verify_seat(
         raise InputError(
             f"the kernel takes player files only; {player.name} needs the runtime engine"
         )
-    size = player.size if isinstance(player, Player) else None
     labels = Verification(
-        player.name or "player", player.game.name, first, engine, "exhaustive", size=size
+        player.name or "player", player.game.name, first, engine, basis_of(player), size=player.size
     )
     states = DEFAULT_MAX_STATES if max_states is None else max_states
     try:
@@ -77,6 +87,7 @@ def verify_seat(
             states, time.monotonic() + (math.inf if max_seconds is None else max_seconds)
         )
         with conduct_of(player, first) as conduct:
+            labels = dataclasses.replace(labels, faults=getattr(conduct, "faults", None))
             return labels.with_tally(analyse(conduct, solution, first, budget))
     except LimitReached as limit:
         return dataclasses.replace(labels, basis="incomplete", reason=str(limit))

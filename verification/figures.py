@@ -64,6 +64,10 @@ class Verification(Displayable):
     states: int | None = None
     reason: str | None = None
     """Why the basis is `incomplete`."""
+    faults: dict[str, int] | None = None
+    """For an outside program: its `illegal_moves`, `timeouts` and `crashes`. Each was a stall."""
+    intervals: dict[str, tuple[float, float]] | None = None
+    """On a sampled basis, the 95% confidence interval of each probability."""
 
     def to_json(self) -> dict[str, Any]:
         """Return the figures as plain data."""

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from bp import Request, Run
-from bpfiles import InputError
-from bpfiles.errors import quoted
 from games import Move, Position, solve
 from games.game import Side
+from games.position import parse_move
 from games.referee import play_anything
 from players import with_rules
 from players.catalogue import AnyPlayer
+from players.outside import OutsidePlayer
 from verification.figures import STALL, Verification
-
-_MOVE = re.compile(r"(pop)?_?([xo])?\(?(\d{1,4})\)?", re.IGNORECASE)
 
 
 class Decision(NamedTuple):
@@ -67,21 +64,6 @@ def decision(run: Run) -> Decision:
     )
 
 
-def parse_move(text: str, position: Position) -> Move:
-    """Read a legal move such as `X5`, `5` or `pop_O13`."""
-    match = _MOVE.fullmatch(text.replace(" ", ""))
-    move = match and Move(position.turn, int(match[3]), bool(match[1]))
-    if (
-        not match
-        or not move
-        or (match[2] or move.side).upper() != move.side
-        or move not in position.moves()
-    ):
-        legal = ", ".join(map(str, position.moves())) or "none, since the game is over"
-        raise InputError(f"{quoted(text)} is not a legal move here; the legal ones are: {legal}")
-    return move
-
-
 def follow(start: Position, line: Iterable[str]) -> Iterator[tuple[Move, Position]]:
     """Yield each move of a line with the position after it. A final stall is left out."""
     for text in line:
@@ -99,10 +81,12 @@ def examine_mistake(player: AnyPlayer, figures: Verification) -> Mistake:
     boards = list(follow(start, line))
     move, after = (None, None) if line[-1] == STALL else boards.pop()
     position = boards[-1][1] if boards else start
-    with start_game(player, first) as run:
-        for earlier, _ in boards:
-            run.step(earlier.event)
-        bids = decision(run)
+    bids = Decision(position, [], {}, [])
+    if not isinstance(player, OutsidePlayer):
+        with start_game(player, first) as run:
+            for earlier, _ in boards:
+                run.step(earlier.event)
+            bids = decision(run)
     # A stall is the fault of whatever blocks the moves that were requested, if anything does.
     blockers = [name for r in bids.requests for name in bids.blockers.get(Move.of(r.event), ())]
     responsible = bids.deciders(move) if move else list(dict.fromkeys(blockers))

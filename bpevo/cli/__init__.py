@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import typer
 
-from bpevo.cli import checking, evolving, judging, looking_up
+from bpevo.cli import checking, evolving, judging, looking_up, solving
 from bpevo.cli.shell import run_app
 
 __all__ = ["main"]
@@ -24,6 +24,8 @@ app.command()(evolving.evolve)
 app.command()(judging.verify)
 app.command()(judging.compare)
 app.command()(checking.check)
+app.command()(solving.solve)
+app.command()(solving.train)
 app.command()(evolving.init)
 app.command("list")(looking_up.list_names)
 

@@ -11,6 +11,7 @@ import typer
 from bpevo.cli.shell import (
     NO_VERDICT,
     AsJson,
+    Assignments,
     GameOption,
     MaxSeconds,
     emit,
@@ -18,11 +19,6 @@ from bpevo.cli.shell import (
     status_line,
     users_prints_aside,
 )
-
-Assignments = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override any key; may be repeated."),
-]
 
 
 def evolve(

@@ -15,6 +15,7 @@ from bpevo.cli.shell import (
     MaxSeconds,
     MaxStates,
     PlayerArgument,
+    Timeout,
     emit,
     say,
     users_prints_aside,
@@ -45,6 +46,7 @@ def verify(
     ] = None,
     max_states: MaxStates = None,
     max_seconds: MaxSeconds = None,
+    timeout: Timeout = None,
     as_json: AsJson = False,
 ) -> None:
     """Walk every game that a player can play, and measure it."""
@@ -63,6 +65,7 @@ def verify(
             engine=engine and engine.value,
             max_states=max_states,
             max_seconds=max_seconds,
+            timeout=timeout,
         )
         drawing = None if as_json else Group(*verdicts(result, loaded))
     emit(as_json, result.to_json, lambda: drawing)
@@ -78,6 +81,11 @@ def verify(
 def compare(
     players: Annotated[list[str], typer.Argument(metavar="PLAYER PLAYER...")],
     game: GameOption = None,
+    games: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Games for each figure, if sampled.")
+    ] = 200,
+    seed: Annotated[int, typer.Option(metavar="N", help="The seed, if sampled.")] = 1,
+    timeout: Timeout = None,
     as_json: AsJson = False,
 ) -> None:
     """Show players side by side in both seats, and head to head."""
@@ -85,7 +93,7 @@ def compare(
     from bpevo.terminal.results import show
 
     with users_prints_aside():
-        result = api.compare(*players, game=game)
+        result = api.compare(*players, game=game, games=games, seed=seed, timeout=timeout)
     emit(as_json, result.to_json, lambda: show(result))
     if any(
         seat.basis == "incomplete" for seats in result.figures.values() for seat in seats.values()

@@ -14,6 +14,7 @@ class Kind(StrEnum):
     configs = "configs"
     games = "games"
     players = "players"
+    learners = "learners"
 
 
 def _print_version(asked: bool) -> None:
@@ -36,15 +37,16 @@ def list_names(
     kind: Annotated[Kind | None, typer.Argument(case_sensitive=False)] = None,
     as_json: AsJson = False,
 ) -> None:
-    """List the bundled configs, games and players."""
+    """List the bundled configs, games, players and learners."""
     from rich.console import Group
 
     from bpevo.terminal.output import table, text
-    from experiments.config import bundled_configs
+    from experiments.config import TRAINING, bundled_configs
     from games.catalogue import GAMES
     from players.catalogue import built_in_players
 
     lists = {"configs": bundled_configs(), "games": GAMES, "players": built_in_players()}
+    lists["learners"] = bundled_configs(TRAINING)
     chosen = {key: names for key, names in lists.items() if kind in (None, key)}
     tables = [table([key, ""], names.items(), left=2) for key, names in chosen.items()]
     spaced = [part for entry in tables for part in (text(), entry)][1:]

@@ -20,7 +20,15 @@ GameOption = Annotated[
     str | None, typer.Option("--game", metavar="GAME", help="Use this game instead.")
 ]
 PlayerArgument = Annotated[
-    str, typer.Argument(metavar="PLAYER", help="A player file, a built-in name or FILE.py:name.")
+    str,
+    typer.Argument(metavar="PLAYER", help="A file, a built-in name, FILE.py:name or exec:COMMAND."),
+]
+Assignments = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Override any key; may be repeated."),
+]
+Timeout = Annotated[
+    float | None, typer.Option(metavar="S", help="Seconds for each answer of an outside program.")
 ]
 MaxStates = Annotated[int | None, typer.Option(min=1, metavar="N", help="Give up after N states.")]
 

@@ -15,7 +15,9 @@ from experiments.comparison import Comparison
 from experiments.folder import CHAMPION
 from experiments.results import Run
 from experiments.summary import Batch
+from experiments.training import Training
 from games.game import SIDES
+from games.solution import Census
 from players import Player
 from players.catalogue import AnyPlayer
 from players.wording import sentence, where_it_applies
@@ -101,6 +103,7 @@ def _batch(batch: Batch) -> Parts:
 
 
 def _comparison(comparison: Comparison) -> Parts:
+    yield from (text(note + "\n", "yellow") for note in phrases.comparison_notes(comparison))
     for first in SIDES:
         yield text(
             f"{comparison.game}, {first} opens; each player is O, against a random X", "bold"
@@ -111,11 +114,32 @@ def _comparison(comparison: Comparison) -> Parts:
     yield table(*phrases.duel_table(comparison), left=2)
 
 
+def _census(census: Census) -> Parts:
+    yield text(f"{census.game}, X opening", "bold")
+    labels = ("positions", "up to symmetry", "symmetries", "games", "X wins", "O wins", "draws")
+    rows = [[label, f"{count:,}"] for label, count in zip(labels, census[1:-1], strict=True)]
+    value = "draw" if census.value == "draw" else f"{census.value} wins"
+    yield indented(table(["", ""], [*rows, ["value", value]]), 2)
+
+
+def _training(training: Training) -> Parts:
+    yield text(f"Trained on {training.games:,} games in {training.seconds:.2f} s.")
+    for goal, games in training.games_until.items():
+        yield indented(
+            text(f"{goal}: {f'first after {games:,} games' if games else 'not reached'}"), 2
+        )
+    yield text()
+    yield from verdicts(training.verification)
+    yield text(f"\nSaved as {training.player}")
+
+
 _DRAWERS: dict[type, Any] = {
     Player: rules,
     Verification: verdicts,
     BothSeats: verdicts,
     Run: _run,
+    Census: _census,
+    Training: _training,
     Batch: _batch,
     Comparison: _comparison,
 }

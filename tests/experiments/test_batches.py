@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 import bpevo
-from experiments.statistics import interval, rank_tests
+from experiments.statistics import rank_tests
+from verification.intervals import interval
 
 SMALL = {"game": "connect-four:columns=3,rows=3,connect=3", "population": 20, "generations": 6}
 

@@ -1,0 +1,51 @@
+"""`bpevo solve` and `bpevo train`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bpevo.cli.shell import AsJson, Assignments, GameOption, emit, status_line
+
+
+def solve(
+    game: Annotated[str, typer.Argument(metavar="GAME", help="A built-in name or a game file.")],
+    as_json: AsJson = False,
+) -> None:
+    """Count a game's positions and games, and find its value."""
+    import games
+    from bpevo.terminal.results import show
+
+    census = games.solve(game).census()
+    emit(as_json, census._asdict, lambda: show(census))
+
+
+def train(
+    config: Annotated[str, typer.Argument(metavar="CONFIG", help="A file or a bundled name.")],
+    seed: Annotated[int | None, typer.Option(metavar="N", help="The learner's seed.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder. Default: a new one in runs/.")
+    ] = None,
+    game: GameOption = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a tabular learner, and verify it."""
+    from bpevo import api
+    from bpevo.terminal.results import show
+    from verification.figures import percent
+
+    with status_line() as status:
+        result = api.train(
+            config,
+            seed=seed,
+            out=out,
+            game=game,
+            overrides=assignments or (),
+            progress=lambda row: status(
+                f"{row['games']:,} games: optimal play {percent(row['optimal_play_rate'])}"
+            ),
+        )
+    emit(as_json, result.to_json, lambda: show(result))

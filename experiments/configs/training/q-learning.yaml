@@ -1,0 +1,3 @@
+# Q-learning against a teacher that mixes random and tactical moves.
+format: 1
+method: q-learning

@@ -1,0 +1,3 @@
+# Temporal-difference learning by self-play, from a table of zeros.
+format: 1
+method: td-self-play

@@ -1,0 +1,91 @@
+"""Compiled tabular learning on a game's position graph.
+
+A value is that of a move for the side that makes it: 1 for a win, 0 for a draw, -1 for a loss.
+Q-learning keeps one for each edge, and TD one for each position that a move leads to.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.compiling import compiled
+from games.solution import Solution
+from games.solver import CAN_WIN, HALF
+
+Q_LEARNING, TEMPORAL_DIFFERENCE = range(2)
+TACTICAL, OPTIMAL = range(2)
+
+
+def coverage_start(solution: Solution) -> NDArray[np.float64]:
+    """Return Li and Zhu's triplet-coverage difference of each position, for its last mover."""
+    graph = solution.graph
+    lead = np.full(solution.positions, -1.0)
+    for line in solution.game.line_masks:
+        lead += (graph.keys >> 32) & line == 0
+        lead -= graph.keys & HALF & line == 0
+    plies = np.arange(len(graph.ply_start) - 1).repeat(np.diff(graph.ply_start))
+    return np.where(plies % 2, lead, -lead) / 3
+
+
+@compiled
+def train(
+    graph: tuple,
+    values: NDArray,
+    method: int,
+    seats: NDArray,
+    rates: tuple[float, float, float],
+    teacher: int,
+    draws: NDArray,
+    results: NDArray,
+) -> None:
+    """Play a game for each row of `draws`, learn from it, and note the opener's result.
+
+    `seats[game, side]` says whether the opener (0) or the other side learns. `rates` are those of
+    learning, of exploring, and of the teacher's methodical moves.
+    """
+    edge_start, edge_target, value, flags = graph
+    learning, exploring, methodical = rates
+    path, worths = np.empty(draws.shape[1], np.int64), np.empty(64)
+    for game in range(len(draws)):
+        position = plies = 0
+        while edge_start[position] < edge_start[position + 1]:
+            low, count = edge_start[position], edge_start[position + 1] - edge_start[position]
+            sign, roll = -1 if plies & 1 else 1, draws[game, plies, 0]
+            for option in range(count):
+                target, worth = edge_target[low + option], 0.0
+                if seats[game, plies & 1]:
+                    if roll >= exploring:
+                        worth = values[low + option if method == Q_LEARNING else target]
+                elif roll < methodical:
+                    over = edge_start[target] == edge_start[target + 1]
+                    if teacher == OPTIMAL or over:
+                        worth = sign * value[target]
+                    elif flags[target] & CAN_WIN:
+                        worth = -0.5
+                worths[option] = worth
+            best, ties = -np.inf, 0
+            for option in range(count):
+                ties = 1 if worths[option] > best else ties + (worths[option] == best)
+                best = max(best, worths[option])
+            skip = int(draws[game, plies, 1] * ties)
+            for option in range(count):
+                if worths[option] == best:
+                    if not skip:
+                        path[plies] = low + option
+                    skip -= 1
+            position, plies = edge_target[path[plies]], plies + 1
+        results[game] = value[position]
+        for ply in range(plies - 1, -1, -1):
+            if not seats[game, ply & 1]:
+                continue
+            entry = path[ply] if method == Q_LEARNING else edge_target[path[ply]]
+            if ply + 2 >= plies:
+                aim = float(-value[position] if ply & 1 else value[position])
+            elif method == Q_LEARNING:
+                aim, following = -np.inf, edge_target[path[ply + 1]]
+                for edge in range(edge_start[following], edge_start[following + 1]):
+                    aim = max(aim, values[edge])
+            else:
+                aim = values[edge_target[path[ply + 2]]]
+            values[entry] += learning * (aim - values[entry])

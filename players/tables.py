@@ -1,0 +1,84 @@
+"""A learned player as data: the value of each move in each position that it can reach."""
+
+from __future__ import annotations
+
+import json
+import math
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from bpfiles import Document, InputError, write_file
+from bpfiles.errors import quoted
+from bpfiles.schema import Versioned
+from games import Game, Move, Position
+from games.catalogue import GameField, describe_game
+from players.baselines import positional_player
+from players.coded import CodedPlayer
+from players.reader import Seat
+
+Table: TypeAlias = dict[str, dict[str, float]]
+"""By `board_key`, the value of each move. The best ones tie, and a missing one is worth 0."""
+
+
+class _Heading(Versioned):
+    kind: str
+    name: str | None = None
+    game: GameField
+    first: Seat | None = None
+
+
+def board_key(position: Position) -> str:
+    """Return the cells as `X`, `O` and `.`; with pops, also `@` and the number of moves made."""
+    marks = "".join(position.mark(cell) or "." for cell in position.game.cells)
+    return f"{marks}@{position.plies}" if position.game.pops else marks
+
+
+def write_table(path: Path, table: Table, game: Game, first: str, name: str) -> None:
+    """Save a table as JSON, one position a line."""
+    heading = {
+        "format": 1,
+        "kind": "table",
+        "name": name,
+        "game": describe_game(game),
+        "first": first,
+    }
+    rows = ",\n".join(f" {json.dumps(key)}: {json.dumps(moves)}" for key, moves in table.items())
+    write_file(path, f'{json.dumps(heading)[:-1]}, "values": {{\n{rows}\n}}}}\n')
+
+
+def table_player(data: dict[str, Any], path: Path, game: Game | None) -> CodedPlayer:
+    """Return the player that follows the table in a JSON file."""
+    table = data.get("values")
+    rest = {key: value for key, value in data.items() if key != "values"}
+    heading = Document.of(rest, str(path)).validate(_Heading)
+    if game not in (None, heading.game):
+        raise InputError(f"{path}: was trained on {heading.game}, so it cannot play {game}")
+    if not isinstance(table, dict):
+        raise InputError(f"{path}: 'values' must map boards to the values of their moves")
+    names = set(map(str, heading.game.moves("O")))
+    for key, moves in table.items():
+        board = key.partition("@")[0]
+        is_board = len(board) == len(heading.game.cells) and set(board) <= set("XO.")
+        if not (
+            is_board
+            and isinstance(moves, dict)
+            and moves.keys() <= names
+            and all(map(_is_number, moves.values()))
+        ):
+            raise InputError(
+                f"{path}: the entry {quoted(key)} is not a board with values for O's moves"
+            )
+
+    def best_moves(position: Position) -> list[Move]:
+        known = table.get(board_key(position), {})
+        values = {move: known.get(str(move), 0) for move in position.moves()}
+        return [move for move, value in values.items() if value == max(values.values())]
+
+    size = sum(map(len, table.values()))
+    return positional_player(
+        heading.name or path.stem, heading.game, best_moves, heading.first, size
+    )
+
+
+def _is_number(value: object) -> bool:
+    return type(value) is int or (type(value) is float and math.isfinite(value))

@@ -1,0 +1,108 @@
+"""What every game must pass: its rule b-threads, its positions and its solved graph agree."""
+
+import random
+from pathlib import Path
+
+import pyspiel
+import pytest
+
+from games import Move, Position, load_game, rules, solve
+from games.referee import RESULTS, play_anything
+
+PENTAGON = Path(__file__).parents[2] / "examples" / "pentagon.yaml"
+GAMES = [
+    "tic-tac-toe",
+    "misere-tic-tac-toe",
+    "cumulative-tic-tac-toe",
+    "mnk:columns=4,rows=3,connect=3",
+    "mnk:columns=4,rows=1,connect=2",
+    "connect-four:columns=4,rows=4",
+    "connect-four-pop:columns=3,rows=3,connect=3",
+    "connect-four-pop:columns=3,rows=3,connect=3,double=popper-loses,move_limit=11",
+    "connect-four-pop:columns=3,rows=1,connect=3",
+    str(PENTAGON),
+    {
+        "cells": 6,
+        "lines": [[1, 2], [3, 4, 5], [2, 6]],
+        "gravity": [[3, 1], [4, 2, 6]],
+        "scoring": "most lines",
+    },
+]
+
+
+def free_play(game, first):
+    program = rules(game, first)
+    for side in "XO":
+        program.add(play_anything, game.events(side))
+    return program
+
+
+@pytest.mark.parametrize("first", "XO")
+@pytest.mark.parametrize("name", GAMES, ids=lambda name: Path(str(name)).name[:50])
+def test_rules_positions_and_graph_agree(name, first):
+    game = load_game(name)
+    solution, program = solve(game), free_play(game, first)
+    for seed in range(40):
+        position, index = Position(game, first), 0
+        with program.start(seed=seed) as run:
+            while successors := solution.successors(index):
+                assert solution.position(index, first) == position
+                assert [move.number for move in position.moves()] == list(successors)
+                assert sorted(map(Move.of, run.selectable())) == position.moves()
+                move = Move.of(run.step())
+                position, index = position.after(move), successors[move.number]
+            assert [RESULTS[event] for event in set(run.selectable())] == [position.result()]
+            assert solution.value(position) == position.result()
+
+
+@pytest.mark.parametrize("name", GAMES, ids=lambda name: Path(str(name)).name[:50])
+def test_symmetries_keep_the_rules(name):
+    game = load_game(name)
+    assert game.symmetries[0] == game.cells
+    for image in game.symmetries:
+        mapped = {frozenset(image[cell - 1] for cell in line) for line in game.lines}
+        assert mapped == set(map(frozenset, game.lines))
+        assert {image[up - 1]: image[down - 1] for up, down in game.below.items()} == game.below
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("mnk:columns=4,rows=3,connect=3", "mnk(m=4,n=3,k=3)"),
+        ("mnk:columns=5,rows=6,connect=4", "mnk(m=5,n=6,k=4)"),
+        ("connect-four", "connect_four"),
+        ("connect-four:columns=5,rows=4,connect=3", "connect_four(columns=5,rows=4,x_in_row=3)"),
+    ],
+)
+def test_the_rules_match_openspiels(ours, theirs):
+    game, choices = load_game(ours), random.Random(1)
+    program, columns = free_play(game, "X"), len(game.layout[0])
+    for _ in range(25):
+        state = pyspiel.load_game(theirs).new_initial_state()
+        with program.start() as run:
+            while not state.is_terminal():
+                actions = {
+                    (e.data - 1) % columns if game.stacks else e.data - 1: e
+                    for e in run.selectable()
+                }
+                assert sorted(actions) == state.legal_actions()
+                action = choices.choice(state.legal_actions())
+                state.apply_action(action)
+                run.step(actions[action])
+            assert RESULTS[run.step()] == ("draw", "X", "O")[int(state.returns()[0])]
+
+
+def test_the_full_board_has_the_published_counts():
+    layer, counts = {Position(load_game("connect-four"))}, []
+    for _ in range(6):
+        counts.append(len(layer))
+        layer = {position.after(move) for position in layer for move in position.moves()}
+    assert counts == [1, 7, 49, 238, 1120, 4263]
+
+
+@pytest.mark.parametrize(("rule", "winner"), [("popper-wins", "X"), ("popper-loses", "O")])
+def test_a_pop_that_connects_for_both_sides(rule, winner):
+    game = load_game(f"connect-four-pop:columns=3,rows=3,connect=3,double={rule}")
+    # From the top: X . . / O X X / X O O. Popping cell 7 completes both lower rows.
+    position = Position(game, "X", 0b001110001, 0b110001000, 8)
+    assert (position.result(), position.after(Move("X", 7, pop=True)).result()) == (None, winner)

@@ -1,0 +1,108 @@
+"""Seeded games, for boards that are too large to walk. They prove nothing."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+from collections import Counter
+from collections.abc import Callable, Iterator
+from random import Random
+
+from games import Move, Position
+from games.game import Side
+from players.catalogue import AnyPlayer
+from players.outside import Connection, OutsidePlayer
+from verification.duels import Duel
+from verification.figures import Verification
+from verification.intervals import interval
+from verification.lines import start_game
+
+Ties = Callable[[Position, list[Move]], list[Move]]
+"""A player's selectable moves as O, in a position after a line of play."""
+
+
+@contextlib.contextmanager
+def seated(player: AnyPlayer, first: Side) -> Iterator[tuple[Ties, dict[str, int] | None]]:
+    """Give a way to ask a player for its moves, and the count of its faults if it is outside."""
+    if isinstance(player, OutsidePlayer):
+        with contextlib.closing(Connection(player)) as connection:
+            yield (
+                (lambda at, line: list(filter(None, [connection.ask(at, line)]))),
+                connection.faults,
+            )
+        return
+    run = start_game(player, first)
+
+    def ties(position: Position, line: list[Move]) -> list[Move]:
+        nonlocal run
+        events = tuple(move.event for move in line)
+        if run.trace != events[: len(run.trace)]:
+            run.close()
+            run = start_game(player, first)
+        for event in events[len(run.trace) :]:
+            run.step(event)
+        return sorted(map(Move.of, run.selectable()))
+
+    try:
+        yield ties, None
+    finally:
+        run.close()
+
+
+def sample_seat(player: AnyPlayer, first: Side, games: int, seed: int) -> Verification:
+    """Return a player's results against a uniform X."""
+    with seated(player, first) as (ties, faults):
+        counts = _play(Position(player.game, first), ties, lambda at, _: at.moves(), games, seed)
+    stalls = counts["O stalls"]
+    labels = Verification(player.name or "player", player.game.name, first, "runtime", "sampled")
+    return dataclasses.replace(
+        labels,
+        optimal=False if stalls else None,
+        never_loses=False if stalls or counts["X"] else None,
+        win_probability=counts["O"] / games,
+        loss_probability=counts["X"] / games,
+        paths=games,
+        wins=counts["O"],
+        draws=counts["draw"],
+        losses=counts["X"],
+        stalls=stalls,
+        size=player.size,
+        faults=faults,
+        intervals={
+            "win_probability": interval(counts["O"], games),
+            "loss_probability": interval(counts["X"], games),
+        },
+    )
+
+
+def sample_duel(opener: AnyPlayer, second: AnyPlayer, games: int, seed: int) -> Duel:
+    """Return the results of two players against each other."""
+    with seated(opener, "O") as (noughts, _), seated(second, "X") as (crosses, _):
+        counts = _play(Position(opener.game, "O"), noughts, crosses, games, seed)
+    results = (counts["O"] + counts["X stalls"], counts["draw"], counts["X"] + counts["O stalls"])
+    keys = ("win_probability", "draw_probability", "loss_probability")
+    win, draw, loss = (count / games for count in results)
+    return Duel(
+        str(opener.name), str(second.name), "sampled", games, *results,
+        counts["X stalls"] + counts["O stalls"], win, draw, loss,
+        {key: interval(count, games) for key, count in zip(keys, results, strict=True)},
+    )  # fmt: skip
+
+
+def _play(start: Position, noughts: Ties, crosses: Ties, games: int, seed: int) -> Counter[str]:
+    random, counts = Random(seed), Counter[str]()
+    for _ in range(games):
+        position, line = start, list[Move]()
+        while not (result := position.result()):
+            if position.turn == "O":
+                moves = noughts(position, line)
+            else:
+                seen = crosses(position.swapped(), [move.swapped() for move in line])
+                moves = [move.swapped() for move in seen]
+            if not moves:
+                result = f"{position.turn} stalls"
+                break
+            line.append(random.choice(moves))
+            position = position.after(line[-1])
+        counts[result] += 1
+    return counts
