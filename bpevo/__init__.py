@@ -8,9 +8,29 @@ from typing import TYPE_CHECKING, Any
 from bpevo.pinning import pin_packages
 
 if TYPE_CHECKING:
-    from bpevo.api import InputError, compare, evolve, load_run, train, verify
+    from bpevo.api import (
+        InputError,
+        compare,
+        evolve,
+        explain,
+        export,
+        load_run,
+        report,
+        train,
+        verify,
+    )
 
-__all__ = ["InputError", "compare", "evolve", "load_run", "train", "verify"]
+__all__ = [
+    "InputError",
+    "compare",
+    "evolve",
+    "explain",
+    "export",
+    "load_run",
+    "report",
+    "train",
+    "verify",
+]
 
 pin_packages()
 

@@ -2,32 +2,46 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from bpevo.html import pages, sections
 from bpevo.terminal.results import as_text
-from bpfiles import InputError
+from bpfiles import InputError, write_file
 from bpfiles.display import renderers
-from bpfiles.errors import unknown
 from experiments import comparison, results, training
 from experiments.batches import PLAN, run_batch
 from experiments.config import TRAINING, find_config, overridden
-from experiments.folder import default_folder
+from experiments.folder import REPORT, RESULT, default_folder
 from experiments.plans import make_plan, with_sweeps
+from experiments.results import Run
 from experiments.running import run_experiment
-from experiments.summary import load_batch
+from experiments.summary import Batch, load_batch
 from games import Game, solve
 from gp.breeding import FitnessFunction, Operator, Plugins
-from players import load_player
+from players import Player, load_player
+from players import export as exporting
 from players.model import seats
 from players.outside import with_timeout
+from verification import explanation
 from verification.engines import verify_seat
 from verification.figures import BothSeats, Verification
 
-__all__ = ["InputError", "compare", "evolve", "load_run", "train", "verify"]
+__all__ = [
+    "InputError",
+    "compare",
+    "evolve",
+    "explain",
+    "export",
+    "load_run",
+    "report",
+    "train",
+    "verify",
+]
 
-renderers["text"] = as_text
+renderers.update(text=as_text, html=pages.fragment)
 
 
 def evolve(
@@ -76,10 +90,14 @@ def evolve(
             raise InputError(f"this config needs {', '.join(variant.plugins)} passed from Python")
         solve(variant.game)  # A game that is too large should leave no folder behind.
     folder = None if out is None else Path(out)
+    result: Run | Batch
     if plan.is_batch or cluster:
-        return run_batch(plan, folder, resume, workers, cluster, plugins, progress)
-    folder = folder or default_folder(f"{plan.base.name}-seed{plan.base.seed}", resume)
-    return run_experiment(plan.base, folder, resume, plugins=plugins, progress=progress)
+        result = run_batch(plan, folder, resume, workers, cluster, plugins, progress)
+    else:
+        folder = folder or default_folder(f"{plan.base.name}-seed{plan.base.seed}", resume)
+        result = run_experiment(plan.base, folder, resume, plugins=plugins, progress=progress)
+    report(result)
+    return result
 
 
 def load_run(folder: str | Path) -> Any:
@@ -104,13 +122,11 @@ def verify(
     limits each answer of an outside program.
     """
     loaded = with_timeout(load_player(player, game), timeout)
-    opener = (first or loaded.first or "X").strip().upper()
-    if opener not in ("X", "O", "BOTH"):
-        raise InputError(unknown("opener", str(first), ("X", "O", "both")))
+    openers = seats(first or loaded.first)
     found = BothSeats(
-        {side: verify_seat(loaded, side, engine, max_states, max_seconds) for side in seats(opener)}
+        {side: verify_seat(loaded, side, engine, max_states, max_seconds) for side in openers}
     )
-    return found if opener == "BOTH" else found[opener]
+    return found if len(openers) > 1 else found[openers[0]]
 
 
 def compare(
@@ -142,3 +158,58 @@ def train(
     solve(resolved.game)
     folder = Path(out or default_folder(f"{resolved.name}-seed{resolved.seed}", resume=False))
     return training.train(resolved, folder, progress)
+
+
+def explain(
+    player: Any,
+    *,
+    line: str | Sequence[str] | None = None,
+    first: str | None = None,
+    game: Game | str | None = None,
+) -> explanation.Explanation:
+    """Return what each rule does and, for a line such as `X1,O5`, who bid for each move."""
+    loaded = load_player(player, game)
+    moves = line.replace(",", " ").split() if isinstance(line, str) else line
+    if moves and (opener := moves[0][0].upper()) in ("X", "O") and first is None:
+        first = opener
+    return explanation.explain(loaded, seats(first or loaded.first), moves)
+
+
+def report(
+    *subjects: Any,
+    out: str | Path | None = None,
+    first: str | None = None,
+    game: Game | str | None = None,
+) -> Path:
+    """Write one self-contained HTML file, and return its path.
+
+    The subject is a player, several players, a comparison, or a run or batch or its folder.
+    """
+    subject = subjects[0] if len(subjects) == 1 else compare(*subjects, game=game)
+    if isinstance(subject, str | Path) and first is None and game is None and _is_run(subject):
+        subject = load_run(subject)
+    if isinstance(subject, Run | Batch):
+        page = sections.of_run(subject) if isinstance(subject, Run) else sections.of_batch(subject)
+        out = out or subject.folder / REPORT
+    elif isinstance(subject, comparison.Comparison):
+        page = sections.of_comparison(subject)
+    else:
+        player = load_player(subject, game)
+        page = sections.of_player(player, verify(player, first=first))
+    path = Path(out or REPORT)
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{path}: a report's file name ends in .html")
+    write_file(path, pages.document(page))
+    return path
+
+
+def export(player: Any, *, to: str = "bp", game: Game | str | None = None) -> str:
+    """Return a player file as the source of a module for `bp`, or of a program for `bppy`."""
+    loaded = load_player(player, game)
+    if not isinstance(loaded, Player):
+        raise InputError(f"{loaded.name} is not a player file, so it cannot be exported")
+    return exporting.export(loaded, to.strip().lower())
+
+
+def _is_run(path: str | Path) -> bool:
+    return any(os.path.isfile(Path(path, name)) for name in (RESULT, PLAN))

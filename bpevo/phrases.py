@@ -5,7 +5,9 @@ from __future__ import annotations
 from experiments.comparison import Comparison
 from experiments.results import Run
 from experiments.summary import Batch
+from verification.differences import Difference
 from verification.duels import Duel
+from verification.explanation import Rule
 from verification.figures import Verification, percent
 from verification.lines import Mistake
 
@@ -123,19 +125,18 @@ def run_summary(run: Run) -> str:
     )
 
 
-def seat_table(comparison: Comparison, first: str) -> Rows:
-    """Return the players' figures in one seat."""
+def seat_table(players: list[Verification]) -> Rows:
+    """Return several players' figures in one seat."""
     headings = ["player", "verdict", "optimal play", "wins", "losses", "paths", "size"]
     rows = []
-    for name, seats in comparison.figures.items():
-        seat = seats[first]
+    for seat in players:
         rates = [
             percent(seat.optimal_play_rate),
             _rate(seat, "win_probability"),
             _rate(seat, "loss_probability"),
         ]
         counts = ["-" if count is None else f"{count:,}" for count in (seat.paths, seat.size)]
-        rows.append([name, short_verdict(seat), *rates, *counts])
+        rows.append([seat.player, short_verdict(seat), *rates, *counts])
     return headings, rows
 
 
@@ -183,3 +184,25 @@ def failures(batch: Batch) -> list[str]:
     """Return a sentence for each run that failed."""
     failed = [run for run in batch.runs if run["error"]]
     return [f"{run['variant']}, seed {run['seed']} failed: {run['error']}" for run in failed]
+
+
+def rule_facts(rule: Rule) -> list[str]:
+    """Say what a rule's moves do, how often it decides, and what it is worth."""
+    deeds = [f"{deed} {percent(share, 0)}" for deed, share in rule.purposes.items() if share >= 0.1]
+    decides = f"Decides {percent(rule.decides, 1)} of moves: {', '.join(deeds)}."
+    return [
+        decides if rule.purposes else "Never decides a move.",
+        f"Optimal play without it: {percent(rule.optimal_play_rate_without)}.",
+    ]
+
+
+def difference_sentences(difference: Difference) -> list[str]:
+    """Say how likely a position is, what each player does there, and who is right."""
+    lines = [
+        f"Reached in {percent(difference.probability, 1)} of games when {difference.first} opens."
+    ]
+    for name, moves in zip(difference.players, difference.moves, strict=True):
+        deed = f"plays {' or '.join(map(str, moves))}" if moves else "stalls"
+        fault = "can be wrong" if len(moves) > 1 else "wrong"
+        lines.append(f"{name} {deed}: {'right' if name in difference.right else fault}.")
+    return lines

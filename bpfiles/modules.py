@@ -9,6 +9,7 @@ import re
 import sys
 import traceback
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from bp import Program
@@ -22,8 +23,8 @@ def is_python_reference(text: str) -> bool:
     return _REFERENCE.fullmatch(text) is not None
 
 
-def load_python(reference: str, default_name: str) -> Any:
-    """Run a file under a private module name, and return one of its objects."""
+def load_python(reference: str, default_name: str) -> tuple[Any, ModuleType]:
+    """Run a file under a private module name; return one of its objects, and the module."""
     match = _REFERENCE.fullmatch(reference)
     if match is None:
         raise InputError(f"{reference}: expected FILE.py or FILE.py:name")
@@ -47,12 +48,12 @@ def load_python(reference: str, default_name: str) -> Any:
     if not hasattr(module, name):
         public = [key for key in vars(module) if not key.startswith("_")]
         raise InputError(f"{path}: {unknown('name', name, public)}")
-    return getattr(module, name)
+    return getattr(module, name), module
 
 
 def load_program(reference: str) -> Program:
     """Return the `Program` that a file holds, or that a function in it returns."""
-    found = load_python(reference, "program")
+    found, _ = load_python(reference, "program")
     if inspect.isfunction(found) and not inspect.isgeneratorfunction(found):
         try:
             found = found()

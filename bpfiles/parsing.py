@@ -17,6 +17,7 @@ from bpfiles.errors import InputError, quoted
 MAX_DEPTH = 32
 MAX_VALUES = 500_000
 
+_TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _STANDARD_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
 _NULLS = ("", "~", "null", "Null", "NULL")
@@ -77,6 +78,8 @@ class _Parser:
         line = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
         if re.match(r"[ -]*\t", lines[line]):
             return self.error(line, "is indented with a tab; YAML needs spaces")
+        if "nesting depth" in str(error.problem):  # The scanner looks ahead, and has its own limit.
+            return self.error(line, _TOO_DEEP)
         context = ""
         if error.context and error.context_mark:
             context = f" ({error.context} that starts on line {error.context_mark.line + 1})"
@@ -124,7 +127,7 @@ class _Parser:
     def _count(self, line: int, values: int, depth: int) -> None:
         self._values += values
         if depth > MAX_DEPTH:
-            raise self.error(line, f"is nested deeper than the limit of {MAX_DEPTH} levels")
+            raise self.error(line, _TOO_DEEP)
         if self._values > MAX_VALUES:
             raise self.error(
                 line, f"has more than the limit of {MAX_VALUES:,} values, aliases included"

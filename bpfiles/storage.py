@@ -70,6 +70,13 @@ def write_file(path: Path, content: str | bytes) -> None:
             draft.unlink()
 
 
+def write_new_file(path: Path, content: str) -> None:
+    """Like `write_file`, for a file that the user may go on to edit: it never replaces one."""
+    if os.path.lexists(path):
+        raise InputError(f"{path}: exists already; choose another name")
+    write_file(path, content)
+
+
 def write_json(path: Path, data: object) -> None:
     """Replace a file with `data` as indented JSON."""
     write_file(path, json.dumps(data, indent=2, allow_nan=False) + "\n")

@@ -7,7 +7,7 @@ import dataclasses
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import permutations
+from itertools import combinations, permutations
 from typing import Any
 
 from bp.threads import free_name
@@ -20,9 +20,10 @@ from players import load_player
 from players.catalogue import AnyPlayer, names_its_game
 from players.outside import with_timeout
 from verification.analysis import Budget
+from verification.differences import Difference, differences
 from verification.duels import Duel, duel
 from verification.engines import basis_of, conduct_of, verify_seat
-from verification.figures import BothSeats
+from verification.figures import BothSeats, Verification
 from verification.sampling import sample_duel, sample_seat
 
 
@@ -34,6 +35,21 @@ class Comparison(Displayable):
     players: dict[str, AnyPlayer] = dataclasses.field(repr=False)
     figures: dict[str, BothSeats]
     head_to_head: list[Duel]
+    differences: list[Difference] = dataclasses.field(default_factory=list)
+
+    def seat(self, first: str) -> list[Verification]:
+        """Return every player's figures with one side opening."""
+        return [seats[first] for seats in self.figures.values()]
+
+    def shown_differences(self) -> list[Difference]:
+        """Return the three most telling differences between the first player and each other one."""
+        leader, *others = self.players
+        ranked = sorted(
+            self.differences, key=lambda d: (len(d.right) == 2, -round(d.probability, 12))
+        )
+        return [
+            d for name in others for d in [d for d in ranked if d.players == (leader, name)][:3]
+        ]
 
     def to_json(self) -> dict[str, Any]:
         """Return the comparison as plain data."""
@@ -41,6 +57,7 @@ class Comparison(Displayable):
             "game": self.game.name,
             "players": [{"name": name, **seats.to_json()} for name, seats in self.figures.items()],
             "head_to_head": [entry.to_json() for entry in self.head_to_head],
+            "differences": [entry.to_json() for entry in self.differences],
         }
 
 
@@ -56,7 +73,7 @@ def compare(
     players = {name: with_timeout(p, timeout) for name, p in _load(references, game).items()}
     shared = next(iter(players.values())).game
     try:
-        solve(shared)
+        solution = solve(shared)
     except TooLarge:
         logging.getLogger("bpevo").info("This game is too large to solve, so it is sampled.")
         sampled = {
@@ -67,15 +84,20 @@ def compare(
         return Comparison(
             shared, players, sampled, [sample_duel(a, b, games, seed) for a, b in pairs]
         )
-    figures = {
-        name: BothSeats({first: verify_seat(player, first) for first in SIDES})
-        for name, player in players.items()
-    }
     with contextlib.ExitStack() as stack:
         conducts = {
             (name, first): stack.enter_context(conduct_of(player, first))
             for name, player in players.items()
             for first in SIDES
+        }
+        figures = {
+            name: BothSeats(
+                {
+                    first: verify_seat(player, first, conduct=conducts[name, first])
+                    for first in SIDES
+                }
+            )
+            for name, player in players.items()
         }
         duels = [
             duel(
@@ -87,7 +109,15 @@ def compare(
             )
             for a, b in permutations(players, 2)
         ]
-    return Comparison(shared, players, figures, duels)
+        differing = [
+            difference
+            for a, b in combinations(players, 2)
+            for first in SIDES
+            for difference in differences(
+                (a, b), (conducts[a, first], conducts[b, first]), solution, first
+            )
+        ]
+    return Comparison(shared, players, figures, duels, differing)
 
 
 def _load(references: Sequence[Any], game: Game | str | None) -> dict[str, AnyPlayer]:

@@ -20,6 +20,7 @@ from gp.simplify import simplify
 from players import Player, read_player, write_player
 from players.model import seats
 from verification.engines import verify_seat
+from verification.explanation import with_telling_names
 from verification.figures import BothSeats, Verification
 
 
@@ -27,8 +28,8 @@ def conclude(
     config: Config, folder: Path, evolution: Evolution, stopped_by: str, seconds: float
 ) -> Run:
     """Write the run's last files. The result goes last, since it marks the run as finished."""
-    best = evolution.champion.player
-    write_player(labelled(_tidied(best, config), config), folder / CHAMPION)
+    best = with_telling_names(_tidied(evolution.champion.player, config), seats(config.first))
+    write_player(labelled(best, config), folder / CHAMPION)
     champion = read_player(folder / CHAMPION)
     verdicts = BothSeats({first: _confirmed(champion, first) for first in seats(config.first)})
     wins = sum(seat.win_probability or 0 for seat in verdicts.values()) / len(verdicts)

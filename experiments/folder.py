@@ -22,6 +22,7 @@ CHAMPION = "champion.yaml"
 HISTORY = "history.csv"
 CHECKPOINT = "checkpoint.json"
 RESULT = "result.json"
+REPORT = "report.html"
 FRONT = "front"
 _LOCK = ".lock"
 

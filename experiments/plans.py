@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterable, Mapping
+from functools import reduce
 from typing import Annotated, Any, NamedTuple
 
 from pydantic import PlainValidator
@@ -12,7 +13,7 @@ from pydantic import PlainValidator
 from bp.threads import free_name
 from bpfiles import Document, InputError
 from bpfiles.errors import Problem, quoted
-from bpfiles.parsing import parse
+from bpfiles.parsing import normal_key, parse
 from bpfiles.schema import OneOrMore, Schema
 from experiments.config import Config
 
@@ -94,12 +95,19 @@ def make_plan(document: Document) -> Plan:
             raise InputError(f"{node.place}: {reason}")
         options = node.value if isinstance(node.value, list) else [node]
         named = [
-            ([*label, f"{key}={option.plain()}"], changed.with_node(key.split("."), option))
+            (label, changed.with_node(key.split("."), option))
             for (label, changed), option in itertools.product(named, options)
         ]
     variants: dict[str, Config] = {}
     for label, changed in named:
         config = changed.validate(Config)
-        variants[free_name(", ".join(label) or config.name, variants)] = config
+        # The values as they were understood, so that a variant's name does not depend on spelling.
+        swept = [f"{key}={reduce(_lookup, key.split('.'), config.data())}" for key in keys.sweep]
+        variants[free_name(", ".join(label + swept) or config.name, variants)] = config
     seeds = keys.seeds or (next(iter(variants.values())).seed,)
     return Plan(variants, seeds, bool(keys.seeds or keys.sweep or keys.variants))
+
+
+def _lookup(data: Any, key: str) -> Any:
+    value = data.get(normal_key(key), "?") if isinstance(data, dict) else data
+    return value.get("name", value) if isinstance(value, dict) else value

@@ -86,11 +86,14 @@ class Position(NamedTuple):
         """Return the position as the other side sees it."""
         return Position(self.game, other(self.turn), self.noughts, self.crosses, self.plies)
 
+    def rows(self) -> list[str]:
+        """Return the board as one letter for each cell, `.` if it is empty, row by row."""
+        return [
+            "".join((self.mark(c) or ".") if c else " " for c in row) for row in self.game.layout
+        ]
+
     def __str__(self) -> str:
-        return "\n".join(
-            " ".join((self.mark(cell) or ".") if cell else " " for cell in row)
-            for row in self.game.layout
-        )
+        return "\n".join(map(" ".join, self.rows()))
 
 
 def fallen(marks: int, stack: tuple[int, ...]) -> int:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from bp import Program
+from bp.program import recipe_of
 from bpfiles import InputError, read_json
 from bpfiles.errors import unknown
 from bpfiles.modules import is_python_reference, load_python
@@ -67,7 +68,9 @@ def load_player(player: Any, game: Game | str | None = None) -> AnyPlayer:
     if deeper := _CPS.fullmatch(text):
         return cps(fallback, int(deeper[1]))
     if is_python_reference(text):
-        return python_player(load_python(text, "player"), fallback, text)
+        code, module = load_python(text, "player")
+        coded = python_player(code, chosen or load_game(getattr(module, "GAME", fallback)), text)
+        return dataclasses.replace(coded, first=getattr(module, "FIRST", None))
     if isinstance(player, str) and not os.path.isfile(text):
         name = normal_name(text)
         if name in _FOR_ANY_GAME:
@@ -96,20 +99,40 @@ def names_its_game(player: Any) -> bool:
     if not isinstance(player, str | Path):
         return isinstance(player, AnyPlayer)
     text = str(player)
-    for_any_game = normal_name(text) in _FOR_ANY_GAME and not os.path.isfile(text)
-    return not (
-        for_any_game or is_python_reference(text) or text.startswith(PREFIX) or _CPS.fullmatch(text)
-    )
+    if text.startswith(PREFIX) or _CPS.fullmatch(text):
+        return False
+    if is_python_reference(text):
+        return hasattr(load_python(text, "player")[1], "GAME")
+    return normal_name(text) not in _FOR_ANY_GAME or os.path.isfile(text)
+
+
+def handwritten_for(game: Game) -> list[str]:
+    """Return the built-in, handwritten player files that suit a game."""
+    return ["classic", "textbook", "random"] if game == load_game("tic-tac-toe") else ["random"]
 
 
 def with_rules(player: AnyPlayer, first: Side = "X") -> Program:
-    """Return the game's rules together with the player's b-threads. X has none yet."""
-    if isinstance(player, OutsidePlayer):
-        raise InputError(f"{player.name} is an outside program, so it has no b-threads to look at")
-    program = rules(player.game, first)
-    own = player_program(player) if isinstance(player, Player) else player.build()
+    """Return the player's b-threads together with the game's rules. X has none yet."""
+    # The player goes first, so that its b-threads keep their names whatever the rules are called.
+    program = Program()
+    program.include(_own_program(player))
     try:
-        program.include(own)
+        program.include(rules(player.game, first))
     except ValueError as error:
         raise InputError(f"{player.name} clashes with the rules: {error}") from None
+    # The rules' effect comes first, so that a player's own effects see the move on the board.
+    effects = recipe_of(program).effects
+    effects.insert(0, effects.pop())
     return program
+
+
+def rule_names(player: AnyPlayer) -> list[str]:
+    """Return the names of a player's b-threads, and then of those that have live copies."""
+    recipe = recipe_of(_own_program(player))
+    return [thread.name for thread in (*recipe.threads, *(b.thread for b in recipe.bindings))]
+
+
+def _own_program(player: AnyPlayer) -> Program:
+    if isinstance(player, OutsidePlayer):
+        raise InputError(f"{player.name} is an outside program, so it has no b-threads to look at")
+    return player_program(player) if isinstance(player, Player) else player.build()

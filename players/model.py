@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from bpfiles.display import Displayable
+from bpfiles.errors import InputError, unknown
 from games.game import Game, Side
 
 EVENT_KINDS = ("X", "O", "pop_X", "pop_O")
@@ -140,6 +141,10 @@ class Player(Displayable):
         return self
 
 
-def seats(first: str) -> tuple[Side, ...]:
-    """Return the openers that `X`, `O` or `both` stands for."""
-    return ("X",) if first == "X" else ("O",) if first == "O" else ("X", "O")
+def seats(first: str | None) -> tuple[Side, ...]:
+    """Return the openers that `X`, `O` or `both` stands for. X opens by default."""
+    openers: dict[str, tuple[Side, ...]] = {"x": ("X",), "o": ("O",), "both": ("X", "O")}
+    spelling = str(first or "X").strip().lower()
+    if spelling not in openers:
+        raise InputError(unknown("opener", str(first), ("X", "O", "both")))
+    return openers[spelling]

@@ -74,7 +74,7 @@ class Connection:
             "protocol": PROTOCOL,
             "game": position.game.name,
             "moves": [str(move) for move in line],
-            "board": [row[::2] for row in str(position).splitlines()],
+            "board": position.rows(),
             "legal": [str(move) for move in position.moves()],
         }
         try:

@@ -30,6 +30,9 @@ def sentence(context: Context, thread: Thread) -> str:
     if context.when:
         clauses.append("when " + _phrase(context, context.when, _CONDITIONS, "and"))
     for index, step in enumerate(thread.steps):
+        if index and _only_waits(step) and step == thread.steps[index - 1]:
+            clauses.append("and again")
+            continue
         after_wait = index and _only_waits(thread.steps[index - 1])
         lead = "" if not index or (after_wait and not _only_waits(step)) else "then "
         clauses.append(lead + _step(context, step))

@@ -6,11 +6,12 @@ from collections.abc import Hashable
 from typing import Any, Protocol
 
 from bp import ProgramError
+from bp.statements import Sync
 from games import Move, Position
 from games.game import Side
 from games.referee import RESULTS, play_anything
 from players import with_rules
-from players.catalogue import AnyPlayer
+from players.catalogue import AnyPlayer, rule_names
 from players.coded import CodedPlayer
 from players.outside import Connection, OutsidePlayer
 from verification.checker.space import State, StateSpace, Step
@@ -40,12 +41,25 @@ class CheckedConduct:
         self._space = StateSpace(
             program, audit=isinstance(player, CodedPlayer) and not player.built_in
         )
+        self._rules = {name: index for index, name in enumerate(rule_names(player))}
+        self._options: dict[State, dict[int, State]] = {}
         ((_, self.start),) = self._unfailed(self._space.start())
 
     def options(self, node: State) -> dict[int, State]:
-        steps = self._unfailed(self._space.successors(node))
-        moves = [(Move.of(event).number, state) for event, state in steps if event not in RESULTS]
-        return dict(sorted(moves))
+        if node not in self._options:
+            steps = self._unfailed(self._space.successors(node))
+            moves = [(Move.of(event).number, to) for event, to in steps if event not in RESULTS]
+            self._options[node] = dict(sorted(moves))
+        return self._options[node]
+
+    def bids_by_rule(self, node: State) -> list[tuple[int, Sync]]:
+        """Return the player's own bids, each with the index of its rule in `rule_names`."""
+        found = []
+        for name, bid in self._space.bids(node).items():
+            rule = self._rules.get(name, self._rules.get(name.rpartition("[")[0]))
+            if rule is not None:
+                found.append((rule, bid))
+        return found
 
     def result(self, node: State) -> str | None:
         results = {RESULTS[event] for event, _ in self._unfailed(self._space.successors(node))}

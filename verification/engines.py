@@ -65,8 +65,12 @@ def verify_seat(
     engine: str | None = None,
     max_states: int | None = None,
     max_seconds: float | None = None,
+    conduct: Conduct | None = None,
 ) -> Verification:
-    """Return a valid player's exact figures. The kernel is the default for a player file."""
+    """Return a valid player's exact figures. The kernel is the default for a player file.
+
+    The runtime engine walks `conduct` if it is given, which spares working it out again.
+    """
     is_file = isinstance(player, Player)
     engine = engine or ("kernel" if is_file else "runtime")
     if engine not in ENGINES:
@@ -86,8 +90,9 @@ def verify_seat(
         budget = Budget(
             states, time.monotonic() + (math.inf if max_seconds is None else max_seconds)
         )
-        with conduct_of(player, first) as conduct:
-            labels = dataclasses.replace(labels, faults=getattr(conduct, "faults", None))
-            return labels.with_tally(analyse(conduct, solution, first, budget))
+        with contextlib.nullcontext(conduct) if conduct else conduct_of(player, first) as walked:
+            tally = analyse(walked, solution, first, budget)
+        faults = dict(walked.faults) if isinstance(walked, AskedConduct) else None
+        return dataclasses.replace(labels, faults=faults).with_tally(tally)
     except LimitReached as limit:
         return dataclasses.replace(labels, basis="incomplete", reason=str(limit))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from bp import Request, Run
 from games import Move, Position, solve
@@ -12,6 +12,7 @@ from games.position import parse_move
 from games.referee import play_anything
 from players import with_rules
 from players.catalogue import AnyPlayer
+from players.model import seats
 from players.outside import OutsidePlayer
 from verification.figures import STALL, Verification
 
@@ -29,6 +30,33 @@ class Decision(NamedTuple):
         """Return the live copies whose request makes this move one of the ties."""
         own = [request for request in self.requests if request.event == move.event]
         return [r.thread for r in own if r.priority == own[0].priority and move in self.ties]
+
+
+class Turn(NamedTuple):
+    """One move of a line, or `None` for O's turn after its end. X's turns have no bids."""
+
+    position: Position
+    move: Move | None
+    bids: Decision | None
+
+    @property
+    def won_by(self) -> list[str]:
+        """The live copies whose request was played."""
+        return self.bids.deciders(self.move) if self.bids and self.move else []
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the turn as plain data."""
+        bids = self.bids or Decision(self.position, [], {}, [])
+        return {
+            "move": self.move and str(self.move),
+            "won_by": self.won_by,
+            "selectable": list(map(str, bids.ties)),
+            "requests": [
+                {"move": str(Move.of(event)), "priority": priority, "thread": thread}
+                for event, priority, thread in bids.requests
+            ],
+            "blocked_by": {str(move): list(names) for move, names in bids.blockers.items()},
+        }
 
 
 class Mistake(NamedTuple):
@@ -64,38 +92,38 @@ def decision(run: Run) -> Decision:
     )
 
 
-def follow(start: Position, line: Iterable[str]) -> Iterator[tuple[Move, Position]]:
-    """Yield each move of a line with the position after it. A final stall is left out."""
-    for text in line:
-        if text != STALL:
-            move = parse_move(text, start)
-            start = start.after(move)
-            yield move, start
+def retrace(player: AnyPlayer, first: Side, line: Sequence[str]) -> list[Turn]:
+    """Play a line, up to any move that the player would not make, and add a last turn of O's."""
+    position, turns = Position(player.game, first), []
+    with start_game(player, first) as run:
+        for text in line:
+            move = parse_move(text, position)
+            bids = decision(run) if move.side == "O" else None
+            turns.append(Turn(position, move, bids))
+            if bids and move not in bids.ties:
+                return turns
+            run.step(move.event)
+            position = position.after(move)
+        if position.turn == "O" and not position.result():
+            turns.append(Turn(position, None, decision(run)))
+    return turns
 
 
 def examine_mistake(player: AnyPlayer, figures: Verification) -> Mistake:
     """Replay a counterexample, to find the b-threads behind it and the moves that were right."""
-    first: Side = "X" if figures.first == "X" else "O"
-    line = figures.counterexample or []
-    solution, start = solve(player.game), Position(player.game, first)
-    boards = list(follow(start, line))
-    move, after = (None, None) if line[-1] == STALL else boards.pop()
-    position = boards[-1][1] if boards else start
-    bids = Decision(position, [], {}, [])
-    if not isinstance(player, OutsidePlayer):
-        with start_game(player, first) as run:
-            for earlier, _ in boards:
-                run.step(earlier.event)
-            bids = decision(run)
-    # A stall is the fault of whatever blocks the moves that were requested, if anything does.
-    blockers = [name for r in bids.requests for name in bids.blockers.get(Move.of(r.event), ())]
-    responsible = bids.deciders(move) if move else list(dict.fromkeys(blockers))
-    return Mistake(
-        boards,
-        position,
-        move,
-        responsible,
-        solution.optimal_moves(position),
-        solution.value(position),
-        after and solution.value(after),
-    )
+    *line, last = figures.counterexample or []
+    solution, (first,) = solve(player.game), seats(figures.first)
+    position, boards = Position(player.game, first), []
+    for text in line:
+        played = parse_move(text, position)
+        position = position.after(played)
+        boards.append((played, position))
+    move = None if last == STALL else parse_move(last, position)
+    responsible: list[str] = []
+    if not isinstance(player, OutsidePlayer) and (bids := retrace(player, first, line)[-1].bids):
+        # A stall is the fault of whatever blocks the moves that were requested, if anything does.
+        blockers = [name for r in bids.requests for name in bids.blockers.get(Move.of(r.event), ())]
+        responsible = bids.deciders(move) if move else list(dict.fromkeys(blockers))
+    value_after = solution.value(position.after(move)) if move else None
+    right_moves, value = solution.optimal_moves(position), solution.value(position)
+    return Mistake(boards, position, move, responsible, right_moves, value, value_after)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import typer
 
-from bpevo.cli import checking, evolving, judging, looking_up, solving
+from bpevo.cli import checking, evolving, judging, looking_up, showing, solving
 from bpevo.cli.shell import run_app
 
 __all__ = ["main"]
@@ -23,6 +23,10 @@ app.callback()(looking_up.options)
 app.command()(evolving.evolve)
 app.command()(judging.verify)
 app.command()(judging.compare)
+app.command()(showing.explain)
+app.command()(showing.play)
+app.command()(showing.report)
+app.command()(showing.export)
 app.command()(checking.check)
 app.command()(solving.solve)
 app.command()(solving.train)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -85,16 +84,15 @@ def init(
 ) -> None:
     """Write a config with every key explained."""
     from bpevo.terminal.output import text
-    from bpfiles import InputError, to_yaml, write_file
+    from bpfiles import to_yaml
+    from bpfiles.storage import write_new_file
     from experiments.config import Config, commented, find_config, overridden
     from experiments.plans import BATCH_KEYS
 
-    if os.path.lexists(file):
-        raise InputError(f"{file}: exists already; choose another name")
     document = overridden(find_config(source or {}), {"name": file.stem}, {})
     batch_keys, common = overridden(document, assignments or (), {}).split(BATCH_KEYS)
     batch = f"\n# The runs of a batch.\n{to_yaml(batch_keys.data)}" if batch_keys.data else ""
-    write_file(file, commented(common.validate(Config)) + batch)
+    write_new_file(file, commented(common.validate(Config)) + batch)
     emit(
         as_json,
         lambda: {"file": str(file)},

@@ -11,6 +11,7 @@ from bpevo.cli.shell import (
     NO_VERDICT,
     VIOLATION,
     AsJson,
+    First,
     GameOption,
     MaxSeconds,
     MaxStates,
@@ -34,9 +35,7 @@ class Requirement(StrEnum):
 
 def verify(
     player: PlayerArgument,
-    first: Annotated[
-        str | None, typer.Option(metavar="X|O|both", help="Who opens. Default: the player's seat.")
-    ] = None,
+    first: First = None,
     game: GameOption = None,
     engine: Annotated[
         Engine | None, typer.Option(case_sensitive=False, help="Default: the kernel, for a file.")

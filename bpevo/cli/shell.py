@@ -16,6 +16,9 @@ VIOLATION, BAD_INPUT, NO_VERDICT = 1, 2, 3
 _SECONDS_BETWEEN_LINES = 2
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+First = Annotated[
+    str | None, typer.Option(metavar="X|O|both", help="Who opens. Default: the player's seat.")
+]
 GameOption = Annotated[
     str | None, typer.Option("--game", metavar="GAME", help="Use this game instead.")
 ]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import IO, TYPE_CHECKING
 
 from rich import box
@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 if TYPE_CHECKING:
-    from games import Game, Position
+    from bpevo.diagrams import Diagram
 
 _WIDTH_WHEN_PIPED = 120
 _MARK_STYLES = {"X": "bold red", "O": "bold blue", ".": "dim"}
@@ -63,9 +63,10 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]], left: int =
     return result
 
 
-def board(game: Game, labels: Mapping[int, str], highlighted: Iterable[int] = ()) -> Text:
+def board(diagram: Diagram) -> Text:
     """Draw a board with a label on some cells, and brackets around the highlighted ones."""
-    marked, width = set(highlighted), max(map(len, labels.values()), default=1)
+    game, labels, marked, _ = diagram
+    width = max(map(len, labels.values()), default=1)
     lines = []
     for row in game.layout:
         line = Text(no_wrap=True)
@@ -77,8 +78,3 @@ def board(game: Game, labels: Mapping[int, str], highlighted: Iterable[int] = ()
             )
         lines.append(line)
     return Text("\n", no_wrap=True).join(lines)
-
-
-def marks(position: Position) -> dict[int, str]:
-    """Return a position's marks as labels for `board`."""
-    return {cell: mark for cell in position.game.cells if (mark := position.mark(cell))}

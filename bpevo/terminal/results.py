@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import Any
 
 from rich.columns import Columns
 from rich.console import Group, RenderableType
 from rich.padding import Padding
 
-from bpevo import phrases
-from bpevo.terminal.output import board, marks, plain, table, text
+from bpevo import diagrams, phrases
+from bpevo.terminal import explanations
+from bpevo.terminal.explanations import Parts
+from bpevo.terminal.output import board, plain, table, text
 from experiments.comparison import Comparison
-from experiments.folder import CHAMPION
+from experiments.folder import CHAMPION, REPORT
 from experiments.results import Run
 from experiments.summary import Batch
 from experiments.training import Training
@@ -21,10 +22,9 @@ from games.solution import Census
 from players import Player
 from players.catalogue import AnyPlayer
 from players.wording import sentence, where_it_applies
+from verification.explanation import Explanation
 from verification.figures import BothSeats, Verification, each_seat
 from verification.lines import Mistake, examine_mistake
-
-Parts = Iterator[RenderableType]
 
 
 def show(result: Any) -> RenderableType:
@@ -70,13 +70,7 @@ def indented(part: RenderableType, spaces: int) -> RenderableType:
 
 
 def _mistake(mistake: Mistake) -> Parts:
-    game = mistake.position.game
-    frames = [(str(move), position, [move.cell]) for move, position in mistake.boards]
-    if move := mistake.move:
-        frames.append((f"{move} ?", mistake.position.after(move), [move.cell]))
-    else:
-        frames.append(("stall", mistake.position, []))
-    drawn = [text(f" {title}\n") + board(game, marks(at), cells) for title, at, cells in frames]
+    drawn = [text(f" {frame.title}\n") + board(frame) for frame in diagrams.of_mistake(mistake)]
     yield indented(Columns(drawn, padding=(1, 3)), 2)
     yield from (indented(text(line), 2) for line in phrases.mistake_sentences(mistake))
 
@@ -89,7 +83,7 @@ def _run(run: Run) -> Parts:
     yield from rules(run.champion)
     yield text()
     yield from verdicts(run.verification, run.champion)
-    yield text(f"\nSaved as {run.folder / CHAMPION}")
+    yield text(f"\nSaved as {run.folder / CHAMPION}, beside {REPORT}")
 
 
 def _batch(batch: Batch) -> Parts:
@@ -108,10 +102,14 @@ def _comparison(comparison: Comparison) -> Parts:
         yield text(
             f"{comparison.game}, {first} opens; each player is O, against a random X", "bold"
         )
-        yield table(*phrases.seat_table(comparison, first), left=2)
+        yield table(*phrases.seat_table(comparison.seat(first)), left=2)
         yield text()
     yield text("Head to head", "bold")
     yield table(*phrases.duel_table(comparison), left=2)
+    if comparison.differences:
+        yield text("\nWhere they differ", "bold")
+    for difference in comparison.shown_differences():
+        yield from explanations.difference(difference)
 
 
 def _census(census: Census) -> Parts:
@@ -138,6 +136,7 @@ _DRAWERS: dict[type, Any] = {
     Verification: verdicts,
     BothSeats: verdicts,
     Run: _run,
+    Explanation: explanations.explanation,
     Census: _census,
     Training: _training,
     Batch: _batch,

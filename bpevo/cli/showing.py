@@ -1,0 +1,96 @@
+"""`bpevo explain`, `play`, `report` and `export`."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bpevo.cli.shell import AsJson, First, GameOption, PlayerArgument, emit, users_prints_aside
+
+
+def explain(
+    player: PlayerArgument,
+    line: Annotated[
+        str | None, typer.Option(metavar="X1,O5,X9", help="Show the bids along this line of play.")
+    ] = None,
+    first: First = None,
+    game: GameOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what each of a player's rules does."""
+    from bpevo import api
+    from bpevo.terminal.results import show
+
+    with users_prints_aside():
+        result = api.explain(player, line=line, first=first, game=game)
+    emit(as_json, result.to_json, lambda: show(result))
+
+
+def play(
+    player: PlayerArgument,
+    first: First = None,
+    game: GameOption = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Breaks the player's ties.")] = None,
+) -> None:
+    """Play against a player, as X."""
+    from bpevo.terminal import playing
+    from bpevo.terminal.output import console_for
+    from players import load_player
+    from players.model import seats
+
+    loaded = load_player(player, game)
+    playing.play(loaded, seats(first or loaded.first)[0], seed, console_for(sys.stdout))
+
+
+def report(
+    subjects: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="SUBJECT...", help="A player, a run or batch folder, or several players."
+        ),
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Default: report.html, in the folder if any."),
+    ] = None,
+    first: First = None,
+    game: GameOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write one HTML file that works offline."""
+    from bpevo import api
+    from bpevo.terminal.output import text
+
+    with users_prints_aside():
+        path = api.report(*subjects, out=out, first=first, game=game)
+    emit(as_json, lambda: {"report": str(path)}, lambda: text(f"Wrote {path}"))
+
+
+def export(
+    player: PlayerArgument,
+    to: Annotated[str, typer.Option(metavar="bp|bppy", help="The library to write for.")] = "bp",
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A new file. Default: standard output.")
+    ] = None,
+    game: GameOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a player file as Python source."""
+    from bpevo import api
+    from bpevo.terminal.output import text
+    from bpfiles.storage import write_new_file
+
+    source = api.export(player, to=to, game=game)
+    if out:
+        write_new_file(out, source)
+    if out or as_json:
+        emit(
+            as_json,
+            lambda: {"file": out and str(out), "source": source},
+            lambda: text(f"Wrote {out}"),
+        )
+    else:
+        print(source, end="")

@@ -1,0 +1,51 @@
+"""Which labels go on which cells of a small board, for the terminal and the report alike."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from games import Game, Position
+from players import Context, Thread
+from verification.lines import Mistake
+
+
+class Diagram(NamedTuple):
+    """A board with a label on some cells. A label that starts with X or O is that side's mark."""
+
+    game: Game
+    labels: dict[int, str]
+    highlighted: list[int]
+    title: str = ""
+
+
+def of_position(
+    position: Position, highlighted: list[int] | None = None, title: str = ""
+) -> Diagram:
+    """Return a position's marks."""
+    marks = {cell: str(mark) for cell in position.game.cells if (mark := position.mark(cell))}
+    return Diagram(position.game, marks, highlighted or [], title)
+
+
+def of_rule(game: Game, context: Context, thread: Thread) -> Diagram:
+    """Return a rule's first instance: its slots, the marks it needs, and the cells it requests."""
+    cells = context.instances[0]
+    requested = [cells[slot] for step in thread.steps for _, slot in step.request]
+    awaited = [
+        term for step in thread.steps for term in step.wait if cells[term.slot] not in requested
+    ]
+    sides: dict[int, set[str]] = {}
+    for kind, slot in (*context.when, *awaited):
+        sides.setdefault(cells[slot], set()).update({kind} & {"X", "O"})
+    labels: dict[int, str] = {}
+    for cell, slot_name in zip(cells, context.slots, strict=True):
+        side = min(sides[cell]) if len(sides.get(cell, ())) == 1 else ""
+        labels.setdefault(cell, side + slot_name[:2].lower())
+    return Diagram(game, labels, requested)
+
+
+def of_mistake(mistake: Mistake) -> list[Diagram]:
+    """Return one board for each move of a counterexample."""
+    frames = [of_position(position, [move.cell], str(move)) for move, position in mistake.boards]
+    if move := mistake.move:
+        return [*frames, of_position(mistake.position.after(move), [move.cell], f"{move} ?")]
+    return [*frames, of_position(mistake.position, [], "stall")]

@@ -1,0 +1,1 @@
+"""Results as self-contained HTML, for a file or a notebook."""

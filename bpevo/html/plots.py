@@ -1,0 +1,106 @@
+"""Learning curves and fronts, as SVG images that a page can hold."""
+
+from __future__ import annotations
+
+import base64
+import io
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import matplotlib
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+History = Sequence[Mapping[str, float]]
+
+_POINTS = 300
+_LINEAR_BELOW = 1e-3
+_STYLE: Any = {
+    "font.size": 11,
+    "text.parse_math": False,
+    "svg.hashsalt": "bpevo",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+}
+
+
+class Plot(NamedTuple):
+    """An image as a data address, and what it shows in words."""
+
+    source: str
+    caption: str
+
+
+@matplotlib.rc_context(_STYLE)
+def learning_curves(variants: Mapping[str, Sequence[History]]) -> list[Plot]:
+    """Plot the champion's errors and size; over several runs, the median and quartiles."""
+    plots = []
+    banded = any(len(runs) > 1 for runs in variants.values())
+    for key, label in (("errors", "errors a game"), ("size", "size")):
+        figure, axes = _axes("generation", label)
+        lines = []
+        for runs in variants.values():
+            last = max(len(run) for run in runs) - 1
+            at = np.unique(np.linspace(0, last, _POINTS).round().astype(int))
+            # A run that has stopped keeps its last value.
+            values = [[run[min(index, len(run) - 1)][key] for index in at] for run in runs]
+            lower, median, upper = np.percentile(values, [25, 50, 75], axis=0)
+            lines += axes.plot(at, median, marker="o" if not last else "")
+            axes.fill_between(at, lower, upper, alpha=0.2, color=lines[-1].get_color(), linewidth=0)
+        if len(variants) > 1:
+            figure.legend(
+                lines,
+                [name[:40] for name in variants],
+                loc="outside lower center",
+                ncols=2,
+                frameon=False,
+            )
+        if key == "errors":
+            _error_scale(axes)
+        spread = ": median over the seeds, with a band between the quartiles" if banded else ""
+        plots.append(
+            _image(figure, f"The best player's {label} so far, before simplifying{spread}.")
+        )
+    return plots
+
+
+@matplotlib.rc_context(_STYLE)
+def front(points: Sequence[Mapping[str, Any]], caption: str) -> Plot:
+    """Plot the fewest errors that were reached at each size."""
+    kept: list[tuple[float, float]] = []
+    for size, errors in sorted((point["size"], point["errors"]) for point in points):
+        if not kept or errors < kept[-1][1]:
+            kept.append((size, errors))
+    figure, axes = _axes("size", "errors a game")
+    axes.step(*zip(*kept, strict=True), where="post", marker="o", markersize=4, clip_on=False)
+    _error_scale(axes)
+    return _image(figure, caption)
+
+
+def _axes(across: str, up: str) -> tuple[Figure, Any]:
+    figure = Figure(figsize=(4.8, 3.4), layout="constrained")
+    axes = figure.subplots()
+    axes.set(xlabel=across, ylabel=up)
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axes.grid(alpha=0.25)
+    return figure, axes
+
+
+def _error_scale(axes: Any) -> None:
+    axes.set_yscale("symlog", linthresh=_LINEAR_BELOW, linscale=0.6)
+    axes.set_ylim(-_LINEAR_BELOW / 8, max(axes.dataLim.y1 * 1.5, 0.01))
+    axes.yaxis.set_major_formatter("{x:g}")
+
+
+def _image(figure: Figure, caption: str) -> Plot:
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables have the name in full.
+        figure.savefig(
+            buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        )
+    return Plot(
+        f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}", caption
+    )

@@ -1,0 +1,174 @@
+"""What a page says about each kind of result. The template draws whichever keys are there."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from bpevo import diagrams, phrases
+from experiments.comparison import Comparison
+from experiments.results import Run
+from experiments.summary import Batch
+from games.game import SIDES
+from players import Player, load_player
+from players.catalogue import AnyPlayer, handwritten_for
+from players.model import seats
+from players.outside import OutsidePlayer
+from players.wording import sentence, where_it_applies
+from verification.decisions import decision_graph
+from verification.engines import verify_seat
+from verification.explanation import Explanation, explain
+from verification.figures import BothSeats, Verification, each_seat
+from verification.lines import examine_mistake
+
+Page = dict[str, Any]
+
+
+def of_verification(result: Verification | BothSeats, player: AnyPlayer | None = None) -> Page:
+    """Return the verdicts and, if the player is known, its counterexamples as boards."""
+    page: Page = {"verdicts": each_seat(result), "mistakes": []}
+    for figures in each_seat(result):
+        if figures.counterexample and player is not None:
+            mistake = examine_mistake(player, figures)
+            page["mistakes"].append(
+                {
+                    "title": f"{figures.player}, {figures.first} opening",
+                    "frames": diagrams.of_mistake(mistake),
+                    "sentences": phrases.mistake_sentences(mistake),
+                }
+            )
+    return page
+
+
+def of_rules(player: AnyPlayer, explanation: Explanation | None = None) -> Page:
+    """Return a card for each rule, with what it does if that was measured."""
+    cards: list[dict[str, Any]] = []
+    if isinstance(player, Player):
+        cards = [
+            {
+                "name": player.thread_name(index, number),
+                "sentence": sentence(context, thread),
+                "where": where_it_applies(context),
+                "diagram": diagrams.of_rule(player.game, context, thread),
+            }
+            for index, context in enumerate(player.contexts)
+            for number, thread in enumerate(context.threads)
+        ]
+    if explanation:
+        cards = cards or [{"name": rule.name} for rule in explanation.rules]
+        for card, rule in zip(cards, explanation.rules, strict=True):
+            card["facts"] = phrases.rule_facts(rule)
+    return {"rules": cards}
+
+
+def of_player(player: AnyPlayer, result: Verification | BothSeats) -> Page:
+    """Return all that there is to say about one verified player."""
+    openers = [side for figures in each_seat(result) for side in seats(figures.first)]
+    page = {"title": player.name or "player", **of_verification(result, player), "tables": []}
+    rivals = [
+        load_player(name, player.game)
+        for name in handwritten_for(player.game)
+        if name != player.name
+    ]
+    for first, own in zip(openers, each_seat(result), strict=True):
+        rows = [own, *(verify_seat(rival, first) for rival in rivals)]
+        page["tables"].append(
+            (f"Beside handwritten players, {first} opening", phrases.seat_table(rows), 2)
+        )
+    if isinstance(player, OutsidePlayer) or any(f.basis != "exhaustive" for f in each_seat(result)):
+        return page | of_rules(player)
+    page |= of_rules(player, explain(player, openers))
+    if [len(row) for row in player.game.layout] == [3, 3, 3] and len(player.game.cells) == 9:
+        page["play"] = {
+            "cells": [cell for row in player.game.layout for cell in row],
+            "graphs": {first: _playable(player, first) for first in openers},
+        }
+    return page
+
+
+def of_run(run: Run) -> Page:
+    """Return a champion's page, with how it was found."""
+    from bpevo.html import plots  # Matplotlib is slow to load.
+
+    page, history = of_player(run.champion, run.verification), run.history
+    caption = "The front of size against errors" + (
+        "." if run.front else ", among the run's champions before simplifying."
+    )
+    page["plots"] = [
+        *plots.learning_curves({"": [history]}),
+        plots.front(run.front or history, caption),
+    ]
+    if run.front:
+        page["tables"].append(("The best player of each size", phrases.front_table(run), 0))
+    versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
+    return page | {"summary": phrases.run_summary(run), "footer": versions}
+
+
+def of_batch(batch: Batch) -> Page:
+    """Return a batch's summary, and its learning curves with bands."""
+    from bpevo.html import plots
+
+    histories: dict[str, list[Any]] = {}
+    for row in batch.runs:
+        if not row["error"]:
+            histories.setdefault(row["variant"], []).append(batch.load(row).history)
+    tables = [("Medians, with quartiles", batch.table(), 1)]
+    if batch.tests:
+        tables.append((phrases.RANK_TESTS, phrases.rank_table(batch), 2))
+    successes = sum(row["success"] for row in batch.runs)
+    return {
+        "title": batch.name,
+        "headline": f"{successes} of {len(batch.runs)} runs met the target with a proven player.",
+        "notes": phrases.failures(batch),
+        "tables": tables,
+        "plots": plots.learning_curves(histories) if histories else [],
+    }
+
+
+def of_comparison(comparison: Comparison) -> Page:
+    """Return the players side by side, with where they differ and where they err."""
+    tables = [
+        (
+            f"{first} opens; each player is O, against a random X",
+            phrases.seat_table(comparison.seat(first)),
+            2,
+        )
+        for first in SIDES
+    ]
+    verdicts = [
+        f"{figures.player}: {phrases.short_verdict(figures)}" for figures in comparison.seat("X")
+    ]
+    return {
+        "title": f"{len(comparison.players)} players on {comparison.game}",
+        "headline": f"With X opening, {'; '.join(verdicts)}.",
+        "notes": phrases.comparison_notes(comparison),
+        "tables": [*tables, ("Head to head", phrases.duel_table(comparison), 2)],
+        "differences": [
+            (diagrams.of_position(difference.position), phrases.difference_sentences(difference))
+            for difference in comparison.shown_differences()
+        ],
+        "mistakes": [
+            mistake
+            for name, result in comparison.figures.items()
+            for mistake in of_verification(result, comparison.players[name])["mistakes"]
+        ],
+    }
+
+
+def _playable(player: AnyPlayer, first: Any) -> list[list[Any]]:
+    """Return the verifier's graph as rows of marks, status, and `[cell, next row, rules]` moves."""
+    rows: list[list[Any]] = []
+    for node in decision_graph(player, first):
+        position = node.position
+        marks = "".join(position.mark(cell) or "." for cell in position.game.cells)
+        status = (
+            position.turn
+            if node.following
+            else {"X": "X wins", "O": "O wins", "draw": "draw"}.get(
+                position.result() or "", "stall"
+            )
+        )
+        moves = [
+            [move.cell, to, node.deciders.get(move, ())] for move, to in node.following.items()
+        ]
+        rows.append([marks, status, moves])
+    return rows

@@ -1,0 +1,68 @@
+# Optimal at misere: bpevo evolve misere --seed 3
+format: 1
+name: evolved-misere
+game: misere-tic-tac-toe
+first: X
+contexts:
+  - slots: [a, b, c]
+    instances: [[9, 5, 1]]
+    symmetric: true
+    when: [O(a), X(b)]
+    threads:
+      - name: fill in 1
+        steps:
+          - {request: [O(c)], priority: 5}
+  - slots: [a, b, c]
+    instances: [[1, 4, 8]]
+    symmetric: true
+    when: [X(a), X(b)]
+    threads:
+      - name: fill in 2
+        steps:
+          - {request: [O(c)], priority: 5}
+  - slots: [a, b, c, d, e]
+    instances: [[9, 1, 2, 5, 3], [6, 1, 4, 8, 5]]
+    symmetric: true
+    when: [O(a), X(b), X(c), X(d)]
+    threads:
+      - name: fill in 3
+        steps:
+          - {request: [O(e)], priority: 5}
+  - slots: [a, b, c, d]
+    instances: [[4, 2, 6, 9]]
+    symmetric: true
+    when: [O(a), X(b), X(c)]
+    threads:
+      - name: fill in 4
+        steps:
+          - {request: [O(d)], priority: 4}
+  - slots: [a, b, c]
+    instances: [[2, 3, 9]]
+    symmetric: true
+    when: [X(a), X(b)]
+    threads:
+      - name: fill in 5
+        steps:
+          - {request: [O(c)], priority: 4}
+  - slots: [a, b]
+    instances: [[8, 6]]
+    symmetric: true
+    when: [X(a)]
+    threads:
+      - name: fill in 6
+        steps:
+          - {request: [O(b)], priority: 3}
+  - slots: [a]
+    instances: [[2]]
+    symmetric: true
+    threads:
+      - name: fill in 7
+        steps:
+          - {request: [O(a)], priority: 2}
+  - slots: [a]
+    instances: [[1]]
+    symmetric: true
+    threads:
+      - name: fill in 8
+        steps:
+          - {request: [O(a)], priority: 1}

@@ -1,0 +1,61 @@
+# Optimal at 3 by 3 with pops: bpevo evolve pop-3x3 --seed 4
+format: 1
+name: evolved-pop-3x3
+game: connect-four-pop:columns=3,rows=3,connect=3
+first: X
+contexts:
+  - slots: [a, b]
+    instances: [[7, 3]]
+    symmetric: true
+    when: [X(a)]
+    threads:
+      - name: fill in 1
+        steps:
+          - {request: [O(b)], priority: 5}
+  - slots: [a, b]
+    instances: [[6, 2]]
+    symmetric: true
+    when: [O(a)]
+    threads:
+      - name: threaten a line
+        steps:
+          - {request: [O(b)], priority: 4}
+  - slots: [a]
+    instances: [[1], [5]]
+    symmetric: true
+    threads:
+      - name: fill in 2
+        repeat: true
+        steps:
+          - {request: [O(a)], priority: 3}
+  - slots: [a]
+    instances: [[7]]
+    symmetric: true
+    threads:
+      - name: fill in 3
+        steps:
+          - {request: [O(a)], priority: 2}
+  - slots: [a, b]
+    instances: [[2, 6]]
+    symmetric: true
+    when: [X(a)]
+    threads:
+      - name: make a fork
+        repeat: true
+        steps:
+          - {request: [O(b)], priority: 2}
+  - slots: [a, b]
+    instances: [[2, 8]]
+    symmetric: true
+    when: [O(a)]
+    threads:
+      - name: pop a disc
+        steps:
+          - {request: [pop_O(b)], priority: 2}
+  - slots: [a]
+    instances: [[9]]
+    symmetric: true
+    threads:
+      - name: complete a line
+        steps:
+          - {request: [pop_O(a)], priority: 1}

@@ -1,0 +1,69 @@
+# Optimal, and wins as often as is possible: bpevo evolve ruthless --seed 2
+format: 1
+name: evolved-ruthless
+game: tic-tac-toe
+first: X
+contexts:
+  - slots: [a, b, c]
+    instances: [[1, 5, 9], [7, 9, 8], [2, 5, 8], [4, 7, 1]]
+    symmetric: true
+    when: [O(a), O(b)]
+    threads:
+      - name: complete a line
+        steps:
+          - {request: [O(c)], priority: 7}
+  - slots: [a, b, c]
+    instances: [[1, 4, 7], [1, 7, 4], [4, 5, 6]]
+    symmetric: true
+    when: [X(a), X(b)]
+    threads:
+      - name: block a line 1
+        steps:
+          - {request: [O(c)], priority: 6}
+  - slots: [a, b, c, d]
+    instances: [[3, 9, 7, 1]]
+    symmetric: true
+    when: [O(a), X(b), empty(c)]
+    threads:
+      - name: block a line 2
+        steps:
+          - {request: [O(d)], priority: 6}
+  - slots: [a, b, c]
+    instances: [[3, 2, 9]]
+    symmetric: true
+    when: [O(a), X(b)]
+    threads:
+      - name: fill in 1
+        steps:
+          - {request: [O(c)], priority: 5}
+  - slots: [a, b, c]
+    instances: [[2, 9, 4]]
+    symmetric: true
+    when: [X(a), X(b)]
+    threads:
+      - name: prevent a fork 1
+        steps:
+          - {request: [O(c)], priority: 4}
+  - slots: [a]
+    instances: [[5]]
+    symmetric: true
+    threads:
+      - name: open
+        steps:
+          - {request: [O(a)], priority: 3}
+  - slots: [a, b, c]
+    instances: [[5, 7, 4]]
+    symmetric: true
+    when: [O(a), X(b)]
+    threads:
+      - name: prevent a fork 2
+        steps:
+          - {request: [O(c)], priority: 2}
+  - slots: [a, b]
+    instances: [[2, 9]]
+    symmetric: true
+    when: [empty(a)]
+    threads:
+      - name: fill in 2
+        steps:
+          - {request: [O(b)], priority: 1}

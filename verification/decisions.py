@@ -1,0 +1,87 @@
+"""Every state that a player can reach, with the rules behind each of its moves."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from games import Game, Move, Position, solve
+from games.game import Side
+from players import Context, Player
+from players.catalogue import AnyPlayer
+from verification.analysis import Budget, visits
+from verification.conduct import CheckedConduct
+from verification.engines import DEFAULT_MAX_STATES, conduct_of
+
+
+class Node(NamedTuple):
+    """One state. Rules are counted from 0, in the order in which the player lists them."""
+
+    position: Position
+    chance: float
+    following: dict[Move, int]
+    """The index of the node that each of X's legal moves, or of O's ties, leads to."""
+    deciders: dict[Move, tuple[int, ...]]
+    """For each of O's ties, the rules whose request won."""
+    blockers: tuple[int, ...]
+    """The rules that block a move which would otherwise have been a tie, or better."""
+
+
+def decision_graph(player: AnyPlayer, first: Side) -> list[Node]:
+    """Return the states in order of their shortest line, from the runtime engine."""
+    if not isinstance(player, Player):
+        return _walk(player, first)
+    # Without the names, so that naming a champion and reporting on it share one walk.
+    bare = [
+        Context(
+            ("",) * len(c.slots),
+            c.instances,
+            tuple(t._replace(name=None) for t in c.threads),
+            c.when,
+            c.symmetric,
+        )
+        for c in player.contexts
+    ]
+    return _walk_file(player.game, tuple(bare), first)
+
+
+@lru_cache(maxsize=2)
+def _walk_file(game: Game, contexts: tuple[Context, ...], first: Side) -> list[Node]:
+    return _walk(Player(game, contexts), first)
+
+
+def _walk(player: AnyPlayer, first: Side) -> list[Node]:
+    solution, nodes = solve(player.game), []
+    with conduct_of(player, first) as conduct:
+        assert isinstance(conduct, CheckedConduct)
+        numbers: dict[Any, int] = {conduct.start: 0}
+        for visit, turn, options in visits(conduct, solution, first, Budget(DEFAULT_MAX_STATES)):
+            position = solution.position(visit.position, first)
+            following = {
+                Move.numbered(turn, move): numbers.setdefault(node, len(numbers))
+                for move, node in options.items()
+            }
+            deciders, blockers = dict[Move, tuple[int, ...]](), ()
+            if turn == "O" and (legal := solution.successors(visit.position)):
+                moves = [Move.numbered("O", number) for number in legal]
+                deciders, blockers = _credit(conduct.bids_by_rule(visit.node), moves, following)
+            nodes.append(Node(position, visit.chance, following, deciders, blockers))
+    return nodes
+
+
+def _credit(
+    bids: list[tuple[int, Any]], legal: list[Move], ties: dict[Move, int]
+) -> tuple[Any, Any]:
+    moves = {move.event: move for move in legal}
+    asked = [
+        (bid.priority, moves[e], rule) for rule, bid in bids for e in bid.request if e in moves
+    ]
+    top = max((priority for priority, move, _ in asked if move in ties), default=-float("inf"))
+    deciders = {
+        tie: tuple(
+            sorted({rule for priority, move, rule in asked if (priority, move) == (top, tie)})
+        )
+        for tie in ties
+    }
+    denied = [move.event for priority, move, _ in asked if priority >= top and move not in ties]
+    return deciders, tuple(sorted({rule for rule, bid in bids for e in denied if e in bid.block}))

@@ -1,0 +1,84 @@
+"""The likeliest positions in which two players would move differently."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+from games import Move, Position
+from games.game import Side, other
+from games.solution import Solution
+from verification.conduct import Conduct
+
+_KEPT = 3
+
+
+class Difference(NamedTuple):
+    """A position that both players reach, and what each may play there."""
+
+    players: tuple[str, str]
+    first: Side
+    position: Position
+    probability: float
+    """Of reaching it, or one of its images, along moves that both players make."""
+    moves: tuple[list[Move], list[Move]]
+    right: list[str]
+    """The players all of whose moves there are optimal."""
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the difference as plain data."""
+        return {
+            "players": list(self.players),
+            "first": self.first,
+            "board": self.position.rows(),
+            "probability": self.probability,
+            "moves": [list(map(str, moves)) for moves in self.moves],
+            "right": self.right,
+        }
+
+
+def differences(
+    names: tuple[str, str], conducts: tuple[Conduct, Conduct], solution: Solution, first: Side
+) -> list[Difference]:
+    """Return the likeliest few differences in which someone errs, and then the harmless ones."""
+    found: dict[Any, Difference] = {}
+    layer: dict[Any, float] = {(0, conducts[0].start, conducts[1].start): 1.0}
+    turn = first
+    while layer:
+        following: Any = Counter()
+        for (index, *nodes), chance in layer.items():
+            left, right = (c.options(node) for c, node in zip(conducts, nodes, strict=True))
+            legal = solution.successors(index)
+            for move in filter(right.__contains__, left):
+                following[legal[move], left[move], right[move]] += chance / max(
+                    len(left), len(right)
+                )
+            if left.keys() != right.keys():
+                position, optimal = (
+                    solution.position(index, first),
+                    set(solution.optimal_numbers(index)),
+                )
+                sound = [
+                    n
+                    for n, ties in zip(names, (left, right), strict=True)
+                    if ties and ties.keys() <= optimal
+                ]
+                moves: Any = tuple(
+                    [Move.numbered("O", move) for move in ties] for ties in (left, right)
+                )
+                key = (_shape(position), *sound)
+                earlier = found.setdefault(
+                    key, Difference(names, first, position, 0.0, moves, sound)
+                )
+                found[key] = earlier._replace(probability=earlier.probability + chance)
+        layer, turn = following, other(turn)
+    ordered = sorted(found.values(), key=lambda difference: -round(difference.probability, 12))
+    harmless = [difference for difference in ordered if len(difference.right) == 2]
+    return [difference for difference in ordered if len(difference.right) < 2][:_KEPT] + harmless[
+        :_KEPT
+    ]
+
+
+def _shape(position: Position) -> tuple[str, ...]:
+    marks = [position.mark(cell) or "." for cell in position.game.cells]
+    return min(tuple(marks[cell - 1] for cell in image) for image in position.game.symmetries)

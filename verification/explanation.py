@@ -1,0 +1,145 @@
+"""What each of a player's rules does, how often, and what it is worth."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from bp import Program
+from bp.program import recipe_of
+from bpfiles.display import Displayable
+from games.game import Side
+from players import Player
+from players.catalogue import AnyPlayer, rule_names
+from players.coded import CodedPlayer
+from players.wording import sentence
+from verification.decisions import decision_graph
+from verification.engines import verify_seat
+from verification.figures import BothSeats
+from verification.lines import Turn, retrace
+from verification.tactics import QUIET, purpose
+
+_BLOCKING, _IDLE = "rule out a move", "never decide"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """One thread with all its live copies. Shares are weighted by the chance of each decision."""
+
+    name: str
+    sentence: str | None
+    purpose: str
+    """What at least half of its moves do, or else `fill in`."""
+    purposes: dict[str, float]
+    decides: float
+    """The share of O's decisions that it wins or, by blocking, changes. Rules can share one."""
+    optimal_play_rate_without: float | None
+
+
+@dataclass(frozen=True)
+class Explanation(Displayable):
+    """A player's rules and, if one was asked about, the bids along a line of play."""
+
+    player: AnyPlayer
+    verification: BothSeats
+    rules: list[Rule]
+    line: list[Turn] | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the explanation as plain data."""
+        return {
+            "player": self.player.name,
+            "game": self.player.game.name,
+            "optimal_play_rate": self.verification.optimal_play_rate,
+            "rules": [dataclasses.asdict(rule) for rule in self.rules],
+            "line": None if self.line is None else [turn.to_json() for turn in self.line],
+        }
+
+
+def explain(
+    player: AnyPlayer, seats: Sequence[Side], line: Sequence[str] | None = None
+) -> Explanation:
+    """Explain a player over some seats; a rate over two is that of the worse one."""
+    names = rule_names(player)
+    turns = None if line is None else retrace(player, seats[0], line)
+    sentences: list[Any] = [None] * len(names)
+    if isinstance(player, Player):
+        sentences = [sentence(c, thread) for c in player.contexts for thread in c.threads]
+    rules = []
+    for index, deeds in enumerate(_deeds(player, seats)):
+        total = sum(deeds.values())
+        shares = {deed: weight / total for deed, weight in deeds.most_common()}
+        without = _verified(_without(player, index), seats).optimal_play_rate
+        rules.append(
+            Rule(names[index], sentences[index], _summed_up(deeds), shares, min(total, 1), without)
+        )
+    return Explanation(player, _verified(player, seats), rules, turns)
+
+
+def with_telling_names(player: Player, seats: Sequence[Side]) -> Player:
+    """Return the player with each thread named after what it does."""
+    purposes = [_summed_up(deeds) for deeds in _deeds(player, seats)]
+    names = (
+        f"{name} {purposes[: index + 1].count(name)}" if purposes.count(name) > 1 else name
+        for index, name in enumerate(purposes)
+    )
+    contexts = [
+        dataclasses.replace(
+            context, threads=tuple(t._replace(name=next(names)) for t in context.threads)
+        )
+        for context in player.contexts
+    ]
+    return dataclasses.replace(player, contexts=tuple(contexts))
+
+
+def _deeds(player: AnyPlayer, seats: Sequence[Side]) -> list[Counter[str]]:
+    """Return, for each rule, the share of all decisions in which it serves each purpose."""
+    deeds: list[Any] = [Counter() for _ in rule_names(player)]
+    decisions = 0.0
+    for node in (node for first in seats for node in decision_graph(player, first)):
+        if node.position.turn == "O" and (node.following or not node.position.result()):
+            decisions += node.chance
+        for move, rules in node.deciders.items():
+            deed = purpose(node.position, move)
+            for rule in rules:
+                deeds[rule][deed] += node.chance / len(node.deciders)
+        for rule in node.blockers:
+            deeds[rule][_BLOCKING] += node.chance
+    return [Counter({deed: weight / decisions for deed, weight in d.items()}) for d in deeds]
+
+
+def _summed_up(deeds: Counter[str]) -> str:
+    if not deeds:
+        return _IDLE
+    deed, weight = deeds.most_common(1)[0]
+    return deed if 2 * weight >= sum(deeds.values()) - 1e-12 else QUIET
+
+
+def _verified(player: AnyPlayer, seats: Sequence[Side]) -> BothSeats:
+    return BothSeats({first: verify_seat(player, first) for first in seats})
+
+
+def _without(player: AnyPlayer, index: int) -> AnyPlayer:
+    if isinstance(player, CodedPlayer):
+        return dataclasses.replace(player, build=partial(_program_without, player, index))
+    assert isinstance(player, Player)
+    contexts = []
+    for context in player.contexts:
+        kept = tuple(thread for number, thread in enumerate(context.threads) if number != index)
+        contexts += [dataclasses.replace(context, threads=kept)] if kept else []
+        index -= len(context.threads)
+    return dataclasses.replace(player, contexts=tuple(contexts))
+
+
+def _program_without(player: CodedPlayer, index: int) -> Program:
+    program = player.build()
+    recipe = recipe_of(program)
+    if index < len(recipe.threads):
+        del recipe.threads[index]
+    else:
+        del recipe.bindings[index - len(recipe.threads)]
+    return program
