@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import partial
 
 from bp import Behaviour, Entity, Event, Program, current_context, sync
@@ -20,6 +21,11 @@ def player_program(player: Player) -> Program:
         for number, thread in enumerate(context.threads):
             program.bind(kind, _follow, thread, player.game, name=player.thread_name(index, number))
     return program
+
+
+def readable_name(copy: str) -> str:
+    """Return `stop the line (1, 5, 9)` for the live copy that the runtime names by its entity."""
+    return re.sub(r"\['\d+: ([\d, ]+)'\]$", r" (\1)", copy)
 
 
 def _follow(instance: Entity, thread: Thread, game: Game) -> Behaviour:

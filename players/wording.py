@@ -17,11 +17,11 @@ _ACTIONS = {"O": "play {}", "pop_O": "pop {}"}
 
 
 def where_it_applies(context: Context) -> str:
-    """Return a phrase such as `a b c = 1 2 3 | 1 5 9, and symmetric`."""
-    instances = " | ".join(" ".join(map(str, cells)) for cells in context.instances)
-    return (
-        f"{' '.join(context.slots)} = {instances}{', and symmetric' if context.symmetric else ''}"
-    )
+    """Return a phrase such as `for a, b in (1, 2), (1, 5) and their images`."""
+    instances = [", ".join(map(str, cells)) for cells in context.instances]
+    listed = ", ".join(f"({cells})" if len(context.slots) > 1 else cells for cells in instances)
+    images = f" and {'their' if len(instances) > 1 else 'its'} images" if context.symmetric else ""
+    return f"for {', '.join(context.slots)} in {listed}{images}"
 
 
 def sentence(context: Context, thread: Thread) -> str:

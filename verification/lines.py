@@ -14,6 +14,7 @@ from players import with_rules
 from players.catalogue import AnyPlayer
 from players.model import seats
 from players.outside import OutsidePlayer
+from players.threads import readable_name
 from verification.figures import STALL, Verification
 
 
@@ -83,11 +84,19 @@ def decision(run: Run) -> Decision:
     """Return the bids of a game in which O is to move."""
     position: Position = run.context["board"].position
     reasons = {move: run.why_not(move.event) for move in position.moves()}
-    requests = [request for reason in reasons.values() for request in reason.requested_by]
+    requests = [
+        request._replace(thread=readable_name(request.thread))
+        for reason in reasons.values()
+        for request in reason.requested_by
+    ]
     return Decision(
         position,
         sorted(requests, key=lambda request: -request.priority),
-        {move: reason.blocked_by for move, reason in reasons.items() if reason.blocked_by},
+        {
+            move: tuple(map(readable_name, r.blocked_by))
+            for move, r in reasons.items()
+            if r.blocked_by
+        },
         [move for move, reason in reasons.items() if reason.selectable],
     )
 

@@ -33,8 +33,8 @@ def test_blocking_rules_and_python_players_are_explained(cases):
 def test_a_line_shows_who_requested_blocked_and_won(command, cases):
     arguments = ("explain", cases / "players" / "conditions.yaml", "--line")
     line = command(*arguments, "X1,O3,X5", "--json").json["line"]
-    assert line[1]["won_by"] == ["take it['3: 3']"]
-    assert line[1]["blocked_by"]["O2"] == ["keep off the near side['2: 1, 9, 2']"]
+    assert line[1]["won_by"] == ["take it (3)"]
+    assert line[1]["blocked_by"]["O2"] == ["keep off the near side (1, 9, 2)"]
     assert (line[3]["move"], line[3]["selectable"]) == (None, ["O9"])
     assert "never plays O2 here" in command(*arguments, "1 2").stdout
     assert "not a legal move" in command(*arguments, "X1,O1").stderr
