@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from experiments.config import Config, commented
+from experiments.training import TrainingConfig
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -25,3 +28,8 @@ def test_a_page_is_true(page, command):
                 assert (program, done.returncode) == ("bpevo", 0), done.stderr
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / target).exists(), target
+
+
+@pytest.mark.parametrize("schema", [Config, TrainingConfig])
+def test_the_list_of_config_keys_is_current(schema):
+    assert commented(schema()) in (ROOT / "docs" / "config.md").read_text(encoding="utf-8")

@@ -1,0 +1,5 @@
+format: 1
+game: ring.yaml
+population: 4
+generations: 1
+sweep: {grammar.symmetry: [true, false]}

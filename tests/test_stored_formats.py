@@ -1,0 +1,47 @@
+"""What a release stored must open in every later one. Never regenerate these samples."""
+
+import shutil
+
+import pytest
+
+import bpevo
+from players import load_player, read_player
+from players.catalogue import built_in_players
+
+
+@pytest.fixture(autouse=True)
+def _samples(root, tmp_path):
+    shutil.copytree(root / "tests" / "samples" / "format-1", tmp_path, dirs_exist_ok=True)
+
+
+def test_a_run_folder_opens_and_its_checkpoint_continues():
+    run = bpevo.load_run("run")
+    assert (run.generations, len(run.history), run.verification.basis) == (2, 3, "exhaustive")
+    assert bpevo.verify("run").paths == run.verification.paths
+    assert all(read_player(run.folder / row["file"]).size == row["size"] for row in run.front)
+    before = run.history
+    longer = bpevo.evolve("run/config.yaml", generations=4, out="run", resume=True)
+    assert longer.history[:3] == before
+    assert longer.generations > 2
+
+
+def test_a_batch_opens_and_resumes():
+    batch = bpevo.load_run("batch")
+    assert [row["seed"] for row in batch.runs] == [1, 1]
+    assert bpevo.evolve("study.yaml", out="batch", resume=True) == batch
+
+
+def test_a_table_and_its_config_open():
+    assert bpevo.verify("learned").basis == "exhaustive"
+    assert bpevo.train("learned/config.yaml").games == 100
+
+
+@pytest.mark.parametrize("name", [name for name in built_in_players() if "evolved" in name])
+def test_shipped_champions_are_optimal(name):
+    assert bpevo.verify(name).optimal
+
+
+def test_a_shipped_champions_command_reproduces_it(command):
+    arguments = built_in_players()["evolved-ruthless"].partition(": bpevo ")[2].split()
+    champion = read_player(command(*arguments, "--json").json["champion"])
+    assert champion.contexts == load_player("evolved-ruthless").contexts
