@@ -25,6 +25,7 @@ class Score(NamedTuple):
     errors: float
     """The expected number of decisions that are not optimal."""
     win_probability: float
+    stall_probability: float
     size: int
     optimal: bool
     faults: NDArray[np.float64]
@@ -60,16 +61,17 @@ class Judge:
         """Verify a player against every line of play."""
         tables = self._kernel.tables(packed)
         symmetric = all(context.symmetric for context in player.contexts)
-        errors, wins, optimal, faults = self._kernel.assess(
+        errors, wins, stalls, optimal, faults = self._kernel.assess(
             tables, self._seats[0], symmetric, self._best_wins[0]
         )
         if len(self._seats) > 1:
             second = self._kernel.assess(tables, self._seats[1], symmetric, self._best_wins[1])
+            stalls = (stalls + second.stall_probability) / 2
             optimal = optimal and second.optimal
             second.faults[:, WHERE] += self._solution.positions
             errors, wins = (errors + second.errors) / 2, (wins + second.win_probability) / 2
             faults = np.concatenate((faults, second.faults))
-        return Score(errors, wins, player.size, optimal, faults)
+        return Score(errors, wins, stalls, player.size, optimal, faults)
 
     def weighted_costs(self, score: Score) -> NDArray[np.float64]:
         """Return what each fault costs under the present weights."""

@@ -24,8 +24,10 @@ class Records:
         """Return what ranks a champion; less is better."""
         if score.penalty is not None:
             return (score.penalty, score.size)
+        # At face value, stalling at once would beat any player that errs twice in a game.
+        errors = score.errors + (self._settings.fitness.stall_cost - 1) * score.stall_probability
         wins = round(score.win_probability, 12) if self._settings.fitness.win_reward else 0
-        return (not score.optimal, round(score.errors, 12), -wins, score.size)
+        return (not score.optimal, round(errors, 12), -wins, score.size)
 
     def offer(self, individuals: list[Individual]) -> tuple[Score, tuple[float, ...]]:
         """Keep any new records; return the exact score and the merit of the best individual."""

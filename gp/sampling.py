@@ -56,7 +56,9 @@ class SamplingJudge(Judge):
         published = paper_fitness(taken, missed, blocked, unblocked, stalled)
         penalty = -published if self._fitness.method == "paper" else None
         blame = (tables[2][:, CONTEXT:], credit)
-        return Score(found / count, won / count, player.size, False, faults, penalty, blame)
+        return Score(
+            found / count, won / count, stalled / count, player.size, False, faults, penalty, blame
+        )
 
 
 def paper_fitness(taken: int, missed: int, blocked: int, unblocked: int, stalled: int) -> float:

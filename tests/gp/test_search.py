@@ -1,3 +1,4 @@
+import dataclasses
 import random
 
 import pytest
@@ -9,7 +10,7 @@ from gp.fitness import Judge
 from gp.sampling import SamplingJudge, paper_fitness
 from gp.settings import Settings
 from gp.simplify import simplify
-from players import load_player
+from players import Player, Term, load_player
 from players.validation import validate
 
 TIGHT = {
@@ -75,7 +76,16 @@ def test_stagnation_restarts_but_keeps_the_champion():
         12, restart_after=3, variation={"repair": 0, "mutation": 0, "crossover": 0}
     )
     assert evolution.restarts >= 2
-    assert [row["errors"] for row in rows] == sorted((row["errors"] for row in rows), reverse=True)
+    assert rows[-1]["errors"] in {row["generation_errors"] for row in rows}
+
+
+def test_stalling_at_once_is_not_the_best_start():
+    settings = Settings(population=2)
+    random_player = load_player("random")
+    staller = dataclasses.replace(random_player.contexts[0], when=(Term("O", 0),))
+    evolution = Evolution(settings, [Player(settings.game, (staller,)), random_player])
+    evolution.step()
+    assert evolution.champion.player == random_player
 
 
 @pytest.mark.parametrize("name", ["wide", "conditions", "classic", "stalls"])

@@ -29,6 +29,7 @@ class Assessment(NamedTuple):
     errors: float
     """The expected number of decisions that are not optimal."""
     win_probability: float
+    stall_probability: float
     optimal: bool
     faults: NDArray[np.float64]
     """One row for each state in which O can err or, if that was asked for, give a win away."""
@@ -65,7 +66,7 @@ class Kernel:
         """
         openings = self._distinct_openings if symmetric else self._all_openings
         graph, count = self.solution.graph, self._walk(tables, first, openings, math.inf)
-        found, wins, errors, optimal = list_faults(
+        found, wins, stalls, errors, optimal = list_faults(
             count,
             *self._graph,
             graph.edge_start,
@@ -74,7 +75,7 @@ class Kernel:
             best_wins,
             self._faults,
         )
-        return Assessment(errors, wins, optimal, self._faults[:found].copy())
+        return Assessment(errors, wins, stalls, optimal, self._faults[:found].copy())
 
     def tally(self, packed: bytes, first: Side, max_states: float = math.inf) -> Tally:
         """Walk every line of play, and add up all figures."""

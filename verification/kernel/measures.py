@@ -34,13 +34,14 @@ def list_faults(
     o_opens: bool,
     best_wins: NDArray,
     faults: NDArray,
-) -> tuple[int, float, float, bool]:
-    """List where O can err; return how many rows, the chance of a win, the errors, and if none.
+) -> tuple[int, float, float, float, bool]:
+    """List where O can err; return the number of rows, and the figures of an `Assessment`.
 
     A row has the position; the chance of a wrong move there, and of a stall; the chance of winning
     that right moves give away, unless `best_wins` is empty; and the priority of the request.
     """
-    found, wins, errors, optimal, own_win = 0, 0.0, 0.0, True, 1 if o_opens else -1
+    found, wins, stalls, errors, optimal = 0, 0.0, 0.0, 0.0, True
+    own_win = 1 if o_opens else -1
     for state in range(count):
         position, chance = nodes[POSITION, state], reals[CHANCE, state]
         if edge_start[position] == edge_start[position + 1]:
@@ -63,9 +64,10 @@ def list_faults(
                 faults[found, REGRET] = chance * regret / max(high - low, 1)
                 faults[found, STALLED] = chance * (low == high)
                 errors += faults[found, WRONG] + faults[found, STALLED]
+                stalls += faults[found, STALLED]
                 optimal &= not wrong and low < high
                 found += 1
-    return found, wins, errors, optimal
+    return found, wins, stalls, errors, optimal
 
 
 @compiled_in_place
