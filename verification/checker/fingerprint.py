@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping
+from collections.abc import Container
 from typing import Any, NamedTuple
 
 from bp import Entity, Event
@@ -22,22 +22,7 @@ class Fingerprint(NamedTuple):
     """The mutable objects in it that are not shared, by id."""
 
 
-class _Identity:
-    """Stands for one object, and keeps it alive so that its id cannot be used again."""
-
-    __slots__ = ("value",)
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def __eq__(self, other: object) -> bool:
-        return type(other) is _Identity and self.value is other.value
-
-    def __hash__(self) -> int:
-        return id(self.value)
-
-
-def fingerprint(root: Any, shared: Mapping[int, Any], marked: Container[int] = ()) -> Fingerprint:
+def fingerprint(root: Any, shared: dict[int, Any], marked: Container[int] = ()) -> Fingerprint:
     """Flatten all that `root` reaches, or raise `Opaque`.
 
     Objects in `shared` are watched for changes, so their identity is enough. A private mutable
@@ -64,7 +49,8 @@ def fingerprint(root: Any, shared: Mapping[int, Any], marked: Container[int] = (
             key.append((kind, tuple(vars(value))))
             stack += vars(value).values()
         elif id(value) in shared or is_fixed(value) or is_named(value):
-            key.append(_Identity(value))
+            shared[id(value)] = value  # Kept alive, so that its id cannot be used again.
+            key.append(("same", id(value)))
         elif id(value) in numbers:
             key.append(("again", numbers[id(value)]))
         else:

@@ -8,20 +8,16 @@ compared after every step that really runs.
 from __future__ import annotations
 
 import contextlib
-import dis
-import functools
 import importlib
-import random
 import sys
 import types
 import typing
 from collections.abc import Iterable, Mapping
 from operator import is_
-from typing import Any, NamedTuple
+from typing import Any
 
 from bp.values import PLAIN_TYPES
 from verification.checker.anatomy import (
-    IMMUTABLE_TYPE,
     Opaque,
     Shape,
     can_gain_attributes,
@@ -29,24 +25,17 @@ from verification.checker.anatomy import (
     is_fixed,
 )
 from verification.checker.caches import CACHE_WRAPPER, has_mutable_result
+from verification.checker.code import home_of, is_library, names_in
 from verification.checker.glance import Glance
 
-_LIBRARIES = sys.stdlib_module_names | {"bp", "verification", "bpevo", "numpy", "pytest", "_pytest"}
 _ANY_GLOBAL = {"globals", "eval", "exec", "__globals__", "f_globals"}
 _ANY_ATTRIBUTE = {"getattr", "setattr", "delattr", "vars", "__dict__", "attrgetter"}
-_GLOBAL_ACCESS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"}
 _ARGUMENT = "one of its arguments"
 _ADVICE = "keep shared state in the context, or derive a fixed object from bp.Constant"
 
 
 class Refusal(Exception):
     """The program does something under which no verdict could be trusted."""
-
-
-class _Names(NamedTuple):
-    globals: frozenset[str]
-    attributes: frozenset[str]
-    imports: frozenset[tuple[str, int]]
 
 
 class _Namespace:
@@ -133,8 +122,8 @@ class Watch:
         self._visited[id(value), must_see] = value
         parts: list[tuple[str, Any]] = []
         if isinstance(value, types.ModuleType | type):
-            module = _home_of(value) if isinstance(value, type) else str(value.__name__)
-            if not (isinstance(value, type) and _is_library(module)):
+            module = home_of(value) if isinstance(value, type) else str(value.__name__)
+            if not (isinstance(value, type) and is_library(module)):
                 space = self._namespace(value, f"{value.__name__}.", module)
                 space.by_attribute = True
                 space.must_see |= must_see and not space.library
@@ -182,9 +171,9 @@ class Watch:
         defaults = (function.__defaults__, *(function.__kwdefaults__ or {}).values())
         parts += [(f"a default argument of {function.__name__}", value) for value in defaults]
         parts += [(f"{function.__name__}.{name}", value) for name, value in vars(function).items()]
-        if _is_library(module):
+        if is_library(module):
             return parts
-        names = _names_in(function.__code__)
+        names = names_in(function.__code__)
         self._attributes |= names.attributes
         used = names.globals | names.attributes
         self._any_attribute |= must_see and not _ANY_ATTRIBUTE.isdisjoint(used)
@@ -201,11 +190,11 @@ class Watch:
                 parts += [(name, found), (name, sys.modules[found.__name__.partition(".")[0]])]
         return parts
 
-    def _namespace(self, holder: Any, owner: str, module: str) -> _Namespace:
+    def _namespace(self, holder: Any, owner: str, module: str) -> Namespace:
         names = holder if isinstance(holder, dict) else vars(holder)
         key = id(holder) if isinstance(holder, type) else id(names)
         if key not in self._namespaces:
-            self._namespaces[key] = _Namespace(owner, names, _is_library(module))
+            self._namespaces[key] = _Namespace(owner, names, is_library(module))
         return self._namespaces[key]
 
     def _follow_attributes(self, source: str) -> None:
@@ -238,54 +227,6 @@ class Watch:
 
 def _changed(source: str, label: str) -> Refusal:
     return Refusal(f"{source} changes {label}, which is outside the context; {_ADVICE}")
-
-
-def _home_of(kind: type) -> str:
-    """Return a class's module, or nothing for one that is only labelled with its maker's."""
-    module = str(kind.__module__)
-    is_stray = (
-        module in ("builtins", "types", "abc")
-        and not kind.__flags__ & IMMUTABLE_TYPE
-        and getattr(sys.modules[module], kind.__name__, None) is not kind
-    )
-    return "" if is_stray else module
-
-
-def _is_library(module: str) -> bool:
-    package = module.partition(".")[0]
-    if package not in _LIBRARIES:
-        return False
-    # A user's own `test.py` or `queue.py` only has the name of a library.
-    file = getattr(sys.modules.get(package), "__file__", None)
-    standard = (random.__file__ or "").removesuffix("random.py")
-    return package not in sys.stdlib_module_names or not file or file.startswith(standard)
-
-
-@functools.lru_cache(maxsize=4096)
-def _names_in(code: types.CodeType) -> _Names:
-    global_names, attributes, imports = set(), set(), set()
-    instructions = list(dis.get_instructions(code))
-    for index, instruction in enumerate(instructions):
-        if instruction.opname in _GLOBAL_ACCESS:
-            global_names.add(instruction.argval)
-        elif instruction.opname == "IMPORT_NAME":
-            loads = [i for i in instructions[:index] if i.opname != "EXTENDED_ARG"]
-            imports.add((instruction.argval, loads[-2].argval))
-            attributes.update(instruction.argval.split("."))
-            # In `from package import name`, the name may be a module that is not loaded yet.
-            for member in loads[-1].argval or ():
-                imports.add((f"{instruction.argval}.{member}".lstrip("."), loads[-2].argval))
-        elif instruction.opcode in dis.hasname:
-            attributes.add(instruction.argval)
-    for constant in code.co_consts:
-        if isinstance(constant, str) and constant.isidentifier():
-            attributes.add(constant)  # It may be meant for getattr.
-        elif isinstance(constant, types.CodeType):
-            inner = _names_in(constant)
-            global_names |= inner.globals
-            attributes |= inner.attributes
-            imports |= inner.imports
-    return _Names(frozenset(global_names), frozenset(attributes), frozenset(imports))
 
 
 def _same(first: Any, second: Any) -> bool:
