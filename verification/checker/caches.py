@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import gc
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from bp.values import PLAIN_TYPES
@@ -14,7 +14,7 @@ from verification.checker.fingerprint import fingerprint
 CACHE_WRAPPER: Any = type(functools.cache(int))
 
 
-def has_mutable_result(cache: Any, shared: Mapping[int, Any]) -> bool:
+def has_mutable_result(cache: Any, shared: dict[int, Any]) -> bool:
     """Whether a cache holds a result that can change, and is not among the watched `shared`."""
     results = tuple([result for result in _results(cache) if type(result) not in PLAIN_TYPES])
     try:

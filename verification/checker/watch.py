@@ -190,7 +190,7 @@ class Watch:
                 parts += [(name, found), (name, sys.modules[found.__name__.partition(".")[0]])]
         return parts
 
-    def _namespace(self, holder: Any, owner: str, module: str) -> Namespace:
+    def _namespace(self, holder: Any, owner: str, module: str) -> _Namespace:
         names = holder if isinstance(holder, dict) else vars(holder)
         key = id(holder) if isinstance(holder, type) else id(names)
         if key not in self._namespaces:
