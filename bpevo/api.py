@@ -79,7 +79,7 @@ def evolve(
         "stop.seconds": max_seconds,
         "game": game,
     }
-    options["seeds"] = seeds if seeds is None or isinstance(seeds, str) else list(seeds)
+    options["seeds"] = seeds if seeds is None or isinstance(seeds, str | int) else list(seeds)
     options["plugins"] = plugins.names() or None
     document = find_config(config)
     if seed is not None:
@@ -169,7 +169,8 @@ def explain(
 ) -> explanation.Explanation:
     """Return what each rule does and, for a line such as `X1,O5`, who bid for each move."""
     loaded = load_player(player, game)
-    moves = line.replace(",", " ").split() if isinstance(line, str) else line
+    spelled = line if line is None or isinstance(line, str) else " ".join(map(str, line))
+    moves = None if spelled is None else spelled.replace(",", " ").split()
     if moves and (opener := moves[0][0].upper()) in ("X", "O") and first is None:
         first = opener
     return explanation.explain(loaded, seats(first or loaded.first), moves)
@@ -199,6 +200,8 @@ def report(
     path = Path(out or REPORT)
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path}: a report's file name ends in .html")
+    if not out and os.path.lexists(path) and not pages.is_report(path):
+        raise InputError(f"{path}: exists and is not one of bpevo's; name another with --out")
     write_file(path, pages.document(page))
     return path
 

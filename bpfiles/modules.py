@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import importlib.util
 import inspect
+import os
 import re
 import sys
 import traceback
@@ -29,7 +30,7 @@ def load_python(reference: str, default_name: str) -> tuple[Any, ModuleType]:
     if match is None:
         raise InputError(f"{reference}: expected FILE.py or FILE.py:name")
     path, name = Path(match["file"]), match["name"] or default_name
-    if not path.is_file():
+    if not os.path.isfile(path):
         raise InputError(f"{path}: there is no such file")
     private = "_bpevo_user_" + hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]
     specification = importlib.util.spec_from_file_location(private, path)
@@ -57,7 +58,7 @@ def load_program(reference: str) -> Program:
     if inspect.isfunction(found) and not inspect.isgeneratorfunction(found):
         try:
             found = found()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise users_error(error, found.__code__.co_filename) from error
     if not isinstance(found, Program):
         raise InputError(f"{reference}: is a {type(found).__name__}, not a bp.Program")

@@ -78,6 +78,12 @@ class _Parser:
         line = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
         if re.match(r"[ -]*\t", lines[line]):
             return self.error(line, "is indented with a tab; YAML needs spaces")
+        if lines[line].startswith("```"):
+            return self.error(line, "has a Markdown code fence; delete the lines with ```")
+        # Pasted from a web page. It looks like a space, and the scanner may stumble a line later.
+        for suspect in range(max(line - 1, 0), line + 1):
+            if re.search(r"(^ *|[:-])\N{NO-BREAK SPACE}", lines[suspect]):
+                return self.error(suspect, "has a no-break space; YAML needs plain spaces")
         if "nesting depth" in str(error.problem):  # The scanner looks ahead, and has its own limit.
             return self.error(line, _TOO_DEEP)
         context = ""

@@ -6,6 +6,7 @@ import codecs
 import contextlib
 import json
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -47,10 +48,13 @@ def first_comment(path: Path) -> str:
 
 def read_json(path: Path, limit: int = 1024 * 2**20) -> Any:
     """Return the content of a JSON file."""
+    text = read_text(path, limit)
     try:
-        return json.loads(read_text(path, limit))
+        return json.loads(text)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}:{error.lineno}: is not valid JSON: {error.msg}") from None
+    except ValueError:
+        raise InputError(f"{path}: holds a number with too many digits") from None
     except RecursionError:
         raise InputError(f"{path}: is nested too deeply") from None
 
@@ -68,6 +72,11 @@ def write_file(path: Path, content: str | bytes) -> None:
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def is_draft(name: str) -> bool:
+    """Return whether a file name is one that `write_file` leaves behind when it is killed."""
+    return re.fullmatch(r"\..+\.\d+\.part", name) is not None
 
 
 def write_new_file(path: Path, content: str) -> None:

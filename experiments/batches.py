@@ -5,11 +5,13 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from bpfiles import Document, InputError, read_json, write_json
+from pydantic import BaseModel
+
+from bpfiles import Document, InputError, write_json
 from bpfiles.storage import writing
 from experiments import statistics
-from experiments.checkpoint import require_format
 from experiments.cluster import connect, run_on_cluster
 from experiments.config import Config
 from experiments.folder import claimed, default_folder, folder_name
@@ -17,6 +19,7 @@ from experiments.plans import Plan
 from experiments.results import load_run
 from experiments.running import Progress, is_finished
 from experiments.stopping import Interrupted, limits_were_raised, signals_noted
+from experiments.stored import read_stored
 from experiments.summary import SUMMARY, Batch
 from experiments.workers import Job, run_here, run_in_processes
 from gp.breeding import Plugins
@@ -39,9 +42,10 @@ def run_batch(
         client = cluster and stack.enter_context(connect(cluster))
         folder = out or default_folder(f"{plan.base.name}-batch", resume)
         stack.enter_context(claimed(folder, resume, PLAN))
-        _record_plan(plan, folder)
+        _require_same_plan(plan, folder)
         jobs = list(_jobs(plan, folder, plugins))
         left = [job for job in jobs if not is_finished(job.config, job.folder)]
+        _record_plan(plan, folder)
         if client:
             finished = run_on_cluster(left, client)
         else:
@@ -64,22 +68,30 @@ def run_batch(
         return batch
 
 
-def _record_plan(plan: Plan, folder: Path) -> None:
+class _StoredPlan(BaseModel):
+    seeds: list[int]
+    variants: dict[str, dict[str, Any]]
+
+
+def _require_same_plan(plan: Plan, folder: Path) -> None:
     path = folder / PLAN
-    if path.exists():
-        before = read_json(path)
-        require_format(path, before, FORMAT)
-        if list(before.get("variants", ())) != list(plan.variants):
-            raise InputError(f"{folder}: was run with other variants, so it cannot be resumed")
-        if not set(before.get("seeds", ())) <= set(plan.seeds):
-            raise InputError(f"{folder}: was run with other seeds; seeds can only be added")
-        for name, config in plan.variants.items():
-            old = Document.of(before["variants"][name], str(path)).validate(Config)
-            limits_were_raised(old, config, folder)
+    if not path.exists():
+        return
+    before = read_stored(path, FORMAT, _StoredPlan)
+    if list(before["variants"]) != list(plan.variants):
+        raise InputError(f"{folder}: was run with other variants, so it cannot be resumed")
+    if not set(before["seeds"]) <= set(plan.seeds):
+        raise InputError(f"{folder}: was run with other seeds; seeds can only be added")
+    for name, config in plan.variants.items():
+        old = Document.of(before["variants"][name], str(path)).validate(Config)
+        limits_were_raised(old, config, folder)
+
+
+def _record_plan(plan: Plan, folder: Path) -> None:
     with writing(folder):
         (folder / SUMMARY).unlink(missing_ok=True)
     variants = {name: config.data() for name, config in plan.variants.items()}
-    write_json(path, {"format": FORMAT, "seeds": plan.seeds, "variants": variants})
+    write_json(folder / PLAN, {"format": FORMAT, "seeds": plan.seeds, "variants": variants})
 
 
 def _jobs(plan: Plan, folder: Path, plugins: Plugins) -> Iterator[Job]:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bpfiles import Document, InputError, read_json, write_file
+from experiments.stored import require_format
 from games import Game
 from gp.evolution import Memento
 from players import Context, Player
@@ -69,17 +70,6 @@ def read_checkpoint(path: Path, game: Game) -> Checkpoint:
         ]
     memento = Memento(**{key: state[key] for key in Memento._fields})
     return Checkpoint(memento, state["seconds"], state["history_bytes"])
-
-
-def require_format(path: Path, data: Any, latest: int) -> None:
-    """Refuse stored JSON that has no version, or a later one."""
-    version = data.get("format") if isinstance(data, dict) else None
-    if type(version) is not int:
-        raise InputError(f"{path}: is damaged: it has no format number")
-    if version > latest:
-        raise InputError(
-            f"{path}: format {version} comes from a later bpevo; this one reads up to {latest}"
-        )
 
 
 def _digest(text: str) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 from bpfiles import Document, InputError, write_file
 from bpfiles.storage import writing
 from experiments.config import Config
-from experiments.folder import CHECKPOINT, CONFIG, RESULT, claimed
+from experiments.folder import CHECKPOINT, CONFIG, HISTORY, RESULT, claimed
 from experiments.workers import Finished, Job, attempt
 from gp.breeding import Plugins
 
@@ -81,9 +81,8 @@ def _store(files: dict[str, bytes], folder: Path) -> None:
     if files:
         with writing(folder):
             (folder / RESULT).unlink(missing_ok=True)
-    for name in sorted(
-        files, key=lambda name: (name != CONFIG, name == RESULT, name == CHECKPOINT)
-    ):
+    order = {CONFIG: -2, HISTORY: -1, CHECKPOINT: 1, RESULT: 2}
+    for name in sorted(files, key=lambda name: order.get(name, 0)):
         path = folder / name
         if not path.resolve().is_relative_to(folder.resolve()):
             raise InputError(f"a worker sent the file name {name!r}, which is outside the run")

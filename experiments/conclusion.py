@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 from pathlib import Path
 from typing import Any
 
@@ -88,14 +87,7 @@ def labelled(player: Player, config: Config) -> Player:
 def _confirmed(player: Player, first: Side) -> Verification:
     """Return the runtime engine's figures, having made sure that the kernel's are the same."""
     runtime, kernel = (verify_seat(player, first, engine) for engine in ("runtime", "kernel"))
-    if runtime.basis == kernel.basis == "exhaustive":
-        for key, value in runtime.to_json().items():
-            other = getattr(kernel, key)
-            close = type(value) is type(other) is float and math.isclose(
-                value, other, abs_tol=1e-12
-            )
-            if key not in ("engine", "states") and value != other and not close:
-                raise RuntimeError(
-                    f"the engines disagree on {key} ({value}, {other}); this is a bug"
-                )
+    if key := runtime.disagreement(kernel):
+        values = getattr(runtime, key), getattr(kernel, key)
+        raise RuntimeError(f"the engines disagree on {key} {values}; this is a bug")
     return runtime

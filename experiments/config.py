@@ -98,7 +98,7 @@ def overridden(
         assignments = ()
     else:
         options = {key: value for key, value in options.items() if value is not None}
-    for assignment in assignments:
+    for assignment in [assignments] if isinstance(assignments, str) else assignments:
         document = document.with_assignment(assignment, f"--set {assignment}")
     for key, value in options.items():
         document = document.with_value(key, value, f"option {key}")

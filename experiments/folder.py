@@ -6,6 +6,7 @@ import contextlib
 import csv
 import io
 import itertools
+import math
 import os
 import re
 from collections.abc import Iterator
@@ -15,7 +16,7 @@ from typing import Any
 import filelock
 
 from bpfiles import InputError
-from bpfiles.storage import read_text, writing
+from bpfiles.storage import is_draft, read_text, writing
 
 CONFIG = "config.yaml"
 CHAMPION = "champion.yaml"
@@ -50,7 +51,7 @@ def default_folder(name: str, resume: bool) -> Path:
 
 
 @contextlib.contextmanager
-def claimed(folder: Path, resume: bool, marker: str) -> Iterator[None]:
+def claimed(folder: Path, resume: bool, marker: str | None) -> Iterator[None]:
     """Hold a folder for this process. It must be empty or, to resume, have the file `marker`."""
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -64,19 +65,27 @@ def claimed(folder: Path, resume: bool, marker: str) -> Iterator[None]:
     try:
         _require_usable(folder, resume, marker, locked=True)
         with writing(folder):
-            for leftover in folder.glob(".*.part"):
-                leftover.unlink()
+            for leftover in filter(is_draft, os.listdir(folder)):
+                (folder / leftover).unlink()
         yield
     finally:
         lock.release()
 
 
-def _require_usable(folder: Path, resume: bool, marker: str, locked: bool) -> None:
-    names = {name for name in os.listdir(folder) if name != _LOCK and not name.endswith(".part")}
-    if names and marker not in names:
+def _require_usable(folder: Path, resume: bool, marker: str | None, locked: bool) -> None:
+    names = {name for name in os.listdir(folder) if name != _LOCK and not is_draft(name)}
+    if names and (marker not in names or (marker == CONFIG and not _is_a_run(folder, names))):
         raise InputError(f"{folder}: holds other files; choose an empty or new folder")
     if names and locked and not resume:
         raise InputError(f"{folder}: holds an earlier run; add --resume, or choose another folder")
+
+
+def _is_a_run(folder: Path, names: set[str]) -> bool:
+    """Tell a run from a user's own folder with a `config.yaml`, which resuming would overwrite."""
+    if CHECKPOINT in names:
+        return True
+    # Before its first checkpoint, a run writes its config with every key, and then its history.
+    return (names == {CONFIG} or HISTORY in names) and "\nplugins:" in read_text(folder / CONFIG)
 
 
 class History:
@@ -114,6 +123,16 @@ def read_history(path: Path) -> list[dict[str, float]]:
     """Return the rows of a history file."""
     rows = csv.DictReader(io.StringIO(read_text(path, 2**30)))
     try:
-        return [{key: (int if v.isdigit() else float)(v) for key, v in row.items()} for row in rows]
-    except (ValueError, AttributeError, csv.Error):
+        history = [{key: _number(text) for key, text in row.items()} for row in rows]
+    except (ValueError, AttributeError, OverflowError, csv.Error):
         raise InputError(f"{path}:{rows.line_num}: is not a row of numbers") from None
+    if not history or not history[0].keys() >= {"generation", "errors", "size"}:
+        raise InputError(f"{path}: is damaged: it has no generations with their errors and size")
+    return history
+
+
+def _number(text: str) -> float:
+    number = int(text) if text.isdigit() else float(text)
+    if not math.isfinite(number):
+        raise ValueError(text)
+    return number

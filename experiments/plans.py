@@ -59,10 +59,10 @@ def with_sweeps(
 ) -> Document:
     """Add sweeps, given as `key=a,b,c` or as a mapping."""
     if isinstance(sweeps, Mapping):
-        nodes = {key: Document.of(list(values), "sweep").root for key, values in sweeps.items()}
+        nodes = {key: Document.of(_listed(values), "sweep").root for key, values in sweeps.items()}
     else:
         nodes = {}
-        for sweep in sweeps:
+        for sweep in _listed(sweeps):
             key, equals, values = sweep.partition("=")
             if not equals or not key.strip():
                 raise InputError(f"--sweep {sweep}: expected key=a,b,c, as in population=50,100")
@@ -73,6 +73,11 @@ def with_sweeps(
     return document
 
 
+def _listed(values: Any) -> list[Any]:
+    several = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
+    return list(values) if several else [values]
+
+
 def make_plan(document: Document) -> Plan:
     """Return each named variant at each point of the sweep, all validated before any runs."""
     extra, common = document.split(BATCH_KEYS)
@@ -81,6 +86,8 @@ def make_plan(document: Document) -> Plan:
     for name, changes in keys.variants.items():
         changed = common
         for key, node in extra.root.value["variants"].value[name].value.items() if changes else ():
+            if key in ("seed", *BATCH_KEYS):
+                raise InputError(f"{node.place}: {key!r} is for the whole batch, not one variant")
             changed = changed.with_node(key.split("."), node, merge=True)
         named.append(([name.replace("_", " ")], changed))
     for key, values in keys.sweep.items():

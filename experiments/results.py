@@ -7,14 +7,18 @@ import platform
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from bpfiles import Document, InputError, read_json
+from pydantic import BaseModel, Field
+
+from bpfiles import Document, InputError
 from bpfiles.display import Displayable
-from experiments.checkpoint import require_format
 from experiments.config import Config
 from experiments.folder import CHAMPION, CONFIG, HISTORY, RESULT, read_history
+from experiments.stored import read_stored
 from players import Player, read_player
+from players.model import seats
+from verification.engines import verify_seat
 from verification.figures import BothSeats, Verification
 
 FORMAT = 1
@@ -65,28 +69,53 @@ class Run(Displayable):
 
 _PLAIN_FIELDS = [field.name for field in dataclasses.fields(Run)][4:]
 
+Rate = Annotated[float, Field(ge=0, le=1)]
+
+
+class _FrontRow(BaseModel):
+    size: int
+    errors: Annotated[float, Field(allow_inf_nan=False)]
+    optimal_play_rate: Rate | None
+    win_probability: float
+    file: str
+
+
+class _Stored(BaseModel):
+    stopped_by: str
+    success: bool
+    generations: int
+    candidates: int
+    restarts: int
+    seconds: float
+    front: list[_FrontRow]
+    versions: dict[str, str]
+    verification: Verification | dict[str, Verification]
+
 
 def load_run(folder: Path | str) -> Run:
-    """Open a finished run's folder."""
+    """Open a finished run's folder. Its verdict must still be true of its champion's file."""
     folder = Path(folder)
     if (folder / CONFIG).exists() and not (folder / RESULT).exists():
         raise InputError(f"{folder}: this run has not finished; continue it with --resume")
-    data = read_json(folder / RESULT)
-    require_format(folder / RESULT, data, FORMAT)
-    config, champion = (
-        Document.read(folder / CONFIG).validate(Config),
-        read_player(folder / CHAMPION),
+    data = read_stored(folder / RESULT, FORMAT, _Stored)
+    config = Document.read(folder / CONFIG).validate(Config)
+    champion = read_player(folder / CHAMPION)
+    stored = (
+        data["verification"] if config.first == "both" else {config.first: data["verification"]}
     )
     try:
-        stored = data["verification"]
-        verification: Verification | BothSeats = (
-            BothSeats({first: Verification(**stored[first]) for first in stored})
-            if config.first == "both"
-            else Verification(**stored)
-        )
-        return Run(folder, config, champion, verification, **{k: data[k] for k in _PLAIN_FIELDS})
-    except (KeyError, TypeError) as error:
-        raise InputError(f"{folder / RESULT}: is damaged: {error}") from None
+        verdicts = BothSeats({side: Verification(**stored[side]) for side in seats(config.first)})
+    except (KeyError, TypeError):
+        raise InputError(f"{folder / RESULT}: is damaged, or does not fit {CONFIG}") from None
+    for side in seats(config.first):
+        verdict = verdicts[side]
+        if key := verdict.disagreement(verify_seat(champion, side)):
+            raise InputError(
+                f"{folder}: {CHAMPION} and {RESULT} disagree on {key!r}, so one of them was "
+                f"changed after the run; to judge the player as it is now, name {folder / CHAMPION}"
+            )
+    verification = verdicts if config.first == "both" else verdicts[config.first]
+    return Run(folder, config, champion, verification, **{key: data[key] for key in _PLAIN_FIELDS})
 
 
 def present_versions() -> dict[str, str]:

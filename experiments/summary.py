@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from bpfiles import InputError, read_json, write_file, write_json
+from pydantic import BaseModel, FiniteFloat
+
+from bpfiles import InputError, write_file, write_json
 from bpfiles.display import Displayable
 from bpfiles.dumping import to_csv
-from experiments.checkpoint import require_format
-from experiments.results import Run, load_run
+from experiments.results import Rate, Run, load_run
 from experiments.statistics import MEASURES, Row
+from experiments.stored import read_stored
 from verification.figures import percent
 
 FORMAT = 1
@@ -73,14 +75,51 @@ class Batch(Displayable):
         return {"format": FORMAT, "name": self.name, **parts}
 
 
+class _Quartiles(BaseModel):
+    lower: FiniteFloat
+    median: FiniteFloat
+    upper: FiniteFloat
+
+
+class _Variant(BaseModel):
+    name: str
+    runs: int
+    successes: int
+    success_interval: tuple[FiniteFloat, FiniteFloat]
+    seconds: _Quartiles | None
+    candidates: _Quartiles | None
+    size: _Quartiles | None
+    optimal_play_rate: _Quartiles | None
+
+
+class _Test(BaseModel):
+    first: str
+    second: str
+    first_better: Rate
+    adjusted_p_value: Rate
+
+
+class _RunRow(BaseModel):
+    variant: str
+    seed: int
+    success: bool
+    folder: str
+    error: str | None
+
+
+class _Stored(BaseModel):
+    name: str
+    variants: list[_Variant]
+    tests: list[_Test]
+    runs: list[_RunRow]
+
+
 def load_batch(folder: Path) -> Batch:
     """Open a finished batch's folder."""
-    data = read_json(folder / SUMMARY)
-    require_format(folder / SUMMARY, data, FORMAT)
-    try:
-        return Batch(folder, *(data[key] for key in ("name", "variants", "tests", "runs")))
-    except KeyError as error:
-        raise InputError(f"{folder / SUMMARY}: is damaged: it has no {error}") from None
+    if not (folder / SUMMARY).exists():
+        raise InputError(f"{folder}: this batch has not finished; continue it with --resume")
+    data = read_stored(folder / SUMMARY, FORMAT, _Stored)
+    return Batch(folder, *(data[key] for key in _Stored.model_fields))
 
 
 def _spread(found: dict[str, float] | None, style: str) -> str:

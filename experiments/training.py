@@ -80,7 +80,7 @@ class Training(Displayable):
 
 def train(config: TrainingConfig, folder: Path, progress: Progress | None) -> Training:
     """Train into a new folder, and confirm the saved table with the runtime engine."""
-    with claimed(folder, False, CONFIG):
+    with claimed(folder, False, None):
         write_file(folder / CONFIG, commented(config))
         learner, history = Learner(config), []
         until: dict[str, int | None] = dict.fromkeys(("never-loses", "optimal", "stable"))

@@ -20,7 +20,7 @@ from games import Game, load_game, rules
 from games.game import Side
 from players.baselines import cps, michie, minimax, random_player
 from players.coded import CodedPlayer, python_player
-from players.model import Player
+from players.model import Player, seats
 from players.outside import PREFIX, OutsidePlayer, outside_player
 from players.reader import read_player
 from players.tables import table_player
@@ -68,9 +68,7 @@ def load_player(player: Any, game: Game | str | None = None) -> AnyPlayer:
     if deeper := _CPS.fullmatch(text):
         return cps(fallback, int(deeper[1]))
     if is_python_reference(text):
-        code, module = load_python(text, "player")
-        coded = python_player(code, chosen or load_game(getattr(module, "GAME", fallback)), text)
-        return dataclasses.replace(coded, first=getattr(module, "FIRST", None))
+        return _from_python_file(text, chosen)
     if isinstance(player, str) and not os.path.isfile(text):
         name = normal_name(text)
         if name in _FOR_ANY_GAME:
@@ -80,6 +78,17 @@ def load_player(player: Any, game: Game | str | None = None) -> AnyPlayer:
         if not os.path.exists(text) and not Path(text).suffix and os.sep not in text:
             raise InputError(unknown("player", text, built_in_players()))
     return read_any_player(Path(text), chosen)
+
+
+def _from_python_file(reference: str, game: Game | None) -> CodedPlayer:
+    code, module = load_python(reference, "player")
+    first = getattr(module, "FIRST", None)
+    try:
+        seats(first)
+        game = game or load_game(getattr(module, "GAME", "tic-tac-toe"))
+    except InputError as error:
+        raise InputError(f"{module.__file__}: in GAME or FIRST: {error}") from None
+    return dataclasses.replace(python_player(code, game, reference), first=first)
 
 
 def read_any_player(path: Path, game: Game | None = None) -> Player | CodedPlayer:

@@ -41,8 +41,9 @@ def python_player(code: Any, game: Game, name: str) -> CodedPlayer:
     if callable(code) and not inspect.isgeneratorfunction(code):
         try:
             code = code(*_game_argument(code, game))
-        except Exception as error:
-            raise users_error(error, getattr(inspect.getmodule(code), "__file__", name)) from error
+        except (Exception, SystemExit) as error:
+            file = code.__code__.co_filename if inspect.isfunction(code) else name
+            raise users_error(error, file) from error
     program = code
     if not isinstance(code, Program):
         program = Program()

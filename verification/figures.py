@@ -73,6 +73,19 @@ class Verification(Displayable):
         """Return the figures as plain data."""
         return dataclasses.asdict(self)
 
+    def disagreement(self, other: Verification) -> str | None:
+        """Return the first key in which two exhaustive walks of one player differ, if any."""
+        if self.basis != "exhaustive" or other.basis != "exhaustive":
+            return None
+        for key, value in self.to_json().items():
+            theirs = getattr(other, key)
+            close = type(value) is type(theirs) is float and math.isclose(
+                value, theirs, abs_tol=1e-12
+            )
+            if key not in ("player", "engine", "states") and value != theirs and not close:
+                return key
+        return None
+
     def with_tally(self, tally: Tally) -> Verification:
         """Return these labels with the figures of a finished walk."""
         paths = tally.wins + tally.draws + tally.losses + tally.stalls

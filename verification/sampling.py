@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from random import Random
 
+from bpfiles import InputError
 from games import Move, Position
 from games.game import Side
 from players.catalogue import AnyPlayer
@@ -31,8 +32,10 @@ def seated(player: AnyPlayer, first: Side) -> Iterator[tuple[Ties, dict[str, int
                 connection.faults,
             )
         return
-    run = start_game(player, first)
+    with _exit_refused(player):
+        run = start_game(player, first)
 
+    @_exit_refused(player)
     def ties(position: Position, line: list[Move]) -> list[Move]:
         nonlocal run
         events = tuple(move.event for move in line)
@@ -47,6 +50,15 @@ def seated(player: AnyPlayer, first: Side) -> Iterator[tuple[Ties, dict[str, int
         yield ties, None
     finally:
         run.close()
+
+
+@contextlib.contextmanager
+def _exit_refused(player: AnyPlayer) -> Iterator[None]:
+    """Keep a player's `sys.exit()` from ending the command as if all had gone well."""
+    try:
+        yield
+    except SystemExit:
+        raise InputError(f"{player.name} calls sys.exit() during a game") from None
 
 
 def sample_seat(player: AnyPlayer, first: Side, games: int, seed: int) -> Verification:

@@ -87,10 +87,12 @@ def init(
     from bpfiles import to_yaml
     from bpfiles.storage import write_new_file
     from experiments.config import Config, commented, find_config, overridden
-    from experiments.plans import BATCH_KEYS
+    from experiments.plans import BATCH_KEYS, make_plan
 
     document = overridden(find_config(source or {}), {"name": file.stem}, {})
-    batch_keys, common = overridden(document, assignments or (), {}).split(BATCH_KEYS)
+    document = overridden(document, assignments or (), {})
+    make_plan(document)  # A file that `evolve` would refuse is not worth writing.
+    batch_keys, common = document.split(BATCH_KEYS)
     batch = f"\n# The runs of a batch.\n{to_yaml(batch_keys.data)}" if batch_keys.data else ""
     write_new_file(file, commented(common.validate(Config)) + batch)
     emit(

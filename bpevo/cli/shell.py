@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 import json
 import logging
+import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 import typer
 
@@ -49,8 +50,10 @@ MaxSeconds = Annotated[
 
 def run_app(app: typer.Typer) -> None:
     """Run a command, and turn bad input into one message and status 2."""
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # The command was started with this stream closed.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+        if hasattr(stream := getattr(sys, name), "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
     logging.getLogger("bpevo").handlers = [_Notices()]
     logging.getLogger("bpevo").setLevel(logging.INFO)
@@ -71,20 +74,41 @@ def say(message: object) -> None:
     from bpevo.terminal.output import printable
 
     erase = "\r\x1b[K" if _Status.showing else ""
-    print(erase + printable(message), file=sys.stderr, flush=True)
+    try:
+        print(erase + printable(message), file=sys.stderr, flush=True)
+    except OSError:  # A run should outlive whatever was reading its progress.
+        _discard(sys.stderr)
 
 
 def emit(as_json: bool, data: Callable[[], Any], drawing: Callable[[], Any]) -> None:
     """Print a result on standard output, as JSON or as text."""
     if as_json:
-        print(json.dumps(data(), indent=2), flush=True)
+        print_result(json.dumps(data(), indent=2))
         return
     from bpevo.terminal.output import console_for, plain
 
     if sys.stdout.isatty():
         console_for(sys.stdout).print(drawing())
     else:
-        print(plain(drawing()), flush=True)
+        print_result(plain(drawing()))
+
+
+def print_result(content: str) -> None:
+    """Print on standard output. A reader that leaves early does not change the exit status."""
+    try:
+        print(content, flush=True)
+    except OSError as error:
+        from bpfiles import InputError
+
+        _discard(sys.stdout)
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(f"standard output cannot be written: {error.strerror}") from None
+
+
+def _discard(stream: TextIO) -> None:
+    """Drop all further output, which Python would otherwise retry as it exits, and fail."""
+    with open(os.devnull, "w") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def users_prints_aside() -> contextlib.AbstractContextManager[Any]:

@@ -8,7 +8,15 @@ from typing import Annotated
 
 import typer
 
-from bpevo.cli.shell import AsJson, First, GameOption, PlayerArgument, emit, users_prints_aside
+from bpevo.cli.shell import (
+    AsJson,
+    First,
+    GameOption,
+    PlayerArgument,
+    emit,
+    print_result,
+    users_prints_aside,
+)
 
 
 def explain(
@@ -83,7 +91,8 @@ def export(
     from bpevo.terminal.output import text
     from bpfiles.storage import write_new_file
 
-    source = api.export(player, to=to, game=game)
+    with users_prints_aside():
+        source = api.export(player, to=to, game=game)
     if out:
         write_new_file(out, source)
     if out or as_json:
@@ -93,4 +102,7 @@ def export(
             lambda: text(f"Wrote {out}"),
         )
     else:
-        print(source, end="")
+        # Python reads source as UTF-8, whatever the terminal's encoding is.
+        if hasattr(sys.stdout, "reconfigure"):
+            sys.stdout.reconfigure(encoding="utf-8")
+        print_result(source.removesuffix("\n"))

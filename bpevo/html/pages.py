@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from pathlib import Path
 from typing import Any
 
 import jinja2
@@ -22,6 +23,15 @@ from verification.figures import BothSeats, Verification
 def document(page: sections.Page) -> str:
     """Return a whole page, which needs no other file and no network."""
     return _templates().get_template("document.html").render(page)
+
+
+def is_report(path: Path) -> bool:
+    """Return whether a file begins as `document` does."""
+    try:
+        with path.open("rb") as file:
+            return b" - bpevo</title>" in file.read(2**16)
+    except OSError:
+        return False
 
 
 def fragment(result: Any) -> str:

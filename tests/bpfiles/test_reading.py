@@ -17,7 +17,7 @@ READERS = {
     "config": (
         lambda path: make_plan(find_config(path)),
         (ROOT / "experiments/configs/paper.yaml").read_text()
-        + "seeds: 1-3\nsweep: {population: [5, 6]}\nvariants: {a: {seed: 2}}\n",
+        + "seeds: 1-3\nsweep: {population: [5, 6]}\nvariants: {a: {generations: 2}}\n",
     ),
     "game": (load_game, (ROOT / "examples/pentagon.yaml").read_text()),
 }
