@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -39,14 +40,14 @@ log = logging.getLogger("bpevo")
 Progress = Callable[[dict[str, Any]], object]
 
 
-def make_evolution(config: Config, plugins: Plugins) -> Evolution:
+def make_evolution(config: Config, plugins: Plugins, threads: int = 1) -> Evolution:
     """Return the search that a config describes."""
     founders = [given.on(config.game) for given in config.start_from]
     opponents = [given for given in config.opponents if given.is_for(config.game)]
     if len(opponents) < len(config.opponents):
         log.info("The opponents that were made for another game are left out.")
     playing = [given.on(config.game) for given in opponents or [Given("random")]]
-    return Evolution(config, founders, playing, plugins)
+    return Evolution(config, founders, playing, plugins, threads)
 
 
 def is_finished(config: Config, folder: Path) -> bool:
@@ -64,13 +65,16 @@ def run_experiment(
     *,
     plugins: Plugins,
     progress: Progress | None = None,
-    announce: bool = True,
+    alone: bool = True,
 ) -> Run:
-    """Evolve into `folder`. With `resume`, go on from whatever it holds."""
+    """Evolve into `folder`. With `resume`, go on from whatever it holds.
+
+    A run that is not `alone` is one of a batch, so it keeps quiet and keeps to one core.
+    """
     with claimed(folder, resume, CONFIG):
         if is_finished(config, folder):
             return load_run(folder)
-        evolution = make_evolution(config, plugins)
+        evolution = make_evolution(config, plugins, min(os.cpu_count() or 1, 2) if alone else 1)
         seconds, history_bytes = 0.0, 0
         if (folder / CHECKPOINT).exists():
             memento, seconds, history_bytes = read_checkpoint(folder / CHECKPOINT, config.game)
@@ -81,7 +85,7 @@ def run_experiment(
             (folder / RESULT).unlink(missing_ok=True)
         write_file(folder / CONFIG, commented(config))
         stopped_by, seconds = _search(config, folder, evolution, history, seconds, progress)
-        if announce:
+        if alone:
             log.info("Confirming the champion with the runtime engine.")
         with signals_noted(folder, at_once=True):
             return conclude(config, folder, evolution, stopped_by, seconds)

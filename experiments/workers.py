@@ -35,7 +35,7 @@ Finished = Iterator[tuple[Job, str | None]]
 def attempt(job: Job) -> str | None:
     """Run or resume a job, and return why it failed, if it did."""
     try:
-        run_experiment(job.config, job.folder, True, plugins=job.plugins, announce=False)
+        run_experiment(job.config, job.folder, True, plugins=job.plugins, alone=False)
     except InputError as error:
         return str(error)
     except Exception as error:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from numbers import Real
 from random import Random
@@ -21,6 +21,7 @@ from gp.grammar import Builder
 from gp.individual import Costs, Individual
 from gp.records import Records
 from gp.sampling import SamplingJudge
+from gp.scoring import score_new
 from gp.selection import crowded_tournaments, private_operators
 from gp.settings import Settings
 from players import Player
@@ -63,6 +64,7 @@ class Evolution:
         founders: Sequence[Player] = (),
         opponents: Sequence[Player] = (),
         plugins: Plugins | None = None,
+        threads: int = 1,
     ) -> None:
         """`founders` join each random start; `opponents` play X where fitness is sampled."""
         self.settings = settings
@@ -74,7 +76,11 @@ class Evolution:
         self.best_since_restart: tuple[float, ...] | None = None
         self.idle_generations = 0
         exhaustive = settings.fitness.method == "exhaustive"
-        self.judge = Judge(settings) if exhaustive else SamplingJudge(settings, opponents)
+        self._judges = [
+            Judge(settings) if exhaustive else SamplingJudge(settings, opponents)
+            for _ in range(threads)
+        ]
+        self.judge = self._judges[0]
         self.records = Records(settings, self.judge)
         self._founders = founders
         self._plugins = plugins or Plugins()
@@ -140,7 +146,7 @@ class Evolution:
         toolbox.register(
             "vary", Breeder(settings.variation, builder, self.judge, self._plugins).child
         )
-        toolbox.register("evaluate", self._score)
+        toolbox.register("evaluate", score_new, judges=self._judges)
         operators = private_operators(
             "emo" if selection.method == "nsga2" else "selection", self._random
         )
@@ -166,10 +172,9 @@ class Evolution:
         if self.settings.selection.method == "nsga2":
             self._toolbox.survive(self.population, len(self.population))  # Sets the crowding.
         parents = self._toolbox.select(self.population, count)
-        return self._evaluate(list(map(self._toolbox.vary, parents, parents[1:] + parents[:1])))
+        return self._evaluate(map(self._toolbox.vary, parents, parents[1:] + parents[:1]))
 
-    def _score(self, player: Player, packed: bytes) -> Score:
-        score = self.judge.score(player, packed)
+    def _with_users_cost(self, player: Player, score: Score) -> Score:
         if self._plugins.fitness is None:
             return score
         cost = self._plugins.fitness(player, score)
@@ -177,18 +182,17 @@ class Evolution:
             raise InputError(f"the fitness function must return a finite number, not {cost!r}")
         return score._replace(penalty=float(cost))
 
-    def _evaluate(self, players: Sequence[Player]) -> list[Individual]:
+    def _evaluate(self, players: Iterable[Player]) -> list[Individual]:
         # Only the parents are remembered, so memory stays flat and a checkpoint holds it all.
         known = {individual.packed: individual for individual in self.population}
-        individuals = []
-        for player in players:
-            packed = player.packed
+        forms, scores = self._toolbox.evaluate(players, known)
+        for packed in forms:
             if packed not in known:
-                known[packed] = Individual(player, packed, self._toolbox.evaluate(player, packed))
+                player, score = scores[packed]
+                known[packed] = Individual(player, packed, self._with_users_cost(player, score))
                 known[packed].cost = self.judge.cost(known[packed].score)
-                self.candidates += 1
-            individuals.append(known[packed])
-        return individuals
+        self.candidates += len(scores)
+        return [known[packed] for packed in forms]
 
     def _total_cost(self, individual: Individual) -> float:
         if individual.score.penalty is not None:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games import Move
+from games import Move, solve
 from gp.repair import Fault
 from gp.settings import Settings
 from players import Player
 from players.model import seats
-from verification.engines import kernel_for
+from verification.kernel import Kernel
 from verification.kernel.measures import OUTBID, WHERE, weigh_faults
 
 _NOWHERE = np.empty(0)
@@ -49,7 +49,7 @@ class Judge:
         self._fitness = settings.fitness
         self._prices = (float(settings.fitness.stall_cost), float(settings.fitness.win_reward))
         self._seats = seats(settings.first)
-        self._kernel = kernel_for(settings.game)
+        self._kernel = Kernel(solve(settings.game))
         self._solution = self._kernel.solution
         self._best_wins = [
             self._solution.best_wins(first) if self._fitness.win_reward else _NOWHERE

@@ -1,6 +1,6 @@
 """The player file, and the handwritten and baseline players."""
 
-from players.catalogue import load_player, with_rules
+from players.catalogue import load_player
 from players.model import Context, Player, Step, Term, Thread
 from players.reader import read_player
 from players.writer import write_player
@@ -13,6 +13,5 @@ __all__ = [
     "Thread",
     "load_player",
     "read_player",
-    "with_rules",
     "write_player",
 ]

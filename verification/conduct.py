@@ -10,8 +10,7 @@ from bp.statements import Sync
 from games import Move, Position
 from games.game import Side
 from games.referee import RESULTS, play_anything
-from players import with_rules
-from players.catalogue import AnyPlayer, rule_names
+from players.catalogue import AnyPlayer, rule_names, with_rules
 from players.coded import CodedPlayer
 from players.outside import Connection, OutsidePlayer
 from verification.checker.space import State, StateSpace, Step

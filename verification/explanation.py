@@ -17,6 +17,7 @@ from players import Player
 from players.catalogue import AnyPlayer, rule_names
 from players.coded import CodedPlayer
 from players.wording import sentence
+from verification.analysis import LimitReached
 from verification.decisions import decision_graph
 from verification.engines import verify_seat
 from verification.figures import BothSeats
@@ -81,8 +82,11 @@ def explain(
 
 
 def with_telling_names(player: Player, seats: Sequence[Side]) -> Player:
-    """Return the player with each thread named after what it does."""
-    purposes = [_summed_up(deeds) for deeds in _deeds(player, seats)]
+    """Return the player with each thread named after what it does, if it can be walked."""
+    try:
+        purposes = [_summed_up(deeds) for deeds in _deeds(player, seats)]
+    except LimitReached:
+        return player
     names = (
         f"{name} {purposes[: index + 1].count(name)}" if purposes.count(name) > 1 else name
         for index, name in enumerate(purposes)

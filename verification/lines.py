@@ -10,8 +10,7 @@ from games import Move, Position, solve
 from games.game import Side
 from games.position import parse_move
 from games.referee import play_anything
-from players import with_rules
-from players.catalogue import AnyPlayer
+from players.catalogue import AnyPlayer, with_rules
 from players.model import seats
 from players.outside import OutsidePlayer
 from players.threads import readable_name

@@ -1,0 +1,43 @@
+"""Scoring a generation, on a second core if there is one. The scores are the same either way."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
+
+from gp.fitness import Judge, Score
+from players import Player
+
+
+def score_new(
+    players: Iterable[Player], known: Iterable[bytes], judges: Sequence[Judge]
+) -> tuple[list[bytes], dict[bytes, tuple[Player, Score]]]:
+    """Return every player's packed form, and the first player and the score of each new one.
+
+    The kernel releases the interpreter's lock, so the other judges work while the players are
+    still being bred, and the first judge joins them afterwards.
+    """
+    waiting: SimpleQueue[tuple[Player, bytes] | None] = SimpleQueue()
+    scores: dict[bytes, tuple[Player, Score]] = {}
+
+    def work(judge: Judge) -> None:
+        for player, packed in iter(waiting.get, None):
+            scores[packed] = (player, judge.score(player, packed))
+
+    forms, seen = [], set(known)
+    with ThreadPoolExecutor(len(judges)) as pool:
+        helpers = [pool.submit(work, judge) for judge in judges[1:]]
+        try:
+            for player in players:
+                forms.append(packed := player.packed)
+                if packed not in seen:
+                    seen.add(packed)
+                    waiting.put((player, packed))
+        finally:
+            for _ in judges:
+                waiting.put(None)
+        work(judges[0])
+    for helper in helpers:
+        helper.result()
+    return forms, scores
