@@ -1,5 +1,7 @@
 """Programs that fail only in a state which looks like an earlier one, and ones to be refused."""
 
+import collections
+import datetime
 import functools
 import io
 import itertools
@@ -284,12 +286,33 @@ def test_sharing_through_start_events_or_effects_is_refused():
 
 
 def test_a_difference_on_replay_is_reported_by_name():
-    clock = functools.partial(time.perf_counter_ns)
-
     def punctual():
-        yield sync(request=Event("at", clock()))
+        yield sync(request=Event("at", functools.partial(time.perf_counter_ns)()))
 
     assert "punctual behaves differently" in check(program_of(punctual)).reason
+
+
+@pytest.mark.parametrize("held", ["shared", "local"])
+@pytest.mark.parametrize(
+    ("wrap", "name"),
+    [
+        (lambda: functools.partial(time.time), "time()"),
+        (lambda: functools.partial(datetime.datetime.now, datetime.UTC), "datetime.now()"),
+        (lambda: functools.partial(next, iter(time.time, None)), "time()"),
+        (lambda: collections.defaultdict(time.time).__missing__, "time()"),
+    ],
+)
+def test_a_clock_that_would_be_called_from_c_is_refused(wrap, name, held):
+    shared = wrap() if held == "shared" else None
+
+    def punctual():
+        clock = shared or wrap()
+        yield TICK
+        assert clock is not None
+
+    result = check(program_of(punctual))
+    assert result.verdict == "incomplete"
+    assert f"b-thread punctual can call {name}" in result.reason
 
 
 class Table(Constant):

@@ -30,6 +30,7 @@ from typing import Any, NamedTuple
 
 from bp import Constant, Context, Entity, EventSet
 from bp.values import FrozenMap
+from verification.checker.outside import reads_outside
 
 _HEAP_TYPE, IMMUTABLE_TYPE = 1 << 9, 1 << 8
 _VALUES = (
@@ -66,6 +67,14 @@ _REDUCIBLE = {"enumerate", "zip", "map", "filter", "reversed", "iterator"}
 
 class Opaque(Exception):
     """An object holds state that cannot be seen from Python."""
+
+
+class HiddenCall(Opaque):
+    """An object would ask the outside world from C, where the audit cannot see the call."""
+
+    def __init__(self, function: Any) -> None:
+        self.function_name: str = function.__qualname__
+        super().__init__(f"a call of {self.function_name}()")
 
 
 class Shape(NamedTuple):
@@ -194,6 +203,12 @@ def _builtin(function: Any) -> Shape:
     return Shape(("builtin", function.__qualname__), (owner,), False)
 
 
+def _caller(shape: Shape) -> Shape:
+    for function in filter(reads_outside, shape.parts):
+        raise HiddenCall(function)
+    return shape
+
+
 def _exception(error: Any) -> Shape:
     attributes = vars(error)
     parts = (type(error), error.args, error.__cause__, error.__context__, *attributes.values())
@@ -207,7 +222,7 @@ def _reduced(value: Any) -> Shape:
             _, arguments, *state = value.__reduce__()
     except Exception:
         raise Opaque(f"a {type(value).__name__}") from None
-    return Shape((type(value), len(arguments)), (*arguments, *state), True)
+    return _caller(Shape((type(value), len(arguments)), (*arguments, *state), True))
 
 
 def _hashed_iterator(iterator: Any) -> Shape:
@@ -273,8 +288,8 @@ _NATIVE: dict[Any, Callable[[Any], Shape]] = {
     **{kind: _sequence(kind, True) for kind in (list, set)},
     dict: lambda value: Shape(dict, _flat(dict.items(value)), True),
     collections.OrderedDict: lambda value: Shape("ordered", _flat(value.items()), True),
-    collections.defaultdict: lambda value: Shape(
-        "default", (value.default_factory, *_flat(value.items())), True
+    collections.defaultdict: lambda value: _caller(
+        Shape("default", (value.default_factory, *_flat(value.items())), True)
     ),
     collections.deque: lambda value: Shape(("deque", value.maxlen), tuple(value), True),
     bytearray: lambda value: Shape((bytearray, bytes(value)), (), True),
@@ -287,7 +302,9 @@ _NATIVE: dict[Any, Callable[[Any], Shape]] = {
     types.BuiltinFunctionType: _builtin,
     type(re.compile("").match): _builtin,
     types.MethodType: _fields("__func__", "__self__"),
-    functools.partial: _fields("func", "args", "keywords"),
+    functools.partial: lambda value: _caller(
+        Shape("partial", (value.func, value.args, value.keywords), False)
+    ),
     functools.cached_property: _fields("func", "attrname"),
     types.GenericAlias: _fields("__origin__", "__args__", "__unpacked__"),
     types.UnionType: _fields("__args__"),

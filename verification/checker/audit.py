@@ -11,23 +11,11 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any, TypeVar
 
+from verification.checker.outside import outside_reason, reads_outside
 from verification.checker.watch import Refusal
 
 _Result = TypeVar("_Result")
 
-_OUTSIDE_MODULES = {"time", "posix", "nt", "_socket", "_posixsubprocess", "select"}
-_OUTSIDE_CALLS = {
-    "open",
-    "input",
-    "datetime.now",
-    "datetime.utcnow",
-    "datetime.today",
-    "date.today",
-    "TextIOWrapper.read",
-    "TextIOWrapper.readline",
-    "TextIOWrapper.readlines",
-}
-_HARMLESS = {"sleep", "fspath", "_path_normpath"}
 # These ask the outside world for their own purposes, and give the program nothing back.
 _BYSTANDERS = (
     "logging.",
@@ -67,19 +55,13 @@ def audited(source: str, action: Callable[[], _Result]) -> _Result:
         if hasattr(previous, "enable"):  # cProfile cannot be put back through setprofile.
             previous.enable()
         if found:
-            raise Refusal(
-                f"{source} calls {found[0]}(), so it may behave differently on replay; "
-                "model the outside world with events or with: yield choose(...)"
-            )
+            raise Refusal(outside_reason(source, "calls", found[0]))
 
 
 def _asks_outside(frame: FrameType, function: Any) -> bool:
-    name = function.__qualname__
-    if name == "Random.seed":
+    if function.__qualname__ == "Random.seed":
         return frame.f_locals.get("a", 0) is None
-    return name in _OUTSIDE_CALLS or (
-        function.__module__ in _OUTSIDE_MODULES and name not in _HARMLESS
-    )
+    return reads_outside(function)
 
 
 def _by_bystander(frame: FrameType | None) -> bool:

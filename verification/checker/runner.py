@@ -10,8 +10,9 @@ from bp.context import Store, active_store
 from bp.errors import blame
 from bp.statements import Behaviour, Choose, Start, Sync
 from bp.threads import abandon, bad_yield, clean_up, instantiate, source_name
-from verification.checker.anatomy import Opaque
+from verification.checker.anatomy import HiddenCall, Opaque
 from verification.checker.fingerprint import fingerprint
+from verification.checker.outside import outside_reason
 from verification.checker.watch import Refusal
 
 Input = tuple[str, Any]
@@ -49,6 +50,9 @@ class Runner:
         try:
             root = (self._generator, self.statement)
             return fingerprint(root, self._shared, self._lent_objects).key
+        except HiddenCall as call:
+            source = source_name(self._thread.name)
+            raise Refusal(outside_reason(source, "can call", call.function_name)) from None
         except Opaque:
             return None
 

@@ -18,6 +18,7 @@ from typing import Any
 
 from bp.values import PLAIN_TYPES
 from verification.checker.anatomy import (
+    HiddenCall,
     Opaque,
     Shape,
     can_gain_attributes,
@@ -27,6 +28,7 @@ from verification.checker.anatomy import (
 from verification.checker.caches import CACHE_WRAPPER, has_mutable_result
 from verification.checker.code import home_of, is_library, names_in
 from verification.checker.glance import Glance
+from verification.checker.outside import outside_reason
 
 _ANY_GLOBAL = {"globals", "eval", "exec", "__globals__", "f_globals"}
 _ANY_ATTRIBUTE = {"getattr", "setattr", "delattr", "vars", "__dict__", "attrgetter"}
@@ -137,6 +139,8 @@ class Watch:
         else:
             try:
                 shape = dissect(value)
+            except HiddenCall as call:
+                raise Refusal(outside_reason(source, "can call", call.function_name)) from None
             except Opaque as opaque:
                 if must_see:
                     raise Refusal(
