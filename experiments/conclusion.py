@@ -59,7 +59,7 @@ def _save_front(config: Config, folder: Path, players: list[Player]) -> list[dic
     judge = Judge(config)
     rows: list[dict[str, Any]] = []
     tidied = [_tidied(player, config) for player in players]
-    scored = [(judge.score(player, player.packed), player) for player in tidied]
+    scored = zip(judge.verify(tidied), tidied, strict=True)
     with writing(folder / FRONT):
         for stale in (folder / FRONT).glob("size-*.yaml"):
             stale.unlink()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from random import Random
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from gp.repair import Fault
 from gp.settings import Settings
 from players import Player
 from players.model import seats
-from verification.kernel import Kernel
+from verification.kernel import Assessment, Kernel
 from verification.kernel.measures import OUTBID, WHERE, weigh_faults
 
 _NOWHERE = np.empty(0)
@@ -57,15 +58,23 @@ class Judge:
         ]
         self.extra_weights = np.zeros(len(self._seats) * self._solution.positions)
 
-    def score(self, player: Player, packed: bytes) -> Score:
-        """Verify a player against every line of play."""
-        tables = self._kernel.tables(packed)
-        symmetric = all(context.symmetric for context in player.contexts)
-        errors, wins, stalls, optimal, faults = self._kernel.assess(
-            tables, self._seats[0], symmetric, self._best_wins[0]
-        )
-        if len(self._seats) > 1:
-            second = self._kernel.assess(tables, self._seats[1], symmetric, self._best_wins[1])
+    def score(self, players: Sequence[Player]) -> list[Score]:
+        """Return the figures by which the search selects."""
+        return self.verify(players)
+
+    def verify(self, players: Sequence[Player]) -> list[Score]:
+        """Verify each player against every line of play."""
+        by_seat = [
+            self._kernel.assess(players, first, best_wins)
+            for first, best_wins in zip(self._seats, self._best_wins, strict=True)
+        ]
+        return list(map(self._combined, players, *by_seat))
+
+    def _combined(
+        self, player: Player, first: Assessment, second: Assessment | None = None
+    ) -> Score:
+        errors, wins, stalls, optimal, faults = first
+        if second is not None:
             stalls = (stalls + second.stall_probability) / 2
             optimal = optimal and second.optimal
             second.faults[:, WHERE] += self._solution.positions

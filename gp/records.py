@@ -52,6 +52,6 @@ class Records:
     def _exact(self, individual: Individual) -> Individual:
         if self._settings.fitness.method == "exhaustive":
             return individual
-        score = Judge.score(self._judge, individual.player, individual.packed)
+        [score] = self._judge.verify([individual.player])
         kept = score._replace(penalty=individual.score.penalty)
         return Individual(individual.player, individual.packed, kept)

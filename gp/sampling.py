@@ -26,9 +26,12 @@ class SamplingJudge(Judge):
         graph = self._solution.graph
         self._graph = (graph.keys, *graph[2:])
 
-    def score(self, player: Player, packed: bytes) -> Score:
+    def score(self, players: Sequence[Player]) -> list[Score]:
         """Play the games. Their luck follows from the seed and the program alone."""
-        game, count = self._solution.game, self._fitness.games
+        return list(map(self._play, players))
+
+    def _play(self, player: Player) -> Score:
+        game, count, packed = self._solution.game, self._fitness.games, player.packed
         tables = self._kernel.tables(packed)
         words = max(entry[0].shape[1] for entry in (tables, *self._tables))
         work, totals = np.empty((2, 6 * words), np.uint64), np.zeros(7, np.int64)

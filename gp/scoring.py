@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from queue import SimpleQueue
 
 from gp.fitness import Judge, Score
 from players import Player
+
+_BATCH = 16
+"""Enough that a helper seldom needs the lock, and few enough to share a generation evenly."""
 
 
 def score_new(
@@ -18,14 +22,15 @@ def score_new(
     The kernel releases the interpreter's lock, so the other judges work while the players are
     still being bred, and the first judge joins them afterwards.
     """
-    waiting: SimpleQueue[tuple[Player, bytes] | None] = SimpleQueue()
+    waiting: SimpleQueue[dict[bytes, Player] | None] = SimpleQueue()
     scores: dict[bytes, tuple[Player, Score]] = {}
 
     def work(judge: Judge) -> None:
-        for player, packed in iter(waiting.get, None):
-            scores[packed] = (player, judge.score(player, packed))
+        for batch in iter(waiting.get, None):
+            new = list(batch.values())
+            scores.update(zip(batch, zip(new, judge.score(new), strict=True), strict=True))
 
-    forms, seen = [], set(known)
+    forms, seen, batch = [], set(known), {}
     with ThreadPoolExecutor(len(judges)) as pool:
         helpers = [pool.submit(work, judge) for judge in judges[1:]]
         try:
@@ -33,7 +38,14 @@ def score_new(
                 forms.append(packed := player.packed)
                 if packed not in seen:
                     seen.add(packed)
-                    waiting.put((player, packed))
+                    batch[packed] = player
+                if len(batch) == _BATCH:
+                    waiting.put(batch)
+                    batch = {}
+                    if helpers:
+                        # Without this, a helper waits 5 ms for the lock before it can begin.
+                        time.sleep(0)
+            waiting.put(batch)
         finally:
             for _ in judges:
                 waiting.put(None)

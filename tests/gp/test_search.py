@@ -24,8 +24,8 @@ TIGHT = {
 }
 
 
-def evolved(generations, **settings):
-    evolution = Evolution(Settings(population=30, **settings))
+def evolved(generations, threads=1, **settings):
+    evolution = Evolution(Settings(population=30, **settings), threads=threads)
     rows = [evolution.step() for _ in range(generations)]
     return evolution, rows
 
@@ -116,18 +116,21 @@ def test_sampled_games_approach_the_exact_figures(cases, name, first):
     settings = Settings(
         game=player.game, first=first, fitness={"method": "sampled", "games": 20000}
     )
-    sampled = SamplingJudge(settings, [load_player("random", player.game)]).score(
-        player, player.packed
-    )
-    exact = Judge(settings).score(player, player.packed)
+    [sampled] = SamplingJudge(settings, [load_player("random", player.game)]).score([player])
+    [exact] = Judge(settings).score([player])
     assert sampled[:2] == pytest.approx(exact[:2], abs=0.02)
     assert not sampled.optimal
+
+
+def test_a_second_thread_changes_no_result():
+    (one, rows), (two, same_rows) = (evolved(15, threads, first="both") for threads in (1, 2))
+    assert (one.memento(), rows) == (two.memento(), same_rows)
 
 
 def test_the_papers_fitness_and_opponent():
     classic = load_player("classic")
     judge = SamplingJudge(Settings(first="both", fitness={"method": "paper"}), [classic])
-    score = judge.score(classic, classic.packed)
+    [score] = judge.score([classic])
     assert score.win_probability == 0
     assert paper_fitness(5, 0, 7, 0, 0) == 100
     assert paper_fitness(1, 1, 0, 4, 3) == pytest.approx(30 * 0.62246 - 3, abs=1e-3)

@@ -6,10 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bpevo
-from games import load_game
+from games import load_game, solve
 from players import Context, Player, Step, Term, Thread, load_player
 from verification.engines import kernel_for
 from verification.figures import percent
+from verification.kernel import Kernel
 
 EXPECTED = json.loads((Path(__file__).parents[1] / "cases" / "expected.json").read_text())
 SMALL_GAMES = [
@@ -92,10 +93,22 @@ def test_the_engines_agree_on_random_players(player, first):
 @given(players(), st.sampled_from("XO"))
 def test_the_fitness_walk_agrees_with_the_full_one(player, first):
     full, kernel = bpevo.verify(player, first=first), kernel_for(player.game)
-    symmetric = all(context.symmetric for context in player.contexts)
-    quick = kernel.assess(kernel.tables(player.packed), first, symmetric)
+    [quick] = kernel.assess([player], first)
     assert quick.optimal == full.optimal
     assert quick.win_probability == pytest.approx(full.win_probability, abs=1e-12)
+
+
+def test_a_batch_that_outgrows_the_work_arrays_gives_each_player_its_own_faults(cases):
+    group = [load_player(cases / "players" / f"{name}.yaml") for name in ("textbook", "wide")]
+    group = [*group, load_player("random"), load_player("classic")] * 4
+    kernel = Kernel(solve(group[0].game))
+    together = kernel.assess(group, "X")
+    assert sum(len(result.faults) for result in together) > 4096
+    for player, result in zip(group, together, strict=True):
+        [alone] = kernel.assess([player], "X")
+        assert result[:4] == alone[:4]
+        assert result.faults.tolist() == alone.faults.tolist()
+        assert result.optimal == bpevo.verify(player).optimal
 
 
 def test_counterexamples_are_shortest_and_lowest(cases):

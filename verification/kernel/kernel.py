@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +15,11 @@ from games.counting import count_paths
 from games.game import Side, other
 from games.solution import Solution
 from games.solver import support_masks
+from players import Player
 from verification.analysis import LimitReached
 from verification.figures import Tally
-from verification.kernel.measures import FAULT_COLUMNS, STALL, add_up, list_faults
+from verification.kernel.batch import FIGURE_COLUMNS, assess_batch
+from verification.kernel.measures import FAULT_COLUMNS, STALL, add_up
 from verification.kernel.tables import build_tables
 from verification.kernel.walk import EDGE_START, OUT_OF_ROOM, TARGET, walk
 
@@ -43,9 +47,9 @@ class Kernel:
         self.solution = solution
         self.symmetries = np.array(game.symmetries, np.int64) - 1
         self.support = support_masks(game) if game.stacks else np.zeros(0, np.int64)
-        self._all_openings = np.ones(2 * len(game.cells), np.int64)
         least_images = self.symmetries.min(axis=0)
-        self._distinct_openings = np.bincount(2 * least_images, minlength=2 * len(game.cells))
+        distinct = np.bincount(2 * least_images, minlength=2 * len(game.cells))
+        self._openings = np.array([np.ones_like(distinct), distinct], np.int64)
         self._view_of = np.zeros(solution.positions, np.int32)
         self._allocate(1 << 12, 4)
 
@@ -54,33 +58,38 @@ class Kernel:
         return build_tables(np.frombuffer(packed), self.symmetries)
 
     def assess(
-        self,
-        tables: tuple[NDArray, ...],
-        first: Side,
-        symmetric: bool,
-        best_wins: NDArray = _NOT_ASKED,
-    ) -> Assessment:
-        """Walk every line of play, and list the faults.
+        self, players: Sequence[Player], first: Side, best_wins: NDArray = _NOT_ASKED
+    ) -> list[Assessment]:
+        """Walk every line of play of each valid player, and list the faults.
 
-        If all of the player's contexts are `symmetric`, one opening stands for all its images.
+        If all of a player's contexts are symmetric, one opening stands for all its images.
         """
-        openings = self._distinct_openings if symmetric else self._all_openings
-        graph, count = self.solution.graph, self._walk(tables, first, openings, math.inf)
-        found, wins, stalls, errors, optimal = list_faults(
-            count,
-            *self._graph,
-            graph.edge_start,
-            graph.value,
-            first == "O",
-            best_wins,
-            self._faults,
-        )
-        return Assessment(errors, wins, stalls, optimal, self._faults[:found].copy())
+        forms = [player.packed for player in players]
+        packed = np.frombuffer(b"".join(forms))
+        starts = np.array([0, *accumulate(map(len, forms))]) // packed.itemsize
+        symmetric = np.array([all(c.symmetric for c in player.contexts) for player in players])
+        figures, graph = np.empty((len(players), FIGURE_COLUMNS)), self.solution.graph
+        results: list[Assessment] = []
+        while (low := len(results)) < len(players):
+            done, words = assess_batch(
+                packed, starts[low:], symmetric[low:], self.symmetries,
+                (graph.keys, graph.edge_start, graph.edge_move, graph.edge_target, graph.value),
+                self.support, self._openings, first == "O", self.solution.game.pops, best_wins,
+                (*self._graph, self._bits, self._views, self._view_of, self._table),
+                self._faults, figures,
+            )  # fmt: skip
+            start = 0
+            for errors, wins, stalls, optimal, end in figures[:done].tolist():
+                faults, start = self._faults[start : int(end)].copy(), int(end)
+                results.append(Assessment(errors, wins, stalls, bool(optimal), faults))
+            if not done:
+                self._grow(words, math.inf)
+        return results
 
     def tally(self, packed: bytes, first: Side, max_states: float = math.inf) -> Tally:
         """Walk every line of play, and add up all figures."""
         graph = self.solution.graph
-        count = self._walk(self.tables(packed), first, self._all_openings, max_states)
+        count = self._walk(self.tables(packed), first, max_states)
         nodes, _, links = self._graph
         starts = nodes[EDGE_START, : count + 1]
         ending, usable = np.empty(count, np.int8), np.empty(starts[-1], np.bool_)
@@ -98,26 +107,27 @@ class Kernel:
         reals = (sums[0] + sums[1]).tolist()
         return Tally._make([*counts, sum(optimal[:STALL]), *reals, count, mistake or None])
 
-    def _walk(
-        self, tables: tuple[NDArray, ...], first: Side, openings: NDArray, max_states: float
-    ) -> int:
+    def _walk(self, tables: tuple[NDArray, ...], first: Side, max_states: float) -> int:
         graph, words = self.solution.graph, tables[0].shape[1]
         while True:
             count: int = walk(
                 *tables, graph.keys, graph.edge_start, graph.edge_move, graph.edge_target,
-                self.support, openings, first == "O", self.solution.game.pops,
+                self.support, self._openings[0], first == "O", self.solution.game.pops,
                 *self._graph, self._bits, self._views, self._view_of, self._table,
             )  # fmt: skip
             if count > max_states:
                 raise LimitReached(f"stopped at the limit of {max_states:,} states")
             if count != OUT_OF_ROOM:
                 return count
-            if words > self._words:
-                self._allocate(self._states, words)
-            elif self._states > 8 * max_states:
-                raise LimitReached(f"stopped at the limit of {max_states:,} states")
-            else:
-                self._allocate(2 * self._states, words)
+            self._grow(words, max_states)
+
+    def _grow(self, words: int, max_states: float) -> None:
+        if words > self._words:
+            self._allocate(self._states, words)
+        elif self._states > 8 * max_states:
+            raise LimitReached(f"stopped at the limit of {max_states:,} states")
+        else:
+            self._allocate(2 * self._states, words)
 
     def _allocate(self, states: int, words: int) -> None:
         if states * (112 + 24 * words) > MAX_WORK_BYTES:
