@@ -7,9 +7,9 @@ import platform
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_type_hints
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, create_model
 
 from bpfiles import Document, InputError
 from bpfiles.display import Displayable
@@ -80,16 +80,15 @@ class _FrontRow(BaseModel):
     file: str
 
 
-class _Stored(BaseModel):
-    stopped_by: str
-    success: bool
-    generations: int
-    candidates: int
-    restarts: int
-    seconds: float
-    front: list[_FrontRow]
-    versions: dict[str, str]
-    verification: Verification | dict[str, Verification]
+def _stored_shape() -> type[BaseModel]:
+    """Return what `result.json` must hold: a run's plain fields, and its verdict."""
+    kinds = {key: kind for key, kind in get_type_hints(Run).items() if key in _PLAIN_FIELDS}
+    kinds |= {"front": list[_FrontRow], "verification": Verification | dict[str, Verification]}
+    fields: dict[str, Any] = {key: (kind, ...) for key, kind in kinds.items()}
+    return create_model("StoredRun", **fields)
+
+
+_STORED = _stored_shape()
 
 
 def load_run(folder: Path | str) -> Run:
@@ -97,7 +96,7 @@ def load_run(folder: Path | str) -> Run:
     folder = Path(folder)
     if (folder / CONFIG).exists() and not (folder / RESULT).exists():
         raise InputError(f"{folder}: this run has not finished; continue it with --resume")
-    data = read_stored(folder / RESULT, FORMAT, _Stored)
+    data = read_stored(folder / RESULT, FORMAT, _STORED)
     config = Document.read(folder / CONFIG).validate(Config)
     champion = read_player(folder / CHAMPION)
     stored = (
