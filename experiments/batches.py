@@ -50,17 +50,17 @@ def run_batch(
             finished = run_on_cluster(left, client)
         else:
             finished = run_in_processes(left, workers) if workers > 1 else run_here(left)
-        failures: dict[Path, str | None] = {}
+        fresh: dict[Path, statistics.Row] = {}
         try:
             with signals_noted(folder, at_once=True), contextlib.closing(finished):  # type: ignore[type-var]
                 for job, failure in finished:
-                    failures[job.folder] = failure
+                    fresh[job.folder] = _row(job, folder, failure)
                     if progress:
-                        done = len(jobs) - len(left) + len(failures)
-                        progress({"done": done, "total": len(jobs), **_row(job, folder, failure)})
+                        done = len(jobs) - len(left) + len(fresh)
+                        progress({"done": done, "total": len(jobs), **fresh[job.folder]})
         except Interrupted as stop:
             raise Interrupted(stop.number, folder) from None
-        rows = [_row(job, folder, failures.get(job.folder)) for job in jobs]
+        rows = [fresh.get(job.folder) or _row(job, folder, None) for job in jobs]
         grouped = {name: [row for row in rows if row["variant"] == name] for name in plan.variants}
         variants = [statistics.describe(name, runs) for name, runs in grouped.items()]
         batch = Batch(folder, plan.base.name, variants, statistics.rank_tests(grouped), rows)
