@@ -73,9 +73,14 @@ def test_the_first_generation_is_random_and_poor():
 
 def test_stagnation_restarts_but_keeps_the_champion():
     evolution, rows = evolved(
-        12, restart_after=3, variation={"repair": 0, "mutation": 0, "crossover": 0}
+        0, restart_after=3, variation={"repair": 0, "mutation": 0, "crossover": 0}
     )
+    merits = []
+    for _ in range(12):
+        rows.append(evolution.step())
+        merits.append(evolution.records.merit(evolution.champion.score))
     assert evolution.restarts >= 2
+    assert merits == sorted(merits, reverse=True)
     assert rows[-1]["errors"] in {row["generation_errors"] for row in rows}
 
 
