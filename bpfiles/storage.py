@@ -7,6 +7,8 @@ import contextlib
 import json
 import os
 import re
+import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -68,10 +70,21 @@ def write_file(path: Path, content: str | bytes) -> None:
                 file.write(content.encode() if isinstance(content, str) else content)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(path)
+            rename(draft, path)
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
+
+
+def rename(source: Path, target: Path) -> None:
+    """Move a file over another. Windows refuses while either is open, so there we wait a little."""
+    for pause in (0.01, 0.05, 0.2, 0.5, 1) if sys.platform == "win32" else ():
+        try:
+            os.replace(source, target)
+            return
+        except PermissionError:
+            time.sleep(pause)
+    os.replace(source, target)
 
 
 def is_draft(name: str) -> bool:
@@ -88,7 +101,12 @@ def write_new_file(path: Path, content: str) -> None:
 
 def write_json(path: Path, data: object) -> None:
     """Replace a file with `data` as indented JSON."""
-    write_file(path, json.dumps(data, indent=2, allow_nan=False) + "\n")
+    write_file(path, json_text(data))
+
+
+def json_text(data: object) -> str:
+    """Return `data` as the text of a JSON file."""
+    return json.dumps(data, indent=2, allow_nan=False) + "\n"
 
 
 @contextlib.contextmanager

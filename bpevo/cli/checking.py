@@ -44,12 +44,15 @@ def check(
     """Model-check a behavioral program."""
     import verification
     from bpevo.terminal.output import text
-    from bpfiles import InputError, write_file, write_json
+    from bpfiles import InputError, require_writable, write_output
     from bpfiles.modules import load_program
+    from bpfiles.storage import json_text
     from verification.checker.check import DEFAULT_MAX_STATES
 
     if graph and graph.suffix.lower() not in (".dot", ".gv", ".json"):
         raise InputError(f"{graph}: a graph's file name ends in .dot, .gv or .json")
+    if graph:
+        require_writable(graph)
     with status_line() as status, users_prints_aside():
         result = verification.check(
             load_program(reference),
@@ -67,8 +70,6 @@ def check(
         )
     emit(as_json, result.to_json, lambda: text(result))
     if graph and result.graph:
-        if graph.suffix.lower() == ".json":
-            write_json(graph, result.graph.to_json())
-        else:
-            write_file(graph, result.graph.to_dot())
+        as_data = graph.suffix.lower() == ".json"
+        write_output(graph, json_text(result.graph.to_json()) if as_data else result.graph.to_dot())
     raise typer.Exit({"violated": VIOLATION, "incomplete": NO_VERDICT}.get(result.verdict, 0))
