@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import functools
-import hashlib
 import logging
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
 from numba.core import event
+
+from games.machine_code import with_cache
 
 log = logging.getLogger("bpevo")
 
@@ -32,21 +31,7 @@ def inlined(function: Callable[..., Any]) -> Any:
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:
     options.update(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
-    # Numba looks only at a function's own file, so after an update of a helper it would go on
-    # running the old code. It names the cache after the function.
-    function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # Neither the package's folder nor the user's cache can be written.
-        return numba.njit(**options)(function)
-
-
-@functools.cache
-def _digest(folder: Path) -> str:
-    """Of the sources that compiled code in a folder can draw on: its own, and the games'."""
-    folders = {folder, Path(__file__).parent}
-    files = sorted(file for place in folders for file in place.glob("[!.]*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
+    return with_cache(function, numba.njit(**options))
 
 
 class _Notice(event.Listener):

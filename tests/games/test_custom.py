@@ -1,11 +1,10 @@
-import os
 import shutil
 from pathlib import Path
 
 import pytest
 
 import bpevo
-from games import load_game, solution, solve
+from games import load_game
 
 
 def test_symmetries_are_found(root):
@@ -56,17 +55,3 @@ def test_solve_on_the_command_line(command):
     assert "46,080" in command("solve", "tic-tac-toe").stdout
     refused = command("solve", "connect-four:columns=6,rows=5")
     assert (refused.returncode, "20,000,000 positions" in refused.stderr) == (2, True)
-
-
-def test_solutions_are_cached_and_a_damaged_cache_is_solved_again(monkeypatch):
-    monkeypatch.setenv("BPEVO_CACHE", "cache")
-    game, afresh = load_game("mnk:columns=4,rows=3"), solution.solve.__wrapped__
-    expected = afresh(game).census()
-    (file,) = Path("cache").iterdir()
-    os.utime(file, (0, 0))
-    assert (afresh(game).census(), file.stat().st_mtime) == (expected, 0)
-    content = bytearray(file.read_bytes())
-    content[len(content) // 2] ^= 1
-    file.write_bytes(content)
-    assert afresh(game).census() == solve(game).census()
-    assert file.read_bytes() != content

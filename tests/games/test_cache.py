@@ -1,0 +1,81 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from games import cache, load_game, solution
+
+GAME = load_game("mnk:columns=3,rows=1,connect=2")
+afresh = solution.solve.__wrapped__
+
+
+@pytest.fixture
+def saved(monkeypatch):
+    """The file of a game that is small enough to damage at every byte."""
+    monkeypatch.setenv("BPEVO_CACHE", "cache")
+    monkeypatch.setattr(cache, "_WORTH_SAVING", 0)
+    afresh(GAME)
+    (file,) = Path("cache").iterdir()
+    return file
+
+
+def is_solved_rightly():
+    return afresh(GAME).games() == {"X": 4, "O": 0, "draw": 2}
+
+
+def test_a_large_solution_is_saved_once_and_read_back(monkeypatch):
+    monkeypatch.setenv("BPEVO_CACHE", "cache")
+    game = load_game("connect-four:columns=4,rows=4")
+    solved = afresh(game)
+    monkeypatch.delattr(solution, "build_graph")
+    loaded = afresh(game)
+    assert sum(loaded.games().values()) == 47_982_540
+    for ours, theirs in zip(solved.graph, loaded.graph, strict=True):
+        assert ours.dtype == theirs.dtype and np.array_equal(ours, theirs)
+
+
+def test_no_changed_byte_and_no_other_length_is_believed(saved):
+    content = saved.read_bytes()
+    assert cache.load_graph(GAME) is not None
+    with saved.open("r+b", buffering=0) as file:
+        for at, byte in enumerate(content):
+            file.seek(at)
+            file.write(bytes([byte ^ 1 << at % 8]))
+            assert cache.load_graph(GAME) is None, at
+            file.seek(at)
+            file.write(bytes([byte]))
+        for length in (len(content) + 1, *reversed(range(len(content)))):
+            file.truncate(length)
+            assert cache.load_graph(GAME) is None, length
+
+
+def another_game(file):
+    afresh(load_game("mnk:columns=3,rows=1,connect=3"))
+    (other,) = file.parent.iterdir()
+    other.rename(file)
+
+
+def a_pipe(file):
+    if not hasattr(os, "mkfifo"):
+        pytest.skip("needs named pipes")
+    os.mkfifo(file)
+
+
+@pytest.mark.parametrize("stand_in", [another_game, a_pipe, Path.mkdir, Path.touch])
+def test_what_stands_in_a_files_place_is_replaced(saved, stand_in):
+    saved.unlink()
+    stand_in(saved)
+    assert is_solved_rightly()
+    assert cache.load_graph(GAME) is not None
+
+
+def test_a_cache_that_cannot_be_written_is_done_without(saved, monkeypatch):
+    saved.unlink()
+    saved.mkdir()
+    (saved / "notes.txt").write_text("mine")
+    assert is_solved_rightly()
+    monkeypatch.setenv("BPEVO_CACHE", str(saved / "notes.txt"))
+    assert is_solved_rightly()
+    assert (saved / "notes.txt").read_text() == "mine"
+    assert list(saved.parent.iterdir()) == [saved]
