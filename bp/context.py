@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from typing import Any, NoReturn, Protocol, TypeAlias
 
 from bp.errors import ContextError
-from bp.values import freeze
+from bp.values import freeze, plain
 
 EntityId: TypeAlias = str | int
 
@@ -24,7 +24,7 @@ class Entity:
     kind: str | None
 
     def __init__(self, id: EntityId, kind: str | None = None, **attributes: Any) -> None:
-        if type(id) not in (str, int):
+        if type(id) not in (str, int) and type(id := plain(id)) not in (str, int):
             raise TypeError(f"an entity's id is text or a whole number, not {id!r}")
         frozen = {name: freeze(value) for name, value in attributes.items()}
         self.__dict__.update(frozen, id=id, kind=kind)
@@ -90,7 +90,7 @@ class Context:
     def __getitem__(self, id: EntityId) -> Entity:
         entity = self._source().read(id)
         if entity is None:
-            raise ContextError(f"there is no entity {id!r}")
+            raise ContextError(f"there is no entity {plain(id)!r}")
         return entity
 
     def __contains__(self, id: EntityId) -> bool:
@@ -111,7 +111,7 @@ class Context:
 
     def add(self, id: EntityId, kind: str | None = None, **attributes: Any) -> None:
         """Add an entity. Only in an effect."""
-        changes = self._changes()
+        changes, id = self._changes(), plain(id)
         if id in self:
             raise ContextError(f"entity {id!r} exists already; change it with update()")
         changes[id] = Entity(id, kind, **attributes)
@@ -121,7 +121,8 @@ class Context:
         changes = self._changes()
         if "id" in attributes:
             raise ContextError("an entity's id cannot change; remove it and add another")
-        changes[id] = Entity(**{**self[id].__dict__, **attributes})
+        entity = self[id]
+        changes[entity.id] = Entity(**{**entity.__dict__, **attributes})
 
     def remove(self, id: EntityId) -> None:
         """Remove an entity. Only in an effect."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
-from bp.values import PLAIN_TYPES, freeze
+from bp.values import PLAIN_TYPES, freeze, plain
 
 
 class _EventFields(NamedTuple):
@@ -29,7 +29,7 @@ class Event(_EventFields):
         return f"Event({self.name!r}{data})"
 
     def __str__(self) -> str:
-        return self.name if self.data is None else f"{self.name}({self.data!r})"
+        return self.name if self.data is None else f"{self.name}({_shown(self.data)!r})"
 
     def __or__(self, other: Events) -> EventSet:
         return as_set(self) | other
@@ -39,6 +39,10 @@ class Event(_EventFields):
 
     def __invert__(self) -> EventSet:
         return ~as_set(self)
+
+
+def _shown(data: Any) -> Any:
+    return tuple(map(_shown, data)) if type(data) is tuple else plain(data)
 
 
 IndexKey: TypeAlias = Event | str | None
@@ -192,13 +196,13 @@ def normalise(events: Any, role: str) -> tuple[Event, ...] | EventSet:
         raise TypeError(f"{role} is {events!r}, not an event; write: {_suggestion(events)}")
     else:
         items = tuple(events)
-    plain = True
+    only_events = True
     for item in items:
         if isinstance(item, EventSet):
-            plain = False
+            only_events = False
         elif not isinstance(item, Event):
             raise TypeError(f"{role} holds {item!r}, not an event; write: {_suggestion(item)}")
-    return items if plain else _union(tuple(map(as_set, items)))
+    return items if only_events else _union(tuple(map(as_set, items)))
 
 
 def as_set(events: object, role: str = "the event set") -> EventSet:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -18,12 +19,16 @@ from bp.listeners import Listener, as_listener
 from bp.machine import Machine
 from bp.parts import call_with, holds_event
 from bp.selection import Explanation, Request, Strategy, first_in_order, random_ties
-from bp.statements import Choose, function_name
+from bp.statements import Choose, as_priority, function_name
 from bp.threads import source_name
 from bp.trace import Choice, Trace
+from bp.values import plain
 
 if TYPE_CHECKING:
     from bp.program import Recipe
+
+# On Windows before Python 3.14, Ctrl-C takes effect only when a wait returns.
+_LONGEST_SLEEP = 0.2 if sys.platform == "win32" else None
 
 
 class Run:
@@ -41,7 +46,7 @@ class Run:
         listeners: Iterable[Listener | Callable[[Event], object]] = (),
         choices: Iterable[Choice] = (),
     ) -> None:
-        self._random = Random(seed)
+        self._random = Random(plain(seed))
         self._strategy = strategy
         self._listeners = [as_listener(listener) for listener in listeners]
         self._events: list[Event] = []
@@ -139,7 +144,7 @@ class Run:
         """
         if not isinstance(event, Event):
             raise TypeError(f'post() takes an event, not {event!r}; write: Event("name")')
-        self._inbox.put(event, priority)
+        self._inbox.put(event, as_priority(priority))
 
     def stop(self) -> None:
         """Make `serve` return as soon as nothing more can be selected."""
@@ -152,7 +157,7 @@ class Run:
         with self:
             while (busy := self._serve_one(woken.clear)) is not None:
                 if not busy:
-                    woken.wait()
+                    woken.wait(_LONGEST_SLEEP)
         return self.trace
 
     async def serve_async(self) -> Trace:

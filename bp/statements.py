@@ -7,6 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from bp.events import Event, Events, EventSet, normalise
+from bp.values import plain, real_number
 
 Behaviour: TypeAlias = Generator[Any, Any, Any]
 """The return type of a b-thread."""
@@ -68,10 +69,8 @@ def sync(
                 "request takes events, not an event set, because one of them must be picked; "
                 'write: request=[Event("a"), Event("b")]'
             )
-    if type(priority) is not int and (
-        not isinstance(priority, int | float) or priority != priority
-    ):
-        raise TypeError(f"priority is {priority!r}, not a number")
+    if type(priority) is not int and (type(priority) is not float or priority != priority):
+        priority = as_priority(priority)
     return _new(
         Sync,
         (
@@ -85,6 +84,13 @@ def sync(
     )
 
 
+def as_priority(priority: object) -> float:
+    """Return a priority as one of Python's own numbers."""
+    if (number := real_number(priority)) is None:
+        raise TypeError(f"priority is {priority!r}, not a number")
+    return number
+
+
 def choose(options: Iterable[Any] | Mapping[Any, float]) -> Choose:
     """Pick one option at random: `side = yield choose({"heads": 1, "tails": 3})`.
 
@@ -92,18 +98,22 @@ def choose(options: Iterable[Any] | Mapping[Any, float]) -> Choose:
     the model checker follows every option whose weight is above 0.
     """
     if isinstance(options, Mapping):
-        pairs = list(options.items())
+        pairs = [(option, _as_weight(option, weight)) for option, weight in options.items()]
     elif isinstance(options, set | frozenset):
         pairs = [(option, 1) for option in sorted(options, key=repr)]
     else:
         pairs = [(option, 1) for option in options]
-    for option, weight in pairs:
-        if not isinstance(weight, int | float) or not 0 <= weight < math.inf:
-            raise ValueError(f"the weight of {option!r} is {weight!r}, not a number from 0 up")
     possible = [pair for pair in pairs if pair[1] > 0]
     if not possible:
         raise ValueError("choose() needs at least one option with a weight above 0")
     return Choose(*zip(*possible, strict=True))
+
+
+def _as_weight(option: object, weight: Any) -> float:
+    number = weight if type(weight) in (int, float) else real_number(weight)
+    if number is None or not 0 <= number < math.inf:
+        raise ValueError(f"the weight of {option!r} is {weight!r}, not a number from 0 up")
+    return number
 
 
 def start(function: ThreadFunction, *arguments: Any, name: str | None = None) -> Start:
@@ -133,6 +143,7 @@ def _default_name(function: ThreadFunction, arguments: tuple[Any, ...]) -> str:
         return function_name(function)
     # Other objects show their address, which differs from one run to the next.
     shown = [
-        str(value) if isinstance(value, Event | str | int | float) else "..." for value in arguments
+        str(value) if isinstance(plain(value), Event | str | int | float) else "..."
+        for value in arguments
     ]
     return f"{function_name(function)}({', '.join(shown)})"

@@ -1,11 +1,14 @@
-"""Immutable values, for event data and entity attributes."""
+"""Immutable values for event data and entity attributes, and Python's own numbers."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from numbers import Real
 from typing import Any, NoReturn
 
 PLAIN_TYPES = frozenset({type(None), bool, int, float, str, bytes})
+_BY_NUMPY_KIND: dict[Any, type] = {"b": bool, "i": int, "u": int, "f": float, "U": str}
 
 
 class Constant:
@@ -47,6 +50,28 @@ class FrozenMap(Mapping[Any, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return FrozenMap, (self._items,)
+
+
+def plain(value: Any) -> Any:
+    """Return a NumPy number, truth value or text as Python's own, and anything else as it is.
+
+    NumPy's overflow, and their comparisons round, so that equal ones can hash differently.
+    """
+    kind = type(value)
+    if kind in PLAIN_TYPES or not hasattr(kind, "dtype") or getattr(value, "shape", None) != ():
+        return value
+    convert = _BY_NUMPY_KIND.get(getattr(value.dtype, "kind", None))
+    return convert(value) if convert else value
+
+
+def real_number(value: Any) -> float | None:
+    """Return any real number as an `int` or a `float`, and `None` for NaN and all else."""
+    number = plain(value)
+    if not isinstance(number, int | float):
+        if not isinstance(number, Real | Decimal):
+            return None
+        number = float(number)
+    return number if number == number else None
 
 
 def freeze(value: Any) -> Any:

@@ -6,9 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
+from operator import index
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from bp import Constant, Event, EventSet, named
+from bp.values import plain
 
 Side: TypeAlias = Literal["X", "O"]
 SIDES: tuple[Side, Side] = ("X", "O")
@@ -32,17 +34,20 @@ class Move(NamedTuple):
     @classmethod
     def of(cls, event: Event) -> Move:
         """Return the move that an event stands for."""
-        return cls("X" if event.name.endswith("X") else "O", event.data, event.name[0] == "p")
+        return cls(
+            "X" if event.name.endswith("X") else "O", plain(event.data), event.name[0] == "p"
+        )
 
     @classmethod
     def numbered(cls, side: Side, number: int) -> Move:
         """Return the move with this `number`."""
+        number = index(number)
         return cls(side, number // 2 + 1, bool(number % 2))
 
     @property
     def number(self) -> int:
         """The move's index in compiled code, whichever side makes it. Lower cells come first."""
-        return 2 * (self.cell - 1) + self.pop
+        return 2 * (index(self.cell) - 1) + bool(self.pop)
 
     @property
     def event(self) -> Event:
@@ -59,17 +64,17 @@ class Move(NamedTuple):
 
 def X(cell: int) -> Event:
     """Return the event of X marking a cell."""
-    return Event("X", cell)
+    return Event("X", cell if type(cell) is int else plain(cell))
 
 
 def O(cell: int) -> Event:  # noqa: E743
     """Return the event of O marking a cell."""
-    return Event("O", cell)
+    return Event("O", cell if type(cell) is int else plain(cell))
 
 
 def cell_mask(cells: Iterable[int]) -> int:
     """Return the cells as bits, cell 1 lowest."""
-    return sum(1 << (cell - 1) for cell in set(cells))
+    return sum(1 << (index(cell) - 1) for cell in set(cells))
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from itertools import pairwise
+from operator import index
 from typing import NamedTuple
 
 from bpfiles import InputError
@@ -28,14 +29,14 @@ class Position(NamedTuple):
 
     def mark(self, cell: int) -> Side | None:
         """Return whose mark is on a cell."""
-        bit = 1 << (cell - 1)
+        bit = 1 << (index(cell) - 1)  # A NumPy integer would overflow.
         return "X" if self.crosses & bit else "O" if self.noughts & bit else None
 
     def playable(self, cell: int) -> bool:
         """Return whether a cell is empty and, under gravity, supported."""
         taken = (self.crosses | self.noughts) << 1
         support = self.game.below.get(cell)
-        return not taken >> cell & 1 and (support is None or bool(taken >> support & 1))
+        return not taken >> index(cell) & 1 and (support is None or bool(taken >> support & 1))
 
     def moves(self) -> list[Move]:
         """Return the legal moves, lowest cells first; none when the game is over."""
@@ -56,9 +57,9 @@ class Position(NamedTuple):
             stack = next(stack for stack in self.game.stacks if stack[0] == move.cell)
             crosses, noughts = fallen(crosses, stack), fallen(noughts, stack)
         elif move.side == "X":
-            crosses |= 1 << (move.cell - 1)
+            crosses |= 1 << (index(move.cell) - 1)
         else:
-            noughts |= 1 << (move.cell - 1)
+            noughts |= 1 << (index(move.cell) - 1)
         return Position(self.game, other(move.side), crosses, noughts, self.plies + 1)
 
     def lines(self, side: Side) -> int:

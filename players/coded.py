@@ -14,6 +14,7 @@ from bp.parts import Binding
 from bp.program import recipe_of
 from bp.statements import Choose, Start, Sync
 from bp.threads import bad_yield, instantiate, source_name
+from bp.values import plain
 from bpfiles import InputError
 from bpfiles.modules import users_error
 from games import Game
@@ -79,7 +80,7 @@ class _Guard(Constant):
         if type(statement) is Choose:
             return "uses choose(); a player requests all its options instead, and they tie"
         for event in statement.request:
-            if event not in self.own or type(event.data) is not int:
+            if event not in self.own or type(plain(event.data)) is not int:
                 return f"requests {event}, but a player may request only its own moves"
         for event in self.others:
             if event in statement.block:

@@ -5,13 +5,15 @@ from __future__ import annotations
 from bpfiles.errors import Problem, quoted
 from games import Game
 from players.model import CONDITION_KINDS, EVENT_KINDS, ROLES, Context, Player, Step, Term
+from players.plain_numbers import with_plain_numbers
 
 MAX_LIVE_STEPS = 100_000
 MAX_PRIORITY = 10**15
 
 
 def validate(player: Player) -> Player:
-    """Return the player, or raise a `Problem` that says where it is wrong."""
+    """Return the player with Python's own numbers, or raise a `Problem` that says what is wrong."""
+    player = with_plain_numbers(player)
     live_steps = 0
     for index, context in enumerate(player.contexts):
         try:
@@ -54,7 +56,7 @@ def _validate_context(context: Context, game: Game) -> None:
 def _validate_step(step: Step, context: Context, game: Game, *location: str | int) -> None:
     if not (step.request or step.wait or step.block):
         raise Problem("a step needs a request, a wait or a block", *location)
-    if not abs(step.priority) <= MAX_PRIORITY:
+    if not isinstance(step.priority, int | float) or not abs(step.priority) <= MAX_PRIORITY:
         raise Problem("a priority lies between -1e15 and 1e15", *location, "priority")
     for role in ROLES:
         for index, term in enumerate(getattr(step, role)):

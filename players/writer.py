@@ -9,6 +9,7 @@ from bpfiles import to_yaml, write_file
 from bpfiles.dumping import Inline
 from games.catalogue import describe_game
 from players.model import ROLES, Context, Player, Step
+from players.plain_numbers import with_plain_numbers
 
 
 def write_player(player: Player, path: Path | str) -> None:
@@ -18,6 +19,7 @@ def write_player(player: Player, path: Path | str) -> None:
 
 def player_data(player: Player) -> dict[str, Any]:
     """Return a player file's content as plain data."""
+    player = with_plain_numbers(player)
     return {
         "format": 1,
         **_given(name=player.name, game=describe_game(player.game), first=player.first),
