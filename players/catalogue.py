@@ -75,7 +75,7 @@ def load_player(player: Any, game: Game | str | None = None) -> AnyPlayer:
             return _FOR_ANY_GAME[name][0](fallback)
         if name in built_in_players():
             return read_player(_FILES / f"{name}.yaml", chosen)
-        if not os.path.exists(text) and not Path(text).suffix and os.sep not in text:
+        if not os.path.exists(text) and not Path(text).suffix and Path(text).name == text:
             raise InputError(unknown("player", text, built_in_players()))
     return read_any_player(Path(text), chosen)
 
