@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import io
+import os
+import sys
+import threading
 import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 History = Sequence[Mapping[str, float]]
 
+_DRAWING = threading.Lock()
 _POINTS = 300
 _LINEAR_BELOW = 1e-3
 _STYLE: Any = {
@@ -33,7 +38,35 @@ class Plot(NamedTuple):
     caption: str
 
 
-@matplotlib.rc_context(_STYLE)
+@contextlib.contextmanager
+def _own_settings() -> Iterator[None]:
+    """Draw with matplotlib's defaults and our style, and then put the user's settings back."""
+    # The settings are global, so two threads at once would put back each other's.
+    with _DRAWING:
+        matplotlib = _import_matplotlib()
+        # rcParamsDefault is free of any matplotlibrc. A backend would outlast rc_context.
+        defaults = {
+            key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"
+        }
+        with matplotlib.rc_context(defaults | _STYLE):
+            yield
+
+
+def _import_matplotlib() -> Any:
+    # An MPLBACKEND that is not installed, as a notebook can pass on, makes the import fail.
+    backend = None if "matplotlib" in sys.modules else os.environ.pop("MPLBACKEND", None)
+    try:
+        import matplotlib
+    finally:
+        if backend is not None:
+            os.environ["MPLBACKEND"] = backend
+    if backend:
+        with contextlib.suppress(ValueError):
+            matplotlib.rcParams["backend"] = backend
+    return matplotlib
+
+
+@_own_settings()
 def learning_curves(variants: Mapping[str, Sequence[History]]) -> list[Plot]:
     """Plot the champion's errors and size; over several runs, the median and quartiles."""
     plots = []
@@ -66,7 +99,7 @@ def learning_curves(variants: Mapping[str, Sequence[History]]) -> list[Plot]:
     return plots
 
 
-@matplotlib.rc_context(_STYLE)
+@_own_settings()
 def front(points: Sequence[Mapping[str, Any]], caption: str) -> Plot:
     """Plot the fewest errors that were reached at each size."""
     kept: list[tuple[float, float]] = []
@@ -80,6 +113,9 @@ def front(points: Sequence[Mapping[str, Any]], caption: str) -> Plot:
 
 
 def _axes(across: str, up: str) -> tuple[Figure, Any]:
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator
+
     figure = Figure(figsize=(4.8, 3.4), layout="constrained")
     axes = figure.subplots()
     axes.set(xlabel=across, ylabel=up)
@@ -99,7 +135,10 @@ def _image(figure: Figure, caption: str) -> Plot:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables have the name in full.
         figure.savefig(
-            buffer, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
+            buffer,
+            format="svg",
+            backend="svg",
+            metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")),
         )
     return Plot(
         f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}", caption
