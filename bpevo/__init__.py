@@ -10,6 +10,7 @@ from bpevo.pinning import pin_packages
 if TYPE_CHECKING:
     from bpevo.api import (
         InputError,
+        LimitReached,
         compare,
         evolve,
         explain,
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "InputError",
+    "LimitReached",
     "compare",
     "evolve",
     "explain",

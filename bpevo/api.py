@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -9,12 +10,16 @@ from typing import Any
 
 from bpevo.html import pages, sections
 from bpevo.terminal.results import as_text
-from bpfiles import InputError, write_file
+from bpfiles import InputError, LimitReached, require_writable, write_output
 from bpfiles.display import renderers
+from bpfiles.errors import described
+from bpfiles.outputs import Outputs
+from bpfiles.schema import plain_numbers
+from bpfiles.work import activity
 from experiments import comparison, results, training
-from experiments.batches import PLAN, run_batch
-from experiments.config import TRAINING, find_config, overridden
-from experiments.folder import REPORT, RESULT, default_folder
+from experiments.batches import run_batch
+from experiments.config import TRAINING, Config, find_config, overridden
+from experiments.folder import PLAN, REPORT, RESULT, default_folder
 from experiments.plans import make_plan, with_sweeps
 from experiments.results import Run
 from experiments.running import run_experiment
@@ -28,9 +33,11 @@ from players.outside import with_timeout
 from verification import explanation
 from verification.engines import verify_seat
 from verification.figures import BothSeats, Verification
+from verification.memory import MemoryLimit, memory_limited
 
 __all__ = [
     "InputError",
+    "LimitReached",
     "compare",
     "evolve",
     "explain",
@@ -43,6 +50,9 @@ __all__ = [
 
 renderers.update(text=as_text, html=pages.fragment)
 
+# A program of the first generation with its child and their faults, measured on tic-tac-toe.
+_BYTES_PER_PROGRAM = 20_000
+
 
 def evolve(
     config: str | Path | Mapping[str, Any] = "quickstart",
@@ -51,6 +61,7 @@ def evolve(
     out: str | Path | None = None,
     generations: int | None = None,
     max_seconds: float | None = None,
+    max_memory: float | None = None,
     game: Game | str | None = None,
     overrides: Mapping[str, Any] | Iterable[str] = (),
     resume: bool = False,
@@ -67,7 +78,9 @@ def evolve(
     `config` is a path, a bundled name or a mapping. `overrides` sets any key, as in
     `{"grammar.symmetry": False}`. With seeds, a sweep, variants or a cluster, the result is a
     `Batch`. `progress` is given a row for each generation or, in a batch, for each run.
+    At `max_memory` megabytes a run raises `LimitReached`, and can be resumed.
     """
+    workers, seeds = plain_numbers(workers), plain_numbers(seeds)
     if type(workers) is not int or workers < 1 or (workers > 1 and cluster):
         raise InputError("give either a number of workers from 1 up, or a cluster")
     if seed is not None and seeds is not None:
@@ -85,19 +98,42 @@ def evolve(
     if seed is not None:
         _, document = document.split(["seeds"])
     plan = make_plan(with_sweeps(overridden(document, overrides, options), sweep))
-    for variant in plan.variants.values():
-        if variant.plugins != plugins.names():
-            raise InputError(f"this config needs {', '.join(variant.plugins)} passed from Python")
-        solve(variant.game)  # A game that is too large should leave no folder behind.
     folder = None if out is None else Path(out)
     result: Run | Batch
-    if plan.is_batch or cluster:
-        result = run_batch(plan, folder, resume, workers, cluster, plugins, progress)
-    else:
-        folder = folder or default_folder(f"{plan.base.name}-seed{plan.base.seed}", resume)
-        result = run_experiment(plan.base, folder, resume, plugins=plugins, progress=progress)
-    report(result)
+    with memory_limited(max_memory):
+        for variant in plan.variants.values():
+            if variant.plugins != plugins.names():
+                needed = ", ".join(variant.plugins)
+                raise InputError(f"this config needs {needed} passed from Python")
+            if not cluster:
+                _require_room(variant, max_memory)
+            solve(variant.game)  # A game that is too large should leave no folder behind.
+        if plan.is_batch or cluster:
+            result = run_batch(
+                plan, folder, resume, workers, cluster, plugins, max_memory, progress
+            )
+        else:
+            folder = folder or default_folder(f"{plan.base.name}-seed{plan.base.seed}", resume)
+            result = run_experiment(plan.base, folder, resume, plugins=plugins, progress=progress)
+        try:
+            report(result)
+        except Exception as error:
+            logging.getLogger("bpevo").warning(
+                "The run is saved, but its report could not be written (%s). "
+                "Try again with: bpevo report %s",
+                described(error),
+                result.folder,
+            )
     return result
+
+
+def _require_room(config: Config, max_memory: float | None) -> None:
+    limit, needed = MemoryLimit(max_memory), config.population * _BYTES_PER_PROGRAM
+    if needed > limit.megabytes * 2**20:
+        raise InputError(
+            f"population: {config.population:,} programs need about {needed >> 20:,} MB, but the "
+            f"memory limit is {limit.megabytes:,.0f} MB; lower it, or raise --max-memory"
+        )
 
 
 def load_run(folder: str | Path) -> Any:
@@ -113,19 +149,23 @@ def verify(
     engine: str | None = None,
     max_states: int | None = None,
     max_seconds: float | None = None,
+    max_memory: float | None = None,
     timeout: float | None = None,
 ) -> Verification | BothSeats:
     """Walk every game that a player can play as O, and return its exact figures.
 
     `player` is a `Player`, a file, a built-in name, `file.py:name`, b-threads or `exec:COMMAND`.
     `first` is `X`, `O` or `both`, by default the seat that the player was made for. `timeout`
-    limits each answer of an outside program.
+    limits each answer of an outside program. At any other limit, such as `max_memory` in
+    megabytes, the result's basis is `incomplete`.
     """
+    max_states, max_seconds, timeout = map(plain_numbers, (max_states, max_seconds, timeout))
     loaded = with_timeout(load_player(player, game), timeout)
     openers = seats(first or loaded.first)
-    found = BothSeats(
-        {side: verify_seat(loaded, side, engine, max_states, max_seconds) for side in openers}
-    )
+    with memory_limited(max_memory):
+        found = BothSeats(
+            {side: verify_seat(loaded, side, engine, max_states, max_seconds) for side in openers}
+        )
     return found if len(openers) > 1 else found[openers[0]]
 
 
@@ -140,7 +180,8 @@ def compare(
 
     On a game that is too large to solve, each figure is sampled from `games` games.
     """
-    return comparison.compare(players, game, games, seed, timeout)
+    with memory_limited(None):
+        return comparison.compare(players, game, games, seed, timeout)
 
 
 def train(
@@ -173,7 +214,8 @@ def explain(
     moves = None if spelled is None else spelled.replace(",", " ").split()
     if moves and (opener := moves[0][0].upper()) in ("X", "O") and first is None:
         first = opener
-    return explanation.explain(loaded, seats(first or loaded.first), moves)
+    with memory_limited(None):
+        return explanation.explain(loaded, seats(first or loaded.first), moves)
 
 
 def report(
@@ -185,25 +227,35 @@ def report(
     """Write one self-contained HTML file, and return its path.
 
     The subject is a player, several players, a comparison, or a run or batch or its folder.
+    A file of that name which the user wrote or edited is kept beside the new one.
     """
-    subject = subjects[0] if len(subjects) == 1 else compare(*subjects, game=game)
+    subject = subjects[0] if len(subjects) == 1 else None
     if isinstance(subject, str | Path) and first is None and game is None and _is_run(subject):
         subject = load_run(subject)
-    if isinstance(subject, Run | Batch):
-        page = sections.of_run(subject) if isinstance(subject, Run) else sections.of_batch(subject)
-        out = out or subject.folder / REPORT
-    elif isinstance(subject, comparison.Comparison):
-        page = sections.of_comparison(subject)
-    else:
-        player = load_player(subject, game)
-        page = sections.of_player(player, verify(player, first=first))
-    path = Path(out or REPORT)
+    home = subject.folder if isinstance(subject, Run | Batch) and not out else None
+    path = home / REPORT if home else Path(out or REPORT)
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{path}: a report's file name ends in .html")
-    if not out and os.path.lexists(path) and not pages.is_report(path):
+    if not (out or home) and os.path.lexists(path) and not pages.is_report(path):
         raise InputError(f"{path}: exists and is not one of bpevo's; name another with --out")
-    write_file(path, pages.document(page))
+    require_writable(path)
+    with memory_limited(None), activity("Writing the report"):
+        subject = subject if len(subjects) == 1 else compare(*subjects, game=game)
+        content = pages.document(_page(subject, first, game))
+    if home:
+        Outputs(home).write(REPORT, content)
+    else:
+        write_output(path, content)
     return path
+
+
+def _page(subject: Any, first: str | None, game: Game | str | None) -> sections.Page:
+    if isinstance(subject, Run | Batch):
+        return sections.of_run(subject) if isinstance(subject, Run) else sections.of_batch(subject)
+    if isinstance(subject, comparison.Comparison):
+        return sections.of_comparison(subject)
+    player = load_player(subject, game)
+    return sections.of_player(player, verify(player, first=first))
 
 
 def export(player: Any, *, to: str = "bp", game: Game | str | None = None) -> str:

@@ -8,7 +8,7 @@ from experiments.summary import Batch
 from verification.differences import Difference
 from verification.duels import Duel
 from verification.explanation import Rule
-from verification.figures import Verification, percent
+from verification.figures import FINISHED, Verification, percent
 from verification.lines import Mistake
 
 Rows = tuple[list[str], list[list[str]]]
@@ -68,8 +68,15 @@ def figure_rows(figures: Verification) -> list[list[str]]:
             f"wins taken {percent(figures.wins_taken)}, blocks made {percent(figures.blocks_made)}",
         ],
         ["basis", f"{figures.basis}, {figures.engine} engine, {figures.states:,} states"],
+        *([["engines", _engines(figures.engines)]] if figures.engines else []),
         *([["faults", _faults(figures.faults)]] if figures.faults else []),
     ]
+
+
+def _engines(endings: dict[str, str]) -> str:
+    if set(endings.values()) == {FINISHED}:
+        return f"{' and '.join(endings)} both finished, and agree"
+    return "; ".join(f"{engine} {ending}" for engine, ending in endings.items())
 
 
 def _faults(counts: dict[str, int]) -> str:

@@ -5,10 +5,12 @@ from bpfiles.dumping import to_yaml
 from bpfiles.errors import InputError
 from bpfiles.outputs import require_writable, write_output
 from bpfiles.storage import read_json, write_file, write_json
+from bpfiles.work import LimitReached
 
 __all__ = [
     "Document",
     "InputError",
+    "LimitReached",
     "read_json",
     "require_writable",
     "to_yaml",

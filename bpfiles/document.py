@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from bpfiles.errors import InputError, Location, Problem, quoted
 from bpfiles.parsing import Node, normal_key, parse
+from bpfiles.schema import plain_numbers
 from bpfiles.storage import read_text
 
 _Model = TypeVar("_Model", bound=BaseModel)
@@ -140,6 +141,7 @@ class Document:
 
 
 def _node(data: Any, source: str) -> Node:
+    data = plain_numbers(data)
     if isinstance(data, Mapping):
         return Node({normal_key(str(key)): _node(data[key], source) for key in data}, source)
     if isinstance(data, list | tuple | range):

@@ -27,6 +27,14 @@ def quoted(value: object) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
 
 
+def described(error: BaseException) -> str:
+    """Return an exception's kind and text, even if its own `__str__` is faulty."""
+    try:
+        return f"{type(error).__name__}: {error}".removesuffix(": ")
+    except Exception:
+        return type(error).__name__
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
     """Return the message for a name that is not among `known`."""
     options = list(known)

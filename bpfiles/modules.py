@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import importlib.util
 import inspect
@@ -9,13 +10,16 @@ import os
 import re
 import sys
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from bp import Program
-from bpfiles.errors import InputError, unknown
+from bpfiles.errors import InputError, described, unknown
+from bpfiles.work import LimitReached
 
+_PRIVATE = "_bpevo_user_"
 _REFERENCE = re.compile(r"(?P<file>.+\.py)(?::(?P<name>\w*))?")
 
 
@@ -32,20 +36,16 @@ def load_python(reference: str, default_name: str) -> tuple[Any, ModuleType]:
     path, name = Path(match["file"]), match["name"] or default_name
     if not os.path.isfile(path):
         raise InputError(f"{path}: there is no such file")
-    private = "_bpevo_user_" + hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]
+    private = _PRIVATE + hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]
     specification = importlib.util.spec_from_file_location(private, path)
     assert specification is not None
     module = sys.modules[private] = importlib.util.module_from_spec(specification)
     # Last, so that the file finds its neighbours but none of them can hide one of our packages.
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)
-    try:
+    with _users_code(str(path)):
         # Compiled here because a cached .pyc can miss an edit made within the same second.
         exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
-    except SyntaxError as error:
-        raise InputError(f"{error.filename or path}:{error.lineno or 1}: {error.msg}") from error
-    except (Exception, SystemExit) as error:
-        raise users_error(error, str(path)) from error
     if not hasattr(module, name):
         public = [key for key in vars(module) if not key.startswith("_")]
         raise InputError(f"{path}: {unknown('name', name, public)}")
@@ -56,10 +56,8 @@ def load_program(reference: str) -> Program:
     """Return the `Program` that a file holds, or that a function in it returns."""
     found, _ = load_python(reference, "program")
     if inspect.isfunction(found) and not inspect.isgeneratorfunction(found):
-        try:
+        with _users_code(found.__code__.co_filename):
             found = found()
-        except (Exception, SystemExit) as error:
-            raise users_error(error, found.__code__.co_filename) from error
     if not isinstance(found, Program):
         raise InputError(f"{reference}: is a {type(found).__name__}, not a bp.Program")
     return found
@@ -69,4 +67,23 @@ def users_error(error: BaseException, file: str) -> InputError:
     """Describe an exception by the last line of `file` that it passed through."""
     frames = traceback.extract_tb(error.__traceback__)
     lines = [f":{frame.lineno}" for frame in frames if frame.filename == file]
-    return InputError(f"{file}{lines[-1] if lines else ''}: {type(error).__name__}: {error}")
+    return InputError(f"{file}{lines[-1] if lines else ''}: {described(error)}")
+
+
+def users_file(error: BaseException) -> str | None:
+    """Return the last file loaded by `load_python` that an exception passed through, if any."""
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+    own = [frame for frame in frames if str(frame.f_globals.get("__name__")).startswith(_PRIVATE)]
+    return own[-1].f_code.co_filename if own else None
+
+
+@contextlib.contextmanager
+def _users_code(file: str) -> Iterator[None]:
+    try:
+        yield
+    except (KeyboardInterrupt, MemoryError, LimitReached):
+        raise
+    except SyntaxError as error:
+        raise InputError(f"{error.filename or file}:{error.lineno or 1}: {error.msg}") from error
+    except BaseException as error:
+        raise users_error(error, file) from error

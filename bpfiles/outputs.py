@@ -12,6 +12,7 @@ import itertools
 import logging
 import os
 import tempfile
+from collections.abc import Container
 from pathlib import Path
 
 import platformdirs
@@ -21,6 +22,8 @@ from bpfiles.storage import read_json, rename, write_file, write_json, writing
 
 RECORD = ".written.json"
 _FORMAT = 1
+# A RuntimeError says that the user has no home folder, and so no cache.
+_NO_RECORD = (InputError, OSError, RuntimeError)
 
 
 def require_writable(path: Path) -> None:
@@ -48,15 +51,26 @@ class Outputs:
 
     def write(self, name: str, content: str | bytes) -> None:
         """Write a file in one step, having set aside one that is the user's."""
-        path, data = self.folder / name, content.encode() if isinstance(content, str) else content
-        old, new = _file_digest(path), hashlib.sha256(data).hexdigest()
+        path = self.folder / name
+        old, new = _file_digest(path), _digest(content)
         if old != new and not self.is_unedited(name):
             self.set_aside(name)
-        # The old checksum stays for now, since a kill can come between the record and the file.
-        self._note(name, [new, *filter(None, [old and _file_digest(path)])])
+        # Both checksums for now, since a kill can come between the record and the file.
+        self.note(name, [new, old] if old and path.exists() else [new])
         if old != new:
-            write_file(path, data)
-            self._note(name, [new])
+            write_file(path, content)
+            self.note(name, [new])
+
+    def adopt(self, name: str, content: str | bytes) -> None:
+        """Record a file as bpevo's own, if it holds exactly this."""
+        if _file_digest(self.folder / name) == _digest(content):
+            self.note(name, [_digest(content)])
+
+    def tidy(self, subfolder: str, keep: Container[str]) -> None:
+        """Remove bpevo's other files from a subfolder. The user's stay where they are."""
+        for path in (self.folder / subfolder).glob("*"):
+            if (name := f"{subfolder}/{path.name}") not in keep:
+                self.remove(name)
 
     def remove(self, name: str) -> None:
         """Remove a file if it is as bpevo wrote it."""
@@ -84,7 +98,22 @@ class Outputs:
 
     def is_unedited(self, name: str) -> bool:
         """Return whether a file is there, exactly as bpevo wrote it."""
-        return _file_digest(self.folder / name) in self._read(name).get(name, ())
+        return any(
+            digest == _file_digest(self.folder / name) for digest in self._read(name).get(name, ())
+        )
+
+    def knows(self, name: str) -> bool:
+        """Return whether the record has this name."""
+        return name in self._read(name)
+
+    def note(self, name: str, digests: list[str]) -> None:
+        """Record the SHA-256 checksums by which a file is known to be bpevo's own."""
+        known = self._read(name)
+        if set(known.get(name, ())) != set(digests):
+            with contextlib.suppress(*_NO_RECORD):
+                record = self._record(name)
+                record.parent.mkdir(parents=True, exist_ok=True)
+                write_json(record, {"format": _FORMAT, "sha256": {**known, name: digests}})
 
     def _record(self, name: str) -> Path:
         if self._ours:
@@ -94,18 +123,15 @@ class Outputs:
         return Path(cache, "written", f"{place[:32]}.json")
 
     def _read(self, name: str) -> dict[str, list[str]]:
-        with contextlib.suppress(InputError, LookupError, TypeError, AttributeError):
+        with contextlib.suppress(*_NO_RECORD, LookupError, TypeError, AttributeError):
             data = read_json(self._record(name))
             if data["format"] == _FORMAT:
                 return {key: list(map(str, sums)) for key, sums in data["sha256"].items()}
         return {}
 
-    def _note(self, name: str, digests: list[str]) -> None:
-        record, known = self._record(name), self._read(name)
-        if set(known.get(name, ())) != set(digests):
-            with contextlib.suppress(InputError, OSError):
-                record.parent.mkdir(parents=True, exist_ok=True)
-                write_json(record, {"format": _FORMAT, "sha256": {**known, name: digests}})
+
+def _digest(content: str | bytes) -> str:
+    return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()
 
 
 def _file_digest(path: Path) -> str | None:

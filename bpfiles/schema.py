@@ -57,6 +57,11 @@ def whole_number(value: Any) -> int:
     raise Problem(f"expected a whole number, not {quoted(value)}")
 
 
+def plain_numbers(value: Any) -> Any:
+    """Return a NumPy number or array as Python's number or list, and anything else as it is."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def _stripped(value: Any) -> Any:
     return value.strip().replace("\N{MINUS SIGN}", "-") if isinstance(value, str) else value
 

@@ -9,7 +9,7 @@ import os
 import re
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -87,16 +87,22 @@ def rename(source: Path, target: Path) -> None:
     os.replace(source, target)
 
 
-def is_draft(name: str) -> bool:
-    """Return whether a file name is one that `write_file` leaves behind when it is killed."""
-    return re.fullmatch(r"\..+\.\d+\.part", name) is not None
+def is_draft(name: str, files: Container[str]) -> bool:
+    """Return whether a name is one that `write_file` leaves, if killed, for a file of `files`."""
+    match = re.fullmatch(r"\.(.+)\.\d+\.part", name)
+    return match is not None and match[1] in files
 
 
 def write_new_file(path: Path, content: str) -> None:
     """Like `write_file`, for a file that the user may go on to edit: it never replaces one."""
+    require_new(path)
+    write_file(path, content)
+
+
+def require_new(path: Path) -> None:
+    """Refuse a name that is taken."""
     if os.path.lexists(path):
         raise InputError(f"{path}: exists already; choose another name")
-    write_file(path, content)
 
 
 def write_json(path: Path, data: object) -> None:

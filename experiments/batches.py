@@ -9,23 +9,32 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from bpfiles import Document, InputError, write_json
-from bpfiles.storage import writing
+from bpfiles import Document, InputError
+from bpfiles.outputs import Outputs
+from bpfiles.storage import json_text
+from bpfiles.work import activity
 from experiments import statistics
 from experiments.cluster import connect, run_on_cluster
 from experiments.config import Config
-from experiments.folder import claimed, default_folder, folder_name
+from experiments.folder import (
+    CHECKPOINT,
+    PLAN,
+    REPORT,
+    SUMMARY,
+    claimed,
+    default_folder,
+    folder_name,
+)
 from experiments.plans import Plan
 from experiments.results import load_run
 from experiments.running import Progress, is_finished
 from experiments.stopping import Interrupted, limits_were_raised, signals_noted
 from experiments.stored import read_stored
-from experiments.summary import SUMMARY, Batch
-from experiments.workers import Job, run_here, run_in_processes
+from experiments.summary import Batch
+from experiments.workers import Job, pickled, run_here, run_in_processes, starts_afresh
 from gp.breeding import Plugins
 
 FORMAT = 1
-PLAN = "batch.json"
 
 
 def run_batch(
@@ -35,17 +44,24 @@ def run_batch(
     workers: int,
     cluster: str | None,
     plugins: Plugins,
+    max_memory: float | None,
     progress: Progress | None,
 ) -> Batch:
     """Run or resume a batch. A seed's result does not depend on where it ran."""
+    if cluster or (workers > 1 and starts_afresh()):
+        pickled(plugins)
     with contextlib.ExitStack() as stack:
         client = cluster and stack.enter_context(connect(cluster))
         folder = out or default_folder(f"{plan.base.name}-batch", resume)
         stack.enter_context(claimed(folder, resume, PLAN))
-        _require_same_plan(plan, folder)
-        jobs = list(_jobs(plan, folder, plugins))
+        outputs, earlier = Outputs(folder), _earlier_plan(plan, folder)
+        jobs = list(_jobs(plan, folder, plugins, max_memory))
         left = [job for job in jobs if not is_finished(job.config, job.folder)]
-        _record_plan(plan, folder)
+        if earlier and not outputs.knows(PLAN):
+            _adopt(earlier, outputs)
+        outputs.withdraw(SUMMARY)
+        outputs.remove(REPORT)
+        outputs.write(PLAN, _plan_text(plan))
         if client:
             finished = run_on_cluster(left, client)
         else:
@@ -59,13 +75,32 @@ def run_batch(
                         done = len(jobs) - len(left) + len(fresh)
                         progress({"done": done, "total": len(jobs), **fresh[job.folder]})
         except Interrupted as stop:
-            raise Interrupted(stop.number, folder) from None
-        rows = [fresh.get(job.folder) or _row(job, folder, None) for job in jobs]
+            raise Interrupted(stop.number, folder, _kept(jobs, folder, bool(cluster))) from None
+        batch = _summary(plan, folder, fresh)
+        for name, content in batch.files().items():
+            outputs.write(name, content)
+        return batch
+
+
+def _summary(plan: Plan, folder: Path, known: dict[Path, statistics.Row]) -> Batch:
+    with activity("Summing up the runs"):
+        jobs = _jobs(plan, folder, Plugins(), None)
+        rows = [known.get(job.folder) or _row(job, folder, None) for job in jobs]
         grouped = {name: [row for row in rows if row["variant"] == name] for name in plan.variants}
         variants = [statistics.describe(name, runs) for name, runs in grouped.items()]
-        batch = Batch(folder, plan.base.name, variants, statistics.rank_tests(grouped), rows)
-        batch.save()
-        return batch
+        return Batch(folder, plan.base.name, variants, statistics.rank_tests(grouped), rows)
+
+
+def _kept(jobs: list[Job], folder: Path, on_cluster: bool) -> str:
+    """Say what a stopped batch has saved, going by the files that are there."""
+    left = [job for job in jobs if not is_finished(job.config, job.folder)]
+    begun = sum((job.folder / CHECKPOINT).exists() for job in left)
+    return (
+        f"{folder} holds {len(jobs) - len(left):,} of {len(jobs):,} runs finished"
+        + (f", and a checkpoint of {begun:,} more" if begun else "")
+        + ("; the cluster's jobs were cancelled, and their work is lost" if on_cluster else "")
+        + ". Add --resume to continue."
+    )
 
 
 class _StoredPlan(BaseModel):
@@ -73,34 +108,41 @@ class _StoredPlan(BaseModel):
     variants: dict[str, dict[str, Any]]
 
 
-def _require_same_plan(plan: Plan, folder: Path) -> None:
+def _earlier_plan(plan: Plan, folder: Path) -> Plan | None:
+    """Return the plan that a folder was run with, if any; refuse one that `plan` cannot resume."""
     path = folder / PLAN
     if not path.exists():
-        return
+        return None
     before = read_stored(path, FORMAT, _StoredPlan)
     if list(before["variants"]) != list(plan.variants):
         raise InputError(f"{folder}: was run with other variants, so it cannot be resumed")
     if not set(before["seeds"]) <= set(plan.seeds):
         raise InputError(f"{folder}: was run with other seeds; seeds can only be added")
+    variants = {}
     for name, config in plan.variants.items():
-        old = Document.of(before["variants"][name], str(path)).validate(Config)
-        limits_were_raised(old, config, folder)
+        variants[name] = Document.of(before["variants"][name], str(path)).validate(Config)
+        limits_were_raised(variants[name], config, folder)
+    return Plan(variants, tuple(before["seeds"]), True)
 
 
-def _record_plan(plan: Plan, folder: Path) -> None:
-    with writing(folder):
-        (folder / SUMMARY).unlink(missing_ok=True)
+def _adopt(earlier: Plan, outputs: Outputs) -> None:
+    """In a folder without a record, recognise the files that are as its plan would make them."""
+    outputs.adopt(PLAN, _plan_text(earlier))
+    for name, content in _summary(earlier, outputs.folder, {}).files().items():
+        outputs.adopt(name, content)
+
+
+def _plan_text(plan: Plan) -> str:
     variants = {name: config.data() for name, config in plan.variants.items()}
-    write_json(folder / PLAN, {"format": FORMAT, "seeds": plan.seeds, "variants": variants})
+    return json_text({"format": FORMAT, "seeds": plan.seeds, "variants": variants})
 
 
-def _jobs(plan: Plan, folder: Path, plugins: Plugins) -> Iterator[Job]:
+def _jobs(plan: Plan, folder: Path, plugins: Plugins, max_memory: float | None) -> Iterator[Job]:
     for number, (name, config) in enumerate(plan.variants.items(), 1):
         home = folder if len(plan.variants) == 1 else folder / f"{number}-{folder_name(name)}"
         for seed in plan.seeds:
-            yield Job(
-                name, config.model_copy(update={"seed": seed}), home / f"seed-{seed}", plugins
-            )
+            seeded = config.model_copy(update={"seed": seed})
+            yield Job(name, seeded, home / f"seed-{seed}", plugins, max_memory)
 
 
 def _row(job: Job, folder: Path, failure: str | None) -> statistics.Row:

@@ -2,90 +2,153 @@
 
 from __future__ import annotations
 
+import contextlib
 import logging
+import queue
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+
 from bpfiles import Document, InputError, write_file
+from bpfiles.outputs import Outputs
 from bpfiles.storage import writing
+from bpfiles.work import guarded
 from experiments.config import Config
-from experiments.folder import CHECKPOINT, CONFIG, HISTORY, RESULT, claimed
-from experiments.workers import Finished, Job, attempt
-from gp.breeding import Plugins
+from experiments.folder import CHAMPION, CHECKPOINT, CONFIG, FRONT, HISTORY, RESULT, claimed
+from experiments.unrecorded import adopt_run
+from experiments.workers import Finished, Job, attempt, pickled
+from verification.memory import MemoryLimit
+
+log = logging.getLogger("bpevo")
 
 _CONNECT_SECONDS = 10
+_TO_RESUME = (CONFIG, HISTORY, CHECKPOINT)
+_LOST = "the scheduler was lost before it came back"
 
 
-def connect(address: str) -> Any:
-    """Return a client of the scheduler at `address`."""
+@contextlib.contextmanager
+def connect(address: str) -> Iterator[Any]:
+    """Give a client of the scheduler at `address`."""
     try:
         from distributed import Client
     except ImportError:
         raise InputError('--cluster needs Dask: in a clone, run pip install ".[cluster]"') from None
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise InputError(f"{address}: no Dask scheduler answers there: {error}") from None
-    if not client.nthreads():
-        logging.getLogger("bpevo").info("The cluster has no workers yet; waiting for one.")
-    return client
+    with contextlib.ExitStack() as stack:
+        # Dask logs a lost connection as tracebacks, and we report it in a sentence.
+        noisy = logging.getLogger("distributed.client"), logging.getLogger("distributed.batched")
+        for logger in noisy:
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
+        try:
+            client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            stack.callback(_close, client)
+            if not client.nthreads():
+                log.info("The cluster has no workers yet; waiting for one.")
+        except (OSError, ValueError) as error:
+            raise InputError(f"{address}: no Dask scheduler answers there: {error}") from None
+        yield client
 
 
 def run_on_cluster(jobs: Sequence[Job], client: Any) -> Finished:
-    """Run the jobs. If a worker dies, the scheduler repeats its job on another."""
-    from distributed import as_completed
+    """Run the jobs, and cancel them if the caller stops. A dead worker's job is repeated."""
+    address, running = client.scheduler.address, dict[Any, Job]()
+    ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    left = dict.fromkeys(job.folder for job in jobs)
+    try:
+        for job in jobs:
+            if client.status == "running":
+                files = _read(job.folder, _TO_RESUME)
+                data = job.config.data(), pickled(job.plugins), job.max_memory, files
+                future = client.submit(_work, *data, version("bpevo"), pure=False)
+                running[future] = job
+                future.add_done_callback(ended.put)
+        while running:
+            try:
+                future = ended.get(timeout=0.2)
+            except queue.Empty:
+                if client.status == "running":
+                    continue
+                break
+            try:
+                failure, files = future.result(timeout=_CONNECT_SECONDS * 6)
+                with claimed(running[future].folder, True, CONFIG):
+                    _bring_home(files, Outputs(running[future].folder))
+            except Exception as error:
+                if client.status != "running":
+                    break
+                failure = f"{type(error).__name__}: {error}"
+            del left[running[future].folder]
+            yield running.pop(future), failure
+    finally:
+        for future in running:
+            future.release()
+    if left:
+        log.warning(
+            "The Dask scheduler at %s stopped answering, with %d runs unfinished. The others "
+            "are saved; start it again, and add --resume.",
+            address,
+            len(left),
+        )
+        yield from ((job, _LOST) for job in jobs if job.folder in left)
 
-    futures = {
-        client.submit(
-            _work,
-            job.config.data(),
-            job.plugins,
-            _files_in(job.folder),
-            version("bpevo"),
-            pure=False,
-        ): job
-        for job in jobs
-    }
-    for future in as_completed(list(futures), loop=client.loop):
-        job = futures.pop(future)
-        try:
-            failure, files = future.result()
-            with claimed(job.folder, True, CONFIG):
-                _store(files, job.folder)
-        except Exception as error:
-            failure = f"{type(error).__name__}: {error}"
-        yield job, failure
+
+def _close(client: Any) -> None:
+    with contextlib.suppress(OSError):  # Closing on a scheduler that hangs times out.
+        client.close(timeout=_CONNECT_SECONDS)
 
 
 def _work(
-    data: dict[str, Any], plugins: Plugins, files: dict[str, bytes], wanted: str
+    data: dict[str, Any],
+    plugins: bytes,
+    max_memory: float | None,
+    files: dict[str, bytes],
+    wanted: str,
 ) -> tuple[str | None, dict[str, bytes]]:
+    from distributed import get_worker
+
     if version("bpevo") != wanted:
         return f"the worker has bpevo {version('bpevo')}, not {wanted}", {}
-    with tempfile.TemporaryDirectory(prefix="bpevo-") as scratch:
-        _store(files, Path(scratch))
+    worker, memory = get_worker(), MemoryLimit(max_memory)
+    task = worker.state.tasks[worker.get_current_task()]
+
+    def reason_to_stop(more_bytes: int) -> str | None:
+        # Dask cannot stop a running task. It marks it, also when the client was killed.
+        return "it was cancelled" if task.state == "cancelled" else memory.exceeded(more_bytes)
+
+    with tempfile.TemporaryDirectory(prefix="bpevo-") as scratch, guarded(reason_to_stop):
+        folder = Path(scratch)
+        for name, content in files.items():
+            write_file(folder / name, content)
         config = Document.of(data, "config").validate(Config)
-        return attempt(Job("", config, Path(scratch), plugins)), _files_in(Path(scratch))
+        failure = attempt(Job("", config, folder, cloudpickle.loads(plugins), None))
+        front = [f"{FRONT}/{path.name}" for path in folder.glob(f"{FRONT}/*")]
+        return failure, _read(folder, [*_TO_RESUME, CHAMPION, *front, RESULT])
 
 
-def _files_in(folder: Path) -> dict[str, bytes]:
-    paths = [path for path in folder.rglob("[!.]*") if path.is_file()]
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in paths}
+def _read(folder: Path, names: Sequence[str]) -> dict[str, bytes]:
+    return {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
 
 
-def _store(files: dict[str, bytes], folder: Path) -> None:
+def _bring_home(files: dict[str, bytes], outputs: Outputs) -> None:
     """Write in an order after any part of which the folder can still be resumed."""
-    if files:
-        with writing(folder):
-            (folder / RESULT).unlink(missing_ok=True)
-    order = {CONFIG: -2, HISTORY: -1, CHECKPOINT: 1, RESULT: 2}
-    for name in sorted(files, key=lambda name: order.get(name, 0)):
-        path = folder / name
-        if not path.resolve().is_relative_to(folder.resolve()):
+    if not files:
+        return
+    adopt_run(outputs)
+    outputs.withdraw(RESULT)
+    for name, old in _read(outputs.folder, (HISTORY, CHECKPOINT)).items():
+        # The worker went on from the checkpoint, and a history that only grows loses nothing.
+        if name == CHECKPOINT or files.get(name, b"").startswith(old):
+            outputs.adopt(name, old)
+    for name, content in files.items():
+        path = outputs.folder / name
+        if not path.parent.resolve().is_relative_to(outputs.folder.resolve()):
             raise InputError(f"a worker sent the file name {name!r}, which is outside the run")
         with writing(path):
             path.parent.mkdir(exist_ok=True)
-        write_file(path, files[name])
+        if name == RESULT:
+            outputs.tidy(FRONT, keep=files)
+        outputs.write(name, content)

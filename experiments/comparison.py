@@ -13,6 +13,8 @@ from typing import Any
 from bp.threads import free_name
 from bpfiles import InputError
 from bpfiles.display import Displayable
+from bpfiles.schema import plain_numbers
+from bpfiles.work import activity
 from games import Game, Position, solve
 from games.game import SIDES
 from games.size import TooLarge
@@ -68,6 +70,7 @@ def compare(
 
     If it is too large to solve, each figure comes from `games` seeded games instead.
     """
+    games, seed, timeout = map(plain_numbers, (games, seed, timeout))
     if type(games) is not int or games < 1:
         raise InputError("the number of games is a whole number from 1 up")
     players = {name: with_timeout(p, timeout) for name, p in _load(references, game).items()}
@@ -76,14 +79,13 @@ def compare(
         solution = solve(shared)
     except TooLarge:
         logging.getLogger("bpevo").info("This game is too large to solve, so it is sampled.")
-        sampled = {
-            name: BothSeats({first: sample_seat(player, first, games, seed) for first in SIDES})
-            for name, player in players.items()
-        }
-        pairs = permutations(players.values(), 2)
-        return Comparison(
-            shared, players, sampled, [sample_duel(a, b, games, seed) for a, b in pairs]
-        )
+        with activity("Sampling"):
+            sampled = {
+                name: BothSeats({first: sample_seat(player, first, games, seed) for first in SIDES})
+                for name, player in players.items()
+            }
+            duels = [sample_duel(a, b, games, seed) for a, b in permutations(players.values(), 2)]
+        return Comparison(shared, players, sampled, duels)
     with contextlib.ExitStack() as stack:
         conducts = {
             (name, first): stack.enter_context(conduct_of(player, first))
@@ -99,6 +101,7 @@ def compare(
             )
             for name, player in players.items()
         }
+        stack.enter_context(activity("Playing head to head"))
         duels = [
             duel(
                 (a, b),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import csv
+import hashlib
 import io
 import itertools
 import math
@@ -16,6 +17,7 @@ from typing import Any
 import filelock
 
 from bpfiles import InputError
+from bpfiles.outputs import RECORD, Outputs
 from bpfiles.storage import is_draft, read_text, writing
 
 CONFIG = "config.yaml"
@@ -25,7 +27,13 @@ CHECKPOINT = "checkpoint.json"
 RESULT = "result.json"
 REPORT = "report.html"
 FRONT = "front"
+PLAN = "batch.json"
+SUMMARY = "summary.json"
+TABLES = ("runs.csv", "summary.csv", "summary.tex")
 _LOCK = ".lock"
+_WRITTEN = (CONFIG, CHAMPION, HISTORY, CHECKPOINT, RESULT, REPORT, PLAN, SUMMARY, *TABLES, RECORD)
+# The last three appear when a folder is merely looked at, on macOS and Windows.
+_NOT_CONTENT = (_LOCK, RECORD, ".DS_Store", "Thumbs.db", "desktop.ini")
 
 
 def folder_name(name: str) -> str:
@@ -65,15 +73,17 @@ def claimed(folder: Path, resume: bool, marker: str | None) -> Iterator[None]:
     try:
         _require_usable(folder, resume, marker, locked=True)
         with writing(folder):
-            for leftover in filter(is_draft, os.listdir(folder)):
-                (folder / leftover).unlink()
+            for name in os.listdir(folder):
+                if is_draft(name, _WRITTEN):
+                    (folder / name).unlink()
         yield
     finally:
         lock.release()
 
 
 def _require_usable(folder: Path, resume: bool, marker: str | None, locked: bool) -> None:
-    names = {name for name in os.listdir(folder) if name != _LOCK and not is_draft(name)}
+    names = {name for name in os.listdir(folder) if not is_draft(name, _WRITTEN)}
+    names.difference_update(_NOT_CONTENT)
     if names and (marker not in names or (marker == CONFIG and not _is_a_run(folder, names))):
         raise InputError(f"{folder}: holds other files; choose an empty or new folder")
     if names and locked and not resume:
@@ -91,32 +101,52 @@ def _is_a_run(folder: Path, names: set[str]) -> bool:
 class History:
     """One CSV row for each generation, kept on disk so that memory stays flat."""
 
-    def __init__(self, path: Path, length: int) -> None:
-        """Continue after `length` bytes, dropping the rows that no checkpoint vouches for."""
-        self._path = path
+    def __init__(self, outputs: Outputs, length: int, rows: int) -> None:
+        """Continue after the `rows` that a checkpoint vouches for, which took `length` bytes."""
+        self._outputs = outputs
+        self._path = outputs.folder / HISTORY
         self._pending = io.StringIO()
+        self._digest = hashlib.sha256()
+        self._rows = rows
         self.length = length
-        with writing(path):
-            if length and (not path.exists() or path.stat().st_size < length):
-                raise InputError(f"{path}: is shorter than the checkpoint says; it was damaged")
+        if self._size() < length:
+            raise InputError(f"{self._path}: is shorter than the checkpoint says; it was damaged")
 
     def add(self, row: dict[str, Any]) -> None:
         """Note a row, to be written at the next `save`."""
         writer = csv.writer(self._pending, lineterminator="\n")
-        if not self.length and not self._pending.tell():
+        if not self._rows and not self._pending.tell():
             writer.writerow(row)
         writer.writerow(row.values())
 
+    def drop_other_lines(self) -> None:
+        """Leave only the rows that are vouched for. A file that the user edited is kept beside."""
+        if os.path.lexists(self._path):
+            with writing(self._path):
+                lines = self._path.read_bytes().splitlines() if self._rows else []
+            rows = [line for line in lines if re.match(rb"\W*generation,|\d+,\d", line)]
+            content = b"".join(row + b"\n" for row in rows[: self._rows + 1])
+            self._outputs.write(HISTORY, content)
+            self._digest, self.length = hashlib.sha256(content), len(content)
+
     def save(self) -> None:
         """Put the noted rows on disk."""
-        content = self._pending.getvalue().encode()
+        if self._size() != self.length:
+            self.drop_other_lines()
+        content, before = self._pending.getvalue().encode(), self._digest.hexdigest()
+        self._digest.update(content)
+        self._outputs.note(HISTORY, [before, self._digest.hexdigest()])
         with writing(self._path), self._path.open("ab") as file:
-            file.truncate(self.length)
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
+        self._rows += content.count(b"\n") - bool(content and not self._rows)
         self.length += len(content)
         self._pending = io.StringIO()
+
+    def _size(self) -> int:
+        with writing(self._path):
+            return self._path.stat().st_size if self._path.exists() else 0
 
 
 def read_history(path: Path) -> list[dict[str, float]]:

@@ -9,16 +9,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from bpfiles import Document, write_file
-from bpfiles.storage import writing
+from bpfiles import Document, LimitReached
+from bpfiles.outputs import Outputs
+from bpfiles.work import activity
 from experiments.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
-from experiments.conclusion import conclude, labelled
+from experiments.conclusion import conclude, player_text
 from experiments.config import Config, commented
 from experiments.folder import (
     CHAMPION,
     CHECKPOINT,
     CONFIG,
-    HISTORY,
+    REPORT,
     RESULT,
     History,
     claimed,
@@ -30,10 +31,11 @@ from experiments.stopping import (
     limits_were_raised,
     reason_to_stop,
     signals_noted,
+    what_is_kept,
 )
+from experiments.unrecorded import adopt_run
 from gp.breeding import Plugins
 from gp.evolution import Evolution
-from players import write_player
 
 log = logging.getLogger("bpevo")
 
@@ -74,42 +76,53 @@ def run_experiment(
     with claimed(folder, resume, CONFIG):
         if is_finished(config, folder):
             return load_run(folder)
-        evolution = make_evolution(config, plugins, min(os.cpu_count() or 1, 2) if alone else 1)
+        with activity("Preparing the search"):
+            evolution = make_evolution(config, plugins, min(os.cpu_count() or 1, 2) if alone else 1)
         seconds, history_bytes = 0.0, 0
         if (folder / CHECKPOINT).exists():
             memento, seconds, history_bytes = read_checkpoint(folder / CHECKPOINT, config.game)
-            evolution.restore(memento)
-        history = History(folder / HISTORY, history_bytes)
+            with activity("Restoring the search"):
+                evolution.restore(memento)
+        outputs = Outputs(folder)
+        history = History(outputs, history_bytes, evolution.generation + 1)
+        adopt_run(outputs)
         # The old result goes first: beside the new limits it would pass for a finished run.
-        with writing(folder / RESULT):
-            (folder / RESULT).unlink(missing_ok=True)
-        write_file(folder / CONFIG, commented(config))
-        stopped_by, seconds = _search(config, folder, evolution, history, seconds, progress)
-        if alone:
-            log.info("Confirming the champion with the runtime engine.")
-        with signals_noted(folder, at_once=True):
-            return conclude(config, folder, evolution, stopped_by, seconds)
+        outputs.withdraw(RESULT)
+        outputs.remove(REPORT)
+        outputs.write(CONFIG, commented(config))
+        history.drop_other_lines()
+        try:
+            stopped_by, seconds = _search(config, outputs, evolution, history, seconds, progress)
+            if alone:
+                log.info("Simplifying and confirming the champion.")
+            with signals_noted(folder, at_once=True):
+                return conclude(config, outputs, evolution, stopped_by, seconds)
+        except LimitReached as limit:
+            raise LimitReached(f"{limit}. {what_is_kept(folder)}") from None
 
 
 def _search(
     config: Config,
-    folder: Path,
+    outputs: Outputs,
     evolution: Evolution,
     history: History,
     seconds: float,
     progress: Progress | None,
 ) -> tuple[str, float]:
+    folder = outputs.folder
+
     def save() -> None:
         history.save()
         write_checkpoint(
             folder / CHECKPOINT, Checkpoint(evolution.memento(), seconds, history.length)
         )
-        write_player(labelled(evolution.champion.player, config), folder / CHAMPION)
+        outputs.write(CHAMPION, player_text(evolution.champion.player, config))
 
     with signals_noted(folder) as signals:
         began, saved = time.monotonic() - seconds, seconds
         while not (reason := reason_to_stop(config, evolution, seconds)):
-            row = evolution.step()
+            with activity(f"Generation {evolution.generation + 1:,}"):
+                row = evolution.step()
             seconds = time.monotonic() - began
             row["seconds"] = round(seconds, 3)
             history.add(row)

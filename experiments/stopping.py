@@ -12,17 +12,26 @@ from typing import Any
 
 from bpfiles import InputError
 from experiments.config import Config
+from experiments.folder import CHECKPOINT
 from gp.evolution import Evolution
 from gp.fitness import Score
 
 
 class Interrupted(KeyboardInterrupt):
-    """A signal stopped a run. Its folder can be resumed."""
+    """A signal stopped a run. Its folder can be resumed, and `kept` says what it holds."""
 
-    def __init__(self, number: int, folder: Path) -> None:
+    def __init__(self, number: int, folder: Path, kept: str | None = None) -> None:
         super().__init__(number, folder)
         self.number = number
         self.folder = folder
+        self.kept = kept or what_is_kept(folder)
+
+
+def what_is_kept(folder: Path) -> str:
+    """Say what a stopped run has saved, and how to go on."""
+    if (folder / CHECKPOINT).exists():
+        return f"{folder} holds the best up to its last checkpoint; add --resume to continue."
+    return f"No generation was saved in {folder} yet."
 
 
 def meets_target(config: Config, optimal: bool, size: int, win_probability: float) -> bool:

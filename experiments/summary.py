@@ -9,16 +9,17 @@ from typing import Any
 
 from pydantic import BaseModel, FiniteFloat
 
-from bpfiles import InputError, write_file, write_json
+from bpfiles import InputError
 from bpfiles.display import Displayable
 from bpfiles.dumping import to_csv
+from bpfiles.storage import json_text
+from experiments.folder import SUMMARY, TABLES
 from experiments.results import Rate, Run, load_run
 from experiments.statistics import MEASURES, Row
 from experiments.stored import read_stored
 from verification.figures import percent
 
 FORMAT = 1
-SUMMARY = "summary.json"
 _LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -61,14 +62,11 @@ class Batch(Displayable):
             rows.append([variant["name"], success, *spreads, percent(rate and rate["median"])])
         return headings, rows
 
-    def save(self) -> None:
-        """Write the summary and its tables into the batch's folder."""
-        write_file(self.folder / "runs.csv", to_csv(self.runs))
-        write_file(
-            self.folder / "summary.csv", to_csv([_flat(variant) for variant in self.variants])
-        )
-        write_file(self.folder / "summary.tex", _latex(*self.table()))
-        write_json(self.folder / SUMMARY, self._stored())
+    def files(self) -> dict[str, str]:
+        """Return the tables and, last, the summary, by their file names."""
+        variants = [_flat(variant) for variant in self.variants]
+        tables = to_csv(self.runs), to_csv(variants), _latex(*self.table())
+        return {**dict(zip(TABLES, tables, strict=True)), SUMMARY: json_text(self._stored())}
 
     def _stored(self) -> dict[str, Any]:
         parts = {"variants": self.variants, "tests": self.tests, "runs": self.runs}

@@ -10,10 +10,11 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from bpfiles import write_file, write_json
 from bpfiles.display import Displayable
 from bpfiles.dumping import to_csv
+from bpfiles.outputs import Outputs
 from bpfiles.schema import Number, Versioned, Whole, one_of
+from bpfiles.storage import json_text
 from experiments.config import commented
 from experiments.folder import CONFIG, HISTORY, claimed
 from experiments.learner import Learner, LearnerSettings
@@ -81,7 +82,8 @@ class Training(Displayable):
 def train(config: TrainingConfig, folder: Path, progress: Progress | None) -> Training:
     """Train into a new folder, and confirm the saved table with the runtime engine."""
     with claimed(folder, False, None):
-        write_file(folder / CONFIG, commented(config))
+        outputs = Outputs(folder)
+        outputs.write(CONFIG, commented(config))
         learner, history = Learner(config), []
         until: dict[str, int | None] = dict.fromkeys(("never-loses", "optimal", "stable"))
         try:
@@ -93,15 +95,16 @@ def train(config: TrainingConfig, folder: Path, progress: Progress | None) -> Tr
                 if until.get(config.stop):
                     break
         finally:
+            outputs.set_aside(TABLE_FILE)
             write_table(
                 folder / TABLE_FILE, learner.table(), config.game, config.first, config.name
             )
-        write_file(folder / HISTORY, to_csv(history))
+        outputs.write(HISTORY, to_csv(history))
         player = load_player(folder / TABLE_FILE)
         found = BothSeats({first: verify_seat(player, first) for first in seats(config.first)})
         verification = found if config.first == "both" else found[config.first]
         result = Training(folder, config, row["games"], until, row["seconds"], verification)
-        write_json(folder / RESULT, {**result.to_json(), "player": TABLE_FILE})
+        outputs.write(RESULT, json_text({**result.to_json(), "player": TABLE_FILE}))
         return result
 
 

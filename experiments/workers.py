@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import _thread
+import contextlib
 import logging
 import multiprocessing
 import os
@@ -13,10 +15,20 @@ from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bpfiles import InputError
+import cloudpickle
+
+from bpfiles import InputError, LimitReached
+from bpfiles.errors import described
 from experiments.config import Config
 from experiments.running import make_evolution, run_experiment
 from gp.breeding import Plugins
+from verification.engines import verify_seat
+from verification.memory import memory_limited
+
+# A fork starts at once, with the kernel and the solved game, but is safe only on Linux.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+_MOST_ON_WINDOWS = 60
+"""Windows cannot wait on more pipes at once."""
 
 
 class Job(NamedTuple):
@@ -26,6 +38,7 @@ class Job(NamedTuple):
     config: Config
     folder: Path
     plugins: Plugins
+    max_memory: float | None
 
 
 Finished = Iterator[tuple[Job, str | None]]
@@ -35,12 +48,29 @@ Finished = Iterator[tuple[Job, str | None]]
 def attempt(job: Job) -> str | None:
     """Run or resume a job, and return why it failed, if it did."""
     try:
-        run_experiment(job.config, job.folder, True, plugins=job.plugins, alone=False)
-    except InputError as error:
+        with memory_limited(job.max_memory):
+            run_experiment(job.config, job.folder, True, plugins=job.plugins, alone=False)
+    except (InputError, LimitReached) as error:
         return str(error)
     except Exception as error:
-        return f"{type(error).__name__}: {error}"
+        return described(error)
     return None
+
+
+def starts_afresh() -> bool:
+    """Return whether a worker process starts with nothing of this one's."""
+    return START_METHOD != "fork"
+
+
+def pickled(plugins: Plugins) -> bytes:
+    """Return the user's functions for another process, lambdas and a notebook's included."""
+    try:
+        return cloudpickle.dumps(plugins)
+    except Exception as error:
+        raise InputError(
+            f"{', '.join(plugins.names())} cannot be sent to another process "
+            f"({described(error)}); create such objects inside the function, or use one worker"
+        ) from None
 
 
 def run_here(jobs: Sequence[Job]) -> Finished:
@@ -51,8 +81,8 @@ def run_here(jobs: Sequence[Job]) -> Finished:
 
 def run_in_processes(jobs: Sequence[Job], workers: int) -> Finished:
     """Give each job a process of its own, so that even a crash takes no other job with it."""
-    # A fork starts at once, with the kernel and the solved game, and needs no pickling of plugins.
-    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    context: Any = multiprocessing.get_context(START_METHOD)
+    workers = min(workers, _MOST_ON_WINDOWS) if sys.platform == "win32" else workers
     waiting = list(reversed(jobs))
     running: dict[Any, tuple[Job, Any]] = {}
     if jobs:
@@ -60,27 +90,31 @@ def run_in_processes(jobs: Sequence[Job], workers: int) -> Finished:
     try:
         while waiting or running:
             while waiting and len(running) < workers:
-                job, (reader, writer) = waiting.pop(), context.Pipe(duplex=False)
-                process = context.Process(target=_work, args=(job, writer))
+                job, (reader, writer) = waiting.pop(), context.Pipe()
+                plugins = pickled(job.plugins) if starts_afresh() else job.plugins
+                bare = job._replace(plugins=Plugins())
+                process = context.Process(target=_work, args=(bare, plugins, writer))
                 process.start()
                 writer.close()
                 running[reader] = (job, process)
-            for reader in wait(list(running)):
+            # With a timeout, since on Windows Ctrl-C does not end a wait.
+            for reader in wait(list(running), timeout=0.5):
                 job, process = running.pop(reader)
                 yield job, _answer(reader, process)
     finally:
-        for _, process in running.values():
-            process.terminate()  # It saves its checkpoint first.
+        # A message rather than a signal, which on Windows would leave no time to save.
+        for reader in running:
+            with contextlib.suppress(OSError):
+                reader.send("stop")
         for reader, (_, process) in running.items():
             _answer(reader, process)
 
 
 def _warm_up(config: Config) -> None:
-    from verification.engines import verify_seat
-
-    evolution = make_evolution(config, Plugins())
-    evolution.step()
-    verify_seat(evolution.champion.player, "X")
+    with contextlib.suppress(LimitReached):  # Each job will meet it again, and say so.
+        evolution = make_evolution(config.model_copy(update={"population": 4}), Plugins())
+        evolution.step()
+        verify_seat(evolution.champion.player, "X", max_states=1000)
 
 
 def _answer(reader: Any, process: Any) -> str | None:
@@ -88,27 +122,37 @@ def _answer(reader: Any, process: Any) -> str | None:
         try:
             answer: str | None = reader.recv()
             process.join()
-        except EOFError:
+        except (EOFError, OSError):
             process.join()
             answer = f"its process ended with status {process.exitcode}"
+            if starts_afresh() and process.exitcode == 1:
+                answer += '; a script that uses workers needs `if __name__ == "__main__":`'
     return answer
 
 
-def _work(job: Job, writer: Any) -> None:
+def _work(job: Job, plugins: Plugins | bytes, pipe: Any) -> None:
     # Ctrl-C reaches the parent, which passes it on once; a second signal would skip the save.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    logging.getLogger("bpevo").disabled = True
-    threading.Thread(target=_leave_with_parent, daemon=True).start()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    answer: str | None
     try:
-        writer.send(attempt(job))
+        threading.Thread(target=_heed_parent, args=(pipe,), daemon=True).start()
+        logging.getLogger("bpevo").setLevel(logging.WARNING)
+        own = cloudpickle.loads(plugins) if isinstance(plugins, bytes) else plugins
+        answer = attempt(job._replace(plugins=own))
     except KeyboardInterrupt:
-        writer.send("it was interrupted")
+        answer = "it was interrupted"
+    except Exception as error:
+        answer = f"its functions could not be loaded in its process: {described(error)}"
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    pipe.send(answer)
 
 
-def _leave_with_parent() -> None:
-    """An orphan would keep its folder locked, and the batch could not be resumed."""
+def _heed_parent(pipe: Any) -> None:
+    """Stop when asked. Also leave with the parent, since an orphan would keep its folder locked."""
     parent = multiprocessing.parent_process()
     assert parent is not None
-    parent.join()
+    if parent.sentinel not in wait([pipe, parent.sentinel]):
+        _thread.interrupt_main(signal.SIGTERM)
+        parent.join()
     os._exit(1)

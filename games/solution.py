@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bp import Constant
+from bpfiles.work import activity
 from games.cache import load_graph, save_graph
 from games.counting import count_paths
 from games.game import Game, Move, Side, other
@@ -126,10 +127,11 @@ class Solution(Constant):
 def solve(game: Game) -> Solution:
     """Solve a game, or raise `TooLarge`."""
     refuse_if_hopeless(game)
-    if (graph := load_graph(game)) is None:
-        if (graph := build_graph(game, MAX_POSITIONS)) is None:
-            raise TooLarge(game)
-        save_graph(game, graph)
+    with activity(f"Solving {game}"):
+        if (graph := load_graph(game)) is None:
+            if (graph := build_graph(game, MAX_POSITIONS)) is None:
+                raise TooLarge(game)
+            save_graph(game, graph)
     return Solution(game, graph)
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bpfiles.work import ask_to_go_on, note_progress
 from games.compiling import compiled_in_place, inlined
 from games.game import Game
 
@@ -22,6 +23,8 @@ THREATENED = 2
 """Flag: the other side could win at once, if it were to move."""
 
 _OPEN = 2
+# While a layer is built: the move, the child, its sorted copy and its place.
+_BYTES_PER_EDGE = 1 + 8 + 8 + 8
 _MISERE, _MOST_LINES = 1, 2
 
 
@@ -64,6 +67,8 @@ def build_graph(game: Game, max_positions: int) -> Graph | None:
     ply_start = [0]
     while len(keys):
         size = len(keys)
+        note_progress(ply_start[-1] + size, "positions")
+        ask_to_go_on(size * branching * _BYTES_PER_EDGE)
         counts, value, flags = (np.zeros(size, np.int8) for _ in range(3))
         moves, children = np.empty(size * branching, np.int8), np.empty(size * branching, np.int64)
         edges = _expand(
@@ -77,6 +82,7 @@ def build_graph(game: Game, max_positions: int) -> Graph | None:
         layers.append((keys, counts, moves[:edges].copy(), targets, value, flags))
         keys = following
 
+    ask_to_go_on(sum(array.nbytes for layer in layers for array in layer))
     keys, counts, moves, targets, value, flags = map(np.concatenate, zip(*layers, strict=True))
     edge_start = np.zeros(len(keys) + 1, np.int32)
     np.cumsum(counts, dtype=np.int32, out=edge_start[1:])

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bpfiles import InputError
+from bpfiles.modules import users_error
 from gp.blame import cross_by_blame, mutate_by_blame
 from gp.crossover import cross
 from gp.editing import pick, with_contexts
@@ -39,6 +40,17 @@ class Plugins(NamedTuple):
         return tuple(
             getattr(function, "__name__", type(function).__name__) for function in functions
         )
+
+
+def call_plugin(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a user's function. Its `sys.exit()` or the like must not pass for the run's own end."""
+    try:
+        return function(*arguments)
+    except (Exception, KeyboardInterrupt):
+        raise
+    except BaseException as error:
+        code = getattr(function, "__code__", None)
+        raise users_error(error, code.co_filename if code else repr(function)) from error
 
 
 class Breeder:
@@ -79,7 +91,7 @@ class Breeder:
         return self._builder.random.choices(self._levels, cum_weights=self._level_weights)[0]
 
     def _by_operator(self, operator: Operator, player: Player) -> Player:
-        child = operator(player, self._builder.random)
+        child = call_plugin(operator, player, self._builder.random)
         name = Plugins([operator]).names()[0]
         if not isinstance(child, Player) or not child.contexts:
             raise InputError(f"the operator {name} must return a Player with at least one context")

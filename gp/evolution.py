@@ -15,8 +15,8 @@ import numpy as np
 from deap import base, tools
 
 from bpfiles import InputError
-from gp.breeding import Breeder, Plugins
-from gp.fitness import Judge, Score
+from gp.breeding import Breeder, Plugins, call_plugin
+from gp.fitness import OVERSIZED_COST, Judge, Score
 from gp.grammar import Builder
 from gp.individual import Costs, Individual
 from gp.records import Records
@@ -175,9 +175,9 @@ class Evolution:
         return self._evaluate(map(self._toolbox.vary, parents, parents[1:] + parents[:1]))
 
     def _with_users_cost(self, player: Player, score: Score) -> Score:
-        if self._plugins.fitness is None:
+        if self._plugins.fitness is None or score.oversized:
             return score
-        cost = self._plugins.fitness(player, score)
+        cost = call_plugin(self._plugins.fitness, player, score)
         if not isinstance(cost, Real) or not math.isfinite(cost):
             raise InputError(f"the fitness function must return a finite number, not {cost!r}")
         return score._replace(penalty=float(cost))
@@ -210,6 +210,8 @@ class Evolution:
             else:
                 cases = score.places % _LEXICASE_CASES
                 costs = np.bincount(cases, self.judge.weighted_costs(score), _LEXICASE_CASES)
+                if score.oversized:  # Its faults are unknown, which must not read as none.
+                    costs[:] = OVERSIZED_COST
                 individual.fitness = Costs(*costs.tolist(), self._total_cost(individual))
         return individuals
 

@@ -15,8 +15,11 @@ from gp.settings import Settings
 from players import Player
 from players.model import seats
 from verification.kernel import Assessment, Kernel
-from verification.kernel.measures import OUTBID, WHERE, weigh_faults
+from verification.kernel.measures import FAULT_COLUMNS, OUTBID, WHERE, weigh_faults
 
+MAX_CANDIDATE_STATES = 4_000_000
+"""A count rather than a time or a size in bytes, so that a seed gives one run on any machine."""
+OVERSIZED_COST = 1e15
 _NOWHERE = np.empty(0)
 
 
@@ -36,6 +39,8 @@ class Score(NamedTuple):
     """If set, the cost itself, in place of the weighted faults."""
     blame: tuple[NDArray, NDArray] | None = None
     """From sampled games: each bit's context, instance and thread, and its gains and losses."""
+    oversized: bool = False
+    """Whether it has too many states to be verified. It then counts as wrong at every move."""
 
     @property
     def places(self) -> NDArray[np.intp]:
@@ -65,16 +70,18 @@ class Judge:
     def verify(self, players: Sequence[Player]) -> list[Score]:
         """Verify each player against every line of play."""
         by_seat = [
-            self._kernel.assess(players, first, best_wins)
+            self._kernel.assess(players, first, best_wins, MAX_CANDIDATE_STATES)
             for first, best_wins in zip(self._seats, self._best_wins, strict=True)
         ]
         return list(map(self._combined, players, *by_seat))
 
-    def _combined(
-        self, player: Player, first: Assessment, second: Assessment | None = None
-    ) -> Score:
-        errors, wins, stalls, optimal, faults = first
-        if second is not None:
+    def _combined(self, player: Player, *by_seat: Assessment | None) -> Score:
+        found = [assessment for assessment in by_seat if assessment is not None]
+        if len(found) < len(by_seat):
+            longest, unknown = self._solution.game.longest, np.empty((0, FAULT_COLUMNS))
+            return Score(float(longest), 0.0, 0.0, player.size, False, unknown, oversized=True)
+        errors, wins, stalls, optimal, faults = found[0]
+        for second in found[1:]:
             stalls = (stalls + second.stall_probability) / 2
             optimal = optimal and second.optimal
             second.faults[:, WHERE] += self._solution.positions
@@ -92,6 +99,8 @@ class Judge:
         """Return the weighted cost of all faults."""
         if score.penalty is not None:
             return score.penalty
+        if score.oversized:
+            return OVERSIZED_COST
         total: float = weigh_faults(score.faults, self.extra_weights, *self._prices, _NOWHERE)
         return total
 

@@ -6,7 +6,7 @@ import math
 
 from deap import tools
 
-from gp.fitness import Judge, Score
+from gp.fitness import OVERSIZED_COST, Judge, Score
 from gp.individual import Individual
 from gp.settings import Settings
 
@@ -24,6 +24,8 @@ class Records:
         """Return what ranks a champion; less is better."""
         if score.penalty is not None:
             return (score.penalty, score.size)
+        if score.oversized:
+            return (OVERSIZED_COST, score.size)
         # At face value, stalling at once would beat any player that errs twice in a game.
         errors = score.errors + (self._settings.fitness.stall_cost - 1) * score.stall_probability
         wins = round(score.win_probability, 12) if self._settings.fitness.win_reward else 0
@@ -45,7 +47,11 @@ class Records:
             known = {individual.packed for individual in self.front}
             verified = [self._exact(i) for i in fresh if i.packed not in known]
             self.front.update(
-                [i.judged_by(round(i.score.errors, 12), i.score.size) for i in verified]
+                [
+                    i.judged_by(round(i.score.errors, 12), i.score.size)
+                    for i in verified
+                    if not i.score.oversized
+                ]
             )
         return exact.score, merit
 

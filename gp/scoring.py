@@ -5,8 +5,10 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from queue import SimpleQueue
 
+from bpfiles.work import ask_to_go_on, note_progress
 from gp.fitness import Judge, Score
 from players import Player
 
@@ -27,12 +29,14 @@ def score_new(
 
     def work(judge: Judge) -> None:
         for batch in iter(waiting.get, None):
+            ask_to_go_on()
             new = list(batch.values())
             scores.update(zip(batch, zip(new, judge.score(new), strict=True), strict=True))
+            note_progress(len(scores), "candidates")
 
     forms, seen, batch = [], set(known), {}
     with ThreadPoolExecutor(len(judges)) as pool:
-        helpers = [pool.submit(work, judge) for judge in judges[1:]]
+        helpers = [pool.submit(copy_context().run, work, judge) for judge in judges[1:]]
         try:
             for player in players:
                 forms.append(packed := player.packed)
@@ -40,6 +44,7 @@ def score_new(
                     seen.add(packed)
                     batch[packed] = player
                 if len(batch) == _BATCH:
+                    ask_to_go_on()
                     waiting.put(batch)
                     batch = {}
                     if helpers:

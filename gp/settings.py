@@ -109,7 +109,7 @@ class Settings(Schema):
     game: GameField = setting(load_game("tic-tac-toe"), "The game; `bpevo list` names them.")
     first: Seat = setting("X", "Who opens: X, O or both. The evolved player is always O.")
     seed: Whole = setting(1, "The same seed gives the same run.")
-    population: Whole = setting(100, "Programs in each generation.", 2, 10**6)
+    population: Whole = setting(100, "Programs in each generation.", 2, 500_000)
     restart_after: Whole = setting(
         300, "Start again after this many generations without progress; 0 for never.", 0
     )

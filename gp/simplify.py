@@ -2,49 +2,83 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator, Sequence
 
+from bpfiles.work import LimitReached, ask_to_go_on, note_progress
 from games.game import Side
 from gp.editing import edited, replaced, with_contexts, without_idle_slots
+from gp.fitness import MAX_CANDIDATE_STATES
 from players import Context, Player, Thread
 from players.model import ROLES
 from verification.engines import verify_seat
 from verification.figures import Verification
 
+BUDGET = 50_000_000
+"""In states rather than seconds, so that a seed gives one champion on any machine."""
+# Setting a walk up takes about as long as this many states.
+_STATES_PER_TRIAL = 2000
 # Sums taken in another order differ in their last digits.
 _ROUNDING = 1e-14
 
 
-def simplify(player: Player, seats: Sequence[Side]) -> Player:
-    """Return a player that is no larger and no worse, with its priorities numbered from 1."""
-    figures = [verify_seat(player, first) for first in seats]
-    player = _merged(player)
-    while True:
-        size, index = player.size, 0
-        while index < len(player.contexts):
-            for smaller in _reductions(player.contexts[index]):
-                candidate = with_contexts(player, replaced(player.contexts, index, *smaller))
-                if candidate.contexts and (found := _if_no_worse(candidate, seats, figures)):
-                    player, figures = candidate, found
-                    break
-            else:
-                index += 1
+def simplify(player: Player, seats: Sequence[Side], budget: int = BUDGET) -> Player:
+    """Return a player that is no larger and no worse, with its priorities numbered from 1.
+
+    When the kernel has walked `budget` states, the cuts that were not yet tried are left out.
+    """
+    trials = _Trials(seats, budget)
+    try:
+        trials.accept(player)
         player = _merged(player)
-        if player.size == size:
-            return _ranked(player)
+        while True:
+            size, index = player.size, 0
+            while index < len(player.contexts):
+                for smaller in _reductions(player.contexts[index]):
+                    candidate = with_contexts(player, replaced(player.contexts, index, *smaller))
+                    if candidate.contexts and trials.accept(candidate):
+                        player = candidate
+                        break
+                else:
+                    index += 1
+            player = _merged(player)
+            if player.size == size:
+                break
+    except LimitReached as limit:
+        logging.getLogger("bpevo").info("Simplifying %s, at size %d.", limit, player.size)
+    return _ranked(player)
 
 
-def _if_no_worse(
-    player: Player, seats: Sequence[Side], before: list[Verification]
-) -> list[Verification] | None:
-    after = []
-    for first, old in zip(seats, before, strict=True):
-        new = verify_seat(player, first)
-        pairs = zip(_merits(new), _merits(old), strict=True)
-        if new.basis != "exhaustive" or any(now < then - _ROUNDING for now, then in pairs):
-            return None
-        after.append(new)
-    return after
+class _Trials:
+    """Verifies one smaller player after another, within a budget of states."""
+
+    def __init__(self, seats: Sequence[Side], budget: int) -> None:
+        self._seats = seats
+        self._budget = budget
+        self._spent = 0
+        self._merits: dict[Side, list[float]] = {}
+
+    def accept(self, player: Player) -> bool:
+        """Return whether a player is no worse than the last that was accepted."""
+        found = {}
+        for first in self._seats:
+            ask_to_go_on()
+            if self._spent >= self._budget:
+                raise LimitReached(f"stopped at its budget of {self._budget:,} states")
+            most = min(self._budget - self._spent, MAX_CANDIDATE_STATES)
+            figures = verify_seat(player, first, max_states=most)
+            self._spent += (figures.states or most) + _STATES_PER_TRIAL
+            note_progress(self._spent, f"of at most {self._budget:,} states")
+            if figures.basis != "exhaustive":
+                if not self._merits:
+                    raise LimitReached(figures.reason)
+                return False
+            found[first] = _merits(figures)
+            pairs = zip(found[first], self._merits.get(first, found[first]), strict=True)
+            if any(now < then - _ROUNDING for now, then in pairs):
+                return False
+        self._merits = found
+        return True
 
 
 def _merits(figures: Verification) -> list[float]:

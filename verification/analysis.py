@@ -9,16 +9,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from bpfiles.work import LimitReached, ask_to_go_on, note_progress
 from games import Move
 from games.game import Side, other
 from games.solution import Solution
 from games.solver import CAN_WIN, THREATENED
 from verification.conduct import Conduct
 from verification.figures import Tally
-
-
-class LimitReached(Exception):
-    """A walk was cut short, so there are no figures."""
 
 
 class Budget(NamedTuple):
@@ -28,11 +25,13 @@ class Budget(NamedTuple):
     deadline: float = math.inf
 
     def spend(self, states: int) -> None:
-        """Raise `LimitReached` if the walk has to stop."""
+        """Note how far a walk has come, and raise `LimitReached` if it has to stop."""
         if states > self.states:
             raise LimitReached(f"stopped at the limit of {self.states:,} states")
         if time.monotonic() > self.deadline:
             raise LimitReached("stopped at the time limit")
+        ask_to_go_on()
+        note_progress(states, "states")
 
 
 @dataclass(slots=True)

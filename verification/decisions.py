@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from bpfiles.work import activity
 from games import Game, Move, Position, solve
 from games.game import Side
 from players import Context, Player
@@ -27,10 +28,12 @@ class Node(NamedTuple):
     """The rules that block a move which would otherwise have been a tie, or better."""
 
 
-def decision_graph(player: AnyPlayer, first: Side) -> list[Node]:
+def decision_graph(
+    player: AnyPlayer, first: Side, max_states: int = DEFAULT_MAX_STATES
+) -> list[Node]:
     """Return the states in order of their shortest line, from the runtime engine."""
     if not isinstance(player, Player):
-        return _walk(player, first)
+        return _walk(player, first, max_states)
     # Without the names, so that naming a champion and reporting on it share one walk.
     bare = [
         Context(
@@ -42,20 +45,22 @@ def decision_graph(player: AnyPlayer, first: Side) -> list[Node]:
         )
         for c in player.contexts
     ]
-    return _walk_file(player.game, tuple(bare), first)
+    return _walk_file(player.game, tuple(bare), first, max_states)
 
 
 @lru_cache(maxsize=2)
-def _walk_file(game: Game, contexts: tuple[Context, ...], first: Side) -> list[Node]:
-    return _walk(Player(game, contexts), first)
+def _walk_file(
+    game: Game, contexts: tuple[Context, ...], first: Side, max_states: int
+) -> list[Node]:
+    return _walk(Player(game, contexts), first, max_states)
 
 
-def _walk(player: AnyPlayer, first: Side) -> list[Node]:
+def _walk(player: AnyPlayer, first: Side, max_states: int) -> list[Node]:
     solution, nodes = solve(player.game), []
-    with conduct_of(player, first) as conduct:
+    with activity("Following the rules"), conduct_of(player, first) as conduct:
         assert isinstance(conduct, CheckedConduct)
         numbers: dict[Any, int] = {conduct.start: 0}
-        for visit, turn, options in visits(conduct, solution, first, Budget(DEFAULT_MAX_STATES)):
+        for visit, turn, options in visits(conduct, solution, first, Budget(max_states)):
             position = solution.position(visit.position, first)
             following = {
                 Move.numbered(turn, move): numbers.setdefault(node, len(numbers))

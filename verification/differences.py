@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any, NamedTuple
 
+from bpfiles.work import ask_to_go_on
 from games import Move, Position
 from games.game import Side, other
 from games.solution import Solution
@@ -47,6 +48,7 @@ def differences(
     while layer:
         following: Any = Counter()
         for (index, *nodes), chance in layer.items():
+            ask_to_go_on()
             left, right = (c.options(node) for c, node in zip(conducts, nodes, strict=True))
             legal = solution.successors(index)
             for move in filter(right.__contains__, left):

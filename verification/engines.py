@@ -12,12 +12,13 @@ from collections.abc import Iterator
 from bp import ProgramError
 from bpfiles import InputError
 from bpfiles.errors import unknown
+from bpfiles.work import LimitReached, activity
 from games import Game, solve
 from games.game import Side
 from players import Player
 from players.catalogue import AnyPlayer
 from players.outside import OutsidePlayer
-from verification.analysis import Budget, LimitReached, analyse
+from verification.analysis import Budget, analyse
 from verification.checker.watch import Refusal
 from verification.conduct import AskedConduct, CheckedConduct, Conduct
 from verification.figures import Verification
@@ -90,7 +91,10 @@ def verify_seat(
         budget = Budget(
             states, time.monotonic() + (math.inf if max_seconds is None else max_seconds)
         )
-        with contextlib.nullcontext(conduct) if conduct else conduct_of(player, first) as walked:
+        with (
+            activity(f"Verifying {labels.player}, {first} opening"),
+            contextlib.nullcontext(conduct) if conduct else conduct_of(player, first) as walked,
+        ):
             tally = analyse(walked, solution, first, budget)
         faults = dict(walked.faults) if isinstance(walked, AskedConduct) else None
         return dataclasses.replace(labels, faults=faults).with_tally(tally)

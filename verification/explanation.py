@@ -12,14 +12,14 @@ from typing import Any
 from bp import Program
 from bp.program import recipe_of
 from bpfiles.display import Displayable
+from bpfiles.work import LimitReached, activity
 from games.game import Side
 from players import Player
 from players.catalogue import AnyPlayer, rule_names
 from players.coded import CodedPlayer
 from players.wording import sentence
-from verification.analysis import LimitReached
 from verification.decisions import decision_graph
-from verification.engines import verify_seat
+from verification.engines import DEFAULT_MAX_STATES, verify_seat
 from verification.figures import BothSeats
 from verification.lines import Turn, retrace
 from verification.tactics import QUIET, purpose
@@ -62,29 +62,36 @@ class Explanation(Displayable):
 
 
 def explain(
-    player: AnyPlayer, seats: Sequence[Side], line: Sequence[str] | None = None
+    player: AnyPlayer,
+    seats: Sequence[Side],
+    line: Sequence[str] | None = None,
+    max_states: int = DEFAULT_MAX_STATES,
 ) -> Explanation:
-    """Explain a player over some seats; a rate over two is that of the worse one."""
+    """Explain a player over some seats; a rate over two is that of the worse one.
+
+    A player with more than `max_states` raises `LimitReached`.
+    """
     names = rule_names(player)
     turns = None if line is None else retrace(player, seats[0], line)
     sentences: list[Any] = [None] * len(names)
     if isinstance(player, Player):
         sentences = [sentence(c, thread) for c in player.contexts for thread in c.threads]
     rules = []
-    for index, deeds in enumerate(_deeds(player, seats)):
+    for index, deeds in enumerate(_deeds(player, seats, max_states)):
         total = sum(deeds.values())
         shares = {deed: weight / total for deed, weight in deeds.most_common()}
-        without = _verified(_without(player, index), seats).optimal_play_rate
+        with activity(f"Verifying without rule {index + 1} of {len(names)}"):
+            without = _verified(_without(player, index), seats, max_states).optimal_play_rate
         rules.append(
             Rule(names[index], sentences[index], _summed_up(deeds), shares, min(total, 1), without)
         )
-    return Explanation(player, _verified(player, seats), rules, turns)
+    return Explanation(player, _verified(player, seats, max_states), rules, turns)
 
 
-def with_telling_names(player: Player, seats: Sequence[Side]) -> Player:
+def with_telling_names(player: Player, seats: Sequence[Side], max_states: int) -> Player:
     """Return the player with each thread named after what it does, if it can be walked."""
     try:
-        purposes = [_summed_up(deeds) for deeds in _deeds(player, seats)]
+        purposes = [_summed_up(deeds) for deeds in _deeds(player, seats, max_states)]
     except LimitReached:
         return player
     names = (
@@ -100,11 +107,11 @@ def with_telling_names(player: Player, seats: Sequence[Side]) -> Player:
     return dataclasses.replace(player, contexts=tuple(contexts))
 
 
-def _deeds(player: AnyPlayer, seats: Sequence[Side]) -> list[Counter[str]]:
+def _deeds(player: AnyPlayer, seats: Sequence[Side], max_states: int) -> list[Counter[str]]:
     """Return, for each rule, the share of all decisions in which it serves each purpose."""
     deeds: list[Any] = [Counter() for _ in rule_names(player)]
     decisions = 0.0
-    for node in (node for first in seats for node in decision_graph(player, first)):
+    for node in (node for first in seats for node in decision_graph(player, first, max_states)):
         if node.position.turn == "O" and (node.following or not node.position.result()):
             decisions += node.chance
         for move, rules in node.deciders.items():
@@ -123,8 +130,8 @@ def _summed_up(deeds: Counter[str]) -> str:
     return deed if 2 * weight >= sum(deeds.values()) - 1e-12 else QUIET
 
 
-def _verified(player: AnyPlayer, seats: Sequence[Side]) -> BothSeats:
-    return BothSeats({first: verify_seat(player, first) for first in seats})
+def _verified(player: AnyPlayer, seats: Sequence[Side], max_states: int) -> BothSeats:
+    return BothSeats({first: verify_seat(player, first, max_states=max_states) for first in seats})
 
 
 def _without(player: AnyPlayer, index: int) -> AnyPlayer:

@@ -11,6 +11,7 @@ from bpfiles.display import Displayable
 from games import Move
 
 STALL = "stall"
+FINISHED = "finished"
 
 
 class Tally(NamedTuple):
@@ -68,6 +69,8 @@ class Verification(Displayable):
     """For an outside program: its `illegal_moves`, `timeouts` and `crashes`. Each was a stall."""
     intervals: dict[str, tuple[float, float]] | None = None
     """On a sampled basis, the 95% confidence interval of each probability."""
+    engines: dict[str, str] | None = None
+    """For a run's champion: each engine, with `finished` or the reason that it did not."""
 
     def to_json(self) -> dict[str, Any]:
         """Return the figures as plain data."""
@@ -82,7 +85,11 @@ class Verification(Displayable):
             close = type(value) is type(theirs) is float and math.isclose(
                 value, theirs, abs_tol=1e-12
             )
-            if key not in ("player", "engine", "states") and value != theirs and not close:
+            if (
+                key not in ("player", "engine", "engines", "states")
+                and value != theirs
+                and not close
+            ):
                 return key
         return None
 

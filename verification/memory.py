@@ -12,6 +12,7 @@ import psutil
 
 from bpfiles import InputError
 from bpfiles.errors import quoted
+from bpfiles.work import guard, guarded
 
 _MEGABYTE = 2**20
 _SECONDS_BETWEEN_LOOKS = 0.02
@@ -40,6 +41,13 @@ class MemoryLimit:
             return f"stopped at the memory limit of {self.megabytes:,.0f} MB"
         self._next_look = time.monotonic() + _SECONDS_BETWEEN_LOOKS
         return None
+
+
+def memory_limited(megabytes: float | None) -> contextlib.AbstractContextManager[None]:
+    """Hold the work inside to a limit. `None` is a limit that is in force, or else the default."""
+    if megabytes is None and guard.get():
+        return contextlib.nullcontext()
+    return guarded(MemoryLimit(megabytes).exceeded)
 
 
 def _held() -> int:

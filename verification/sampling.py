@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from random import Random
 
 from bpfiles import InputError
+from bpfiles.work import note_progress
 from games import Move, Position
 from games.game import Side
 from players.catalogue import AnyPlayer
@@ -103,7 +104,8 @@ def sample_duel(opener: AnyPlayer, second: AnyPlayer, games: int, seed: int) -> 
 
 def _play(start: Position, noughts: Ties, crosses: Ties, games: int, seed: int) -> Counter[str]:
     random, counts = Random(seed), Counter[str]()
-    for _ in range(games):
+    for played in range(games):
+        note_progress(played, f"of {games:,} games")
         position, line = start, list[Move]()
         while not (result := position.result()):
             if position.turn == "O":

@@ -12,7 +12,7 @@ __all__ = ["main"]
 app = typer.Typer(
     help="Evolve small, readable behavioral programs, and prove what they do.",
     epilog="Exit status: 0 done; 1 a violation, or --require not met; 2 bad input; "
-    "3 a limit was hit, so there is no verdict.",
+    "3 no verdict, because of a limit or an internal error.",
     add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from bpevo.cli.progress import working
 from bpevo.cli.shell import (
     NO_VERDICT,
     VIOLATION,
@@ -14,8 +15,6 @@ from bpevo.cli.shell import (
     MaxSeconds,
     MaxStates,
     emit,
-    status_line,
-    users_prints_aside,
 )
 
 
@@ -53,7 +52,7 @@ def check(
         raise InputError(f"{graph}: a graph's file name ends in .dot, .gv or .json")
     if graph:
         require_writable(graph)
-    with status_line() as status, users_prints_aside():
+    with working("Checking") as status:
         result = verification.check(
             load_program(reference),
             deadlocks=deadlocks,

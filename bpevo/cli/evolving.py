@@ -7,16 +7,15 @@ from typing import Annotated, Any
 
 import typer
 
+from bpevo.cli.progress import say, working
 from bpevo.cli.shell import (
     NO_VERDICT,
     AsJson,
     Assignments,
     GameOption,
+    MaxMemory,
     MaxSeconds,
     emit,
-    say,
-    status_line,
-    users_prints_aside,
 )
 
 
@@ -31,6 +30,7 @@ def evolve(
         int | None, typer.Option(metavar="N", help="Stop after N generations.")
     ] = None,
     max_seconds: MaxSeconds = None,
+    max_memory: MaxMemory = None,
     game: GameOption = None,
     assignments: Assignments = None,
     seeds: Annotated[str | None, typer.Option(metavar="1-30", help="Run a batch of seeds.")] = None,
@@ -50,13 +50,14 @@ def evolve(
     from experiments.stopping import Interrupted
 
     try:
-        with status_line() as status, users_prints_aside():
+        with working("Evolving") as status:
             result = api.evolve(
                 config,
                 seed=seed,
                 out=out,
                 generations=generations,
                 max_seconds=max_seconds,
+                max_memory=max_memory,
                 game=game,
                 overrides=assignments or (),
                 resume=resume,
@@ -67,10 +68,12 @@ def evolve(
                 progress=lambda row: status(_progress(row)),
             )
     except Interrupted as stop:
-        say(f"Stopped. {stop.folder} holds the best so far; add --resume to continue.")
+        say(f"Stopped. {stop.kept}")
         raise typer.Exit(128 + stop.number) from None
     emit(as_json, result.to_json, lambda: show(result))
     if any(run["error"] for run in getattr(result, "runs", ())):
+        raise typer.Exit(NO_VERDICT)
+    if hasattr(result, "verification") and result.verification.optimal is None:
         raise typer.Exit(NO_VERDICT)
 
 

@@ -7,19 +7,19 @@ from typing import Annotated
 
 import typer
 
+from bpevo.cli.progress import say, working
 from bpevo.cli.shell import (
     NO_VERDICT,
     VIOLATION,
     AsJson,
     First,
     GameOption,
+    MaxMemory,
     MaxSeconds,
     MaxStates,
     PlayerArgument,
     Timeout,
     emit,
-    say,
-    users_prints_aside,
 )
 
 
@@ -45,6 +45,7 @@ def verify(
     ] = None,
     max_states: MaxStates = None,
     max_seconds: MaxSeconds = None,
+    max_memory: MaxMemory = None,
     timeout: Timeout = None,
     as_json: AsJson = False,
 ) -> None:
@@ -56,7 +57,7 @@ def verify(
     from players import load_player
     from verification.figures import each_seat
 
-    with users_prints_aside():
+    with working("Verifying"):
         loaded = load_player(player, game)
         result = api.verify(
             loaded,
@@ -64,6 +65,7 @@ def verify(
             engine=engine and engine.value,
             max_states=max_states,
             max_seconds=max_seconds,
+            max_memory=max_memory,
             timeout=timeout,
         )
         drawing = None if as_json else Group(*verdicts(result, loaded))
@@ -91,7 +93,7 @@ def compare(
     from bpevo import api
     from bpevo.terminal.results import show
 
-    with users_prints_aside():
+    with working("Comparing"):
         result = api.compare(*players, game=game, games=games, seed=seed, timeout=timeout)
     emit(as_json, result.to_json, lambda: show(result))
     if any(

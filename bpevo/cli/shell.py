@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import json
 import logging
 import os
 import sys
-import time
-from collections.abc import Callable, Iterator
-from typing import Annotated, Any, TextIO
+import traceback
+from collections.abc import Callable
+from typing import Annotated, Any
 
 import typer
 
+from bpevo.cli.progress import discard, say
+
 VIOLATION, BAD_INPUT, NO_VERDICT = 1, 2, 3
-_SECONDS_BETWEEN_LINES = 2
+INTERRUPTED = 130
+_HIDDEN_BY_TYPER = (EOFError, BrokenPipeError, KeyboardInterrupt)
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 First = Annotated[
@@ -48,8 +52,22 @@ MaxSeconds = Annotated[
 ]
 
 
+def _megabytes(amount: float | None) -> float | None:
+    if amount is not None and not amount > 0:
+        raise typer.BadParameter("expected a number of megabytes above 0")
+    return amount
+
+
+MaxMemory = Annotated[
+    float | None,
+    typer.Option(
+        metavar="MB", callback=_megabytes, help="Stop at this much memory. Default: half of it."
+    ),
+]
+
+
 def run_app(app: typer.Typer) -> None:
-    """Run a command, and turn bad input into one message and status 2."""
+    """Run a command. Whatever goes wrong ends in one message, and never in status 1."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # The command was started with this stream closed.
             setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
@@ -58,26 +76,47 @@ def run_app(app: typer.Typer) -> None:
     logging.getLogger("bpevo").handlers = [_Notices()]
     logging.getLogger("bpevo").setLevel(logging.INFO)
     try:
-        app(prog_name="bpevo")
-    except Exception as error:
-        from bp import ProgramError
-        from bpfiles import InputError
-
-        if not isinstance(error, InputError | ProgramError):
-            raise
-        say(f"error: {error}")
-        sys.exit(BAD_INPUT)
+        # Left to itself, Typer would exit with 1 on an EOFError or a closed pipe.
+        status = app(prog_name="bpevo", standalone_mode=False)
+    except BaseException as error:
+        if os.environ.get("BPEVO_TRACEBACK"):
+            traceback.print_exception(error)
+        status = _report(error)
+    sys.exit(status or 0)
 
 
-def say(message: object) -> None:
-    """Write a line to standard error."""
-    from bpevo.terminal.output import printable
+def _report(error: BaseException) -> int:
+    """Say what went wrong, and return the exit status."""
+    hidden = error.__context__
+    if isinstance(error, typer.Abort | SystemExit) and isinstance(hidden, _HIDDEN_BY_TYPER):
+        error = hidden
+    if isinstance(error, KeyboardInterrupt):
+        return INTERRUPTED
+    if type(error).__module__.startswith(("click.", "typer.")) and hasattr(error, "show"):
+        with contextlib.suppress(OSError):
+            error.show()
+        return BAD_INPUT
+    from bp import ProgramError
+    from bpfiles import InputError, LimitReached
+    from bpfiles.errors import described
+    from bpfiles.modules import users_error, users_file
 
-    erase = "\r\x1b[K" if _Status.showing else ""
-    try:
-        print(erase + printable(message), file=sys.stderr, flush=True)
-    except OSError:  # A run should outlive whatever was reading its progress.
-        _discard(sys.stderr)
+    if isinstance(error, InputError | ProgramError):
+        status, message = BAD_INPUT, f"error: {error}"
+    elif isinstance(error, LimitReached):
+        status, message = NO_VERDICT, f"no result: {error}"
+    elif isinstance(error, MemoryError):
+        status, message = NO_VERDICT, "no result: the memory ran out"
+    elif file := users_file(error):
+        status, message = BAD_INPUT, f"error: {users_error(error, file)}"
+    elif isinstance(error, BrokenPipeError):
+        discard(sys.stdout)
+        status, message = BAD_INPUT, "error: the output was closed before its end"
+    else:
+        advice = "This is a fault in bpevo; set BPEVO_TRACEBACK=1 to see where."
+        status, message = NO_VERDICT, f"internal error: {described(error)}\n{advice}"
+    say(message)
+    return status
 
 
 def emit(as_json: bool, data: Callable[[], Any], drawing: Callable[[], Any]) -> None:
@@ -100,54 +139,10 @@ def print_result(content: str) -> None:
     except OSError as error:
         from bpfiles import InputError
 
-        _discard(sys.stdout)
-        if not isinstance(error, BrokenPipeError):
+        discard(sys.stdout)
+        # Windows reports a closed pipe as an invalid argument.
+        if error.errno != errno.EPIPE and (sys.platform, error.errno) != ("win32", errno.EINVAL):
             raise InputError(f"standard output cannot be written: {error.strerror}") from None
-
-
-def _discard(stream: TextIO) -> None:
-    """Drop all further output, which Python would otherwise retry as it exits, and fail."""
-    with open(os.devnull, "w") as nowhere:
-        os.dup2(nowhere.fileno(), stream.fileno())
-
-
-def users_prints_aside() -> contextlib.AbstractContextManager[Any]:
-    """Send what a user's code prints to standard error, so that the result stands alone."""
-    return contextlib.redirect_stdout(sys.stderr)
-
-
-@contextlib.contextmanager
-def status_line() -> Iterator[Callable[[str], None]]:
-    """Give a function that shows progress: in place on a terminal, and now and then in a log."""
-    status = _Status()
-    try:
-        yield status.update
-    finally:
-        if _Status.showing:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
-            _Status.showing = False
-
-
-class _Status:
-    showing = False
-
-    def __init__(self) -> None:
-        from bpevo.terminal.output import console_for
-
-        console = console_for(sys.stderr)
-        self._width = console.width
-        self._in_place = sys.stderr.isatty() and not console.is_dumb_terminal
-        self._due = 0.0
-
-    def update(self, line: str) -> None:
-        if time.monotonic() < self._due:
-            return
-        self._due = time.monotonic() + (0.1 if self._in_place else _SECONDS_BETWEEN_LINES)
-        if self._in_place:
-            _Status.showing = True
-            print(f"\r\x1b[K{line[: self._width - 1]}", end="", file=sys.stderr, flush=True)
-        else:
-            say(line)
 
 
 class _Notices(logging.Handler):

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from bpevo.cli.progress import working
 from bpevo.cli.shell import (
     AsJson,
     First,
@@ -15,7 +16,6 @@ from bpevo.cli.shell import (
     PlayerArgument,
     emit,
     print_result,
-    users_prints_aside,
 )
 
 
@@ -32,7 +32,7 @@ def explain(
     from bpevo import api
     from bpevo.terminal.results import show
 
-    with users_prints_aside():
+    with working("Explaining"):
         result = api.explain(player, line=line, first=first, game=game)
     emit(as_json, result.to_json, lambda: show(result))
 
@@ -72,7 +72,7 @@ def report(
     from bpevo import api
     from bpevo.terminal.output import text
 
-    with users_prints_aside():
+    with working("Writing the report"):
         path = api.report(*subjects, out=out, first=first, game=game)
     emit(as_json, lambda: {"report": str(path)}, lambda: text(f"Wrote {path}"))
 
@@ -89,9 +89,13 @@ def export(
     """Write a player file as Python source."""
     from bpevo import api
     from bpevo.terminal.output import text
-    from bpfiles.storage import write_new_file
+    from bpfiles import require_writable
+    from bpfiles.storage import require_new, write_new_file
 
-    with users_prints_aside():
+    if out:
+        require_new(out)
+        require_writable(out)
+    with working("Exporting"):
         source = api.export(player, to=to, game=game)
     if out:
         write_new_file(out, source)

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from bpevo.cli.shell import AsJson, Assignments, GameOption, emit, status_line
+from bpevo.cli.progress import working
+from bpevo.cli.shell import AsJson, Assignments, GameOption, emit
 
 
 def solve(
@@ -15,10 +16,14 @@ def solve(
     as_json: AsJson = False,
 ) -> None:
     """Count a game's positions and games, and find its value."""
-    import games
-    from bpevo.terminal.results import show
+    with working("Loading"):
+        import games
+        from bpevo.terminal.results import show
+        from bpfiles.work import activity
+        from verification.memory import memory_limited
 
-    census = games.solve(game).census()
+        with memory_limited(None), activity("Counting the games"):
+            census = games.solve(game).census()
     emit(as_json, census._asdict, lambda: show(census))
 
 
@@ -37,7 +42,7 @@ def train(
     from bpevo.terminal.results import show
     from verification.figures import percent
 
-    with status_line() as status:
+    with working("Training") as status:
         result = api.train(
             config,
             seed=seed,

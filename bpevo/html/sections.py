@@ -5,17 +5,21 @@ from __future__ import annotations
 from typing import Any
 
 from bpevo import diagrams, phrases
+from bpfiles import LimitReached
 from experiments.comparison import Comparison
+from experiments.conclusion import RUNTIME_STATES
 from experiments.results import Run
 from experiments.summary import Batch
 from games.game import SIDES
+from gp.fitness import MAX_CANDIDATE_STATES
 from players import Player, load_player
 from players.catalogue import AnyPlayer, handwritten_for
 from players.model import seats
 from players.outside import OutsidePlayer
 from players.wording import sentence, where_it_applies
+from verification.analysis import Budget
 from verification.decisions import decision_graph
-from verification.engines import verify_seat
+from verification.engines import DEFAULT_MAX_STATES, verify_seat
 from verification.explanation import Explanation, explain
 from verification.figures import BothSeats, Verification, each_seat
 from verification.lines import examine_mistake
@@ -60,8 +64,10 @@ def of_rules(player: AnyPlayer, explanation: Explanation | None = None) -> Page:
     return {"rules": cards}
 
 
-def of_player(player: AnyPlayer, result: Verification | BothSeats) -> Page:
-    """Return all that there is to say about one verified player."""
+def of_player(
+    player: AnyPlayer, result: Verification | BothSeats, max_states: int = DEFAULT_MAX_STATES
+) -> Page:
+    """Return all that there is to say about a verified player; of its rules, in `max_states`."""
     openers = [side for figures in each_seat(result) for side in seats(figures.first)]
     page = {"title": player.name or "player", **of_verification(result, player), "tables": []}
     rivals = [
@@ -70,17 +76,25 @@ def of_player(player: AnyPlayer, result: Verification | BothSeats) -> Page:
         if name != player.name
     ]
     for first, own in zip(openers, each_seat(result), strict=True):
-        rows = [own, *(verify_seat(rival, first) for rival in rivals)]
+        rows = [
+            own,
+            *(verify_seat(rival, first, max_states=MAX_CANDIDATE_STATES) for rival in rivals),
+        ]
         page["tables"].append(
             (f"Beside handwritten players, {first} opening", phrases.seat_table(rows), 2)
         )
     if isinstance(player, OutsidePlayer) or any(f.basis != "exhaustive" for f in each_seat(result)):
         return page | of_rules(player)
-    page |= of_rules(player, explain(player, openers))
+    try:
+        for figures in each_seat(result):
+            Budget(max_states).spend(figures.states or 0)
+        page |= of_rules(player, explain(player, openers, max_states=max_states))
+    except LimitReached as limit:
+        return page | of_rules(player) | {"notes": [f"Measuring what each rule does {limit}."]}
     if [len(row) for row in player.game.layout] == [3, 3, 3] and len(player.game.cells) == 9:
         page["play"] = {
             "cells": [cell for row in player.game.layout for cell in row],
-            "graphs": {first: _playable(player, first) for first in openers},
+            "graphs": {first: _playable(player, first, max_states) for first in openers},
         }
     return page
 
@@ -89,7 +103,7 @@ def of_run(run: Run) -> Page:
     """Return a champion's page, with how it was found."""
     from bpevo.html import plots  # Matplotlib is slow to load.
 
-    page, history = of_player(run.champion, run.verification), run.history
+    page, history = of_player(run.champion, run.verification, RUNTIME_STATES), run.history
     caption = "The front of size against errors" + (
         "." if run.front else ", among the run's champions before simplifying."
     )
@@ -154,10 +168,10 @@ def of_comparison(comparison: Comparison) -> Page:
     }
 
 
-def _playable(player: AnyPlayer, first: Any) -> list[list[Any]]:
+def _playable(player: AnyPlayer, first: Any, max_states: int) -> list[list[Any]]:
     """Return the verifier's graph as rows of marks, status, and `[cell, next row, rules]` moves."""
     rows: list[list[Any]] = []
-    for node in decision_graph(player, first):
+    for node in decision_graph(player, first, max_states):
         position = node.position
         marks = "".join(position.mark(cell) or "." for cell in position.game.cells)
         status = (

@@ -83,7 +83,8 @@ def _run(run: Run) -> Parts:
     yield from rules(run.champion)
     yield text()
     yield from verdicts(run.verification, run.champion)
-    yield text(f"\nSaved as {run.folder / CHAMPION}, beside {REPORT}")
+    beside = f", beside {REPORT}" if (run.folder / REPORT).exists() else ""
+    yield text(f"\nSaved as {run.folder / CHAMPION}{beside}")
 
 
 def _batch(batch: Batch) -> Parts:

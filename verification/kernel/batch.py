@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from games.compiling import compiled
 from verification.kernel.measures import list_faults
 from verification.kernel.tables import build_tables
-from verification.kernel.walk import OUT_OF_ROOM, walk
+from verification.kernel.walk import OUT_OF_ROOM, TOO_MANY, walk
 
 FIGURE_COLUMNS = 5
+OVERSIZED = -1.0
+"""The errors of a player that has too many states to be assessed."""
 
 
 @compiled
@@ -24,6 +26,7 @@ def assess_batch(
     openings: NDArray,
     o_opens: bool,
     pops: bool,
+    max_states: int,
     best_wins: NDArray,
     work: tuple[NDArray, NDArray, NDArray, NDArray, NDArray, NDArray, NDArray],
     faults: NDArray,
@@ -32,7 +35,8 @@ def assess_batch(
     """Assess players until room runs out; return how many, and the words that the last needed.
 
     A row of `figures` has those of an `Assessment`, and where the player's `faults` end. Of
-    `openings`, a symmetric player takes the second row.
+    `openings`, a symmetric player takes the second row. One whose states take more than four
+    words may have fewer than `max_states` in proportion, which bounds its memory too.
     """
     keys, edge_start, edge_move, edge_target, value = graph
     nodes, reals, links, bits, views, view_of, table = work
@@ -44,15 +48,18 @@ def assess_batch(
         words = masks.shape[1]
         count = walk(
             masks, unions, details, priorities, keys, edge_start, edge_move, edge_target, support,
-            openings[np.int64(symmetric[player])], o_opens, pops,
+            openings[np.int64(symmetric[player])], o_opens, pops, 4 * max_states // max(words, 4),
             nodes, reals, links, bits, views, view_of, table,
         )  # fmt: skip
+        row = figures[player]
+        if count == TOO_MANY:
+            row[0], row[1], row[2], row[3], row[4] = OVERSIZED, 0.0, 0.0, 0.0, end
+            continue
         if count == OUT_OF_ROOM or end + count > len(faults):
             return player, words
         found, wins, stalls, errors, optimal = list_faults(
             count, nodes, reals, links, edge_start, value, o_opens, best_wins, faults[end:]
         )
         end += found
-        row = figures[player]
         row[0], row[1], row[2], row[3], row[4] = errors, wins, stalls, optimal, end
     return len(symmetric), words

@@ -9,7 +9,7 @@ from games.compiling import compiled_in_place
 from verification.kernel.copies import advance, select, survey
 from verification.kernel.tables import FIRST, ONE, unsigned
 
-OUT_OF_ROOM = -1
+OUT_OF_ROOM, TOO_MANY = -1, -2
 # The rows of `nodes`, with a column for each state.
 POSITION, VIEW, PLY, EDGE_START = range(4)
 # The rows of `reals`.
@@ -34,6 +34,7 @@ def walk(
     openings: NDArray,
     o_opens: bool,
     pops: bool,
+    max_states: int,
     nodes: NDArray,
     reals: NDArray,
     links: NDArray,
@@ -42,7 +43,7 @@ def walk(
     view_of: NDArray,
     table: NDArray,
 ) -> int:
-    """Fill the work arrays with the state graph; return its size, or `OUT_OF_ROOM`.
+    """Fill the work arrays with the state graph; return its size, or why there is none.
 
     `openings[move]` is how many opening moves this one stands for, and 0 leaves it out.
     States come in order of their shortest, lowest line of play. `view_of[position]` is the first
@@ -69,6 +70,8 @@ def walk(
         for slot in range(1 << size_bits):
             table[slot] = 0
         for state in range(low, high):
+            if count > max_states:
+                return TOO_MANY
             if count > room or edges + 64 > links.shape[1]:
                 return OUT_OF_ROOM
             position = unsigned(nodes[POSITION, state])

@@ -1,0 +1,35 @@
+"""Recognising bpevo's own files in a run folder that has no record of them, as 0.1.0 wrote it."""
+
+from __future__ import annotations
+
+import contextlib
+
+from bpfiles import Document, InputError, read_json
+from bpfiles.outputs import Outputs
+from bpfiles.storage import json_text
+from experiments.checkpoint import read_checkpoint
+from experiments.conclusion import final_champion, final_front, player_text
+from experiments.config import Config, commented
+from experiments.folder import CHAMPION, CHECKPOINT, CONFIG, RESULT
+from experiments.results import load_run
+
+
+def adopt_run(outputs: Outputs) -> None:
+    """Make each file again, and record as ours those that come out the same, byte for byte."""
+    folder = outputs.folder
+    if outputs.knows(CONFIG) or not (folder / CONFIG).exists():
+        return
+    with contextlib.suppress(InputError):
+        config = Document.read(folder / CONFIG).validate(Config)
+        outputs.adopt(CONFIG, commented(config))
+        memento = read_checkpoint(folder / CHECKPOINT, config.game).memento
+        best = memento.hall_of_fame[0]
+        outputs.adopt(CHAMPION, player_text(best, config))
+        if (folder / RESULT).exists():
+            outputs.adopt(CHAMPION, player_text(final_champion(best, config), config))
+            for file, player, _ in final_front(memento.front, config):
+                outputs.adopt(file, player_text(player, config))
+            stored, expected = read_json(folder / RESULT), load_run(folder).stored()
+            # Later releases add figures to the verdict, which opening the run has checked.
+            expected["verification"] = stored["verification"]
+            outputs.adopt(RESULT, json_text(expected))
