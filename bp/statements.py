@@ -42,6 +42,7 @@ class Start(NamedTuple):
 
 
 _new = tuple.__new__
+_OWN_NUMBERS = (int, float)
 
 
 def sync(
@@ -98,7 +99,10 @@ def choose(options: Iterable[Any] | Mapping[Any, float]) -> Choose:
     the model checker follows every option whose weight is above 0.
     """
     if isinstance(options, Mapping):
-        pairs = [(option, _as_weight(option, weight)) for option, weight in options.items()]
+        pairs = list(options.items())
+        for at, (option, weight) in enumerate(pairs):
+            if type(weight) not in _OWN_NUMBERS or not 0 <= weight < math.inf:
+                pairs[at] = option, _as_weight(option, weight)
     elif isinstance(options, set | frozenset):
         pairs = [(option, 1) for option in sorted(options, key=repr)]
     else:
@@ -110,7 +114,7 @@ def choose(options: Iterable[Any] | Mapping[Any, float]) -> Choose:
 
 
 def _as_weight(option: object, weight: Any) -> float:
-    number = weight if type(weight) in (int, float) else real_number(weight)
+    number = real_number(weight)
     if number is None or not 0 <= number < math.inf:
         raise ValueError(f"the weight of {option!r} is {weight!r}, not a number from 0 up")
     return number

@@ -25,7 +25,7 @@ class Position(NamedTuple):
 
     def marks(self, side: Side) -> int:
         """Return one side's cells as bits."""
-        return self.crosses if side == "X" else self.noughts
+        return index(self.crosses if side == "X" else self.noughts)
 
     def mark(self, cell: int) -> Side | None:
         """Return whose mark is on a cell."""

@@ -59,6 +59,12 @@ print(matplotlib.get_backend(), os.environ["MPLBACKEND"], sep="\\n")
     assert python(code, MPLBACKEND=backend) == [draw().source, "True 10.0", afterwards, backend]
 
 
+def test_a_matplotlibrc_that_stops_matplotlib_is_named():
+    Path("matplotlibrc").write_bytes("# é".encode("cp1252"))
+    with pytest.raises(AssertionError, match=r"InputError: .* matplotlibrc; save it as UTF-8"):
+        python(f"from bpevo.html import plots; plots.front({HISTORY}, 'front')")
+
+
 CALLS = """
 import pickle, random
 import numpy as np

@@ -14,6 +14,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from bpfiles import InputError
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -57,6 +59,8 @@ def _import_matplotlib() -> Any:
     backend = None if "matplotlib" in sys.modules else os.environ.pop("MPLBACKEND", None)
     try:
         import matplotlib
+    except UnicodeDecodeError:
+        raise InputError("matplotlib cannot read your matplotlibrc; save it as UTF-8") from None
     finally:
         if backend is not None:
             os.environ["MPLBACKEND"] = backend

@@ -7,7 +7,7 @@ import pytest
 
 import bpevo
 from bp import Event, sync
-from games import MOVES, Move, O, Position, X, current_position, load_game, rules
+from games import MOVES, Move, O, Position, X, current_position, load_game, rules, solve
 from players import Step, Term, load_player, read_player, write_player
 
 SMALL = "mnk:columns=3,rows=2,connect=3"
@@ -30,6 +30,11 @@ def test_cells_beyond_the_width_of_their_type(kind):
     with program.start() as run:
         run.step()
         assert run.context["board"].position.crosses == 1 << 119
+
+
+def test_marks_in_a_small_type():
+    position = Position(load_game("tic-tac-toe"), "X", np.uint16(1), np.uint16(2), np.int8(2))
+    assert solve("tic-tac-toe").value(position) == "X"
 
 
 def lowest_cell(event):
