@@ -2,13 +2,21 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 demo: $(VENV)/installed
 	@$(BIN)/bpevo evolve quickstart
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest -n 2 --dist worksteal
+
+# With the oldest libraries that pyproject.toml allows. They use names that the newest of their own
+# dependencies have deprecated.
+test-lowest: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)/lowest
+	$(BIN)/uv pip install --quiet --python $(VENV)/lowest --resolution lowest-direct --editable ".[dev]"
+	$(VENV)/lowest/bin/pytest -n 2 --dist worksteal -W ignore::DeprecationWarning
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
