@@ -27,6 +27,22 @@ def guarded(reason_to_stop: Guard) -> Iterator[None]:
         guard.reset(token)
 
 
+@contextlib.contextmanager
+def whole_or_not_at_all() -> Iterator[None]:
+    """Raise `LimitReached` if the guard stopped any work inside, even work that then made do."""
+    outer, reasons = guard.get(), list[str]()
+
+    def reason_to_stop(more_bytes: int) -> str | None:
+        if not reasons and outer and (reason := outer(more_bytes)):
+            reasons.append(reason)
+        return reasons[0] if reasons else None
+
+    with guarded(reason_to_stop):
+        yield
+    if reasons:
+        raise LimitReached(reasons[0])
+
+
 def ask_to_go_on(more_bytes: int = 0) -> None:
     """Raise `LimitReached` if the present guard says to stop."""
     if (reason_to_stop := guard.get()) and (reason := reason_to_stop(more_bytes)):

@@ -27,7 +27,7 @@ log = logging.getLogger("bpevo")
 
 _CONNECT_SECONDS = 10
 _TO_RESUME = (CONFIG, HISTORY, CHECKPOINT)
-_LOST = "the scheduler was lost before it came back"
+_LOST = "the scheduler was lost"
 
 
 @contextlib.contextmanager
@@ -135,7 +135,7 @@ def _read(folder: Path, names: Sequence[str]) -> dict[str, bytes]:
 
 def _bring_home(files: dict[str, bytes], outputs: Outputs) -> None:
     """Write in an order after any part of which the folder can still be resumed."""
-    if not files:
+    if CHAMPION not in files:  # The job failed before it saved anything.
         return
     adopt_run(outputs)
     outputs.withdraw(RESULT)

@@ -9,7 +9,7 @@ from typing import Any
 from bpfiles import to_yaml
 from bpfiles.outputs import Outputs
 from bpfiles.storage import json_text, writing
-from bpfiles.work import activity
+from bpfiles.work import activity, whole_or_not_at_all
 from experiments.config import Config
 from experiments.folder import CHAMPION, FRONT, RESULT
 from experiments.results import Run, present_versions
@@ -33,9 +33,13 @@ def conclude(
     config: Config, outputs: Outputs, evolution: Evolution, stopped_by: str, seconds: float
 ) -> Run:
     """Write the run's last files. The result goes last, since it marks the run as finished."""
-    outputs.write(CHAMPION, player_text(final_champion(evolution.champion.player, config), config))
-    champion = read_player(outputs.folder / CHAMPION)
-    verdicts = BothSeats({first: _confirmed(champion, first) for first in seats(config.first)})
+    # A result that was cut short for want of memory would depend on the machine.
+    with whole_or_not_at_all():
+        best = final_champion(evolution.champion.player, config)
+        outputs.write(CHAMPION, player_text(best, config))
+        champion = read_player(outputs.folder / CHAMPION)
+        verdicts = BothSeats({first: _confirmed(champion, first) for first in seats(config.first)})
+        front = _save_front(config, outputs, [entry.player for entry in evolution.records.front])
     wins = sum(seat.win_probability or 0 for seat in verdicts.values()) / len(verdicts)
     run = Run(
         outputs.folder,
@@ -48,7 +52,7 @@ def conclude(
         evolution.candidates,
         evolution.restarts,
         round(seconds, 3),
-        _save_front(config, outputs, [entry.player for entry in evolution.records.front]),
+        front,
         present_versions(),
     )
     outputs.write(RESULT, json_text(run.stored()))

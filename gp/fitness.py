@@ -17,7 +17,7 @@ from players.model import seats
 from verification.kernel import Assessment, Kernel
 from verification.kernel.measures import FAULT_COLUMNS, OUTBID, WHERE, weigh_faults
 
-MAX_CANDIDATE_STATES = 4_000_000
+MAX_CANDIDATE_STATES = 1_000_000
 """A count rather than a time or a size in bytes, so that a seed gives one run on any machine."""
 OVERSIZED_COST = 1e15
 _NOWHERE = np.empty(0)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from queue import SimpleQueue
+from threading import Event
 
 from bpfiles.work import ask_to_go_on, note_progress
 from gp.fitness import Judge, Score
@@ -27,8 +28,12 @@ def score_new(
     waiting: SimpleQueue[dict[bytes, Player] | None] = SimpleQueue()
     scores: dict[bytes, tuple[Player, Score]] = {}
 
+    given_up = Event()
+
     def work(judge: Judge) -> None:
         for batch in iter(waiting.get, None):
+            if given_up.is_set():
+                return
             ask_to_go_on()
             new = list(batch.values())
             scores.update(zip(batch, zip(new, judge.score(new), strict=True), strict=True))
@@ -51,10 +56,15 @@ def score_new(
                         # Without this, a helper waits 5 ms for the lock before it can begin.
                         time.sleep(0)
             waiting.put(batch)
-        finally:
             for _ in judges:
                 waiting.put(None)
-        work(judges[0])
+            work(judges[0])
+        except BaseException:
+            # Or the pool would wait for the helpers to score the rest of the generation.
+            given_up.set()
+            for _ in helpers:
+                waiting.put(None)
+            raise
     for helper in helpers:
         helper.result()
     return forms, scores

@@ -14,7 +14,7 @@ from players.model import ROLES
 from verification.engines import verify_seat
 from verification.figures import Verification
 
-BUDGET = 50_000_000
+BUDGET = 20_000_000
 """In states rather than seconds, so that a seed gives one champion on any machine."""
 # Setting a walk up takes about as long as this many states.
 _STATES_PER_TRIAL = 2000

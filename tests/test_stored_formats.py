@@ -25,6 +25,14 @@ def test_a_run_folder_opens_and_its_checkpoint_continues():
     assert longer.generations > 2
 
 
+def test_a_record_of_written_files_is_still_understood(tmp_path):
+    assert bpevo.load_run("recorded").verification.engines["runtime"] == "finished"
+    with open("recorded/config.yaml", "a") as file:
+        file.write("# Mine.\n")
+    bpevo.evolve("recorded/config.yaml", generations=2, out="recorded", resume=True)
+    assert [path.name for path in tmp_path.rglob("*.kept*")] == ["config.kept.yaml"]
+
+
 def test_a_batch_opens_and_resumes():
     batch = bpevo.load_run("batch")
     assert [row["seed"] for row in batch.runs] == [1, 1]

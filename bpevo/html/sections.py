@@ -11,7 +11,6 @@ from experiments.conclusion import RUNTIME_STATES
 from experiments.results import Run
 from experiments.summary import Batch
 from games.game import SIDES
-from gp.fitness import MAX_CANDIDATE_STATES
 from players import Player, load_player
 from players.catalogue import AnyPlayer, handwritten_for
 from players.model import seats
@@ -25,6 +24,8 @@ from verification.figures import BothSeats, Verification, each_seat
 from verification.lines import examine_mistake
 
 Page = dict[str, Any]
+# The kernel verifies the handwritten players, and affords more than the runtime engine.
+_RIVAL_STATES = 4_000_000
 
 
 def of_verification(result: Verification | BothSeats, player: AnyPlayer | None = None) -> Page:
@@ -78,7 +79,10 @@ def of_player(
     for first, own in zip(openers, each_seat(result), strict=True):
         rows = [
             own,
-            *(verify_seat(rival, first, max_states=MAX_CANDIDATE_STATES) for rival in rivals),
+            *(
+                verify_seat(rival, first, max_states=max(max_states, _RIVAL_STATES))
+                for rival in rivals
+            ),
         ]
         page["tables"].append(
             (f"Beside handwritten players, {first} opening", phrases.seat_table(rows), 2)

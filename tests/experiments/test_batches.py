@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -94,7 +95,54 @@ def test_statistics():
     assert test["p_value"] < 0.05
 
 
-def test_a_real_cluster_that_loses_a_worker():
+def test_spawned_workers_take_lambdas_and_refuse_what_cannot_travel(monkeypatch):
+    monkeypatch.setattr("experiments.workers.START_METHOD", "spawn")
+    monkeypatch.setattr("bpevo.api.report", lambda batch: None)
+    options = {"seeds": "1", "fitness": lambda player, score: score.errors}
+    spawned = bpevo.evolve(SMALL, workers=2, **options)
+    assert champions(spawned) == champions(bpevo.evolve(SMALL, **options))
+    lock = threading.Lock()
+    with pytest.raises(bpevo.InputError, match="<lambda> cannot be sent to another process"):
+        bpevo.evolve(SMALL, seeds="1", workers=2, fitness=lambda *_: lock.locked(), out="never")
+    assert not Path("never").exists()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def interrupt_when(condition):
+    def interrupt():
+        wait_until(condition)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    threading.Thread(target=interrupt, daemon=True).start()
+
+
+ENDLESS = SMALL | {"generations": 10**9, "stop": {"target": "none"}, "checkpoint_seconds": 0}
+
+
+def test_stopped_workers_save_first():
+    # Only the save on stopping can write these checkpoints.
+    config = ENDLESS | {"checkpoint_seconds": 10**6}
+
+    def note_the_search(player, random):
+        Path(f"searching-{os.getpid()}").touch()
+        return player
+
+    interrupt_when(lambda: len(list(Path().glob("searching-*"))) == 2)
+    with pytest.raises(KeyboardInterrupt) as stop:
+        bpevo.evolve(config, seeds="1-3", workers=2, operators=[note_the_search])
+    assert "0 of 3 runs finished, and a checkpoint of 2 more" in stop.value.kept
+
+
+def test_a_real_cluster_through_a_dead_worker_an_interrupt_and_a_dead_scheduler(
+    caplog, monkeypatch
+):
+    monkeypatch.setattr("bpevo.api.report", lambda batch: None)
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -121,12 +169,32 @@ def test_a_real_cluster_that_loses_a_worker():
                     worker.kill()
                     return
 
+    def busy():
+        return set(Path().glob("[ab]/bpevo-*"))
+
     config = SMALL | {"generations": 25, "stop": {"target": "none"}}
+    options = {"seeds": "1-5", "cluster": address}
     try:
-        batch = bpevo.evolve(config, seeds="1-5", cluster=address, progress=kill_a_busy_worker)
+        batch = bpevo.evolve(config, progress=kill_a_busy_worker, **options)
         assert [process.poll() for process in processes].count(-signal.SIGKILL) == 1
+        assert champions(batch) == champions(bpevo.evolve(config, seeds="1-5"))
+
+        mine = batch.folder / "seed-1" / "champion.yaml"
+        mine.write_text(edited := mine.read_text() + "# Mine.\n")
+        bpevo.evolve(config, generations=26, out=batch.folder, resume=True, **options)
+        assert [path.read_text() for path in batch.folder.rglob("*.kept*")] == [edited]
+
+        abandoned = busy()
+        interrupt_when(lambda: busy() - abandoned)
+        with pytest.raises(KeyboardInterrupt) as stop:
+            bpevo.evolve(ENDLESS, **options)
+        assert "0 of 5 runs finished; the cluster's jobs were cancelled" in stop.value.kept
+        wait_until(lambda: busy() == abandoned)
+
+        orphaned = bpevo.evolve(config, progress=lambda row: processes[0].kill(), **options)
+        assert f"The Dask scheduler at {address} stopped answering" in caplog.text
+        assert {row["error"] for row in orphaned.runs} == {None, "the scheduler was lost"}
     finally:
         for process in processes:
             process.kill()
             process.wait()
-    assert champions(batch) == champions(bpevo.evolve(config, seeds="1-5"))

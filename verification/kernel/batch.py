@@ -35,7 +35,7 @@ def assess_batch(
     """Assess players until room runs out; return how many, and the words that the last needed.
 
     A row of `figures` has those of an `Assessment`, and where the player's `faults` end. Of
-    `openings`, a symmetric player takes the second row. One whose states take more than four
+    `openings`, a symmetric player takes the second row. One whose states take more than 16
     words may have fewer than `max_states` in proportion, which bounds its memory too.
     """
     keys, edge_start, edge_move, edge_target, value = graph
@@ -48,7 +48,7 @@ def assess_batch(
         words = masks.shape[1]
         count = walk(
             masks, unions, details, priorities, keys, edge_start, edge_move, edge_target, support,
-            openings[np.int64(symmetric[player])], o_opens, pops, 4 * max_states // max(words, 4),
+            openings[np.int64(symmetric[player])], o_opens, pops, 16 * max_states // max(words, 16),
             nodes, reals, links, bits, views, view_of, table,
         )  # fmt: skip
         row = figures[player]
