@@ -51,7 +51,7 @@ __all__ = [
 renderers.update(text=as_text, html=pages.fragment)
 
 # A program of the first generation with its child and their faults, measured on tic-tac-toe.
-_BYTES_PER_PROGRAM = 20_000
+_BYTES_PER_PROGRAM = 50_000
 
 
 def evolve(

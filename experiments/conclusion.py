@@ -25,7 +25,7 @@ from verification.engines import verify_seat
 from verification.explanation import with_telling_names
 from verification.figures import FINISHED, BothSeats, Verification
 
-RUNTIME_STATES = 100_000
+RUNTIME_STATES = 50_000
 """The most that a run lets the runtime engine walk in one seat, to name, confirm or report."""
 
 
