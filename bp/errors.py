@@ -45,7 +45,9 @@ class ContextError(Exception):
 
 
 def blame(source: str, error: BaseException) -> ProgramError:
-    """Wrap an exception that the user's code raised."""
+    """Wrap an exception that the user's code raised. Requests to end the process pass through."""
+    if isinstance(error, KeyboardInterrupt | SystemExit):
+        raise error
     if isinstance(error, ProgramError) and error.trace is None:
         # A b-thread that drives another has named the culprit already.
         return ProgramError(error.source, error.problem, error.location)

@@ -112,7 +112,7 @@ class Machine:
             except StopIteration:
                 self._forget(thread)
                 return
-            except Exception as error:
+            except BaseException as error:
                 raise blame(source_name(thread.name), error) from error
             if type(statement) is Sync:
                 # A loop often makes the same bid again, and then there is nothing to file.

@@ -58,7 +58,7 @@ def call_with(store: Store | None, source: str, function: Callable[..., Any], *v
     token = active_store.set(store)
     try:
         return function(*values)
-    except Exception as error:
+    except BaseException as error:
         raise blame(source, error) from error
     finally:
         active_store.reset(token)
@@ -68,7 +68,7 @@ def holds_event(events: tuple[Event, ...] | EventSet, event: Event, source: str)
     """Return whether `event` is in `events`, and name `source` if a predicate fails."""
     try:
         return event in events
-    except Exception as error:
+    except BaseException as error:
         raise blame(source, error) from error
 
 
@@ -146,7 +146,7 @@ def ask(query: Query, entity: Entity | None, store: Store) -> tuple[bool, list[E
     token = active_store.set(reads)
     try:
         return bool(query.predicate(entity)), reads.seen
-    except Exception as error:
+    except BaseException as error:
         raise blame(f"query {query.name!r}", error) from error
     finally:
         active_store.reset(token)

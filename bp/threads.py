@@ -33,7 +33,7 @@ def instantiate(thread: Start) -> Behaviour:
     """Call a b-thread's function and return its generator, not yet started."""
     try:
         generator = thread.function(*thread.arguments)
-    except Exception as error:
+    except BaseException as error:
         raise blame(source_name(thread.name), error) from error
     if type(generator) is not GeneratorType:
         getattr(generator, "close", bool)()  # A coroutine warns if it is dropped unclosed.
@@ -48,7 +48,7 @@ def clean_up(name: str, generator: Behaviour) -> None:
     """End a b-thread where it waits, running its `finally` blocks."""
     try:
         generator.close()
-    except Exception as error:
+    except BaseException as error:
         location = paused_at(generator)
         if not location:
             raise blame(source_name(name), error) from error
@@ -63,7 +63,9 @@ def abandon(generator: Behaviour) -> None:
     for _ in range(8):
         try:
             generator.close()
-        except (Exception, SystemExit):
+        except KeyboardInterrupt:
+            raise
+        except BaseException:
             continue
         return
 

@@ -69,6 +69,7 @@ def figure_rows(figures: Verification) -> list[list[str]]:
         ],
         ["basis", f"{figures.basis}, {figures.engine} engine, {figures.states:,} states"],
         *([["engines", _engines(figures.engines)]] if figures.engines else []),
+        *[["rests on", ground] for ground in figures.rests_on or ()],
         *([["faults", _faults(figures.faults)]] if figures.faults else []),
     ]
 

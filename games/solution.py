@@ -63,7 +63,7 @@ class Solution(Constant):
 
     def successors(self, index: int) -> dict[int, int]:
         """Map the number of each legal move to the place that it leads to, lowest first."""
-        low, high = self.graph.edge_start[index : index + 2].tolist()
+        low, high = self.graph.edge_start[index:][:2].tolist()
         moves, targets = self.graph.edge_move[low:high], self.graph.edge_target[low:high]
         return dict(zip(moves.tolist(), targets.tolist(), strict=True))
 

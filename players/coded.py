@@ -42,7 +42,9 @@ def python_player(code: Any, game: Game, name: str) -> CodedPlayer:
     if callable(code) and not inspect.isgeneratorfunction(code):
         try:
             code = code(*_game_argument(code, game))
-        except (Exception, SystemExit) as error:
+        except KeyboardInterrupt:
+            raise
+        except BaseException as error:
             file = code.__code__.co_filename if inspect.isfunction(code) else name
             raise users_error(error, file) from error
     program = code

@@ -68,7 +68,6 @@ def test_a_matplotlibrc_that_stops_matplotlib_is_named():
 CALLS = """
 import pickle, random
 import numpy as np
-import rich.style
 
 def states():
     return random.getstate(), pickle.dumps(np.random.get_state())

@@ -7,12 +7,18 @@ from typing import Any, Protocol
 
 from bp import ProgramError
 from bp.statements import Sync
+from bpfiles.work import LimitReached
 from games import Move, Position
 from games.game import Side
 from games.referee import RESULTS, play_anything
 from players.catalogue import AnyPlayer, rule_names, with_rules
 from players.coded import CodedPlayer
 from players.outside import Connection, OutsidePlayer
+from verification.checker.audit.auditor import Auditor
+from verification.checker.audit.processes import OutOfTime
+from verification.checker.endings import Inspections
+from verification.checker.exploration import Exploration
+from verification.checker.search import Limits, Search
 from verification.checker.space import State, StateSpace, Step
 
 
@@ -37,12 +43,16 @@ class CheckedConduct:
     def __init__(self, player: AnyPlayer, first: Side) -> None:
         program = with_rules(player, first)
         program.add(play_anything, player.game.events("X"), name="X plays anything")
-        self._space = StateSpace(
-            program, audit=isinstance(player, CodedPlayer) and not player.built_in
-        )
+        is_users = isinstance(player, CodedPlayer) and not player.built_in
+        self._space = StateSpace(program, watched=is_users)
+        self._auditor = Auditor(program, self._space.monitor, Inspections()) if is_users else None
         self._rules = {name: index for index, name in enumerate(rule_names(player))}
         self._options: dict[State, dict[int, State]] = {}
-        ((_, self.start),) = self._unfailed(self._space.start())
+        try:
+            ((_, self.start),) = self._unfailed(self._space.start())
+        except BaseException:
+            self.close()
+            raise
 
     def options(self, node: State) -> dict[int, State]:
         if node not in self._options:
@@ -64,8 +74,24 @@ class CheckedConduct:
         results = {RESULTS[event] for event, _ in self._unfailed(self._space.successors(node))}
         return results.pop() if results else None
 
+    def audit(self, deadline: float) -> list[str] | None:
+        """Hold a user's code against the plain runtime, and return what its figures rest on."""
+        if self._auditor is None:
+            return None
+        seen = Exploration(self._space)
+        violation = Search(seen, Limits(), Inspections()).run()
+        if violation and violation.error:
+            raise violation.error
+        self._auditor.deadline = deadline
+        try:
+            return self._auditor.audit(seen)
+        except OutOfTime:
+            raise LimitReached("stopped at the time limit, during the audit") from None
+
     def close(self) -> None:
         """End the player's b-threads."""
+        if self._auditor:
+            self._auditor.close()
         self._space.threads.close()
 
     def _unfailed(self, steps: list[Step]) -> list[tuple[Any, Any]]:

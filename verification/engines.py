@@ -19,7 +19,7 @@ from players import Player
 from players.catalogue import AnyPlayer
 from players.outside import OutsidePlayer
 from verification.analysis import Budget, analyse
-from verification.checker.watch import Refusal
+from verification.checker.refusal import Refusal
 from verification.conduct import AskedConduct, CheckedConduct, Conduct
 from verification.figures import Verification
 from verification.kernel import Kernel
@@ -96,7 +96,8 @@ def verify_seat(
             contextlib.nullcontext(conduct) if conduct else conduct_of(player, first) as walked,
         ):
             tally = analyse(walked, solution, first, budget)
+            grounds = walked.audit(budget.deadline) if isinstance(walked, CheckedConduct) else None
         faults = dict(walked.faults) if isinstance(walked, AskedConduct) else None
-        return dataclasses.replace(labels, faults=faults).with_tally(tally)
+        return dataclasses.replace(labels, faults=faults, rests_on=grounds).with_tally(tally)
     except LimitReached as limit:
         return dataclasses.replace(labels, basis="incomplete", reason=str(limit))

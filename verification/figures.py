@@ -71,6 +71,8 @@ class Verification(Displayable):
     """On a sampled basis, the 95% confidence interval of each probability."""
     engines: dict[str, str] | None = None
     """For a run's champion: each engine, with `finished` or the reason that it did not."""
+    rests_on: list[str] | None = None
+    """For a player in Python: how its walk was audited, and what is taken on trust."""
 
     def to_json(self) -> dict[str, Any]:
         """Return the figures as plain data."""
@@ -86,7 +88,7 @@ class Verification(Displayable):
                 value, theirs, abs_tol=1e-12
             )
             if (
-                key not in ("player", "engine", "engines", "states")
+                key not in ("player", "engine", "engines", "states", "rests_on")
                 and value != theirs
                 and not close
             ):

@@ -12,6 +12,7 @@ from bpevo.cli.shell import (
     NO_VERDICT,
     VIOLATION,
     AsJson,
+    MaxMemory,
     MaxSeconds,
     MaxStates,
     emit,
@@ -35,6 +36,7 @@ def check(
         int | None, typer.Option(min=0, metavar="N", help="Follow paths of N events at most.")
     ] = None,
     max_seconds: MaxSeconds = None,
+    max_memory: MaxMemory = None,
     graph: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save the state graph as .dot or .json.")
     ] = None,
@@ -61,6 +63,7 @@ def check(
             max_states=max_states or DEFAULT_MAX_STATES,
             max_depth=max_depth,
             max_seconds=max_seconds,
+            max_memory=max_memory,
             graph=graph is not None,
             progress=lambda at: status(
                 f"{at.states:,} states, {at.waiting:,} to explore, "

@@ -226,3 +226,8 @@ def test_windows_waits_for_a_reader_to_let_go(monkeypatch):
         patch.setattr(sys, "platform", "win32")
         write_file(Path("open.txt"), "new")
     assert Path("open.txt").read_text() == "new"
+
+
+def test_check_has_a_memory_limit(command, root):
+    done = command("check", root / "examples" / "hot_cold.py", "--max-memory", "1")
+    assert (done.returncode, "memory limit of 1 MB" in done.stdout) == (3, True)

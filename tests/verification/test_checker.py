@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import networkx
@@ -186,3 +187,87 @@ def test_deep_programs_with_progress():
     assert check(program_of(long_way), progress=reports.append).states == 5001
     assert check(program_of(counter), max_seconds=0.4, progress=reports.append).states > 1
     assert reports[-1].states > 1
+
+
+def test_a_check_in_which_nothing_happens_says_so():
+    def listener():
+        yield sync(wait_for=A)
+
+    result = check(program_of(listener))
+    assert (result.verdict, result.states) == ("holds", 1)
+    assert "proves nothing" in str(result)
+    assert result.to_json()["warnings"] == list(result.warnings)
+    assert not check(two_switches()).warnings
+
+
+def fails_at_the_third():
+    for _ in range(3):
+        yield sync(request=A)
+    raise AssertionError("<third>")
+
+
+def hot_loop_of_three():
+    while True:
+        for event in (A, B, C):
+            yield sync(request=event, hot=True)
+
+
+def stuck_at_the_third():
+    for _ in range(3):
+        yield sync(request=A)
+    yield sync(request=B, block=B)
+
+
+@pytest.mark.parametrize("thread", [fails_at_the_third, hot_loop_of_three, stuck_at_the_third])
+def test_no_trace_is_longer_than_the_depth_limit(thread):
+    assert len(check(program_of(thread), max_depth=3).violation.trace) == 3
+    result = check(program_of(thread), max_depth=2)
+    assert (result.verdict, result.reason) == (
+        "incomplete",
+        "stopped at the depth limit of 2 events",
+    )
+
+
+def test_no_witness_is_longer_than_the_depth_limit():
+    program = program_of(lambda: switch(1))
+    program.sometimes("off", "off")
+    assert check(program, max_depth=2).verdict == "holds"
+    result = check(program, max_depth=1)
+    assert (result.verdict, result.witnesses) == ("incomplete", {})
+
+
+def test_the_graph_has_the_edge_that_fails():
+    graph = check(program_of(fails_at_the_third), graph=True).graph
+    data = graph.to_json()
+    assert data["edges"][-1] == {"source": 2, "target": 3, "event": "a"}
+    assert [node["failure"] is None for node in data["nodes"]] == [True, True, True, False]
+    assert "failed an assertion: <third>" in graph.to_networkx().nodes[3]["failure"]
+    assert '2 -> 3 [label="a"]' in graph.to_dot()
+
+
+@pytest.mark.parametrize("kind", [BaseException, GeneratorExit, asyncio.CancelledError])
+@pytest.mark.parametrize("part", ["b-thread", "effect", "query", "invariant"])
+def test_any_exception_is_a_violation_that_replays(kind, part):
+    def fail(*_):
+        raise kind
+
+    def thread():
+        yield sync(request=A)
+        if part == "b-thread":
+            fail()
+
+    program = program_of(thread)
+    program.entity("thing")
+    if part == "effect":
+        program.effect(A, fail)
+    elif part != "b-thread":
+        (program.query if part == "query" else program.always)("faulty", fail)
+    violation = check(program).violation
+    assert (violation.kind, violation.source.split()[0]) == ("exception", part)
+    with pytest.raises(ProgramError, match=f"raised {kind.__name__}"):
+        program.replay(violation.trace)
+
+
+def test_the_memory_limit_gives_no_verdict():
+    result = check(program_of(counter), max_memory=1)
+    assert (result.verdict, result.reason) == ("incomplete", "stopped at the memory limit of 1 MB")

@@ -6,6 +6,7 @@ Whatever is not known here to be complete is `Opaque`: guessing would merge stat
 from __future__ import annotations
 
 import _random
+import _thread
 import array
 import collections
 import contextlib
@@ -25,14 +26,18 @@ import sys
 import types
 import uuid
 import warnings
+import weakref
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
-from bp import Constant, Context, Entity, EventSet
+from bp import Constant, Context, Entity, Event, EventSet
 from bp.values import FrozenMap
-from verification.checker.outside import reads_outside
+from verification.checker.libraries import Native, Trust, effect_of, is_native, trust_in
+from verification.checker.sets import layout
+from verification.checker.settings import Setting, decimal_settings
+from verification.checker.shapes import HiddenCall, Opaque, Shape
 
-_HEAP_TYPE, IMMUTABLE_TYPE = 1 << 9, 1 << 8
+LOGGING = (logging.Logger, logging.Handler, logging.Manager)
 _VALUES = (
     complex,
     range,
@@ -49,8 +54,7 @@ _VALUES = (
 )
 _FIXED = (
     Constant,
-    logging.Logger,
-    logging.LoggerAdapter,
+    *LOGGING,
     types.CodeType,
     types.MethodDescriptorType,
     types.WrapperDescriptorType,
@@ -58,38 +62,38 @@ _FIXED = (
     types.GetSetDescriptorType,
     types.MemberDescriptorType,
 )
-_FIXED_BY_NAME = {"ufunc", "_ArrayFunctionDispatcher", "_tuplegetter"}
+_FIXED_BY_NAME = {"ufunc", "_ArrayFunctionDispatcher", "_tuplegetter", "_abc_data"}
+_FIXED_BY_NAME |= {"SchemaValidator", "SchemaSerializer", "PydanticUndefinedType"}
+_BOUND = (types.MethodType, types.BuiltinFunctionType)
 _FROZEN_BY_US = (Entity, EventSet, Context)
 _VIEWS = {f"{kind}_{view}" for kind in ("dict", "odict") for view in ("keys", "values", "items")}
 _REFERENT_HOLDERS = {*_VIEWS, "mappingproxy", "method-wrapper"}
 _REDUCIBLE = {"enumerate", "zip", "map", "filter", "reversed", "iterator"}
 
 
-class Opaque(Exception):
-    """An object holds state that cannot be seen from Python."""
-
-
-class HiddenCall(Opaque):
-    """An object would ask the outside world from C, where the audit cannot see the call."""
-
-    def __init__(self, function: Any) -> None:
-        self.function_name: str = function.__qualname__
-        super().__init__(f"a call of {self.function_name}()")
-
-
-class Shape(NamedTuple):
-    """Two objects with equal tags and equivalent parts behave alike."""
-
-    tag: Any
-    parts: tuple[Any, ...]
-    mutable: bool
-
-
 def is_fixed(value: Any) -> bool:
     """Whether an object counts by its identity alone, with nothing inside to watch."""
-    if isinstance(value, _FIXED) or value is sys.stdout or value is sys.stderr:
+    kind: Any = type(value)
+    if _is_fixed_kind(kind) or value is sys.stdout or value is sys.stderr:
         return True
-    return type(value).__module__ == "typing" or type(value).__name__ in _FIXED_BY_NAME
+    return callable(value) and not isinstance(value, type) and _is_known_function(value)
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_fixed_kind(kind: type) -> bool:
+    # A union is made afresh each time, so it is taken apart.
+    is_typing = kind.__module__ == "typing" and not issubclass(kind, (type, types.UnionType))
+    return issubclass(kind, _FIXED) or is_typing or kind.__name__ in _FIXED_BY_NAME
+
+
+def _is_known_function(value: Any) -> bool:
+    """Whether a known library publishes this callable. Some compile themselves on first use."""
+    if trust_in(type(value).__module__) is Trust.OWN or isinstance(value, _BOUND):
+        return False
+    module, name = getattr(value, "__module__", None), getattr(value, "__name__", None)
+    if trust_in(module) < Trust.KNOWN or not isinstance(name, str):
+        return False
+    return getattr(sys.modules.get(str(module)), "__dict__", {}).get(name) is value
 
 
 def is_named(value: Any) -> bool:
@@ -103,47 +107,64 @@ def is_named(value: Any) -> bool:
 
 def dissect(value: Any) -> Shape:
     """Return an object's shape, or raise `Opaque`."""
+    try:
+        return (_NATIVE.get(type(value)) or _instance)(value)
+    except Opaque:
+        raise
+    except Exception:  # A subclass can break anything that is asked of its base.
+        raise Opaque(f"a {type(value).__name__}") from None
+
+
+def is_plain_instance(value: Any) -> bool:
+    """Whether all of an object's state is in its `__dict__`."""
     kind: Any = type(value)
-    if handler := _NATIVE.get(kind):
-        return handler(value)
+    return bool(kind.__dictoffset__) and _native_base(kind) is object and not _slots(kind)
+
+
+def has_attributes(value: Any) -> bool:
+    """Whether an object could be changed by `object.__setattr__`, however frozen it is."""
+    kind: Any = type(value)
+    return bool(kind.__dictoffset__ or _slots(kind)) and trust_in(kind.__module__) is Trust.OWN
+
+
+def _instance(value: Any) -> Shape:
+    kind: Any = type(value)
     if isinstance(value, _VALUES) and kind.__module__.partition(".")[0] in sys.stdlib_module_names:
         return Shape((kind, repr(value)), (), False)
-    if kind is FrozenMap:
-        return Shape(kind, _flat(value.items()), False)
     native = _native_base(kind)
     inner = (_NATIVE.get(native) or _other_native(native))(value)
     if native is kind:
         return inner
     names, attributes = _attributes(value)
+    has_storage = bool(names) or bool(kind.__dictoffset__) or native is object
+    if not _is_frozen(kind):
+        mutable = inner.mutable or has_storage
+        return Shape((inner.tag, names), (kind, *inner.parts, *attributes), mutable)
+    if _is_model(kind):
+        given = value.__pydantic_fields_set__
+        attributes = tuple([tuple(sorted(given)) if a is given else a for a in attributes])
+    return Shape((inner.tag, names), (kind, *inner.parts, *attributes), False)
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_frozen(kind: Any) -> bool:
     # A user's own kind of event set can change like any other object.
-    frozen = (isinstance(value, _FROZEN_BY_US) and kind.__module__.startswith("bp.")) or (
-        dataclasses.is_dataclass(value) and kind.__dataclass_params__.frozen
-    )
-    has_storage = bool(names) or hasattr(value, "__dict__") or native is object
-    mutable = not frozen and (inner.mutable or has_storage)
-    return Shape((inner.tag, names), (kind, *inner.parts, *attributes), mutable)
-
-
-def can_gain_attributes(value: Any) -> bool:
-    """Whether an instance of a frozen dataclass can be given attributes beside its fields."""
-    kind = type(value)
-    if not dataclasses.is_dataclass(kind):
+    if issubclass(kind, _FROZEN_BY_US) and kind.__module__.startswith("bp."):
+        return True
+    if kind.__eq__ is object.__eq__:
         return False
-    members = [member for base in kind.__mro__ for member in vars(base).values()]
-    return "__dataclass_params__" not in vars(kind) or any(
-        isinstance(member, functools.cached_property) for member in members
-    )
+    if dataclasses.is_dataclass(kind):
+        return bool(kind.__dataclass_params__.frozen)  # type: ignore[union-attr]
+    return issubclass(kind, Event) or (_is_model(kind) and bool(kind.model_config.get("frozen")))
+
+
+def _is_model(kind: type) -> bool:
+    return issubclass(kind, getattr(sys.modules.get("pydantic.main"), "BaseModel", ()))
 
 
 @functools.lru_cache(maxsize=1024)
 def _native_base(kind: type) -> type:
-    return next(base for base in kind.__mro__ if _is_native(base))
-
-
-def _is_native(kind: type) -> bool:
-    if not kind.__flags__ & _HEAP_TYPE or kind.__flags__ & IMMUTABLE_TYPE:
-        return True
-    return isinstance(vars(kind).get("__new__"), types.BuiltinFunctionType)
+    return next(base for base in kind.__mro__ if is_native(base))
 
 
 def _attributes(value: Any) -> tuple[tuple[str, ...], tuple[Any, ...]]:
@@ -204,8 +225,9 @@ def _builtin(function: Any) -> Shape:
 
 
 def _caller(shape: Shape) -> Shape:
-    for function in filter(reads_outside, shape.parts):
-        raise HiddenCall(function)
+    for part in shape.parts:
+        if isinstance(part, types.BuiltinFunctionType) and effect_of(part) is Native.OUTSIDE:
+            raise HiddenCall(part)
     return shape
 
 
@@ -216,12 +238,8 @@ def _exception(error: Any) -> Shape:
 
 
 def _reduced(value: Any) -> Shape:
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", DeprecationWarning)
-            _, arguments, *state = value.__reduce__()
-    except Exception:
-        raise Opaque(f"a {type(value).__name__}") from None
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        _, arguments, *state = value.__reduce__()
     return _caller(Shape((type(value), len(arguments)), (*arguments, *state), True))
 
 
@@ -232,23 +250,12 @@ def _hashed_iterator(iterator: Any) -> Shape:
     return Shape(type(iterator), (*rest[0], *sources), True)
 
 
-def _numpy(value: Any) -> Shape:
-    if type(value).__name__.endswith("DType"):
-        return Shape(("dtype", repr(value)), (), False)
-    if type(value).__name__ == "RandomState":
-        state = value.get_state(legacy=False)
-        inner = [
-            part.tobytes() if hasattr(part, "tobytes") else part
-            for part in state.pop("state").values()
-        ]
-        return Shape(("random", repr(state), *inner), (), True)
-    if not hasattr(value, "tobytes") or value.dtype.hasobject:
-        raise Opaque(f"a {type(value).__module__}.{type(value).__name__}")
-    if type(value).__name__ != "ndarray":
-        return Shape((type(value), value.tobytes()), (), False)
-    offset = value.ctypes.data - value.base.ctypes.data if hasattr(value.base, "ctypes") else 0
-    tag = (repr(value.dtype), value.shape, value.strides, offset, value.tobytes())
-    return Shape(tag, (value.base,), True)
+def _lock(lock: Any) -> Shape:
+    return Shape(repr(lock).partition(" at 0x")[0], (), True)  # It shows the owner and the count.
+
+
+def _set(kind: Any) -> Callable[[Any], Shape]:
+    return lambda value: Shape((kind, layout(value)), tuple(kind.__iter__(value)), kind is set)
 
 
 def _other_native(native: type) -> Callable[[Any], Shape]:
@@ -265,7 +272,9 @@ def _other_native(native: type) -> Callable[[Any], Shape]:
     if issubclass(native, BaseException):
         return _exception
     if module.partition(".")[0] == "numpy":
-        return _numpy
+        from verification.checker.arrays import numpy_shape  # Most programs never load NumPy.
+
+        return numpy_shape
     raise Opaque(f"a {name}" if module == "builtins" else f"a {module}.{name}")
 
 
@@ -284,8 +293,12 @@ def _fields(*names: str) -> Callable[[Any], Shape]:
 _NATIVE: dict[Any, Callable[[Any], Shape]] = {
     object: lambda value: Shape(object, (), type(value) is object),
     **{kind: _scalar(kind) for kind in (int, float, str, bytes)},
-    **{kind: _sequence(kind, False) for kind in (tuple, frozenset)},
-    **{kind: _sequence(kind, True) for kind in (list, set)},
+    **{kind: _sequence(kind, kind is list) for kind in (tuple, list)},
+    **{kind: _set(kind) for kind in (set, frozenset)},
+    **dict.fromkeys((_thread.LockType, _thread.RLock), _lock),
+    FrozenMap: lambda value: Shape(FrozenMap, _flat(value.items()), False),
+    Setting: lambda value: Shape(value.read(), (), True),
+    decimal.Context: lambda value: Shape(decimal_settings(value), (), True),
     dict: lambda value: Shape(dict, _flat(dict.items(value)), True),
     collections.OrderedDict: lambda value: Shape("ordered", _flat(value.items()), True),
     collections.defaultdict: lambda value: _caller(
@@ -313,6 +326,7 @@ _NATIVE: dict[Any, Callable[[Any], Shape]] = {
     property: _fields("fget", "fset", "fdel"),
     staticmethod: _fields("__func__"),
     classmethod: _fields("__func__"),
+    weakref.ref: lambda value: Shape("weak", (value(), value.__callback__), False),
     slice: _fields("start", "stop", "step"),
     re.Pattern: _fields("pattern", "flags"),
     operator.itemgetter: lambda value: _reduced(value)._replace(mutable=False),

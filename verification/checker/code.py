@@ -1,67 +1,81 @@
-"""Whose code something is, and which names it uses."""
+"""What a function's bytecode can name, and how it uses those names."""
 
 from __future__ import annotations
 
 import dis
 import functools
-import random
+import inspect
 import sys
 import types
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from verification.checker.anatomy import IMMUTABLE_TYPE
+Chain = tuple[str, ...]
+"""A dotted name that starts at a global or an imported module, such as `("os", "path")`."""
 
-_LIBRARIES = sys.stdlib_module_names | {"bp", "verification", "bpevo", "numpy", "pytest", "_pytest"}
 _GLOBAL_ACCESS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"}
+_SINGLETONS = (None, True, False, ...)
+UNRESOLVED = object()
 
 
 class Names(NamedTuple):
-    """What a function and those inside it can look up. An import has its relative level."""
+    """What a function and those inside it can look up."""
 
     globals: frozenset[str]
     attributes: frozenset[str]
     imports: frozenset[tuple[str, int]]
+    """Each with its relative level."""
+    compared: frozenset[Chain]
+    """What stands to the right of an `is`. An empty chain is anything but a dotted name."""
+    constants: tuple[Any, ...]
+    makes_set: bool
+    asks_hash: bool
+    """Whether it asks for a hash or an address, which differ between processes."""
 
 
-def home_of(kind: type) -> str:
-    """Return a class's module, or nothing for one that is only labelled with its maker's."""
-    module = str(kind.__module__)
-    is_stray = (
-        module in ("builtins", "types", "abc")
-        and not kind.__flags__ & IMMUTABLE_TYPE
-        and getattr(sys.modules[module], kind.__name__, None) is not kind
-    )
-    return "" if is_stray else module
+class Uses(NamedTuple):
+    """The dotted names in one function that it calls, and those that it only hands on."""
 
-
-def is_library(module: str) -> bool:
-    """Return whether a module's code is trusted to keep no state that a b-thread can observe."""
-    package = module.partition(".")[0]
-    if package not in _LIBRARIES:
-        return False
-    # A user's own `test.py` or `queue.py` only has the name of a library.
-    file = getattr(sys.modules.get(package), "__file__", None)
-    standard = (random.__file__ or "").removesuffix("random.py")
-    return package not in sys.stdlib_module_names or not file or file.startswith(standard)
+    called: frozenset[Chain]
+    passed: frozenset[Chain]
 
 
 @functools.lru_cache(maxsize=4096)
+def _instructions(code: types.CodeType) -> list[dis.Instruction]:
+    return [i for i in dis.get_instructions(code) if i.opname != "EXTENDED_ARG"]
+
+
 def names_in(code: types.CodeType) -> Names:
     """Read the names from the bytecode."""
-    global_names, attributes, imports = set(), set(), set()
-    instructions = list(dis.get_instructions(code))
+    global_names, attributes, imports, compared = set(), set(), set(), set()
+    instructions, makes_set = _instructions(code), False
     for index, instruction in enumerate(instructions):
-        if instruction.opname in _GLOBAL_ACCESS:
-            global_names.add(instruction.argval)
-        elif instruction.opname == "IMPORT_NAME":
-            loads = [i for i in instructions[:index] if i.opname != "EXTENDED_ARG"]
-            imports.add((instruction.argval, loads[-2].argval))
-            attributes.update(instruction.argval.split("."))
+        operation, argument = instruction.opname, instruction.argval
+        if operation in _GLOBAL_ACCESS:
+            global_names.add(argument)
+        elif operation == "IMPORT_NAME":
+            level, members = (earlier.argval for earlier in instructions[index - 2 : index])
+            imports.add((argument, level))
+            attributes.update(argument.split("."))
             # In `from package import name`, the name may be a module that is not loaded yet.
-            for member in loads[-1].argval or ():
-                imports.add((f"{instruction.argval}.{member}".lstrip("."), loads[-2].argval))
+            imports.update((f"{argument}.{member}".lstrip("."), level) for member in members or ())
         elif instruction.opcode in dis.hasname:
-            attributes.add(instruction.argval)
+            attributes.add(argument)
+        elif operation == "IS_OP" and not _follows_singleton(instructions, index):
+            compared.add(() if instruction.is_jump_target else _chain(instructions, index - 1))
+        elif operation == "BUILD_SET" or type(argument) is frozenset:
+            makes_set |= instructions[index + 1].opname != "CONTAINS_OP"
+        elif operation == "BINARY_OP" and instruction.argrepr in ("&", "|", "-", "^"):
+            makes_set |= not {"keys", "items"}.isdisjoint(code.co_names)
+    makes_set |= not global_names.isdisjoint(("set", "frozenset"))
+    asks_hash = not global_names.isdisjoint(("id", "hash")) and code.co_name != "__hash__"
+    if code.co_qualname.startswith("__create_fn__"):
+        compared.clear()  # A dataclass's own methods compare only classes and markers.
+    elif "id" in global_names or not {"is_", "is_not"}.isdisjoint(global_names | attributes):
+        compared.add(())
+    elif "__setattr__" in attributes and not code.co_name.endswith(("init__", "setattr__")):
+        compared.add(())  # It may change a frozen object, and then an equal copy is another.
+    constants = code.co_consts
     for constant in code.co_consts:
         if isinstance(constant, str) and constant.isidentifier():
             attributes.add(constant)  # It may be meant for getattr.
@@ -70,4 +84,62 @@ def names_in(code: types.CodeType) -> Names:
             global_names |= inner.globals
             attributes |= inner.attributes
             imports |= inner.imports
-    return Names(frozenset(global_names), frozenset(attributes), frozenset(imports))
+            compared |= inner.compared
+            constants += inner.constants
+            makes_set |= inner.makes_set
+            asks_hash |= inner.asks_hash
+    sets: Any = map(frozenset, (global_names, attributes, imports, compared))
+    return Names._make([*sets, constants, makes_set, asks_hash])
+
+
+def uses_in(code: types.CodeType) -> Uses:
+    """Tell `time.time()` from `partial(time.time)`: only the first call can be seen to happen."""
+    instructions = _instructions(code)
+    imported = {i.argval.partition(".")[0] for i in instructions if i.opname == "IMPORT_NAME"}
+    # A call begins in the source where the name that it calls does.
+    calls = {_start(i) for i in instructions if i.opname in ("CALL", "CALL_KW", "CALL_FUNCTION_EX")}
+    called, passed = set[Chain](), set[Chain]()
+    for index, instruction in enumerate(instructions[:-1]):
+        if not _is_attribute(instructions[index + 1]):
+            is_called = None not in _start(instruction) and _start(instruction) in calls
+            (called if is_called else passed).add(_chain(instructions, index, imported))
+    return Uses(frozenset(called - {()}), frozenset(passed - {()}))
+
+
+def resolve(chain: Chain, names: Mapping[str, Any]) -> Any:
+    """Return what a dotted name stands for now, or `UNRESOLVED`. It runs no code."""
+    if not chain:
+        return UNRESOLVED
+    places = (names, vars(sys.modules["builtins"]), sys.modules)
+    value = next((place[chain[0]] for place in places if chain[0] in place), UNRESOLVED)
+    for name in chain[1:]:
+        owner, value = value, inspect.getattr_static(value, name, UNRESOLVED)
+        if isinstance(value, types.ClassMethodDescriptorType):
+            value = getattr(owner, name)
+    return value
+
+
+def _follows_singleton(instructions: Sequence[dis.Instruction], index: int) -> bool:
+    before = instructions[index - 1]
+    is_constant = before.opname == "LOAD_CONST" and not instructions[index].is_jump_target
+    return is_constant and any(before.argval is singleton for singleton in _SINGLETONS)
+
+
+def _chain(instructions: Sequence[dis.Instruction], end: int, imported: Any = ()) -> Chain:
+    start = end
+    while _is_attribute(instructions[start]):
+        start -= 1
+    root = instructions[start]
+    is_module = root.opname.startswith(("LOAD_FAST", "LOAD_DEREF")) and root.argval in imported
+    if root.opname not in ("LOAD_GLOBAL", "LOAD_NAME") and not is_module:
+        return ()
+    return tuple(instruction.argval for instruction in instructions[start : end + 1])
+
+
+def _is_attribute(instruction: dis.Instruction) -> bool:
+    return instruction.opname in ("LOAD_ATTR", "LOAD_METHOD")
+
+
+def _start(instruction: dis.Instruction) -> tuple[int | None, int | None]:
+    place = instruction.positions or dis.Positions()
+    return place.lineno, place.col_offset

@@ -11,7 +11,8 @@ from bp.context import EntityId, overlaid_ids
 from bp.parts import apply_effects, ask, check_invariants, unknown_query
 from bp.program import Recipe
 from bp.store import Match
-from verification.checker.sandbox import Numbering, Sandbox
+from verification.checker.monitor import Monitor
+from verification.checker.numbering import Numbering
 
 _ABSENT = -1
 
@@ -81,11 +82,11 @@ class Recorder:
 class Contexts:
     """The snapshots so far, and how events lead from one to another."""
 
-    def __init__(self, recipe: Recipe, sandbox: Sandbox) -> None:
+    def __init__(self, recipe: Recipe, monitor: Monitor) -> None:
         self.snapshots: list[Snapshot] = []
         self._recipe = recipe
-        self._sandbox = sandbox
-        self._entities: Numbering[Entity] = Numbering(sandbox)
+        self._monitor = monitor
+        self._entities: Numbering[Entity] = Numbering(monitor)
         self._base = {
             id: self._entities.number(entity, "the context")
             for id, entity in recipe.entities.items()
@@ -106,7 +107,7 @@ class Contexts:
         if not self._recipe.effects:
             return before
         action = partial(apply_effects, self._recipe.effects, before, event)
-        changed = self._sandbox.run(self._effects, action)
+        changed = self._monitor.run(self._effects, action)
         if not changed:
             return before
         changes = dict(before.changes)
@@ -125,7 +126,7 @@ class Contexts:
         if key not in self._known:
             snapshot = Snapshot(self._base, self._entities.values, changes)
             action = partial(self._answer_queries, before, snapshot, touched)
-            self._sandbox.run("a query or invariant", action)
+            self._monitor.run("a query or invariant", action)
             snapshot.number = len(self.snapshots)
             self.snapshots.append(snapshot)
             self._known[key] = snapshot

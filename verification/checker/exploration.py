@@ -8,9 +8,11 @@ from itertools import pairwise
 
 from bp import Trace
 from bp.trace import Choice
+from verification.checker.refusal import Refusal
 from verification.checker.space import NO_EVENT, State, StateSpace, Step
 
 START = -1
+_REPEATS_KEPT = 200
 
 
 class Exploration:
@@ -26,6 +28,8 @@ class Exploration:
         self.parents = array("i")
         self.offsets = array("q", [0])
         self.targets = array("i")
+        self.costly = array("i")
+        """The states from which the program's code really ran, since no cache had the step."""
 
     @property
     def expanded(self) -> int:
@@ -36,6 +40,19 @@ class Exploration:
         """Return the steps from a state, or from `START`."""
         return self.space.start() if number == START else self.space.successors(self.states[number])
 
+    def unmerged_steps(self, number: int) -> tuple[list[Step], bool]:
+        """Like `steps`, with the choices that lead to the same state too, and whether all fit."""
+        threads = self.space.threads
+        threads.repeats_kept, threads.repeats_dropped = _REPEATS_KEPT, 0
+        try:
+            steps = self.space.begin() if number == START else self.steps(number)
+            return steps, not threads.repeats_dropped
+        except Refusal:  # Too many, once they are combined with other b-threads' choices.
+            threads.repeats_kept = 0
+            return self.steps(number), False
+        finally:
+            threads.repeats_kept = 0
+
     def path_to(self, number: int) -> list[int]:
         """Return a shortest path from `START` to a state."""
         path = [number]
@@ -43,14 +60,17 @@ class Exploration:
             path.append(self.parents[path[-1]])
         return path[::-1]
 
-    def trace(self, path: Sequence[int], *last: Step, outcome: str = "running") -> Trace:
-        """Return the trace along a path, followed by any further step."""
-        steps = [
+    def steps_along(self, path: Sequence[int]) -> list[Step]:
+        """Return a step from each state of a path to the next."""
+        return [
             next(step for step in self.steps(source) if step[1] == self.states[target])
             for source, target in pairwise(path)
         ]
+
+    def trace(self, path: Sequence[int], *last: Step, outcome: str = "running") -> Trace:
+        """Return the trace along a path, followed by any further step."""
         events, choices = [], []
-        for event, _, picked in (*steps, *last):
+        for event, _, picked in (*self.steps_along(path), *last):
             if event != NO_EVENT:
                 events.append(self.space.events[event])
             choices += [Choice(len(events), *choice) for choice in picked]

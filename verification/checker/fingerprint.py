@@ -2,16 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+import enum
+from collections.abc import Container, Iterable
+from types import GeneratorType
 from typing import Any, NamedTuple
 
 from bp import Entity, Event
 from bp.statements import Sync
+from bp.values import PLAIN_TYPES
 from verification.checker.anatomy import dissect, is_fixed, is_named
+from verification.checker.set_uses import blindly_used
+from verification.checker.spelling import spell
 
 _EXACT = frozenset({type(None), str, int})
 _TUPLES = frozenset({tuple, Event, Sync})
+_OURS = frozenset({Event, Entity, Sync})
 _LONG_TUPLE = 32
+_REPEATS_LISTED = 500
+
+
+class Aliases(enum.IntEnum):
+    """Of which objects a fingerprint says whether they are one and the same, or only equal."""
+
+    MUTABLE = 0
+    COMPOUND = 1
+    ALL = 2
 
 
 class Fingerprint(NamedTuple):
@@ -20,28 +35,63 @@ class Fingerprint(NamedTuple):
     key: tuple[Any, ...]
     private: dict[int, Any]
     """The mutable objects in it that are not shared, by id."""
+    frozen: list[Any]
+    """The other objects that had to be taken apart."""
 
 
-def fingerprint(root: Any, shared: dict[int, Any], marked: Container[int] = ()) -> Fingerprint:
+class Surroundings:
+    """The objects outside any b-thread's state, by id. Holding them keeps their ids theirs."""
+
+    def __init__(self) -> None:
+        self.shared: dict[int, Any] = {}
+        """Watched for changes, so their identity is enough."""
+        self.constants: dict[int, Any] = {}
+        """Immutable. An equal copy is as good, unless the program asks with `is`."""
+        self.remembered: dict[int, list[Any]] = {}
+        """For a b-thread's own object, the caches' entries that have it in their keys."""
+        self.has_remembered = False
+        """Whether any fingerprint has had such an entry in it."""
+
+
+def fingerprint(
+    root: Any, around: Surroundings, marked: Container[int] = (), aliases: int = Aliases.MUTABLE
+) -> Fingerprint:
     """Flatten all that `root` reaches, or raise `Opaque`.
 
-    Objects in `shared` are watched for changes, so their identity is enough. A private mutable
-    object is listed once and referred to by number after that, which records aliasing. One whose
-    id is in `marked` differs from an equal one that is not.
+    A private mutable object is listed once and referred to by number after that, which records
+    aliasing. One whose id is in `marked` differs from an equal one that is not.
     """
     key: list[Any] = []
     private: dict[int, Any] = {}
-    numbers: dict[int, int] = {}
-    stack = [root]
-    while stack:
+    frozen: dict[int, Any] = {}
+    numbers: dict[int, tuple[int, Any]] = {}
+    blind: set[int] = set()
+    unordered: dict[int, Any] = {}
+    shared, stack, repeats = around.shared, [root], 0
+    scattered: list[Any] = []
+    while stack or scattered:
+        if not stack:
+            # Last, so that members which the state also holds elsewhere have their numbers.
+            stack += sorted(scattered.pop(), key=lambda m: (numbers.get(id(m), (-1,))[0], spell(m)))
         value = stack.pop()
         kind = type(value)
+        if aliases and _has_identity(value, aliases):
+            if id(value) in around.constants:
+                key.append(("same", id(value)))
+                continue
+            if id(value) not in numbers:
+                numbers[id(value)] = len(numbers), value
+            elif id(value) not in private and id(value) not in unordered:
+                key.append(("again", numbers[id(value)][0]))
+                continue
         if kind in _EXACT:
             key.append(value)
-        elif kind is Event and type(value[1]) in _EXACT and type(value[0]) is str:
+        elif kind is Event and type(value[1]) in _EXACT and type(value[0]) is str and aliases < 2:
             key.append((kind, value))
         elif kind is bool or kind is float:
             key.append((kind, repr(value)))  # By repr, since 1 == 1.0 == True and 0.0 == -0.0.
+            if value != value:  # A list holds a NaN only if it holds that very one.
+                key.append(numbers.setdefault(id(value), (len(numbers), value))[0])
         elif kind in _TUPLES and len(value) < _LONG_TUPLE:
             key.append((kind, len(value)))
             stack += value
@@ -49,15 +99,65 @@ def fingerprint(root: Any, shared: dict[int, Any], marked: Container[int] = ()) 
             key.append((kind, tuple(vars(value))))
             stack += vars(value).values()
         elif id(value) in shared or is_fixed(value) or is_named(value):
-            shared[id(value)] = value  # Kept alive, so that its id cannot be used again.
+            shared[id(value)] = value
             key.append(("same", id(value)))
-        elif id(value) in numbers:
-            key.append(("again", numbers[id(value)]))
+        elif id(value) in unordered:
+            # Whatever else holds it may look at its order.
+            tag, parts, _ = dissect(value)
+            key.append(("again", numbers[id(value)][0], tag, len(parts)))
+            stack += parts
+        elif id(value) in private:
+            key.append(("again", numbers[id(value)][0]))
         else:
             tag, parts, mutable = dissect(value)
+            if kind is GeneratorType:
+                for name, members in blindly_used(value).items():
+                    # The name stands for it wherever the generator's own code is using it.
+                    blind.add(id(members))
+                    parts = tuple([(set, name) if part is members else part for part in parts])
+                    parts += () if name in value.gi_code.co_cellvars else (members,)
+            elif kind is set or kind is frozenset:
+                if _lies_by_address(parts, shared):
+                    scattered.append(parts)
+                    tag, parts = (kind, len(parts)), ()
+                elif id(value) in blind:
+                    unordered[id(value)] = value
+                    numbers.setdefault(id(value), (len(numbers), value))
+                    tag, parts = kind, tuple(sorted(parts, key=spell))
             if mutable:
-                numbers[id(value)] = len(numbers)
+                numbers.setdefault(id(value), (len(numbers), value))
                 private[id(value)] = value
+                if id(value) in around.remembered:
+                    around.has_remembered = True
+                    parts = (*parts, *around.remembered[id(value)])
+            elif id(value) not in frozen:
+                frozen[id(value)] = value
+            elif (repeats := repeats + 1) > _REPEATS_LISTED:
+                # Frozen values that refer to each other would be listed without end.
+                key, private, listed = fingerprint(root, around, marked, Aliases.COMPOUND)  # type: ignore[assignment]
+                return Fingerprint(("with aliases", *key), private, listed)
             key.append((tag, len(parts), id(value) in marked))
             stack += parts
-    return Fingerprint(tuple(key), private)
+    return Fingerprint(tuple(key), private, list(frozen.values()))
+
+
+def _has_identity(value: Any, aliases: int) -> bool:
+    kind = type(value)
+    if value is None or kind is bool or (kind is int and -5 <= value <= 256):
+        return False
+    if kind in PLAIN_TYPES or kind in _OURS:
+        return aliases == Aliases.ALL
+    return not is_fixed(value) and not is_named(value)
+
+
+def _lies_by_address(members: Iterable[Any], shared: Container[int]) -> bool:
+    """Whether a set's order follows from where its members happen to be, which no replay keeps."""
+    for member in members:
+        if type(member) in PLAIN_TYPES or id(member) in shared or is_named(member):
+            continue
+        if isinstance(member, tuple | frozenset):
+            if _lies_by_address(member, shared):
+                return True
+        elif type(member).__hash__ is object.__hash__ and not is_fixed(member):
+            return True
+    return False

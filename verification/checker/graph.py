@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
-from bp import Context
+from bp import Context, ProgramError
 from bp.statements import Sync
 from verification.checker.exploration import START, Exploration
+from verification.checker.space import NO_EVENT, Step
 
 if TYPE_CHECKING:
     import networkx
 
 
 class StateGraph:
-    """The states that a check saw, numbered in the order found, and the events between them."""
+    """The states that a check saw, numbered in the order found, and the events between them.
 
-    def __init__(self, seen: Exploration) -> None:
+    After them comes a node for each step that fails, with the message under `failure`.
+    """
+
+    def __init__(
+        self, seen: Exploration, failed_steps: Iterable[tuple[int, Step, ProgramError]] = ()
+    ) -> None:
         space = seen.space
         self._nodes: list[dict[str, Any]] = []
         self._edges: list[tuple[int, int, Any]] = []
@@ -29,6 +36,7 @@ class StateGraph:
                     "hot": sorted(name for name in bids if bids[name].hot),
                     "threads": bids,
                     "context": Context(space.context(state)),
+                    "failure": None,
                 }
             )
             steps = seen.steps(number) if number < seen.expanded else []
@@ -37,6 +45,13 @@ class StateGraph:
                 for event, target, _ in steps
                 if isinstance(target, tuple) and target in seen.numbers
             )
+        failures = [(source, step[0], error.summary) for source, step, error in failed_steps]
+        for source, event, message in dict.fromkeys(failures):
+            if source != START:
+                label = None if event == NO_EVENT else space.events[event]
+                self._edges.append((source, len(self._nodes), label))
+            blank = {"ended": False, "explored": True, "hot": [], "threads": {}, "context": ()}
+            self._nodes.append({"initial": source == START, **blank, "failure": message})
 
     def to_networkx(self) -> networkx.MultiDiGraph:
         """Return the graph. Edges have an `event`; nodes have the keys that `to_json` lists."""
@@ -58,22 +73,31 @@ class StateGraph:
             }
             for number, node in enumerate(self._nodes)
         ]
-        edges = [{"source": a, "target": b, "event": str(event)} for a, b, event in self._edges]
+        edges = [{"source": a, "target": b, "event": str(e or "")} for a, b, e in self._edges]
         return {"format": 1, "directed": True, "multigraph": True, "nodes": nodes, "edges": edges}
 
     def to_dot(self) -> str:
-        """Return Graphviz source. First states are bold, hot ones red, unexplored ones dashed."""
+        """Return Graphviz source. First states are bold, hot ones red, unexplored ones dashed.
+
+        A failure is a red box with its message.
+        """
         looks = (("initial", "penwidth=3"), ("ended", "peripheries=2"), ("hot", "color=red"))
         lines = ["digraph states {", "  node [shape=circle];"]
         for number, node in enumerate(self._nodes):
             style = [look for key, look in looks if node[key]]
             style += [] if node["explored"] else ["style=dashed"]
+            if node["failure"]:
+                style += ["shape=box", "color=red", _label(node["failure"])]
             lines.append(f"  {number} [{', '.join(style)}];")
         for start, end, event in self._edges:
-            # Graphviz reads backslash escapes and HTML entities inside a label.
-            label = str(event).replace("\\", "\\\\").replace("&", "&amp;").replace('"', '\\"')
-            lines.append(f'  {start} -> {end} [label="{label}"];')
+            lines.append(f"  {start} -> {end} [{_label(event or '')}];")
         return "\n".join([*lines, "}", ""])
+
+
+def _label(value: object) -> str:
+    # Graphviz reads backslash escapes and HTML entities inside a label.
+    text = str(value).replace("\\", "\\\\").replace("&", "&amp;").replace('"', '\\"')
+    return f'label="{text}"'
 
 
 def _describe(bid: Sync) -> dict[str, Any]:

@@ -10,9 +10,9 @@ from bp import ProgramError
 from bp.statements import Choose, Start
 from bp.threads import free_name, source_name
 from verification.checker.contexts import Snapshot
+from verification.checker.refusal import Unrepeatable
 from verification.checker.runner import GO, Input
 from verification.checker.threads import Local, Threads, is_waiting
-from verification.checker.watch import Refusal
 
 MAX_OUTCOMES = 100_000
 
@@ -38,13 +38,15 @@ def settle(
     outcomes: list[Outcome] = []
     pending = deque([(local, key, given, Outcome())])
     seen: set[Any] = set()
-    may_loop = False
+    may_loop, repeats = False, 0
     while pending:
         local, key, given, so_far = pending.popleft()
         result = threads.step(local, key, given, context)
         if (result, so_far.children) in seen:
             may_loop = may_loop or (type(result) is Local and not is_waiting(result))
-            continue
+            if (repeats := repeats + 1) > threads.repeats_kept:
+                threads.repeats_dropped += 1
+                continue
         seen.add((result, so_far.children))
         if len(seen) > MAX_OUTCOMES or len(so_far.children) > MAX_OUTCOMES // 10:
             raise _endless(name)
@@ -82,8 +84,8 @@ def _has_trap(threads: Threads, reached: set[Any], context: Snapshot) -> bool:
     return bool(trapped)
 
 
-def _endless(name: str) -> Refusal:
-    return Refusal(f"{source_name(name)} keeps choosing or starting without a sync")
+def _endless(name: str) -> Unrepeatable:
+    return Unrepeatable(f"{source_name(name)} keeps choosing or starting without a sync")
 
 
 def combine(first: Iterable[Outcome], second: list[Outcome]) -> list[Outcome]:
@@ -96,7 +98,9 @@ def combine(first: Iterable[Outcome], second: list[Outcome]) -> list[Outcome]:
         for b in (second if a.error is None else second[:1])
     ]
     if len(combined) > MAX_OUTCOMES:
-        raise Refusal(f"one step has more than the limit of {MAX_OUTCOMES:,} outcomes of choose()")
+        raise Unrepeatable(
+            f"one step has more than the limit of {MAX_OUTCOMES:,} outcomes of choose()"
+        )
     return combined
 
 
@@ -112,7 +116,7 @@ def start_children(
             finished.append(outcome)
             continue
         if len(taken) - len(names) > MAX_OUTCOMES // 100:
-            raise Refusal(f"{source_name(outcome.children[0][0])} keeps starting b-threads")
+            raise Unrepeatable(f"{source_name(outcome.children[0][0])} keeps starting b-threads")
         taken = set(taken)
         branches = [outcome._replace(children=())]
         for _, parent in sorted(outcome.children, key=lambda child: child[0]):

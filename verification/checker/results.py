@@ -56,7 +56,10 @@ class Violation:
 
 @dataclass(frozen=True)
 class CheckResult:
-    """`verdict` is `holds`, `violated`, or `incomplete` with the `reason` why there is none."""
+    """`verdict` is `holds`, `violated`, or `incomplete` with the `reason` why there is none.
+
+    A violation has a `reason` too if the search was refused, and plain runs found it instead.
+    """
 
     verdict: str
     states: int
@@ -68,6 +71,9 @@ class CheckResult:
     unmerged: tuple[str, ...] = ()
     """The b-threads that had states which could not be captured, and so were never merged."""
     graph: StateGraph | None = field(default=None, repr=False, compare=False)
+    rests_on: tuple[str, ...] = ()
+    """For `holds`: how the search was audited, and what is taken on trust."""
+    warnings: tuple[str, ...] = ()
 
     def to_json(self) -> dict[str, Any]:
         """Return the result as plain data, without the graph."""
@@ -79,6 +85,8 @@ class CheckResult:
             "reason": self.reason,
             "witnesses": {name: list(map(str, trace)) for name, trace in self.witnesses.items()},
             "unmerged": list(self.unmerged),
+            "rests_on": list(self.rests_on),
+            "warnings": list(self.warnings),
         }
 
     def __bool__(self) -> bool:
@@ -92,4 +100,7 @@ class CheckResult:
         if self.unmerged:
             names = ", ".join(self.unmerged)
             lines.append(f"States of {names} could not be captured, so they were never merged.")
+        lines += [f"Warning: {warning}" for warning in self.warnings]
+        if self.rests_on:
+            lines += ["This rests on:", *[f"  - {ground}" for ground in self.rests_on]]
         return "\n".join(lines)

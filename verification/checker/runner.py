@@ -10,10 +10,9 @@ from bp.context import Store, active_store
 from bp.errors import blame
 from bp.statements import Behaviour, Choose, Start, Sync
 from bp.threads import abandon, bad_yield, clean_up, instantiate, source_name
-from verification.checker.anatomy import HiddenCall, Opaque
-from verification.checker.fingerprint import fingerprint
-from verification.checker.outside import outside_reason
-from verification.checker.watch import Refusal
+from verification.checker.fingerprint import Aliases, Surroundings, fingerprint
+from verification.checker.refusal import Refusal, asks_outside
+from verification.checker.shapes import HiddenCall, Opaque
 
 Input = tuple[str, Any]
 """What moves a b-thread on: `("event", event)`, `("option", index)`, `GO` or `CLOSE`."""
@@ -25,10 +24,10 @@ CLOSE: Input = ("close", None)
 class Runner:
     """A b-thread's generator, and the statement at which it waits: `None` once it has ended."""
 
-    def __init__(self, thread: Start, shared: dict[int, Any]) -> None:
+    def __init__(self, thread: Start, around: Surroundings) -> None:
         self.statement: Any = None
         self._thread = thread
-        self._shared = shared
+        self._around = around
         self._generator: Behaviour | None = None
         # Mutable objects that passed between this b-thread and another through start().
         self._lent: list[tuple[Any, tuple[Any, ...]]] = []
@@ -45,14 +44,14 @@ class Runner:
         if type(self.statement) is Start:
             self._lend(self.statement)
 
-    def state(self) -> tuple[Any, ...] | None:
+    def state(self, aliases: Aliases = Aliases.MUTABLE) -> tuple[Any, ...] | None:
         """Return all that decides the b-thread's future, or `None` if that cannot be captured."""
         try:
             root = (self._generator, self.statement)
-            return fingerprint(root, self._shared, self._lent_objects).key
+            return fingerprint(root, self._around, self._lent_objects, aliases).key
         except HiddenCall as call:
             source = source_name(self._thread.name)
-            raise Refusal(outside_reason(source, "can call", call.function_name)) from None
+            raise asks_outside(source, f"can call {call.function_name}()") from None
         except Opaque:
             return None
 
@@ -86,7 +85,7 @@ class Runner:
             return
         except ProgramError:
             raise
-        except Exception as error:
+        except BaseException as error:
             raise blame(source_name(name), error) from error
         if type(self.statement) not in (Sync, Choose, Start):
             raise bad_yield(name, self._generator, self.statement)
@@ -94,7 +93,7 @@ class Runner:
     def _lend(self, thread: Start) -> None:
         gift = (thread.function, thread.arguments)
         try:
-            key, private = fingerprint(gift, self._shared)
+            key, private, _ = fingerprint(gift, self._around)
         except Opaque as opaque:
             raise Refusal(
                 f"{source_name(self._thread.name)} passes {opaque} through start(), "
@@ -107,7 +106,7 @@ class Runner:
     def _check_lent(self) -> None:
         for gift, key in self._lent:
             try:
-                if fingerprint(gift, self._shared).key == key:
+                if fingerprint(gift, self._around).key == key:
                     continue
             except Opaque:
                 pass

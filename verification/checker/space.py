@@ -15,9 +15,10 @@ from bp.program import recipe_of
 from bp.statements import Sync
 from bp.threads import source_name
 from verification.checker.contexts import Contexts, Snapshot
+from verification.checker.monitor import Monitor
+from verification.checker.numbering import Numbering
 from verification.checker.outcomes import Outcome, Picked, combine, settle, start_children
 from verification.checker.runner import CLOSE, GO
-from verification.checker.sandbox import Numbering, Sandbox
 from verification.checker.threads import Local, Threads
 
 State: TypeAlias = tuple[int, ...]
@@ -54,15 +55,16 @@ class _Change(NamedTuple):
 class StateSpace:
     """The graph that the checker searches.
 
-    `audit=False` skips the search for shared state and hidden randomness, for code that is ours.
+    `watched=False` skips the search for shared state and hidden randomness, for code that is ours.
     """
 
-    def __init__(self, program: Program, *, audit: bool = True) -> None:
+    def __init__(self, program: Program, *, watched: bool = True) -> None:
         self.recipe = recipe_of(program)
-        self.sandbox = Sandbox(self.recipe, audit)
-        self.threads = Threads(self.sandbox)
-        self._contexts = Contexts(self.recipe, self.sandbox)
-        self._events: Numbering[Event] = Numbering(self.sandbox)
+        self.monitor = Monitor(self.recipe, watched)
+        self.threads = Threads(self.monitor)
+        self._contexts = Contexts(self.recipe, self.monitor)
+        self._first_steps: list[Step] = []
+        self._events: Numbering[Event] = Numbering(self.monitor)
         self.events = self._events.values
         # Events that are equal, such as those with data 1 and True, are blocked as one.
         self._classes: dict[Event, int] = {}
@@ -85,6 +87,14 @@ class StateSpace:
 
     def start(self) -> list[Step]:
         """Return the ways in which the program can begin."""
+        if not self._first_steps:
+            self._first_steps = self.begin()
+            if not any(choices for _, _, choices in self._first_steps):
+                self.monitor.accept_set_up()
+        return self._first_steps
+
+    def begin(self) -> list[Step]:
+        """Work out what `start` returns."""
         try:
             context = self._contexts.first()
         except ProgramError as error:
@@ -145,6 +155,16 @@ class StateSpace:
             if self.threads.context_reads == reads:
                 self._clean.add(number)
         return None
+
+    def requester(self, state: State, event: int) -> tuple[str, int]:
+        """Return a b-thread that requests an event, and the event's place in its request."""
+        found = [
+            (rank, self.threads.locals[number].thread.name, place)
+            for number in state[1:]
+            for place, (rank, requested, _) in enumerate(self._requests[number])
+            if requested == event
+        ]
+        return min(found)[1:]
 
     def is_hot(self, state: State) -> bool:
         """Return whether any b-thread is hot."""
@@ -207,7 +227,7 @@ class StateSpace:
         try:
             after = self._contexts.after(before, event)
             if endings is not None and endings.has_predicate:
-                ends = self.sandbox.run("end_on", partial(holds_event, endings, event, "end_on"))
+                ends = self.monitor.run("end_on", partial(holds_event, endings, event, "end_on"))
             else:
                 ends = endings is not None and event in endings
         except ProgramError as error:

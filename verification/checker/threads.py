@@ -14,10 +14,11 @@ from bp.parts import call_with, holds_event
 from bp.statements import Start, Sync
 from bp.threads import source_name
 from verification.checker.contexts import Question, Recorder, Snapshot
-from verification.checker.fingerprint import fingerprint
+from verification.checker.fingerprint import Aliases, fingerprint
+from verification.checker.monitor import Monitor
+from verification.checker.refusal import Refusal, differs_on_replay
 from verification.checker.runner import Input, Runner, never_equal
-from verification.checker.sandbox import Sandbox
-from verification.checker.watch import Refusal
+from verification.checker.self_test import broken_assumption
 
 _SPENT_KEPT = 1000
 
@@ -52,18 +53,25 @@ class _Fork:
 class Threads:
     """The states of all b-threads. Number 0 is no state: it stands for having ended."""
 
-    def __init__(self, sandbox: Sandbox) -> None:
+    def __init__(self, monitor: Monitor) -> None:
         self.locals: list[Local] = [None]  # type: ignore[list-item]
         self.uncaptured: dict[str, None] = {}
         self.context_reads = 0
-        self._sandbox = sandbox
+        self.repeats_kept = 0
+        """How many ways of choosing to list in one step even if they lead to the same state."""
+        self.repeats_dropped = 0
+        self._monitor = monitor
+        self._merges = broken_assumption() is None
+        self._aliases = Aliases.ALL if monitor.is_on and monitor.asks_identity else Aliases.MUTABLE
         self._known: dict[Any, Local] = {}
         self._spent: list[tuple[Runner, Snapshot]] = []
 
     def unstarted(self, thread: Start) -> Local:
         """Return the state of a b-thread that has not run yet."""
-        recipe = fingerprint((thread.function, thread.arguments), self._sandbox.shared).key
-        return self._local(thread, ("unstarted", recipe))
+        recipe = (thread.function, thread.arguments)
+        aliases = min(self._aliases, Aliases.COMPOUND)
+        key = fingerprint(recipe, self._monitor.reach, (), aliases).key
+        return self._local(thread, ("unstarted", key))
 
     def step(self, local: Local, key: Any, given: Input, context: Snapshot) -> Result:
         """Return the b-thread's state at its next `yield`. `key` identifies `given` exactly."""
@@ -111,7 +119,7 @@ class Threads:
                 runner, context = self._spent.pop()
                 runner.discard(context)
 
-        self._sandbox.run(f"the clean-up of a b-thread, such as {source},", discard_all)
+        self._monitor.run(f"the clean-up of a b-thread, such as {source},", discard_all)
 
     def _ask_predicate(self, local: Local, role: str, event: Event, source: str) -> bool:
         # A predicate may close over the b-thread's locals, so the generator must be in this state.
@@ -119,8 +127,8 @@ class Threads:
         answers = set()
         for runner in runners:
             question = (holds_event, getattr(runner.statement, role), event, source)
-            answers.add(self._sandbox.run(source, partial(call_with, None, source, *question)))
-        if len(answers) > 1 or _identity(runners[0]) != local.identity:
+            answers.add(self._monitor.run(source, partial(call_with, None, source, *question)))
+        if len(answers) > 1 or self._identity(runners[0]) != local.identity:
             raise Refusal(f"{source} has an event predicate that does not always answer the same")
         return bool(answers.pop())
 
@@ -137,18 +145,18 @@ class Threads:
                     if echo.questions != recorder.questions:
                         raise _unrepeatable(local)
                 else:
-                    self._sandbox.run(source, partial(runner.feed, given, recorder))
-                endings.append(runner.statement and _identity(runner))
+                    self._monitor.run(source, partial(runner.feed, given, recorder))
+                endings.append(runner.statement and self._identity(runner))
             except ProgramError as error:
                 failure = error
-                # Under audit the stack is deeper, so it overflows at another line.
+                # Under watch the stack is deeper, so it overflows at another line.
                 overflowed = isinstance(error.__cause__, RecursionError)
                 endings.append("overflow" if overflowed else error.location)
         if any(ending != endings[0] for ending in endings):
             raise _unrepeatable(local)
         if failure is None and endings[0] is None:
             return None
-        result: Local | ProgramError = failure or self._arrive(local, runners[0], endings[0])
+        result: Local | ProgramError = failure or self._arrive(local, runners[-1], endings[0])
         if isinstance(result, Local) and not result.runners:
             result.arrival = result.arrival or (local, given, context)
             # Held for the next step from there, so that a long path is never replayed.
@@ -163,6 +171,9 @@ class Threads:
         captured, state = identity
         if not captured:
             self.uncaptured[origin.thread.name] = None
+        elif self._aliases:
+            # Not in the identity: a twin is given its sibling's events, so its aliases differ.
+            state = runner.state(self._aliases)
         local = self._local(origin.thread, state if captured else never_equal())
         if local.statement is None:
             local.statement, local.identity = runner.statement, identity
@@ -176,17 +187,23 @@ class Threads:
         return self._known[key]
 
     def _take_runners(self, local: Local) -> list[Runner]:
-        """Return generators that wait in this state: two under audit, to compare their steps."""
-        if local.runners:
-            runners, local.runners = local.runners, []
+        """Return generators that wait in this state: two under watch, to compare their steps."""
+        reach = self._monitor.reach
+        runners, local.runners = local.runners, []
+        if runners and reach.has_remembered:
+            # Any other generator, the twin too, may have cleared this one's entries from a cache.
+            kept = runners[-1:] if self._identity(runners[-1]) == local.identity else []
+            assert local.arrival is not None
+            self._spent += [(runner, local.arrival[2]) for runner in runners if runner not in kept]
+            runners = kept
+        if runners:
             return runners
         history, root = [], local
         while root.arrival is not None:
             root, given, context = root.arrival
             history.append((given, context))
-        runners = [
-            Runner(root.thread, self._sandbox.shared) for _ in range(1 + self._sandbox.audit)
-        ]
+        has_twin = self._monitor.is_on and not reach.has_remembered
+        runners = [Runner(root.thread, reach) for _ in range(1 + has_twin)]
         for runner in runners:
             for given, context in reversed(history):
                 try:
@@ -195,9 +212,14 @@ class Threads:
                     raise _unrepeatable(local) from None
                 if runner.statement is None:
                     raise _unrepeatable(local)
-        if history and _identity(runners[0]) != local.identity:
+        if history and self._identity(runners[-1]) != local.identity:
             raise _unrepeatable(local)
         return runners
+
+    def _identity(self, runner: Runner) -> tuple[bool, Any]:
+        self._monitor.examine_caches()
+        state = runner.state() if self._merges else None
+        return (False, runner.outline()) if state is None else (True, state)
 
 
 def is_waiting(local: Local) -> bool:
@@ -205,13 +227,5 @@ def is_waiting(local: Local) -> bool:
     return type(local.statement) is Sync
 
 
-def _identity(runner: Runner) -> tuple[bool, Any]:
-    state = runner.state()
-    return (False, runner.outline()) if state is None else (True, state)
-
-
 def _unrepeatable(local: Local) -> Refusal:
-    return Refusal(
-        f"{source_name(local.thread.name)} behaves differently when it is replayed; it may depend "
-        "only on its arguments, its events, the context and: yield choose(...)"
-    )
+    return differs_on_replay(source_name(local.thread.name))

@@ -1,0 +1,174 @@
+"""The audit, tested with a search that has been made wrong on purpose, and the self-test."""
+
+import gc
+import sys
+import zlib
+
+import psutil
+import pytest
+
+import bpevo
+from bp import Event, Program, ProgramError, choose, sync
+from games import MOVES, current_position, solve
+from verification import check
+from verification.checker import libraries, self_test
+from verification.checker.audit import processes
+from verification.checker.runner import Runner
+
+A, B = Event("a"), Event("b")
+
+
+def program_of(*functions):
+    program = Program()
+    for function in functions:
+        program.add(function)
+    return program
+
+
+def blind(monkeypatch, thread, *seen):
+    """Let the fingerprint of one b-thread see only where it stands, its bid and some locals."""
+    exact = Runner.state
+
+    def state(runner, *aliases):
+        if runner._thread.name != thread.__name__:
+            return exact(runner, *aliases)
+        frame = runner._generator.gi_frame
+        return frame.f_lasti, runner.statement[0], *[frame.f_locals[name] for name in seen]
+
+    monkeypatch.setattr(Runner, "state", state)
+
+
+def rare_failure():
+    for digit in (3, 1, 4):
+        if (yield sync(request=[Event("key", key) for key in range(10)])).data != digit:
+            return
+        yield sync(request=Event("beep", digit))
+    careless = yield choose([False, True])
+    yield sync(request=A)
+    assert not careless
+
+
+def slow_drift():
+    count = 0
+    while True:
+        count += 1
+        yield sync(request=A if count < 200 else B)
+
+
+def test_a_wrong_merge_on_a_rare_path_is_found_and_replays(monkeypatch):
+    blind(monkeypatch, rare_failure, "digit")
+    result = check(program := program_of(rare_failure))
+    assert "a plain run differs from the search" in result.reason
+    if processes.CAN_FORK:
+        with pytest.raises(ProgramError, match="failed an assertion"):
+            program.replay(result.violation.trace)
+
+
+@pytest.mark.parametrize("can_fork", [processes.CAN_FORK, False])
+def test_a_bid_that_differs_late_leaves_no_verdict(monkeypatch, can_fork):
+    blind(monkeypatch, slow_drift)
+    monkeypatch.setattr(processes, "CAN_FORK", can_fork)
+    result = check(program_of(slow_drift))
+    assert result.verdict == "incomplete"
+    assert "after 191 events and a, " in result.reason
+    assert "b-thread slow_drift makes another bid" in result.reason
+
+
+def test_without_fork_a_new_interpreter_audits(monkeypatch):
+    def twice():
+        yield sync(request=[A, B])
+        yield sync(request=[A, B])
+
+    monkeypatch.setattr(processes, "CAN_FORK", False)
+    assert check(program_of(twice)).rests_on[0] == (
+        "an audit of all 4 runs on the plain runtime, in processes that the search had not touched"
+    )
+
+
+def optimal_moves():
+    position = current_position()
+    return [m.event for m in solve("tic-tac-toe").optimal_moves(position)[:1] if m.side == "O"]
+
+
+def perfect():
+    while True:
+        yield sync(request=optimal_moves(), wait_for=MOVES)
+
+
+def tiring():
+    is_tired = False
+    while True:
+        moves = [] if is_tired and current_position().plies == 7 else optimal_moves()
+        is_tired |= (yield sync(request=moves, wait_for=MOVES)) == Event("X", 9)
+
+
+def test_a_players_proof_is_audited_and_says_so():
+    figures = bpevo.verify(perfect)
+    assert figures.optimal
+    assert "on the plain runtime" in figures.rests_on[0]
+    assert "on the plain runtime" in str(figures)
+    assert bpevo.verify("classic").rests_on is None
+
+
+def test_a_wrong_proof_of_a_player_is_caught(monkeypatch):
+    blind(monkeypatch, tiring)
+    with pytest.raises(bpevo.InputError, match="tiring cannot be verified: a plain run differs"):
+        bpevo.verify(tiring)
+
+
+@pytest.mark.skipif(not processes.CAN_FORK, reason="needs fork")
+def test_a_call_of_which_nothing_is_known_needs_a_plain_run_of_every_path(monkeypatch):
+    def summing(rounds):
+        while rounds:
+            yield sync(request=[Event("sum", zlib.crc32(b"a")), A])
+            rounds -= rounds > 0
+
+    monkeypatch.setattr(libraries, "_STATEFUL_MODULES", {"zlib"})
+    monkeypatch.setattr(libraries, "_PURE_MODULES", libraries._PURE_MODULES - {"zlib"})
+    monkeypatch.setattr(libraries, "_effect", libraries._effect.__wrapped__)
+    finite, endless = Program(), Program()
+    finite.add(summing, 3)
+    endless.add(summing, -1)
+    grounds = check(finite).rests_on
+    assert grounds[0].startswith("an audit of all 8 runs")
+    assert "calls crc32(), of which the checker knows nothing" in grounds[1]
+    assert "crc32(), of which the checker knows nothing, so no step" in check(endless).reason
+
+
+def test_the_audit_prints_nothing_and_leaves_no_process(capfd):
+    def chatty():
+        print("hello", flush=True)
+        yield sync(request=A)
+
+    before = psutil.Process().children()
+    assert check(program_of(chatty))
+    assert capfd.readouterr().out == "hello\n" * 2  # The search runs each step twice.
+    assert psutil.Process().children() == before
+
+
+def test_this_interpreter_passes_the_self_test():
+    assert self_test.broken_assumption() is None, sys.version
+
+
+def test_an_interpreter_that_hides_its_stack_gets_no_merging(monkeypatch):
+    def without_iterators(*objects, referents=gc.get_referents):
+        return [part for part in referents(*objects) if "iterator" not in type(part).__name__]
+
+    def thrice():
+        for _ in "aaa":
+            yield sync(request=A)
+        raise AssertionError
+
+    def for_ever():
+        while True:
+            yield sync(request=A)
+
+    self_test.broken_assumption.cache_clear()
+    try:
+        monkeypatch.setattr(gc, "get_referents", without_iterators)
+        assert check(program_of(thrice)).violation.trace == [A] * 3
+        result = check(program_of(for_ever), max_states=9)
+    finally:
+        self_test.broken_assumption.cache_clear()
+    assert (result.verdict, result.unmerged) == ("incomplete", ("for_ever",))
+    assert "fails the test that loops show their iterators" in result.warnings[0]

@@ -1,0 +1,57 @@
+"""The shapes of NumPy's objects. A view is its owner, and its place in the owner's memory."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from verification.checker.shapes import Opaque, Shape
+
+
+def numpy_shape(value: Any) -> Shape:
+    """Return the shape of the part of an object that NumPy keeps in C."""
+    if isinstance(value, np.ndarray | np.void):
+        return _memory(value)
+    if isinstance(value, np.generic):
+        return Shape((type(value), value.dtype.str, value.tobytes()), (), False)
+    if isinstance(value, np.dtype):
+        return Shape(("dtype", repr(value)), (), False)
+    if isinstance(value, np.random.Generator):
+        return Shape("generator", (value.bit_generator,), True)
+    if isinstance(value, np.random.RandomState):
+        spare = _plain(value.get_state(legacy=False))
+        return Shape(("random", spare), (value._bit_generator,), True)
+    if isinstance(value, np.random.BitGenerator):
+        return Shape(("random", _plain(value.state)), (value.seed_seq,), True)
+    if isinstance(value, np.random.SeedSequence):
+        return Shape(("random", _plain(value.state)), (), True)
+    raise Opaque(f"a {type(value).__module__}.{type(value).__name__}")
+
+
+def _memory(value: Any) -> Shape:
+    # Through the base class, since a masked array's own methods leave out what is masked.
+    is_array = isinstance(value, np.ndarray)
+    plain = np.ndarray.view(value, np.ndarray) if is_array else np.asarray(value)
+    owner: Any = np.ndarray.base.__get__(value) if is_array else value.base
+    owner = owner.obj if isinstance(owner, memoryview) else owner
+    if plain.dtype.hasobject and plain.dtype != object:
+        raise Opaque(f"an array of {plain.dtype}")
+    offset = 0
+    if owner is not None:
+        whole = owner if isinstance(owner, np.ndarray) else np.frombuffer(owner, np.uint8)
+        offset = _address(plain) - _address(whole)
+    items = tuple(plain.flat) if plain.dtype.hasobject else ()
+    content = b"" if plain.dtype.hasobject else plain.tobytes()
+    tag = (repr(plain.dtype), plain.shape, plain.strides, plain.flags.writeable, offset, content)
+    return Shape((is_array, *tag), (owner, *items), True)
+
+
+def _address(array: Any) -> int:
+    return int(array.__array_interface__["data"][0])
+
+
+def _plain(state: Any) -> Any:
+    if isinstance(state, dict):
+        return tuple([(name, _plain(part)) for name, part in state.items()])
+    return state.tobytes() if isinstance(state, np.ndarray) else repr(state)

@@ -1,0 +1,128 @@
+"""Holding a finished search against the plain runtime, and saying what its verdict rests on."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from bp import Program
+from verification.checker.audit.hunt import hunt
+from verification.checker.audit.orders import Recheck, vary_order
+from verification.checker.audit.plain import Cue, Deviation, follow
+from verification.checker.audit.processes import (
+    Forked,
+    Here,
+    OutOfTime,
+    Spawned,
+    Unavailable,
+    clean_place,
+)
+from verification.checker.audit.routes import Routes, script_of
+from verification.checker.endings import Inspections
+from verification.checker.exploration import Exploration
+from verification.checker.monitor import Monitor
+from verification.checker.refusal import Refusal
+from verification.checker.results import Violation
+
+MAX_UNCACHED_RUNS = 2000
+_FEW_RUNS = 64
+_PROCESSES = 3
+_PATIENCE_SECONDS = 120
+
+
+class Auditor:
+    """Make it before the search begins, so that it can keep the program as it is then."""
+
+    def __init__(
+        self,
+        program: Program,
+        monitor: Monitor,
+        inspections: Inspections,
+        deadline: float = math.inf,
+        progress: Callable[[], object] = bool,
+    ) -> None:
+        self._program = program
+        self._monitor = monitor
+        self._inspections = inspections
+        self.deadline = deadline
+        self._progress = progress
+        self._began = time.monotonic()
+        self._lead: list[int] = []
+        self._place = clean_place(program, monitor.reach)
+
+    def close(self) -> None:
+        """End the processes."""
+        self._place.close()
+
+    def audit(self, seen: Exploration, recheck: Recheck | None = None) -> list[str]:
+        """Return what a whole search's verdict rests on, or raise `Refusal` or `OutOfTime`."""
+        self._monitor.raise_suspicion()
+        for problem in self._monitor.reach.files:
+            raise Refusal(problem)
+        routes, doubts = Routes(seen), self._monitor.all_doubts()
+        if doubts:
+            paths = routes.every_path(MAX_UNCACHED_RUNS, math.inf)
+            if paths is None or not isinstance(self._place, Forked):
+                self._try_out([routes.script(path) for path in routes.sample()], _PROCESSES)
+                raise Refusal(
+                    f"{doubts[0]}, so no step can be cached, and its runs are too many to make "
+                    "each in a process of its own"
+                )
+        else:
+            paths = routes.every_path(_FEW_RUNS, routes.steps_allowed)
+        scripts = [routes.script(path) for path in paths or routes.sample()]
+        self._try_out(scripts, len(scripts) if doubts else _PROCESSES)
+        runs = f"{len(scripts):,} run{'s' * (len(scripts) > 1)}"
+        covered = routes.transitions_covered()
+        extent = f"{runs} through {covered:,} of {len(seen.targets):,} transitions"
+        if paths:
+            extent = f"all {runs}" if len(paths) > 1 else "the only run"
+        grounds = [f"an audit of {extent} on the plain runtime, {self._place.description}"]
+        if doubts:
+            grounds.append(f"nothing being read from outside the process where {doubts[0]}")
+        else:
+            grounds.append("every step being pure, as far as its calls and all it can reach show")
+        if self._monitor.reach.unordered:
+            job = partial(follow, scripts=scripts[:_FEW_RUNS], inspections=self._inspections)
+            reach, limit = self._monitor.reach, self._limit()
+            grounds.append(vary_order(self._program, reach, job, recheck, limit, self._progress))
+        return grounds
+
+    def confirm(self, violation: Violation) -> None:
+        """Raise `Refusal` if a violation may only stem from what the search itself has changed."""
+        if doubts := self._monitor.all_doubts():
+            deviation = self._follow([script_of(violation.trace)])
+            expected = None if violation.kind == "hot-cycle" else violation.kind
+            if (deviation.kind or "another" if deviation else None) != expected:
+                raise Refusal(doubts[0])
+
+    def hunt(self, depth: float) -> Violation | None:
+        """Look for a violation in plain runs, starting from where the audit went astray."""
+        return hunt(self._place, self._inspections, self._lead, depth, self.deadline)
+
+    def _try_out(self, scripts: Sequence[list[Cue]], processes: int) -> None:
+        processes = min(processes, len(scripts)) if isinstance(self._place, Forked) else 1
+        for offset in range(processes):
+            if deviation := self._follow(scripts[offset::processes]):
+                self._lead = deviation.decisions
+                cause = "".join(f"; {doubt}" for doubt in self._monitor.all_doubts()[:1])
+                raise Refusal(f"a plain run differs from the search: {deviation.what}{cause}")
+
+    def _follow(self, scripts: Sequence[list[Cue]]) -> Deviation | None:
+        self._progress()
+        job = partial(follow, scripts=scripts, inspections=self._inspections)
+        try:
+            return self._place.run(job, self._limit())
+        except Unavailable as fault:
+            if time.monotonic() >= self.deadline:
+                raise
+            if isinstance(self._place, Spawned) and not isinstance(fault, OutOfTime):
+                self._place = Here(self._program)
+                return self._follow(scripts)
+            raise Refusal(f"the audit on the plain runtime failed: {fault}") from None
+
+    def _limit(self) -> float:
+        now = time.monotonic()
+        return min(self.deadline, now + _PATIENCE_SECONDS + 10 * (now - self._began))

@@ -1,0 +1,255 @@
+"""Jobs that drive the plain runtime. They and their answers travel between processes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from random import Random
+from typing import Any, NamedTuple
+
+from bp import Context, Event, Program, ProgramError, Trace
+from bp.machine import Machine
+from bp.parts import holds_event
+from bp.program import recipe_of
+from bp.statements import Choose, Sync
+from bp.trace import Choice
+from verification.checker.calls import Calls
+from verification.checker.endings import Inspections, failure, inspect_end
+from verification.checker.refusal import Refusal
+from verification.checker.results import Violation
+from verification.checker.spelling import spell
+
+_EXACT = (type(None), str, int)
+
+
+class View(NamedTuple):
+    """A state as both a search and a run can spell it."""
+
+    bids: dict[str, str]
+    context: tuple[str, ...]
+    selectable: frozenset[str]
+
+
+class Cue(NamedTuple):
+    """One step of a script: its event, the choices that follow, and where that should lead."""
+
+    event: str | None
+    choices: tuple[tuple[str, int, str], ...]
+    """Each has a b-thread, and the index and spelling of its option."""
+    requester: tuple[str, int] | None = None
+    """Tells apart events that are spelled alike: a b-thread, and a place in its request."""
+    view: View | None = None
+
+
+class Deviation(NamedTuple):
+    """How a run left its script, and the decisions that lead there."""
+
+    what: str
+    decisions: list[int]
+    kind: str | None = None
+    """That of the violation, if it ran into one."""
+
+
+class Wandering(NamedTuple):
+    """One run: what it decided, among how many options, and what it found."""
+
+    decisions: list[int]
+    widths: list[int]
+    violation: Violation | None
+
+
+class Speller:
+    """Spells bids and entities, each object once."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[Any, str]] = {}
+        self._plain: dict[Event, str] = {}
+
+    def __call__(self, value: Any) -> str:
+        if type(value) is Event and type(value.data) in _EXACT:
+            return self._plain.get(value) or self._plain.setdefault(value, spell(value))
+        if id(value) not in self._known:
+            text = self._bid(value) if type(value) is Sync else spell(value)
+            self._known[id(value)] = value, text
+        return self._known[id(value)][1]
+
+    def view(self, bids: Mapping[str, Sync], context: Context, events: Iterable[Event]) -> View:
+        """Return a state's view."""
+        spelled = {name: self(bid) for name, bid in bids.items()}
+        return View(spelled, tuple(map(self, context)), frozenset(map(self, events)))
+
+    def _bid(self, bid: Sync) -> str:
+        # Of an event set, only the effect on what can be selected and who resumes is compared.
+        roles = [sorted(map(self, role)) if type(role) is tuple else "set" for role in bid[:4]]
+        return repr((roles, bid.priority, bool(bid.hot)))
+
+
+class _Departure(Exception):
+    pass
+
+
+class _PlainRun:
+    """The runtime's machine, with every selection and choice noted as a decision."""
+
+    def __init__(
+        self, program: Program, inspections: Inspections, choose: Callable[[str, Choose], int]
+    ) -> None:
+        self.machine = Machine(recipe_of(program), self._pick, ())
+        self.decisions: list[int] = []
+        self.widths: list[int] = []
+        self.events: list[Event] = []
+        self._inspections = inspections
+        self._choose = choose
+        self._choices: list[Choice] = []
+
+    def play(self, select: Callable[[list[Event]], int | None]) -> Violation | None:
+        """Run for as long as `select` gives the index of an event, and judge the end."""
+        try:
+            self.machine.begin()
+            while (index := select(options := self._options())) is not None:
+                self.events.append(options[self._decided(index, len(options))])
+                self.machine.fire(self.events[-1])
+            if options:
+                return None
+            ended, bids = self.machine.ended, self.bids()
+            return inspect_end(
+                bids, ended, self._inspections, self._trace, self._blockers, self._clean_up
+            )
+        except ProgramError as error:
+            return failure(error, self._trace("failed"))
+        finally:
+            self.machine.shut_down(quietly=True)
+
+    def bids(self) -> dict[str, Sync]:
+        return {name: thread.statement for name, thread in self.machine.threads.items()}
+
+    def _options(self) -> list[Event]:
+        if self.machine.ended:
+            return []
+        priority, events = self.machine.agenda.selectable()
+        requests = self.machine.agenda.requests_for(set(events))
+        found = [request.event for request in requests if request.priority == priority]
+        if len(found) == len(events):
+            return found
+        # Equal events can still differ, as 1 and True do.
+        return list({(event, type(event), spell(event.data)): event for event in found}.values())
+
+    def _pick(self, thread: str, statement: Choose) -> Any:
+        option = self._decided(self._choose(thread, statement), len(statement.options))
+        self._choices.append(Choice(len(self.events), thread, option, statement.options[option]))
+        return statement.options[option]
+
+    def _decided(self, index: int, width: int) -> int:
+        self.decisions.append(index)
+        self.widths.append(width)
+        return index
+
+    def _trace(self, outcome: str) -> Trace:
+        return Trace(self.events, self._choices, outcome=outcome)
+
+    def _blockers(self, event: Event) -> list[str]:
+        return [name for name, bid in self.bids().items() if holds_event(bid.block, event, name)]
+
+    def _clean_up(self) -> ProgramError | None:
+        try:
+            self.machine.shut_down(quietly=False)
+        except ProgramError as error:
+            return error
+        return None
+
+
+def follow(
+    program: Program, scripts: Sequence[Sequence[Cue]], inspections: Inspections
+) -> Deviation | None:
+    """Run each script, and return the first deviation."""
+    speller = Speller()
+    for script in scripts:
+        if deviation := _Actor(program, script, inspections, speller).act():
+            return deviation
+    return None
+
+
+class _Actor:
+    def __init__(
+        self, program: Program, script: Sequence[Cue], inspections: Inspections, speller: Speller
+    ) -> None:
+        self._run = _PlainRun(program, inspections, self._choose)
+        self._script = script
+        self._choices = list(script[0].choices)
+        self._spell = speller
+
+    def act(self) -> Deviation | None:
+        kind = None
+        try:
+            if (violation := self._run.play(self._select)) is None:
+                return None
+            kind, what = violation.kind, violation.message
+        except _Departure as departure:
+            what = str(departure)
+        except SystemExit:
+            what = "it calls sys.exit()"
+        return Deviation(f"after {_shortened(self._run.events)}, {what}", self._run.decisions, kind)
+
+    def _select(self, options: list[Event]) -> int | None:
+        done, bids = len(self._run.events), self._run.bids()
+        if expected := self._script[done].view:
+            found = self._spell.view(bids, Context(self._run.machine.store), options)
+            if found != expected or self._choices:
+                raise _Departure(_difference(found, expected))
+        if done + 1 == len(self._script):
+            return None
+        cue = self._script[done + 1]
+        self._choices = list(cue.choices)
+        alike = [index for index, event in enumerate(options) if self._spell(event) == cue.event]
+        if not alike:
+            raise _Departure(f"{cue.event} cannot be selected")
+        if len(alike) > 1 and cue.requester:
+            meant = bids[cue.requester[0]].request[cue.requester[1]]
+            return next((index for index in alike if options[index] == meant), alike[0])
+        return alike[0]
+
+    def _choose(self, thread: str, statement: Choose) -> int:
+        for choice in self._choices:
+            if choice[0] == thread:
+                self._choices.remove(choice)
+                alike = [
+                    n for n, option in enumerate(statement.options) if spell(option) == choice[2]
+                ]
+                if alike:
+                    return choice[1] if choice[1] in alike else alike[0]
+                break
+        raise _Departure(f"b-thread {thread} has other options to choose from")
+
+
+def _difference(found: View, expected: View) -> str:
+    for name in sorted(found.bids.keys() | expected.bids.keys()):
+        if found.bids.get(name) != expected.bids.get(name):
+            return f"b-thread {name} makes another bid"
+    if found.context != expected.context:
+        return "the context is another"
+    return "other events can be selected" if found != expected else "a choice is not made"
+
+
+def _shortened(events: list[Event]) -> str:
+    earlier = f"{len(events) - 8} events and " if len(events) > 8 else ""
+    return f"{earlier}{Trace(events[-8:])}" if events else "the start"
+
+
+def wander(
+    program: Program, beginning: Sequence[int], length: int, seed: int, inspections: Inspections
+) -> Wandering:
+    """Take some given decisions, and then random ones, up to `length` in all."""
+    random = Random(seed)
+
+    def decide(width: int) -> int:
+        done = len(run.decisions)
+        if done >= length:
+            raise _Departure
+        return min(beginning[done], width - 1) if done < len(beginning) else random.randrange(width)
+
+    run = _PlainRun(program, inspections, lambda _, statement: decide(len(statement.options)))
+    try:
+        # A run that asks the outside world could not be replayed.
+        violation = Calls().run("", lambda: run.play(lambda o: decide(len(o)) if o else None))
+    except (_Departure, Refusal):
+        violation = None
+    return Wandering(run.decisions, run.widths, violation)

@@ -1,0 +1,170 @@
+"""All that the checker knows about other people's code. What is not listed is not trusted."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import io
+import os
+import sys
+import types
+from typing import Any
+
+HEAP_TYPE, IMMUTABLE_TYPE = 1 << 9, 1 << 8
+
+
+class Trust(enum.IntEnum):
+    """How closely a module's Python code is looked at."""
+
+    OWN = 0
+    """The program's code, and any package not listed: all that it can reach is watched."""
+    STANDARD = 1
+    """The rest of the standard library: watched in the same way, from when it first runs."""
+    KNOWN = 2
+    """Its globals hold only caches and the settings in `settings.py`. Its calls are checked."""
+    SEALED = 3
+    """Asks the outside world for its own purposes, and what it gives back does not vary."""
+
+
+class Native(enum.Enum):
+    """What a function in C may do beyond reading and changing the objects that it is given."""
+
+    PURE = enum.auto()
+    UNKNOWN = enum.auto()
+    OUTSIDE = enum.auto()
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+OURS = _words("bp bpevo bpfiles games players verification")
+_KNOWN_PACKAGES = _words(
+    "networkx numpy pydantic pydantic_core scipy typing_extensions typing_inspection"
+)
+_KNOWN_STANDARD = _words(
+    "_collections_abc _strptime _weakrefset annotationlib codecs collections contextlib copy "
+    "copyreg dataclasses encodings enum fractions functools inspect json numbers pathlib re "
+    "reprlib types typing weakref"
+)
+IMPORTERS = _words(
+    "importlib importlib._bootstrap importlib._bootstrap_external _frozen_importlib "
+    "_frozen_importlib_external"
+)
+_SEALED_PACKAGES = _words("logging warnings _py_warnings _pytest pytest")
+_SEALED_MODULES = IMPORTERS | _words("bp.errors games games.catalogue games.solution")
+
+_PURE_MODULES = _words(
+    "_abc _ast _bisect _blake2 _bz2 _codecs _collections _csv _datetime _decimal _functools "
+    "_hashlib _heapq _hmac _json _lzma _md5 _operator _pickle _random _sha1 _sha2 _sha256 _sha3 "
+    "_sha512 _sre _statistics _string _struct _thread _typing _warnings _weakref array ast "
+    "binascii builtins cmath collections datetime decimal functools itertools marshal math "
+    "operator re types typing unicodedata weakref zlib"
+)
+# These keep state in the process, but ask nothing of the world outside it.
+_STATEFUL_MODULES = _words("_contextvars _locale _queue _sqlite3 _zoneinfo gc sqlite3 sys zoneinfo")
+_BY_NAME = {
+    Native.PURE: _words(
+        "time.sleep sys.intern sys.exit sys.exc_info sys.exception sys.getsizeof gc.collect "
+        "os.fspath os._path_normpath os._path_splitroot os._path_splitroot_ex "
+        "io.write io.writelines io.flush"
+    ),
+    Native.UNKNOWN: _words(
+        "_abc._abc_register _csv.register_dialect _csv.unregister_dialect _csv.field_size_limit "
+        "_thread.stack_size _thread._count functools.cache_info"
+    ),
+    Native.OUTSIDE: _words(
+        "builtins.input builtins.breakpoint datetime.now datetime.utcnow datetime.today "
+        "_thread.start_new_thread _thread.start_joinable_thread _thread.get_native_id "
+        "numpy.fromfile"
+    ),
+}
+_ALIASES = {"posix": "os", "nt": "os", "_io": "io"}
+_HOME = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
+_STANDARD_HOME = os.path.dirname(os.__file__)
+
+
+def trust_in(module: object) -> Trust:
+    """Return how far the module of this name is trusted."""
+    name = str(module)
+    package = sys.modules.get(name.partition(".")[0])
+    return _trust_in(name, vars(package).get("__file__") if package else None)
+
+
+@functools.cache
+def _trust_in(module: str, file: str | None) -> Trust:
+    package = module.partition(".")[0]
+    # A user's own `queue.py` or `games.py` only has the name of a library.
+    is_ours = package in OURS and file == os.path.join(_HOME, package, "__init__.py")
+    if _is_standard(package, file):
+        trust = Trust.KNOWN if package in _KNOWN_STANDARD else Trust.STANDARD
+    elif is_ours or package in _KNOWN_PACKAGES or package in ("pytest", "_pytest"):
+        trust = Trust.KNOWN
+    else:
+        return Trust.OWN
+    return Trust.SEALED if package in _SEALED_PACKAGES or module in _SEALED_MODULES else trust
+
+
+def _is_standard(package: str, file: str | None) -> bool:
+    if package not in sys.stdlib_module_names:
+        return False
+    return not file or not file.endswith(".py") or file.startswith(_STANDARD_HOME)
+
+
+def is_local(module: str) -> bool:
+    """Return whether a loaded module is the user's own, rather than an installed one."""
+    names = getattr(sys.modules.get(module), "__dict__", {})
+    is_installed = "-packages" in str(names.get("__file__"))
+    return names.get("__name__") == module and not is_installed and not trust_in(module)
+
+
+def home_of(kind: type) -> str:
+    """Return a class's module, or nothing for one that is only labelled with its maker's."""
+    module = str(kind.__module__)
+    is_stray = (
+        module in ("builtins", "types", "abc")
+        and not kind.__flags__ & IMMUTABLE_TYPE
+        and getattr(sys.modules[module], kind.__name__, None) is not kind
+    )
+    return "" if is_stray else module
+
+
+def is_native(kind: type) -> bool:
+    """Return whether a class is written in C."""
+    if not kind.__flags__ & HEAP_TYPE or kind.__flags__ & IMMUTABLE_TYPE:
+        return True
+    return isinstance(vars(kind).get("__new__"), types.BuiltinFunctionType)
+
+
+def effect_of(value: Any) -> Native:
+    """Return what calling a value may do that no Python code shows. For most, that is nothing."""
+    if isinstance(value, types.BuiltinFunctionType):
+        owner, name = value.__self__, value.__name__
+        if value.__module__ or owner is None or isinstance(owner, types.ModuleType):
+            return _effect(value.__module__ or getattr(owner, "__name__", "builtins"), name)
+        return _effect_of_method(owner if isinstance(owner, type) else type(owner), name)
+    if isinstance(value, type):
+        return _effect_of_method(value, "__new__")
+    if type(value).__name__ in ("cython_function_or_method", "fused_cython_function"):
+        return _effect(str(value.__module__), value.__name__)
+    return Native.PURE
+
+
+@functools.lru_cache(maxsize=4096)
+def _effect_of_method(kind: type, name: str) -> Native:
+    if issubclass(kind, (io.StringIO, io.BytesIO, BaseException)):
+        return Native.PURE
+    definer = next((base for base in kind.__mro__ if name in vars(base)), object)
+    return _effect(definer.__module__, name) if is_native(definer) else Native.PURE
+
+
+@functools.lru_cache(maxsize=4096)
+def _effect(module: str, name: str) -> Native:
+    package = module.partition(".")[0]
+    for effect, names in _BY_NAME.items():
+        if f"{_ALIASES.get(package, package)}.{name}" in names:
+            return effect
+    if package in _PURE_MODULES or package in _KNOWN_PACKAGES:
+        return Native.PURE
+    is_outside = package in sys.stdlib_module_names and package not in _STATEFUL_MODULES
+    return Native.OUTSIDE if is_outside else Native.UNKNOWN

@@ -1,0 +1,214 @@
+"""The one door through which the checker runs a program's code.
+
+A step may be cached only if it is pure. One that is known not to be is refused. One about which
+nothing is known leaves a doubt, and then only plain runs of every path can give a verdict.
+"""
+
+from __future__ import annotations
+
+import functools
+import types
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any, TypeVar
+
+from bp import Constant, Context
+from bp.program import Recipe
+from bp.threads import source_name
+from verification.checker.anatomy import LOGGING
+from verification.checker.caches import Cache
+from verification.checker.calls import Calls, Handler
+from verification.checker.hidden_calls import hidden_calls
+from verification.checker.libraries import IMPORTERS, Native, Trust
+from verification.checker.reach import ARGUMENT, Claim, Reach
+from verification.checker.refusal import Refusal, asks_outside, differs_on_replay
+from verification.checker.sets import varies_by_process
+from verification.checker.settings import (
+    DECIMAL_FLAGS,
+    DRAWING_PACKAGES,
+    SETTINGS,
+    global_generators,
+)
+from verification.checker.watch import Watch
+
+_Value = TypeVar("_Value")
+
+_READ_CONTEXT = Context._source.__code__
+_FILL_PROPERTY = functools.cached_property.__get__.__code__
+
+
+class Monitor(Calls):
+    """Watches a program's steps. With `is_on` false it only runs them, for code that is ours."""
+
+    def __init__(self, recipe: Recipe, is_on: bool) -> None:
+        super().__init__()
+        self.is_on = is_on
+        self.reach = Reach()
+        self.runs = 0
+        self.doubts: dict[str, None] = {}
+        """What was done that may not be pure."""
+        self.library_changes: list[tuple[str, str]] = []
+        """Who changed which setting or private state of a library."""
+        self._watch = Watch(self.reach)
+        self._suspicion: Refusal | None = None
+        self._remembering: list[Cache | str] = []
+        self._promised = 0
+        for source, root in _roots(recipe):
+            self.reach.add(source, ARGUMENT, root, Claim.PROGRAM)
+        self.asks_identity = self.reach.asks_identity
+
+    def run(self, source: str, action: Callable[[], _Value]) -> _Value:
+        if not self.is_on:
+            return action()
+        self.raise_suspicion()
+        self.runs += 1
+        self._remembering, self._promised = [], 0
+        try:
+            return super().run(source, action)
+        finally:
+            self._note_changes()
+            self.examine_caches()
+
+    def raise_suspicion(self) -> None:
+        """Refuse code that may have asked the outside world unseen, if nothing surer came up."""
+        if self._suspicion:
+            raise self._suspicion
+
+    def examine_caches(self) -> None:
+        """Bring up to date what the program's caches hold of its b-threads' objects."""
+        for cache in self.reach.caches:
+            cache.examine(self.source, self.reach)
+            if cache.doubt:
+                self.doubt(cache.doubt)
+
+    def doubt(self, deed: str) -> None:
+        """Note that the code which ran last did something that may not be pure."""
+        self.doubts[f"{self.source} {deed}"] = None
+
+    def accept_set_up(self) -> None:
+        """Accept the settings that were made once so far, since every run begins by making them."""
+        labels = [label for _, label in self.library_changes]
+        self.library_changes = [c for c in self.library_changes if labels.count(c[1]) > 1]
+
+    def all_doubts(self) -> list[str]:
+        """Return every reason why the cached steps may not be the program's."""
+        changes = [f"{source} changes {label}" for source, label in self.library_changes]
+        late = self.reach.asks_identity and not self.asks_identity
+        found = [*changes, *self.doubts, *self.reach.unseen]
+        found += ["code that was loaded during the search uses `is`"] * late
+        return list(dict.fromkeys(found)) if self.is_on else []
+
+    def first_call(self, frame: FrameType, trust: Trust) -> Handler | None:
+        code, module = frame.f_code, str(frame.f_globals.get("__name__"))
+        if trust:
+            self._watch_settings(module.partition(".")[0])
+        if trust is Trust.SEALED:
+            return self._import if module in IMPORTERS else self._call_sealed
+        if trust is Trust.KNOWN:
+            if code is _FILL_PROPERTY:
+                return self._fill_property
+            return self._read_context if code is _READ_CONTEXT else None
+        self._look_for_hidden_calls(frame, trust)
+        if code.co_argcount and isinstance(frame.f_locals.get(code.co_varnames[0]), Constant):
+            return self._keep_promise
+        return self._follow(frame)
+
+    def native_call(self, function: Any, effect: Native, trust: Trust) -> None:
+        if function.__module__ in SETTINGS and trust is not Trust.KNOWN:
+            self._watch_settings(function.__module__)
+        if effect is Native.UNKNOWN and trust is not Trust.KNOWN and not self._promised:
+            self.doubt(f"calls {function.__qualname__}(), of which the checker knows nothing")
+        elif function.__name__ == "__import__":
+            self.doubt("calls __import__()")
+
+    def returned_set(self, members: set[Any], to: Trust | None) -> None:
+        self.reach.unordered |= to is Trust.OWN and varies_by_process(members)
+
+    def _follow(self, frame: FrameType) -> Handler | None:
+        """Watch what code can name, unless it only runs for a `Constant`. Then ask again later."""
+        if self._promised:
+            return self._follow_later
+        self.reach.add_code(self.source, frame.f_code, frame.f_globals)
+        caches = [cache for cache in self.reach.caches if cache.code is frame.f_code]
+        return functools.partial(self._remember, caches[0]) if caches else None
+
+    def _follow_later(self, frame: FrameType) -> None:
+        if not self._promised:
+            handler = self._handlers[id(frame.f_code)] = self._follow(frame)
+            if handler:
+                handler(frame)
+
+    def _keep_promise(self, frame: FrameType) -> None:
+        def leave(_: Any) -> None:
+            self._promised -= 1
+
+        self._promised += 1
+        self.on_return(frame, leave)
+
+    def _remember(self, memory: Cache | str, frame: FrameType) -> None:
+        self._remembering.append(memory)
+        self.on_return(frame, lambda _: self._remembering.pop())
+
+    def _read_context(self, frame: FrameType) -> None:
+        for memory in self._remembering:
+            if isinstance(memory, str):
+                cause = f", as the cached property {memory} spares it a read of the context"
+                raise differs_on_replay(self.source, cause)
+            memory.reads_context = True
+
+    def _fill_property(self, frame: FrameType) -> None:
+        holder, name = frame.f_locals["instance"], frame.f_locals["self"].attrname
+        if id(holder) in self.reach.objects:
+            self._remember(name, frame)
+            self.on_return(frame, lambda _: self._watch.accept_memo(self.source, holder, name))
+
+    def _call_sealed(self, frame: FrameType) -> None:
+        self.seal(frame)
+        is_for_program = frame.f_back and self._trust.get(id(frame.f_back.f_code)) is Trust.OWN
+        claim = Claim.PERHAPS if is_for_program else Claim.LIBRARY
+        self.on_return(frame, functools.partial(self._watch_result, claim))
+
+    def _import(self, frame: FrameType) -> None:
+        # What a module does to the libraries as it loads is no deed of the program's.
+        self._note_changes()
+        self._call_sealed(frame)
+        self.on_return(frame, lambda _: self._watch.changes(self.source))
+
+    def _watch_result(self, claim: Claim, result: Any) -> None:
+        """Watch a module or a logger that was found by its name."""
+        if isinstance(result, (types.ModuleType, *LOGGING)):
+            self.reach.add(self.source, type(result).__name__, result, claim)
+
+    def _watch_settings(self, package: str) -> None:
+        settings = [SETTINGS[package]] if package in SETTINGS else []
+        if "decimal" in package and "flags" in self.reach.attributes:
+            settings.append(DECIMAL_FLAGS)
+        for setting in settings:
+            self.reach.add(self.source, setting.label, setting, Claim.LIBRARY)
+        for generator in global_generators() if package in DRAWING_PACKAGES else ():
+            self.reach.add(self.source, "a global generator", generator, Claim.PERHAPS)
+
+    def _look_for_hidden_calls(self, frame: FrameType, trust: Trust) -> None:
+        for deed, effect in hidden_calls(frame.f_code, frame.f_globals, trust):
+            if effect is Native.OUTSIDE:
+                self._suspicion = asks_outside(self.source, deed)
+            elif not self._promised:
+                self.doubt(deed)
+
+    def _note_changes(self) -> None:
+        for label in self._watch.changes(self.source):
+            if self.library_changes.count((self.source, label)) < 2:
+                self.library_changes.append((self.source, label))
+
+
+def _roots(recipe: Recipe) -> Iterator[tuple[str, Any]]:
+    for thread in (*recipe.threads, *(binding.thread for binding in recipe.bindings)):
+        yield source_name(thread.name), (thread.function, thread.arguments)
+    for effect in recipe.effects:
+        yield effect.name, (effect.function, effect.events)
+    for query in recipe.queries.values():
+        yield f"query {query.name!r}", query.predicate
+    for claim in (*recipe.invariants, *recipe.goals):
+        yield f"property {claim.name!r}", claim.test
+    yield "the context", tuple(recipe.entities.values())
+    yield "end_on", recipe.endings

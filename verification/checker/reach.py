@@ -1,0 +1,334 @@
+"""Finding all that a program's code can get hold of, outside its b-threads and its context.
+
+The program's own code is followed at once, and the standard library's when it first runs.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import enum
+import functools
+import importlib
+import io
+import sys
+import types
+import typing
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from bp.values import PLAIN_TYPES
+from verification.checker.anatomy import LOGGING, dissect, has_attributes, is_fixed, is_named
+from verification.checker.caches import CACHE_WRAPPER, Cache
+from verification.checker.code import UNRESOLVED, Names, names_in, resolve
+from verification.checker.fingerprint import Surroundings
+from verification.checker.libraries import IMMUTABLE_TYPE, Trust, home_of, is_local, trust_in
+from verification.checker.refusal import ADVICE, Unrepeatable, asks_outside
+from verification.checker.set_uses import set_uses
+from verification.checker.sets import varies_by_process
+from verification.checker.shapes import HiddenCall, Opaque, Shape
+
+ARGUMENT = "one of its arguments"
+_ANY_GLOBAL = {"globals", "eval", "exec", "__globals__", "f_globals"}
+_ANY_ATTRIBUTE = {"getattr", "setattr", "delattr", "vars", "__dict__", "__getattribute__"}
+_ANY_ATTRIBUTE |= {"attrgetter", "methodcaller", "getmembers", "eval", "exec"}
+# Logging is sealed, so what its questions look at has to be told.
+_LEVELS = {"level", "disabled", "parent", "manager", "_disable"}
+_IMPLIED = {"isEnabledFor": _LEVELS, "getEffectiveLevel": _LEVELS}
+_IMPLIED["hasHandlers"] = {"handlers", "parent", "propagate"}
+_CODE = (types.ModuleType, type, types.FunctionType)
+_MEMOS = ("_value2member_map_", "__annotate")  # A Flag's unions, and lazy annotations.
+_LISTED_IN_FULL = 32
+
+
+class Claim(enum.IntEnum):
+    """Who can get hold of an object."""
+
+    LIBRARY = 0
+    """Only a library, as far as is known."""
+    PERHAPS = 1
+    """The program, by a name that it computes or that only happens to match."""
+    PROGRAM = 2
+
+
+@dataclass
+class Watched:
+    """An object, and the shape that it had."""
+
+    label: str
+    value: Any
+    shape: Shape
+    claim: Claim
+
+
+@dataclass
+class Namespace:
+    """A module, class or logger: its watched names, and the values that they had."""
+
+    owner: str
+    names: Mapping[str, Any]
+    trust: Trust
+    present: set[str]
+    held: Claim | None = None
+    """Who holds the module or class itself, and so can name any member."""
+    any_name: bool = False
+    followed_for: Any = None
+    claims: dict[str, Claim] = field(default_factory=dict)
+    values: dict[str, Any] = field(default_factory=dict)
+
+
+class Reach(Surroundings):
+    """What has been found so far. It grows when code runs that was not followed before."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.objects: dict[int, Watched] = {}
+        self.namespaces: dict[int, Namespace] = {}
+        self.caches: list[Cache] = []
+        self.attributes: set[str] = set()
+        self.any_attribute = False
+        self.asks_identity = False
+        self.unordered = False
+        """Whether the program may look at the order of a set, a hash or an address."""
+        self.unseen: list[str] = []
+        """Who can perhaps reach which object that cannot be watched."""
+        self.files: list[str] = []
+        """The same for open files, which a loop reads without any call."""
+        self.own_modules: set[str] = set()
+        self._library_attributes: set[str] = set()
+        self._visited: dict[int, tuple[Claim, Any]] = {}
+        self._followed: dict[int, tuple[Claim, types.CodeType]] = {}
+        self._lazy_modules: list[types.ModuleType] = []
+        self._pending: list[tuple[str, Any, Claim]] = []
+
+    def add(self, source: str, label: str, value: Any, claim: Claim) -> None:
+        """Take in a value, with all that it leads to. `source` is blamed for what is opaque."""
+        if not self._has_visited(value, claim):
+            self._pending.append((label, value, claim))
+            self._spread(source)
+
+    def add_code(self, source: str, code: types.CodeType, names: dict[str, Any]) -> None:
+        """Take in what code that is about to run can name."""
+        is_own = trust_in(names.get("__name__")) is Trust.OWN
+        if id(code) not in self._followed:
+            self._follow(code, names, Claim.PERHAPS if is_own else Claim.LIBRARY)
+            self._spread(source)
+
+    def _spread(self, source: str) -> None:
+        while True:
+            while self._pending:
+                self._visit(source, *self._pending.pop())
+            self._follow_attributes()
+            if not self._pending:
+                return
+
+    def _has_visited(self, value: Any, claim: Claim) -> bool:
+        if type(value) in PLAIN_TYPES:
+            return id(value) in self.constants
+        return id(value) in self._visited and self._visited[id(value)][0] >= claim
+
+    def _visit(self, source: str, label: str, value: Any, claim: Claim) -> None:
+        if type(value) in PLAIN_TYPES:
+            self.constants[id(value)] = value
+            return
+        if self._has_visited(value, claim):
+            return
+        self._visited[id(value)] = claim, value
+        parts: list[tuple[str, Any]] = []
+        is_constant = False
+        if isinstance(value, (types.ModuleType, type, *LOGGING)):
+            parts = self._holder_parts(label, value, claim)
+        elif is_fixed(value):
+            if type(value).__module__ == "typing":  # Calling `Box[int]` runs the code of `Box`.
+                parts = [(label, typing.get_origin(value))]
+        elif isinstance(value, CACHE_WRAPPER):
+            if trust_in(value.__module__) is Trust.OWN and id(value) not in self.shared:
+                self.caches.append(Cache(label, value))
+            parts = [(label, value.__wrapped__)]
+        elif value is sys.modules:  # Imports change it.
+            for name, module in list(value.items()) if claim else ():
+                self._pending.append((name, module, claim if is_local(name) else Claim.LIBRARY))
+        elif shape := self._shape_of(source, label, value, claim):
+            parts = self._parts(label, value, shape, claim)
+            if shape.mutable or has_attributes(value):
+                earlier = self.objects.get(id(value))
+                shape = earlier.shape if earlier else shape
+                self.objects[id(value)] = Watched(label, value, shape, claim)
+            # An equal copy must get the same fingerprint, unless listing it is too slow.
+            is_constant = not shape.mutable and len(shape.parts) < _LISTED_IN_FULL
+        else:
+            return
+        # A library's object may be in a fingerprint already, which has to stay as it is.
+        if claim or is_fixed(value) or is_named(value):
+            (self.constants if is_constant else self.shared)[id(value)] = value
+        self._pending += [(name, part, claim) for name, part in parts]
+
+    def _shape_of(self, source: str, label: str, value: Any, claim: Claim) -> Shape | None:
+        try:
+            return dissect(value)
+        except HiddenCall as call:
+            if claim:
+                raise asks_outside(source, f"can call {call.function_name}()") from None
+        except Opaque as opaque:
+            is_file = isinstance(value, io.IOBase) and not hasattr(value, "getvalue")
+            problem = f"can reach {label}, which holds {opaque} that the checker cannot see into"
+            if claim is Claim.PROGRAM:
+                raise Unrepeatable(f"{source} {problem}; {ADVICE}") from None
+            if claim and not label.startswith(self._library_prefixes()):
+                (self.files if is_file else self.unseen).append(f"{source} {problem}")
+        return None
+
+    def _library_prefixes(self) -> tuple[str, ...]:
+        return tuple(space.owner for space in self.namespaces.values() if space.trust)
+
+    def _holder_parts(self, label: str, holder: Any, claim: Claim) -> list[tuple[str, Any]]:
+        parts: list[Any] = []
+        if isinstance(holder, types.ModuleType):
+            space = self._namespace(vars(holder), f"{holder.__name__}.", holder.__name__)
+            if "__getattr__" in space.names and claim:
+                self._lazy_modules.append(holder)
+        elif not isinstance(holder, type):
+            space = self._namespace(vars(holder), f"the {type(holder).__name__}'s ", "logging")
+            parts, claim = [type(holder)], Claim.LIBRARY
+        elif holder.__flags__ & IMMUTABLE_TYPE:
+            return []
+        else:
+            space = self._namespace(holder, f"{holder.__name__}.", home_of(holder))
+            parts = [*holder.__bases__, type(holder)]
+            if "__subclasses__" in self.attributes and not space.trust:
+                parts += type.__subclasses__(holder)
+        space.held = max(claim, space.held or claim)
+        members: Any = holder.__members__.items() if isinstance(holder, enum.EnumType) else ()
+        return [(label, part) for part in parts] + [(space.owner + n, m) for n, m in members]
+
+    def _parts(self, label: str, value: Any, shape: Shape, claim: Claim) -> list[tuple[str, Any]]:
+        if isinstance(value, types.MethodType) and label == ARGUMENT:
+            owner = f"its {type(value.__self__).__name__} object"
+            return [(label, value.__func__), (owner, value.__self__)]
+        if not isinstance(value, types.FunctionType):
+            if claim is Claim.PROGRAM and not hasattr(type(value), "__pydantic_fields_set__"):
+                self.unordered |= any(map(_is_unordered, shape.parts))
+            return [(label, part) for part in shape.parts]
+        module = value.__globals__.get("__name__")
+        if module == "functools" and hasattr(value, "registry"):
+            # Of `singledispatch`, whose other parts only remember what the registry implies.
+            return [(label, value.registry)]
+        defaults = (*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values())
+        self.unordered |= claim is Claim.PROGRAM and any(map(_is_unordered, defaults))
+        cells = zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
+        parts = [(f"the closure variable {n}", cell) for n, cell in cells if n != "__classdict__"]
+        parts += [(f"a default argument of {value.__name__}", default) for default in defaults]
+        parts += [(f"{value.__name__}.{name}", part) for name, part in vars(value).items()]
+        if claim and trust_in(module) is Trust.OWN:
+            self._follow(value.__code__, value.__globals__, claim)
+        return parts
+
+    def _follow(self, code: types.CodeType, globals: dict[str, Any], claim: Claim) -> None:
+        names, module = names_in(code), str(globals.get("__name__"))
+        self._note_followed(code, claim)
+        space = self._namespace(globals, "the global " if claim else f"{module}.", module)
+        used = names.globals | names.attributes
+        if claim:
+            self.attributes.update(names.attributes, *[_IMPLIED.get(name, ()) for name in used])
+            self.any_attribute |= claim is Claim.PROGRAM and not _ANY_ATTRIBUTE.isdisjoint(used)
+            space.any_name |= not _ANY_GLOBAL.isdisjoint(used)
+            self._note_habits(code, names, globals)
+        else:
+            self._library_attributes |= names.attributes
+        for name in sorted(names.globals):
+            self._watch_name(space, name, claim)
+        for name, level in sorted(names.imports):
+            if claim is Claim.PROGRAM:
+                # An import that fails is reported if a b-thread really gets to it.
+                with contextlib.suppress(Exception, SystemExit):
+                    package = globals.get("__package__")
+                    name = importlib.import_module("." * level + name, package).__name__
+            for found in {name, name.partition(".")[0]} & sys.modules.keys():
+                self._pending.append((name, sys.modules[found], claim))
+
+    def _note_followed(self, code: types.CodeType, claim: Claim) -> None:
+        self._followed[id(code)] = claim, code
+        for constant in code.co_consts:
+            if isinstance(constant, types.CodeType):
+                self._note_followed(constant, claim)
+
+    def _note_habits(self, code: types.CodeType, names: Names, globals: dict[str, Any]) -> None:
+        sets = {name for name in names.globals if _is_unordered(globals.get(name))}
+        self.unordered |= names.asks_hash
+        if (sets or names.makes_set) and not self.unordered:
+            uses = set_uses(code)
+            self.unordered = not uses or uses.makes_seen_set or not sets.isdisjoint(uses.seeing)
+        self.constants.update((id(constant), constant) for constant in names.constants)
+        self.asks_identity |= any(_has_twins(resolve(name, globals)) for name in names.compared)
+
+    def _namespace(self, holder: Any, owner: str, module: str) -> Namespace:
+        names = holder if isinstance(holder, dict) else vars(holder)
+        if id(holder) not in self.namespaces:
+            self.namespaces[id(holder)] = Namespace(owner, names, trust_in(module), set(names))
+            if is_local(module):
+                self.own_modules.add(module)
+        return self.namespaces[id(holder)]
+
+    def _follow_attributes(self) -> None:
+        """Watch each member of a module or class that any of the code might name."""
+        for module in self._lazy_modules:
+            for name in sorted(self.attributes.intersection(dir(module)) - vars(module).keys()):
+                with contextlib.suppress(Exception):
+                    getattr(module, name)  # Loads a part such as numpy.random, so that it is seen.
+        known = len(self.attributes), len(self._library_attributes), self.any_attribute
+        for space in list(self.namespaces.values()):
+            grounds = known, space.held, space.any_name, len(space.names)
+            if grounds != space.followed_for and (space.any_name or space.held is not None):
+                space.followed_for = grounds
+                for name, value in list(space.names.items()):
+                    if (claim := self._claim_on(space, name, value)) is not None:
+                        # Through its modules and classes, one library would lead to all the others.
+                        is_named_in_code = (
+                            name in self.attributes or name in self._library_attributes
+                        )
+                        self.unordered |= claim is Claim.PROGRAM and _is_unordered(value)
+                        is_deep = bool(claim) or is_named_in_code or not isinstance(value, _CODE)
+                        self._watch_name(space, name, claim, is_deep)
+
+    def _claim_on(self, space: Namespace, name: Any, value: Any) -> Claim | None:
+        held = space.held
+        if not isinstance(name, str) or name.startswith(_MEMOS):
+            return None
+        is_special = name.startswith("__")
+        if held is not None:
+            if is_special and not space.trust and _is_method(value):
+                return held  # Special methods are called without being named.
+            if name in self.attributes and name not in ("__dict__", "__builtins__"):
+                return min(held, Claim.PERHAPS) if space.trust or is_special else held
+            if name in self._library_attributes and not is_special:
+                return Claim.LIBRARY
+        if is_special or not (space.any_name or (held and self.any_attribute)):
+            return None
+        return Claim.LIBRARY if space.trust else Claim.PERHAPS
+
+    def _watch_name(self, space: Namespace, name: str, claim: Claim, is_deep: bool = True) -> None:
+        if name in space.names and name.isidentifier():
+            value = space.names[name]
+            space.claims[name] = max(claim, space.claims.get(name, claim))
+            space.values.setdefault(name, value)
+            if is_deep and not self._has_visited(value, claim):
+                self._pending.append((f"{space.owner}{name}", value, claim))
+
+
+def _is_unordered(value: Any) -> bool:
+    return isinstance(value, set | frozenset) and varies_by_process(value)
+
+
+def _is_method(value: Any) -> bool:
+    kinds = (types.FunctionType, classmethod, staticmethod, functools.partialmethod, CACHE_WRAPPER)
+    return isinstance(value, kinds)
+
+
+def _has_twins(value: Any) -> bool:
+    """Whether `is` could tell a value from another that has the same fingerprint."""
+    if value is UNRESOLVED or type(value) in PLAIN_TYPES:
+        return value is not None and type(value) is not bool
+    try:
+        return not (is_fixed(value) or is_named(value) or dissect(value).mutable)
+    except Opaque:
+        return False

@@ -1,0 +1,66 @@
+"""The part of a set's state that its members do not show: where they lie in its table.
+
+Equal sets can iterate and `pop` in different orders, depending on what they once held.
+"""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import sys
+from typing import Any
+
+_DELETED = -1
+
+
+class _Header(ctypes.Structure):
+    """CPython's `PySetObject`, after the header that every object has."""
+
+    _fields_ = [
+        (name, ctypes.c_ssize_t) for name in ("fill", "used", "mask", "table", "hash", "finger")
+    ]
+
+
+@functools.cache
+def can_read_layout() -> bool:
+    """Return whether sets look as `layout` assumes, without following a pointer to find out."""
+    if sys.implementation.name != "cpython":
+        return False
+    sample = {1, 2, 3}
+    sample.pop()
+    header = _header(sample)
+    inside = id(sample) < header.table < id(sample) + set.__basicsize__
+    return inside and (header.fill, header.used, header.mask, header.finger) == (3, 2, 7, 2)
+
+
+def layout(members: Any) -> tuple[Any, ...]:
+    """Return which slots are free, deleted and taken, and the one at which `pop` goes on."""
+    if not can_read_layout():
+        return ()
+    header = _header(members)
+    words = (ctypes.c_ssize_t * (2 * header.mask + 2)).from_address(header.table)
+    slots = zip(words[::2], words[1::2], strict=True)
+    return bytes([key and 1 + (code != _DELETED) for key, code in slots]), header.finger
+
+
+def traces_of_change(members: Any) -> tuple[int, ...]:
+    """Return, at once, what shows that a member was taken out and put back."""
+    if not can_read_layout():
+        return ()
+    header = _header(members)
+    return header.fill, header.mask, header.finger
+
+
+def _header(members: Any) -> _Header:
+    return _Header.from_address(id(members) + object.__basicsize__)
+
+
+def varies_by_process(members: Any) -> bool:
+    """Return whether a set may have another order in another process, as one of text does."""
+    return len(members) > 1 and not all(map(_has_fixed_hash, members))
+
+
+def _has_fixed_hash(value: Any) -> bool:
+    if isinstance(value, tuple | frozenset):
+        return all(map(_has_fixed_hash, value))
+    return type(value) in (int, float, bool)
