@@ -76,7 +76,8 @@ class Verification(Displayable):
 
     def to_json(self) -> dict[str, Any]:
         """Return the figures as plain data."""
-        return dataclasses.asdict(self)
+        data = dataclasses.asdict(self)
+        return {key: value for key, value in data.items() if value or key != "rests_on"}
 
     def disagreement(self, other: Verification) -> str | None:
         """Return the first key in which two exhaustive walks of one player differ, if any."""

@@ -75,6 +75,8 @@ class _Status:
         self._due = 0.0
 
     def update(self, line: str) -> None:
+        if self._heard == self._began:  # The first is shown even right after a sign of life.
+            self._due = 0.0
         self._name, self._heard = line, time.monotonic()
         self._show(line)
 

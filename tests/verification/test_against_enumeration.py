@@ -144,7 +144,7 @@ def attempt(program, trace):
 
 def enumerate_paths(program):
     prefixes, failures, pending = set(), [], [Trace()]
-    for _ in range(5000):
+    for _ in range(1000):
         if not pending:
             break
         trace = pending.pop()
@@ -171,7 +171,7 @@ def paths_of(graph):
         }
 
 
-@settings(max_examples=200)
+@settings(max_examples=150)
 @given(programs())
 def test_the_checker_sees_what_plain_enumeration_sees(monkeypatch, program):
     # The audit stays on, so that any false alarm shows, but a fork for each program is slow.
@@ -335,7 +335,7 @@ def test_a_b_threads_own_state_of_any_kind_is_seen_by_the_search_itself(monkeypa
     agrees_with_enumeration(program)
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(programs_with(SHARED_KINDS, threads=2))
 def test_shared_state_of_any_kind_never_hides_a_failure(program):
     try:

@@ -22,17 +22,19 @@ import logging
 import operator
 import pathlib
 import re
+import struct
 import sys
 import types
 import uuid
 import warnings
 import weakref
+import zoneinfo
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from bp import Constant, Context, Entity, Event, EventSet
 from bp.values import FrozenMap
-from verification.checker.libraries import Native, Trust, effect_of, is_native, trust_in
+from verification.checker.libraries import Native, Trust, effect_of, is_cython, is_native, trust_in
 from verification.checker.sets import layout
 from verification.checker.settings import Setting, decimal_settings
 from verification.checker.shapes import HiddenCall, Opaque, Shape
@@ -49,6 +51,7 @@ _VALUES = (
     fractions.Fraction,
     pathlib.PurePath,
     uuid.UUID,
+    zoneinfo.ZoneInfo,
     types.EllipsisType,
     types.NotImplementedType,
 )
@@ -88,7 +91,8 @@ def _is_fixed_kind(kind: type) -> bool:
 
 def _is_known_function(value: Any) -> bool:
     """Whether a known library publishes this callable. Some compile themselves on first use."""
-    if trust_in(type(value).__module__) is Trust.OWN or isinstance(value, _BOUND):
+    is_users = trust_in(type(value).__module__) is Trust.OWN and not is_cython(value)
+    if is_users or isinstance(value, _BOUND):
         return False
     module, name = getattr(value, "__module__", None), getattr(value, "__name__", None)
     if trust_in(module) < Trust.KNOWN or not isinstance(name, str):
@@ -125,6 +129,12 @@ def has_attributes(value: Any) -> bool:
     """Whether an object could be changed by `object.__setattr__`, however frozen it is."""
     kind: Any = type(value)
     return bool(kind.__dictoffset__ or _slots(kind)) and trust_in(kind.__module__) is Trust.OWN
+
+
+def has_frozen_memo(kind: Any) -> bool:
+    """Whether a frozen class has a cached property."""
+    members = [member for base in kind.__mro__ for member in vars(base).values()]
+    return _is_frozen(kind) and any(type(member) is functools.cached_property for member in members)
 
 
 def _instance(value: Any) -> Shape:
@@ -327,6 +337,7 @@ _NATIVE: dict[Any, Callable[[Any], Shape]] = {
     staticmethod: _fields("__func__"),
     classmethod: _fields("__func__"),
     weakref.ref: lambda value: Shape("weak", (value(), value.__callback__), False),
+    struct.Struct: _fields("format"),
     slice: _fields("start", "stop", "step"),
     re.Pattern: _fields("pattern", "flags"),
     operator.itemgetter: lambda value: _reduced(value)._replace(mutable=False),

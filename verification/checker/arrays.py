@@ -34,6 +34,7 @@ def _memory(value: Any) -> Shape:
     is_array = isinstance(value, np.ndarray)
     plain = np.ndarray.view(value, np.ndarray) if is_array else np.asarray(value)
     owner: Any = np.ndarray.base.__get__(value) if is_array else value.base
+    owner = owner.base if type(owner).__name__ == "DummyArray" else owner  # From `as_strided`.
     owner = owner.obj if isinstance(owner, memoryview) else owner
     if plain.dtype.hasobject and plain.dtype != object:
         raise Opaque(f"an array of {plain.dtype}")

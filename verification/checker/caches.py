@@ -6,6 +6,7 @@ change, and then the program does something else than it would without the entry
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import gc
 import inspect
@@ -15,6 +16,7 @@ from typing import Any
 from bp.values import PLAIN_TYPES
 from verification.checker.anatomy import is_fixed, is_named
 from verification.checker.fingerprint import Surroundings, fingerprint
+from verification.checker.libraries import is_local
 from verification.checker.refusal import Refusal, differs_on_replay
 from verification.checker.shapes import Opaque
 
@@ -83,6 +85,8 @@ class Cache:
             yield key
         elif self._can_change(key, around):
             self.doubt = f"keys the cache of {self.label} by a {type(key).__name__} that can change"
+        elif _has_loose_equality(type(key)):
+            self.doubt = f"keys the cache of {self.label} by values that are equal but may differ"
 
     @staticmethod
     def _can_change(value: Any, around: Surroundings) -> bool:
@@ -90,6 +94,15 @@ class Cache:
             return type(value) not in PLAIN_TYPES and bool(fingerprint(value, around).private)
         except Opaque:
             return True
+
+
+def _has_loose_equality(kind: Any) -> bool:
+    if not is_local(kind.__module__):
+        return False
+    is_handwritten = inspect.isfunction(kind.__eq__) and kind.__eq__.__code__.co_filename[0] != "<"
+    is_handwritten = is_handwritten and is_local(kind.__eq__.__module__)
+    fields = dataclasses.fields(kind) if dataclasses.is_dataclass(kind) else ()
+    return is_handwritten or not all(field.compare for field in fields)
 
 
 def entries(wrapper: Any) -> Iterator[tuple[Any, Any]]:

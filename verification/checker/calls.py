@@ -12,7 +12,7 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any, TypeVar
 
-from verification.checker.libraries import OURS, Native, Trust, effect_of, trust_in
+from verification.checker.libraries import OURS, Native, Trust, effect_of, module_of, trust_in
 from verification.checker.refusal import Refusal, Unrepeatable, asks_outside
 from verification.checker.settings import unseeded_twisters
 
@@ -108,7 +108,7 @@ class Calls:
             self._refusal = self._refusal or refusal
 
     def _meet(self, frame: FrameType) -> None:
-        code, module = frame.f_code, str(frame.f_globals.get("__name__"))
+        code, module = frame.f_code, module_of(frame.f_code, frame.f_globals)
         trust = trust_in(module)
         self._codes.append(code)
         self._trust[id(code)] = None if trust and module.partition(".")[0] in OURS else trust

@@ -84,7 +84,8 @@ def check(
         except OutOfTime:
             violation, reason = None, f"{limits.too_slow}, during the audit on the plain runtime"
         except Refusal as refusal:
-            violation = None if isinstance(refusal, Unrepeatable) else auditor.hunt(depth)
+            is_hopeless = isinstance(refusal, Unrepeatable)
+            violation = None if is_hopeless else auditor.hunt(search.suspect_trace(), depth)
             lead = "Plain runs found this; the search was refused" if violation else None
             reason = f"{lead or 'cannot be checked'}: {refusal}"
     verdict = "violated" if violation else "incomplete"

@@ -106,6 +106,12 @@ def uses_in(code: types.CodeType) -> Uses:
     return Uses(frozenset(called - {()}), frozenset(passed - {()}))
 
 
+def stores_anything(code: types.CodeType) -> bool:
+    """Return whether a function assigns to anything but its own variables."""
+    stores = ("STORE_GLOBAL", "STORE_ATTR", "STORE_SUBSCR")
+    return any(instruction.opname in stores for instruction in _instructions(code))
+
+
 def resolve(chain: Chain, names: Mapping[str, Any]) -> Any:
     """Return what a dotted name stands for now, or `UNRESOLVED`. It runs no code."""
     if not chain:

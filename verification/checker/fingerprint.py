@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 from bp import Entity, Event
 from bp.statements import Sync
 from bp.values import PLAIN_TYPES
-from verification.checker.anatomy import dissect, is_fixed, is_named
-from verification.checker.set_uses import blindly_used
+from verification.checker.anatomy import dissect, has_attributes, is_fixed, is_named
+from verification.checker.habits import Habits
+from verification.checker.libraries import is_local
+from verification.checker.set_uses import blindly_used, can_tie
 from verification.checker.spelling import spell
 
 _EXACT = frozenset({type(None), str, int})
@@ -49,6 +51,7 @@ class Surroundings:
         """Immutable. An equal copy is as good, unless the program asks with `is`."""
         self.remembered: dict[int, list[Any]] = {}
         """For a b-thread's own object, the caches' entries that have it in their keys."""
+        self.habits = Habits()
         self.has_remembered = False
         """Whether any fingerprint has had such an entry in it."""
 
@@ -124,6 +127,8 @@ def fingerprint(
                     unordered[id(value)] = value
                     numbers.setdefault(id(value), (len(numbers), value))
                     tag, parts = kind, tuple(sorted(parts, key=spell))
+            elif mutable and around.habits.codes and has_attributes(value):
+                blind.update(map(id, _blind_attributes(value, around.habits)))
             if mutable:
                 numbers.setdefault(id(value), (len(numbers), value))
                 private[id(value)] = value
@@ -148,6 +153,12 @@ def _has_identity(value: Any, aliases: int) -> bool:
     if kind in PLAIN_TYPES or kind in _OURS:
         return aliases == Aliases.ALL
     return not is_fixed(value) and not is_named(value)
+
+
+def _blind_attributes(holder: Any, habits: Habits) -> list[Any]:
+    found = getattr(holder, "__dict__", {}).items() if is_local(type(holder).__module__) else ()
+    sets = [(name, value) for name, value in found if type(value) in (set, frozenset)]
+    return [value for name, value in sets if habits.hides_order(name) and not can_tie(value)]
 
 
 def _lies_by_address(members: Iterable[Any], shared: Container[int]) -> bool:

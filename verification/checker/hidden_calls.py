@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import types
-from collections.abc import Iterator, Mapping
+import typing
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 from verification.checker.code import resolve, uses_in
@@ -34,3 +35,17 @@ def hidden_calls(
             yield "can read standard input", Native.UNKNOWN if trust else Native.OUTSIDE
     if not _DATE_PARSERS.isdisjoint(code.co_names) and {"now", "today"} & set(code.co_consts):
         yield "can read the clock", Native.OUTSIDE
+
+
+def default_factories(model: Any, given: Container[str] = ()) -> Iterator[Any]:
+    """Yield what pydantic may call from Rust to make a model, and the models inside it."""
+    pending, seen = [model], set()
+    while pending:
+        kind = pending.pop()
+        pending += typing.get_args(kind)
+        if isinstance(kind, type) and hasattr(kind, "model_fields") and kind not in seen:
+            seen.add(kind)
+            for name, field in kind.model_fields.items():
+                pending.append(field.annotation)
+                if field.default_factory and not (kind is model and name in given):
+                    yield field.default_factory

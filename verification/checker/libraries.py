@@ -8,6 +8,7 @@ import io
 import os
 import sys
 import types
+from collections.abc import Mapping
 from typing import Any
 
 HEAP_TYPE, IMMUTABLE_TYPE = 1 << 9, 1 << 8
@@ -17,9 +18,9 @@ class Trust(enum.IntEnum):
     """How closely a module's Python code is looked at."""
 
     OWN = 0
-    """The program's code, and any package not listed: all that it can reach is watched."""
+    """The program's code, and any package that is not listed: all that it can reach is watched."""
     STANDARD = 1
-    """The rest of the standard library: watched in the same way, from when it first runs."""
+    """The rest of the standard library: watched too, but trusted not to hide a call in C."""
     KNOWN = 2
     """Its globals hold only caches and the settings in `settings.py`. Its calls are checked."""
     SEALED = 3
@@ -43,7 +44,7 @@ _KNOWN_PACKAGES = _words(
     "networkx numpy pydantic pydantic_core scipy typing_extensions typing_inspection"
 )
 _KNOWN_STANDARD = _words(
-    "_collections_abc _strptime _weakrefset annotationlib codecs collections contextlib copy "
+    "_collections_abc _weakrefset annotationlib codecs collections contextlib copy "
     "copyreg dataclasses encodings enum fractions functools inspect json numbers pathlib re "
     "reprlib types typing weakref"
 )
@@ -52,7 +53,7 @@ IMPORTERS = _words(
     "_frozen_importlib_external"
 )
 _SEALED_PACKAGES = _words("logging warnings _py_warnings _pytest pytest")
-_SEALED_MODULES = IMPORTERS | _words("bp.errors games games.catalogue games.solution")
+_SEALED_MODULES = IMPORTERS | _words("_strptime bp.errors games games.catalogue games.solution")
 
 _PURE_MODULES = _words(
     "_abc _ast _bisect _blake2 _bz2 _codecs _collections _csv _datetime _decimal _functools "
@@ -111,11 +112,16 @@ def _is_standard(package: str, file: str | None) -> bool:
     return not file or not file.endswith(".py") or file.startswith(_STANDARD_HOME)
 
 
+def is_installed(module: str) -> bool:
+    """Return whether a module belongs to a library, trusted or not."""
+    file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
+    return bool(trust_in(module)) or "-packages" in str(file)
+
+
 def is_local(module: str) -> bool:
-    """Return whether a loaded module is the user's own, rather than an installed one."""
-    names = getattr(sys.modules.get(module), "__dict__", {})
-    is_installed = "-packages" in str(names.get("__file__"))
-    return names.get("__name__") == module and not is_installed and not trust_in(module)
+    """Return whether a module is loaded, and is the user's own."""
+    is_loaded = getattr(sys.modules.get(module), "__dict__", {}).get("__name__") == module
+    return is_loaded and not is_installed(module)
 
 
 def home_of(kind: type) -> str:
@@ -136,6 +142,17 @@ def is_native(kind: type) -> bool:
     return isinstance(vars(kind).get("__new__"), types.BuiltinFunctionType)
 
 
+def is_cython(value: Any) -> bool:
+    """Return whether a value is a compiled function whose calls are not reported."""
+    return type(value).__name__ in ("cython_function_or_method", "fused_cython_function")
+
+
+def module_of(code: types.CodeType, names: Mapping[str, Any]) -> str:
+    """Return the module that code belongs to, given its globals."""
+    is_generated = code.co_filename.startswith("<class 'networkx.")
+    return "networkx" if is_generated else str(names.get("__name__"))
+
+
 def effect_of(value: Any) -> Native:
     """Return what calling a value may do that no Python code shows. For most, that is nothing."""
     if isinstance(value, types.BuiltinFunctionType):
@@ -145,7 +162,7 @@ def effect_of(value: Any) -> Native:
         return _effect_of_method(owner if isinstance(owner, type) else type(owner), name)
     if isinstance(value, type):
         return _effect_of_method(value, "__new__")
-    if type(value).__name__ in ("cython_function_or_method", "fused_cython_function"):
+    if is_cython(value):
         return _effect(str(value.__module__), value.__name__)
     return Native.PURE
 
@@ -164,6 +181,8 @@ def _effect(module: str, name: str) -> Native:
     for effect, names in _BY_NAME.items():
         if f"{_ALIASES.get(package, package)}.{name}" in names:
             return effect
+    if package in _KNOWN_PACKAGES and name.startswith(("set_", "seterr")):
+        return Native.UNKNOWN
     if package in _PURE_MODULES or package in _KNOWN_PACKAGES:
         return Native.PURE
     is_outside = package in sys.stdlib_module_names and package not in _STATEFUL_MODULES

@@ -18,8 +18,9 @@ from bp.threads import source_name
 from verification.checker.anatomy import LOGGING
 from verification.checker.caches import Cache
 from verification.checker.calls import Calls, Handler
-from verification.checker.hidden_calls import hidden_calls
-from verification.checker.libraries import IMPORTERS, Native, Trust
+from verification.checker.code import stores_anything
+from verification.checker.hidden_calls import default_factories, hidden_calls
+from verification.checker.libraries import IMPORTERS, Native, Trust, effect_of, module_of
 from verification.checker.reach import ARGUMENT, Claim, Reach
 from verification.checker.refusal import Refusal, asks_outside, differs_on_replay
 from verification.checker.sets import varies_by_process
@@ -34,6 +35,7 @@ from verification.checker.watch import Watch
 _Value = TypeVar("_Value")
 
 _READ_CONTEXT = Context._source.__code__
+_MAKE_RECORD = ("makeLogRecord", "Logger.makeRecord", "LogRecord.__init__")
 _FILL_PROPERTY = functools.cached_property.__get__.__code__
 
 
@@ -55,7 +57,7 @@ class Monitor(Calls):
         self._promised = 0
         for source, root in _roots(recipe):
             self.reach.add(source, ARGUMENT, root, Claim.PROGRAM)
-        self.asks_identity = self.reach.asks_identity
+        self.asks_identity = self.reach.habits.asks_identity
 
     def run(self, source: str, action: Callable[[], _Value]) -> _Value:
         if not self.is_on:
@@ -93,18 +95,27 @@ class Monitor(Calls):
     def all_doubts(self) -> list[str]:
         """Return every reason why the cached steps may not be the program's."""
         changes = [f"{source} changes {label}" for source, label in self.library_changes]
-        late = self.reach.asks_identity and not self.asks_identity
+        late = self.reach.habits.asks_identity and not self.asks_identity
+        late |= self.reach.habits.has_changed_its_mind
         found = [*changes, *self.doubts, *self.reach.unseen]
-        found += ["code that was loaded during the search uses `is`"] * late
+        found += ["code that was loaded during the search tells equal values apart"] * late
         return list(dict.fromkeys(found)) if self.is_on else []
 
     def first_call(self, frame: FrameType, trust: Trust) -> Handler | None:
-        code, module = frame.f_code, str(frame.f_globals.get("__name__"))
-        if trust:
-            self._watch_settings(module.partition(".")[0])
+        code, module = frame.f_code, module_of(frame.f_code, frame.f_globals)
+        if not self.reach.is_own(module):
+            self._watch_settings(module.partition(".")[0], may_draw=trust is Trust.OWN)
+        if trust >= Trust.KNOWN and self._may_change_a_setting(frame, module):
+            self.reach.add_code(self.source, code, frame.f_globals)
+        if module == "logging" and code.co_qualname in _MAKE_RECORD:
+            raise asks_outside(self.source, "makes a log record, which holds the time")
         if trust is Trust.SEALED:
             return self._import if module in IMPORTERS else self._call_sealed
         if trust is Trust.KNOWN:
+            if module == "pydantic.main" and code.co_name.startswith(
+                ("__init__", "model_validate")
+            ):
+                return self._make_model
             if code is _FILL_PROPERTY:
                 return self._fill_property
             return self._read_context if code is _READ_CONTEXT else None
@@ -122,7 +133,17 @@ class Monitor(Calls):
             self.doubt("calls __import__()")
 
     def returned_set(self, members: set[Any], to: Trust | None) -> None:
-        self.reach.unordered |= to is Trust.OWN and varies_by_process(members)
+        self.reach.habits.has_seen_set |= to is Trust.OWN and varies_by_process(members)
+
+    def _may_change_a_setting(self, frame: FrameType, module: str) -> bool:
+        """Whether the program itself calls a trusted library's function that stores something."""
+        code = frame.f_code
+        is_function = code.co_qualname.isidentifier() and module not in IMPORTERS
+        is_theirs = self._trust[id(code)] is not None
+        return is_function and is_theirs and self._is_for_program(frame) and stores_anything(code)
+
+    def _is_for_program(self, frame: FrameType) -> bool:
+        return frame.f_back is not None and self._trust.get(id(frame.f_back.f_code)) is Trust.OWN
 
     def _follow(self, frame: FrameType) -> Handler | None:
         """Watch what code can name, unless it only runs for a `Constant`. Then ask again later."""
@@ -162,10 +183,17 @@ class Monitor(Calls):
             self._remember(name, frame)
             self.on_return(frame, lambda _: self._watch.accept_memo(self.source, holder, name))
 
+    def _make_model(self, frame: FrameType) -> None:
+        variables = frame.f_locals
+        model = variables.get("cls") or type(variables["self"])
+        for factory in default_factories(model, variables.get("data", ())):
+            if effect_of(factory) is Native.OUTSIDE:
+                raise asks_outside(self.source, f"can call {factory.__qualname__}()")
+            self.reach.add(self.source, f"a default of {model.__name__}", factory, Claim.PERHAPS)
+
     def _call_sealed(self, frame: FrameType) -> None:
         self.seal(frame)
-        is_for_program = frame.f_back and self._trust.get(id(frame.f_back.f_code)) is Trust.OWN
-        claim = Claim.PERHAPS if is_for_program else Claim.LIBRARY
+        claim = Claim.PERHAPS if self._is_for_program(frame) else Claim.LIBRARY
         self.on_return(frame, functools.partial(self._watch_result, claim))
 
     def _import(self, frame: FrameType) -> None:
@@ -179,13 +207,13 @@ class Monitor(Calls):
         if isinstance(result, (types.ModuleType, *LOGGING)):
             self.reach.add(self.source, type(result).__name__, result, claim)
 
-    def _watch_settings(self, package: str) -> None:
+    def _watch_settings(self, package: str, may_draw: bool = False) -> None:
         settings = [SETTINGS[package]] if package in SETTINGS else []
         if "decimal" in package and "flags" in self.reach.attributes:
             settings.append(DECIMAL_FLAGS)
         for setting in settings:
             self.reach.add(self.source, setting.label, setting, Claim.LIBRARY)
-        for generator in global_generators() if package in DRAWING_PACKAGES else ():
+        for generator in global_generators() if may_draw or package in DRAWING_PACKAGES else ():
             self.reach.add(self.source, "a global generator", generator, Claim.PERHAPS)
 
     def _look_for_hidden_calls(self, frame: FrameType, trust: Trust) -> None:

@@ -1,6 +1,6 @@
 """Finding all that a program's code can get hold of, outside its b-threads and its context.
 
-The program's own code is followed at once, and the standard library's when it first runs.
+The program's own code is followed at once, and a library's when it first runs.
 """
 
 from __future__ import annotations
@@ -18,14 +18,28 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bp.values import PLAIN_TYPES
-from verification.checker.anatomy import LOGGING, dissect, has_attributes, is_fixed, is_named
+from verification.checker.anatomy import (
+    LOGGING,
+    dissect,
+    has_attributes,
+    has_frozen_memo,
+    is_fixed,
+    is_named,
+)
 from verification.checker.caches import CACHE_WRAPPER, Cache
-from verification.checker.code import UNRESOLVED, Names, names_in, resolve
+from verification.checker.code import names_in
 from verification.checker.fingerprint import Surroundings
-from verification.checker.libraries import IMMUTABLE_TYPE, Trust, home_of, is_local, trust_in
+from verification.checker.habits import is_unordered
+from verification.checker.libraries import (
+    IMMUTABLE_TYPE,
+    Trust,
+    home_of,
+    is_installed,
+    is_local,
+    module_of,
+    trust_in,
+)
 from verification.checker.refusal import ADVICE, Unrepeatable, asks_outside
-from verification.checker.set_uses import set_uses
-from verification.checker.sets import varies_by_process
 from verification.checker.shapes import HiddenCall, Opaque, Shape
 
 ARGUMENT = "one of its arguments"
@@ -68,6 +82,7 @@ class Namespace:
     owner: str
     names: Mapping[str, Any]
     trust: Trust
+    is_library: bool
     present: set[str]
     held: Claim | None = None
     """Who holds the module or class itself, and so can name any member."""
@@ -87,14 +102,12 @@ class Reach(Surroundings):
         self.caches: list[Cache] = []
         self.attributes: set[str] = set()
         self.any_attribute = False
-        self.asks_identity = False
-        self.unordered = False
-        """Whether the program may look at the order of a set, a hash or an address."""
         self.unseen: list[str] = []
         """Who can perhaps reach which object that cannot be watched."""
         self.files: list[str] = []
         """The same for open files, which a loop reads without any call."""
         self.own_modules: set[str] = set()
+        self._homes: set[str] = set()
         self._library_attributes: set[str] = set()
         self._visited: dict[int, tuple[Claim, Any]] = {}
         self._followed: dict[int, tuple[Claim, types.CodeType]] = {}
@@ -109,10 +122,16 @@ class Reach(Surroundings):
 
     def add_code(self, source: str, code: types.CodeType, names: dict[str, Any]) -> None:
         """Take in what code that is about to run can name."""
-        is_own = trust_in(names.get("__name__")) is Trust.OWN
+        is_own = self.is_own(module_of(code, names))
         if id(code) not in self._followed:
             self._follow(code, names, Claim.PERHAPS if is_own else Claim.LIBRARY)
             self._spread(source)
+
+    def is_own(self, module: object) -> bool:
+        """Return whether a module is the program's: not installed, or the home of a b-thread."""
+        name = str(module)
+        is_home = name.partition(".")[0] in self._homes
+        return not trust_in(name) and (is_home or not is_installed(name))
 
     def _spread(self, source: str) -> None:
         while True:
@@ -142,7 +161,7 @@ class Reach(Surroundings):
             if type(value).__module__ == "typing":  # Calling `Box[int]` runs the code of `Box`.
                 parts = [(label, typing.get_origin(value))]
         elif isinstance(value, CACHE_WRAPPER):
-            if trust_in(value.__module__) is Trust.OWN and id(value) not in self.shared:
+            if self.is_own(value.__module__) and id(value) not in self.shared:
                 self.caches.append(Cache(label, value))
             parts = [(label, value.__wrapped__)]
         elif value is sys.modules:  # Imports change it.
@@ -179,7 +198,7 @@ class Reach(Surroundings):
         return None
 
     def _library_prefixes(self) -> tuple[str, ...]:
-        return tuple(space.owner for space in self.namespaces.values() if space.trust)
+        return tuple(space.owner for space in self.namespaces.values() if space.is_library)
 
     def _holder_parts(self, label: str, holder: Any, claim: Claim) -> list[tuple[str, Any]]:
         parts: list[Any] = []
@@ -195,7 +214,9 @@ class Reach(Surroundings):
         else:
             space = self._namespace(holder, f"{holder.__name__}.", home_of(holder))
             parts = [*holder.__bases__, type(holder)]
-            if "__subclasses__" in self.attributes and not space.trust:
+            # What one copy of a frozen value has worked out, an equal one has not.
+            self.habits.asks_identity |= not space.is_library and has_frozen_memo(holder)
+            if "__subclasses__" in self.attributes and not space.is_library:
                 parts += type.__subclasses__(holder)
         space.held = max(claim, space.held or claim)
         members: Any = holder.__members__.items() if isinstance(holder, enum.EnumType) else ()
@@ -207,24 +228,26 @@ class Reach(Surroundings):
             return [(label, value.__func__), (owner, value.__self__)]
         if not isinstance(value, types.FunctionType):
             if claim is Claim.PROGRAM and not hasattr(type(value), "__pydantic_fields_set__"):
-                self.unordered |= any(map(_is_unordered, shape.parts))
+                self.habits.has_seen_set |= any(map(is_unordered, shape.parts))
             return [(label, part) for part in shape.parts]
-        module = value.__globals__.get("__name__")
+        module = module_of(value.__code__, value.__globals__)
         if module == "functools" and hasattr(value, "registry"):
             # Of `singledispatch`, whose other parts only remember what the registry implies.
             return [(label, value.registry)]
         defaults = (*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values())
-        self.unordered |= claim is Claim.PROGRAM and any(map(_is_unordered, defaults))
+        self.habits.has_seen_set |= claim is Claim.PROGRAM and any(map(is_unordered, defaults))
         cells = zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
         parts = [(f"the closure variable {n}", cell) for n, cell in cells if n != "__classdict__"]
         parts += [(f"a default argument of {value.__name__}", default) for default in defaults]
         parts += [(f"{value.__name__}.{name}", part) for name, part in vars(value).items()]
-        if claim and trust_in(module) is Trust.OWN:
+        if label == ARGUMENT:
+            self._homes.add(str(module).partition(".")[0])
+        if claim and self.is_own(module):
             self._follow(value.__code__, value.__globals__, claim)
         return parts
 
     def _follow(self, code: types.CodeType, globals: dict[str, Any], claim: Claim) -> None:
-        names, module = names_in(code), str(globals.get("__name__"))
+        names, module = names_in(code), module_of(code, globals)
         self._note_followed(code, claim)
         space = self._namespace(globals, "the global " if claim else f"{module}.", module)
         used = names.globals | names.attributes
@@ -232,7 +255,8 @@ class Reach(Surroundings):
             self.attributes.update(names.attributes, *[_IMPLIED.get(name, ()) for name in used])
             self.any_attribute |= claim is Claim.PROGRAM and not _ANY_ATTRIBUTE.isdisjoint(used)
             space.any_name |= not _ANY_GLOBAL.isdisjoint(used)
-            self._note_habits(code, names, globals)
+            self.constants.update((id(constant), constant) for constant in names.constants)
+            self.habits.note(code, names, globals)
         else:
             self._library_attributes |= names.attributes
         for name in sorted(names.globals):
@@ -252,19 +276,12 @@ class Reach(Surroundings):
             if isinstance(constant, types.CodeType):
                 self._note_followed(constant, claim)
 
-    def _note_habits(self, code: types.CodeType, names: Names, globals: dict[str, Any]) -> None:
-        sets = {name for name in names.globals if _is_unordered(globals.get(name))}
-        self.unordered |= names.asks_hash
-        if (sets or names.makes_set) and not self.unordered:
-            uses = set_uses(code)
-            self.unordered = not uses or uses.makes_seen_set or not sets.isdisjoint(uses.seeing)
-        self.constants.update((id(constant), constant) for constant in names.constants)
-        self.asks_identity |= any(_has_twins(resolve(name, globals)) for name in names.compared)
-
     def _namespace(self, holder: Any, owner: str, module: str) -> Namespace:
         names = holder if isinstance(holder, dict) else vars(holder)
         if id(holder) not in self.namespaces:
-            self.namespaces[id(holder)] = Namespace(owner, names, trust_in(module), set(names))
+            self.namespaces[id(holder)] = Namespace(
+                owner, names, trust_in(module), not self.is_own(module), set(names)
+            )
             if is_local(module):
                 self.own_modules.add(module)
         return self.namespaces[id(holder)]
@@ -286,7 +303,7 @@ class Reach(Surroundings):
                         is_named_in_code = (
                             name in self.attributes or name in self._library_attributes
                         )
-                        self.unordered |= claim is Claim.PROGRAM and _is_unordered(value)
+                        self.habits.has_seen_set |= claim is Claim.PROGRAM and is_unordered(value)
                         is_deep = bool(claim) or is_named_in_code or not isinstance(value, _CODE)
                         self._watch_name(space, name, claim, is_deep)
 
@@ -296,15 +313,15 @@ class Reach(Surroundings):
             return None
         is_special = name.startswith("__")
         if held is not None:
-            if is_special and not space.trust and _is_method(value):
+            if is_special and not space.is_library and _is_method(value):
                 return held  # Special methods are called without being named.
             if name in self.attributes and name not in ("__dict__", "__builtins__"):
-                return min(held, Claim.PERHAPS) if space.trust or is_special else held
+                return min(held, Claim.PERHAPS) if space.is_library or is_special else held
             if name in self._library_attributes and not is_special:
                 return Claim.LIBRARY
         if is_special or not (space.any_name or (held and self.any_attribute)):
             return None
-        return Claim.LIBRARY if space.trust else Claim.PERHAPS
+        return Claim.LIBRARY if space.is_library and not space.any_name else Claim.PERHAPS
 
     def _watch_name(self, space: Namespace, name: str, claim: Claim, is_deep: bool = True) -> None:
         if name in space.names and name.isidentifier():
@@ -315,20 +332,6 @@ class Reach(Surroundings):
                 self._pending.append((f"{space.owner}{name}", value, claim))
 
 
-def _is_unordered(value: Any) -> bool:
-    return isinstance(value, set | frozenset) and varies_by_process(value)
-
-
 def _is_method(value: Any) -> bool:
     kinds = (types.FunctionType, classmethod, staticmethod, functools.partialmethod, CACHE_WRAPPER)
     return isinstance(value, kinds)
-
-
-def _has_twins(value: Any) -> bool:
-    """Whether `is` could tell a value from another that has the same fingerprint."""
-    if value is UNRESOLVED or type(value) in PLAIN_TYPES:
-        return value is not None and type(value) is not bool
-    try:
-        return not (is_fixed(value) or is_named(value) or dissect(value).mutable)
-    except Opaque:
-        return False

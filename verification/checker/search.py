@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import time
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from bp import Event, EventSet, ProgramError, Trace
 from bp.parts import holds_event, is_true
 from verification.checker.endings import Inspections, failure, inspect_end
 from verification.checker.exploration import START, Exploration
+from verification.checker.refusal import Refusal
 from verification.checker.results import Violation
 from verification.checker.space import NO_EVENT, State, Step
 
@@ -72,6 +74,7 @@ class Search:
         self._failure: Violation | None = None
         self._began = self._reported = time.monotonic()
         self._depth = 0
+        self._doubted: int | None = None
 
     def run(self) -> Violation | None:
         """Search until the first violation, a limit or the last state."""
@@ -97,12 +100,23 @@ class Search:
             steps = self._space.successors(seen.states[number])
             if self._space.monitor.runs != runs:
                 seen.costly.append(number)
+                if self._doubted is None and self._space.monitor.all_doubts():
+                    self._doubted = number
             if not steps and (violation := self._inspect_end(number)):
                 return violation
             self._record(number, steps, self._depth + 1)
             seen.offsets.append(len(seen.targets))
             number += 1
         return self._failure
+
+    def suspect_trace(self) -> Trace:
+        """After a refusal, return the way to the state in which a step was first not pure."""
+        seen = self._seen
+        number = seen.expanded if self._doubted is None else self._doubted
+        with contextlib.suppress(Refusal):
+            if number < len(seen.states):
+                return seen.trace(seen.path_to(number))
+        return Trace()
 
     def report(self) -> None:
         """Tell how far the search has come, unless that was told a moment ago."""

@@ -10,13 +10,14 @@ import functools
 import linecache
 import types
 import warnings
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any, NamedTuple
 
 _BLIND_METHODS = {"add", "discard", "remove", "clear", "update", "isdisjoint"}
 _BLIND_METHODS |= {"issubset", "issuperset", "difference_update", "intersection_update"}
 _DERIVING_METHODS = {"copy", "union", "difference", "intersection", "symmetric_difference"}
 _BLIND_FUNCTIONS = {"len", "sorted", "min", "max", "bool"}
+_TOTAL_ORDERS = {getattr(k, m) for k in (int, str, bytes, object) for m in ("__lt__", "__gt__")}
 _ANY_LOCAL = {"locals", "vars", "eval", "exec"}
 
 
@@ -24,8 +25,10 @@ class SetUses(NamedTuple):
     """How one function treats sets."""
 
     seeing: frozenset[str]
-    """The variables that it uses in a way that would show a set's order."""
+    """The variables, and the attributes as `.name`, whose use would show a set's order."""
     makes_seen_set: bool
+    filled: frozenset[str]
+    """The attributes in which it stores the sets that it makes."""
 
 
 def blindly_used(generator: Any) -> dict[str, Any]:
@@ -40,9 +43,18 @@ def blindly_used(generator: Any) -> dict[str, Any]:
         if name not in uses.seeing
         and name not in code.co_freevars
         and sum(members is other for other in sets.values()) == 1
-        # `sorted` and `max` leave members that do not compare as they came.
-        and not any(isinstance(member, frozenset | float) for member in members)
+        and not can_tie(members)
     }
+
+
+def can_tie(members: Iterable[Any]) -> bool:
+    """Return whether `sorted` or `max` might leave some members in the order that they came in."""
+    return any(
+        can_tie(member)
+        if isinstance(member, tuple) and type(member).__lt__ is tuple.__lt__
+        else type(member).__lt__ not in _TOTAL_ORDERS or type(member).__gt__ not in _TOTAL_ORDERS
+        for member in members
+    )
 
 
 def set_uses(code: types.CodeType) -> SetUses | None:
@@ -55,34 +67,48 @@ def _set_uses(code: types.CodeType, file: str) -> SetUses | None:
     function = _source_of(code)
     nodes = list(ast.walk(function)) if function else []
     parents = {child: node for node in nodes for child in ast.iter_child_nodes(node)}
-    loads = [n for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)]
-    if not nodes or not _ANY_LOCAL.isdisjoint(node.id for node in loads):
+    loads = {
+        node: _variable(node)
+        for node in nodes
+        if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Load)
+    }
+    if not nodes or not _ANY_LOCAL.isdisjoint(loads.values()):
         return None
 
-    def is_blind(node: ast.AST, blind_names: set[str]) -> bool:
+    def is_blind(node: ast.AST, blind_names: Container[str]) -> bool:
         match parents[node]:
             case ast.Compare() | ast.UnaryOp(op=ast.Not()) | ast.Expr():
                 return True
             case ast.If(test=test) | ast.While(test=test) | ast.Assert(test=test):
                 return test is node
-            case ast.Assign(targets=[ast.Name(id=name)]) | ast.AnnAssign(target=ast.Name(id=name)):
-                return name in blind_names
-            case ast.AugAssign(target=ast.Name(id=name), op=ast.BitOr() | ast.BitAnd() | ast.Sub()):
-                return name in blind_names
+            case (
+                ast.Assign(targets=[target])
+                | ast.AnnAssign(target=target)
+                | ast.AugAssign(target=target, op=ast.BitOr() | ast.BitAnd() | ast.Sub())
+            ):
+                return _variable(target) in blind_names
             case ast.BoolOp() | ast.BinOp(op=ast.BitOr() | ast.BitAnd() | ast.Sub()) as whole:
                 return is_blind(whole, blind_names)
-            case ast.Attribute(attr=method) as bound if isinstance(parents[bound], ast.Call):
-                derives = method in _DERIVING_METHODS and is_blind(parents[bound], blind_names)
-                return derives or method in _BLIND_METHODS
+            case ast.Attribute(attr=method) as bound:
+                call = parents[bound]
+                derives = method in _DERIVING_METHODS and getattr(call, "func", None) is bound
+                return is_blind(call, blind_names) if derives else method in _BLIND_METHODS
             case ast.Call(func=ast.Name(id=called), args=[_], keywords=[]):
                 return called in _BLIND_FUNCTIONS
         return False
 
     blind = {*code.co_varnames, *code.co_cellvars}
-    while (seeing := {node.id for node in loads if not is_blind(node, blind)}) & blind:
+    while blind & (seeing := {n for node, n in loads.items() if not is_blind(node, {*blind, n})}):
         blind -= seeing
-    made = [node for node in nodes if _makes_set(node)]
-    return SetUses(frozenset(seeing), not all(is_blind(node, blind) for node in made))
+    made = [node for node in nodes if _makes_set(node) and not is_blind(node, blind)]
+    stores = {_variable(node) for node in nodes if isinstance(node, ast.Attribute)}
+    filled = {name for name in stores if any(is_blind(node, {name}) for node in made)}
+    is_seen = not all(is_blind(node, filled) for node in made)
+    return SetUses(frozenset(seeing), is_seen, frozenset(filled))
+
+
+def _variable(node: ast.AST) -> str:
+    return f".{node.attr}" if isinstance(node, ast.Attribute) else getattr(node, "id", "")
 
 
 def _makes_set(node: ast.AST) -> bool:
@@ -103,28 +129,26 @@ def _is_view(node: ast.AST) -> bool:
 def _source_of(code: types.CodeType) -> ast.AST | None:
     """Return a function's syntax tree, if its file still compiles to the very same code."""
     linecache.checkcache(code.co_filename)
-    tree, compiled = _parsed("".join(linecache.getlines(code.co_filename)))
-    if code not in compiled:
-        return None
-    found = [
-        node
-        for node in ast.walk(tree)
-        if isinstance(node, ast.FunctionDef | ast.Lambda)
-        and getattr(node, "name", "<lambda>") == code.co_name
-        and min(n.lineno for n in (node, *getattr(node, "decorator_list", ())))
-        == code.co_firstlineno
-    ]
-    return found[0] if len(found) == 1 else None
+    functions, compiled = _parsed("".join(linecache.getlines(code.co_filename)))
+    found = functions.get((code.co_name, code.co_firstlineno), [])
+    return found[0] if len(found) == 1 and code in compiled else None
 
 
 @functools.lru_cache(maxsize=16)
-def _parsed(source: str) -> tuple[ast.AST, list[types.CodeType]]:
+def _parsed(source: str) -> tuple[dict[tuple[str, int], list[ast.AST]], list[types.CodeType]]:
+    """Return a file's functions by name and first line, and all of its code."""
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
-            return tree, list(_all_code(compile(tree, "", "exec", dont_inherit=True)))
+            compiled = list(_all_code(compile(tree, "", "exec", dont_inherit=True)))
     except (SyntaxError, ValueError):
-        return ast.Pass(), []
+        return {}, []
+    functions: dict[tuple[str, int], list[ast.AST]] = {}
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.Lambda):
+            line = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+            functions.setdefault((getattr(node, "name", "<lambda>"), line), []).append(node)
+    return functions, compiled
 
 
 def _all_code(code: types.CodeType) -> Iterator[types.CodeType]:

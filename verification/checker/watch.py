@@ -82,9 +82,9 @@ class Watch:
             if is_import or name.startswith(_BOOKKEEPING):
                 continue
             is_named = self._reach.any_attribute or name in self._reach.attributes
-            if not space.trust or (space.held and is_named):
+            if not space.is_library or (space.held and is_named):
                 yield f"{space.owner}{name}", Claim.PROGRAM
-            elif is_named or space.trust is Trust.STANDARD:
+            elif is_named or space.trust < Trust.KNOWN:
                 yield f"{space.owner}{name}", Claim.LIBRARY
         space.present = set(space.names)
 

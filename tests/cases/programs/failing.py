@@ -26,10 +26,13 @@ import threading
 import time
 import uuid
 import warnings
-from dataclasses import dataclass
+import weakref
+from dataclasses import dataclass, field
 
 import networkx as nx
 import numpy as np
+import pydantic
+from scipy import special
 
 from bp import Event, Program, choose, current_context, sync
 
@@ -107,6 +110,42 @@ def set_with_an_alias_that_looks():
     seats.update((8, 0) if (yield from either()) else (0, 8))
     yield TICK
     assert [*holder[0]] == [0, 8]
+
+
+class Job:
+    def __init__(self, number):
+        self.number = number
+
+    def __hash__(self):
+        return self.number
+
+    def __lt__(self, other):
+        return False
+
+
+JOBS = Job(0), Job(8)
+
+
+@violated
+def tie_for_the_least():
+    jobs = set()
+    jobs.update(JOBS[::-1] if (yield from either()) else JOBS)
+    yield TICK
+    assert min(jobs).number == 0
+
+
+class Hall:
+    def first_seat(self):
+        return next(iter(self.seats))
+
+
+@violated
+def attribute_whose_order_a_method_sees():
+    hall = Hall()
+    hall.seats = set()
+    hall.seats.update((8, 0) if (yield from either()) else (0, 8))
+    yield TICK
+    assert hall.first_seat() == 0
 
 
 POOL = {0, 1, 2, 3}
@@ -231,6 +270,32 @@ def frozen_but_changed():
     assert second.number == 1
 
 
+@dataclass(frozen=True)
+class Diary:
+    @functools.cached_property
+    def lines(self):
+        return []
+
+
+@violated
+def frozen_with_a_memo():
+    first = Diary()
+    second = first if (yield from either()) else Diary()
+    yield TICK
+    first.lines.append(1)
+    assert not second.lines
+
+
+@violated
+def weakly_held():
+    first = Token(2)
+    second = Token(2) if (yield from either()) else first
+    yield TICK
+    alive = weakref.WeakSet([first])
+    del first
+    assert second in alive
+
+
 @violated
 def not_a_number():
     first = float("nan")
@@ -287,8 +352,38 @@ signal(
     lambda: logging.disable(logging.ERROR),
     lambda: logging.getLogger("plant").isEnabledFor(logging.WARNING),
 )
+signal("level_names", lambda: logging.addLevelName(5, "A"), lambda: logging.getLevelName(5) != "A")
+signal(
+    "polynomial_style",
+    lambda: np.polynomial.set_default_printstyle("ascii"),
+    lambda: "**" not in str(np.polynomial.Polynomial([0, 0, 1])),
+)
+signal("scipy_errors", lambda: special.seterr(all="raise"), lambda: special.gammaln(0))
+
+
+@dataclass(frozen=True)
+class Item:
+    name: str
+    price: int = field(compare=False)
+
+
+price = functools.cache(lambda item: item.price)
+signal("loose_cache_key", lambda: price(Item("a", 2)), lambda: price(Item("a", 1)) == 1)
 signal("csv_limit", lambda: csv.field_size_limit(2), lambda: next(csv.reader(["long"])))
 signal("digits_limit", lambda: sys.set_int_max_str_digits(640), lambda: int("1" * 700))
+
+
+@violated
+def setting_behind_a_long_code():
+    for digit in (3, 1, 4, 1, 5, 9):
+        if (yield sync(request=[Event("key", key) for key in range(10)])).data != digit:
+            return
+    yield TICK
+    if (yield from either()):
+        Gate.EAST.queue.append(1)
+    yield TICK
+    assert not Gate.EAST.queue
+
 
 # Shared objects found by name.
 
@@ -344,9 +439,19 @@ reading("secrets", lambda: secrets.randbelow(10**9))
 reading("uuid", lambda: uuid.uuid4().int % 10**9)
 reading("temporary_name", lambda: "aaaaa" not in tempfile.mktemp())
 reading("clock_from_c", lambda: functools.partial(time.time)() < 1e10)
+reading("log_record", lambda: logging.makeLogRecord({}).created < 1e10)
 reading("numpy_clock", lambda: np.datetime64("now") < np.datetime64("2200"))
 reading("rows_of_input", lambda: next(csv.reader(sys.stdin), ["0"]) != ["21"])
 reading("lines_of_a_file", lambda: next(io.FileIO(__file__)))
+
+
+class Sample(pydantic.BaseModel):
+    noise: float = pydantic.Field(default_factory=random.random)
+    taken: float = pydantic.Field(default_factory=time.time)
+
+
+reading("model_draws", lambda: Sample(taken=0).noise > 1e-9)
+reading("model_clock", lambda: Sample(noise=0).taken < 1e10)
 
 
 def scipy_draw():

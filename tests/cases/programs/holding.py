@@ -37,6 +37,9 @@ from abc import ABC, abstractmethod
 import networkx as nx
 import numpy as np
 import pydantic
+import sortedcontainers
+import yaml
+from numpy.random import default_rng
 
 import games
 from bp import Constant, Event, Program, sync
@@ -136,6 +139,7 @@ def binomial():
 
 MENU, ROOMS, LOCK, ROUTES, ATLAS = Menu(), nx.grid_2d_graph(2, 2), threading.Lock(), {}, Atlas()
 TABLE, VERBOSE, DOORS = np.arange(6).reshape(2, 3), False, {"front", "back", "side"}
+HEADER = struct.Struct("i")
 
 keeping(
     pydantic_read=lambda: (MENU.orders[0].count, MENU.model_dump(), MENU.model_dump_json()),
@@ -169,6 +173,11 @@ keeping(
     managers=lambda: (within(nothing(), int), within(LOCK, int), time.sleep(0)),
     printing=lambda: (print(end="", file=sys.stderr), sys.stdout.flush()),
     clock_not_read=lambda: VERBOSE and (time.time(), sys.stdin.readline()),
+    unlisted_packages=lambda: (sortedcontainers.SortedList([2, 1]), yaml.safe_load("a: 1")),
+    parsed_dates=lambda: datetime.datetime.strptime("2020", "%Y").strftime("%y"),
+    networkx_built=lambda: nx.has_path(nx.path_graph(3), 0, 2),
+    imported_by_name=lambda: (default_rng(1).random(), HEADER.pack(1)),
+    windows=lambda: np.lib.stride_tricks.sliding_window_view(np.arange(3), 2),
     constant_with_a_memo=lambda: ATLAS.route(1),
 )
 

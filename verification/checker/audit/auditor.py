@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from bp import Program
+from bp import Program, Trace
 from verification.checker.audit.hunt import hunt
 from verification.checker.audit.orders import Recheck, vary_order
-from verification.checker.audit.plain import Cue, Deviation, follow
+from verification.checker.audit.plain import Cue, Deviation, decisions_of, follow
 from verification.checker.audit.processes import (
     Forked,
     Here,
@@ -29,7 +30,7 @@ from verification.checker.results import Violation
 MAX_UNCACHED_RUNS = 2000
 _FEW_RUNS = 64
 _PROCESSES = 3
-_PATIENCE_SECONDS = 120
+_PATIENCE_SECONDS, _HUNT_SECONDS = 120, 5
 
 
 class Auditor:
@@ -84,7 +85,7 @@ class Auditor:
             grounds.append(f"nothing being read from outside the process where {doubts[0]}")
         else:
             grounds.append("every step being pure, as far as its calls and all it can reach show")
-        if self._monitor.reach.unordered:
+        if self._monitor.reach.habits.sees_order:
             job = partial(follow, scripts=scripts[:_FEW_RUNS], inspections=self._inspections)
             reach, limit = self._monitor.reach, self._limit()
             grounds.append(vary_order(self._program, reach, job, recheck, limit, self._progress))
@@ -92,15 +93,26 @@ class Auditor:
 
     def confirm(self, violation: Violation) -> None:
         """Raise `Refusal` if a violation may only stem from what the search itself has changed."""
-        if doubts := self._monitor.all_doubts():
+        doubts = self._monitor.all_doubts()
+        if violation.kind == "unreachable" or str(violation.source).startswith("property "):
+            is_confirmed = not doubts  # A run never asks about a goal.
+        else:
+            self.deadline = math.inf
             deviation = self._follow([script_of(violation.trace)])
             expected = None if violation.kind == "hot-cycle" else violation.kind
-            if (deviation.kind or "another" if deviation else None) != expected:
-                raise Refusal(doubts[0])
+            is_confirmed = (deviation.kind or "another" if deviation else None) == expected
+        if not is_confirmed:
+            raise Refusal([*doubts, f"a plain run does not repeat: {violation.message}"][0])
 
-    def hunt(self, depth: float) -> Violation | None:
-        """Look for a violation in plain runs, starting from where the audit went astray."""
-        return hunt(self._place, self._inspections, self._lead, depth, self.deadline)
+    def hunt(self, suspect: Trace, depth: float) -> Violation | None:
+        """Look for a violation in plain runs, from where the audit or the search went astray."""
+        if not isinstance(self._place, Forked):
+            return None  # Nowhere else are so many clean processes cheap.
+        deadline = min(self.deadline, time.monotonic() + _HUNT_SECONDS)
+        with contextlib.suppress(Unavailable):
+            job = partial(decisions_of, script=script_of(suspect))
+            self._lead = self._lead or self._place.run(job, deadline)
+        return hunt(self._place, self._inspections, self._lead, depth, deadline)
 
     def _try_out(self, scripts: Sequence[list[Cue]], processes: int) -> None:
         processes = min(processes, len(scripts)) if isinstance(self._place, Forked) else 1

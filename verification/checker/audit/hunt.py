@@ -4,36 +4,32 @@ from __future__ import annotations
 
 import contextlib
 import heapq
-import time
-from collections.abc import Sequence
 from functools import partial
 
 from verification.checker.audit.plain import wander
-from verification.checker.audit.processes import Forked, Place, Unavailable
+from verification.checker.audit.processes import Place, Unavailable
 from verification.checker.endings import Inspections
 from verification.checker.results import Violation
 
-_RUNS, _SECONDS = 200, 5
-_LONG_RUN, _TAIL = 2000, 100
+_RUNS = 200
+_LONG_RUN, _TAIL = 2000, 40
 
 
 def hunt(
-    place: Place, inspections: Inspections, lead: Sequence[int], depth: float, deadline: float
+    place: Place, inspections: Inspections, lead: list[int], depth: float, deadline: float
 ) -> Violation | None:
     """Return the shortest violation in a few runs, each in a process of its own.
 
-    The first run begins with the decisions in `lead`. The others branch off as early as they can.
+    The first run begins with the decisions in `lead`. The others branch off as soon after them,
+    or after the start, as they can.
     """
-    if not isinstance(place, Forked):
-        return None  # Nowhere else are so many clean processes cheap.
-    deadline = min(deadline, time.monotonic() + _SECONDS)
     best: Violation | None = None
-    pending: list[tuple[int, list[int]]] = [(0, list(lead))]
+    pending: list[tuple[int, int, list[int]]] = [(0, 0, list(lead))]
     with contextlib.suppress(Unavailable):
         for seed in range(_RUNS):
             if not pending:
                 break
-            decided, beginning = heapq.heappop(pending)
+            _, decided, beginning = heapq.heappop(pending)
             length = len(beginning) + (_TAIL if seed else _LONG_RUN)
             if best:
                 length = len(best.trace) + len(best.trace.choices)
@@ -43,8 +39,9 @@ def hunt(
             )
             if violation and len(violation.trace) <= (len(best.trace) - 1 if best else depth):
                 best = violation
-            for index in range(decided, min(len(decisions), decided + _TAIL)):
+            for index in range(decided, min(len(decisions), len(beginning) + _TAIL)):
+                distance = index - len(lead) * (decisions[:index][: len(lead)] == lead)
                 for other in range(min(widths[index], _RUNS)):
                     if other != decisions[index]:
-                        heapq.heappush(pending, (index + 1, [*decisions[:index], other]))
+                        heapq.heappush(pending, (distance, index + 1, [*decisions[:index], other]))
     return best

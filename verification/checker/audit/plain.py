@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from random import Random
 from typing import Any, NamedTuple
@@ -147,7 +148,11 @@ class _PlainRun:
         return Trace(self.events, self._choices, outcome=outcome)
 
     def _blockers(self, event: Event) -> list[str]:
-        return [name for name, bid in self.bids().items() if holds_event(bid.block, event, name)]
+        found = []
+        for name, bid in self.bids().items():
+            with contextlib.suppress(ProgramError):  # Another's block has outweighed the failure.
+                found += [name] * holds_event(bid.block, event, name)
+        return found
 
     def _clean_up(self) -> ProgramError | None:
         try:
@@ -168,11 +173,18 @@ def follow(
     return None
 
 
+def decisions_of(program: Program, script: Sequence[Cue]) -> list[int]:
+    """Return the decisions that follow a script as far as a run can."""
+    actor = _Actor(program, script, Inspections(), Speller())
+    actor.act()
+    return actor.run.decisions
+
+
 class _Actor:
     def __init__(
         self, program: Program, script: Sequence[Cue], inspections: Inspections, speller: Speller
     ) -> None:
-        self._run = _PlainRun(program, inspections, self._choose)
+        self.run = _PlainRun(program, inspections, self._choose)
         self._script = script
         self._choices = list(script[0].choices)
         self._spell = speller
@@ -180,19 +192,19 @@ class _Actor:
     def act(self) -> Deviation | None:
         kind = None
         try:
-            if (violation := self._run.play(self._select)) is None:
+            if (violation := self.run.play(self._select)) is None:
                 return None
             kind, what = violation.kind, violation.message
         except _Departure as departure:
             what = str(departure)
         except SystemExit:
             what = "it calls sys.exit()"
-        return Deviation(f"after {_shortened(self._run.events)}, {what}", self._run.decisions, kind)
+        return Deviation(f"after {_shortened(self.run.events)}, {what}", self.run.decisions, kind)
 
     def _select(self, options: list[Event]) -> int | None:
-        done, bids = len(self._run.events), self._run.bids()
+        done, bids = len(self.run.events), self.run.bids()
         if expected := self._script[done].view:
-            found = self._spell.view(bids, Context(self._run.machine.store), options)
+            found = self._spell.view(bids, Context(self.run.machine.store), options)
             if found != expected or self._choices:
                 raise _Departure(_difference(found, expected))
         if done + 1 == len(self._script):

@@ -1,0 +1,85 @@
+"""Which differences between equal values the program's own code is able to notice."""
+
+from __future__ import annotations
+
+import types
+from collections.abc import Mapping
+from typing import Any
+
+from bp.values import PLAIN_TYPES
+from verification.checker.anatomy import dissect, is_fixed, is_named
+from verification.checker.code import UNRESOLVED, Names, resolve
+from verification.checker.set_uses import set_uses
+from verification.checker.sets import varies_by_process
+from verification.checker.shapes import Opaque
+
+_WEAK = {"weakref", "WeakSet", "WeakKeyDictionary", "WeakValueDictionary"}
+_ALL_FIELDS = {"astuple", "asdict", "getattr", "vars", "__dict__", "attrgetter", "repr", "str"}
+
+
+class Habits:
+    """Collected from each function as it is followed."""
+
+    def __init__(self) -> None:
+        self.asks_identity = False
+        self.sees_lifetimes = False
+        """Whether it can tell when an object goes, which looking at a b-thread delays."""
+        self.has_seen_set = False
+        """Whether a set, a hash or an address is known to be within the program's sight."""
+        self.codes: list[tuple[types.CodeType, Names]] = []
+        self._filled: set[str] = set()
+        self._hidden: dict[str, bool] = {}
+
+    @property
+    def sees_order(self) -> bool:
+        """Whether the program may act otherwise under another hash seed."""
+        return self.has_seen_set or not all(self.hides_order(name[1:]) for name in self._filled)
+
+    @property
+    def has_changed_its_mind(self) -> bool:
+        """Whether code that came later looks at the order of an attribute that was merged."""
+        return any(hidden and not self._hides(name) for name, hidden in self._hidden.items())
+
+    def note(self, code: types.CodeType, names: Names, globals: Mapping[str, Any]) -> None:
+        """Take in one function, with those inside it."""
+        if not code.co_qualname.startswith("__create_fn__"):
+            self.codes.append((code, names))
+        self.asks_identity |= any(_has_twins(resolve(name, globals)) for name in names.compared)
+        self.sees_lifetimes |= not _WEAK.isdisjoint(names.globals | names.attributes)
+        self.has_seen_set |= names.asks_hash
+        sets = {name for name in names.globals if is_unordered(globals.get(name))}
+        if sets or names.makes_set:
+            uses = set_uses(code)
+            self.has_seen_set |= not uses or uses.makes_seen_set or bool(sets & uses.seeing)
+            self._filled.update(uses.filled if uses else ())
+
+    def hides_order(self, attribute: str) -> bool:
+        """Return whether no code looks at the order of a set that is in this attribute."""
+        if attribute not in self._hidden:
+            self._hidden[attribute] = self._hides(attribute)
+        return self._hidden[attribute]
+
+    def _hides(self, attribute: str) -> bool:
+        for code, names in self.codes:
+            if not _ALL_FIELDS.isdisjoint(names.globals | names.attributes):
+                return False
+            if attribute in names.attributes:
+                uses = set_uses(code)
+                if not uses or f".{attribute}" in uses.seeing or attribute in names.constants:
+                    return False
+        return True
+
+
+def is_unordered(value: Any) -> bool:
+    """Return whether a value is a set that may have another order in another process."""
+    return isinstance(value, set | frozenset) and varies_by_process(value)
+
+
+def _has_twins(value: Any) -> bool:
+    """Whether `is` could tell a value from another that has the same fingerprint."""
+    if value is UNRESOLVED or type(value) in PLAIN_TYPES:
+        return value is not None and type(value) is not bool
+    try:
+        return not (is_fixed(value) or is_named(value) or dissect(value).mutable)
+    except Opaque:
+        return False
