@@ -36,6 +36,7 @@ _Value = TypeVar("_Value")
 
 _READ_CONTEXT = Context._source.__code__
 _MAKE_RECORD = ("makeLogRecord", "Logger.makeRecord", "LogRecord.__init__")
+_MAKE_MODEL = ("__init__", "model_validate")
 _FILL_PROPERTY = functools.cached_property.__get__.__code__
 
 
@@ -99,6 +100,7 @@ class Monitor(Calls):
         late |= self.reach.habits.has_changed_its_mind
         found = [*changes, *self.doubts, *self.reach.unseen]
         found += ["code that was loaded during the search tells equal values apart"] * late
+        found += ["the program has weak references"] * self.reach.habits.sees_lifetimes
         return list(dict.fromkeys(found)) if self.is_on else []
 
     def first_call(self, frame: FrameType, trust: Trust) -> Handler | None:
@@ -112,9 +114,7 @@ class Monitor(Calls):
         if trust is Trust.SEALED:
             return self._import if module in IMPORTERS else self._call_sealed
         if trust is Trust.KNOWN:
-            if module == "pydantic.main" and code.co_name.startswith(
-                ("__init__", "model_validate")
-            ):
+            if module == "pydantic.main" and code.co_name.startswith(_MAKE_MODEL):
                 return self._make_model
             if code is _FILL_PROPERTY:
                 return self._fill_property

@@ -412,7 +412,7 @@ signal(
 )
 signal(
     "module_in_the_table",
-    lambda: vars(sys.modules["STRING".lower()]).update(octdigits=""),
+    lambda: setattr(sys.modules["STRING".lower()], "octdigits", ""),
     lambda: sys.modules["STRING".lower()].octdigits,
 )
 signal(
