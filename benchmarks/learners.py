@@ -4,9 +4,9 @@ import statistics
 
 from scipy import stats
 
-from experiments.config import TRAINING, find_config, overridden
-from experiments.learner import Learner
-from experiments.training import TrainingConfig, checks
+from bpevo.experiments.config import TRAINING, find_config, overridden
+from bpevo.experiments.learner import Learner
+from bpevo.experiments.training import TrainingConfig, checks
 
 SEEDS = range(1, 11)
 

@@ -2,7 +2,7 @@
 
 import time
 
-from experiments.config import Config, find_config
+from bpevo.experiments.config import Config, find_config
 from gp.evolution import Evolution
 
 for threads in (1, 2):

@@ -8,6 +8,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from bpevo.experiments import comparison, results, training
+from bpevo.experiments.batches import run_batch
+from bpevo.experiments.config import TRAINING, Config, find_config, overridden
+from bpevo.experiments.folder import PLAN, REPORT, RESULT, default_folder
+from bpevo.experiments.plans import make_plan, with_sweeps
+from bpevo.experiments.results import Run
+from bpevo.experiments.running import run_experiment
+from bpevo.experiments.summary import Batch, load_batch
 from bpevo.html import pages, sections
 from bpevo.terminal.results import as_text
 from bpfiles import InputError, LimitReached, require_writable, write_output
@@ -16,14 +24,6 @@ from bpfiles.errors import described
 from bpfiles.outputs import Outputs
 from bpfiles.schema import plain_numbers
 from bpfiles.work import activity
-from experiments import comparison, results, training
-from experiments.batches import run_batch
-from experiments.config import TRAINING, Config, find_config, overridden
-from experiments.folder import PLAN, REPORT, RESULT, default_folder
-from experiments.plans import make_plan, with_sweeps
-from experiments.results import Run
-from experiments.running import run_experiment
-from experiments.summary import Batch, load_batch
 from games import Game, solve
 from gp.breeding import FitnessFunction, Operator, Plugins
 from players import Player, load_player

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from experiments.comparison import Comparison
-from experiments.results import Run
-from experiments.summary import Batch
+from bpevo.experiments.comparison import Comparison
+from bpevo.experiments.results import Run
+from bpevo.experiments.summary import Batch
 from verification.differences import Difference
 from verification.duels import Duel
 from verification.explanation import Rule

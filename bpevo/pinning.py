@@ -1,4 +1,4 @@
-"""Keeping a user's `players.py` or `experiments/` from hiding the packages of the same name."""
+"""Keeping a user's `players.py` from hiding the packages of the same name."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
 
-_PACKAGES = ("bp", "bpfiles", "games", "players", "verification", "gp", "experiments")
+_PACKAGES = ("bp", "bpfiles", "games", "players", "verification", "gp")
 _HOME = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from experiments.config import Config, commented
-from experiments.training import TrainingConfig
+from bpevo.experiments.config import Config, commented
+from bpevo.experiments.training import TrainingConfig
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

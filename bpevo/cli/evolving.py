@@ -46,8 +46,8 @@ def evolve(
 ) -> None:
     """Evolve a player from a config, and verify it."""
     from bpevo import api
+    from bpevo.experiments.stopping import Interrupted
     from bpevo.terminal.results import show
-    from experiments.stopping import Interrupted
 
     try:
         with working("Evolving") as status:
@@ -86,11 +86,11 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Write a config with every key explained."""
+    from bpevo.experiments.config import Config, commented, find_config, overridden
+    from bpevo.experiments.plans import BATCH_KEYS, make_plan
     from bpevo.terminal.output import text
     from bpfiles import to_yaml
     from bpfiles.storage import write_new_file
-    from experiments.config import Config, commented, find_config, overridden
-    from experiments.plans import BATCH_KEYS, make_plan
 
     document = overridden(find_config(source or {}), {"name": file.stem}, {})
     document = overridden(document, assignments or (), {})

@@ -40,8 +40,8 @@ def list_names(
     """List the bundled configs, games, players and learners."""
     from rich.console import Group
 
+    from bpevo.experiments.config import TRAINING, bundled_configs
     from bpevo.terminal.output import table, text
-    from experiments.config import TRAINING, bundled_configs
     from games.catalogue import GAMES
     from players.catalogue import built_in_players
 

@@ -9,12 +9,12 @@ from typing import Any
 import jinja2
 
 from bpevo import phrases
+from bpevo.experiments.comparison import Comparison
+from bpevo.experiments.results import Run
+from bpevo.experiments.summary import Batch
 from bpevo.html import sections
 from bpevo.terminal.output import printable
 from bpevo.terminal.results import as_text
-from experiments.comparison import Comparison
-from experiments.results import Run
-from experiments.summary import Batch
 from players import Player
 from verification.explanation import Explanation
 from verification.figures import BothSeats, Verification

@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any
 
 from bpevo import diagrams, phrases
+from bpevo.experiments.comparison import Comparison
+from bpevo.experiments.conclusion import RUNTIME_STATES
+from bpevo.experiments.results import Run
+from bpevo.experiments.summary import Batch
 from bpfiles import LimitReached
-from experiments.comparison import Comparison
-from experiments.conclusion import RUNTIME_STATES
-from experiments.results import Run
-from experiments.summary import Batch
 from games.game import SIDES
 from players import Player, load_player
 from players.catalogue import AnyPlayer, handwritten_for

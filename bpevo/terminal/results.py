@@ -9,14 +9,14 @@ from rich.console import Group, RenderableType
 from rich.padding import Padding
 
 from bpevo import diagrams, phrases
+from bpevo.experiments.comparison import Comparison
+from bpevo.experiments.folder import CHAMPION, REPORT
+from bpevo.experiments.results import Run
+from bpevo.experiments.summary import Batch
+from bpevo.experiments.training import Training
 from bpevo.terminal import explanations
 from bpevo.terminal.explanations import Parts
 from bpevo.terminal.output import board, plain, table, text
-from experiments.comparison import Comparison
-from experiments.folder import CHAMPION, REPORT
-from experiments.results import Run
-from experiments.summary import Batch
-from experiments.training import Training
 from games.game import SIDES
 from games.solution import Census
 from players import Player

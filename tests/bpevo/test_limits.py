@@ -124,7 +124,7 @@ def test_a_verdict_says_which_engines_finished(monkeypatch):
     config = {"game": "mnk:columns=4,rows=1", "start_from": "random", "population": 2}
     both = bpevo.evolve(config)
     assert both.verification.engines == {"kernel": "finished", "runtime": "finished"}
-    for module in ("experiments.conclusion", "bpevo.html.sections"):
+    for module in ("bpevo.experiments.conclusion", "bpevo.html.sections"):
         monkeypatch.setattr(f"{module}.RUNTIME_STATES", 5)
     run = bpevo.load_run(bpevo.evolve(config).folder)
     assert (run.success, run.verification.engine) == (True, "kernel")

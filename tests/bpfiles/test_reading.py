@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bpevo.experiments.config import find_config
+from bpevo.experiments.plans import make_plan
 from bpfiles import Document, InputError, to_yaml
-from experiments.config import find_config
-from experiments.plans import make_plan
 from games import load_game
 from players import read_player
 
@@ -16,7 +16,7 @@ READERS = {
     "player": (read_player, (ROOT / "tests/cases/players/conditions.yaml").read_text()),
     "config": (
         lambda path: make_plan(find_config(path)),
-        (ROOT / "experiments/configs/paper.yaml").read_text()
+        (ROOT / "experiments/paper.yaml").read_text()
         + "seeds: 1-3\nsweep: {population: [5, 6]}\nvariants: {a: {generations: 2}}\n",
     ),
     "game": (load_game, (ROOT / "examples/pentagon.yaml").read_text()),

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import bpevo
-from experiments.statistics import rank_tests
+from bpevo.experiments.statistics import rank_tests
 from verification.intervals import interval
 
 SMALL = {"game": "connect-four:columns=3,rows=3,connect=3", "population": 20, "generations": 6}
@@ -96,7 +96,7 @@ def test_statistics():
 
 
 def test_spawned_workers_take_lambdas_and_refuse_what_cannot_travel(monkeypatch):
-    monkeypatch.setattr("experiments.workers.START_METHOD", "spawn")
+    monkeypatch.setattr("bpevo.experiments.workers.START_METHOD", "spawn")
     monkeypatch.setattr("bpevo.api.report", lambda batch: None)
     options = {"seeds": "1", "fitness": lambda player, score: score.errors}
     spawned = bpevo.evolve(SMALL, workers=2, **options)

@@ -2,9 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from bpevo.experiments.config import Config, bundled_configs, commented, find_config, overridden
+from bpevo.experiments.plans import make_plan
 from bpfiles import InputError
-from experiments.config import Config, bundled_configs, commented, find_config, overridden
-from experiments.plans import make_plan
 
 
 def load(text, *assignments):

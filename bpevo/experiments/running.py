@@ -9,13 +9,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from bpfiles import Document, LimitReached
-from bpfiles.outputs import Outputs
-from bpfiles.work import activity
-from experiments.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
-from experiments.conclusion import conclude, player_text
-from experiments.config import Config, commented
-from experiments.folder import (
+from bpevo.experiments.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
+from bpevo.experiments.conclusion import conclude, player_text
+from bpevo.experiments.config import Config, commented
+from bpevo.experiments.folder import (
     CHAMPION,
     CHECKPOINT,
     CONFIG,
@@ -24,16 +21,19 @@ from experiments.folder import (
     History,
     claimed,
 )
-from experiments.given import Given
-from experiments.results import Run, load_run
-from experiments.stopping import (
+from bpevo.experiments.given import Given
+from bpevo.experiments.results import Run, load_run
+from bpevo.experiments.stopping import (
     Interrupted,
     limits_were_raised,
     reason_to_stop,
     signals_noted,
     what_is_kept,
 )
-from experiments.unrecorded import adopt_run
+from bpevo.experiments.unrecorded import adopt_run
+from bpfiles import Document, LimitReached
+from bpfiles.outputs import Outputs
+from bpfiles.work import activity
 from gp.breeding import Plugins
 from gp.evolution import Evolution
 

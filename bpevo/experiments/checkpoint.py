@@ -8,8 +8,8 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from bpevo.experiments.stored import require_format
 from bpfiles import Document, InputError, read_json, write_file
-from experiments.stored import require_format
 from games import Game
 from gp.evolution import Memento
 from players import Context, Player

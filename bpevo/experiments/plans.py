@@ -11,11 +11,11 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import PlainValidator
 
 from bp.threads import free_name
+from bpevo.experiments.config import Config
 from bpfiles import Document, InputError
 from bpfiles.errors import Problem, quoted
 from bpfiles.parsing import normal_key, parse
 from bpfiles.schema import OneOrMore, Schema
-from experiments.config import Config
 
 MAX_RUNS = 100_000
 BATCH_KEYS = ("seeds", "sweep", "variants")

@@ -17,10 +17,10 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
+from bpevo.experiments.config import Config
+from bpevo.experiments.running import make_evolution, run_experiment
 from bpfiles import InputError, LimitReached
 from bpfiles.errors import described
-from experiments.config import Config
-from experiments.running import make_evolution, run_experiment
 from gp.breeding import Plugins
 from verification.engines import verify_seat
 from verification.memory import memory_limited

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from bpevo.experiments.config import Config
+from bpevo.experiments.folder import CHECKPOINT
 from bpfiles import InputError
-from experiments.config import Config
-from experiments.folder import CHECKPOINT
 from gp.evolution import Evolution
 from gp.fitness import Score
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import contextlib
 
+from bpevo.experiments.checkpoint import read_checkpoint
+from bpevo.experiments.conclusion import final_champion, final_front, player_text
+from bpevo.experiments.config import Config, commented
+from bpevo.experiments.folder import CHAMPION, CHECKPOINT, CONFIG, RESULT
+from bpevo.experiments.results import load_run
 from bpfiles import Document, InputError, read_json
 from bpfiles.outputs import Outputs
 from bpfiles.storage import json_text
-from experiments.checkpoint import read_checkpoint
-from experiments.conclusion import final_champion, final_front, player_text
-from experiments.config import Config, commented
-from experiments.folder import CHAMPION, CHECKPOINT, CONFIG, RESULT
-from experiments.results import load_run
 
 
 def adopt_run(outputs: Outputs) -> None:

@@ -13,14 +13,14 @@ from typing import Any
 
 import cloudpickle
 
+from bpevo.experiments.config import Config
+from bpevo.experiments.folder import CHAMPION, CHECKPOINT, CONFIG, FRONT, HISTORY, RESULT, claimed
+from bpevo.experiments.unrecorded import adopt_run
+from bpevo.experiments.workers import Finished, Job, attempt, pickled
 from bpfiles import Document, InputError, write_file
 from bpfiles.outputs import Outputs
 from bpfiles.storage import writing
 from bpfiles.work import guarded
-from experiments.config import Config
-from experiments.folder import CHAMPION, CHECKPOINT, CONFIG, FRONT, HISTORY, RESULT, claimed
-from experiments.unrecorded import adopt_run
-from experiments.workers import Finished, Job, attempt, pickled
 from verification.memory import MemoryLimit
 
 log = logging.getLogger("bpevo")

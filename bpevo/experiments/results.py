@@ -11,11 +11,11 @@ from typing import Annotated, Any, get_type_hints
 
 from pydantic import BaseModel, Field, create_model
 
+from bpevo.experiments.config import Config
+from bpevo.experiments.folder import CHAMPION, CONFIG, HISTORY, RESULT, read_history
+from bpevo.experiments.stored import read_stored
 from bpfiles import Document, InputError
 from bpfiles.display import Displayable
-from experiments.config import Config
-from experiments.folder import CHAMPION, CONFIG, HISTORY, RESULT, read_history
-from experiments.stored import read_stored
 from players import Player, read_player
 from players.model import seats
 from verification.engines import verify_seat

@@ -1,3 +1,1 @@
 """Configs, run folders, batches of seeds, and comparisons. Users reach them through `bpevo`."""
-
-__all__: list[str] = []

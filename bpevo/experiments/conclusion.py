@@ -6,14 +6,14 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from bpevo.experiments.config import Config
+from bpevo.experiments.folder import CHAMPION, FRONT, RESULT
+from bpevo.experiments.results import Run, present_versions
+from bpevo.experiments.stopping import meets_target
 from bpfiles import to_yaml
 from bpfiles.outputs import Outputs
 from bpfiles.storage import json_text, writing
 from bpfiles.work import activity, whole_or_not_at_all
-from experiments.config import Config
-from experiments.folder import CHAMPION, FRONT, RESULT
-from experiments.results import Run, present_versions
-from experiments.stopping import meets_target
 from games.game import Side
 from gp.evolution import Evolution
 from gp.fitness import Judge, Score

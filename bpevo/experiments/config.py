@@ -9,15 +9,17 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, model_validator
 
+from bpevo.experiments.given import Given, GivenField
 from bpfiles import Document, InputError, to_yaml
 from bpfiles.dumping import Inline
 from bpfiles.errors import Problem, unknown
 from bpfiles.schema import Flag, Number, OneOrMore, Schema, Versioned, Whole, normal_name, one_of
 from bpfiles.storage import first_comment
-from experiments.given import Given, GivenField
 from gp.settings import Settings, setting
 
-EVOLUTION = Path(__file__).parent / "configs"
+# A wheel has the bundled configs inside the package, and a checkout at its top.
+_PACKED = Path(__file__).parent / "bundled"
+EVOLUTION = _PACKED if _PACKED.is_dir() else Path(__file__).parents[2] / "experiments"
 TRAINING = EVOLUTION / "training"
 
 
@@ -66,23 +68,23 @@ class Config(Settings, _Heading):
         return self.model_dump(mode="json")
 
 
-def bundled_configs(shelf: Path = EVOLUTION) -> dict[str, str]:
+def bundled_configs(folder: Path = EVOLUTION) -> dict[str, str]:
     """Return each bundled config's name and description."""
-    return {path.stem: first_comment(path) for path in sorted(shelf.glob("*.yaml"))}
+    return {path.stem: first_comment(path) for path in sorted(folder.glob("*.yaml"))}
 
 
 def find_config(
-    source: str | Path | Mapping[str, Any] | Config, shelf: Path = EVOLUTION
+    source: str | Path | Mapping[str, Any] | Config, folder: Path = EVOLUTION
 ) -> Document:
     """Return the document for a path, a bundled name, or data from Python."""
     if isinstance(source, Config | Mapping):
         return Document.of(source.data() if isinstance(source, Config) else source, "config")
     path = Path(source)
     if isinstance(source, str) and not os.path.isfile(source):
-        if normal_name(source) in bundled_configs(shelf):
-            path = shelf / f"{normal_name(source)}.yaml"
+        if normal_name(source) in bundled_configs(folder):
+            path = folder / f"{normal_name(source)}.yaml"
         elif not os.path.exists(source) and not path.suffix and os.sep not in source:
-            raise InputError(unknown("config", source, bundled_configs(shelf)))
+            raise InputError(unknown("config", source, bundled_configs(folder)))
     document = Document.read(path)
     if isinstance(document.data, dict) and not document.data.get("name"):
         return document.with_value("name", path.stem, str(path))

@@ -10,16 +10,16 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from bpevo.experiments.config import commented
+from bpevo.experiments.folder import CONFIG, HISTORY, claimed
+from bpevo.experiments.learner import Learner, LearnerSettings
+from bpevo.experiments.results import present_versions
+from bpevo.experiments.running import Progress
 from bpfiles.display import Displayable
 from bpfiles.dumping import to_csv
 from bpfiles.outputs import Outputs
 from bpfiles.schema import Number, Versioned, Whole, one_of
 from bpfiles.storage import json_text
-from experiments.config import commented
-from experiments.folder import CONFIG, HISTORY, claimed
-from experiments.learner import Learner, LearnerSettings
-from experiments.results import present_versions
-from experiments.running import Progress
 from gp.settings import setting
 from players.catalogue import TABLE_FILE, load_player
 from players.model import seats

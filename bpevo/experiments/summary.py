@@ -9,14 +9,15 @@ from typing import Any
 
 from pydantic import BaseModel, FiniteFloat
 
+from bpevo.experiments.folder import SUMMARY, TABLES
+from bpevo.experiments.results import Rate, Run, load_run
+from bpevo.experiments.statistics import MEASURES, Row
+from bpevo.experiments.stored import read_stored
 from bpfiles import InputError
 from bpfiles.display import Displayable
 from bpfiles.dumping import to_csv
+from bpfiles.outputs import Outputs
 from bpfiles.storage import json_text
-from experiments.folder import SUMMARY, TABLES
-from experiments.results import Rate, Run, load_run
-from experiments.statistics import MEASURES, Row
-from experiments.stored import read_stored
 from verification.figures import percent
 
 FORMAT = 1
@@ -61,6 +62,12 @@ class Batch(Displayable):
             ]
             rows.append([variant["name"], success, *spreads, percent(rate and rate["median"])])
         return headings, rows
+
+    def save(self) -> None:
+        """Write the summary and its tables into the batch's folder."""
+        outputs = Outputs(self.folder)
+        for name, content in self.files().items():
+            outputs.write(name, content)
 
     def files(self) -> dict[str, str]:
         """Return the tables and, last, the summary, by their file names."""

@@ -9,14 +9,10 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from bpfiles import Document, InputError
-from bpfiles.outputs import Outputs
-from bpfiles.storage import json_text
-from bpfiles.work import activity
-from experiments import statistics
-from experiments.cluster import connect, run_on_cluster
-from experiments.config import Config
-from experiments.folder import (
+from bpevo.experiments import statistics
+from bpevo.experiments.cluster import connect, run_on_cluster
+from bpevo.experiments.config import Config
+from bpevo.experiments.folder import (
     CHECKPOINT,
     PLAN,
     REPORT,
@@ -25,13 +21,17 @@ from experiments.folder import (
     default_folder,
     folder_name,
 )
-from experiments.plans import Plan
-from experiments.results import load_run
-from experiments.running import Progress, is_finished
-from experiments.stopping import Interrupted, limits_were_raised, signals_noted
-from experiments.stored import read_stored
-from experiments.summary import Batch
-from experiments.workers import Job, pickled, run_here, run_in_processes, starts_afresh
+from bpevo.experiments.plans import Plan
+from bpevo.experiments.results import load_run
+from bpevo.experiments.running import Progress, is_finished
+from bpevo.experiments.stopping import Interrupted, limits_were_raised, signals_noted
+from bpevo.experiments.stored import read_stored
+from bpevo.experiments.summary import Batch
+from bpevo.experiments.workers import Job, pickled, run_here, run_in_processes, starts_afresh
+from bpfiles import Document, InputError
+from bpfiles.outputs import Outputs
+from bpfiles.storage import json_text
+from bpfiles.work import activity
 from gp.breeding import Plugins
 
 FORMAT = 1
@@ -77,8 +77,7 @@ def run_batch(
         except Interrupted as stop:
             raise Interrupted(stop.number, folder, _kept(jobs, folder, bool(cluster))) from None
         batch = _summary(plan, folder, fresh)
-        for name, content in batch.files().items():
-            outputs.write(name, content)
+        batch.save()
         return batch
 
 
