@@ -124,6 +124,10 @@ class _Union(EventSet):
     def __contains__(self, event: Event) -> bool:
         return any(event in part for part in self.parts)
 
+    @property
+    def has_predicate(self) -> bool:
+        return any(part.has_predicate for part in self.parts)
+
     def __repr__(self) -> str:
         return "(" + " | ".join(map(repr, self.parts)) + ")"
 
@@ -142,6 +146,10 @@ class _Intersection(EventSet):
     def __contains__(self, event: Event) -> bool:
         return event in self.left and event in self.right
 
+    @property
+    def has_predicate(self) -> bool:
+        return self.left.has_predicate or self.right.has_predicate
+
     def __repr__(self) -> str:
         return f"({self.left!r} & {self.right!r})"
 
@@ -154,6 +162,10 @@ class _Complement(EventSet):
 
     def __contains__(self, event: Event) -> bool:
         return event not in self.inner
+
+    @property
+    def has_predicate(self) -> bool:
+        return self.inner.has_predicate
 
     def __repr__(self) -> str:
         return f"~({self.inner!r})"

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from games import Game, Position
+from games import Game
 from players import Context, Thread
 from verification.lines import Mistake
 
@@ -16,18 +16,22 @@ class Diagram(NamedTuple):
     labels: dict[int, str]
     highlighted: list[int]
     title: str = ""
+    text: str | None = None
+    """What stands in the place of a board, for a game without cells."""
 
 
-def of_position(
-    position: Position, highlighted: list[int] | None = None, title: str = ""
-) -> Diagram:
-    """Return a position's marks."""
+def of_position(position: Any, last: Any = None, title: str = "") -> Diagram:
+    """Return a position's marks, with the cell of the last move highlighted."""
+    if not position.game.cells:
+        return Diagram(position.game, {}, [], title, str(position))
     marks = {cell: str(mark) for cell in position.game.cells if (mark := position.mark(cell))}
-    return Diagram(position.game, marks, highlighted or [], title)
+    return Diagram(position.game, marks, [last.cell] if last else [], title)
 
 
-def of_rule(game: Game, context: Context, thread: Thread) -> Diagram:
+def of_rule(game: Game, context: Context, thread: Thread) -> Diagram | None:
     """Return a rule's first instance: its slots, the marks it needs, and the cells it requests."""
+    if not context.instances:
+        return None
     cells = context.instances[0]
     requested = [cells[slot] for step in thread.steps for _, slot in step.request]
     awaited = [
@@ -45,7 +49,7 @@ def of_rule(game: Game, context: Context, thread: Thread) -> Diagram:
 
 def of_mistake(mistake: Mistake) -> list[Diagram]:
     """Return one board for each move of a counterexample."""
-    frames = [of_position(position, [move.cell], str(move)) for move, position in mistake.boards]
+    frames = [of_position(position, move, str(move)) for move, position in mistake.boards]
     if move := mistake.move:
-        return [*frames, of_position(mistake.position.after(move), [move.cell], f"{move} ?")]
-    return [*frames, of_position(mistake.position, [], "stall")]
+        return [*frames, of_position(mistake.position.after(move), move, f"{move} ?")]
+    return [*frames, of_position(mistake.position, None, "stall")]

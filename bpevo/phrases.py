@@ -111,6 +111,11 @@ def comparison_notes(comparison: Comparison) -> list[str]:
     return list(dict.fromkeys(notes))
 
 
+def line_of_play(moves: list[str]) -> str:
+    """Return moves in a row, with commas if their names have spaces."""
+    return (", " if any(" " in move for move in moves) else " ").join(moves)
+
+
 def mistake_sentences(mistake: Mistake) -> list[str]:
     """Say what went wrong, who is responsible and what was right."""
     names = ", ".join(mistake.responsible)

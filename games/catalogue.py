@@ -12,8 +12,12 @@ from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo
 
 from bpfiles import Document, InputError
 from bpfiles.errors import Problem, quoted, unknown
+from bpfiles.modules import is_python_reference
 from bpfiles.parsing import normal_key
 from bpfiles.schema import Schema, Whole, normal_name, one_of
+from games import spiel
+from games.arena import Arena
+from games.coded import AbsentGame, CodedGame, coded_game, game_in_file
 from games.custom import custom_game
 from games.game import Game
 
@@ -51,13 +55,31 @@ _SIZES: dict[str, type[_Grid]] = {"mnk": _Grid, "connect-four": _Gravity, "conne
 _SCORING = {"misere-tic-tac-toe": "misere", "cumulative-tic-tac-toe": "most-lines"}
 
 
-def load_game(game: Game | str | Path | Mapping[str, Any], folder: Path | None = None) -> Game:
-    """Return the game for a name such as `mnk:columns=4,rows=3`, a game file, or a mapping.
+def load_game(game: Any, folder: Path | None = None) -> Any:
+    """Return the `Arena` for a name such as `mnk:columns=4,rows=3`, a game file or a mapping.
 
-    A file is looked for in `folder` first.
+    It also takes a game in Python, as an object or as `file.py:name`, and `openspiel:NAME`.
+    A game file is looked for in `folder` first.
     """
-    if isinstance(game, Game):
+    if isinstance(game, str | Path) and is_python_reference(str(game).strip()):
+        return game_in_file(str(game).strip())
+    if isinstance(game, Game | CodedGame | AbsentGame | Path | str | Mapping):
+        return _described(game, folder)
+    if not any(hasattr(game, method) for method in ("start", "moves", "play")):
+        raise Problem(f"expected the name of a game, not {quoted(game)}")
+    return coded_game(game)
+
+
+def _described(game: Any, folder: Path | None) -> Any:
+    """Return the game that data stands for. This runs none of a user's code."""
+    if isinstance(game, Game | CodedGame | AbsentGame):
         return game
+    if isinstance(game, str) and is_python_reference(game.strip()):
+        raise Problem("a data file runs no code, so give a game in Python with --game or game=")
+    if isinstance(game, str) and game.strip().lower().startswith(spiel.PREFIX):
+        return spiel.spiel_game(game.strip()[len(spiel.PREFIX) :].strip())
+    if isinstance(game, Mapping) and "fingerprint" in game:
+        return AbsentGame(str(game.get("name")), str(game["fingerprint"]))
     if isinstance(game, Path) or (
         isinstance(game, str) and game.strip().lower().endswith(_SUFFIXES)
     ):
@@ -87,14 +109,14 @@ def load_game(game: Game | str | Path | Mapping[str, Any], folder: Path | None =
     return _built_in(name, sizes)
 
 
-def describe_game(game: Game) -> Any:
-    """Return what a file holds so that `load_game` gives this game back."""
-    return game.definition or game.name
+def describe_game(game: Arena) -> Any:
+    """Return what a file holds to name a game."""
+    return game.description()
 
 
-def _read_field(value: Any, info: ValidationInfo) -> Game:
+def _read_field(value: Any, info: ValidationInfo) -> Any:
     try:
-        return load_game(value, (info.context or {}).get("folder"))
+        return _described(value, (info.context or {}).get("folder"))
     except InputError as error:
         raise Problem(str(error)) from None
 

@@ -2,79 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from operator import index
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any
 
-from bp import Constant, Event, EventSet, named
+from bp import Constant, Event, Program
 from bp.values import plain
+from games import referee
+from games.arena import MOVES, SIDES, Side, other  # noqa: F401
+from games.move import Move, O, X, cell_mask  # noqa: F401
+from games.position import Position
 
-Side: TypeAlias = Literal["X", "O"]
-SIDES: tuple[Side, Side] = ("X", "O")
-
-MOVES: EventSet = named("X", "O", "pop_X", "pop_O")
-"""Every move of either side."""
-
-
-def other(side: Side) -> Side:
-    """Return the opposing side."""
-    return "O" if side == "X" else "X"
-
-
-class Move(NamedTuple):
-    """A mark put on a cell, or a disc popped from it."""
-
-    side: Side
-    cell: int
-    pop: bool = False
-
-    @classmethod
-    def of(cls, event: Event) -> Move:
-        """Return the move that an event stands for."""
-        return cls(
-            "X" if event.name.endswith("X") else "O", plain(event.data), event.name[0] == "p"
-        )
-
-    @classmethod
-    def numbered(cls, side: Side, number: int) -> Move:
-        """Return the move with this `number`."""
-        number = index(number)
-        return cls(side, number // 2 + 1, bool(number % 2))
-
-    @property
-    def number(self) -> int:
-        """The move's index in compiled code, whichever side makes it. Lower cells come first."""
-        return 2 * (index(self.cell) - 1) + bool(self.pop)
-
-    @property
-    def event(self) -> Event:
-        """The move as the b-threads see it."""
-        return Event(f"pop_{self.side}" if self.pop else self.side, self.cell)
-
-    def swapped(self) -> Move:
-        """Return the same move made by the other side."""
-        return Move(other(self.side), self.cell, self.pop)
-
-    def __str__(self) -> str:
-        return f"{'pop_' if self.pop else ''}{self.side}{self.cell}"
-
-
-def X(cell: int) -> Event:
-    """Return the event of X marking a cell."""
-    return Event("X", cell if type(cell) is int else plain(cell))
-
-
-def O(cell: int) -> Event:  # noqa: E743
-    """Return the event of O marking a cell."""
-    return Event("O", cell if type(cell) is int else plain(cell))
-
-
-def cell_mask(cells: Iterable[int]) -> int:
-    """Return the cells as bits, cell 1 lowest."""
-    return sum(1 << (index(cell) - 1) for cell in set(cells))
+if TYPE_CHECKING:
+    from games.solution import Solution
 
 
 @dataclass(frozen=True)
@@ -130,6 +71,40 @@ class Game(Constant):
     def events(self, side: Side) -> tuple[Event, ...]:
         """Return `moves(side)` as events."""
         return tuple(move.event for move in self.moves(side))
+
+    @property
+    def fact_names(self) -> None:
+        """A board has no facts: its players list cells."""
+
+    def is_move(self, event: Event) -> bool:
+        """Return whether either side could ever make this move."""
+        return event in self._all_events and type(plain(event.data)) is int
+
+    @cached_property
+    def _all_events(self) -> frozenset[Event]:
+        return frozenset(self.events("X") + self.events("O"))
+
+    def start(self, first: Side) -> Position:
+        """Return the empty board."""
+        return Position(self, first)
+
+    def rules(self, first: Side = "X") -> Program:
+        """Return a new program with the rules and no players."""
+        return referee.board_rules(self, first)
+
+    def add_free_player(self, program: Program, side: Side) -> None:
+        """Add a side that requests all its moves. The rules block the illegal ones."""
+        program.add(referee.play_anything, self.events(side), name=f"{side} plays anything")
+
+    def solve(self) -> Solution:
+        """Return every position with its value, or raise `TooLarge`."""
+        from games.solution import solve_board  # Numba is slow to load.
+
+        return solve_board(self)
+
+    def description(self) -> Any:
+        """Return what a file holds so that `load_game` gives this game back."""
+        return self.definition or self.name
 
     def __str__(self) -> str:
         return self.name

@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from itertools import pairwise
 from operator import index
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from bp import Event
 from bpfiles import InputError
 from bpfiles.errors import quoted
-from games.game import Game, Move, Side, cell_mask, other
+from games.arena import Side, Value, other
+from games.move import Move, cell_mask
+
+if TYPE_CHECKING:
+    from games.game import Game
 
 _MOVE = re.compile(r"(pop)?_?([xo])?\(?(\d{1,4})\)?", re.IGNORECASE)
 
@@ -87,6 +93,32 @@ class Position(NamedTuple):
         """Return the position as the other side sees it."""
         return Position(self.game, other(self.turn), self.noughts, self.crosses, self.plies)
 
+    def facts(self) -> dict[str, Value]:
+        """Return no facts: a board's players list cells."""
+        return {}
+
+    def move(self, number: int) -> Move:
+        """Return the move with this number."""
+        return Move.numbered(self.turn, number)
+
+    def move_of(self, event: Event) -> Move:
+        """Return the move that an event stands for."""
+        return Move.of(event)
+
+    def parse(self, text: str) -> Move:
+        """Read a legal move such as `X5`, `5` or `pop_O13`."""
+        match = _MOVE.fullmatch(text.replace(" ", ""))
+        if match and (match[2] or self.turn).upper() == self.turn:
+            move = Move(self.turn, int(match[3]), bool(match[1]))
+            if move in self.moves():
+                return move
+        raise illegal_move(text, self.moves())
+
+    def key(self) -> str:
+        """Return the cells as `X`, `O` and `.`; with pops, also `@` and the number of moves."""
+        marks = "".join(self.mark(cell) or "." for cell in self.game.cells)
+        return f"{marks}@{self.plies}" if self.game.pops else marks
+
     def rows(self) -> list[str]:
         """Return the board as one letter for each cell, `.` if it is empty, row by row."""
         return [
@@ -103,16 +135,7 @@ def fallen(marks: int, stack: tuple[int, ...]) -> int:
     return marks & ~cell_mask(stack) | cell_mask(moved)
 
 
-def parse_move(text: str, position: Position) -> Move:
-    """Read a legal move such as `X5`, `5` or `pop_O13`."""
-    match = _MOVE.fullmatch(text.replace(" ", ""))
-    move = match and Move(position.turn, int(match[3]), bool(match[1]))
-    if (
-        not match
-        or not move
-        or (match[2] or move.side).upper() != move.side
-        or move not in position.moves()
-    ):
-        legal = ", ".join(map(str, position.moves())) or "none, since the game is over"
-        raise InputError(f"{quoted(text)} is not a legal move here; the legal ones are: {legal}")
-    return move
+def illegal_move(text: str, legal: Sequence[object]) -> InputError:
+    """Return the error for a move that cannot be made."""
+    listed = ", ".join(map(str, legal)) or "none, since the game is over"
+    return InputError(f"{quoted(text)} is not a legal move here; the legal ones are: {listed}")

@@ -1,4 +1,4 @@
-"""A game's rules as b-threads.
+"""A board's rules as b-threads.
 
 The context holds one entity for each cell (`mark`, `playable`), one for each line (`cells`),
 and `"board"` (`position`). The rules only ever block moves, so no priority can override them.
@@ -7,17 +7,18 @@ and `"board"` (`position`). The rules only ever block moves, so no priority can 
 from __future__ import annotations
 
 from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from bp import Behaviour, Context, Entity, Event, Program, current_context, sync
-from games.game import MOVES, SIDES, Game, Move, Side, other
+from games.arena import DRAW, MOVES, RESULTS, SIDES, Side, other
+from games.move import Move
 from games.position import Position
 
-DRAW = Event("draw")
-RESULTS: dict[Event, str] = {Event("X wins"): "X", Event("O wins"): "O", DRAW: "draw"}
-"""The events that end a game, and what `Position.result` calls them."""
+if TYPE_CHECKING:
+    from games.game import Game
 
 
-def rules(game: Game, first: Side = "X") -> Program:
+def board_rules(game: Game, first: Side) -> Program:
     """Return a new program with the rules and no players."""
     program = Program()
     start = Position(game, first)
@@ -48,10 +49,9 @@ def rules(game: Game, first: Side = "X") -> Program:
     return program
 
 
-def current_position() -> Position:
-    """Return the position, from inside a b-thread that runs beside the rules."""
-    position: Position = current_context()["board"].position
-    return position
+def current_position() -> Any:
+    """Return the position, from inside a b-thread that runs beside any game's rules."""
+    return current_context()["board"].position
 
 
 def play_anything(events: tuple[Event, ...]) -> Behaviour:

@@ -9,20 +9,21 @@ from games.game import Game
 
 MAX_CELLS = 31
 MAX_POSITIONS = 20_000_000
+_BOARD_LIMIT = f"{MAX_POSITIONS:,} positions and {MAX_CELLS} cells"
 
 
 class TooLarge(InputError):
     """A game cannot be solved, so nothing about it can be verified exhaustively."""
 
-    def __init__(self, game: Game) -> None:
+    def __init__(self, game: object, limit: str = _BOARD_LIMIT) -> None:
         super().__init__(
-            f"{game} is too large to solve: the limit is {MAX_POSITIONS:,} positions and "
-            f"{MAX_CELLS} cells. `bpevo compare` can still play it, by sampling"
+            f"{game} is too large to solve: the limit is {limit}. "
+            "`bpevo compare` can still play it, by sampling"
         )
-        self.game = game
+        self.game, self.limit = game, limit
 
-    def __reduce__(self) -> tuple[type, tuple[Game]]:
-        return TooLarge, (self.game,)
+    def __reduce__(self) -> tuple[type, tuple[str, str]]:
+        return TooLarge, (str(self.game), self.limit)
 
 
 def refuse_if_hopeless(game: Game) -> None:

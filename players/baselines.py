@@ -7,15 +7,18 @@ from functools import lru_cache, partial
 from math import prod
 
 from bp import Behaviour, Constant, Entity, Program, sync
+from bpfiles import InputError
 from games import MOVES, Game, Move, O, Position, current_position, solve
 from players.coded import CodedPlayer
-from players.model import Context, Player, Step, Term, Thread
+from players.model import Context, Player, Step, Term, Thread, move_rule
 
 _MICHIE_WORTH = {"O": 6, None: 1, "X": -4}
 
 
 def random_player(game: Game) -> Player:
     """Return the player for which all legal moves tie."""
+    if not game.cells:
+        return Player(game, (move_rule((), 0, "play anything"),), "random")
     kinds = ("O", "pop_O") if game.pops else ("O",)
     step = Step(request=tuple(Term(kind, 0) for kind in kinds))
     thread = Thread((step,), repeat=game.pops, name="play anywhere")
@@ -34,7 +37,13 @@ def michie_score(position: Position, cell: int) -> int:
 
 def michie(game: Game) -> CodedPlayer:
     """Return Michie's rule of 1961: each playable cell bids for itself with its score."""
+    _require_board("michie", game)
     return CodedPlayer("michie", game, _michie_program, built_in=True)
+
+
+def _require_board(player: str, game: Game) -> None:
+    if not game.cells:
+        raise InputError(f"{player} plays on a board of cells, and {game} has none")
 
 
 def _michie_program() -> Program:
@@ -78,6 +87,7 @@ def positional_player(
 
 def cps(game: Game, depth: int = 2) -> CodedPlayer:
     """Return the search on the Connection Potential Score, `depth` moves deep."""
+    _require_board("cps", game)
     from players.cps import ConnectionSearch  # Numba is slow to load.
 
     name = "cps" if depth == 2 else f"cps:depth={depth}"

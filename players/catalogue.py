@@ -16,7 +16,7 @@ from bpfiles.errors import unknown
 from bpfiles.modules import is_python_reference, load_python
 from bpfiles.schema import normal_name
 from bpfiles.storage import first_comment
-from games import Game, load_game, rules
+from games import Game, load_game
 from games.game import Side
 from players.baselines import cps, michie, minimax, random_player
 from players.coded import CodedPlayer, python_player
@@ -24,10 +24,10 @@ from players.model import Player, seats
 from players.outside import PREFIX, OutsidePlayer, outside_player
 from players.reader import read_player
 from players.tables import table_player
-from players.threads import player_program
 from players.validation import validate
 
 AnyPlayer: TypeAlias = Player | CodedPlayer | OutsidePlayer
+"""Each has a `name`, `game`, `first`, `size`, `basis` and `rules`, and gives its `program()`."""
 
 TABLE_FILE = "table.json"
 _CPS = re.compile(r"cps\s*:\s*depth\s*=\s*([1-9])", re.IGNORECASE)
@@ -47,7 +47,7 @@ def built_in_players() -> dict[str, str]:
     return {**{name: text for name, (_, text) in _FOR_ANY_GAME.items()}, **files}
 
 
-def load_player(player: Any, game: Game | str | None = None) -> AnyPlayer:
+def load_player(player: Any, game: Any = None) -> AnyPlayer:
     """Return the player for a built-in name, a file, a run folder, `file.py:name` or b-threads.
 
     `game` replaces the player's own. Players that have none default to tic-tac-toe.
@@ -121,27 +121,22 @@ def handwritten_for(game: Game) -> list[str]:
 
 
 def with_rules(player: AnyPlayer, first: Side = "X") -> Program:
-    """Return the player's b-threads together with the game's rules. X has none yet."""
+    """Return the player's b-threads with the game's rules, and an X that plays anything."""
     # The player goes first, so that its b-threads keep their names whatever the rules are called.
     program = Program()
-    program.include(_own_program(player))
+    program.include(player.program())
     try:
-        program.include(rules(player.game, first))
+        program.include(player.game.rules(first))
     except ValueError as error:
         raise InputError(f"{player.name} clashes with the rules: {error}") from None
     # The rules' effect comes first, so that a player's own effects see the move on the board.
     effects = recipe_of(program).effects
     effects.insert(0, effects.pop())
+    player.game.add_free_player(program, "X")
     return program
 
 
 def rule_names(player: AnyPlayer) -> list[str]:
     """Return the names of a player's b-threads, and then of those that have live copies."""
-    recipe = recipe_of(_own_program(player))
+    recipe = recipe_of(player.program())
     return [thread.name for thread in (*recipe.threads, *(b.thread for b in recipe.bindings))]
-
-
-def _own_program(player: AnyPlayer) -> Program:
-    if isinstance(player, OutsidePlayer):
-        raise InputError(f"{player.name} is an outside program, so it has no b-threads to look at")
-    return player_program(player) if isinstance(player, Player) else player.build()

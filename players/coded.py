@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -14,11 +14,10 @@ from bp.parts import Binding
 from bp.program import recipe_of
 from bp.statements import Choose, Start, Sync
 from bp.threads import bad_yield, instantiate, source_name
-from bp.values import plain
 from bpfiles import InputError
 from bpfiles.modules import users_error
-from games import Game
-from games.referee import RESULTS
+from games import Arena
+from games.arena import RESULTS
 
 
 @dataclass(frozen=True)
@@ -26,15 +25,36 @@ class CodedPlayer:
     """A player whose b-threads `build` returns, to be run beside the rules of `game`."""
 
     name: str
-    game: Game
+    game: Any
     build: Callable[[], Program] = field(repr=False)
     first: str | None = None
     size: int | None = None
     built_in: bool = field(default=False, repr=False)
     """Whether the code is ours, which spares the checker its audit."""
 
+    basis = "exhaustive"
+    is_compilable = False
+    rules = ()
 
-def python_player(code: Any, game: Game, name: str) -> CodedPlayer:
+    def program(self) -> Program:
+        """Return a new program of the player's own b-threads."""
+        return self.build()
+
+    def without(self, rule: int) -> CodedPlayer:
+        """Return the player with one b-thread taken out."""
+        return replace(self, build=partial(_program_without, self.build, rule))
+
+
+def _program_without(build: Callable[[], Program], rule: int) -> Program:
+    recipe = recipe_of(program := build())
+    if rule < len(recipe.threads):
+        del recipe.threads[rule]
+    else:
+        del recipe.bindings[rule - len(recipe.threads)]
+    return program
+
+
+def python_player(code: Any, game: Arena, name: str) -> CodedPlayer:
     """Make a player from a b-thread, a list of them, a `Program`, or a function that returns one.
 
     A function that has a parameter is given the game.
@@ -66,7 +86,7 @@ def _name_of(function: Any) -> str | None:
     return getattr(function, "__name__", None)
 
 
-def _game_argument(function: Callable[..., Any], game: Game) -> tuple[Game, ...]:
+def _game_argument(function: Callable[..., Any], game: Arena) -> tuple[Arena, ...]:
     parameters = list(inspect.signature(function).parameters.values())
     return (game,) if parameters and parameters[0].default is inspect.Parameter.empty else ()
 
@@ -74,15 +94,16 @@ def _game_argument(function: Callable[..., Any], game: Game) -> tuple[Game, ...]
 class _Guard(Constant):
     """Refuses every bid and effect by which a player could restrict X or alter the game."""
 
-    def __init__(self, game: Game) -> None:
-        self.own = frozenset(game.events("O"))
+    def __init__(self, game: Arena) -> None:
+        self.game = game
+        self.kinds = ("board", "cell", "line") if game.cells else ("board", "turn", "move")
         self.others = (*game.events("X"), *RESULTS)
 
     def complaint(self, statement: Any) -> str | None:
         if type(statement) is Choose:
             return "uses choose(); a player requests all its options instead, and they tie"
         for event in statement.request:
-            if event not in self.own or type(plain(event.data)) is not int:
+            if not (self.game.is_move(event) and event.name.endswith("O")):
                 return f"requests {event}, but a player may request only its own moves"
         for event in self.others:
             if event in statement.block:
@@ -90,7 +111,7 @@ class _Guard(Constant):
         return None
 
 
-def _guarded_program(program: Program, game: Game) -> Program:
+def _guarded_program(program: Program, game: Arena) -> Program:
     guard, guarded = _Guard(game), Program()
     guarded.include(program)
     recipe = recipe_of(guarded)
@@ -100,11 +121,11 @@ def _guarded_program(program: Program, game: Game) -> Program:
         for query, thread in recipe.bindings
     ]
     recipe.effects = [
-        effect._replace(function=partial(_guarded_effect, effect.function))
+        effect._replace(function=partial(_guarded_effect, effect.function, guard))
         for effect in recipe.effects
     ]
     for entity in recipe.entities.values():
-        if _belongs_to_game(entity):
+        if entity.kind in guard.kinds:
             raise InputError(f"a player may not add {entity}: that kind is the game's")
     return guarded
 
@@ -140,13 +161,11 @@ def _vetted(statement: Any, name: str, generator: Behaviour, guard: _Guard) -> A
     return statement
 
 
-def _guarded_effect(effect: Callable[..., object], context: Context, event: Event) -> object:
-    before = [entity for entity in context if _belongs_to_game(entity)]
+def _guarded_effect(
+    effect: Callable[..., object], guard: _Guard, context: Context, event: Event
+) -> object:
+    before = [entity for entity in context if entity.kind in guard.kinds]
     result = effect(context, event)
-    if before != [entity for entity in context if _belongs_to_game(entity)]:
+    if before != [entity for entity in context if entity.kind in guard.kinds]:
         raise ValueError("a player's effect may not change the board, its cells or its lines")
     return result
-
-
-def _belongs_to_game(entity: Entity) -> bool:
-    return entity.kind in ("board", "cell", "line")

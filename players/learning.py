@@ -1,7 +1,7 @@
 """Compiled tabular learning on a game's position graph.
 
-A value is that of a move for the side that makes it: 1 for a win, 0 for a draw, -1 for a loss.
-Q-learning keeps one for each edge, and TD one for each position that a move leads to.
+A value is 1 for a win, 0 for a draw and -1 for a loss. Q-learning keeps one for each edge, for the
+side that moves. TD keeps one for each position, for the opener, since either side may move there.
 """
 
 from __future__ import annotations
@@ -36,32 +36,37 @@ def train(
     seats: NDArray,
     rates: tuple[float, float, float],
     teacher: int,
+    widest: int,
     draws: NDArray,
     results: NDArray,
 ) -> None:
     """Play a game for each row of `draws`, learn from it, and note the opener's result.
 
     `seats[game, side]` says whether the opener (0) or the other side learns. `rates` are those of
-    learning, of exploring, and of the teacher's methodical moves.
+    learning, of exploring, and of the teacher's methodical moves. `widest` is the most moves.
     """
-    edge_start, edge_target, value, flags = graph
+    edge_start, edge_target, value, flags, opener_moves = graph
     learning, exploring, methodical = rates
-    path, worths = np.empty(draws.shape[1], np.int64), np.empty(64)
+    path, sides = np.empty(draws.shape[1], np.int64), np.empty(draws.shape[1], np.int64)
+    worths = np.empty(widest)
     for game in range(len(draws)):
         position = plies = 0
         while edge_start[position] < edge_start[position + 1]:
             low, count = edge_start[position], edge_start[position + 1] - edge_start[position]
-            sign, roll = -1 if plies & 1 else 1, draws[game, plies, 0]
+            side = sides[plies] = 0 if opener_moves[position] else 1
+            sign, roll = 1 - 2 * side, draws[game, plies, 0]
             for option in range(count):
                 target, worth = edge_target[low + option], 0.0
-                if seats[game, plies & 1]:
+                if seats[game, side]:
                     if roll >= exploring:
-                        worth = values[low + option if method == Q_LEARNING else target]
+                        worth = (
+                            values[low + option] if method == Q_LEARNING else sign * values[target]
+                        )
                 elif roll < methodical:
                     over = edge_start[target] == edge_start[target + 1]
                     if teacher == OPTIMAL or over:
                         worth = sign * value[target]
-                    elif flags[target] & CAN_WIN:
+                    elif flags[target] & CAN_WIN and opener_moves[target] != opener_moves[position]:
                         worth = -0.5
                 worths[option] = worth
             best, ties = -np.inf, 0
@@ -77,15 +82,20 @@ def train(
             position, plies = edge_target[path[plies]], plies + 1
         results[game] = value[position]
         for ply in range(plies - 1, -1, -1):
-            if not seats[game, ply & 1]:
+            if not seats[game, sides[ply]]:
                 continue
             entry = path[ply] if method == Q_LEARNING else edge_target[path[ply]]
-            if ply + 2 >= plies:
-                aim = float(-value[position] if ply & 1 else value[position])
+            again = ply + 1  # The side's next move.
+            while again < plies and sides[again] != sides[ply]:
+                again += 1
+            if again == plies:
+                aim = float(-value[position] if sides[ply] else value[position])
             elif method == Q_LEARNING:
-                aim, following = -np.inf, edge_target[path[ply + 1]]
+                aim, following = -np.inf, edge_target[path[again - 1]]
                 for edge in range(edge_start[following], edge_start[following + 1]):
                     aim = max(aim, values[edge])
             else:
-                aim = values[edge_target[path[ply + 2]]]
+                aim = values[edge_target[path[again]]] * (1 - 2 * sides[ply])
+            if method != Q_LEARNING:
+                aim *= 1 - 2 * sides[ply]
             values[entry] += learning * (aim - values[entry])

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from array import array
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from bp import Program
 from bpfiles.display import Displayable
 from bpfiles.errors import InputError, unknown
-from games.game import Game, Side
+from games import Game, Side
+from players.conditions import Condition
 
 EVENT_KINDS = ("X", "O", "pop_X", "pop_O")
 CONDITION_KINDS = ("X", "O", "playable", "empty")
+EVERY_MOVE = "every move"
 ROLES = ("request", "wait", "block")
 
 
@@ -46,7 +50,10 @@ class Thread(NamedTuple):
 
 @dataclass(frozen=True)
 class Context:
-    """Tuples of cells, the conditions under which each is live, and the threads bound to them."""
+    """Tuples of cells, the conditions under which each is live, and the threads bound to them.
+
+    Without instances it ranges over every legal move of O's, and `conditions` say which are live.
+    """
 
     slots: tuple[str, ...]
     instances: tuple[tuple[int, ...], ...]
@@ -54,6 +61,7 @@ class Context:
     when: tuple[Term, ...] = ()
     symmetric: bool = False
     name: str | None = None
+    conditions: tuple[Condition, ...] = ()
 
     def all_instances(self, game: Game) -> tuple[tuple[int, ...], ...]:
         """Return the distinct instances, with their images if the context is symmetric."""
@@ -72,13 +80,14 @@ class Context:
 
     @cached_property
     def size(self) -> int:
-        """The cells listed, plus the conditions, plus the events that the steps name."""
+        """The cells listed, plus the terms in conditions, plus the events that the steps name."""
         events = sum(
             len(step.request) + len(step.wait) + len(step.block)
             for thread in self.threads
             for step in thread.steps
         )
-        return len(self.slots) * len(self.instances) + len(self.when) + events
+        terms = sum([len(condition.terms) for condition in self.conditions])
+        return len(self.slots) * len(self.instances) + len(self.when) + terms + events
 
     @cached_property
     def packed(self) -> bytes:
@@ -100,6 +109,12 @@ class Context:
         return array("d", numbers).tobytes() + steps
 
 
+def move_rule(conditions: Iterable[Condition], priority: float, name: str | None = None) -> Context:
+    """Return the context that requests every legal move which meets all the conditions."""
+    thread = Thread((Step(request=(Term("O", 0),), priority=priority),), name=name)
+    return Context(("move",), (), (thread,), conditions=tuple(conditions))
+
+
 @lru_cache(maxsize=1024)
 def _packed_thread(thread: Thread) -> bytes:
     numbers: list[float] = []
@@ -117,7 +132,8 @@ def _packed_thread(thread: Thread) -> bytes:
 class Player(Displayable):
     """A behavioral program for O, as a player file holds it."""
 
-    game: Game
+    game: Any
+    """An `Arena`. For contexts that list cells, it is a board."""
     contexts: tuple[Context, ...]
     name: str | None = None
     first: str | None = None
@@ -132,6 +148,35 @@ class Player(Displayable):
     def packed(self) -> bytes:
         """The kernel's input. Equal for players that differ only in their names."""
         return b"".join([context.packed for context in self.contexts])
+
+    basis = "exhaustive"
+    built_in = True
+    """Its b-threads are our code, which needs no audit."""
+
+    @property
+    def is_compilable(self) -> bool:
+        """Whether the kernel can verify it."""
+        return bool(self.game.cells)
+
+    @property
+    def rules(self) -> tuple[tuple[Context, Thread], ...]:
+        """Each thread, with its context."""
+        return tuple((context, thread) for context in self.contexts for thread in context.threads)
+
+    def program(self) -> Program:
+        """Return a new program of the player's own b-threads."""
+        from players.threads import player_program  # It is built on this module.
+
+        return player_program(self)
+
+    def without(self, rule: int) -> Player:
+        """Return the player with one thread taken out."""
+        contexts = []
+        for context in self.contexts:
+            kept = tuple(thread for number, thread in enumerate(context.threads) if number != rule)
+            contexts += [replace(context, threads=kept)] if kept else []
+            rule -= len(context.threads)
+        return replace(self, contexts=tuple(contexts))
 
     def thread_name(self, context: int, thread: int) -> str:
         """Return a thread's name, or its number if it has none."""

@@ -7,12 +7,11 @@ import shlex
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from bp.values import real_number
 from bpfiles import InputError
-from games import Game, Move, Position
-from games.position import parse_move
+from games import Action, Arena, State
 from players.processes import LineProcess
 
 PREFIX = "exec:"
@@ -27,14 +26,27 @@ class OutsidePlayer:
     """A command to start. Only the command line and the API make one, never a data file."""
 
     name: str
-    game: Game
+    game: Any
     command: tuple[str, ...]
     timeout: float = DEFAULT_TIMEOUT
     first: str | None = None
     size: int | None = None
 
+    basis = "assumed"
+    """It gives one answer to each question, so its ties are unknown."""
+    built_in = is_compilable = False
+    rules = ()
 
-def outside_player(reference: str, game: Game) -> OutsidePlayer:
+    def program(self) -> NoReturn:
+        """Refuse, since there is nothing to look into."""
+        raise InputError(f"{self.name} is an outside program, so it has no b-threads to look at")
+
+    def without(self, rule: int) -> NoReturn:
+        """Refuse likewise."""
+        self.program()
+
+
+def outside_player(reference: str, game: Arena) -> OutsidePlayer:
     """Return the player for `exec:COMMAND`. The words are split as a shell would, but none runs."""
     text = reference.removeprefix(PREFIX).strip()
     words = shlex.shlex(text, posix=True)
@@ -67,7 +79,7 @@ class Connection:
         self._player = player
         self._process: LineProcess | None = None
 
-    def ask(self, position: Position, line: Sequence[Move]) -> Move | None:
+    def ask(self, position: State, line: Sequence[Action]) -> Action | None:
         """Return the program's move as O after a line of play, or `None` after a fault."""
         question = {
             "protocol": PROTOCOL,
@@ -85,7 +97,7 @@ class Connection:
             return self._fail("crashes")
         try:
             # Programs on Windows may begin their output with a byte order mark.
-            return parse_move(answer.decode("utf-8-sig", "replace").strip().strip('"'), position)
+            return position.parse(answer.decode("utf-8-sig", "replace").strip().strip('"'))
         except InputError:
             self.faults["illegal_moves"] += 1
             return None
@@ -96,7 +108,7 @@ class Connection:
         if process is not None:
             process.close(patience)
 
-    def _fail(self, fault: str) -> Move | None:
+    def _fail(self, fault: str) -> Action | None:
         self.faults[fault] += 1
         self.close(patience=0)
         return None

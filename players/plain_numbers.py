@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from bp.values import plain, real_number
+from players.conditions import Condition
 from players.model import Context, Player, Step, Term, Thread
 
 
@@ -21,7 +22,13 @@ def _context(context: Context) -> Context:
         _terms(context.when),
         bool(context.symmetric),
         plain(context.name),
+        tuple(map(_condition, context.conditions)),
     )
+
+
+def _condition(condition: Condition) -> Condition:
+    terms = tuple((plain(weight), fact) for weight, fact in condition.terms)
+    return Condition(terms, condition.comparison, plain(condition.value))
 
 
 def _thread(thread: Thread) -> Thread:

@@ -2,18 +2,34 @@
 
 from __future__ import annotations
 
+import contextlib
+import logging
 import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
-from pydantic import Field
+from pydantic import Field, WrapValidator
 
 from bpfiles import Document
 from bpfiles.errors import Problem, quoted, unknown
-from bpfiles.schema import Flag, Number, OneOrMore, Schema, Versioned, Whole, one_of
-from games import Game
+from bpfiles.schema import Flag, Number, OneOrMore, Schema, Versioned, Whole, normal_name, one_of
+from games import Arena
 from games.catalogue import GameField
-from players.model import CONDITION_KINDS, EVENT_KINDS, ROLES, Context, Player, Step, Term, Thread
+from games.coded import AbsentGame
+from games.size import TooLarge
+from players.conditions import Condition, parse_condition
+from players.model import (
+    CONDITION_KINDS,
+    EVENT_KINDS,
+    EVERY_MOVE,
+    ROLES,
+    Context,
+    Player,
+    Step,
+    Term,
+    Thread,
+)
 from players.validation import validate
 
 Seat = Annotated[str, one_of("opener", "X", "O", "both")]
@@ -35,36 +51,69 @@ class _Thread(Schema):
     steps: Annotated[OneOrMore[_Step], Field(min_length=1)]
 
 
+_Instances = Annotated[OneOrMore[OneOrMore[Whole]], Field(min_length=1)]
+
+
+def _cells_or_every_move(value: Any, read_cells: Callable[[Any], Any]) -> Any:
+    is_every_move = isinstance(value, str) and normal_name(value) == normal_name(EVERY_MOVE)
+    return () if is_every_move else read_cells(value)
+
+
 class _Context(Schema):
     name: str | None = None
     slots: Annotated[OneOrMore[str], Field(min_length=1)]
-    instances: Annotated[OneOrMore[OneOrMore[Whole]], Field(min_length=1)]
+    instances: Annotated[_Instances, WrapValidator(_cells_or_every_move)]
     symmetric: Flag = False
     when: OneOrMore[str] = ()
     threads: Annotated[OneOrMore[_Thread], Field(min_length=1)]
 
 
 class _File(Versioned):
+    LATEST: ClassVar[int] = 2
     name: str | None = None
     game: GameField
     first: Seat | None = None
     contexts: OneOrMore[_Context]
 
 
-def read_player(path: Path | str, game: Game | None = None) -> Player:
+def read_player(path: Path | str, game: Arena | None = None) -> Player:
     """Read a player file. `game` replaces the one that the file names."""
     return player_from(Document.read(Path(path)), game)
 
 
-def player_from(document: Document, game: Game | None = None) -> Player:
+def player_from(document: Document, game: Arena | None = None) -> Player:
     """Return the player in a parsed file."""
     file = document.validate(_File)
+    if isinstance(file.game, AbsentGame):
+        _compare_games(document, file.game, game)
     contexts = []
     for index, context in enumerate(file.contexts):
         with document.locating("contexts", index):
             contexts.append(_context(context))
     with document.locating():
         return validate(Player(game or file.game, tuple(contexts), file.name or None, file.first))
+
+
+def _compare_games(document: Document, stored: AbsentGame, given: Arena | None) -> None:
+    if given is None:
+        with document.locating("game"):
+            raise Problem(stored.advice)
+    with contextlib.suppress(TooLarge):
+        if given.description() == stored.description():
+            return
+    logging.getLogger("bpevo").warning(
+        "%s: this player was made for another game, or another version of %s.",
+        document.root.place,
+        quoted(stored.name),
+    )
+
+
+def _conditions(texts: tuple[str, ...]) -> Iterator[Condition]:
+    for index, text in enumerate(texts):
+        try:
+            yield parse_condition(text)
+        except Problem as problem:
+            raise Problem(str(problem), "when", index) from None
 
 
 def _context(entry: _Context) -> Context:
@@ -87,9 +136,11 @@ def _context(entry: _Context) -> Context:
                 Step(*roles)._replace(priority=int(step.priority) if whole else step.priority)
             )
         threads.append(Thread(tuple(steps), thread.repeat, thread.name or None))
-    when = _terms(entry.when, "condition", slots, "when")
+    when = _terms(entry.when, "condition", slots, "when") if entry.instances else ()
+    conditions = () if entry.instances else tuple(_conditions(entry.when))
+    name = entry.name or None
     return Context(
-        entry.slots, entry.instances, tuple(threads), when, entry.symmetric, entry.name or None
+        entry.slots, entry.instances, tuple(threads), when, entry.symmetric, name, conditions
     )
 
 

@@ -17,7 +17,7 @@ from players.coded import CodedPlayer
 from players.reader import Seat
 
 Table: TypeAlias = dict[str, dict[str, float]]
-"""By `board_key`, the value of each move. The best ones tie, and a missing one is worth 0."""
+"""The value of each move, by its position's `key`. The best ones tie; a missing one is worth 0."""
 
 
 class _Heading(Versioned):
@@ -25,12 +25,6 @@ class _Heading(Versioned):
     name: str | None = None
     game: GameField
     first: Seat | None = None
-
-
-def board_key(position: Position) -> str:
-    """Return the cells as `X`, `O` and `.`; with pops, also `@` and the number of moves made."""
-    marks = "".join(position.mark(cell) or "." for cell in position.game.cells)
-    return f"{marks}@{position.plies}" if position.game.pops else marks
 
 
 def write_table(path: Path, table: Table, game: Game, first: str, name: str) -> None:
@@ -51,18 +45,21 @@ def table_player(data: dict[str, Any], path: Path, game: Game | None) -> CodedPl
     table = data.get("values")
     rest = {key: value for key, value in data.items() if key != "values"}
     heading = Document.of(rest, str(path)).validate(_Heading)
-    if game not in (None, heading.game):
-        raise InputError(f"{path}: was trained on {heading.game}, so it cannot play {game}")
+    game = game or heading.game
+    if game != heading.game and game.description() != heading.game.description():
+        alike = "another version of " * (game.name == heading.game.name)
+        raise InputError(f"{path}: was trained on {alike}{heading.game}, so it cannot play {game}")
     if not isinstance(table, dict):
         raise InputError(f"{path}: 'values' must map boards to the values of their moves")
-    names = set(map(str, heading.game.moves("O")))
+    # Only a board has all its moves, and the form of its keys, at hand.
+    names = set(map(str, game.moves("O"))) if game.cells else None
     for key, moves in table.items():
         board = key.partition("@")[0]
-        is_board = len(board) == len(heading.game.cells) and set(board) <= set("XO.")
+        is_board = not names or (len(board) == len(game.cells) and set(board) <= set("XO."))
         if not (
             is_board
             and isinstance(moves, dict)
-            and moves.keys() <= names
+            and moves.keys() <= (names or moves.keys())
             and all(map(_is_number, moves.values()))
         ):
             raise InputError(
@@ -70,14 +67,12 @@ def table_player(data: dict[str, Any], path: Path, game: Game | None) -> CodedPl
             )
 
     def best_moves(position: Position) -> list[Move]:
-        known = table.get(board_key(position), {})
+        known = table.get(position.key(), {})
         values = {move: known.get(str(move), 0) for move in position.moves()}
         return [move for move, value in values.items() if value == max(values.values())]
 
     size = sum(map(len, table.values()))
-    return positional_player(
-        heading.name or path.stem, heading.game, best_moves, heading.first, size
-    )
+    return positional_player(heading.name or path.stem, game, best_moves, heading.first, size)
 
 
 def _is_number(value: object) -> bool:

@@ -6,7 +6,8 @@ import re
 from functools import partial
 
 from bp import Behaviour, Entity, Event, Program, current_context, sync
-from games import Game
+from games import Arena, Game
+from players.conditions import Condition
 from players.model import Player, Term, Thread
 
 
@@ -15,17 +16,23 @@ def player_program(player: Player) -> Program:
     program = Program()
     for index, context in enumerate(player.contexts):
         kind = f"context {index + 1}"
-        for cells in context.all_instances(player.game):
-            program.entity(f"{index + 1}: {', '.join(map(str, cells))}", kind, cells=cells)
-        program.query(kind, partial(_all_hold, context.when) if context.when else None, kind=kind)
+        if context.instances:
+            for cells in context.all_instances(player.game):
+                program.entity(f"{index + 1}: {', '.join(map(str, cells))}", kind, cells=cells)
+            program.query(
+                kind, partial(_all_hold, context.when) if context.when else None, kind=kind
+            )
+        else:
+            program.query(kind, partial(_is_met, context.conditions), kind="move")
+        follow = _follow if context.instances else _follow_move
         for number, thread in enumerate(context.threads):
-            program.bind(kind, _follow, thread, player.game, name=player.thread_name(index, number))
+            program.bind(kind, follow, thread, player.game, name=player.thread_name(index, number))
     return program
 
 
 def readable_name(copy: str) -> str:
     """Return `stop the line (1, 5, 9)` for the live copy that the runtime names by its entity."""
-    return re.sub(r"\['\d+: ([\d, ]+)'\]$", r" (\1)", copy)
+    return re.sub(r"""\['\d+: ([\d, ]+)'\]$|\[['"]O:(.*)['"]\]$""", r" (\1\2)", copy)
 
 
 def _follow(instance: Entity, thread: Thread, game: Game) -> Behaviour:
@@ -39,6 +46,19 @@ def _follow(instance: Entity, thread: Thread, game: Game) -> Behaviour:
             )
         if not thread.repeat:
             return
+
+
+def _follow_move(entity: Entity, thread: Thread, game: Arena) -> Behaviour:
+    name = entity.move.name
+    del entity  # Its position is out of date if O moves again, and would make another state.
+    while True:  # A move that is right twice in a row is still in the query, so nothing restarts.
+        for step in thread.steps:
+            request, wait, block = ([Event(kind, name) for kind, _ in role] for role in step[:3])
+            yield sync(request=request, wait_for=wait, block=block, priority=step.priority)
+
+
+def _is_met(conditions: tuple[Condition, ...], entity: Entity) -> bool:
+    return all(condition.holds(entity.position, entity.move) for condition in conditions)
 
 
 def _events(terms: tuple[Term, ...], instance: Entity, game: Game) -> list[Event]:

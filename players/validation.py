@@ -2,9 +2,19 @@
 
 from __future__ import annotations
 
-from bpfiles.errors import Problem, quoted
-from games import Game
-from players.model import CONDITION_KINDS, EVENT_KINDS, ROLES, Context, Player, Step, Term
+from bpfiles.errors import Problem, quoted, unknown
+from games import Arena, Game
+from players.conditions import COMPARISONS, MOVE, Condition
+from players.model import (
+    CONDITION_KINDS,
+    EVENT_KINDS,
+    EVERY_MOVE,
+    ROLES,
+    Context,
+    Player,
+    Step,
+    Term,
+)
 from players.plain_numbers import with_plain_numbers
 
 MAX_LIVE_STEPS = 100_000
@@ -21,7 +31,7 @@ def validate(player: Player) -> Player:
         except Problem as problem:
             raise Problem(str(problem), "contexts", index, *problem.location) from None
         steps = sum(len(thread.steps) for thread in context.threads)
-        live_steps += len(context.all_instances(player.game)) * steps
+        live_steps += (len(context.all_instances(player.game)) if context.instances else 1) * steps
         if live_steps > MAX_LIVE_STEPS:
             raise Problem(
                 f"the live copies have more than the limit of {MAX_LIVE_STEPS:,} steps in all",
@@ -32,6 +42,14 @@ def validate(player: Player) -> Player:
 
 
 def _validate_context(context: Context, game: Game) -> None:
+    if bool(context.instances) != bool(game.cells):
+        kinds = "list cells" if game.cells else f"have `instances: {EVERY_MOVE}`"
+        raise Problem(f"the contexts of a player for {game} {kinds}", "instances")
+    if not context.instances and (len(context.slots) != 1 or context.symmetric or context.when):
+        raise Problem("a context over every move has one slot, and is not symmetric", "slots")
+    for index, condition in enumerate(context.conditions):
+        if problem := _fault_in(condition, game):
+            raise Problem(problem, "when", index)
     for index, cells in enumerate(context.instances):
         if len(cells) != len(context.slots):
             raise Problem(
@@ -53,6 +71,20 @@ def _validate_context(context: Context, game: Game) -> None:
             _validate_step(step, context, game, "threads", number, "steps", index)
 
 
+def _fault_in(condition: Condition, game: Arena) -> str | None:
+    facts, kinds = game.start("X").facts(), set()
+    for _, fact in condition.terms:
+        if fact != MOVE and (fact.name not in facts or fact.time not in ("now", "after")):
+            return unknown("fact", fact.name, [*facts, "move"])
+        kinds.add(fact == MOVE or isinstance(facts[fact.name], str))
+    if kinds != {isinstance(condition.value, str)} or condition.comparison not in COMPARISONS:
+        return f"{condition} compares text with a number"
+    is_plain = [weight for weight, _ in condition.terms] == [1]
+    if True in kinds and not (is_plain and condition.comparison in ("==", "!=")):
+        return f"{condition}: text can only be compared by == and !="
+    return None
+
+
 def _validate_step(step: Step, context: Context, game: Game, *location: str | int) -> None:
     if not (step.request or step.wait or step.block):
         raise Problem("a step needs a request, a wait or a block", *location)
@@ -64,7 +96,7 @@ def _validate_step(step: Step, context: Context, game: Game, *location: str | in
             if role != "wait" and term.kind.endswith("X"):
                 message = f"a player may {role} only its own moves, not {context.spell(term)}"
                 raise Problem(message, *location, role, index)
-            if term.kind.startswith("pop") and not game.pops:
+            if term.kind.startswith("pop") and not (context.instances and game.pops):
                 message = f"{game} has no pops, so {context.spell(term)} cannot happen"
                 raise Problem(message, *location, role, index)
 

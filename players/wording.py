@@ -13,11 +13,14 @@ _CONDITIONS = {
     "playable": "{} is playable",
 }
 _EVENTS = {"X": "X plays {}", "O": "O plays {}", "pop_X": "X pops {}", "pop_O": "O pops {}"}
+_JUST_PLAY = ((Term("O", 0),), (), ())
 _ACTIONS = {"O": "play {}", "pop_O": "pop {}"}
 
 
 def where_it_applies(context: Context) -> str:
     """Return a phrase such as `for a, b in (1, 2), (1, 5) and their images`."""
+    if not context.instances:
+        return f"for {context.slots[0]} in every legal move"
     instances = [", ".join(map(str, cells)) for cells in context.instances]
     listed = ", ".join(f"({cells})" if len(context.slots) > 1 else cells for cells in instances)
     images = f" and {'their' if len(instances) > 1 else 'its'} images" if context.symmetric else ""
@@ -26,7 +29,11 @@ def where_it_applies(context: Context) -> str:
 
 def sentence(context: Context, thread: Thread) -> str:
     """Return a sentence such as `When X has a and b, play c (priority 5).`"""
-    clauses = []
+    if not context.instances and [step[:3] for step in thread.steps] == [_JUST_PLAY]:
+        said = [condition.in_words() for condition in context.conditions]
+        which = f"a move if {' and '.join(said)}" if said else "any move"
+        return f"Play {which} (priority {thread.steps[0].priority})."
+    clauses = [f"if {condition.in_words()}" for condition in context.conditions]
     if context.when:
         clauses.append("when " + _phrase(context, context.when, _CONDITIONS, "and"))
     for index, step in enumerate(thread.steps):

@@ -8,7 +8,7 @@ from typing import Any
 from bpfiles import to_yaml, write_file
 from bpfiles.dumping import Inline
 from games.catalogue import describe_game
-from players.model import ROLES, Context, Player, Step
+from players.model import EVERY_MOVE, ROLES, Context, Player, Step
 from players.plain_numbers import with_plain_numbers
 
 
@@ -21,7 +21,8 @@ def player_data(player: Player) -> dict[str, Any]:
     """Return a player file's content as plain data."""
     player = with_plain_numbers(player)
     return {
-        "format": 1,
+        # The oldest that can hold it, so that more releases can read it.
+        "format": 1 if player.game.cells else 2,
         **_given(name=player.name, game=describe_game(player.game), first=player.first),
         "contexts": [_context(context) for context in player.contexts],
     }
@@ -31,9 +32,9 @@ def _context(context: Context) -> dict[str, Any]:
     return _given(
         name=context.name,
         slots=context.slots,
-        instances=context.instances,
+        instances=context.instances or EVERY_MOVE,
         symmetric=context.symmetric,
-        when=tuple(map(context.spell, context.when)),
+        when=tuple(map(context.spell, context.when)) or list(map(str, context.conditions)),
         threads=[
             _given(
                 name=thread.name,

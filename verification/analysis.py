@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from bpfiles.work import LimitReached, ask_to_go_on, note_progress
-from games import Move
+from games.arena import moves_along
 from games.game import Side, other
 from games.solution import Solution
 from games.solver import CAN_WIN, THREATENED
@@ -40,8 +40,8 @@ class Visit:
 
     node: Any
     position: int
-    line: tuple[Move, ...]
-    """The first of them, lowest cells first."""
+    line: tuple[int, ...]
+    """The numbers of the moves on the first of them."""
     paths: int = 0
     optimal_paths: int = 0
     chance: float = 0.0
@@ -51,38 +51,43 @@ class Visit:
 def visits(
     conduct: Conduct, solution: Solution, first: Side, budget: Budget
 ) -> Iterator[tuple[Visit, Side, dict[int, Any]]]:
-    """Yield each node with the side to move and its options, shortest and lowest lines first."""
+    """Yield each node with the side to move and its options, shortest and lowest lines first.
+
+    A node that lines of different lengths lead to comes once for each length.
+    """
+    solution = solution.opened_by(first)
     value = solution.graph.value
     layer = [Visit(conduct.start, 0, (), 1, 1, 1.0, 1.0)]
-    turn, count = first, 0
+    count = 0
     while layer:
         following: dict[Any, Visit] = {}
         for visit in layer:
             count += 1
             budget.spend(count)
             options, legal = conduct.options(visit.node), solution.successors(visit.position)
+            turn = first if solution.opener_moves[visit.position] else other(first)
             if not options.keys() <= legal.keys() or (turn == "X" and len(options) != len(legal)):
-                raise _disagreement(visit)
+                raise _disagreement(visit, solution, first)
             yield visit, turn, options
             for number, node in options.items():
                 if node not in following:
-                    line = (*visit.line, Move.numbered(turn, number))
-                    following[node] = Visit(node, legal[number], line)
+                    following[node] = Visit(node, legal[number], (*visit.line, number))
                 child = following[node]
                 child.paths += visit.paths
                 child.chance += visit.chance / len(options)
                 if turn == "X" or value[child.position] == value[visit.position]:
                     child.optimal_paths += visit.optimal_paths
                     child.optimal_chance += visit.optimal_chance / len(options)
-        layer, turn = list(following.values()), other(turn)
+        layer = list(following.values())
 
 
 def analyse(conduct: Conduct, solution: Solution, first: Side, budget: Budget) -> Tally:
     """Return the tally of every game that the conduct allows."""
-    graph = solution.graph
+    solution = solution.opened_by(first)
+    graph, start, nodes = solution.graph, solution.game.start(first), set()
     counts: Counter[str] = Counter()
     terms: dict[str, list[float]] = {name: [] for name in Tally._fields[5:14]}
-    mistake: tuple[Move | None, ...] | None = None
+    mistake: tuple[Any, ...] | None = None
     own_win = 1 if first == "O" else -1
 
     def weigh(
@@ -96,13 +101,17 @@ def analyse(conduct: Conduct, solution: Solution, first: Side, budget: Budget) -
         over = graph.edge_start[target] == graph.edge_start[target + 1]
         return bool(over and graph.value[target] == result)
 
+    def stops(target: int) -> bool:
+        is_theirs = solution.opener_moves[target] == (first == "X")
+        return not ((is_theirs and graph.flags[target] & CAN_WIN) or ends_with(target, -own_win))
+
     for visit, turn, options in visits(conduct, solution, first, budget):
-        counts["states"] += 1
+        nodes.add(visit.node)
         legal, value = solution.successors(visit.position), graph.value[visit.position]
         if not legal:
             result = conduct.result(visit.node)
             if result != ("draw", first, other(first))[value]:
-                raise _disagreement(visit)
+                raise _disagreement(visit, solution, first)
             counts[result] += visit.paths
             counts["optimal"] += visit.optimal_paths
             terms["optimal_chance"].append(visit.optimal_chance)
@@ -110,9 +119,10 @@ def analyse(conduct: Conduct, solution: Solution, first: Side, budget: Budget) -
                 terms["win_chance" if result == "O" else "loss_chance"].append(visit.chance)
         elif turn == "O":
             targets = [legal[number] for number in options]
-            wrong = [Move.numbered("O", n) for n in options if graph.value[legal[n]] != value]
+            wrong = [n for n in options if graph.value[legal[n]] != value]
             if mistake is None and (wrong or not options):
-                mistake = (*visit.line, wrong[0] if wrong else None)
+                line = moves_along(start, (*visit.line, *wrong[:1]))
+                mistake = tuple(line) if wrong else (*line, None)
             if not options:
                 counts["stall"] += visit.paths
             keeps = lambda target, value=value: graph.value[target] == value  # noqa: E731
@@ -122,13 +132,12 @@ def analyse(conduct: Conduct, solution: Solution, first: Side, budget: Budget) -
                     visit, targets, "wins_taken", "wins_missed", lambda to: ends_with(to, own_win)
                 )
             elif graph.flags[visit.position] & THREATENED:
-                stops = lambda to: not (graph.flags[to] & CAN_WIN or ends_with(to, -own_win))  # noqa: E731
                 weigh(visit, targets, "blocks_made", "blocks_missed", stops)
     totals: Any = [counts[key] for key in ("O", "draw", "X", "stall", "optimal")]
     totals += map(math.fsum, terms.values())
-    return Tally._make([*totals, counts["states"], mistake])
+    return Tally._make([*totals, len(nodes), mistake])
 
 
-def _disagreement(visit: Visit) -> RuntimeError:
-    line = " ".join(map(str, visit.line)) or "the start"
+def _disagreement(visit: Visit, solution: Solution, first: Side) -> RuntimeError:
+    line = " ".join(map(str, moves_along(solution.game.start(first), visit.line))) or "the start"
     return RuntimeError(f"the rule b-threads and the position graph disagree after {line}")

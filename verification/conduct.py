@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+import contextlib
+from collections.abc import Hashable, Iterator
 from typing import Any, Protocol
 
-from bp import ProgramError
+from bp import Context, ProgramError
 from bp.statements import Sync
+from bpfiles import InputError
 from bpfiles.work import LimitReached
-from games import Move, Position
-from games.game import Side
-from games.referee import RESULTS, play_anything
+from games import Action, Side, State
+from games.arena import RESULTS
 from players.catalogue import AnyPlayer, rule_names, with_rules
-from players.coded import CodedPlayer
 from players.outside import Connection, OutsidePlayer
 from verification.checker.audit.auditor import Auditor
 from verification.checker.audit.processes import OutOfTime
 from verification.checker.endings import Inspections
 from verification.checker.exploration import Exploration
+from verification.checker.refusal import Refusal
 from verification.checker.search import Limits, Search
-from verification.checker.space import State, StateSpace, Step
+from verification.checker.space import State as Node
+from verification.checker.space import StateSpace, Step
 
 
 class Conduct(Protocol):
@@ -40,28 +42,35 @@ class Conduct(Protocol):
 class CheckedConduct:
     """The model checker's state space of the rules, the player and an X that plays anything."""
 
-    def __init__(self, player: AnyPlayer, first: Side) -> None:
+    faults = None
+
+    def __init__(self, player: AnyPlayer, first: Side, audited: bool = True) -> None:
         program = with_rules(player, first)
-        program.add(play_anything, player.game.events("X"), name="X plays anything")
-        is_users = isinstance(player, CodedPlayer) and not player.built_in
-        self._space = StateSpace(program, watched=is_users)
-        self._auditor = Auditor(program, self._space.monitor, Inspections()) if is_users else None
+        self._space = StateSpace(program, watched=not player.built_in)
+        is_audited = audited and not player.built_in
+        self._auditor = Auditor(program, self._space.monitor, Inspections()) if is_audited else None
         self._rules = {name: index for index, name in enumerate(rule_names(player))}
-        self._options: dict[State, dict[int, State]] = {}
+        self._options: dict[Node, dict[int, Node]] = {}
         try:
             ((_, self.start),) = self._unfailed(self._space.start())
         except BaseException:
             self.close()
             raise
 
-    def options(self, node: State) -> dict[int, State]:
+    def options(self, node: Node) -> dict[int, Node]:
         if node not in self._options:
             steps = self._unfailed(self._space.successors(node))
-            moves = [(Move.of(event).number, to) for event, to in steps if event not in RESULTS]
+            position = Context(self._space.context(node))["board"].position
+            moves = [(position.move_of(e).number, to) for e, to in steps if e not in RESULTS]
             self._options[node] = dict(sorted(moves))
         return self._options[node]
 
-    def bids_by_rule(self, node: State) -> list[tuple[int, Sync]]:
+    def after(self, node: Node, move: Action) -> Node:
+        """Return the node after a legal move, even one that the player would not have made."""
+        known = self._options.get(node, {}).get(move.number)
+        return known or self._unfailed(self._space.force(node, move.event))[0][1]
+
+    def bids_by_rule(self, node: Node) -> list[tuple[int, Sync]]:
         """Return the player's own bids, each with the index of its rule in `rule_names`."""
         found = []
         for name, bid in self._space.bids(node).items():
@@ -70,7 +79,7 @@ class CheckedConduct:
                 found.append((rule, bid))
         return found
 
-    def result(self, node: State) -> str | None:
+    def result(self, node: Node) -> str | None:
         results = {RESULTS[event] for event, _ in self._unfailed(self._space.successors(node))}
         return results.pop() if results else None
 
@@ -106,23 +115,50 @@ class AskedConduct:
     """An outside program's one answer to each line of play. A node is the line and its position."""
 
     def __init__(self, player: OutsidePlayer, first: Side) -> None:
-        self.start: Hashable = ((), Position(player.game, first))
+        self.start: Hashable = ((), player.game.start(first))
         self._connection = Connection(player)
-        self._answers: dict[tuple[Move, ...], Move | None] = {}
+        self._answers: dict[tuple[Action, ...], Action | None] = {}
         self.faults = self._connection.faults
 
-    def options(self, node: tuple[tuple[Move, ...], Position]) -> dict[int, Any]:
+    def options(self, node: tuple[tuple[Action, ...], State]) -> dict[int, Any]:
         line, position = node
         moves = position.moves()
         if moves and position.turn == "O":
             if line not in self._answers:
                 self._answers[line] = self._connection.ask(position, line)
             moves = [move for move in moves if move == self._answers[line]]
-        return {move.number: ((*line, move), position.after(move)) for move in moves}
+        return {move.number: self.after(node, move) for move in moves}
 
-    def result(self, node: tuple[tuple[Move, ...], Position]) -> str | None:
+    def after(self, node: tuple[tuple[Action, ...], State], move: Action) -> Any:
+        """Return the node after a legal move."""
+        return (*node[0], move), node[1].after(move)
+
+    def result(self, node: tuple[tuple[Action, ...], State]) -> str | None:
         return node[1].result()
+
+    def audit(self, deadline: float) -> None:
+        """There is no code to audit."""
 
     def close(self) -> None:
         """End the program."""
         self._connection.close()
+
+
+def open_conduct(player: Any, first: Side, audited: bool = True) -> CheckedConduct | AskedConduct:
+    """Return a player's conduct, which has to be closed."""
+    if player.basis == "assumed":
+        return AskedConduct(player, first)
+    return CheckedConduct(player, first, audited)
+
+
+@contextlib.contextmanager
+def faults_as_input_errors(player: AnyPlayer) -> Iterator[None]:
+    """Turn what is wrong with a player's code, or a game's, into an `InputError`."""
+    try:
+        yield
+    except ProgramError as error:
+        if isinstance(error.__cause__, InputError):
+            raise error.__cause__ from None
+        raise InputError(error.summary) from error
+    except Refusal as refusal:
+        raise InputError(f"{player.name} cannot be verified: {refusal}") from None

@@ -2,27 +2,27 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from bpfiles.work import activity
-from games import Game, Move, Position, solve
+from games import Action, Game, State, solve
 from games.game import Side
 from players import Context, Player
 from players.catalogue import AnyPlayer
 from verification.analysis import Budget, visits
-from verification.conduct import CheckedConduct
 from verification.engines import DEFAULT_MAX_STATES, conduct_of
 
 
 class Node(NamedTuple):
     """One state. Rules are counted from 0, in the order in which the player lists them."""
 
-    position: Position
+    position: State
     chance: float
-    following: dict[Move, int]
+    following: dict[Action, int]
     """The index of the node that each of X's legal moves, or of O's ties, leads to."""
-    deciders: dict[Move, tuple[int, ...]]
+    deciders: dict[Action, tuple[int, ...]]
     """For each of O's ties, the rules whose request won."""
     blockers: tuple[int, ...]
     """The rules that block a move which would otherwise have been a tie, or better."""
@@ -32,18 +32,12 @@ def decision_graph(
     player: AnyPlayer, first: Side, max_states: int = DEFAULT_MAX_STATES
 ) -> list[Node]:
     """Return the states in order of their shortest line, from the runtime engine."""
-    if not isinstance(player, Player):
+    if not player.rules:
         return _walk(player, first, max_states)
     # Without the names, so that naming a champion and reporting on it share one walk.
     bare = [
-        Context(
-            ("",) * len(c.slots),
-            c.instances,
-            tuple(t._replace(name=None) for t in c.threads),
-            c.when,
-            c.symmetric,
-        )
-        for c in player.contexts
+        replace(c, slots=("",) * len(c.slots), threads=(t._replace(name=None),), name=None)
+        for c, t in player.rules
     ]
     return _walk_file(player.game, tuple(bare), first, max_states)
 
@@ -56,26 +50,25 @@ def _walk_file(
 
 
 def _walk(player: AnyPlayer, first: Side, max_states: int) -> list[Node]:
-    solution, nodes = solve(player.game), []
+    solution, nodes = solve(player.game).opened_by(first), []
     with activity("Following the rules"), conduct_of(player, first) as conduct:
-        assert isinstance(conduct, CheckedConduct)
-        numbers: dict[Any, int] = {conduct.start: 0}
+        numbers: dict[Any, int] = {(conduct.start, 0): 0}
         for visit, turn, options in visits(conduct, solution, first, Budget(max_states)):
             position = solution.position(visit.position, first)
             following = {
-                Move.numbered(turn, move): numbers.setdefault(node, len(numbers))
+                position.move(move): numbers.setdefault((node, len(visit.line) + 1), len(numbers))
                 for move, node in options.items()
             }
-            deciders, blockers = dict[Move, tuple[int, ...]](), ()
+            deciders, blockers = dict[Action, tuple[int, ...]](), ()
             if turn == "O" and (legal := solution.successors(visit.position)):
-                moves = [Move.numbered("O", number) for number in legal]
+                moves = [position.move(number) for number in legal]
                 deciders, blockers = _credit(conduct.bids_by_rule(visit.node), moves, following)
             nodes.append(Node(position, visit.chance, following, deciders, blockers))
     return nodes
 
 
 def _credit(
-    bids: list[tuple[int, Any]], legal: list[Move], ties: dict[Move, int]
+    bids: list[tuple[int, Any]], legal: list[Action], ties: dict[Action, int]
 ) -> tuple[Any, Any]:
     moves = {move.event: move for move in legal}
     asked = [

@@ -6,8 +6,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from bpfiles.work import ask_to_go_on
-from games import Move, Position
-from games.game import Side, other
+from games import Action, Side, State
 from games.solution import Solution
 from verification.conduct import Conduct
 
@@ -19,10 +18,10 @@ class Difference(NamedTuple):
 
     players: tuple[str, str]
     first: Side
-    position: Position
+    position: State
     probability: float
     """Of reaching it, or one of its images, along moves that both players make."""
-    moves: tuple[list[Move], list[Move]]
+    moves: tuple[list[Action], list[Action]]
     right: list[str]
     """The players all of whose moves there are optimal."""
 
@@ -44,7 +43,7 @@ def differences(
     """Return the likeliest few differences in which someone errs, and then the harmless ones."""
     found: dict[Any, Difference] = {}
     layer: dict[Any, float] = {(0, conducts[0].start, conducts[1].start): 1.0}
-    turn = first
+    solution = solution.opened_by(first)
     while layer:
         following: Any = Counter()
         for (index, *nodes), chance in layer.items():
@@ -65,15 +64,13 @@ def differences(
                     for n, ties in zip(names, (left, right), strict=True)
                     if ties and ties.keys() <= optimal
                 ]
-                moves: Any = tuple(
-                    [Move.numbered("O", move) for move in ties] for ties in (left, right)
-                )
+                moves: Any = tuple([position.move(move) for move in ties] for ties in (left, right))
                 key = (_shape(position), *sound)
                 earlier = found.setdefault(
                     key, Difference(names, first, position, 0.0, moves, sound)
                 )
                 found[key] = earlier._replace(probability=earlier.probability + chance)
-        layer, turn = following, other(turn)
+        layer = following
     ordered = sorted(found.values(), key=lambda difference: -round(difference.probability, 12))
     harmless = [difference for difference in ordered if len(difference.right) == 2]
     return [difference for difference in ordered if len(difference.right) < 2][:_KEPT] + harmless[
@@ -81,6 +78,9 @@ def differences(
     ]
 
 
-def _shape(position: Position) -> tuple[str, ...]:
+def _shape(position: Any) -> Any:
+    """Return what a position has in common with its mirror images, if it has any."""
+    if not position.game.cells:
+        return position
     marks = [position.mark(cell) or "." for cell in position.game.cells]
     return min(tuple(marks[cell - 1] for cell in image) for image in position.game.symmetries)

@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from games import Move, Position
+from games import Arena, State
 from verification.analysis import Budget
 from verification.conduct import Conduct
 from verification.figures import probability
@@ -40,29 +40,32 @@ class Duel:
 def duel(
     names: tuple[str, str],
     conducts: tuple[Conduct, Conduct],
-    start: Position,
+    game: Arena,
     basis: str,
     budget: Budget,
-) -> Duel:
+) -> Duel | None:
     """Walk two conducts together. Each player is O in its own; the first was made with O opening.
 
     A move's number is the same for both sides, which is all that swapping the marks takes.
+    There is no duel in a game that is not the same with its sides swapped.
     """
     counts = dict.fromkeys(("O", "draw", "X", "forfeit"), 0)
     chances: dict[str, list[float]] = {"O": [], "draw": [], "X": []}
-    layer = {(start, conducts[0].start, conducts[1].start): (1, 1.0)}
+    layer = {(game.start("O"), game.start("X"), conducts[0].start, conducts[1].start): (1, 1.0)}
     visited = 0
     while layer:
         following: dict[Any, tuple[int, float]] = {}
-        for (position, *nodes), (paths, chance) in layer.items():
+        for (position, mirror, *nodes), (paths, chance) in layer.items():
             visited += 1
             budget.spend(visited)
+            if not is_mirrored(position, mirror):
+                return None
             if (result := position.result()) is None:
                 options = [c.options(node) for c, node in zip(conducts, nodes, strict=True)]
                 ties = options[position.turn == "X"]
                 for number in ties:
-                    after = position.after(Move.numbered(position.turn, number))
-                    key = (after, options[0][number], options[1][number])
+                    after = [seen.after(seen.move(number)) for seen in (position, mirror)]
+                    key = (*after, options[0][number], options[1][number])
                     earlier_paths, earlier_chance = following.get(key, (0, 0.0))
                     following[key] = (earlier_paths + paths, earlier_chance + chance / len(ties))
                 if ties:
@@ -76,3 +79,13 @@ def duel(
     win, draw, loss = (probability(math.fsum(chances[key]), counts[key], total) for key in chances)
     wins, draws, losses, forfeits = counts.values()
     return Duel(*names, basis, total, wins, draws, losses, forfeits, win, draw, loss)
+
+
+def is_mirrored(position: State, mirror: State) -> bool:
+    """Return whether two positions offer the same moves, or result, with the sides swapped."""
+    result = position.result()
+    swapped = [move.swapped() for move in position.moves()]
+    return (swapped, {"X": "O", "O": "X"}.get(result or "", result)) == (
+        mirror.moves(),
+        mirror.result(),
+    )

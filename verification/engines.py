@@ -8,19 +8,16 @@ import math
 import threading
 import time
 from collections.abc import Iterator
+from typing import Any
 
-from bp import ProgramError
 from bpfiles import InputError
 from bpfiles.errors import unknown
 from bpfiles.work import LimitReached, activity
 from games import Game, solve
 from games.game import Side
-from players import Player
 from players.catalogue import AnyPlayer
-from players.outside import OutsidePlayer
 from verification.analysis import Budget, analyse
-from verification.checker.refusal import Refusal
-from verification.conduct import AskedConduct, CheckedConduct, Conduct
+from verification.conduct import faults_as_input_errors, open_conduct
 from verification.figures import Verification
 from verification.kernel import Kernel
 
@@ -39,53 +36,42 @@ def kernel_for(game: Game) -> Kernel:
 
 
 @contextlib.contextmanager
-def conduct_of(player: AnyPlayer, first: Side) -> Iterator[Conduct]:
+def conduct_of(player: AnyPlayer, first: Side) -> Iterator[Any]:
     """Give a player's conduct, and turn the faults of its code into an `InputError`."""
-    try:
-        made = (
-            AskedConduct(player, first)
-            if isinstance(player, OutsidePlayer)
-            else CheckedConduct(player, first)
-        )
-        with contextlib.closing(made) as conduct:
-            yield conduct
-    except ProgramError as error:
-        raise InputError(error.summary) from error
-    except Refusal as refusal:
-        raise InputError(f"{player.name} cannot be verified: {refusal}") from None
+    with faults_as_input_errors(player), contextlib.closing(open_conduct(player, first)) as conduct:
+        yield conduct
 
 
 def basis_of(*players: AnyPlayer) -> str:
     """Return `assumed` if any is an outside program, whose ties are unknown; else `exhaustive`."""
-    return "assumed" if any(isinstance(p, OutsidePlayer) for p in players) else "exhaustive"
+    return min(player.basis for player in players)
 
 
 def verify_seat(
-    player: AnyPlayer,
+    player: Any,
     first: Side,
     engine: str | None = None,
     max_states: int | None = None,
     max_seconds: float | None = None,
-    conduct: Conduct | None = None,
+    conduct: Any = None,
 ) -> Verification:
-    """Return a valid player's exact figures. The kernel is the default for a player file.
+    """Return a valid player's exact figures. The kernel is the default where it applies.
 
     The runtime engine walks `conduct` if it is given, which spares working it out again.
     """
-    is_file = isinstance(player, Player)
-    engine = engine or ("kernel" if is_file else "runtime")
+    engine = engine or ("kernel" if player.is_compilable else "runtime")
     if engine not in ENGINES:
         raise InputError(unknown("engine", engine, ENGINES))
-    if engine == "kernel" and not is_file:
+    if engine == "kernel" and not player.is_compilable:
         raise InputError(
-            f"the kernel takes player files only; {player.name} needs the runtime engine"
+            f"the kernel takes player files for boards only; {player.name} needs the runtime engine"
         )
     labels = Verification(
-        player.name or "player", player.game.name, first, engine, basis_of(player), size=player.size
+        player.name or "player", player.game.name, first, engine, player.basis, size=player.size
     )
     states = DEFAULT_MAX_STATES if max_states is None else max_states
     try:
-        if isinstance(player, Player) and engine == "kernel":
+        if engine == "kernel":
             return labels.with_tally(kernel_for(player.game).tally(player.packed, first, states))
         solution = solve(player.game)
         budget = Budget(
@@ -96,8 +82,8 @@ def verify_seat(
             contextlib.nullcontext(conduct) if conduct else conduct_of(player, first) as walked,
         ):
             tally = analyse(walked, solution, first, budget)
-            grounds = walked.audit(budget.deadline) if isinstance(walked, CheckedConduct) else None
-        faults = dict(walked.faults) if isinstance(walked, AskedConduct) else None
+            grounds = walked.audit(budget.deadline)
+        faults = walked.faults and dict(walked.faults)
         return dataclasses.replace(labels, faults=faults, rests_on=grounds).with_tally(tally)
     except LimitReached as limit:
         return dataclasses.replace(labels, basis="incomplete", reason=str(limit))

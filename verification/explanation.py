@@ -6,17 +6,13 @@ import dataclasses
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Any
 
-from bp import Program
-from bp.program import recipe_of
 from bpfiles.display import Displayable
 from bpfiles.work import LimitReached, activity
 from games.game import Side
 from players import Player
 from players.catalogue import AnyPlayer, rule_names
-from players.coded import CodedPlayer
 from players.wording import sentence
 from verification.decisions import decision_graph
 from verification.engines import DEFAULT_MAX_STATES, verify_seat
@@ -73,15 +69,13 @@ def explain(
     """
     names = rule_names(player)
     turns = None if line is None else retrace(player, seats[0], line)
-    sentences: list[Any] = [None] * len(names)
-    if isinstance(player, Player):
-        sentences = [sentence(c, thread) for c in player.contexts for thread in c.threads]
+    sentences: list[Any] = [sentence(*rule) for rule in player.rules] or [None] * len(names)
     rules = []
     for index, deeds in enumerate(_deeds(player, seats, max_states)):
         total = sum(deeds.values())
         shares = {deed: weight / total for deed, weight in deeds.most_common()}
         with activity(f"Verifying without rule {index + 1} of {len(names)}"):
-            without = _verified(_without(player, index), seats, max_states).optimal_play_rate
+            without = _verified(player.without(index), seats, max_states).optimal_play_rate
         rules.append(
             Rule(names[index], sentences[index], _summed_up(deeds), shares, min(total, 1), without)
         )
@@ -132,25 +126,3 @@ def _summed_up(deeds: Counter[str]) -> str:
 
 def _verified(player: AnyPlayer, seats: Sequence[Side], max_states: int) -> BothSeats:
     return BothSeats({first: verify_seat(player, first, max_states=max_states) for first in seats})
-
-
-def _without(player: AnyPlayer, index: int) -> AnyPlayer:
-    if isinstance(player, CodedPlayer):
-        return dataclasses.replace(player, build=partial(_program_without, player, index))
-    assert isinstance(player, Player)
-    contexts = []
-    for context in player.contexts:
-        kept = tuple(thread for number, thread in enumerate(context.threads) if number != index)
-        contexts += [dataclasses.replace(context, threads=kept)] if kept else []
-        index -= len(context.threads)
-    return dataclasses.replace(player, contexts=tuple(contexts))
-
-
-def _program_without(player: CodedPlayer, index: int) -> Program:
-    program = player.build()
-    recipe = recipe_of(program)
-    if index < len(recipe.threads):
-        del recipe.threads[index]
-    else:
-        del recipe.bindings[index - len(recipe.threads)]
-    return program

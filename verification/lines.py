@@ -6,13 +6,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from bp import Request, Run
-from games import Move, Position, solve
-from games.game import Side
-from games.position import parse_move
-from games.referee import play_anything
+from games import Action, Side, State, solve
 from players.catalogue import AnyPlayer, with_rules
 from players.model import seats
-from players.outside import OutsidePlayer
 from players.threads import readable_name
 from verification.figures import STALL, Verification
 
@@ -20,13 +16,13 @@ from verification.figures import STALL, Verification
 class Decision(NamedTuple):
     """What the player's b-threads want on one of O's turns."""
 
-    position: Position
+    position: State
     requests: list[Request]
     """For legal moves only, the highest priority first."""
-    blockers: dict[Move, tuple[str, ...]]
-    ties: list[Move]
+    blockers: dict[Action, tuple[str, ...]]
+    ties: list[Action]
 
-    def deciders(self, move: Move) -> list[str]:
+    def deciders(self, move: Action) -> list[str]:
         """Return the live copies whose request makes this move one of the ties."""
         own = [request for request in self.requests if request.event == move.event]
         return [r.thread for r in own if r.priority == own[0].priority and move in self.ties]
@@ -35,8 +31,8 @@ class Decision(NamedTuple):
 class Turn(NamedTuple):
     """One move of a line, or `None` for O's turn after its end. X's turns have no bids."""
 
-    position: Position
-    move: Move | None
+    position: State
+    move: Action | None
     bids: Decision | None
 
     @property
@@ -52,7 +48,7 @@ class Turn(NamedTuple):
             "won_by": self.won_by,
             "selectable": list(map(str, bids.ties)),
             "requests": [
-                {"move": str(Move.of(event)), "priority": priority, "thread": thread}
+                {"move": str(self.position.move_of(event)), "priority": priority, "thread": thread}
                 for event, priority, thread in bids.requests
             ],
             "blocked_by": {str(move): list(names) for move, names in bids.blockers.items()},
@@ -62,26 +58,24 @@ class Turn(NamedTuple):
 class Mistake(NamedTuple):
     """A counterexample, ready to be drawn."""
 
-    boards: list[tuple[Move, Position]]
+    boards: list[tuple[Action, State]]
     """Each move before the mistake, and the position that it leads to."""
-    position: Position
-    move: Move | None
+    position: State
+    move: Action | None
     responsible: list[str]
-    right_moves: list[Move]
+    right_moves: list[Action]
     value_before: str
     value_after: str | None
 
 
 def start_game(player: AnyPlayer, first: Side, seed: int | None = None) -> Run:
     """Start the rules and the player, with an X that accepts any move given to `Run.step`."""
-    program = with_rules(player, first)
-    program.add(play_anything, player.game.events("X"), name="X plays anything")
-    return program.start(seed=seed)
+    return with_rules(player, first).start(seed=seed)
 
 
 def decision(run: Run) -> Decision:
     """Return the bids of a game in which O is to move."""
-    position: Position = run.context["board"].position
+    position: State = run.context["board"].position
     reasons = {move: run.why_not(move.event) for move in position.moves()}
     requests = [
         request._replace(thread=readable_name(request.thread))
@@ -102,10 +96,10 @@ def decision(run: Run) -> Decision:
 
 def retrace(player: AnyPlayer, first: Side, line: Sequence[str]) -> list[Turn]:
     """Play a line, up to any move that the player would not make, and add a last turn of O's."""
-    position, turns = Position(player.game, first), []
+    position, turns = player.game.start(first), []
     with start_game(player, first) as run:
         for text in line:
-            move = parse_move(text, position)
+            move = position.parse(text)
             bids = decision(run) if move.side == "O" else None
             turns.append(Turn(position, move, bids))
             if bids and move not in bids.ties:
@@ -121,16 +115,18 @@ def examine_mistake(player: AnyPlayer, figures: Verification) -> Mistake:
     """Replay a counterexample, to find the b-threads behind it and the moves that were right."""
     *line, last = figures.counterexample or []
     solution, (first,) = solve(player.game), seats(figures.first)
-    position, boards = Position(player.game, first), []
+    position, boards = player.game.start(first), []
     for text in line:
-        played = parse_move(text, position)
+        played = position.parse(text)
         position = position.after(played)
         boards.append((played, position))
-    move = None if last == STALL else parse_move(last, position)
+    move = None if last == STALL else position.parse(last)
     responsible: list[str] = []
-    if not isinstance(player, OutsidePlayer) and (bids := retrace(player, first, line)[-1].bids):
+    if player.basis != "assumed" and (bids := retrace(player, first, line)[-1].bids):
         # A stall is the fault of whatever blocks the moves that were requested, if anything does.
-        blockers = [name for r in bids.requests for name in bids.blockers.get(Move.of(r.event), ())]
+        blockers = [
+            name for r in bids.requests for name in bids.blockers.get(position.move_of(r.event), ())
+        ]
         responsible = bids.deciders(move) if move else list(dict.fromkeys(blockers))
     value_after = solution.value(position.after(move)) if move else None
     right_moves, value = solution.optimal_moves(position), solution.value(position)

@@ -6,27 +6,29 @@ import contextlib
 import dataclasses
 from collections import Counter
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 from random import Random
+from typing import Any
 
 from bpfiles import InputError
 from bpfiles.work import note_progress
-from games import Move, Position
+from games import Action, State
 from games.game import Side
 from players.catalogue import AnyPlayer
-from players.outside import Connection, OutsidePlayer
+from players.outside import Connection
 from verification.duels import Duel
 from verification.figures import Verification
 from verification.intervals import interval
 from verification.lines import start_game
 
-Ties = Callable[[Position, list[Move]], list[Move]]
+Ties = Callable[[State, list[Action]], list[Action]]
 """A player's selectable moves as O, in a position after a line of play."""
 
 
 @contextlib.contextmanager
-def seated(player: AnyPlayer, first: Side) -> Iterator[tuple[Ties, dict[str, int] | None]]:
+def seated(player: Any, first: Side) -> Iterator[tuple[Ties, dict[str, int] | None]]:
     """Give a way to ask a player for its moves, and the count of its faults if it is outside."""
-    if isinstance(player, OutsidePlayer):
+    if player.basis == "assumed":
         with contextlib.closing(Connection(player)) as connection:
             yield (
                 (lambda at, line: list(filter(None, [connection.ask(at, line)]))),
@@ -37,7 +39,7 @@ def seated(player: AnyPlayer, first: Side) -> Iterator[tuple[Ties, dict[str, int
         run = start_game(player, first)
 
     @_exit_refused(player)
-    def ties(position: Position, line: list[Move]) -> list[Move]:
+    def ties(position: State, line: list[Action]) -> list[Action]:
         nonlocal run
         events = tuple(move.event for move in line)
         if run.trace != events[: len(run.trace)]:
@@ -45,7 +47,7 @@ def seated(player: AnyPlayer, first: Side) -> Iterator[tuple[Ties, dict[str, int
             run = start_game(player, first)
         for event in events[len(run.trace) :]:
             run.step(event)
-        return sorted(map(Move.of, run.selectable()))
+        return sorted(map(position.move_of, run.selectable()), key=attrgetter("number"))
 
     try:
         yield ties, None
@@ -65,7 +67,7 @@ def _exit_refused(player: AnyPlayer) -> Iterator[None]:
 def sample_seat(player: AnyPlayer, first: Side, games: int, seed: int) -> Verification:
     """Return a player's results against a uniform X."""
     with seated(player, first) as (ties, faults):
-        counts = _play(Position(player.game, first), ties, lambda at, _: at.moves(), games, seed)
+        counts = _play(player.game.start(first), ties, None, games, seed)
     stalls = counts["O stalls"]
     labels = Verification(player.name or "player", player.game.name, first, "runtime", "sampled")
     return dataclasses.replace(
@@ -91,7 +93,9 @@ def sample_seat(player: AnyPlayer, first: Side, games: int, seed: int) -> Verifi
 def sample_duel(opener: AnyPlayer, second: AnyPlayer, games: int, seed: int) -> Duel:
     """Return the results of two players against each other."""
     with seated(opener, "O") as (noughts, _), seated(second, "X") as (crosses, _):
-        counts = _play(Position(opener.game, "O"), noughts, crosses, games, seed)
+        counts = _play(
+            opener.game.start("O"), noughts, crosses, games, seed, opener.game.start("X")
+        )
     results = (counts["O"] + counts["X stalls"], counts["draw"], counts["X"] + counts["O stalls"])
     keys = ("win_probability", "draw_probability", "loss_probability")
     win, draw, loss = (count / games for count in results)
@@ -102,21 +106,27 @@ def sample_duel(opener: AnyPlayer, second: AnyPlayer, games: int, seed: int) -> 
     )  # fmt: skip
 
 
-def _play(start: Position, noughts: Ties, crosses: Ties, games: int, seed: int) -> Counter[str]:
+def _play(
+    start: State, noughts: Ties, crosses: Ties | None, games: int, seed: int, mirrored: Any = None
+) -> Counter[str]:
+    """Without `crosses`, X is uniform. With it, it sees itself as O in the `mirrored` game."""
     random, counts = Random(seed), Counter[str]()
     for played in range(games):
         note_progress(played, f"of {games:,} games")
-        position, line = start, list[Move]()
+        position, mirror, line = start, mirrored, list[Action]()
         while not (result := position.result()):
             if position.turn == "O":
                 moves = noughts(position, line)
+            elif crosses is None:
+                moves = list(position.moves())
             else:
-                seen = crosses(position.swapped(), [move.swapped() for move in line])
+                seen = crosses(mirror, [move.swapped() for move in line])
                 moves = [move.swapped() for move in seen]
             if not moves:
                 result = f"{position.turn} stalls"
                 break
             line.append(random.choice(moves))
             position = position.after(line[-1])
+            mirror = mirror and mirror.after(mirror.parse(str(line[-1].swapped())))
         counts[result] += 1
     return counts

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from games import Move, Position
+from typing import Any
+
+from games import Move, Position, State
 from games.game import Side
 
 QUIET = "fill in"
 
 
-def purpose(position: Position, move: Move) -> str:
+def purpose(position: Any, move: Any) -> str:
     """Return the most telling thing that a move of O's does."""
+    if not position.game.cells:
+        return _purpose_in_any_game(position.after(move))
     after, scoring = position.after(move), position.game.scoring
     if after.lines("O") > position.lines("O"):
         return "complete a line"
@@ -26,6 +30,16 @@ def purpose(position: Position, move: Move) -> str:
     if _forks(position) and not (_forks(after) & threats if threats else _forks(after)):
         return "prevent a fork"
     return "threaten a line" if threats else "pop a disc" if move.pop else QUIET
+
+
+def _purpose_in_any_game(after: State) -> str:
+    if result := after.result():
+        return {"O": "win at once", "X": "lose at once"}.get(result, "end in a draw")
+    if after.turn == "O":
+        return "move again"
+    return {"O": "play for a win", "draw": "hold the draw"}.get(
+        after.game.solve().value(after), "play on"
+    )
 
 
 def _completing(position: Position, side: Side) -> set[int]:

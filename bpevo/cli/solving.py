@@ -12,7 +12,9 @@ from bpevo.cli.shell import AsJson, Assignments, GameOption, emit
 
 
 def solve(
-    game: Annotated[str, typer.Argument(metavar="GAME", help="A built-in name or a game file.")],
+    game: Annotated[
+        str, typer.Argument(metavar="GAME", help="A name, a game file, FILE.py or openspiel:NAME.")
+    ],
     as_json: AsJson = False,
 ) -> None:
     """Count a game's positions and games, and find its value."""

@@ -15,7 +15,7 @@ from bpfiles import InputError
 from bpfiles.display import Displayable
 from bpfiles.schema import plain_numbers
 from bpfiles.work import activity
-from games import Game, Position, solve
+from games import Game, solve
 from games.game import SIDES
 from games.size import TooLarge
 from players import load_player
@@ -64,7 +64,7 @@ class Comparison(Displayable):
 
 
 def compare(
-    references: Sequence[Any], game: Game | str | None, games: int, seed: int, timeout: float | None
+    references: Sequence[Any], game: Any, games: int, seed: int, timeout: float | None
 ) -> Comparison:
     """Compare players on `game`, by default the one that their files name.
 
@@ -102,16 +102,20 @@ def compare(
             for name, player in players.items()
         }
         stack.enter_context(activity("Playing head to head"))
-        duels = [
+        played = [
             duel(
                 (a, b),
                 (conducts[a, "O"], conducts[b, "X"]),
-                Position(shared, "O"),
+                shared,
                 basis_of(players[a], players[b]),
                 Budget(),
             )
             for a, b in permutations(players, 2)
         ]
+        duels = [entry for entry in played if entry]
+        if len(duels) < len(played):
+            notice = "The sides of this game are not alike, so two players of O cannot meet."
+            logging.getLogger("bpevo").info(notice)
         differing = [
             difference
             for a, b in combinations(players, 2)
@@ -123,7 +127,7 @@ def compare(
     return Comparison(shared, players, figures, duels, differing)
 
 
-def _load(references: Sequence[Any], game: Game | str | None) -> dict[str, AnyPlayer]:
+def _load(references: Sequence[Any], game: Any) -> dict[str, AnyPlayer]:
     if len(references) < 2:
         raise InputError("a comparison needs at least two players")
     if game is None:

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import model_validator
 
+from bpfiles.errors import Problem
 from bpfiles.schema import Number, Schema, Whole, one_of
-from games import Move, load_game, solve
+from games import load_game, solve
 from games.catalogue import GameField
 from games.game import Side, other
 from games.solution import Solution
@@ -17,7 +19,7 @@ from gp.settings import setting
 from players import learning
 from players.model import seats
 from players.reader import Seat
-from players.tables import Table, board_key
+from players.tables import Table
 from verification.analysis import Budget, analyse, visits
 from verification.figures import BothSeats, Verification
 
@@ -43,98 +45,129 @@ class LearnerSettings(Schema):
         "tactical", "Those moves: tactical (win at once, else allow no win at once) or optimal."
     )
 
+    @model_validator(mode="after")
+    def _start_fits(self) -> LearnerSettings:
+        if self.start == "tcd" and not self.game.cells:
+            raise Problem(f"tcd counts a board's lines, and {self.game} has none", "start")
+        return self
+
+
+class _Table:
+    """The values for one graph. A board has one graph for both openers."""
+
+    def __init__(self, settings: LearnerSettings, solution: Solution, random: Any) -> None:
+        self.solution, graph = solution, solution.graph
+        self.by_edge = settings.method == "q-learning"
+        self.values = np.zeros(solution.positions)
+        if settings.start == "tcd":
+            self.values = learning.coverage_start(solution)
+        if self.by_edge:
+            self.values = self.values[graph.edge_target]
+        if settings.start == "random":
+            self.values = random.uniform(-1, 1, len(self.values))
+        if not self.by_edge:  # The first values are the last mover's, on a board.
+            self.values *= np.where(solution.opener_moves, -1, 1)
+        self.widest = int(np.diff(graph.edge_start).max())
+
+    def move_values(self, index: int) -> dict[int, float]:
+        """Return the value of each legal move, by its number, at a place in the graph."""
+        graph = self.solution.graph
+        edges = slice(*graph.edge_start[index : index + 2])
+        sign = 1 if self.by_edge or self.solution.opener_moves[index] else -1
+        values = self.values[edges if self.by_edge else graph.edge_target[edges]] * sign + 0.0
+        return dict(zip(graph.edge_move[edges].tolist(), values.tolist(), strict=True))
+
 
 class Learner:
     """A table of values, the games that improve it, and its verification as a greedy player."""
 
     def __init__(self, settings: LearnerSettings) -> None:
         self._settings = settings
-        self._solution = solution = solve(settings.game)
         self._random = np.random.default_rng(settings.seed)
         self._played = 0
-        self._by_edge = settings.method == "q-learning"
-        self._values = np.zeros(solution.positions)
-        if settings.start == "tcd":
-            self._values = learning.coverage_start(solution)
-        if self._by_edge:
-            self._values = self._values[solution.graph.edge_target]
-        if settings.start == "random":
-            self._values = self._random.uniform(-1, 1, len(self._values))
+        solutions = {
+            first: solve(settings.game).opened_by(first) for first in seats(settings.first)
+        }
+        tables = {s: _Table(settings, s, self._random) for s in dict.fromkeys(solutions.values())}
+        self._tables = {first: tables[solution] for first, solution in solutions.items()}
+        self._longest = max(solution.longest for solution in tables)
         self.play(0)  # Compiles now, outside the measured time.
 
     def play(self, games: int) -> NDArray[np.int8]:
         """Learn from more games, and return the opener's result in each."""
-        settings, graph = self._settings, self._solution.graph
+        settings = self._settings
         turns = np.arange(self._played, self._played + games) % 2 == 0
         opens = turns if settings.first == "both" else np.full(games, settings.first == "O")
         learns = np.column_stack((opens, ~opens)) | (settings.method == "td-self-play")
-        results = np.empty(games, np.int8)
-        learning.train(
-            (graph.edge_start, graph.edge_target, graph.value, graph.flags),
-            self._values,
-            learning.Q_LEARNING if self._by_edge else learning.TEMPORAL_DIFFERENCE,
-            learns,
-            (
-                float(settings.learning_rate),
-                float(settings.exploration),
-                float(settings.methodical),
-            ),
+        draws, results = self._random.random((games, self._longest, 2)), np.empty(games, np.int8)
+        rates = map(float, (settings.learning_rate, settings.exploration, settings.methodical))
+        shared = (
+            tuple(rates),
             learning.OPTIMAL if settings.teacher == "optimal" else learning.TACTICAL,
-            self._random.random((games, settings.game.longest, 2)),
-            results,
         )
+        for table in dict.fromkeys(self._tables.values()):
+            graph, sides = table.solution.graph, [s for s, t in self._tables.items() if t is table]
+            chosen = np.isin(opens, [side == "O" for side in sides])
+            found = results[chosen]
+            learning.train(
+                (
+                    graph.edge_start,
+                    graph.edge_target,
+                    graph.value,
+                    graph.flags,
+                    table.solution.opener_moves,
+                ),
+                table.values,
+                learning.Q_LEARNING if table.by_edge else learning.TEMPORAL_DIFFERENCE,
+                learns[chosen],
+                *shared,
+                table.widest,
+                draws[chosen],
+                found,
+            )
+            results[chosen] = found
         self._played += games
         return results
-
-    def move_values(self, index: int) -> dict[int, float]:
-        """Return the value of each legal move, by its number, at a place in the graph."""
-        graph = self._solution.graph
-        edges = slice(*graph.edge_start[index : index + 2])
-        values = self._values[edges if self._by_edge else graph.edge_target[edges]]
-        return dict(zip(graph.edge_move[edges].tolist(), values.tolist(), strict=True))
 
     def verify(self) -> BothSeats:
         """Return the exact figures of playing the best moves, with all their ties."""
         found = BothSeats()
-        for first in seats(self._settings.first):
+        for first, table in self._tables.items():
             labels = Verification("learner", self._settings.game.name, first, "table", "exhaustive")
-            tally = analyse(_Greedy(self, self._solution, first), self._solution, first, Budget())
+            tally = analyse(_Greedy(table, first), table.solution, first, Budget())
             found[first] = labels.with_tally(tally)
         return found
 
     def table(self) -> Table:
         """Return the values in the positions that its best moves can lead to."""
-        table: Table = {}
-        for first in seats(self._settings.first):
+        saved: Table = {}
+        for first, table in self._tables.items():
             for visit, turn, options in visits(
-                _Greedy(self, self._solution, first), self._solution, first, Budget()
+                _Greedy(table, first), table.solution, first, Budget()
             ):
                 if turn == "O" and options:
-                    values = self.move_values(visit.position).items()
-                    key = board_key(self._solution.position(visit.position, first))
-                    table[key] = {
-                        str(Move.numbered("O", number)): value for number, value in values
-                    }
-        return table
+                    position = table.solution.position(visit.position, first)
+                    values = table.move_values(visit.position).items()
+                    saved[position.key()] = {str(position.move(n)): value for n, value in values}
+        return saved
 
 
 class _Greedy:
-    """A learner's conduct. A node is a place in the graph, and the side to move."""
+    """A learner's conduct. A node is a place in the graph."""
 
-    def __init__(self, learner: Learner, solution: Solution, first: Side) -> None:
-        self.start: Hashable = (0, first)
-        self._learner = learner
-        self._solution = solution
+    def __init__(self, table: _Table, first: Side) -> None:
+        self.start: Hashable = 0
+        self._table = table
+        self._solution = table.solution
         self._first = first
 
-    def options(self, node: tuple[int, Side]) -> dict[int, tuple[int, Side]]:
-        index, turn = node
-        targets = self._solution.successors(index)
-        if turn == "O" and targets:
-            values = self._learner.move_values(index)
+    def options(self, node: int) -> dict[int, int]:
+        targets = self._solution.successors(node)
+        if targets and self._solution.opener_moves[node] == (self._first == "O"):
+            values = self._table.move_values(node)
             best = max(values.values())
             targets = {move: to for move, to in targets.items() if values[move] == best}
-        return {move: (to, other(turn)) for move, to in targets.items()}
+        return targets
 
-    def result(self, node: tuple[int, Side]) -> str | None:
-        return ("draw", self._first, other(self._first))[self._solution.graph.value[node[0]]]
+    def result(self, node: int) -> str | None:
+        return ("draw", self._first, other(self._first))[self._solution.graph.value[node]]

@@ -100,7 +100,7 @@ def train(config: TrainingConfig, folder: Path, progress: Progress | None) -> Tr
                 folder / TABLE_FILE, learner.table(), config.game, config.first, config.name
             )
         outputs.write(HISTORY, to_csv(history))
-        player = load_player(folder / TABLE_FILE)
+        player = load_player(folder / TABLE_FILE, config.game)
         found = BothSeats({first: verify_seat(player, first) for first in seats(config.first)})
         verification = found if config.first == "both" else found[config.first]
         result = Training(folder, config, row["games"], until, row["seconds"], verification)

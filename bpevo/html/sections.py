@@ -11,10 +11,9 @@ from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
 from bpfiles import LimitReached
 from games.game import SIDES
-from players import Player, load_player
-from players.catalogue import AnyPlayer, handwritten_for
+from players import load_player
+from players.catalogue import AnyPlayer, handwritten_for, rule_names
 from players.model import seats
-from players.outside import OutsidePlayer
 from players.wording import sentence, where_it_applies
 from verification.analysis import Budget
 from verification.decisions import decision_graph
@@ -46,18 +45,17 @@ def of_verification(result: Verification | BothSeats, player: AnyPlayer | None =
 
 def of_rules(player: AnyPlayer, explanation: Explanation | None = None) -> Page:
     """Return a card for each rule, with what it does if that was measured."""
-    cards: list[dict[str, Any]] = []
-    if isinstance(player, Player):
-        cards = [
-            {
-                "name": player.thread_name(index, number),
-                "sentence": sentence(context, thread),
-                "where": where_it_applies(context),
-                "diagram": diagrams.of_rule(player.game, context, thread),
-            }
-            for index, context in enumerate(player.contexts)
-            for number, thread in enumerate(context.threads)
-        ]
+    cards: list[dict[str, Any]] = [
+        {
+            "name": name,
+            "sentence": sentence(context, thread),
+            "where": where_it_applies(context),
+            "diagram": diagrams.of_rule(player.game, context, thread),
+        }
+        for name, (context, thread) in zip(
+            player.rules and rule_names(player), player.rules, strict=True
+        )
+    ]
     if explanation:
         cards = cards or [{"name": rule.name} for rule in explanation.rules]
         for card, rule in zip(cards, explanation.rules, strict=True):
@@ -87,7 +85,7 @@ def of_player(
         page["tables"].append(
             (f"Beside handwritten players, {first} opening", phrases.seat_table(rows), 2)
         )
-    if isinstance(player, OutsidePlayer) or any(f.basis != "exhaustive" for f in each_seat(result)):
+    if any(f.basis != "exhaustive" for f in each_seat(result)):
         return page | of_rules(player)
     try:
         for figures in each_seat(result):
@@ -95,7 +93,7 @@ def of_player(
         page |= of_rules(player, explain(player, openers, max_states=max_states))
     except LimitReached as limit:
         return page | of_rules(player) | {"notes": [f"Measuring what each rule does {limit}."]}
-    if [len(row) for row in player.game.layout] == [3, 3, 3] and len(player.game.cells) == 9:
+    if len(player.game.cells) == 9 and [len(row) for row in player.game.layout] == [3, 3, 3]:
         page["play"] = {
             "cells": [cell for row in player.game.layout for cell in row],
             "graphs": {first: _playable(player, first, max_states) for first in openers},
@@ -176,7 +174,7 @@ def _playable(player: AnyPlayer, first: Any, max_states: int) -> list[list[Any]]
     """Return the verifier's graph as rows of marks, status, and `[cell, next row, rules]` moves."""
     rows: list[list[Any]] = []
     for node in decision_graph(player, first, max_states):
-        position = node.position
+        position: Any = node.position
         marks = "".join(position.mark(cell) or "." for cell in position.game.cells)
         status = (
             position.turn
@@ -186,7 +184,8 @@ def _playable(player: AnyPlayer, first: Any, max_states: int) -> list[list[Any]]
             )
         )
         moves = [
-            [move.cell, to, node.deciders.get(move, ())] for move, to in node.following.items()
+            [move.event.data, to, node.deciders.get(move, ())]
+            for move, to in node.following.items()
         ]
         rows.append([marks, status, moves])
     return rows

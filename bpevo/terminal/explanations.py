@@ -10,8 +10,6 @@ from rich.text import Text
 
 from bpevo import diagrams, phrases
 from bpevo.terminal.output import board, text
-from games import Move
-from players import Player
 from players.wording import where_it_applies
 from verification.differences import Difference
 from verification.explanation import Explanation
@@ -27,9 +25,7 @@ def explanation(result: Explanation) -> Parts:
     if result.line is not None:
         yield from (part for turn in result.line for part in _turn(turn))
         return
-    threads = (
-        [(c, t) for c in player.contexts for t in c.threads] if isinstance(player, Player) else []
-    )
+    threads = player.rules
     for index, rule in enumerate(result.rules):
         lines, diagram = [text(rule.name, "bold")], None
         if threads:
@@ -51,7 +47,7 @@ def _turn(turn: Turn) -> Parts:
     lines = [text(move or "O to move", "bold")]
     if bids:
         for request in bids.requests:
-            wanted = Move.of(request.event)
+            wanted = turn.position.move_of(request.event)
             blockers = ", ".join(bids.blockers.get(wanted, ()))
             fate = "outranked"
             if blockers:
@@ -64,7 +60,7 @@ def _turn(turn: Turn) -> Parts:
             lines.append(text("Nothing can be selected: O stalls."))
         elif move and move not in bids.ties:
             lines.append(text(f"This player never plays {move} here, so the line ends."))
-    return _beside(diagrams.of_position(shown, [move.cell] if move else []), lines)
+    return _beside(diagrams.of_position(shown, move), lines)
 
 
 def _beside(diagram: diagrams.Diagram | None, lines: Iterable[Text]) -> Parts:

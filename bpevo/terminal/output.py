@@ -65,7 +65,9 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]], left: int =
 
 def board(diagram: Diagram) -> Text:
     """Draw a board with a label on some cells, and brackets around the highlighted ones."""
-    game, labels, marked, _ = diagram
+    game, labels, marked, _, drawn = diagram
+    if drawn is not None:
+        return text(drawn)
     width = max(map(len, labels.values()), default=1)
     lines = []
     for row in game.layout:

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import contextlib
 from random import Random
+from typing import Any
 
 from rich.console import Console
 
 from bpevo import diagrams
-from bpevo.terminal.output import board, text
+from bpevo.terminal.output import board, printable, text
 from bpfiles import InputError
-from games import Move, Position
-from games.game import Side
-from games.position import parse_move
+from games import Action, Side
 from players.catalogue import AnyPlayer
-from players.outside import OutsidePlayer
 from verification.lines import retrace
 from verification.sampling import seated
 
@@ -23,7 +21,7 @@ _ENDINGS = {"X": "You win.", "O": "O wins.", "draw": "A draw."}
 
 def play(player: AnyPlayer, first: Side, seed: int | None, console: Console) -> None:
     """Play one game as X. It ends early on `q` or at the end of the input."""
-    random, position, line = Random(seed), Position(player.game, first), list[Move]()
+    random, position, line = Random(seed), player.game.start(first), list[Action]()
     with seated(player, first) as (ties, _):
         while not (result := position.result()):
             if position.turn == "X":
@@ -44,28 +42,31 @@ def play(player: AnyPlayer, first: Side, seed: int | None, console: Console) -> 
     console.print(text(_ENDINGS[result], "bold"))
 
 
-def _because(player: AnyPlayer, first: Side, line: list[Move]) -> str:
-    if isinstance(player, OutsidePlayer):
+def _because(player: AnyPlayer, first: Side, line: list[Action]) -> str:
+    if player.basis == "assumed":
         return ""
     turn = retrace(player, first, list(map(str, line)))[len(line) - 1]
     return f", by: {', '.join(turn.won_by)}"
 
 
-def _draw(console: Console, position: Position, line: list[Move]) -> None:
-    diagram = diagrams.of_position(position, [move.cell for move in line[-1:]])
+def _draw(console: Console, position: Any, line: list[Action]) -> None:
+    diagram = diagrams.of_position(position, line[-1] if line else None)
     numbers = {cell: str(cell) for cell in position.game.cells if position.playable(cell)}
     console.print(text("\n") + board(diagram._replace(labels=numbers | diagram.labels)) + "\n")
 
 
-def _ask(console: Console, position: Position) -> Move | None:
-    hint = "a cell, pop and a cell, or q" if position.game.pops else "a cell, or q"
+def _ask(console: Console, position: Any) -> Action | None:
+    if position.game.cells:
+        hint = "a cell, pop and a cell, or q" if position.game.pops else "a cell, or q"
+    else:
+        hint = printable(" | ".join(move.name for move in position.moves())) + ", or q"
     with contextlib.suppress(EOFError):
         while (answer := console.input(f"Your move as X ({hint}): ").strip()).lower() not in (
             "q",
             "quit",
         ):
             try:
-                return parse_move(answer, position)
+                return position.parse(answer)
             except InputError as error:
                 console.print(text(error))
     console.print()

@@ -47,7 +47,8 @@ def rules(player: Player) -> Parts:
         for number, thread in enumerate(context.threads):
             name = text(f"{player.thread_name(index, number)}: ", "bold")
             yield indented(name + text(sentence(context, thread)), 2)
-        yield indented(text(where_it_applies(context), "dim"), 6)
+        if context.instances:
+            yield indented(text(where_it_applies(context), "dim"), 6)
 
 
 def verdicts(result: Verification | BothSeats, player: AnyPlayer | None = None) -> Parts:
@@ -59,7 +60,9 @@ def verdicts(result: Verification | BothSeats, player: AnyPlayer | None = None) 
         if rows := phrases.figure_rows(figures):
             yield indented(table(["", ""], rows, left=2), 2)
         if figures.counterexample:
-            yield text(f"\nShortest counterexample: {' '.join(figures.counterexample)}", "bold")
+            yield text(
+                f"\nShortest counterexample: {phrases.line_of_play(figures.counterexample)}", "bold"
+            )
             if player is not None:
                 yield from _mistake(examine_mistake(player, figures))
 

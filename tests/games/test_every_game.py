@@ -1,4 +1,4 @@
-"""What every game must pass: its rule b-threads, its positions and its solved graph agree."""
+"""What every arena must pass: its rule b-threads, its positions and its solved graph agree."""
 
 import random
 from pathlib import Path
@@ -7,7 +7,7 @@ import pyspiel
 import pytest
 
 from games import Move, Position, load_game, rules, solve
-from games.referee import RESULTS, play_anything
+from games.arena import RESULTS
 
 PENTAGON = Path(__file__).parents[2] / "examples" / "pentagon.yaml"
 GAMES = [
@@ -29,27 +29,37 @@ GAMES = [
     },
 ]
 
+PILES = Path(__file__).parents[1] / "cases" / "piles.py"
+OTHER_ARENAS = [
+    *(f"{PILES}:{name}" for name in ("game", "again", "lopsided")),
+    *(str(PENTAGON.with_name(name)) for name in ("nim.py", "notakto.py")),
+    "openspiel:dots_and_boxes(num_rows=1,num_cols=2)",
+]
+
 
 def free_play(game, first):
     program = rules(game, first)
     for side in "XO":
-        program.add(play_anything, game.events(side))
+        game.add_free_player(program, side)
     return program
 
 
 @pytest.mark.parametrize("first", "XO")
-@pytest.mark.parametrize("name", GAMES, ids=lambda name: Path(str(name)).name[:50])
+@pytest.mark.parametrize("name", GAMES + OTHER_ARENAS, ids=lambda name: Path(str(name)).name[:50])
 def test_rules_positions_and_graph_agree(name, first):
     game = load_game(name)
-    solution, program = solve(game), free_play(game, first)
+    solution, program = solve(game).opened_by(first), free_play(game, first)
     for seed in range(40):
-        position, index = Position(game, first), 0
+        position, index = game.start(first), 0
         with program.start(seed=seed) as run:
             while successors := solution.successors(index):
                 assert solution.position(index, first) == position
                 assert [move.number for move in position.moves()] == list(successors)
-                assert sorted(map(Move.of, run.selectable())) == position.moves()
-                move = Move.of(run.step())
+                assert sorted(map(position.move_of, run.selectable())) == position.moves()
+                assert solution.opener_moves[index] == (position.turn == first)
+                move = position.move_of(run.step())
+                assert position.parse(str(move)) == position.move(move.number) == move
+                assert game.is_move(move.event)
                 position, index = position.after(move), successors[move.number]
             assert [RESULTS[event] for event in set(run.selectable())] == [position.result()]
             assert solution.value(position) == position.result()

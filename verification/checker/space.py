@@ -130,6 +130,15 @@ class StateSpace:
             steps += self._general_step(threads, event, change)
         return steps
 
+    def force(self, state: State, event: Event) -> list[Step]:
+        """Return the steps by one event, whether or not it can be selected."""
+        number = self._events.number(event, "the caller")
+        change = self._changes[state[0]][number]
+        if type(change) is not _Change:
+            return [(number, change, ())]
+        self._context = self._contexts.snapshots[change.head >> 1]
+        return self._general_step(state[1:], number, change)
+
     def context(self, state: State) -> Snapshot:
         """Return a state's context."""
         return self._contexts.snapshots[state[0] >> 1]

@@ -1,0 +1,147 @@
+"""What every game answers. Code that verifies, plays or learns asks only this."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
+
+from bp import Event, EventSet, Program, named
+
+if TYPE_CHECKING:
+    from games.solution import Solution
+
+Side: TypeAlias = Literal["X", "O"]
+SIDES: tuple[Side, Side] = ("X", "O")
+
+Value: TypeAlias = int | bool | str
+"""What a fact can be."""
+
+MOVES: EventSet = named("X", "O", "pop_X", "pop_O")
+"""Every move of either side."""
+
+DRAW = Event("draw")
+RESULTS: dict[Event, str] = {Event("X wins"): "X", Event("O wins"): "O", DRAW: "draw"}
+"""The events that end a game, and what `result` calls them."""
+
+
+def other(side: Side) -> Side:
+    """Return the opposing side."""
+    return "O" if side == "X" else "X"
+
+
+class Action(Protocol):
+    """A move. As text, it is spelled as users type it."""
+
+    @property
+    def side(self) -> Side: ...
+
+    @property
+    def number(self) -> int:
+        """Tells it from the other moves of its position, and orders them."""
+
+    @property
+    def event(self) -> Event:
+        """The move as the b-threads see it."""
+
+    def swapped(self) -> Action:
+        """Return the same move made by the other side."""
+
+
+class State(Protocol):
+    """A position. It is immutable, and equal to any other from which the game goes on alike."""
+
+    @property
+    def game(self) -> Any: ...
+
+    @property
+    def turn(self) -> Side: ...
+
+    def moves(self) -> Sequence[Action]:
+        """Return the legal moves in order; none when the game is over."""
+
+    def after(self, move: Any) -> State:
+        """Return the position after a legal move."""
+
+    def result(self) -> str | None:
+        """Return the winner or `"draw"`, or `None` while the game goes on."""
+
+    def facts(self) -> Mapping[str, Value]:
+        """Return what a player's conditions may look at."""
+
+    def move(self, number: int) -> Action:
+        """Return the legal move with this number."""
+
+    def move_of(self, event: Event) -> Action:
+        """Return the legal move that an event stands for."""
+
+    def parse(self, text: str) -> Action:
+        """Read a legal move, or raise an `InputError` that lists them."""
+
+    def rows(self) -> list[str]:
+        """Return the position as lines of text."""
+
+    def key(self) -> str:
+        """Return the text under which a learned table files the position."""
+
+
+class Arena(Protocol):
+    """A game for two sides, without chance or secrets."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def cells(self) -> tuple[int, ...]:
+        """The cells that a player can list. Only a board has any."""
+
+    @property
+    def fact_names(self) -> tuple[str, ...] | None:
+        """The facts of its positions. A board has none: its players list cells."""
+
+    def events(self, side: Side) -> Sequence[Event]:
+        """Return the moves that a side is known to have."""
+
+    def is_move(self, event: Event) -> bool:
+        """Return whether an event has the form of one of its moves."""
+
+    def start(self, first: Side) -> State:
+        """Return the first position."""
+
+    def rules(self, first: Side = "X") -> Program:
+        """Return the rules as b-threads, with the position in the entity `"board"`."""
+
+    def add_free_player(self, program: Program, side: Side) -> None:
+        """Add a side that requests each of its legal moves, beside the rules."""
+
+    def solve(self) -> Solution:
+        """Return every position with its value, or raise `TooLarge`."""
+
+    def description(self) -> Any:
+        """Return what a file holds to name this game."""
+
+
+class Oracle(Protocol):
+    """Knows how a game ends with best play."""
+
+    def value(self, position: Any) -> str:
+        """Return who wins from a position, or `"draw"`."""
+
+    def optimal_moves(self, position: Any) -> Sequence[Action]:
+        """Return the moves that keep a position's value."""
+
+
+def moves_along(start: State, numbers: Sequence[int]) -> list[Action]:
+    """Return the line of play whose moves have these numbers."""
+    line = []
+    for number in numbers:
+        line.append(start.move(number))
+        start = start.after(line[-1])
+    return line
+
+
+def split_line(text: str) -> list[str]:
+    """Split `X1,O5` or `X:take 2, O:take 1` into moves. A move's name may hold commas."""
+    if re.match(r"\s*[XOxo]\s*:", text):
+        return re.split(r"(?:\s*,\s*|\s+)(?=[XOxo]\s*:)", text.strip())
+    return text.replace(",", " ").split()

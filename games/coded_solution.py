@@ -1,0 +1,134 @@
+"""Solving a game in Python, whose sides need not alternate or be alike."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from functools import cached_property
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpfiles import InputError
+from bpfiles.work import activity, ask_to_go_on, note_progress
+from games.arena import SIDES, Side
+from games.coded import MAX_STATES, CodedGame, CodedPosition, NamedMove, way_there
+from games.size import TooLarge
+from games.solution import Solution
+from games.solver import CAN_WIN, THREATENED, Graph
+
+
+class CodedSolution(Solution):
+    """The games that one side opens. It finds the other side's when it is asked about them."""
+
+    game: CodedGame
+
+    def __init__(self, game: CodedGame, first: Side, order: list[CodedPosition]) -> None:
+        self.first = first
+        self._order = order
+        self._indexes = {position.number: index for index, position in enumerate(order)}
+        self.opener_moves = np.array([position.turn == first for position in order])
+        targets = [[self._indexes[p.after(move).number] for move in p.moves()] for p in order]
+        value, flags = self._back_up(targets)
+        graph = Graph(
+            np.arange(len(order)),
+            np.array([0, len(order)]),
+            np.array([0, *accumulate(map(len, targets))], np.int32),
+            np.array([number for row in targets for number in range(len(row))], np.int32),
+            np.array([target for row in targets for target in row], np.int32),
+            np.array(value, np.int8),
+            np.array(flags, np.int8),
+        )
+        super().__init__(game, graph)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of every turn, move, result and fact. How the code is written does not count."""
+        digest = hashlib.sha256(self.graph.edge_target.astype("<i4").tobytes())
+        for position in self._order:
+            said = list(map(str, position.moves())), position.result(), position.facts()
+            digest.update(json.dumps(said, sort_keys=True).encode())
+        return digest.hexdigest()[:16]
+
+    def opened_by(self, first: Side) -> CodedSolution:
+        return solve_coded(self.game, first)
+
+    def opener_at(self, position: CodedPosition) -> Side:
+        return next(first for first in SIDES if position.number in self.opened_by(first)._indexes)
+
+    def index(self, position: CodedPosition) -> int:
+        return self._indexes[position.number]
+
+    def position(self, index: int, first: Side = "X") -> CodedPosition:
+        return self._order[index]
+
+    def best_wins(self, first: Side) -> NDArray[np.float64]:
+        seat = self.opened_by(first)
+        value = seat.graph.value
+        wins = (value == (1 if first == "O" else -1)).astype(np.float64)
+        for index in reversed(range(seat.positions)):
+            targets = list(seat.successors(index).values())
+            if targets and seat.opener_moves[index] == (first == "O"):
+                wins[index] = max(wins[to] for to in targets if value[to] == value[index])
+            elif targets:
+                wins[index] = wins[targets].mean()
+        return wins
+
+    def _back_up(self, targets: list[list[int]]) -> tuple[list[int], list[int]]:
+        value, flags = [0] * len(targets), [0] * len(targets)
+        signs = [1 if moves else -1 for moves in self.opener_moves]
+        for index in reversed(range(len(targets))):
+            sign, row = signs[index], targets[index]
+            if not row:
+                result = self._order[index].result()
+                value[index] = 0 if result == "draw" else 1 if result == self.first else -1
+                continue
+            value[index] = sign * max(sign * value[to] for to in row)
+            if any(not targets[to] and value[to] == sign for to in row):
+                flags[index] |= CAN_WIN
+            # A side cannot pass here, so it counts as threatened if a move lets the other win.
+            if any(flags[to] & CAN_WIN and signs[to] != sign for to in row):
+                flags[index] |= THREATENED
+        return value, flags
+
+
+def solve_coded(game: CodedGame, first: Side) -> CodedSolution:
+    """Solve the games that one side opens, or raise `TooLarge`."""
+    if first not in game.solutions:
+        with activity(f"Solving {game}"):
+            order = _in_order(game.start(first))
+            game.solutions[first] = order and CodedSolution(game, first, order)
+    if not game.solutions[first]:
+        raise TooLarge(game, f"{MAX_STATES:,} states")
+    solution: CodedSolution = game.solutions[first]
+    return solution
+
+
+def _in_order(start: CodedPosition) -> list[CodedPosition] | None:
+    """Return all positions, each before those that it leads to; `None` if they are too many."""
+    finished: dict[int, CodedPosition] = {}
+    line: list[NamedMove] = []
+    depths, path = {start.number: 0}, [(start, iter(start.moves()))]
+    while path:
+        position, moves = path[-1]
+        if (move := next(moves, None)) is None:
+            finished[position.number] = path.pop()[0]
+            del depths[position.number], line[-1:]
+        elif (child := position.after(move)).number in depths:
+            loop = ", ".join(map(str, [*line[depths[child.number] :], move]))
+            problem = f"returns to an earlier state by {loop}, so a game might never end"
+            fault = start.game.definition.fault("play", problem)
+            raise InputError(
+                f"{fault}; count the moves in the state, and end the game at a limit\n"
+                + way_there(line[: depths[child.number]])
+            )
+        elif child.number not in finished:
+            depths[child.number] = len(path)
+            line.append(move)
+            path.append((child, iter(child.moves())))
+            if len(finished) + len(path) > MAX_STATES:
+                return None
+            ask_to_go_on()
+            note_progress(len(finished) + len(path), "states")
+    return list(reversed(finished.values()))

@@ -1,0 +1,133 @@
+"""Asking a user's game, so that each of its mistakes gets their file and line."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from bp.values import plain
+from bpfiles import InputError, LimitReached
+from bpfiles.errors import quoted
+from bpfiles.modules import users_error
+from games.arena import SIDES, Side, Value
+
+_METHODS = {
+    "start": "first",
+    "turn": "state",
+    "moves": "state",
+    "play": "state, move",
+    "winner": "state",
+}
+_BY_VALUE = "a state must be a value, such as a tuple or a frozen dataclass"
+_LARGEST_FACT = 10**15
+
+
+class Definition:
+    """A user's object with checked answers. Each fault is an `InputError`."""
+
+    def __init__(self, rules: Any) -> None:
+        self.rules = rules
+        self.name = str(getattr(rules, "name", None) or type(rules).__name__)
+        for method, parameters in _METHODS.items():
+            if not callable(getattr(rules, method, None)):
+                example = f"def {method}(self, {parameters})"
+                raise InputError(f"{self.name} is no game yet: it needs the method: {example}")
+
+    def start(self, first: Side) -> Any:
+        """Return the first state."""
+        state = self._value("start", first)
+        if self.moves(state) and (turn := self.turn(state)) != first:
+            raise self.fault("start", f"was asked to let {first} open, but it is {turn}'s turn")
+        return state
+
+    def turn(self, state: Any) -> Side:
+        """Return the side to move."""
+        side = self._ask("turn", state)
+        if not isinstance(side, str) or side not in SIDES:
+            raise self.fault("turn", f'returned {quoted(side)}, not "X" or "O"')
+        return "X" if side == "X" else "O"
+
+    def moves(self, state: Any) -> tuple[str, ...]:
+        """Return the names of the legal moves."""
+        names = self._ask("moves", state, finish=_in_order)
+        for name in names:
+            if not isinstance(name, str) or not name.strip() or name != name.strip():
+                raise self.fault("moves", f"gave {quoted(name)}, but a move is text, as 'take 2'")
+        if len(set(names)) < len(names):
+            raise self.fault("moves", f"gave a move twice: {quoted(names)}")
+        return tuple(map(str, names))
+
+    def play(self, state: Any, move: str) -> Any:
+        """Return the state after a move."""
+        return self._value("play", state, move)
+
+    def winner(self, state: Any) -> str:
+        """Return the winner of a game that is over, or `"draw"`."""
+        side = self._ask("winner", state)
+        if side is not None and (not isinstance(side, str) or side not in SIDES):
+            raise self.fault("winner", f'returned {quoted(side)}, not "X", "O" or None for a draw')
+        return str(side or "draw")
+
+    def facts(self, state: Any) -> dict[str, Value]:
+        """Return a state's facts. A game without the method has none."""
+        facts = self._ask("facts", state) if hasattr(self.rules, "facts") else {}
+        if not isinstance(facts, Mapping):
+            raise self.fault("facts", f'returned {quoted(facts)}, not a mapping as {{"left": 3}}')
+        found = {name: plain(value) for name, value in facts.items()}
+        for name, value in found.items():
+            is_number = isinstance(value, int) and abs(value) <= _LARGEST_FACT
+            if not isinstance(name, str) or not (is_number or isinstance(value, str)):
+                problem = f"gave {quoted(name)}: {quoted(value)}"
+                raise self.fault("facts", f"{problem}; a fact is a whole number, a truth or text")
+        return found
+
+    def draw(self, state: Any) -> str:
+        """Return a state as text."""
+        return str(self._ask("draw", state)) if hasattr(self.rules, "draw") else repr(state)
+
+    def fault(self, method: str, problem: str) -> InputError:
+        """Return the error for what a method did, at the line where it is defined."""
+        code = self._code(method)
+        place = f"{code.co_filename}:{code.co_firstlineno}: " if code else ""
+        return InputError(f"{place}{method}() {problem}")
+
+    def _code(self, method: str) -> Any:
+        return getattr(inspect.unwrap(getattr(self.rules, method)), "__code__", None)
+
+    def _value(self, method: str, *arguments: Any) -> Any:
+        state, again = self._ask(method, *arguments), self._ask(method, *arguments)
+        try:
+            hash(state)
+        except TypeError:
+            raise self.fault(method, f"gave the unhashable {quoted(state)}; {_BY_VALUE}") from None
+        if state != again:
+            raise self.fault(method, f"gave two unequal states for the same question; {_BY_VALUE}")
+        return state
+
+    def _ask(self, method: str, *arguments: Any, finish: Callable[[Any], Any] | None = None) -> Any:
+        before = _outline(arguments[0])
+        try:
+            answer = getattr(self.rules, method)(*arguments)
+            answer = finish(answer) if finish else answer
+        except (KeyboardInterrupt, MemoryError, LimitReached):
+            raise
+        except BaseException as error:
+            code = self._code(method)
+            raise users_error(error, code.co_filename if code else self.name) from error
+        if _outline(arguments[0]) != before:
+            raise self.fault(method, "changed the state that it was given; make a new one")
+        return answer
+
+
+def _outline(state: Any) -> Any:
+    """Return what shows a change. An object can keep its hash while its attributes change."""
+    attributes = getattr(state, "__dict__", None)
+    return hash(state), attributes and repr(attributes)
+
+
+def _in_order(moves: Any) -> list[Any]:
+    if isinstance(moves, str):
+        raise TypeError(f"moves() returned the text {moves!r}, not a list of moves")
+    # The order of a set differs between processes, and the same seed must not.
+    return sorted(moves) if isinstance(moves, set | frozenset) else list(moves or ())

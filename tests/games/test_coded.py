@@ -1,0 +1,132 @@
+"""Games in Python and from OpenSpiel: their figures, and what is said about a mistake in one."""
+
+import re
+from pathlib import Path
+
+import pyspiel
+import pytest
+
+from bpevo import InputError
+from games import load_game, solve
+
+PILES = Path(__file__).parents[1] / "cases" / "piles.py"
+
+
+def test_a_pile_is_solved_for_either_opener():
+    solution = solve(str(PILES))
+    # The games are the ways to write 7 as a sum of ones and twos.
+    assert solution.census()[1:] == (14, 14, 1, 21, 11, 10, 0, "X")
+    start = solution.game.start("O")
+    assert (solution.value(start), *map(str, solution.optimal_moves(start))) == ("O", "O:take 1")
+
+
+@pytest.mark.parametrize(
+    ("name", "states", "value"),
+    [
+        ("nim", 752, "O"),
+        ("hex(board_size=3)", 5514, "X"),
+        ("dots_and_boxes(num_rows=2, num_cols=2)", 5547, "X"),
+    ],
+)
+def test_openspiels_games_have_the_known_figures(name, states, value):
+    solution = solve(f"openspiel:{name}")
+    assert (solution.positions, solution.value()) == (states, value)
+
+
+@pytest.mark.parametrize("first", "XO")
+def test_a_tensor_is_always_seen_as_o_sees_it(first):
+    name = "clobber(rows=2,columns=3)"
+    position, state = (
+        load_game(f"openspiel:{name}").start(first),
+        pyspiel.load_game(name).new_initial_state(),
+    )
+    for _ in range(2):
+        seen = state.observation_tensor(int(first == "X"))
+        assert seen != state.observation_tensor(int(first == "O"))
+        assert list(position.facts().values()) == [*seen, False]
+        position, state = position.after(position.move(0)), state.child(state.legal_actions()[0])
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("backgammon", "backgammon has chance"),
+        ("phantom_ttt", "phantom_ttt has hidden information"),
+        ("matrix_rps", "has simultaneous moves"),
+        ("nimm", "did you mean 'nim'"),
+        ("hex(size=3)", "Unknown parameter 'size'"),
+    ],
+)
+def test_openspiels_other_games_are_refused_by_name(name, message, capfd):
+    with pytest.raises(InputError, match=message):
+        load_game(f"openspiel:{name}")
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize(
+    ("method", "message", "way"),
+    [
+        ("play(self, s, m): return [*Pile.play(self, s, m)]", "unhashable", "X:take 1"),
+        ("play(self, s, m): return object()", "two unequal states", "X:take 1"),
+        (
+            "play(self, s, m): return Pile.play(self, s, m)[0 * (1 // (s[1] - 6)) :]",
+            "ZeroDiv",
+            "X:take 1, O:take 1",
+        ),
+        ("turn(self, s): return s[0] if s[1] > 5 else 1", 'not "X" or "O"', "X:take 1, O:take 1"),
+        ("winner(self, s): return 'draw'", "None for a draw", "X:take 1, .*X:take 1"),
+        ("moves(self, s): return [1, 2]", "a move is text", ""),
+        ("start(self, first): return 'O', 7", "let X open, but it is O's turn", ""),
+        ("facts(self, s): return {'half': s[1] / 2}", "a fact is a whole number", "none"),
+        ("facts(self, s): return {f'n{s[1]}': 1}", "the same names", "X:take "),
+        (
+            "play(self, s, m): return Pile.play(self, s, m)[0], max(s[1] - 1, 6)",
+            "returns to an earlier state by O:take 1, X:take 1.*count the moves in the state",
+            "X:take 1",
+        ),
+    ],
+)
+def test_a_mistake_gets_its_file_and_line_and_the_moves(method, message, way):
+    source = f"{PILES.read_text()}\nclass Faulty(Pile):\n    def {method}\ngame = Faulty()\n"
+    Path("faulty.py").write_text(source)
+    line = source.count("\n") - 1
+    with pytest.raises(InputError, match=rf"faulty.py:{line}: .*{message}") as caught:
+        load_game("faulty.py").description()
+    assert not way or re.search(f"lead there: {way}", str(caught.value))
+
+
+def test_a_changed_state_is_noticed():
+    class Count:
+        left = 2
+
+        def __eq__(self, other):
+            return self.left == other.left
+
+        def __hash__(self):
+            return 0
+
+    class InPlace(type(load_game(str(PILES)).definition.rules)):
+        def start(self, first):
+            return Count()
+
+        def turn(self, state):
+            return "X"
+
+        def moves(self, state):
+            return ["take 1"][: state.left]
+
+        def play(self, state, move):
+            state.left -= 1
+            return state
+
+    with pytest.raises(InputError, match=r"test_coded.py:\d+: play\(\) changed the state"):
+        solve(InPlace())
+
+
+def test_the_fingerprint_follows_what_a_game_does_and_not_how_it_is_written():
+    Path("same.py").write_text(f"# A comment.\n{PILES.read_text()}")
+    Path("other.py").write_text(PILES.read_text().replace("% 3", "% 4"))
+    prints = [
+        load_game(file).description()["fingerprint"] for file in (PILES, "same.py", "other.py")
+    ]
+    assert prints[0] == prints[1] != prints[2]
