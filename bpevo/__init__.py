@@ -8,22 +8,29 @@ from typing import TYPE_CHECKING, Any
 from bpevo.pinning import pin_packages
 
 if TYPE_CHECKING:
-    from bpevo.api import (
-        InputError,
-        LimitReached,
-        compare,
-        evolve,
-        explain,
-        export,
-        load_run,
-        report,
-        train,
-        verify,
-    )
+    from bpevo.api import compare, evolve, explain, export, load_run, report, train, verify
+    from bpevo.experiments.comparison import Comparison
+    from bpevo.experiments.config import Config
+    from bpevo.experiments.results import Run
+    from bpevo.experiments.summary import Batch
+    from bpevo.experiments.training import Training
+    from bpfiles import InputError, LimitReached
+    from players import Player
+    from verification.explanation import Explanation
+    from verification.figures import BothSeats, Verification
 
 __all__ = [
+    "Batch",
+    "BothSeats",
+    "Comparison",
+    "Config",
+    "Explanation",
     "InputError",
     "LimitReached",
+    "Player",
+    "Run",
+    "Training",
+    "Verification",
     "compare",
     "evolve",
     "explain",

@@ -10,43 +10,35 @@ from typing import Any
 
 from bpevo.experiments import comparison, results, training
 from bpevo.experiments.batches import run_batch
+from bpevo.experiments.comparison import Comparison
 from bpevo.experiments.config import TRAINING, Config, find_config, overridden
 from bpevo.experiments.folder import PLAN, REPORT, RESULT, default_folder
 from bpevo.experiments.plans import make_plan, with_sweeps
 from bpevo.experiments.results import Run
 from bpevo.experiments.running import run_experiment
 from bpevo.experiments.summary import Batch, load_batch
+from bpevo.experiments.training import Training
 from bpevo.html import pages, sections
 from bpevo.terminal.results import as_text
-from bpfiles import InputError, LimitReached, require_writable, write_output
+from bpfiles import InputError, require_writable, write_output
+from bpfiles import LimitReached as LimitReached
 from bpfiles.display import renderers
 from bpfiles.errors import described
 from bpfiles.outputs import Outputs
 from bpfiles.schema import plain_numbers
 from bpfiles.work import activity
 from games import Game, solve
-from gp.breeding import FitnessFunction, Operator, Plugins
+from gp.catalogue import make_problem
+from gp.plugins import FitnessFunction, Operator, Plugins
 from players import Player, load_player
 from players import export as exporting
 from players.model import seats
 from players.outside import with_timeout
 from verification import explanation
 from verification.engines import verify_seat
+from verification.explanation import Explanation
 from verification.figures import BothSeats, Verification
 from verification.memory import MemoryLimit, memory_limited
-
-__all__ = [
-    "InputError",
-    "LimitReached",
-    "compare",
-    "evolve",
-    "explain",
-    "export",
-    "load_run",
-    "report",
-    "train",
-    "verify",
-]
 
 renderers.update(text=as_text, html=pages.fragment)
 
@@ -72,7 +64,7 @@ def evolve(
     operators: Sequence[Operator] = (),
     fitness: FitnessFunction | None = None,
     progress: Callable[[dict[str, Any]], object] | None = None,
-) -> Any:
+) -> Run | Batch:
     """Evolve into the folder `out`, by default a new one under `runs`, and return the `Run`.
 
     `config` is a path, a bundled name or a mapping. `overrides` sets any key, as in
@@ -107,7 +99,7 @@ def evolve(
                 raise InputError(f"this config needs {needed} passed from Python")
             if not cluster:
                 _require_room(variant, max_memory)
-            solve(variant.game)  # A game that is too large should leave no folder behind.
+            _require_solvable(variant)
         if plan.is_batch or cluster:
             result = run_batch(
                 plan, folder, resume, workers, cluster, plugins, max_memory, progress
@@ -127,6 +119,14 @@ def evolve(
     return result
 
 
+def _require_solvable(config: Config) -> None:
+    """Refuse a problem that is too large, or a target out of reach, before a folder is made."""
+    if obstacle := make_problem(config).obstacle():
+        if config.stop.target != "none":
+            raise InputError(f"{obstacle}\nFor the best player there is, set stop.target=none.")
+        logging.getLogger("bpevo").info("%s", obstacle)
+
+
 def _require_room(config: Config, max_memory: float | None) -> None:
     limit, needed = MemoryLimit(max_memory), config.population * _BYTES_PER_PROGRAM
     if needed > limit.megabytes * 2**20:
@@ -136,7 +136,7 @@ def _require_room(config: Config, max_memory: float | None) -> None:
         )
 
 
-def load_run(folder: str | Path) -> Any:
+def load_run(folder: str | Path) -> Run | Batch:
     """Open the folder of a finished `Run` or `Batch`."""
     return load_batch(Path(folder)) if Path(folder, PLAN).exists() else results.load_run(folder)
 
@@ -175,7 +175,7 @@ def compare(
     games: int = 200,
     seed: int = 1,
     timeout: float | None = None,
-) -> comparison.Comparison:
+) -> Comparison:
     """Return the players' exact figures in both seats, and their results head to head.
 
     On a game that is too large to solve, each figure is sampled from `games` games.
@@ -192,7 +192,7 @@ def train(
     game: Game | str | None = None,
     overrides: Mapping[str, Any] | Iterable[str] = (),
     progress: Callable[[dict[str, Any]], object] | None = None,
-) -> training.Training:
+) -> Training:
     """Train a tabular learner into the folder `out`, by default a new one under `runs`."""
     document = overridden(find_config(config, TRAINING), overrides, {"seed": seed, "game": game})
     resolved = document.validate(training.TrainingConfig)
@@ -207,7 +207,7 @@ def explain(
     line: str | Sequence[str] | None = None,
     first: str | None = None,
     game: Game | str | None = None,
-) -> explanation.Explanation:
+) -> Explanation:
     """Return what each rule does and, for a line such as `X1,O5`, who bid for each move."""
     loaded = load_player(player, game)
     spelled = line if line is None or isinstance(line, str) else " ".join(map(str, line))
@@ -252,7 +252,7 @@ def report(
 def _page(subject: Any, first: str | None, game: Game | str | None) -> sections.Page:
     if isinstance(subject, Run | Batch):
         return sections.of_run(subject) if isinstance(subject, Run) else sections.of_batch(subject)
-    if isinstance(subject, comparison.Comparison):
+    if isinstance(subject, Comparison):
         return sections.of_comparison(subject)
     player = load_player(subject, game)
     return sections.of_player(player, verify(player, first=first))

@@ -1,5 +1,6 @@
-"""Genetic programming over player files: grammar, variation, fitness and the DEAP loop."""
+"""Genetic programming: a loop built on DEAP, and the problems that it solves."""
 
-from gp.fitness import Score
+from gp.problem import Problem
+from gp.score import Score
 
-__all__ = ["Score"]
+__all__ = ["Problem", "Score"]

@@ -1,11 +1,14 @@
-"""A program with its score, in the form that DEAP's tools expect."""
+"""A genome with its score, in the form that DEAP's tools expect."""
 
 from __future__ import annotations
 
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Any
+
 from deap import base
 
-from gp.fitness import Score
-from players import Player
+from gp.score import Score
 
 
 class Costs(base.Fitness):
@@ -17,29 +20,22 @@ class Costs(base.Fitness):
         self.wvalues = tuple([-value for value in values])
 
 
+_UNRATED = Costs()
+
+
+@dataclass(slots=True, unsafe_hash=True)
 class Individual:
-    """An immutable program, and its fitness under the weights of the present generation."""
+    """An immutable genome, and its fitness under the weights of the present generation."""
 
-    __slots__ = ("cost", "fitness", "packed", "player", "score")
-
-    def __init__(self, player: Player, packed: bytes, score: Score) -> None:
-        self.player = player
-        self.packed = packed
-        self.score = score
-        self.cost = 0.0
-        self.fitness = Costs()
+    key: Hashable
+    genome: Any = field(compare=False)
+    score: Score = field(compare=False)
+    cost: float = field(default=0.0, compare=False)
+    fitness: Costs = field(default=_UNRATED, compare=False)
 
     def judged_by(self, *values: float) -> Individual:
         """Return a copy with a fitness of its own, for a hall of fame."""
-        copy = Individual(self.player, self.packed, self.score)
-        copy.fitness = Costs(*values)
-        return copy
+        return Individual(self.key, self.genome, self.score, fitness=Costs(*values))
 
     def __deepcopy__(self, memo: object) -> Individual:
         return self
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Individual) and self.packed == other.packed
-
-    def __hash__(self) -> int:
-        return hash(self.packed)

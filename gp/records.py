@@ -6,19 +6,20 @@ import math
 
 from deap import tools
 
-from gp.fitness import OVERSIZED_COST, Judge, Score
 from gp.individual import Individual
+from gp.problem import Problem
+from gp.score import OVERSIZED_COST, Score
 from gp.settings import Settings
 
 
 class Records:
     """Goes by plain figures, never by the weights of a generation. It outlasts restarts."""
 
-    def __init__(self, settings: Settings, judge: Judge) -> None:
+    def __init__(self, settings: Settings, problem: Problem) -> None:
         self.hall_of_fame = tools.HallOfFame(1)
         self.front = tools.ParetoFront(similar=lambda a, b: True)
         self._settings = settings
-        self._judge = judge
+        self._problem = problem
 
     def merit(self, score: Score) -> tuple[float, ...]:
         """Return what ranks a champion; less is better."""
@@ -44,8 +45,7 @@ class Records:
                 if individual.score.errors < fewest:
                     fewest = individual.score.errors
                     fresh.append(individual)
-            known = {individual.packed for individual in self.front}
-            verified = [self._exact(i) for i in fresh if i.packed not in known]
+            verified = [self._exact(i) for i in fresh if i not in self.front]
             self.front.update(
                 [
                     i.judged_by(round(i.score.errors, 12), i.score.size)
@@ -58,6 +58,6 @@ class Records:
     def _exact(self, individual: Individual) -> Individual:
         if self._settings.fitness.method == "exhaustive":
             return individual
-        [score] = self._judge.verify([individual.player])
+        [score] = self._problem.verify([individual.genome])
         kept = score._replace(penalty=individual.score.penalty)
-        return Individual(individual.player, individual.packed, kept)
+        return Individual(individual.key, individual.genome, kept)

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gp.fitness import Judge, Score
+from gp.fitness import Judge
+from gp.score import Score
 from gp.settings import Settings
 from players import Player
 from verification.kernel import simulator

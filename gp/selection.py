@@ -6,10 +6,27 @@ import importlib.util
 from random import Random
 from typing import Any
 
+from deap import base
+
 from gp.individual import Individual
+from gp.settings import Selection
 
 
-def private_operators(name: str, random: Random) -> Any:
+def selection_toolbox(selection: Selection, random: Random) -> Any:
+    """Return a toolbox that can `select` parents and, for NSGA-II, say who may `survive`."""
+    toolbox = base.Toolbox()
+    operators = _private_operators("emo" if selection.method == "nsga2" else "selection", random)
+    if selection.method == "nsga2":
+        toolbox.register("select", _crowded_tournaments, operators)
+        toolbox.register("survive", operators.selNSGA2, nd="log")
+    elif selection.method == "lexicase":
+        toolbox.register("select", operators.selLexicase)
+    else:
+        toolbox.register("select", operators.selTournament, tournsize=selection.tournament_size)
+    return toolbox
+
+
+def _private_operators(name: str, random: Random) -> Any:
     """Load one of DEAP's modules afresh, with `random` in place of the global generator.
 
     Seeding the global one would let any other thread in the process change a run's result.
@@ -22,10 +39,11 @@ def private_operators(name: str, random: Random) -> Any:
     return module
 
 
-def crowded_tournaments(
+def _crowded_tournaments(
     operators: Any, population: list[Individual], count: int
 ) -> list[Individual]:
     """NSGA-II's choice of parents, for any number: DEAP's own needs a multiple of four."""
+    operators.selNSGA2(population, len(population), nd="log")  # Sets the crowding.
     entrants = population * (4 if len(population) % 4 else 1)
     parents: list[Individual] = []
     while len(parents) < count:

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 
 from bpfiles.work import LimitReached, ask_to_go_on, note_progress
 from games.game import Side
-from gp.editing import edited, replaced, with_contexts, without_idle_slots
+from gp.boards.editing import edited, with_contexts, without_idle_slots
 from gp.fitness import MAX_CANDIDATE_STATES
+from gp.sequences import replaced
 from players import Context, Player, Thread
 from players.model import ROLES
 from verification.engines import verify_seat

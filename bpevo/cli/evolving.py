@@ -71,9 +71,10 @@ def evolve(
         say(f"Stopped. {stop.kept}")
         raise typer.Exit(128 + stop.number) from None
     emit(as_json, result.to_json, lambda: show(result))
-    if any(run["error"] for run in getattr(result, "runs", ())):
-        raise typer.Exit(NO_VERDICT)
-    if hasattr(result, "verification") and result.verification.optimal is None:
+    if isinstance(result, api.Batch):
+        if any(run["error"] for run in result.runs):
+            raise typer.Exit(NO_VERDICT)
+    elif result.verification.optimal is None:
         raise typer.Exit(NO_VERDICT)
 
 

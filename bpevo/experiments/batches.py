@@ -32,7 +32,7 @@ from bpfiles import Document, InputError
 from bpfiles.outputs import Outputs
 from bpfiles.storage import json_text
 from bpfiles.work import activity
-from gp.breeding import Plugins
+from gp.plugins import Plugins
 
 FORMAT = 1
 

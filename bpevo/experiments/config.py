@@ -63,6 +63,11 @@ class Config(Settings, _Heading):
                     raise Problem(f"{key}: {error}", key, index) from None
         return self
 
+    @property
+    def label(self) -> str:
+        """The name of the run's champion."""
+        return f"{self.name}-{self.seed}"
+
     def data(self) -> dict[str, Any]:
         """Return every key and value as plain data."""
         return self.model_dump(mode="json")

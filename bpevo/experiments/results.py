@@ -7,18 +7,17 @@ import platform
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, create_model
+from pydantic import BaseModel, Field
 
 from bpevo.experiments.config import Config
 from bpevo.experiments.folder import CHAMPION, CONFIG, HISTORY, RESULT, read_history
 from bpevo.experiments.stored import read_stored
 from bpfiles import Document, InputError
 from bpfiles.display import Displayable
-from players import Player, read_player
-from players.model import seats
-from verification.engines import verify_seat
+from gp.catalogue import make_problem
+from players import Player
 from verification.figures import BothSeats, Verification
 
 FORMAT = 1
@@ -62,12 +61,10 @@ class Run(Displayable):
             "seed": self.config.seed,
             "optimal": self.verification.optimal,
             "size": self.champion.size,
-            **{key: getattr(self, key) for key in _PLAIN_FIELDS},
+            **{key: getattr(self, key) for key in _Search.model_fields},
             "verification": self.verification.to_json(),
         }
 
-
-_PLAIN_FIELDS = [field.name for field in dataclasses.fields(Run)][4:]
 
 Rate = Annotated[float, Field(ge=0, le=1)]
 
@@ -80,15 +77,21 @@ class _FrontRow(BaseModel):
     file: str
 
 
-def _stored_shape() -> type[BaseModel]:
-    """Return what `result.json` must hold: a run's plain fields, and its verdict."""
-    kinds = {key: kind for key, kind in get_type_hints(Run).items() if key in _PLAIN_FIELDS}
-    kinds |= {"front": list[_FrontRow], "verification": Verification | dict[str, Verification]}
-    fields: dict[str, Any] = {key: (kind, ...) for key, kind in kinds.items()}
-    return create_model("StoredRun", **fields)
+class _Search(BaseModel):
+    """What `result.json` says of the search, in this order. A `Run` has the same names."""
+
+    stopped_by: str
+    success: bool
+    generations: int
+    candidates: int
+    restarts: int
+    seconds: float
+    front: list[_FrontRow]
+    versions: dict[str, str]
 
 
-_STORED = _stored_shape()
+class _Stored(_Search):
+    verification: Verification | dict[str, Verification]
 
 
 def load_run(folder: Path | str) -> Run:
@@ -96,25 +99,20 @@ def load_run(folder: Path | str) -> Run:
     folder = Path(folder)
     if (folder / CONFIG).exists() and not (folder / RESULT).exists():
         raise InputError(f"{folder}: this run has not finished; continue it with --resume")
-    data = read_stored(folder / RESULT, FORMAT, _STORED)
+    data = read_stored(folder / RESULT, FORMAT, _Stored)
     config = Document.read(folder / CONFIG).validate(Config)
-    champion = read_player(folder / CHAMPION)
-    stored = (
-        data["verification"] if config.first == "both" else {config.first: data["verification"]}
-    )
+    problem = make_problem(config)
+    champion = problem.read(folder / CHAMPION)
     try:
-        verdicts = BothSeats({side: Verification(**stored[side]) for side in seats(config.first)})
+        verdict, untrue = problem.reopen(champion, data["verification"])
     except (KeyError, TypeError):
         raise InputError(f"{folder / RESULT}: is damaged, or does not fit {CONFIG}") from None
-    for side in seats(config.first):
-        verdict = verdicts[side]
-        if key := verdict.disagreement(verify_seat(champion, side)):
-            raise InputError(
-                f"{folder}: {CHAMPION} and {RESULT} disagree on {key!r}, so one of them was "
-                f"changed after the run; to judge the player as it is now, name {folder / CHAMPION}"
-            )
-    verification = verdicts if config.first == "both" else verdicts[config.first]
-    return Run(folder, config, champion, verification, **{key: data[key] for key in _PLAIN_FIELDS})
+    if untrue:
+        raise InputError(
+            f"{folder}: {CHAMPION} and {RESULT} disagree on {untrue!r}, so one of them was "
+            f"changed after the run; to judge the player as it is now, name {folder / CHAMPION}"
+        )
+    return Run(folder, config, champion, verdict, **{k: data[k] for k in _Search.model_fields})
 
 
 def present_versions() -> dict[str, str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from bpevo.experiments.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
-from bpevo.experiments.conclusion import conclude, player_text
+from bpevo.experiments.conclusion import conclude
 from bpevo.experiments.config import Config, commented
 from bpevo.experiments.folder import (
     CHAMPION,
@@ -34,8 +34,9 @@ from bpevo.experiments.unrecorded import adopt_run
 from bpfiles import Document, LimitReached
 from bpfiles.outputs import Outputs
 from bpfiles.work import activity
-from gp.breeding import Plugins
+from gp.catalogue import make_problem
 from gp.evolution import Evolution
+from gp.plugins import Plugins
 
 log = logging.getLogger("bpevo")
 
@@ -49,7 +50,7 @@ def make_evolution(config: Config, plugins: Plugins, threads: int = 1) -> Evolut
     if len(opponents) < len(config.opponents):
         log.info("The opponents that were made for another game are left out.")
     playing = [given.on(config.game) for given in opponents or [Given("random")]]
-    return Evolution(config, founders, playing, plugins, threads)
+    return Evolution(config, founders, make_problem(config, playing), plugins, threads)
 
 
 def is_finished(config: Config, folder: Path) -> bool:
@@ -80,7 +81,9 @@ def run_experiment(
             evolution = make_evolution(config, plugins, min(os.cpu_count() or 1, 2) if alone else 1)
         seconds, history_bytes = 0.0, 0
         if (folder / CHECKPOINT).exists():
-            memento, seconds, history_bytes = read_checkpoint(folder / CHECKPOINT, config.game)
+            memento, seconds, history_bytes = read_checkpoint(
+                folder / CHECKPOINT, evolution.problem
+            )
             with activity("Restoring the search"):
                 evolution.restore(memento)
         outputs = Outputs(folder)
@@ -113,10 +116,9 @@ def _search(
 
     def save() -> None:
         history.save()
-        write_checkpoint(
-            folder / CHECKPOINT, Checkpoint(evolution.memento(), seconds, history.length)
-        )
-        outputs.write(CHAMPION, player_text(evolution.champion.player, config))
+        checkpoint = Checkpoint(evolution.memento(), seconds, history.length)
+        write_checkpoint(folder / CHECKPOINT, checkpoint, evolution.problem)
+        outputs.write(CHAMPION, evolution.problem.text(evolution.champion.genome, config.label))
 
     with signals_noted(folder) as signals:
         began, saved = time.monotonic() - seconds, seconds

@@ -14,7 +14,6 @@ from bpevo.experiments.config import Config
 from bpevo.experiments.folder import CHECKPOINT
 from bpfiles import InputError
 from gp.evolution import Evolution
-from gp.fitness import Score
 
 
 class Interrupted(KeyboardInterrupt):
@@ -48,7 +47,7 @@ def reason_to_stop(config: Config, evolution: Evolution, seconds: float) -> str 
     """Return `target`, `generations`, `candidates` or `seconds`, or `None` to go on."""
     if evolution.generation < 0:
         return None
-    best: Score = evolution.champion.score
+    best = evolution.champion.score
     if config.stop.target != "none" and meets_target(
         config, best.optimal, best.size, best.win_probability
     ):

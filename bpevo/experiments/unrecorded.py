@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 
 from bpevo.experiments.checkpoint import read_checkpoint
-from bpevo.experiments.conclusion import final_champion, final_front, player_text
+from bpevo.experiments.conclusion import final_champion, final_front
 from bpevo.experiments.config import Config, commented
 from bpevo.experiments.folder import CHAMPION, CHECKPOINT, CONFIG, RESULT
 from bpevo.experiments.results import load_run
 from bpfiles import Document, InputError, read_json
 from bpfiles.outputs import Outputs
 from bpfiles.storage import json_text
+from gp.catalogue import make_problem
 
 
 def adopt_run(outputs: Outputs) -> None:
@@ -22,13 +23,14 @@ def adopt_run(outputs: Outputs) -> None:
     with contextlib.suppress(InputError):
         config = Document.read(folder / CONFIG).validate(Config)
         outputs.adopt(CONFIG, commented(config))
-        memento = read_checkpoint(folder / CHECKPOINT, config.game).memento
+        problem = make_problem(config)
+        memento = read_checkpoint(folder / CHECKPOINT, problem).memento
         best = memento.hall_of_fame[0]
-        outputs.adopt(CHAMPION, player_text(best, config))
+        outputs.adopt(CHAMPION, problem.text(best, config.label))
         if (folder / RESULT).exists():
-            outputs.adopt(CHAMPION, player_text(final_champion(best, config), config))
-            for file, player, _ in final_front(memento.front, config):
-                outputs.adopt(file, player_text(player, config))
+            outputs.adopt(CHAMPION, final_champion(best, config, problem))
+            for file, text, _ in final_front(memento.front, config, problem):
+                outputs.adopt(file, text)
             stored, expected = read_json(folder / RESULT), load_run(folder).stored()
             # Later releases add figures to the verdict, which opening the run has checked.
             expected["verification"] = stored["verification"]

@@ -21,8 +21,7 @@ from bpevo.experiments.config import Config
 from bpevo.experiments.running import make_evolution, run_experiment
 from bpfiles import InputError, LimitReached
 from bpfiles.errors import described
-from gp.breeding import Plugins
-from verification.engines import verify_seat
+from gp.plugins import Plugins
 from verification.memory import memory_limited
 
 # A fork starts at once, with the kernel and the solved game, but is safe only on Linux.
@@ -114,7 +113,7 @@ def _warm_up(config: Config) -> None:
     with contextlib.suppress(LimitReached):  # Each job will meet it again, and say so.
         evolution = make_evolution(config.model_copy(update={"population": 4}), Plugins())
         evolution.step()
-        verify_seat(evolution.champion.player, "X", max_states=1000)
+        evolution.problem.confirm(evolution.problem.program(evolution.champion.genome), 0)
 
 
 def _answer(reader: Any, process: Any) -> str | None:

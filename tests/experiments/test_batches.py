@@ -70,7 +70,7 @@ def test_plugged_in_functions():
     assert run.champion.size == 2
     with pytest.raises(bpevo.InputError, match="needs drop_last, <lambda> passed from Python"):
         bpevo.evolve(run.folder / "config.yaml")
-    with pytest.raises(bpevo.InputError, match="must return a Player"):
+    with pytest.raises(bpevo.InputError, match="invalid player: expected a Player"):
         bpevo.evolve(SMALL, operators=[lambda player, random: None])
 
 

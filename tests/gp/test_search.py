@@ -41,7 +41,7 @@ def test_every_offspring_is_valid_and_within_the_grammar(game, features):
     for _ in range(25):
         evolution.step()
         for individual in evolution.population:
-            contexts = validate(individual.player).contexts
+            contexts = validate(individual.genome).contexts
             threads = [thread for context in contexts for thread in context.threads]
             steps = [step for thread in threads for step in thread.steps]
             assert 1 <= len(contexts) <= 4
@@ -68,7 +68,7 @@ def test_a_run_neither_depends_on_nor_disturbs_the_global_generator():
 
 def test_the_first_generation_is_random_and_poor():
     evolution, _ = evolved(1)
-    assert bpevo.verify(evolution.champion.player).optimal_play_rate < 0.5
+    assert bpevo.verify(evolution.champion.genome).optimal_play_rate < 0.5
 
 
 def test_stagnation_restarts_but_keeps_the_champion():
@@ -90,7 +90,7 @@ def test_stalling_at_once_is_not_the_best_start():
     staller = dataclasses.replace(random_player.contexts[0], when=(Term("O", 0),))
     evolution = Evolution(settings, [Player(settings.game, (staller,)), random_player])
     evolution.step()
-    assert evolution.champion.player == random_player
+    assert evolution.champion.genome.contexts == random_player.contexts
 
 
 @pytest.mark.parametrize("name", ["wide", "conditions", "classic", "stalls"])
@@ -122,7 +122,7 @@ def test_sampled_games_approach_the_exact_figures(cases, name, first):
         game=player.game, first=first, fitness={"method": "sampled", "games": 20000}
     )
     [sampled] = SamplingJudge(settings, [load_player("random", player.game)]).score([player])
-    [exact] = Judge(settings).score([player])
+    [exact] = Judge(settings).verify([player])
     assert sampled[:2] == pytest.approx(exact[:2], abs=0.02)
     assert not sampled.optimal
 

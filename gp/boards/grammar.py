@@ -5,7 +5,8 @@ from __future__ import annotations
 from random import Random
 
 from games import Game
-from gp.editing import below, pick, slot_names
+from gp.boards.editing import slot_names
+from gp.sequences import below, pick
 from gp.settings import Grammar
 from players import Context, Player, Step, Term, Thread
 

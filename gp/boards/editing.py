@@ -2,36 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from random import Random
+from collections.abc import Callable
 from string import ascii_lowercase
-from typing import TypeVar
 
 from players import Context, Player, Step, Term, Thread
-
-_Item = TypeVar("_Item")
-
-
-def below(limit: int, random: Random) -> int:
-    """Return a uniform index; several times faster than `randrange`."""
-    return int(random.random() * limit)
-
-
-def pick(items: Sequence[_Item], random: Random) -> _Item:
-    """Return a uniform item."""
-    return items[int(random.random() * len(items))]
-
-
-def replaced(items: tuple[_Item, ...], index: int, *new: _Item) -> tuple[_Item, ...]:
-    """Return the items with the one at `index` exchanged for any number of others."""
-    return items[:index] + new + items[index + 1 :]
-
-
-def added(items: tuple[_Item, ...], new: _Item, limit: int, random: Random) -> tuple[_Item, ...]:
-    """Return the items with one more; at the limit it takes the place of a random one."""
-    if new in items:
-        return items
-    return (*items, new) if len(items) < limit else replaced(items, below(len(items), random), new)
 
 
 def slot_names(count: int) -> tuple[str, ...]:

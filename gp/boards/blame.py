@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from gp.crossover import graft
-from gp.editing import below, edited, replaced, with_contexts
-from gp.fitness import Score
-from gp.grammar import Builder
+from gp.boards.crossover import graft
+from gp.boards.editing import edited, with_contexts
+from gp.boards.grammar import Builder
+from gp.score import Score
+from gp.sequences import below, replaced
 from players import Player
 from verification.kernel.simulator import GAINED, LOST
 
@@ -13,7 +14,7 @@ Point = tuple[int, int, int]
 """The indexes of a live copy's context, instance and thread."""
 
 
-def mutate_by_blame(player: Player, score: Score, level: str, builder: Builder) -> Player:
+def mutate_by_blame(player: Player, score: Score | None, level: str, builder: Builder) -> Player:
     """Replace a part of a live copy that lost points with a random one."""
     index, instance, number = _draw(player, score, LOST, builder)
     context = player.contexts[index]
@@ -64,10 +65,10 @@ def cross_by_blame(
     return with_contexts(player, replaced(player.contexts, index, source))
 
 
-def _draw(player: Player, score: Score, row: int, builder: Builder) -> Point:
+def _draw(player: Player, score: Score | None, row: int, builder: Builder) -> Point:
     """Draw a live copy by its points; sometimes any, so that idle copies change too."""
     random = builder.random
-    if score.blame is not None and builder.chance(0.9):
+    if score and score.blame is not None and builder.chance(0.9):
         owners, credit = score.blame
         running = credit[row].cumsum()
         if len(running) and running[-1]:

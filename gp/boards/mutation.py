@@ -2,16 +2,9 @@
 
 from __future__ import annotations
 
-from gp.editing import (
-    added,
-    below,
-    edited,
-    pick,
-    replaced,
-    with_contexts,
-    without_idle_slots,
-)
-from gp.grammar import Builder
+from gp.boards.editing import edited, with_contexts, without_idle_slots
+from gp.boards.grammar import Builder
+from gp.sequences import added, below, pick, replaced
 from players import Context, Player, Step, Term, Thread
 from players.model import ROLES
 

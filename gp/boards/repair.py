@@ -10,8 +10,9 @@ import math
 from typing import NamedTuple
 
 from games import Move, Position
-from gp.editing import added, below, edited, pick, replaced, slot_names, with_contexts
-from gp.grammar import Builder
+from gp.boards.editing import edited, slot_names, with_contexts
+from gp.boards.grammar import Builder
+from gp.sequences import added, below, pick, replaced
 from players import Context, Player, Step, Term, Thread
 
 

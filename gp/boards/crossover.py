@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from gp.editing import added, below, edited, pick, renumbered, replaced, with_contexts
-from gp.grammar import Builder
+from gp.boards.editing import edited, renumbered, with_contexts
+from gp.boards.grammar import Builder
+from gp.sequences import added, below, pick, replaced
 from players import Context, Player, Thread
 
 

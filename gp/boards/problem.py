@@ -1,0 +1,95 @@
+"""A board game and a seat, as a `Problem`. The genome is the player itself."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate
+from random import Random
+from typing import Any
+
+from numpy.typing import NDArray
+
+from games import solve
+from gp.boards.blame import cross_by_blame, mutate_by_blame
+from gp.boards.crossover import cross
+from gp.boards.grammar import Builder
+from gp.boards.mutation import mutate
+from gp.boards.repair import repair
+from gp.fitness import Judge
+from gp.problem import Scorer
+from gp.sampling import SamplingJudge
+from gp.score import Score
+from gp.seat import SeatProblem, pooled
+from gp.settings import Settings
+from gp.simplify import BUDGET, simplify
+from players import Player
+
+
+class BoardProblem(SeatProblem):
+    """`opponents` play X where fitness is sampled."""
+
+    def __init__(self, settings: Settings, opponents: Sequence[Player]) -> None:
+        super().__init__(settings)
+        self._opponents = opponents
+        self._by_blame = settings.variation.method == "blame"
+        levels = settings.variation.levels.model_dump()
+        self._levels, self._level_weights = list(levels), list(accumulate(levels.values()))
+
+    @property
+    def places(self) -> int:
+        return len(self.seats) * solve(self.game).positions
+
+    def obstacle(self) -> None:
+        solve(self.game)
+
+    def random_genome(self, random: Random) -> Player:
+        return self._builder(random).player()
+
+    def cross(
+        self, genome: Player, score: Score, donor: Player, donors_score: Score, random: Random
+    ) -> Player:
+        level, builder = self._level(random), self._builder(random)
+        if self._by_blame:
+            return cross_by_blame(genome, score, donor, donors_score, level, builder)
+        return cross(genome, donor, level, builder)
+
+    def mutate(self, genome: Player, score: Score | None, random: Random) -> Player:
+        if self._by_blame:
+            return mutate_by_blame(genome, score, self._level(random), self._builder(random))
+        return mutate(genome, self._level(random), self._builder(random))
+
+    def repair(self, genome: Player, fault: NDArray, random: Random) -> Player:
+        return repair(genome, self._judge.fault(fault), self._builder(random))
+
+    def key(self, genome: Player) -> bytes:
+        return genome.packed
+
+    def scorers(self, threads: int) -> list[Scorer]:
+        if self.settings.fitness.method != "exhaustive":
+            return [SamplingJudge(self.settings, self._opponents).score for _ in range(threads)]
+        return [self.verify, *[Judge(self.settings).verify for _ in range(threads - 1)]]
+
+    def verify(self, genomes: Sequence[Player]) -> list[Score]:
+        return self._judge.verify(genomes)
+
+    def simplify(self, genome: Player, share: int) -> Player:
+        return simplify(genome, self.seats, BUDGET // share)
+
+    def write_parts(self, genomes: Sequence[Player]) -> tuple[Any, list[list[int]]]:
+        contexts, numbers = pooled([player.contexts for player in genomes])
+        return self._write_contexts(contexts), numbers
+
+    def read_parts(self, parts: Any, numbers: list[list[int]], source: str) -> list[Player]:
+        contexts = self._read_contexts(parts, source)
+        return [Player(self.game, tuple([contexts[n] for n in own])) for own in numbers]
+
+    @cached_property
+    def _judge(self) -> Judge:
+        return Judge(self.settings)
+
+    def _builder(self, random: Random) -> Builder:
+        return Builder(self.game, self.settings.grammar, random)
+
+    def _level(self, random: Random) -> str:
+        return random.choices(self._levels, cum_weights=self._level_weights)[0]

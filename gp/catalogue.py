@@ -1,0 +1,14 @@
+"""The one place that knows which kinds of problem there are."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from gp.boards.problem import BoardProblem
+from gp.problem import Problem
+from gp.settings import Settings
+from players import Player
+
+
+def make_problem(settings: Settings, opponents: Sequence[Player] = ()) -> Problem[Any]:
+    """Return the problem that the settings pose. That takes no time; its first use does."""
+    return BoardProblem(settings, opponents)

@@ -1,0 +1,29 @@
+"""Drawing from sequences, and editing tuples."""
+
+from collections.abc import Sequence
+from random import Random
+from typing import TypeVar
+
+_Item = TypeVar("_Item")
+
+
+def below(limit: int, random: Random) -> int:
+    """Return a uniform index; several times faster than `randrange`."""
+    return int(random.random() * limit)
+
+
+def pick(items: Sequence[_Item], random: Random) -> _Item:
+    """Return a uniform item."""
+    return items[int(random.random() * len(items))]
+
+
+def replaced(items: tuple[_Item, ...], index: int, *new: _Item) -> tuple[_Item, ...]:
+    """Return the items with the one at `index` exchanged for any number of others."""
+    return items[:index] + new + items[index + 1 :]
+
+
+def added(items: tuple[_Item, ...], new: _Item, limit: int, random: Random) -> tuple[_Item, ...]:
+    """Return the items with one more; at the limit it takes the place of a random one."""
+    if new in items:
+        return items
+    return (*items, new) if len(items) < limit else replaced(items, below(len(items), random), new)
