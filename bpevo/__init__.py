@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from bpevo.pinning import pin_packages
 
 if TYPE_CHECKING:
-    from bpevo.api import compare, evolve, explain, export, load_run, report, train, verify
+    from bpevo.api import agent, compare, evolve, explain, export, load_run, report, train, verify
     from bpevo.experiments.comparison import Comparison
     from bpevo.experiments.config import Config
     from bpevo.experiments.results import Run
@@ -16,10 +16,12 @@ if TYPE_CHECKING:
     from bpevo.experiments.training import Training
     from bpfiles import InputError, LimitReached
     from players import Player
+    from verification import Agent
     from verification.explanation import Explanation
     from verification.figures import BothSeats, Verification
 
 __all__ = [
+    "Agent",
     "Batch",
     "BothSeats",
     "Comparison",
@@ -31,6 +33,7 @@ __all__ = [
     "Run",
     "Training",
     "Verification",
+    "agent",
     "compare",
     "evolve",
     "explain",

@@ -11,8 +11,15 @@ from typing import Any
 from bpevo.experiments import comparison, results, training
 from bpevo.experiments.batches import run_batch
 from bpevo.experiments.comparison import Comparison
-from bpevo.experiments.config import TRAINING, Config, find_config, overridden
-from bpevo.experiments.folder import PLAN, REPORT, RESULT, default_folder
+from bpevo.experiments.config import (
+    TRAINING,
+    Config,
+    as_setting,
+    find_config,
+    needs_game,
+    overridden,
+)
+from bpevo.experiments.folder import CONFIG, PLAN, REPORT, RESULT, default_folder
 from bpevo.experiments.plans import make_plan, with_sweeps
 from bpevo.experiments.results import Run
 from bpevo.experiments.running import run_experiment
@@ -20,21 +27,21 @@ from bpevo.experiments.summary import Batch, load_batch
 from bpevo.experiments.training import Training
 from bpevo.html import pages, sections
 from bpevo.terminal.results import as_text
-from bpfiles import InputError, require_writable, write_output
+from bpfiles import Document, InputError, require_writable, write_output
 from bpfiles import LimitReached as LimitReached
 from bpfiles.display import renderers
 from bpfiles.errors import described
 from bpfiles.outputs import Outputs
 from bpfiles.schema import plain_numbers
 from bpfiles.work import activity
-from games import Game, solve
+from games import load_game, solve
 from gp.catalogue import make_problem
 from gp.plugins import FitnessFunction, Operator, Plugins
 from players import Player, load_player
 from players import export as exporting
 from players.model import seats
 from players.outside import with_timeout
-from verification import explanation
+from verification import Agent, explanation
 from verification.engines import verify_seat
 from verification.explanation import Explanation
 from verification.figures import BothSeats, Verification
@@ -54,7 +61,7 @@ def evolve(
     generations: int | None = None,
     max_seconds: float | None = None,
     max_memory: float | None = None,
-    game: Game | str | None = None,
+    game: Any = None,
     overrides: Mapping[str, Any] | Iterable[str] = (),
     resume: bool = False,
     seeds: Iterable[int] | str | None = None,
@@ -82,7 +89,7 @@ def evolve(
         "seed": seed,
         "generations": generations,
         "stop.seconds": max_seconds,
-        "game": game,
+        "game": as_setting(game),
     }
     options["seeds"] = seeds if seeds is None or isinstance(seeds, str | int) else list(seeds)
     options["plugins"] = plugins.names() or None
@@ -136,16 +143,29 @@ def _require_room(config: Config, max_memory: float | None) -> None:
         )
 
 
-def load_run(folder: str | Path) -> Run | Batch:
-    """Open the folder of a finished `Run` or `Batch`."""
-    return load_batch(Path(folder)) if Path(folder, PLAN).exists() else results.load_run(folder)
+def load_run(folder: str | Path, game: Any = None) -> Run | Batch:
+    """Open the folder of a finished `Run` or `Batch`. One of a game in Python needs that `game`."""
+    arena = None if game is None else load_game(game)
+    if Path(folder, PLAN).exists():
+        return load_batch(Path(folder), arena)
+    run = results.load_run(folder, arena)
+    if arena is not None and arena.description() != run.config.game.description():
+        raise InputError(f"{folder}: was run on {run.config.game}, not on {arena}")
+    return run
+
+
+def agent(
+    player: Any, game: Any = None, first: str | None = None, seed: int | None = None
+) -> Agent:
+    """Return any player that `verify` takes, ready to be asked for its moves."""
+    return Agent(load_player(player, game), first, seed)
 
 
 def verify(
     player: Any,
     *,
     first: str | None = None,
-    game: Game | str | None = None,
+    game: Any = None,
     engine: str | None = None,
     max_states: int | None = None,
     max_seconds: float | None = None,
@@ -171,7 +191,7 @@ def verify(
 
 def compare(
     *players: Any,
-    game: Game | str | None = None,
+    game: Any = None,
     games: int = 200,
     seed: int = 1,
     timeout: float | None = None,
@@ -189,12 +209,13 @@ def train(
     *,
     seed: int | None = None,
     out: str | Path | None = None,
-    game: Game | str | None = None,
+    game: Any = None,
     overrides: Mapping[str, Any] | Iterable[str] = (),
     progress: Callable[[dict[str, Any]], object] | None = None,
 ) -> Training:
     """Train a tabular learner into the folder `out`, by default a new one under `runs`."""
-    document = overridden(find_config(config, TRAINING), overrides, {"seed": seed, "game": game})
+    options = {"seed": seed, "game": as_setting(game)}
+    document = overridden(find_config(config, TRAINING), overrides, options)
     resolved = document.validate(training.TrainingConfig)
     solve(resolved.game)
     folder = Path(out or default_folder(f"{resolved.name}-seed{resolved.seed}", resume=False))
@@ -206,7 +227,7 @@ def explain(
     *,
     line: str | Sequence[str] | None = None,
     first: str | None = None,
-    game: Game | str | None = None,
+    game: Any = None,
 ) -> Explanation:
     """Return what each rule does and, for a line such as `X1,O5`, who bid for each move."""
     loaded = load_player(player, game)
@@ -222,7 +243,7 @@ def report(
     *subjects: Any,
     out: str | Path | None = None,
     first: str | None = None,
-    game: Game | str | None = None,
+    game: Any = None,
 ) -> Path:
     """Write one self-contained HTML file, and return its path.
 
@@ -230,8 +251,8 @@ def report(
     A file of that name which the user wrote or edited is kept beside the new one.
     """
     subject = subjects[0] if len(subjects) == 1 else None
-    if isinstance(subject, str | Path) and first is None and game is None and _is_run(subject):
-        subject = load_run(subject)
+    if isinstance(subject, str | Path) and first is None and _is_run(subject, game):
+        subject = load_run(subject, game)
     home = subject.folder if isinstance(subject, Run | Batch) and not out else None
     path = home / REPORT if home else Path(out or REPORT)
     if path.suffix.lower() not in (".html", ".htm"):
@@ -249,7 +270,7 @@ def report(
     return path
 
 
-def _page(subject: Any, first: str | None, game: Game | str | None) -> sections.Page:
+def _page(subject: Any, first: str | None, game: Any) -> sections.Page:
     if isinstance(subject, Run | Batch):
         return sections.of_run(subject) if isinstance(subject, Run) else sections.of_batch(subject)
     if isinstance(subject, Comparison):
@@ -258,7 +279,7 @@ def _page(subject: Any, first: str | None, game: Game | str | None) -> sections.
     return sections.of_player(player, verify(player, first=first))
 
 
-def export(player: Any, *, to: str = "bp", game: Game | str | None = None) -> str:
+def export(player: Any, *, to: str = "bp", game: Any = None) -> str:
     """Return a player file as the source of a module for `bp`, or of a program for `bppy`."""
     loaded = load_player(player, game)
     if not isinstance(loaded, Player):
@@ -266,5 +287,9 @@ def export(player: Any, *, to: str = "bp", game: Game | str | None = None) -> st
     return exporting.export(loaded, to.strip().lower())
 
 
-def _is_run(path: str | Path) -> bool:
-    return any(os.path.isfile(Path(path, name)) for name in (RESULT, PLAN))
+def _is_run(path: str | Path, game: Any) -> bool:
+    """Tell a run from a player's file, and from a run's champion that is tried on another game."""
+    if os.path.isfile(Path(path, PLAN)):
+        return True
+    is_finished = os.path.isfile(Path(path, RESULT))
+    return is_finished and (game is None or needs_game(Document.read(Path(path, CONFIG))))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gp.boards.problem import BoardProblem
+from gp.facts.problem import FactsProblem
 from gp.problem import Problem
 from gp.settings import Settings
 from players import Player
@@ -11,4 +12,6 @@ from players import Player
 
 def make_problem(settings: Settings, opponents: Sequence[Player] = ()) -> Problem[Any]:
     """Return the problem that the settings pose. That takes no time; its first use does."""
+    if settings.game.fact_names is not None:
+        return FactsProblem(settings)
     return BoardProblem(settings, opponents)

@@ -41,8 +41,7 @@ class SeatProblem:
     def text(self, genome: Any, name: str, max_states: int = 0) -> str:
         player = self.program(genome)
         if max_states and all(
-            _fits(verify_seat(player, first, max_states=max_states), max_states)
-            for first in self.seats
+            _fits(self._verify_fast(player, first, max_states), max_states) for first in self.seats
         ):
             player = with_telling_names(player, self.seats, max_states)
         return to_yaml(
@@ -50,7 +49,7 @@ class SeatProblem:
         )
 
     def read(self, path: Path) -> Player:
-        return read_player(path)
+        return read_player(path, None if self.game.cells else self.game)
 
     def confirm(self, program: Player, max_states: int) -> Verdict:
         return self._joined([self._confirmed(program, first, max_states) for first in self.seats])
@@ -58,7 +57,7 @@ class SeatProblem:
     def reopen(self, program: Player, stored: Any) -> tuple[Verdict, str | None]:
         by_seat = stored if len(self.seats) > 1 else {self.seats[0]: stored}
         verdicts = [Verification(**by_seat[first]) for first in self.seats]
-        fresh = [verify_seat(program, first) for first in self.seats]
+        fresh = [self._verify_fast(program, first, None) for first in self.seats]
         untrue = filter(None, map(Verification.disagreement, verdicts, fresh))
         return self._joined(verdicts), next(untrue, None)
 
@@ -66,19 +65,22 @@ class SeatProblem:
         wins = sum(seat.win_probability or 0 for seat in each_seat(verdict)) / len(self.seats)
         return {"optimal_play_rate": verdict.optimal_play_rate, "win_probability": wins}
 
+    def _verify_fast(self, player: Player, first: Side, max_states: int | None) -> Verification:
+        return verify_seat(player, first, max_states=max_states)
+
     def _confirmed(self, player: Player, first: Side, max_states: int) -> Verification:
-        """Return the runtime engine's figures, which must be the kernel's, or else the kernel's."""
-        kernel = verify_seat(player, first, "kernel")
-        engines = {"kernel": kernel.reason or FINISHED}
-        if not _fits(kernel, max_states):
+        """Return the runtime engine's figures, which must be the fast one's, or else the latter."""
+        fast = self._verify_fast(player, first, None)
+        engines = {fast.engine: fast.reason or FINISHED}
+        if not _fits(fast, max_states):
             engines["runtime"] = f"not run, since its budget is {max_states:,} states"
-            return dataclasses.replace(kernel, engines=engines)
+            return dataclasses.replace(fast, engines=engines)
         runtime = verify_seat(player, first, "runtime", max_states)
-        if key := runtime.disagreement(kernel):
-            values = getattr(runtime, key), getattr(kernel, key)
+        if key := runtime.disagreement(fast):
+            values = getattr(runtime, key), getattr(fast, key)
             raise RuntimeError(f"the engines disagree on {key} {values}")
         engines["runtime"] = runtime.reason or FINISHED
-        return dataclasses.replace(kernel if runtime.reason else runtime, engines=engines)
+        return dataclasses.replace(fast if runtime.reason else runtime, engines=engines)
 
     def _joined(self, verdicts: list[Verification]) -> Verdict:
         return BothSeats(zip(self.seats, verdicts, strict=True)) if verdicts[1:] else verdicts[0]

@@ -53,3 +53,12 @@ def test_a_shipped_champions_command_reproduces_it(command):
     arguments = built_in_players()["evolved-ruthless"].partition(": bpevo ")[2].split()
     champion = read_player(command(*arguments, "--json").json["champion"])
     assert champion.contexts == load_player("evolved-ruthless").contexts
+
+
+def test_a_run_of_a_game_in_python_opens_and_continues(root, cases):
+    shutil.copytree(root / "tests" / "samples" / "format-2" / "run", "rules")
+    game = f"{cases}/piles.py:again"
+    before = bpevo.load_run("rules", game).history
+    longer = bpevo.evolve("rules/config.yaml", game=game, generations=6, out="rules", resume=True)
+    assert (len(before), longer.history[:5], longer.generations) == (5, before, 6)
+    assert not list(longer.folder.glob("*.kept*"))

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from bpevo.experiments import statistics
 from bpevo.experiments.cluster import connect, run_on_cluster
-from bpevo.experiments.config import Config
+from bpevo.experiments.config import stored_config
 from bpevo.experiments.folder import (
     CHECKPOINT,
     PLAN,
@@ -49,7 +49,7 @@ def run_batch(
 ) -> Batch:
     """Run or resume a batch. A seed's result does not depend on where it ran."""
     if cluster or (workers > 1 and starts_afresh()):
-        pickled(plugins)
+        pickled(plugins, plan.python_game)
     with contextlib.ExitStack() as stack:
         client = cluster and stack.enter_context(connect(cluster))
         folder = out or default_folder(f"{plan.base.name}-batch", resume)
@@ -87,7 +87,8 @@ def _summary(plan: Plan, folder: Path, known: dict[Path, statistics.Row]) -> Bat
         rows = [known.get(job.folder) or _row(job, folder, None) for job in jobs]
         grouped = {name: [row for row in rows if row["variant"] == name] for name in plan.variants}
         variants = [statistics.describe(name, runs) for name, runs in grouped.items()]
-        return Batch(folder, plan.base.name, variants, statistics.rank_tests(grouped), rows)
+        tests = statistics.rank_tests(grouped)
+        return Batch(folder, plan.base.name, variants, tests, rows, plan.python_game)
 
 
 def _kept(jobs: list[Job], folder: Path, on_cluster: bool) -> str:
@@ -119,7 +120,9 @@ def _earlier_plan(plan: Plan, folder: Path) -> Plan | None:
         raise InputError(f"{folder}: was run with other seeds; seeds can only be added")
     variants = {}
     for name, config in plan.variants.items():
-        variants[name] = Document.of(before["variants"][name], str(path)).validate(Config)
+        variants[name] = stored_config(
+            Document.of(before["variants"][name], str(path)), config.game
+        )
         limits_were_raised(variants[name], config, folder)
     return Plan(variants, tuple(before["seeds"]), True)
 
@@ -149,7 +152,7 @@ def _row(job: Job, folder: Path, failure: str | None) -> statistics.Row:
     row |= dict.fromkeys(("optimal", "generations", *statistics.MEASURES))
     if failure is None:
         try:
-            run = load_run(job.folder)
+            run = load_run(job.folder, job.config.game)
         except InputError as error:
             failure = str(error)
         else:

@@ -11,13 +11,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
-
-from bpevo.experiments.config import Config
 from bpevo.experiments.folder import CHAMPION, CHECKPOINT, CONFIG, FRONT, HISTORY, RESULT, claimed
 from bpevo.experiments.unrecorded import adopt_run
-from bpevo.experiments.workers import Finished, Job, attempt, pickled
-from bpfiles import Document, InputError, write_file
+from bpevo.experiments.workers import Finished, Job, Parcel, attempt
+from bpfiles import InputError, write_file
 from bpfiles.outputs import Outputs
 from bpfiles.storage import writing
 from bpfiles.work import guarded
@@ -62,8 +59,8 @@ def run_on_cluster(jobs: Sequence[Job], client: Any) -> Finished:
         for job in jobs:
             if client.status == "running":
                 files = _read(job.folder, _TO_RESUME)
-                data = job.config.data(), pickled(job.plugins), job.max_memory, files
-                future = client.submit(_work, *data, version("bpevo"), pure=False)
+                parcel = tuple(Parcel.of(job))
+                future = client.submit(_work, parcel, files, version("bpevo"), pure=False)
                 running[future] = job
                 future.add_done_callback(ended.put)
         while running:
@@ -76,7 +73,7 @@ def run_on_cluster(jobs: Sequence[Job], client: Any) -> Finished:
             try:
                 failure, files = future.result(timeout=_CONNECT_SECONDS * 6)
                 with claimed(running[future].folder, True, CONFIG):
-                    _bring_home(files, Outputs(running[future].folder))
+                    _bring_home(files, running[future])
             except Exception as error:
                 if client.status != "running":
                     break
@@ -102,17 +99,14 @@ def _close(client: Any) -> None:
 
 
 def _work(
-    data: dict[str, Any],
-    plugins: bytes,
-    max_memory: float | None,
-    files: dict[str, bytes],
-    wanted: str,
+    sent: tuple[Any, ...], files: dict[str, bytes], wanted: str
 ) -> tuple[str | None, dict[str, bytes]]:
     from distributed import get_worker
 
     if version("bpevo") != wanted:
         return f"the worker has bpevo {version('bpevo')}, not {wanted}", {}
-    worker, memory = get_worker(), MemoryLimit(max_memory)
+    parcel = Parcel(*sent)
+    worker, memory = get_worker(), MemoryLimit(parcel.max_memory)
     task = worker.state.tasks[worker.get_current_task()]
 
     def reason_to_stop(more_bytes: int) -> str | None:
@@ -123,8 +117,7 @@ def _work(
         folder = Path(scratch)
         for name, content in files.items():
             write_file(folder / name, content)
-        config = Document.of(data, "config").validate(Config)
-        failure = attempt(Job("", config, folder, cloudpickle.loads(plugins), None))
+        failure = attempt(parcel.job(folder)._replace(max_memory=None))
         front = [f"{FRONT}/{path.name}" for path in folder.glob(f"{FRONT}/*")]
         return failure, _read(folder, [*_TO_RESUME, CHAMPION, *front, RESULT])
 
@@ -133,11 +126,12 @@ def _read(folder: Path, names: Sequence[str]) -> dict[str, bytes]:
     return {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
 
 
-def _bring_home(files: dict[str, bytes], outputs: Outputs) -> None:
+def _bring_home(files: dict[str, bytes], job: Job) -> None:
     """Write in an order after any part of which the folder can still be resumed."""
     if CHAMPION not in files:  # The job failed before it saved anything.
         return
-    adopt_run(outputs)
+    outputs = Outputs(job.folder)
+    adopt_run(outputs, job.config.game)
     outputs.withdraw(RESULT)
     for name, old in _read(outputs.folder, (HISTORY, CHECKPOINT)).items():
         # The worker went on from the checkpoint, and a history that only grows loses nothing.

@@ -12,9 +12,11 @@ from pydantic import BaseModel, model_validator
 from bpevo.experiments.given import Given, GivenField
 from bpfiles import Document, InputError, to_yaml
 from bpfiles.dumping import Inline
-from bpfiles.errors import Problem, unknown
+from bpfiles.errors import Problem, quoted, unknown
+from bpfiles.modules import is_python_reference
 from bpfiles.schema import Flag, Number, OneOrMore, Schema, Versioned, Whole, normal_name, one_of
 from bpfiles.storage import first_comment
+from games import load_game
 from gp.settings import Settings, setting
 
 # A wheel has the bundled configs inside the package, and a checkout at its top.
@@ -68,9 +70,48 @@ class Config(Settings, _Heading):
         """The name of the run's champion."""
         return f"{self.name}-{self.seed}"
 
+    @property
+    def seeks_wins(self) -> bool:
+        """Whether the fitness or the target asks for wins."""
+        return super().seeks_wins or bool(self.stop.win_probability)
+
+    @property
+    def python_game(self) -> Any:
+        """The game, if it is code that a file cannot hold."""
+        return self.game if _is_fingerprint(self.game.description()) else None
+
     def data(self) -> dict[str, Any]:
         """Return every key and value as plain data."""
         return self.model_dump(mode="json")
+
+
+def stored_config(document: Document, game: Any) -> Config:
+    """Read a config that a run wrote. If it names a game in Python, `game` must be that one."""
+    if game is not None and needs_game(document):
+        stored = document.data["game"]
+        if game.description() != stored:
+            raise InputError(
+                f"{document.root.value['game'].place}: the run was made for another game, or for "
+                f"{quoted(stored.get('name'))} with other moves, results or facts "
+                f"(fingerprint {stored['fingerprint']})"
+            )
+        document = document.with_value("game", game, "option game")
+    return document.validate(Config)
+
+
+def needs_game(document: Document) -> bool:
+    """Return whether a config holds only the name and fingerprint of its game."""
+    return isinstance(document.data, dict) and _is_fingerprint(document.data.get("game"))
+
+
+def _is_fingerprint(description: Any) -> bool:
+    return isinstance(description, dict) and "fingerprint" in description
+
+
+def as_setting(game: Any) -> Any:
+    """Load a game in Python, which no config does. Leave other games for the config to find."""
+    is_data = game is None or isinstance(game, str | Path | Mapping)
+    return game if is_data and not is_python_reference(str(game).strip()) else load_game(game)
 
 
 def bundled_configs(folder: Path = EVOLUTION) -> dict[str, str]:
@@ -82,8 +123,10 @@ def find_config(
     source: str | Path | Mapping[str, Any] | Config, folder: Path = EVOLUTION
 ) -> Document:
     """Return the document for a path, a bundled name, or data from Python."""
-    if isinstance(source, Config | Mapping):
-        return Document.of(source.data() if isinstance(source, Config) else source, "config")
+    if isinstance(source, Config):
+        source = source.data() | ({"game": source.game} if source.python_game else {})
+    if isinstance(source, Mapping):
+        return Document.of(source, "config")
     path = Path(source)
     if isinstance(source, str) and not os.path.isfile(source):
         if normal_name(source) in bundled_configs(folder):

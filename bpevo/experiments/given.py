@@ -39,9 +39,12 @@ class Given(NamedTuple):
 def _read(value: Any, info: ValidationInfo) -> Given:
     if isinstance(value, Given | Player):
         return value if isinstance(value, Given) else Given(value)
+    game = (info.data or {}).get("game")
     try:
+        # A player's file cannot bring a game in Python along, so it is read for the config's.
+        game = None if game is None or game.cells else game
         if isinstance(value, dict):
-            return Given(player_from(Document.of(value, "the player")))
+            return Given(player_from(Document.of(value, "the player"), game))
         if not isinstance(value, str) or is_python_reference(value):
             raise Problem(f"expected a player file or a built-in name, not {quoted(value)}")
         beside = Path((info.context or {}).get("folder", "."), value)
@@ -51,7 +54,7 @@ def _read(value: Any, info: ValidationInfo) -> Given:
             and normal_name(value) in built_in_players()
         ):
             return Given(normal_name(value))
-        player = read_any_player(beside if os.path.exists(beside) else Path(value))
+        player = read_any_player(beside if os.path.exists(beside) else Path(value), game)
     except InputError as error:
         raise Problem(str(error)) from None
     if not isinstance(player, Player):

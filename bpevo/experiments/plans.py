@@ -53,6 +53,11 @@ class Plan(NamedTuple):
         """The first variant."""
         return next(iter(self.variants.values()))
 
+    @property
+    def python_game(self) -> Any:
+        """The game in Python that any variant plays."""
+        return next(filter(None, (config.python_game for config in self.variants.values())), None)
+
 
 def with_sweeps(
     document: Document, sweeps: Iterable[str] | Mapping[str, Iterable[Any]]

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from bpevo.experiments.config import Config
+from bpevo.experiments.config import Config, stored_config
 from bpevo.experiments.folder import CHAMPION, CONFIG, HISTORY, RESULT, read_history
 from bpevo.experiments.stored import read_stored
 from bpfiles import Document, InputError
@@ -94,13 +94,13 @@ class _Stored(_Search):
     verification: Verification | dict[str, Verification]
 
 
-def load_run(folder: Path | str) -> Run:
+def load_run(folder: Path | str, game: Any = None) -> Run:
     """Open a finished run's folder. Its verdict must still be true of its champion's file."""
     folder = Path(folder)
     if (folder / CONFIG).exists() and not (folder / RESULT).exists():
         raise InputError(f"{folder}: this run has not finished; continue it with --resume")
     data = read_stored(folder / RESULT, FORMAT, _Stored)
-    config = Document.read(folder / CONFIG).validate(Config)
+    config = stored_config(Document.read(folder / CONFIG), game)
     problem = make_problem(config)
     champion = problem.read(folder / CHAMPION)
     try:

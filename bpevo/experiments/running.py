@@ -11,7 +11,7 @@ from typing import Any
 
 from bpevo.experiments.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from bpevo.experiments.conclusion import conclude
-from bpevo.experiments.config import Config, commented
+from bpevo.experiments.config import Config, commented, stored_config
 from bpevo.experiments.folder import (
     CHAMPION,
     CHECKPOINT,
@@ -57,7 +57,7 @@ def is_finished(config: Config, folder: Path) -> bool:
     """Return whether a folder holds the result of this config; refuse one of another config."""
     if not (folder / CONFIG).exists():
         return False
-    before = Document.read(folder / CONFIG).validate(Config)
+    before = stored_config(Document.read(folder / CONFIG), config.game)
     return not limits_were_raised(before, config, folder) and (folder / RESULT).exists()
 
 
@@ -76,7 +76,7 @@ def run_experiment(
     """
     with claimed(folder, resume, CONFIG):
         if is_finished(config, folder):
-            return load_run(folder)
+            return load_run(folder, config.game)
         with activity("Preparing the search"):
             evolution = make_evolution(config, plugins, min(os.cpu_count() or 1, 2) if alone else 1)
         seconds, history_bytes = 0.0, 0
@@ -88,7 +88,7 @@ def run_experiment(
                 evolution.restore(memento)
         outputs = Outputs(folder)
         history = History(outputs, history_bytes, evolution.generation + 1)
-        adopt_run(outputs)
+        adopt_run(outputs, config.game)
         # The old result goes first: beside the new limits it would pass for a finished run.
         outputs.withdraw(RESULT)
         outputs.remove(REPORT)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -40,10 +40,12 @@ class Batch(Displayable):
     variants: list[Row]
     tests: list[Row]
     runs: list[Row]
+    game: Any = field(default=None, repr=False, compare=False)
+    """The game in Python, if its runs need one to be opened."""
 
     def load(self, row: Row) -> Run:
         """Open the run behind one row of `runs`."""
-        return load_run(self.folder / row["folder"])
+        return load_run(self.folder / row["folder"], self.game)
 
     def to_json(self) -> dict[str, Any]:
         """Return the summary as plain data."""
@@ -119,12 +121,12 @@ class _Stored(BaseModel):
     runs: list[_RunRow]
 
 
-def load_batch(folder: Path) -> Batch:
+def load_batch(folder: Path, game: Any = None) -> Batch:
     """Open a finished batch's folder."""
     if not (folder / SUMMARY).exists():
         raise InputError(f"{folder}: this batch has not finished; continue it with --resume")
     data = read_stored(folder / SUMMARY, FORMAT, _Stored)
-    return Batch(folder, *(data[key] for key in _Stored.model_fields))
+    return Batch(folder, data["name"], data["variants"], data["tests"], data["runs"], game)
 
 
 def _spread(found: dict[str, float] | None, style: str) -> str:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+from typing import Any
 
 from bpevo.experiments.checkpoint import read_checkpoint
 from bpevo.experiments.conclusion import final_champion, final_front
-from bpevo.experiments.config import Config, commented
+from bpevo.experiments.config import commented, stored_config
 from bpevo.experiments.folder import CHAMPION, CHECKPOINT, CONFIG, RESULT
 from bpevo.experiments.results import load_run
 from bpfiles import Document, InputError, read_json
@@ -15,13 +16,13 @@ from bpfiles.storage import json_text
 from gp.catalogue import make_problem
 
 
-def adopt_run(outputs: Outputs) -> None:
+def adopt_run(outputs: Outputs, game: Any) -> None:
     """Make each file again, and record as ours those that come out the same, byte for byte."""
     folder = outputs.folder
     if outputs.knows(CONFIG) or not (folder / CONFIG).exists():
         return
     with contextlib.suppress(InputError):
-        config = Document.read(folder / CONFIG).validate(Config)
+        config = stored_config(Document.read(folder / CONFIG), game)
         outputs.adopt(CONFIG, commented(config))
         problem = make_problem(config)
         memento = read_checkpoint(folder / CHECKPOINT, problem).memento
@@ -31,7 +32,7 @@ def adopt_run(outputs: Outputs) -> None:
             outputs.adopt(CHAMPION, final_champion(best, config, problem))
             for file, text, _ in final_front(memento.front, config, problem):
                 outputs.adopt(file, text)
-            stored, expected = read_json(folder / RESULT), load_run(folder).stored()
+            stored, expected = read_json(folder / RESULT), load_run(folder, game).stored()
             # Later releases add figures to the verdict, which opening the run has checked.
             expected["verification"] = stored["verification"]
             outputs.adopt(RESULT, json_text(expected))

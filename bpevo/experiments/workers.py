@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from bpevo.experiments.config import Config
+from bpevo.experiments.config import Config, stored_config
 from bpevo.experiments.running import make_evolution, run_experiment
-from bpfiles import InputError, LimitReached
+from bpfiles import Document, InputError, LimitReached
 from bpfiles.errors import described
 from gp.plugins import Plugins
 from verification.memory import memory_limited
@@ -61,15 +61,41 @@ def starts_afresh() -> bool:
     return START_METHOD != "fork"
 
 
-def pickled(plugins: Plugins) -> bytes:
-    """Return the user's functions for another process, lambdas and a notebook's included."""
+def pickled(plugins: Plugins, game: Any) -> bytes:
+    """Return the user's code for another process, lambdas and a notebook's included."""
+    # By value, since the game's file may be on no path there, or on no disk.
+    module = game and sys.modules.get(type(game.definition.rules).__module__)
     try:
-        return cloudpickle.dumps(plugins)
+        with contextlib.ExitStack() as stack:
+            if module and module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+            return cloudpickle.dumps((plugins, game))
     except Exception as error:
+        names = [*plugins.names(), *([game.name] if game else [])]
         raise InputError(
-            f"{', '.join(plugins.names())} cannot be sent to another process "
+            f"{', '.join(names)} cannot be sent to another process "
             f"({described(error)}); create such objects inside the function, or use one worker"
         ) from None
+
+
+class Parcel(NamedTuple):
+    """A job on its way to a process that shares nothing with this one."""
+
+    config: dict[str, Any]
+    code: bytes
+    max_memory: float | None
+
+    @classmethod
+    def of(cls, job: Job) -> Parcel:
+        """Pack a job."""
+        return cls(job.config.data(), pickled(job.plugins, job.config.python_game), job.max_memory)
+
+    def job(self, folder: Path) -> Job:
+        """Unpack the job, to be run in `folder`."""
+        plugins, game = cloudpickle.loads(self.code)
+        config = stored_config(Document.of(self.config, "config"), game)
+        return Job("", config, folder, plugins, self.max_memory)
 
 
 def run_here(jobs: Sequence[Job]) -> Finished:
@@ -90,9 +116,8 @@ def run_in_processes(jobs: Sequence[Job], workers: int) -> Finished:
         while waiting or running:
             while waiting and len(running) < workers:
                 job, (reader, writer) = waiting.pop(), context.Pipe()
-                plugins = pickled(job.plugins) if starts_afresh() else job.plugins
-                bare = job._replace(plugins=Plugins())
-                process = context.Process(target=_work, args=(bare, plugins, writer))
+                sent = Parcel.of(job) if starts_afresh() else job
+                process = context.Process(target=_work, args=(sent, job.folder, writer))
                 process.start()
                 writer.close()
                 running[reader] = (job, process)
@@ -129,7 +154,7 @@ def _answer(reader: Any, process: Any) -> str | None:
     return answer
 
 
-def _work(job: Job, plugins: Plugins | bytes, pipe: Any) -> None:
+def _work(job: Job | Parcel, folder: Path, pipe: Any) -> None:
     # Ctrl-C reaches the parent, which passes it on once; a second signal would skip the save.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -137,8 +162,7 @@ def _work(job: Job, plugins: Plugins | bytes, pipe: Any) -> None:
     try:
         threading.Thread(target=_heed_parent, args=(pipe,), daemon=True).start()
         logging.getLogger("bpevo").setLevel(logging.WARNING)
-        own = cloudpickle.loads(plugins) if isinstance(plugins, bytes) else plugins
-        answer = attempt(job._replace(plugins=own))
+        answer = attempt(job.job(folder) if isinstance(job, Parcel) else job)
     except KeyboardInterrupt:
         answer = "it was interrupted"
     except Exception as error:

@@ -1,0 +1,1 @@
+"""The problem of a game in Python or of OpenSpiel: a list of rules over its facts."""

@@ -1,0 +1,156 @@
+"""A game with facts and a seat, as a `Problem`. The genome is a list of rules."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Hashable, Sequence
+from functools import cached_property
+from random import Random
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpfiles import InputError
+from games import Side
+from gp.facts import variation
+from gp.facts.ambiguity import why_facts_fail
+from gp.facts.repair import repair
+from gp.facts.simplify import TRIALS, simplify
+from gp.facts.table import Rules, Table, table_of
+from gp.facts.walk import walk
+from gp.problem import Scorer
+from gp.score import Score
+from gp.seat import SeatProblem, pooled
+from gp.sequences import below
+from gp.settings import Grammar
+from players import Context, Player, move_rule
+from verification.analysis import Budget, analyse
+from verification.engines import verify_seat
+from verification.figures import Verification
+from verification.kernel.measures import WHERE
+
+_MOST_RULES_NAMED = 30
+"""Naming takes two more walks on the runtime engine, and nobody reads a longer list."""
+
+
+class FactsProblem(SeatProblem):
+    """Of the grammar, only the number of contexts applies."""
+
+    @property
+    def places(self) -> int:
+        return len(self._table.positions)
+
+    def obstacle(self) -> str | None:
+        if self._limit == Grammar().contexts:
+            notice = "This config allows %d rules. The config own-game is made for such games."
+            logging.getLogger("bpevo").info(notice, self._limit)
+        return why_facts_fail(self._table)
+
+    def random_genome(self, random: Random) -> Rules:
+        count = 1 + below(min(self._limit, 6), random)
+        return tuple([variation.random_rule(self._table, random) for _ in range(count)])
+
+    def cross(
+        self, genome: Rules, score: Score, donor: Rules, donors_score: Score, random: Random
+    ) -> Rules:
+        return variation.cross(genome, donor, self._limit, random)
+
+    def mutate(self, genome: Rules, score: Score | None, random: Random) -> Rules:
+        return variation.mutate(self._table, genome, self._limit, random)
+
+    def repair(self, genome: Rules, fault: NDArray, random: Random) -> Rules:
+        return repair(self._table, genome, int(fault[WHERE]), self._best_wins, self._limit, random)
+
+    def key(self, genome: Rules) -> Hashable:
+        return tuple([rule.text for rule in genome])
+
+    def scorers(self, threads: int) -> list[Scorer]:
+        return [self.verify] * threads
+
+    def verify(self, genomes: Sequence[Rules]) -> list[Score]:
+        return [walk(self._table, rules, self._best_wins).score for rules in genomes]
+
+    def simplify(self, genome: Rules, share: int) -> Rules:
+        return simplify(self._table, genome, self.settings.seeks_wins, TRIALS // share)
+
+    def program(self, genome: Rules) -> Player:
+        contexts = [move_rule(rule.conditions, len(genome) - n) for n, rule in enumerate(genome)]
+        return Player(self.game, tuple(contexts))
+
+    def genome(self, program: Any) -> Rules:
+        contexts = super().genome(program).contexts
+        if not all(map(_is_one_request, contexts)):
+            raise InputError("expected contexts with one thread that only requests the move")
+        ranked = sorted(contexts, key=lambda context: -_priority(context))
+        return tuple([self._table.rule(context.conditions) for context in ranked])
+
+    def write_parts(self, genomes: Sequence[Rules]) -> tuple[Any, list[list[int]]]:
+        rules, numbers = pooled(genomes)
+        return self._write_contexts(move_rule(rule.conditions, 0) for rule in rules), numbers
+
+    def read_parts(self, parts: Any, numbers: list[list[int]], source: str) -> list[Rules]:
+        rules = [self._table.rule(c.conditions) for c in self._read_contexts(parts, source)]
+        return [tuple([rules[number] for number in own]) for own in numbers]
+
+    def text(self, genome: Rules, name: str, max_states: int = 0) -> str:
+        return super().text(genome, name, max_states * (len(genome) <= _MOST_RULES_NAMED))
+
+    def _verify_fast(self, player: Player, first: Side, max_states: int | None) -> Verification:
+        contexts = player.contexts
+        is_list = contexts and all(map(_is_one_request, contexts))
+        if not is_list or len(set(map(_priority, contexts))) < len(contexts):  # It was edited.
+            return verify_seat(player, first, max_states=max_states)
+        choices = _Choices(self._table, self.genome(player), self.seats.index(first))
+        labels = Verification(
+            player.name or "player",
+            self.game.name,
+            first,
+            "bitsets",
+            "exhaustive",
+            size=player.size,
+        )
+        return labels.with_tally(analyse(choices, choices.solution, first, Budget()))
+
+    @property
+    def _limit(self) -> int:
+        return self.settings.grammar.contexts
+
+    @cached_property
+    def _table(self) -> Table:
+        return table_of(self.game, self.seats)
+
+    @cached_property
+    def _best_wins(self) -> NDArray:
+        if not self.settings.fitness.win_reward:
+            return np.empty(0)
+        return np.concatenate([self.game.solve().best_wins(first) for first in self.seats])
+
+
+class _Choices:
+    """The moves that the fast engine finds in one seat, in the form that `analyse` walks."""
+
+    start: Hashable = 0
+
+    def __init__(self, table: Table, rules: Rules, seat: int) -> None:
+        self.solution = table.solutions[seat]
+        self._table, self._root = table, table.graph.roots[seat]
+        self._chosen = walk(table, rules).chosen
+
+    def options(self, node: int) -> dict[int, int]:
+        chosen = self._chosen[self._table.moves_at(self._root + node)]
+        targets = self.solution.successors(node).items()
+        return {move: to for n, (move, to) in enumerate(targets) if not len(chosen) or chosen[n]}
+
+    def result(self, node: int) -> str | None:
+        result: str | None = self._table.positions[self._root + node].result()
+        return result
+
+
+def _priority(context: Context) -> float:
+    return context.threads[0].steps[0].priority
+
+
+def _is_one_request(context: Context) -> bool:
+    plain = move_rule((), _priority(context)).threads[0].steps
+    return [thread.steps for thread in context.threads] == [plain]
