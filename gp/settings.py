@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Annotated, Any
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from bpfiles.errors import InputError, Problem
+from bpfiles.errors import Problem
 from bpfiles.schema import Flag, Number, Schema, Whole, one_of
 from games import load_game
 from games.catalogue import GameField
+from games.coded import AbsentGame
 from players.reader import Seat
 
 
@@ -123,17 +124,20 @@ class Settings(Schema):
         """Whether winning more often against a random X counts for anything."""
         return bool(self.fitness.win_reward)
 
+    @field_validator("game")
+    @classmethod
+    def _game_is_here(cls, game: Any) -> Any:
+        if isinstance(game, AbsentGame):
+            raise Problem(game.advice)
+        return game
+
     @model_validator(mode="after")
     def _parts_fit(self) -> Settings:
         exhaustive = self.fitness.method == "exhaustive"
         if self.variation.method == "blame" and exhaustive:
             message = "blame comes from games, so it needs fitness.method: sampled or paper"
             raise Problem(message, "variation", "method")
-        try:
-            has_facts = self.game.fact_names is not None
-        except InputError as error:
-            raise Problem(str(error), "game") from None
-        if has_facts and not exhaustive:
+        if self.game.fact_names is not None and not exhaustive:
             raise Problem("only a board's games can be sampled", "fitness", "method")
         if self.fitness.win_reward and not exhaustive:
             raise Problem("win_reward needs fitness.method: exhaustive", "fitness", "win_reward")

@@ -48,7 +48,7 @@ def test_a_resumed_run_is_the_same_run():
 
 def test_a_changed_game_or_champion_is_refused():
     evolve("run", 1)
-    with pytest.raises(bpevo.InputError, match=r"config.yaml:\d+: .*files hold no code"):
+    with pytest.raises(bpevo.InputError, match=r"config.yaml:\d+: game: .*files hold no code"):
         bpevo.load_run("run")
     champion = Path("run/champion.yaml")
     champion.write_text(re.sub(r"request: .*?,", "block: O(move),", champion.read_text()))
