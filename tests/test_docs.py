@@ -17,10 +17,10 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def test_a_page_is_true(page, command):
     text, names = page.read_text(encoding="utf-8"), {"__name__": "page"}
     for language, code in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", text):
+        if saved := re.match(r"# (\S+\.(yaml|py))\n", code):
+            Path(saved[1]).write_text(code)
         if language == "python":
             exec(compile(code, str(page), "exec"), names)
-        elif language == "yaml" and (saved := re.match(r"# (\S+\.yaml)", code)):
-            Path(saved[1]).write_text(code)
         elif language == "sh":
             for line in code.replace("examples/", f"{ROOT}/examples/").splitlines():
                 program, *arguments = shlex.split(line, comments=True)
