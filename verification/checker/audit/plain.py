@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
+from operator import itemgetter
 from random import Random
 from typing import Any, NamedTuple
 
@@ -19,7 +21,9 @@ from verification.checker.refusal import Refusal
 from verification.checker.results import Violation
 from verification.checker.spelling import spell
 
-_EXACT = (type(None), str, int)
+_EXACT = frozenset({type(None), str, int})
+_only_tuples = frozenset({tuple}).issuperset
+_data = itemgetter(1)
 
 
 class View(NamedTuple):
@@ -63,7 +67,7 @@ class Speller:
 
     def __init__(self) -> None:
         self._known: dict[int, tuple[Any, str]] = {}
-        self._plain: dict[Event, str] = {}
+        self._plain: dict[Any, str] = {}
 
     def __call__(self, value: Any) -> str:
         if type(value) is Event and type(value.data) in _EXACT:
@@ -79,6 +83,16 @@ class Speller:
         return View(spelled, tuple(map(self, context)), frozenset(map(self, events)))
 
     def _bid(self, bid: Sync) -> str:
+        roles: Any = bid[:4]
+        # Each run makes the same bids afresh. With data of these types, equal ones are alike.
+        if _only_tuples(map(type, roles)) and _EXACT.issuperset(
+            map(type, map(_data, chain(*roles)))
+        ):
+            key = bid, type(bid.priority), *map(type, chain(*roles))
+            return self._plain.get(key) or self._plain.setdefault(key, self._spelled_bid(bid))
+        return self._spelled_bid(bid)
+
+    def _spelled_bid(self, bid: Sync) -> str:
         # Of an event set, only the effect on what can be selected and who resumes is compared.
         roles = [sorted(map(self, role)) if type(role) is tuple else "set" for role in bid[:4]]
         return repr((roles, bid.priority, bool(bid.hot)))

@@ -21,7 +21,7 @@ _LONG_RUN = 1000
 _LEAST_RUNS = 16
 _STATES_DRAWN = 5000
 # In units of one b-thread or entity that is compared once.
-_STEP_COST, _LEAST_WORK, _MOST_WORK = 10, 60_000, 3_000_000
+_STEP_COST, _LEAST_WORK, _MOST_WORK = 10, 40_000, 3_000_000
 
 
 class Routes:
