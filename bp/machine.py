@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bp.agenda import Agenda
 from bp.context import active_store, id_order
@@ -11,6 +11,7 @@ from bp.errors import ProgramError, blame
 from bp.events import Event
 from bp.listeners import Listener
 from bp.parts import Binding, apply_effects, check_invariants, holds_event
+from bp.recipe import Recipe
 from bp.statements import Choose, Start, Sync
 from bp.store import LiveStore, Match
 from bp.threads import (
@@ -23,9 +24,6 @@ from bp.threads import (
     instantiate,
     source_name,
 )
-
-if TYPE_CHECKING:
-    from bp.program import Recipe
 
 
 class Machine:

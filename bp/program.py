@@ -1,35 +1,21 @@
-"""The recipe from which runs and checks are made."""
+"""Putting a program together, and running it."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from typing import Any
 
 from bp.context import Context, Entity, EntityId
 from bp.events import Event, Events, EventSet, as_set, named
 from bp.listeners import Listener
 from bp.parts import Binding, Effect, Property, Query
+from bp.recipe import Recipe
 from bp.run import Run
 from bp.selection import Strategy, random_ties
 from bp.statements import Start, ThreadFunction, function_name, start
 from bp.threads import free_name
 from bp.trace import Trace
-
-
-@dataclass
-class Recipe:
-    """All that a program is made of, as runs and the model checker read it."""
-
-    threads: list[Start] = field(default_factory=list)
-    entities: dict[EntityId, Entity] = field(default_factory=dict)
-    queries: dict[str, Query] = field(default_factory=dict)
-    bindings: list[Binding] = field(default_factory=list)
-    effects: list[Effect] = field(default_factory=list)
-    invariants: list[Property] = field(default_factory=list)
-    goals: list[Property] = field(default_factory=list)
-    endings: EventSet | None = None
 
 
 class Program:

@@ -9,7 +9,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable
 from random import Random
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from bp.context import Context
 from bp.errors import ProgramError
@@ -18,14 +18,12 @@ from bp.inbox import Inbox
 from bp.listeners import Listener, as_listener
 from bp.machine import Machine
 from bp.parts import call_with, holds_event
+from bp.recipe import Recipe
 from bp.selection import Explanation, Request, Strategy, first_in_order, random_ties
 from bp.statements import Choose, as_priority, function_name
 from bp.threads import source_name
 from bp.trace import Choice, Trace
 from bp.values import plain
-
-if TYPE_CHECKING:
-    from bp.program import Recipe
 
 # On Windows before Python 3.14, Ctrl-C takes effect only when a wait returns.
 _LONGEST_SLEEP = 0.2 if sys.platform == "win32" else None

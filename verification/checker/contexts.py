@@ -9,7 +9,7 @@ from typing import Any
 from bp import Entity, Event
 from bp.context import EntityId, overlaid_ids
 from bp.parts import apply_effects, ask, check_invariants, unknown_query
-from bp.program import Recipe
+from bp.recipe import Recipe
 from bp.store import Match
 from verification.checker.monitor import Monitor
 from verification.checker.numbering import Numbering
