@@ -35,13 +35,15 @@ from bpfiles.outputs import Outputs
 from bpfiles.schema import plain_numbers
 from bpfiles.work import activity
 from games import load_game, solve
+from games.arena import SIDES, opener_of, split_line
 from gp.catalogue import make_problem
 from gp.plugins import FitnessFunction, Operator, Plugins
 from players import Player, load_player
 from players import export as exporting
 from players.model import seats
 from players.outside import with_timeout
-from verification import Agent, explanation
+from verification import Agent
+from verification.explanation import explain_player
 from verification.engines import verify_seat
 from verification.explanation import Explanation
 from verification.figures import BothSeats, Verification
@@ -231,12 +233,11 @@ def explain(
 ) -> Explanation:
     """Return what each rule does and, for a line such as `X1,O5`, who bid for each move."""
     loaded = load_player(player, game)
-    spelled = line if line is None or isinstance(line, str) else " ".join(map(str, line))
-    moves = None if spelled is None else spelled.replace(",", " ").split()
-    if moves and (opener := moves[0][0].upper()) in ("X", "O") and first is None:
-        first = opener
+    moves = None if line is None else split_line(line)
+    usual = seats(first or loaded.first)
+    openers = (opener_of(loaded.game, moves, (usual[0], *SIDES)),) if moves and not first else usual
     with memory_limited(None):
-        return explanation.explain(loaded, seats(first or loaded.first), moves)
+        return explain_player(loaded, openers, moves)
 
 
 def report(

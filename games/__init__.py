@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
-from bp import Program
 from games.arena import MOVES, Action, Arena, Oracle, Side, State
-from games.catalogue import load_game
+from games.catalogue import load_game, rules, solve
 from games.game import Game
 from games.move import Move, O, X
 from games.position import Position
@@ -33,14 +33,12 @@ __all__ = [
     "solve",
 ]
 
-
-def rules(game: Any, first: Side = "X") -> Program:
-    """Return a new program with a game's rules and no players."""
-    arena: Arena = load_game(game)
-    return arena.rules(first)
+_LOADED_LATER = ("solution",)
 
 
-def solve(game: Any) -> Solution:
-    """Return every position of a game with its value, or raise `InputError` if it is too large."""
-    arena: Arena = load_game(game)
-    return arena.solve()
+def __getattr__(name: str) -> Any:
+    # On first use, since Numba is slow to load.
+    for part in _LOADED_LATER if name in __all__ else ():
+        if hasattr(module := importlib.import_module(f"games.{part}"), name):
+            return getattr(module, name)
+    raise AttributeError(f"module 'games' has no attribute {name!r}")

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
 from bp import Event, EventSet, Program, named
+from bpfiles import InputError
 
 if TYPE_CHECKING:
     from games.solution import Solution
@@ -140,8 +142,19 @@ def moves_along(start: State, numbers: Sequence[int]) -> list[Action]:
     return line
 
 
-def split_line(text: str) -> list[str]:
+def split_line(line: str | Iterable[object]) -> list[str]:
     """Split `X1,O5` or `X:take 2, O:take 1` into moves. A move's name may hold commas."""
-    if re.match(r"\s*[XOxo]\s*:", text):
-        return re.split(r"(?:\s*,\s*|\s+)(?=[XOxo]\s*:)", text.strip())
-    return text.replace(",", " ").split()
+    if not isinstance(line, str):
+        return [move for part in line for move in split_line(str(part))]
+    if re.match(r"\s*[XOxo]\s*:", line):
+        return re.split(r"(?:\s*,\s*|\s+)(?=[XOxo]\s*:)", line.strip())
+    return line.replace(",", " ").split()
+
+
+def opener_of(game: Arena, line: Sequence[str], openers: Sequence[Side]) -> Side:
+    """Return the first of the openers that can have begun a line; if none can, the first."""
+    for opener in openers:
+        with contextlib.suppress(InputError):
+            game.start(opener).parse(line[0])
+            return opener
+    return openers[0]

@@ -6,20 +6,24 @@ import os
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo
 
+from bp import Program
 from bpfiles import Document, InputError
 from bpfiles.errors import Problem, quoted, unknown
 from bpfiles.modules import is_python_reference
 from bpfiles.parsing import normal_key
 from bpfiles.schema import Schema, Whole, normal_name, one_of
 from games import spiel
-from games.arena import Arena
+from games.arena import Arena, Side
 from games.coded import AbsentGame, CodedGame, coded_game, game_in_file
 from games.custom import custom_game
 from games.game import Game
+
+if TYPE_CHECKING:
+    from games.solution import Solution
 
 GAMES = {
     "tic-tac-toe": "Three in a row on a 3 by 3 board.",
@@ -107,6 +111,18 @@ def _described(game: Any, folder: Path | None) -> Any:
             raise Problem(f"give each size once, as in mnk:columns=4,rows=3; not {quoted(part)}")
         sizes[normal_key(key)] = value
     return _built_in(name, sizes)
+
+
+def rules(game: Any, first: Side = "X") -> Program:
+    """Return a new program with a game's rules and no players."""
+    arena: Arena = load_game(game)
+    return arena.rules(first)
+
+
+def solve(game: Any) -> Solution:
+    """Return every position of a game with its value, or raise `InputError` if it is too large."""
+    arena: Arena = load_game(game)
+    return arena.solve()
 
 
 def describe_game(game: Arena) -> Any:

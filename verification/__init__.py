@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from verification.checker.check import check
@@ -12,10 +13,12 @@ if TYPE_CHECKING:
 
 __all__ = ["Agent", "CheckResult", "Violation", "check"]
 
+_LOADED_LATER = ("agent",)
+
 
 def __getattr__(name: str) -> Any:
-    if name != "Agent":
-        raise AttributeError(f"module 'verification' has no attribute {name!r}")
-    from verification.agent import Agent
-
-    return Agent
+    # On first use, since the checker alone needs neither games nor Numba.
+    for part in _LOADED_LATER if name in __all__ else ():
+        if hasattr(module := importlib.import_module(f"verification.{part}"), name):
+            return getattr(module, name)
+    raise AttributeError(f"module 'verification' has no attribute {name!r}")

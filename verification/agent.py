@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import weakref
 from collections.abc import Iterable
 from random import Random
@@ -11,10 +10,10 @@ from typing import Any
 from bp.values import plain
 from bpfiles import InputError
 from games import Side, State
-from games.arena import split_line
+from games.arena import opener_of, split_line
 from players.catalogue import AnyPlayer
 from players.model import seats
-from verification.conduct import faults_as_input_errors, open_conduct
+from verification.move_graphs import faults_as_input_errors, open_move_graph
 
 _STEPS_REMEMBERED = 200_000
 
@@ -34,13 +33,13 @@ class Agent:
         self._openers = seats(first or "both")
         self.first: Side = seats(first or player.first)[0]
         self._random = Random(plain(seed))
-        self._conducts: dict[Side, Any] = {}
+        self._graphs: dict[Side, Any] = {}
         self._steps = 0
         self._opener: Side | None = None
         # The last line that was asked about, and where it stood before and after each move.
         self._line: list[str] = []
         self._path: list[tuple[State, Any]] = []
-        weakref.finalize(self, _close, self._conducts)
+        weakref.finalize(self, _close, self._graphs)
 
     def choices(self, moves: Iterable[object] | str = ()) -> list[str]:
         """Return all that the player can select after these moves.
@@ -48,13 +47,12 @@ class Agent:
         There are none if it stalls, if the game is over, or if it is X's turn. O's earlier moves
         need not be ones that it would have made.
         """
-        line = split_line(moves) if isinstance(moves, str) else list(map(str, moves))
         with faults_as_input_errors(self.player):
-            conduct = self._go_to(line)
+            move_graph = self._go_to(split_line(moves))
             position, node = self._path[-1]
             if position.result() or position.turn != "O":
                 return []
-            return [str(position.move(number)) for number in conduct.options(node)]
+            return [str(position.move(number)) for number in move_graph.options(node)]
 
     def move(self, moves: Iterable[object] | str = ()) -> str | None:
         """Return one of the `choices` at random, or `None` if there are none."""
@@ -63,7 +61,7 @@ class Agent:
 
     def close(self) -> None:
         """End the player's b-threads, or its program. A later question starts them again."""
-        _close(self._conducts)
+        _close(self._graphs)
         self._opener, self._steps = None, 0
 
     def __enter__(self) -> Agent:
@@ -76,12 +74,12 @@ class Agent:
         if self._steps > _STEPS_REMEMBERED:
             self.close()
         opener = self._opener_of(line)
-        if opener not in self._conducts:
-            self._conducts[opener] = open_conduct(self.player, opener, audited=False)
-        conduct = self._conducts[opener]
+        if opener not in self._graphs:
+            self._graphs[opener] = open_move_graph(self.player, opener, audited=False)
+        move_graph = self._graphs[opener]
         if opener != self._opener:
             self._opener, self._line = opener, []
-            self._path = [(self.game.start(opener), conduct.start)]
+            self._path = [(self.game.start(opener), move_graph.start)]
         pairs = enumerate(zip(line, self._line, strict=False))
         shared = next((n for n, (new, old) in pairs if new != old), min(len(line), len(self._line)))
         del self._line[shared:], self._path[shared + 1 :]
@@ -91,22 +89,18 @@ class Agent:
                 move = position.parse(text)
             except InputError as error:
                 raise InputError(f"move {len(self._line) + 1}: {error}") from None
-            self._path.append((position.after(move), conduct.after(node, move)))
+            self._path.append((position.after(move), move_graph.after(node, move)))
             self._line.append(text)
             self._steps += 1
-        return conduct
+        return move_graph
 
     def _opener_of(self, line: list[str]) -> Side:
         """Return the usual opener, unless only the other side can have begun the line."""
         if not line:  # O is asked about the empty line only in a game that it opens.
             return self._openers[-1]
-        for opener in (self.first, *self._openers) if len(self._openers) > 1 else ():
-            with contextlib.suppress(InputError):
-                self.game.start(opener).parse(line[0])
-                return opener
-        return self.first
+        return opener_of(self.game, line, (self.first, *self._openers))
 
 
-def _close(conducts: dict[Side, Any]) -> None:
-    while conducts:
-        conducts.popitem()[1].close()
+def _close(graphs: dict[Side, Any]) -> None:
+    while graphs:
+        graphs.popitem()[1].close()

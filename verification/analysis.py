@@ -1,4 +1,4 @@
-"""The exact figures of any conduct, by one pass over its graph, a move at a time."""
+"""The exact figures of any player, by one pass over its move graph, a move at a time."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from games.arena import moves_along
 from games.game import Side, other
 from games.solution import Solution
 from games.solver import CAN_WIN, THREATENED
-from verification.conduct import Conduct
+from verification.move_graphs import MoveGraph
 from verification.figures import Tally
 
 
@@ -49,7 +49,7 @@ class Visit:
 
 
 def visits(
-    conduct: Conduct, solution: Solution, first: Side, budget: Budget
+    move_graph: MoveGraph, solution: Solution, first: Side, budget: Budget
 ) -> Iterator[tuple[Visit, Side, dict[int, Any]]]:
     """Yield each node with the side to move and its options, shortest and lowest lines first.
 
@@ -57,14 +57,14 @@ def visits(
     """
     solution = solution.opened_by(first)
     value = solution.graph.value
-    layer = [Visit(conduct.start, 0, (), 1, 1, 1.0, 1.0)]
+    layer = [Visit(move_graph.start, 0, (), 1, 1, 1.0, 1.0)]
     count = 0
     while layer:
         following: dict[Any, Visit] = {}
         for visit in layer:
             count += 1
             budget.spend(count)
-            options, legal = conduct.options(visit.node), solution.successors(visit.position)
+            options, legal = move_graph.options(visit.node), solution.successors(visit.position)
             turn = first if solution.opener_moves[visit.position] else other(first)
             if not options.keys() <= legal.keys() or (turn == "X" and len(options) != len(legal)):
                 raise _disagreement(visit, solution, first)
@@ -81,8 +81,8 @@ def visits(
         layer = list(following.values())
 
 
-def analyse(conduct: Conduct, solution: Solution, first: Side, budget: Budget) -> Tally:
-    """Return the tally of every game that the conduct allows."""
+def analyse(move_graph: MoveGraph, solution: Solution, first: Side, budget: Budget) -> Tally:
+    """Return the tally of every game that the moves allow."""
     solution = solution.opened_by(first)
     graph, start, nodes = solution.graph, solution.game.start(first), set()
     counts: Counter[str] = Counter()
@@ -105,11 +105,11 @@ def analyse(conduct: Conduct, solution: Solution, first: Side, budget: Budget) -
         is_theirs = solution.opener_moves[target] == (first == "X")
         return not ((is_theirs and graph.flags[target] & CAN_WIN) or ends_with(target, -own_win))
 
-    for visit, turn, options in visits(conduct, solution, first, budget):
+    for visit, turn, options in visits(move_graph, solution, first, budget):
         nodes.add(visit.node)
         legal, value = solution.successors(visit.position), graph.value[visit.position]
         if not legal:
-            result = conduct.result(visit.node)
+            result = move_graph.result(visit.node)
             if result != ("draw", first, other(first))[value]:
                 raise _disagreement(visit, solution, first)
             counts[result] += visit.paths

@@ -12,7 +12,7 @@ from games.game import Side
 from players import Context, Player
 from players.catalogue import AnyPlayer
 from verification.analysis import Budget, visits
-from verification.engines import DEFAULT_MAX_STATES, conduct_of
+from verification.engines import MAX_PLAYER_STATES, move_graph_of
 
 
 class Node(NamedTuple):
@@ -29,7 +29,7 @@ class Node(NamedTuple):
 
 
 def decision_graph(
-    player: AnyPlayer, first: Side, max_states: int = DEFAULT_MAX_STATES
+    player: AnyPlayer, first: Side, max_states: int = MAX_PLAYER_STATES
 ) -> list[Node]:
     """Return the states in order of their shortest line, from the runtime engine."""
     if not player.rules:
@@ -51,9 +51,9 @@ def _walk_file(
 
 def _walk(player: AnyPlayer, first: Side, max_states: int) -> list[Node]:
     solution, nodes = solve(player.game).opened_by(first), []
-    with activity("Following the rules"), conduct_of(player, first) as conduct:
-        numbers: dict[Any, int] = {(conduct.start, 0): 0}
-        for visit, turn, options in visits(conduct, solution, first, Budget(max_states)):
+    with activity("Following the rules"), move_graph_of(player, first) as move graph:
+        numbers: dict[Any, int] = {(move_graph.start, 0): 0}
+        for visit, turn, options in visits(move_graph, solution, first, Budget(max_states)):
             position = solution.position(visit.position, first)
             following = {
                 position.move(move): numbers.setdefault((node, len(visit.line) + 1), len(numbers))
@@ -62,7 +62,7 @@ def _walk(player: AnyPlayer, first: Side, max_states: int) -> list[Node]:
             deciders, blockers = dict[Action, tuple[int, ...]](), ()
             if turn == "O" and (legal := solution.successors(visit.position)):
                 moves = [position.move(number) for number in legal]
-                deciders, blockers = _credit(conduct.bids_by_rule(visit.node), moves, following)
+                deciders, blockers = _credit(move_graph.bids_by_rule(visit.node), moves, following)
             nodes.append(Node(position, visit.chance, following, deciders, blockers))
     return nodes
 

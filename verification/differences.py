@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from bpfiles.work import ask_to_go_on
 from games import Action, Side, State
 from games.solution import Solution
-from verification.conduct import Conduct
+from verification.move_graphs import MoveGraph
 
 _KEPT = 3
 
@@ -37,18 +37,18 @@ class Difference(NamedTuple):
         }
 
 
-def differences(
-    names: tuple[str, str], conducts: tuple[Conduct, Conduct], solution: Solution, first: Side
+def find_differences(
+    names: tuple[str, str], graphs: tuple[MoveGraph, MoveGraph], solution: Solution, first: Side
 ) -> list[Difference]:
     """Return the likeliest few differences in which someone errs, and then the harmless ones."""
     found: dict[Any, Difference] = {}
-    layer: dict[Any, float] = {(0, conducts[0].start, conducts[1].start): 1.0}
+    layer: dict[Any, float] = {(0, graphs[0].start, graphs[1].start): 1.0}
     solution = solution.opened_by(first)
     while layer:
         following: Any = Counter()
         for (index, *nodes), chance in layer.items():
             ask_to_go_on()
-            left, right = (c.options(node) for c, node in zip(conducts, nodes, strict=True))
+            left, right = (c.options(node) for c, node in zip(graphs, nodes, strict=True))
             legal = solution.successors(index)
             for move in filter(right.__contains__, left):
                 following[legal[move], left[move], right[move]] += chance / max(

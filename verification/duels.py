@@ -9,7 +9,7 @@ from typing import Any
 
 from games import Arena, State
 from verification.analysis import Budget
-from verification.conduct import Conduct
+from verification.move_graphs import MoveGraph
 from verification.figures import probability
 
 
@@ -39,19 +39,19 @@ class Duel:
 
 def duel(
     names: tuple[str, str],
-    conducts: tuple[Conduct, Conduct],
+    graphs: tuple[MoveGraph, MoveGraph],
     game: Arena,
     basis: str,
     budget: Budget,
 ) -> Duel | None:
-    """Walk two conducts together. Each player is O in its own; the first was made with O opening.
+    """Walk two graphs together. Each player is O in its own; the first was made with O opening.
 
     A move's number is the same for both sides, which is all that swapping the marks takes.
     There is no duel in a game that is not the same with its sides swapped.
     """
     counts = dict.fromkeys(("O", "draw", "X", "forfeit"), 0)
     chances: dict[str, list[float]] = {"O": [], "draw": [], "X": []}
-    layer = {(game.start("O"), game.start("X"), conducts[0].start, conducts[1].start): (1, 1.0)}
+    layer = {(game.start("O"), game.start("X"), graphs[0].start, graphs[1].start): (1, 1.0)}
     visited = 0
     while layer:
         following: dict[Any, tuple[int, float]] = {}
@@ -61,7 +61,7 @@ def duel(
             if not is_mirrored(position, mirror):
                 return None
             if (result := position.result()) is None:
-                options = [c.options(node) for c, node in zip(conducts, nodes, strict=True)]
+                options = [c.options(node) for c, node in zip(graphs, nodes, strict=True)]
                 ties = options[position.turn == "X"]
                 for number in ties:
                     after = [seen.after(seen.move(number)) for seen in (position, mirror)]

@@ -17,12 +17,12 @@ from games import Game, solve
 from games.game import Side
 from players.catalogue import AnyPlayer
 from verification.analysis import Budget, analyse
-from verification.conduct import faults_as_input_errors, open_conduct
+from verification.move_graphs import faults_as_input_errors, open_move_graph
 from verification.figures import Verification
 from verification.kernel import Kernel
 
 ENGINES = ("runtime", "kernel")
-DEFAULT_MAX_STATES = 20_000_000
+MAX_PLAYER_STATES = 20_000_000
 
 _kernels = threading.local()
 
@@ -36,10 +36,10 @@ def kernel_for(game: Game) -> Kernel:
 
 
 @contextlib.contextmanager
-def conduct_of(player: AnyPlayer, first: Side) -> Iterator[Any]:
-    """Give a player's conduct, and turn the faults of its code into an `InputError`."""
-    with faults_as_input_errors(player), contextlib.closing(open_conduct(player, first)) as conduct:
-        yield conduct
+def move_graph_of(player: AnyPlayer, first: Side) -> Iterator[Any]:
+    """Give a player's move graph, and turn the faults of its code into an `InputError`."""
+    with faults_as_input_errors(player), contextlib.closing(open_move_graph(player, first)) as move graph:
+        yield move_graph
 
 
 def basis_of(*players: AnyPlayer) -> str:
@@ -53,11 +53,11 @@ def verify_seat(
     engine: str | None = None,
     max_states: int | None = None,
     max_seconds: float | None = None,
-    conduct: Any = None,
+    move_graph: Any = None,
 ) -> Verification:
     """Return a valid player's exact figures. The kernel is the default where it applies.
 
-    The runtime engine walks `conduct` if it is given, which spares working it out again.
+    The runtime engine walks `move_graph` if it is given, which spares working it out again.
     """
     engine = engine or ("kernel" if player.is_compilable else "runtime")
     if engine not in ENGINES:
@@ -69,7 +69,7 @@ def verify_seat(
     labels = Verification(
         player.name or "player", player.game.name, first, engine, player.basis, size=player.size
     )
-    states = DEFAULT_MAX_STATES if max_states is None else max_states
+    states = MAX_PLAYER_STATES if max_states is None else max_states
     try:
         if engine == "kernel":
             return labels.with_tally(kernel_for(player.game).tally(player.packed, first, states))
@@ -79,7 +79,7 @@ def verify_seat(
         )
         with (
             activity(f"Verifying {labels.player}, {first} opening"),
-            contextlib.nullcontext(conduct) if conduct else conduct_of(player, first) as walked,
+            contextlib.nullcontext(move_graph) if move_graph else move_graph_of(player, first) as walked,
         ):
             tally = analyse(walked, solution, first, budget)
             grounds = walked.audit(budget.deadline)

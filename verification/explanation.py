@@ -15,7 +15,7 @@ from players import Player
 from players.catalogue import AnyPlayer, rule_names
 from players.wording import sentence
 from verification.decisions import decision_graph
-from verification.engines import DEFAULT_MAX_STATES, verify_seat
+from verification.engines import MAX_PLAYER_STATES, verify_seat
 from verification.figures import BothSeats
 from verification.lines import Turn, retrace
 from verification.tactics import QUIET, purpose
@@ -57,11 +57,11 @@ class Explanation(Displayable):
         }
 
 
-def explain(
+def explain_player(
     player: AnyPlayer,
     seats: Sequence[Side],
     line: Sequence[str] | None = None,
-    max_states: int = DEFAULT_MAX_STATES,
+    max_states: int = MAX_PLAYER_STATES,
 ) -> Explanation:
     """Explain a player over some seats; a rate over two is that of the worse one.
 

@@ -22,9 +22,9 @@ from players import load_player
 from players.catalogue import AnyPlayer, names_its_game
 from players.outside import with_timeout
 from verification.analysis import Budget
-from verification.differences import Difference, differences
+from verification.differences import Difference, find_differences
 from verification.duels import Duel, duel
-from verification.engines import basis_of, conduct_of, verify_seat
+from verification.engines import basis_of, move_graph_of, verify_seat
 from verification.figures import BothSeats, Verification
 from verification.sampling import sample_duel, sample_seat
 
@@ -87,15 +87,15 @@ def compare(
             duels = [sample_duel(a, b, games, seed) for a, b in permutations(players.values(), 2)]
         return Comparison(shared, players, sampled, duels)
     with contextlib.ExitStack() as stack:
-        conducts = {
-            (name, first): stack.enter_context(conduct_of(player, first))
+        graphs = {
+            (name, first): stack.enter_context(move_graph_of(player, first))
             for name, player in players.items()
             for first in SIDES
         }
         figures = {
             name: BothSeats(
                 {
-                    first: verify_seat(player, first, conduct=conducts[name, first])
+                    first: verify_seat(player, first, move_graph=graphs[name, first])
                     for first in SIDES
                 }
             )
@@ -105,7 +105,7 @@ def compare(
         played = [
             duel(
                 (a, b),
-                (conducts[a, "O"], conducts[b, "X"]),
+                (graphs[a, "O"], graphs[b, "X"]),
                 shared,
                 basis_of(players[a], players[b]),
                 Budget(),
@@ -120,8 +120,8 @@ def compare(
             difference
             for a, b in combinations(players, 2)
             for first in SIDES
-            for difference in differences(
-                (a, b), (conducts[a, first], conducts[b, first]), solution, first
+            for difference in find_differences(
+                (a, b), (graphs[a, first], graphs[b, first]), solution, first
             )
         ]
     return Comparison(shared, players, figures, duels, differing)

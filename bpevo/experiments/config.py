@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, model_validator
 
-from bpevo.experiments.given import Given, GivenField
+from bpevo.experiments.named_players import NamedPlayer, NamedPlayerField
 from bpfiles import Document, InputError, to_yaml
 from bpfiles.dumping import Inline
 from bpfiles.errors import Problem, quoted, unknown
@@ -47,8 +47,8 @@ class Config(Settings, _Heading):
     generations: Whole = setting(5000, "Stop after this many generations.", 0)
     checkpoint_seconds: Number = setting(5, "How often the search is saved.", 0)
     simplify: Flag = setting(True, "Take out of the champion all that it does not need.")
-    start_from: OneOrMore[GivenField] = setting((), "Player files to join the first generation.")
-    opponents: OneOrMore[GivenField] = setting((Given("random"),), "Who plays X in sampled games.")
+    start_from: OneOrMore[NamedPlayerField] = setting((), "Player files to join the first generation.")
+    opponents: OneOrMore[NamedPlayerField] = setting((NamedPlayer("random"),), "Who plays X in sampled games.")
     plugins: OneOrMore[str] = setting((), "Set by a run: the functions plugged in from Python.")
     stop: Stop = Stop()
 

@@ -153,7 +153,7 @@ class Learner:
 
 
 class _Greedy:
-    """A learner's conduct. A node is a place in the graph."""
+    """A learner's move graph. A node is a place in the graph."""
 
     def __init__(self, table: _Table, first: Side) -> None:
         self.start: Hashable = 0

@@ -21,7 +21,7 @@ from bpevo.experiments.folder import (
     History,
     claimed,
 )
-from bpevo.experiments.given import Given
+from bpevo.experiments.named_players import NamedPlayer
 from bpevo.experiments.results import Run, load_run
 from bpevo.experiments.stopping import (
     Interrupted,
@@ -49,7 +49,7 @@ def make_evolution(config: Config, plugins: Plugins, threads: int = 1) -> Evolut
     opponents = [given for given in config.opponents if given.is_for(config.game)]
     if len(opponents) < len(config.opponents):
         log.info("The opponents that were made for another game are left out.")
-    playing = [given.on(config.game) for given in opponents or [Given("random")]]
+    playing = [given.on(config.game) for given in opponents or [NamedPlayer("random")]]
     return Evolution(config, founders, make_problem(config, playing), plugins, threads)
 
 

@@ -17,8 +17,8 @@ from players.model import seats
 from players.wording import sentence, where_it_applies
 from verification.analysis import Budget
 from verification.decisions import decision_graph
-from verification.engines import DEFAULT_MAX_STATES, verify_seat
-from verification.explanation import Explanation, explain
+from verification.engines import MAX_PLAYER_STATES, verify_seat
+from verification.explanation import Explanation, explain_player
 from verification.figures import BothSeats, Verification, each_seat
 from verification.lines import examine_mistake
 
@@ -64,7 +64,7 @@ def of_rules(player: AnyPlayer, explanation: Explanation | None = None) -> Page:
 
 
 def of_player(
-    player: AnyPlayer, result: Verification | BothSeats, max_states: int = DEFAULT_MAX_STATES
+    player: AnyPlayer, result: Verification | BothSeats, max_states: int = MAX_PLAYER_STATES
 ) -> Page:
     """Return all that there is to say about a verified player; of its rules, in `max_states`."""
     openers = [side for figures in each_seat(result) for side in seats(figures.first)]
@@ -90,7 +90,7 @@ def of_player(
     try:
         for figures in each_seat(result):
             Budget(max_states).spend(figures.states or 0)
-        page |= of_rules(player, explain(player, openers, max_states=max_states))
+        page |= of_rules(player, explain_player(player, openers, max_states=max_states))
     except LimitReached as limit:
         return page | of_rules(player) | {"notes": [f"Measuring what each rule does {limit}."]}
     if len(player.game.cells) == 9 and [len(row) for row in player.game.layout] == [3, 3, 3]:

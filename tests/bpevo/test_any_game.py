@@ -143,6 +143,8 @@ def test_compare_explain_play_and_report(command, monkeypatch):
     assert "are not alike" in command("compare", "minimax", "random", "--game", LOPSIDED).stderr
     said = command("explain", THIRDS, "--game", PILE).stdout
     assert "Play a move if left mod 3 after the move is 0 (priority 2)." in said
+    said = command("explain", THIRDS, "--game", PILE, "--line", "O:take 1, X:take 2").stdout
+    assert "O:take 1 at priority 2, by leave a multiple of three (take 1): won" in said
     monkeypatch.setattr(sys, "stdin", io.StringIO("take 3\ntake 2\nTake1\n"))
     said = command("play", THIRDS, "--game", PILE).stdout
     assert "the legal ones are: X:take 1, X:take 2" in said

@@ -9,7 +9,7 @@ import bpevo
 from games import Move, Position, load_game, solve
 from games.game import cell_mask
 from players.cps import ConnectionSearch
-from players.learning import coverage_start
+from bpevo.experiments.learning import coverage_start
 
 TINY = "mnk:columns=3,rows=1,connect=2"
 

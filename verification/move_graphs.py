@@ -1,4 +1,4 @@
-"""A player's conduct: which moves it may pick after each line of play."""
+"""A player's move graph: which moves it may pick after each line of play."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from verification.checker.space import State as Node
 from verification.checker.space import StateSpace, Step
 
 
-class Conduct(Protocol):
+class MoveGraph(Protocol):
     """A graph of the game against every opponent. Lines that lead to one node go on alike."""
 
     start: Hashable
@@ -39,7 +39,7 @@ class Conduct(Protocol):
         """Return the winner or `"draw"` where the game is over."""
 
 
-class CheckedConduct:
+class CheckedMoves:
     """The model checker's state space of the rules, the player and an X that plays anything."""
 
     faults = None
@@ -111,7 +111,7 @@ class CheckedConduct:
         return [(events[event] if event >= 0 else None, target) for event, target, _ in steps]
 
 
-class AskedConduct:
+class AskedMoves:
     """An outside program's one answer to each line of play. A node is the line and its position."""
 
     def __init__(self, player: OutsidePlayer, first: Side) -> None:
@@ -144,11 +144,11 @@ class AskedConduct:
         self._connection.close()
 
 
-def open_conduct(player: Any, first: Side, audited: bool = True) -> CheckedConduct | AskedConduct:
-    """Return a player's conduct, which has to be closed."""
+def open_move_graph(player: Any, first: Side, audited: bool = True) -> CheckedMoves | AskedMoves:
+    """Return a player's move graph, which has to be closed."""
     if player.basis == "assumed":
-        return AskedConduct(player, first)
-    return CheckedConduct(player, first, audited)
+        return AskedMoves(player, first)
+    return CheckedMoves(player, first, audited)
 
 
 @contextlib.contextmanager

@@ -19,7 +19,7 @@ from players.reader import player_from
 from players.writer import player_data
 
 
-class Given(NamedTuple):
+class NamedPlayer(NamedTuple):
     """A built-in name, or a player whose content the resolved config holds so as to stand alone."""
 
     source: str | Player
@@ -36,15 +36,15 @@ class Given(NamedTuple):
         return Player(game, player.contexts)
 
 
-def _read(value: Any, info: ValidationInfo) -> Given:
-    if isinstance(value, Given | Player):
-        return value if isinstance(value, Given) else Given(value)
+def _read(value: Any, info: ValidationInfo) -> NamedPlayer:
+    if isinstance(value, NamedPlayer | Player):
+        return value if isinstance(value, NamedPlayer) else NamedPlayer(value)
     game = (info.data or {}).get("game")
     try:
         # A player's file cannot bring a game in Python along, so it is read for the config's.
         game = None if game is None or game.cells else game
         if isinstance(value, dict):
-            return Given(player_from(Document.of(value, "the player"), game))
+            return NamedPlayer(player_from(Document.of(value, "the player"), game))
         if not isinstance(value, str) or is_python_reference(value):
             raise Problem(f"expected a player file or a built-in name, not {quoted(value)}")
         beside = Path((info.context or {}).get("folder", "."), value)
@@ -53,17 +53,17 @@ def _read(value: Any, info: ValidationInfo) -> Given:
             and not os.path.isfile(value)
             and normal_name(value) in built_in_players()
         ):
-            return Given(normal_name(value))
+            return NamedPlayer(normal_name(value))
         player = read_any_player(beside if os.path.exists(beside) else Path(value), game)
     except InputError as error:
         raise Problem(str(error)) from None
     if not isinstance(player, Player):
         raise Problem(f"{value} is a table, not a player file")
-    return Given(player)
+    return NamedPlayer(player)
 
 
-def _write(given: Given) -> Any:
+def _write(given: NamedPlayer) -> Any:
     return given.source if isinstance(given.source, str) else player_data(given.source)
 
 
-GivenField = Annotated[Given, PlainValidator(_read), PlainSerializer(_write)]
+NamedPlayerField = Annotated[NamedPlayer, PlainValidator(_read), PlainSerializer(_write)]
