@@ -1,3 +1,60 @@
 """The runtime's parts, for tools that drive b-threads themselves, as the model checker does."""
 
-__all__ = []
+from bp.context import EntityId, Store, active_store, id_order, overlaid_ids
+from bp.errors import blame, paused_at
+from bp.machine import Machine
+from bp.parts import (
+    Binding,
+    BrokenInvariant,
+    apply_effects,
+    ask,
+    call_with,
+    check_invariants,
+    holds_event,
+    is_true,
+    unknown_query,
+)
+from bp.program import recipe_of
+from bp.recipe import Recipe
+from bp.statements import Choose, Start, Sync
+from bp.store import Match
+from bp.threads import abandon, bad_yield, clean_up, free_name, instantiate, source_name
+from bp.trace import Choice
+from bp.values import PLAIN_TYPES, FrozenMap, plain, real_number
+
+__all__ = [
+    "PLAIN_TYPES",
+    "Binding",
+    "BrokenInvariant",
+    "Choice",
+    "Choose",
+    "EntityId",
+    "FrozenMap",
+    "Machine",
+    "Match",
+    "Recipe",
+    "Start",
+    "Store",
+    "Sync",
+    "abandon",
+    "active_store",
+    "apply_effects",
+    "ask",
+    "bad_yield",
+    "blame",
+    "call_with",
+    "check_invariants",
+    "clean_up",
+    "free_name",
+    "holds_event",
+    "id_order",
+    "instantiate",
+    "is_true",
+    "overlaid_ids",
+    "paused_at",
+    "plain",
+    "real_number",
+    "recipe_of",
+    "source_name",
+    "unknown_query",
+]

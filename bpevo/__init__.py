@@ -16,9 +16,7 @@ if TYPE_CHECKING:
     from bpevo.experiments.training import Training
     from bpfiles import InputError, LimitReached
     from players import Player
-    from verification import Agent
-    from verification.explanation import Explanation
-    from verification.figures import BothSeats, Verification
+    from verification import Agent, BothSeats, Explanation, Verification
 
 __all__ = [
     "Agent",

@@ -27,27 +27,32 @@ from bpevo.experiments.summary import Batch, load_batch
 from bpevo.experiments.training import Training
 from bpevo.html import pages, sections
 from bpevo.terminal.results import as_text
-from bpfiles import Document, InputError, require_writable, write_output
+from bpfiles import (
+    Document,
+    InputError,
+    Outputs,
+    activity,
+    described,
+    plain_numbers,
+    renderers,
+    require_writable,
+    write_output,
+)
 from bpfiles import LimitReached as LimitReached
-from bpfiles.display import renderers
-from bpfiles.errors import described
-from bpfiles.outputs import Outputs
-from bpfiles.schema import plain_numbers
-from bpfiles.work import activity
-from games import load_game, solve
-from games.arena import SIDES, opener_of, split_line
-from gp.catalogue import make_problem
-from gp.plugins import FitnessFunction, Operator, Plugins
-from players import Player, load_player
+from games import SIDES, load_game, opener_of, solve, split_line
+from gp import FitnessFunction, Operator, Plugins, make_problem
+from players import Player, load_player, seats, with_timeout
 from players import export as exporting
-from players.model import seats
-from players.outside import with_timeout
-from verification import Agent
-from verification.explanation import explain_player
-from verification.engines import verify_seat
-from verification.explanation import Explanation
-from verification.figures import BothSeats, Verification
-from verification.memory import MemoryLimit, memory_limited
+from verification import (
+    Agent,
+    BothSeats,
+    Explanation,
+    MemoryLimit,
+    Verification,
+    explain_player,
+    memory_limited,
+    verify_seat,
+)
 
 renderers.update(text=as_text, html=pages.fragment)
 

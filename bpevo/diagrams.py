@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from games import Game
 from players import Context, Thread
-from verification.lines import Mistake
+from verification import Mistake
 
 
 class Diagram(NamedTuple):

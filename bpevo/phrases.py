@@ -5,11 +5,7 @@ from __future__ import annotations
 from bpevo.experiments.comparison import Comparison
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
-from verification.differences import Difference
-from verification.duels import Duel
-from verification.explanation import Rule
-from verification.figures import FINISHED, Verification, percent
-from verification.lines import Mistake
+from verification import FINISHED, Difference, Duel, Mistake, Rule, Verification, percent
 
 Rows = tuple[list[str], list[list[str]]]
 """A table's headings and its rows."""

@@ -1,20 +1,94 @@
 """Safe YAML and JSON: errors with file and line, limits, and atomic writes."""
 
+from bpfiles.display import Displayable, renderers
 from bpfiles.document import Document
-from bpfiles.dumping import to_yaml
-from bpfiles.errors import InputError
-from bpfiles.outputs import require_writable, write_output
-from bpfiles.storage import read_json, write_file, write_json
-from bpfiles.work import LimitReached
+from bpfiles.dumping import Inline, to_csv, to_yaml
+from bpfiles.errors import InputError, Problem, described, quoted, unknown
+from bpfiles.modules import is_python_reference, load_program, load_python, users_error, users_file
+from bpfiles.outputs import RECORD, Outputs, require_writable, write_output
+from bpfiles.parsing import normal_key, parse
+from bpfiles.schema import (
+    Flag,
+    Number,
+    OneOrMore,
+    Schema,
+    Versioned,
+    Whole,
+    normal_name,
+    one_of,
+    plain_numbers,
+)
+from bpfiles.storage import (
+    first_comment,
+    is_draft,
+    json_text,
+    read_json,
+    read_text,
+    require_new,
+    write_file,
+    write_json,
+    write_new_file,
+    writing,
+)
+from bpfiles.work import (
+    LimitReached,
+    activities,
+    activity,
+    ask_to_go_on,
+    guard,
+    guarded,
+    note_progress,
+    whole_or_not_at_all,
+)
 
 __all__ = [
+    "RECORD",
+    "Displayable",
     "Document",
+    "Flag",
+    "Inline",
     "InputError",
     "LimitReached",
+    "Number",
+    "OneOrMore",
+    "Outputs",
+    "Problem",
+    "Schema",
+    "Versioned",
+    "Whole",
+    "activities",
+    "activity",
+    "ask_to_go_on",
+    "described",
+    "first_comment",
+    "guard",
+    "guarded",
+    "is_draft",
+    "is_python_reference",
+    "json_text",
+    "load_program",
+    "load_python",
+    "normal_key",
+    "normal_name",
+    "note_progress",
+    "one_of",
+    "parse",
+    "plain_numbers",
+    "quoted",
     "read_json",
+    "read_text",
+    "renderers",
+    "require_new",
     "require_writable",
+    "to_csv",
     "to_yaml",
+    "unknown",
+    "users_error",
+    "users_file",
+    "whole_or_not_at_all",
     "write_file",
     "write_json",
+    "write_new_file",
     "write_output",
+    "writing",
 ]

@@ -5,32 +5,62 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from games.arena import MOVES, Action, Arena, Oracle, Side, State
-from games.catalogue import load_game, rules, solve
+from games.arena import (
+    MOVES,
+    RESULTS,
+    SIDES,
+    Action,
+    Arena,
+    Oracle,
+    Side,
+    State,
+    Value,
+    moves_along,
+    opener_of,
+    other,
+    split_line,
+)
+from games.catalogue import GAMES, GameField, describe_game, load_game, rules, solve
+from games.coded import AbsentGame
 from games.game import Game
 from games.move import Move, O, X
 from games.position import Position
 from games.referee import current_position
+from games.size import TooLarge
 
 if TYPE_CHECKING:
-    from games.solution import Solution
+    from games.solution import Census, Solution
 
 __all__ = [
+    "GAMES",
     "MOVES",
+    "RESULTS",
+    "SIDES",
+    "AbsentGame",
     "Action",
     "Arena",
+    "Census",
     "Game",
+    "GameField",
     "Move",
     "O",
     "Oracle",
     "Position",
     "Side",
+    "Solution",
     "State",
+    "TooLarge",
+    "Value",
     "X",
     "current_position",
+    "describe_game",
     "load_game",
+    "moves_along",
+    "opener_of",
+    "other",
     "rules",
     "solve",
+    "split_line",
 ]
 
 _LOADED_LATER = ("solution",)

@@ -11,11 +11,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 from pydantic import Field, PlainSerializer, PlainValidator, ValidationInfo
 
 from bp import Program
-from bpfiles import Document, InputError
-from bpfiles.errors import Problem, quoted, unknown
-from bpfiles.modules import is_python_reference
-from bpfiles.parsing import normal_key
-from bpfiles.schema import Schema, Whole, normal_name, one_of
+from bpfiles import (
+    Document,
+    InputError,
+    Problem,
+    Schema,
+    Whole,
+    is_python_reference,
+    normal_key,
+    normal_name,
+    one_of,
+    quoted,
+    unknown,
+)
 from games import spiel
 from games.arena import Arena, Side
 from games.coded import AbsentGame, CodedGame, coded_game, game_in_file

@@ -10,9 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from bp import Constant, Event, Program
-from bpfiles import InputError
-from bpfiles.errors import quoted
-from bpfiles.modules import load_python, users_error
+from bpfiles import InputError, load_python, quoted, users_error
 from games import coded_referee
 from games.arena import Side, Value, other
 from games.definition import Definition

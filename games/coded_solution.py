@@ -10,8 +10,7 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles import InputError
-from bpfiles.work import activity, ask_to_go_on, note_progress
+from bpfiles import InputError, activity, ask_to_go_on, note_progress
 from games.arena import SIDES, Side
 from games.coded import MAX_STATES, CodedGame, CodedPosition, NamedMove, way_there
 from games.size import TooLarge

@@ -8,9 +8,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from bpfiles import Document
-from bpfiles.errors import Problem
-from bpfiles.schema import Flag, OneOrMore, Versioned, Whole, one_of
+from bpfiles import Document, Flag, OneOrMore, Problem, Versioned, Whole, one_of
 from games.game import Game
 
 MAX_SYMMETRIES = 1000

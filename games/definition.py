@@ -6,10 +6,8 @@ import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from bp.values import plain
-from bpfiles import InputError, LimitReached
-from bpfiles.errors import quoted
-from bpfiles.modules import users_error
+from bp.lowlevel import plain
+from bpfiles import InputError, LimitReached, quoted, users_error
 from games.arena import SIDES, Side, Value
 
 _METHODS = {

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from bp import Constant, Event, Program
-from bp.values import plain
+from bp.lowlevel import plain
 from games import referee
 from games.arena import MOVES, SIDES, Side, other  # noqa: F401
 from games.move import Move, O, X, cell_mask  # noqa: F401

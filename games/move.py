@@ -7,7 +7,7 @@ from operator import index
 from typing import NamedTuple
 
 from bp import Event
-from bp.values import plain
+from bp.lowlevel import plain
 from games.arena import Side, other
 
 

@@ -9,8 +9,7 @@ from operator import index
 from typing import TYPE_CHECKING, NamedTuple
 
 from bp import Event
-from bpfiles import InputError
-from bpfiles.errors import quoted
+from bpfiles import InputError, quoted
 from games.arena import Side, Value, other
 from games.move import Move, cell_mask
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bp import Constant
-from bpfiles.work import activity
+from bpfiles import activity
 from games.arena import Side, other
 from games.cache import load_graph, save_graph
 from games.counting import count_paths

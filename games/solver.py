@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles.work import ask_to_go_on, note_progress
+from bpfiles import ask_to_go_on, note_progress
 from games.compiling import compiled_in_place, inlined
 from games.game import Game
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from bpfiles.errors import Problem, unknown
+from bpfiles import Problem, unknown
 from games.arena import Side, Value, other
 from games.coded import MAX_STATES, CodedGame, coded_game
 

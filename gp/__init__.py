@@ -1,6 +1,21 @@
 """Genetic programming: a loop built on DEAP, and the problems that it solves."""
 
+from gp.catalogue import make_problem
+from gp.evolution import Evolution, Memento
+from gp.plugins import FitnessFunction, Operator, Plugins
 from gp.problem import Problem
 from gp.score import Score
+from gp.settings import Settings, setting
 
-__all__ = ["Problem", "Score"]
+__all__ = [
+    "Evolution",
+    "FitnessFunction",
+    "Memento",
+    "Operator",
+    "Plugins",
+    "Problem",
+    "Score",
+    "Settings",
+    "make_problem",
+    "setting",
+]

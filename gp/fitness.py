@@ -11,10 +11,8 @@ from games import Move, solve
 from gp.boards.repair import Fault
 from gp.score import Score
 from gp.settings import Settings
-from players import Player
-from players.model import seats
-from verification.kernel import Assessment, Kernel
-from verification.kernel.measures import FAULT_COLUMNS, OUTBID, WHERE
+from players import Player, seats
+from verification.kernel import FAULT_COLUMNS, OUTBID, WHERE, Assessment, Kernel
 
 MAX_CANDIDATE_STATES = 1_000_000
 """A count rather than a time or a size in bytes, so that a seed gives one run on any machine."""

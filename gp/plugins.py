@@ -8,8 +8,7 @@ from numbers import Real
 from random import Random
 from typing import Any, NamedTuple
 
-from bpfiles import InputError
-from bpfiles.modules import users_error
+from bpfiles import InputError, users_error
 from gp.problem import Problem
 from gp.score import Score
 from gp.sequences import pick

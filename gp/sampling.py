@@ -12,9 +12,7 @@ from gp.fitness import Judge
 from gp.score import Score
 from gp.settings import Settings
 from players import Player
-from verification.kernel import simulator
-from verification.kernel.measures import FAULT_COLUMNS, STALLED, WHERE, WRONG
-from verification.kernel.tables import CONTEXT
+from verification.kernel import CONTEXT, FAULT_COLUMNS, STALLED, WHERE, WRONG, simulator
 
 
 class SamplingJudge(Judge):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gp.settings import Fitness
-from verification.kernel.measures import WHERE, weigh_faults
+from verification.kernel import WHERE, weigh_faults
 
 OVERSIZED_COST = 1e15
 _NOWHERE = np.empty(0)

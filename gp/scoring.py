@@ -10,7 +10,7 @@ from queue import SimpleQueue
 from threading import Event
 from typing import Any
 
-from bpfiles.work import ask_to_go_on, note_progress
+from bpfiles import ask_to_go_on, note_progress
 from gp.problem import Scorer
 from gp.score import Score
 

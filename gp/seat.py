@@ -8,16 +8,17 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from bpfiles import Document, InputError, to_yaml
-from games.game import Side
+from games import Side
 from gp.settings import Settings
-from players import Context, Player, read_player
-from players.model import seats
-from players.reader import player_from
-from players.validation import validate
-from players.writer import player_data
-from verification.engines import verify_seat
-from verification.explanation import with_telling_names
-from verification.figures import FINISHED, BothSeats, Verification, each_seat
+from players import Context, Player, player_data, player_from, read_player, seats, validate
+from verification import (
+    FINISHED,
+    BothSeats,
+    Verification,
+    each_seat,
+    verify_seat,
+    with_telling_names,
+)
 
 Verdict = Verification | BothSeats
 _Part = TypeVar("_Part")

@@ -6,12 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator, model_validator
 
-from bpfiles.errors import Problem
-from bpfiles.schema import Flag, Number, Schema, Whole, one_of
-from games import load_game
-from games.catalogue import GameField
-from games.coded import AbsentGame
-from players.reader import Seat
+from bpfiles import Flag, Number, Problem, Schema, Whole, one_of
+from games import AbsentGame, GameField, load_game
+from players import Seat
 
 
 def setting(

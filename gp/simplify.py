@@ -5,15 +5,13 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator, Sequence
 
-from bpfiles.work import LimitReached, ask_to_go_on, note_progress
-from games.game import Side
+from bpfiles import LimitReached, ask_to_go_on, note_progress
+from games import Side
 from gp.boards.editing import edited, with_contexts, without_idle_slots
 from gp.fitness import MAX_CANDIDATE_STATES
 from gp.sequences import replaced
-from players import Context, Player, Thread
-from players.model import ROLES
-from verification.engines import verify_seat
-from verification.figures import Verification
+from players import ROLES, Context, Player, Thread
+from verification import Verification, verify_seat
 
 BUDGET = 20_000_000
 """In states rather than seconds, so that a seed gives one champion on any machine."""

@@ -1,22 +1,60 @@
 """The player file, and the handwritten and baseline players."""
 
-from players.catalogue import load_player
-from players.conditions import MOVE, Condition, Fact
-from players.model import Context, Player, Step, Term, Thread, move_rule
-from players.reader import read_player
-from players.writer import write_player
+from players.catalogue import (
+    TABLE_FILE,
+    AnyPlayer,
+    built_in_players,
+    handwritten_for,
+    load_player,
+    names_its_game,
+    read_any_player,
+    rule_names,
+    with_rules,
+)
+from players.conditions import COMPARISONS, MOVE, Condition, Fact
+from players.model import ROLES, Context, Player, Step, Term, Thread, move_rule, seats
+from players.outside import Connection, OutsidePlayer, with_timeout
+from players.reader import Seat, player_from, read_player
+from players.tables import Table, write_table
+from players.threads import readable_name
+from players.validation import validate
+from players.wording import sentence, where_it_applies
+from players.writer import player_data, write_player
 
 __all__ = [
+    "COMPARISONS",
     "MOVE",
+    "ROLES",
+    "TABLE_FILE",
+    "AnyPlayer",
     "Condition",
+    "Connection",
     "Context",
     "Fact",
+    "OutsidePlayer",
     "Player",
+    "Seat",
     "Step",
+    "Table",
     "Term",
     "Thread",
+    "built_in_players",
+    "handwritten_for",
     "load_player",
     "move_rule",
+    "names_its_game",
+    "player_data",
+    "player_from",
+    "read_any_player",
     "read_player",
+    "readable_name",
+    "rule_names",
+    "seats",
+    "sentence",
+    "validate",
+    "where_it_applies",
+    "with_rules",
+    "with_timeout",
     "write_player",
+    "write_table",
 ]

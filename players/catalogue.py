@@ -10,14 +10,17 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from bp import Program
-from bp.program import recipe_of
-from bpfiles import InputError, read_json
-from bpfiles.errors import unknown
-from bpfiles.modules import is_python_reference, load_python
-from bpfiles.schema import normal_name
-from bpfiles.storage import first_comment
-from games import Game, load_game
-from games.game import Side
+from bp.lowlevel import recipe_of
+from bpfiles import (
+    InputError,
+    first_comment,
+    is_python_reference,
+    load_python,
+    normal_name,
+    read_json,
+    unknown,
+)
+from games import Game, Side, load_game
 from players.baselines import cps, michie, minimax, random_player
 from players.coded import CodedPlayer, python_player
 from players.model import Player, seats

@@ -9,15 +9,19 @@ from functools import partial
 from typing import Any
 
 from bp import Behaviour, Constant, Context, Entity, Event, Program, ProgramError
-from bp.errors import paused_at
-from bp.parts import Binding
-from bp.program import recipe_of
-from bp.statements import Choose, Start, Sync
-from bp.threads import bad_yield, instantiate, source_name
-from bpfiles import InputError
-from bpfiles.modules import users_error
-from games import Arena
-from games.arena import RESULTS
+from bp.lowlevel import (
+    Binding,
+    Choose,
+    Start,
+    Sync,
+    bad_yield,
+    instantiate,
+    paused_at,
+    recipe_of,
+    source_name,
+)
+from bpfiles import InputError, users_error
+from games import RESULTS, Arena
 
 
 @dataclass(frozen=True)

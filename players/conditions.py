@@ -10,8 +10,8 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from bpfiles.errors import Problem, quoted
-from games.arena import Value
+from bpfiles import Problem, quoted
+from games import Value
 
 COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "==": operator.eq,

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from bpfiles import InputError
 from games import Game, Move, Position
-from games.compiling import compiled
-from games.solver import cells_above, play_move, support_masks
+from games.lowlevel import cells_above, compiled, play_move, support_masks
 
 _WIN = 10**9
 _MAX_CELLS = 63

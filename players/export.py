@@ -14,9 +14,8 @@ from typing import Any
 
 import jinja2
 
-from bpfiles import InputError
-from bpfiles.errors import unknown
-from games.catalogue import describe_game
+from bpfiles import InputError, unknown
+from games import describe_game
 from players.model import Context, Player, Step, Term
 from players.wording import sentence
 

@@ -9,8 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from bp import Program
-from bpfiles.display import Displayable
-from bpfiles.errors import InputError, unknown
+from bpfiles import Displayable, InputError, unknown
 from games import Game, Side
 from players.conditions import Condition
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn, TypeVar
 
-from bp.values import real_number
+from bp.lowlevel import real_number
 from bpfiles import InputError
 from games import Action, Arena, State
 from players.processes import LineProcess

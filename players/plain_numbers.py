@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from bp.values import plain, real_number
+from bp.lowlevel import plain, real_number
 from players.conditions import Condition
 from players.model import Context, Player, Step, Term, Thread
 

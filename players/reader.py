@@ -11,13 +11,21 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, WrapValidator
 
-from bpfiles import Document
-from bpfiles.errors import Problem, quoted, unknown
-from bpfiles.schema import Flag, Number, OneOrMore, Schema, Versioned, Whole, normal_name, one_of
-from games import Arena
-from games.catalogue import GameField
-from games.coded import AbsentGame
-from games.size import TooLarge
+from bpfiles import (
+    Document,
+    Flag,
+    Number,
+    OneOrMore,
+    Problem,
+    Schema,
+    Versioned,
+    Whole,
+    normal_name,
+    one_of,
+    quoted,
+    unknown,
+)
+from games import AbsentGame, Arena, GameField, TooLarge
 from players.conditions import Condition, parse_condition
 from players.model import (
     CONDITION_KINDS,

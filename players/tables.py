@@ -7,11 +7,8 @@ import math
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from bpfiles import Document, InputError, write_file
-from bpfiles.errors import quoted
-from bpfiles.schema import Versioned
-from games import Game, Move, Position
-from games.catalogue import GameField, describe_game
+from bpfiles import Document, InputError, Versioned, quoted, write_file
+from games import Game, GameField, Move, Position, describe_game
 from players.baselines import positional_player
 from players.coded import CodedPlayer
 from players.reader import Seat

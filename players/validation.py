@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bpfiles.errors import Problem, quoted, unknown
+from bpfiles import Problem, quoted, unknown
 from games import Arena, Game
 from players.conditions import COMPARISONS, MOVE, Condition
 from players.model import (

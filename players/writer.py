@@ -5,9 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from bpfiles import to_yaml, write_file
-from bpfiles.dumping import Inline
-from games.catalogue import describe_game
+from bpfiles import Inline, to_yaml, write_file
+from games import describe_game
 from players.model import EVERY_MOVE, ROLES, Context, Player, Step
 from players.plain_numbers import with_plain_numbers
 

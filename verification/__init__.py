@@ -5,15 +5,75 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from verification.checker.check import check
+from verification.checker.check import DEFAULT_MAX_STATES, check
 from verification.checker.results import CheckResult, Violation
+from verification.memory import MemoryLimit, memory_limited
 
 if TYPE_CHECKING:
     from verification.agent import Agent
+    from verification.analysis import Budget, analyse, visits
+    from verification.decisions import decision_graph
+    from verification.differences import Difference, find_differences
+    from verification.duels import Duel, duel
+    from verification.engines import MAX_PLAYER_STATES, basis_of, move_graph_of, verify_seat
+    from verification.explanation import Explanation, Rule, explain_player, with_telling_names
+    from verification.figures import FINISHED, BothSeats, Verification, each_seat, percent
+    from verification.intervals import interval
+    from verification.lines import Mistake, Turn, examine_mistake, retrace
+    from verification.sampling import sample_duel, sample_seat, seated
 
-__all__ = ["Agent", "CheckResult", "Violation", "check"]
+__all__ = [
+    "DEFAULT_MAX_STATES",
+    "FINISHED",
+    "MAX_PLAYER_STATES",
+    "Agent",
+    "BothSeats",
+    "Budget",
+    "CheckResult",
+    "Difference",
+    "Duel",
+    "Explanation",
+    "MemoryLimit",
+    "Mistake",
+    "Rule",
+    "Turn",
+    "Verification",
+    "Violation",
+    "analyse",
+    "basis_of",
+    "check",
+    "decision_graph",
+    "duel",
+    "each_seat",
+    "examine_mistake",
+    "explain_player",
+    "find_differences",
+    "interval",
+    "memory_limited",
+    "move_graph_of",
+    "percent",
+    "retrace",
+    "sample_duel",
+    "sample_seat",
+    "seated",
+    "verify_seat",
+    "visits",
+    "with_telling_names",
+]
 
-_LOADED_LATER = ("agent",)
+_LOADED_LATER = (
+    "agent",
+    "analysis",
+    "decisions",
+    "differences",
+    "duels",
+    "engines",
+    "explanation",
+    "figures",
+    "intervals",
+    "lines",
+    "sampling",
+)
 
 
 def __getattr__(name: str) -> Any:

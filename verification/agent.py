@@ -7,12 +7,10 @@ from collections.abc import Iterable
 from random import Random
 from typing import Any
 
-from bp.values import plain
+from bp.lowlevel import plain
 from bpfiles import InputError
-from games import Side, State
-from games.arena import opener_of, split_line
-from players.catalogue import AnyPlayer
-from players.model import seats
+from games import Side, State, opener_of, split_line
+from players import AnyPlayer, seats
 from verification.move_graphs import faults_as_input_errors, open_move_graph
 
 _STEPS_REMEMBERED = 200_000

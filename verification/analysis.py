@@ -9,13 +9,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from bpfiles.work import LimitReached, ask_to_go_on, note_progress
-from games.arena import moves_along
-from games.game import Side, other
-from games.solution import Solution
-from games.solver import CAN_WIN, THREATENED
-from verification.move_graphs import MoveGraph
+from bpfiles import LimitReached, ask_to_go_on, note_progress
+from games import Side, Solution, moves_along, other
+from games.lowlevel import CAN_WIN, THREATENED
 from verification.figures import Tally
+from verification.move_graphs import MoveGraph
 
 
 class Budget(NamedTuple):

@@ -6,11 +6,9 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from bpfiles.work import activity
-from games import Action, Game, State, solve
-from games.game import Side
-from players import Context, Player
-from players.catalogue import AnyPlayer
+from bpfiles import activity
+from games import Action, Game, Side, State, solve
+from players import AnyPlayer, Context, Player
 from verification.analysis import Budget, visits
 from verification.engines import MAX_PLAYER_STATES, move_graph_of
 
@@ -51,7 +49,7 @@ def _walk_file(
 
 def _walk(player: AnyPlayer, first: Side, max_states: int) -> list[Node]:
     solution, nodes = solve(player.game).opened_by(first), []
-    with activity("Following the rules"), move_graph_of(player, first) as move graph:
+    with activity("Following the rules"), move_graph_of(player, first) as move_graph:
         numbers: dict[Any, int] = {(move_graph.start, 0): 0}
         for visit, turn, options in visits(move_graph, solution, first, Budget(max_states)):
             position = solution.position(visit.position, first)

@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from typing import Any, NamedTuple
 
-from bpfiles.work import ask_to_go_on
-from games import Action, Side, State
-from games.solution import Solution
+from bpfiles import ask_to_go_on
+from games import Action, Side, Solution, State
 from verification.move_graphs import MoveGraph
 
 _KEPT = 3

@@ -9,8 +9,8 @@ from typing import Any
 
 from games import Arena, State
 from verification.analysis import Budget
-from verification.move_graphs import MoveGraph
 from verification.figures import probability
+from verification.move_graphs import MoveGraph
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,13 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from bpfiles import InputError
-from bpfiles.errors import unknown
-from bpfiles.work import LimitReached, activity
-from games import Game, solve
-from games.game import Side
-from players.catalogue import AnyPlayer
+from bpfiles import InputError, LimitReached, activity, unknown
+from games import Game, Side, solve
+from players import AnyPlayer
 from verification.analysis import Budget, analyse
-from verification.move_graphs import faults_as_input_errors, open_move_graph
 from verification.figures import Verification
 from verification.kernel import Kernel
+from verification.move_graphs import faults_as_input_errors, open_move_graph
 
 ENGINES = ("runtime", "kernel")
 MAX_PLAYER_STATES = 20_000_000
@@ -38,7 +35,10 @@ def kernel_for(game: Game) -> Kernel:
 @contextlib.contextmanager
 def move_graph_of(player: AnyPlayer, first: Side) -> Iterator[Any]:
     """Give a player's move graph, and turn the faults of its code into an `InputError`."""
-    with faults_as_input_errors(player), contextlib.closing(open_move_graph(player, first)) as move graph:
+    with (
+        faults_as_input_errors(player),
+        contextlib.closing(open_move_graph(player, first)) as move_graph,
+    ):
         yield move_graph
 
 
@@ -79,7 +79,9 @@ def verify_seat(
         )
         with (
             activity(f"Verifying {labels.player}, {first} opening"),
-            contextlib.nullcontext(move_graph) if move_graph else move_graph_of(player, first) as walked,
+            contextlib.nullcontext(move_graph)
+            if move_graph
+            else move_graph_of(player, first) as walked,
         ):
             tally = analyse(walked, solution, first, budget)
             grounds = walked.audit(budget.deadline)

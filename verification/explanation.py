@@ -8,12 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bpfiles.display import Displayable
-from bpfiles.work import LimitReached, activity
-from games.game import Side
-from players import Player
-from players.catalogue import AnyPlayer, rule_names
-from players.wording import sentence
+from bpfiles import Displayable, LimitReached, activity
+from games import Side
+from players import AnyPlayer, Player, rule_names, sentence
 from verification.decisions import decision_graph
 from verification.engines import MAX_PLAYER_STATES, verify_seat
 from verification.figures import BothSeats

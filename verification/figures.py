@@ -7,7 +7,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from bpfiles.display import Displayable
+from bpfiles import Displayable
 from games import Move
 
 STALL = "stall"

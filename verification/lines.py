@@ -7,9 +7,7 @@ from typing import Any, NamedTuple
 
 from bp import Request, Run
 from games import Action, Side, State, solve
-from players.catalogue import AnyPlayer, with_rules
-from players.model import seats
-from players.threads import readable_name
+from players import AnyPlayer, readable_name, seats, with_rules
 from verification.figures import STALL, Verification
 
 

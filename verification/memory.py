@@ -10,9 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from bpfiles import InputError
-from bpfiles.errors import quoted
-from bpfiles.work import guard, guarded
+from bpfiles import InputError, guard, guarded, quoted
 
 _MEGABYTE = 2**20
 _SECONDS_BETWEEN_LOOKS = 0.02

@@ -7,13 +7,10 @@ from collections.abc import Hashable, Iterator
 from typing import Any, Protocol
 
 from bp import Context, ProgramError
-from bp.statements import Sync
-from bpfiles import InputError
-from bpfiles.work import LimitReached
-from games import Action, Side, State
-from games.arena import RESULTS
-from players.catalogue import AnyPlayer, rule_names, with_rules
-from players.outside import Connection, OutsidePlayer
+from bp.lowlevel import Sync
+from bpfiles import InputError, LimitReached
+from games import RESULTS, Action, Side, State
+from players import AnyPlayer, Connection, OutsidePlayer, rule_names, with_rules
 from verification.checker.audit.auditor import Auditor
 from verification.checker.audit.processes import OutOfTime
 from verification.checker.endings import Inspections

@@ -10,12 +10,9 @@ from operator import attrgetter
 from random import Random
 from typing import Any
 
-from bpfiles import InputError
-from bpfiles.work import note_progress
-from games import Action, State
-from games.game import Side
-from players.catalogue import AnyPlayer
-from players.outside import Connection
+from bpfiles import InputError, note_progress
+from games import Action, Side, State
+from players import AnyPlayer, Connection
 from verification.duels import Duel
 from verification.figures import Verification
 from verification.intervals import interval

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from games import Move, Position, State
-from games.game import Side
+from games import Move, Position, Side, State
 
 QUIET = "fill in"
 

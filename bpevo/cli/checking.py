@@ -45,10 +45,8 @@ def check(
     """Model-check a behavioral program."""
     import verification
     from bpevo.terminal.output import text
-    from bpfiles import InputError, require_writable, write_output
-    from bpfiles.modules import load_program
-    from bpfiles.storage import json_text
-    from verification.checker.check import DEFAULT_MAX_STATES
+    from bpfiles import InputError, json_text, load_program, require_writable, write_output
+    from verification import DEFAULT_MAX_STATES
 
     if graph and graph.suffix.lower() not in (".dot", ".gv", ".json"):
         raise InputError(f"{graph}: a graph's file name ends in .dot, .gv or .json")

@@ -90,8 +90,7 @@ def init(
     from bpevo.experiments.config import Config, commented, find_config, overridden
     from bpevo.experiments.plans import BATCH_KEYS, make_plan
     from bpevo.terminal.output import text
-    from bpfiles import to_yaml
-    from bpfiles.storage import write_new_file
+    from bpfiles import to_yaml, write_new_file
 
     document = overridden(find_config(source or {}), {"name": file.stem}, {})
     document = overridden(document, assignments or (), {})

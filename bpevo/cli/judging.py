@@ -55,7 +55,7 @@ def verify(
     from bpevo import api
     from bpevo.terminal.results import verdicts
     from players import load_player
-    from verification.figures import each_seat
+    from verification import each_seat
 
     with working("Verifying"):
         loaded = load_player(player, game)

@@ -42,8 +42,8 @@ def list_names(
 
     from bpevo.experiments.config import TRAINING, bundled_configs
     from bpevo.terminal.output import table, text
-    from games.catalogue import GAMES
-    from players.catalogue import built_in_players
+    from games import GAMES
+    from players import built_in_players
 
     lists = {"configs": bundled_configs(), "games": GAMES, "players": built_in_players()}
     lists["learners"] = bundled_configs(TRAINING)

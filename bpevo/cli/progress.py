@@ -62,7 +62,7 @@ class _Status:
 
     def __init__(self, name: str) -> None:
         from bpevo.terminal.output import console_for, printable
-        from bpfiles.work import activities
+        from bpfiles import activities
 
         console = console_for(sys.stderr)
         self.ended = threading.Event()

@@ -97,9 +97,7 @@ def _report(error: BaseException) -> int:
             error.show()
         return BAD_INPUT
     from bp import ProgramError
-    from bpfiles import InputError, LimitReached
-    from bpfiles.errors import described
-    from bpfiles.modules import users_error, users_file
+    from bpfiles import InputError, LimitReached, described, users_error, users_file
 
     if isinstance(error, InputError | ProgramError):
         status, message = BAD_INPUT, f"error: {error}"

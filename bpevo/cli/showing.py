@@ -46,8 +46,7 @@ def play(
     """Play against a player, as X."""
     from bpevo.terminal import playing
     from bpevo.terminal.output import console_for
-    from players import load_player
-    from players.model import seats
+    from players import load_player, seats
 
     loaded = load_player(player, game)
     playing.play(loaded, seats(first or loaded.first)[0], seed, console_for(sys.stdout))
@@ -89,8 +88,7 @@ def export(
     """Write a player file as Python source."""
     from bpevo import api
     from bpevo.terminal.output import text
-    from bpfiles import require_writable
-    from bpfiles.storage import require_new, write_new_file
+    from bpfiles import require_new, require_writable, write_new_file
 
     if out:
         require_new(out)

@@ -21,8 +21,8 @@ def solve(
     with working("Loading"):
         import games
         from bpevo.terminal.results import show
-        from bpfiles.work import activity
-        from verification.memory import memory_limited
+        from bpfiles import activity
+        from verification import memory_limited
 
         with memory_limited(None), activity("Counting the games"):
             census = games.solve(game).census()
@@ -42,7 +42,7 @@ def train(
     """Train a tabular learner, and verify it."""
     from bpevo import api
     from bpevo.terminal.results import show
-    from verification.figures import percent
+    from verification import percent
 
     with working("Training") as status:
         result = api.train(

@@ -28,11 +28,8 @@ from bpevo.experiments.stopping import Interrupted, limits_were_raised, signals_
 from bpevo.experiments.stored import read_stored
 from bpevo.experiments.summary import Batch
 from bpevo.experiments.workers import Job, pickled, run_here, run_in_processes, starts_afresh
-from bpfiles import Document, InputError
-from bpfiles.outputs import Outputs
-from bpfiles.storage import json_text
-from bpfiles.work import activity
-from gp.plugins import Plugins
+from bpfiles import Document, InputError, Outputs, activity, json_text
+from gp import Plugins
 
 FORMAT = 1
 

@@ -9,8 +9,7 @@ from typing import Any, NamedTuple
 
 from bpevo.experiments.stored import require_format
 from bpfiles import InputError, read_json, write_file
-from gp import Problem
-from gp.evolution import Memento
+from gp import Memento, Problem
 
 FORMAT = 1
 _GENOME_LISTS = ("population", "hall_of_fame", "front")

@@ -14,11 +14,8 @@ from typing import Any
 from bpevo.experiments.folder import CHAMPION, CHECKPOINT, CONFIG, FRONT, HISTORY, RESULT, claimed
 from bpevo.experiments.unrecorded import adopt_run
 from bpevo.experiments.workers import Finished, Job, Parcel, attempt
-from bpfiles import InputError, write_file
-from bpfiles.outputs import Outputs
-from bpfiles.storage import writing
-from bpfiles.work import guarded
-from verification.memory import MemoryLimit
+from bpfiles import InputError, Outputs, guarded, write_file, writing
+from verification import MemoryLimit
 
 log = logging.getLogger("bpevo")
 

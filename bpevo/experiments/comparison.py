@@ -10,23 +10,24 @@ from dataclasses import dataclass
 from itertools import combinations, permutations
 from typing import Any
 
-from bp.threads import free_name
-from bpfiles import InputError
-from bpfiles.display import Displayable
-from bpfiles.schema import plain_numbers
-from bpfiles.work import activity
-from games import Game, solve
-from games.game import SIDES
-from games.size import TooLarge
-from players import load_player
-from players.catalogue import AnyPlayer, names_its_game
-from players.outside import with_timeout
-from verification.analysis import Budget
-from verification.differences import Difference, find_differences
-from verification.duels import Duel, duel
-from verification.engines import basis_of, move_graph_of, verify_seat
-from verification.figures import BothSeats, Verification
-from verification.sampling import sample_duel, sample_seat
+from bp.lowlevel import free_name
+from bpfiles import Displayable, InputError, activity, plain_numbers
+from games import SIDES, Game, TooLarge, solve
+from players import AnyPlayer, load_player, names_its_game, with_timeout
+from verification import (
+    BothSeats,
+    Budget,
+    Difference,
+    Duel,
+    Verification,
+    basis_of,
+    duel,
+    find_differences,
+    move_graph_of,
+    sample_duel,
+    sample_seat,
+    verify_seat,
+)
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,8 @@ from bpevo.experiments.config import Config
 from bpevo.experiments.folder import CHAMPION, FRONT, RESULT
 from bpevo.experiments.results import Run, present_versions
 from bpevo.experiments.stopping import meets_target
-from bpfiles.outputs import Outputs
-from bpfiles.storage import json_text, writing
-from bpfiles.work import activity, whole_or_not_at_all
-from gp import Problem, Score
-from gp.evolution import Evolution
+from bpfiles import Outputs, activity, json_text, whole_or_not_at_all, writing
+from gp import Evolution, Problem, Score
 
 RUNTIME_STATES = 50_000
 """The most that a run lets the runtime engine walk in one seat, to name, confirm or report."""

@@ -10,14 +10,27 @@ from typing import Annotated, Any
 from pydantic import BaseModel, model_validator
 
 from bpevo.experiments.named_players import NamedPlayer, NamedPlayerField
-from bpfiles import Document, InputError, to_yaml
-from bpfiles.dumping import Inline
-from bpfiles.errors import Problem, quoted, unknown
-from bpfiles.modules import is_python_reference
-from bpfiles.schema import Flag, Number, OneOrMore, Schema, Versioned, Whole, normal_name, one_of
-from bpfiles.storage import first_comment
+from bpfiles import (
+    Document,
+    Flag,
+    Inline,
+    InputError,
+    Number,
+    OneOrMore,
+    Problem,
+    Schema,
+    Versioned,
+    Whole,
+    first_comment,
+    is_python_reference,
+    normal_name,
+    one_of,
+    quoted,
+    to_yaml,
+    unknown,
+)
 from games import load_game
-from gp.settings import Settings, setting
+from gp import Settings, setting
 
 # A wheel has the bundled configs inside the package, and a checkout at its top.
 _PACKED = Path(__file__).parent / "bundled"
@@ -47,8 +60,12 @@ class Config(Settings, _Heading):
     generations: Whole = setting(5000, "Stop after this many generations.", 0)
     checkpoint_seconds: Number = setting(5, "How often the search is saved.", 0)
     simplify: Flag = setting(True, "Take out of the champion all that it does not need.")
-    start_from: OneOrMore[NamedPlayerField] = setting((), "Player files to join the first generation.")
-    opponents: OneOrMore[NamedPlayerField] = setting((NamedPlayer("random"),), "Who plays X in sampled games.")
+    start_from: OneOrMore[NamedPlayerField] = setting(
+        (), "Player files to join the first generation."
+    )
+    opponents: OneOrMore[NamedPlayerField] = setting(
+        (NamedPlayer("random"),), "Who plays X in sampled games."
+    )
     plugins: OneOrMore[str] = setting((), "Set by a run: the functions plugged in from Python.")
     stop: Stop = Stop()
 

@@ -16,9 +16,7 @@ from typing import Any
 
 import filelock
 
-from bpfiles import InputError
-from bpfiles.outputs import RECORD, Outputs
-from bpfiles.storage import is_draft, read_text, writing
+from bpfiles import RECORD, InputError, Outputs, is_draft, read_text, writing
 
 CONFIG = "config.yaml"
 CHAMPION = "champion.yaml"

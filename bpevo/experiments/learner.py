@@ -9,19 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
-from bpfiles.errors import Problem
-from bpfiles.schema import Number, Schema, Whole, one_of
-from games import load_game, solve
-from games.catalogue import GameField
-from games.game import Side, other
-from games.solution import Solution
-from gp.settings import setting
-from players import learning
-from players.model import seats
-from players.reader import Seat
-from players.tables import Table
-from verification.analysis import Budget, analyse, visits
-from verification.figures import BothSeats, Verification
+from bpfiles import Number, Problem, Schema, Whole, one_of
+from games import GameField, Side, Solution, load_game, other, solve
+from gp import setting
+from players import Seat, Table, learning, seats
+from verification import BothSeats, Budget, Verification, analyse, visits
 
 
 class LearnerSettings(Schema):

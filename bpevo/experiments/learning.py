@@ -9,9 +9,8 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from games.compiling import compiled
-from games.solution import Solution
-from games.solver import CAN_WIN, HALF
+from games import Solution
+from games.lowlevel import CAN_WIN, HALF, compiled
 
 Q_LEARNING, TEMPORAL_DIFFERENCE = range(2)
 TACTICAL, OPTIMAL = range(2)

@@ -8,15 +8,17 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 
-from bpfiles import Document, InputError
-from bpfiles.errors import Problem, quoted
-from bpfiles.modules import is_python_reference
-from bpfiles.schema import normal_name
+from bpfiles import Document, InputError, Problem, is_python_reference, normal_name, quoted
 from games import Game
-from players import Player, load_player
-from players.catalogue import built_in_players, names_its_game, read_any_player
-from players.reader import player_from
-from players.writer import player_data
+from players import (
+    Player,
+    built_in_players,
+    load_player,
+    names_its_game,
+    player_data,
+    player_from,
+    read_any_player,
+)
 
 
 class NamedPlayer(NamedTuple):

@@ -10,12 +10,9 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import PlainValidator
 
-from bp.threads import free_name
+from bp.lowlevel import free_name
 from bpevo.experiments.config import Config
-from bpfiles import Document, InputError
-from bpfiles.errors import Problem, quoted
-from bpfiles.parsing import normal_key, parse
-from bpfiles.schema import OneOrMore, Schema
+from bpfiles import Document, InputError, OneOrMore, Problem, Schema, normal_key, parse, quoted
 
 MAX_RUNS = 100_000
 BATCH_KEYS = ("seeds", "sweep", "variants")

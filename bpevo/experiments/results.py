@@ -14,11 +14,10 @@ from pydantic import BaseModel, Field
 from bpevo.experiments.config import Config, stored_config
 from bpevo.experiments.folder import CHAMPION, CONFIG, HISTORY, RESULT, read_history
 from bpevo.experiments.stored import read_stored
-from bpfiles import Document, InputError
-from bpfiles.display import Displayable
-from gp.catalogue import make_problem
+from bpfiles import Displayable, Document, InputError
+from gp import make_problem
 from players import Player
-from verification.figures import BothSeats, Verification
+from verification import BothSeats, Verification
 
 FORMAT = 1
 

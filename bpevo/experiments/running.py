@@ -31,12 +31,8 @@ from bpevo.experiments.stopping import (
     what_is_kept,
 )
 from bpevo.experiments.unrecorded import adopt_run
-from bpfiles import Document, LimitReached
-from bpfiles.outputs import Outputs
-from bpfiles.work import activity
-from gp.catalogue import make_problem
-from gp.evolution import Evolution
-from gp.plugins import Plugins
+from bpfiles import Document, LimitReached, Outputs, activity
+from gp import Evolution, Plugins, make_problem
 
 log = logging.getLogger("bpevo")
 

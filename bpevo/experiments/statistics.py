@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from verification.intervals import interval
+from verification import interval
 
 Row = dict[str, Any]
 MEASURES = ("seconds", "candidates", "size", "optimal_play_rate")

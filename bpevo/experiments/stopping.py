@@ -13,7 +13,7 @@ from typing import Any
 from bpevo.experiments.config import Config
 from bpevo.experiments.folder import CHECKPOINT
 from bpfiles import InputError
-from gp.evolution import Evolution
+from gp import Evolution
 
 
 class Interrupted(KeyboardInterrupt):

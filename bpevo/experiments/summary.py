@@ -13,12 +13,8 @@ from bpevo.experiments.folder import SUMMARY, TABLES
 from bpevo.experiments.results import Rate, Run, load_run
 from bpevo.experiments.statistics import MEASURES, Row
 from bpevo.experiments.stored import read_stored
-from bpfiles import InputError
-from bpfiles.display import Displayable
-from bpfiles.dumping import to_csv
-from bpfiles.outputs import Outputs
-from bpfiles.storage import json_text
-from verification.figures import percent
+from bpfiles import Displayable, InputError, Outputs, json_text, to_csv
+from verification import percent
 
 FORMAT = 1
 _LATEX = {

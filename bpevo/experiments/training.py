@@ -15,17 +15,10 @@ from bpevo.experiments.folder import CONFIG, HISTORY, claimed
 from bpevo.experiments.learner import Learner, LearnerSettings
 from bpevo.experiments.results import present_versions
 from bpevo.experiments.running import Progress
-from bpfiles.display import Displayable
-from bpfiles.dumping import to_csv
-from bpfiles.outputs import Outputs
-from bpfiles.schema import Number, Versioned, Whole, one_of
-from bpfiles.storage import json_text
-from gp.settings import setting
-from players.catalogue import TABLE_FILE, load_player
-from players.model import seats
-from players.tables import write_table
-from verification.engines import verify_seat
-from verification.figures import BothSeats, Verification
+from bpfiles import Displayable, Number, Outputs, Versioned, Whole, json_text, one_of, to_csv
+from gp import setting
+from players import TABLE_FILE, load_player, seats, write_table
+from verification import BothSeats, Verification, verify_seat
 
 RESULT = "training.json"
 

@@ -10,10 +10,8 @@ from bpevo.experiments.conclusion import final_champion, final_front
 from bpevo.experiments.config import commented, stored_config
 from bpevo.experiments.folder import CHAMPION, CHECKPOINT, CONFIG, RESULT
 from bpevo.experiments.results import load_run
-from bpfiles import Document, InputError, read_json
-from bpfiles.outputs import Outputs
-from bpfiles.storage import json_text
-from gp.catalogue import make_problem
+from bpfiles import Document, InputError, Outputs, json_text, read_json
+from gp import make_problem
 
 
 def adopt_run(outputs: Outputs, game: Any) -> None:

@@ -19,10 +19,9 @@ import cloudpickle
 
 from bpevo.experiments.config import Config, stored_config
 from bpevo.experiments.running import make_evolution, run_experiment
-from bpfiles import Document, InputError, LimitReached
-from bpfiles.errors import described
-from gp.plugins import Plugins
-from verification.memory import memory_limited
+from bpfiles import Document, InputError, LimitReached, described
+from gp import Plugins
+from verification import memory_limited
 
 # A fork starts at once, with the kernel and the solved game, but is safe only on Linux.
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"

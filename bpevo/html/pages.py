@@ -16,8 +16,7 @@ from bpevo.html import sections
 from bpevo.terminal.output import printable
 from bpevo.terminal.results import as_text
 from players import Player
-from verification.explanation import Explanation
-from verification.figures import BothSeats, Verification
+from verification import BothSeats, Explanation, Verification
 
 
 def document(page: sections.Page) -> str:

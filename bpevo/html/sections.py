@@ -10,17 +10,28 @@ from bpevo.experiments.conclusion import RUNTIME_STATES
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
 from bpfiles import LimitReached
-from games.game import SIDES
-from players import load_player
-from players.catalogue import AnyPlayer, handwritten_for, rule_names
-from players.model import seats
-from players.wording import sentence, where_it_applies
-from verification.analysis import Budget
-from verification.decisions import decision_graph
-from verification.engines import MAX_PLAYER_STATES, verify_seat
-from verification.explanation import Explanation, explain_player
-from verification.figures import BothSeats, Verification, each_seat
-from verification.lines import examine_mistake
+from games import SIDES
+from players import (
+    AnyPlayer,
+    handwritten_for,
+    load_player,
+    rule_names,
+    seats,
+    sentence,
+    where_it_applies,
+)
+from verification import (
+    MAX_PLAYER_STATES,
+    BothSeats,
+    Budget,
+    Explanation,
+    Verification,
+    decision_graph,
+    each_seat,
+    examine_mistake,
+    explain_player,
+    verify_seat,
+)
 
 Page = dict[str, Any]
 # The kernel verifies the handwritten players, and affords more than the runtime engine.

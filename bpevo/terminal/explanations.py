@@ -10,10 +10,8 @@ from rich.text import Text
 
 from bpevo import diagrams, phrases
 from bpevo.terminal.output import board, text
-from players.wording import where_it_applies
-from verification.differences import Difference
-from verification.explanation import Explanation
-from verification.lines import Turn
+from players import where_it_applies
+from verification import Difference, Explanation, Turn
 
 Parts = Iterator[RenderableType]
 

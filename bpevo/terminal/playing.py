@@ -12,9 +12,8 @@ from bpevo import diagrams
 from bpevo.terminal.output import board, printable, text
 from bpfiles import InputError
 from games import Action, Side
-from players.catalogue import AnyPlayer
-from verification.lines import retrace
-from verification.sampling import seated
+from players import AnyPlayer
+from verification import retrace, seated
 
 _ENDINGS = {"X": "You win.", "O": "O wins.", "draw": "A draw."}
 

@@ -17,14 +17,9 @@ from bpevo.experiments.training import Training
 from bpevo.terminal import explanations
 from bpevo.terminal.explanations import Parts
 from bpevo.terminal.output import board, plain, table, text
-from games.game import SIDES
-from games.solution import Census
-from players import Player
-from players.catalogue import AnyPlayer
-from players.wording import sentence, where_it_applies
-from verification.explanation import Explanation
-from verification.figures import BothSeats, Verification, each_seat
-from verification.lines import Mistake, examine_mistake
+from games import SIDES, Census
+from players import AnyPlayer, Player, sentence, where_it_applies
+from verification import BothSeats, Explanation, Mistake, Verification, each_seat, examine_mistake
 
 
 def show(result: Any) -> RenderableType:

@@ -8,7 +8,7 @@ from gp.boards.grammar import Builder
 from gp.score import Score
 from gp.sequences import below, replaced
 from players import Player
-from verification.kernel.simulator import GAINED, LOST
+from verification.kernel import GAINED, LOST
 
 Point = tuple[int, int, int]
 """The indexes of a live copy's context, instance and thread."""

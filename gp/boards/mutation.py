@@ -5,8 +5,7 @@ from __future__ import annotations
 from gp.boards.editing import edited, with_contexts, without_idle_slots
 from gp.boards.grammar import Builder
 from gp.sequences import added, below, pick, replaced
-from players import Context, Player, Step, Term, Thread
-from players.model import ROLES
+from players import ROLES, Context, Player, Step, Term, Thread
 
 
 def mutate(player: Player, level: str, builder: Builder) -> Player:

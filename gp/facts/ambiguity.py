@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from bpfiles.work import ask_to_go_on
+from bpfiles import ask_to_go_on
 from gp.facts.table import Graph, Table
 
 _BUDGET = 300_000

@@ -25,10 +25,8 @@ from gp.seat import SeatProblem, pooled
 from gp.sequences import below
 from gp.settings import Grammar
 from players import Context, Player, move_rule
-from verification.analysis import Budget, analyse
-from verification.engines import verify_seat
-from verification.figures import Verification
-from verification.kernel.measures import WHERE
+from verification import Budget, Verification, analyse, verify_seat
+from verification.kernel import WHERE
 
 _MOST_RULES_NAMED = 30
 """Naming takes two more walks on the runtime engine, and nobody reads a longer list."""

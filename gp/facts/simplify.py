@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator
 
-from bpfiles.work import ask_to_go_on, note_progress
+from bpfiles import ask_to_go_on, note_progress
 from gp.facts.table import Rule, Rules, Table
 from gp.facts.walk import walk
 from gp.score import Score

@@ -10,10 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles.work import activity, ask_to_go_on
+from bpfiles import activity, ask_to_go_on
 from games import Arena, Side, solve
-from players import MOVE, Condition, Fact
-from players.conditions import COMPARISONS
+from players import COMPARISONS, MOVE, Condition, Fact
 
 Terms = tuple[tuple[int, Fact], ...]
 _MOST_FACTS_IN_PAIRS = 12

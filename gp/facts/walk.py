@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games.compiling import compiled_in_place
+from games.lowlevel import compiled_in_place
 from gp.facts.table import Graph, Rules, Table
 from gp.score import Score
-from verification.kernel.measures import FAULT_COLUMNS, REGRET, STALLED, WHERE, WRONG
+from verification.kernel import FAULT_COLUMNS, REGRET, STALLED, WHERE, WRONG
 
 UNREACHED = -1
 LEAST_COST = 0.001

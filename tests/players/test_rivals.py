@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import bpevo
+from bpevo.experiments.learning import coverage_start
 from games import Move, Position, load_game, solve
 from games.game import cell_mask
 from players.cps import ConnectionSearch
-from bpevo.experiments.learning import coverage_start
 
 TINY = "mnk:columns=3,rows=1,connect=2"
 

@@ -33,7 +33,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from bp import Constant, Context, Entity, Event, EventSet
-from bp.values import FrozenMap
+from bp.lowlevel import FrozenMap
 from verification.checker.libraries import Native, Trust, effect_of, is_cython, is_native, trust_in
 from verification.checker.sets import layout
 from verification.checker.settings import Setting, decimal_settings

@@ -13,7 +13,7 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-from bp.values import PLAIN_TYPES
+from bp.lowlevel import PLAIN_TYPES
 from verification.checker.anatomy import is_fixed, is_named
 from verification.checker.fingerprint import Surroundings, fingerprint
 from verification.checker.libraries import is_local

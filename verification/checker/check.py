@@ -22,7 +22,7 @@ from verification.checker.search import Limits, Progress, Search
 from verification.checker.self_test import broken_assumption
 from verification.checker.space import StateSpace
 
-MAX_PLAYER_STATES = 2_000_000
+DEFAULT_MAX_STATES = 2_000_000
 _NOTHING_HAPPENED = (
     "this proves nothing, since no event was ever selected. If the program waits for events from "
     "outside, add a b-thread that requests them"
@@ -35,7 +35,7 @@ def check(
     deadlocks: bool = True,
     liveness: bool = True,
     hot_program: bool = False,
-    max_states: int | None = MAX_PLAYER_STATES,
+    max_states: int | None = DEFAULT_MAX_STATES,
     max_depth: int | None = None,
     max_seconds: float | None = None,
     max_memory: float | None = None,

@@ -7,10 +7,16 @@ from functools import partial
 from typing import Any
 
 from bp import Entity, Event
-from bp.context import EntityId, overlaid_ids
-from bp.parts import apply_effects, ask, check_invariants, unknown_query
-from bp.recipe import Recipe
-from bp.store import Match
+from bp.lowlevel import (
+    EntityId,
+    Match,
+    Recipe,
+    apply_effects,
+    ask,
+    check_invariants,
+    overlaid_ids,
+    unknown_query,
+)
 from verification.checker.monitor import Monitor
 from verification.checker.numbering import Numbering
 

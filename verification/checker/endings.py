@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from bp import Event, ProgramError, Trace
-from bp.parts import BrokenInvariant
-from bp.statements import Sync
+from bp.lowlevel import BrokenInvariant, Sync
 from verification.checker.results import Violation
 
 _BLOCKED_SHOWN = 12

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from bp import Trace
-from bp.trace import Choice
+from bp.lowlevel import Choice
 from verification.checker.refusal import Refusal
 from verification.checker.space import NO_EVENT, State, StateSpace, Step
 

@@ -8,8 +8,7 @@ from types import GeneratorType
 from typing import Any, NamedTuple
 
 from bp import Entity, Event
-from bp.statements import Sync
-from bp.values import PLAIN_TYPES
+from bp.lowlevel import PLAIN_TYPES, Sync
 from verification.checker.anatomy import dissect, has_attributes, is_fixed, is_named
 from verification.checker.habits import Habits
 from verification.checker.libraries import is_local

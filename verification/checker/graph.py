@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from bp import Context, ProgramError
-from bp.statements import Sync
+from bp.lowlevel import Sync
 from verification.checker.exploration import START, Exploration
 from verification.checker.space import NO_EVENT, Step
 

@@ -6,7 +6,7 @@ import types
 from collections.abc import Mapping
 from typing import Any
 
-from bp.values import PLAIN_TYPES
+from bp.lowlevel import PLAIN_TYPES
 from verification.checker.anatomy import dissect, is_fixed, is_named
 from verification.checker.code import UNRESOLVED, Names, resolve
 from verification.checker.set_uses import set_uses

@@ -13,8 +13,7 @@ from types import FrameType
 from typing import Any, TypeVar
 
 from bp import Constant, Context
-from bp.recipe import Recipe
-from bp.threads import source_name
+from bp.lowlevel import Recipe, source_name
 from verification.checker.anatomy import LOGGING
 from verification.checker.caches import Cache
 from verification.checker.calls import Calls, Handler

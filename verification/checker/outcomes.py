@@ -7,8 +7,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from bp import ProgramError
-from bp.statements import Choose, Start
-from bp.threads import free_name, source_name
+from bp.lowlevel import Choose, Start, free_name, source_name
 from verification.checker.contexts import Snapshot
 from verification.checker.refusal import Unrepeatable
 from verification.checker.runner import GO, Input

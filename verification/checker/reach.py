@@ -17,7 +17,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from bp.values import PLAIN_TYPES
+from bp.lowlevel import PLAIN_TYPES
 from verification.checker.anatomy import (
     LOGGING,
     dissect,

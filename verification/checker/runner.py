@@ -5,11 +5,20 @@ from __future__ import annotations
 import itertools
 from typing import Any
 
-from bp import ProgramError
-from bp.context import Store, active_store
-from bp.errors import blame
-from bp.statements import Behaviour, Choose, Start, Sync
-from bp.threads import abandon, bad_yield, clean_up, instantiate, source_name
+from bp import Behaviour, ProgramError
+from bp.lowlevel import (
+    Choose,
+    Start,
+    Store,
+    Sync,
+    abandon,
+    active_store,
+    bad_yield,
+    blame,
+    clean_up,
+    instantiate,
+    source_name,
+)
 from verification.checker.fingerprint import Aliases, Surroundings, fingerprint
 from verification.checker.refusal import Refusal, asks_outside
 from verification.checker.shapes import HiddenCall, Opaque

@@ -10,7 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from bp import Event, EventSet, ProgramError, Trace
-from bp.parts import holds_event, is_true
+from bp.lowlevel import holds_event, is_true
 from verification.checker.endings import Inspections, failure, inspect_end
 from verification.checker.exploration import START, Exploration
 from verification.checker.refusal import Refusal

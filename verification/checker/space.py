@@ -9,11 +9,7 @@ from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 from bp import Event, Program, ProgramError
-from bp.context import id_order
-from bp.parts import holds_event
-from bp.program import recipe_of
-from bp.statements import Sync
-from bp.threads import source_name
+from bp.lowlevel import Sync, holds_event, id_order, recipe_of, source_name
 from verification.checker.contexts import Contexts, Snapshot
 from verification.checker.monitor import Monitor
 from verification.checker.numbering import Numbering

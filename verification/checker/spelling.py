@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from bp.values import PLAIN_TYPES
+from bp.lowlevel import PLAIN_TYPES
 from verification.checker.anatomy import is_fixed
 
 _ADDRESS = re.compile(r" at 0x\w+")

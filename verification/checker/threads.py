@@ -10,9 +10,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from bp import Event, ProgramError
-from bp.parts import call_with, holds_event
-from bp.statements import Start, Sync
-from bp.threads import source_name
+from bp.lowlevel import Start, Sync, call_with, holds_event, source_name
 from verification.checker.contexts import Question, Recorder, Snapshot
 from verification.checker.fingerprint import Aliases, fingerprint
 from verification.checker.monitor import Monitor

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from operator import is_
 from typing import Any
 
-from bp.values import PLAIN_TYPES
+from bp.lowlevel import PLAIN_TYPES
 from verification.checker.anatomy import dissect
 from verification.checker.libraries import Trust
 from verification.checker.quick_look import QuickLook

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from games.compiling import compiled
+from games.lowlevel import compiled
 from verification.kernel.measures import list_faults
 from verification.kernel.tables import build_tables
 from verification.kernel.walk import OUT_OF_ROOM, TOO_MANY, walk

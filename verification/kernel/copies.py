@@ -6,7 +6,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from games.compiling import inlined
+from games.lowlevel import inlined
 from verification.kernel.tables import (
     BLOCKED,
     BLOCKS,

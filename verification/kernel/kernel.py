@@ -10,12 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles.work import LimitReached, ask_to_go_on
-from games import Move
-from games.counting import count_paths
-from games.game import Side, other
-from games.solution import Solution
-from games.solver import support_masks
+from bpfiles import LimitReached, ask_to_go_on
+from games import Move, Side, Solution, other
+from games.lowlevel import count_paths, support_masks
 from players import Player
 from verification.figures import Tally
 from verification.kernel.batch import FIGURE_COLUMNS, OVERSIZED, assess_batch

@@ -5,8 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from games.compiling import compiled, compiled_in_place, inlined
-from games.solver import CAN_WIN, THREATENED
+from games.lowlevel import CAN_WIN, THREATENED, compiled, compiled_in_place, inlined
 from verification.kernel.walk import CHANCE, EDGE_START, MOVE, PLY, POSITION, PRIORITY, TARGET
 
 WIN, DRAW, LOSS, STALL = range(4)

@@ -5,8 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from games.compiling import compiled_in_place
-from games.solver import CAN_WIN, THREATENED
+from games.lowlevel import CAN_WIN, THREATENED, compiled_in_place
 from verification.kernel.copies import advance, lowest_bit, select, survey
 from verification.kernel.measures import OUTBID, REGRET, STALLED, WHERE, WRONG
 from verification.kernel.tables import FIRST, ONE, REQUESTED, REQUESTS

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from games.compiling import compiled, inlined
+from games.lowlevel import compiled, inlined
 
 # The rows of `masks` that do not depend on a cell.
 FIRST, NOT_LAST, REPEATS, REQUESTS, BLOCKS = range(5)

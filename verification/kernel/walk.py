@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from games.compiling import compiled_in_place
+from games.lowlevel import compiled_in_place
 from verification.kernel.copies import advance, select, survey
 from verification.kernel.tables import FIRST, ONE, unsigned
 

@@ -10,11 +10,7 @@ from random import Random
 from typing import Any, NamedTuple
 
 from bp import Context, Event, Program, ProgramError, Trace
-from bp.machine import Machine
-from bp.parts import holds_event
-from bp.program import recipe_of
-from bp.statements import Choose, Sync
-from bp.trace import Choice
+from bp.lowlevel import Choice, Choose, Machine, Sync, holds_event, recipe_of
 from verification.checker.calls import Calls
 from verification.checker.endings import Inspections, failure, inspect_end
 from verification.checker.refusal import Refusal
