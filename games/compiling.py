@@ -13,6 +13,8 @@ from games.machine_code import with_cache
 
 log = logging.getLogger("bpevo")
 
+_COMPILED = ("games.", "players.", "verification.", "gp.", "bpevo.")
+
 
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile on first use, and keep the machine code for later processes where possible."""
@@ -39,7 +41,7 @@ class _Notice(event.Listener):
 
     def on_start(self, details: Any) -> None:
         module = details.data["dispatcher"].py_func.__module__
-        if not self.given and module.startswith(("games.", "players.", "verification.")):
+        if not self.given and module.startswith(_COMPILED):
             self.given = True
             log.info("Compiling for this machine. This happens once and takes a few seconds.")
 

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
+from bpevo.experiments import learning
 from bpfiles import Number, Problem, Schema, Whole, one_of
 from games import GameField, Side, Solution, load_game, other, solve
 from gp import setting
-from players import Seat, Table, learning, seats
+from players import Seat, Table, seats
 from verification import BothSeats, Budget, Verification, analyse, visits
 
 
