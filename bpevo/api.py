@@ -286,7 +286,11 @@ def _page(subject: Any, first: str | None, game: Any) -> sections.Page:
 
 
 def export(player: Any, *, to: str = "bp", game: Any = None) -> str:
-    """Return a player file as the source of a module for `bp`, or of a program for `bppy`."""
+    """Return a player file as source code.
+
+    `to` is `bp` for a module of b-threads, `bppy` for a program that needs only BPpy, or `python`
+    for a module with no dependencies and a function `choices(moves)`.
+    """
     loaded = load_player(player, game)
     if not isinstance(loaded, Player):
         raise InputError(f"{loaded.name} is not a player file, so it cannot be exported")

@@ -27,6 +27,7 @@ from games.move import Move, O, X
 from games.position import Position
 from games.referee import current_position
 from games.size import TooLarge
+from games.spiel import action_names, spiel_name
 
 if TYPE_CHECKING:
     from games.solution import Census, Solution
@@ -52,6 +53,7 @@ __all__ = [
     "TooLarge",
     "Value",
     "X",
+    "action_names",
     "current_position",
     "describe_game",
     "load_game",
@@ -60,6 +62,7 @@ __all__ = [
     "other",
     "rules",
     "solve",
+    "spiel_name",
     "split_line",
 ]
 

@@ -111,6 +111,13 @@ def action_names(state: Any) -> dict[str, int]:
     return names
 
 
+def spiel_name(game: object) -> str | None:
+    """Return what `pyspiel.load_game` takes for an arena, or `None` if it is not OpenSpiel's."""
+    if isinstance(game, CodedGame) and isinstance(game.definition.rules, SpielRules):
+        return game.name.removeprefix(PREFIX)
+    return None
+
+
 @functools.lru_cache(maxsize=8)
 def spiel_game(text: str) -> CodedGame:
     """Return the arena for a name such as `hex(board_size=3)`, or refuse the game."""

@@ -1,4 +1,4 @@
-"""A player file as Python source: a module for `bp`, or a program for BPpy.
+"""A player file as Python source: a module for `bp`, a program for BPpy, or a plain module.
 
 A user's text reaches the source only as a string literal, or reduced to an identifier.
 """
@@ -15,30 +15,30 @@ from typing import Any
 import jinja2
 
 from bpfiles import InputError, unknown
-from games import describe_game
+from games import spiel_name
+from players.conditions import MOVE, Condition
 from players.model import Context, Player, Step, Term
 from players.wording import sentence
 
-TARGETS = ("bp", "bppy")
+TARGETS = ("bp", "bppy", "python")
 # The lower-case names that the templates define or import.
 _RESERVED = {
     *("sync", "thread", "player", "instance", "board", "cells", "current_context", "pops"),
     *("after", "playable", "legal_moves", "result", "referee", "live_copy", "build", "always"),
-    *("play_anything", "completed", "threads", "first", "listener"),
+    *("play_anything", "completed", "threads", "first", "listener", "event", "kind_and_cell"),
+    *("choices", "namedtuple", "live_copies", "selectable", "own_moves", "opener_of", "facts"),
 }
-_CONDITIONS = {
-    "bp": {
-        "X": 'board[{}].mark == "X"',
-        "O": 'board[{}].mark == "O"',
-        "empty": "board[{}].mark is None",
-        "playable": "board[{}].playable",
-    },
-    "bppy": {
-        "X": 'board.get({}) == "X"',
-        "O": 'board.get({}) == "O"',
-        "empty": "{} not in board",
-        "playable": "playable(board, {})",
-    },
+_ON_ENTITIES = {
+    "X": 'board[{}].mark == "X"',
+    "O": 'board[{}].mark == "O"',
+    "empty": "board[{}].mark is None",
+    "playable": "board[{}].playable",
+}
+_ON_MARKS = {
+    "X": 'board.get({}) == "X"',
+    "O": 'board.get({}) == "O"',
+    "empty": "{} not in board",
+    "playable": "playable(board, {})",
 }
 
 
@@ -46,6 +46,11 @@ def export(player: Player, target: str) -> str:
     """Return the source of a module that plays exactly as the player does."""
     if target not in TARGETS:
         raise InputError(unknown("target", target, TARGETS))
+    if target == "bppy" and not (player.game.cells and all(c.instances for c in player.contexts)):
+        raise InputError(
+            "a program for BPpy holds a board's rules and a player that lists cells; "
+            f"export this player for {player.game} to python or bp instead"
+        )
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("players"),
         undefined=jinja2.StrictUndefined,
@@ -53,12 +58,12 @@ def export(player: Player, target: str) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters["literal"] = _literal
+    environment.filters.update(literal=_literal, docstring=_docstring)
     taken = {*_RESERVED, *dir(builtins)}
     contexts = [_context(player, index, target, taken) for index in range(len(player.contexts))]
     template = environment.get_template(f"{target}.py.jinja")
     return template.render(
-        player=player, game=player.game, spelled=describe_game(player.game), contexts=contexts
+        player=player, game=player.game, spiel=spiel_name(player.game), contexts=contexts
     )
 
 
@@ -67,6 +72,11 @@ def _literal(value: object, indent: int = 4) -> str:
         return ascii(value)
     text = pprint.pformat(value, width=96 - indent, compact=True, sort_dicts=False)
     return text.encode("ascii", "backslashreplace").decode().replace("\n", "\n" + " " * indent)
+
+
+def _docstring(text: str) -> str:
+    is_plain = text.isascii() and text.isprintable() and not re.search(r'\\|""|"$', text)
+    return f'"""{text}"""' if is_plain else ascii(text)
 
 
 def _identifier(text: str, taken: set[str]) -> str:
@@ -85,24 +95,34 @@ def _context(player: Player, index: int, target: str, taken: set[str]) -> dict[s
     slots = tuple(_identifier(slot, local) for slot in original.slots)
     context = dataclasses.replace(original, slots=slots)
     name = _identifier(original.name or f"context {index + 1}", taken)
+    spellings = _ON_ENTITIES if target == "bp" else _ON_MARKS
+    conditions = [spellings[kind].format(slots[slot]) for kind, slot in context.when]
     return {
         "name": name,
         "slots": ", ".join(slots),
         "unpacked": ", ".join(slots) if len(slots) > 1 else f"({slots[0]},)",
-        "instances": list(context.all_instances(player.game)),
-        "condition": " and ".join(
-            _CONDITIONS[target][kind].format(slots[slot]) for kind, slot in context.when
-        ),
+        "instances": list(context.all_instances(player.game)) if context.instances else [],
+        "condition": " and ".join([*conditions, *map(_comparison, context.conditions)]),
         "threads": [
             {
                 "function": _identifier(player.thread_name(index, number), taken),
                 "sentence": sentence(context, thread),
-                "repeat": thread.repeat,
+                "repeat": thread.repeat or not context.instances,
                 "steps": [_arguments(step, context, target) for step in thread.steps],
             }
             for number, thread in enumerate(context.threads)
         ],
     }
+
+
+def _comparison(condition: Condition) -> str:
+    """Return a condition as an expression over `facts`, which each template defines."""
+    terms = []
+    for weight, fact in condition.terms:
+        value = "facts.move" if fact == MOVE else f"facts.{fact.time}({fact.name!a})"
+        factor = "" if abs(weight) == 1 else f"{abs(weight)} * "
+        terms.append(f"{'-' if weight < 0 else '+'} {factor}{value}")
+    return f"{' '.join(terms).removeprefix('+ ')} {condition.comparison} {condition.value!a}"
 
 
 def _arguments(step: Step, context: Context, target: str) -> str:
@@ -112,7 +132,7 @@ def _arguments(step: Step, context: Context, target: str) -> str:
 
     roles = {
         "request": step.request,
-        "wait_for" if target == "bp" else "waitFor": step.wait,
+        "waitFor" if target == "bppy" else "wait_for": step.wait,
         "block": step.block,
     }
     parts = []

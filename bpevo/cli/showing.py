@@ -78,7 +78,10 @@ def report(
 
 def export(
     player: PlayerArgument,
-    to: Annotated[str, typer.Option(metavar="bp|bppy", help="The library to write for.")] = "bp",
+    to: Annotated[
+        str,
+        typer.Option(metavar="bp|bppy|python", help="The library to write for; python needs none."),
+    ] = "bp",
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A new file. Default: standard output.")
     ] = None,
