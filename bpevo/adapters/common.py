@@ -1,0 +1,44 @@
+"""What each adapter needs: its library, an agent, the same board, and a move."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Sequence
+from typing import Any
+
+from bpfiles import InputError
+from games import Game
+from verification import Agent
+
+
+def library(module: str, extra: str) -> Any:
+    """Import a module of an optional library, or say which extra installs it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        advice = f'in a clone, run pip install ".[{extra}]"'
+        raise InputError(f"this adapter needs the extra {extra} ({error}): {advice}") from error
+
+
+def checked_agent(agent: object) -> Agent:
+    """Return the agent, or show how to make one."""
+    if not isinstance(agent, Agent):
+        raise InputError(f"expected an agent, not {type(agent).__name__}; write: bpevo.agent(...)")
+    return agent
+
+
+def is_same_board(game: object, board: Game) -> bool:
+    """Return whether a game has a board's rules, under whatever name."""
+    return isinstance(game, Game) and _rules_of(game) == _rules_of(board)
+
+
+def _rules_of(board: Game) -> tuple[object, ...]:
+    return board.cells, set(map(frozenset, board.lines)), board.below, board.scoring, board.pops
+
+
+def required_move(agent: Agent, line: Sequence[str]) -> str:
+    """Return the agent's move. A stall is an error, since these libraries let nobody pass."""
+    if (move := agent.move(line)) is not None:
+        return move
+    where = f"after {', '.join(line)}" if line else 'at the start, or was made with first="X"'
+    raise InputError(f"{agent.player.name or 'the player'} stalls {where}")
