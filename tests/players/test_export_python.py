@@ -163,6 +163,15 @@ def test_random_rules_over_an_openspiel_tensor_agree(name):
         assert lines_compared(player, pyspiel.load_game(exported(player)["GAME"])) > 20
 
 
+def test_a_tensor_that_is_relative_to_its_observer_is_read_as_o_sees_it():
+    pyspiel = pytest.importorskip("pyspiel")
+    name = "connect_four(rows=2,columns=3,x_in_row=2,egocentric_obs_tensor=True)"
+    game = load_game(f"openspiel:{name}")
+    facts = [Fact(fact, "after") for fact in game.fact_names if fact.startswith("tensor_0")]
+    rules = [move_rule([Condition.on(fact, "==", 1)], n) for n, fact in enumerate(facts)]
+    assert lines_compared(Player(game, tuple(rules)), pyspiel.load_game(name)) > 50
+
+
 @pytest.mark.parametrize("game", [Awkward, "openspiel:hex(board_size=2)"])
 def test_rules_over_facts_are_exported_to_bp_and_refused_for_bppy(game):
     player = random_player(game, 3)
