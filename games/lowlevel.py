@@ -2,12 +2,13 @@
 
 from games.compiling import compiled, compiled_in_place, inlined
 from games.counting import count_paths
-from games.solver import CAN_WIN, HALF, THREATENED, cells_above, play_move, support_masks
+from games.solver import CAN_WIN, HALF, THREATENED, Graph, cells_above, play_move, support_masks
 
 __all__ = [
     "CAN_WIN",
     "HALF",
     "THREATENED",
+    "Graph",
     "cells_above",
     "compiled",
     "compiled_in_place",

@@ -12,7 +12,7 @@ from gp.fitness import Judge
 from gp.score import Score
 from gp.settings import Settings
 from players import Player
-from verification.kernel import CONTEXT, FAULT_COLUMNS, STALLED, WHERE, WRONG, simulator
+from verification.kernel import CONTEXT, STALLED, WHERE, WRONG, simulator
 
 
 class SamplingJudge(Judge):
@@ -21,9 +21,8 @@ class SamplingJudge(Judge):
     def __init__(self, settings: Settings, opponents: Sequence[Player]) -> None:
         super().__init__(settings)
         self._seed = zlib.crc32(str(settings.seed).encode())
-        self._tables = [self._kernel.tables(opponent.packed) for opponent in opponents]
-        graph = self._solution.graph
-        self._graph = (graph.keys, *graph[2:])
+        tables = [self._kernel.tables(opponent.packed) for opponent in opponents]
+        self._opponents = list(map(simulator.new_contestant, tables))
 
     def score(self, players: Sequence[Player]) -> list[Score]:
         """Play the games. Their luck follows from the seed and the program alone."""
@@ -32,32 +31,26 @@ class SamplingJudge(Judge):
     def _play(self, player: Player) -> Score:
         game, count, packed = self._solution.game, self._fitness.games, player.packed
         tables = self._kernel.tables(packed)
-        words = max(entry[0].shape[1] for entry in (tables, *self._tables))
-        work, totals = np.empty((2, 6 * words), np.uint64), np.zeros(7, np.int64)
-        credit, faults = (
-            np.zeros((2, len(tables[3]))),
-            np.empty((count * game.longest, FAULT_COLUMNS)),
-        )
+        contestant = simulator.new_contestant(tables)
+        totals, credit, faults = record = simulator.new_record(tables, count * game.longest)
         # The raw stream, which NumPy promises not to change between its versions.
         raw = np.random.PCG64([self._seed, zlib.crc32(packed)]).random_raw(count * game.longest)
         draws = (raw >> np.uint64(11)).reshape(count, -1) / 2.0**53
         pairings = [
-            (seat, opponent) for seat in range(len(self._seats)) for opponent in self._tables
+            (seat, opponent) for seat in range(len(self._seats)) for opponent in self._opponents
         ]
         for index, (seat, opponent) in enumerate(pairings):
             low, high = (count * n // len(pairings) for n in (index, index + 1))
             earlier = totals[simulator.FAULTS]
-            simulator.simulate(
-                tables, opponent, self._graph, self._kernel.support, self._seats[seat] == "O",
-                game.pops, high - low, draws[low:high], work, totals, credit, faults,
-            )  # fmt: skip
+            board, o_opens = self._kernel.board, self._seats[seat] == "O"
+            simulator.simulate(contestant, opponent, board, o_opens, draws[low:high], record)
             faults[earlier : totals[simulator.FAULTS], WHERE] += seat * self._solution.positions
         won, stalled, taken, missed, blocked, unblocked, found = totals.tolist()
         faults = faults[:found].copy()
         faults[:, WRONG : STALLED + 1] /= count
         published = paper_fitness(taken, missed, blocked, unblocked, stalled)
         penalty = -published if self._fitness.method == "paper" else None
-        blame = (tables[2][:, CONTEXT:], credit)
+        blame = (tables.details[:, CONTEXT:], credit)
         return Score(
             found / count, won / count, stalled / count, player.size, False, faults, penalty, blame
         )

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numpy.typing import NDArray
 
 from games.lowlevel import inlined
+from verification.kernel.layout import Board, Offsets, Tables, Vectors
 from verification.kernel.tables import (
     BLOCKED,
     BLOCKS,
@@ -39,21 +39,21 @@ def lowest_bit(word: int, bits: np.uint64) -> np.int64:
 
 
 @inlined
-def survey(
-    unions: NDArray, support: NDArray, key: int, o_opens: bool, pops: bool, views: NDArray, at: int
+def evaluate_contexts(
+    tables: Tables, board: Board, position: int, o_opens: bool, vectors: Vectors, at: int
 ) -> None:
-    """Write two vectors for a position: the steps whose context holds, and those worth keeping.
+    """Write a position's `in_context` and `relevant` vectors.
 
     Without pops a taken cell stays taken, so a copy that names no empty cell, or will never
     request or block one, can be forgotten. That lets many more lines of play merge.
     """
-    words = unions.shape[0]
+    unions, support, key = tables.unions, board.support, board.graph.keys[position]
     opener, second = key & 0xFFFFFFFF, key >> 32
     crosses, noughts = (second, opener) if o_opens else (opener, second)
     empty, floating = ~(opener | second), 0
     for cell in range(len(support)):
         floating |= (support[cell] & empty != 0) << cell
-    for word in range(words):
+    for word in range(unions.shape[0]):
         ended = named = used = ZERO
         for group in range(unions.shape[1]):
             shift = GROUP * group
@@ -63,24 +63,16 @@ def survey(
             ended |= unions[word, group, ENDED_BY_UNSUPPORTED, floating >> shift & SUBSET]
             named |= unions[word, group, NAMES, empty >> shift & SUBSET]
             used |= unions[word, group, MAY_USE, empty >> shift & SUBSET]
-        views[unsigned(at + word)] = ~ended
-        views[unsigned(at + words + word)] = ~ended if pops else ~ended & named & used
+        vectors.in_context[unsigned(at + word)] = ~ended
+        vectors.relevant[unsigned(at + word)] = ~ended if board.pops else ~ended & named & used
 
 
 @inlined
 def advance(
-    masks: NDArray,
-    details: NDArray,
-    move: int,
-    by_o: bool,
-    bits: NDArray,
-    source: int,
-    target: int,
-    views: NDArray,
-    before: int,
-    after: int,
+    tables: Tables, vectors: Vectors, move: int, by_o: bool, before: Offsets, after: Offsets
 ) -> None:
-    """Write the vector after a move, given the surveys of the positions before and after it."""
+    """Write the current steps after a move. The contexts of both positions must be evaluated."""
+    masks, bits, source, target = tables.masks, vectors.current, before.current, after.current
     words = masks.shape[1]
     wakes = unsigned(row(move >> 1, WAKES + 2 * (move & 1) + by_o))
     carry = repeating = ZERO
@@ -90,23 +82,23 @@ def advance(
         moved = bits[unsigned(source + word)] ^ woken | onward << ONE | carry
         carry = onward >> np.uint64(63)
         repeating |= woken & masks[REPEATS, word]
-        fresh = masks[FIRST, word] & ~views[unsigned(before + word)]
-        bits[unsigned(target + word)] = (moved | fresh) & views[unsigned(after + words + word)]
+        fresh = masks[FIRST, word] & ~vectors.in_context[unsigned(before.contexts + word)]
+        kept = vectors.relevant[unsigned(after.contexts + word)]
+        bits[unsigned(target + word)] = (moved | fresh) & kept
     if repeating:
         for word in range(words):
             rest = bits[unsigned(source + word)] & masks[wakes, word] & masks[REPEATS, word]
             while rest:
-                first = details[lowest_bit(word, rest), RESTART]
-                kept = views[after + words + (first >> 6)]
+                first = tables.details[lowest_bit(word, rest), RESTART]
+                kept = vectors.relevant[after.contexts + (first >> 6)]
                 bits[target + (first >> 6)] |= ONE << np.uint64(first & 63) & kept
                 rest &= rest - ONE
 
 
 @inlined
-def select(
-    masks: NDArray, details: NDArray, priorities: NDArray, bits: NDArray, at: int, legal: int
-) -> tuple[int, float]:
+def select(tables: Tables, vectors: Vectors, at: int, legal: int) -> tuple[int, float]:
     """Return O's selectable moves among the legal ones, as bits, and their priority."""
+    masks, details, bits = tables.masks, tables.details, vectors.current
     for word in range(masks.shape[1]):
         rest = bits[unsigned(at + word)] & masks[BLOCKS, word]
         while rest:
@@ -119,7 +111,7 @@ def select(
             bit = unsigned(lowest_bit(word, rest))
             wanted = details[bit, REQUESTED] & legal
             # Arithmetic instead of branches, which the processor could not predict.
-            priority = priorities[bit] if wanted else -np.inf
+            priority = tables.priorities[bit] if wanted else -np.inf
             chosen = chosen * (priority <= best) | wanted * (priority >= best)
             best = priority if priority > best else best
             rest &= rest - ONE

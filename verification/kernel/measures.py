@@ -2,16 +2,32 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from games.lowlevel import CAN_WIN, THREATENED, compiled, compiled_in_place, inlined
-from verification.kernel.walk import CHANCE, EDGE_START, MOVE, PLY, POSITION, PRIORITY, TARGET
+from games.lowlevel import CAN_WIN, THREATENED, Graph, compiled, compiled_in_place, inlined
+from verification.kernel.layout import Edges, States
 
 WIN, DRAW, LOSS, STALL = range(4)
 # The columns of the list of faults.
 FAULT_COLUMNS = 5
 WHERE, WRONG, STALLED, REGRET, OUTBID = range(FAULT_COLUMNS)
+# The sums, in the order of a `Tally`.
+_SUMS = 9
+_OPTIMAL, _WON, _LOST, _GOOD, _BAD, _TAKEN, _MISSED, _BLOCKED, _UNBLOCKED = range(_SUMS)
+
+
+class Marks(NamedTuple):
+    """What `add_up` notes about a state graph, for counting its paths."""
+
+    ending: NDArray[np.int8]
+    """For each state: `WIN`, `DRAW`, `LOSS`, `STALL`, or -1 if play goes on."""
+    usable: NDArray[np.bool_]
+    """For each edge, whether it is X's or optimal."""
+    line: NDArray[np.int64]
+    """The move numbers of the first mistake, in which -1 is a stall."""
 
 
 @inlined
@@ -24,13 +40,11 @@ def _add(sums: NDArray, index: int, term: float) -> None:
 
 @compiled_in_place
 def list_faults(
-    count: int,
-    nodes: NDArray,
-    reals: NDArray,
-    links: NDArray,
-    edge_start: NDArray,
-    value: NDArray,
+    graph: Graph,
     o_opens: bool,
+    states: States,
+    edges: Edges,
+    count: int,
     best_wins: NDArray,
     faults: NDArray,
 ) -> tuple[int, float, float, float, bool]:
@@ -42,23 +56,19 @@ def list_faults(
     found, wins, stalls, errors, optimal = 0, 0.0, 0.0, 0.0, True
     own_win = 1 if o_opens else -1
     for state in range(count):
-        position, chance = nodes[POSITION, state], reals[CHANCE, state]
-        if edge_start[position] == edge_start[position + 1]:
-            wins += chance * (value[position] == own_win)
-        elif (nodes[PLY, state] & 1 == 0) == o_opens:
-            low, high, wrong, regret = (
-                nodes[EDGE_START, state],
-                nodes[EDGE_START, state + 1],
-                0,
-                0.0,
-            )
+        position, chance = states.position[state], states.chance[state]
+        if graph.edge_start[position] == graph.edge_start[position + 1]:
+            wins += chance * (graph.value[position] == own_win)
+        elif (states.ply[state] & 1 == 0) == o_opens:
+            low, high = states.edge_start[state], states.edge_start[state + 1]
+            wrong, regret = 0, 0.0
             for edge in range(low, high):
-                target = nodes[POSITION, links[TARGET, edge]]
-                wrong += value[target] != value[position]
-                if len(best_wins) and value[target] == value[position]:
+                target = states.position[edges.target[edge]]
+                wrong += graph.value[target] != graph.value[position]
+                if len(best_wins) and graph.value[target] == graph.value[position]:
                     regret += best_wins[position] - best_wins[target]
             if wrong or low == high or regret > 1e-12:
-                faults[found, WHERE], faults[found, OUTBID] = position, reals[PRIORITY, state]
+                faults[found, WHERE], faults[found, OUTBID] = position, states.priority[state]
                 faults[found, WRONG] = chance * wrong / max(high - low, 1)
                 faults[found, REGRET] = chance * regret / max(high - low, 1)
                 faults[found, STALLED] = chance * (low == high)
@@ -87,72 +97,60 @@ def weigh_faults(
 
 @compiled
 def add_up(
-    count: int,
-    nodes: NDArray,
-    reals: NDArray,
-    links: NDArray,
-    edge_start: NDArray,
-    value: NDArray,
-    flags: NDArray,
-    o_opens: bool,
-    ending: NDArray,
-    usable: NDArray,
-    line: NDArray,
+    graph: Graph, o_opens: bool, states: States, edges: Edges, count: int, marks: Marks
 ) -> tuple[NDArray, int]:
-    """Return the nine sums of a `Tally`, and the length of the first mistake's line.
-
-    Also fills `ending` for each state, `usable` for each edge that is X's or optimal, and `line`
-    with the move numbers of the first mistake, in which -1 is a stall.
-    """
-    sums, own_win = np.zeros((2, 9)), 1 if o_opens else -1
+    """Fill `marks`; return the sums of a `Tally`, and the length of the first mistake's line."""
+    ending, usable, line = marks
+    sums, own_win = np.zeros((2, _SUMS)), 1 if o_opens else -1
     clean = np.zeros(count)
     clean[0] = 1.0
     culprit = wrong_move = -1
     for state in range(count):
-        position, chance = nodes[POSITION, state], reals[CHANCE, state]
-        low, high = nodes[EDGE_START, state], nodes[EDGE_START, state + 1]
-        if edge_start[position] == edge_start[position + 1]:
-            ending[state] = DRAW - value[position] * own_win
-            _add(sums, 0, clean[state])
+        position, chance = states.position[state], states.chance[state]
+        low, high = states.edge_start[state], states.edge_start[state + 1]
+        if graph.edge_start[position] == graph.edge_start[position + 1]:
+            ending[state] = DRAW - graph.value[position] * own_win
+            _add(sums, _OPTIMAL, clean[state])
             if ending[state] != DRAW:
-                _add(sums, 1 if ending[state] == WIN else 2, chance)
+                _add(sums, _WON if ending[state] == WIN else _LOST, chance)
             continue
-        by_o = (nodes[PLY, state] & 1 == 0) == o_opens
+        by_o = (states.ply[state] & 1 == 0) == o_opens
         ending[state] = STALL if low == high else -1
         good = won = stopped = 0
         for edge in range(low, high):
-            target = links[TARGET, edge]
-            to = nodes[POSITION, target]
-            usable[edge] = not by_o or value[to] == value[position]
+            target = edges.target[edge]
+            to = states.position[target]
+            usable[edge] = not by_o or graph.value[to] == graph.value[position]
             if usable[edge]:
                 clean[target] += clean[state] / (high - low)
                 good += 1
             elif culprit < 0:
-                culprit, wrong_move = state, links[MOVE, edge]
+                culprit, wrong_move = state, edges.move[edge]
             if by_o:
-                over = edge_start[to] == edge_start[to + 1]
-                won += over and value[to] == own_win
-                stopped += not (flags[to] & CAN_WIN or (over and value[to] == -own_win))
+                over = graph.edge_start[to] == graph.edge_start[to + 1]
+                won += over and graph.value[to] == own_win
+                stopped += not (graph.flags[to] & CAN_WIN or (over and graph.value[to] == -own_win))
         if by_o:
             ties = max(high - low, 1)
             if low == high and culprit < 0:
                 culprit = state
-            _add(sums, 3, chance * good / ties)
-            _add(sums, 4, chance * (ties - good) / ties)
-            if flags[position] & (CAN_WIN | THREATENED):
-                column, done = (5, won) if flags[position] & CAN_WIN else (7, stopped)
-                _add(sums, column, chance * done / ties)
-                _add(sums, column + 1, chance * (ties - done) / ties)
+            _add(sums, _GOOD, chance * good / ties)
+            _add(sums, _BAD, chance * (ties - good) / ties)
+            if graph.flags[position] & (CAN_WIN | THREATENED):
+                can_win = graph.flags[position] & CAN_WIN
+                done = won if can_win else stopped
+                _add(sums, _TAKEN if can_win else _BLOCKED, chance * done / ties)
+                _add(sums, _MISSED if can_win else _UNBLOCKED, chance * (ties - done) / ties)
     if culprit < 0:
         return sums, 0
-    length = nodes[PLY, culprit] + 1
+    length = states.ply[culprit] + 1
     line[length - 1] = wrong_move
     for ply in range(length - 2, -1, -1):
         # The first edge into a state is the one that found it, on its lowest line.
         edge = parent = 0
-        while links[TARGET, edge] != culprit:
+        while edges.target[edge] != culprit:
             edge += 1
-        while nodes[EDGE_START, parent + 1] <= edge:
+        while states.edge_start[parent + 1] <= edge:
             parent += 1
-        line[ply], culprit = links[MOVE, edge], parent
+        line[ply], culprit = edges.move[edge], parent
     return sums, length

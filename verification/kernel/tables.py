@@ -6,10 +6,13 @@ copies is then one bit vector, and an event advances them all by a mask and a sh
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import NDArray
 
-from games.lowlevel import compiled, inlined
+from games.lowlevel import compiled, compiled_in_place, inlined
+from verification.kernel.layout import Tables
 
 # The rows of `masks` that do not depend on a cell.
 FIRST, NOT_LAST, REPEATS, REQUESTS, BLOCKS = range(5)
@@ -25,7 +28,11 @@ _ROWS_PER_CELL = 10
 # The columns of `details`, which has a row for each bit.
 REQUESTED, BLOCKED, RESTART, CONTEXT, INSTANCE, THREAD = range(6)
 
-# `unions[word, group, kind, subset]` is the union of a row over a subset of five cells.
+# In a packed step: two of the roles of an event, and two of the things that can follow the step.
+_WAIT, _BLOCK = 1, 2
+_NEXT_STEP, _FIRST_STEP = -1, 0
+
+# `unions` takes the cells in groups of this many.
 GROUP = 5
 SUBSET = (1 << GROUP) - 1
 
@@ -33,6 +40,30 @@ unsigned = np.uint64
 """As an index, it spares Numba the test for a negative one."""
 ONE = np.uint64(1)
 ZERO = np.uint64(0)
+
+
+class PackedContext(NamedTuple):
+    """One context of `Player.packed`: its counts, and where each of its parts begins."""
+
+    slots: int
+    instances: int
+    images: int
+    steps: int
+    cells_at: int
+    conditions_at: int
+    steps_at: int
+    end: int
+
+
+@compiled_in_place
+def _context_at(packed: NDArray, at: int, symmetries: int) -> PackedContext:
+    slots, instances, symmetric = int(packed[at]), int(packed[at + 1]), packed[at + 2]
+    conditions, steps, steps_length = int(packed[at + 3]), int(packed[at + 4]), int(packed[at + 5])
+    cells_at = at + 6
+    conditions_at = cells_at + slots * instances
+    steps_at = conditions_at + 2 * conditions
+    images, end = symmetries if symmetric else 1, steps_at + steps_length
+    return PackedContext(slots, instances, images, steps, cells_at, conditions_at, steps_at, end)
 
 
 @inlined
@@ -47,43 +78,42 @@ def _set(masks: NDArray, index: int, bit: int) -> None:
 
 
 @compiled
-def build_tables(packed: NDArray, symmetries: NDArray) -> tuple[NDArray, ...]:
-    """Return `masks`, `unions`, `details` and each bit's priority, from `Player.packed`."""
+def build_tables(packed: NDArray, symmetries: NDArray) -> Tables:
+    """Return the tables of a valid `Player.packed`."""
     cell_count = symmetries.shape[1]
-    capacity = at = 0
+    # Not a literal, for which Numba would compile `_context_at` a second time.
+    capacity, at = 0, np.int64(0)
     while at < len(packed):
-        images = len(symmetries) if packed[at + 2] else 1
-        capacity += int(packed[at + 1] * packed[at + 4]) * images
-        at += int(6 + packed[at] * packed[at + 1] + 2 * packed[at + 3] + packed[at + 5])
+        context = _context_at(packed, at, len(symmetries))
+        capacity += context.instances * context.images * context.steps
+        at = context.end
     masks = np.zeros((row(cell_count, 0), capacity // 64 + 1), np.uint64)
     details = np.zeros((capacity, 6), np.int64)
     priorities = np.zeros(capacity, np.float64)
 
-    bit = at = context = 0
+    bit, number, at = 0, 0, np.int64(0)
     while at < len(packed):
-        slots, conditions = int(packed[at]), int(packed[at + 3])
-        when = at + 6 + slots * int(packed[at + 1])
-        end = when + 2 * conditions + int(packed[at + 5])
-        for instance in range(int(packed[at + 1])):
-            cells = at + 6 + instance * slots
-            for image in range(len(symmetries) if packed[at + 2] else 1):
+        context = _context_at(packed, at, len(symmetries))
+        for instance in range(context.instances):
+            cells = context.cells_at + instance * context.slots
+            for image in range(context.images):
                 # Equal copies act alike, so skipping a repeated image only saves time.
                 repeated = False
                 for earlier in range(image):
                     repeated = True
-                    for slot in range(slots):
+                    for slot in range(context.slots):
                         cell = int(packed[cells + slot]) - 1
                         repeated &= symmetries[earlier, cell] == symmetries[image, cell]
                     if repeated:
                         break
                 if repeated:
                     continue
-                step, first, thread = when + 2 * conditions, bit, 0
-                while step < end:
+                step, first, thread = context.steps_at, bit, 0
+                while step < context.end:
                     priorities[bit] = packed[step]
-                    details[bit, RESTART], details[bit, CONTEXT] = first, context
+                    details[bit, RESTART], details[bit, CONTEXT] = first, number
                     details[bit, INSTANCE], details[bit, THREAD] = instance, thread
-                    for term in range(when, when + 2 * conditions, 2):
+                    for term in range(context.conditions_at, context.steps_at, 2):
                         cell = symmetries[image, int(packed[cells + int(packed[term + 1])]) - 1]
                         wanted = int(packed[term])
                         for found in range(4):
@@ -95,25 +125,25 @@ def build_tables(packed: NDArray, symmetries: NDArray) -> tuple[NDArray, ...]:
                         role, kind = int(packed[term]), int(packed[term + 1])
                         cell = symmetries[image, int(packed[cells + int(packed[term + 2])]) - 1]
                         _set(masks, row(cell, NAMES), bit)
-                        if role != 2:
+                        if role != _BLOCK:
                             _set(masks, row(cell, WAKES + kind), bit)
-                        if role != 1:
+                        if role != _WAIT:
                             details[bit, role >> 1] |= 1 << (2 * cell + (kind >> 1))
                             _set(masks, REQUESTS + (role >> 1), bit)
                             for earlier in range(first, bit + 1):
                                 _set(masks, row(cell, MAY_USE), earlier)
-                    if after == -1:
+                    if after == _NEXT_STEP:
                         _set(masks, NOT_LAST, bit)
                     else:
                         _set(masks, FIRST, first)
-                        if after >= 0:
+                        if after == _FIRST_STEP:
                             _set(masks, REPEATS, bit)
                             for cell in range(cell_count):
                                 for earlier in range(first, bit + 1):
                                     _set(masks, row(cell, MAY_USE), earlier)
                         first, thread = bit + 1, thread + 1
                     step, bit = following, bit + 1
-        at, context = end, context + 1
+        at, number = context.end, number + 1
     words = max((bit + 63) // 64, 1)
     narrow = np.empty((len(masks), words), np.uint64)
     for index in range(len(masks)):
@@ -129,4 +159,4 @@ def build_tables(packed: NDArray, symmetries: NDArray) -> tuple[NDArray, ...]:
                     for rest in range(1 << member):
                         union = unions[word, group, kind, rest] | mask
                         unions[word, group, kind, rest | 1 << member] = union
-    return narrow, unions, details, priorities
+    return Tables(narrow, unions, details, priorities)
