@@ -6,6 +6,7 @@ import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
 
+# `bpfiles.clashes` has these too, but takes too long to import for every `bpevo --help`.
 _PACKAGES = ("bp", "bpfiles", "games", "players", "verification", "gp")
 _HOME = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 
@@ -17,12 +18,23 @@ class _Finder:
 
 
 def pin_packages() -> None:
-    """Make our package names resolve beside `bpevo`, wherever the user's folder is on the path."""
+    """Make our package names resolve beside `bpevo`, and name each user's file that this hides."""
     for name in _PACKAGES:
         file = getattr(sys.modules.get(name), "__file__", None)
-        if file and os.path.realpath(file) != os.path.join(_HOME, name, "__init__.py"):
+        if file and not _is_ours(name, file):
+            shown = os.path.dirname(file) if os.path.basename(file) == "__init__.py" else file
             raise ImportError(
-                f"{file} was imported as {name!r}, which is also one of bpevo's packages; "
-                f'rename it, or let bpevo load it by path, as in "{name}.py:name"'
+                f"{shown} was imported as {name!r}, which is also one of bpevo's packages; "
+                f"rename it, for example to my_{os.path.basename(shown)}"
             )
     sys.meta_path.insert(0, _Finder())
+    for name in _PACKAGES:
+        found = PathFinder.find_spec(name)
+        if found and found.origin and not _is_ours(name, found.origin):
+            from bpfiles import report_clash
+
+            report_clash(name, found.origin)
+
+
+def _is_ours(name: str, file: str) -> bool:
+    return os.path.realpath(file) == os.path.join(_HOME, name, "__init__.py")

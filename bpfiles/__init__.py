@@ -1,5 +1,6 @@
 """Safe YAML and JSON: errors with file and line, limits, and atomic writes."""
 
+from bpfiles.clashes import report_clash
 from bpfiles.display import Displayable, renderers
 from bpfiles.document import Document
 from bpfiles.dumping import Inline, to_csv, to_yaml
@@ -78,6 +79,7 @@ __all__ = [
     "read_json",
     "read_text",
     "renderers",
+    "report_clash",
     "require_new",
     "require_writable",
     "to_csv",

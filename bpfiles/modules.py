@@ -16,6 +16,7 @@ from types import ModuleType
 from typing import Any
 
 from bp import Program
+from bpfiles.clashes import hidden_folder, report_clashes_in
 from bpfiles.errors import InputError, described, unknown
 from bpfiles.work import LimitReached
 
@@ -43,6 +44,7 @@ def load_python(reference: str, default_name: str) -> tuple[Any, ModuleType]:
     # Last, so that the file finds its neighbours but none of them can hide one of our packages.
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)
+    report_clashes_in(Path(folder))
     with _users_code(str(path)):
         # Compiled here because a cached .pyc can miss an edit made within the same second.
         exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
@@ -67,7 +69,9 @@ def users_error(error: BaseException, file: str) -> InputError:
     """Describe an exception by the last line of `file` that it passed through."""
     frames = traceback.extract_tb(error.__traceback__)
     lines = [f":{frame.lineno}" for frame in frames if frame.filename == file]
-    return InputError(f"{file}{lines[-1] if lines else ''}: {described(error)}")
+    message = f"{file}{lines[-1] if lines else ''}: {described(error)}"
+    advice = hidden_folder(error, Path(os.path.realpath(file)).parent)
+    return InputError(f"{message}\n{advice}" if advice else message)
 
 
 def users_file(error: BaseException) -> str | None:

@@ -105,7 +105,7 @@ def test_bad_input_gets_status_2_and_one_message(command, arguments, message):
     assert not Path("runs").exists()
 
 
-def test_the_users_own_players_py_and_experiments_folder_do_no_harm(installed):
+def test_the_users_own_players_py_loads_by_path_beside_an_experiments_folder(installed):
     Path("players.py").write_text(OWN_PLAYER)
     Path("experiments").mkdir()
     Path("experiments/__init__.py").write_text("raise RuntimeError")
@@ -114,6 +114,7 @@ def test_the_users_own_players_py_and_experiments_folder_do_no_harm(installed):
     )
     assert done.returncode == 0
     assert done.stdout.startswith("{")
+    assert done.stderr.count("rename it, for example to my_players.py") == 1
 
 
 def test_help_loads_no_heavy_library():

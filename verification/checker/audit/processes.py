@@ -24,7 +24,10 @@ _Answer = TypeVar("_Answer")
 
 # Elsewhere there is no fork, or the system's libraries may crash after one.
 CAN_FORK = sys.platform == "linux"
-_START = "import sys; sys.path[:] = sys.argv[1:]; from verification.checker.audit import worker"
+_START = (
+    "import sys; sys.path[:] = sys.argv[1:]; {pin}"
+    "from verification.checker.audit import worker; worker.main()"
+)
 
 
 class Unavailable(Exception):
@@ -120,9 +123,11 @@ class Spawned:
     ) -> _Answer:
         seed = {} if hash_seed is None else {"PYTHONHASHSEED": str(hash_seed)}
         options = ["-O"] * sys.flags.optimize
+        # There as here, importing bpevo keeps a user's `games.py` from standing in for ours.
+        start = _START.format(pin="import bpevo; " if "bpevo" in sys.modules else "")
         try:
             done = subprocess.run(
-                [sys.executable, *options, "-c", f"{_START}; worker.main()", *map(str, sys.path)],
+                [sys.executable, *options, "-c", start, *map(str, sys.path)],
                 input=pack((self._program, job)),
                 capture_output=True,
                 timeout=_seconds_until(deadline),
