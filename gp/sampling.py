@@ -12,7 +12,16 @@ from gp.fitness import Judge
 from gp.score import Score
 from gp.settings import Settings
 from players import Player
-from verification.kernel import CONTEXT, STALLED, WHERE, WRONG, simulator
+from verification.kernel import (
+    CONTEXT,
+    FAULTS,
+    STALLED,
+    WHERE,
+    WRONG,
+    new_contestant,
+    new_record,
+    simulate,
+)
 
 
 class SamplingJudge(Judge):
@@ -22,7 +31,7 @@ class SamplingJudge(Judge):
         super().__init__(settings)
         self._seed = zlib.crc32(str(settings.seed).encode())
         tables = [self._kernel.tables(opponent.packed) for opponent in opponents]
-        self._opponents = list(map(simulator.new_contestant, tables))
+        self._opponents = list(map(new_contestant, tables))
 
     def score(self, players: Sequence[Player]) -> list[Score]:
         """Play the games. Their luck follows from the seed and the program alone."""
@@ -31,8 +40,8 @@ class SamplingJudge(Judge):
     def _play(self, player: Player) -> Score:
         game, count, packed = self._solution.game, self._fitness.games, player.packed
         tables = self._kernel.tables(packed)
-        contestant = simulator.new_contestant(tables)
-        totals, credit, faults = record = simulator.new_record(tables, count * game.longest)
+        contestant = new_contestant(tables)
+        totals, credit, faults = record = new_record(tables, count * game.longest)
         # The raw stream, which NumPy promises not to change between its versions.
         raw = np.random.PCG64([self._seed, zlib.crc32(packed)]).random_raw(count * game.longest)
         draws = (raw >> np.uint64(11)).reshape(count, -1) / 2.0**53
@@ -41,10 +50,10 @@ class SamplingJudge(Judge):
         ]
         for index, (seat, opponent) in enumerate(pairings):
             low, high = (count * n // len(pairings) for n in (index, index + 1))
-            earlier = totals[simulator.FAULTS]
+            earlier = totals[FAULTS]
             board, o_opens = self._kernel.board, self._seats[seat] == "O"
-            simulator.simulate(contestant, opponent, board, o_opens, draws[low:high], record)
-            faults[earlier : totals[simulator.FAULTS], WHERE] += seat * self._solution.positions
+            simulate(contestant, opponent, board, o_opens, draws[low:high], record)
+            faults[earlier : totals[FAULTS], WHERE] += seat * self._solution.positions
         won, stalled, taken, missed, blocked, unblocked, found = totals.tolist()
         faults = faults[:found].copy()
         faults[:, WRONG : STALLED + 1] /= count

@@ -10,11 +10,12 @@ from verification.kernel.measures import (
     WRONG,
     weigh_faults,
 )
-from verification.kernel.simulator import GAINED, LOST
+from verification.kernel.simulator import FAULTS, GAINED, LOST, new_contestant, new_record, simulate
 from verification.kernel.tables import CONTEXT
 
 __all__ = [
     "CONTEXT",
+    "FAULTS",
     "FAULT_COLUMNS",
     "GAINED",
     "LOST",
@@ -25,5 +26,8 @@ __all__ = [
     "WRONG",
     "Assessment",
     "Kernel",
+    "new_contestant",
+    "new_record",
+    "simulate",
     "weigh_faults",
 ]
