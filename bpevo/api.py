@@ -41,8 +41,7 @@ from bpfiles import (
 from bpfiles import LimitReached as LimitReached
 from games import SIDES, load_game, opener_of, solve, split_line
 from gp import FitnessFunction, Operator, Plugins, make_problem
-from players import Player, load_player, seats, with_timeout
-from players import export as exporting
+from players import Player, export_player, load_player, seats, with_timeout
 from verification import (
     Agent,
     BothSeats,
@@ -294,7 +293,7 @@ def export(player: Any, *, to: str = "bp", game: Any = None) -> str:
     loaded = load_player(player, game)
     if not isinstance(loaded, Player):
         raise InputError(f"{loaded.name} is not a player file, so it cannot be exported")
-    return exporting.export(loaded, to.strip().lower())
+    return export_player(loaded, to.strip().lower())
 
 
 def _is_run(path: str | Path, game: Any) -> bool:

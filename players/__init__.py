@@ -12,6 +12,7 @@ from players.catalogue import (
     with_rules,
 )
 from players.conditions import COMPARISONS, MOVE, Condition, Fact
+from players.exporting import export_player
 from players.model import ROLES, Context, Player, Step, Term, Thread, move_rule, seats
 from players.outside import Connection, OutsidePlayer, with_timeout
 from players.reader import Seat, player_from, read_player
@@ -39,6 +40,7 @@ __all__ = [
     "Term",
     "Thread",
     "built_in_players",
+    "export_player",
     "handwritten_for",
     "load_player",
     "move_rule",

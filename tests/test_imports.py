@@ -3,7 +3,7 @@
 import ast
 import importlib
 import inspect
-import typing
+import re
 from pathlib import Path
 
 import pytest
@@ -57,15 +57,18 @@ def test_a_public_name_is_what_type_checkers_are_told(name):
 def test_every_type_that_a_public_call_returns_is_exported():
     modules = list(map(importlib.import_module, PUBLIC))
     exported = {own: getattr(module, own) for module in modules for own in module.__all__}
-    hidden = []
-    for name, function in exported.items():
-        if inspect.isfunction(function):
-            returned = function.__annotations__.get("return", "None")
-            pending = [eval(returned, exported | function.__globals__)] * isinstance(returned, str)
-            while pending:
-                kind = pending.pop()
-                pending += typing.get_args(kind)
-                is_ours = inspect.isclass(kind) and kind.__module__.partition(".")[0] in PACKAGES
-                if is_ours and kind.__name__ not in exported:
-                    hidden.append(f"{name}: {kind.__name__}")
+    classes = {
+        node.name
+        for package in PACKAGES
+        for file in (ROOT / package).rglob("*.py")
+        for node in ast.parse(file.read_text(encoding="utf-8")).body
+        if isinstance(node, ast.ClassDef)
+    }
+    hidden = [
+        f"{name}: {kind}"
+        for name, function in exported.items()
+        if inspect.isfunction(function)
+        for kind in re.findall(r"\w+", str(function.__annotations__.get("return")))
+        if kind in classes and kind not in exported
+    ]
     assert hidden == []

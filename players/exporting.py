@@ -42,7 +42,7 @@ _ON_MARKS = {
 }
 
 
-def export(player: Player, target: str) -> str:
+def export_player(player: Player, target: str) -> str:
     """Return the source of a module that plays exactly as the player does."""
     if target not in TARGETS:
         raise InputError(unknown("target", target, TARGETS))
