@@ -7,7 +7,7 @@ from bpfiles.dumping import Inline, to_csv, to_yaml
 from bpfiles.errors import InputError, Problem, described, quoted, unknown
 from bpfiles.modules import is_python_reference, load_program, load_python, users_error, users_file
 from bpfiles.outputs import RECORD, Outputs, require_writable, write_output
-from bpfiles.parsing import normal_key, parse
+from bpfiles.parsing import Node, normal_key, parse
 from bpfiles.schema import (
     Flag,
     Number,
@@ -50,6 +50,7 @@ __all__ = [
     "Inline",
     "InputError",
     "LimitReached",
+    "Node",
     "Number",
     "OneOrMore",
     "Outputs",

@@ -1,6 +1,6 @@
 """Notakto: both sides put crosses on one 3 by 3 board, and whoever completes a line loses.
 
-bpevo evolve own-game --game examples/notakto.py --set first=O
+bpevo evolve own-game --game examples/notakto.py
 """
 
 State = tuple[str, frozenset[int]]
@@ -35,6 +35,7 @@ class Notakto:
             "centre": 5 in taken,
             "corners": len(taken & {1, 3, 7, 9}),
             "sides": len(taken & {2, 4, 6, 8}),
+            "opposites": sum(cell < 5 and 10 - cell in taken for cell in taken),
             "pairs": crosses.count(2),
             "lines": crosses.count(3),
         }

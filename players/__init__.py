@@ -11,6 +11,7 @@ from players.catalogue import (
     rule_names,
     with_rules,
 )
+from players.coded import CodedPlayer
 from players.conditions import COMPARISONS, MOVE, Condition, Fact
 from players.exporting import export_player
 from players.model import ROLES, Context, Player, Step, Term, Thread, move_rule, seats
@@ -28,6 +29,7 @@ __all__ = [
     "ROLES",
     "TABLE_FILE",
     "AnyPlayer",
+    "CodedPlayer",
     "Condition",
     "Connection",
     "Context",

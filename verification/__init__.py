@@ -11,13 +11,13 @@ from verification.memory import MemoryLimit, memory_limited
 
 if TYPE_CHECKING:
     from verification.agent import Agent
-    from verification.analysis import Budget, analyse, visits
-    from verification.decisions import decision_graph
+    from verification.analysis import Budget, Visit, analyse, visits
+    from verification.decisions import Node, decision_graph
     from verification.differences import Difference, find_differences
     from verification.duels import Duel, duel
     from verification.engines import MAX_PLAYER_STATES, basis_of, move_graph_of, verify_seat
     from verification.explanation import Explanation, Rule, explain_player, with_telling_names
-    from verification.figures import FINISHED, BothSeats, Verification, each_seat, percent
+    from verification.figures import FINISHED, BothSeats, Tally, Verification, each_seat, percent
     from verification.intervals import interval
     from verification.lines import Mistake, Turn, examine_mistake, retrace
     from verification.sampling import sample_duel, sample_seat, seated
@@ -35,10 +35,13 @@ __all__ = [
     "Explanation",
     "MemoryLimit",
     "Mistake",
+    "Node",
     "Rule",
+    "Tally",
     "Turn",
     "Verification",
     "Violation",
+    "Visit",
     "analyse",
     "basis_of",
     "check",

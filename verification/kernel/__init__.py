@@ -10,7 +10,16 @@ from verification.kernel.measures import (
     WRONG,
     weigh_faults,
 )
-from verification.kernel.simulator import FAULTS, GAINED, LOST, new_contestant, new_record, simulate
+from verification.kernel.simulator import (
+    FAULTS,
+    GAINED,
+    LOST,
+    Contestant,
+    Record,
+    new_contestant,
+    new_record,
+    simulate,
+)
 from verification.kernel.tables import CONTEXT
 
 __all__ = [
@@ -25,7 +34,9 @@ __all__ = [
     "WHERE",
     "WRONG",
     "Assessment",
+    "Contestant",
     "Kernel",
+    "Record",
     "new_contestant",
     "new_record",
     "simulate",
