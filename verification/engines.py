@@ -64,7 +64,8 @@ def verify_seat(
         raise InputError(unknown("engine", engine, ENGINES))
     if engine == "kernel" and not player.is_compilable:
         raise InputError(
-            f"the kernel takes player files only, and only for boards; {player.name} needs the runtime engine"
+            "the kernel takes player files only, and only for boards; "
+            f"{player.name} needs the runtime engine"
         )
     labels = Verification(
         player.name or "player", player.game.name, first, engine, player.basis, size=player.size
