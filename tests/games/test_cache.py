@@ -7,7 +7,7 @@ import pytest
 from games import cache, load_game, solution
 
 GAME = load_game("mnk:columns=3,rows=1,connect=2")
-afresh = solution.solve.__wrapped__
+afresh = solution.solve_board.__wrapped__
 
 
 @pytest.fixture
