@@ -48,6 +48,7 @@ class _Known:
 
     state: Any
     arrival: tuple[CodedPosition, NamedMove] | None
+    depth: int
     moves: tuple[NamedMove, ...] = ()
     result: str | None = None
     following: list[CodedPosition | None] | None = None
@@ -191,7 +192,10 @@ class CodedGame(Constant):
     def position(self, state: Any, arrival: Any) -> CodedPosition:
         """Return the position of a state, asking the game about it if it is new."""
         if (number := self._numbers.get(state)) is None:
-            known = _Known(state, arrival)
+            known = _Known(state, arrival, arrival[0]._known.depth + 1 if arrival else 0)
+            if known.depth >= MAX_STATES:  # Or else sampling would follow this one game for ever.
+                problem = f"has led to {known.depth:,} moves in a row, so a game might never end"
+                raise self.definition.fault("play", f"{problem}; end the game at a limit")
             if names := self.definition.moves(state):
                 side = self.definition.turn(state)
                 known.moves = tuple([NamedMove(side, *entry) for entry in enumerate(names)])

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
+from functools import cached_property
+from traceback import walk_tb
 from typing import Any
 
 from bp.lowlevel import plain
-from bpfiles import InputError, LimitReached, quoted, users_error
+from bpfiles import InputError, LimitReached, described, quoted, users_error
 from games.arena import SIDES, Side, Value
 
 _METHODS = {
@@ -35,6 +37,9 @@ class Definition:
     def start(self, first: Side) -> Any:
         """Return the first state."""
         state = self._value("start", first)
+        if self._ask("moves", state, finish=lambda moves: moves is None):
+            # Later, None may mean that the game is over. Here it would prove any player optimal.
+            raise self.fault("moves", "returned None at the start; is a `return` missing?")
         if self.moves(state) and (turn := self.turn(state)) != first:
             raise self.fault("start", f"was asked to let {first} open, but it is {turn}'s turn")
         return state
@@ -95,11 +100,16 @@ class Definition:
 
     def _value(self, method: str, *arguments: Any) -> Any:
         state, again = self._ask(method, *arguments), self._ask(method, *arguments)
+        if state is None:
+            raise self.fault(method, "returned None, not a state; is a `return` missing?")
         try:
             hash(state)
-        except TypeError:
-            raise self.fault(method, f"gave the unhashable {quoted(state)}; {_BY_VALUE}") from None
-        if state != again:
+            is_same = bool(state == again)
+        except Exception as error:
+            kind = "unhashable" if _outline(state) is None else "incomparable"
+            problem = f"gave the {kind} {quoted(state)} ({described(error)})"
+            raise self.fault(method, f"{problem}; {_BY_VALUE}") from None
+        if not is_same:
             raise self.fault(method, f"gave two unequal states for the same question; {_BY_VALUE}")
         return state
 
@@ -112,6 +122,9 @@ class Definition:
             raise
         except BaseException as error:
             code = self._code(method)
+            if code and not _passed_through(error, code.co_filename):
+                # The call itself failed, or its answer: say, a method with too few parameters.
+                raise self.fault(method, f"cannot be used: {described(error)}") from error
             raise users_error(error, code.co_filename if code else self.name) from error
         if _outline(arguments[0]) != before:
             raise self.fault(method, "changed the state that it was given; make a new one")
@@ -120,12 +133,31 @@ class Definition:
 
 def _outline(state: Any) -> Any:
     """Return what shows a change. An object can keep its hash while its attributes change."""
-    attributes = getattr(state, "__dict__", None)
-    return hash(state), attributes and repr(attributes)
+    try:
+        return hash(state), _contents(state)
+    except Exception:  # It is unhashable, or has become so.
+        return None
+
+
+def _contents(state: Any) -> Any:
+    kind = type(state)
+    if hasattr(state, "__dict__"):
+        # Filling a cache is no change.
+        return [
+            (name, repr(value))
+            for name, value in vars(state).items()
+            if not isinstance(getattr(kind, name, None), cached_property)
+        ]
+    # The text shows the fields of a dataclass with slots, and of objects within a tuple.
+    return repr(state)
+
+
+def _passed_through(error: BaseException, file: str) -> bool:
+    return any(frame.f_code.co_filename == file for frame, _ in walk_tb(error.__traceback__))
 
 
 def _in_order(moves: Any) -> list[Any]:
     if isinstance(moves, str):
-        raise TypeError(f"moves() returned the text {moves!r}, not a list of moves")
+        raise TypeError(f"it returned the text {moves!r}, not a list of moves")
     # The order of a set differs between processes, and the same seed must not.
     return sorted(moves) if isinstance(moves, set | frozenset) else list(moves or ())

@@ -1,8 +1,11 @@
 """Games in Python and from OpenSpiel: their figures, and what is said about a mistake in one."""
 
 import re
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+import numpy as np
 import pyspiel
 import pytest
 
@@ -75,6 +78,11 @@ def test_openspiels_other_games_are_refused_by_name(name, message, capfd):
         ),
         ("turn(self, s): return s[0] if s[1] > 5 else 1", 'not "X" or "O"', "X:take 1, O:take 1"),
         ("winner(self, s): return 'draw'", "None for a draw", "X:take 1, .*X:take 1"),
+        ("play(self, s, m): Pile.play(self, s, m)", "is a `return` missing", "X:take 1"),
+        ("play(self, s): return s", "takes 2 positional arguments", "X:take 1"),
+        ("moves(self, s): Pile.moves(self, s)", "is a `return` missing", ""),
+        ("moves(self, s): return 'take 1'", "not a list of moves", ""),
+        ("moves(self, s): return 2", "not iterable", ""),
         ("moves(self, s): return [1, 2]", "a move is text", ""),
         ("start(self, first): return 'O', 7", "let X open, but it is O's turn", ""),
         ("facts(self, s): return {'half': s[1] / 2}", "a fact is a whole number", "none"),
@@ -93,6 +101,17 @@ def test_a_mistake_gets_its_file_and_line_and_the_moves(method, message, way):
     with pytest.raises(InputError, match=rf"faulty.py:{line}: .*{message}") as caught:
         load_game("faulty.py").description()
     assert not way or re.search(f"lead there: {way}", str(caught.value))
+
+
+def test_a_game_without_an_end_is_refused(monkeypatch):
+    monkeypatch.setattr("games.coded.MAX_STATES", 50)
+
+    class Growing(type(load_game(str(PILES)).definition.rules)):
+        def play(self, state, move):
+            return "XO"[state[0] == "X"], state[1] + 1
+
+    with pytest.raises(InputError, match=r"test_coded.py:\d+: play\(\) has led to 50 moves"):
+        solve(Growing())
 
 
 def test_a_changed_state_is_noticed():
@@ -121,6 +140,83 @@ def test_a_changed_state_is_noticed():
 
     with pytest.raises(InputError, match=r"test_coded.py:\d+: play\(\) changed the state"):
         solve(InPlace())
+
+
+class Countdown:
+    """X takes one stone at a time. The state is a tuple around a counter of any class."""
+
+    def __init__(self, counter):
+        self.counter = counter
+
+    def start(self, first):
+        return (self.counter(2),)
+
+    def turn(self, state):
+        return "X"
+
+    def moves(self, state):
+        return ["take 1"][: state[0].left]
+
+    def play(self, state, move):
+        return (self.counter(state[0].left - 1),)
+
+    def winner(self, state):
+        return "X"
+
+
+@pytest.mark.parametrize("left", [1, []])
+def test_a_change_deep_in_a_state_is_noticed(left):
+    @dataclass(slots=True)
+    class Counter:
+        left: int
+
+        def __hash__(self):
+            return hash(type(self.left)() * 0)
+
+    class InPlace(Countdown):
+        def play(self, state, move):
+            state[0].left = left
+            return state
+
+    with pytest.raises(InputError, match=r"test_coded.py:\d+: play\(\) changed the state"):
+        solve(InPlace(Counter))
+
+
+def test_a_state_that_cannot_be_compared_gets_its_line():
+    class Counter:
+        def __init__(self, left):
+            self.stones = np.ones(left)
+
+        def __eq__(self, other):
+            return self.stones == other.stones
+
+        def __hash__(self):
+            return len(self.stones)
+
+    with pytest.raises(InputError, match=r"test_coded.py:\d+: start\(\) gave the incomparable"):
+        solve(Countdown(Counter))
+
+
+def test_a_state_may_fill_a_cached_property():
+    @dataclass(frozen=True)
+    class State:
+        stones: tuple
+
+        @cached_property
+        def counter(self):
+            return type("Counter", (), {"left": len(self.stones)})
+
+        def __getitem__(self, _):
+            return self.counter
+
+    class Cached(Countdown):
+        def start(self, first):
+            return State((1, 1))
+
+        def play(self, state, move):
+            return State(state.stones[1:])
+
+    assert solve(Cached(None)).positions == 3
 
 
 def test_the_fingerprint_follows_what_a_game_does_and_not_how_it_is_written():
