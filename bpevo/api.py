@@ -237,7 +237,7 @@ def explain(
 ) -> Explanation:
     """Return what each rule does and, for a line such as `X1,O5`, who bid for each move."""
     loaded = load_player(player, game)
-    moves = None if line is None else split_line(line)
+    moves = None if line is None else split_line(line, loaded.game)
     usual = seats(first or loaded.first)
     openers = (opener_of(loaded.game, moves, (usual[0], *SIDES)),) if moves and not first else usual
     with memory_limited(None):

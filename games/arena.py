@@ -142,13 +142,17 @@ def moves_along(start: State, numbers: Sequence[int]) -> list[Action]:
     return line
 
 
-def split_line(line: str | Iterable[object]) -> list[str]:
+def split_line(line: str | Iterable[object], game: Arena) -> list[str]:
     """Split `X1,O5` or `X:take 2, O:take 1` into moves. A move's name may hold commas."""
     if not isinstance(line, str):
-        return [move for part in line for move in split_line(str(part))]
+        parts = [str(part) for part in line]
+        # A name may hold anything, so only a board's moves can be told apart within an item.
+        return [move for part in parts for move in split_line(part, game)] if game.cells else parts
     if re.match(r"\s*[XOxo]\s*:", line):
         return re.split(r"(?:\s*,\s*|\s+)(?=[XOxo]\s*:)", line.strip())
-    return line.replace(",", " ").split()
+    if game.cells:
+        return line.replace(",", " ").split()
+    return [name.strip() for name in re.split(r",(?![^(]*\))", line) if name.strip()]
 
 
 def opener_of(game: Arena, line: Sequence[str], openers: Sequence[Side]) -> Side:

@@ -46,7 +46,7 @@ class Agent:
         need not be ones that it would have made.
         """
         with faults_as_input_errors(self.player):
-            move_graph = self._go_to(split_line(moves))
+            move_graph = self._go_to(split_line(moves, self.game))
             position, node = self._path[-1]
             if position.result() or position.turn != "O":
                 return []

@@ -24,6 +24,11 @@ def test_choices_and_moves():
     assert set(moves[0]) == {"O1", "O3", "O7", "O9"}
 
 
+@pytest.mark.parametrize("line", [["take 2", "take 2", "take 1"], "take 2, take 2, take 1"])
+def test_a_name_with_a_space_needs_no_side(cases, line):
+    assert agent("minimax", str(cases / "piles.py")).choices(line) == ["O:take 2"]
+
+
 def test_it_answers_after_moves_that_it_would_not_have_made():
     assert agent("classic").choices(["X5", "O2", "X1"]) == ["O9"]
 
