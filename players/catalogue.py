@@ -128,8 +128,9 @@ def with_rules(player: AnyPlayer, first: Side = "X") -> Program:
     # The player goes first, so that its b-threads keep their names whatever the rules are called.
     program = Program()
     program.include(player.program())
+    rules = player.game.rules(first)
     try:
-        program.include(player.game.rules(first))
+        program.include(rules)
     except ValueError as error:
         raise InputError(f"{player.name} clashes with the rules: {error}") from None
     # The rules' effect comes first, so that a player's own effects see the move on the board.
