@@ -116,7 +116,9 @@ def of_run(run: Run) -> Page:
     """Return a champion's page, with how it was found."""
     from bpevo.html import plots  # Matplotlib is slow to load.
 
-    page, history = of_player(run.champion, run.verification, RUNTIME_STATES), run.history
+    # Each rule is measured by a walk of its own, and a run should not wait minutes for its page.
+    walks = 1 if run.champion.is_compilable else len(run.champion.rules) or 1
+    page, history = of_player(run.champion, run.verification, RUNTIME_STATES // walks), run.history
     caption = "The front of size against errors" + (
         "." if run.front else ", among the run's champions before simplifying."
     )
