@@ -24,10 +24,10 @@ def short_verdict(figures: Verification) -> str:
     if figures.optimal:
         return "proven optimal"
     if figures.never_loses:
-        return "never loses"
-    if figures.optimal is False:
-        return "can stall" if figures.stalls else "can lose" if figures.losses else "not optimal"
-    return "no fault seen"
+        return "always wins" if figures.always_wins else "never loses"
+    if figures.stalls or figures.losses:
+        return "can stall" if figures.stalls else "can lose"
+    return "not optimal" if figures.optimal is False else "no fault seen"
 
 
 def verdict(figures: Verification) -> str:
@@ -37,7 +37,10 @@ def verdict(figures: Verification) -> str:
         return f"NO VERDICT: {subject}: {figures.reason}"
     if figures.optimal:
         return f"PROVEN OPTIMAL: {subject}"
-    if figures.optimal is None:
+    if figures.optimal is None and figures.basis == "exhaustive":
+        found = "PROVEN TO WIN" if figures.always_wins else "PROVEN NEVER TO LOSE"
+        return f"{found if figures.never_loses else short_verdict(figures).upper()}: {subject}"
+    if figures.optimal is None and figures.never_loses is None:
         return f"NOT PROVEN: {subject}: no fault was seen, but the basis is {figures.basis}"
     return f"NOT OPTIMAL: {subject} ({short_verdict(figures)})"
 
@@ -50,10 +53,16 @@ def figure_rows(figures: Verification) -> list[list[str]]:
         f"{figures.paths:,}: {figures.wins:,} wins, {figures.draws:,} draws, "
         f"{figures.losses:,} losses, {figures.stalls:,} stalls"
     )
-    on_paths = f"({figures.optimal_paths:,} of {figures.paths:,} paths)"
+    optimal_play = [["optimal play", "not known: the oracle cannot solve this board in its limits"]]
+    if figures.optimal_paths is not None:
+        on_paths = f"({figures.optimal_paths:,} of {figures.paths:,} paths)"
+        optimal_play = [
+            ["optimal-play rate", f"{percent(figures.optimal_play_rate)} {on_paths}"],
+            ["optimal-move rate", percent(figures.optimal_move_rate)],
+        ]
     return [
-        ["optimal-play rate", f"{percent(figures.optimal_play_rate)} {on_paths}"],
-        ["optimal-move rate", percent(figures.optimal_move_rate)],
+        *([["worst result", _worst_result(figures)]] if figures.secures else []),
+        *optimal_play,
         ["paths", counts],
         [
             "against random X",
@@ -68,6 +77,13 @@ def figure_rows(figures: Verification) -> list[list[str]]:
         *[["rests on", ground] for ground in figures.rests_on or ()],
         *([["faults", _faults(figures.faults)]] if figures.faults else []),
     ]
+
+
+def _worst_result(figures: Verification) -> str:
+    if figures.always_wins:
+        return "a win: it always wins"
+    result = "a draw: it never loses" if figures.never_loses else "a loss"
+    return f"{result}, and no player can be sure of more"
 
 
 def _engines(endings: dict[str, str]) -> str:
@@ -118,10 +134,13 @@ def mistake_sentences(mistake: Mistake) -> list[str]:
     if mistake.move is None:
         cause = f"Its requests are blocked by: {names}." if names else "It offers no legal move."
         lines = ["O stalls.", cause]
+    elif mistake.value_before is None:
+        lines = [f"{mistake.move} ends the game, and O has lost."]
     else:
         change = f"{_VALUES[mistake.value_before]} into {_VALUES[str(mistake.value_after)]}"
         lines = [f"{mistake.move} turns {change}.", *([f"Requested by: {names}."] if names else [])]
-    return [*lines, f"Right: {', '.join(map(str, mistake.right_moves))}."]
+    right = ", ".join(map(str, mistake.right_moves))
+    return [*lines, f"Right: {right}."] if right else lines
 
 
 def run_summary(run: Run) -> str:
@@ -129,7 +148,8 @@ def run_summary(run: Run) -> str:
     ending = _STOPS.get(run.stopped_by, f"stopped at its limit of {run.stopped_by}")
     restarts = f", restarts: {run.restarts}" if run.restarts else ""
     return (
-        f"Seed {run.config.seed} {ending} after {run.generations:,} generations, "
+        f"Seed {run.config.seed} {ending} after {run.generations:,} "
+        f"generation{'' if run.generations == 1 else 's'}, "
         f"{run.candidates:,} candidates and {run.seconds:.1f} s{restarts}."
     )
 

@@ -20,20 +20,24 @@ from games.arena import (
     other,
     split_line,
 )
+from games.board_facts import FIXED_FACTS, Lacking
 from games.catalogue import GAMES, GameField, describe_game, load_game, rules, solve
 from games.coded import AbsentGame
 from games.game import Game
 from games.move import Move, O, X
 from games.position import Position
 from games.referee import current_position
-from games.size import TooLarge
+from games.size import MAX_COMPILED_CELLS, TooLarge, fits_the_solver
 from games.spiel import action_names, spiel_name
 
 if TYPE_CHECKING:
+    from games.oracle import OutOfSteps, SearchOracle
     from games.solution import Census, Solution
 
 __all__ = [
+    "FIXED_FACTS",
     "GAMES",
+    "MAX_COMPILED_CELLS",
     "MOVES",
     "RESULTS",
     "SIDES",
@@ -43,10 +47,13 @@ __all__ = [
     "Census",
     "Game",
     "GameField",
+    "Lacking",
     "Move",
     "O",
     "Oracle",
+    "OutOfSteps",
     "Position",
+    "SearchOracle",
     "Side",
     "Solution",
     "State",
@@ -56,6 +63,7 @@ __all__ = [
     "action_names",
     "current_position",
     "describe_game",
+    "fits_the_solver",
     "load_game",
     "moves_along",
     "opener_of",
@@ -66,7 +74,7 @@ __all__ = [
     "split_line",
 ]
 
-_LOADED_LATER = ("solution",)
+_LOADED_LATER = ("solution", "oracle")
 
 
 def __getattr__(name: str) -> Any:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
-from bp import Event, EventSet, Program, named
+from bp import Entity, Event, EventSet, Program, named
 from bpfiles import InputError
 
 if TYPE_CHECKING:
@@ -68,8 +68,14 @@ class State(Protocol):
     def result(self) -> str | None:
         """Return the winner or `"draw"`, or `None` while the game goes on."""
 
-    def facts(self) -> Mapping[str, Value]:
-        """Return what a player's conditions may look at."""
+    def fact(self, name: str, move: Any) -> Value:
+        """Return what a player's condition may look at. On a board, that depends on the move."""
+
+    def can_win(self) -> bool:
+        """Return whether the side to move can win at once."""
+
+    def is_threatened(self) -> bool:
+        """Return whether the side to move has to keep the other from winning at once."""
 
     def move(self, number: int) -> Action:
         """Return the legal move with this number."""
@@ -98,8 +104,18 @@ class Arena(Protocol):
         """The cells that a player can list. Only a board has any."""
 
     @property
-    def fact_names(self) -> tuple[str, ...] | None:
-        """The facts of its positions. A board has none: its players list cells."""
+    def fact_names(self) -> tuple[str, ...]:
+        """The facts that conditions can name."""
+
+    @property
+    def move_kind(self) -> str:
+        """The kind of the entities that stand for moves in the context of its `rules`."""
+
+    def offer(self, entity: Entity) -> Any:
+        """Return the position and the move if such an entity is a legal move of O's, or `None`."""
+
+    def kind_of_fact(self, name: str) -> type | None:
+        """Return `str` or `int`, or `None` if there is no such fact."""
 
     def events(self, side: Side) -> Sequence[Event]:
         """Return the moves that a side is known to have."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
-from bp import Constant, Event, Program
+from bp import Constant, Entity, Event, Program
 from bpfiles import InputError, load_python, quoted, users_error
 from games import coded_referee
 from games.arena import Side, Value, other
@@ -96,6 +96,19 @@ class CodedPosition(NamedTuple):
                 self._known.facts = self.game.checked_facts(self.state)
         return self._known.facts
 
+    def fact(self, name: str, move: NamedMove) -> Value:
+        """Return one of the `facts`."""
+        return self.facts()[name]
+
+    def can_win(self) -> bool:
+        """Return whether the side to move can win at once."""
+        return any(self.after(move).result() == self.turn for move in self.moves())
+
+    def is_threatened(self) -> bool:
+        """Return whether a move lets the other side win at once. A side cannot pass here."""
+        following = map(self.after, self.moves())
+        return any(after.turn != self.turn and after.can_win() for after in following)
+
     def move(self, number: int) -> NamedMove:
         """Return the legal move with this number."""
         return self._known.moves[number]
@@ -173,6 +186,17 @@ class CodedGame(Constant):
     def fact_names(self) -> tuple[str, ...]:
         """The facts of its positions."""
         return tuple(self.start("X").facts())
+
+    move_kind = "move"
+
+    def offer(self, entity: Entity) -> tuple[CodedPosition, NamedMove]:
+        """Return the position and the move of an entity, which is there only while it is legal."""
+        return entity.position, entity.move
+
+    def kind_of_fact(self, name: str) -> type | None:
+        """Return `str` or `int`, or `None` if there is no such fact."""
+        facts = self.start("X").facts()
+        return None if name not in facts else str if isinstance(facts[name], str) else int
 
     def events(self, side: Side) -> tuple[Event, ...]:
         """Return a side's event for each move that has been met: all, once the game is solved."""

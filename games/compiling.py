@@ -27,8 +27,10 @@ def compiled_in_place(function: Callable[..., Any]) -> Any:
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """Compile a helper into each of its callers."""
-    return numba.njit(inline="always")(function)
+    """Compile a helper, which makes no arrays, into each of its callers."""
+    # Numba's own inlining, inline="always", takes far longer than LLVM's.
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
+    return numba.njit(_nrt=False, forceinline=True, **options)(function)
 
 
 def _compile(function: Callable[..., Any], **options: Any) -> Any:

@@ -7,10 +7,11 @@ from functools import cached_property
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from bp import Constant, Event, Program
+from bp import Constant, Entity, Event, Program
 from bp.lowlevel import plain
 from games import referee
 from games.arena import MOVES, SIDES, Side, other  # noqa: F401
+from games.board_facts import Site, board_fact_names, fact_reader, sites_of
 from games.move import Move, O, X, cell_mask  # noqa: F401
 from games.position import Position
 
@@ -54,6 +55,11 @@ class Game(Constant):
         return tuple(map(cell_mask, self.lines))
 
     @cached_property
+    def sites(self) -> dict[int, Site]:
+        """Where each cell lies."""
+        return sites_of(self)
+
+    @cached_property
     def pop_cells(self) -> tuple[int, ...]:
         """The cells from which a disc can be popped."""
         return tuple(sorted(stack[0] for stack in self.stacks)) if self.pops else ()
@@ -72,9 +78,24 @@ class Game(Constant):
         """Return `moves(side)` as events."""
         return tuple(move.event for move in self.moves(side))
 
-    @property
-    def fact_names(self) -> None:
-        """A board has no facts: its players list cells."""
+    @cached_property
+    def fact_names(self) -> tuple[str, ...]:
+        """The facts of a move that can be other than 0 on this board."""
+        return board_fact_names(self)
+
+    move_kind = "cell"
+
+    def offer(self, entity: Entity) -> tuple[Position, Move] | None:
+        """Return the position and O's move on a cell, if there is one. A taken cell is popped."""
+        pop = entity.mark == "O" and entity.id in self.pop_cells
+        # The board is read last, so that a change to it concerns only the cells that can be played.
+        if (pop or entity.playable) and (position := referee.current_position()).turn == "O":
+            return position, Move("O", entity.id, pop)
+        return None
+
+    def kind_of_fact(self, name: str) -> type | None:
+        """Return `int`, or `None` if no board has such a fact."""
+        return int if fact_reader(name) else None
 
     def is_move(self, event: Event) -> bool:
         """Return whether either side could ever make this move."""

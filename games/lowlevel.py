@@ -1,19 +1,48 @@
 """The compiled side of boards, for other compiled code. Importing it loads Numba."""
 
+from games.bitboards import (
+    FIRST_LINE,
+    OPEN,
+    Board,
+    bit_count,
+    board_of,
+    can_win,
+    first_move,
+    lowest_bit,
+    move_cells,
+    play_move,
+    result_of,
+)
+from games.compiled_facts import measure, site_table
 from games.compiling import compiled, compiled_in_place, inlined
 from games.counting import count_paths
-from games.solver import CAN_WIN, HALF, THREATENED, Graph, cells_above, play_move, support_masks
+from games.search import UNKNOWN, Memory, mixed, secures
+from games.solver import CAN_WIN, HALF, THREATENED, Graph
 
 __all__ = [
     "CAN_WIN",
+    "FIRST_LINE",
     "HALF",
+    "OPEN",
     "THREATENED",
+    "UNKNOWN",
+    "Board",
     "Graph",
-    "cells_above",
+    "Memory",
+    "bit_count",
+    "board_of",
+    "can_win",
     "compiled",
     "compiled_in_place",
     "count_paths",
+    "first_move",
     "inlined",
+    "lowest_bit",
+    "measure",
+    "mixed",
+    "move_cells",
     "play_move",
-    "support_masks",
+    "result_of",
+    "secures",
+    "site_table",
 ]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from bp import Event
 from bpfiles import InputError, quoted
 from games.arena import Side, Value, other
+from games.board_facts import fact_reader
 from games.move import Move, cell_mask
 
 if TYPE_CHECKING:
@@ -72,6 +73,14 @@ class Position(NamedTuple):
         marks = self.marks(side)
         return len([line for line in self.game.line_masks if marks & line == line])
 
+    def threats(self, side: Side) -> set[int]:
+        """Return the playable cells that would complete one of a side's lines."""
+        missing = ~self.marks(side)
+        gaps = [line & missing for line in self.game.line_masks]
+        return set(
+            filter(self.playable, [gap.bit_length() for gap in gaps if gap.bit_count() == 1])
+        )
+
     def result(self) -> str | None:
         """Return the winner or `"draw"`, or `None` while the game goes on."""
         game, mover = self.game, other(self.turn)
@@ -92,9 +101,22 @@ class Position(NamedTuple):
         """Return the position as the other side sees it."""
         return Position(self.game, other(self.turn), self.noughts, self.crosses, self.plies)
 
-    def facts(self) -> dict[str, Value]:
-        """Return no facts: a board's players list cells."""
-        return {}
+    def fact(self, name: str, move: Move) -> Value:
+        """Return a fact of a move's cell, or of the whole board."""
+        return fact_reader(name)(self, move)  # type: ignore[misc]
+
+    def can_win(self) -> bool:
+        """Return whether the side to move can win at once."""
+        return not self.result() and self._has_a_win()
+
+    def is_threatened(self) -> bool:
+        """Return whether the other side could win at once, if it were to move."""
+        return not self.result() and self._replace(turn=other(self.turn))._has_a_win()
+
+    def _has_a_win(self) -> bool:
+        if self.game.scoring == "first-line" and not self.game.pops:
+            return bool(self.threats(self.turn))
+        return any(self.after(move).result() == self.turn for move in self.open_moves())
 
     def move(self, number: int) -> Move:
         """Return the move with this number."""

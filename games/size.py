@@ -9,16 +9,18 @@ from games.game import Game
 
 MAX_CELLS = 31
 MAX_POSITIONS = 20_000_000
+MAX_COMPILED_CELLS = 56
+"""For searching and walking without a solution. The oracle's table uses a word's other bits."""
 _BOARD_LIMIT = f"{MAX_POSITIONS:,} positions and {MAX_CELLS} cells"
 
 
 class TooLarge(InputError):
-    """A game cannot be solved, so nothing about it can be verified exhaustively."""
+    """A game has too many positions to list them all."""
 
     def __init__(self, game: object, limit: str = _BOARD_LIMIT) -> None:
         super().__init__(
             f"{game} is too large to solve: the limit is {limit}. "
-            "`bpevo compare` can still play it, by sampling"
+            "On a board, `bpevo verify` needs no solution, and `bpevo compare` samples games"
         )
         self.game, self.limit = game, limit
 
@@ -26,13 +28,12 @@ class TooLarge(InputError):
         return TooLarge, (str(self.game), self.limit)
 
 
-def refuse_if_hopeless(game: Game) -> None:
-    """Raise `TooLarge` for a game that is not worth starting on."""
-    if len(game.cells) > MAX_CELLS or _estimate(game) > 2 * MAX_POSITIONS:
-        raise TooLarge(game)
+def fits_the_solver(game: Game) -> bool:
+    """Return whether a game is worth starting on. It may still turn out too large."""
+    return len(game.cells) <= MAX_CELLS and estimated_positions(game) <= 2 * MAX_POSITIONS
 
 
-def _estimate(game: Game) -> float:
+def estimated_positions(game: Game) -> float:
     """Count the ways to lay out marks, discounted by the chance that a line came earlier."""
     # shapes[n] is the number of ways to choose n taken cells that gravity allows.
     shapes = [1]

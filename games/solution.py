@@ -15,7 +15,7 @@ from games.cache import load_graph, save_graph
 from games.counting import count_paths
 from games.game import Game
 from games.position import Position
-from games.size import MAX_POSITIONS, TooLarge, refuse_if_hopeless
+from games.size import MAX_POSITIONS, TooLarge, fits_the_solver
 from games.solver import HALF, Graph, build_graph
 
 
@@ -187,7 +187,8 @@ class BoardSolution(Solution):
 @lru_cache(maxsize=8)
 def solve_board(game: Game) -> Solution:
     """Solve a game, or raise `TooLarge`."""
-    refuse_if_hopeless(game)
+    if not fits_the_solver(game):
+        raise TooLarge(game)
     with activity(f"Solving {game}"):
         if (graph := load_graph(game)) is None:
             if (graph := build_graph(game, MAX_POSITIONS)) is None:

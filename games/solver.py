@@ -13,7 +13,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpfiles import ask_to_go_on, note_progress
-from games.compiling import compiled_in_place, inlined
+from games.bitboards import (
+    OPEN,
+    Board,
+    board_of,
+    can_win,
+    first_move,
+    move_cells,
+    play_move,
+    result_of,
+)
+from games.compiling import compiled_in_place
 from games.game import Game
 
 HALF = (1 << 32) - 1
@@ -22,10 +32,8 @@ CAN_WIN = 1
 THREATENED = 2
 """Flag: the other side could win at once, if it were to move."""
 
-_OPEN = 2
 # While a layer is built: the move, the child, its sorted copy and its place.
 _BYTES_PER_EDGE = 1 + 8 + 8 + 8
-_MISERE, _MOST_LINES = 1, 2
 
 
 class Graph(NamedTuple):
@@ -40,27 +48,20 @@ class Graph(NamedTuple):
     flags: NDArray[np.int8]
 
 
-def support_masks(game: Game) -> NDArray[np.int64]:
-    """For each cell, the bit of the cell under it, or 0."""
-    return np.array([(1 << game.below.get(cell, 0)) >> 1 for cell in game.cells], np.int64)
+class _Layer(NamedTuple):
+    """For each position of one ply: its number of moves, value and flags. Then for each move."""
 
-
-def cells_above(game: Game) -> NDArray[np.int64]:
-    """For each cell, the index of the cell on top of it, or -1."""
-    above = np.full(len(game.cells), -1, np.int64)
-    for up, down in game.below.items():
-        above[down - 1] = up - 1
-    return above
+    counts: NDArray[np.int8]
+    value: NDArray[np.int8]
+    flags: NDArray[np.int8]
+    moves: NDArray[np.int8]
+    children: NDArray[np.int64]
 
 
 def build_graph(game: Game, max_positions: int) -> Graph | None:
     """Return the solved graph, or `None` as soon as it passes `max_positions`."""
-    lines = np.array(game.line_masks, np.int64)
-    support = support_masks(game)
-    above = cells_above(game)
-    scoring = {"misere": _MISERE, "most-lines": _MOST_LINES}.get(game.scoring, 0)
+    board = board_of(game)
     branching = len(game.stacks) * 2 + len(game.cells) - sum(map(len, game.stacks))
-    rules = np.array([scoring, game.pops, game.popper_wins_double, game.longest], np.int64)
 
     keys = np.zeros(1, np.int64)
     layers: list[tuple[NDArray[np.generic], ...]] = []
@@ -71,9 +72,7 @@ def build_graph(game: Game, max_positions: int) -> Graph | None:
         ask_to_go_on(size * branching * _BYTES_PER_EDGE)
         counts, value, flags = (np.zeros(size, np.int8) for _ in range(3))
         moves, children = np.empty(size * branching, np.int8), np.empty(size * branching, np.int64)
-        edges = _expand(
-            keys, len(layers), lines, support, above, rules, counts, value, flags, moves, children
-        )
+        edges = _expand(board, keys, len(layers), _Layer(counts, value, flags, moves, children))
         ply_start.append(ply_start[-1] + size)
         following = _distinct(children[:edges])
         if ply_start[-1] + len(following) > max_positions:
@@ -97,76 +96,23 @@ def _distinct(keys: NDArray[np.int64]) -> NDArray[np.int64]:
 
 
 @compiled_in_place
-def _result(mover: int, waiter: int, cells: int, lines: NDArray, rules: NDArray) -> int:
-    """Judge the marks for the side that has just moved."""
-    own = theirs = 0
-    for line in lines:
-        own += mover & line == line
-        theirs += waiter & line == line
-    if rules[0] == _MOST_LINES:
-        if mover | waiter != (1 << cells) - 1:
-            return _OPEN
-        return 1 if own > theirs else -1 if own < theirs else 0
-    if own and (not theirs or rules[2]):
-        return -1 if rules[0] == _MISERE else 1
-    return -1 if theirs else _OPEN
-
-
-@inlined
-def play_move(
-    own: int, theirs: int, move: int, support: NDArray, above: NDArray
-) -> tuple[int, int]:
-    """Return both sides' marks after the move, or -1 if it is illegal."""
-    cell = move >> 1
-    bit, taken = 1 << cell, own | theirs
-    if not move & 1:
-        legal = not taken & bit and taken & support[cell] == support[cell]
-        return (own | bit if legal else -1), theirs
-    if support[cell] or not own & bit:
-        return -1, theirs
-    while cell >= 0:
-        up = above[cell]
-        own &= ~(1 << cell)
-        theirs &= ~(1 << cell)
-        if up >= 0:
-            own |= (own >> up & 1) << cell
-            theirs |= (theirs >> up & 1) << cell
-        cell = up
-    return own, theirs
-
-
-@compiled_in_place
-def _expand(
-    keys: NDArray,
-    ply: int,
-    lines: NDArray,
-    support: NDArray,
-    above: NDArray,
-    rules: NDArray,
-    counts: NDArray,
-    value: NDArray,
-    flags: NDArray,
-    moves: NDArray,
-    children: NDArray,
-) -> int:
-    cells, edges = len(support), 0
-    shift = 32 * (ply & 1)
+def _expand(board: Board, keys: NDArray, ply: int, layer: _Layer) -> int:
+    edges, shift = 0, 32 * (ply & 1)
     for index in range(len(keys)):
         own, theirs = keys[index] >> shift & HALF, keys[index] >> (32 - shift) & HALF
-        result = _result(theirs, own, cells, lines, rules)
-        if result != _OPEN:
-            value[index] = result if ply & 1 else -result
-        elif ply < rules[3]:
-            for move in range(0, 2 * cells, 1 if rules[1] else 2):
-                new_own, new_theirs = play_move(own, theirs, move, support, above)
-                if new_own >= 0:
-                    moves[edges] = move
-                    children[edges] = new_own << shift | new_theirs << (32 - shift)
-                    counts[index] += 1
-                    edges += 1
-                new_theirs, new_own = play_move(theirs, own, move, support, above)
-                if new_theirs >= 0 and _result(new_theirs, new_own, cells, lines, rules) == 1:
-                    flags[index] = THREATENED
+        result = result_of(board, theirs, own, ply)
+        if result != OPEN:
+            layer.value[index] = result if ply & 1 else -result
+            continue
+        layer.flags[index] = THREATENED * can_win(board, theirs, own)
+        cells = move_cells(board, own, theirs)
+        while cells:
+            layer.moves[edges] = move = first_move(cells, own)
+            new_own, new_theirs = play_move(board, own, theirs, move)
+            layer.children[edges] = new_own << shift | new_theirs << (32 - shift)
+            layer.counts[index] += 1
+            edges += 1
+            cells &= cells - 1
     return edges
 
 

@@ -12,6 +12,6 @@ from players import Player
 
 def make_problem(settings: Settings, opponents: Sequence[Player] = ()) -> Problem[Any]:
     """Return the problem that the settings pose. That takes no time; its first use does."""
-    if settings.game.fact_names is not None:
+    if not settings.game.cells:
         return FactsProblem(settings)
     return BoardProblem(settings, opponents)

@@ -134,7 +134,7 @@ class Settings(Schema):
         if self.variation.method == "blame" and exhaustive:
             message = "blame comes from games, so it needs fitness.method: sampled or paper"
             raise Problem(message, "variation", "method")
-        if self.game.fact_names is not None and not exhaustive:
+        if not self.game.cells and not exhaustive:
             raise Problem("only a board's games can be sampled", "fitness", "method")
         if self.fitness.win_reward and not exhaustive:
             raise Problem("win_reward needs fitness.method: exhaustive", "fitness", "win_reward")

@@ -19,6 +19,7 @@ from players.outside import Connection, OutsidePlayer, with_timeout
 from players.reader import Seat, player_from, read_player
 from players.tables import Table, write_table
 from players.threads import readable_name
+from players.ties import Tie, TieField, move_ranks
 from players.validation import validate
 from players.wording import sentence, where_it_applies
 from players.writer import player_data, write_player
@@ -41,10 +42,13 @@ __all__ = [
     "Table",
     "Term",
     "Thread",
+    "Tie",
+    "TieField",
     "built_in_players",
     "export_player",
     "handwritten_for",
     "load_player",
+    "move_ranks",
     "move_rule",
     "names_its_game",
     "player_data",

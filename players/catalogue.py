@@ -25,9 +25,8 @@ from players.baselines import cps, michie, minimax, random_player
 from players.coded import CodedPlayer, python_player
 from players.model import Player, seats
 from players.outside import PREFIX, OutsidePlayer, outside_player
-from players.reader import read_player
+from players.reader import moved, read_player
 from players.tables import table_player
-from players.validation import validate
 
 AnyPlayer: TypeAlias = Player | CodedPlayer | OutsidePlayer
 """Each has a `name`, `game`, `first`, `size`, `basis` and `rules`, and gives its `program()`."""
@@ -57,7 +56,7 @@ def load_player(player: Any, game: Any = None) -> AnyPlayer:
     """
     chosen = None if game is None else load_game(game)
     if isinstance(player, Player):
-        return validate(dataclasses.replace(player, game=chosen or player.game))
+        return moved(player, chosen or player.game)
     if isinstance(player, CodedPlayer | OutsidePlayer):
         if chosen not in (None, player.game):
             raise InputError(f"{player.name} was made for {player.game}, not for {chosen}")

@@ -37,7 +37,7 @@ class CodedPlayer:
     """Whether the code is ours, which spares the checker its audit."""
 
     basis = "exhaustive"
-    is_compilable = False
+    is_compilable = reads_a_board = False
     rules = ()
 
     def program(self) -> Program:

@@ -48,7 +48,7 @@ class Fact(NamedTuple):
         """Return the fact's value for a legal move."""
         if self.time == "move":
             return move.name
-        return (position if self.time == "now" else position.after(move)).facts()[self.name]
+        return (position if self.time == "now" else position.after(move)).fact(self.name, move)
 
 
 MOVE = Fact("move", "move")

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-from numpy.typing import NDArray
-
 from bpfiles import InputError
 from games import Game, Move, Position
-from games.lowlevel import cells_above, compiled, play_move, support_masks
+from games.lowlevel import Board, board_of, compiled, first_move, move_cells, play_move
 
 _WIN = 10**9
 _MAX_CELLS = 63
@@ -25,14 +22,13 @@ class ConnectionSearch:
                 "try --game connect-four:columns=4,rows=4"
             )
         self._depth = depth
-        lines = np.array(game.line_masks, np.int64)
-        self._board = (lines, support_masks(game), cells_above(game), game.pops)
+        self._board = board_of(game)
 
     def score(self, position: Position) -> int:
         """Return O's potential less X's, whoever is to move."""
         noughts, crosses = position.noughts, position.crosses
         return int(
-            _potential(noughts, crosses, *self._board) - _potential(crosses, noughts, *self._board)
+            _potential(noughts, crosses, self._board) - _potential(crosses, noughts, self._board)
         )
 
     def best_moves(self, position: Position) -> list[Move]:
@@ -59,21 +55,20 @@ class ConnectionSearch:
 
 
 @compiled
-def _potential(
-    own: int, theirs: int, lines: NDArray, support: NDArray, above: NDArray, pops: bool
-) -> int:
+def _potential(own: int, theirs: int, board: Board) -> int:
     """Score each way to connect in up to three moves in a row: 1000, 100 or 10 by its length."""
     total, pending = 0, [(own, theirs, 1000)]
     while pending:
         own, theirs, worth = pending.pop()
-        for move in range(0, 2 * len(support), 1 if pops else 2):
-            new_own, new_theirs = play_move(own, theirs, move, support, above)
-            if new_own >= 0:
-                connects = False
-                for line in lines:
-                    connects |= new_own & line == line
-                if connects:
-                    total += worth
-                elif worth > 10:
-                    pending.append((new_own, new_theirs, worth // 10))
+        cells = move_cells(board, own, theirs)
+        while cells:
+            new_own, new_theirs = play_move(board, own, theirs, first_move(cells, own))
+            cells &= cells - 1
+            connects = False
+            for line in board.lines:
+                connects |= new_own & line == line
+            if connects:
+                total += worth
+            elif worth > 10:
+                pending.append((new_own, new_theirs, worth // 10))
     return total

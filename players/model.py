@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 
 from bp import Program
 from bpfiles import Displayable, InputError, unknown
-from games import Game, Side
+from games import MAX_COMPILED_CELLS, Game, Side
 from players.conditions import Condition
+from players.ties import Tie
 
 EVENT_KINDS = ("X", "O", "pop_X", "pop_O")
 CONDITION_KINDS = ("X", "O", "playable", "empty")
@@ -137,6 +138,8 @@ class Player(Displayable):
     name: str | None = None
     first: str | None = None
     """The seat that it was made for: who opens, `X`, `O` or `both`."""
+    ties: tuple[Tie, ...] = ()
+    """On a board: which of the moves with the highest priority are preferred."""
 
     @property
     def size(self) -> int:
@@ -155,7 +158,18 @@ class Player(Displayable):
     @property
     def is_compilable(self) -> bool:
         """Whether the kernel can verify it."""
-        return bool(self.game.cells)
+        return 0 < len(self.game.cells) <= MAX_COMPILED_CELLS
+
+    @property
+    def lists_cells(self) -> bool:
+        """Whether it is tied to one board."""
+        return any(context.instances for context in self.contexts)
+
+    @property
+    def reads_a_board(self) -> bool:
+        """Whether it uses a board's facts, in conditions or to break ties."""
+        over_moves = not all(context.instances for context in self.contexts)
+        return bool(self.game.cells and (self.ties or over_moves))
 
     @property
     def rules(self) -> tuple[tuple[Context, Thread], ...]:

@@ -34,7 +34,7 @@ class OutsidePlayer:
 
     basis = "assumed"
     """It gives one answer to each question, so its ties are unknown."""
-    built_in = is_compilable = False
+    built_in = is_compilable = reads_a_board = False
     rules = ()
 
     def program(self) -> NoReturn:

@@ -6,6 +6,7 @@ import contextlib
 import logging
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -38,6 +39,7 @@ from players.model import (
     Term,
     Thread,
 )
+from players.ties import TieField
 from players.validation import validate
 
 Seat = Annotated[str, one_of("opener", "X", "O", "both")]
@@ -81,6 +83,7 @@ class _File(Versioned):
     name: str | None = None
     game: GameField
     first: Seat | None = None
+    ties: OneOrMore[TieField] = ()
     contexts: OneOrMore[_Context]
 
 
@@ -99,7 +102,21 @@ def player_from(document: Document, game: Arena | None = None) -> Player:
         with document.locating("contexts", index):
             contexts.append(_context(context))
     with document.locating():
-        return validate(Player(game or file.game, tuple(contexts), file.name or None, file.first))
+        player = Player(file.game, tuple(contexts), file.name or None, file.first, file.ties)
+        return moved(player, game or file.game)
+
+
+def moved(player: Player, game: Arena) -> Player:
+    """Return the valid player for a game, with a notice if its cells now lie on another board."""
+    found = validate(replace(player, game=game))
+    if found.lists_cells and getattr(player.game, "layout", None) != found.game.layout:
+        logging.getLogger("bpevo").warning(
+            "%s lists cells of %s. On %s the same numbers are other cells.",
+            player.name or "This player",
+            player.game.name,
+            game.name,
+        )
+    return found
 
 
 def _compare_games(document: Document, stored: AbsentGame, given: Arena | None) -> None:

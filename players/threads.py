@@ -3,65 +3,85 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from functools import partial
+from typing import Any
 
-from bp import Behaviour, Entity, Event, Program, current_context, sync
-from games import Arena, Game
+from bp import Behaviour, Constant, Entity, Event, Program, current_context, sync
+from games import Action, Arena
 from players.conditions import Condition
-from players.model import Player, Term, Thread
+from players.model import Player, Step, Term, Thread
+from players.ties import bonuses
+
+
+class _Script(Constant):
+    """What all the live copies of one thread share."""
+
+    def __init__(self, thread: Thread, game: Arena, bonus: Mapping[Event, float]) -> None:
+        self.thread, self.game, self._bonus = thread, game, bonus
+
+    def bid(
+        self, step: Step, request: list[Event], wait: list[Event], block: list[Event]
+    ) -> object:
+        bonus = self._bonus.get(request[0], 0) if request else 0
+        return sync(request=request, wait_for=wait, block=block, priority=step.priority + bonus)
 
 
 def player_program(player: Player) -> Program:
     """Return the player's own b-threads, to be run beside a game's rules."""
-    program = Program()
+    program, game = Program(), player.game
+    bonus = {move.event: amount for move, amount in bonuses(player.ties, game).items()}
     for index, context in enumerate(player.contexts):
         kind = f"context {index + 1}"
         if context.instances:
-            for cells in context.all_instances(player.game):
+            for cells in context.all_instances(game):
                 program.entity(f"{index + 1}: {', '.join(map(str, cells))}", kind, cells=cells)
             program.query(
                 kind, partial(_all_hold, context.when) if context.when else None, kind=kind
             )
         else:
-            program.query(kind, partial(_is_met, context.conditions), kind="move")
+            program.query(kind, partial(_is_met, context.conditions, game), kind=game.move_kind)
         follow = _follow if context.instances else _follow_move
         for number, thread in enumerate(context.threads):
-            program.bind(kind, follow, thread, player.game, name=player.thread_name(index, number))
+            script = _Script(thread, game, bonus)
+            program.bind(kind, follow, script, name=player.thread_name(index, number))
     return program
 
 
 def readable_name(copy: str) -> str:
     """Return `stop the line (1, 5, 9)` for the live copy that the runtime names by its entity."""
-    return re.sub(r"""\['\d+: ([\d, ]+)'\]$|\[['"]O:(.*)['"]\]$""", r" (\1\2)", copy)
+    return re.sub(r"""\['\d+: ([\d, ]+)'\]$|\[['"]O:(.*)['"]\]$|\[(\d+)\]$""", r" (\1\2\3)", copy)
 
 
-def _follow(instance: Entity, thread: Thread, game: Game) -> Behaviour:
+def _follow(instance: Entity, script: _Script) -> Behaviour:
     while True:
-        for step in thread.steps:
-            yield sync(
-                request=_events(step.request, instance, game),
-                wait_for=_events(step.wait, instance, game),
-                block=_events(step.block, instance, game),
-                priority=step.priority,
-            )
-        if not thread.repeat:
+        for step in script.thread.steps:
+            yield script.bid(step, *[_events(role, instance, script.game) for role in step[:3]])
+        if not script.thread.repeat:
             return
 
 
-def _follow_move(entity: Entity, thread: Thread, game: Arena) -> Behaviour:
-    name = entity.move.name
+def _follow_move(entity: Entity, script: _Script) -> Behaviour:
+    move: Action = script.game.offer(entity)[1]
     del entity  # Its position is out of date if O moves again, and would make another state.
     while True:  # A move that is right twice in a row is still in the query, so nothing restarts.
-        for step in thread.steps:
-            request, wait, block = ([Event(kind, name) for kind, _ in role] for role in step[:3])
-            yield sync(request=request, wait_for=wait, block=block, priority=step.priority)
+        for step in script.thread.steps:
+            yield script.bid(step, *[_own_or_theirs(role, move) for role in step[:3]])
 
 
-def _is_met(conditions: tuple[Condition, ...], entity: Entity) -> bool:
-    return all(condition.holds(entity.position, entity.move) for condition in conditions)
+def _own_or_theirs(terms: tuple[Term, ...], move: Action) -> list[Event]:
+    return [(move if kind == "O" else move.swapped()).event for kind, _ in terms]
 
 
-def _events(terms: tuple[Term, ...], instance: Entity, game: Game) -> list[Event]:
+def _is_met(conditions: tuple[Condition, ...], game: Arena, entity: Entity) -> bool:
+    if offer := game.offer(entity):
+        for condition in conditions:
+            if not condition.holds(*offer):
+                return False
+    return bool(offer)
+
+
+def _events(terms: tuple[Term, ...], instance: Entity, game: Any) -> list[Event]:
     # A pop from above the bottom row is no move at all, so the rules do not know it.
     return [
         Event(kind, instance.cells[slot])

@@ -16,9 +16,11 @@ from players.model import (
     Term,
 )
 from players.plain_numbers import with_plain_numbers
+from players.ties import STEPS_IN_A_PRIORITY, Tie, move_ranks, parse_tie
 
 MAX_LIVE_STEPS = 100_000
 MAX_PRIORITY = 10**15
+_MAX_PRIORITY_WITH_TIES = 10**9
 
 
 def validate(player: Player) -> Player:
@@ -38,13 +40,38 @@ def validate(player: Player) -> Player:
                 "contexts",
                 index,
             )
+    if player.ties:
+        _validate_ties(player)
     return player
 
 
+def _validate_ties(player: Player) -> None:
+    """A b-thread breaks ties by adding a fraction to the priority of its one request."""
+    if not player.game.cells:
+        raise Problem(f"only a board's facts break ties, and {player.game} has none", "ties")
+    for index, tie in enumerate(player.ties):
+        if not isinstance(tie, Tie) or parse_tie(tie) != tie:
+            raise Problem(f"expected a Tie, not {quoted(tie)}", "ties", index)
+    if max(move_ranks(player.ties, player.game)) >= STEPS_IN_A_PRIORITY:
+        raise Problem(f"the order has more than {STEPS_IN_A_PRIORITY:,} ranks", "ties")
+    for index, context in enumerate(player.contexts):
+        for number, thread in enumerate(context.threads):
+            for place, step in enumerate(thread.steps):
+                location = ("contexts", index, "threads", number, "steps", place)
+                if len(set(step.request)) > 1:
+                    message = "with `ties`, a step requests one move; give each its own thread"
+                    raise Problem(message, *location, "request")
+                if step.priority % 1 or abs(step.priority) > _MAX_PRIORITY_WITH_TIES:
+                    message = "with `ties`, a priority is a whole number between -1e9 and 1e9"
+                    raise Problem(message, *location, "priority")
+
+
 def _validate_context(context: Context, game: Game) -> None:
-    if bool(context.instances) != bool(game.cells):
-        kinds = "list cells" if game.cells else f"have `instances: {EVERY_MOVE}`"
-        raise Problem(f"the contexts of a player for {game} {kinds}", "instances")
+    if context.instances and not game.cells:
+        message = f"the contexts of a player for {game} have `instances: {EVERY_MOVE}`"
+        raise Problem(message, "instances")
+    if context.instances and context.conditions:
+        raise Problem(f"conditions on facts need `instances: {EVERY_MOVE}`", "when")
     if not context.instances and (len(context.slots) != 1 or context.symmetric or context.when):
         raise Problem("a context over every move has one slot, and is not symmetric", "slots")
     for index, condition in enumerate(context.conditions):
@@ -72,11 +99,12 @@ def _validate_context(context: Context, game: Game) -> None:
 
 
 def _fault_in(condition: Condition, game: Arena) -> str | None:
-    facts, kinds = game.start("X").facts(), set()
+    kinds = set()
     for _, fact in condition.terms:
-        if fact != MOVE and (fact.name not in facts or fact.time not in ("now", "after")):
-            return unknown("fact", fact.name, [*facts, "move"])
-        kinds.add(fact == MOVE or isinstance(facts[fact.name], str))
+        kind = str if fact == MOVE and not game.cells else game.kind_of_fact(fact.name)
+        if kind is None or (fact != MOVE and fact.time not in ("now", "after")):
+            return unknown("fact", fact.name, [*game.fact_names, *["move"] * (not game.cells)])
+        kinds.add(kind is str)
     if kinds != {isinstance(condition.value, str)} or condition.comparison not in COMPARISONS:
         return f"{condition} compares text with a number"
     is_plain = [weight for weight, _ in condition.terms] == [1]
@@ -95,6 +123,9 @@ def _validate_step(step: Step, context: Context, game: Game, *location: str | in
             _validate_term(term, EVENT_KINDS, context, *location, role, index)
             if role != "wait" and term.kind.endswith("X"):
                 message = f"a player may {role} only its own moves, not {context.spell(term)}"
+                raise Problem(message, *location, role, index)
+            if term.kind.startswith("pop") and game.cells and not context.instances:
+                message = f"over every move, write {term.kind[-1]}(...) and the condition `pop`"
                 raise Problem(message, *location, role, index)
             if term.kind.startswith("pop") and not (context.instances and game.pops):
                 message = f"{game} has no pops, so {context.spell(term)} cannot happen"

@@ -21,8 +21,9 @@ def player_data(player: Player) -> dict[str, Any]:
     player = with_plain_numbers(player)
     return {
         # The oldest that can hold it, so that more releases can read it.
-        "format": 1 if player.game.cells else 2,
+        "format": 1 if player.game.cells and not player.reads_a_board else 2,
         **_given(name=player.name, game=describe_game(player.game), first=player.first),
+        **_given(ties=tuple(map(str, player.ties))),
         "contexts": [_context(context) for context in player.contexts],
     }
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from verification.figures import FINISHED, BothSeats, Tally, Verification, each_seat, percent
     from verification.intervals import interval
     from verification.lines import Mistake, Turn, examine_mistake, retrace
+    from verification.places import Places, SolvedPlaces
     from verification.sampling import sample_duel, sample_seat, seated
 
 __all__ = [
@@ -36,7 +37,9 @@ __all__ = [
     "MemoryLimit",
     "Mistake",
     "Node",
+    "Places",
     "Rule",
+    "SolvedPlaces",
     "Tally",
     "Turn",
     "Verification",
@@ -75,6 +78,7 @@ _LOADED_LATER = (
     "figures",
     "intervals",
     "lines",
+    "places",
     "sampling",
 )
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from bpfiles import LimitReached, ask_to_go_on, note_progress
-from games import Side, Solution, moves_along, other
-from games.lowlevel import CAN_WIN, THREATENED
-from verification.figures import Tally
+from games import moves_along
+from verification.figures import SUMS, Tally
 from verification.move_graphs import MoveGraph
+from verification.places import Places
 
 
 class Budget(NamedTuple):
@@ -47,14 +47,12 @@ class Visit:
 
 
 def visits(
-    move_graph: MoveGraph, solution: Solution, first: Side, budget: Budget
-) -> Iterator[tuple[Visit, Side, dict[int, Any]]]:
-    """Yield each node with the side to move and its options, shortest and lowest lines first.
+    move_graph: MoveGraph, places: Places, budget: Budget
+) -> Iterator[tuple[Visit, dict[int, Any], dict[int, int]]]:
+    """Yield each node with its options and its legal moves, shortest and lowest lines first.
 
     A node that lines of different lengths lead to comes once for each length.
     """
-    solution = solution.opened_by(first)
-    value = solution.graph.value
     layer = [Visit(move_graph.start, 0, (), 1, 1, 1.0, 1.0)]
     count = 0
     while layer:
@@ -62,80 +60,76 @@ def visits(
         for visit in layer:
             count += 1
             budget.spend(count)
-            options, legal = move_graph.options(visit.node), solution.successors(visit.position)
-            turn = first if solution.opener_moves[visit.position] else other(first)
-            if not options.keys() <= legal.keys() or (turn == "X" and len(options) != len(legal)):
-                raise _disagreement(visit, solution, first)
-            yield visit, turn, options
+            options, legal = move_graph.options(visit.node), places.successors(visit.position)
+            is_theirs = places.turn(visit.position) == "X"
+            if not options.keys() <= legal.keys() or (is_theirs and len(options) != len(legal)):
+                raise _disagreement(visit, places)
+            yield visit, options, legal
             for number, node in options.items():
                 if node not in following:
                     following[node] = Visit(node, legal[number], (*visit.line, number))
                 child = following[node]
                 child.paths += visit.paths
                 child.chance += visit.chance / len(options)
-                if turn == "X" or value[child.position] == value[visit.position]:
+                if is_theirs or places.value(child.position) == places.value(visit.position):
                     child.optimal_paths += visit.optimal_paths
                     child.optimal_chance += visit.optimal_chance / len(options)
         layer = list(following.values())
 
 
-def analyse(move_graph: MoveGraph, solution: Solution, first: Side, budget: Budget) -> Tally:
+def analyse(move_graph: MoveGraph, places: Places, budget: Budget) -> Tally:
     """Return the tally of every game that the moves allow."""
-    solution = solution.opened_by(first)
-    graph, start, nodes = solution.graph, solution.game.start(first), set()
-    counts: Counter[str] = Counter()
-    terms: dict[str, list[float]] = {name: [] for name in Tally._fields[5:14]}
-    mistake: tuple[Any, ...] | None = None
-    own_win = 1 if first == "O" else -1
+    nodes, counts = set(), Counter[str]()
+    terms: dict[str, list[float]] = {name: [] for name in SUMS}
+    mistake = defeat = None
 
-    def weigh(
-        visit: Visit, targets: list[int], good: str, bad: str, test: Callable[[int], Any]
-    ) -> None:
-        passed = sum(bool(test(target)) for target in targets) / max(len(targets), 1)
-        terms[good].append(visit.chance * passed)
-        terms[bad].append(visit.chance * (1 - passed))
-
-    def ends_with(target: int, result: int) -> bool:
-        over = graph.edge_start[target] == graph.edge_start[target + 1]
-        return bool(over and graph.value[target] == result)
+    def weigh(visit: Visit, good: str, bad: str, passed: list[bool]) -> None:
+        share = sum(passed) / max(len(passed), 1)
+        terms[good].append(visit.chance * share)
+        terms[bad].append(visit.chance * (1 - share))
 
     def stops(target: int) -> bool:
-        is_theirs = solution.opener_moves[target] == (first == "X")
-        return not ((is_theirs and graph.flags[target] & CAN_WIN) or ends_with(target, -own_win))
+        can_lose = places.turn(target) == "X" and places.can_win(target)
+        return not can_lose and places.result(target) != "X"
 
-    for visit, turn, options in visits(move_graph, solution, first, budget):
+    def line(visit: Visit, *more: int) -> tuple[Any, ...]:
+        return tuple(moves_along(places.position(0), (*visit.line, *more)))
+
+    for visit, options, legal in visits(move_graph, places, budget):
         nodes.add(visit.node)
-        legal, value = solution.successors(visit.position), graph.value[visit.position]
         if not legal:
             result = move_graph.result(visit.node)
-            if result != ("draw", first, other(first))[value]:
-                raise _disagreement(visit, solution, first)
+            if result is None or result != places.result(visit.position):
+                raise _disagreement(visit, places)
             counts[result] += visit.paths
             counts["optimal"] += visit.optimal_paths
             terms["optimal_chance"].append(visit.optimal_chance)
             if result != "draw":
                 terms["win_chance" if result == "O" else "loss_chance"].append(visit.chance)
-        elif turn == "O":
-            targets = [legal[number] for number in options]
-            wrong = [n for n in options if graph.value[legal[n]] != value]
-            if mistake is None and (wrong or not options):
-                line = moves_along(start, (*visit.line, *wrong[:1]))
-                mistake = tuple(line) if wrong else (*line, None)
+            if result == "X":
+                defeat = defeat or line(visit)
+        elif places.turn(visit.position) == "O":
+            value, targets = places.value(visit.position), [legal[number] for number in options]
+            kept = [places.value(target) == value for target in targets]
             if not options:
                 counts["stall"] += visit.paths
-            keeps = lambda target, value=value: graph.value[target] == value  # noqa: E731
-            weigh(visit, targets, "good_decisions", "bad_decisions", keeps)
-            if graph.flags[visit.position] & CAN_WIN:
-                weigh(
-                    visit, targets, "wins_taken", "wins_missed", lambda to: ends_with(to, own_win)
-                )
-            elif graph.flags[visit.position] & THREATENED:
-                weigh(visit, targets, "blocks_made", "blocks_missed", stops)
+                mistake = mistake or (*line(visit), None)
+                defeat = defeat or (*line(visit), None)
+            elif not all(kept):
+                mistake = mistake or line(visit, list(options)[kept.index(False)])
+            weigh(visit, "good_decisions", "bad_decisions", kept)
+            if places.can_win(visit.position):
+                won = [places.result(target) == "O" for target in targets]
+                weigh(visit, "wins_taken", "wins_missed", won)
+            elif places.is_threatened(visit.position):
+                weigh(visit, "blocks_made", "blocks_missed", list(map(stops, targets)))
     totals: Any = [counts[key] for key in ("O", "draw", "X", "stall", "optimal")]
     totals += map(math.fsum, terms.values())
-    return Tally._make([*totals, len(nodes), mistake])
+    value = places.value(0)
+    ending = (mistake, value) if places.is_judged else (defeat, None)
+    return Tally._make([*totals, len(nodes), *ending])
 
 
-def _disagreement(visit: Visit, solution: Solution, first: Side) -> RuntimeError:
-    line = " ".join(map(str, moves_along(solution.game.start(first), visit.line))) or "the start"
+def _disagreement(visit: Visit, places: Places) -> RuntimeError:
+    line = " ".join(map(str, moves_along(places.position(0), visit.line))) or "the start"
     return RuntimeError(f"the rule b-threads and the position graph disagree after {line}")

@@ -7,10 +7,11 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from bpfiles import activity
-from games import Action, Game, Side, State, solve
-from players import AnyPlayer, Context, Player
+from games import Action, Side, State
+from players import AnyPlayer, Player
 from verification.analysis import Budget, visits
 from verification.engines import MAX_PLAYER_STATES, move_graph_of
+from verification.places import places_for
 
 
 class Node(NamedTuple):
@@ -30,35 +31,35 @@ def decision_graph(
     player: AnyPlayer, first: Side, max_states: int = MAX_PLAYER_STATES
 ) -> list[Node]:
     """Return the states in order of their shortest line, from the runtime engine."""
-    if not player.rules:
+    if not isinstance(player, Player) or not player.rules:
         return _walk(player, first, max_states)
     # Without the names, so that naming a champion and reporting on it share one walk.
     bare = [
         replace(c, slots=("",) * len(c.slots), threads=(t._replace(name=None),), name=None)
         for c, t in player.rules
     ]
-    return _walk_file(player.game, tuple(bare), first, max_states)
+    return _walk_file(
+        replace(player, contexts=tuple(bare), name=None, first=None), first, max_states
+    )
 
 
 @lru_cache(maxsize=2)
-def _walk_file(
-    game: Game, contexts: tuple[Context, ...], first: Side, max_states: int
-) -> list[Node]:
-    return _walk(Player(game, contexts), first, max_states)
+def _walk_file(player: Player, first: Side, max_states: int) -> list[Node]:
+    return _walk(player, first, max_states)
 
 
 def _walk(player: AnyPlayer, first: Side, max_states: int) -> list[Node]:
-    solution, nodes = solve(player.game).opened_by(first), []
+    places, nodes = places_for(player, first, judged=False), []
     with activity("Following the rules"), move_graph_of(player, first) as move_graph:
         numbers: dict[Any, int] = {(move_graph.start, 0): 0}
-        for visit, turn, options in visits(move_graph, solution, first, Budget(max_states)):
-            position = solution.position(visit.position, first)
+        for visit, options, legal in visits(move_graph, places, Budget(max_states)):
+            position = places.position(visit.position)
             following = {
                 position.move(move): numbers.setdefault((node, len(visit.line) + 1), len(numbers))
                 for move, node in options.items()
             }
             deciders, blockers = dict[Action, tuple[int, ...]](), ()
-            if turn == "O" and (legal := solution.successors(visit.position)):
+            if position.turn == "O" and legal:
                 moves = [position.move(number) for number in legal]
                 deciders, blockers = _credit(move_graph.bids_by_rule(visit.node), moves, following)
             nodes.append(Node(position, visit.chance, following, deciders, blockers))

@@ -11,15 +11,18 @@ from collections.abc import Iterator
 from typing import Any
 
 from bpfiles import InputError, LimitReached, activity, unknown
-from games import Game, Side, solve
+from games import MAX_COMPILED_CELLS, Game, Side, fits_the_solver, solve
 from players import AnyPlayer
 from verification.analysis import Budget, analyse
-from verification.figures import Verification
-from verification.kernel import Kernel
+from verification.figures import Tally, Verification
+from verification.kernel import Kernel, LayerWalk
 from verification.move_graphs import faults_as_input_errors, open_move_graph
+from verification.places import places_for, search_oracle, solution_for
 
 ENGINES = ("runtime", "kernel")
 MAX_PLAYER_STATES = 20_000_000
+UNSOLVED_RUNTIME_STATES = 30_000
+"""The default for the runtime engine where no solved graph bounds the walk: under a minute."""
 
 _kernels = threading.local()
 
@@ -64,29 +67,41 @@ def verify_seat(
         raise InputError(unknown("engine", engine, ENGINES))
     if engine == "kernel" and not player.is_compilable:
         raise InputError(
-            "the kernel takes player files only, and only for boards; "
+            "the kernel takes player files only, and only for boards of up to "
+            f"{MAX_COMPILED_CELLS} cells; "
             f"{player.name} needs the runtime engine"
         )
     labels = Verification(
         player.name or "player", player.game.name, first, engine, player.basis, size=player.size
     )
-    states = MAX_PLAYER_STATES if max_states is None else max_states
+    if max_states is None:
+        is_bounded = engine == "kernel" or max_seconds is not None or not player.game.cells
+        is_bounded = is_bounded or fits_the_solver(player.game)
+        max_states = MAX_PLAYER_STATES if is_bounded else UNSOLVED_RUNTIME_STATES
+    budget = Budget(
+        max_states, time.monotonic() + (math.inf if max_seconds is None else max_seconds)
+    )
     try:
         if engine == "kernel":
-            return labels.with_tally(kernel_for(player.game).tally(player.packed, first, states))
-        solution = solve(player.game)
-        budget = Budget(
-            states, time.monotonic() + (math.inf if max_seconds is None else max_seconds)
-        )
+            return labels.with_tally(_compiled_tally(player, first, budget))
+        places = places_for(player, first, deadline=budget.deadline)
         with (
             activity(f"Verifying {labels.player}, {first} opening"),
             contextlib.nullcontext(move_graph)
             if move_graph
             else move_graph_of(player, first) as walked,
         ):
-            tally = analyse(walked, solution, first, budget)
+            tally = analyse(walked, places, budget)
             grounds = walked.audit(budget.deadline)
         faults = walked.faults and dict(walked.faults)
         return dataclasses.replace(labels, faults=faults, rests_on=grounds).with_tally(tally)
     except LimitReached as limit:
         return dataclasses.replace(labels, basis="incomplete", reason=str(limit))
+
+
+def _compiled_tally(player: Any, first: Side, budget: Budget) -> Tally:
+    if solution_for(player):
+        return kernel_for(player.game).tally(player.packed, first, budget.states)
+    with activity(f"Verifying {player.name or 'player'}, {first} opening"):
+        oracle = search_oracle(player.game, first, budget.deadline)
+        return LayerWalk(player, first).tally(oracle, budget.spend)

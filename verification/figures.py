@@ -33,7 +33,17 @@ class Tally(NamedTuple):
     blocks_missed: float
     states: int
     mistake: tuple[Move | None, ...] | None
-    """A shortest line to a decision that is not optimal; `None` in it is a stall."""
+    """A shortest line to a decision that is not optimal; `None` in it is a stall.
+
+    Without a `value`, it leads to a loss or a stall.
+    """
+    value: str | None
+    """The game's result with best play. If it is unknown, so is all that concerns optimal play."""
+
+
+SUMS = Tally._fields[5:14]
+_OF_THE_WALK = ("player", "engine", "engines", "states", "rests_on")
+_OF_THE_ORACLE = ("optimal", "optimal_play_rate", "optimal_move_rate", "optimal_paths", "secures")
 
 
 @dataclass(frozen=True)
@@ -73,6 +83,9 @@ class Verification(Displayable):
     """For a run's champion: each engine, with `finished` or the reason that it did not."""
     rests_on: list[str] | None = None
     """For a player in Python: how its walk was audited, and what is taken on trust."""
+    always_wins: bool | None = None
+    secures: bool | None = None
+    """Whether its worst result is the game's value. That is weaker than optimal play."""
 
     def to_json(self) -> dict[str, Any]:
         """Return the figures as plain data."""
@@ -83,16 +96,17 @@ class Verification(Displayable):
         """Return the first key in which two exhaustive walks of one player differ, if any."""
         if self.basis != "exhaustive" or other.basis != "exhaustive":
             return None
+        unknown = [*_OF_THE_WALK]
+        if None in (self.optimal, other.optimal):
+            unknown += [*_OF_THE_ORACLE, "counterexample"]
+        if None in (self.always_wins, other.always_wins):  # Format 1 has results without them.
+            unknown += ["always_wins", "secures"]
         for key, value in self.to_json().items():
             theirs = getattr(other, key)
             close = type(value) is type(theirs) is float and math.isclose(
                 value, theirs, abs_tol=1e-12
             )
-            if (
-                key not in ("player", "engine", "engines", "states", "rests_on")
-                and value != theirs
-                and not close
-            ):
+            if key not in unknown and value != theirs and not close:
                 return key
         return None
 
@@ -101,8 +115,11 @@ class Verification(Displayable):
         paths = tally.wins + tally.draws + tally.losses + tally.stalls
         # Finding no fault proves nothing unless every tie was seen.
         proven = True if self.basis == "exhaustive" else None
-        return dataclasses.replace(
+        worst = "X" if tally.losses else "draw" if tally.draws else "O"
+        found = dataclasses.replace(
             self,
+            always_wins=tally.wins == paths and proven,
+            secures=worst == tally.value and not tally.stalls and proven,
             optimal=tally.optimal_paths == paths and proven,
             never_loses=not (tally.losses or tally.stalls) and proven,
             optimal_play_rate=probability(tally.optimal_chance, tally.optimal_paths, paths),
@@ -124,6 +141,8 @@ class Verification(Displayable):
             counterexample=tally.mistake and [str(move or STALL) for move in tally.mistake],  # type: ignore[arg-type]
             states=tally.states,
         )
+        unknown: dict[str, Any] = dict.fromkeys(() if tally.value else _OF_THE_ORACLE)
+        return dataclasses.replace(found, **unknown)
 
 
 class BothSeats(Displayable, dict[str, Verification]):
@@ -138,6 +157,16 @@ class BothSeats(Displayable, dict[str, Verification]):
     def never_loses(self) -> bool | None:
         """Whether it is proven never to lose in each seat; `None` if that is not known."""
         return _all([seat.never_loses for seat in self.values()])
+
+    @property
+    def always_wins(self) -> bool | None:
+        """Whether it is proven to win every game in each seat; `None` if that is not known."""
+        return _all([seat.always_wins for seat in self.values()])
+
+    @property
+    def secures(self) -> bool | None:
+        """Whether its worst result is the game's value in each seat; `None` if that is unknown."""
+        return _all([seat.secures for seat in self.values()])
 
     @property
     def optimal_play_rate(self) -> float | None:

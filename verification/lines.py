@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from bp import Request, Run
-from games import Action, Side, State, solve
+from games import Action, OutOfSteps, Side, State
 from players import AnyPlayer, readable_name, seats, with_rules
 from verification.figures import STALL, Verification
+from verification.places import oracle_for
 
 
 class Decision(NamedTuple):
@@ -62,7 +63,8 @@ class Mistake(NamedTuple):
     move: Action | None
     responsible: list[str]
     right_moves: list[Action]
-    value_before: str
+    value_before: str | None
+    """`None` if no oracle knows. The line then leads to a stall, or `move` is X's winning one."""
     value_after: str | None
 
 
@@ -112,7 +114,7 @@ def retrace(player: AnyPlayer, first: Side, line: Sequence[str]) -> list[Turn]:
 def examine_mistake(player: AnyPlayer, figures: Verification) -> Mistake:
     """Replay a counterexample, to find the b-threads behind it and the moves that were right."""
     *line, last = figures.counterexample or []
-    solution, (first,) = solve(player.game), seats(figures.first)
+    (first,) = seats(figures.first)
     position, boards = player.game.start(first), []
     for text in line:
         played = position.parse(text)
@@ -120,12 +122,27 @@ def examine_mistake(player: AnyPlayer, figures: Verification) -> Mistake:
         boards.append((played, position))
     move = None if last == STALL else position.parse(last)
     responsible: list[str] = []
-    if player.basis != "assumed" and (bids := retrace(player, first, line)[-1].bids):
+    if (
+        position.turn == "O"
+        and player.basis != "assumed"
+        and (bids := retrace(player, first, line)[-1].bids)
+    ):
         # A stall is the fault of whatever blocks the moves that were requested, if anything does.
         blockers = [
             name for r in bids.requests for name in bids.blockers.get(position.move_of(r.event), ())
         ]
         responsible = bids.deciders(move) if move else list(dict.fromkeys(blockers))
-    value_after = solution.value(position.after(move)) if move else None
-    right_moves, value = solution.optimal_moves(position), solution.value(position)
-    return Mistake(boards, position, move, responsible, right_moves, value, value_after)
+    found = Mistake(boards, position, move, responsible, [], None, None)
+    oracle = None if figures.optimal is None else oracle_for(player, first)
+    try:
+        return (
+            found
+            if oracle is None
+            else found._replace(
+                right_moves=list(oracle.optimal_moves(position)),
+                value_before=oracle.value(position),
+                value_after=oracle.value(position.after(move)) if move else None,
+            )
+        )
+    except OutOfSteps:
+        return found

@@ -74,7 +74,7 @@ def evolve(
     if isinstance(result, api.Batch):
         if any(run["error"] for run in result.runs):
             raise typer.Exit(NO_VERDICT)
-    elif result.verification.optimal is None:
+    elif result.verification.never_loses is None:
         raise typer.Exit(NO_VERDICT)
 
 

@@ -31,6 +31,8 @@ class Engine(StrEnum):
 class Requirement(StrEnum):
     optimal = "optimal"
     never_loses = "never-loses"
+    always_wins = "always-wins"
+    secures = "secures"
 
 
 def verify(

@@ -14,7 +14,7 @@ from bpfiles import Number, Problem, Schema, Whole, one_of
 from games import GameField, Side, Solution, load_game, other, solve
 from gp import setting
 from players import Seat, Table, seats
-from verification import BothSeats, Budget, Verification, analyse, visits
+from verification import BothSeats, Budget, SolvedPlaces, Verification, analyse, visits
 
 
 class LearnerSettings(Schema):
@@ -127,7 +127,7 @@ class Learner:
         found = BothSeats()
         for first, table in self._tables.items():
             labels = Verification("learner", self._settings.game.name, first, "table", "exhaustive")
-            tally = analyse(_Greedy(table, first), table.solution, first, Budget())
+            tally = analyse(_Greedy(table, first), SolvedPlaces(table.solution, first), Budget())
             found[first] = labels.with_tally(tally)
         return found
 
@@ -135,11 +135,10 @@ class Learner:
         """Return the values in the positions that its best moves can lead to."""
         saved: Table = {}
         for first, table in self._tables.items():
-            for visit, turn, options in visits(
-                _Greedy(table, first), table.solution, first, Budget()
-            ):
-                if turn == "O" and options:
-                    position = table.solution.position(visit.position, first)
+            places = SolvedPlaces(table.solution, first)
+            for visit, options, _ in visits(_Greedy(table, first), places, Budget()):
+                if places.turn(visit.position) == "O" and options:
+                    position = places.position(visit.position)
                     values = table.move_values(visit.position).items()
                     saved[position.key()] = {str(position.move(n)): value for n, value in values}
         return saved

@@ -25,7 +25,7 @@ from gp.seat import SeatProblem, pooled
 from gp.sequences import below
 from gp.settings import Grammar
 from players import Context, Player, move_rule
-from verification import Budget, Verification, analyse, verify_seat
+from verification import Budget, SolvedPlaces, Verification, analyse, verify_seat
 from verification.kernel import WHERE
 
 _MOST_RULES_NAMED = 30
@@ -108,7 +108,7 @@ class FactsProblem(SeatProblem):
             "exhaustive",
             size=player.size,
         )
-        return labels.with_tally(analyse(choices, choices.solution, first, Budget()))
+        return labels.with_tally(analyse(choices, SolvedPlaces(choices.solution, first), Budget()))
 
     @property
     def _limit(self) -> int:

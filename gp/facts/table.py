@@ -77,7 +77,7 @@ class Table:
         self.words = len(right) // 64 + 1
         self._facts = {
             name: _array([position.facts()[name] for position in self.positions])
-            for name in game.fact_names or ()
+            for name in game.fact_names
         }
         self._names = _array(
             [move.name for n in own.nonzero()[0] for move in self.positions[n].moves()]

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -6,11 +7,23 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bpevo
-from games import load_game, solve
-from players import Context, Player, Step, Term, Thread, load_player
+from games import FIXED_FACTS, load_game, solve
+from players import (
+    COMPARISONS,
+    Condition,
+    Context,
+    Fact,
+    Player,
+    Step,
+    Term,
+    Thread,
+    Tie,
+    load_player,
+)
 from verification.engines import kernel_for
 from verification.figures import percent
-from verification.kernel import Kernel
+from verification.kernel import Kernel, LayerWalk
+from verification.places import search_oracle
 
 EXPECTED = json.loads((Path(__file__).parents[1] / "cases" / "expected.json").read_text())
 SMALL_GAMES = [
@@ -87,6 +100,57 @@ def players(draw):
 def test_the_engines_agree_on_random_players(player, first):
     kernel, runtime = (bpevo.verify(player, first=first, engine=e) for e in ("kernel", "runtime"))
     assert_same_figures(kernel, runtime.to_json())
+
+
+@st.composite
+def mixed_players(draw):
+    """Contexts that list cells beside contexts over every move, and sometimes an order of ties."""
+    player = draw(players())
+    facts = st.builds(
+        Fact, st.sampled_from(player.game.fact_names), st.sampled_from(["now", "after"])
+    )
+    terms = st.lists(st.tuples(st.sampled_from([1, 1, 2, -1]), facts), min_size=1, max_size=2)
+    conditions = st.builds(
+        Condition, terms.map(tuple), st.sampled_from(list(COMPARISONS)), st.integers(0, 2)
+    )
+    own, theirs = (Term("O", 0),), (Term("X", 0),)
+    requests = [Step(own, priority=priority) for priority in range(4)]
+    steps = st.sampled_from(
+        [*requests * 2, Step(block=own), Step(wait=theirs), Step(own, block=own)]
+    )
+    threads = st.builds(Thread, st.lists(steps, min_size=1, max_size=2).map(tuple), st.booleans())
+    over_moves = [
+        Context(("move",), (), (draw(threads),), conditions=tuple(when))
+        for when in draw(st.lists(st.lists(conditions, max_size=2), min_size=1, max_size=5))
+    ]
+    listing = player.contexts[: draw(st.integers(0, 3))]
+    ties = draw(st.lists(st.builds(Tie, st.booleans(), st.sampled_from(FIXED_FACTS)), max_size=2))
+    if ties:
+        listing = [replace(c, threads=tuple(map(with_single_requests, c.threads))) for c in listing]
+    return Player(player.game, (*listing, *over_moves), ties=tuple(ties))
+
+
+def with_single_requests(thread):
+    steps = [s._replace(request=s.request[:1], priority=int(s.priority)) for s in thread.steps]
+    return thread._replace(steps=tuple(steps))
+
+
+@settings(max_examples=60)
+@given(mixed_players(), st.sampled_from("XO"))
+def test_the_engines_agree_on_players_that_mix_cells_and_facts(player, first):
+    kernel, runtime = (bpevo.verify(player, first=first, engine=e) for e in ("kernel", "runtime"))
+    assert_same_figures(kernel, runtime.to_json())
+
+
+@settings(max_examples=60)
+@given(players(), st.sampled_from("XO"))
+def test_the_walk_without_a_solution_agrees_with_the_solved_graph(player, first):
+    solved = bpevo.verify(player, first=first)
+    tally = LayerWalk(player, first).tally(search_oracle(player.game, first), lambda states: None)
+    assert_same_figures(solved.with_tally(tally), solved.to_json())
+    blind = solved.with_tally(LayerWalk(player, first).tally(None, lambda states: None))
+    assert (blind.optimal, blind.optimal_play_rate, blind.secures) == (None, None, None)
+    assert blind.disagreement(solved) is None
 
 
 @settings(max_examples=100)

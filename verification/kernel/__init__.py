@@ -1,6 +1,7 @@
 """The compiled verifier of player files, which is also evolution's fitness function."""
 
 from verification.kernel.kernel import Assessment, Kernel
+from verification.kernel.layers import LayerWalk
 from verification.kernel.measures import (
     FAULT_COLUMNS,
     OUTBID,
@@ -36,6 +37,7 @@ __all__ = [
     "Assessment",
     "Contestant",
     "Kernel",
+    "LayerWalk",
     "Record",
     "new_contestant",
     "new_record",

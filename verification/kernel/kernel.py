@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from bpfiles import LimitReached, ask_to_go_on
 from games import Move, Side, Solution, other
-from games.lowlevel import count_paths, support_masks
+from games.lowlevel import board_of, count_paths
 from players import Player
 from verification.figures import Tally
 from verification.kernel.batch import FIGURE_COLUMNS, OVERSIZED, Batch, assess_batch
@@ -45,7 +45,7 @@ class Kernel:
         game = solution.game
         self.solution = solution
         self.symmetries = np.array(game.symmetries, np.int64) - 1
-        support = support_masks(game) if game.stacks else np.zeros(0, np.int64)
+        support = board_of(game).support if game.stacks else np.zeros(0, np.int64)
         self.board = Board(solution.graph, support, game.pops)
         least_images = self.symmetries.min(axis=0)
         distinct = np.bincount(2 * least_images, minlength=2 * len(game.cells))
@@ -111,7 +111,8 @@ class Kernel:
             for ply, number in enumerate(line[:length].tolist())
         )
         totals = (sums[0] + sums[1]).tolist()
-        return Tally._make([*counts, sum(optimal[:STALL]), *totals, count, mistake or None])
+        value = self.solution.value(self.solution.game.start(first))
+        return Tally._make([*counts, sum(optimal[:STALL]), *totals, count, mistake or None, value])
 
     def _walk(self, tables: Tables, first: Side, max_states: float) -> int:
         most = int(min(max_states, _MOST_STATES))

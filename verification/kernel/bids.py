@@ -1,0 +1,174 @@
+"""A player file's choices in many positions at once, and what its b-threads remember."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games import Game, Move
+from games.lowlevel import board_of, site_table
+from players import COMPARISONS, Condition, Player, Term, Thread, move_ranks
+from verification.kernel.steps import Moves, measure_all
+
+_DORMANT, _FINISHED = -1, -2
+"""In place of a live copy's step: its conditions do not hold, or it can never act again."""
+
+
+class _Copy(NamedTuple):
+    """One thread on one instance. The last two rows of each table are for its two ways to rest."""
+
+    when: list[tuple[str, int]]
+    requests: list[tuple[int, int, float]]
+    """A step, the number of a move that it requests, and its priority."""
+    blocks: list[tuple[int, int]]
+    following: NDArray[np.int32]
+    """For each step, side (X is 0) and move, the next step."""
+    may_use: NDArray[np.int64]
+    """For each step, the cells that the copy may yet request or block."""
+
+
+class Bids:
+    """`memory` has a row for each position, and a column for each live copy that has a past."""
+
+    def __init__(self, player: Player) -> None:
+        game: Game = player.game
+        self._game, self._ranks = game, np.array(move_ranks(player.ties, game))
+        self._columns = {name: column for column, name in enumerate(game.fact_names)}
+        # A copy on a move ends with O's turn, so it never takes a second step.
+        self._rules = [(c.conditions, t.steps[0]) for c, t in player.rules if not c.instances]
+        self._remembering: list[_Copy] = []
+        self._forgetful: list[_Copy] = []
+        for context, thread in player.rules:
+            for cells in context.all_instances(game):
+                copies = self._remembering if _has_a_past(thread, game) else self._forgetful
+                copies.append(_copy(context.when, thread, cells, game))
+        # Whole pairs of 64-bit words, for hashing.
+        self.width = -(-len(self._remembering) // 4) * 4
+
+    def first_memory(self) -> NDArray[np.int32]:
+        """Return the memory of the empty board."""
+        empty, memory = np.zeros(1, np.int64), np.zeros((1, self.width), np.int32)
+        for column, copy in enumerate(self._remembering):
+            memory[:, column] = np.where(self._holds(copy, empty, empty), 0, _DORMANT)
+        return memory
+
+    def memory_after(self, memory: NDArray, moves: Moves, by_o: bool) -> NDArray[np.int32]:
+        """Return the memory after each move."""
+        after = np.zeros((len(moves.source), self.width), np.int32)
+        noughts, crosses = (moves.mover, moves.waiter) if by_o else (moves.waiter, moves.mover)
+        for column, copy in enumerate(self._remembering):
+            step = copy.following[memory[moves.source, column], int(by_o), moves.number]
+            if not self._game.pops:
+                step[copy.may_use[step] & ~(noughts | crosses) == 0] = _FINISHED
+            after[:, column] = np.where(self._holds(copy, noughts, crosses), step, _DORMANT)
+        return after
+
+    def selectable(
+        self, noughts: NDArray, crosses: NDArray, memory: NDArray, moves: Moves
+    ) -> NDArray[np.bool_]:
+        """Return which of O's moves are its ties."""
+        priority, blocked = self._of_cells(noughts, crosses, memory, moves)
+        facts: dict[str, NDArray] = {}
+        times = {"now": (noughts[moves.source], crosses[moves.source])}
+        times["after"] = moves.mover, moves.waiter
+        met: dict[Condition, NDArray] = {}
+        for conditions, step in self._rules:
+            live = np.ones(len(priority), np.bool_)
+            for condition in conditions:
+                if condition not in met:
+                    for time in {fact.time for _, fact in condition.terms} - facts.keys():
+                        facts[time] = self._measured(*times[time], moves.number)
+                    met[condition] = self._meets(condition, facts)
+                live &= met[condition]
+            if step.request:
+                np.maximum(priority, step.priority, out=priority, where=live)
+            if step.block:
+                blocked |= live
+        priority[blocked] = -np.inf
+        starts = np.flatnonzero(np.diff(moves.source, prepend=-1))
+        tied = (priority == np.maximum.reduceat(priority, starts)[moves.source]) & (
+            priority > -np.inf
+        )
+        ranks = np.where(tied, self._ranks[moves.number], len(self._ranks))
+        chosen: NDArray = tied & (ranks == np.minimum.reduceat(ranks, starts)[moves.source])
+        return chosen
+
+    def _of_cells(
+        self, noughts: NDArray, crosses: NDArray, memory: NDArray, moves: Moves
+    ) -> tuple[NDArray, NDArray]:
+        """Return each move's highest priority among contexts that list cells, and any block."""
+        if not (self._remembering or self._forgetful):
+            return np.full(len(moves.source), -np.inf), np.zeros(len(moves.source), np.bool_)
+        priority = np.full((len(self._ranks), len(noughts)), -np.inf)
+        blocked = np.zeros(priority.shape, np.bool_)
+        for column, copy in enumerate(self._remembering + self._forgetful):
+            if column < len(self._remembering):
+                steps = memory[:, column]
+            else:
+                steps = np.where(self._holds(copy, noughts, crosses), 0, _DORMANT)
+            for step, move, bid in copy.requests:
+                np.maximum(priority[move], bid, out=priority[move], where=steps == step)
+            for step, move in copy.blocks:
+                blocked[move] |= steps == step
+        return priority[moves.number, moves.source], blocked[moves.number, moves.source]
+
+    def _holds(self, copy: _Copy, noughts: NDArray, crosses: NDArray) -> Any:
+        holds: Any = True
+        for kind, cell in copy.when:
+            bit, under = 1 << cell - 1, (1 << self._game.below.get(cell, 0)) >> 1
+            if kind in ("X", "O"):
+                holds &= (crosses if kind == "X" else noughts) & bit != 0
+            else:
+                under *= kind == "playable"
+                holds &= (noughts | crosses) & (bit | under) == under
+        return holds
+
+    def _measured(self, noughts: NDArray, crosses: NDArray, numbers: NDArray) -> NDArray:
+        facts = np.empty((len(numbers), len(self._columns)), np.int16)
+        measure_all(board_of(self._game), site_table(self._game), noughts, crosses, numbers, facts)
+        return facts
+
+    def _meets(self, condition: Condition, facts: dict[str, NDArray]) -> NDArray[np.bool_]:
+        numbers: Any = [condition.value, *[weight for weight, _ in condition.terms]]
+        kind = np.int64 if max(map(abs, numbers)) < 2**31 else object
+        total = np.zeros(len(next(iter(facts.values()))), kind)
+        for weight, fact in condition.terms:
+            if fact.name in self._columns:  # Or it is about lines that this board cannot have.
+                total += weight * facts[fact.time][:, self._columns[fact.name]].astype(kind)
+        return np.asarray(COMPARISONS[condition.comparison](total, condition.value), np.bool_)
+
+
+def _has_a_past(thread: Thread, game: Game) -> bool:
+    """Return whether a copy's bid can depend on more than the position."""
+    step, *later = thread.steps
+    ends_with_its_cell = len(step.request) == 1 and not (step.block or game.pops)
+    never_ends = thread.repeat or not (step.request or step.wait)
+    return bool(later) or not (never_ends or (ends_with_its_cell and not step.wait))
+
+
+def _copy(when: tuple[Term, ...], thread: Thread, cells: tuple[int, ...], game: Game) -> _Copy:
+    def moves(terms: tuple[Term, ...]) -> list[Move]:
+        found = [Move(kind[-1], cells[slot], len(kind) > 1) for kind, slot in terms]  # type: ignore[arg-type]
+        return [move for move in found if not move.pop or move.cell in game.pop_cells]
+
+    count = len(thread.steps)
+    following = np.empty((count + 2, 2, 2 * len(game.cells)), np.int32)
+    following[:] = np.array([*range(count), _FINISHED, 0])[:, None, None]
+    copy = _Copy(
+        [(kind, cells[slot]) for kind, slot in when],
+        [],
+        [],
+        following,
+        np.zeros(count + 2, np.int64),
+    )
+    for index, step in enumerate(thread.steps):
+        after = index + 1 if index + 1 < count else 0 if thread.repeat else _FINISHED
+        for move in moves(step.request + step.wait):
+            following[index, int(move.side == "O"), move.number] = after
+        for move in moves(step.request + step.block):
+            copy.may_use[: count if thread.repeat else index + 1] |= 1 << move.cell - 1
+        copy.requests.extend((index, move.number, step.priority) for move in moves(step.request))
+        copy.blocks.extend((index, move.number) for move in moves(step.block))
+    return copy
