@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from games import Game
-from players import Context, Thread
+from players import Context, Thread, without_unused_slots
 from verification import Mistake
 
 
@@ -31,7 +31,8 @@ def of_position(position: Any, last: Any = None, title: str = "") -> Diagram:
 def of_rule(game: Game, context: Context, thread: Thread) -> Diagram | None:
     """Return a rule's first instance: its slots, the marks it needs, and the cells it requests."""
     if not context.instances:
-        return None
+        return None  # Many positions meet conditions on facts, and no one of them is the rule.
+    context, thread = without_unused_slots(context, thread)
     cells = context.instances[0]
     requested = [cells[slot] for step in thread.steps for _, slot in step.request]
     awaited = [
@@ -51,5 +52,6 @@ def of_mistake(mistake: Mistake) -> list[Diagram]:
     """Return one board for each move of a counterexample."""
     frames = [of_position(position, move, str(move)) for move, position in mistake.boards]
     if move := mistake.move:
-        return [*frames, of_position(mistake.position.after(move), move, f"{move} ?")]
+        title = f"{move} ?" if mistake.position.turn == "O" else f"{move} !"
+        return [*frames, of_position(mistake.position.after(move), move, title)]
     return [*frames, of_position(mistake.position, None, "stall")]

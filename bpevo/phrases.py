@@ -5,6 +5,7 @@ from __future__ import annotations
 from bpevo.experiments.comparison import Comparison
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
+from players import Context, Thread, where_it_applies, without_unused_slots
 from verification import FINISHED, Difference, Duel, Mistake, Rule, Verification, percent
 
 Rows = tuple[list[str], list[list[str]]]
@@ -135,7 +136,9 @@ def mistake_sentences(mistake: Mistake) -> list[str]:
         cause = f"Its requests are blocked by: {names}." if names else "It offers no legal move."
         lines = ["O stalls.", cause]
     elif mistake.value_before is None:
-        lines = [f"{mistake.move} ends the game, and O has lost."]
+        is_over = mistake.position.after(mistake.move).result() == "X"
+        fault = "ends the game, and O has lost" if is_over else "is not optimal"
+        lines = [f"{mistake.move} {fault}.", *([f"Requested by: {names}."] if names else [])]
     else:
         change = f"{_VALUES[mistake.value_before]} into {_VALUES[str(mistake.value_after)]}"
         lines = [f"{mistake.move} turns {change}.", *([f"Requested by: {names}."] if names else [])]
@@ -217,12 +220,26 @@ def failures(batch: Batch) -> list[str]:
 
 def rule_facts(rule: Rule) -> list[str]:
     """Say what a rule's moves do, how often it decides, and what it is worth."""
+    if rule.decides is None:
+        return []
     deeds = [f"{deed} {percent(share, 0)}" for deed, share in rule.purposes.items() if share >= 0.1]
     decides = f"Decides {percent(rule.decides, 1)} of moves: {', '.join(deeds)}."
+    without = rule.optimal_play_rate_without
     return [
         decides if rule.purposes else "Never decides a move.",
-        f"Optimal play without it: {percent(rule.optimal_play_rate_without)}.",
+        *([] if without is None else [f"Optimal play without it: {percent(without)}."]),
     ]
+
+
+def where(context: Context, thread: Thread) -> str | None:
+    """Say which cells a rule is about, if it lists any."""
+    used, _ = without_unused_slots(context, thread)
+    return where_it_applies(used) if context.instances else None
+
+
+def is_a_pass(figures: Verification) -> bool:
+    """Return whether the verdict is as good as it can be: optimal, or unbeaten with no oracle."""
+    return bool(figures.never_loses if figures.optimal is None else figures.optimal)
 
 
 def difference_sentences(difference: Difference) -> list[str]:

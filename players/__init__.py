@@ -14,14 +14,17 @@ from players.catalogue import (
 from players.coded import CodedPlayer
 from players.conditions import COMPARISONS, MOVE, Condition, Fact
 from players.exporting import export_player
+from players.listing import strength, strongest_first, without_unused_slots
 from players.model import ROLES, Context, Player, Step, Term, Thread, move_rule, seats
 from players.outside import Connection, OutsidePlayer, with_timeout
 from players.reader import Seat, player_from, read_player
+from players.regions import region_meeting, regions_of
+from players.spans import Span, spans_of
 from players.tables import Table, write_table
 from players.threads import readable_name
 from players.ties import Tie, TieField, move_ranks
 from players.validation import validate
-from players.wording import sentence, where_it_applies
+from players.wording import sentence, ties_sentence, where_it_applies
 from players.writer import player_data, write_player
 
 __all__ = [
@@ -38,6 +41,7 @@ __all__ = [
     "OutsidePlayer",
     "Player",
     "Seat",
+    "Span",
     "Step",
     "Table",
     "Term",
@@ -56,13 +60,20 @@ __all__ = [
     "read_any_player",
     "read_player",
     "readable_name",
+    "region_meeting",
+    "regions_of",
     "rule_names",
     "seats",
     "sentence",
+    "spans_of",
+    "strength",
+    "strongest_first",
+    "ties_sentence",
     "validate",
     "where_it_applies",
     "with_rules",
     "with_timeout",
+    "without_unused_slots",
     "write_player",
     "write_table",
 ]

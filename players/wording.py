@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
 
+from games import Game, Lacking
+from players.board_wording import describe, is_board_fact, joined
 from players.model import Context, Step, Term, Thread
+from players.ties import Tie
 
 _CONDITIONS = {
     "X": "X has {}",
@@ -14,7 +19,18 @@ _CONDITIONS = {
 }
 _EVENTS = {"X": "X plays {}", "O": "O plays {}", "pop_X": "X pops {}", "pop_O": "O pops {}"}
 _JUST_PLAY = ((Term("O", 0),), (), ())
+_JUST_BLOCK = ((), (), (Term("O", 0),))
 _ACTIONS = {"O": "play {}", "pop_O": "pop {}"}
+# What `least` and `most` of each fact prefer.
+_PREFERENCES = {
+    "pop": ("drops", "pops"),
+    "row": ("the lowest row", "the highest row"),
+    "odd_row": ("even rows", "odd rows"),
+    "column": ("the leftmost column", "the rightmost column"),
+    "side_distance": ("the cells nearest the side", "the cells farthest from the side"),
+    "room_above": ("the cells with the least room above", "the cells with the most room above"),
+    "lines_through": ("the cells on the fewest lines", "the cells on the most lines"),
+}
 
 
 def where_it_applies(context: Context) -> str:
@@ -27,8 +43,19 @@ def where_it_applies(context: Context) -> str:
     return f"for {', '.join(context.slots)} in {listed}{images}"
 
 
-def sentence(context: Context, thread: Thread) -> str:
-    """Return a sentence such as `When X has a and b, play c (priority 5).`"""
+def ties_sentence(ties: Sequence[Tie]) -> str | None:
+    """Return how a player breaks ties, or `None` if it leaves them open."""
+    order = ", then ".join(_PREFERENCES[tie.fact][tie.most] for tie in ties)
+    return f"Among moves of equal priority, prefer {order}." if ties else None
+
+
+def sentence(context: Context, thread: Thread, game: Any = None) -> str:
+    """Return a sentence such as `When X has a and b, play c (priority 5).`
+
+    Without the game, a rule that counts open lines is taken to be for a board with no pops.
+    """
+    if not context.instances and (game.cells if game else _counts_lines(context)):
+        return _capitalised(_over_a_board(context, thread, game))
     if not context.instances and [step[:3] for step in thread.steps] == [_JUST_PLAY]:
         said = [condition.in_words() for condition in context.conditions]
         which = f"a move if {' and '.join(said)}" if said else "any move"
@@ -36,6 +63,33 @@ def sentence(context: Context, thread: Thread) -> str:
     clauses = [f"if {condition.in_words()}" for condition in context.conditions]
     if context.when:
         clauses.append("when " + _phrase(context, context.when, _CONDITIONS, "and"))
+    return _capitalised(", ".join([*clauses, *_steps(context, thread)]))
+
+
+def _capitalised(text: str) -> str:
+    return f"{text[0].upper()}{text[1:]}."
+
+
+def _counts_lines(context: Context) -> bool:
+    names = [fact.name for condition in context.conditions for _, fact in condition.terms]
+    return any(map(Lacking.named, names)) and all(map(is_board_fact, names))
+
+
+def _over_a_board(context: Context, thread: Thread, game: Game | None) -> str:
+    verb, noun, which, provisos = describe(context.conditions, game)
+    lead = f"if {joined(provisos)}, " if provisos else ""
+    steps = [step[:3] for step in thread.steps]
+    moves = noun + which if which else f"any {noun.partition(' ')[2]}"
+    if steps == [_JUST_PLAY]:
+        return f"{lead}{verb} {moves} (priority {thread.steps[0].priority})"
+    if steps == [_JUST_BLOCK]:
+        return f"{lead}do not {verb} {moves}"
+    deeds = ", ".join(_steps(replace(context, slots=("it",)), thread))
+    return f"{lead}while O can {verb} {noun}{which}: {deeds.replace('play it', f'{verb} it')}"
+
+
+def _steps(context: Context, thread: Thread) -> list[str]:
+    clauses = []
     for index, step in enumerate(thread.steps):
         if index and _only_waits(step) and step == thread.steps[index - 1]:
             clauses.append("and again")
@@ -45,8 +99,7 @@ def sentence(context: Context, thread: Thread) -> str:
         clauses.append(lead + _step(context, step))
     if thread.repeat:
         clauses.append("then start again")
-    text = ", ".join(clauses)
-    return f"{text[0].upper()}{text[1:]}."
+    return clauses
 
 
 def _only_waits(step: Step) -> bool:

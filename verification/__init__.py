@@ -15,11 +15,24 @@ if TYPE_CHECKING:
     from verification.decisions import Node, decision_graph
     from verification.differences import Difference, find_differences
     from verification.duels import Duel, duel
-    from verification.engines import MAX_PLAYER_STATES, basis_of, move_graph_of, verify_seat
-    from verification.explanation import Explanation, Rule, explain_player, with_telling_names
+    from verification.engines import (
+        MAX_PLAYER_STATES,
+        basis_of,
+        move_graph_of,
+        stays_within,
+        verify_seat,
+    )
+    from verification.explanation import (
+        Explanation,
+        Rule,
+        explain_player,
+        explain_verified,
+        is_walked_unsolved,
+    )
     from verification.figures import FINISHED, BothSeats, Tally, Verification, each_seat, percent
     from verification.intervals import interval
     from verification.lines import Mistake, Turn, examine_mistake, retrace
+    from verification.naming import with_telling_names
     from verification.places import Places, SolvedPlaces
     from verification.sampling import sample_duel, sample_seat, seated
 
@@ -53,8 +66,10 @@ __all__ = [
     "each_seat",
     "examine_mistake",
     "explain_player",
+    "explain_verified",
     "find_differences",
     "interval",
+    "is_walked_unsolved",
     "memory_limited",
     "move_graph_of",
     "percent",
@@ -62,6 +77,7 @@ __all__ = [
     "sample_duel",
     "sample_seat",
     "seated",
+    "stays_within",
     "verify_seat",
     "visits",
     "with_telling_names",
@@ -78,6 +94,7 @@ _LOADED_LATER = (
     "figures",
     "intervals",
     "lines",
+    "naming",
     "places",
     "sampling",
 )

@@ -57,10 +57,13 @@ def verify_seat(
     max_states: int | None = None,
     max_seconds: float | None = None,
     move_graph: Any = None,
+    solving: bool = True,
 ) -> Verification:
     """Return a valid player's exact figures. The kernel is the default where it applies.
 
     The runtime engine walks `move_graph` if it is given, which spares working it out again.
+    Without `solving`, the kernel asks the search oracle even about a player that only lists cells,
+    which spares compiling the solver where the other players have no need of it.
     """
     engine = engine or ("kernel" if player.is_compilable else "runtime")
     if engine not in ENGINES:
@@ -83,7 +86,7 @@ def verify_seat(
     )
     try:
         if engine == "kernel":
-            return labels.with_tally(_compiled_tally(player, first, budget))
+            return labels.with_tally(_compiled_tally(player, first, budget, solving))
         places = places_for(player, first, deadline=budget.deadline)
         with (
             activity(f"Verifying {labels.player}, {first} opening"),
@@ -99,8 +102,18 @@ def verify_seat(
         return dataclasses.replace(labels, basis="incomplete", reason=str(limit))
 
 
-def _compiled_tally(player: Any, first: Side, budget: Budget) -> Tally:
-    if solution_for(player):
+def stays_within(player: Any, first: Side, max_states: int) -> bool:
+    """Return whether the kernel can walk a player in so many states. It asks no oracle."""
+    try:
+        return bool(
+            player.is_compilable and LayerWalk(player, first).tally(None, Budget(max_states).spend)
+        )
+    except LimitReached:
+        return False
+
+
+def _compiled_tally(player: Any, first: Side, budget: Budget, solving: bool) -> Tally:
+    if solving and solution_for(player):
         return kernel_for(player.game).tally(player.packed, first, budget.states)
     with activity(f"Verifying {player.name or 'player'}, {first} opening"):
         oracle = search_oracle(player.game, first, budget.deadline)

@@ -3,21 +3,25 @@
 from __future__ import annotations
 
 import dataclasses
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bpfiles import Displayable, LimitReached, activity
-from games import Side
-from players import AnyPlayer, Player, rule_names, sentence
-from verification.decisions import decision_graph
+from bpfiles import Displayable, activity
+from games import Side, fits_the_solver
+from players import AnyPlayer, Player, rule_names, seats, sentence, ties_sentence
+from verification.analysis import Budget
+from verification.deeds import deeds_of
 from verification.engines import MAX_PLAYER_STATES, verify_seat
-from verification.figures import BothSeats
+from verification.figures import BothSeats, Verification, each_seat
+from verification.intents import intents
 from verification.lines import Turn, retrace
-from verification.tactics import QUIET, purpose
+from verification.silences import with_silences
 
-_BLOCKING, _IDLE = "rule out a move", "never decide"
+MEASURING_BUDGET = 200_000
+"""Rules times states, where no solved graph keeps the walks short."""
+_UNSOLVED_STATES = 2_000_000
+"""What an explanation verifies of such a player."""
 
 
 @dataclass(frozen=True)
@@ -26,10 +30,10 @@ class Rule:
 
     name: str
     sentence: str | None
-    purpose: str
-    """What at least half of its moves do, or else `fill in`."""
+    purpose: str | None
+    """What most of its moves do. If it was not measured: what its conditions ask for, if any."""
     purposes: dict[str, float]
-    decides: float
+    decides: float | None
     """The share of O's decisions that it wins or, by blocking, changes. Rules can share one."""
     optimal_play_rate_without: float | None
 
@@ -42,6 +46,13 @@ class Explanation(Displayable):
     verification: BothSeats
     rules: list[Rule]
     line: list[Turn] | None = None
+    note: str | None = None
+    """Why the rules were not measured."""
+
+    @property
+    def ties(self) -> str | None:
+        """How the player breaks ties, as a sentence."""
+        return ties_sentence(self.player.ties) if isinstance(self.player, Player) else None
 
     def to_json(self) -> dict[str, Any]:
         """Return the explanation as plain data."""
@@ -50,6 +61,8 @@ class Explanation(Displayable):
             "game": self.player.game.name,
             "optimal_play_rate": self.verification.optimal_play_rate,
             "rules": [dataclasses.asdict(rule) for rule in self.rules],
+            "ties": self.ties,
+            "note": self.note,
             "line": None if self.line is None else [turn.to_json() for turn in self.line],
         }
 
@@ -62,64 +75,78 @@ def explain_player(
 ) -> Explanation:
     """Explain a player over some seats; a rate over two is that of the worse one.
 
-    A player with more than `max_states` raises `LimitReached`.
+    A player with more than `max_states` raises `LimitReached`, unless it is walked unsolved: then
+    its rules are left unmeasured.
     """
-    names = rule_names(player)
-    turns = None if line is None else retrace(player, seats[0], line)
-    sentences: list[Any] = [sentence(*rule) for rule in player.rules] or [None] * len(names)
-    rules = []
-    for index, deeds in enumerate(_deeds(player, seats, max_states)):
-        total = sum(deeds.values())
-        shares = {deed: weight / total for deed, weight in deeds.most_common()}
-        with activity(f"Verifying without rule {index + 1} of {len(names)}"):
-            without = _verified(player.without(index), seats, max_states).optimal_play_rate
-        rules.append(
-            Rule(names[index], sentences[index], _summed_up(deeds), shares, min(total, 1), without)
+    turns = None if line is None else with_silences(player, retrace(player, seats[0], line))
+    if is_walked_unsolved(player):
+        max_states = min(max_states, _UNSOLVED_STATES)
+    found = explain_verified(player, _verified(player, seats, max_states), max_states)
+    return dataclasses.replace(found, line=turns)
+
+
+def is_walked_unsolved(player: AnyPlayer) -> bool:
+    """Return whether a player is verified without solving its board."""
+    return player.reads_a_board or bool(player.game.cells and not fits_the_solver(player.game))
+
+
+def explain_verified(
+    player: AnyPlayer,
+    result: Verification | BothSeats,
+    max_states: int,
+    budget: int = MEASURING_BUDGET,
+) -> Explanation:
+    """Explain a player whose figures are at hand. `budget` is as `MEASURING_BUDGET`."""
+    verification = BothSeats({figures.first: figures for figures in each_seat(result)})
+    openers, rules = [seats(first)[0] for first in verification], _unmeasured(player)
+    states = [figures.states for figures in verification.values()]
+    if is_walked_unsolved(player):
+        if None in states or len(rules) * sum(filter(None, states)) > budget:
+            note = (
+                "The rules were not measured one by one: the number of rules times that of "
+                f"states is over {budget:,}."
+            )
+            return Explanation(player, verification, rules, note=note)
+        # With a rule less, a player can reach far more states than it does with all.
+        max_states = min(max_states, budget)
+    Budget(max_states).spend(max(count or 0 for count in states))
+    for index, deeds in enumerate(deeds_of(player, openers, max_states)):
+        total, without = sum(deeds.purposes.values()), None
+        ranked = sorted(deeds.purposes.items(), key=lambda pair: -pair[1])
+        if verification.optimal_play_rate is not None:
+            with activity(f"Verifying without rule {index + 1} of {len(rules)}"):
+                rest = player.without(index)
+                without = _verified(rest, openers, max_states, player).optimal_play_rate
+        rules[index] = dataclasses.replace(
+            rules[index],
+            purpose=deeds.summed_up(),
+            purposes={deed: share / total for deed, share in ranked},
+            decides=min(total, 1),
+            optimal_play_rate_without=without,
         )
-    return Explanation(player, _verified(player, seats, max_states), rules, turns)
+    return Explanation(player, verification, rules)
 
 
-def with_telling_names(player: Player, seats: Sequence[Side], max_states: int) -> Player:
-    """Return the player with each thread named after what it does, if it can be walked."""
-    try:
-        purposes = [_summed_up(deeds) for deeds in _deeds(player, seats, max_states)]
-    except LimitReached:
-        return player
-    names = (
-        f"{name} {purposes[: index + 1].count(name)}" if purposes.count(name) > 1 else name
-        for index, name in enumerate(purposes)
+def _unmeasured(player: AnyPlayer) -> list[Rule]:
+    game, rules = (
+        player.game,
+        [Rule(name, None, None, {}, None, None) for name in rule_names(player)],
     )
-    contexts = [
-        dataclasses.replace(
-            context, threads=tuple(t._replace(name=next(names)) for t in context.threads)
+    for index, (context, thread) in enumerate(player.rules):
+        intent = intents(context, thread, game)[0] if game.cells and not context.instances else None
+        rules[index] = Rule(
+            rules[index].name, sentence(context, thread, game), intent, {}, None, None
         )
-        for context in player.contexts
-    ]
-    return dataclasses.replace(player, contexts=tuple(contexts))
+    return rules
 
 
-def _deeds(player: AnyPlayer, seats: Sequence[Side], max_states: int) -> list[Counter[str]]:
-    """Return, for each rule, the share of all decisions in which it serves each purpose."""
-    deeds: list[Any] = [Counter() for _ in rule_names(player)]
-    decisions = 0.0
-    for node in (node for first in seats for node in decision_graph(player, first, max_states)):
-        if node.position.turn == "O" and (node.following or not node.position.result()):
-            decisions += node.chance
-        for move, rules in node.deciders.items():
-            deed = purpose(node.position, move)
-            for rule in rules:
-                deeds[rule][deed] += node.chance / len(node.deciders)
-        for rule in node.blockers:
-            deeds[rule][_BLOCKING] += node.chance
-    return [Counter({deed: weight / decisions for deed, weight in d.items()}) for d in deeds]
-
-
-def _summed_up(deeds: Counter[str]) -> str:
-    if not deeds:
-        return _IDLE
-    deed, weight = deeds.most_common(1)[0]
-    return deed if 2 * weight >= sum(deeds.values()) - 1e-12 else QUIET
-
-
-def _verified(player: AnyPlayer, seats: Sequence[Side], max_states: int) -> BothSeats:
-    return BothSeats({first: verify_seat(player, first, max_states=max_states) for first in seats})
+def _verified(
+    player: AnyPlayer, openers: Sequence[Side], max_states: int, like: AnyPlayer | None = None
+) -> BothSeats:
+    solving = not (like or player).reads_a_board
+    return BothSeats(
+        {
+            side: verify_seat(player, side, max_states=max_states, solving=solving)
+            for side in openers
+        }
+    )

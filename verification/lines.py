@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from bp import Request, Run
 from games import Action, OutOfSteps, Side, State
-from players import AnyPlayer, readable_name, seats, with_rules
+from players import AnyPlayer, Player, readable_name, seats, with_rules
 from verification.figures import STALL, Verification
 from verification.places import oracle_for
 
@@ -26,6 +27,22 @@ class Decision(NamedTuple):
         own = [request for request in self.requests if request.event == move.event]
         return [r.thread for r in own if r.priority == own[0].priority and move in self.ties]
 
+    @property
+    def lost_on_ties(self) -> list[Action]:
+        """The moves of the highest priority that the player's order of ties passes over."""
+        asked = [(self.position.move_of(r.event), r.priority) for r in self.requests]
+        top = max((priority for move, priority in asked if move in self.ties), default=None)
+        level = dict.fromkeys(move for move, priority in asked if priority == top)
+        return [move for move in level if move not in self.ties and move not in self.blockers]
+
+
+class Silence(NamedTuple):
+    """Why a rule, counted from 0 as the player lists them, bids for no legal move."""
+
+    rule: int
+    name: str
+    reason: str
+
 
 class Turn(NamedTuple):
     """One move of a line, or `None` for O's turn after its end. X's turns have no bids."""
@@ -33,6 +50,8 @@ class Turn(NamedTuple):
     position: State
     move: Action | None
     bids: Decision | None
+    silent: tuple[Silence, ...] = ()
+    """In an explanation, the strongest rule first."""
 
     @property
     def won_by(self) -> list[str]:
@@ -51,6 +70,8 @@ class Turn(NamedTuple):
                 for event, priority, thread in bids.requests
             ],
             "blocked_by": {str(move): list(names) for move, names in bids.blockers.items()},
+            "lost_on_ties": list(map(str, bids.lost_on_ties)),
+            "silent": [silence._asdict() for silence in self.silent],
         }
 
 
@@ -64,7 +85,7 @@ class Mistake(NamedTuple):
     responsible: list[str]
     right_moves: list[Action]
     value_before: str | None
-    """`None` if no oracle knows. The line then leads to a stall, or `move` is X's winning one."""
+    """`None` if no oracle knows. The line then leads to a stall, or `move` ends the game."""
     value_after: str | None
 
 
@@ -73,7 +94,7 @@ def start_game(player: AnyPlayer, first: Side, seed: int | None = None) -> Run:
     return with_rules(player, first).start(seed=seed)
 
 
-def decision(run: Run) -> Decision:
+def decision(run: Run, player: AnyPlayer) -> Decision:
     """Return the bids of a game in which O is to move."""
     position: State = run.context["board"].position
     reasons = {move: run.why_not(move.event) for move in position.moves()}
@@ -82,9 +103,12 @@ def decision(run: Run) -> Decision:
         for reason in reasons.values()
         for request in reason.requested_by
     ]
+    requests.sort(key=lambda request: -request.priority)
+    if isinstance(player, Player) and player.ties:  # The fraction is only how ties are broken.
+        requests = [r._replace(priority=math.floor(r.priority)) for r in requests]
     return Decision(
         position,
-        sorted(requests, key=lambda request: -request.priority),
+        requests,
         {
             move: tuple(map(readable_name, r.blocked_by))
             for move, r in reasons.items()
@@ -100,14 +124,14 @@ def retrace(player: AnyPlayer, first: Side, line: Sequence[str]) -> list[Turn]:
     with start_game(player, first) as run:
         for text in line:
             move = position.parse(text)
-            bids = decision(run) if move.side == "O" else None
+            bids = decision(run, player) if move.side == "O" else None
             turns.append(Turn(position, move, bids))
             if bids and move not in bids.ties:
                 return turns
             run.step(move.event)
             position = position.after(move)
         if position.turn == "O" and not position.result():
-            turns.append(Turn(position, None, decision(run)))
+            turns.append(Turn(position, None, decision(run, player)))
     return turns
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from games import Move, Position, Side, State
+from players import regions_of
 
 QUIET = "fill in"
 
@@ -19,16 +20,65 @@ def purpose(position: Any, move: Any) -> str:
     if position.plies < 2:
         return "open"
     if scoring == "misere":
-        return "keep off a line" if _completing(position, "O") else QUIET
-    if _completing(position, "X") - _completing(after, "X"):
+        return _purpose_in_misere(position, move)
+    if position.threats("X") - after.threats("X"):
         return "block a line"
-    threats = _completing(after, "O")
+    threats = after.threats("O")
     if len(threats) > 1:
         return "make a fork"
     # X must answer a threat, so only a fork on that very cell would still work.
     if _forks(position) and not (_forks(after) & threats if threats else _forks(after)):
         return "prevent a fork"
-    return "threaten a line" if threats else "pop a disc" if move.pop else QUIET
+    if threats:
+        return "threaten a line"
+    return "pop a disc" if move.pop else _quiet_purpose(position, move)
+
+
+def traits(position: Any, move: Any) -> list[str]:
+    """Return all that can be said of where a move is made, the most telling first."""
+    game = position.game
+    if not game.cells:
+        return []
+    found = []
+    # With X one mark ahead, the move restores a symmetry in which the sides are swapped.
+    if not move.pop and _is_mirrored(position.after(move)):
+        found.append("mirror X's move")
+    if game.stacks and not move.pop:
+        under = game.below.get(move.cell)
+        found.append(f"play on top of {position.mark(under)}" if under else "start a column")
+    return found + [
+        f"take {name}" for name, cells in regions_of(game).items() if move.cell in cells
+    ]
+
+
+def _purpose_in_misere(position: Position, move: Move) -> str:
+    if position.threats("O"):
+        return "keep off a line"
+    is_safe_for_x = move.cell not in position.threats("X")
+    return "use up a safe cell" if is_safe_for_x and position.threats("X") else QUIET
+
+
+def _quiet_purpose(position: Position, move: Move) -> str:
+    def lacks_one_above(side: Side, at: Move) -> bool:
+        return bool(position.fact(f"{side}_lines_lacking_1_above", at))
+
+    game, after = position.game, position.after(move)
+    if game.stacks and _gaps(after, "O") - _gaps(position, "O"):
+        return "set a trap above"
+    drops = [other for other in position.moves() if not other.pop]
+    if not lacks_one_above("X", move) and any(lacks_one_above("X", other) for other in drops):
+        return "avoid playing under a threat"
+    if game.scoring == "most-lines" and position.fact("X_lines_lacking_2", move):
+        return "spoil a line"
+    return QUIET
+
+
+def _is_mirrored(position: Position) -> bool:
+    crosses = [cell for cell in position.game.cells if position.mark(cell) == "X"]
+    return position.crosses.bit_count() == position.noughts.bit_count() and any(
+        all(position.mark(image[cell - 1]) == "O" for cell in crosses)
+        for image in position.game.symmetries[1:]
+    )
 
 
 def _purpose_in_any_game(after: State) -> str:
@@ -41,15 +91,14 @@ def _purpose_in_any_game(after: State) -> str:
     )
 
 
-def _completing(position: Position, side: Side) -> set[int]:
-    """Return the playable cells that would complete one of a side's lines."""
-    marks = position.marks(side)
-    gaps = [line & ~marks for line in position.game.line_masks]
+def _gaps(position: Position, side: Side) -> set[int]:
+    """Return the empty cells that would complete one of a side's lines, playable or not."""
+    gaps = [line & ~position.marks(side) for line in position.game.line_masks]
     cells = {gap.bit_length() for gap in gaps if gap.bit_count() == 1}
-    return set(filter(position.playable, cells))
+    return {cell for cell in cells if not position.mark(cell)}
 
 
 def _forks(position: Position) -> set[int]:
     """Return the cells on which X would threaten two lines at once."""
     playable = filter(position.playable, position.game.cells)
-    return {c for c in playable if len(_completing(position.after(Move("X", c)), "X")) > 1}
+    return {c for c in playable if len(position.after(Move("X", c)).threats("X")) > 1}

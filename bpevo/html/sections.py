@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from bpevo import diagrams, phrases
@@ -10,32 +11,39 @@ from bpevo.experiments.conclusion import RUNTIME_STATES
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
 from bpfiles import LimitReached
-from games import SIDES
+from games import SIDES, Side
 from players import (
     AnyPlayer,
+    Player,
     handwritten_for,
     load_player,
     rule_names,
     seats,
     sentence,
-    where_it_applies,
+    strongest_first,
+    ties_sentence,
 )
 from verification import (
     MAX_PLAYER_STATES,
     BothSeats,
-    Budget,
     Explanation,
     Verification,
     decision_graph,
     each_seat,
     examine_mistake,
-    explain_player,
+    explain_verified,
+    is_walked_unsolved,
+    stays_within,
     verify_seat,
 )
 
 Page = dict[str, Any]
 # The kernel verifies the handwritten players, and affords more than the runtime engine.
 _RIVAL_STATES = 4_000_000
+# Without a solved graph, the oracle searches from every state.
+_UNSOLVED_RIVAL_STATES = 200_000
+# Rules times states. Nobody asked for a run's page, so it gets less than `explain` does.
+_MEASURING_BUDGET = 50_000
 
 
 def of_verification(result: Verification | BothSeats, player: AnyPlayer | None = None) -> Page:
@@ -55,23 +63,21 @@ def of_verification(result: Verification | BothSeats, player: AnyPlayer | None =
 
 
 def of_rules(player: AnyPlayer, explanation: Explanation | None = None) -> Page:
-    """Return a card for each rule, with what it does if that was measured."""
-    cards: list[dict[str, Any]] = [
-        {
-            "name": name,
-            "sentence": sentence(context, thread),
-            "where": where_it_applies(context),
-            "diagram": diagrams.of_rule(player.game, context, thread),
-        }
-        for name, (context, thread) in zip(
-            player.rules and rule_names(player), player.rules, strict=True
-        )
-    ]
-    if explanation:
-        cards = cards or [{"name": rule.name} for rule in explanation.rules]
-        for card, rule in zip(cards, explanation.rules, strict=True):
-            card["facts"] = phrases.rule_facts(rule)
-    return {"rules": cards}
+    """Return a card for each rule, the strongest first, with what it does if that was measured."""
+    rules = player.rules
+    names = rule_names(player) if rules or explanation else []
+    cards: list[dict[str, Any]] = [{"index": i, "name": name} for i, name in enumerate(names)]
+    for card, (context, thread) in zip(cards, rules, strict=False):
+        card["sentence"] = sentence(context, thread, player.game)
+        card["where"] = phrases.where(context, thread)
+        card["diagram"] = diagrams.of_rule(player.game, context, thread)
+    for card, rule in zip(cards, explanation.rules if explanation else (), strict=False):
+        card["facts"] = phrases.rule_facts(rule)
+    return {
+        "rules": [cards[index] for index in strongest_first(rules)] or cards,
+        "ties": ties_sentence(player.ties) if isinstance(player, Player) else None,
+        "notes": [explanation.note] if explanation and explanation.note else [],
+    }
 
 
 def of_player(
@@ -80,31 +86,19 @@ def of_player(
     """Return all that there is to say about a verified player; of its rules, in `max_states`."""
     openers = [side for figures in each_seat(result) for side in seats(figures.first)]
     page = {"title": player.name or "player", **of_verification(result, player), "tables": []}
-    rivals = [
-        load_player(name, player.game)
-        for name in handwritten_for(player.game)
-        if name != player.name
-    ]
     for first, own in zip(openers, each_seat(result), strict=True):
-        rows = [
-            own,
-            *(
-                verify_seat(rival, first, max_states=max(max_states, _RIVAL_STATES))
-                for rival in rivals
-            ),
-        ]
-        page["tables"].append(
-            (f"Beside handwritten players, {first} opening", phrases.seat_table(rows), 2)
-        )
+        if rivals := list(_rivals(player, first, max_states)):
+            table = phrases.seat_table([own, *rivals])
+            page["tables"].append((f"Beside handwritten players, {first} opening", table, 2))
     if any(f.basis != "exhaustive" for f in each_seat(result)):
         return page | of_rules(player)
     try:
-        for figures in each_seat(result):
-            Budget(max_states).spend(figures.states or 0)
-        page |= of_rules(player, explain_player(player, openers, max_states=max_states))
+        explanation = explain_verified(player, result, max_states, _MEASURING_BUDGET)
     except LimitReached as limit:
         return page | of_rules(player) | {"notes": [f"Measuring what each rule does {limit}."]}
-    if len(player.game.cells) == 9 and [len(row) for row in player.game.layout] == [3, 3, 3]:
+    page |= of_rules(player, explanation)
+    is_three_by_three = len(player.game.cells) == 9 and [*map(len, player.game.layout)] == [3, 3, 3]
+    if is_three_by_three and not explanation.note:
         page["play"] = {
             "cells": [cell for row in player.game.layout for cell in row],
             "graphs": {first: _playable(player, first, max_states) for first in openers},
@@ -181,6 +175,17 @@ def of_comparison(comparison: Comparison) -> Page:
             for mistake in of_verification(result, comparison.players[name])["mistakes"]
         ],
     }
+
+
+def _rivals(player: AnyPlayer, first: Side, max_states: int) -> Iterator[Verification]:
+    """Yield the figures of those handwritten players which can be walked without a long wait."""
+    for name in handwritten_for(player.game):
+        if name == player.name:
+            continue
+        rival, limit = load_player(name, player.game), max(max_states, _RIVAL_STATES)
+        is_unsolved = is_walked_unsolved(player) or is_walked_unsolved(rival)
+        if not is_unsolved or stays_within(rival, first, _UNSOLVED_RIVAL_STATES):
+            yield verify_seat(rival, first, max_states=limit, solving=not player.reads_a_board)
 
 
 def _playable(player: AnyPlayer, first: Any, max_states: int) -> list[list[Any]]:

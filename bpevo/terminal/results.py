@@ -18,7 +18,7 @@ from bpevo.terminal import explanations
 from bpevo.terminal.explanations import Parts
 from bpevo.terminal.output import board, plain, table, text
 from games import SIDES, Census
-from players import AnyPlayer, Player, sentence, where_it_applies
+from players import AnyPlayer, Player, sentence, strongest_first, ties_sentence
 from verification import BothSeats, Explanation, Mistake, Verification, each_seat, examine_mistake
 
 
@@ -36,14 +36,21 @@ def as_text(result: Any) -> str:
 
 
 def rules(player: Player) -> Parts:
-    """Yield each rule as a sentence, with the cells that it applies to."""
+    """Yield each rule as a sentence with the cells that it applies to, the strongest first."""
     yield text(f"{player.name or 'player'}: {player.game}, size {player.size}", "bold")
-    for index, context in enumerate(player.contexts):
-        for number, thread in enumerate(context.threads):
-            name = text(f"{player.thread_name(index, number)}: ", "bold")
-            yield indented(name + text(sentence(context, thread)), 2)
-        if context.instances:
-            yield indented(text(where_it_applies(context), "dim"), 6)
+    listed = player.rules
+    names = [
+        player.thread_name(index, number)
+        for index, context in enumerate(player.contexts)
+        for number in range(len(context.threads))
+    ]
+    for index in strongest_first(listed):
+        said = sentence(*listed[index], player.game)
+        yield indented(text(f"{names[index]}: ", "bold") + text(said), 2)
+        if where := phrases.where(*listed[index]):
+            yield indented(text(where, "dim"), 6)
+    if ties := ties_sentence(player.ties):
+        yield indented(text(ties), 2)
 
 
 def verdicts(result: Verification | BothSeats, player: AnyPlayer | None = None) -> Parts:
@@ -51,7 +58,9 @@ def verdicts(result: Verification | BothSeats, player: AnyPlayer | None = None) 
     for index, figures in enumerate(each_seat(result)):
         if index:
             yield text()
-        yield text(phrases.verdict(figures), "bold green" if figures.optimal else "bold yellow")
+        yield text(
+            phrases.verdict(figures), "bold green" if phrases.is_a_pass(figures) else "bold yellow"
+        )
         if rows := phrases.figure_rows(figures):
             yield indented(table(["", ""], rows, left=2), 2)
         if figures.counterexample:

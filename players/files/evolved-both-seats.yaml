@@ -32,7 +32,7 @@ contexts:
     symmetric: true
     when: [O(a), X(b), X(c), empty(d)]
     threads:
-      - name: fill in 1
+      - name: take a corner 1
         steps:
           - {request: [O(e)], priority: 4}
   - slots: [a, b]
@@ -48,7 +48,7 @@ contexts:
     symmetric: true
     when: [X(a)]
     threads:
-      - name: fill in 2
+      - name: take a corner 2
         steps:
           - {request: [O(b)], priority: 2}
   - slots: [a]

@@ -11,7 +11,7 @@ contexts:
       - name: open
         steps:
           - {request: [O(a)], priority: 2}
-      - name: fill in 1
+      - name: play on top of X 1
         steps:
           - {request: [O(b)], priority: 6}
   - slots: [a, b]
@@ -19,14 +19,14 @@ contexts:
     symmetric: true
     when: [X(a)]
     threads:
-      - name: fill in 2
+      - name: start a column
         steps:
           - {request: [O(b)], priority: 6}
   - slots: [a]
     instances: [[2]]
     symmetric: true
     threads:
-      - name: fill in 3
+      - name: take a middle column 1
         steps:
           - {request: [O(a)], priority: 5}
   - slots: [a, b]
@@ -34,20 +34,20 @@ contexts:
     symmetric: true
     when: [O(a)]
     threads:
-      - name: fill in 4
+      - name: take a middle column 2
         steps:
           - {request: [O(b)], priority: 4}
   - slots: [a]
     instances: [[9]]
     symmetric: true
     threads:
-      - name: fill in 5
+      - name: take an outer column
         steps:
           - {request: [O(a)], priority: 3}
   - slots: [a]
     instances: [[6]]
     symmetric: true
     threads:
-      - name: fill in 6
+      - name: play on top of X 2
         steps:
           - {request: [O(a)], priority: 1}

@@ -32,7 +32,7 @@ contexts:
     symmetric: true
     when: [X(a)]
     threads:
-      - name: fill in 1
+      - name: take a corner 1
         steps:
           - {request: [O(b)], priority: 3}
   - slots: [a, b, c, d]
@@ -47,13 +47,13 @@ contexts:
     instances: [[7]]
     symmetric: true
     threads:
-      - name: fill in 2
+      - name: take a corner 2
         steps:
           - {request: [O(a)], priority: 2}
   - slots: [a]
     instances: [[6]]
     symmetric: true
     threads:
-      - name: fill in 3
+      - name: take an edge
         steps:
           - {request: [O(a)], priority: 1}

@@ -32,7 +32,7 @@ contexts:
         steps:
           - wait: [O(a)]
           - {request: [O(b)], priority: 6}
-      - name: block a line 2
+      - name: block a line 3
         steps:
           - wait: [X(a)]
           - {request: [O(b)], priority: 3}
@@ -53,12 +53,12 @@ contexts:
   - slots: [a, b, c]
     instances: [[3, 6, 9], [6, 9, 3], [1, 7, 4], [3, 5, 7], [1, 3, 2], [3, 9, 6]]
     threads:
-      - name: block a line 3
+      - name: block a line 2
         steps:
           - wait: [X(a), X(b)]
           - wait: [X(a), X(b)]
           - {request: [O(c)], priority: 5}
-      - name: fill in
+      - name: take an edge
         steps:
           - {request: [O(a)], priority: 1}
   - slots: [a, b, c]

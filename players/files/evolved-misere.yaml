@@ -9,7 +9,7 @@ contexts:
     symmetric: true
     when: [O(a), X(b)]
     threads:
-      - name: fill in 1
+      - name: take a corner 1
         steps:
           - {request: [O(c)], priority: 5}
   - slots: [a, b, c]
@@ -17,7 +17,7 @@ contexts:
     symmetric: true
     when: [X(a), X(b)]
     threads:
-      - name: fill in 2
+      - name: use up a safe cell 1
         steps:
           - {request: [O(c)], priority: 5}
   - slots: [a, b, c, d, e]
@@ -25,7 +25,7 @@ contexts:
     symmetric: true
     when: [O(a), X(b), X(c), X(d)]
     threads:
-      - name: fill in 3
+      - name: use up a safe cell 2
         steps:
           - {request: [O(e)], priority: 5}
   - slots: [a, b, c, d]
@@ -33,7 +33,7 @@ contexts:
     symmetric: true
     when: [O(a), X(b), X(c)]
     threads:
-      - name: fill in 4
+      - name: take a corner 2
         steps:
           - {request: [O(d)], priority: 4}
   - slots: [a, b, c]
@@ -41,7 +41,7 @@ contexts:
     symmetric: true
     when: [X(a), X(b)]
     threads:
-      - name: fill in 5
+      - name: take a corner 3
         steps:
           - {request: [O(c)], priority: 4}
   - slots: [a, b]
@@ -49,20 +49,20 @@ contexts:
     symmetric: true
     when: [X(a)]
     threads:
-      - name: fill in 6
+      - name: take an edge 1
         steps:
           - {request: [O(b)], priority: 3}
   - slots: [a]
     instances: [[2]]
     symmetric: true
     threads:
-      - name: fill in 7
+      - name: take an edge 2
         steps:
           - {request: [O(a)], priority: 2}
   - slots: [a]
     instances: [[1]]
     symmetric: true
     threads:
-      - name: fill in 8
+      - name: take a corner 4
         steps:
           - {request: [O(a)], priority: 1}

@@ -9,7 +9,7 @@ contexts:
     symmetric: true
     when: [X(a)]
     threads:
-      - name: fill in 1
+      - name: take an outer column
         steps:
           - {request: [O(b)], priority: 5}
   - slots: [a, b]
@@ -24,7 +24,7 @@ contexts:
     instances: [[1], [5]]
     symmetric: true
     threads:
-      - name: fill in 2
+      - name: play on top of X
         repeat: true
         steps:
           - {request: [O(a)], priority: 3}
@@ -32,7 +32,7 @@ contexts:
     instances: [[7]]
     symmetric: true
     threads:
-      - name: fill in 3
+      - name: start a column
         steps:
           - {request: [O(a)], priority: 2}
   - slots: [a, b]

@@ -33,7 +33,7 @@ contexts:
     symmetric: true
     when: [O(a), X(b)]
     threads:
-      - name: fill in 1
+      - name: take a corner 1
         steps:
           - {request: [O(c)], priority: 5}
   - slots: [a, b, c]
@@ -64,6 +64,6 @@ contexts:
     symmetric: true
     when: [empty(a)]
     threads:
-      - name: fill in 2
+      - name: take a corner 2
         steps:
           - {request: [O(b)], priority: 1}

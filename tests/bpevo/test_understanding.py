@@ -15,7 +15,7 @@ def test_rules_are_recognised_from_behaviour():
         "block a line",
         "open",
         "open",
-        "fill in",
+        "take an edge",
         *["prevent a fork"] * 2,
     ]
     assert [rule.purpose for rule in rules] == purposes

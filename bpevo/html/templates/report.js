@@ -25,6 +25,8 @@ if (play) {
   const graphs = JSON.parse(document.getElementById("graphs").textContent);
   const pad = [...play.querySelectorAll("[data-cell]")];
   const cards = [...document.querySelectorAll("[data-rule]")];
+  // The page lists the strongest rule first, but the graph counts rules as the player does.
+  cards.sort((one, other) => one.dataset.rule - other.dataset.rule);
   const prompts = {
     "X": "Your move, as X.",
     "X wins": "You win.",

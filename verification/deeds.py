@@ -1,0 +1,56 @@
+"""What each of a player's rules does with its moves, measured on the runtime engine."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from games import Side
+from players import AnyPlayer, rule_names
+from verification.decisions import decision_graph
+from verification.tactics import QUIET, purpose, traits
+
+BLOCKING, IDLE = "rule out a move", "never decide"
+
+
+class Deeds(NamedTuple):
+    """One rule's shares of all decisions. A move has one purpose, and any number of traits."""
+
+    purposes: dict[str, float]
+    traits: dict[str, float]
+
+    def summed_up(self) -> str:
+        """Return the purpose of half of its moves; else such a trait; else the commonest."""
+        if not self.purposes:
+            return IDLE
+        half = sum(self.purposes.values()) / 2 - 1e-12
+        telling = {deed: share for deed, share in self.purposes.items() if deed != QUIET}
+        for shares, least in ((telling, half), (self.traits, half), (telling | self.traits, 0)):
+            # Rounded, so that the order of a sum does not choose between equals.
+            best = max(shares, key=lambda deed: round(shares[deed], 12), default=None)
+            if best and shares[best] >= least:
+                return best
+        return QUIET
+
+
+def deeds_of(player: AnyPlayer, seats: Sequence[Side], max_states: int) -> list[Deeds]:
+    """Return the deeds of each rule, or raise `LimitReached`."""
+    found = [Deeds(defaultdict(float), defaultdict(float)) for _ in rule_names(player)]
+    decisions = 0.0
+    for node in (node for first in seats for node in decision_graph(player, first, max_states)):
+        if node.position.turn == "O" and (node.following or not node.position.result()):
+            decisions += node.chance
+        for move, rules in node.deciders.items():
+            deed, share = purpose(node.position, move), node.chance / len(node.deciders)
+            for rule in rules:
+                found[rule].purposes[deed] += share
+            for trait in traits(node.position, move):
+                for rule in rules:
+                    found[rule].traits[trait] += share
+        for rule in node.blockers:
+            found[rule].purposes[BLOCKING] += node.chance
+    return [
+        Deeds(*[{deed: share / decisions for deed, share in kind.items()} for kind in deeds])
+        for deeds in found
+    ]
