@@ -38,6 +38,7 @@ def described(error: BaseException) -> str:
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
     """Return the message for a name that is not among `known`."""
     options = list(known)
-    close = difflib.get_close_matches(name[:100].lower(), options, n=1)
+    spellings = {option.lower(): option for option in options}
+    close = [spellings[n] for n in difflib.get_close_matches(name[:100].lower(), spellings, n=1)]
     advice = f"did you mean {close[0]!r}?" if close else f"choose from: {', '.join(options)}"
     return f"unknown {what} {quoted(name)}; {advice}"

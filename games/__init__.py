@@ -20,7 +20,7 @@ from games.arena import (
     other,
     split_line,
 )
-from games.board_facts import FIXED_FACTS, Lacking
+from games.board_facts import FIXED_FACTS, WHOLE_BOARD_FACTS, Lacking
 from games.catalogue import GAMES, GameField, describe_game, load_game, rules, solve
 from games.coded import AbsentGame
 from games.game import Game
@@ -41,6 +41,7 @@ __all__ = [
     "MOVES",
     "RESULTS",
     "SIDES",
+    "WHOLE_BOARD_FACTS",
     "AbsentGame",
     "Action",
     "Arena",

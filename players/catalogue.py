@@ -118,8 +118,12 @@ def names_its_game(player: Any) -> bool:
 
 
 def handwritten_for(game: Game) -> list[str]:
-    """Return the built-in, handwritten player files that suit a game."""
-    return ["classic", "textbook", "random"] if game == load_game("tic-tac-toe") else ["random"]
+    """Return the built-in, handwritten players that suit a game."""
+    if game == load_game("tic-tac-toe"):
+        return ["classic-lines", "textbook-lines", "random"]
+    if game.cells and game.stacks and game.scoring == "first-line":
+        return ["connect-four-lines", "random"]
+    return ["random"]
 
 
 def with_rules(player: AnyPlayer, first: Side = "X") -> Program:

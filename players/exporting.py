@@ -10,13 +10,16 @@ import dataclasses
 import keyword
 import pprint
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jinja2
 
 from bpfiles import InputError, unknown
 from games import spiel_name
-from players.conditions import MOVE, Condition
+from players.conditions import MOVE, Condition, Fact
+from players.exported_facts import Definitions, fact_call, lacking_facts, preference
 from players.model import Context, Player, Step, Term
 from players.wording import sentence
 
@@ -28,6 +31,7 @@ _RESERVED = {
     *("play_anything", "completed", "threads", "first", "listener", "event", "kind_and_cell"),
     *("choices", "namedtuple", "live_copies", "selectable", "own_moves", "opener_of", "facts"),
 }
+_RESERVED_WITH_FACTS = {"partial", "current_position", "is_pop", "move_copy", "own_cells"}
 _ON_ENTITIES = {
     "X": 'board[{}].mark == "X"',
     "O": 'board[{}].mark == "O"',
@@ -46,9 +50,9 @@ def export_player(player: Player, target: str) -> str:
     """Return the source of a module that plays exactly as the player does."""
     if target not in TARGETS:
         raise InputError(unknown("target", target, TARGETS))
-    if target == "bppy" and not (player.game.cells and all(c.instances for c in player.contexts)):
+    if target == "bppy" and not player.game.cells:
         raise InputError(
-            "a program for BPpy holds a board's rules and a player that lists cells; "
+            "a program for BPpy holds a board's rules; "
             f"export this player for {player.game} to python or bp instead"
         )
     environment = jinja2.Environment(
@@ -59,12 +63,20 @@ def export_player(player: Player, target: str) -> str:
         keep_trailing_newline=True,
     )
     environment.filters.update(literal=_literal, docstring=_docstring)
-    taken = {*_RESERVED, *dir(builtins)}
-    contexts = [_context(player, index, target, taken) for index in range(len(player.contexts))]
-    template = environment.get_template(f"{target}.py.jinja")
-    return template.render(
-        player=player, game=player.game, spiel=spiel_name(player.game), contexts=contexts
-    )
+    environment.globals.update(player=player, game=player.game, spiel=spiel_name(player.game))
+    definitions, reserved = Definitions(""), _RESERVED
+    if player.reads_a_board:
+        facts = environment.get_template(f"{'bp_board' if target == 'bp' else 'board_facts'}.jinja")
+        source = facts.render(lacking=lacking_facts(player), preference=preference(player))
+        definitions = Definitions(source)
+        reserved = _RESERVED | _RESERVED_WITH_FACTS | definitions.names
+    taken = {*reserved, *dir(builtins)}
+    contexts = [
+        _context(player, index, target, reserved, taken) for index in range(len(player.contexts))
+    ]
+    render = partial(environment.get_template(f"{target}.py.jinja").render, contexts=contexts)
+    module = render(facts="")
+    return render(facts=definitions.needed_by(module)) if player.reads_a_board else module
 
 
 def _literal(value: object, indent: int = 4) -> str:
@@ -90,44 +102,63 @@ def _identifier(text: str, taken: set[str]) -> str:
     return name
 
 
-def _context(player: Player, index: int, target: str, taken: set[str]) -> dict[str, Any]:
-    original, local = player.contexts[index], set(_RESERVED)
+def _context(
+    player: Player, index: int, target: str, reserved: set[str], taken: set[str]
+) -> dict[str, Any]:
+    original, local = player.contexts[index], set(reserved)
     slots = tuple(_identifier(slot, local) for slot in original.slots)
     context = dataclasses.replace(original, slots=slots)
     name = _identifier(original.name or f"context {index + 1}", taken)
     spellings = _ON_ENTITIES if target == "bp" else _ON_MARKS
     conditions = [spellings[kind].format(slots[slot]) for kind, slot in context.when]
+    spell = partial(fact_call, cell=slots[0]) if player.game.cells else _fact_of_a_python_game
+    conditions += [_comparison(condition, spell) for condition in context.conditions]
+    is_long = context.conditions and player.game.cells and len(" and ".join(conditions)) > 88
     return {
         "name": name,
         "slots": ", ".join(slots),
         "unpacked": ", ".join(slots) if len(slots) > 1 else f"({slots[0]},)",
         "instances": list(context.all_instances(player.game)) if context.instances else [],
-        "condition": " and ".join([*conditions, *map(_comparison, context.conditions)]),
+        "condition": _over_lines(conditions) if is_long else " and ".join(conditions),
+        "parameters": ", ".join([*slots, *["is_pop"] * _may_pop(player, context)]),
         "threads": [
             {
                 "function": _identifier(player.thread_name(index, number), taken),
                 "sentence": sentence(context, thread),
-                "repeat": thread.repeat or not context.instances,
-                "steps": [_arguments(step, context, target) for step in thread.steps],
+                "repeat": thread.repeat or not player.game.cells,
+                "steps": [_arguments(player, step, context, target) for step in thread.steps],
             }
             for number, thread in enumerate(context.threads)
         ],
     }
 
 
-def _comparison(condition: Condition) -> str:
-    """Return a condition as an expression over `facts`, which each template defines."""
+def _over_lines(conditions: list[str]) -> str:
+    return "(\n        " + "\n        and ".join(conditions) + "\n    )"
+
+
+def _may_pop(player: Player, context: Context) -> bool:
+    """Return whether a context's one slot stands for a drop or a pop, as `is_pop` then tells."""
+    return bool(player.game.cells and player.game.pops and not context.instances)
+
+
+def _fact_of_a_python_game(fact: Fact) -> str:
+    return "facts.move" if fact == MOVE else f"facts.{fact.time}({fact.name!a})"
+
+
+def _comparison(condition: Condition, spell: Callable[[Fact], str]) -> str:
     terms = []
     for weight, fact in condition.terms:
-        value = "facts.move" if fact == MOVE else f"facts.{fact.time}({fact.name!a})"
         factor = "" if abs(weight) == 1 else f"{abs(weight)} * "
-        terms.append(f"{'-' if weight < 0 else '+'} {factor}{value}")
+        terms.append(f"{'-' if weight < 0 else '+'} {factor}{spell(fact)}")
     return f"{' '.join(terms).removeprefix('+ ')} {condition.comparison} {condition.value!a}"
 
 
-def _arguments(step: Step, context: Context, target: str) -> str:
+def _arguments(player: Player, step: Step, context: Context, target: str) -> str:
     def spelled(term: Term) -> str:
         slot = context.slots[term.slot]
+        if _may_pop(player, context):
+            return f'drop_or_pop("{term.kind}", {slot}, is_pop)'
         return f'*pops("{term.kind[-1]}", {slot})' if "pop" in term.kind else f"{term.kind}({slot})"
 
     roles = {
@@ -140,4 +171,9 @@ def _arguments(step: Step, context: Context, target: str) -> str:
         events = ", ".join(map(spelled, terms))
         alone = target == "bp" and len(terms) == 1 and not events.startswith("*")
         parts += [f"{role}={events}" if alone else f"{role}=[{events}]"] if terms else []
+    if player.ties and step.request:
+        kind, slot = step.request[0]
+        is_pop = ", is_pop" if _may_pop(player, context) else ", True" if "pop" in kind else ""
+        parts.append(f"priority={step.priority!r} + tie_break({context.slots[slot]}{is_pop})")
+        return ", ".join(parts)
     return ", ".join([*parts, f"priority={step.priority!r}"] if step.priority else parts)

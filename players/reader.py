@@ -26,7 +26,7 @@ from bpfiles import (
     quoted,
     unknown,
 )
-from games import AbsentGame, Arena, GameField, TooLarge
+from games import AbsentGame, Arena, Game, GameField, TooLarge
 from players.conditions import Condition, parse_condition
 from players.model import (
     CONDITION_KINDS,
@@ -66,6 +66,8 @@ _Instances = Annotated[OneOrMore[OneOrMore[Whole]], Field(min_length=1)]
 
 def _cells_or_every_move(value: Any, read_cells: Callable[[Any], Any]) -> Any:
     is_every_move = isinstance(value, str) and normal_name(value) == normal_name(EVERY_MOVE)
+    if isinstance(value, str) and not is_every_move and value[:1].isalpha():
+        raise Problem(f"expected a list of cells, or `{EVERY_MOVE}`, not {quoted(value)}")
     return () if is_every_move else read_cells(value)
 
 
@@ -97,13 +99,26 @@ def player_from(document: Document, game: Arena | None = None) -> Player:
     file = document.validate(_File)
     if isinstance(file.game, AbsentGame):
         _compare_games(document, file.game, game)
+    with document.locating():
+        _check_format(file)
     contexts = []
     for index, context in enumerate(file.contexts):
         with document.locating("contexts", index):
-            contexts.append(_context(context))
+            contexts.append(_context(context, game or file.game))
     with document.locating():
         player = Player(file.game, tuple(contexts), file.name or None, file.first, file.ties)
         return moved(player, game or file.game)
+
+
+def _check_format(file: _File) -> None:
+    if file.format > 1 or "format" not in file.model_fields_set:
+        return
+    if file.ties:
+        raise Problem("`ties` needs `format: 2`", "ties")
+    for index, context in enumerate(file.contexts):
+        if not context.instances:
+            message = f"`instances: {EVERY_MOVE}` needs `format: 2`"
+            raise Problem(message, "contexts", index, "instances")
 
 
 def moved(player: Player, game: Arena) -> Player:
@@ -133,15 +148,46 @@ def _compare_games(document: Document, stored: AbsentGame, given: Arena | None) 
     )
 
 
-def _conditions(texts: tuple[str, ...]) -> Iterator[Condition]:
+def _conditions(texts: tuple[str, ...], game: Arena) -> Iterator[Condition]:
     for index, text in enumerate(texts):
         try:
-            yield parse_condition(text)
+            yield _board_condition(text) if isinstance(game, Game) else parse_condition(text)
         except Problem as problem:
             raise Problem(str(problem), "when", index) from None
 
 
-def _context(entry: _Context) -> Context:
+def _board_condition(text: str) -> Condition:
+    """Read a condition on a board's facts. Their names are ours, so letter case is free."""
+    try:
+        condition = parse_condition(text.lower())
+    except Problem:
+        example = "such as O_lines_lacking_1 >= 1"
+        if (term := _TERM.fullmatch(text)) and _kind(term[1], CONDITION_KINDS):
+            raise Problem(
+                f"{quoted(text)} needs instances that list cells; "
+                f"under `{EVERY_MOVE}`, a condition is on a fact, {example}"
+            ) from None
+        raise Problem(
+            f"expected one condition {example}, after(O_threats) >= 2 or not odd_row, "
+            f"not {quoted(text)}; a fact takes no slot, and several conditions go in a list"
+        ) from None
+    terms = [(n, fact._replace(name=_fact_name(fact.name))) for n, fact in condition.terms]
+    return condition._replace(terms=tuple(terms))
+
+
+def _fact_name(text: str) -> str:
+    return text.capitalize() if text.startswith(("x_", "o_")) else text
+
+
+def _is_on_facts(text: str, game: Arena) -> bool:
+    try:
+        terms = parse_condition(text.lower()).terms
+    except Problem:
+        return False
+    return isinstance(game, Game) and any(game.kind_of_fact(_fact_name(f.name)) for _, f in terms)
+
+
+def _context(entry: _Context, game: Arena) -> Context:
     slots: dict[str, int] = {}
     for index, slot in enumerate(entry.slots):
         if not _SLOT.fullmatch(slot):
@@ -161,19 +207,30 @@ def _context(entry: _Context) -> Context:
                 Step(*roles)._replace(priority=int(step.priority) if whole else step.priority)
             )
         threads.append(Thread(tuple(steps), thread.repeat, thread.name or None))
+    for index, text in enumerate(entry.when if entry.instances else ()):
+        if _is_on_facts(text, game):
+            raise Problem(
+                f"the condition {quoted(text)} is on a fact, so it needs `instances: {EVERY_MOVE}`",
+                "when",
+                index,
+            )
     when = _terms(entry.when, "condition", slots, "when") if entry.instances else ()
-    conditions = () if entry.instances else tuple(_conditions(entry.when))
+    conditions = () if entry.instances else tuple(_conditions(entry.when, game))
     name = entry.name or None
     return Context(
         entry.slots, entry.instances, tuple(threads), when, entry.symmetric, name, conditions
     )
 
 
+def _kind(text: str, kinds: tuple[str, ...]) -> str | None:
+    by_spelling = {kind.lower().replace("_", ""): kind for kind in kinds}
+    return by_spelling.get(re.sub(r"[\s_-]", "", text.lower()))
+
+
 def _terms(
     texts: tuple[str, ...], what: str, slots: dict[str, int], *location: str | int
 ) -> tuple[Term, ...]:
     kinds = EVENT_KINDS if what == "event" else CONDITION_KINDS
-    by_spelling = {kind.lower().replace("_", ""): kind for kind in kinds}
     terms = []
     for index, text in enumerate(texts):
         match = _TERM.fullmatch(text)
@@ -181,7 +238,7 @@ def _terms(
             example = f"O({next(iter(slots))})"
             message = f"expected one {what} such as {example}, not {quoted(text)}"
             raise Problem(f"{message}; several go in a list: [{example}, ...]", *location, index)
-        kind, slot = by_spelling.get(re.sub(r"[\s_-]", "", match[1].lower())), match[2].strip()
+        kind, slot = _kind(match[1], kinds), match[2].strip()
         if kind is None:
             raise Problem(unknown(what, match[1].strip(), kinds), *location, index)
         if slot.lower() not in slots:

@@ -62,3 +62,8 @@ def test_a_run_of_a_game_in_python_opens_and_continues(root, cases):
     longer = bpevo.evolve("rules/config.yaml", game=game, generations=6, out="rules", resume=True)
     assert (len(before), longer.history[:5], longer.generations) == (5, before, 6)
     assert not list(longer.folder.glob("*.kept*"))
+
+
+def test_a_player_over_a_boards_facts_plays_as_it_did(root):
+    result = bpevo.verify(root / "tests" / "samples" / "format-2" / "lines.yaml")
+    assert (result.size, result.paths, result.wins, result.losses) == (11, 234, 203, 31)
