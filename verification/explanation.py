@@ -18,8 +18,10 @@ from verification.intents import intents
 from verification.lines import Turn, retrace
 from verification.silences import with_silences
 
-MEASURING_BUDGET = 200_000
-"""Rules times states, where no solved graph keeps the walks short."""
+MEASURING_BUDGET = 400_000
+"""Rules times states, where no solved graph keeps the walks short: about 20 seconds' worth."""
+_RULES_OF_THE_GAME = 15
+"""In each state, the game's own b-threads take as long as so many of a player's rules."""
 _UNSOLVED_STATES = 2_000_000
 """What an explanation verifies of such a player."""
 
@@ -101,11 +103,9 @@ def explain_verified(
     openers, rules = [seats(first)[0] for first in verification], _unmeasured(player)
     states = [figures.states for figures in verification.values()]
     if is_walked_unsolved(player):
-        if None in states or len(rules) * sum(filter(None, states)) > budget:
-            note = (
-                "The rules were not measured one by one: the number of rules times that of "
-                f"states is over {budget:,}."
-            )
+        work = (len(rules) + _RULES_OF_THE_GAME) * sum(filter(None, states))
+        if None in states or work > budget:
+            note = "The rules were not measured one by one: the player reaches too many states."
             return Explanation(player, verification, rules, note=note)
         # With a rule less, a player can reach far more states than it does with all.
         max_states = min(max_states, budget)

@@ -43,7 +43,7 @@ _RIVAL_STATES = 4_000_000
 # Without a solved graph, the oracle searches from every state.
 _UNSOLVED_RIVAL_STATES = 200_000
 # Rules times states. Nobody asked for a run's page, so it gets less than `explain` does.
-_MEASURING_BUDGET = 50_000
+_MEASURING_BUDGET = 100_000
 
 
 def of_verification(result: Verification | BothSeats, player: AnyPlayer | None = None) -> Page:

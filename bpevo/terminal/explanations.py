@@ -25,6 +25,8 @@ def explanation(result: Explanation) -> Parts:
     yield from (text(phrases.verdict(seat), "bold") for seat in result.verification.values())
     if result.line is not None:
         yield from (part for turn in result.line for part in _turn(turn, player))
+        if result.ties:
+            yield text(f"\n{result.ties}")
         return
     threads = player.rules
     for index in strongest_first(threads) or range(len(result.rules)):

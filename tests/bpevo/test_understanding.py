@@ -1,3 +1,4 @@
+import dataclasses
 import io
 import os
 import sys
@@ -6,6 +7,9 @@ from pathlib import Path
 import pytest
 
 import bpevo
+from games import load_game
+from players import Context, Player, Step, Term, Thread, Tie, move_rule
+from players.conditions import parse_condition
 
 
 def test_rules_are_recognised_from_behaviour():
@@ -68,3 +72,66 @@ def test_names_stay_text_in_a_plain_terminal(installed, cases):
     done = installed("verify", "odd.yaml", env=environment, check=True)
     assert r"[/bold] \x1b[2J :smile: \xfc\u89d2" in done.stdout
     assert "\x1b" not in done.stdout
+
+
+def by_facts(game):
+    conditions = [], ["X_under >= 1", "row == 1"], ["O_lines_lacking_1 >= 1"]
+    rules = [move_rule(map(parse_condition, c), priority) for priority, c in enumerate(conditions)]
+    return Player(load_game(game), tuple(rules), "facts", ties=(Tie(True, "lines_through"),))
+
+
+def test_rules_are_printed_strongest_first_and_then_the_ties():
+    player = by_facts("connect-four:columns=3,rows=3,connect=3")
+    explanation = bpevo.explain(player)
+    for shown in (str(player), str(explanation), bpevo.report(player).read_text("utf-8")):
+        places = [shown.index(part) for part in ("rule 3.1", "rule 2.1", "rule 1.1", "Among moves")]
+        assert places == sorted(places)
+    data = explanation.to_json()
+    assert [rule["name"] for rule in data["rules"]] == ["rule 1.1", "rule 2.1", "rule 3.1"]
+    assert data["ties"].endswith("the cells on the most lines.")
+
+
+def test_a_line_says_why_a_rule_was_silent_and_what_lost_on_ties():
+    explanation = bpevo.explain(by_facts("connect-four:columns=3,rows=3,connect=3"), line="X8")
+    turn = explanation.to_json()["line"][1]
+    assert [(silence["rule"], silence["reason"]) for silence in turn["silent"]] == [
+        (2, "no legal move meets O_lines_lacking_1 >= 1"),
+        (1, "no legal move meets X_under >= 1 and row == 1 at once"),
+    ]
+    assert (turn["selectable"], turn["lost_on_ties"]) == (["O5"], ["O7", "O9"])
+    assert {request["priority"] for request in turn["requests"]} == {0}
+    assert "O7 at priority 0, by rule 1.1 (7): lost by the order of ties" in str(explanation)
+
+
+def test_why_rules_that_list_cells_are_silent():
+    def rule(cells, *steps, when=()):
+        return Context(("a", "b"), (cells,), (Thread(steps),), when)
+
+    own, theirs = (Term("O", 0),), (Term("X", 1),)
+    rules = (
+        rule((5, 5), Step(own)),
+        rule((1, 1), Step(own)),
+        rule((3, 9), Step(wait=theirs), Step(own)),
+        rule((3, 9), Step(own), when=theirs),
+        rule((7, 7), Step(own, priority=-1)),
+    )
+    turn = bpevo.explain(Player(load_game("tic-tac-toe"), rules), line="1 5 2").line[-1]
+    assert [silence.reason for silence in turn.silent] == [
+        "it has finished",
+        "its cells are taken",
+        "still waiting for X9",
+        "no instance meets X(b)",
+    ]
+
+
+def test_a_large_player_is_shown_without_a_walk_on_the_runtime(monkeypatch):
+    monkeypatch.setattr("verification.deeds.decision_graph", None)
+    monkeypatch.setattr("verification.places.solve", None)
+    player = by_facts("connect-four:columns=4,rows=4")
+    player = dataclasses.replace(player, contexts=player.contexts * 40)
+    explanation = bpevo.explain(player, line="X13")
+    assert (explanation.rules[2].purpose, explanation.rules[2].decides) == ("complete a line", None)
+    assert explanation.line[1].bids.ties
+    page = bpevo.report(player).read_text("utf-8")
+    assert explanation.note in page
+    assert "<td>random</td>" in page

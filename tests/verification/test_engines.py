@@ -35,6 +35,14 @@ SMALL_GAMES = [
     "misere-tic-tac-toe",
     "cumulative-tic-tac-toe",
 ]
+# The runtime engine is slow over facts, so the other ways of scoring get six cells too.
+TINY_GAMES = [
+    *(name for name in SMALL_GAMES if "tic" not in name),
+    *(
+        replace(load_game("mnk:columns=3,rows=2,connect=2"), name=scoring, scoring=scoring)
+        for scoring in ("misere", "most-lines")
+    ),
+]
 
 
 def assert_same_figures(found, expected):
@@ -69,8 +77,8 @@ def test_baselines(name, first, counts):
 
 
 @st.composite
-def players(draw):
-    game = load_game(draw(st.sampled_from(SMALL_GAMES)))
+def players(draw, games=tuple(SMALL_GAMES)):
+    game = load_game(draw(st.sampled_from(games)))
     own, theirs = (["O", "pop_O"], ["X", "pop_X"]) if game.pops else (["O"], ["X"])
 
     def some(elements, low, high):
@@ -103,9 +111,9 @@ def test_the_engines_agree_on_random_players(player, first):
 
 
 @st.composite
-def mixed_players(draw):
+def mixed_players(draw, game):
     """Contexts that list cells beside contexts over every move, and sometimes an order of ties."""
-    player = draw(players())
+    player = draw(players([game]))
     facts = st.builds(
         Fact, st.sampled_from(player.game.fact_names), st.sampled_from(["now", "after"])
     )
@@ -135,9 +143,11 @@ def with_single_requests(thread):
     return thread._replace(steps=tuple(steps))
 
 
-@settings(max_examples=60)
-@given(mixed_players(), st.sampled_from("XO"))
-def test_the_engines_agree_on_players_that_mix_cells_and_facts(player, first):
+@pytest.mark.parametrize("game", TINY_GAMES, ids=str)
+@settings(max_examples=9)
+@given(data=st.data(), first=st.sampled_from("XO"))
+def test_the_engines_agree_on_players_that_mix_cells_and_facts(game, data, first):
+    player = data.draw(mixed_players(game))
     kernel, runtime = (bpevo.verify(player, first=first, engine=e) for e in ("kernel", "runtime"))
     assert_same_figures(kernel, runtime.to_json())
 

@@ -1,0 +1,131 @@
+import itertools
+from dataclasses import replace
+
+import pytest
+
+from games import load_game
+from players import (
+    COMPARISONS,
+    Condition,
+    Context,
+    Fact,
+    Step,
+    Term,
+    Thread,
+    Tie,
+    move_rule,
+    sentence,
+    spans_of,
+    ties_sentence,
+    where_it_applies,
+    without_unused_slots,
+)
+from players.conditions import parse_condition
+
+FOUR, POP = "connect-four", "connect-four-pop"
+OWN, THEIRS = (Term("O", 0),), (Term("X", 0),)
+
+
+def rule(conditions):
+    return move_rule(map(parse_condition, filter(None, conditions.split(", "))), 3)
+
+
+@pytest.mark.parametrize(
+    ("game", "conditions", "said"),
+    [
+        (FOUR, "", "Play any cell"),
+        (None, "O_lines_lacking_1 >= 1", "Play a cell that completes a line of O's"),
+        (None, "X_lines_lacking_2 > 0", "Play a cell that blocks an open line lacking two X's"),
+        (None, "row == 1", "Play a move if row is 1"),
+        (FOUR, "X_lines_lacking_1 != 0", "Play a cell that blocks a line of X's"),
+        (
+            FOUR,
+            "O_lines_lacking_3 < 2",
+            "Play a cell that extends at most one open line to two O's",
+        ),
+        (
+            FOUR,
+            "X_lines_lacking_1_above == 0, odd_row != true",
+            "Play a cell that is in an even row "
+            "and is not under a cell that completes a line of X's",
+        ),
+        (
+            FOUR,
+            "O_lines_lacking_2_two_above <= 1",
+            "Play a cell that is not two below a cell on at least two open lines with two O's",
+        ),
+        (
+            FOUR,
+            "X_around >= 1, X_around < 3, row > 2, X_under == 0",
+            "Play a cell that touches one or two X's, is not in the bottom two rows, "
+            "and is not on top of an X",
+        ),
+        (
+            FOUR,
+            "after(X_threats) == 0, X_threats >= 1, row + row > 3",
+            "If X has a threat and row + row is over 3, play a cell that leaves X with no threat",
+        ),
+        (
+            "tic-tac-toe",
+            "lines_through >= 4",
+            "Play a cell (the centre) that lies on at least four lines",
+        ),
+        (FOUR, "lines_through >= 4", "Play a cell that lies on at least four lines"),
+        (
+            POP,
+            "O_lines_lacking_1 >= 1",
+            "Play or pop a cell that lies on an open line with three O's",
+        ),
+        (POP, "not pop, O_lines_lacking_1 >= 1", "Play an empty cell that completes a line of O's"),
+        (POP, "pop, after(O_lines) > 0", "Pop a disc that leaves O with a complete line"),
+    ],
+)
+def test_sentences(game, conditions, said):
+    context = rule(conditions)
+    assert (
+        sentence(context, context.threads[0], game and load_game(game)) == f"{said} (priority 3)."
+    )
+
+
+def test_blocks_and_waits_over_every_move():
+    context, game = rule("X_under >= 1"), load_game(FOUR)
+    blocks, waits = Thread((Step(block=OWN),)), Thread((Step(wait=THEIRS), Step(OWN, priority=2)))
+    assert sentence(context, blocks, game) == "Do not play a cell that is on top of an X."
+    assert sentence(context, waits, game) == (
+        "While O can play a cell that is on top of an X: after X plays it, play it (priority 2)."
+    )
+
+
+@pytest.mark.parametrize("name", [FOUR, POP, "misere-tic-tac-toe"])
+def test_conditions_read_alike_only_if_they_mean_the_same(name):
+    game = load_game(name)
+    for fact in map(Fact, game.fact_names, itertools.cycle(["now", "after", "now"])):
+        is_binary = fact.name in ("pop", "odd_row", "X_under", "O_under")
+        values = range(fact.name in ("row", "column"), 2 if is_binary else 8)
+        meanings = {}
+        for sign, constant in itertools.product(COMPARISONS, range(-1, 5)):
+            condition = Condition.on(fact, sign, constant)
+            allowed = [value for value in values if COMPARISONS[sign](value, constant)]
+            for _, span in spans_of([condition])[0]:
+                assert [
+                    v for v in values if (span.low <= v <= span.high) != span.excluded
+                ] == allowed
+            context = move_rule([condition], 1)
+            said = sentence(context, context.threads[0], game)
+            assert meanings.setdefault(said, allowed) == allowed, said
+
+
+def test_ties():
+    assert ties_sentence(()) is None
+    assert ties_sentence([Tie(True, "lines_through"), Tie(False, "row")]) == (
+        "Among moves of equal priority, prefer the cells on the most lines, then the lowest row."
+    )
+
+
+def test_unused_slots_are_left_out():
+    thread = Thread((Step((Term("O", 2),)),))
+    context = Context(("a", "b", "c"), ((1, 2, 3), (4, 2, 3)), (thread,), (Term("X", 1),))
+    used = without_unused_slots(context, thread)
+    assert where_it_applies(used[0]) == "for b, c in (2, 3)"
+    assert sentence(*used) == sentence(context, thread)
+    assert without_unused_slots(replace(context, when=()), thread)[0].instances == ((3,),)

@@ -1,0 +1,132 @@
+"""Proofs on boards that are never solved, and the oracle that searches in the solver's place."""
+
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+import bpevo
+from bpevo import diagrams, phrases
+from games import SearchOracle, load_game, solve
+from players import Player, Tie, move_rule, write_player
+from players.conditions import parse_condition
+from verification import examine_mistake, places
+
+LEFTMOST = (Tie(False, "column"), Tie(False, "row"))
+
+
+def player(game, *conditions, ties=()):
+    rule = move_rule(map(parse_condition, conditions), 1)
+    return Player(load_game(game), (rule,), "trial", ties=ties)
+
+
+@pytest.fixture(autouse=True)
+def _impatient_oracle(monkeypatch):
+    monkeypatch.setattr(places, "FIRST_STEPS", 1)
+    monkeypatch.setattr(places, "_oracles", threading.local())
+
+
+@pytest.fixture
+def _no_oracle(monkeypatch):
+    monkeypatch.setattr(places, "FIRST_STEPS", 0)
+
+
+@pytest.mark.usefixtures("_no_oracle")
+def test_a_full_board_gets_exact_counts_and_no_optimal_figures():
+    # It answers X's first two discs from above, and then stalls.
+    follower = player("connect-four", "X_under >= 1", "marks < 4")
+    kernel, runtime = (bpevo.verify(follower, engine=e) for e in ("kernel", "runtime"))
+    for found in (kernel, runtime):
+        assert (found.basis, found.paths, found.stalls) == ("exhaustive", 7**3, 7**3)
+        assert (found.never_loses, found.always_wins) == (False, False)
+        assert {found.optimal, found.optimal_paths, found.optimal_play_rate, found.secures} == {
+            None
+        }
+    assert kernel.disagreement(runtime) is None
+    assert kernel.counterexample == runtime.counterexample
+    assert diagrams.of_mistake(examine_mistake(follower, kernel))[-1].title == "stall"
+
+
+@pytest.mark.usefixtures("_no_oracle")
+@pytest.mark.parametrize("engine", ["kernel", "runtime"])
+def test_a_win_is_proven_with_no_oracle(engine):
+    # After an opening in the middle column, X cannot stop every pair.
+    rules = [move_rule([parse_condition("O_lines_lacking_1 >= 1")], 2), move_rule([], 1)]
+    ties = (Tie(True, "side_distance"), *LEFTMOST)
+    winner = Player(load_game("connect-four:connect=2"), tuple(rules), "pairs", ties=ties)
+    found = bpevo.verify(winner, first="O", engine=engine)
+    assert (found.paths, found.wins, found.always_wins, found.never_loses) == (7, 7, True, True)
+    assert found.optimal is None
+    assert phrases.verdict(found).startswith("PROVEN TO WIN")
+
+
+@pytest.mark.usefixtures("_no_oracle")
+def test_a_defeat_with_no_oracle_ends_in_the_winning_move():
+    loser = player("connect-four:connect=2", ties=LEFTMOST)
+    mistake = examine_mistake(loser, bpevo.verify(loser))
+    last = diagrams.of_mistake(mistake)[-1]
+    assert (last.title, sorted(last.labels.values())) == (f"{mistake.move} !", ["O", "X", "X"])
+    assert phrases.mistake_sentences(mistake) == [f"{mistake.move} ends the game, and O has lost."]
+
+
+@pytest.mark.parametrize(
+    ("subject", "options", "always_wins", "secures"),
+    [
+        ("classic", (), 1, 0),
+        ("textbook", (), 1, 1),
+        ("random", ("--game", "mnk:columns=2,rows=2,connect=2", "--first", "O"), 0, 0),
+        ("classic", ("--max-states", 5), 3, 3),
+    ],
+)
+def test_requirements(command, subject, options, always_wins, secures):
+    for requirement, status in (("always-wins", always_wins), ("secures", secures)):
+        assert command("verify", subject, *options, "--require", requirement).returncode == status
+
+
+@pytest.mark.usefixtures("_no_oracle")
+def test_securing_is_not_proven_where_the_value_is_unknown(command):
+    write_player(player("mnk:columns=2,rows=2,connect=2"), Path("any.yaml"))
+    arguments = ("verify", "any.yaml", "--first", "O", "--require")
+    assert command(*arguments, "always-wins").returncode == 0
+    assert command(*arguments, "secures").returncode == 1
+
+
+@pytest.mark.parametrize("engine", ["kernel", "runtime"])
+@pytest.mark.parametrize(
+    ("steps", "limit", "reason"),
+    [
+        (0, {"max_states": 50}, "50 states"),
+        (0, {"max_seconds": 0.05}, "time limit"),
+        (0, {"max_memory": 1}, "memory limit"),
+        (10**12, {"max_seconds": 0.05}, "time limit"),
+    ],
+)
+def test_limits_stop_the_walk_and_the_oracle(monkeypatch, engine, steps, limit, reason):
+    bpevo.verify(player("mnk:columns=2,rows=2,connect=2"))  # Compiling is not what is timed.
+    monkeypatch.setattr(places, "FIRST_STEPS", steps)
+    started = time.process_time()
+    found = bpevo.verify(player("connect-four"), engine=engine, **limit)
+    assert (found.basis, found.never_loses, found.paths) == ("incomplete", None, None)
+    assert reason in found.reason
+    assert time.process_time() - started < 5
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "tic-tac-toe",
+        "misere-tic-tac-toe",
+        "cumulative-tic-tac-toe",
+        "connect-four:columns=3,rows=3,connect=3",
+        "connect-four-pop:columns=3,rows=2,connect=3,move_limit=10",
+        "connect-four-pop:columns=2,rows=3,connect=2,double=popper-loses",
+    ],
+)
+def test_the_search_agrees_with_the_solver_on_every_position(name):
+    game = load_game(name)
+    solved, oracle = places.SolvedPlaces(solve(game), "X"), SearchOracle(game)
+    everywhere = range(len(solve(game).graph.value))
+    found = [oracle.value(solved.position(place)) for place in everywhere]
+    assert found == list(map(solved.value, everywhere))
+    assert len(set(found)) > 1
