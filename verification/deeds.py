@@ -21,12 +21,16 @@ class Deeds(NamedTuple):
     traits: dict[str, float]
 
     def summed_up(self) -> str:
-        """Return the purpose of half of its moves; else such a trait; else the commonest."""
+        """Return the purpose of half of its moves; else such a trait; else the commonest.
+
+        Moves off a board have no traits, and such a rule is left at `fill in`.
+        """
         if not self.purposes:
             return IDLE
         half = sum(self.purposes.values()) / 2 - 1e-12
         telling = {deed: share for deed, share in self.purposes.items() if deed != QUIET}
-        for shares, least in ((telling, half), (self.traits, half), (telling | self.traits, 0)):
+        commonest = telling | self.traits if self.traits else {}
+        for shares, least in ((telling, half), (self.traits, half), (commonest, 0)):
             # Rounded, so that the order of a sum does not choose between equals.
             best = max(shares, key=lambda deed: round(shares[deed], 12), default=None)
             if best and shares[best] >= least:
