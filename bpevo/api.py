@@ -19,8 +19,9 @@ from bpevo.experiments.config import (
     needs_game,
     overridden,
 )
+from bpevo.experiments.editions import chosen_edition
 from bpevo.experiments.folder import CONFIG, PLAN, REPORT, RESULT, default_folder
-from bpevo.experiments.plans import make_plan, with_sweeps
+from bpevo.experiments.plans import listed, with_sweeps
 from bpevo.experiments.results import Run
 from bpevo.experiments.running import run_experiment
 from bpevo.experiments.summary import Batch, load_batch
@@ -99,11 +100,17 @@ def evolve(
     }
     options["seeds"] = seeds if seeds is None or isinstance(seeds, str | int) else list(seeds)
     options["plugins"] = plugins.names() or None
-    document = find_config(config)
-    if seed is not None:
-        _, document = document.split(["seeds"])
-    plan = make_plan(with_sweeps(overridden(document, overrides, options), sweep))
+
+    def changed(document: Document) -> Document:
+        document = document if seed is None else document.split(["seeds"])[1]
+        return with_sweeps(overridden(document, overrides, options), sweep)
+
+    # Both are read once for each edition.
+    overrides, sweep = (x if isinstance(x, Mapping | str) else list(x) for x in (overrides, sweep))
+    if isinstance(sweep, Mapping):
+        sweep = {key: listed(values) for key, values in sweep.items()}
     folder = None if out is None else Path(out)
+    _, plan = chosen_edition(config, changed, resume and (folder or True))
     result: Run | Batch
     with memory_limited(max_memory):
         for variant in plan.variants.values():
@@ -118,7 +125,7 @@ def evolve(
                 plan, folder, resume, workers, cluster, plugins, max_memory, progress
             )
         else:
-            folder = folder or default_folder(f"{plan.base.name}-seed{plan.base.seed}", resume)
+            folder = folder or default_folder(plan.folder_name, resume)
             result = run_experiment(plan.base, folder, resume, plugins=plugins, progress=progress)
         try:
             report(result)

@@ -6,7 +6,7 @@ from bpevo.experiments.comparison import Comparison
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
 from players import Context, Thread, where_it_applies, without_unused_slots
-from verification import FINISHED, Difference, Duel, Mistake, Rule, Verification, percent
+from verification import FINISHED, Difference, Duel, Mistake, Rule, Verification, each_seat, percent
 
 Rows = tuple[list[str], list[list[str]]]
 """A table's headings and its rows."""
@@ -149,6 +149,8 @@ def mistake_sentences(mistake: Mistake) -> list[str]:
 def run_summary(run: Run) -> str:
     """Say how a search ended and what it cost."""
     ending = _STOPS.get(run.stopped_by, f"stopped at its limit of {run.stopped_by}")
+    if run.stopped_by == "target" and run.config.goal != "optimal":
+        ending += f", {run.config.goal},"
     restarts = f", restarts: {run.restarts}" if run.restarts else ""
     return (
         f"Seed {run.config.seed} {ending} after {run.generations:,} "
@@ -170,6 +172,15 @@ def seat_table(players: list[Verification]) -> Rows:
         counts = ["-" if count is None else f"{count:,}" for count in (seat.paths, seat.size)]
         rows.append([seat.player, short_verdict(seat), *rates, *counts])
     return headings, rows
+
+
+def family_table(run: Run) -> Rows:
+    """Return a champion's figures in each game that it was evolved for."""
+    seats = [*each_seat(run.verification), *run.more_games]
+    headings, rows = seat_table(seats)
+    return ["game", "opens", *headings[1:-1]], [
+        [seat.game, seat.first, *row[1:-1]] for seat, row in zip(seats, rows, strict=True)
+    ]
 
 
 def duel_table(comparison: Comparison) -> Rows:

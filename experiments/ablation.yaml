@@ -1,4 +1,4 @@
-# What each part of the search contributes: the quickstart, with one part taken out at a time.
+# What each part of the search for cells contributes, with one part taken out at a time.
 format: 1
 seeds: 1-10
 stop: {candidates: 40000}

@@ -1,6 +1,9 @@
 # NSGA-II on errors against size. The whole front is saved.
 format: 1
-generations: 6000
-restart_after: 500
+population: 100
+generations: 600
+grammar: {rules: facts}
+fitness: {floor: 0}
 selection: {method: nsga2}
-stop: {target: none, size: 45}
+variation: {crossover: 0.1, repair: 0.35}
+stop: {target: none, size: 17}

@@ -27,7 +27,7 @@ from games.game import Game
 from games.move import Move, O, X
 from games.position import Position
 from games.referee import current_position
-from games.size import MAX_COMPILED_CELLS, TooLarge, fits_the_solver
+from games.size import MAX_COMPILED_CELLS, TooLarge, estimated_positions, fits_the_solver
 from games.spiel import action_names, spiel_name
 
 if TYPE_CHECKING:
@@ -64,6 +64,7 @@ __all__ = [
     "action_names",
     "current_position",
     "describe_game",
+    "estimated_positions",
     "fits_the_solver",
     "load_game",
     "moves_along",

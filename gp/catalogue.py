@@ -5,6 +5,7 @@ from typing import Any
 
 from gp.boards.problem import BoardProblem
 from gp.facts.problem import FactsProblem
+from gp.lines.problem import LinesProblem
 from gp.problem import Problem
 from gp.settings import Settings
 from players import Player
@@ -14,4 +15,6 @@ def make_problem(settings: Settings, opponents: Sequence[Player] = ()) -> Proble
     """Return the problem that the settings pose. That takes no time; its first use does."""
     if not settings.game.cells:
         return FactsProblem(settings)
+    if settings.grammar.rules == "facts":
+        return LinesProblem(settings)
     return BoardProblem(settings, opponents)

@@ -6,6 +6,7 @@ import contextlib
 import gc
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from operator import attrgetter
 from random import Random
 from typing import Any, NamedTuple
@@ -18,12 +19,16 @@ from gp.individual import Costs, Individual
 from gp.plugins import Plugins
 from gp.problem import Problem
 from gp.records import Records
-from gp.score import OVERSIZED_COST, Weights
+from gp.score import OVERSIZED_COST, Standard, Weights
 from gp.scoring import score_new
 from gp.selection import selection_toolbox
 from gp.settings import Settings
 
 _LEXICASE_CASES = 31
+_LEAST_COST = 1e-305
+_LOG_OF_TOO_MUCH = math.log(OVERSIZED_COST) - 1
+_MOST_HALVINGS = 7
+"""Without any cost for size, rules that change nothing would pile up."""
 _MEANS = tools.Statistics(attrgetter("score"))
 _MEANS.register("mean_errors", lambda scores: math.fsum(s.errors for s in scores) / len(scores))
 _MEANS.register("mean_size", lambda scores: sum(s.size for s in scores) / len(scores))
@@ -53,6 +58,9 @@ class Memento(NamedTuple):
     hall_of_fame: list[Any]
     front: list[Any]
     weights: list[tuple[int, float]]
+    stage: int = 0
+    began: int = 0
+    """The generation of the last restart."""
 
 
 class Evolution:
@@ -70,6 +78,7 @@ class Evolution:
         self.settings = settings
         self.problem = problem = problem or make_problem(settings)
         self.generation, self.restarts, self.candidates, self.idle_generations = -1, 0, 0, 0
+        self.stage = self._began = 0
         self.best_since_restart: tuple[float, ...] | None = None
         self.population: list[Individual] = []
         self.weights = Weights(problem.places, settings.fitness)
@@ -100,10 +109,15 @@ class Evolution:
         elif selection.method == "nsga2":
             everyone = list(dict.fromkeys(self.population + self._breed(size)))
             self.population = self._toolbox.survive(self._rated(everyone), size)
+        elif selection.method == "best":
+            # Children come first, so that one which is as good takes its parent's place.
+            everyone = list(dict.fromkeys(self._breed(size) + self.population))
+            self.population = self._toolbox.survive(self._rated(everyone), self._survivors)
         else:
             ranked = sorted(dict.fromkeys(self.population), key=self._total_cost)
             elite = ranked[: min(selection.elitism, size - 1)]
             self.population = elite + self._breed(size - len(elite))
+        self._deepen()
         return self._review()
 
     def memento(self) -> Memento:
@@ -119,28 +133,50 @@ class Evolution:
             [individual.genome for individual in self.records.hall_of_fame],
             [individual.genome for individual in self.records.front],
             list(zip(places.tolist(), self.weights.extra[places].tolist(), strict=True)),
+            self.stage,
+            self._began,
         )
 
     def restore(self, memento: Memento) -> None:
         """Go on from where another search with the same settings stood."""
         for place, weight in memento.weights:
             self.weights.extra[place] = weight
-        self.population = self._evaluate(memento.population)
-        self.records.offer(self._evaluate(memento.hall_of_fame + memento.front))
+        self.stage, self._began = memento.stage, memento.began
+        self._rescore(memento.population, memento.hall_of_fame + memento.front)
         self.generation, self.candidates, self.restarts, self.idle_generations = memento[:4]
         self.best_since_restart = tuple(memento.best_since_restart or ()) or None
 
+    def _rescore(self, population: list[Any], records: list[Any]) -> None:
+        self.population, self.records = [], Records(self.settings, self.problem)
+        self.population = self._evaluate(population)
+        if records:
+            self.records.offer(self._evaluate(records))
+
+    def _deepen(self) -> None:
+        """Look at less likely positions for as long as some program is right in all the others."""
+        while any(one.score.partial and not one.score.errors for one in self.population):
+            now, candidates = self.memento(), self.candidates
+            self.stage, self.best_since_restart = self.stage + 1, None
+            self._rescore(now.population, now.hall_of_fame + now.front)
+            self.candidates = candidates
+
     def _begin(self) -> None:
+        self._began = self.generation
         self.restarts += bool(self.population)
         self.population, self.best_since_restart = [], None
         self.weights.extra[:] = 0
         missing = range(self.settings.population - len(self._founders))
         newcomers = [self.problem.random_genome(self._random) for _ in missing]
         self.population = self._evaluate(self._founders + newcomers)
+        if self.settings.selection.method == "best":
+            self.population = self._toolbox.survive(self._rated(self.population), self._survivors)
 
     def _breed(self, count: int) -> list[Individual]:
         parents = self._toolbox.select(self._rated(self.population), count)
-        return self._evaluate(map(self._child, parents, parents[1:] + parents[:1]))
+        is_contest = self.settings.selection.method == "best" and not self._plugins.fitness
+        is_contest = is_contest and len(self.population) >= self._survivors
+        ceiling = max(map(self._total_cost, self.population)) if is_contest else math.inf
+        return self._evaluate(map(self._child, parents, parents[1:] + parents[:1]), ceiling)
 
     def _child(self, parent: Individual, mate: Individual) -> Any:
         """Apply crossover, and then one of a user's operator, repair and mutation."""
@@ -156,11 +192,14 @@ class Evolution:
             return problem.mutate(child, score if child is parent.genome else None, random)
         return child
 
-    def _evaluate(self, genomes: Iterable[Any]) -> list[Individual]:
+    def _evaluate(self, genomes: Iterable[Any], ceiling: float = math.inf) -> list[Individual]:
+        """A genome whose total cost is over the ceiling may come back as oversized."""
+        allowance = partial(self._allowance, ceiling, self._size_cost)
+        self.problem.judge_by(Standard(self.stage, self.weights.extra, allowance))
         # Only the parents are remembered, so memory stays flat and a checkpoint holds it all.
         known = {individual.key: individual for individual in self.population}
         keyed = ((self.problem.key(genome), genome) for genome in genomes)
-        keys, scores = score_new(keyed, known, self._scorers)
+        keys, scores = score_new(keyed, known, self._scorers, self.settings.population)
         for key in keys:
             if key not in known:
                 genome, score = scores[key]
@@ -169,16 +208,35 @@ class Evolution:
         self.candidates += len(scores)
         return [known[key] for key in keys]
 
+    @property
+    def _survivors(self) -> int:
+        return max(self.settings.selection.elitism, 1)
+
+    @property
+    def _size_cost(self) -> float:
+        fitness, age = self.settings.fitness, max(self.generation - self._began, 0)
+        halvings = min(age / (fitness.size_half_life or math.inf), _MOST_HALVINGS)
+        return fitness.size_cost * math.pow(0.5, halvings)
+
+    def _allowance(self, ceiling: float, size_cost: float, size: int) -> float:
+        left = ceiling - size_cost * size + 1e-9
+        if self.settings.fitness.scale == "linear":
+            return left
+        return math.inf if left > _LOG_OF_TOO_MUCH else math.exp(left) - _LEAST_COST
+
     def _total_cost(self, individual: Individual) -> float:
         if individual.score.penalty is not None:
             return individual.cost
-        return individual.cost + self.settings.fitness.size_cost * individual.score.size
+        cost = individual.cost
+        if self.settings.fitness.scale == "log" and not individual.score.oversized:
+            cost = math.log(cost + _LEAST_COST)
+        return cost + self._size_cost * individual.score.size
 
     def _rated(self, individuals: list[Individual]) -> list[Individual]:
         method = self.settings.selection.method
         for individual in dict.fromkeys(individuals):
             score = individual.score
-            if method == "tournament":
+            if method in ("tournament", "best"):
                 individual.fitness = Costs(self._total_cost(individual))
             elif method == "nsga2":
                 individual.fitness = Costs(individual.cost, score.size)

@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 
 from numpy.typing import NDArray
 
-from gp.score import Score
+from gp.score import Score, Standard
 
 Genome = TypeVar("Genome")
 Scorer = Callable[[Sequence[Any]], list[Score]]
@@ -45,8 +45,14 @@ class Problem(Protocol[Genome]):
     def scorers(self, threads: int) -> Sequence[Scorer]:
         """Return what gives the figures to select by: one for each thread that is of use."""
 
+    def judge_by(self, standard: Standard) -> None:
+        """Take note of what the next scores are for."""
+
     def verify(self, genomes: Sequence[Genome]) -> list[Score]:
         """Return exact figures."""
+
+    def achieves(self, genome: Genome, score: Score) -> bool:
+        """Return whether a genome with exact figures reaches the goal of the settings."""
 
     def simplify(self, genome: Genome, share: int) -> Genome:
         """Return a genome that is no larger and no worse, for one `share`-th of the usual work."""
@@ -71,6 +77,12 @@ class Problem(Protocol[Genome]):
 
     def confirm(self, program: Any, max_states: int) -> Any:
         """Return the verdict of the real runtime, if `max_states` allow, and of the fast engine."""
+
+    def confirm_elsewhere(self, program: Any, max_states: int) -> list[Any]:
+        """Return the same for each further case that the settings pose, such as another board."""
+
+    def meets_goal(self, verdict: Any) -> bool:
+        """Return whether a verdict proves the goal of the settings."""
 
     def reopen(self, program: Any, stored: Any) -> tuple[Any, str | None]:
         """Return a verdict from its JSON, and any key in which it is untrue of the program."""

@@ -30,14 +30,17 @@ class Records:
         # At face value, stalling at once would beat any player that errs twice in a game.
         errors = score.errors + (self._settings.fitness.stall_cost - 1) * score.stall_probability
         wins = round(score.win_probability, 12) if self._settings.fitness.win_reward else 0
-        return (not score.optimal, round(errors, 12), -wins, score.size)
+        # Unlikely positions of a large board have chances far below the usual rounding.
+        errors = errors if 0 < errors < 1e-12 else round(errors, 12)
+        return (not (score.optimal or score.secure), errors, -wins, score.size)
 
     def offer(self, individuals: list[Individual]) -> tuple[Score, tuple[float, ...]]:
         """Keep any new records; return the exact score and the merit of the best individual."""
         best = min(individuals, key=lambda individual: self.merit(individual.score))
         exact = self._exact(best)
         merit = self.merit(exact.score)
-        self.hall_of_fame.update([exact.judged_by(*merit)])
+        if not self.hall_of_fame or merit < self.merit(self.hall_of_fame[0].score):
+            self.hall_of_fame.update([exact.judged_by(*merit)])
         if self._settings.selection.method == "nsga2":
             # DEAP compares every pair, so it is offered only this generation's own front.
             fewest, fresh = math.inf, []

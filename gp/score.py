@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gp.settings import Fitness
-from verification.kernel import WHERE, weigh_faults
+from verification.kernel import REGRET, WHERE, WRONG, weigh_faults
 
 OVERSIZED_COST = 1e15
+_MOST_RISE = 1e9
 _NOWHERE = np.empty(0)
 
 
@@ -33,11 +35,25 @@ class Score(NamedTuple):
     """From sampled games: each bit's context, instance and thread, and its gains and losses."""
     oversized: bool = False
     """Whether it has too many states to be verified. It then counts as wrong at every move."""
+    partial: bool = False
+    """Whether unlikely positions were left out, so that it may have more faults."""
+    secure: bool = False
+    """Whether it is known to reach a goal of the search that is weaker than optimal play."""
 
     @property
     def places(self) -> NDArray[np.intp]:
         """For each fault, the index of its weight."""
         return self.faults[:, WHERE].astype(np.intp)
+
+
+class Standard(NamedTuple):
+    """What the scores of one generation are needed for. A problem may use it to save work."""
+
+    stage: int
+    """Rises whenever the best program has no faults, but its score is partial."""
+    weights: NDArray[np.float64]
+    allowance: Callable[[int], float]
+    """For a size, the weighted cost of faults beyond which a program cannot survive."""
 
 
 class Weights:
@@ -64,9 +80,13 @@ class Weights:
 
     def rise(self, leader: Score) -> None:
         """Let all weights decay, and raise those of the places where the leader errs."""
-        if self._fitness.weight_rise:
+        rise: Any = self._fitness.weight_rise
+        if rise:
             self.extra *= 1 - self._fitness.weight_decay
-            self.extra[leader.places] += self._fitness.weight_rise
+            if self._fitness.weighting == "even" and len(leader.faults):
+                chances = leader.faults[:, WRONG : REGRET + 1].sum(axis=1)
+                rise *= np.minimum(chances.mean() / chances, _MOST_RISE)
+            self.extra[leader.places] += rise
 
     def draw_fault(self, score: Score, random: Random) -> NDArray[np.float64]:
         """Return the row of one fault, the costlier ones more often."""

@@ -19,9 +19,12 @@ _BATCH = 16
 
 
 def score_new(
-    genomes: Iterable[tuple[Hashable, Any]], known: Iterable[Hashable], scorers: Sequence[Scorer]
+    genomes: Iterable[tuple[Hashable, Any]],
+    known: Iterable[Hashable],
+    scorers: Sequence[Scorer],
+    count: int,
 ) -> tuple[list[Hashable], dict[Hashable, tuple[Any, Score]]]:
-    """Given genomes with their keys, return every key, and each new one's genome and score.
+    """Given `count` keyed genomes, return every key, and each new one's genome and score.
 
     Compiled scorers release the interpreter's lock, so the others work while the genomes are
     still being bred, and the first joins them afterwards.
@@ -41,6 +44,7 @@ def score_new(
             note_progress(len(scores), "candidates")
 
     keys, seen, batch = [], set(known), {}
+    most = 1 if len(scorers) > 1 and count < 3 * _BATCH else _BATCH
     with ThreadPoolExecutor(len(scorers)) as pool:
         helpers = [pool.submit(copy_context().run, work, scorer) for scorer in scorers[1:]]
         try:
@@ -49,7 +53,7 @@ def score_new(
                 if key not in seen:
                     seen.add(key)
                     batch[key] = genome
-                if len(batch) == _BATCH:
+                if len(batch) == most:
                     ask_to_go_on()
                     waiting.put(batch)
                     batch = {}

@@ -8,20 +8,40 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from bpfiles import Document, InputError, to_yaml
-from games import Side
+from games import Arena, Oracle, Side
+from gp.score import Score, Standard
 from gp.settings import Settings
-from players import Context, Player, player_data, player_from, read_player, seats, validate
+from players import (
+    Condition,
+    Context,
+    Player,
+    move_rule,
+    player_data,
+    player_from,
+    read_player,
+    seats,
+    validate,
+)
 from verification import (
     FINISHED,
     BothSeats,
     Verification,
     each_seat,
+    replay_sample,
     verify_seat,
     with_telling_names,
 )
 
 Verdict = Verification | BothSeats
 _Part = TypeVar("_Part")
+_PROOFS = {
+    "optimal": "optimal",
+    "secure": "secures",
+    "never-loses": "never_loses",
+    "always-wins": "always_wins",
+}
+_RULES_IN_A_STATE = 12
+"""The runtime's budget counts a state of a longer program as several."""
 
 
 class SeatProblem:
@@ -29,6 +49,20 @@ class SeatProblem:
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.game, self.seats = settings, settings.game, seats(settings.first)
+        self._achieved: tuple[Any, bool] = (None, False)
+
+    def judge_by(self, standard: Standard) -> None:
+        """Every score is whole."""
+
+    def achieves(self, genome: Any, score: Score) -> bool:
+        if self.settings.goal == "optimal":
+            return score.optimal
+        if self._achieved[0] is not genome:
+            self._achieved = genome, self.meets_goal(self.confirm(self.program(genome), 0))
+        return self._achieved[1]
+
+    def meets_goal(self, verdict: Verdict) -> bool:
+        return bool(getattr(verdict, _PROOFS[self.settings.goal]))
 
     def program(self, genome: Any) -> Player:
         player: Player = genome
@@ -38,6 +72,14 @@ class SeatProblem:
         if not isinstance(program, Player) or not program.contexts:
             raise InputError("expected a Player with at least one context")
         return validate(Player(self.game, program.contexts))
+
+    def _rule_list(self, program: Any) -> list[tuple[Condition, ...]]:
+        found = ranked_conditions(SeatProblem.genome(self, program))
+        if found is None:
+            raise InputError(
+                "expected contexts over every move, each with one thread that only requests it"
+            )
+        return found
 
     def text(self, genome: Any, name: str, max_states: int = 0) -> str:
         player = self.program(genome)
@@ -55,6 +97,10 @@ class SeatProblem:
     def confirm(self, program: Player, max_states: int) -> Verdict:
         return self._joined([self._confirmed(program, first, max_states) for first in self.seats])
 
+    def confirm_elsewhere(self, program: Player, max_states: int) -> list[Verification]:
+        moved = [dataclasses.replace(program, game=game) for game in self.settings.more_games]
+        return [self._confirmed(one, first, max_states) for one in moved for first in self.seats]
+
     def reopen(self, program: Player, stored: Any) -> tuple[Verdict, str | None]:
         by_seat = stored if len(self.seats) > 1 else {self.seats[0]: stored}
         verdicts = [Verification(**by_seat[first]) for first in self.seats]
@@ -66,6 +112,17 @@ class SeatProblem:
         wins = sum(seat.win_probability or 0 for seat in each_seat(verdict)) / len(self.seats)
         return {"optimal_play_rate": verdict.optimal_play_rate, "win_probability": wins}
 
+    def _why_goal_fails(self, game: Arena, oracle: Oracle) -> str | None:
+        allowed = {"never-loses": ("O", "draw"), "always-wins": ("O",)}.get(self.settings.goal)
+        for first in self.seats if allowed else ():
+            if (value := oracle.value(game.start(first))) not in (allowed or ()):
+                result = "win" if value == "X" else "draw"
+                return (
+                    f"No player meets the target {self.settings.goal}: with {first} opening, X can "
+                    f"force a {result} in {game}. The target secure asks for what can be had."
+                )
+        return None
+
     def _verify_fast(self, player: Player, first: Side, max_states: int | None) -> Verification:
         return verify_seat(player, first, max_states=max_states)
 
@@ -73,8 +130,13 @@ class SeatProblem:
         """Return the runtime engine's figures, which must be the fast one's, or else the latter."""
         fast = self._verify_fast(player, first, None)
         engines = {fast.engine: fast.reason or FINISHED}
+        if player.reads_a_board:
+            max_states = max_states * _RULES_IN_A_STATE // max(len(player.rules), _RULES_IN_A_STATE)
         if not _fits(fast, max_states):
-            engines["runtime"] = f"not run, since its budget is {max_states:,} states"
+            done = "not run"
+            if max_states and player.is_compilable:
+                done = f"only replayed {replay_sample(player, first):,} sampled games, which agree"
+            engines["runtime"] = f"{done}, since its budget is {max_states:,} states"
             return dataclasses.replace(fast, engines=engines)
         runtime = verify_seat(player, first, "runtime", max_states)
         if key := runtime.disagreement(fast):
@@ -99,6 +161,20 @@ def pooled(wholes: Sequence[Sequence[_Part]]) -> tuple[list[_Part], list[list[in
     parts = {id(part): part for whole in wholes for part in whole}
     numbers = {key: number for number, key in enumerate(parts)}
     return list(parts.values()), [[numbers[id(part)] for part in whole] for whole in wholes]
+
+
+def ranked_conditions(player: Player) -> list[tuple[Condition, ...]] | None:
+    """Return each rule's conditions, by falling priority, if all rules only request a move."""
+    for context in player.contexts:
+        plain = move_rule((), priority_of(context)).threads[0].steps
+        if context.instances or [thread.steps for thread in context.threads] != [plain]:
+            return None
+    return [c.conditions for c in sorted(player.contexts, key=lambda c: -priority_of(c))]
+
+
+def priority_of(context: Context) -> float:
+    """Return the priority of a rule that only requests a move."""
+    return context.threads[0].steps[0].priority
 
 
 def _fits(figures: Verification, max_states: int) -> bool:

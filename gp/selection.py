@@ -13,12 +13,15 @@ from gp.settings import Selection
 
 
 def selection_toolbox(selection: Selection, random: Random) -> Any:
-    """Return a toolbox that can `select` parents and, for NSGA-II, say who may `survive`."""
+    """Return a toolbox that can `select` parents and, for some methods, say who may `survive`."""
     toolbox = base.Toolbox()
     operators = _private_operators("emo" if selection.method == "nsga2" else "selection", random)
     if selection.method == "nsga2":
         toolbox.register("select", _crowded_tournaments, operators)
         toolbox.register("survive", operators.selNSGA2, nd="log")
+    elif selection.method == "best":
+        toolbox.register("select", operators.selRandom)
+        toolbox.register("survive", operators.selBest)
     elif selection.method == "lexicase":
         toolbox.register("select", operators.selLexicase)
     else:

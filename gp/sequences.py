@@ -27,3 +27,13 @@ def added(items: tuple[_Item, ...], new: _Item, limit: int, random: Random) -> t
     if new in items:
         return items
     return (*items, new) if len(items) < limit else replaced(items, below(len(items), random), new)
+
+
+def inserted(
+    items: tuple[_Item, ...], index: int, new: _Item, limit: int, random: Random
+) -> tuple[_Item, ...]:
+    """Return the items with one more at `index`; at the limit, a random other one leaves."""
+    if len(items) >= limit:
+        leaving = below(len(items), random)
+        items, index = replaced(items, leaving), index - (leaving < index)
+    return (*items[:index], new, *items[index:])

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from pydantic import Field, field_validator, model_validator
 
-from bpfiles import Flag, Number, Problem, Schema, Whole, one_of
-from games import AbsentGame, GameField, load_game
-from players import Seat
+from bpfiles import Flag, Number, OneOrMore, Problem, Schema, Whole, normal_name, one_of
+from games import MAX_COMPILED_CELLS, AbsentGame, GameField, load_game
+from players import Seat, TieField
 
 
 def setting(
@@ -21,6 +21,10 @@ def setting(
 class Grammar(Schema):
     """Which programs can be evolved."""
 
+    rules: Annotated[str, one_of("kind of rules", "cells", "facts")] = setting(
+        "cells", "On a board: rules that list cells, or conditions on the facts of a move."
+    )
+    ties: OneOrMore[TieField] = setting((), "With facts: an order such as most lines_through.")
     contexts: Whole = setting(16, "The most contexts in a program.", 1, 1000)
     instances: Whole = setting(9, "The most instances that a context lists.", 1, 1000)
     slots: Whole = setting(6, "The most cells in an instance.", 1, 26)
@@ -53,13 +57,24 @@ class Fitness(Schema):
         0.3, "Each generation, the leader's faults weigh this much more.", 0, 1e6
     )
     weight_decay: Number = setting(0.005, "The share of extra weight lost each generation.", 0, 1)
+    weighting: Annotated[str, one_of("weighting", "relative", "even")] = setting(
+        "relative", "A fault's cost rises by a share of its chance (relative), or like the others'."
+    )
+    scale: Annotated[str, one_of("scale", "linear", "log")] = setting(
+        "linear", "The cost of size is added to that of the faults (linear), or to its log."
+    )
+    size_half_life: Whole = setting(0, "Generations in which size_cost halves; 0 for never.", 0)
+    floor: Number = setting(
+        0, "With facts: at first, leave out positions less likely than this.", 0, 1
+    )
 
 
 class Selection(Schema):
     """Who gets to breed."""
 
-    method: Annotated[str, one_of("method", "tournament", "lexicase", "nsga2")] = setting(
-        "tournament", "tournament, lexicase, or nsga2 for errors against size."
+    method: Annotated[str, one_of("method", "tournament", "lexicase", "nsga2", "best")] = setting(
+        "tournament",
+        "tournament, lexicase, nsga2 (errors against size), or best (the elite breeds).",
     )
     tournament_size: Whole = setting(5, "How many compete for each place.", 1, 10**4)
     elitism: Whole = setting(2, "How many of the best survive unchanged.", 0, 10**6)
@@ -98,13 +113,45 @@ class Variation(Schema):
     own_operators: Number = setting(
         0.2, "The chance of a plugged-in operator, if there is one.", 0, 1
     )
+    greedy: Number = setting(
+        0.5, "With facts: the share of repairs that are chosen greedily.", 0, 1
+    )
     levels: Levels = Levels()
+
+
+_WITH_FACTS: dict[str, Any] = {
+    "population": 12,
+    "restart_after": 2000,
+    "grammar": {"contexts": 1000},
+    "fitness": {
+        "size_cost": 0.1,
+        "size_half_life": 1000,
+        "weight_rise": 0.1,
+        "weighting": "even",
+        "scale": "log",
+        "floor": 0.001,
+    },
+    "selection": {"method": "best", "elitism": 1},
+    "variation": {"crossover": 0, "repair": 0.6},
+}
+"""The defaults that differ under `grammar.rules: facts`."""
+_ONLY_WITH: dict[str, dict[str, tuple[str, ...]]] = {
+    "cells": {
+        "grammar": tuple(Grammar.model_fields)[3:],
+        "fitness": ("method", "win_reward"),
+        "variation": ("method", "levels"),
+    },
+    "facts": {"grammar": ("ties",), "fitness": ("floor",), "variation": ("greedy",)},
+}
 
 
 class Settings(Schema):
     """One search."""
 
     game: GameField = setting(load_game("tic-tac-toe"), "The game; `bpevo list` names them.")
+    more_games: OneOrMore[GameField] = setting(
+        (), "With facts: other boards that it must play too."
+    )
     first: Seat = setting("X", "Who opens: X, O or both. The evolved player is always O.")
     seed: Whole = setting(1, "The same seed gives the same run.")
     population: Whole = setting(100, "Programs in each generation.", 2, 500_000)
@@ -120,6 +167,23 @@ class Settings(Schema):
     def seeks_wins(self) -> bool:
         """Whether winning more often against a random X counts for anything."""
         return bool(self.fitness.win_reward)
+
+    @property
+    def goal(self) -> str:
+        """What a program should do: `optimal`, `secure`, `never-loses` or `always-wins`."""
+        return "optimal"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _completed(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        if isinstance(games := data.get("game"), list) and games:
+            data = data | {"game": games[0], "more_games": games[1:]}
+        grammar = data.get("grammar")
+        if isinstance(grammar, dict) and normal_name(str(grammar.get("rules"))) == "facts":
+            return _filled(data, _WITH_FACTS)
+        return data
 
     @field_validator("game")
     @classmethod
@@ -138,4 +202,29 @@ class Settings(Schema):
             raise Problem("only a board's games can be sampled", "fitness", "method")
         if self.fitness.win_reward and not exhaustive:
             raise Problem("win_reward needs fitness.method: exhaustive", "fitness", "win_reward")
+        self._require_kind_of_rules()
         return self
+
+    def _require_kind_of_rules(self) -> None:
+        """Refuse a key that would be ignored without a word."""
+        needed = "facts" if self.grammar.rules == "cells" else "cells"
+        for section, keys in _ONLY_WITH[needed].items():
+            given = getattr(self, section)
+            for key in keys:
+                if getattr(given, key) != type(given).model_fields[key].default:
+                    raise Problem(f"{section}.{key} needs grammar.rules: {needed}", section, key)
+        if self.more_games and needed == "facts":
+            raise Problem("several games need grammar.rules: facts", "game")
+        for game in (self.game, *self.more_games) if needed == "cells" else ():
+            if len(getattr(game, "cells", ())) > MAX_COMPILED_CELLS:
+                raise Problem(
+                    f"{game} has more than the limit of {MAX_COMPILED_CELLS} cells", "game"
+                )
+            if not getattr(game, "cells", ()) and (self.more_games or self.grammar.ties):
+                raise Problem("only boards have an order of ties, or can be several", "game")
+
+
+def _filled(data: Any, defaults: Any) -> Any:
+    if not isinstance(data, dict) or not isinstance(defaults, dict):
+        return defaults if data is None else data
+    return data | {key: _filled(data.get(key), value) for key, value in defaults.items()}

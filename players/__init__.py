@@ -12,7 +12,7 @@ from players.catalogue import (
     with_rules,
 )
 from players.coded import CodedPlayer
-from players.conditions import COMPARISONS, MOVE, Condition, Fact
+from players.conditions import COMPARISONS, MOVE, Condition, Fact, parse_condition
 from players.exporting import export_player
 from players.listing import strength, strongest_first, without_unused_slots
 from players.model import ROLES, Context, Player, Step, Term, Thread, move_rule, seats
@@ -55,6 +55,7 @@ __all__ = [
     "move_ranks",
     "move_rule",
     "names_its_game",
+    "parse_condition",
     "player_data",
     "player_from",
     "read_any_player",

@@ -124,7 +124,7 @@ def _context(
         "threads": [
             {
                 "function": _identifier(player.thread_name(index, number), taken),
-                "sentence": sentence(context, thread),
+                "sentence": sentence(context, thread, None if context.instances else player.game),
                 "repeat": thread.repeat or not player.game.cells,
                 "steps": [_arguments(player, step, context, target) for step in thread.steps],
             }

@@ -33,8 +33,8 @@ if TYPE_CHECKING:
     from verification.intervals import interval
     from verification.lines import Mistake, Turn, examine_mistake, retrace
     from verification.naming import with_telling_names
-    from verification.places import Places, SolvedPlaces
-    from verification.sampling import sample_duel, sample_seat, seated
+    from verification.places import Places, SolvedPlaces, search_oracle
+    from verification.sampling import replay_sample, sample_duel, sample_seat, seated
 
 __all__ = [
     "DEFAULT_MAX_STATES",
@@ -73,9 +73,11 @@ __all__ = [
     "memory_limited",
     "move_graph_of",
     "percent",
+    "replay_sample",
     "retrace",
     "sample_duel",
     "sample_seat",
+    "search_oracle",
     "seated",
     "stays_within",
     "verify_seat",

@@ -16,6 +16,7 @@ from games import (
     Solution,
     State,
     TooLarge,
+    estimated_positions,
     other,
     solve,
 )
@@ -24,6 +25,8 @@ from players import AnyPlayer
 
 FIRST_STEPS = 50_000_000
 """The positions that an oracle may search for the game's value, about ten seconds' worth."""
+_VAST = 1e12
+"""With more positions it gets a tenth of that, since it ends either at once or not at all."""
 LATER_STEPS = 500_000_000
 """What it may search for each walk after that."""
 
@@ -149,7 +152,7 @@ def search_oracle(game: Any, first: Side, deadline: float = math.inf) -> SearchO
     # This thread's latest is kept, since a player is often walked again with one rule less.
     if getattr(_oracles, "game", None) != game:
         _oracles.game = _oracles.found = None
-        oracle = SearchOracle(game, FIRST_STEPS)
+        oracle = SearchOracle(game, FIRST_STEPS / (10 if estimated_positions(game) > _VAST else 1))
         oracle.deadline = deadline
         with contextlib.suppress(OutOfSteps):
             oracle.value(game.start(first))

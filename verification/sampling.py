@@ -6,17 +6,22 @@ import contextlib
 import dataclasses
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import reduce
 from operator import attrgetter
 from random import Random
 from typing import Any
 
-from bpfiles import InputError, note_progress
+from bpfiles import InputError, activity, ask_to_go_on, note_progress
 from games import Action, Side, State
-from players import AnyPlayer, Connection
+from players import AnyPlayer, Connection, Player
 from verification.duels import Duel
 from verification.figures import Verification
 from verification.intervals import interval
+from verification.kernel import LayerWalk
 from verification.lines import start_game
+
+_REPLAYS, _FEWEST_REPLAYS, _REPLAYED_RULES = 200, 20, 8000
+"""A longer program is replayed in fewer games, since each of its moves takes longer."""
 
 Ties = Callable[[State, list[Action]], list[Action]]
 """A player's selectable moves as O, in a position after a line of play."""
@@ -85,6 +90,18 @@ def sample_seat(player: AnyPlayer, first: Side, games: int, seed: int) -> Verifi
             "loss_probability": interval(counts["X"], games),
         },
     )
+
+
+def replay_sample(player: Player, first: Side) -> int:
+    """Hold the kernel's ties in seeded games against the runtime's; return the number of games."""
+    games = min(_REPLAYS, max(_REPLAYED_RULES // len(player.rules or [0]), _FEWEST_REPLAYS))
+    with activity("Replaying sampled games"), seated(player, first) as (ties, _):
+        for line, expected in LayerWalk(player, first).sample(games, seed=1):
+            ask_to_go_on()
+            position = reduce(lambda at, move: at.after(move), line, player.game.start(first))
+            if ties(position, list(line)) != expected:
+                raise RuntimeError(f"the engines disagree after {' '.join(map(str, line))}")
+    return games
 
 
 def sample_duel(opener: AnyPlayer, second: AnyPlayer, games: int, seed: int) -> Duel:

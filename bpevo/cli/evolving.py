@@ -87,14 +87,16 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Write a config with every key explained."""
-    from bpevo.experiments.config import Config, commented, find_config, overridden
-    from bpevo.experiments.plans import BATCH_KEYS, make_plan
+    from bpevo.experiments.config import Config, commented, overridden
+    from bpevo.experiments.editions import chosen_edition
+    from bpevo.experiments.plans import BATCH_KEYS
     from bpevo.terminal.output import text
     from bpfiles import to_yaml, write_new_file
 
-    document = overridden(find_config(source or {}), {"name": file.stem}, {})
-    document = overridden(document, assignments or (), {})
-    make_plan(document)  # A file that `evolve` would refuse is not worth writing.
+    def changed(document: Any) -> Any:
+        return overridden(overridden(document, {"name": file.stem}, {}), assignments or (), {})
+
+    document, _ = chosen_edition(source or {}, changed)  # It refuses what `evolve` would.
     batch_keys, common = document.split(BATCH_KEYS)
     batch = f"\n# The runs of a batch.\n{to_yaml(batch_keys.data)}" if batch_keys.data else ""
     write_new_file(file, commented(common.validate(Config)) + batch)

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from bpevo.experiments import statistics
 from bpevo.experiments.cluster import connect, run_on_cluster
-from bpevo.experiments.config import stored_config
+from bpevo.experiments.config import stored_config, with_keys_of
 from bpevo.experiments.folder import (
     CHECKPOINT,
     PLAN,
@@ -58,7 +58,7 @@ def run_batch(
             _adopt(earlier, outputs)
         outputs.withdraw(SUMMARY)
         outputs.remove(REPORT)
-        outputs.write(PLAN, _plan_text(plan))
+        outputs.write(PLAN, json_text(_plan_data(plan)))
         if client:
             finished = run_on_cluster(left, client)
         else:
@@ -126,14 +126,15 @@ def _earlier_plan(plan: Plan, folder: Path) -> Plan | None:
 
 def _adopt(earlier: Plan, outputs: Outputs) -> None:
     """In a folder without a record, recognise the files that are as its plan would make them."""
-    outputs.adopt(PLAN, _plan_text(earlier))
+    stored = read_stored(outputs.folder / PLAN, FORMAT, _StoredPlan)
+    outputs.adopt(PLAN, json_text(with_keys_of(stored, _plan_data(earlier))))
     for name, content in _summary(earlier, outputs.folder, {}).files().items():
         outputs.adopt(name, content)
 
 
-def _plan_text(plan: Plan) -> str:
+def _plan_data(plan: Plan) -> dict[str, Any]:
     variants = {name: config.data() for name, config in plan.variants.items()}
-    return json_text({"format": FORMAT, "seeds": plan.seeds, "variants": variants})
+    return {"format": FORMAT, "seeds": plan.seeds, "variants": variants}
 
 
 def _jobs(plan: Plan, folder: Path, plugins: Plugins, max_memory: float | None) -> Iterator[Job]:

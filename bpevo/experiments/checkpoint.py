@@ -46,7 +46,7 @@ def read_checkpoint(path: Path, problem: Problem) -> Checkpoint:
         raise InputError(f"{path}: is damaged (its checksum is wrong); {advice}")
     numbers = [own for key in _GENOME_LISTS for own in state[key]]
     _share_out(problem.read_parts(state["contexts"], numbers, str(path)), state)
-    memento = Memento(**{key: state[key] for key in Memento._fields})
+    memento = Memento(**{key: state[key] for key in Memento._fields if key in state})
     return Checkpoint(memento, state["seconds"], state["history_bytes"])
 
 

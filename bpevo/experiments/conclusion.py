@@ -26,6 +26,7 @@ def conclude(
         outputs.write(CHAMPION, final_champion(evolution.champion.genome, config, problem))
         champion = problem.read(outputs.folder / CHAMPION)
         verdict = problem.confirm(champion, RUNTIME_STATES)
+        elsewhere = problem.confirm_elsewhere(champion, RUNTIME_STATES)
         rows = _save_front(front, config, problem, outputs)
     wins = problem.rates(verdict)["win_probability"]
     run = Run(
@@ -34,13 +35,16 @@ def conclude(
         champion,
         verdict,
         stopped_by,
-        meets_target(config, bool(verdict.optimal), champion.size, wins),
+        meets_target(
+            config, all(map(problem.meets_goal, [verdict, *elsewhere])), champion.size, wins
+        ),
         evolution.generation,
         evolution.candidates,
         evolution.restarts,
         round(seconds, 3),
         rows,
         present_versions(),
+        elsewhere,
     )
     outputs.write(RESULT, json_text(run.stored()))
     return run

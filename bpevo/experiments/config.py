@@ -30,19 +30,21 @@ from bpfiles import (
     unknown,
 )
 from games import load_game
-from gp import Settings, setting
+from gp import Settings, make_problem, setting
 
 # A wheel has the bundled configs inside the package, and a checkout at its top.
 _PACKED = Path(__file__).parent / "bundled"
 EVOLUTION = _PACKED if _PACKED.is_dir() else Path(__file__).parents[2] / "experiments"
 TRAINING = EVOLUTION / "training"
+TARGETS = ("never-loses", "secure", "always-wins", "optimal", "none")
+"""A run can be resumed with a later one."""
 
 
 class Stop(Schema):
     """When to stop, apart from `generations`. Whichever comes first ends the run."""
 
-    target: Annotated[str, one_of("target", "optimal", "none")] = setting(
-        "optimal", "optimal: stop at a proven optimal player. none: use up the limits."
+    target: Annotated[str, one_of("target", *TARGETS)] = setting(
+        "optimal", "What to prove: optimal, secure, never-loses or always-wins; none to go on."
     )
     size: Whole | None = setting(None, "The target also needs this size or less.", 1)
     win_probability: Number | None = setting(None, "The target also needs this many wins.", 0, 1)
@@ -73,11 +75,17 @@ class Config(Settings, _Heading):
     def _players_fit(self) -> Config:
         if not self.opponents:
             raise Problem("opponents: needs at least 1", "opponents")
+        if self.stop.win_probability and self.grammar.rules == "facts" and self.game.cells:
+            raise Problem(
+                "stop.win_probability needs grammar.rules: cells", "stop", "win_probability"
+            )
         for key in ("start_from", "opponents"):
             for index, given in enumerate(getattr(self, key)):
                 try:
-                    if key == "start_from" or given.is_for(self.game):
-                        given.on(self.game)
+                    if key == "start_from":
+                        make_problem(self).genome(given.on(self.game))
+                    elif given.is_for(self.game) and given.on(self.game).reads_a_board:
+                        raise InputError("only players that list cells can play sampled games")
                 except InputError as error:
                     raise Problem(f"{key}: {error}", key, index) from None
         return self
@@ -91,6 +99,10 @@ class Config(Settings, _Heading):
     def seeks_wins(self) -> bool:
         """Whether the fitness or the target asks for wins."""
         return super().seeks_wins or bool(self.stop.win_probability)
+
+    @property
+    def goal(self) -> str:
+        return "optimal" if self.stop.target == "none" else self.stop.target
 
     @property
     def python_game(self) -> Any:
@@ -172,14 +184,22 @@ def overridden(
     return document
 
 
-def commented(config: Schema) -> str:
-    """Return a config as YAML, with every key and what it means."""
-    return "\n".join(_lines(config, config.model_dump(mode="json"), "")).lstrip() + "\n"
+def commented(config: Schema, like: Any = None) -> str:
+    """Return a config as YAML, with what each key means. It has all keys, or those of `like`."""
+    data = config.model_dump(mode="json")
+    return "\n".join(_lines(config, with_keys_of(like or data, data), "")).lstrip() + "\n"
+
+
+def with_keys_of(like: Any, data: Any) -> Any:
+    """Return a config's data without the keys that another's lacks."""
+    if not isinstance(like, dict) or not isinstance(data, dict):
+        return data
+    return {key: with_keys_of(like[key], value) for key, value in data.items() if key in like}
 
 
 def _lines(section: BaseModel, data: dict[str, Any], indent: str) -> Iterator[str]:
     fields = type(section).model_fields
-    for key in sorted(fields, key=lambda key: isinstance(getattr(section, key), Schema)):
+    for key in sorted(data, key=lambda key: isinstance(getattr(section, key), Schema)):
         value = getattr(section, key)
         if isinstance(value, Schema):
             yield f"\n{indent}# {(type(value).__doc__ or '').splitlines()[0]}\n{indent}{key}:"

@@ -41,19 +41,25 @@ def folder_name(name: str) -> str:
 
 def default_folder(name: str, resume: bool) -> Path:
     """Create a new folder under `runs`, or return the latest of that name to resume."""
-    stem = folder_name(name)
-    latest = None
-    for number in itertools.count(1):
-        path = Path("runs", stem if number == 1 else f"{stem}-{number}")
+    if resume and (latest := latest_folder(name)):
+        return latest
+    for path in _numbered(name):
         with writing(path):
             path.parent.mkdir(exist_ok=True)
-            if resume and latest and not path.exists():
-                return latest
             with contextlib.suppress(FileExistsError):
                 path.mkdir()
                 return path
-        latest = path
     raise AssertionError
+
+
+def latest_folder(name: str) -> Path | None:
+    """Return the last folder of that name under `runs`."""
+    return [None, *itertools.takewhile(os.path.exists, _numbered(name))][-1]
+
+
+def _numbered(name: str) -> Iterator[Path]:
+    stem = folder_name(name)
+    return (Path("runs", stem if n == 1 else f"{stem}-{n}") for n in itertools.count(1))
 
 
 @contextlib.contextmanager

@@ -35,7 +35,7 @@ class NamedPlayer(NamedTuple):
         player = load_player(self.source, game)
         if not isinstance(player, Player) or not player.contexts:
             raise InputError(f"{player.name} is not a player file with at least one context")
-        return Player(game, player.contexts)
+        return Player(game, player.contexts, ties=player.ties)
 
 
 def _read(value: Any, info: ValidationInfo) -> NamedPlayer:

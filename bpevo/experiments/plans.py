@@ -51,6 +51,11 @@ class Plan(NamedTuple):
         return next(iter(self.variants.values()))
 
     @property
+    def folder_name(self) -> str:
+        """The name of its default folder."""
+        return f"{self.base.name}-{'batch' if self.is_batch else f'seed{self.base.seed}'}"
+
+    @property
     def python_game(self) -> Any:
         """The game in Python that any variant plays."""
         return next(filter(None, (config.python_game for config in self.variants.values())), None)
@@ -61,21 +66,22 @@ def with_sweeps(
 ) -> Document:
     """Add sweeps, given as `key=a,b,c` or as a mapping."""
     if isinstance(sweeps, Mapping):
-        nodes = {key: Document.of(_listed(values), "sweep").root for key, values in sweeps.items()}
+        nodes = {key: Document.of(listed(values), "sweep").root for key, values in sweeps.items()}
     else:
         nodes = {}
-        for sweep in _listed(sweeps):
+        for sweep in listed(sweeps):
             key, equals, values = sweep.partition("=")
             if not equals or not key.strip():
                 raise InputError(f"--sweep {sweep}: expected key=a,b,c, as in population=50,100")
-            listed = values if values.lstrip().startswith("[") else f"[{values}]"
-            nodes[key] = parse(listed, f"--sweep {sweep}", numbered=False)
+            spelled = values if values.lstrip().startswith("[") else f"[{values}]"
+            nodes[key] = parse(spelled, f"--sweep {sweep}", numbered=False)
     for key, node in nodes.items():
         document = document.with_node(["sweep", key], node)
     return document
 
 
-def _listed(values: Any) -> list[Any]:
+def listed(values: Any) -> list[Any]:
+    """Return one value or several as a list."""
     several = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
     return list(values) if several else [values]
 

@@ -32,7 +32,7 @@ class Run(Displayable):
     verification: Verification | BothSeats
     stopped_by: str
     success: bool
-    """Whether the champion is proven optimal, and as small and as winning as `stop` asks."""
+    """Whether the champion is proven, and as small and as winning as `stop` asks."""
     generations: int
     candidates: int
     restarts: int
@@ -41,6 +41,8 @@ class Run(Displayable):
     front: list[dict[str, Any]]
     """After NSGA-II, the best player of each size: its `file` and its figures."""
     versions: dict[str, str]
+    more_games: list[Verification] = dataclasses.field(default_factory=list)
+    """The champion's verdict in each seat of each further game that the config lists."""
 
     @property
     def history(self) -> list[dict[str, float]]:
@@ -62,6 +64,11 @@ class Run(Displayable):
             "size": self.champion.size,
             **{key: getattr(self, key) for key in _Search.model_fields},
             "verification": self.verification.to_json(),
+            **(
+                {"more_games": [one.to_json() for one in self.more_games]}
+                if self.more_games
+                else {}
+            ),
         }
 
 
@@ -91,6 +98,7 @@ class _Search(BaseModel):
 
 class _Stored(_Search):
     verification: Verification | dict[str, Verification]
+    more_games: list[Verification] = []
 
 
 def load_run(folder: Path | str, game: Any = None) -> Run:
@@ -104,14 +112,18 @@ def load_run(folder: Path | str, game: Any = None) -> Run:
     champion = problem.read(folder / CHAMPION)
     try:
         verdict, untrue = problem.reopen(champion, data["verification"])
-    except (KeyError, TypeError):
+        elsewhere = [Verification(**one) for one in data.get("more_games", ())]
+        for stored, fresh in zip(elsewhere, problem.confirm_elsewhere(champion, 0), strict=True):
+            untrue = untrue or stored.disagreement(fresh)
+    except (KeyError, TypeError, ValueError):
         raise InputError(f"{folder / RESULT}: is damaged, or does not fit {CONFIG}") from None
     if untrue:
         raise InputError(
             f"{folder}: {CHAMPION} and {RESULT} disagree on {untrue!r}, so one of them was "
             f"changed after the run; to judge the player as it is now, name {folder / CHAMPION}"
         )
-    return Run(folder, config, champion, verdict, **{k: data[k] for k in _Search.model_fields})
+    search = {key: data[key] for key in _Search.model_fields}
+    return Run(folder, config, champion, verdict, **search, more_games=elsewhere)
 
 
 def present_versions() -> dict[str, str]:

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from bpevo.experiments.config import Config
+from bpevo.experiments.config import TARGETS, Config
 from bpevo.experiments.folder import CHECKPOINT
 from bpfiles import InputError
 from gp import Evolution
@@ -33,11 +33,11 @@ def what_is_kept(folder: Path) -> str:
     return f"No generation was saved in {folder} yet."
 
 
-def meets_target(config: Config, optimal: bool, size: int, win_probability: float) -> bool:
-    """Return whether a player is optimal, and as small and as winning as the config asks."""
+def meets_target(config: Config, proven: bool, size: int, win_probability: float) -> bool:
+    """Return whether a player is proven, and as small and as winning as the config asks."""
     stop = config.stop
     return (
-        optimal
+        proven
         and size <= (stop.size or math.inf)
         and win_probability >= (stop.win_probability or 0) - 1e-12
     )
@@ -47,9 +47,9 @@ def reason_to_stop(config: Config, evolution: Evolution, seconds: float) -> str 
     """Return `target`, `generations`, `candidates` or `seconds`, or `None` to go on."""
     if evolution.generation < 0:
         return None
-    best = evolution.champion.score
+    genome, best = evolution.champion.genome, evolution.champion.score
     if config.stop.target != "none" and meets_target(
-        config, best.optimal, best.size, best.win_probability
+        config, evolution.problem.achieves(genome, best), best.size, best.win_probability
     ):
         return "target"
     used = {
@@ -102,7 +102,7 @@ def _limits(config: Config) -> dict[str, float]:
         "generations": config.generations,
         "candidates": stop.candidates or math.inf,
         "seconds": math.inf if stop.seconds is None else stop.seconds,
-        "target": stop.target == "none",
+        "target": TARGETS.index(stop.target),
         "size": -(stop.size or math.inf),
         "win_probability": stop.win_probability or 0,
     }

@@ -120,6 +120,8 @@ def of_run(run: Run) -> Page:
         *plots.learning_curves({"": [history]}),
         plots.front(run.front or history, caption),
     ]
+    if run.more_games:
+        page["tables"].insert(0, ("In each of its games", phrases.family_table(run), 3))
     if run.front:
         page["tables"].append(("The best player of each size", phrases.front_table(run), 0))
     versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())

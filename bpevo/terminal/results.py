@@ -90,6 +90,9 @@ def _run(run: Run) -> Parts:
     yield from rules(run.champion)
     yield text()
     yield from verdicts(run.verification, run.champion)
+    if run.more_games:
+        yield text()
+        yield table(*phrases.family_table(run), left=3)
     beside = f", beside {REPORT}" if (run.folder / REPORT).exists() else ""
     yield text(f"\nSaved as {run.folder / CHAMPION}{beside}")
 

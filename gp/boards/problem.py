@@ -10,7 +10,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from games import solve
+from bpfiles import InputError
+from games import TooLarge, solve
 from gp.boards.blame import cross_by_blame, mutate_by_blame
 from gp.boards.crossover import cross
 from gp.boards.grammar import Builder
@@ -40,8 +41,13 @@ class BoardProblem(SeatProblem):
     def places(self) -> int:
         return len(self.seats) * solve(self.game).positions
 
-    def obstacle(self) -> None:
-        solve(self.game)
+    def obstacle(self) -> str | None:
+        try:
+            return self._why_goal_fails(self.game, solve(self.game))
+        except TooLarge as error:
+            advice = "Rules over facts need no solution: start from the config connect-four-5x4"
+            error.args = (f"{error}. {advice}",)
+            raise
 
     def random_genome(self, random: Random) -> Player:
         return self._builder(random).player()
@@ -61,6 +67,12 @@ class BoardProblem(SeatProblem):
 
     def repair(self, genome: Player, fault: NDArray, random: Random) -> Player:
         return repair(genome, self._judge.fault(fault), self._builder(random))
+
+    def genome(self, program: Any) -> Player:
+        player: Player = super().genome(program)
+        if program.ties or player.reads_a_board:
+            raise InputError("a player that reads a board's facts needs grammar.rules: facts")
+        return player
 
     def key(self, genome: Player) -> bytes:
         return genome.packed

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles import InputError
 from games import Side
 from gp.facts import variation
 from gp.facts.ambiguity import why_facts_fail
@@ -21,10 +20,10 @@ from gp.facts.table import Rules, Table, table_of
 from gp.facts.walk import walk
 from gp.problem import Scorer
 from gp.score import Score
-from gp.seat import SeatProblem, pooled
+from gp.seat import SeatProblem, pooled, priority_of, ranked_conditions
 from gp.sequences import below
 from gp.settings import Grammar
-from players import Context, Player, move_rule
+from players import Player, move_rule
 from verification import Budget, SolvedPlaces, Verification, analyse, verify_seat
 from verification.kernel import WHERE
 
@@ -43,6 +42,8 @@ class FactsProblem(SeatProblem):
         if self._limit == Grammar().contexts:
             notice = "This config allows %d rules. The config own-game is made for such games."
             logging.getLogger("bpevo").info(notice, self._limit)
+        if self.settings.goal != "optimal":
+            return self._why_goal_fails(self.game, self.game.solve())
         return why_facts_fail(self._table)
 
     def random_genome(self, random: Random) -> Rules:
@@ -77,11 +78,7 @@ class FactsProblem(SeatProblem):
         return Player(self.game, tuple(contexts))
 
     def genome(self, program: Any) -> Rules:
-        contexts = super().genome(program).contexts
-        if not all(map(_is_one_request, contexts)):
-            raise InputError("expected contexts with one thread that only requests the move")
-        ranked = sorted(contexts, key=lambda context: -_priority(context))
-        return tuple([self._table.rule(context.conditions) for context in ranked])
+        return tuple(map(self._table.rule, self._rule_list(program)))
 
     def write_parts(self, genomes: Sequence[Rules]) -> tuple[Any, list[list[int]]]:
         rules, numbers = pooled(genomes)
@@ -96,8 +93,8 @@ class FactsProblem(SeatProblem):
 
     def _verify_fast(self, player: Player, first: Side, max_states: int | None) -> Verification:
         contexts = player.contexts
-        is_list = contexts and all(map(_is_one_request, contexts))
-        if not is_list or len(set(map(_priority, contexts))) < len(contexts):  # It was edited.
+        is_list = ranked_conditions(player)
+        if not is_list or len(set(map(priority_of, contexts))) < len(contexts):  # It was edited.
             return verify_seat(player, first, max_states=max_states)
         choices = _Choices(self._table, self.genome(player), self.seats.index(first))
         labels = Verification(
@@ -143,12 +140,3 @@ class _Choices:
     def result(self, node: int) -> str | None:
         result: str | None = self._table.positions[self._root + node].result()
         return result
-
-
-def _priority(context: Context) -> float:
-    return context.threads[0].steps[0].priority
-
-
-def _is_one_request(context: Context) -> bool:
-    plain = move_rule((), _priority(context)).threads[0].steps
-    return [thread.steps for thread in context.threads] == [plain]

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gp.facts.table import Rule, Rules, Table
-from gp.facts.variation import inserted, random_rule
+from gp.facts.variation import random_rule
 from gp.facts.walk import Walk, walk
-from gp.sequences import below, pick
+from gp.sequences import below, inserted, pick
 from players import Condition
 
 _GREEDY = 0.7

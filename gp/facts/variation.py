@@ -5,7 +5,7 @@ from __future__ import annotations
 from random import Random
 
 from gp.facts.table import Rule, Rules, Table
-from gp.sequences import below, pick, replaced
+from gp.sequences import below, inserted, pick, replaced
 from players import Condition
 
 
@@ -32,14 +32,6 @@ def random_rule(table: Table, random: Random, move: int | None = None) -> Rule:
     move = below(len(table.sources), random) if move is None else move
     count = pick((0, 1, 1, 1, 1, 2, 2, 2, 3, 4), random)
     return table.rule([random_condition(table, move, random) for _ in range(count)])
-
-
-def inserted(rules: Rules, index: int, rule: Rule, limit: int, random: Random) -> Rules:
-    """Return the list with a rule at `index`; at the limit, a random other one leaves."""
-    if len(rules) >= limit:
-        leaving = below(len(rules), random)
-        rules, index = replaced(rules, leaving), index - (leaving < index)
-    return (*rules[:index], rule, *rules[index:])
 
 
 def mutate(table: Table, rules: Rules, limit: int, random: Random) -> Rules:

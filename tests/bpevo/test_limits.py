@@ -128,7 +128,7 @@ def test_a_verdict_says_which_engines_finished(monkeypatch):
         monkeypatch.setattr(f"{module}.RUNTIME_STATES", 5)
     run = bpevo.load_run(bpevo.evolve(config).folder)
     assert (run.success, run.verification.engine) == (True, "kernel")
-    assert "kernel finished; runtime not run, since its budget is 5 states" in str(run)
+    assert "kernel finished; runtime only replayed 200 sampled games, which agree" in str(run)
     assert "stopped at the limit of 5 states" in (run.folder / "report.html").read_text()
 
 

@@ -236,4 +236,4 @@ class LayerWalk:
 
 
 def _memory(rows: NDArray) -> NDArray[np.int32]:
-    return rows.view(np.int32)[:, 4:]
+    return np.ascontiguousarray(rows).view(np.int32)[:, 4:]

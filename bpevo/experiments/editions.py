@@ -1,0 +1,53 @@
+"""Two bundled configs have an edition that lists cells, for the uses that need one."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from bpevo.experiments.config import EVOLUTION, find_config
+from bpevo.experiments.folder import CONFIG, PLAN, latest_folder
+from bpevo.experiments.plans import Plan, make_plan
+from bpfiles import Document, InputError, normal_name, read_json
+
+_WITH_CELLS = {"quickstart": "cells", "smallest": "smallest-cells"}
+
+
+def chosen_edition(
+    source: Any, changed: Callable[[Document], Document], resumed: Path | bool = False
+) -> tuple[Document, Plan]:
+    """Return a config with the user's changes, and its plan.
+
+    The edition with cells serves keys that only it has, plug-ins, games that are no board, and
+    a run that it began. `resumed` is that run's folder, or true for the default one.
+    """
+    name = normal_name(source) if isinstance(source, str) and not os.path.isfile(source) else ""
+    document = changed(find_config(source))
+    if name not in _WITH_CELLS:
+        return document, make_plan(document)
+    cells = Document.read(EVOLUTION / f"{_WITH_CELLS[name]}.yaml").with_value("name", name, name)
+    try:
+        plan = make_plan(document)
+    except InputError:
+        with contextlib.suppress(InputError):
+            return changed(cells), make_plan(changed(cells))
+        raise
+    folder = latest_folder(plan.folder_name) if resumed is True else resumed
+    if plan.base.plugins or not plan.base.game.cells or (folder and _lists_cells(Path(folder))):
+        with contextlib.suppress(InputError):
+            return changed(cells), make_plan(changed(cells))
+    return document, plan
+
+
+def _lists_cells(folder: Path) -> bool:
+    """A folder that cannot be read gets its error when the run opens it."""
+    with contextlib.suppress(InputError, LookupError, TypeError, AttributeError, StopIteration):
+        if (folder / PLAN).exists():
+            config = next(iter(read_json(folder / PLAN)["variants"].values()))
+        else:
+            config = Document.read(folder / CONFIG).data
+        return bool(config["grammar"].get("rules", "cells") == "cells")
+    return False

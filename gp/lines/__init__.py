@@ -1,0 +1,1 @@
+"""Lists of rules over the facts of a board, evolved without solving it."""

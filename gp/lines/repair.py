@@ -1,0 +1,97 @@
+"""Answering one fault of a list of rules, from what its walk noted of every move."""
+
+from __future__ import annotations
+
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gp.lines.grammar import Rule, Rules, terms_of, true_of
+from gp.lines.greedy import choose_terms
+from gp.lines.walk import AT_FAULT, IS_RIGHT, PLACE_SHIFT, PLAYED, RULE_SHIFT
+from gp.sequences import below, inserted, pick, replaced
+
+_HARM = 0.8
+"""The most that it counts to play another right move than before; a wrong one counts 1."""
+_MOST_TERMS = 6
+_RULE_BITS = (1 << PLACE_SHIFT - RULE_SHIFT) - 1
+_WORD = (1 << 64) - 1
+_BOTH_WORDS = 1 << 64 | 1
+_NOISE = np.random.default_rng(0).uniform(0.6, 1.0, 4096)
+
+
+class Study(NamedTuple):
+    """What a list of rules does in all the positions that it reaches."""
+
+    notes: NDArray[np.int64]
+    faulty: NDArray[np.int64]
+    """The notes of the positions with a fault."""
+    used: NDArray[np.bool_]
+    """For each rule, whether it ever decides."""
+    views: NDArray[np.int64]
+    worths: NDArray[np.float64]
+    """This and `views` are room for `choose_terms`."""
+
+    @classmethod
+    def of(cls, rules: Rules, notes: NDArray[np.int64]) -> Study:
+        """Return the study of the notes of all seats."""
+        used = np.zeros(len(rules) + 1, np.bool_) | (not len(notes))
+        used[notes[:, 1] >> RULE_SHIFT & _RULE_BITS] = True
+        faulty = notes[notes[:, 1] & AT_FAULT != 0]
+        return cls(
+            notes, faulty, used, np.empty(len(notes) + 1, np.int64), np.empty(len(notes) + 1)
+        )
+
+
+def repair(
+    rules: Rules, study: Study, place: int, tests: int, greedy: float, limit: int, random: Random
+) -> Rules:
+    """Add a rule for a right move above the one that errs at a place, or make that one stricter.
+
+    Return the same list if no test tells the right move from the wrong one.
+    """
+    moves = study.faulty[study.faulty[:, 1] >> PLACE_SHIFT == place].tolist()
+    right = [view for view, note in moves if note & IS_RIGHT]
+    if not right:  # Crossover has changed the list since it was scored.
+        return rules
+    view = pick(right, random)
+    wrong = [other for other, note in moves if not note & IS_RIGHT]
+    played, note = pick([move for move in moves if move[1] & (IS_RIGHT | PLAYED) == PLAYED], random)
+    erring, met = note >> RULE_SHIFT & _RULE_BITS, true_of(view, tests)
+    telling = terms_of(met & ~true_of(played, tests))
+    if not telling:
+        return rules
+    roll = random.random()
+    if roll < 0.2 and erring < len(rules):
+        others = terms_of(true_of(~played, tests))
+        term = pick(telling if random.random() < 0.5 else others, random)
+        return replaced(rules, erring, rules[erring] | 1 << term)
+    index = erring if random.random() < 0.6 else below(erring + 1, random)
+    if random.random() < greedy:
+        noise = _NOISE[(start := below(len(_NOISE) - tests, random)) : start + tests]
+        most = 1 + below(_MOST_TERMS, random)
+        question = (view, place, index, most, _HARM * random.random(), noise)
+        agreed: int = choose_terms(study.notes, *question, study.views, study.worths)
+        rule = met & (agreed & _WORD) * _BOTH_WORDS
+    else:
+        rule = _random_terms(met, [true_of(other, tests) for other in wrong], random)
+    if not rule & ~true_of(played, tests):
+        rule |= 1 << pick(telling, random)
+    # From here on the numbers of the rules are no longer needed.
+    index = int(study.used[:index].sum())
+    rules = tuple([rule for rule, used in zip(rules, study.used.tolist(), strict=False) if used])
+    return inserted(rules, index, rule, limit, random)
+
+
+def _random_terms(met: Rule, wrong: list[Rule], random: Random) -> Rule:
+    """Return up to four terms of a right move. While a wrong one matches, each rules one out."""
+    rule = 0
+    for _ in range(pick((1, 1, 2, 2, 3, 4), random)):
+        wrong = [other for other in wrong if met & ~other and not rule & ~other]
+        terms = met & ~pick(wrong, random) if wrong else met
+        # A move fails most tests, so a test that it passes says more about it.
+        terms = terms & _WORD or terms if random.random() < 0.5 else terms
+        rule |= 1 << pick(terms_of(terms), random)
+    return rule

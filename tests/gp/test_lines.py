@@ -1,0 +1,214 @@
+import dataclasses
+import json
+import re
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import pytest
+
+import bpevo
+from bpevo.experiments import conclusion
+from bpevo.experiments.config import Config, find_config, overridden
+from bpfiles import InputError
+from gp import Evolution, make_problem
+from gp.lines import judge
+from gp.score import Standard
+from players import load_player
+from verification import each_seat, replay_sample
+from verification.kernel import LayerWalk
+
+SMALL = "connect-four:columns=4,rows=4"
+GAMES = [
+    "tic-tac-toe",
+    "misere-tic-tac-toe",
+    "cumulative-tic-tac-toe",
+    "mnk:columns=4,rows=2,connect=3",
+    "connect-four:columns=4,rows=3,connect=3",
+    "connect-four-pop:columns=3,rows=3,connect=3",
+    str(Path(__file__).parents[2] / "examples" / "pentagon.yaml"),
+]
+TIES = {"grammar.ties": ["most lines_through"]}
+
+
+def config(**changes):
+    return overridden(find_config("quickstart"), changes, {}).validate(Config)
+
+
+def finished(settings, threads=1):
+    evolution = Evolution(settings, threads=threads)
+    while evolution.generation < 0 or not evolution.champion.score.secure:
+        evolution.step()
+        assert evolution.generation < 5000
+    return evolution
+
+
+@pytest.mark.parametrize("ties", [{}, TIES, {"grammar.ties": ["least column"]}])
+@pytest.mark.parametrize("game", GAMES)
+def test_a_score_is_the_chance_of_a_game_with_a_mistake(game, ties):
+    problem, random = make_problem(config(game=game, first="both", **ties)), Random(1)
+    for _ in range(4):
+        rules = problem.random_genome(random) + problem.random_genome(random)
+        [score], player = problem.verify([rules]), problem.program(rules)
+        rates = [seat.optimal_play_rate for seat in bpevo.verify(player, first="both").values()]
+        assert score.errors == pytest.approx(1 - sum(rates) / 2, abs=1e-12)
+        assert score.size == player.size
+        assert problem.verify([problem.genome(player)])[0].errors == pytest.approx(score.errors)
+        assert problem.read_parts(*problem.write_parts([rules]), "here") == [rules]
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_every_kind_of_board_ends_on_a_proof(game):
+    evolution = finished(config(game=game))
+    problem, best = evolution.problem, evolution.champion
+    simple = problem.program(problem.simplify(best.genome, 1000))
+    assert bpevo.verify(simple).optimal
+    assert simple.size <= best.score.size
+
+
+def test_a_walk_is_given_up_only_beyond_its_allowance():
+    problem = make_problem(config(**{"fitness.floor": 0}))
+    [scorer], rules = problem.scorers(1), problem.random_genome(Random(3))
+    [whole] = problem.verify([rules])
+    for factor, given_up in ((1.001, False), (0.999, True)):
+        problem.judge_by(
+            Standard(0, np.zeros(problem.places), lambda _, f=factor: whole.errors * f)
+        )
+        assert scorer([rules])[0].oversized == given_up
+
+
+def test_a_score_above_a_floor_is_no_proof():
+    evolution = finished(config())
+    problem = make_problem(config(**{"fitness.floor": 0.5}))
+    problem.judge_by(Standard(0, np.zeros(problem.places), lambda _: 1))
+    [score] = problem.scorers(1)[0]([evolution.champion.genome])
+    assert (score.errors, score.partial, score.optimal, score.secure) == (0, True, False, False)
+
+
+def test_a_program_with_too_many_positions_is_no_proof(monkeypatch):
+    monkeypatch.setattr(judge, "MOST_POSITIONS", 1)
+    problem = make_problem(config(game="mnk:columns=4,rows=4,connect=4"))
+    [score] = problem.verify([()])
+    assert score.oversized and not score.secure
+
+
+def test_repair_changes_the_decision_that_it_is_given():
+    evolution, random, mended = Evolution(config(**{"fitness.floor": 0})), Random(1), 0
+    problem = evolution.problem
+    for _ in range(100):
+        rules = problem.random_genome(random)
+        [score] = problem.verify([rules])
+        fault = score.faults[0]
+        [after] = problem.verify([problem.repair(rules, fault, random)])
+        mended += after.faults[after.faults[:, 0] == fault[0], 1].sum() < fault[1]
+    assert mended > 70
+
+
+def test_threads_and_resuming_change_nothing():
+    settings = config(game="connect-four:columns=5,rows=4", **TIES, **{"stop.target": "secure"})
+    one, two = finished(settings), finished(settings, threads=2)
+    assert one.stage > 0
+    assert one.memento() == two.memento()
+    options = {"game": "connect-four:columns=5,rows=4", "overrides": {"simplify": False}}
+    whole = bpevo.evolve("connect-four-5x4", generations=40, out="whole", **options)
+    bpevo.evolve("connect-four-5x4", generations=25, out="parts", **options)
+    parts = bpevo.evolve("connect-four-5x4", generations=40, out="parts", resume=True, **options)
+    assert (parts.champion, parts.candidates) == (whole.champion, whole.candidates)
+
+
+def test_never_losing_is_not_called_optimal(command):
+    done = command("evolve", "connect-four-5x4", "--game", SMALL, "--out", "run")
+    run = bpevo.load_run("run")
+    assert run.success and run.verification.secures and run.verification.optimal is False
+    assert "PROVEN OPTIMAL" not in done.stdout
+    assert json.loads(Path("run/result.json").read_text())["optimal"] is False
+
+
+def test_a_target_that_no_player_can_meet_is_refused():
+    with pytest.raises(InputError, match="X can force a draw"):
+        bpevo.evolve(overrides={"stop.target": "always-wins"})
+    lost = {"game": "connect-four:columns=4,rows=3,connect=3"}
+    with pytest.raises(InputError, match="X can force a win"):
+        bpevo.evolve("cells", **lost, overrides={"stop.target": "never-loses"})
+    won = bpevo.evolve(**lost, overrides={"stop.target": "always-wins", "first": "O"})
+    assert won.success and won.verification.always_wins
+
+
+def test_rules_that_list_cells_stop_at_a_weaker_target_too():
+    run = bpevo.evolve("cells", seed=2, overrides={"stop.target": "never-loses"})
+    assert (run.stopped_by, run.success, run.verification.never_loses) == ("target", True, True)
+
+
+def test_one_program_is_proven_on_each_listed_game():
+    games = ["tic-tac-toe", "mnk:columns=4,rows=2"]
+    run = bpevo.evolve(overrides={"game": games, "first": "both"}, out="run")
+    assert run.success
+    assert [(seat.game, seat.optimal) for seat in run.more_games] == [(games[1], True)] * 2
+    assert games[1] in str(run) and games[1] in Path("run/report.html").read_text()
+    assert bpevo.load_run("run").more_games == run.more_games
+    result = json.loads(Path("run/result.json").read_text())
+    result["more_games"][1]["wins"] += 1
+    Path("run/result.json").write_text(json.dumps(result))
+    with pytest.raises(InputError, match="disagree on 'wins'"):
+        bpevo.load_run("run")
+
+
+def test_success_needs_every_listed_game():
+    founder = finished(config())
+    games = ["tic-tac-toe", "misere-tic-tac-toe"]
+    problem = make_problem(config(game=games))
+    player = founder.problem.program(founder.champion.genome)
+    assert problem.meets_goal(problem.confirm(player, 0))
+    assert not any(map(problem.meets_goal, problem.confirm_elsewhere(player, 0)))
+
+
+def test_beyond_its_budget_the_runtime_replays_games_and_says_so(monkeypatch):
+    monkeypatch.setattr(conclusion, "RUNTIME_STATES", 10)
+    [verdict] = each_seat(bpevo.evolve().verification)
+    assert verdict.optimal and verdict.engine == "kernel"
+    assert re.match(r"only replayed \d+ sampled games", verdict.engines["runtime"])
+
+
+def test_a_replay_notices_engines_that_differ(monkeypatch):
+    player = load_player("classic")
+    other = dataclasses.replace(player, contexts=player.contexts[:-1])
+    monkeypatch.setattr("verification.sampling.LayerWalk", lambda _, first: LayerWalk(other, first))
+    with pytest.raises(RuntimeError, match="disagree after X"):
+        replay_sample(player, "X")
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"grammar.symmetry": False}, "grammar.symmetry needs grammar.rules: cells"),
+        ({"fitness.method": "sampled"}, "fitness.method needs grammar.rules: cells"),
+        ({"grammar.rules": "cells", **TIES}, "grammar.ties needs grammar.rules: facts"),
+        ({"grammar.rules": "cells", "game": GAMES[:2]}, "several games need"),
+        ({"game": "connect-four:columns=8,rows=8"}, "limit of 56 cells"),
+        ({"game": ["tic-tac-toe", "tic-tac-to"]}, "unknown game 'tic-tac-to'"),
+        ({"start_from": "classic"}, "expected contexts over every move"),
+    ],
+)
+def test_keys_that_do_not_fit_are_refused(changes, message):
+    with pytest.raises(InputError, match=message):
+        config(**changes)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"overrides": {"grammar.symmetry": False}},
+        {"overrides": iter(["start_from=classic"])},
+        {"fitness": lambda player, score: score.errors},
+    ],
+)
+def test_the_quickstart_lists_cells_where_that_is_needed(options):
+    run = bpevo.evolve(generations=1, **options)
+    assert run.champion.lists_cells and run.config.name == "quickstart"
+
+
+def test_a_quickstart_that_began_with_cells_is_resumed_with_them():
+    bpevo.evolve("cells", generations=1, overrides={"name": "quickstart"})
+    run = bpevo.evolve("quickstart", generations=2, resume=True)
+    assert (run.generations, run.champion.lists_cells) == (2, True)
+    assert not bpevo.evolve("quickstart", generations=2).champion.lists_cells
