@@ -138,6 +138,7 @@ def spiel_game(text: str) -> CodedGame:
     try:
         with _quiet():
             game = pyspiel.load_game(text)
+            str(game.new_initial_state())  # Some sizes load, and fail only here.
     except Exception as error:
         raise Problem(f"{PREFIX}{text}: {str(error).splitlines()[0]}") from None
     kind, kinds = game.get_type(), pyspiel.GameType

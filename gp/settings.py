@@ -4,7 +4,14 @@ from __future__ import annotations
 
 from typing import Annotated, Any
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import (
+    Field,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from bpfiles import Flag, Number, OneOrMore, Problem, Schema, Whole, normal_name, one_of
 from games import MAX_COMPILED_CELLS, AbsentGame, GameField, load_game
@@ -175,11 +182,18 @@ class Settings(Schema):
 
     @model_validator(mode="before")
     @classmethod
-    def _completed(cls, data: Any) -> Any:
+    def _completed(cls, data: Any, info: ValidationInfo) -> Any:
         if not isinstance(data, dict):
             return data
         if isinstance(games := data.get("game"), list) and games:
-            data = data | {"game": games[0], "more_games": games[1:]}
+            try:
+                first, *more = TypeAdapter(list[GameField]).validate_python(
+                    games, context=info.context
+                )
+            except ValidationError as error:
+                fault = error.errors()[0]
+                raise Problem(str(fault["ctx"]["error"]), "game", *fault["loc"]) from None
+            data = data | {"game": first, "more_games": more}
         grammar = data.get("grammar")
         if isinstance(grammar, dict) and normal_name(str(grammar.get("rules"))) == "facts":
             return _filled(data, _WITH_FACTS)
@@ -221,7 +235,7 @@ class Settings(Schema):
                     f"{game} has more than the limit of {MAX_COMPILED_CELLS} cells", "game"
                 )
             if not getattr(game, "cells", ()) and (self.more_games or self.grammar.ties):
-                raise Problem("only boards have an order of ties, or can be several", "game")
+                raise Problem(f"{game} is no board, so it needs a config such as own-game", "game")
 
 
 def _filled(data: Any, defaults: Any) -> Any:

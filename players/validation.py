@@ -68,7 +68,7 @@ def _validate_ties(player: Player) -> None:
 
 def _validate_context(context: Context, game: Game) -> None:
     if context.instances and not game.cells:
-        message = f"the contexts of a player for {game} have `instances: {EVERY_MOVE}`"
+        message = f"this lists cells, but {game} has none; it needs `instances: {EVERY_MOVE}`"
         raise Problem(message, "instances")
     if context.instances and context.conditions:
         raise Problem(f"conditions on facts need `instances: {EVERY_MOVE}`", "when")
@@ -103,7 +103,9 @@ def _fault_in(condition: Condition, game: Arena) -> str | None:
     for _, fact in condition.terms:
         kind = str if fact == MOVE and not game.cells else game.kind_of_fact(fact.name)
         if kind is None or (fact != MOVE and fact.time not in ("now", "after")):
-            return unknown("fact", fact.name, [*game.fact_names, *["move"] * (not game.cells)])
+            return unknown(
+                "fact", fact.name, dict.fromkeys([*game.fact_names, *["move"] * (not game.cells)])
+            )
         kinds.add(kind is str)
     if kinds != {isinstance(condition.value, str)} or condition.comparison not in COMPARISONS:
         return f"{condition} compares text with a number"

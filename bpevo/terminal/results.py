@@ -127,6 +127,7 @@ def _census(census: Census) -> Parts:
     yield text(f"{census.game}, X opening", "bold")
     labels = ("positions", "up to symmetry", "symmetries", "games", "X wins", "O wins", "draws")
     rows = [[label, f"{count:,}"] for label, count in zip(labels, census[1:-1], strict=True)]
+    rows = [row for row in rows if census.symmetries > 1 or "symmetr" not in row[0]]
     value = "draw" if census.value == "draw" else f"{census.value} wins"
     yield indented(table(["", ""], [*rows, ["value", value]]), 2)
 

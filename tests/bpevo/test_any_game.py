@@ -116,7 +116,7 @@ def test_a_wrong_condition_gets_its_line(condition, message):
 
 
 def test_cells_and_facts_do_not_mix():
-    with pytest.raises(bpevo.InputError, match="have `instances: every move`"):
+    with pytest.raises(bpevo.InputError, match="has none; it needs `instances: every move`"):
         bpevo.verify("classic", game=PILE)
     with pytest.raises(bpevo.InputError, match="michie plays on a board"):
         bpevo.verify("michie", game=PILE)

@@ -212,3 +212,9 @@ def test_a_quickstart_that_began_with_cells_is_resumed_with_them():
     run = bpevo.evolve("quickstart", generations=2, resume=True)
     assert (run.generations, run.champion.lists_cells) == (2, True)
     assert not bpevo.evolve("quickstart", generations=2).champion.lists_cells
+
+
+def test_a_fault_in_a_list_of_games_has_its_own_line():
+    Path("family.yaml").write_text("grammar: {rules: facts}\ngame:\n  - mnk\n  - mnk:colums=4\n")
+    with pytest.raises(InputError, match=r"family\.yaml:4: mnk: unknown key 'colums'"):
+        bpevo.evolve("family.yaml")
