@@ -1,20 +1,47 @@
-"""How many distinct programs the whole loop breeds and verifies in a second."""
+"""How many distinct programs the whole loop breeds and scores in a second, until it has a proof.
+
+A program counts once in a run, however often it is bred, and only if a scorer was given it.
+"""
 
 import time
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 from bpevo.experiments.config import Config, find_config
-from gp.evolution import Evolution
+from gp import Evolution, Problem, Score, make_problem
 
-for threads in (1, 2):
-    seconds, distinct = 0.0, 0
-    for seed in range(1, 21):
-        config = find_config("quickstart").with_value("seed", seed, "seed").validate(Config)
-        evolution, seen = Evolution(config, threads=threads), set[object]()
-        began = time.perf_counter()
-        while evolution.generation < 0 or not evolution.champion.score.optimal:
-            evolution.step()
-            seen.update(individual.key for individual in evolution.population)
-        seconds, distinct = seconds + time.perf_counter() - began, distinct + len(seen)
-    print(
-        f"{threads} threads: {distinct:,} distinct candidates, {distinct / seconds:,.0f} a second"
-    )
+SEEDS = {"quickstart": 200, "cells": 20}
+
+
+def note_scoring(problem: Problem, scored: list[Any]) -> None:
+    def score(scorer: Any, genomes: Sequence[Any]) -> list[Score]:
+        scored.extend(genomes)
+        return scorer(genomes)
+
+    scorers = problem.scorers
+    problem.scorers = lambda threads: [partial(score, one) for one in scorers(threads)]
+
+
+def search(name: str, seed: int, threads: int) -> tuple[int, int, float]:
+    config = find_config(name).with_value("seed", seed, "seed").validate(Config)
+    problem, scored = make_problem(config), list[Any]()
+    note_scoring(problem, scored)
+    evolution = Evolution(config, problem=problem, threads=threads)
+    scored.clear()
+    began = time.perf_counter()
+    while evolution.generation < 0 or not evolution.champion.score.optimal:
+        evolution.step()
+    seconds = time.perf_counter() - began
+    return len(set(map(problem.key, scored))), len(scored), seconds
+
+
+for name, count in SEEDS.items():
+    search(name, 0, 1)  # Compiles, or loads what was compiled.
+    for threads in (1, 2):
+        runs = [search(name, seed, threads) for seed in range(1, count + 1)]
+        distinct, scored, seconds = map(sum, zip(*runs, strict=True))
+        print(
+            f"{name}, {count} seeds, {threads} threads: {distinct:,} distinct candidates, "
+            f"{distinct / seconds:,.0f} a second; with repeats, {scored / seconds:,.0f}"
+        )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -47,6 +48,18 @@ def ask_to_go_on(more_bytes: int = 0) -> None:
     """Raise `LimitReached` if the present guard says to stop."""
     if (reason_to_stop := guard.get()) and (reason := reason_to_stop(more_bytes)):
         raise LimitReached(reason)
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """Look for no garbage during work that makes many objects and drops few cycles."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 @dataclass(eq=False)

@@ -114,6 +114,9 @@ class Arena(Protocol):
     def offer(self, entity: Entity) -> Any:
         """Return the position and the move if such an entity is a legal move of O's, or `None`."""
 
+    def offered_move(self, entity: Entity) -> Action:
+        """Return the move of an entity that has an `offer`, without reading the context."""
+
     def kind_of_fact(self, name: str) -> type | None:
         """Return `str` or `int`, or `None` if there is no such fact."""
 

@@ -193,6 +193,10 @@ class CodedGame(Constant):
         """Return the position and the move of an entity, which is there only while it is legal."""
         return entity.position, entity.move
 
+    def offered_move(self, entity: Entity) -> NamedMove:
+        """Return the move of an entity."""
+        return self.offer(entity)[1]
+
     def kind_of_fact(self, name: str) -> type | None:
         """Return `str` or `int`, or `None` if there is no such fact."""
         facts = self.start("X").facts()

@@ -93,6 +93,10 @@ class Game(Constant):
             return position, Move("O", entity.id, pop)
         return None
 
+    def offered_move(self, entity: Entity) -> Move:
+        """Return the move of a cell that has an `offer`."""
+        return Move("O", entity.id, entity.mark == "O")
+
     def kind_of_fact(self, name: str) -> type | None:
         """Return `int`, or `None` if no board has such a fact."""
         return int if fact_reader(name) else None

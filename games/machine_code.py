@@ -17,6 +17,7 @@ from typing import Any
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.runtime import rtsys
 
 from games.sealing import read_sealed, write_sealed
 
@@ -51,7 +52,10 @@ class _Cache(FunctionCache):
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         with contextlib.suppress(Exception):
-            return super().load_overload(signature, target_context)
+            # Numba's own first imports all that it could compile, and SciPy's linear algebra
+            # with it. Finished code needs only the routines that manage memory.
+            rtsys.initialize(target_context)
+            return self._load_overload(signature, target_context)
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
-import gc
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from operator import attrgetter
 from random import Random
@@ -14,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from deap import tools
 
+from bpfiles import collector_paused
 from gp.catalogue import make_problem
 from gp.individual import Costs, Individual
 from gp.plugins import Plugins
@@ -32,18 +31,6 @@ _MOST_HALVINGS = 7
 _MEANS = tools.Statistics(attrgetter("score"))
 _MEANS.register("mean_errors", lambda scores: math.fsum(s.errors for s in scores) / len(scores))
 _MEANS.register("mean_size", lambda scores: sum(s.size for s in scores) / len(scores))
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    # Breeding makes many small objects and no cycles, and scanning them took a tenth of the time.
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 class Memento(NamedTuple):
@@ -98,7 +85,8 @@ class Evolution:
         best: Individual = self.records.hall_of_fame[0]
         return best
 
-    @_collector_paused()
+    # Breeding makes many small objects and no cycles, and scanning them took a tenth of the time.
+    @collector_paused()
     def step(self) -> dict[str, Any]:
         """Make the next generation, and return its row of the history."""
         self.generation += 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Callable
 from random import Random
 from typing import Any, NamedTuple
@@ -63,6 +64,7 @@ class Weights:
         self.extra = np.zeros(places)
         self._fitness = fitness
         self._prices = (float(fitness.stall_cost), float(fitness.win_reward))
+        self._running: tuple[Score | None, list[float]] = None, []
 
     def each_cost(self, score: Score) -> NDArray[np.float64]:
         """Return what each fault costs."""
@@ -81,15 +83,18 @@ class Weights:
     def rise(self, leader: Score) -> None:
         """Let all weights decay, and raise those of the places where the leader errs."""
         rise: Any = self._fitness.weight_rise
+        self._running = None, []
         if rise:
             self.extra *= 1 - self._fitness.weight_decay
             if self._fitness.weighting == "even" and len(leader.faults):
                 chances = leader.faults[:, WRONG : REGRET + 1].sum(axis=1)
-                rise *= np.minimum(chances.mean() / chances, _MOST_RISE)
+                rise *= np.minimum(chances.sum() / len(chances) / chances, _MOST_RISE)
             self.extra[leader.places] += rise
 
     def draw_fault(self, score: Score, random: Random) -> NDArray[np.float64]:
         """Return the row of one fault, the costlier ones more often."""
-        running = self.each_cost(score).cumsum()
-        drawn = running.searchsorted(random.random() * running[-1])
-        return score.faults[min(int(drawn), len(running) - 1)]
+        if self._running[0] is not score:  # One parent often has all of a generation's children.
+            self._running = score, self.each_cost(score).cumsum().tolist()
+        running = self._running[1]
+        drawn = bisect_left(running, random.random() * running[-1])
+        return score.faults[min(drawn, len(running) - 1)]

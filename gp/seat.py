@@ -28,6 +28,7 @@ from verification import (
     Verification,
     each_seat,
     replay_sample,
+    verify_noting_decisions,
     verify_seat,
     with_telling_names,
 )
@@ -138,7 +139,7 @@ class SeatProblem:
                 done = f"only replayed {replay_sample(player, first):,} sampled games, which agree"
             engines["runtime"] = f"{done}, since its budget is {max_states:,} states"
             return dataclasses.replace(fast, engines=engines)
-        runtime = verify_seat(player, first, "runtime", max_states)
+        runtime = verify_noting_decisions(player, first, max_states)
         if key := runtime.disagreement(fast):
             values = getattr(runtime, key), getattr(fast, key)
             raise RuntimeError(f"the engines disagree on {key} {values}")

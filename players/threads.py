@@ -62,7 +62,8 @@ def _follow(instance: Entity, script: _Script) -> Behaviour:
 
 
 def _follow_move(entity: Entity, script: _Script) -> Behaviour:
-    move: Action = script.game.offer(entity)[1]
+    # A step that read the board would have to be worked out again in every position.
+    move = script.game.offered_move(entity)
     del entity  # Its position is out of date if O moves again, and would make another state.
     while True:  # A move that is right twice in a row is still in the query, so nothing restarts.
         for step in script.thread.steps:

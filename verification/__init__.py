@@ -12,7 +12,7 @@ from verification.memory import MemoryLimit, memory_limited
 if TYPE_CHECKING:
     from verification.agent import Agent
     from verification.analysis import Budget, Visit, analyse, visits
-    from verification.decisions import Node, decision_graph
+    from verification.decisions import Node, decision_graph, verify_noting_decisions
     from verification.differences import Difference, find_differences
     from verification.duels import Duel, duel
     from verification.engines import (
@@ -80,6 +80,7 @@ __all__ = [
     "search_oracle",
     "seated",
     "stays_within",
+    "verify_noting_decisions",
     "verify_seat",
     "visits",
     "with_telling_names",

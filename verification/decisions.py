@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
+import contextlib
+import threading
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any, NamedTuple
 
-from bpfiles import activity
+from bpfiles import LimitReached, activity
 from games import Action, Side, State
 from players import AnyPlayer, Player
 from verification.analysis import Budget, visits
-from verification.engines import MAX_PLAYER_STATES, move_graph_of
+from verification.engines import MAX_PLAYER_STATES, move_graph_of, verify_seat
+from verification.figures import Verification
 from verification.places import places_for
+
+_GRAPHS_KEPT = 2
+"""One for each seat."""
+_STATES_NOTED = 10_000
+"""The decisions of a larger player are seldom asked for, so they wait until they are."""
+
+_recent: dict[tuple[Player, Side], list[Node]] = {}
+_keeping = threading.Lock()
 
 
 class Node(NamedTuple):
@@ -33,24 +43,46 @@ def decision_graph(
     """Return the states in order of their shortest line, from the runtime engine."""
     if not isinstance(player, Player) or not player.rules:
         return _walk(player, first, max_states)
-    # Without the names, so that naming a champion and reporting on it share one walk.
+    key = _without_names(player), first
+    nodes = _recent.get(key) or _keep(key, _walk(*key, max_states))
+    Budget(max_states).spend(len(nodes))
+    return nodes
+
+
+def verify_noting_decisions(player: Player, first: Side, max_states: int) -> Verification:
+    """Verify on the runtime engine, and spare a later `decision_graph` a walk of its own."""
+    with move_graph_of(player, first) as move_graph:
+        figures = verify_seat(player, first, "runtime", max_states, move_graph=move_graph)
+        key = _without_names(player), first
+        if figures.states and figures.states <= _STATES_NOTED and key not in _recent:
+            with contextlib.suppress(LimitReached):
+                _keep(key, _walk(player, first, max_states, move_graph))
+    return figures
+
+
+def _without_names(player: Player) -> Player:
+    """So that naming a champion, confirming it and reporting on it can share a walk."""
     bare = [
         replace(c, slots=("",) * len(c.slots), threads=(t._replace(name=None),), name=None)
         for c, t in player.rules
     ]
-    return _walk_file(
-        replace(player, contexts=tuple(bare), name=None, first=None), first, max_states
-    )
+    return replace(player, contexts=tuple(bare), name=None, first=None)
 
 
-@lru_cache(maxsize=2)
-def _walk_file(player: Player, first: Side, max_states: int) -> list[Node]:
-    return _walk(player, first, max_states)
+def _keep(key: tuple[Player, Side], nodes: list[Node]) -> list[Node]:
+    with _keeping:
+        _recent[key] = nodes
+        for oldest in list(_recent)[:-_GRAPHS_KEPT]:
+            del _recent[oldest]
+    return nodes
 
 
-def _walk(player: AnyPlayer, first: Side, max_states: int) -> list[Node]:
+def _walk(player: AnyPlayer, first: Side, max_states: int, walked: Any = None) -> list[Node]:
     places, nodes = places_for(player, first, judged=False), []
-    with activity("Following the rules"), move_graph_of(player, first) as move_graph:
+    with (
+        activity("Following the rules"),
+        contextlib.nullcontext(walked) if walked else move_graph_of(player, first) as move_graph,
+    ):
         numbers: dict[Any, int] = {(move_graph.start, 0): 0}
         for visit, options, legal in visits(move_graph, places, Budget(max_states)):
             position = places.position(visit.position)

@@ -16,6 +16,7 @@ from bpevo.cli.shell import (
     MaxMemory,
     MaxSeconds,
     emit,
+    loading_libraries,
 )
 
 
@@ -45,7 +46,8 @@ def evolve(
     as_json: AsJson = False,
 ) -> None:
     """Evolve a player from a config, and verify it."""
-    from bpevo import api
+    with loading_libraries():
+        from bpevo import api
     from bpevo.experiments.stopping import Interrupted
     from bpevo.terminal.results import show
 

@@ -20,6 +20,7 @@ from bpevo.cli.shell import (
     PlayerArgument,
     Timeout,
     emit,
+    loading_libraries,
 )
 
 
@@ -54,7 +55,8 @@ def verify(
     """Walk every game that a player can play, and measure it."""
     from rich.console import Group
 
-    from bpevo import api
+    with loading_libraries():
+        from bpevo import api
     from bpevo.terminal.results import verdicts
     from players import load_player
     from verification import each_seat
@@ -92,7 +94,8 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Show players side by side in both seats, and head to head."""
-    from bpevo import api
+    with loading_libraries():
+        from bpevo import api
     from bpevo.terminal.results import show
 
     with working("Comparing"):

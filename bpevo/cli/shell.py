@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import errno
+import gc
 import json
 import logging
 import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Annotated, Any
 
 import typer
@@ -115,6 +116,21 @@ def _report(error: BaseException) -> int:
         status, message = NO_VERDICT, f"internal error: {described(error)}\n{advice}"
     say(message)
     return status
+
+
+@contextlib.contextmanager
+def loading_libraries() -> Iterator[None]:
+    """Keep the garbage collector away from what is imported inside, now and at exit."""
+    is_first = "bpevo.api" not in sys.modules and gc.isenabled()
+    if is_first:
+        gc.disable()
+    try:
+        yield
+    finally:
+        if is_first:
+            # Before any user's file is run, since a frozen file object might never be flushed.
+            gc.freeze()
+            gc.enable()
 
 
 def emit(as_json: bool, data: Callable[[], Any], drawing: Callable[[], Any]) -> None:

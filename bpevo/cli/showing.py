@@ -15,6 +15,7 @@ from bpevo.cli.shell import (
     GameOption,
     PlayerArgument,
     emit,
+    loading_libraries,
     print_result,
 )
 
@@ -29,7 +30,8 @@ def explain(
     as_json: AsJson = False,
 ) -> None:
     """Show what each of a player's rules does."""
-    from bpevo import api
+    with loading_libraries():
+        from bpevo import api
     from bpevo.terminal.results import show
 
     with working("Explaining"):
@@ -68,7 +70,8 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Write one HTML file that works offline."""
-    from bpevo import api
+    with loading_libraries():
+        from bpevo import api
     from bpevo.terminal.output import text
 
     with working("Writing the report"):
@@ -89,7 +92,8 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a player file as Python source."""
-    from bpevo import api
+    with loading_libraries():
+        from bpevo import api
     from bpevo.terminal.output import text
     from bpfiles import require_new, require_writable, write_new_file
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from bpevo.cli.progress import working
-from bpevo.cli.shell import AsJson, Assignments, GameOption, emit
+from bpevo.cli.shell import AsJson, Assignments, GameOption, emit, loading_libraries
 
 
 def solve(
@@ -40,7 +40,8 @@ def train(
     as_json: AsJson = False,
 ) -> None:
     """Train a tabular learner, and verify it."""
-    from bpevo import api
+    with loading_libraries():
+        from bpevo import api
     from bpevo.terminal.results import show
     from verification import percent
 

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from bpfiles import InputError
+from bpfiles import InputError, collector_paused
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -24,6 +24,7 @@ History = Sequence[Mapping[str, float]]
 _DRAWING = threading.Lock()
 _POINTS = 300
 _LINEAR_BELOW = 1e-3
+_MARGINS = {"left": 0.17, "right": 0.95, "bottom": 0.15, "top": 0.96}
 _STYLE: Any = {
     "font.size": 11,
     "text.parse_math": False,
@@ -44,7 +45,7 @@ class Plot(NamedTuple):
 def _own_settings() -> Iterator[None]:
     """Draw with matplotlib's defaults and our style, and then put the user's settings back."""
     # The settings are global, so two threads at once would put back each other's.
-    with _DRAWING:
+    with _DRAWING, collector_paused():
         matplotlib = _import_matplotlib()
         # rcParamsDefault is free of any matplotlibrc. A backend would outlast rc_context.
         defaults = {
@@ -76,7 +77,7 @@ def learning_curves(variants: Mapping[str, Sequence[History]]) -> list[Plot]:
     plots = []
     banded = any(len(runs) > 1 for runs in variants.values())
     for key, label in (("errors", "errors a game"), ("size", "size")):
-        figure, axes = _axes("generation", label)
+        figure, axes = _axes("generation", label, has_legend=len(variants) > 1)
         lines = []
         for runs in variants.values():
             last = max(len(run) for run in runs) - 1
@@ -116,12 +117,13 @@ def front(points: Sequence[Mapping[str, Any]], caption: str) -> Plot:
     return _image(figure, caption)
 
 
-def _axes(across: str, up: str) -> tuple[Figure, Any]:
+def _axes(across: str, up: str, has_legend: bool = False) -> tuple[Figure, Any]:
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 
-    figure = Figure(figsize=(4.8, 3.4), layout="constrained")
-    axes = figure.subplots()
+    # Fitting the margins draws everything twice, and only a legend's size is not known.
+    figure = Figure(figsize=(4.8, 3.4), layout="constrained" if has_legend else None)
+    axes = figure.subplots(gridspec_kw=None if has_legend else _MARGINS)
     axes.set(xlabel=across, ylabel=up)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.grid(alpha=0.25)

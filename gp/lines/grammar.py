@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from random import Random
 from typing import Any
 
 from bpfiles import InputError
 from games import Game
 from gp.lines.vocabulary import tests_for
+from gp.sequences import below
 from players import Condition, Fact
 
 Rule = int
@@ -26,15 +28,25 @@ class Language:
     def __init__(self, games: Sequence[Game]) -> None:
         self.tests = tests_for(games)
         self._facts = [test.terms[0][1] for test in self.tests]
-        self.rule_size = lru_cache(maxsize=2**14)(lambda rule: 1 + len(self.conditions(rule)))
+        self.rule_size = lru_cache(maxsize=2**14)(self._rule_size)
+        self._count = lru_cache(maxsize=2**14)(lambda terms: len(self.conditions(terms)))
         # For each test, those of the same fact.
         self.relatives = [
             [n for n, fact in enumerate(self._facts) if fact == own] for own in self._facts
         ]
+        self._siblings = [sum(1 << n | 1 << 64 + n for n in own) for own in self.relatives]
 
     def size(self, rules: Rules) -> int:
         """Return the size of the player, with its last rule that takes any move."""
         return 1 + sum(map(self.rule_size, rules))
+
+    def _rule_size(self, rule: Rule) -> int:
+        """Go fact by fact, since a new rule seldom says anything new about one."""
+        size = 1
+        while rule:
+            terms = rule & self._siblings[(rule.bit_length() - 1) % 64]
+            size, rule = size + (self._count(terms) if terms & terms - 1 else 1), rule ^ terms
+        return size
 
     def obscurity(self, rules: Rules) -> int:
         """Return more for lists with negations and far-fetched tests, the more so near the top."""
@@ -102,6 +114,13 @@ def terms_of(rule: Rule) -> list[int]:
         terms.append((rule & -rule).bit_length() - 1)
         rule &= rule - 1
     return terms
+
+
+def pick_term(rule: Rule, random: Random) -> int:
+    """Return one of a rule's bits at random."""
+    for _ in range(below(rule.bit_count(), random)):
+        rule &= rule - 1
+    return (rule & -rule).bit_length() - 1
 
 
 def true_of(view: int, tests: int) -> Rule:

@@ -22,6 +22,7 @@ def choose_terms(
     noise: NDArray,
     views: NDArray,
     worths: NDArray,
+    sums: NDArray,
 ) -> int:
     """Return the tests on which a rule at `index` should agree with the right move's `view`.
 
@@ -48,11 +49,14 @@ def choose_terms(
         good += 1 / step
         best, best_gain = -1, 0.0
         for test in range(len(noise)):
-            kept_good, kept_bad = 1 / step, 0.0
-            for row in range(0, count, step):
-                agrees = views[row] >> test & 1
-                kept_good += agrees * max(worths[row], 0.0)
-                kept_bad += agrees * max(-worths[row], 0.0)
+            sums[0, test], sums[1, test] = 1 / step, 0.0
+        # With the tests innermost, the processor adds to several of their sums at once.
+        for row in range(0, count, step):
+            agreed, kind, amount = views[row], 1 if worths[row] < 0 else 0, abs(worths[row])
+            for test in range(len(noise)):
+                sums[kind, test] += amount if agreed >> test & 1 else 0.0
+        for test in range(len(noise)):
+            kept_good, kept_bad = sums[0, test], sums[1, test]
             share = kept_good / (kept_good + kept_bad) * (good + bad) / good
             gain = kept_good * np.log(share) * noise[test]
             if gain > best_gain and kept_bad < bad:

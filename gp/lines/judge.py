@@ -73,7 +73,7 @@ class Judge:
             np.array(columns, np.int64),
             np.array(ranks, np.int64),
             np.array(images, np.int64).reshape(len(images), len(game.cells)) - 1,
-            np.zeros(2 * len(names), np.int64),
+            np.zeros(2 * len(names), np.int16),
             any(test.terms[0][1].time == "after" for test in tests),
             goal,
         )
@@ -102,7 +102,7 @@ class Judge:
             status: int = walk(
                 self.oracle.board, self._setting, self.oracle.memory, self._store,
                 self._work._replace(notes=notes) if len(notes) else self._work,
-                self._root, np.frombuffer(packed, "<i8"), weights, floor, figures,
+                self._root, np.frombuffer(packed, "<i8"), weights, float(floor), figures,
             )  # fmt: skip
             if status == OUT_OF_STEPS:
                 self.oracle.allow_more_steps()

@@ -138,7 +138,7 @@ class LinesProblem(SeatProblem):
         return [panel.score(rules, weights, floor, allowance(size(rules))) for rules in genomes]
 
     def _new_study(self, rules: Rules, floor: float) -> Study:
-        return Study.of(rules, self._panel.notes(rules, self._standard.weights, floor))
+        return Study(rules, self._panel.notes(rules, self._standard.weights, floor))
 
     @property
     def _floor(self) -> float:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from itertools import compress
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gp.lines.grammar import Rule, Rules, terms_of, true_of
+from gp.lines.grammar import Rule, Rules, pick_term, true_of
 from gp.lines.greedy import choose_terms
 from gp.lines.walk import AT_FAULT, IS_RIGHT, PLACE_SHIFT, PLAYED, RULE_SHIFT
 from gp.sequences import below, inserted, pick, replaced
@@ -22,27 +23,38 @@ _BOTH_WORDS = 1 << 64 | 1
 _NOISE = np.random.default_rng(0).uniform(0.6, 1.0, 4096)
 
 
-class Study(NamedTuple):
+class _Fault(NamedTuple):
+    right: list[int]
+    """The views of the right moves, and then those of the wrong ones."""
+    wrong: list[int]
+    played: list[list[int]]
+    """The view and the note of each wrong move that is played."""
+
+
+class Study:
     """What a list of rules does in all the positions that it reaches."""
 
-    notes: NDArray[np.int64]
-    faulty: NDArray[np.int64]
-    """The notes of the positions with a fault."""
-    used: NDArray[np.bool_]
-    """For each rule, whether it ever decides."""
-    views: NDArray[np.int64]
-    worths: NDArray[np.float64]
-    """This and `views` are room for `choose_terms`."""
+    def __init__(self, rules: Rules, notes: NDArray[np.int64]) -> None:
+        self.notes, events = notes, notes[:, 1]
+        deciding = np.bincount(events >> RULE_SHIFT & _RULE_BITS, minlength=len(rules)).tolist()
+        self.used = [bool(count) or not len(notes) for count in deciding[: len(rules)]]
+        """For each rule, whether it ever decides."""
+        self.room = np.empty(len(notes) + 1, np.int64), np.empty(len(notes) + 1), np.empty((2, 64))
+        """The arrays that `choose_terms` works in."""
+        self._faulty = notes.compress(events & AT_FAULT, axis=0)
+        self._places = self._faulty[:, 1] >> PLACE_SHIFT
+        self._faults: dict[int, _Fault] = {}
 
-    @classmethod
-    def of(cls, rules: Rules, notes: NDArray[np.int64]) -> Study:
-        """Return the study of the notes of all seats."""
-        used = np.zeros(len(rules) + 1, np.bool_) | (not len(notes))
-        used[notes[:, 1] >> RULE_SHIFT & _RULE_BITS] = True
-        faulty = notes[notes[:, 1] & AT_FAULT != 0]
-        return cls(
-            notes, faulty, used, np.empty(len(notes) + 1, np.int64), np.empty(len(notes) + 1)
-        )
+    def fault(self, place: int) -> _Fault:
+        """Return the moves at a place where the list errs."""
+        if place not in self._faults:
+            moves = self._faulty.compress(self._places == place, axis=0).tolist()
+            self._faults[place] = _Fault(
+                [view for view, note in moves if note & IS_RIGHT],
+                [view for view, note in moves if not note & IS_RIGHT],
+                [move for move in moves if move[1] & (IS_RIGHT | PLAYED) == PLAYED],
+            )
+        return self._faults[place]
 
 
 def repair(
@@ -52,37 +64,33 @@ def repair(
 
     Return the same list if no test tells the right move from the wrong one.
     """
-    moves = study.faulty[study.faulty[:, 1] >> PLACE_SHIFT == place].tolist()
-    right = [view for view, note in moves if note & IS_RIGHT]
+    right, wrong, mistakes = study.fault(place)
     if not right:  # Crossover has changed the list since it was scored.
         return rules
     view = pick(right, random)
-    wrong = [other for other, note in moves if not note & IS_RIGHT]
-    played, note = pick([move for move in moves if move[1] & (IS_RIGHT | PLAYED) == PLAYED], random)
+    played, note = pick(mistakes, random)
     erring, met = note >> RULE_SHIFT & _RULE_BITS, true_of(view, tests)
-    telling = terms_of(met & ~true_of(played, tests))
+    telling = met & ~true_of(played, tests)
     if not telling:
         return rules
     roll = random.random()
     if roll < 0.2 and erring < len(rules):
-        others = terms_of(true_of(~played, tests))
-        term = pick(telling if random.random() < 0.5 else others, random)
+        term = pick_term(telling if random.random() < 0.5 else true_of(~played, tests), random)
         return replaced(rules, erring, rules[erring] | 1 << term)
     index = erring if random.random() < 0.6 else below(erring + 1, random)
     if random.random() < greedy:
         noise = _NOISE[(start := below(len(_NOISE) - tests, random)) : start + tests]
         most = 1 + below(_MOST_TERMS, random)
         question = (view, place, index, most, _HARM * random.random(), noise)
-        agreed: int = choose_terms(study.notes, *question, study.views, study.worths)
+        agreed: int = choose_terms(study.notes, *question, *study.room)
         rule = met & (agreed & _WORD) * _BOTH_WORDS
     else:
         rule = _random_terms(met, [true_of(other, tests) for other in wrong], random)
     if not rule & ~true_of(played, tests):
-        rule |= 1 << pick(telling, random)
+        rule |= 1 << pick_term(telling, random)
     # From here on the numbers of the rules are no longer needed.
-    index = int(study.used[:index].sum())
-    rules = tuple([rule for rule, used in zip(rules, study.used.tolist(), strict=False) if used])
-    return inserted(rules, index, rule, limit, random)
+    index = sum(study.used[:index])
+    return inserted(tuple(compress(rules, study.used)), index, rule, limit, random)
 
 
 def _random_terms(met: Rule, wrong: list[Rule], random: Random) -> Rule:
@@ -93,5 +101,5 @@ def _random_terms(met: Rule, wrong: list[Rule], random: Random) -> Rule:
         terms = met & ~pick(wrong, random) if wrong else met
         # A move fails most tests, so a test that it passes says more about it.
         terms = terms & _WORD or terms if random.random() < 0.5 else terms
-        rule |= 1 << pick(terms_of(terms), random)
+        rule |= 1 << pick_term(terms, random)
     return rule

@@ -50,8 +50,8 @@ class Setting(NamedTuple):
     """For each move. Of tied moves, those of the lowest rank are played."""
     images: NDArray[np.int64]
     """The symmetries that no test and no rank can notice, without the identity."""
-    facts: NDArray[np.int64]
-    """Room for a move's facts, now and after it."""
+    facts: NDArray[np.int16]
+    """Room for a move's facts, now and after it. The kernel's type, so `measure` compiles once."""
     looks_ahead: bool
     goal: int
     """The result to keep, if it can be had: 1 for a win and 0 for a draw."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from random import Random
 
-from gp.lines.grammar import Language, Rule, Rules, terms_of
+from gp.lines.grammar import Language, Rule, Rules, pick_term
 from gp.sequences import below, inserted, pick, replaced
 
 
@@ -42,7 +42,7 @@ def mutate(language: Language, rules: Rules, limit: int, random: Random) -> Rule
             random.choices(range(len(others)), k=4), key=lambda n: (others[n] & rule).bit_count()
         )
         return replaced(others, partner, *filter(None, [others[partner] & rule]))
-    term = pick(terms_of(rule), random)
+    term = pick_term(rule, random)
     if roll < 0.88:
         rule ^= 1 << term
     if roll > 0.67:
