@@ -33,6 +33,15 @@ def inlined(function: Callable[..., Any]) -> Any:
     return numba.njit(_nrt=False, forceinline=True, **options)(function)
 
 
+def typed_like(function: Any, *arguments: Any) -> Callable[..., Any]:
+    """Return a compiled function for the types of these arguments, which it no longer checks.
+
+    Finding out the types of named tuples can take longer than the call itself.
+    """
+    entry: Callable[..., Any] = function.compile(tuple(map(numba.typeof, arguments)))
+    return entry
+
+
 def _compile(function: Callable[..., Any], **options: Any) -> Any:
     options.update(nogil=True, error_model="numpy", no_cfunc_wrapper=True)
     return with_cache(function, numba.njit(**options))

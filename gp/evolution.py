@@ -66,6 +66,7 @@ class Evolution:
         self.problem = problem = problem or make_problem(settings)
         self.generation, self.restarts, self.candidates, self.idle_generations = -1, 0, 0, 0
         self.stage = self._began = 0
+        self._price_size()
         self.best_since_restart: tuple[float, ...] | None = None
         self.population: list[Individual] = []
         self.weights = Weights(problem.places, settings.fitness)
@@ -90,6 +91,7 @@ class Evolution:
     def step(self) -> dict[str, Any]:
         """Make the next generation, and return its row of the history."""
         self.generation += 1
+        self._price_size()
         self._random.seed(f"{self.settings.seed}:{self.generation}")
         size, selection = self.settings.population, self.settings.selection
         if not self.population or 0 < self.settings.restart_after <= self.idle_generations:
@@ -133,6 +135,7 @@ class Evolution:
         self._rescore(memento.population, memento.hall_of_fame + memento.front)
         self.generation, self.candidates, self.restarts, self.idle_generations = memento[:4]
         self.best_since_restart = tuple(memento.best_since_restart or ()) or None
+        self._price_size()
 
     def _rescore(self, population: list[Any], records: list[Any]) -> None:
         self.population, self.records = [], Records(self.settings, self.problem)
@@ -150,6 +153,7 @@ class Evolution:
 
     def _begin(self) -> None:
         self._began = self.generation
+        self._price_size()
         self.restarts += bool(self.population)
         self.population, self.best_since_restart = [], None
         self.weights.extra[:] = 0
@@ -200,11 +204,11 @@ class Evolution:
     def _survivors(self) -> int:
         return max(self.settings.selection.elitism, 1)
 
-    @property
-    def _size_cost(self) -> float:
+    def _price_size(self) -> None:
+        """Set what size costs at the present age. It is asked for too often to work out anew."""
         fitness, age = self.settings.fitness, max(self.generation - self._began, 0)
         halvings = min(age / (fitness.size_half_life or math.inf), _MOST_HALVINGS)
-        return fitness.size_cost * math.pow(0.5, halvings)
+        self._size_cost = fitness.size_cost * math.pow(0.5, halvings)
 
     def _allowance(self, ceiling: float, size_cost: float, size: int) -> float:
         left = ceiling - size_cost * size + 1e-9

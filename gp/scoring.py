@@ -29,6 +29,8 @@ def score_new(
     Compiled scorers release the interpreter's lock, so the others work while the genomes are
     still being bred, and the first joins them afterwards.
     """
+    if len(scorers) == 1 and count <= _BATCH:
+        return _score_at_once(list(genomes), set(known), scorers[0])
     waiting: SimpleQueue[dict[Hashable, Any] | None] = SimpleQueue()
     scores: dict[Hashable, tuple[Any, Score]] = {}
 
@@ -73,3 +75,16 @@ def score_new(
     for helper in helpers:
         helper.result()
     return keys, scores
+
+
+def _score_at_once(
+    genomes: list[tuple[Hashable, Any]], known: set[Hashable], scorer: Scorer
+) -> tuple[list[Hashable], dict[Hashable, tuple[Any, Score]]]:
+    batch: dict[Hashable, Any] = {}
+    for key, genome in genomes:
+        if key not in known:
+            batch.setdefault(key, genome)
+    ask_to_go_on()
+    new = list(batch.values())
+    scores = dict(zip(batch, zip(new, scorer(new), strict=True), strict=True))
+    return [key for key, _ in genomes], scores

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from bpfiles import ask_to_go_on
 from games import Game, SearchOracle, Side
+from games.lowlevel import typed_like
 from gp.lines.grammar import Rules
 from gp.lines.store import FIRST_FREE, Setting, Store, add_replies
 from gp.lines.vocabulary import is_kept
@@ -22,6 +23,7 @@ from gp.lines.walk import (
     OUT_OF_STEPS,
     POSITIONS,
     STORE_FULL,
+    TOO_COSTLY,
     Work,
     walk,
 )
@@ -33,6 +35,7 @@ _MOST_WORDS = 2**26
 """A full store of this size is emptied. It grows further only for a walk that needs it all."""
 _NO_NOTES = np.empty((0, 2), np.int64)
 _ANY_MOVE = bytes(16)
+_WORD = np.dtype("<i8")
 
 
 def new_figures(limit: float) -> NDArray[np.float64]:
@@ -79,8 +82,10 @@ class Judge:
         )
         self._widest = len(game.cells) - sum(len(stack) - 1 - game.pops for stack in game.stacks)
         self._words, self._positions = 2**16, 2**13
-        self._work: Work
         self._allocate()
+        self._fixed = oracle.board, self._setting, oracle.memory
+        varying = self._store, self._work, self._root, _packed(()), np.zeros(1), 0.0, np.zeros(1)
+        self._walk = typed_like(walk, *self._fixed, *varying)
 
     @property
     def faults(self) -> NDArray[np.float64]:
@@ -88,22 +93,20 @@ class Judge:
         return self._work.faults
 
     def follow(
-        self,
-        rules: Rules,
-        weights: NDArray,
-        floor: float,
-        figures: NDArray,
-        notes: NDArray = _NO_NOTES,
+        self, rules: Rules, weights: NDArray, floor: float, figures: NDArray, noting: bool = False
     ) -> int:
-        """Walk, and return `DONE`, `TOO_COSTLY` or, beyond the limit, `OUT_OF_ROOM`."""
-        packed = b"".join([rule.to_bytes(16, "little") for rule in rules]) + _ANY_MOVE
-        before, is_fresh = figures.copy(), False
+        """Walk, and return `DONE`, `TOO_COSTLY` or, beyond the limit, `OUT_OF_ROOM`.
+
+        Nothing checks that `weights` and `figures` are contiguous rows of 64-bit floats.
+        """
+        packed, is_fresh = _packed(rules), False
         while True:
-            status: int = walk(
-                self.oracle.board, self._setting, self.oracle.memory, self._store,
-                self._work._replace(notes=notes) if len(notes) else self._work,
-                self._root, np.frombuffer(packed, "<i8"), weights, float(floor), figures,
-            )  # fmt: skip
+            work = self._noting_work if noting else self._work
+            status: int = self._walk(
+                *self._fixed, self._store, work, self._root, packed, weights, floor, figures
+            )
+            if status <= TOO_COSTLY:
+                return status
             if status == OUT_OF_STEPS:
                 self.oracle.allow_more_steps()
             elif status == STORE_FULL:
@@ -113,20 +116,16 @@ class Judge:
                 is_fresh = True
             elif status == OUT_OF_ROOM and self._positions < MOST_POSITIONS:
                 self._positions *= 2
-                self._work = self._new_work()
+                self._allocate_work()
             else:
                 return status
-            figures[:] = before
 
     def notes(self, rules: Rules, weights: NDArray, floor: float) -> NDArray[np.int64]:
         """Return a row for each move of each position that is reached; none beyond the limit."""
         figures = new_figures(math.inf)
-        if self.follow(rules, weights, floor, figures) != DONE:
+        if self.follow(rules, weights, floor, figures, noting=True) != DONE:
             return _NO_NOTES
-        notes = np.empty((int(figures[POSITIONS] + 1) * self._widest, 2), np.int64)
-        figures = new_figures(math.inf)
-        self.follow(rules, weights, floor, figures, notes)
-        return notes[: int(figures[POSITIONS])]
+        return self._noting_work.notes[: int(figures[POSITIONS])].copy()
 
     def _allocate(self) -> None:
         """Begin an empty store. It is only a cache, so no result depends on when."""
@@ -137,8 +136,15 @@ class Judge:
         self._store = Store(words, words.view(np.float64), np.zeros(self._words // 4, np.int32))
         o_moves = int(self._first == "O")
         self._root = add_replies(self.oracle.board, self._setting, self._store, 0, 0, 0, o_moves)
-        self._work = self._new_work()
+        self._allocate_work()
 
-    def _new_work(self) -> Work:
+    def _allocate_work(self) -> None:
         queue, faults = np.empty(self._positions, np.int32), np.empty((self._positions, 2))
-        return Work(queue, np.empty(2048 * 17, np.int64), faults, _NO_NOTES)
+        self._work = Work(queue, np.empty(2048 * 17, np.int64), faults, _NO_NOTES)
+        notes = np.empty((self._positions * self._widest, 2), np.int64)
+        self._noting_work = self._work._replace(notes=notes)
+
+
+def _packed(rules: Rules) -> NDArray[np.int64]:
+    words = b"".join([rule.to_bytes(16, "little") for rule in rules])
+    return np.frombuffer(words + _ANY_MOVE, _WORD)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,19 +32,24 @@ class Panel:
         self.walked = 0
         """The positions of all walks so far."""
 
-    def score(self, rules: Rules, weights: NDArray, floor: float, limit: float = math.inf) -> Score:
+    def score(
+        self, rules: Rules, weights: NDArray, floor: float, limit: float = math.inf, size: int = 0
+    ) -> Score:
         """Return the figures of the lines of play up to their first wrong move.
 
-        A list whose weighted faults cost more than `limit` counts as oversized.
+        A list whose weighted faults cost more than `limit` counts as oversized. Its `size` may be
+        given if it is at hand.
         """
-        size, figures, listed = self._language.size(rules), new_figures(limit), []
-        share = len(weights) // len(self._judges)
+        size = size or self._language.size(rules)
+        if limit < 0:
+            return _oversized(size)
+        figures, listed, share = new_figures(limit), [], len(weights) // len(self._judges)
         for number, judge in enumerate(self._judges):
             own = weights[number * share : (number + 1) * share]
-            status = judge.follow(rules, own, floor, figures) if limit >= 0 else None
-            self.walked += int(figures[POSITIONS])
+            status = judge.follow(rules, own, floor, figures)
+            self.walked += int(figures.item(POSITIONS))
             if status != DONE:
-                return Score(1.0, 0.0, 0.0, size, False, _UNKNOWN, oversized=True)
+                return _oversized(size)
             listed.append(np.zeros((int(figures[FAULTS]), FAULT_COLUMNS)))
             listed[-1][:, WHERE : WRONG + 1] = judge.faults[: len(listed[-1])]
             if number:
@@ -68,3 +74,8 @@ class Panel:
         for number, notes in enumerate(found[1:], 1):
             notes[:, 1] += number * share << PLACE_SHIFT
         return np.concatenate(found) if found[1:] else found[0]
+
+
+@lru_cache(maxsize=1024)
+def _oversized(size: int) -> Score:
+    return Score(1.0, 0.0, 0.0, size, False, _UNKNOWN, oversized=True)

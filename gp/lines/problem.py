@@ -46,7 +46,7 @@ class LinesProblem(SeatProblem):
         self._is_small = max(map(estimated_positions, self._games)) < _SMALL
         self._limit = max(settings.grammar.contexts - 1, 1)
         self._study = lru_cache(maxsize=256 if self._is_small else 4)(self._new_study)
-        self._standard = Standard(0, np.empty(0), lambda size: math.inf)
+        self.judge_by(Standard(0, np.empty(0), lambda size: math.inf))
 
     @property
     def places(self) -> int:
@@ -88,6 +88,7 @@ class LinesProblem(SeatProblem):
 
     def judge_by(self, standard: Standard) -> None:
         self._standard = standard
+        self._floor = self.settings.fitness.floor * math.pow(0.25, standard.stage)
 
     def verify(self, genomes: Sequence[Rules]) -> list[Score]:
         return [self._panel.score(rules, np.zeros(self.places), 0) for rules in genomes]
@@ -134,15 +135,11 @@ class LinesProblem(SeatProblem):
 
     def _score(self, panel: Panel, genomes: Sequence[Rules]) -> list[Score]:
         _, weights, allowance = self._standard
-        floor, size = self._floor, self._language.size
-        return [panel.score(rules, weights, floor, allowance(size(rules))) for rules in genomes]
+        floor, sized = self._floor, zip(genomes, map(self._language.size, genomes), strict=True)
+        return [panel.score(rules, weights, floor, allowance(size), size) for rules, size in sized]
 
     def _new_study(self, rules: Rules, floor: float) -> Study:
         return Study(rules, self._panel.notes(rules, self._standard.weights, floor))
-
-    @property
-    def _floor(self) -> float:
-        return self.settings.fitness.floor * math.pow(0.25, self._standard.stage)
 
     @cached_property
     def _panel(self) -> Panel:

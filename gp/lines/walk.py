@@ -79,7 +79,7 @@ def walk(
     words, chances, queue, matching = store.words, store.chances, work.queue, work.matching
     _index_rules(rules, matching)
     status, head, tail, noted = DONE, 0, np.int64(0), 0
-    found, cost, errors = 0, figures[COST], 0.0
+    found, skipped, cost, errors = 0, 0, figures[COST], 0.0
     tail, wins = _spread(store, queue, root, 1.0, tail)
     margin = (len(board.support) + 4) * (2 * len(board.support) + 8)
     while head < tail and status == DONE:
@@ -87,7 +87,7 @@ def walk(
         head += 1
         chance, chances[node] = chances[node], 0.0
         if chance < floor:
-            figures[SKIPPED] += 1
+            skipped += 1
             continue
         count, first = words[node + COUNT] & 255, node + MOVES
         place = words[node + COUNT] >> 8 & (len(weights) - 1)
@@ -146,9 +146,12 @@ def walk(
                 status = TOO_COSTLY
     for rest in range(head, tail):
         chances[queue[rest]] = 0.0
-    figures[COST], figures[FAULTS], figures[POSITIONS] = cost, found, noted or head
-    figures[ERRORS] += errors
-    figures[WINS] += wins
+    figures[POSITIONS] = noted or head
+    if status == DONE:  # Any other walk is either begun again or given up.
+        figures[COST], figures[FAULTS] = cost, found
+        figures[ERRORS] += errors
+        figures[WINS] += wins
+        figures[SKIPPED] += skipped
     return status
 
 
