@@ -28,9 +28,14 @@ def compiled_in_place(function: Callable[..., Any]) -> Any:
 
 def inlined(function: Callable[..., Any]) -> Any:
     """Compile a helper, which makes no arrays, into each of its callers."""
-    # Numba's own inlining, inline="always", takes far longer than LLVM's.
+    # Numba's own inlining, inline="always", takes far longer than LLVM's for most helpers.
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
     return numba.njit(_nrt=False, forceinline=True, **options)(function)
+
+
+def spliced(function: Callable[..., Any]) -> Any:
+    """Like `inlined`, for a helper with one caller. It spares optimising large callees again."""
+    return numba.njit(_nrt=False, inline="always")(function)
 
 
 def typed_like(function: Any, *arguments: Any) -> Callable[..., Any]:

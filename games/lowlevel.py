@@ -14,7 +14,7 @@ from games.bitboards import (
     result_of,
 )
 from games.compiled_facts import measure, site_table
-from games.compiling import compiled, compiled_in_place, inlined, typed_like
+from games.compiling import compiled, compiled_in_place, inlined, spliced, typed_like
 from games.counting import count_paths
 from games.search import UNKNOWN, Memory, mixed, secures
 from games.solver import CAN_WIN, HALF, THREATENED, Graph
@@ -45,5 +45,6 @@ __all__ = [
     "result_of",
     "secures",
     "site_table",
+    "spliced",
     "typed_like",
 ]

@@ -19,7 +19,7 @@ from gp.plugins import Plugins
 from gp.problem import Problem
 from gp.records import Records
 from gp.score import OVERSIZED_COST, Standard, Weights
-from gp.scoring import score_new
+from gp.scoring import Scoring
 from gp.selection import selection_toolbox
 from gp.settings import Settings
 
@@ -73,7 +73,7 @@ class Evolution:
         self.records = Records(settings, problem)
         self._founders = [problem.genome(founder) for founder in founders[: settings.population]]
         self._plugins = plugins or Plugins()
-        self._scorers = problem.scorers(threads)
+        self._scoring = Scoring(problem.scorers(threads), settings.population)
         self._random = Random(0)
         self._toolbox = selection_toolbox(settings.selection, self._random)
         # Compiles or loads the scorer now, so that no generation's time includes that.
@@ -186,12 +186,12 @@ class Evolution:
 
     def _evaluate(self, genomes: Iterable[Any], ceiling: float = math.inf) -> list[Individual]:
         """A genome whose total cost is over the ceiling may come back as oversized."""
-        allowance = partial(self._allowance, ceiling, self._size_cost)
+        allowance = partial(_allowance, self.settings.fitness.scale, ceiling, self._size_cost)
         self.problem.judge_by(Standard(self.stage, self.weights.extra, allowance))
         # Only the parents are remembered, so memory stays flat and a checkpoint holds it all.
         known = {individual.key: individual for individual in self.population}
         keyed = ((self.problem.key(genome), genome) for genome in genomes)
-        keys, scores = score_new(keyed, known, self._scorers, self.settings.population)
+        keys, scores = self._scoring.score_new(keyed, known)
         for key in keys:
             if key not in known:
                 genome, score = scores[key]
@@ -209,12 +209,6 @@ class Evolution:
         fitness, age = self.settings.fitness, max(self.generation - self._began, 0)
         halvings = min(age / (fitness.size_half_life or math.inf), _MOST_HALVINGS)
         self._size_cost = fitness.size_cost * math.pow(0.5, halvings)
-
-    def _allowance(self, ceiling: float, size_cost: float, size: int) -> float:
-        left = ceiling - size_cost * size + 1e-9
-        if self.settings.fitness.scale == "linear":
-            return left
-        return math.inf if left > _LOG_OF_TOO_MUCH else math.exp(left) - _LEAST_COST
 
     def _total_cost(self, individual: Individual) -> float:
         if individual.score.penalty is not None:
@@ -261,3 +255,11 @@ class Evolution:
             "best_cost": min(map(self._total_cost, distinct)),
             **_MEANS.compile(self.population),
         }
+
+
+def _allowance(scale: str, ceiling: float, size_cost: float, size: int) -> float:
+    """Not a method, since the problem keeps it, and would keep the search and its threads alive."""
+    left = ceiling - size_cost * size + 1e-9
+    if scale == "linear":
+        return left
+    return math.inf if left > _LOG_OF_TOO_MUCH else math.exp(left) - _LEAST_COST

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gp.settings import Fitness
-from verification.kernel import REGRET, WHERE, WRONG, weigh_faults
+from verification.kernel import REGRET, STALLED, WHERE, WRONG, weigh_faults
 
 OVERSIZED_COST = 1e15
 _MOST_RISE = 1e9
@@ -65,6 +65,7 @@ class Weights:
         self._fitness = fitness
         self._prices = (float(fitness.stall_cost), float(fitness.win_reward))
         self._running: tuple[Score | None, list[float]] = None, []
+        self._rising: tuple[Score | None, Any, Any] = None, None, None
 
     def each_cost(self, score: Score) -> NDArray[np.float64]:
         """Return what each fault costs."""
@@ -82,14 +83,20 @@ class Weights:
 
     def rise(self, leader: Score) -> None:
         """Let all weights decay, and raise those of the places where the leader errs."""
-        rise: Any = self._fitness.weight_rise
         self._running = None, []
-        if rise:
+        if self._fitness.weight_rise:
+            if self._rising[0] is not leader:
+                self._rising = leader, leader.places, self._rises(leader.faults)
+            _, places, rises = self._rising
             self.extra *= 1 - self._fitness.weight_decay
-            if self._fitness.weighting == "even" and len(leader.faults):
-                chances = leader.faults[:, WRONG : REGRET + 1].sum(axis=1)
-                rise *= np.minimum(chances.sum() / len(chances) / chances, _MOST_RISE)
-            self.extra[leader.places] += rise
+            self.extra[places] += rises
+
+    def _rises(self, faults: NDArray[np.float64]) -> Any:
+        if self._fitness.weighting != "even" or not len(faults):
+            return self._fitness.weight_rise
+        chances = faults[:, WRONG] + faults[:, STALLED] + faults[:, REGRET]
+        evening = np.minimum(chances.sum() / len(chances) / chances, _MOST_RISE)
+        return self._fitness.weight_rise * evening
 
     def draw_fault(self, score: Score, random: Random) -> NDArray[np.float64]:
         """Return the row of one fault, the costlier ones more often."""

@@ -41,14 +41,14 @@ class Study:
         """For each rule, whether it ever decides."""
         self.room = np.empty(len(notes) + 1, np.int64), np.empty(len(notes) + 1), np.empty((2, 64))
         """The arrays that `choose_terms` works in."""
-        self._faulty = notes.compress(events & AT_FAULT, axis=0)
+        self._faulty = notes.compress(events & AT_FAULT != 0, axis=0)
         self._places = self._faulty[:, 1] >> PLACE_SHIFT
         self._faults: dict[int, _Fault] = {}
 
     def fault(self, place: int) -> _Fault:
         """Return the moves at a place where the list errs."""
         if place not in self._faults:
-            moves = self._faulty.compress(self._places == place, axis=0).tolist()
+            moves = self._faulty.take((self._places == place).nonzero()[0], 0).tolist()
             self._faults[place] = _Fault(
                 [view for view, note in moves if note & IS_RIGHT],
                 [view for view, note in moves if not note & IS_RIGHT],

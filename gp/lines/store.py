@@ -28,6 +28,7 @@ from games.lowlevel import (
     move_cells,
     play_move,
     result_of,
+    spliced,
 )
 
 NOUGHTS, CROSSES, PLIES, LEVEL, CHANCE, COUNT, MOVES = range(-4, 3)
@@ -140,7 +141,7 @@ def _is_settled(board: Board, goal: int, noughts: int, crosses: int) -> bool:
     return board.scoring == FIRST_LINE and not board.pop_cells and not any_open
 
 
-@inlined
+@spliced
 def _add_moves(board: Board, setting: Setting, words: NDArray, node: int) -> None:
     own, theirs, facts = words[node + NOUGHTS], words[node + CROSSES], setting.facts
     cells, end, half = move_cells(board, own, theirs), node + MOVES, len(facts) // 2

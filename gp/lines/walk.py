@@ -16,6 +16,7 @@ from games.lowlevel import (
     lowest_bit,
     play_move,
     secures,
+    spliced,
 )
 from gp.lines.store import (
     COUNT,
@@ -184,7 +185,7 @@ def _spread(store: Store, queue: NDArray, at: int, chance: float, tail: int) -> 
     return tail, share * store.words[at + WON]
 
 
-@inlined
+@spliced
 def _follow(
     board: Board, setting: Setting, memory: Memory, store: Store, node: int, link: int, played: int
 ) -> int:

@@ -15,7 +15,7 @@ from gp import Evolution, make_problem
 from gp.lines import judge
 from gp.score import Standard
 from players import load_player
-from verification import each_seat, replay_sample
+from verification import decisions, each_seat, engines, replay_sample
 from verification.kernel import LayerWalk
 
 SMALL = "connect-four:columns=4,rows=4"
@@ -218,3 +218,23 @@ def test_a_fault_in_a_list_of_games_has_its_own_line():
     Path("family.yaml").write_text("grammar: {rules: facts}\ngame:\n  - mnk\n  - mnk:colums=4\n")
     with pytest.raises(InputError, match=r"family\.yaml:4: mnk: unknown key 'colums'"):
         bpevo.evolve("family.yaml")
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_the_quick_size_of_rules_is_that_of_their_player(game):
+    problem, random = make_problem(config(game=game)), Random(1)
+    rules = problem.random_genome(random)
+    for _ in range(300):
+        rules = problem.mutate(rules, None, random)
+        assert problem._language.size(rules) == problem.program(rules).size
+
+
+def test_the_report_reuses_the_walk_that_confirmed_the_champion(monkeypatch):
+    opened, real = [], engines.open_move_graph
+    monkeypatch.setattr(engines, "open_move_graph", lambda *a: opened.append(a) or real(*a))
+    monkeypatch.setattr(decisions, "_recent", {})
+    run = bpevo.evolve(out="run")
+    assert len(opened) == 1 and Path("run/report.html").exists()
+    reused = decisions.decision_graph(run.champion, "X")
+    decisions._recent.clear()
+    assert decisions.decision_graph(run.champion, "X") == reused and len(opened) == 2

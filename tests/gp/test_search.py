@@ -7,6 +7,7 @@ import bpevo
 from games import solve
 from gp.evolution import Evolution
 from gp.fitness import Judge
+from gp.pacing import Pacing
 from gp.sampling import SamplingJudge, paper_fitness
 from gp.settings import Settings
 from gp.simplify import simplify
@@ -130,6 +131,15 @@ def test_sampled_games_approach_the_exact_figures(cases, name, first):
 def test_a_second_thread_changes_no_result():
     (one, rows), (two, same_rows) = (evolved(15, threads, first="both") for threads in (1, 2))
     assert (one.memento(), rows) == (two.memento(), same_rows)
+
+
+@pytest.mark.parametrize(("shared_seconds", "expected"), [(0.5, 940), (2.0, 60)])
+def test_a_second_thread_is_kept_only_while_it_pays(shared_seconds, expected):
+    pacing, shared = Pacing(), []
+    for _ in range(1150):
+        shared.append(pacing.shares)
+        pacing.note(shared_seconds if pacing.shares else 1.0)
+    assert sum(shared[150:]) == expected
 
 
 def test_the_papers_fitness_and_opponent():
