@@ -1,4 +1,4 @@
-"""Two workers against one, and memory over a run ten times as long."""
+"""The config `cells`: two workers against one, and memory over a run ten times as long."""
 
 import os
 import subprocess
@@ -10,7 +10,7 @@ from pathlib import Path
 
 def measure(*arguments: str) -> tuple[float, float]:
     """Return the command's seconds, and its peak memory in MB."""
-    command = [Path(sys.executable).with_name("bpevo"), "evolve", "quickstart", *arguments]
+    command = [Path(sys.executable).with_name("bpevo"), "evolve", "cells", *arguments]
     with tempfile.TemporaryDirectory() as scratch:
         began = time.perf_counter()
         process = subprocess.Popen(

@@ -6,7 +6,7 @@ import bpevo
 from verification.figures import percent
 
 GAMES = {
-    "quickstart": ("classic", "michie"),
+    "cells": ("classic", "michie"),
     "misere": (),
     "cumulative": ("michie",),
     "connect-four-4x4": ("cps",),

@@ -1,5 +1,6 @@
 """What a release stored must open in every later one. Never regenerate these samples."""
 
+import re
 import shutil
 
 import pytest
@@ -45,14 +46,21 @@ def test_a_table_and_its_config_open():
 
 
 @pytest.mark.parametrize("name", [name for name in built_in_players() if "evolved" in name])
-def test_shipped_champions_are_optimal(name):
-    assert bpevo.verify(name).optimal
+def test_shipped_champions_do_what_they_claim(name):
+    claim = built_in_players()[name].partition(": bpevo ")[0].lower()
+    proofs = [key for key in ("optimal", "never loses", "always wins") if key in claim]
+    boards = re.findall(r"(\d) by (\d)", claim) if name.endswith("family") else []
+    assert proofs
+    for game in [f"connect-four:columns={c},rows={r}" for c, r in boards] or [None]:
+        verdict = bpevo.verify(name, game=game)
+        assert all(getattr(verdict, key.replace(" ", "_")) for key in proofs)
 
 
-def test_a_shipped_champions_command_reproduces_it(command):
-    arguments = built_in_players()["evolved-ruthless"].partition(": bpevo ")[2].split()
+@pytest.mark.parametrize("name", ["evolved-ruthless", "evolved-smallest-lines"])
+def test_a_shipped_champions_command_reproduces_it(command, name):
+    arguments = built_in_players()[name].partition(": bpevo ")[2].split()
     champion = read_player(command(*arguments, "--json").json["champion"])
-    assert champion.contexts == load_player("evolved-ruthless").contexts
+    assert champion.contexts == load_player(name).contexts
 
 
 def test_a_run_of_a_game_in_python_opens_and_continues(root, cases):

@@ -15,6 +15,11 @@ from gp.boards.grammar import Builder
 from gp.sequences import added, below, pick, replaced
 from players import Context, Player, Step, Term, Thread
 
+EMPTY_CHANCE = 0.15
+"""That an empty cell is among those which a rule may react to. A marked one always is."""
+CELL_COUNTS = (1, 2, 2, 2, 3, 3, 4)
+"""How many cells a rule reacts to is drawn from these."""
+
 
 class Fault(NamedTuple):
     """A position in which a player can go wrong."""
@@ -48,10 +53,10 @@ def _rule(fault: Fault, builder: Builder) -> Context:
         (position.mark(cell) or "empty", cell)
         for cell in position.game.cells
         if cell != move.cell
-        and (position.mark(cell) or (grammar.conditions and builder.chance(0.15)))
+        and (position.mark(cell) or (grammar.conditions and builder.chance(EMPTY_CHANCE)))
     ]
     most = min(len(seen), grammar.slots - 1, 4 if grammar.conditions else grammar.waits)
-    count = 0 if stalled and builder.chance(0.6) else min(most, pick((1, 2, 2, 2, 3, 3, 4), random))
+    count = 0 if stalled and builder.chance(0.6) else min(most, pick(CELL_COUNTS, random))
     features = sorted(random.sample(seen, count))
     terms = tuple([Term(kind, slot) for slot, (kind, _) in enumerate(features)])
     floor = 0 if stalled else min(max(int(fault.priority), 0), grammar.priorities - 1)
@@ -61,8 +66,7 @@ def _rule(fault: Fault, builder: Builder) -> Context:
     if grammar.conditions:
         when, waits = terms, []
     else:
-        # Waiting for any of the marks, once for each, sees them in whichever order they came.
-        when, waits = (), [Step(wait=terms[: grammar.events])] * count
+        when, waits = (), waits_for(terms, builder)
     return Context(
         slot_names(count + 1),
         ((*[cell for _, cell in features], move.cell),),
@@ -70,6 +74,11 @@ def _rule(fault: Fault, builder: Builder) -> Context:
         when,
         grammar.symmetry,
     )
+
+
+def waits_for(marks: tuple[Term, ...], builder: Builder) -> list[Step]:
+    """Waiting for any of the marks, once for each, sees them in whichever order they came."""
+    return [Step(wait=marks[: builder.grammar.events])] * len(marks)
 
 
 def _can_take(host: Context, rule: Context, fault: Fault) -> bool:

@@ -1,4 +1,4 @@
-# The smallest optimal player found: bpevo evolve smallest --seed 1
+# The smallest optimal player found that lists cells: bpevo evolve smallest-cells --seed 1
 format: 1
 name: evolved-smallest
 game: tic-tac-toe
