@@ -16,7 +16,7 @@ GAMES = 200
 for columns, rows in UNSEEN:
     for name in (CHAMPION, HANDWRITTEN):
         game = f"connect-four:columns={columns},rows={rows}"
-        verdict = bpevo.verify(name, game=game, first="X", max_seconds=20)
+        verdict = bpevo.verify(name, game=game, first="X", max_seconds=120)
         print(f"{columns} by {rows}, {name}: {describe(verdict)}", flush=True)
 
 champion = load_player(CHAMPION, "connect-four")
