@@ -1,6 +1,6 @@
 """Rules over a board's facts, from random programs to a proof: `python benchmarks/proofs.py 5x4`.
 
-Without arguments it runs every case, which takes about half an hour. Some boards are then searched
+Without arguments it runs every case, which takes about 40 minutes. Some boards are then searched
 by OpenSpiel's alpha-beta and by bpevo's oracle. Those two find only the value of the empty board.
 """
 
