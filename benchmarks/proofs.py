@@ -17,6 +17,7 @@ import bpevo
 from games import SearchOracle
 
 ALPHA_BETA_SECONDS = 120
+_SOONER = ("stop.seconds=150", "fitness.size_half_life=1000")
 
 
 class Case(NamedTuple):
@@ -39,10 +40,8 @@ CASES = {
     "optimal": Case("connect-four-5x4", 3, ("stop.target=optimal",)),
     "6x4": Case("connect-four-6x4", 3, beside_alpha_beta=True),
     "family": Case("connect-four-family", 1),
-    "5x5": Case("connect-four-5x4", 1, (board(5, 5), "stop.seconds=150")),
-    "6x5": Case(
-        "connect-four-5x4", 1, (board(6, 5), "stop.seconds=150", "fitness.weight_rise=0.02")
-    ),
+    "5x5": Case("connect-four-5x4", 1, (board(5, 5), *_SOONER)),
+    "6x5": Case("connect-four-5x4", 1, (board(6, 5), *_SOONER, "fitness.weight_rise=0.02")),
 }
 
 

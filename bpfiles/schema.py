@@ -16,7 +16,9 @@ _Item = TypeVar("_Item")
 class Schema(BaseModel):
     """A mapping in a file. Unknown keys are refused, and a key without a value gets its default."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False, str_strip_whitespace=True)
+    model_config = ConfigDict(
+        frozen=True, allow_inf_nan=False, str_strip_whitespace=True, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -201,13 +201,17 @@ class Evolution:
         return [known[key] for key in keys]
 
     @property
+    def _age(self) -> int:
+        return max(self.generation - self._began, 0)
+
+    @property
     def _survivors(self) -> int:
         return max(self.settings.selection.elitism, 1)
 
     def _price_size(self) -> None:
         """Set what size costs at the present age. It is asked for too often to work out anew."""
-        fitness, age = self.settings.fitness, max(self.generation - self._began, 0)
-        halvings = min(age / (fitness.size_half_life or math.inf), _MOST_HALVINGS)
+        fitness = self.settings.fitness
+        halvings = min(self._age / (fitness.size_half_life or math.inf), _MOST_HALVINGS)
         self._size_cost = fitness.size_cost * math.pow(0.5, halvings)
 
     def _total_cost(self, individual: Individual) -> float:
@@ -238,7 +242,9 @@ class Evolution:
         distinct = list(dict.fromkeys(self.population))
         best, merit = self.records.offer(distinct)
         progressed = self.best_since_restart is None or merit < self.best_since_restart
-        self.idle_generations = 0 if progressed else self.idle_generations + 1
+        # While size is getting cheaper, a search that stands still may yet move on by itself.
+        is_easing = self._age < _MOST_HALVINGS * self.settings.fitness.size_half_life
+        self.idle_generations = 0 if progressed or is_easing else self.idle_generations + 1
         if progressed:
             self.best_since_restart = merit
         self.weights.rise(min(distinct, key=self._total_cost).score)

@@ -41,8 +41,8 @@ _PROOFS = {
     "never-loses": "never_loses",
     "always-wins": "always_wins",
 }
-_RULES_IN_A_STATE = 12
-"""The runtime's budget counts a state of a longer program as several."""
+_RULES_IN_A_STATE = 2
+"""The runtime's budget counts a state as several if more rules have to be asked about each move."""
 
 
 class SeatProblem:

@@ -21,6 +21,7 @@ from bpevo.cli.shell import (
 
 
 def evolve(
+    context: typer.Context,
     config: Annotated[str, typer.Argument(metavar="CONFIG", help="A file or a bundled name.")],
     seed: Annotated[int | None, typer.Option(metavar="N", help="The run's seed.")] = None,
     out: Annotated[
@@ -46,6 +47,9 @@ def evolve(
     as_json: AsJson = False,
 ) -> None:
     """Evolve a player from a config, and verify it."""
+    from bpevo.html.aside import drawing_aside
+
+    context.with_resource(drawing_aside())
     with loading_libraries():
         from bpevo import api
     from bpevo.experiments.stopping import Interrupted

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from bpevo.html.aside import aside
 from bpfiles import InputError, collector_paused
 
 if TYPE_CHECKING:
@@ -71,6 +72,7 @@ def _import_matplotlib() -> Any:
     return matplotlib
 
 
+@aside
 @_own_settings()
 def learning_curves(variants: Mapping[str, Sequence[History]]) -> list[Plot]:
     """Plot the champion's errors and size; over several runs, the median and quartiles."""
@@ -104,6 +106,7 @@ def learning_curves(variants: Mapping[str, Sequence[History]]) -> list[Plot]:
     return plots
 
 
+@aside
 @_own_settings()
 def front(points: Sequence[Mapping[str, Any]], caption: str) -> Plot:
     """Plot the fewest errors that were reached at each size."""
@@ -115,6 +118,12 @@ def front(points: Sequence[Mapping[str, Any]], caption: str) -> Plot:
     axes.step(*zip(*kept, strict=True), where="post", marker="o", markersize=4, clip_on=False)
     _error_scale(axes)
     return _image(figure, caption)
+
+
+@_own_settings()
+def load() -> None:
+    """Load all that drawing needs."""
+    _image(_axes("", "")[0], "")
 
 
 def _axes(across: str, up: str, has_legend: bool = False) -> tuple[Figure, Any]:

@@ -58,7 +58,7 @@ class Panel:
         secure = not totals[ERRORS] and not totals[SKIPPED]
         return Score(
             errors=totals[ERRORS] / seats,
-            win_probability=totals[WINS] / seats,
+            win_probability=min(totals[WINS] / seats, 1.0),
             stall_probability=0.0,
             size=size,
             optimal=secure and self._seeks_optimal,

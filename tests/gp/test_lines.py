@@ -238,3 +238,9 @@ def test_the_report_reuses_the_walk_that_confirmed_the_champion(monkeypatch):
     reused = decisions.decision_graph(run.champion, "X")
     decisions._recent.clear()
     assert decisions.decision_graph(run.champion, "X") == reused and len(opened) == 2
+
+
+def test_a_search_restarts_only_once_size_is_at_its_cheapest():
+    evolution = Evolution(config(restart_after=1, **{"fitness.size_half_life": 3}))
+    restarts = [evolution.step()["restarts"] for _ in range(40)]
+    assert (restarts[21], restarts[-1]) == (0, 1)

@@ -134,9 +134,11 @@ def random_player(game, seed):
     return Player(arena, tuple(random_context(dice, arena) for _ in range(4)), HOSTILE)
 
 
-@pytest.mark.parametrize(
-    "name", ["classic", "textbook", *[name for name in built_in_players() if "evolved" in name]]
-)
+SLOW = () if THOROUGH else ("5x4", "6x4", "family")
+CHAMPIONS = [name for name in built_in_players() if "evolved" in name and not name.endswith(SLOW)]
+
+
+@pytest.mark.parametrize("name", ["classic", "textbook", *CHAMPIONS])
 def test_a_bundled_player_agrees_on_the_lines_that_it_allows(name):
     player = load_player(name)
     width = None if THOROUGH or name == "evolved-smallest" else 2
