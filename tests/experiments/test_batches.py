@@ -1,6 +1,7 @@
 import contextlib
 import csv
 import dataclasses
+import glob
 import os
 import signal
 import socket
@@ -161,11 +162,12 @@ def test_a_real_cluster_through_a_dead_worker_an_interrupt_and_a_dead_scheduler(
     ]
     processes += [launch(name, "worker", address, "--nthreads", "1", "--no-nanny") for name in "ab"]
 
-    def kill_a_busy_worker(row):
-        deadline = time.monotonic() + 30
-        while row["done"] == 1 and time.monotonic() < deadline:
+    def kill_a_busy_worker():
+        deadline = time.monotonic() + 120
+        while time.monotonic() < deadline:
+            time.sleep(0.002)
             for name, worker in zip("ab", processes[1:], strict=True):
-                if list(Path(name).glob("bpevo-*/config.yaml")):
+                if glob.glob(f"{name}/bpevo-*/config.yaml"):
                     worker.kill()
                     return
 
@@ -175,7 +177,9 @@ def test_a_real_cluster_through_a_dead_worker_an_interrupt_and_a_dead_scheduler(
     config = SMALL | {"generations": 25, "stop": {"target": "none"}}
     options = {"seeds": "1-5", "cluster": address}
     try:
-        batch = bpevo.evolve(config, progress=kill_a_busy_worker, **options)
+        # From a thread, since every run may have ended before the first is reported.
+        threading.Thread(target=kill_a_busy_worker, daemon=True).start()
+        batch = bpevo.evolve(config, **options)
         assert [process.poll() for process in processes].count(-signal.SIGKILL) == 1
         assert champions(batch) == champions(bpevo.evolve(config, seeds="1-5"))
 
