@@ -44,6 +44,10 @@ class ContextError(Exception):
     """The context was used in a way that its rules forbid."""
 
 
+class Unsupported(Exception):
+    """A program from another library does what `bp` cannot mirror, so no verdict is possible."""
+
+
 def blame(source: str, error: BaseException) -> ProgramError:
     """Wrap an exception that the user's code raised. Requests to end the process pass through."""
     if isinstance(error, KeyboardInterrupt | SystemExit):

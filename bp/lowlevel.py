@@ -1,7 +1,7 @@
 """The runtime's parts, for tools that drive b-threads themselves, as the model checker does."""
 
 from bp.context import EntityId, Store, active_store, id_order, overlaid_ids
-from bp.errors import blame, paused_at
+from bp.errors import Unsupported, blame, paused_at
 from bp.machine import Machine
 from bp.parts import (
     Binding,
@@ -36,6 +36,7 @@ __all__ = [
     "Start",
     "Store",
     "Sync",
+    "Unsupported",
     "abandon",
     "active_store",
     "apply_effects",

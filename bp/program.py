@@ -82,7 +82,7 @@ class Program:
 
     def include(self, other: Program) -> None:
         """Add all the parts of another program to this one."""
-        recipe = other._recipe
+        recipe = other._parts()
         for entity in recipe.entities.values():
             self._add_entity(entity)
         for query in recipe.queries.values():
@@ -104,7 +104,7 @@ class Program:
         listeners: Iterable[Listener | Callable[[Event], object]] = (),
     ) -> Run:
         """Begin a run, to be stepped or served."""
-        return Run(self._recipe, seed=seed, strategy=strategy, listeners=listeners)
+        return Run(self._parts(), seed=seed, strategy=strategy, listeners=listeners)
 
     def run(
         self,
@@ -126,7 +126,7 @@ class Program:
     ) -> Run:
         """Repeat a trace, with its choices and external events, and return the run at its end."""
         script = trace if isinstance(trace, Trace) else Trace(trace)
-        run = Run(self._recipe, seed=seed, listeners=listeners, choices=script.choices)
+        run = Run(self._parts(), seed=seed, listeners=listeners, choices=script.choices)
         for index, event in enumerate(script):
             if index not in script.external:
                 run.step(event)
@@ -136,6 +136,10 @@ class Program:
             run.post(event, math.inf)
             run.step()
         return run
+
+    def _parts(self) -> Recipe:
+        """Return the parts for one run or check. A converted program makes them afresh."""
+        return self._recipe
 
     def _named(self, thread: Start) -> Start:
         name = free_name(thread.name, self._names)
@@ -155,7 +159,7 @@ class Program:
 
 def recipe_of(program: Program) -> Recipe:
     """Return a program's parts, for the model checker and for the guard around a player."""
-    return program._recipe
+    return program._parts()
 
 
 def _event_set(events: Events | str) -> EventSet:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from bpevo.experiments.results import Run
     from bpevo.experiments.summary import Batch
     from bpevo.experiments.training import Training
-    from bpfiles import InputError, LimitReached
+    from bpfiles import InputError, LimitReached, from_bppy
     from players import Player
     from verification import Agent, BothSeats, Explanation, Verification
 
@@ -36,6 +36,7 @@ __all__ = [
     "evolve",
     "explain",
     "export",
+    "from_bppy",
     "load_run",
     "report",
     "train",
@@ -47,6 +48,8 @@ pin_packages()
 
 def __getattr__(name: str) -> Any:
     # On first use, so that `bpevo --help` does not wait for Numba.
+    if name == "from_bppy":
+        return importlib.import_module("bpfiles").from_bppy
     if name in __all__:
         return getattr(importlib.import_module("bpevo.api"), name)
     raise AttributeError(f"module 'bpevo' has no attribute {name!r}")

@@ -1,5 +1,6 @@
 """Safe YAML and JSON: errors with file and line, limits, and atomic writes."""
 
+from bpfiles.bppy.programs import from_bppy
 from bpfiles.clashes import report_clash
 from bpfiles.display import Displayable, renderers
 from bpfiles.document import Document
@@ -65,6 +66,7 @@ __all__ = [
     "collector_paused",
     "described",
     "first_comment",
+    "from_bppy",
     "guard",
     "guarded",
     "is_draft",

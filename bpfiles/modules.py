@@ -16,6 +16,7 @@ from types import ModuleType
 from typing import Any
 
 from bp import Program
+from bpfiles.bppy.programs import NEEDS_FUNCTION, converted, is_bprogram
 from bpfiles.clashes import hidden_folder, report_clashes_in
 from bpfiles.errors import InputError, described, unknown
 from bpfiles.work import LimitReached
@@ -55,11 +56,14 @@ def load_python(reference: str, default_name: str) -> tuple[Any, ModuleType]:
 
 
 def load_program(reference: str) -> Program:
-    """Return the `Program` that a file holds, or that a function in it returns."""
+    """Return the `Program` that a file holds, or that a function in it returns, also BPpy's."""
     found, _ = load_python(reference, "program")
+    if is_bprogram(found):
+        raise InputError(f"{reference}: {NEEDS_FUNCTION}")
     if inspect.isfunction(found) and not inspect.isgeneratorfunction(found):
         with _users_code(found.__code__.co_filename):
-            found = found()
+            made = found()
+            found = converted(found, made) if is_bprogram(made) else made
     if not isinstance(found, Program):
         raise InputError(f"{reference}: is a {type(found).__name__}, not a bp.Program")
     return found

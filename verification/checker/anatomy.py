@@ -34,7 +34,15 @@ from typing import Any
 
 from bp import Constant, Context, Entity, Event, EventSet
 from bp.lowlevel import FrozenMap
-from verification.checker.libraries import Native, Trust, effect_of, is_cython, is_native, trust_in
+from verification.checker.libraries import (
+    Native,
+    Trust,
+    effect_of,
+    is_cython,
+    is_native,
+    is_of_bppy,
+    trust_in,
+)
 from verification.checker.sets import layout
 from verification.checker.settings import Setting, decimal_settings
 from verification.checker.shapes import HiddenCall, Opaque, Shape
@@ -181,6 +189,8 @@ def _attributes(value: Any) -> tuple[tuple[str, ...], tuple[Any, ...]]:
     found = dict(vars(value)) if type(value).__dictoffset__ else {}
     if "_value_" in found and isinstance(value, enum.Flag):
         found.pop("_inverted_", None)  # Where `~` remembers its result.
+    if "_id" in found and is_of_bppy(value, "choice"):
+        del found["_id"]  # A random label, which says no more than the object's identity.
     for slot in _slots(type(value)):  # type: ignore[arg-type]
         with contextlib.suppress(AttributeError):
             found[slot.__qualname__] = slot.__get__(value)

@@ -12,6 +12,8 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any, TypeVar
 
+from bp import ProgramError
+from bp.lowlevel import Unsupported
 from verification.checker.libraries import OURS, Native, Trust, effect_of, module_of, trust_in
 from verification.checker.refusal import Refusal, Unrepeatable, asks_outside
 from verification.checker.settings import unseeded_twisters
@@ -44,6 +46,13 @@ class Calls:
         sys.setprofile(self._notice)
         try:
             return action()
+        except ProgramError as error:
+            cause = error.__cause__
+            while isinstance(cause, ProgramError):
+                cause = cause.__cause__
+            if isinstance(cause, Unsupported):
+                raise Unrepeatable(error.summary) from None
+            raise
         except SystemExit:
             # Let through, it would end the check with a status that reads as a verdict.
             raise Unrepeatable(

@@ -9,6 +9,7 @@ from typing import Any
 from bp.lowlevel import PLAIN_TYPES
 from verification.checker.anatomy import dissect, is_fixed, is_named
 from verification.checker.code import UNRESOLVED, Names, resolve
+from verification.checker.libraries import is_of_bppy
 from verification.checker.set_uses import set_uses
 from verification.checker.sets import varies_by_process
 from verification.checker.shapes import Opaque
@@ -22,6 +23,8 @@ class Habits:
 
     def __init__(self) -> None:
         self.asks_identity = False
+        self.may_ask_which_event = False
+        """Whether it may use `is` or `id` on one of BPpy's events."""
         self.sees_lifetimes = False
         """Whether it can tell when an object goes, which looking at a b-thread delays."""
         self.has_seen_set = False
@@ -45,6 +48,8 @@ class Habits:
         if not code.co_qualname.startswith("__create_fn__"):
             self.codes.append((code, names))
         self.asks_identity |= any(_has_twins(resolve(name, globals)) for name in names.compared)
+        for value in (resolve(name, globals) for name in names.compared):
+            self.may_ask_which_event |= value is UNRESOLVED or is_of_bppy(value, "BEvent")
         self.sees_lifetimes |= not _WEAK.isdisjoint(names.globals | names.attributes)
         self.has_seen_set |= names.asks_hash
         sets = {name for name in names.globals if is_unordered(globals.get(name))}

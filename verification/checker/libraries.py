@@ -41,7 +41,7 @@ def _words(text: str) -> frozenset[str]:
 
 OURS = _words("bp bpevo bpfiles games players verification")
 _KNOWN_PACKAGES = _words(
-    "networkx numpy pydantic pydantic_core scipy typing_extensions typing_inspection"
+    "bppy networkx numpy pydantic pydantic_core scipy typing_extensions typing_inspection"
 )
 _KNOWN_STANDARD = _words(
     "_collections_abc _weakrefset annotationlib codecs collections contextlib copy "
@@ -53,7 +53,13 @@ IMPORTERS = _words(
     "_frozen_importlib_external"
 )
 _SEALED_PACKAGES = _words("logging warnings _py_warnings _pytest pytest")
-_SEALED_MODULES = IMPORTERS | _words("_strptime bp.errors games games.catalogue games.solution")
+# Making a BPpy `choice` draws a random label, which only tells it from other choices.
+_MAKING_A_CHOICE = "bppy.choice"
+_SEALED_MODULES = IMPORTERS | _words(
+    f"_strptime bp.errors games games.catalogue games.solution {_MAKING_A_CHOICE}"
+)
+COPIES_EVENTS = "bpfiles.bppy.threads"
+"""Gives each BPpy b-thread its own copy of an event, which `is` could tell from the original."""
 
 _PURE_MODULES = _words(
     "_abc _ast _bisect _blake2 _bz2 _codecs _collections _csv _datetime _decimal _functools "
@@ -142,6 +148,11 @@ def is_native(kind: type) -> bool:
     return isinstance(vars(kind).get("__new__"), types.BuiltinFunctionType)
 
 
+def is_of_bppy(value: Any, kind: str) -> bool:
+    """Return whether a value is an instance of BPpy's class of this name, without loading BPpy."""
+    return issubclass(type(value), getattr(sys.modules.get("bppy"), kind, ()))
+
+
 def is_cython(value: Any) -> bool:
     """Return whether a value is a compiled function whose calls are not reported."""
     return type(value).__name__ in ("cython_function_or_method", "fused_cython_function")
@@ -149,6 +160,8 @@ def is_cython(value: Any) -> bool:
 
 def module_of(code: types.CodeType, names: Mapping[str, Any]) -> str:
     """Return the module that code belongs to, given its globals."""
+    if code.co_qualname == "choice.__init__" and names.get("__package__") == "bppy.model":
+        return _MAKING_A_CHOICE
     is_generated = code.co_filename.startswith("<class 'networkx.")
     return "networkx" if is_generated else str(names.get("__name__"))
 

@@ -19,9 +19,16 @@ from verification.checker.caches import Cache
 from verification.checker.calls import Calls, Handler
 from verification.checker.code import stores_anything
 from verification.checker.hidden_calls import default_factories, hidden_calls
-from verification.checker.libraries import IMPORTERS, Native, Trust, effect_of, module_of
+from verification.checker.libraries import (
+    COPIES_EVENTS,
+    IMPORTERS,
+    Native,
+    Trust,
+    effect_of,
+    module_of,
+)
 from verification.checker.reach import ARGUMENT, Claim, Reach
-from verification.checker.refusal import Refusal, asks_outside, differs_on_replay
+from verification.checker.refusal import Refusal, Unrepeatable, asks_outside, differs_on_replay
 from verification.checker.sets import varies_by_process
 from verification.checker.settings import (
     DECIMAL_FLAGS,
@@ -55,6 +62,7 @@ class Monitor(Calls):
         self._suspicion: Refusal | None = None
         self._remembering: list[Cache | str] = []
         self._promised = 0
+        self._copies_events = False
         for source, root in _roots(recipe):
             self.reach.add(source, ARGUMENT, root, Claim.PROGRAM)
         self.asks_identity = self.reach.habits.asks_identity
@@ -75,6 +83,8 @@ class Monitor(Calls):
         """Refuse code that may have asked the outside world unseen, if nothing surer came up."""
         if self._suspicion:
             raise self._suspicion
+        if self._copies_events and self.reach.habits.may_ask_which_event:
+            raise Unrepeatable("the program may use `is` or `id` on a BEvent; compare with ==")
 
     def examine_caches(self) -> None:
         """Bring up to date what the program's caches hold of its b-threads' objects."""
@@ -104,6 +114,7 @@ class Monitor(Calls):
 
     def first_call(self, frame: FrameType, trust: Trust) -> Handler | None:
         code, module = frame.f_code, module_of(frame.f_code, frame.f_globals)
+        self._copies_events |= module == COPIES_EVENTS
         if not self.reach.is_own(module):
             self._watch_settings(module.partition(".")[0], may_draw=trust is Trust.OWN)
         if trust >= Trust.KNOWN and self._may_change_a_setting(frame, module):

@@ -1,0 +1,1 @@
+"""BPpy programs as `bp` programs. BPpy is loaded by the user's code, and never from here."""

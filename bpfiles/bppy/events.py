@@ -1,0 +1,133 @@
+"""BPpy's events and event sets as `bp`'s, and back."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Collection
+from typing import Any
+
+from bp import ALL_EVENTS, Event, EventSet, where
+from bp.lowlevel import Unsupported
+
+_NOT_TEXT = "BEvent"
+_LISTS = (list, tuple, set, frozenset, dict, type({}.keys()), type({}.values()))
+CHANGED_EVENT = (
+    "changes an event, or its data, that other b-threads may hold; make a new event from a copy"
+)
+
+
+class SubclassEvent(Event):
+    """An event that is more than a name and data. As in BPpy, only those two are compared."""
+
+    kind: Any
+    attributes: tuple[tuple[str, Any], ...]
+
+
+def bppy() -> Any:
+    """Return the library, which whoever made a `BProgram` has loaded."""
+    return sys.modules["bppy"]
+
+
+def to_event(original: Any) -> Event:
+    """Return an immutable event that holds all that a `BEvent` does."""
+    kind, base = type(original), bppy().BEvent
+    if kind is not base:
+        _require_plain_subclass(kind, base)
+    name, data = original.name, original.data
+    if type(data) is not dict:
+        raise Unsupported(f"has an event whose data is a {type(data).__name__}; use a dict")
+    if data:
+        # BPpy hashes the values too. A list would otherwise arrive as a tuple.
+        try:
+            hash(tuple(data.values()))
+        except TypeError as error:
+            raise Unsupported(f"has the event {name!r}, with data of an {error}") from None
+    fields = (name, data or None) if isinstance(name, str) else (_NOT_TEXT, (name, data))
+    if kind is base and len(vars(original)) == 2:
+        return Event(*fields)
+    event = SubclassEvent(*fields)
+    event.kind = kind
+    event.attributes = tuple(
+        item for item in vars(original).items() if item[0] not in event._fields
+    )
+    return event
+
+
+def from_event(event: Event) -> Any:
+    """Return a `BEvent` for one b-thread, or for one call of a predicate."""
+    name, data = event
+    if name == _NOT_TEXT and type(data) is tuple:
+        name, data = data
+    kind, attributes = bppy().BEvent, {"name": name, "data": dict(data or ())}
+    if isinstance(event, SubclassEvent):
+        kind = event.kind
+        attributes.update(event.attributes)
+    made = object.__new__(kind)  # A subclass's constructor may take anything.
+    vars(made).update(attributes)
+    return made
+
+
+def contents(original: Any) -> list[Any]:
+    """Return the objects that an event, or an event's data, holds at this moment."""
+    if type(original) is dict:
+        return [*original, *original.values()]
+    data = getattr(original, "data", None)
+    inside = contents(data) if type(data) is dict else []
+    return [type(original), *contents(vars(original)), *inside]
+
+
+def has_changed(original: Any, before: list[Any]) -> bool:
+    """Return whether `contents` would give other objects now."""
+    return list(map(id, contents(original))) != list(map(id, before))
+
+
+def listed(events: Any) -> Collection[Any] | None:
+    """Return the events in one role of a statement, or `None` if they are not listed."""
+    if events is None:
+        return ()
+    if isinstance(events, bppy().BEvent):
+        return (events,)
+    return events if type(events) in _LISTS else None
+
+
+def to_events(events: Any, role: str) -> list[Event] | EventSet:
+    """Return what a statement requests, waits for or blocks."""
+    if (members := listed(events)) is not None:
+        found = list(map(to_event, members))
+        # The order of a set differs between processes, and the same seed must not.
+        return sorted(found, key=repr) if type(events) in (set, frozenset) else found
+    if role == "request" or not hasattr(events, "__contains__"):
+        raise Unsupported(f"has a {type(events).__name__} as its {role}; use a list of events")
+    if type(events) is bppy().All and events.predicate.__qualname__.startswith("All."):
+        return ALL_EVENTS
+    return where(_Membership(events))
+
+
+class _Membership:
+    """Asks BPpy's own event set, so that any subclass of it means what it does there."""
+
+    def __init__(self, events: Any) -> None:
+        self.events = events
+
+    def __call__(self, event: Event) -> bool:
+        original = from_event(event)
+        before = contents(original)
+        answer = original in self.events
+        if has_changed(original, before):
+            raise Unsupported(CHANGED_EVENT)
+        return answer
+
+
+def _require_plain_subclass(kind: Any, base: type) -> None:
+    if not issubclass(kind, base):
+        advice = "; put event sets in an EventSetList" * issubclass(kind, bppy().EventSet)
+        raise Unsupported(f"lists a {kind.__name__}, which is not a BEvent{advice}")
+    special = ("__eq__", "__ne__", "__hash__", "__iter__", "_BEvent__key")
+    for name in special:
+        if getattr(kind, name, None) is not getattr(base, name, None):
+            raise Unsupported(f"uses {kind.__name__}, whose own {name} is not supported")
+    if any(vars(parent).get("__slots__") for parent in kind.__mro__):
+        raise Unsupported(f"uses {kind.__name__}, whose __slots__ are not supported")
+    if "<locals>" in kind.__qualname__:
+        # Each run would have a class of its own, and no trace could be replayed.
+        raise Unsupported(f"uses {kind.__name__}; define that class outside any function")

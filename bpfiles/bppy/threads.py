@@ -1,0 +1,167 @@
+"""One BPpy b-thread as a `bp` b-thread."""
+
+from __future__ import annotations
+
+import gc
+import inspect
+import types
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+from bp import Behaviour, Event, ProgramError, choose, start, sync
+from bp.lowlevel import Start, Sync, Unsupported, abandon, paused_at, source_name
+from bpfiles.bppy.events import (
+    CHANGED_EVENT,
+    bppy,
+    contents,
+    from_event,
+    has_changed,
+    listed,
+    to_events,
+)
+from bpfiles.bppy.holdings import holdings
+
+_ROLES = ("request", "waitFor", "block")
+_added: ContextVar[list[Any]] = ContextVar("added")
+
+
+class Call(NamedTuple):
+    """The call that made a generator. `mode` is its decorator's, if it has one."""
+
+    function: Any
+    arguments: tuple[Any, ...]
+    keywords: tuple[tuple[str, Any], ...]
+    mode: str | None
+
+
+def as_thread(generator: Any, default_priority: float | None) -> Start:
+    """Return a b-thread that begins as this generator would, however often it is started.
+
+    Without a default priority, all priorities are ignored.
+    """
+    call = _call_behind(generator)
+    name = start(call.function, *call.arguments).name
+    return start(_drive, name, call, default_priority, name=name)
+
+
+def add_bthread(generator: Any) -> None:
+    """Take a new b-thread from the one that is running."""
+    if (added := _added.get(None)) is None:
+        raise Unsupported("calls add_bthread outside a b-thread's step")
+    added.append(generator)
+
+
+def _call_behind(generator: Any) -> Call:
+    if type(generator) is not types.GeneratorType:
+        raise Unsupported(f"has a {type(generator).__name__} as a b-thread; call its function")
+    if inspect.getgeneratorstate(generator) != inspect.GEN_CREATED:
+        raise Unsupported(f"has the b-thread {generator.__name__}, which has already started")
+    code, frame = generator.gi_code, generator.gi_frame
+    assert frame is not None
+    values = frame.f_locals
+    if frame.f_globals.get("__name__") == "bppy.model.b_thread":
+        # The decorator's loop is left out, because it draws each choice from a global generator.
+        return Call(values["func"], values["args"], (), values["mode"])
+    # The very function is needed, for the closure cells that it shares with other b-threads.
+    function = next(
+        part
+        for part in gc.get_referents(generator)
+        if type(part) is types.FunctionType and part.__code__ is code
+    )
+    names = inspect.getargs(code)
+    arguments = [values[name] for name in names.args[: code.co_argcount]]
+    arguments += values[names.varargs] if names.varargs else ()
+    keywords = [(name, values[name]) for name in names.args[code.co_argcount :]]
+    keywords += values[names.varkw].items() if names.varkw else ()
+    return Call(function, tuple(arguments), tuple(keywords), None)
+
+
+def _drive(name: str, call: Call, default_priority: float | None) -> Behaviour:
+    generator = call.function(*call.arguments, **dict(call.keywords))
+    lent: list[Any] = []
+    answer = None
+    try:
+        if type(generator) is not types.GeneratorType:
+            raise Unsupported("is not a generator; a b-thread has: yield sync(...)")
+        while True:
+            statement, added = _step(generator, answer, call, lent, default_priority)
+            answer = None  # It must not tell apart states that the b-thread cannot.
+            while added:
+                yield added.pop(0)
+            if statement is None:
+                return
+            if type(statement) is Sync:
+                answer = _Selected((yield statement))
+            else:
+                answer = yield from _draw(statement, call.mode == "analysis")
+    except Unsupported as error:
+        place = paused_at(generator) if type(generator) is types.GeneratorType else ""
+        raise ProgramError(source_name(name), str(error), place) from error
+    finally:
+        if type(generator) is types.GeneratorType:
+            abandon(generator)
+
+
+class _Selected(NamedTuple):
+    event: Event
+
+
+def _step(
+    generator: Any, answer: Any, call: Call, lent: list[Any], default_priority: float | None
+) -> tuple[Any, list[Start]]:
+    """Return the next bid or choice, or `None` at the end, and the b-threads that were added.
+
+    `lent` is kept up to date: the data of exchanged events that the b-thread holds on its own.
+    """
+    events, _ = holdings(generator, call.arguments)
+    if type(answer) is _Selected:
+        answer = from_event(answer.event)
+        events.append(answer)
+    guarded = [(value, contents(value)) for value in (*events, *lent)]
+    added: list[Any] = []
+    token = _added.set(added)
+    try:
+        statement = generator.send(answer)
+    except (StopIteration, KeyError):  # BPpy ends a b-thread on a KeyError too.
+        statement = None
+    else:
+        if not isinstance(statement, dict) and (call.mode or statement is not None):
+            raise Unsupported(f"yielded {statement!r}; write: yield sync(...)")
+    finally:
+        _added.reset(token)
+        # Ahead of a failed assertion, which may only stem from the change not being shared.
+        if any(has_changed(value, before) for value, before in guarded):
+            raise Unsupported(CHANGED_EVENT)
+    if statement is not None and not isinstance(statement, bppy().choice):
+        events += listed(statement.get("request")) or ()
+        statement = _bid(statement, default_priority)
+    _, held = holdings(generator, call.arguments)
+    exchanged = {id(data): data for data in (*lent, *[vars(e).get("data") for e in events])}
+    lent[:] = [data for key, data in exchanged.items() if key in held and type(data) is dict]
+    return statement, [as_thread(child, default_priority) for child in added]
+
+
+def _bid(statement: dict[str, Any], default_priority: float | None) -> Sync:
+    roles: list[Any] = [to_events(statement.get(role), role) for role in _ROLES]
+    priority = statement.get("priority")
+    if default_priority is None or priority is None:
+        priority = default_priority or 0
+    if not hasattr(priority, "__float__"):
+        raise Unsupported(f"has the priority {priority!r}; use a number")
+    hot = bool(statement.get("mustFinish"))
+    return sync(request=roles[0], wait_for=roles[1], block=roles[2], priority=priority, hot=hot)
+
+
+def _draw(choice: Any, is_analysis: bool) -> Behaviour:
+    """Draw one value at a time, which gives each outcome BPpy's probability."""
+    weights, drawn = dict(choice), []
+    for _ in range(choice.repeat):
+        drawn.append((yield choose(weights)))
+        if not choice.replace:
+            del weights[drawn[-1]]
+    if choice.repeat == 1:
+        return drawn[0]
+    if choice.sorted:
+        # BPpy's analyses list combinations in the order of the keys, and its runs sort them.
+        drawn.sort(key=list(choice).index if is_analysis else None)
+    return tuple(drawn) if is_analysis else drawn
