@@ -10,7 +10,7 @@ from bp import ALL_EVENTS, Event, EventSet, where
 from bp.lowlevel import Unsupported
 
 _NOT_TEXT = "BEvent"
-_LISTS = (list, tuple, set, frozenset, dict, type({}.keys()), type({}.values()))
+_LISTS: Any = (list, tuple, set, frozenset, dict, type({}.keys()), type({}.values()))
 CHANGED_EVENT = (
     "changes an event, or its data, that other b-threads may hold; make a new event from a copy"
 )

@@ -8,10 +8,11 @@ import types
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from bp import Behaviour, Event, ProgramError, choose, start, sync
+from bp import Behaviour, Event, ProgramError, choose, named, start, sync
 from bp.lowlevel import Start, Sync, Unsupported, abandon, paused_at, source_name
 from bpfiles.bppy.events import (
     CHANGED_EVENT,
+    SubclassEvent,
     bppy,
     contents,
     from_event,
@@ -149,7 +150,12 @@ def _bid(statement: dict[str, Any], default_priority: float | None) -> Sync:
     if not hasattr(priority, "__float__"):
         raise Unsupported(f"has the priority {priority!r}; use a number")
     hot = bool(statement.get("mustFinish"))
-    return sync(request=roles[0], wait_for=roles[1], block=roles[2], priority=priority, hot=hot)
+    bid = sync(request=roles[0], wait_for=roles[1], block=roles[2], priority=priority, hot=hot)
+    if SubclassEvent in map(type, bid.request):
+        # A run keeps the old bid if the new one is equal, and with it the old attributes.
+        # A new empty set is equal to no other.
+        return bid._replace(interrupt=named())
+    return bid
 
 
 def _draw(choice: Any, is_analysis: bool) -> Behaviour:
