@@ -63,7 +63,8 @@ def load_program(reference: str) -> Program:
     if inspect.isfunction(found) and not inspect.isgeneratorfunction(found):
         with _users_code(found.__code__.co_filename):
             made = found()
-            found = converted(found, made) if is_bprogram(made) else made
+            again = found() if is_bprogram(made) else None
+        found = converted(found, made, again) if is_bprogram(made) else made
     if not isinstance(found, Program):
         raise InputError(f"{reference}: is a {type(found).__name__}, not a bp.Program")
     return found

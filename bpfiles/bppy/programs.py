@@ -30,12 +30,12 @@ def from_bppy(function: Callable[[], Any]) -> Program:
         raise InputError(NEEDS_FUNCTION)
     if not callable(function):
         raise InputError(f"expected a function that returns a BProgram, not {function!r}")
-    return converted(function, function())
+    return converted(function, function(), function())
 
 
-def converted(function: Callable[[], Any], made: Any) -> Program:
-    """Return `from_bppy(function)`, given what one call has made, or refuse it at once."""
-    if made is function():
+def converted(function: Callable[[], Any], made: Any, again: Any) -> Program:
+    """Return `from_bppy(function)`, given what two calls have made, or refuse it at once."""
+    if made is again:
         _require_bprogram(made)
         raise InputError(f"the function returns the same object each time: {NEEDS_FUNCTION}")
     _threads_of(made)
@@ -116,7 +116,7 @@ def _default_priority(strategy: Any) -> float | None:
                 raise InputError(f"default_priority is {strategy.default_priority!r}, not a number")
             return strategy.default_priority
     name = getattr(strategy, "__name__", type(strategy).__name__)
-    raise InputError(f"the strategy {name} is not supported; use an unchanged {_STRATEGIES}()")
+    raise InputError(f"the strategy {name} is not supported; use an unchanged {_STRATEGIES}")
 
 
 def _overrides_a_method(value: Any) -> bool:
