@@ -114,6 +114,14 @@ def test_an_equal_event_arrives_with_its_own_attributes():
         program.run()
 
 
+def test_a_set_that_blocks_one_of_two_equal_events_is_refused():
+    def make():
+        moves = EventSet(lambda event: isinstance(event, Move))
+        return simple(says({"request": [BEvent("move", {"step": 1}), Move(1)], "block": moves}))
+
+    assert "only one of two equal requests" in check(from_bppy(make)).reason
+
+
 def test_plain_generators_and_dicts_and_must_finish():
     def plain(first, *rest, hot, **more):
         yield {"request": [first, *rest, *more.values()]}

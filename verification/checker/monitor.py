@@ -62,7 +62,7 @@ class Monitor(Calls):
         self._suspicion: Refusal | None = None
         self._remembering: list[Cache | str] = []
         self._promised = 0
-        self._copies_events = False
+        self.runs_bppy = False
         for source, root in _roots(recipe):
             self.reach.add(source, ARGUMENT, root, Claim.PROGRAM)
         self.asks_identity = self.reach.habits.asks_identity
@@ -83,7 +83,7 @@ class Monitor(Calls):
         """Refuse code that may have asked the outside world unseen, if nothing surer came up."""
         if self._suspicion:
             raise self._suspicion
-        if self._copies_events and self.reach.habits.may_ask_which_event:
+        if self.runs_bppy and self.reach.habits.may_ask_which_event:
             raise Unrepeatable("the program may use `is` or `id` on a BEvent; compare with ==")
 
     def examine_caches(self) -> None:
@@ -114,7 +114,7 @@ class Monitor(Calls):
 
     def first_call(self, frame: FrameType, trust: Trust) -> Handler | None:
         code, module = frame.f_code, module_of(frame.f_code, frame.f_globals)
-        self._copies_events |= module == COPIES_EVENTS
+        self.runs_bppy |= module == COPIES_EVENTS
         if not self.reach.is_own(module):
             self._watch_settings(module.partition(".")[0], may_draw=trust is Trust.OWN)
         if trust >= Trust.KNOWN and self._may_change_a_setting(frame, module):

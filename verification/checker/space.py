@@ -14,6 +14,7 @@ from verification.checker.contexts import Contexts, Snapshot
 from verification.checker.monitor import Monitor
 from verification.checker.numbering import Numbering
 from verification.checker.outcomes import Outcome, Picked, combine, settle, start_children
+from verification.checker.refusal import Unrepeatable
 from verification.checker.runner import CLOSE, GO
 from verification.checker.threads import Local, Threads
 
@@ -188,6 +189,8 @@ class StateSpace:
         candidates = [request for request in requests if request[2] not in blocked]
         candidates.sort()
         askers = self._set_blockers and self._set_blockers.intersection(threads)
+        if askers and self.monitor.runs_bppy:
+            self._require_blocked_alike(candidates, askers)
         events: dict[int, None] = {}
         best = None
         for rank, event, _ in candidates:
@@ -204,6 +207,19 @@ class StateSpace:
             best = rank
             events[event] = None
         return events
+
+    def _require_blocked_alike(self, requests: list[tuple[float, int, int]], askers: Any) -> None:
+        """BPpy asks about only the first of equal requests, and states do not keep their order."""
+        first: dict[tuple[float, int], int] = {}
+        for rank, event, equals in requests:
+            other = first.setdefault((rank, equals), event)
+            if other != event and any(
+                self._set_blocks[asker, event] != self._set_blocks[asker, other] for asker in askers
+            ):
+                raise Unrepeatable(
+                    f"an event set blocks only one of two equal requests for {self.events[event]}; "
+                    "put what tells them apart in their data"
+                )
 
     def _requests_of(self, number: int) -> tuple[tuple[float, int, int], ...]:
         local = self.threads.locals[number]
