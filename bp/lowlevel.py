@@ -6,6 +6,7 @@ from bp.machine import Machine
 from bp.parts import (
     Binding,
     BrokenInvariant,
+    Property,
     apply_effects,
     ask,
     call_with,
@@ -32,6 +33,7 @@ __all__ = [
     "FrozenMap",
     "Machine",
     "Match",
+    "Property",
     "Recipe",
     "Start",
     "Store",

@@ -78,7 +78,11 @@ class Program:
 
     def sometimes(self, name: str, goal: Callable[[Context], object] | Events | str) -> None:
         """Claim that some path selects one of these events, or makes `goal(context)` true."""
-        self._add_goal(Property(name, goal if callable(goal) else _event_set(goal)))
+        _add_goal(self._recipe.goals, _goal(name, goal))
+
+    def always_possible(self, name: str, goal: Callable[[Context], object] | Events | str) -> None:
+        """Claim that from every state, some path still meets a goal, given as for `sometimes`."""
+        _add_goal(self._recipe.possibilities, _goal(name, goal))
 
     def include(self, other: Program) -> None:
         """Add all the parts of another program to this one."""
@@ -92,7 +96,9 @@ class Program:
         self._recipe.effects += recipe.effects
         self._recipe.invariants += recipe.invariants
         for goal in tuple(recipe.goals):
-            self._add_goal(goal)
+            _add_goal(self._recipe.goals, goal)
+        for goal in tuple(recipe.possibilities):
+            _add_goal(self._recipe.possibilities, goal)
         if recipe.endings is not None:
             self.end_on(recipe.endings)
 
@@ -146,11 +152,6 @@ class Program:
         self._names.add(name)
         return thread._replace(name=name)
 
-    def _add_goal(self, goal: Property) -> None:
-        # Witnesses go by name, so a goal that is met would vouch for another of the same name.
-        taken = {other.name for other in self._recipe.goals}
-        self._recipe.goals.append(goal._replace(name=free_name(goal.name, taken)))
-
     def _add_entity(self, entity: Entity) -> None:
         if entity.id in self._recipe.entities:
             raise ValueError(f"there is already an entity {entity.id!r}")
@@ -160,6 +161,15 @@ class Program:
 def recipe_of(program: Program) -> Recipe:
     """Return a program's parts, for the model checker and for the guard around a player."""
     return program._parts()
+
+
+def _goal(name: str, goal: Callable[[Context], object] | Events | str) -> Property:
+    return Property(name, goal if callable(goal) else _event_set(goal))
+
+
+def _add_goal(goals: list[Property], goal: Property) -> None:
+    # Witnesses go by name, so a goal that is met would vouch for another of the same name.
+    goals.append(goal._replace(name=free_name(goal.name, {other.name for other in goals})))
 
 
 def _event_set(events: Events | str) -> EventSet:

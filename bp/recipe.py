@@ -22,3 +22,4 @@ class Recipe:
     invariants: list[Property] = field(default_factory=list)
     goals: list[Property] = field(default_factory=list)
     endings: EventSet | None = None
+    possibilities: list[Property] = field(default_factory=list)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +20,13 @@ from bpevo.cli.shell import (
 )
 
 
+class Fairness(StrEnum):
+    """What `--fairness` takes."""
+
+    WEAK = "weak"
+    STRONG = "strong"
+
+
 def check(
     reference: Annotated[
         str, typer.Argument(metavar="FILE.py[:name]", help="By default, the name is `program`.")
@@ -30,6 +38,15 @@ def check(
         typer.Option(
             "--hot-program", help="Also cycles in which b-threads take turns at being hot."
         ),
+    ] = False,
+    fairness: Annotated[
+        Fairness | None, typer.Option(help="Count only cycles that are fair to every event.")
+    ] = None,
+    probabilities: Annotated[
+        bool, typer.Option("--probabilities", help="Work out the chance of each `sometimes`.")
+    ] = False,
+    all_violations: Annotated[
+        bool, typer.Option("--all-violations", help="Go on, and list the distinct violations.")
     ] = False,
     max_states: MaxStates = None,
     max_depth: Annotated[
@@ -58,6 +75,9 @@ def check(
             deadlocks=deadlocks,
             liveness=liveness,
             hot_program=hot_program,
+            fairness=fairness.value if fairness else None,
+            probabilities=probabilities,
+            all_violations=all_violations,
             max_states=max_states or DEFAULT_MAX_STATES,
             max_depth=max_depth,
             max_seconds=max_seconds,

@@ -15,18 +15,13 @@ from verification.checker.audit.processes import OutOfTime
 from verification.checker.endings import Inspections
 from verification.checker.exploration import Exploration
 from verification.checker.graph import StateGraph
-from verification.checker.liveness import find_hot_cycle
+from verification.checker.judgement import judge
 from verification.checker.refusal import Refusal, Unrepeatable
-from verification.checker.results import CheckResult, Violation
-from verification.checker.search import Limits, Progress, Search
-from verification.checker.self_test import broken_assumption
+from verification.checker.results import CheckResult
+from verification.checker.search import LimitReached, Limits, Progress, Search
 from verification.checker.space import StateSpace
 
 DEFAULT_MAX_STATES = 2_000_000
-_NOTHING_HAPPENED = (
-    "this proves nothing, since no event was ever selected. If the program waits for events from "
-    "outside, add a b-thread that requests them"
-)
 
 
 def check(
@@ -35,6 +30,9 @@ def check(
     deadlocks: bool = True,
     liveness: bool = True,
     hot_program: bool = False,
+    fairness: str | None = None,
+    probabilities: bool = False,
+    all_violations: bool = False,
     max_states: int | None = DEFAULT_MAX_STATES,
     max_depth: int | None = None,
     max_seconds: float | None = None,
@@ -45,7 +43,9 @@ def check(
     """Walk every execution of a program, and return `holds` only if all of them were seen.
 
     `deadlocks` and `liveness` switch those inspections off. With `hot_program`, a cycle is also a
-    violation if different b-threads take turns at being hot. `graph` keeps the state graph.
+    violation if different b-threads take turns at being hot. With `fairness`, "weak" or "strong",
+    only a cycle that is fair to every event is one. `probabilities` works out the chance of each
+    `sometimes`. `all_violations` goes on after the first. `graph` keeps the state graph.
     `max_memory` is in megabytes; by default the process may grow by half of the machine's memory.
     """
     from verification.memory import MemoryLimit  # The audit's processes start faster without it.
@@ -57,8 +57,10 @@ def check(
     )
     if not (states >= 0 and depth >= 0 and seconds >= 0):
         raise ValueError("a limit is a number from 0 up, or None")
+    if fairness not in (None, "weak", "strong"):
+        raise ValueError(f'fairness is "weak", "strong" or None, not {fairness!r}')
     limits = Limits(states, depth, seconds, MemoryLimit(max_memory))
-    inspections = Inspections(deadlocks, liveness, hot_program)
+    inspections = Inspections(deadlocks, liveness, hot_program, fairness, all_violations)
     deadline = time.monotonic() + seconds
     with contextlib.ExitStack() as stack:
         try:
@@ -70,12 +72,17 @@ def check(
         auditor = Auditor(program, space.monitor, inspections, deadline, search.report)
         stack.callback(auditor.close)
         try:
-            result = _searched(seen, search, limits, inspections)
+            result = judge(seen, search, limits, inspections)
+            if probabilities:
+                result = _with_probabilities(result, seen, search)
             if graph:
                 result = dataclasses.replace(result, graph=StateGraph(seen, search.failed_steps))
             if result.violation:
-                auditor.confirm(result.violation)
+                result = _confirmed(result, auditor)
             elif result:
+                if space.recipe.possibilities and (doubts := space.monitor.all_doubts()):
+                    # Plain runs of every path would settle the rest, but never ask about a goal.
+                    raise Refusal(f"{doubts[0]}, so always_possible cannot be decided")
                 recheck = partial(
                     _fault, limits=limits._replace(memory=None), inspections=inspections
                 )
@@ -89,34 +96,44 @@ def check(
             lead = "Plain runs found this; the search was refused" if violation else None
             reason = f"{lead or 'cannot be checked'}: {refusal}"
     verdict = "violated" if violation else "incomplete"
-    return CheckResult(verdict, len(seen.states), len(seen.targets), violation, reason)
-
-
-def _searched(
-    seen: Exploration, search: Search, limits: Limits, inspections: Inspections
-) -> CheckResult:
-    """Return the search's own verdict, which no plain run has tested yet."""
-    violation, cut_short = search.run(), search.cut_short
-    if violation is None and inspections.liveness:
-        violation = find_hot_cycle(seen, inspections.hot_program)
-        if violation and len(violation.trace) > limits.depth:
-            violation, cut_short = None, limits.too_deep
-    unmet = [goal.name for goal in seen.space.recipe.goals if goal.name not in search.witnesses]
-    if violation is None and unmet and not cut_short:
-        violation = Violation("unreachable", f"{unmet[0]!r} can never happen", unmet[0])
-    warnings = [_NOTHING_HAPPENED] if not (violation or cut_short or seen.targets) else []
-    if assumption := broken_assumption():
-        warnings.append(f"no states were merged, as this Python fails the test that {assumption}")
+    found = (violation,) if violation else ()
     return CheckResult(
-        "violated" if violation else "incomplete" if cut_short else "holds",
-        len(seen.states),
-        len(seen.targets),
-        violation,
-        None if violation else cut_short,
-        search.witnesses,
-        tuple(seen.space.threads.uncaptured),
-        warnings=tuple(warnings),
+        verdict, len(seen.states), len(seen.targets), violation, reason, violations=found
     )
+
+
+def _confirmed(result: CheckResult, auditor: Auditor) -> CheckResult:
+    """Keep the violations that the auditor confirms. Without the first, there is no verdict."""
+    first, *others = result.violations
+    auditor.confirm(first)
+    kept, warnings = [first], list(result.warnings)
+    for violation in others:
+        try:
+            auditor.confirm(violation)
+            kept.append(violation)
+        except Refusal as refusal:
+            warnings.append(f"one {violation.kind} is left out, as it is not confirmed: {refusal}")
+    return dataclasses.replace(result, violations=tuple(kept), warnings=tuple(warnings))
+
+
+def _with_probabilities(result: CheckResult, seen: Exploration, search: Search) -> CheckResult:
+    """Add the probabilities, or a warning that says why there are none."""
+    from verification.checker.probabilities import NoProbabilities, find_probabilities
+
+    monitor = seen.space.monitor
+    try:
+        if search.cut_short or search.failed_steps or seen.expanded < len(seen.states):
+            raise NoProbabilities(search.cut_short or "a violation kept the search from its end")
+        found = find_probabilities(seen, search.heed_limits)
+        for doubt in monitor.all_doubts():  # The audit compares neither weights nor goals.
+            raise NoProbabilities(doubt)
+        warnings = ["the probabilities are for the order that sets have in this process"]
+        warnings *= monitor.reach.habits.sees_order
+    except (NoProbabilities, LimitReached) as obstacle:
+        found, warnings = {}, [f"there are no probabilities: {obstacle}"]
+        if result and isinstance(obstacle, LimitReached):
+            result = dataclasses.replace(result, verdict="incomplete", reason=str(obstacle))
+    return dataclasses.replace(result, probabilities=found, warnings=(*result.warnings, *warnings))
 
 
 def _fault(program: Program, limits: Limits, inspections: Inspections) -> str | None:
@@ -124,7 +141,7 @@ def _fault(program: Program, limits: Limits, inspections: Inspections) -> str | 
     try:
         with StateSpace(program) as space:
             seen = Exploration(space)
-            result = _searched(seen, Search(seen, limits, inspections), limits, inspections)
+            result = judge(seen, Search(seen, limits, inspections), limits, inspections)
     except Refusal as refusal:
         return str(refusal)
     return result.violation.message if result.violation else result.reason

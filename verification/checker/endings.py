@@ -18,6 +18,8 @@ class Inspections(NamedTuple):
     deadlocks: bool = False
     liveness: bool = False
     hot_program: bool = False
+    fairness: str | None = None
+    all_violations: bool = False
 
 
 def failure(error: ProgramError, trace: Trace) -> Violation:

@@ -1,42 +1,64 @@
-"""Hot cycles, found through strongly connected components. No fairness is assumed."""
+"""Hot cycles, found through strongly connected components."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Container
+from collections.abc import Callable, Container, Iterator
 from typing import Any
 
+from verification.checker.endings import Inspections
 from verification.checker.exploration import Exploration
 from verification.checker.results import Violation
+from verification.checker.space import Step
 from verification.checker.threads import is_waiting
 
 
-def find_hot_cycle(seen: Exploration, whole_program: bool) -> Violation | None:
-    """Return a lasso on whose loop one b-thread is always hot, with the shortest stem.
+def hot_cycles(
+    seen: Exploration, inspections: Inspections, heed_limits: Callable[[], object]
+) -> Iterator[Violation]:
+    """Yield a lasso for each b-thread that can be hot all round a loop, shortest stem first.
 
-    With `whole_program`, it is enough that in each state of the loop some b-thread is hot.
+    With `hot_program`, it is enough that in each state of the loop some b-thread is hot.
     """
+    hot_states = _hot_states(seen, inspections.hot_program)
+    if not hot_states:
+        return
+    graph = _matrix(seen)
+    loops = {name: loop for name in hot_states if (loop := _first_loop(graph, hot_states[name]))}
+    if loops and inspections.fairness:
+        from verification.checker.fairness import FairLoops
+
+        fair = FairLoops(seen, inspections.fairness == "strong", heed_limits)
+        found = {name: way for name in loops if (way := fair.first(hot_states[name]))}
+        for name in sorted(found, key=lambda name: (found[name][0], name)):
+            yield _lasso(seen, name, *found[name], f", even under {inspections.fairness} fairness")
+        return
+    for name in sorted(loops, key=lambda name: (loops[name][0], name)):
+        start = loops[name][0]
+        cycle = _shortest_cycle(seen, start, set(loops[name]))
+        yield _lasso(seen, name, start, seen.steps_along([start, *cycle]))
+
+
+def _lasso(seen: Exploration, name: str, start: int, loop: list[Step], note: str = "") -> Violation:
+    stem = seen.path_to(start)
+    message = f"{name or 'some b-thread'} can stay hot for ever{note}"
+    return Violation("hot-cycle", message, name or None, seen.trace(stem, *loop), len(stem) - 2)
+
+
+def _hot_states(seen: Exploration, whole_program: bool) -> dict[str, list[int]]:
     owners = {
         local.number: "" if whole_program else local.thread.name
         for local in seen.space.threads.locals[1:]
         if is_waiting(local) and local.statement.hot
     }
     if not owners:
-        return None
+        return {}
     hot_locals = set(owners)
     hot_states: dict[str, list[int]] = {}
     for number in range(seen.expanded):
         for name in {owners[local] for local in hot_locals.intersection(seen.states[number][1:])}:
             hot_states.setdefault(name, []).append(number)
-    graph = _matrix(seen)
-    loops = [(loop, name) for name in hot_states if (loop := _first_loop(graph, hot_states[name]))]
-    if not loops:
-        return None
-    component, name = min(loops, key=lambda found: (found[0][0], found[1]))
-    stem = seen.path_to(component[0])
-    trace = seen.trace(stem + _shortest_cycle(seen, component[0], set(component)))
-    message = f"{name or 'some b-thread'} can stay hot for ever"
-    return Violation("hot-cycle", message, name or None, trace, cycle_start=len(stem) - 2)
+    return hot_states
 
 
 def _matrix(seen: Exploration) -> Any:

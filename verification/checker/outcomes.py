@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 from bp import ProgramError
 from bp.lowlevel import Choose, Start, free_name, source_name
 from verification.checker.contexts import Snapshot
+from verification.checker.draws import Draws, LastPick
 from verification.checker.refusal import Unrepeatable
 from verification.checker.runner import GO, Input
 from verification.checker.threads import Local, Threads, is_waiting
 
 MAX_OUTCOMES = 100_000
+_POINTS_AFTER_FAILURE = 1000
 
 Picked = tuple[str, int, Any]
 """A b-thread, and the index and value of the option that it chose."""
@@ -35,33 +37,47 @@ def settle(
     """Run one b-thread to its next `sync`, along every option of every `choose` on the way."""
     name = local.thread.name
     outcomes: list[Outcome] = []
-    pending = deque([(local, key, given, Outcome())])
+    pending: deque[tuple[Local, Any, Input, Outcome, tuple[Any, tuple[float, ...], int]]]
+    pending = deque([(local, key, given, Outcome(), (None, (1,), 0))])
     seen: set[Any] = set()
-    may_loop, repeats = False, 0
+    draws = Draws()
+    may_loop, has_failed, repeats = False, False, 0
     while pending:
-        local, key, given, so_far = pending.popleft()
+        local, key, given, so_far, option = pending.popleft()
         result = threads.step(local, key, given, context)
-        if (result, so_far.children) in seen:
+        point = (result, so_far.children)
+        draws.options.append((*option, point))
+        if point in seen:
             may_loop = may_loop or (type(result) is Local and not is_waiting(result))
             if (repeats := repeats + 1) > threads.repeats_kept:
                 threads.repeats_dropped += 1
                 continue
-        seen.add((result, so_far.children))
+        seen.add(point)
         if len(seen) > MAX_OUTCOMES or len(so_far.children) > MAX_OUTCOMES // 10:
             raise _endless(name)
         if isinstance(result, ProgramError):
             outcomes.append(so_far._replace(error=result))
-            return outcomes  # Nothing else matters now, and the choices may go on for ever.
-        if result is None or is_waiting(result):
-            outcomes.append(so_far._replace(states=(result.number,) if result else ()))
+            if not threads.goes_on:
+                return outcomes  # Nothing else matters now, and the choices may go on for ever.
+            has_failed = True
+        elif result is None or is_waiting(result):
+            choices = so_far.choices
+            if choices:
+                last = LastPick(choices[-1])
+                last.draws, last.end = draws, point
+                choices = (*choices[:-1], last)
+            outcomes.append(Outcome((result.number,) if result else (), choices, so_far.children))
+        elif has_failed and len(seen) > _POINTS_AFTER_FAILURE:
+            continue
         elif type(result.statement) is Choose:
+            weights = result.statement.weights
             for index, value in enumerate(result.statement.options):
                 picked = so_far._replace(choices=(*so_far.choices, (name, index, value)))
-                pending.append((result, index, ("option", index), picked))
+                pending.append((result, index, ("option", index), picked, (point, weights, index)))
         else:
             started = so_far._replace(children=(*so_far.children, (name, result)))
-            pending.append((result, GO, GO, started))
-    if may_loop and _has_trap(threads, {result for result, _ in seen}, context):
+            pending.append((result, GO, GO, started, (point, (1,), 0)))
+    if may_loop and not has_failed and _has_trap(threads, {result for result, _ in seen}, context):
         raise _endless(name)
     return outcomes
 

@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 class Violation:
     """A counterexample. `program.replay(violation.trace)` repeats it on the runtime.
 
-    `kind` is `assertion`, `exception`, `invariant`, `deadlock`, `hot-termination`, `hot-cycle`
-    or `unreachable`. In a hot cycle, the events from index `cycle_start` on repeat for ever.
+    `kind` is `assertion`, `exception`, `invariant`, `deadlock`, `hot-termination`, `hot-cycle`,
+    `unreachable` or `no-return`. In a hot cycle, the events from index `cycle_start` on repeat
+    for ever.
     """
 
     kind: str
@@ -74,6 +75,10 @@ class CheckResult:
     rests_on: tuple[str, ...] = ()
     """For `holds`: how the search was audited, and what is taken on trust."""
     warnings: tuple[str, ...] = ()
+    violations: tuple[Violation, ...] = ()
+    """`violation`, and after it the other distinct ones if all were asked for."""
+    probabilities: dict[str, float] = field(default_factory=dict)
+    """If asked for: the chance that a run meets each `sometimes`. Else `warnings` says why not."""
 
     def to_json(self) -> dict[str, Any]:
         """Return the result as plain data, without the graph."""
@@ -82,8 +87,10 @@ class CheckResult:
             "states": self.states,
             "transitions": self.transitions,
             "violation": self.violation and self.violation.to_json(),
+            "violations": [violation.to_json() for violation in self.violations],
             "reason": self.reason,
             "witnesses": {name: list(map(str, trace)) for name, trace in self.witnesses.items()},
+            "probabilities": dict(self.probabilities),
             "unmerged": list(self.unmerged),
             "rests_on": list(self.rests_on),
             "warnings": list(self.warnings),
@@ -95,8 +102,9 @@ class CheckResult:
 
     def __str__(self) -> str:
         lines = [f"{self.verdict}: {self.states:,} states, {self.transitions:,} transitions"]
-        lines += [str(part) for part in (self.violation, self.reason) if part]
+        lines += [str(part) for part in (self.violation, *self.violations[1:], self.reason) if part]
         lines += [f"{name!r} can happen: {trace}" for name, trace in self.witnesses.items()]
+        lines += [f"{name!r} has probability {p:.10g}" for name, p in self.probabilities.items()]
         if self.unmerged:
             names = ", ".join(self.unmerged)
             lines.append(f"States of {names} could not be captured, so they were never merged.")

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,6 +14,7 @@ from bp import Event, EventSet, ProgramError, Trace
 from bp.lowlevel import holds_event, is_true
 from verification.checker.endings import Inspections, failure, inspect_end
 from verification.checker.exploration import START, Exploration
+from verification.checker.findings import MAX_VIOLATIONS, cause_of
 from verification.checker.refusal import Refusal
 from verification.checker.results import Violation
 from verification.checker.space import NO_EVENT, State, Step
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from verification.memory import MemoryLimit
 
 _PROGRESS_SECONDS = 0.25
+_TOO_MANY = f"stopped after {MAX_VIOLATIONS} distinct violations"
 
 
 class Limits(NamedTuple):
@@ -40,6 +43,10 @@ class Limits(NamedTuple):
     def too_slow(self) -> str:
         """The reason to give where the time limit was in the way."""
         return f"stopped at the limit of {self.seconds:g} seconds"
+
+
+class LimitReached(Exception):
+    """Time or memory ran out in the work that follows the search. The text is the reason."""
 
 
 class Progress(NamedTuple):
@@ -72,12 +79,18 @@ class Search:
         self._goals = list(seen.space.recipe.goals)
         self._tested: set[tuple[str, int]] = set()
         self._failure: Violation | None = None
+        self._first: Violation | None = None
+        self._distinct: dict[Hashable, Violation] = {}
+        seen.space.threads.goes_on = inspections.all_violations
         self._began = self._reported = time.monotonic()
         self._depth = 0
         self._doubted: int | None = None
 
     def run(self) -> Violation | None:
-        """Search until the first violation, a limit or the last state."""
+        """Search until a limit or the last state, or the first violation unless all are wanted.
+
+        Either way, the first is returned.
+        """
         seen, limits = self._seen, self._limits
         self._record(START, self._space.start(), 0)
         del seen.targets[:]
@@ -86,7 +99,8 @@ class Search:
             if number == layer_end:
                 self._depth, layer_end = self._depth + 1, len(seen.states)
                 # A failed step is one event longer than a deadlock in the layer that it left.
-                if self._failure:
+                self._first = self._first or self._failure
+                if self._first and not self._goes_on():
                     break
             if time.monotonic() - self._began > limits.seconds:
                 self.cut_short = limits.too_slow
@@ -102,12 +116,27 @@ class Search:
                 seen.costly.append(number)
                 if self._doubted is None and self._space.monitor.all_doubts():
                     self._doubted = number
-            if not steps and (violation := self._inspect_end(number)):
-                return violation
+            if not steps and self._note_end(number) and not self._goes_on():
+                break
             self._record(number, steps, self._depth + 1)
             seen.offsets.append(len(seen.targets))
             number += 1
-        return self._failure
+        return self._first or self._failure
+
+    def violations(self) -> list[Violation]:
+        """Return what a search that goes on has found: the first, and then the others by length."""
+        first = self._first or self._failure
+        if not (first and self._inspections.all_violations):
+            return []
+        return [first, *sorted(self._distinct.values(), key=lambda found: len(found.trace))]
+
+    def heed_limits(self) -> None:
+        """Raise `LimitReached` if time or memory has run out."""
+        if time.monotonic() - self._began > self._limits.seconds:
+            raise LimitReached(self._limits.too_slow)
+        if self._limits.memory and (reason := self._limits.memory.exceeded()):
+            raise LimitReached(reason)
+        self.report()
 
     def suspect_trace(self) -> Trace:
         """After a refusal, return the way to the state in which a step was first not pure."""
@@ -156,10 +185,44 @@ class Search:
 
     def _fail(self, source: int, step: Step, error: ProgramError) -> None:
         self.failed_steps.append((source, step, error))
-        if self._failure is None or step[0] == NO_EVENT:
+        cause = cause_of(error)
+        is_new = self._inspections.all_violations and self._has_room_for(cause)
+        if self._failure is None or is_new or step[0] == NO_EVENT:
             trace = self._seen.trace(self._seen.path_to(source), step, outcome="failed")
+            known = self._distinct.get(cause)
+            if is_new or (known and len(trace) < len(known.trace)):
+                self._distinct[cause] = failure(error, trace)
             if self._failure is None or len(trace) < len(self._failure.trace):
                 self._failure = failure(error, trace)
+
+    def _goes_on(self) -> bool:
+        return self._inspections.all_violations and self.cut_short != _TOO_MANY
+
+    def _has_room_for(self, cause: Hashable) -> bool:
+        if cause in self._distinct:
+            return False
+        if len(self._distinct) >= MAX_VIOLATIONS:
+            self.cut_short = _TOO_MANY
+        return len(self._distinct) < MAX_VIOLATIONS
+
+    def _note_end(self, number: int) -> bool:
+        """Return whether a state in which nothing can be selected is a violation."""
+
+        def trace(outcome: str) -> Trace:
+            return self._seen.trace(self._seen.path_to(number), outcome=outcome)
+
+        # Many states may end in the same way, and only the first of them needs its trace.
+        violation = self._inspect_end(number, lambda outcome: Trace(outcome=outcome))
+        if violation is None:
+            return False
+        cause = cause_of(violation)
+        if self._has_room_for(cause) or not self._first:
+            violation = dataclasses.replace(violation, trace=trace(violation.trace.outcome))
+            self._distinct[cause] = violation
+            self._first = self._first or violation
+        if violation.error:
+            violation.error.trace = self._distinct.get(cause, violation).trace
+        return True
 
     def _test_goals(self, source: int, step: Step, target: State) -> None:
         for goal in list(self._goals):
@@ -183,13 +246,10 @@ class Search:
                 self._goals.remove(goal)
                 self.witnesses[name] = self._seen.trace(self._seen.path_to(source), step)
 
-    def _inspect_end(self, number: int) -> Violation | None:
+    def _inspect_end(self, number: int, trace: Callable[[str], Trace]) -> Violation | None:
         space, state = self._space, self._seen.states[number]
         ended = space.has_ended(state)
         bids = space.bids(state) if not ended or space.is_hot(state) else {}
-
-        def trace(outcome: str) -> Trace:
-            return self._seen.trace(self._seen.path_to(number), outcome=outcome)
 
         def blockers(event: Event) -> list[str]:
             return [

@@ -58,6 +58,8 @@ class Threads:
         self.repeats_kept = 0
         """How many ways of choosing to list in one step even if they lead to the same state."""
         self.repeats_dropped = 0
+        self.goes_on = False
+        """Whether to try the other options of a `choose` after one of them has failed."""
         self._monitor = monitor
         self._merges = broken_assumption() is None
         self._aliases = Aliases.ALL if monitor.is_on and monitor.asks_identity else Aliases.MUTABLE
