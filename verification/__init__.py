@@ -35,6 +35,17 @@ if TYPE_CHECKING:
     from verification.naming import with_telling_names
     from verification.places import Places, SolvedPlaces, search_oracle
     from verification.sampling import replay_sample, sample_duel, sample_seat, seated
+    from verification.traces import (
+        Replay,
+        Runs,
+        SavedTrace,
+        Unbounded,
+        load_trace,
+        replay_trace,
+        runs_of,
+        save_trace,
+        trace_json,
+    )
 
 __all__ = [
     "DEFAULT_MAX_STATES",
@@ -51,10 +62,14 @@ __all__ = [
     "Mistake",
     "Node",
     "Places",
+    "Replay",
     "Rule",
+    "Runs",
+    "SavedTrace",
     "SolvedPlaces",
     "Tally",
     "Turn",
+    "Unbounded",
     "Verification",
     "Violation",
     "Visit",
@@ -70,16 +85,21 @@ __all__ = [
     "find_differences",
     "interval",
     "is_walked_unsolved",
+    "load_trace",
     "memory_limited",
     "move_graph_of",
     "percent",
     "replay_sample",
+    "replay_trace",
     "retrace",
+    "runs_of",
     "sample_duel",
     "sample_seat",
+    "save_trace",
     "search_oracle",
     "seated",
     "stays_within",
+    "trace_json",
     "verify_noting_decisions",
     "verify_seat",
     "visits",
@@ -87,6 +107,7 @@ __all__ = [
 ]
 
 _LOADED_LATER = (
+    "traces",  # First, so that asking for its names loads no games.
     "agent",
     "analysis",
     "decisions",

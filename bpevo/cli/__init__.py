@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import typer
 
-from bpevo.cli import checking, evolving, judging, looking_up, showing, solving
+from bpevo.cli import checking, evolving, judging, looking_up, showing, solving, tracing
 from bpevo.cli.shell import run_app
 
 __all__ = ["main"]
@@ -28,6 +28,8 @@ app.command()(showing.play)
 app.command()(showing.report)
 app.command()(showing.export)
 app.command()(checking.check)
+app.command()(tracing.replay)
+app.command()(tracing.runs)
 app.command()(solving.solve)
 app.command()(solving.train)
 app.command()(evolving.init)

@@ -18,6 +18,7 @@ from bpevo.cli.shell import (
     MaxStates,
     emit,
 )
+from bpevo.cli.tracing import save_counterexample
 
 
 class Fairness(StrEnum):
@@ -57,6 +58,9 @@ def check(
     graph: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Save the state graph as .dot or .json.")
     ] = None,
+    trace: Annotated[
+        Path | None, typer.Option(metavar="FILE.json", help="Save the counterexample, to replay.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Model-check a behavioral program."""
@@ -69,6 +73,8 @@ def check(
         raise InputError(f"{graph}: a graph's file name ends in .dot, .gv or .json")
     if graph:
         require_writable(graph)
+    if trace:
+        require_writable(trace)
     with working("Checking") as status:
         result = verification.check(
             load_program(reference),
@@ -92,4 +98,6 @@ def check(
     if graph and result.graph:
         as_data = graph.suffix.lower() == ".json"
         write_output(graph, json_text(result.graph.to_json()) if as_data else result.graph.to_dot())
+    if trace:
+        save_counterexample(result.violation, trace)
     raise typer.Exit({"violated": VIOLATION, "incomplete": NO_VERDICT}.get(result.verdict, 0))

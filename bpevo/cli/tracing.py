@@ -1,0 +1,216 @@
+"""`bpevo replay` and `bpevo runs`."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections import Counter
+from collections.abc import Iterable
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from bpevo.cli.progress import say, working
+from bpevo.cli.shell import VIOLATION, AsJson, MaxMemory, MaxSeconds, MaxStates, emit
+
+if TYPE_CHECKING:
+    from bp import Trace
+    from verification import Runs, Violation
+
+_MOST_LISTED = 100_000
+
+ProgramArgument = Annotated[
+    str, typer.Argument(metavar="FILE.py[:name]", help="By default, the name is `program`.")
+]
+
+
+def replay(
+    reference: ProgramArgument,
+    trace: Annotated[Path, typer.Argument(metavar="TRACE.json", help="A saved trace.")],
+    priorities: Annotated[bool, typer.Option(help="Refuse an event that is outranked.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Repeat a saved trace, and show who requested and blocked what."""
+    from bpevo.terminal.output import text
+    from bpfiles import load_program
+    from verification import load_trace, replay_trace
+
+    saved = load_trace(trace)
+    with working("Replaying"):
+        result = replay_trace(load_program(reference), saved, priorities=priorities)
+    emit(as_json, result.to_json, lambda: text(result))
+    raise typer.Exit(VIOLATION if result.violation else 0)
+
+
+def save_counterexample(violation: Violation | None, path: Path) -> None:
+    """Do the work of `check --trace`."""
+    from verification import save_trace
+
+    if violation and violation.kind != "unreachable":
+        save_trace(violation, path)
+    else:
+        left = "was left as it is" if os.path.lexists(path) else "was not written"
+        say(f"There is no counterexample to save, so {path} {left}.")
+
+
+def runs(
+    reference: ProgramArgument,
+    list_all: Annotated[bool, typer.Option("--list", help="List every run.")] = False,
+    first: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="List the first N runs.")
+    ] = None,
+    sample: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Draw N runs, uniformly.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="The seed for --sample.")] = 0,
+    cover: Annotated[
+        bool, typer.Option("--cover", help="Give a few runs that take every transition.")
+    ] = False,
+    max_steps: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Only runs of N events at most.")
+    ] = None,
+    keep_cut: Annotated[
+        bool, typer.Option("--keep-cut", help="Also the runs that --max-steps cuts short.")
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Save the runs there, as trace files.")
+    ] = None,
+    max_states: MaxStates = None,
+    max_seconds: MaxSeconds = None,
+    max_memory: MaxMemory = None,
+    as_json: AsJson = False,
+) -> None:
+    """Count, list or sample a program's runs, or cover its transitions."""
+    from bpevo.terminal.output import text
+    from bpfiles import InputError, load_program
+    from verification import DEFAULT_MAX_STATES, Unbounded, runs_of, trace_json
+
+    modes = {"list": list_all, "first": first, "sample": sample, "cover": cover}
+    mode, *others = [name for name, given in modes.items() if given] or ["count"]
+    if others:
+        raise InputError(f"--{mode} and --{others[0]} cannot be combined")
+    if keep_cut and max_steps is None:
+        raise InputError("--keep-cut needs --max-steps")
+    if out and mode == "count":
+        raise InputError("--out needs one of --list, --first, --sample and --cover")
+    if out:
+        _require_empty(out)
+    with working("Searching") as status:
+        found = runs_of(
+            load_program(reference),
+            max_steps=max_steps,
+            keep_cut=keep_cut,
+            max_states=max_states or DEFAULT_MAX_STATES,
+            max_seconds=max_seconds,
+            max_memory=max_memory,
+            progress=lambda states: states % 1000 or not states or status(f"{states:,} states"),
+        )
+        try:
+            traces = found.cover() if cover else _selected(found, list_all, first, sample, seed)
+        except Unbounded:
+            raise InputError(
+                f"{reference}: has a loop, so its runs have no greatest length; "
+                "bound it with --max-steps N, or use --cover"
+            ) from None
+        if out:
+            _save(traces, out)
+    emit(
+        as_json,
+        lambda: {**_figures(found, mode), "runs": list(map(trace_json, traces))},
+        lambda: text("\n".join([*_summary(found, mode, traces, seed), *_lines(traces, out)])),
+    )
+
+
+def _selected(
+    found: Runs, list_all: bool, first: int | None, sample: int | None, seed: int
+) -> list[Trace]:
+    from bpfiles import InputError
+
+    size = sample or min(found.count, found.count if list_all else first or 0)
+    if size > _MOST_LISTED:
+        raise InputError(
+            f"{_grouped(size)} runs are more than the {_MOST_LISTED:,} that can be listed; "
+            "ask for fewer with --first N or --sample N, or use --cover"
+        )
+    return found.sample(size, seed) if sample else list(itertools.islice(found, size))
+
+
+def _require_empty(folder: Path) -> None:
+    """Refuse a folder with files, among which those of an earlier search would pass for new."""
+    from bpfiles import InputError, require_writable, writing
+
+    with writing(folder):
+        if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
+            raise InputError(f"{folder}: exists already, and is no empty folder; choose another")
+        nearest = next(path for path in (folder, *folder.absolute().parents) if path.exists())
+    require_writable(nearest / "run.json")
+
+
+def _save(traces: list[Trace], folder: Path) -> None:
+    from bpfiles import writing
+    from verification import save_trace
+
+    with writing(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+    for number, trace in enumerate(traces, 1):
+        save_trace(trace, folder / f"run-{number:0{len(str(len(traces)))}}.json")
+
+
+def _figures(found: Runs, mode: str) -> dict[str, Any]:
+    figures = {
+        "selection": mode,
+        "states": found.states,
+        "transitions": found.transitions,
+        "max_steps": found.max_steps,
+        "rests_on": list(found.rests_on),
+    }
+    if mode == "cover":
+        return figures
+    # As text, since most readers of JSON round a number above 2 ** 53.
+    outcomes = {outcome: str(Decimal(count)) for outcome, count in found.outcomes.items()}
+    count, cut = str(Decimal(found.count)), str(Decimal(found.cut))
+    return {**figures, "count": count, "outcomes": outcomes, "cut": cut}
+
+
+def _summary(found: Runs, mode: str, traces: list[Trace], seed: int) -> Iterable[str]:
+    bound = "" if found.max_steps is None else f" of at most {_some(found.max_steps, 'event')}"
+    if mode == "cover":
+        outcomes = Counter(sorted(trace.outcome for trace in traces))
+        yield f"{_some(len(traces), 'run')}{bound}{_tally(outcomes)}"
+        within = " within that bound" if bound else ""
+        yield f"They take every transition{within}: {found.transitions:,} in all."
+        return
+    yield f"{_some(found.count, 'run')}{bound}{_tally(found.outcomes)}"
+    if found.cut and "limit" not in found.outcomes:
+        yield f"Left out: {_some(found.cut, 'run')} that could go on. --keep-cut includes them."
+    if mode == "sample":
+        yield f"{len(traces):,} drawn with seed {seed}:"
+    elif mode == "first" and len(traces) < found.count:
+        yield f"The first {len(traces):,}:"
+
+
+def _lines(traces: list[Trace], out: Path | None) -> Iterable[str]:
+    if out:
+        yield f"Saved in {out}."
+        return
+    for number, trace in enumerate(traces, 1):
+        words = [[], *([str(event)] for event in trace)]
+        for step, thread, _, value in trace.choices:
+            words[step].append(f"[{thread} chose {value!r}]")
+        shown = ", ".join(" ".join(step) for step in words if step) or "(no events)"
+        yield f"{number:>3}. {trace.outcome}: {shown}"
+
+
+def _tally(outcomes: dict[str, int]) -> str:
+    parts = [f"{_grouped(count)} {outcome}" for outcome, count in outcomes.items()]
+    return f": {', '.join(parts)}" if parts else ""
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{_grouped(count)} {noun}{'s' * (count != 1)}"
+
+
+def _grouped(count: int) -> str:
+    return f"{Decimal(count):,}"  # An int refuses to be written with over 4,300 digits.

@@ -1,0 +1,164 @@
+"""A program's runs: counted, listed, drawn, or picked to cover every transition."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import operator
+import time
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from random import Random
+
+from bp import Program, Trace
+from bpfiles import InputError, LimitReached
+from verification.checker.audit.processes import OutOfTime, clean_place
+from verification.checker.check import DEFAULT_MAX_STATES
+from verification.checker.refusal import Refusal
+from verification.checker.search import Limits
+from verification.checker.space import StateSpace
+from verification.memory import MemoryLimit
+from verification.traces.auditing import audit
+from verification.traces.counting import Counts, loopless_order
+from verification.traces.covering import cover
+from verification.traces.graph import START, RunGraph
+
+
+class Unbounded(InputError):
+    """The program has a loop, so its runs can be counted only up to a bound on their length."""
+
+
+class Runs:
+    """The runs of a program, made by `runs_of`. Iterate over it to list them, one at a time.
+
+    A run is its events and the option of every `choose`. All but `cover` need `max_steps` if the
+    program has a loop, and raise `Unbounded` without it.
+    """
+
+    def __init__(
+        self,
+        graph: RunGraph,
+        max_steps: int | None,
+        keep_cut: bool,
+        limits: Limits,
+        rests_on: tuple[str, ...],
+    ) -> None:
+        self.max_steps = max_steps
+        self.states = len(graph.states) - 2
+        self.transitions = sum(map(len, graph.edges)) - len(graph.edges[START])
+        self.rests_on = rests_on
+        self._graph, self._keep_cut, self._limits = graph, keep_cut, limits
+
+    @property
+    def count(self) -> int:
+        """How many runs there are, exactly."""
+        return self._counts.total
+
+    @property
+    def outcomes(self) -> dict[str, int]:
+        """How many of them have each outcome."""
+        counts = sorted(self._counts.by_outcome.items())
+        return {outcome: n for outcome, n in counts if self._keep_cut or outcome != "limit"}
+
+    @property
+    def cut(self) -> int:
+        """How many runs could go on after `max_steps` events. Only `keep_cut` lists them."""
+        return self._counts.by_outcome["limit"]
+
+    def __iter__(self) -> Iterator[Trace]:
+        return map(self.__getitem__, range(self.count))
+
+    def __getitem__(self, index: int) -> Trace:
+        if not -self.count <= operator.index(index) < self.count:
+            raise IndexError("there is no run with this number")
+        return self._graph.trace(self._counts.path(operator.index(index) % self.count))
+
+    def sample(self, size: int, seed: int | None = None) -> list[Trace]:
+        """Draw runs independently, each as likely as any other, whatever the weights of choices."""
+        if size < 0:
+            raise ValueError("a sample's size is a number from 0 up")
+        if size and not self.count:
+            raise InputError(f"there is no run to draw: none ends within {self.max_steps} events")
+        random = Random(None if seed is None else operator.index(seed))
+        return [self[random.randrange(self.count)] for _ in range(size)]
+
+    def cover(self) -> list[Trace]:
+        """Return a few runs that together take every transition, found greedily.
+
+        One that cannot end, or not within `max_steps`, stops with the outcome `limit`.
+        """
+        ask_to_go_on, runs = self._guard(), []
+        for path in cover(self._graph, self.max_steps):
+            ask_to_go_on()
+            runs.append(self._graph.trace(path))
+        return runs
+
+    @cached_property
+    def _counts(self) -> Counts:
+        graph, counts = self._graph, Counts(self._graph, self._keep_cut)
+        if graph.uncounted is not None:
+            where = graph.trace(graph.path_to(graph.uncounted))
+            raise LimitReached(
+                f"a step {f'after {where}' if where else 'at the start'} has too many ways of "
+                "choosing to count, as when choose() is called in a loop without a sync"
+            )
+        if self.max_steps is not None:
+            counts.count_within(self.max_steps, self._guard())
+        elif order := loopless_order(graph):
+            counts.count_all(order)
+        else:
+            raise Unbounded(
+                "the program has a loop, so its runs have no greatest length; "
+                "bound it with max_steps, or ask for a cover"
+            )
+        return counts
+
+    def _guard(self) -> Callable[[], None]:
+        limits, began = self._limits, time.monotonic()
+
+        def ask_to_go_on() -> None:
+            if time.monotonic() - began > limits.seconds:
+                raise LimitReached(limits.too_slow)
+            if limits.memory and (reason := limits.memory.exceeded()):
+                raise LimitReached(reason)
+
+        return ask_to_go_on
+
+
+def runs_of(
+    program: Program,
+    *,
+    max_steps: int | None = None,
+    keep_cut: bool = False,
+    max_states: int | None = DEFAULT_MAX_STATES,
+    max_seconds: float | None = None,
+    max_memory: float | None = None,
+    progress: Callable[[int], object] | None = None,
+) -> Runs:
+    """Search a program for all its complete runs, or for those of at most `max_steps` events.
+
+    With `keep_cut`, those that could go on after `max_steps` are runs too. `progress` is given the
+    number of states. A search that is cut short or refused raises `LimitReached`.
+    """
+    if not isinstance(program, Program):
+        raise TypeError(f"runs_of() takes a bp.Program, not {type(program).__name__}")
+    max_steps = None if max_steps is None else operator.index(max_steps)
+    states, depth, seconds = (
+        math.inf if limit is None else limit for limit in (max_states, max_steps, max_seconds)
+    )
+    if not (states >= 0 and depth >= 0 and seconds >= 0):
+        raise ValueError("a limit is a number from 0 up, or None")
+    limits = Limits(states, depth, seconds, MemoryLimit(max_memory))
+    deadline = time.monotonic() + seconds
+    try:
+        with (
+            StateSpace(program) as space,
+            contextlib.closing(clean_place(program, space.monitor.reach)) as place,
+        ):
+            graph = RunGraph(space, limits, progress or bool)
+            rests_on = audit(program, space, graph, place, deadline)
+    except OutOfTime:
+        raise LimitReached(f"{limits.too_slow}, during the audit on the plain runtime") from None
+    except Refusal as refusal:
+        raise LimitReached(f"cannot be searched: {refusal}") from None
+    return Runs(graph, max_steps, keep_cut, limits, rests_on)
