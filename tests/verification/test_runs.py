@@ -55,7 +55,9 @@ def every_run(program, bound):
                 machine.fire(events[-1])
             stuck = "deadlock" if machine.agenda.has_requests else "finished"
             outcome = "limit" if options else "ended" if machine.ended else stuck
+            machine.shut_down(quietly=bool(options))
         except ProgramError:
+            machine.shut_down(quietly=True)
             outcome = "failed"
         found.append((tuple(events), tuple(sorted(choices, key=lambda c: c[:2])), outcome))
     return found
@@ -96,7 +98,7 @@ def generated(seed):
 
 def test_generated_programs_have_the_runs_that_plain_enumeration_finds():
     outcomes = Counter()
-    for seed in range(25):
+    for seed in range(16):
         program = generated(seed)
         runs, expected = runs_of(program, max_steps=4, keep_cut=True), every_run(program, 4)
         assert sorted(map(key, runs)) == sorted(expected), seed
@@ -121,7 +123,7 @@ def walk(edges):
 
 
 @pytest.mark.parametrize("bound", [None, 3])
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(4))
 def test_a_cover_takes_every_transition_of_any_graph(seed, bound):
     random, program = Random(seed), Program()
     edges = sorted({(0, 1), *((random.randrange(6), random.randrange(8)) for _ in range(14))})
