@@ -203,8 +203,7 @@ def test_an_option_that_fails_hides_no_other():
         yield sync(request=B)
 
     program = program_of(risky)
-    with contextlib.suppress(LimitReached):
-        assert sorted(map(key, runs_of(program))) == sorted(every_run(program, 9))
+    assert sorted(map(key, runs_of(program))) == sorted(every_run(program, 9))
 
 
 def test_too_many_options_around_a_failure_are_refused():

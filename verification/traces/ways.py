@@ -13,6 +13,7 @@ from verification.checker.threads import Threads, is_waiting
 MOST_REPEATS = 2000
 """How many of a b-thread's ways through one step may lead where another way has led."""
 _MOST_AROUND_A_FAILURE = 1000
+"""Past as many points of one step, `settle` follows no more choices once one has failed."""
 
 
 def ways(space: StateSpace, state: State | None) -> tuple[list[Step], bool]:
@@ -42,9 +43,7 @@ class Failures:
 
     def __init__(self, threads: Threads) -> None:
         self._threads = threads
-        self._most = 0
-        if hasattr(threads, "goes_on"):
-            threads.goes_on, self._most = True, _MOST_AROUND_A_FAILURE
+        threads.goes_on = True
         self._choosing: Counter[str] = Counter()
         self._counted = 0
 
@@ -57,5 +56,5 @@ class Failures:
         self._counted += len(added)
         self._choosing.update(one.thread.name for one in added if one and not is_waiting(one))
         for name in sorted({choice[0] for picked in failing for choice in picked}):
-            if len(steps) + self._choosing[name] > self._most:
+            if len(steps) + self._choosing[name] > _MOST_AROUND_A_FAILURE:
                 raise Refusal(f"b-thread {name} has too many ways to choose in a step that fails")
