@@ -159,6 +159,20 @@ def test_a_cover_is_small():
     assert (endless, endless.outcome) == ([A, C, B], "limit")
 
 
+@pytest.mark.parametrize("bound", [None, 20])
+def test_a_grid_is_covered_by_as_few_runs_as_cross_its_diagonal(bound):
+    def grid():
+        across = down = 0
+        while across < 8 and down < 8:
+            is_across = (yield sync(request=[A, B])) == A
+            across, down = across + is_across, down + (not is_across)
+            del is_across
+
+    cover = runs_of(program_of(grid), max_steps=bound).cover()
+    taken = {(n, run[:n].count(A), run[n]) for run in cover for n in range(len(run))}
+    assert (len(cover), len(taken)) == (16, 128)
+
+
 def test_a_lopsided_tree_is_sampled_evenly():
     def comb():
         for _ in range(7):

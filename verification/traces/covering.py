@@ -1,10 +1,11 @@
-"""A few runs that together take every edge. They are found greedily, and may not be the fewest."""
+"""A few runs that together take every edge."""
 
 from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
 
+from verification.traces.flows import Arc, minimum_flow
 from verification.traces.graph import START, Edge, RunGraph
 
 _Place = tuple[int, int]
@@ -12,9 +13,16 @@ _Place = tuple[int, int]
 
 
 def cover(graph: RunGraph, bound: int | None) -> Iterator[list[Edge]]:
-    """Yield the paths, each of which takes an edge that none before it has."""
-    walker = _Walker(graph)
-    return walker.unbounded() if bound is None else walker.within(bound)
+    """Yield the fewest paths or, if those pass the bound on events, those of a greedy walk."""
+    fewest = _Walker(graph).fewest()
+    if bound is None:
+        return fewest
+    paths = []
+    for path in fewest:
+        if len(path) > bound + 1:
+            return _Walker(graph).within(bound)
+        paths.append(path)
+    return iter(paths)
 
 
 class _Walker:
@@ -58,45 +66,41 @@ class _Walker:
                     node = self._take((ending or onward)[0], path)
                 yield path
 
-    def unbounded(self) -> Iterator[list[Edge]]:
-        """Take every edge of a loop before leaving it, since a run cannot come back."""
+    def fewest(self) -> Iterator[list[Edge]]:
+        """Follow a minimum flow between the components, and tour each on the first visit."""
         part = self._components()
-        places = [(n, index) for n, edges in enumerate(self._edges) for index in range(len(edges))]
-        # An edge is open while it, or anything beyond its component, has not been taken.
-        open_places, open_count = set(places), Counter(part[node] for node, _ in places)
-        left = Counter((part[p[0]], part[p[0]] == part[self._target(p)]) for p in places)
-        entered_by: dict[int, list[_Place]] = {}
+        inner_left, passes = Counter[int](), Counter[_Place]()
+        crossings: dict[Arc, list[_Place]] = {}
+        for node, edges in enumerate(self._edges):
+            for index, edge in enumerate(edges):
+                if part[node] == part[edge.target]:
+                    inner_left[part[node]] += 1
+                else:
+                    crossings.setdefault((part[node], part[edge.target]), []).append((node, index))
+        flow = minimum_flow({arc: len(places) for arc, places in crossings.items()})
+        for arc, places in crossings.items():
+            passes.update(places)
+            passes[places[0]] += flow[arc] - len(places)
+        has_exit = {source for source, _ in crossings}
 
         def is_inner(place: _Place) -> bool:
             return part[place[0]] == part[self._target(place)]
 
-        def note(place: _Place) -> None:
-            left[part[place[0]], is_inner(place)] -= 1
-            if not is_inner(place) and open_count[beyond := part[self._target(place)]]:
-                entered_by.setdefault(beyond, []).append(place)
-                return
-            closing = [place]
-            while closing:
-                open_places.remove(closed := closing.pop())
-                open_count[part[closed[0]]] -= 1
-                if not open_count[part[closed[0]]]:
-                    closing += entered_by.pop(part[closed[0]], [])
-
         def is_wanted(place: _Place) -> bool:
-            if left[part[place[0]], True]:
+            if inner_left[part[place[0]]]:
                 return place not in self._taken and is_inner(place)
-            return place not in self._taken if left[part[place[0]], False] else place in open_places
+            return passes[place] > 0
 
-        while open_count[part[START]]:
+        for _ in range(sum(amount for arc, amount in flow.items() if arc[0] == part[START])):
             path: list[Edge] = []
             node = START
-            while open_count[part[node]]:
+            while inner_left[part[node]] or part[node] in has_exit:
                 for place in self._nearest(node, is_wanted, is_inner):
-                    if place not in self._taken:
-                        note(place)
+                    if not is_inner(place):
+                        passes[place] -= 1
+                    elif place not in self._taken:
+                        inner_left[part[node]] -= 1
                     node = self._take(place, path)
-            while node in self._way_out:
-                node = self._take(self._way_out[node], path)
             yield path
 
     def _nearest(
@@ -117,16 +121,17 @@ class _Walker:
                     pending.append(edge.target)
 
     def _components(self) -> list[int]:
+        """Return each node's strongly connected component, numbered forward from `START`."""
         import networkx  # Slow to load, and only a cover needs it.
 
         graph = networkx.DiGraph()
         graph.add_nodes_from(range(len(self._edges)))
         graph.add_edges_from((n, e.target) for n, edges in enumerate(self._edges) for e in edges)
-        part = [0] * len(self._edges)
-        for number, nodes in enumerate(networkx.strongly_connected_components(graph)):
-            for node in nodes:
-                part[node] = number
-        return part
+        merged = networkx.condensation(graph)
+        part = merged.graph["mapping"]
+        order = networkx.lexicographical_topological_sort(merged, key=lambda n: n != part[START])
+        numbers = {component: number for number, component in enumerate(order)}
+        return [numbers[part[node]] for node in range(len(self._edges))]
 
     def _can_end(self, node: int, steps: int) -> bool:
         return self._distance.get(node, steps + 1) <= steps

@@ -83,7 +83,7 @@ class Runs:
         return [self[random.randrange(self.count)] for _ in range(size)]
 
     def cover(self) -> list[Trace]:
-        """Return a few runs that together take every transition, found greedily.
+        """Return the fewest runs that together take every transition; under `max_steps`, a few.
 
         One that cannot end, or not within `max_steps`, stops with the outcome `limit`.
         """
