@@ -34,6 +34,7 @@ from typing import Any
 
 from bp import Constant, Context, Entity, Event, EventSet
 from bp.lowlevel import FrozenMap
+from verification.checker.dead_locals import remaining_uses, what_matters
 from verification.checker.libraries import (
     Native,
     Trust,
@@ -219,10 +220,21 @@ def _generator(generator: Any) -> Shape:
     hidden = [
         part for part in gc.get_referents(generator) if part is not variables and part is not frame
     ]
+    bound: Any = frozenset(variables)
+    if uses := remaining_uses(frame.f_code, frame.f_lasti):
+        kept, counts, ids = list[Any](), list[int](), [*map(id, hidden)]
+        for name, attributes in uses.items():
+            if name in bound:
+                # Locals come before the stack, so the first occurrence is this one.
+                value = hidden.pop(at := ids.index(id(variables[name])))
+                del ids[at]
+                kept += (value,) if attributes is None else what_matters(value, attributes)
+            counts.append(len(kept))
+        hidden, bound = kept + hidden, (bound.difference(uses), *counts)
     # Last is the exception being handled, and "none" is spelled as None or as nothing.
     while hidden[-1] is None:
         hidden.pop()
-    return Shape((id(frame.f_code), frame.f_lasti, frozenset(variables)), tuple(hidden), True)
+    return Shape((id(frame.f_code), frame.f_lasti, bound), tuple(hidden), True)
 
 
 def _function(function: Any) -> Shape:

@@ -1,8 +1,9 @@
-"""Every state of the context that the search meets, each stored once as a difference."""
+"""Every state of the context that the search meets, and the steps between them."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -14,75 +15,14 @@ from bp.lowlevel import (
     apply_effects,
     ask,
     check_invariants,
-    overlaid_ids,
-    unknown_query,
 )
+from verification.checker.memos import Memo
 from verification.checker.monitor import Monitor
 from verification.checker.numbering import Numbering
+from verification.checker.refusal import differs_on_replay
+from verification.checker.snapshots import ABSENT, Matches, Recorder, Snapshot
 
-_ABSENT = -1
-
-Question = tuple[str, Any]
-"""One read of the context: `("entity", id)`, `("ids", None)` or `("query", name)`."""
-
-
-class Snapshot:
-    """One state of the context. It never changes once its queries are answered."""
-
-    __slots__ = ("_base", "_entities", "changes", "members", "number")
-
-    def __init__(
-        self, base: Mapping[EntityId, int], entities: list[Entity], changes: dict[EntityId, int]
-    ) -> None:
-        self._base = base
-        self._entities = entities
-        self.changes = changes
-        self.members: dict[str, frozenset[EntityId]] = {}
-        self.number = 0
-
-    def entity_number(self, id: EntityId) -> int:
-        """Return the number of the entity's present value."""
-        number = self.changes.get(id)
-        return self._base.get(id, _ABSENT) if number is None else number
-
-    def read(self, id: EntityId) -> Entity | None:
-        number = self.entity_number(id)
-        return None if number == _ABSENT else self._entities[number]
-
-    def ids(self) -> Iterable[EntityId]:
-        return overlaid_ids(self._base, {id: self.read(id) for id in self.changes})
-
-    def matches(self, query: str) -> Iterable[EntityId]:
-        if query not in self.members:
-            raise unknown_query(query, self.members)
-        return self.members[query]
-
-    def answer(self, question: Question) -> Any:
-        """Return something that is equal exactly where the read gives the same."""
-        kind, subject = question
-        if kind == "entity":
-            return self.entity_number(subject)
-        return frozenset(self.ids()) if kind == "ids" else self.members.get(subject)
-
-
-class Recorder:
-    """A store that notes which questions were put to a snapshot, in order."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
-        self.questions: dict[Question, None] = {}
-
-    def read(self, id: EntityId) -> Entity | None:
-        self.questions["entity", id] = None
-        return self._snapshot.read(id)
-
-    def ids(self) -> Iterable[EntityId]:
-        self.questions["ids", None] = None
-        return self._snapshot.ids()
-
-    def matches(self, query: str) -> Iterable[EntityId]:
-        self.questions["query", query] = None
-        return self._snapshot.matches(query)
+_ASKING = "a query or invariant"
 
 
 class Contexts:
@@ -98,65 +38,104 @@ class Contexts:
             for id, entity in recipe.entities.items()
         }
         self._known: dict[frozenset[tuple[EntityId, int]], Snapshot] = {}
+        self.matches = Matches(recipe.queries)
         # Whatever read an id in any snapshot: more than needed, never less.
-        self._readers: dict[EntityId | None, dict[Match, None]] = {}
+        self._readers: dict[EntityId | None, dict[Match, None]] = defaultdict(dict)
+        self._enrolled: set[int] = set()
         self._effects = " or ".join(dict.fromkeys(effect.name for effect in recipe.effects))
+        self._after: dict[int, Memo] = defaultdict(Memo)
+        self._answers: dict[Match, tuple[Memo, int]] = {}
+        self._invariants = [(Memo(), invariant) for invariant in recipe.invariants]
 
     def first(self) -> Snapshot:
         """Return the context that the program starts with."""
-        empty = Snapshot({}, [], {})
-        empty.members = dict.fromkeys(self._recipe.queries, frozenset())
-        return self._settle(empty, {}, self._base)
+        for id, number in self._base.items():
+            self._enrol(id, number)
+        return self._known.get(frozenset()) or self._settled(None, {}, frozenset(), self._base)
 
-    def after(self, before: Snapshot, event: Event) -> Snapshot:
-        """Return the context once the event's effects have run."""
+    def after(self, before: Snapshot, event: Event, number: int) -> Snapshot:
+        """Return the context once an event's effects have run. `number` identifies it exactly."""
         if not self._recipe.effects:
             return before
-        action = partial(apply_effects, self._recipe.effects, before, event)
-        changed = self._monitor.run(self._effects, action)
+        changed = self._after[number].get(before)
+        if changed is None:
+            changed = self._run_effects(before, event, self._after[number])
         if not changed:
             return before
-        changes = dict(before.changes)
-        for id, entity in changed.items():
-            changes[id] = (
-                _ABSENT if entity is None else self._entities.number(entity, self._effects)
-            )
-            if changes[id] == self._base.get(id, _ABSENT):
+        changes = before.changes | changed
+        for id, value in changed.items():
+            if value == self._base.get(id, ABSENT):
                 del changes[id]
-        return self._settle(before, changes, changed)
-
-    def _settle(
-        self, before: Snapshot, changes: dict[EntityId, int], touched: Iterable[EntityId]
-    ) -> Snapshot:
         key = frozenset(changes.items())
-        if key not in self._known:
-            snapshot = Snapshot(self._base, self._entities.values, changes)
-            action = partial(self._answer_queries, before, snapshot, touched)
-            self._monitor.run("a query or invariant", action)
-            snapshot.number = len(self.snapshots)
-            self.snapshots.append(snapshot)
-            self._known[key] = snapshot
-        return self._known[key]
+        return self._known.get(key) or self._settled(before, changes, key, changed)
 
-    def _answer_queries(self, before: Snapshot, now: Snapshot, touched: Iterable[EntityId]) -> None:
-        queries = self._recipe.queries
+    def _run_effects(self, before: Snapshot, event: Event, memo: Memo) -> dict[EntityId, int]:
+        action = partial(apply_effects, self._recipe.effects, reads := Recorder(before), event)
+        changed = {
+            id: ABSENT if entity is None else self._entities.number(entity, self._effects)
+            for id, entity in self._monitor.run(self._effects, action).items()
+        }
+        for id, number in changed.items():
+            self._enrol(id, number)
+        if not memo.put(before, reads.questions, changed):
+            raise differs_on_replay(self._effects)
+        return changed
+
+    def _enrol(self, id: EntityId, number: int) -> None:
+        """Make the queries of an entity's kind its readers."""
+        if number != ABSENT and number not in self._enrolled:
+            self._enrolled.add(number)
+            kinds = None, self._entities.values[number].kind
+            for query in self._recipe.queries.values():
+                if query.kind in kinds and (match := (query.name, id)) not in self._answers:
+                    self._readers[id][match] = None
+                    self._answers[match] = Memo(), self.matches.bit(match)
+
+    def _settled(
+        self,
+        before: Snapshot | None,
+        changes: dict[EntityId, int],
+        key: Any,
+        touched: Mapping[EntityId, int],
+    ) -> Snapshot:
+        now = Snapshot(self._base, self._entities.values, self.matches, changes)
         stale: dict[Match, None] = {}
-        for id in touched:
-            versions = [entity for entity in (before.read(id), now.read(id)) if entity]
-            kinds = [None, *[entity.kind for entity in versions]]
-            stale.update({(name, id): None for name in queries if queries[name].kind in kinds})
-            stale.update(self._readers.get(id, ()))
-            if len(versions) == 1:
-                stale.update(self._readers.get(None, ()))
-        flips: dict[str, list[EntityId]] = {}
+        for id, number in touched.items():
+            stale |= self._readers[id]
+            if self._readers[None] and (number == ABSENT or not (before and before.read(id))):
+                stale |= self._readers[None]
+        matching, unknown = before.matching if before else 0, []
         for match in stale:
-            name, id = match
-            answer, reads = ask(queries[name], now.read(id), now)
+            memo, bit = self._answers[match]
+            answer = memo.get(now)
+            matching = matching | bit if answer else matching & ~bit
+            if answer is None:
+                unknown.append(match)
+        now.matching = matching
+        if unknown:
+            self._monitor.run(_ASKING, partial(self._answer_queries, now, unknown))
+        if untested := [pair for pair in self._invariants if not pair[0].get(now)]:
+            self._monitor.run(_ASKING, partial(self._test_invariants, now, untested))
+        now.number = len(self.snapshots)
+        self.snapshots.append(now)
+        self._known[key] = now
+        return now
+
+    def _answer_queries(self, now: Snapshot, matches: list[Match]) -> None:
+        for match in matches:
+            (name, id), (memo, bit) = match, self._answers[match]
+            answer, reads = ask(self._recipe.queries[name], now.read(id), now)
             for read in reads:
-                self._readers.setdefault(read, {})[match] = None
-            if answer != (id in before.members[name]):
-                flips.setdefault(name, []).append(id)
-        now.members = dict(before.members)
-        for name, ids in flips.items():
-            now.members[name] = now.members[name].symmetric_difference(ids)
-        check_invariants(self._recipe.invariants, now)
+                self._readers[read][match] = None
+            questions = (
+                ("ids" if read is None else "entity", read) for read in dict.fromkeys([id, *reads])
+            )
+            if not memo.put(now, questions, answer):
+                raise differs_on_replay(f"query {name!r}")
+            now.matching |= bit * answer
+
+    def _test_invariants(self, now: Snapshot, invariants: list[tuple[Memo, Any]]) -> None:
+        for memo, invariant in invariants:
+            check_invariants([invariant], reads := Recorder(now))
+            if not memo.put(now, reads.questions, True):
+                raise differs_on_replay(f"invariant {invariant.name!r}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Container, Iterable
-from types import GeneratorType
+from types import CellType, GeneratorType
 from typing import Any, NamedTuple
 
 from bp import Entity, Event
@@ -18,6 +18,8 @@ from verification.checker.spelling import spell
 _EXACT = frozenset({type(None), str, int})
 _TUPLES = frozenset({tuple, Event, Sync})
 _OURS = frozenset({Event, Entity, Sync})
+_NEVER_FIXED = frozenset({list, dict, set, frozenset, GeneratorType, CellType})
+_SETS_OR_CELLS = frozenset({set, frozenset, CellType})
 _LONG_TUPLE = 32
 _REPEATS_LISTED = 500
 
@@ -95,12 +97,17 @@ def fingerprint(
             if value != value:  # A list holds a NaN only if it holds that very one.
                 key.append(numbers.setdefault(id(value), (len(numbers), value))[0])
         elif kind in _TUPLES and len(value) < _LONG_TUPLE:
-            key.append((kind, len(value)))
-            stack += value
+            if aliases < 2 and _EXACT.issuperset(map(type, value)):
+                key.append((kind, value))
+            else:
+                key.append((kind, len(value)))
+                stack += value
         elif kind is Entity:
             key.append((kind, tuple(vars(value))))
             stack += vars(value).values()
-        elif id(value) in shared or is_fixed(value) or is_named(value):
+        elif id(value) in shared or (
+            kind not in _NEVER_FIXED and (is_fixed(value) or is_named(value))
+        ):
             shared[id(value)] = value
             key.append(("same", id(value)))
         elif id(value) in unordered:
@@ -113,11 +120,15 @@ def fingerprint(
         else:
             tag, parts, mutable = dissect(value)
             if kind is GeneratorType:
-                for name, members in blindly_used(value).items():
+                has_sets = not _SETS_OR_CELLS.isdisjoint(map(type, parts))
+                for name, members in blindly_used(value).items() if has_sets else ():
                     # The name stands for it wherever the generator's own code is using it.
                     blind.add(id(members))
+                    is_local_set = name not in value.gi_code.co_cellvars and any(
+                        part is members for part in parts
+                    )
                     parts = tuple([(set, name) if part is members else part for part in parts])
-                    parts += () if name in value.gi_code.co_cellvars else (members,)
+                    parts += (members,) if is_local_set else ()
             elif kind is set or kind is frozenset:
                 if _lies_by_address(parts, shared):
                     scattered.append(parts)

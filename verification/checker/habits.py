@@ -9,6 +9,7 @@ from typing import Any
 from bp.lowlevel import PLAIN_TYPES
 from verification.checker.anatomy import dissect, is_fixed, is_named
 from verification.checker.code import UNRESOLVED, Names, resolve
+from verification.checker.dead_locals import READING_FRAMES
 from verification.checker.libraries import is_of_bppy
 from verification.checker.set_uses import set_uses
 from verification.checker.sets import varies_by_process
@@ -27,6 +28,8 @@ class Habits:
         """Whether it may use `is` or `id` on one of BPpy's events."""
         self.sees_lifetimes = False
         """Whether it can tell when an object goes, which looking at a b-thread delays."""
+        self.reads_frames = False
+        """Whether it can read locals that their own function never will."""
         self.has_seen_set = False
         """Whether a set, a hash or an address is known to be within the program's sight."""
         self.codes: list[tuple[types.CodeType, Names]] = []
@@ -51,6 +54,7 @@ class Habits:
         for value in (resolve(name, globals) for name in names.compared):
             self.may_ask_which_event |= value is UNRESOLVED or is_of_bppy(value, "BEvent")
         self.sees_lifetimes |= not _WEAK.isdisjoint(names.globals | names.attributes)
+        self.reads_frames |= not READING_FRAMES.isdisjoint(names.globals | names.attributes)
         self.has_seen_set |= names.asks_hash
         sets = {name for name in names.globals if is_unordered(globals.get(name))}
         if sets or names.makes_set:

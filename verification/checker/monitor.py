@@ -110,6 +110,7 @@ class Monitor(Calls):
         found = [*changes, *self.doubts, *self.reach.unseen]
         found += ["code that was loaded during the search tells equal values apart"] * late
         found += ["the program has weak references"] * self.reach.habits.sees_lifetimes
+        found += ["the program reads the locals of a frame"] * self.reach.habits.reads_frames
         return list(dict.fromkeys(found)) if self.is_on else []
 
     def first_call(self, frame: FrameType, trust: Trust) -> Handler | None:

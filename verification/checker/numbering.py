@@ -26,6 +26,12 @@ class Numbering(Generic[_Value]):
     def number(self, value: _Value, source: str) -> int:
         """Return the value's number. `source` is blamed if the value can change."""
         monitor = self._monitor
+        event: Any = value if type(value) is Event else None
+        if event and type(event.name) is str and type(event.data) in (type(None), str, int):
+            if event not in self._numbers:
+                self._numbers[event] = len(self.values)
+                self.values.append(value)
+            return self._numbers[event]
         aliases = Aliases.COMPOUND if monitor.asks_identity else Aliases.MUTABLE
         try:
             key, private, frozen = fingerprint(value, monitor.reach, (), aliases)

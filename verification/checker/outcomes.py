@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 from bp import ProgramError
 from bp.lowlevel import Choose, Start, free_name, source_name
-from verification.checker.contexts import Snapshot
 from verification.checker.draws import Draws, LastPick
 from verification.checker.refusal import Unrepeatable
 from verification.checker.runner import GO, Input
+from verification.checker.snapshots import Snapshot
 from verification.checker.threads import Local, Threads, is_waiting
 
 MAX_OUTCOMES = 100_000

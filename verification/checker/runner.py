@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from typing import Any
 
@@ -19,7 +20,9 @@ from bp.lowlevel import (
     instantiate,
     source_name,
 )
-from verification.checker.fingerprint import Aliases, Surroundings, fingerprint
+from verification.checker import frames
+from verification.checker.copying import Copier, Uncopyable
+from verification.checker.fingerprint import Aliases, Fingerprint, Surroundings, fingerprint
 from verification.checker.refusal import Refusal, asks_outside
 from verification.checker.shapes import HiddenCall, Opaque
 
@@ -41,10 +44,13 @@ class Runner:
         # Mutable objects that passed between this b-thread and another through start().
         self._lent: list[tuple[Any, tuple[Any, ...]]] = []
         self._lent_objects: dict[int, Any] = {}
+        self._found: Fingerprint | None = None
+        """That of the present state, for as long as copying may work."""
+        self._frame: frames.Frame | None = None
 
     def feed(self, given: Input, store: Store) -> None:
         """Run to the next `yield`. Raises `ProgramError` if the b-thread fails."""
-        token = active_store.set(store)
+        token, self._found, self._frame = active_store.set(store), None, None
         try:
             self._feed(*given)
         finally:
@@ -57,19 +63,45 @@ class Runner:
         """Return all that decides the b-thread's future, or `None` if that cannot be captured."""
         try:
             root = (self._generator, self.statement)
-            return fingerprint(root, self._around, self._lent_objects, aliases).key
+            found = fingerprint(root, self._around, self._lent_objects, aliases)
+            self._found = None if aliases else found
+            return found.key
         except HiddenCall as call:
             source = source_name(self._thread.name)
             raise asks_outside(source, f"can call {call.function_name}()") from None
         except Opaque:
             return None
 
+    def copy(self) -> Runner | None:
+        """Return a runner in the same state, if `state` has captured it and it can be copied."""
+        found = self._found
+        if found is None or not frames.can_copy():
+            return None
+        twin = Runner(self._thread, self._around)
+        twin._lent, twin._lent_objects = self._lent.copy(), self._lent_objects.copy()
+        own = found.private.keys() - self._lent_objects.keys()
+        if len(own) == 1 and (frame := self._frame or frames.read(self._generator)):
+            self._frame, twin.statement = frame, self.statement
+            twin._generator = frames.blank(frame.function)
+            frames.fill(twin._generator, frame, frame.values)
+            return twin
+        with contextlib.suppress(Uncopyable, RecursionError):
+            copier = Copier(found, own, self._around.shared)
+            twin._generator, twin.statement = copier(self._generator), copier(self.statement)
+            if copier.is_certain or (
+                twin.state() == found.key and twin._found and own.isdisjoint(twin._found.private)
+            ):
+                return twin
+        twin.discard(None)
+        self._found = None
+        return None
+
     def outline(self) -> tuple[Any, ...]:
         """Return the little that can be compared where `state` cannot."""
         bid = self.statement
         return (bid.request, bid.priority, bid.hot) if type(bid) is Sync else (type(bid),)
 
-    def discard(self, store: Store) -> None:
+    def discard(self, store: Store | None) -> None:
         """End the generator now, rather than whenever the garbage collector gets to it."""
         if self._generator is not None:
             token = active_store.set(store)

@@ -12,7 +12,7 @@ from verification.checker.fingerprint import Surroundings, fingerprint
 from verification.checker.quick_look import QuickLook
 from verification.checker.sets import can_read_layout
 
-_Probe = Generator[None, Any, None]
+_Probe = Generator[Any, Any, None]
 
 
 @functools.cache
@@ -57,27 +57,45 @@ def _half_built() -> _Probe:
 
 def _bound_or_not() -> _Probe:
     if (yield):
-        first = 0  # noqa: F841
+        first = 0
     else:
-        second = 0  # noqa: F841
+        second = 0
     yield
+    yield first, second
 
 
 def _closure() -> _Probe:
-    read = (lambda value: lambda: value)((yield))  # noqa: F841
+    read = (lambda value: lambda: value)((yield))
     yield
+    yield read
 
 
 def _aliasing() -> _Probe:
     first: list[int] = []
-    second = first if (yield) else []  # noqa: F841
+    second = first if (yield) else []
     yield
+    yield first, second
 
 
 def _handling() -> _Probe:
     try:
         raise ValueError((yield))
     except ValueError:
+        yield
+
+
+def _read_in_clean_up() -> _Probe:
+    value = yield
+    try:
+        yield
+    finally:
+        abs(value)
+
+
+def _read_on_the_next_round() -> _Probe:
+    value = 0
+    while value < 5:
+        value = yield
         yield
 
 
@@ -128,6 +146,8 @@ _ASSUMPTIONS: dict[str, Callable[[], bool]] = {
     "closures show their cells": lambda: _tells_apart(_closure, (1,), (2,)),
     "aliases show": lambda: _tells_apart(_aliasing, (True,), (False,)),
     "the exception being handled shows": lambda: _tells_apart(_handling, (1,), (2,)),
+    "locals for the clean-up show": lambda: _tells_apart(_read_in_clean_up, (1,), (2,)),
+    "locals for a later round show": lambda: _tells_apart(_read_on_the_next_round, (1,), (2,)),
     "sets show their tables": _sets_show_their_past,
     "caches show their entries": _caches_show_their_entries,
     "changes to objects show": _changes_show,

@@ -18,6 +18,7 @@ _BLIND_METHODS |= {"issubset", "issuperset", "difference_update", "intersection_
 _DERIVING_METHODS = {"copy", "union", "difference", "intersection", "symmetric_difference"}
 _BLIND_FUNCTIONS = {"len", "sorted", "min", "max", "bool"}
 _TOTAL_ORDERS = {getattr(k, m) for k in (int, str, bytes, object) for m in ("__lt__", "__gt__")}
+_ORDERED = frozenset({int, str, bytes})
 _ANY_LOCAL = {"locals", "vars", "eval", "exec"}
 
 
@@ -49,7 +50,7 @@ def blindly_used(generator: Any) -> dict[str, Any]:
 
 def can_tie(members: Iterable[Any]) -> bool:
     """Return whether `sorted` or `max` might leave some members in the order that they came in."""
-    return any(
+    return not _ORDERED.issuperset(map(type, members)) and any(
         can_tie(member)
         if isinstance(member, tuple) and type(member).__lt__ is tuple.__lt__
         else type(member).__lt__ not in _TOTAL_ORDERS or type(member).__gt__ not in _TOTAL_ORDERS

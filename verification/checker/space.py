@@ -10,13 +10,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 from bp import Event, Program, ProgramError
 from bp.lowlevel import Sync, holds_event, id_order, recipe_of, source_name
-from verification.checker.contexts import Contexts, Snapshot
+from verification.checker.contexts import Contexts
 from verification.checker.monitor import Monitor
 from verification.checker.numbering import Numbering
 from verification.checker.outcomes import Outcome, Picked, combine, settle, start_children
 from verification.checker.refusal import Unrepeatable
 from verification.checker.runner import CLOSE, GO
-from verification.checker.threads import Local, Threads
+from verification.checker.snapshots import Snapshot
+from verification.checker.threads import Local, Threads, is_waiting
 
 State: TypeAlias = tuple[int, ...]
 """Twice the context's number, plus 1 once the program has ended; then b-thread states, sorted."""
@@ -45,8 +46,9 @@ class _Change(NamedTuple):
     """What an event does apart from resuming b-threads."""
 
     head: int
-    leaving: frozenset[str]
-    entering: tuple[Local, ...]
+    leaving: int
+    entering: int
+    """Both are bits of the context's matches."""
 
 
 class StateSpace:
@@ -72,6 +74,12 @@ class StateSpace:
         self._moves = _Table(lambda event: _Table(partial(self._simple_move, event)))
         self._changes = _Table(lambda head: _Table(partial(self._change, head)))
         self._copies = _Table(self._unstarted_copies)
+        self._bit_of_name: dict[str, int] = {}
+        self._bits = _Table(lambda n: self._bit_of_name.get(self.threads.locals[n].thread.name, 0))
+        self._entrants = _Table(self._in_order)
+        # The states that leave, and what copies begin as, where that is the same in every context.
+        self._leave_quietly: set[int] = set()
+        self._begun = _Table(self._simple_start)
         self._hot = _Table(lambda number: self.threads.locals[number].statement.hot)
         self._clean: set[int] = set()
         self._context: Snapshot
@@ -97,7 +105,7 @@ class StateSpace:
         except ProgramError as error:
             return [(NO_EVENT, error, ())]
         starting = [self.threads.unstarted(thread) for thread in self.recipe.threads]
-        starting += self._entering(context, context.members.items())
+        starting += self._entering(context, context.matching)
         return self._finish(NO_EVENT, 0, [Outcome()], starting, (), context)
 
     def successors(self, state: State) -> list[Step]:
@@ -116,15 +124,25 @@ class StateSpace:
             if type(change) is not _Change:
                 steps.append((event, change, ()))
                 continue
-            self._context = self._contexts.snapshots[change.head >> 1]
-            if not change.leaving and not change.entering:
-                moved = sorted(map(self._moves[event].__getitem__, threads))
-                if not moved[0]:
-                    del moved[: bisect_right(moved, 0)]
-                if not moved or moved[0] > 0:
-                    steps.append((event, (change.head, *moved), ()))
+            following, leaving, entering = change
+            context = self._context = self._contexts.snapshots[following >> 1]
+            staying: Any = threads
+            if leaving:
+                bits, quiet = self._bits, self._leave_quietly
+                staying = [n for n in threads if not bits[n] & leaving]
+                if not (quiet.issuperset([n for n in threads if bits[n] & leaving])):
+                    steps += self._general_step(threads, event, change)
                     continue
-            steps += self._general_step(threads, event, change)
+            moved = [*map(self._moves[event].__getitem__, staying)]
+            for query, id in self._entrants[entering] if entering else ():
+                moved += self._begun[query, id, context.entity_number(id)]
+            moved.sort()
+            if moved and not moved[0]:
+                del moved[: bisect_right(moved, 0)]
+            if not moved or moved[0] > 0:
+                steps.append((event, (following, *moved), ()))
+            else:
+                steps += self._general_step(threads, event, change)
         return steps
 
     def force(self, state: State, event: Event) -> list[Step]:
@@ -246,38 +264,43 @@ class StateSpace:
         before, event = self._contexts.snapshots[head >> 1], self.events[number]
         endings = self.recipe.endings
         try:
-            after = self._contexts.after(before, event)
+            after = self._contexts.after(before, event, number)
             if endings is not None and endings.has_predicate:
                 ends = self.monitor.run("end_on", partial(holds_event, endings, event, "end_on"))
             else:
                 ends = endings is not None and event in endings
         except ProgramError as error:
             return error
-        old, new = before.members, after.members
-        differing = [query for query in old if old[query] is not new[query]]
-        leaving = frozenset(
-            copy.thread.name
-            for copy in self._entering(
-                before, [(query, old[query] - new[query]) for query in differing]
-            )
-        )
-        entering = self._entering(after, [(query, new[query] - old[query]) for query in differing])
-        return _Change(after.number * 2 + ends, leaving, tuple(entering))
+        old, new = before.matching, after.matching
+        return _Change(after.number * 2 + ends, old & ~new, new & ~old)
 
-    def _entering(self, context: Snapshot, members: Iterable[tuple[str, Any]]) -> list[Local]:
+    def _entering(self, context: Snapshot, matches: int) -> list[Local]:
         self._context = context
         return [
             copy
-            for query, ids in members
-            if ids
-            for id in sorted(ids, key=id_order)
+            for query, id in self._entrants[matches]
             for copy in self._copies[query, id, context.entity_number(id)]
         ]
+
+    def _in_order(self, matches: int) -> list[tuple[str, Any]]:
+        places = {query: place for place, query in enumerate(self.recipe.queries)}
+        found = self._contexts.matches.among(matches)
+        return sorted(found, key=lambda match: (places[match[0]], id_order(match[1])))
+
+    def _simple_start(self, key: tuple[str, Any, int]) -> list[int]:
+        """Return the first states of a match's copies, or `_NOT_SIMPLE` if there is more to say."""
+        reads = self.threads.context_reads
+        firsts = [self.threads.step(local, GO, GO, self._context) for local in self._copies[key]]
+        waiting = [one.number for one in firsts if type(one) is Local and is_waiting(one)]
+        is_simple = len(waiting) == len(firsts) and self.threads.context_reads == reads
+        return waiting if is_simple else [_NOT_SIMPLE]
 
     def _unstarted_copies(self, key: tuple[str, Any, int]) -> list[Local]:
         entity = self._context.read(key[1])
         assert entity is not None
         bindings = [binding for binding in self.recipe.bindings if binding.query == key[0]]
+        for binding in bindings:
+            self._bit_of_name[binding.copy_name(key[1])] = self._contexts.matches.bit(key[:2])
         return [self.threads.unstarted(binding.copy_for(entity)) for binding in bindings]
 
     def _resume(self, number: int, event: int) -> list[Outcome]:
@@ -309,7 +332,7 @@ class StateSpace:
         context, states, leaving = self._context, self.threads.locals, change.leaving
         moves, settled, outcomes = self._moves[event], [], [Outcome()]
         for number in threads:
-            if leaving and states[number].thread.name in leaving:
+            if leaving and self._bits[number] & leaving:
                 # As in a run, its predicates are asked, but it does not see the event.
                 if error := self._leave(states[number], event, context):
                     return [(event, error, ())]
@@ -318,7 +341,8 @@ class StateSpace:
             elif moved:
                 outcomes = combine(outcomes, self._resume(number, event))
         outcomes = combine([Outcome(tuple(settled))], outcomes)
-        return self._finish(event, change.head, outcomes, change.entering, threads, context)
+        entering = self._entering(context, change.entering)
+        return self._finish(event, change.head, outcomes, entering, threads, context)
 
     def _leave(self, local: Local, event: int, context: Snapshot) -> ProgramError | None:
         selected, bid = self.events[event], local.statement
@@ -331,8 +355,16 @@ class StateSpace:
                     self.threads.names(local, "wait_for", selected)
             except ProgramError as error:
                 return error
+        reads = self.threads.context_reads
         result = self.threads.step(local, CLOSE, CLOSE, context)
-        return result if isinstance(result, ProgramError) else None
+        if isinstance(result, ProgramError):
+            return result
+        asks = any(
+            type(role) is not tuple and role.has_predicate for role in (bid.interrupt, bid.wait_for)
+        )
+        if not asks and self.threads.context_reads == reads:
+            self._leave_quietly.add(local.number)
+        return None
 
     def _finish(
         self,

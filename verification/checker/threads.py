@@ -1,7 +1,7 @@
 """Each b-thread's own states, numbered, with a cache of the steps between them.
 
 A step depends only on the b-thread's state, its input and what it reads from the context.
-Generators cannot be copied, so a step that is not cached replays that one b-thread.
+One that is not cached runs on a copy of the b-thread or, if it cannot be copied, on a replay.
 """
 
 from __future__ import annotations
@@ -11,20 +11,32 @@ from typing import Any, TypeAlias
 
 from bp import Event, ProgramError
 from bp.lowlevel import Start, Sync, call_with, holds_event, source_name
-from verification.checker.contexts import Question, Recorder, Snapshot
 from verification.checker.fingerprint import Aliases, fingerprint
 from verification.checker.monitor import Monitor
 from verification.checker.refusal import Refusal, differs_on_replay
 from verification.checker.runner import Input, Runner, never_equal
 from verification.checker.self_test import broken_assumption
+from verification.checker.snapshots import Question, Recorder, Snapshot
 
 _SPENT_KEPT = 1000
+_CHEAP_REPLAY = 4
+_ALWAYS_TWINNED, _THEN_ONE_IN = 300, 16
+"""How many of a b-thread's steps run twice, where nothing hints that the two could differ."""
 
 
 class Local:
     """One state of one b-thread. Its `statement` is `None` before the b-thread has begun."""
 
-    __slots__ = ("arrival", "identity", "number", "runners", "statement", "steps", "thread")
+    __slots__ = (
+        "arrival",
+        "depth",
+        "identity",
+        "number",
+        "runners",
+        "statement",
+        "steps",
+        "thread",
+    )
 
     def __init__(self, thread: Start, number: int) -> None:
         self.thread = thread
@@ -32,6 +44,8 @@ class Local:
         self.statement: Any = None
         self.identity: Any = None
         self.arrival: tuple[Local, Input, Snapshot] | None = None
+        self.depth = 0
+        """The steps that a replay takes."""
         self.runners: list[Runner] = []
         self.steps: dict[Any, Any] = {}
 
@@ -64,6 +78,7 @@ class Threads:
         self._merges = broken_assumption() is None
         self._aliases = Aliases.ALL if monitor.is_on and monitor.asks_identity else Aliases.MUTABLE
         self._known: dict[Any, Local] = {}
+        self._steps_run: dict[str, int] = {}
         self._spent: list[tuple[Runner, Snapshot]] = []
 
     def unstarted(self, thread: Start) -> Local:
@@ -133,7 +148,7 @@ class Threads:
         return bool(answers.pop())
 
     def _run(self, local: Local, given: Input, context: Snapshot, recorder: Recorder) -> Result:
-        runners = self._take_runners(local)
+        runners = self._copies(local) or self._take_runners(local)
         endings: list[Any] = []
         failure, source = None, source_name(local.thread.name)
         for runner in runners:
@@ -158,7 +173,8 @@ class Threads:
             return None
         result: Local | ProgramError = failure or self._arrive(local, runners[-1], endings[0])
         if isinstance(result, Local) and not result.runners:
-            result.arrival = result.arrival or (local, given, context)
+            if result.arrival is None:
+                result.arrival, result.depth = (local, given, context), local.depth + 1
             # Held for the next step from there, so that a long path is never replayed.
             result.runners = runners
         else:
@@ -185,6 +201,22 @@ class Threads:
             self._known[key] = Local(thread, len(self.locals))
             self.locals.append(self._known[key])
         return self._known[key]
+
+    def _copies(self, local: Local) -> list[Runner]:
+        """Return copies of the generator that is held in this state, if it can be copied."""
+        monitor, reach = self._monitor, self._monitor.reach
+        if (
+            local.depth < _CHEAP_REPLAY
+            or not local.runners
+            or reach.has_remembered
+            or not (first := local.runners[-1].copy())
+        ):
+            return []
+        count = self._steps_run[local.thread.name] = self._steps_run.get(local.thread.name, 0) + 1
+        is_suspect = monitor.doubts or reach.caches or reach.habits.has_seen_set
+        is_due = count <= _ALWAYS_TWINNED or not count % _THEN_ONE_IN
+        twin = local.runners[-1].copy() if monitor.is_on and (is_suspect or is_due) else None
+        return [first, twin] if twin else [first]
 
     def _take_runners(self, local: Local) -> list[Runner]:
         """Return generators that wait in this state: two under watch, to compare their steps."""

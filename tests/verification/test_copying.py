@@ -1,0 +1,238 @@
+"""Copies of b-threads, locals that are never read again, and remembered queries."""
+
+import collections
+import dataclasses
+import itertools
+import sys
+
+import pytest
+
+from bp import Event, Program, current_context, sync, where
+from verification import check
+from verification.checker import frames, memos, threads
+from verification.checker.runner import Runner
+
+A, B = Event("a"), Event("b")
+KNOWN_LAYOUT = sys.version_info < (3, 14)
+
+
+def require(claim):
+    """Pytest rewrites an `assert` to use `locals()`, which would keep every local alive."""
+    assert claim
+
+
+def program_of(function, *arguments):
+    program = Program()
+    program.add(function, *arguments)
+    return program
+
+
+@dataclasses.dataclass
+class Tally:
+    seen: list
+
+
+def with_a_loop(size):
+    total = 0
+    for _ in range(size):
+        total += (yield sync(request=[A, B])) == A
+    yield sync(request=Event("total", total))
+
+
+def with_aliases(size):
+    first = []
+    pair = (first, {"same": first})
+    while len(pair[1]["same"]) < size:
+        first.append((yield sync(request=[A, B])).name)
+    yield sync(request=Event("word", pair[0]))
+
+
+def with_a_closure(size):
+    total = 0
+
+    def helper():
+        nonlocal total
+        too_much = where(lambda event: event == A and total > 3)
+        for step, _ in enumerate(itertools.repeat(0, size)):
+            event = yield sync(request=[A, B], block=too_much)
+            total += step * (event == A)
+
+    try:
+        yield from helper()
+    finally:
+        require(total >= 0)
+    yield sync(request=Event("total", total))
+
+
+def with_objects(size):
+    tally = Tally(recent := [])
+    counts = collections.Counter()
+    while counts.total() < size:
+        event = yield sync(request=[A, B])
+        counts[event.name] += 1
+        recent[:] = [*tally.seen[-1:], event.name]
+    yield sync(request=Event("last", (tally.seen, counts["a"])))
+
+
+def in_a_frozen_set(size):
+    seen = []
+    holder = frozenset([lambda event: seen.append(event.name)])
+    while len(seen) < size:
+        for note in holder:
+            note((yield sync(request=[A, B])))
+    yield sync(request=Event("word", seen))
+
+
+def while_handling(size):
+    try:
+        raise ValueError(size)
+    except ValueError:
+        yield from with_a_loop(size)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [with_a_loop, with_aliases, with_a_closure, with_objects, in_a_frozen_set, while_handling],
+)
+def test_copies_give_the_graph_that_replays_give(function, monkeypatch):
+    monkeypatch.setattr(threads, "_CHEAP_REPLAY", 0)
+    copied = check(program_of(function, 5), graph=True)
+    monkeypatch.setattr(frames, "can_copy", lambda: False)
+    replayed = check(program_of(function, 5), graph=True)
+    assert copied.verdict == replayed.verdict == "holds"
+    assert copied.graph.to_json() == replayed.graph.to_json()
+
+
+@pytest.mark.skipif(not KNOWN_LAYOUT, reason="b-threads are replayed on this Python")
+@pytest.mark.parametrize("wrapped", [False, True])
+def test_a_counter_takes_a_few_steps_for_each_state(wrapped, monkeypatch):
+    def count():
+        value = 0
+        while True:
+            event = yield sync(request=[A] * (value < 499) + [B] * (value > 0))
+            value += 1 if event == A else -1
+
+    def wrapper():
+        yield from count()
+
+    steps, copy = itertools.count(), Runner.__init__
+    monkeypatch.setattr(Runner, "__init__", lambda *given: (next(steps), copy(*given))[1])
+    replays, take = itertools.count(), threads.Threads._take_runners
+    monkeypatch.setattr(threads.Threads, "_take_runners", lambda *g: (next(replays), take(*g))[1])
+    result = check(program_of(wrapper if wrapped else count))
+    assert (result.verdict, result.states) == ("holds", 500)
+    assert next(steps) < 2000 and next(replays) < 20
+
+
+@pytest.mark.skipif(not KNOWN_LAYOUT, reason="b-threads are replayed on this Python")
+def test_a_copy_counts_its_references():
+    def hold(value):
+        yield
+        yield value
+
+    assert frames.can_copy()
+    original = hold(held := object())
+    next(original)
+    before, frame = sys.getrefcount(held), frames.read(original)
+    frames.fill(twin := frames.blank(hold), frame, frame.values)
+    del frame
+    assert sys.getrefcount(held) == before + 1
+    assert next(twin) is held
+    del twin
+    assert sys.getrefcount(held) == before
+
+
+def forgets():
+    while True:
+        event = yield sync(request=[A, B])
+        names = [event.name]
+        require(names)
+
+
+def reads_in_a_handler():
+    event = yield sync(request=[A, B])
+    try:
+        yield sync(request=A)
+        raise KeyError
+    except KeyError:
+        require(event == A)
+
+
+def reads_by_name():
+    event = yield sync(request=[A, B])
+    yield sync(request=A)
+    require(locals()["event"] == A)
+
+
+def reads_from_outside():
+    def peek():
+        return sys._getframe(1).f_locals["event"]
+
+    event = yield sync(request=[A, B])  # noqa: F841
+    yield sync(request=A)
+    require(peek() == A)
+
+
+def reads_on_one_branch():
+    event = yield sync(request=[A, B])
+    if (yield sync(request=[A, B])) == A:
+        event = A
+    yield sync(request=A)
+    require(event == A)
+
+
+def test_a_local_that_is_never_read_again_tells_no_states_apart():
+    assert check(program_of(forgets)).states == 1
+
+
+@pytest.mark.parametrize(
+    "function", [reads_in_a_handler, reads_by_name, reads_from_outside, reads_on_one_branch]
+)
+def test_a_local_that_is_read_again_still_does(function):
+    assert check(program_of(function)).verdict == "violated"
+
+
+@pytest.mark.parametrize(("attribute", "states"), [("id", 6), ("level", 12)])
+def test_of_a_stale_entity_only_what_is_read_counts(attribute, states):
+    def by_id(entity):
+        while True:
+            yield sync(wait_for=Event("never", entity.id))
+
+    def by_level(entity):
+        while True:
+            yield sync(wait_for=Event("never", entity.level * 0))
+
+    def change(context, event):
+        tank = context["tank"]
+        context.update("tank", level=(tank.level + (event == A)) % 3, on=tank.on ^ (event == B))
+
+    program = program_of(forgets)
+    program.entity("tank", level=0, on=False)
+    program.effect([A, B], change)
+    program.query("on", lambda tank: tank.on)
+    program.bind("on", by_id if attribute == "id" else by_level)
+    assert check(program).states == states
+
+
+@pytest.mark.parametrize("trial", [0, 3, 200])
+def test_remembered_queries_and_invariants_follow_what_they_read(trial, monkeypatch):
+    def offer(entity):
+        yield sync(request=Event("both"), priority=1)
+
+    def step(context, event):
+        context.update(event.name, value=(context[event.name].value + 1) % 4)
+
+    monkeypatch.setattr(memos, "_TRIAL", trial)
+    program = program_of(forgets)
+    program.entity("a", "first", value=0)
+    program.entity("b", value=0)
+    program.effect([A, B], step)
+    program.query(
+        "both", lambda a: a.value == 3 and current_context()["b"].value == 2, kind="first"
+    )
+    program.bind("both", offer)
+    program.sometimes("both", Event("both"))
+    result = check(program)
+    assert (result.verdict, result.states, len(result.witnesses["both"])) == ("holds", 17, 6)
+    program.always("apart", lambda context: context["a"].value + context["b"].value < 6)
+    assert len(check(program).violation.trace) == 6
