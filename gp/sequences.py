@@ -1,6 +1,6 @@
 """Drawing from sequences, and editing tuples."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from random import Random
 from typing import TypeVar
 
@@ -37,3 +37,18 @@ def inserted(
         leaving = below(len(items), random)
         items, index = replaced(items, leaving), index - (leaving < index)
     return (*items[:index], new, *items[index:])
+
+
+def grafted(
+    items: tuple[_Item, ...],
+    donor: tuple[_Item, ...],
+    key: Callable[[_Item], Hashable],
+    limit: int,
+    random: Random,
+) -> tuple[_Item, ...]:
+    """Return the items with a new one of the donor's, about as far down as it stands there."""
+    own = set(map(key, items))
+    if not (foreign := [index for index, item in enumerate(donor) if key(item) not in own]):
+        return items
+    index = pick(foreign, random)
+    return inserted(items, index * len(items) // len(donor), donor[index], limit, random)

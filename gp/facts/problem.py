@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Hashable, Sequence
 from functools import cached_property
+from operator import attrgetter
 from random import Random
 from typing import Any
 
@@ -21,7 +22,7 @@ from gp.facts.walk import walk
 from gp.problem import Scorer
 from gp.score import Score
 from gp.seat import SeatProblem, pooled, priority_of, ranked_conditions
-from gp.sequences import below
+from gp.sequences import below, grafted
 from gp.settings import Grammar
 from players import Player, move_rule
 from verification import Budget, SolvedPlaces, Verification, analyse, verify_seat
@@ -53,7 +54,7 @@ class FactsProblem(SeatProblem):
     def cross(
         self, genome: Rules, score: Score, donor: Rules, donors_score: Score, random: Random
     ) -> Rules:
-        return variation.cross(genome, donor, self._limit, random)
+        return grafted(genome, donor, attrgetter("text"), self._limit, random)
 
     def mutate(self, genome: Rules, score: Score | None, random: Random) -> Rules:
         return variation.mutate(self._table, genome, self._limit, random)

@@ -52,12 +52,3 @@ def mutate(table: Table, rules: Rules, limit: int, random: Random) -> Rules:
     if roll > 0.75 or not rule.conditions:
         conditions += (random_condition(table, below(len(table.sources), random), random),)
     return replaced(rules, index, table.rule(conditions))
-
-
-def cross(rules: Rules, donor: Rules, limit: int, random: Random) -> Rules:
-    """Return the list with one of the donor's rules, about as far down as it stands there."""
-    own = {rule.text for rule in rules}
-    if not (foreign := [index for index, rule in enumerate(donor) if rule.text not in own]):
-        return rules
-    index = pick(foreign, random)
-    return inserted(rules, index * len(rules) // len(donor), donor[index], limit, random)

@@ -25,7 +25,7 @@ from gp.lines.store import UNASKED
 from gp.problem import Scorer
 from gp.score import Score, Standard
 from gp.seat import SeatProblem
-from gp.sequences import below
+from gp.sequences import below, grafted
 from gp.settings import Settings
 from players import Context, Player, move_rule, parse_condition, player_data
 from verification import search_oracle, with_telling_names
@@ -67,7 +67,7 @@ class LinesProblem(SeatProblem):
     def cross(
         self, genome: Rules, score: Score, donor: Rules, donors_score: Score, random: Random
     ) -> Rules:
-        return variation.cross(genome, donor, self._limit, random)
+        return grafted(genome, donor, int, self._limit, random)
 
     def mutate(self, genome: Rules, score: Score | None, random: Random) -> Rules:
         return variation.mutate(self._language, genome, self._limit, random)

@@ -50,12 +50,3 @@ def mutate(language: Language, rules: Rules, limit: int, random: Random) -> Rule
     elif roll > 0.62:
         rule |= 1 << pick(language.relatives[term % 64], random) + (term & 64)
     return replaced(rules, index, rule) if rule else others
-
-
-def cross(rules: Rules, donor: Rules, limit: int, random: Random) -> Rules:
-    """Return the list with one of the donor's rules, about as far down as it stands there."""
-    own = set(rules)
-    if not (foreign := [index for index, rule in enumerate(donor) if rule not in own]):
-        return rules
-    index = pick(foreign, random)
-    return inserted(rules, index * len(rules) // len(donor), donor[index], limit, random)

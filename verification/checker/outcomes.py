@@ -15,7 +15,8 @@ from verification.checker.snapshots import Snapshot
 from verification.checker.threads import Local, Threads, is_waiting
 
 MAX_OUTCOMES = 100_000
-_POINTS_AFTER_FAILURE = 1000
+POINTS_AFTER_FAILURE = 1000
+"""Past as many points of one step, `settle` follows no more choices once one has failed."""
 
 Picked = tuple[str, int, Any]
 """A b-thread, and the index and value of the option that it chose."""
@@ -67,7 +68,7 @@ def settle(
                 last.draws, last.end = draws, point
                 choices = (*choices[:-1], last)
             outcomes.append(Outcome((result.number,) if result else (), choices, so_far.children))
-        elif has_failed and len(seen) > _POINTS_AFTER_FAILURE:
+        elif has_failed and len(seen) > POINTS_AFTER_FAILURE:
             continue
         elif type(result.statement) is Choose:
             weights = result.statement.weights

@@ -6,14 +6,13 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
+from verification.checker.outcomes import POINTS_AFTER_FAILURE
 from verification.checker.refusal import Refusal
 from verification.checker.space import State, StateSpace, Step
 from verification.checker.threads import Threads, is_waiting
 
 MOST_REPEATS = 2000
 """How many of a b-thread's ways through one step may lead where another way has led."""
-_MOST_AROUND_A_FAILURE = 1000
-"""Past as many points of one step, `settle` follows no more choices once one has failed."""
 
 
 def ways(space: StateSpace, state: State | None) -> tuple[list[Step], bool]:
@@ -56,5 +55,5 @@ class Failures:
         self._counted += len(added)
         self._choosing.update(one.thread.name for one in added if one and not is_waiting(one))
         for name in sorted({choice[0] for picked in failing for choice in picked}):
-            if len(steps) + self._choosing[name] > _MOST_AROUND_A_FAILURE:
+            if len(steps) + self._choosing[name] > POINTS_AFTER_FAILURE:
                 raise Refusal(f"b-thread {name} has too many ways to choose in a step that fails")
