@@ -64,7 +64,10 @@ def load_program(reference: str) -> Program:
         with _users_code(found.__code__.co_filename):
             made = found()
             again = found() if is_bprogram(made) else None
-        found = converted(found, made, again) if is_bprogram(made) else made
+        try:
+            found = converted(found, made, again) if is_bprogram(made) else made
+        except InputError as error:
+            raise InputError(f"{reference}: {error}") from None
     if not isinstance(found, Program):
         raise InputError(f"{reference}: is a {type(found).__name__}, not a bp.Program")
     return found

@@ -103,6 +103,19 @@ def to_events(events: Any, role: str) -> list[Event] | EventSet:
     return where(_Membership(events))
 
 
+def as_events(given: Any) -> Any:
+    """Return BPpy's events or event set as `bp`'s, and anything else as it is."""
+    members = listed(given)
+    if isinstance(given, bppy().EventSet) or any(
+        isinstance(member, bppy().BEvent) for member in members or ()
+    ):
+        try:
+            return to_events(given, "goal")
+        except Unsupported as error:
+            raise TypeError(f"the event set {error}") from None
+    return given
+
+
 class _Membership:
     """Asks BPpy's own event set, so that any subclass of it means what it does there."""
 

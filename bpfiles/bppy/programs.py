@@ -8,10 +8,12 @@ import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
-from bp import Program
+from bp import Context, Event, Program
 from bp.lowlevel import Recipe, Start, Unsupported, recipe_of
-from bpfiles.bppy.events import bppy
-from bpfiles.bppy.threads import add_bthread, as_thread
+from bpfiles.bppy.belongings import Call, with_belongings
+from bpfiles.bppy.events import as_events, bppy
+from bpfiles.bppy.listeners import require_onlooker
+from bpfiles.bppy.threads import add_bthread, as_thread, call_behind
 from bpfiles.errors import InputError
 
 NEEDS_FUNCTION = (
@@ -38,7 +40,7 @@ def converted(function: Callable[[], Any], made: Any, again: Any) -> Program:
     if made is again:
         _require_bprogram(made)
         raise InputError(f"the function returns the same object each time: {NEEDS_FUNCTION}")
-    _threads_of(made)
+    _threads_of(made, is_first=True)
     return _Converted(function)
 
 
@@ -53,6 +55,18 @@ class _Converted(Program):
     def __init__(self, function: Callable[[], Any]) -> None:
         super().__init__()
         self._function = function
+
+    def effect(self, events: Any, function: Callable[[Context, Event], object]) -> None:
+        super().effect(as_events(events), function)
+
+    def end_on(self, events: Any) -> None:
+        super().end_on(as_events(events))
+
+    def sometimes(self, name: str, goal: Any) -> None:
+        super().sometimes(name, as_events(goal))
+
+    def always_possible(self, name: str, goal: Any) -> None:
+        super().always_possible(name, as_events(goal))
 
     def _parts(self) -> Recipe:
         # The b-threads of one call may share objects, which an earlier run would have changed.
@@ -75,7 +89,7 @@ class _TakenOver:
         raise Unsupported(f"uses BProgram.{name}, which is not supported")
 
 
-def _threads_of(made: Any) -> list[Start]:
+def _threads_of(made: Any, is_first: bool = False) -> list[Start]:
     _require_bprogram(made)
     default_priority = _default_priority(made.event_selection_strategy)
     for field, call in [
@@ -85,17 +99,24 @@ def _threads_of(made: Any) -> list[Start]:
     ]:
         if getattr(made, field):
             raise InputError(f"BProgram.{call} before the run is not supported")
+    calls, listener = _calls_of(made), made.listener
+    for field in vars(bppy().BProgram()):
+        delattr(made, field)
+    made.__class__ = _TakenOver
+    if is_first:
+        require_onlooker(listener, calls)
+    del listener  # What it only reads is still a b-thread's own.
+    return [as_thread(with_belongings(call), default_priority) for call in calls]
+
+
+def _calls_of(made: Any) -> list[Call]:
     generators = _from_module(made.source_name) if made.source_name else list(made.bthreads or ())
     if len(set(map(id, generators))) < len(generators):
         raise InputError("the BProgram lists one generator twice; call its function twice")
     try:
-        threads = [as_thread(generator, default_priority) for generator in generators]
+        return list(map(call_behind, generators))
     except Unsupported as error:
         raise InputError(f"the BProgram {error}") from None
-    for field in vars(bppy().BProgram()):
-        delattr(made, field)
-    made.__class__ = _TakenOver
-    return threads
 
 
 def _require_bprogram(made: Any) -> None:
@@ -108,6 +129,8 @@ def _require_bprogram(made: Any) -> None:
 def _default_priority(strategy: Any) -> float | None:
     if strategy is None:
         raise InputError(f"the BProgram has no event_selection_strategy; use {_STRATEGIES}")
+    if isinstance(strategy, type):
+        raise InputError(f"the strategy is a class; write: {strategy.__name__}()")
     if not _overrides_a_method(strategy):
         if type(strategy) is bppy().SimpleEventSelectionStrategy:
             return None
@@ -115,7 +138,7 @@ def _default_priority(strategy: Any) -> float | None:
             if not hasattr(strategy.default_priority, "__float__"):
                 raise InputError(f"default_priority is {strategy.default_priority!r}, not a number")
             return strategy.default_priority
-    name = getattr(strategy, "__name__", type(strategy).__name__)
+    name = type(strategy).__name__
     raise InputError(f"the strategy {name} is not supported; use an unchanged {_STRATEGIES}")
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from bp import Behaviour, Event, ProgramError, choose, named, start, sync
 from bp.lowlevel import Start, Sync, Unsupported, abandon, paused_at, source_name
+from bpfiles.bppy.belongings import Call
 from bpfiles.bppy.events import (
     CHANGED_EVENT,
     SubclassEvent,
@@ -26,21 +27,11 @@ _ROLES = ("request", "waitFor", "block")
 _added: ContextVar[list[Any]] = ContextVar("added")
 
 
-class Call(NamedTuple):
-    """The call that made a generator. `mode` is its decorator's, if it has one."""
-
-    function: Any
-    arguments: tuple[Any, ...]
-    keywords: tuple[tuple[str, Any], ...]
-    mode: str | None
-
-
-def as_thread(generator: Any, default_priority: float | None) -> Start:
-    """Return a b-thread that begins as this generator would, however often it is started.
+def as_thread(call: Call, default_priority: float | None) -> Start:
+    """Return a b-thread that begins as this call would, however often it is started.
 
     Without a default priority, all priorities are ignored.
     """
-    call = _call_behind(generator)
     name = start(call.function, *call.arguments).name
     return start(_drive, name, call, default_priority, name=name)
 
@@ -52,7 +43,8 @@ def add_bthread(generator: Any) -> None:
     added.append(generator)
 
 
-def _call_behind(generator: Any) -> Call:
+def call_behind(generator: Any) -> Call:
+    """Return the call that made a generator, which has not started."""
     if type(generator) is not types.GeneratorType:
         raise Unsupported(f"has a {type(generator).__name__} as a b-thread; call its function")
     if inspect.getgeneratorstate(generator) != inspect.GEN_CREATED:
@@ -78,7 +70,7 @@ def _call_behind(generator: Any) -> Call:
 
 
 def _drive(name: str, call: Call, default_priority: float | None) -> Behaviour:
-    generator = call.function(*call.arguments, **dict(call.keywords))
+    generator = _begin(call.afresh())
     lent: list[Any] = []
     answer = None
     try:
@@ -101,6 +93,10 @@ def _drive(name: str, call: Call, default_priority: float | None) -> Behaviour:
     finally:
         if type(generator) is types.GeneratorType:
             abandon(generator)
+
+
+def _begin(call: Call) -> Any:
+    return call.function(*call.arguments, **dict(call.keywords))
 
 
 class _Selected(NamedTuple):
@@ -139,7 +135,7 @@ def _step(
     _, held = holdings(generator, call.arguments)
     exchanged = {id(data): data for data in (*lent, *[vars(e).get("data") for e in events])}
     lent[:] = [data for key, data in exchanged.items() if key in held and type(data) is dict]
-    return statement, [as_thread(child, default_priority) for child in added]
+    return statement, [as_thread(call_behind(child), default_priority) for child in added]
 
 
 def _bid(statement: dict[str, Any], default_priority: float | None) -> Sync:

@@ -2,9 +2,12 @@
 
 import subprocess
 import sys
-from collections import Counter
+import weakref
+from collections import Counter, defaultdict, deque
+from functools import partial
 
 import bppy
+import numpy as np
 import pytest
 from bppy import All, AllExcept, BEvent, EmptyEventSet, EventSet, EventSetList, choice, sync, thread
 from bppy.analysis.dfs_bprogram_verifier import DFSBProgramVerifier
@@ -12,7 +15,8 @@ from bppy.analysis.dfs_bprogram_verifier import DFSBProgramVerifier
 from bp import Event, ProgramError
 from bpevo import InputError, from_bppy
 from bpfiles import load_program
-from verification import check
+from bpfiles.bppy.events import from_event
+from verification import check, replay_trace, runs_of, save_trace
 
 A, B, C = BEvent("a"), BEvent("b"), BEvent("c")
 SEEN = []
@@ -263,3 +267,194 @@ def test_a_file_is_loaded_and_bppy_only_with_it(tmp_path):
         load_program(f"{file}:made")
     code = "import sys; from bpevo import from_bppy; sys.exit('bppy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+class Stock:
+    is_flagged = True
+
+    def __init__(self):
+        self.items = []
+
+    @thread
+    def fill(self):
+        while len(self.items) < 3:
+            self.items.append((yield sync(request=[A, B])).name)
+        assert self.items != self.forbidden
+
+
+def owning(how, forbidden):
+    names = []
+
+    @thread
+    def fills(items):
+        while len(items) < 3:
+            items.append((yield sync(request=[A, B])).name)
+        assert list(items) != forbidden
+
+    @thread
+    def rebinds():
+        nonlocal names
+        while len(names) < 3:
+            names = [*names, (yield sync(request=[A, B])).name]
+        assert names != forbidden
+
+    def aliased(first, *, second):
+        while len(first) < 3:
+            second["items"].append((yield sync(request=[A, B])).name)
+        assert first != forbidden
+
+    @thread
+    def marks(array):
+        for place in range(3):
+            array[place] += (yield sync(request=[A, B])) == B
+        assert ["ab"[mark] for mark in array] != forbidden
+
+    stock, box = Stock(), []
+    stock.forbidden = forbidden
+    threads = {
+        "list": fills([]),
+        "deque": fills(deque()),
+        "self": stock.fill(),
+        "closure": rebinds(),
+        "alias": aliased(box, second=defaultdict(list, items=box)),
+        "array": marks(np.zeros(3, int)),
+    }
+    return simple(threads[how])
+
+
+@pytest.mark.parametrize("how", ["list", "deque", "self", "closure", "alias", "array"])
+def test_a_b_thread_may_change_what_only_it_holds(how):
+    program = from_bppy(lambda: owning(how, None))
+    result = check(program)
+    assert (result.verdict, result.transitions) == ("holds", 14)
+    result = check(from_bppy(lambda: owning(how, ["b", "a", "b"])))
+    assert (str(result.violation.trace), result.reason) == ("b, a, b", None)
+
+
+def leaking(how):
+    @thread
+    def writer(stock):
+        yield sync(request=A)
+        stock.items.append(1)
+        yield sync()
+
+    @thread
+    def reader(look):
+        yield sync(waitFor=A)
+        yield sync(request=B, block=EventSet(lambda event: not look()))
+        raise AssertionError
+
+    stock = Stock()
+    if how == "global":
+        SEEN[:] = [stock]
+    look, held = {
+        "inner": (len, stock.items),
+        "global": (lambda _: SEEN[0].items, None),
+        "attributes": (lambda names: names["items"], vars(stock)),
+        "weak": (lambda weak: weak().items, weakref.ref(stock)),
+        "method": (lambda size: size(), stock.items.__len__),
+    }[how]
+    return simple(writer(stock), reader(partial(look, held)))
+
+
+@pytest.mark.parametrize("how", ["inner", "global", "attributes", "weak", "method"])
+def test_what_anything_else_can_reach_is_not_copied(how):
+    with pytest.raises(AssertionError):
+        leaking(how).run()
+    program = from_bppy(lambda: leaking(how))
+    with pytest.raises(ProgramError, match="failed an assertion"):
+        program.run()
+    assert not check(program, deadlocks=False)
+
+
+class Recorder(bppy.PrintBProgramRunnerListener):
+    def __init__(self, events):
+        self.events = events
+
+    def event_selected(self, b_program, event):
+        self.events.append(event)
+
+
+class Poster(Recorder):
+    def starting(self, b_program):
+        b_program.enqueue_external_event(C)
+
+
+class Flagger(Recorder):
+    def event_selected(self, b_program, event):
+        Stock.is_flagged = True
+
+
+@pytest.mark.parametrize(
+    ("kind", "shares", "refusal"),
+    [
+        (Recorder, False, None),
+        (Recorder, True, "Recorder may change a list"),
+        (Poster, False, "Poster uses BProgram.enqueue_external_event"),
+        (Flagger, False, "Flagger assigns to is_flagged"),
+    ],
+)
+def test_a_listener_may_only_look_on(kind, shares, refusal):
+    @thread
+    def reader(events):
+        yield sync(request=A)
+        assert not (events and Stock.is_flagged)
+
+    def make():
+        made = simple(reader(events := []))
+        made.listener = kind(events if shares else [])
+        return made
+
+    if refusal:
+        with pytest.raises(InputError, match=refusal):
+            from_bppy(make)
+    else:
+        assert check(from_bppy(make))
+
+
+class Tag(BEvent):
+    def __init__(self, number):
+        super().__init__("tag")
+        self.number = number
+
+
+@pytest.mark.parametrize("liked", [1, 2])
+def test_saved_traces_and_runs_keep_equal_events_apart(tmp_path, liked):
+    @thread
+    def picky():
+        assert (yield sync(waitFor=All())).number == liked
+
+    program = from_bppy(lambda: simple(*[says({"request": Tag(n)}) for n in (1, 2)], picky()))
+    save_trace(check(program).violation, file := tmp_path / "trace.json")
+    replay = replay_trace(program, file)
+    assert replay.violation.kind == "assertion"
+    assert replay.steps[0].requested_by != replay.steps[0].others[0].requested_by
+    runs = runs_of(program)
+    assert runs.outcomes == {"failed": 1, "finished": 1}
+    for trace in runs:
+        save_trace(trace, file)
+        assert replay_trace(program, file).trace.outcome == trace.outcome
+
+
+def test_the_runs_are_bppys():
+    strategy, prefixes, complete = bppy.PriorityBasedEventSelectionStrategy(), [()], []
+    for prefix in prefixes:
+        (theirs := mixture(strategy)).setup()
+        for event in prefix:
+            theirs.advance_bthreads(theirs.tickets, event)
+        events = strategy.selectable_events(theirs.tickets)
+        prefixes += [(*prefix, event) for event in events]
+        complete += [] if events else [prefix]
+    runs = runs_of(from_bppy(lambda: mixture(strategy)))
+    assert Counter(tuple(map(from_event, trace)) for trace in runs) == Counter(complete)
+
+
+def test_claims_take_bppys_events_and_sets():
+    program = from_bppy(lambda: simple(says({"request": [A, Move(2)]}, {"request": B})))
+    program.sometimes("move", EventSet(lambda event: isinstance(event, Move)))
+    program.sometimes("b", [B, C])
+    program.end_on(Move(2))
+    result = check(program, probabilities=True)
+    assert (result.verdict, result.probabilities) == ("holds", {"move": 0.5, "b": 0.5})
+    program.always_possible("again", B)
+    assert check(program).violation.kind == "no-return"

@@ -254,3 +254,17 @@ def test_the_flags(tmp_path, monkeypatch, capsys):
     assert data["probabilities"] == pytest.approx({"b": 0.5, "d": 0})
     assert "'b' has probability 0.5" in text
     assert "'c' can no longer happen" in text
+
+
+@pytest.mark.parametrize("bits", [3, 11])
+def test_choices_left_out_after_a_failure_are_warned_of(bits):
+    def wide():
+        assert (yield choose([0, 1]))
+        total = 0
+        for _ in range(bits):
+            total = 2 * total + (yield choose([0, 1]))
+        assert total != 2**bits - 1
+
+    result = check(program_of(wide), all_violations=True)
+    assert len(result.violations) == (2 if bits == 3 else 1)
+    assert ("there may be more violations" in str(result)) == (bits == 11)

@@ -9,6 +9,7 @@ from verification.checker.exploration import Exploration
 from verification.checker.findings import distinct
 from verification.checker.goals import Goal
 from verification.checker.liveness import hot_cycles
+from verification.checker.outcomes import POINTS_AFTER_FAILURE
 from verification.checker.refusal import Refusal
 from verification.checker.results import CheckResult, Violation
 from verification.checker.search import LimitReached, Limits, Search
@@ -41,6 +42,11 @@ def judge(
     warnings = [_NOTHING_HAPPENED] if not (found or cut_short or seen.targets) else []
     if found and cut_short and inspections.all_violations:
         warnings.append(f"there may be more violations: {cut_short}")
+    if found and (source := seen.space.threads.left_unfollowed):
+        warnings.append(
+            f"there may be more violations: in a step that fails, the choices of {source} "
+            f"were followed only up to {POINTS_AFTER_FAILURE:,} points"
+        )
     if assumption := broken_assumption():
         warnings.append(f"no states were merged, as this Python fails the test that {assumption}")
     return CheckResult(

@@ -69,7 +69,7 @@ def settle(
                 choices = (*choices[:-1], last)
             outcomes.append(Outcome((result.number,) if result else (), choices, so_far.children))
         elif has_failed and len(seen) > POINTS_AFTER_FAILURE:
-            continue
+            threads.left_unfollowed = source_name(name)
         elif type(result.statement) is Choose:
             weights = result.statement.weights
             for index, value in enumerate(result.statement.options):

@@ -74,6 +74,8 @@ class Threads:
         self.repeats_dropped = 0
         self.goes_on = False
         """Whether to try the other options of a `choose` after one of them has failed."""
+        self.left_unfollowed: str | None = None
+        """A b-thread whose choices went on so far after such a failure that some were left out."""
         self._monitor = monitor
         self._merges = broken_assumption() is None
         self._aliases = Aliases.ALL if monitor.is_on and monitor.asks_identity else Aliases.MUTABLE

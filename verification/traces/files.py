@@ -14,11 +14,12 @@ from bp import Event, Trace
 from bp.lowlevel import Choice
 from bpfiles import InputError, quoted, read_json, unknown, write_output
 from verification.checker.results import Violation
-from verification.traces.values import decode, encode
+from verification.traces.values import decode, details, encode, with_details
 
 FORMAT = 1
 _OUTCOMES = ("ended", "finished", "deadlock", "failed", "limit", "stopped", "running")
 _NOUNS = {str: "text", int: "a whole number", bool: "true or false", list: "a list"}
+_NOUNS[dict] = "keys with values"
 _NEEDED: Any = object()
 
 
@@ -58,6 +59,8 @@ def trace_json(found: Trace | Violation) -> dict[str, Any]:
     for index, (step, event) in enumerate(zip(steps, trace, strict=True)):
         if event.data is not None:
             step["data"] = encode(event.data)
+        if more := details(event):
+            step["details"] = more
         if index in trace.external:
             step["external"] = True
     for after, thread, option, value in trace.choices:
@@ -83,8 +86,9 @@ def parse_trace(data: Any, file: str) -> SavedTrace:
     events, external = [], []
     for index, step in enumerate(steps):
         with _located(f"{file}: step {index + 1}"):
-            _require_keys(step, "event", "data", "external", "choices")
-            events.append(Event(_field(step, "event", str), decode(step.get("data"))))
+            _require_keys(step, "event", "data", "details", "external", "choices")
+            event = Event(_field(step, "event", str), decode(step.get("data")))
+            events.append(with_details(event, _field(step, "details", dict, {})))
             external += [index] * _field(step, "external", bool, False)
             choices += _choices(step, index + 1)
     trace = Trace(events, choices, external, outcome)

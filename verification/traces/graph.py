@@ -10,10 +10,11 @@ from bp import Trace
 from bp.lowlevel import Choice
 from bpfiles import LimitReached
 from verification.checker.outcomes import Picked
+from verification.checker.refusal import Refusal
 from verification.checker.search import Limits
 from verification.checker.space import NO_EVENT, State, StateSpace
-from verification.traces.values import spelling
-from verification.traces.ways import Failures, ways
+from verification.traces.values import event_spelling
+from verification.traces.ways import ways
 
 START, FAILED = 0, 1
 """The nodes that are no states: before the first bids, and after any step that fails."""
@@ -45,7 +46,7 @@ class RunGraph:
         """The first node at which there were too many ways of choosing to keep them all."""
         self._numbers: dict[State, int] = {}
         self._spellings: dict[int, str] = {}
-        failures = Failures(space.threads)
+        space.threads.goes_on = True
         began, node = time.monotonic(), START
         while node < len(self.states):
             if len(self._numbers) > limits.states:
@@ -56,7 +57,7 @@ class RunGraph:
                 raise LimitReached(reason)
             progress(len(self._numbers))
             if node != FAILED:
-                self._expand(space, node, limits.depth, failures)
+                self._expand(space, node, limits.depth)
             node += 1
 
     def path_to(self, node: int) -> list[Edge]:
@@ -77,7 +78,7 @@ class RunGraph:
             node = edge.target
         return Trace(events, choices, outcome=self.outcomes[node] or "limit")
 
-    def _expand(self, space: StateSpace, node: int, bound: float, failures: Failures) -> None:
+    def _expand(self, space: StateSpace, node: int, bound: float) -> None:
         state = self.states[node]
         if node == START:
             steps, is_whole = ways(space, None)
@@ -94,7 +95,8 @@ class RunGraph:
         self.selectable[node] = {event for event, _, _ in steps}
         if self.depths[node] >= bound:
             return
-        failures.require_whole(steps)
+        if source := space.threads.left_unfollowed:
+            raise Refusal(f"{source} has too many ways to choose in a step that fails")
         if not is_whole and self.uncounted is None:
             self.uncounted = node
         # The search's own order depends on how it numbers things, and a seed's runs must not.
@@ -115,7 +117,7 @@ class RunGraph:
 
     def _spelled(self, event: int) -> str:
         if event not in self._spellings:
-            self._spellings[event] = "" if event == NO_EVENT else spelling(self.events[event])
+            self._spellings[event] = "" if event == NO_EVENT else event_spelling(self.events[event])
         return self._spellings[event]
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from bp import Program, Trace
+from bp import Event, Program, Trace
 from verification.checker.refusal import Refusal
 from verification.checker.space import NO_EVENT, State, StateSpace
-from verification.traces.values import spelling
+from verification.traces.values import event_spelling
 from verification.traces.ways import ways
 
 
@@ -19,11 +19,10 @@ def comes_back(program: Program, trace: Trace, start: int) -> bool | None:
         with StateSpace(program) as space:
             for wanted, options in zip((None, *trace), chosen, strict=True):
                 for event, target, picked in ways(space, states[-1] if states else None)[0]:
-                    selected = None if event == NO_EVENT else space.events[event]
                     if (
                         isinstance(target, tuple)
                         and _by_thread([pick[:2] for pick in picked]) == _by_thread(options)
-                        and spelling(selected) == spelling(wanted)
+                        and (wanted is None or _is_same(space, event, wanted))
                     ):
                         states.append(target)
                         break
@@ -34,6 +33,10 @@ def comes_back(program: Program, trace: Trace, start: int) -> bool | None:
             return None if space.threads.uncaptured else False
     except Refusal:
         return None
+
+
+def _is_same(space: StateSpace, event: int, wanted: Event) -> bool:
+    return event != NO_EVENT and event_spelling(space.events[event]) == event_spelling(wanted)
 
 
 def _by_thread(choices: list[tuple[str, int]]) -> list[tuple[str, int]]:

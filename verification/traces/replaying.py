@@ -15,7 +15,7 @@ from verification.checker.results import Violation
 from verification.traces.account import Offer, Replay, ReplayedStep
 from verification.traces.files import SavedTrace, load_trace
 from verification.traces.loops import comes_back
-from verification.traces.values import is_rebuilt, spelling
+from verification.traces.values import DetailedEvent, details, event_spelling, is_rebuilt, spelling
 
 _SEEN_IN_A_RUN = ("assertion", "exception", "invariant", "deadlock", "hot-termination", "hot-cycle")
 _STOPS = ("ended", "finished", "deadlock")
@@ -131,6 +131,8 @@ class _Replayer:
         text = spelling(wanted)
         alike = [o for o in offers if o.event.name == wanted.name and spelling(o.event) == text]
         alike = [offer for offer in alike if offer.event == wanted] or alike
+        # Details only decide between equal events, so a trace outlives a change in them.
+        alike = [offer for offer in alike if details(offer.event) == details(wanted)] or alike
         if not alike:
             possible = [str(o.event) for o in offers if not (o.blocked_by or o.outranked)]
             named = ", ".join(possible[:_EVENTS_NAMED] + ["..."] * (len(possible) > _EVENTS_NAMED))
@@ -145,12 +147,12 @@ class _Replayer:
         return ReplayedStep(fit[0].event, fit[0].requested_by, False, others)
 
     def _posted(self, wanted: Event) -> Event:
-        if is_rebuilt(wanted):
+        if is_rebuilt(wanted) and type(wanted) is not DetailedEvent:
             return wanted
         for bid in self._bids().values():
             for role in bid[:4]:
                 for event in role if isinstance(role, tuple) else role.keys:
-                    if isinstance(event, Event) and spelling(event) == spelling(wanted):
+                    if isinstance(event, Event) and event_spelling(event) == event_spelling(wanted):
                         return event
         cause = f"the posted event {wanted} holds an object, and no b-thread's bid lists it"
         raise self._misfit(len(self._steps) + 1, cause)
@@ -161,7 +163,7 @@ class _Replayer:
         requests: dict[tuple[Event, str], dict[str, float]] = {}
         for name, bid in self._bids().items():
             for event in bid.request:
-                requests.setdefault((event, spelling(event.data)), {})[name] = bid.priority
+                requests.setdefault((event, event_spelling(event)), {})[name] = bid.priority
         return [
             Offer(
                 event,

@@ -23,6 +23,11 @@ from verification.traces.counting import Counts, loopless_order
 from verification.traces.covering import cover
 from verification.traces.graph import START, RunGraph
 
+_INSTEAD = (
+    "Runs are counted on the graph of states, which cannot be trusted then; "
+    "program.run(seed) still makes one at a time, and save_trace saves it"
+)
+
 
 class Unbounded(InputError):
     """The program has a loop, so its runs can be counted only up to a bound on their length."""
@@ -160,5 +165,5 @@ def runs_of(
     except OutOfTime:
         raise LimitReached(f"{limits.too_slow}, during the audit on the plain runtime") from None
     except Refusal as refusal:
-        raise LimitReached(f"cannot be searched: {refusal}") from None
+        raise LimitReached(f"cannot be searched: {refusal}. {_INSTEAD}") from None
     return Runs(graph, max_steps, keep_cut, limits, rests_on)

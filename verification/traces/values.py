@@ -33,6 +33,29 @@ class Described:
         return f"{self.kind}({', '.join(f'{k}={v!r}' for k, v in self.content.items())})"
 
 
+class DetailedEvent(Event):
+    """Stands for an event with attributes that equality ignores, such as one of BPpy's."""
+
+
+def details(event: Event) -> dict[str, Any]:
+    """Return, as JSON data, what an event holds beyond its name and data."""
+    return {name: encode(value) for name, value in sorted(getattr(event, "__dict__", {}).items())}
+
+
+def with_details(event: Event, data: dict[str, Any]) -> Event:
+    """Return the event with what `details` gave, or raise `ValueError`."""
+    if not data:
+        return event
+    event = DetailedEvent(*event)
+    vars(event).update({name: decode(value) for name, value in data.items()})
+    return event
+
+
+def event_spelling(event: Event) -> str:
+    """Return `spelling`, with the details that tell equal events apart."""
+    return spelling(event) + json.dumps(details(event), sort_keys=True)
+
+
 def encode(value: Any, around: tuple[int, ...] = ()) -> Any:
     """Return JSON data that is the same in every process, and keeps `1`, `1.0` and `True` apart."""
     value = plain(value)

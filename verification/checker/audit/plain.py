@@ -141,8 +141,7 @@ class _PlainRun:
         found = [request.event for request in requests if request.priority == priority]
         if len(found) == len(events):
             return found
-        # Equal events can still differ, as 1 and True do.
-        return list({(event, type(event), spell(event.data)): event for event in found}.values())
+        return list({_exactly(event): event for event in found}.values())
 
     def _pick(self, thread: str, statement: Choose) -> Any:
         option = self._decided(self._choose(thread, statement), len(statement.options))
@@ -225,8 +224,8 @@ class _Actor:
         if not alike:
             raise _Departure(f"{cue.event} cannot be selected")
         if len(alike) > 1 and cue.requester:
-            meant = bids[cue.requester[0]].request[cue.requester[1]]
-            return next((index for index in alike if options[index] == meant), alike[0])
+            meant = _exactly(bids[cue.requester[0]].request[cue.requester[1]])
+            return next((index for index in alike if _exactly(options[index]) == meant), alike[0])
         return alike[0]
 
     def _choose(self, thread: str, statement: Choose) -> int:
@@ -240,6 +239,17 @@ class _Actor:
                     return choice[1] if choice[1] in alike else alike[0]
                 break
         raise _Departure(f"b-thread {thread} has other options to choose from")
+
+
+def _exactly(event: Event) -> tuple[Any, ...]:
+    """Tell apart equal events that differ, as 1 and True do, or the attributes of BPpy's."""
+    more = getattr(event, "__dict__", {}).values()
+    return (
+        event,
+        type(event),
+        spell(event.data),
+        *[v if isinstance(v, type) else spell(v) for v in more],
+    )
 
 
 def _difference(found: View, expected: View) -> str:

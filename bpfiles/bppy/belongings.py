@@ -1,0 +1,149 @@
+"""The arguments and closure variables that only one b-thread has, and is free to change.
+
+The checker begins a b-thread many times, so each beginning gets a copy of these. That is the same
+only if nothing else can see the original. Reference counts prove it: an object that is held only
+from within the b-thread's own call cannot be reached in any other way.
+"""
+
+from __future__ import annotations
+
+import collections
+import copy
+import gc
+import sys
+import types
+import weakref
+from typing import Any, NamedTuple
+
+from bp import Constant
+from bpfiles.bppy.events import bppy
+from bpfiles.bppy.sight import Sight
+
+_SEQUENCES = (tuple, list, bytearray, set, frozenset, collections.deque)
+_MAPPINGS = (dict, collections.defaultdict, collections.OrderedDict, collections.Counter)
+_CUSTOMS = [
+    f"__{name}__"
+    for names in ("new del getattr getattribute", "deepcopy reduce reduce_ex getstate setstate")
+    for name in names.split()
+]
+_ALONE = types.SimpleNamespace()
+
+
+class Call(NamedTuple):
+    """The call that made a generator. `mode` is its decorator's, if it has one."""
+
+    function: Any
+    arguments: tuple[Any, ...]
+    keywords: tuple[tuple[str, Any], ...]
+    mode: str | None
+    own: tuple[Any, ...] = ()
+    """The objects in it that nothing else holds, if it may change them."""
+    kept: tuple[Any, ...] = ()
+    """The other objects that it, or those, hold."""
+
+    def afresh(self) -> Call:
+        """Return the call with copies of its own objects."""
+        if not self.own:
+            return self
+        copies = {id(value): value for value in self.kept}
+        # `deepcopy` would leave functions as they are, and cannot copy their variables.
+        cells = [value for value in self.own if type(value) is types.CellType]
+        copies |= {id(cell): types.CellType() for cell in cells}
+        for value in self.own:
+            if type(value) is types.FunctionType:
+                copies[id(value)] = _with_cells(value, copies)
+        for cell in cells:
+            for content in gc.get_referents(cell):
+                copies[id(cell)].cell_contents = copy.deepcopy(content, copies)
+        function, arguments, keywords = (copy.deepcopy(root, copies) for root in self[:3])
+        return Call(function, arguments, keywords, self.mode)
+
+
+def with_belongings(call: Call) -> Call:
+    """Return the call with its `own` filled in. Its generator must be gone by now."""
+    own = _held_only_by(call)
+    # Copies would become part of each state, which is a waste for what is only read.
+    is_mutable = any(type(value) not in (tuple, frozenset, types.FunctionType) for value in own)
+    if not (is_mutable and Sight(call).may_change):
+        return call
+    ids = set(map(id, own))
+    parts = [part for value in (call[:3], *own) for part in _parts(value) or ()]
+    owning = call._replace(own=own, kept=tuple([part for part in parts if id(part) not in ids]))
+    try:
+        owning.afresh()
+    except Exception:  # Too deep, or a hash needs a half-made object. It stays under watch then.
+        return call
+    return owning
+
+
+def _held_only_by(call: Call) -> tuple[Any, ...]:
+    found, references = _gather(call)
+    # The count of an object that only `found` holds, taken in the same way as the others.
+    found[0] = object()
+    counts = {key: sys.getrefcount(found[key]) for key in found}
+    least = counts.pop(0)
+    del found[0]
+    shared = [
+        value
+        for key, value in found.items()
+        if counts[key] - least != references[key] or weakref.getweakrefcount(value)
+    ]
+    while shared:
+        if found.pop(id(value := shared.pop()), None) is not None:
+            shared += _parts(value) or ()
+    return tuple(found.values())
+
+
+def _gather(call: Call) -> tuple[dict[int, Any], collections.Counter[int]]:
+    """Return what can be copied in a call, by id, and how often each is held from within it."""
+    found: dict[int, Any] = {}
+    references: collections.Counter[int] = collections.Counter()
+    pending = list(call[:3])
+    while pending:
+        references[id(value := pending.pop())] += 1
+        if id(value) not in found and (parts := _parts(value)) is not None:
+            found[id(value)] = value
+            pending += parts
+    return found, references
+
+
+def _parts(value: Any) -> list[Any] | None:
+    """Return each object that a value holds a reference to, or `None` if it cannot be copied."""
+    kind = type(value)
+    if kind in (set, frozenset) and list(kind(list(value))) != list(value):
+        return None  # A copy would have another order.
+    if kind in _SEQUENCES:
+        return list(value)
+    if kind in _MAPPINGS and not getattr(value, "__dict__", None):
+        factory = [value.default_factory] if kind is collections.defaultdict else []
+        return [*value, *value.values(), *factory]
+    if kind is getattr(sys.modules.get("numpy"), "ndarray", None):
+        is_plain = value.flags.owndata and value.flags.writeable and not value.dtype.hasobject
+        return [] if is_plain else None
+    if kind is types.CellType:
+        return gc.get_referents(value)
+    if kind is types.FunctionType:
+        return [value.__closure__] if value.__closure__ else None
+    if kind is types.SimpleNamespace or _is_plain_class(kind):
+        # A copy would not share its attributes with whatever else holds their dictionary.
+        is_alone = sys.getrefcount(vars(value)) == sys.getrefcount(vars(_ALONE))
+        return list(vars(value).values()) if is_alone else None
+    return None
+
+
+def _is_plain_class(kind: type) -> bool:
+    if not kind.__dictoffset__ or issubclass(kind, (bppy().BEvent, bppy().EventSet, Constant)):
+        return False
+    has_slots = any(vars(base).get("__slots__") for base in kind.__mro__)
+    return not has_slots and all(
+        getattr(kind, n, None) is getattr(object, n, None) for n in _CUSTOMS
+    )
+
+
+def _with_cells(function: types.FunctionType, copies: dict[int, Any]) -> types.FunctionType:
+    cells = tuple([copies.get(id(cell), cell) for cell in function.__closure__ or ()])
+    made = types.FunctionType(
+        function.__code__, function.__globals__, function.__name__, function.__defaults__, cells
+    )
+    made.__kwdefaults__, made.__dict__ = function.__kwdefaults__, function.__dict__
+    return made

@@ -1,0 +1,138 @@
+"""What a piece of the user's code can get hold of, and whether it looks as if it changed things."""
+
+from __future__ import annotations
+
+import collections
+import dis
+import functools
+import gc
+import sys
+import types
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from bp.lowlevel import PLAIN_TYPES
+from bpfiles.bppy.events import bppy
+
+_CONTAINERS = (
+    list,
+    set,
+    bytearray,
+    collections.deque,
+    collections.OrderedDict,
+    collections.Counter,
+)
+_READERS = (tuple, frozenset, bytes, types.MappingProxyType)
+_CHANGERS = (
+    {name for kind in _CONTAINERS for name in dir(kind)}
+    - {name for kind in _READERS for name in dir(kind)}
+    - {"most_common", "elements", "total"}
+) | {"setattr", "delattr", "shuffle", "insort", "heappush", "heappop", "heapify", "heapreplace"}
+_STORING = ("STORE_", "DELETE_")
+OUTPUTS = ("logging", "_io", "rich")
+"""Packages whose objects only take text, and through which one would come to everything else."""
+
+
+class Deeds(NamedTuple):
+    """What code does, with the functions inside it, as far as its instructions show."""
+
+    names: frozenset[str]
+    """The globals and attributes that it mentions."""
+    stored: frozenset[str]
+    """Those to which it assigns, unless it is a constructor."""
+    changes: bool
+    """Whether it may change an object that it was given."""
+
+
+class Sight:
+    """The objects that some values lead to. Libraries, and what events hold, are left out."""
+
+    def __init__(self, roots: Iterable[Any]) -> None:
+        self.objects: dict[int, Any] = {}
+        self.deeds: list[Deeds] = []
+        self.variables: dict[tuple[int, str], Any] = {}
+        """Values by the id of their module's globals or of their class, and by name."""
+        self._holders: list[Any] = []
+        pending = list(roots)
+        while pending:
+            value = pending.pop()
+            if type(value) not in PLAIN_TYPES and id(value) not in self.objects:
+                self.objects[id(value)] = value
+                pending += self._parts(value)
+            if not pending:
+                pending += self._new_members()
+
+    @property
+    def names(self) -> set[str]:
+        """The globals and attributes that any of the code mentions."""
+        return {name for deeds in self.deeds for name in deeds.names}
+
+    @property
+    def may_change(self) -> bool:
+        """Whether any of the code may change an object that it was given."""
+        return any(deeds.changes for deeds in self.deeds)
+
+    def _parts(self, value: Any) -> Iterable[Any]:
+        kind = type(value)
+        if kind is types.FunctionType:
+            parts = [value.__closure__, value.__defaults__, value.__kwdefaults__]
+            if not _is_library(value.__globals__.get("__name__")):
+                self.deeds.append(deeds := _deeds_of(value.__code__))
+                for name in deeds.names:
+                    found = value.__globals__.get(name)
+                    parts.append(self.variables.setdefault((id(value.__globals__), name), found))
+            return parts
+        if issubclass(kind, types.ModuleType):
+            self._holders += [value] * (not _is_library(value.__name__))
+            return ()
+        if issubclass(kind, type):
+            if _is_library(value.__module__):
+                return ()
+            self._holders.append(value)
+            # Methods may be called by a library, or by Python itself, without being named.
+            methods = [part for part in vars(value).values() if hasattr(type(part), "__get__")]
+            return [*value.__bases__, *methods]
+        is_output = str(kind.__module__).partition(".")[0] in OUTPUTS
+        if is_output or issubclass(kind, (bppy().BEvent, types.CodeType, types.FrameType)):
+            return (kind,)
+        return (kind, *gc.get_referents(value))
+
+    def _new_members(self) -> Iterator[Any]:
+        names = self.names if self._holders else set()
+        for holder in self._holders:
+            key = id(holder if isinstance(holder, type) else vars(holder))
+            for name in names:
+                if (key, name) not in self.variables and not name.startswith("__"):
+                    yield self.variables.setdefault((key, name), vars(holder).get(name))
+
+
+@functools.lru_cache(maxsize=4096)
+def _deeds_of(code: types.CodeType) -> Deeds:
+    """Read the instructions of a function."""
+    names, stored = set(code.co_names), set()
+    changes = not _CHANGERS.isdisjoint(names)
+    given = (*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], *code.co_freevars)
+    for instruction in dis.get_instructions(code):
+        if instruction.opname.startswith(_STORING):
+            target = instruction.opname.split("_")[1]
+            if target in ("ATTR", "GLOBAL"):
+                stored.add(instruction.argval)
+            if target in ("FAST", "DEREF"):  # As in `items += more`.
+                changes |= not set(instruction.argrepr.split(", ")).isdisjoint(given)
+            elif target in ("ATTR", "SUBSCR", "SLICE"):
+                changes = True
+    for constant in code.co_consts:
+        if isinstance(constant, types.CodeType):
+            inner = _deeds_of(constant)
+            names |= inner.names
+            stored |= inner.stored
+            changes |= inner.changes
+    if code.co_name in ("__init__", "__post_init__"):
+        stored, changes = set(), False
+    return Deeds(frozenset(names), frozenset(stored), changes)
+
+
+def _is_library(module: object) -> bool:
+    package = str(module).partition(".")[0]
+    file = getattr(sys.modules.get(package), "__dict__", {}).get("__file__")
+    return package in sys.stdlib_module_names or package == "bpfiles" or "-packages" in str(file)
