@@ -96,7 +96,9 @@ def to_events(events: Any, role: str) -> list[Event] | EventSet:
         found = list(map(to_event, members))
         # The order of a set differs between processes, and the same seed must not.
         return sorted(found, key=repr) if type(events) in (set, frozenset) else found
-    if role == "request" or not hasattr(events, "__contains__"):
+    if isinstance(events, type):
+        raise Unsupported(f"has the class {events.__name__} as its {role}; use an instance")
+    if role == "request" or isinstance(events, str) or not hasattr(events, "__contains__"):
         raise Unsupported(f"has a {type(events).__name__} as its {role}; use a list of events")
     if type(events) is bppy().All and events.predicate.__qualname__.startswith("All."):
         return ALL_EVENTS

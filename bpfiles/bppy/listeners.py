@@ -19,11 +19,11 @@ _STEERING = (
     "advance_bthreads",
     "event_selection_strategy",
 )
-_CONTAINERS = (MutableMapping, MutableSequence, MutableSet, types.CellType)
+_CONTAINERS = (MutableMapping, MutableSequence, MutableSet)
 
 
 def require_onlooker(listener: Any, calls: Iterable[Any]) -> None:
-    """Raise an `InputError` if the listener may act on the `BProgram` or on the b-threads."""
+    """Raise an `InputError` if the listener may fail a run, or act on the program."""
     if type(listener) in (type(None), bppy().PrintBProgramRunnerListener):
         return
     if deed := _interference(Sight([listener]), Sight(calls)):
@@ -38,14 +38,15 @@ def _interference(listener: Sight, threads: Sight) -> str | None:
     for name in _STEERING:
         if name in names:
             return f"uses BProgram.{name}"
+    if "AssertionError" in names:
+        return "makes assertions"
     stored = {name for deeds in listener.deeds for name in deeds.stored}
     shared = listener.variables.keys() & threads.variables.keys()
     if assigned := stored & {name for _, name in shared}:
         return f"assigns to {min(assigned)}, which a b-thread uses"
     for key, value in listener.objects.items():
         if key in threads.objects and _can_change(value, listener.may_change):
-            what = "closure variable" if type(value) is types.CellType else type(value).__name__
-            return f"may change a {what} that a b-thread uses"
+            return f"may change a {type(value).__name__} that a b-thread uses"
     return None
 
 
@@ -53,7 +54,15 @@ def _can_change(value: Any, is_busy: bool) -> bool:
     """Whether a listener may change a value. An object's methods may be a library's, and unseen."""
     if isinstance(value, _CONTAINERS):
         return is_busy
-    fixed = (type, types.ModuleType, types.FunctionType, enum.Enum, bppy().BEvent, bppy().EventSet)
+    fixed = (
+        type,
+        types.ModuleType,
+        types.CellType,
+        types.FunctionType,
+        enum.Enum,
+        bppy().BEvent,
+        bppy().EventSet,
+    )
     if isinstance(value, fixed) or type(value).__module__.partition(".")[0] in OUTPUTS:
         return False
     has_state = hasattr(value, "__dict__") or hasattr(value, "__slots__")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import dis
+import enum
 import functools
 import gc
 import sys
@@ -28,6 +29,7 @@ _CHANGERS = (
     - {name for kind in _READERS for name in dir(kind)}
     - {"most_common", "elements", "total"}
 ) | {"setattr", "delattr", "shuffle", "insort", "heappush", "heappop", "heapify", "heapreplace"}
+_INTERNAL = (types.CodeType, types.FrameType)
 _STORING = ("STORE_", "DELETE_")
 OUTPUTS = ("logging", "_io", "rich")
 """Packages whose objects only take text, and through which one would come to everything else."""
@@ -37,9 +39,9 @@ class Deeds(NamedTuple):
     """What code does, with the functions inside it, as far as its instructions show."""
 
     names: frozenset[str]
-    """The globals and attributes that it mentions."""
+    """The globals and attributes that it mentions; an `assert` mentions `AssertionError`."""
     stored: frozenset[str]
-    """Those to which it assigns, unless it is a constructor."""
+    """Those, and the closure variables, to which it assigns, unless it is a constructor."""
     changes: bool
     """Whether it may change an object that it was given."""
 
@@ -51,7 +53,7 @@ class Sight:
         self.objects: dict[int, Any] = {}
         self.deeds: list[Deeds] = []
         self.variables: dict[tuple[int, str], Any] = {}
-        """Values by the id of their module's globals or of their class, and by name."""
+        """Values by the id of their module's globals, their class or their cell, and by name."""
         self._holders: list[Any] = []
         pending = list(roots)
         while pending:
@@ -75,7 +77,9 @@ class Sight:
     def _parts(self, value: Any) -> Iterable[Any]:
         kind = type(value)
         if kind is types.FunctionType:
-            parts = [value.__closure__, value.__defaults__, value.__kwdefaults__]
+            parts = [value.__defaults__, *(value.__kwdefaults__ or {}).values()]
+            for name, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
+                parts.append(self.variables.setdefault((id(cell), name), cell))
             if not _is_library(value.__globals__.get("__name__")):
                 self.deeds.append(deeds := _deeds_of(value.__code__))
                 for name in deeds.names:
@@ -93,8 +97,11 @@ class Sight:
             methods = [part for part in vars(value).values() if hasattr(type(part), "__get__")]
             return [*value.__bases__, *methods]
         is_output = str(kind.__module__).partition(".")[0] in OUTPUTS
-        if is_output or issubclass(kind, (bppy().BEvent, types.CodeType, types.FrameType)):
+        if is_output or issubclass(kind, (bppy().BEvent, enum.Enum, *_INTERNAL)):
             return (kind,)
+        if issubclass(kind, bppy().EventSet):
+            held = dict(vars(value))
+            return (kind, *dict(held.pop("data", ())).values(), *held.values())
         return (kind, *gc.get_referents(value))
 
     def _new_members(self) -> Iterator[Any]:
@@ -113,9 +120,11 @@ def _deeds_of(code: types.CodeType) -> Deeds:
     changes = not _CHANGERS.isdisjoint(names)
     given = (*code.co_varnames[: code.co_argcount + code.co_kwonlyargcount], *code.co_freevars)
     for instruction in dis.get_instructions(code):
-        if instruction.opname.startswith(_STORING):
+        if instruction.opname == "LOAD_ASSERTION_ERROR" or instruction.argval is AssertionError:
+            names.add("AssertionError")
+        elif instruction.opname.startswith(_STORING):
             target = instruction.opname.split("_")[1]
-            if target in ("ATTR", "GLOBAL"):
+            if target in ("ATTR", "GLOBAL") or instruction.argval in code.co_freevars:
                 stored.add(instruction.argval)
             if target in ("FAST", "DEREF"):  # As in `items += more`.
                 changes |= not set(instruction.argrepr.split(", ")).isdisjoint(given)

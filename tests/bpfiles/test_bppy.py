@@ -385,10 +385,25 @@ class Flagger(Recorder):
         Stock.is_flagged = True
 
 
+class Judge(Recorder):
+    def event_selected(self, b_program, event):
+        assert event != A
+
+
+class Sorter(Recorder):
+    def event_selected(self, b_program, event):
+        self.events.append(event in NOT_A)
+
+
+NOT_A = AllExcept(A)
+
+
 @pytest.mark.parametrize(
     ("kind", "shares", "refusal"),
     [
         (Recorder, False, None),
+        (Sorter, False, None),
+        (Judge, False, "Judge makes assertions"),
         (Recorder, True, "Recorder may change a list"),
         (Poster, False, "Poster uses BProgram.enqueue_external_event"),
         (Flagger, False, "Flagger assigns to is_flagged"),
@@ -397,7 +412,7 @@ class Flagger(Recorder):
 def test_a_listener_may_only_look_on(kind, shares, refusal):
     @thread
     def reader(events):
-        yield sync(request=A)
+        yield sync(request=A, block=NOT_A)
         assert not (events and Stock.is_flagged)
 
     def make():
@@ -458,3 +473,23 @@ def test_claims_take_bppys_events_and_sets():
     assert (result.verdict, result.probabilities) == ("holds", {"move": 0.5, "b": 0.5})
     program.always_possible("again", B)
     assert check(program).violation.kind == "no-return"
+
+
+def test_an_event_set_that_fails_on_an_outranked_request_gets_no_verdict():
+    def make():
+        ones = EventSet(lambda event: event.data["step"] == 1)
+        threads = [says({"request": Move(2), "priority": 1, "block": ones}), says({"request": B})]
+        return bppy.BProgram(threads, None, bppy.PriorityBasedEventSelectionStrategy())
+
+    with pytest.raises(KeyError):
+        make().run()
+    result = check(from_bppy(make))
+    assert result.verdict == "incomplete"
+    assert "KeyError: 'step', when its event set is asked about b" in result.reason
+
+
+@pytest.mark.parametrize(("events", "reason"), [("a", "a str as"), (All, "the class All as")])
+def test_what_is_no_event_set_is_refused_at_the_users_line(events, reason):
+    result = check(from_bppy(lambda: simple(says({"request": A, "waitFor": events}))))
+    assert "test_bppy.py" in result.reason
+    assert f"{reason} its waitFor" in result.reason

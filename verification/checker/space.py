@@ -14,7 +14,7 @@ from verification.checker.contexts import Contexts
 from verification.checker.monitor import Monitor
 from verification.checker.numbering import Numbering
 from verification.checker.outcomes import Outcome, Picked, combine, settle, start_children
-from verification.checker.refusal import Unrepeatable
+from verification.checker.refusal import Refusal, Unrepeatable
 from verification.checker.runner import CLOSE, GO
 from verification.checker.snapshots import Snapshot
 from verification.checker.threads import Local, Threads, is_waiting
@@ -224,7 +224,21 @@ class StateSpace:
                     raise
             best = rank
             events[event] = None
+        if askers and self.monitor.runs_bppy:
+            self._require_answers(threads, askers)
         return events
+
+    def _require_answers(self, threads: State, askers: Any) -> None:
+        """BPpy also asks event sets about requests that are outranked, or that others block."""
+        for _, event, _ in chain.from_iterable(map(self._requests.__getitem__, threads)):
+            try:
+                for asker in askers:
+                    self._set_blocks[asker, event]
+            except ProgramError as error:
+                raise Refusal(
+                    f"{error.summary}, when its event set is asked about {self.events[event]}. "
+                    "That event cannot be selected, but BPpy may ask all the same"
+                ) from None
 
     def _require_blocked_alike(self, requests: list[tuple[float, int, int]], askers: Any) -> None:
         """BPpy asks about only the first of equal requests, and states do not keep their order."""
