@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -71,6 +72,10 @@ def check(
 
     if graph and graph.suffix.lower() not in (".dot", ".gv", ".json"):
         raise InputError(f"{graph}: a graph's file name ends in .dot, .gv or .json")
+    if trace and trace.suffix.lower() != ".json":
+        raise InputError(f"{trace}: a trace's file name ends in .json")
+    if graph and trace and os.path.realpath(graph) == os.path.realpath(trace):
+        raise InputError(f"{trace}: --graph and --trace need a file each")
     if graph:
         require_writable(graph)
     if trace:

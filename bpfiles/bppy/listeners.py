@@ -11,6 +11,7 @@ from bpfiles.bppy.events import bppy
 from bpfiles.bppy.sight import OUTPUTS, Sight
 from bpfiles.errors import InputError
 
+_CALLBACKS = ("starting", "event_selected", "ended")
 _STEERING = (
     "enqueue_external_event",
     "external_events_queue",
@@ -26,7 +27,8 @@ def require_onlooker(listener: Any, calls: Iterable[Any]) -> None:
     """Raise an `InputError` if the listener may fail a run, or act on the program."""
     if type(listener) in (type(None), bppy().PrintBProgramRunnerListener):
         return
-    if deed := _interference(Sight([listener]), Sight(calls)):
+    callbacks = [getattr(listener, name, None) for name in _CALLBACKS]
+    if deed := _interference(Sight(callbacks), Sight(calls)):
         raise InputError(
             f"the listener {type(listener).__name__} {deed}, and listeners are not called here; "
             "let a b-thread do that part, or leave the listener out"

@@ -93,8 +93,9 @@ class Sight:
             if _is_library(value.__module__):
                 return ()
             self._holders.append(value)
-            # Methods may be called by a library, or by Python itself, without being named.
-            methods = [part for part in vars(value).values() if hasattr(type(part), "__get__")]
+            # Special methods are called without being named.
+            special = [part for name, part in vars(value).items() if name.startswith("__")]
+            methods = [part for part in special if type(part) is types.FunctionType]
             return [*value.__bases__, *methods]
         is_output = str(kind.__module__).partition(".")[0] in OUTPUTS
         if is_output or issubclass(kind, (bppy().BEvent, enum.Enum, *_INTERNAL)):

@@ -164,6 +164,8 @@ def test_a_loop_that_now_ends_is_no_hot_cycle_though_its_bids_repeat():
         ({"steps": [{"event": "a", "dat": 1}]}, ": step 1: unknown key 'dat'"),
         ({"steps": [{"event": "a", "data": {"pickle": "x"}}]}, ": step 1: .* is not a value"),
         ({"choices": [{"thread": "t", "option": -1}]}, ": option: expected an index"),
+        ({"violation": {"kind": "dedlock"}}, ": violation: unknown kind 'dedlock'; did you"),
+        ({"steps": [{"event": "a", "details": 1}]}, ": step 1: details: expected keys"),
         ({"violation": {"kind": "hot-cycle", "cycle_start": 0}}, ": violation: cycle_start"),
     ],
 )
@@ -215,3 +217,28 @@ def test_check_saves_its_counterexample_and_keeps_a_users_file(command):
         1,
         "  1. a\\x1b[2J, requested by stuck",
     )
+
+
+@pytest.mark.parametrize("flags", [["p.py"], ["g.json", "--graph", "./g.json"]])
+def test_a_trace_takes_the_place_of_neither_the_program_nor_the_graph(command, flags):
+    Path("p.py").write_text(STUCK)
+    assert command("check", "p.py", "--trace", *flags).returncode == 2
+    assert Path("p.py").read_text() == STUCK
+
+
+def test_a_lost_goal_counts_only_while_the_program_claims_it():
+    def once():
+        yield sync(request=A)
+
+    program = program_of(once)
+    program.always_possible("again", A)
+    save_trace(check(program).violation, "t.json")
+    assert replay_trace(program, "t.json").violation.kind == "no-return"
+    assert replay_trace(program_of(once), "t.json").violation is None
+
+
+def test_wrong_arguments_are_named():
+    with pytest.raises(TypeError, match=r"not function; for BPpy, write: replay_trace\(bpevo"):
+        replay_trace(program_of, Trace())
+    with pytest.raises(TypeError, match="a Violation or a file, not CheckResult"):
+        replay_trace(Program(), check(Program()))

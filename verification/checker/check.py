@@ -50,8 +50,7 @@ def check(
     """
     from verification.memory import MemoryLimit  # The audit's processes start faster without it.
 
-    if not isinstance(program, Program):
-        raise TypeError(f"check() takes a bp.Program, not {type(program).__name__}")
+    require_program(program, "check")
     states, depth, seconds = (
         math.inf if limit is None else limit for limit in (max_states, max_depth, max_seconds)
     )
@@ -100,6 +99,15 @@ def check(
     return CheckResult(
         verdict, len(seen.states), len(seen.targets), violation, reason, violations=found
     )
+
+
+def require_program(program: object, caller: str) -> None:
+    """Raise a `TypeError` for anything but a `Program`, with advice for one of BPpy's."""
+    if not isinstance(program, Program):
+        kind = type(program).__name__
+        advice = f"; for BPpy, write: {caller}(bpevo.from_bppy(function))"
+        advice *= callable(program) or kind == "BProgram"
+        raise TypeError(f"{caller}() takes a bp.Program, not {kind}{advice}")
 
 
 def _confirmed(result: CheckResult, auditor: Auditor) -> CheckResult:

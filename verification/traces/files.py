@@ -18,8 +18,15 @@ from verification.traces.values import decode, details, encode, with_details
 
 FORMAT = 1
 _OUTCOMES = ("ended", "finished", "deadlock", "failed", "limit", "stopped", "running")
-_NOUNS = {str: "text", int: "a whole number", bool: "true or false", list: "a list"}
-_NOUNS[dict] = "keys with values"
+SEEN_IN_A_RUN = ("assertion", "exception", "invariant", "deadlock", "hot-termination", "hot-cycle")
+_KINDS = (*SEEN_IN_A_RUN, "unreachable", "no-return")
+_NOUNS = {
+    str: "text",
+    int: "a whole number",
+    bool: "true or false",
+    list: "a list",
+    dict: "keys with values",
+}
 _NEEDED: Any = object()
 
 
@@ -100,6 +107,8 @@ def parse_trace(data: Any, file: str) -> SavedTrace:
 def _violation(data: Any, trace: Trace) -> Violation:
     _require_keys(data, "kind", "message", "source", "cycle_start")
     kind, start = _field(data, "kind", str), _field(data, "cycle_start", int, None)
+    if kind not in _KINDS:
+        raise ValueError(unknown("kind", kind, _KINDS))
     if (start is None and kind == "hot-cycle") or not (start is None or 0 <= start < len(trace)):
         raise ValueError(f"cycle_start: {start} is not the index of one of {len(trace)} steps")
     message, source = _field(data, "message", str, ""), _field(data, "source", str, None)

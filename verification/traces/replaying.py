@@ -10,14 +10,14 @@ from typing import Any
 from bp import Event, Program, ProgramError, Trace
 from bp.lowlevel import Choice, Choose, Machine, Sync, holds_event, recipe_of
 from bpfiles import InputError, quoted
+from verification.checker.check import require_program
 from verification.checker.endings import Inspections, failure, inspect_end
 from verification.checker.results import Violation
 from verification.traces.account import Offer, Replay, ReplayedStep
-from verification.traces.files import SavedTrace, load_trace
+from verification.traces.files import SEEN_IN_A_RUN, SavedTrace, load_trace
 from verification.traces.loops import comes_back
 from verification.traces.values import DetailedEvent, details, event_spelling, is_rebuilt, spelling
 
-_SEEN_IN_A_RUN = ("assertion", "exception", "invariant", "deadlock", "hot-termination", "hot-cycle")
 _STOPS = ("ended", "finished", "deadlock")
 _EVENTS_NAMED = 6
 
@@ -32,19 +32,23 @@ def replay_trace(
 
     Pass `priorities=False` for a run under a strategy that selects outranked events.
     """
+    require_program(program, "replay_trace")
     if isinstance(saved, Violation):
         saved = SavedTrace(saved.trace, saved)
     elif isinstance(saved, Trace):
         saved = SavedTrace(saved)
-    elif not isinstance(saved, SavedTrace):
+    elif isinstance(saved, str | os.PathLike):
         saved = load_trace(saved)
+    elif not isinstance(saved, SavedTrace):
+        raise TypeError(f"expected a bp.Trace, a Violation or a file, not {type(saved).__name__}")
     return _Replayer(program, saved, priorities).replay()
 
 
 class _Replayer:
     def __init__(self, program: Program, saved: SavedTrace, priorities: bool) -> None:
         self._program, self._saved, self._priorities = program, saved, priorities
-        self._machine = Machine(recipe_of(program), self._pick, ())
+        self._recipe = recipe_of(program)
+        self._machine = Machine(self._recipe, self._pick, ())
         self._steps: list[ReplayedStep] = []
         self._choices: list[Choice] = []
         self._hot: list[set[str]] = []
@@ -106,7 +110,10 @@ class _Replayer:
     def _judge_claim(self, claim: Violation, trace: Trace) -> tuple[Violation | None, str | None]:
         """Judge a recorded violation that did not show as the run went."""
         repeated = Violation(claim.kind, claim.message, claim.source, trace, claim.cycle_start)
-        if claim.kind not in _SEEN_IN_A_RUN or str(claim.source).startswith("property "):
+        goals = {"unreachable": self._recipe.goals, "no-return": self._recipe.possibilities}
+        if claim.kind in goals and all(goal.name != claim.source for goal in goals[claim.kind]):
+            return None, f"The program no longer makes the claim {quoted(claim.source)}."
+        if claim.kind not in SEEN_IN_A_RUN or str(claim.source).startswith("property "):
             return repeated, "One run cannot show this violation, so it is taken from the file."
         if claim.cycle_start is not None:
             hot = self._hot[claim.cycle_start :]

@@ -13,7 +13,7 @@ from random import Random
 from bp import Program, Trace
 from bpfiles import InputError, LimitReached
 from verification.checker.audit.processes import OutOfTime, clean_place
-from verification.checker.check import DEFAULT_MAX_STATES
+from verification.checker.check import DEFAULT_MAX_STATES, require_program
 from verification.checker.refusal import Refusal
 from verification.checker.search import Limits
 from verification.checker.space import StateSpace
@@ -83,7 +83,8 @@ class Runs:
         if size < 0:
             raise ValueError("a sample's size is a number from 0 up")
         if size and not self.count:
-            raise InputError(f"there is no run to draw: none ends within {self.max_steps} events")
+            bound = f"{self.max_steps} event{'s' * (self.max_steps != 1)}"
+            raise InputError(f"there is no run to draw: none ends within {bound}")
         random = Random(None if seed is None else operator.index(seed))
         return [self[random.randrange(self.count)] for _ in range(size)]
 
@@ -145,8 +146,7 @@ def runs_of(
     With `keep_cut`, those that could go on after `max_steps` are runs too. `progress` is given the
     number of states. A search that is cut short or refused raises `LimitReached`.
     """
-    if not isinstance(program, Program):
-        raise TypeError(f"runs_of() takes a bp.Program, not {type(program).__name__}")
+    require_program(program, "runs_of")
     max_steps = None if max_steps is None else operator.index(max_steps)
     states, depth, seconds = (
         math.inf if limit is None else limit for limit in (max_states, max_steps, max_seconds)
