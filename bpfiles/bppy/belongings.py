@@ -21,11 +21,7 @@ from bpfiles.bppy.sight import Sight
 
 _SEQUENCES = (tuple, list, bytearray, set, frozenset, collections.deque)
 _MAPPINGS = (dict, collections.defaultdict, collections.OrderedDict, collections.Counter)
-_CUSTOMS = [
-    f"__{name}__"
-    for names in ("new del getattr getattribute", "deepcopy reduce reduce_ex getstate setstate")
-    for name in names.split()
-]
+_CUSTOMS = ("__new__", "__del__", "__getattr__", "__getattribute__")
 _ALONE = types.SimpleNamespace()
 
 
@@ -38,24 +34,12 @@ class Call(NamedTuple):
     mode: str | None
     own: tuple[Any, ...] = ()
     """The objects in it that nothing else holds, if it may change them."""
-    kept: tuple[Any, ...] = ()
-    """The other objects that it, or those, hold."""
 
     def afresh(self) -> Call:
         """Return the call with copies of its own objects."""
         if not self.own:
             return self
-        copies = {id(value): value for value in self.kept}
-        # `deepcopy` would leave functions as they are, and cannot copy their variables.
-        cells = [value for value in self.own if type(value) is types.CellType]
-        copies |= {id(cell): types.CellType() for cell in cells}
-        for value in self.own:
-            if type(value) is types.FunctionType:
-                copies[id(value)] = _with_cells(value, copies)
-        for cell in cells:
-            for content in gc.get_referents(cell):
-                copies[id(cell)].cell_contents = copy.deepcopy(content, copies)
-        function, arguments, keywords = (copy.deepcopy(root, copies) for root in self[:3])
+        function, arguments, keywords = map(_Copier(self.own), self[:3])
         return Call(function, arguments, keywords, self.mode)
 
 
@@ -66,9 +50,7 @@ def with_belongings(call: Call) -> Call:
     is_mutable = any(type(value) not in (tuple, frozenset, types.FunctionType) for value in own)
     if not (is_mutable and Sight(call).may_change):
         return call
-    ids = set(map(id, own))
-    parts = [part for value in (call[:3], *own) for part in _parts(value) or ()]
-    owning = call._replace(own=own, kept=tuple([part for part in parts if id(part) not in ids]))
+    owning = call._replace(own=own)
     try:
         owning.afresh()
     except Exception:  # Too deep, or a hash needs a half-made object. It stays under watch then.
@@ -140,10 +122,46 @@ def _is_plain_class(kind: type) -> bool:
     )
 
 
-def _with_cells(function: types.FunctionType, copies: dict[int, Any]) -> types.FunctionType:
-    cells = tuple([copies.get(id(cell), cell) for cell in function.__closure__ or ()])
-    made = types.FunctionType(
-        function.__code__, function.__globals__, function.__name__, function.__defaults__, cells
-    )
-    made.__kwdefaults__, made.__dict__ = function.__kwdefaults__, function.__dict__
-    return made
+class _Copier:
+    """Copies some objects, and keeps all others. `deepcopy` never copies a function's variables."""
+
+    def __init__(self, own: tuple[Any, ...]) -> None:
+        self._own = set(map(id, own))
+        cells = [value for value in own if type(value) is types.CellType]
+        self._copies: dict[int, Any] = {id(cell): types.CellType() for cell in cells}
+        for cell in cells:
+            for content in gc.get_referents(cell):
+                self._copies[id(cell)].cell_contents = self(content)
+
+    def __call__(self, value: Any) -> Any:
+        key = id(value)
+        kind: Any = type(value)
+        made: Any
+        if key not in self._own or key in self._copies:
+            return self._copies.get(key, value)
+        if kind in (tuple, frozenset):
+            # A member that leads back here has made the copy by now.
+            return self._copies.setdefault(key, kind([self(part) for part in value]))
+        if kind is types.FunctionType:
+            details = value.__name__, value.__defaults__, self(value.__closure__)
+            made = self._copies[key] = kind(value.__code__, value.__globals__, *details)
+            made.__kwdefaults__, made.__dict__ = value.__kwdefaults__, value.__dict__
+        elif kind in _MAPPINGS:
+            made = self._copies[key] = kind()
+            if kind is collections.defaultdict:
+                made.default_factory = self(value.default_factory)
+            for name, part in value.items():
+                made[self(name)] = self(part)
+        elif kind is set:
+            made = self._copies[key] = set()
+            made.update([self(part) for part in value])
+        elif kind in _SEQUENCES:
+            made = self._copies[key] = copy.copy(value)
+            made.clear()
+            made.extend([self(part) for part in value])
+        elif kind.__dictoffset__:
+            made = self._copies[key] = kind.__new__(kind)
+            vars(made).update({name: self(part) for name, part in vars(value).items()})
+        else:
+            made = self._copies[key] = copy.copy(value)  # An array of numbers.
+        return made
