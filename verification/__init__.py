@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from verification.checker.check import DEFAULT_MAX_STATES, check
 from verification.checker.results import CheckResult, Violation
-from verification.memory import MemoryLimit, memory_limited
 
 if TYPE_CHECKING:
     from verification.agent import Agent
@@ -32,6 +31,7 @@ if TYPE_CHECKING:
     from verification.figures import FINISHED, BothSeats, Tally, Verification, each_seat, percent
     from verification.intervals import interval
     from verification.lines import Mistake, Turn, examine_mistake, retrace
+    from verification.memory import MemoryLimit, memory_limited
     from verification.naming import with_telling_names
     from verification.places import Places, SolvedPlaces, search_oracle
     from verification.sampling import replay_sample, sample_duel, sample_seat, seated
@@ -107,7 +107,8 @@ __all__ = [
 ]
 
 _LOADED_LATER = (
-    "traces",  # First, so that asking for its names loads no games.
+    "memory",  # These two first, so that asking for their names loads no games.
+    "traces",
     "agent",
     "analysis",
     "decisions",

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
+import os
 import time
 from numbers import Real
 from pathlib import Path
@@ -49,7 +51,10 @@ def memory_limited(megabytes: float | None) -> contextlib.AbstractContextManager
 
 
 def _held() -> int:
-    return psutil.Process().memory_info().rss
+    return _process(os.getpid()).memory_info().rss
+
+
+_process = functools.lru_cache(maxsize=1)(psutil.Process)
 
 
 def _allowance() -> int:

@@ -34,7 +34,7 @@ from typing import Any
 
 from bp import Constant, Context, Entity, Event, EventSet
 from bp.lowlevel import FrozenMap
-from verification.checker.dead_locals import remaining_uses, what_matters
+from verification.checker.generators import generator_shape
 from verification.checker.libraries import (
     Native,
     Trust,
@@ -208,35 +208,6 @@ def _flat(pairs: Iterable[tuple[Any, Any]]) -> tuple[Any, ...]:
     return tuple([item for pair in pairs for item in pair])
 
 
-def _generator(generator: Any) -> Shape:
-    frame = generator.gi_frame
-    if frame is None:
-        return Shape("finished generator", (), True)
-    if generator.gi_running:
-        raise Opaque("a running generator")
-    variables = frame.f_locals
-    # The referents add what has no name: the iterators of `for` loops, the generator under
-    # `yield from`, cells, and half-built expressions. The names say which locals are bound.
-    hidden = [
-        part for part in gc.get_referents(generator) if part is not variables and part is not frame
-    ]
-    bound: Any = frozenset(variables)
-    if uses := remaining_uses(frame.f_code, frame.f_lasti):
-        kept, counts, ids = list[Any](), list[int](), [*map(id, hidden)]
-        for name, attributes in uses.items():
-            if name in bound:
-                # Locals come before the stack, so the first occurrence is this one.
-                value = hidden.pop(at := ids.index(id(variables[name])))
-                del ids[at]
-                kept += (value,) if attributes is None else what_matters(value, attributes)
-            counts.append(len(kept))
-        hidden, bound = kept + hidden, (bound.difference(uses), *counts)
-    # Last is the exception being handled, and "none" is spelled as None or as nothing.
-    while hidden[-1] is None:
-        hidden.pop()
-    return Shape((id(frame.f_code), frame.f_lasti, bound), tuple(hidden), True)
-
-
 def _function(function: Any) -> Shape:
     keywords, attributes = function.__kwdefaults__ or {}, vars(function)
     parts = (function.__code__, function.__defaults__, *(function.__closure__ or ()))
@@ -341,7 +312,7 @@ _NATIVE: dict[Any, Callable[[Any], Shape]] = {
     array.array: lambda value: Shape((value.typecode, value.tobytes()), (), True),
     types.SimpleNamespace: lambda value: Shape("namespace", _flat(vars(value).items()), True),
     _random.Random: lambda value: Shape(("random", _random.Random.getstate(value)), (), True),
-    types.GeneratorType: _generator,
+    types.GeneratorType: generator_shape,
     types.FunctionType: _function,
     types.CellType: _cell,
     types.BuiltinFunctionType: _builtin,

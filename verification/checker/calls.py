@@ -22,6 +22,10 @@ _Result = TypeVar("_Result")
 
 Handler = Callable[[FrameType], object]
 
+# Most calls are to these, and no closer look would find anything.
+_PLAIN_OWNERS = frozenset({list, tuple, dict, set, frozenset, str})
+_PLAIN_FUNCTIONS = frozenset(map(id, (len, isinstance, min, max, abs, sum, any, all, sorted)))
+
 
 class Calls:
     """Runs code, and refuses it if it asks the outside world. A subclass can look closer."""
@@ -90,6 +94,8 @@ class Calls:
         """A library has returned a set to code that is trusted so far."""
 
     def _notice(self, frame: FrameType, event: str, value: Any) -> None:
+        if event == "c_return":
+            return
         try:
             if event == "return":
                 if frame is self._sealed:
@@ -106,6 +112,8 @@ class Calls:
                 if handler := self._handlers[id(frame.f_code)]:
                     handler(frame)
             elif event == "c_call" and (trust := self._trust.get(id(frame.f_code))) is not None:
+                if type(value.__self__) in _PLAIN_OWNERS or id(value) in _PLAIN_FUNCTIONS:
+                    return
                 effect = effect_of(value)
                 if value is os.urandom and (twisters := unseeded_twisters()):
                     self._twisters += twisters

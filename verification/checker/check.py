@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import gc
 import math
 import time
 from collections.abc import Callable
@@ -22,6 +23,7 @@ from verification.checker.search import LimitReached, Limits, Progress, Search
 from verification.checker.space import StateSpace
 
 DEFAULT_MAX_STATES = 2_000_000
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def check(
@@ -62,6 +64,9 @@ def check(
     inspections = Inspections(deadlocks, liveness, hot_program, fairness, all_violations)
     deadline = time.monotonic() + seconds
     with contextlib.ExitStack() as stack:
+        # A search keeps nearly all that it makes, and the collector would look it over and over.
+        stack.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         try:
             space = stack.enter_context(StateSpace(program))
         except Refusal as refusal:

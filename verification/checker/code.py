@@ -7,8 +7,8 @@ import functools
 import inspect
 import sys
 import types
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 Chain = tuple[str, ...]
 """A dotted name that starts at a global or an imported module, such as `("os", "path")`."""
@@ -16,6 +16,8 @@ Chain = tuple[str, ...]
 _GLOBAL_ACCESS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"}
 _SINGLETONS = (None, True, False, ...)
 UNRESOLVED = object()
+_MOST_KNOWN = 4000
+_Found = TypeVar("_Found")
 
 
 class Names(NamedTuple):
@@ -40,11 +42,27 @@ class Uses(NamedTuple):
     passed: frozenset[Chain]
 
 
-@functools.lru_cache(maxsize=4096)
+def for_each_code(analyse: Callable[[types.CodeType], _Found]) -> Callable[..., _Found]:
+    """Remember an analysis by the code's id, since hashing code takes longer than a step."""
+    known: dict[int, tuple[types.CodeType, _Found]] = {}
+
+    @functools.wraps(analyse)
+    def remembered(code: types.CodeType) -> _Found:
+        if id(code) not in known:
+            if len(known) > _MOST_KNOWN:
+                known.clear()
+            known[id(code)] = code, analyse(code)
+        return known[id(code)][1]
+
+    return remembered
+
+
+@for_each_code
 def _instructions(code: types.CodeType) -> list[dis.Instruction]:
     return [i for i in dis.get_instructions(code) if i.opname != "EXTENDED_ARG"]
 
 
+@for_each_code
 def names_in(code: types.CodeType) -> Names:
     """Read the names from the bytecode."""
     global_names, attributes, imports, compared = set(), set(), set(), set()

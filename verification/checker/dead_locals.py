@@ -1,15 +1,16 @@
-"""Reading from bytecode which locals a suspended generator can never read again."""
+"""Reading from bytecode what a suspended generator can still read, and what it never will."""
 
 from __future__ import annotations
 
 import dis
 import enum
 import types
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 from bp import Entity, Event
 from bp.lowlevel import PLAIN_TYPES
+from verification.checker.code import for_each_code
 
 READING_FRAMES = frozenset({"f_locals", "getargvalues", "getgeneratorlocals"})
 _ANY_LOCAL = READING_FRAMES | {"locals", "vars", "dir", "eval", "exec", "breakpoint"}
@@ -21,66 +22,82 @@ _CONTAINERS = (tuple, list, set, frozenset)
 
 _Uses = frozenset[tuple[str, str]]
 """Each is a local, and the attribute that is read from it, or `_WHOLE`."""
-_Remaining = dict[str, tuple[str, ...] | None]
-
-_MOST_KNOWN = 2000
-_known: dict[int, tuple[types.CodeType, dict[int, _Remaining]]] = {}
-"""By id, since hashing code takes longer than the rest of a fingerprint."""
 
 
-def remaining_uses(code: types.CodeType, offset: int) -> _Remaining:
-    """Map each plain local to the attributes that may yet be read, or `None` if all of it may.
+class Pause(NamedTuple):
+    """What lies ahead of a generator that waits at one `yield`. Cells are not among the locals."""
 
-    The result is empty if that cannot be told.
-    """
-    if id(code) not in _known:
-        if len(_known) > _MOST_KNOWN:
-            _known.clear()
-        _known[id(code)] = code, _analysed(code)
-    return _known[id(code)][1].get(offset, {})
+    locals: tuple[str, ...]
+    whole: tuple[str, ...]
+    """The locals of which all may yet be read."""
+    partial: dict[str, tuple[str, ...]]
+    """Those from which only these attributes may."""
+    dead: tuple[str, ...]
+    cells: int
+    ignores_input: bool
+    """Whether the value of the `yield` is thrown away."""
+    is_guarded: bool
+    """Whether a `try` or a `with` would notice that the generator is closed."""
 
 
 def what_matters(value: Any, attributes: tuple[str, ...]) -> tuple[Any, ...]:
     """Return what still makes a difference of a value from which only these will be read."""
-    if not attributes:
-        return () if _is_inert(value) else (value,)
     if type(value) is Entity and all(name in vars(value) for name in attributes):
         return (Entity, *[vars(value)[name] for name in attributes])
     return (value,)
 
 
-def _is_inert(value: Any, depth: int = 4) -> bool:
-    """Return whether letting go of a value is sure to run no code, such as a `finally`."""
-    kind = type(value)
-    if kind in _INERT or isinstance(value, enum.Enum):
-        return True
-    parts = value if kind in _CONTAINERS else value.items() if kind is dict else None
-    if not depth or parts is None:
-        return False
-    return _INERT.issuperset(map(type, parts)) or all(_is_inert(part, depth - 1) for part in parts)
+def are_inert(values: Iterable[Any], depth: int = 4) -> bool:
+    """Return whether letting go of these is sure to run no code, such as a `finally`."""
+    for value in values:
+        kind = type(value)
+        if kind in _INERT:
+            continue
+        parts = value if kind in _CONTAINERS else value.items() if kind is dict else None
+        if parts is None:
+            if not isinstance(value, enum.Enum):
+                return False
+        elif not (_INERT.issuperset(map(type, parts)) or (depth and are_inert(parts, depth - 1))):
+            return False
+    return True
 
 
-def _analysed(code: types.CodeType) -> dict[int, _Remaining]:
+@for_each_code
+def pauses_in(code: types.CodeType) -> dict[int, Pause]:
+    """Return the pause at each offset, or nothing if what lies ahead cannot be told."""
     # Without arguments, `super()` reads the first local.
     if not _ANY_LOCAL.isdisjoint(code.co_names) or "__class__" in code.co_freevars:
         return {}
     instructions = list(dis.get_instructions(code))
     live = _live_before(code, instructions)
-    plain = [name for name in code.co_varnames if name not in code.co_cellvars]
+    plain = tuple(name for name in code.co_varnames if name not in code.co_cellvars)
+    operations = {instruction.offset: instruction.opname for instruction in instructions}
+    # From Python 3.12 on, a handler around the whole body turns StopIteration into an error.
+    guards = [h for h in _handlers(code) if operations[h.target] != "CALL_INTRINSIC_1"]
     found = {}
-    for index, instruction in enumerate(instructions[:-1]):
+    for index, instruction in enumerate(instructions[:-2]):
         if instruction.opname == "YIELD_VALUE":
-            uses = live[instruction.offset]
+            uses, after = live[instruction.offset], instructions[index + 1 : index + 3]
             read = {name: sorted(part for own, part in uses if own == name) for name in plain}
             # Some versions stand at the yield, and some after it.
-            found[instruction.offset] = found[instructions[index + 1].offset] = {
-                name: None if _WHOLE in parts else tuple(parts) for name, parts in read.items()
-            }
+            found[instruction.offset] = found[after[0].offset] = Pause(
+                plain,
+                tuple(name for name in plain if _WHOLE in read[name]),
+                {n: tuple(parts) for n, parts in read.items() if parts and _WHOLE not in parts},
+                tuple(name for name in plain if not read[name]),
+                len(code.co_cellvars) + len(code.co_freevars),
+                [following.opname for following in after] == ["RESUME", "POP_TOP"],
+                any(h.start <= after[0].offset and instruction.offset < h.end for h in guards),
+            )
     return found
 
 
+def _handlers(code: types.CodeType) -> list[Any]:
+    return list(dis.Bytecode(code).exception_entries)  # type: ignore[attr-defined]
+
+
 def _live_before(code: types.CodeType, instructions: list[dis.Instruction]) -> dict[int, _Uses]:
-    handlers: Any = dis.Bytecode(code).exception_entries  # type: ignore[attr-defined]
+    handlers = _handlers(code)
     live: dict[int, _Uses] = {instruction.offset: frozenset() for instruction in instructions}
     pairs = list(zip(instructions, [*instructions[1:], None], strict=True))[::-1]
     is_changing = True

@@ -10,15 +10,16 @@ from typing import Any, NamedTuple
 from bp import Entity, Event
 from bp.lowlevel import PLAIN_TYPES, Sync
 from verification.checker.anatomy import dissect, has_attributes, is_fixed, is_named
+from verification.checker.flat import EXACT, flat_kind, is_flat_bid
 from verification.checker.habits import Habits
 from verification.checker.libraries import is_local
 from verification.checker.set_uses import blindly_used, can_tie
 from verification.checker.spelling import spell
 
-_EXACT = frozenset({type(None), str, int})
 _TUPLES = frozenset({tuple, Event, Sync})
 _OURS = frozenset({Event, Entity, Sync})
 _NEVER_FIXED = frozenset({list, dict, set, frozenset, GeneratorType, CellType})
+_CONTAINERS = frozenset({list, dict, tuple, set, frozenset})
 _SETS_OR_CELLS = frozenset({set, frozenset, CellType})
 _LONG_TUPLE = 32
 _REPEATS_LISTED = 500
@@ -88,26 +89,28 @@ def fingerprint(
             elif id(value) not in private and id(value) not in unordered:
                 key.append(("again", numbers[id(value)][0]))
                 continue
-        if kind in _EXACT:
+        if kind in EXACT:
             key.append(value)
-        elif kind is Event and type(value[1]) in _EXACT and type(value[0]) is str and aliases < 2:
+        elif kind is Sync and not aliases and is_flat_bid(value):
+            key.append((kind, value))
+        elif kind is Event and type(value[1]) in EXACT and type(value[0]) is str and aliases < 2:
             key.append((kind, value))
         elif kind is bool or kind is float:
             key.append((kind, repr(value)))  # By repr, since 1 == 1.0 == True and 0.0 == -0.0.
             if value != value:  # A list holds a NaN only if it holds that very one.
                 key.append(numbers.setdefault(id(value), (len(numbers), value))[0])
         elif kind in _TUPLES and len(value) < _LONG_TUPLE:
-            if aliases < 2 and _EXACT.issuperset(map(type, value)):
-                key.append((kind, value))
+            if aliases < 2 and (flat := flat_kind(value)) and (flat is object or not aliases):
+                key.append((kind, flat, value))
             else:
                 key.append((kind, len(value)))
                 stack += value
         elif kind is Entity:
             key.append((kind, tuple(vars(value))))
             stack += vars(value).values()
-        elif id(value) in shared or (
-            kind not in _NEVER_FIXED and (is_fixed(value) or is_named(value))
-        ):
+        elif id(value) in shared:
+            key.append(("same", id(value)))
+        elif kind not in _NEVER_FIXED and (is_fixed(value) or is_named(value)):
             shared[id(value)] = value
             key.append(("same", id(value)))
         elif id(value) in unordered:
@@ -118,7 +121,8 @@ def fingerprint(
         elif id(value) in private:
             key.append(("again", numbers[id(value)][0]))
         else:
-            tag, parts, mutable = dissect(value)
+            flat = flat_kind(value) if id(value) in blind and not aliases else None
+            tag, parts, mutable = (kind, (), kind is set) if flat else dissect(value)
             if kind is GeneratorType:
                 has_sets = not _SETS_OR_CELLS.isdisjoint(map(type, parts))
                 for name, members in blindly_used(value).items() if has_sets else ():
@@ -130,13 +134,14 @@ def fingerprint(
                     parts = tuple([(set, name) if part is members else part for part in parts])
                     parts += (members,) if is_local_set else ()
             elif kind is set or kind is frozenset:
-                if _lies_by_address(parts, shared):
+                if not flat_kind(parts) and _lies_by_address(parts, shared):
                     scattered.append(parts)
                     tag, parts = (kind, len(parts)), ()
                 elif id(value) in blind:
                     unordered[id(value)] = value
                     numbers.setdefault(id(value), (len(numbers), value))
-                    tag, parts = kind, tuple(sorted(parts, key=spell))
+                    tag = (kind, flat, frozenset(value)) if flat else kind
+                    parts = tuple(sorted(parts, key=spell))
             elif mutable and around.habits.codes and has_attributes(value):
                 blind.update(map(id, _blind_attributes(value, around.habits)))
             if mutable:
@@ -152,7 +157,10 @@ def fingerprint(
                 key, private, listed = fingerprint(root, around, marked, Aliases.COMPOUND)  # type: ignore[assignment]
                 return Fingerprint(("with aliases", *key), private, listed)
             key.append((tag, len(parts), id(value) in marked))
-            stack += parts
+            if kind in _CONTAINERS and not aliases and (flat := flat_kind(parts)):
+                key.append((flat, parts))
+            else:
+                stack += parts
     return Fingerprint(tuple(key), private, list(frozen.values()))
 
 

@@ -16,6 +16,7 @@ from verification.checker.sets import varies_by_process
 from verification.checker.shapes import Opaque
 
 _WEAK = {"weakref", "WeakSet", "WeakKeyDictionary", "WeakValueDictionary"}
+_NEW_KINDS = {"object", "type", "__name__"}  # The body of a class reads `__name__`.
 _ALL_FIELDS = {"astuple", "asdict", "getattr", "vars", "__dict__", "attrgetter", "repr", "str"}
 
 
@@ -32,6 +33,8 @@ class Habits:
         """Whether it can read locals that their own function never will."""
         self.has_seen_set = False
         """Whether a set, a hash or an address is known to be within the program's sight."""
+        self.makes_addresses = False
+        """Whether it asks for addresses, or may make objects that are hashed by theirs."""
         self.codes: list[tuple[types.CodeType, Names]] = []
         self._filled: set[str] = set()
         self._hidden: dict[str, bool] = {}
@@ -56,6 +59,7 @@ class Habits:
         self.sees_lifetimes |= not _WEAK.isdisjoint(names.globals | names.attributes)
         self.reads_frames |= not READING_FRAMES.isdisjoint(names.globals | names.attributes)
         self.has_seen_set |= names.asks_hash
+        self.makes_addresses |= names.asks_hash or not _NEW_KINDS.isdisjoint(names.globals)
         sets = {name for name in names.globals if is_unordered(globals.get(name))}
         if sets or names.makes_set:
             uses = set_uses(code)

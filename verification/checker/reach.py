@@ -214,6 +214,8 @@ class Reach(Surroundings):
         else:
             space = self._namespace(holder, f"{holder.__name__}.", home_of(holder))
             parts = [*holder.__bases__, type(holder)]
+            is_by_address = holder.__hash__ is object.__hash__ and space.trust < Trust.KNOWN
+            self.habits.makes_addresses |= is_by_address
             # What one copy of a frozen value has worked out, an equal one has not.
             self.habits.asks_identity |= not space.is_library and has_frozen_memo(holder)
             if "__subclasses__" in self.attributes and not space.is_library:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+from types import CellType, FunctionType
 from typing import Any
 
 from bp import Behaviour, ProgramError
@@ -22,6 +23,7 @@ from bp.lowlevel import (
 )
 from verification.checker import frames
 from verification.checker.copying import Copier, Uncopyable
+from verification.checker.dead_locals import Pause, pauses_in
 from verification.checker.fingerprint import Aliases, Fingerprint, Surroundings, fingerprint
 from verification.checker.refusal import Refusal, asks_outside
 from verification.checker.shapes import HiddenCall, Opaque
@@ -32,9 +34,25 @@ Input = tuple[str, Any]
 GO: Input = ("go", None)
 CLOSE: Input = ("close", None)
 
+_SAMPLES: tuple[Any, ...] = ([], (), {}, set(), frozenset(), range(0))
+_DROPPED_QUIETLY = frozenset(
+    {CellType, FunctionType, *map(type, _SAMPLES), *(type(iter(sample)) for sample in _SAMPLES)}
+)
+
 
 class Runner:
     """A b-thread's generator, and the statement at which it waits: `None` once it has ended."""
+
+    __slots__ = (
+        "_around",
+        "_found",
+        "_frame",
+        "_generator",
+        "_lent",
+        "_lent_objects",
+        "_thread",
+        "statement",
+    )
 
     def __init__(self, thread: Start, around: Surroundings) -> None:
         self.statement: Any = None
@@ -55,7 +73,8 @@ class Runner:
             self._feed(*given)
         finally:
             active_store.reset(token)
-            self._check_lent()
+            if self._lent:
+                self._check_lent()
         if type(self.statement) is Start:
             self._lend(self.statement)
 
@@ -96,6 +115,17 @@ class Runner:
         self._found = None
         return None
 
+    def ignores_input(self) -> bool:
+        """Return whether the next step is the same whichever event resumes the b-thread."""
+        return bool((pause := self._pause()) and pause.ignores_input)
+
+    def ends_quietly(self) -> bool:
+        """Return whether closing the generator, as `state` has captured it, would run no code."""
+        if not (self._found and (pause := self._pause())) or pause.is_guarded:
+            return False
+        held = (*self._found.private.values(), *self._found.frozen)
+        return _DROPPED_QUIETLY.issuperset([type(v) for v in held if v is not self._generator])
+
     def outline(self) -> tuple[Any, ...]:
         """Return the little that can be compared where `state` cannot."""
         bid = self.statement
@@ -107,6 +137,12 @@ class Runner:
             token = active_store.set(store)
             abandon(self._generator)
             active_store.reset(token)
+
+    def _pause(self) -> Pause | None:
+        generator: Any = self._generator
+        if generator.gi_yieldfrom is not None:
+            return None
+        return pauses_in(generator.gi_code).get(generator.gi_frame.f_lasti)
 
     def _feed(self, kind: str, value: Any) -> None:
         name = self._thread.name

@@ -11,7 +11,10 @@ import linecache
 import types
 import warnings
 from collections.abc import Container, Iterable, Iterator
+from itertools import chain
 from typing import Any, NamedTuple
+
+from verification.checker.code import for_each_code
 
 _BLIND_METHODS = {"add", "discard", "remove", "clear", "update", "isdisjoint"}
 _BLIND_METHODS |= {"issubset", "issuperset", "difference_update", "intersection_update"}
@@ -50,7 +53,10 @@ def blindly_used(generator: Any) -> dict[str, Any]:
 
 def can_tie(members: Iterable[Any]) -> bool:
     """Return whether `sorted` or `max` might leave some members in the order that they came in."""
-    return not _ORDERED.issuperset(map(type, members)) and any(
+    if _ORDERED.issuperset(map(type, members)):
+        return False
+    is_table = {tuple}.issuperset(map(type, members))
+    return not (is_table and _ORDERED.issuperset(map(type, chain(*members)))) and any(
         can_tie(member)
         if isinstance(member, tuple) and type(member).__lt__ is tuple.__lt__
         else type(member).__lt__ not in _TOTAL_ORDERS or type(member).__gt__ not in _TOTAL_ORDERS
@@ -58,13 +64,9 @@ def can_tie(members: Iterable[Any]) -> bool:
     )
 
 
+@for_each_code
 def set_uses(code: types.CodeType) -> SetUses | None:
     """Return how a function uses sets, or `None` if its source does not tell."""
-    return _set_uses(code, code.co_filename)
-
-
-@functools.lru_cache(maxsize=1024)
-def _set_uses(code: types.CodeType, file: str) -> SetUses | None:
     function = _source_of(code)
     nodes = list(ast.walk(function)) if function else []
     parents = {child: node for node in nodes for child in ast.iter_child_nodes(node)}
@@ -88,6 +90,14 @@ def _set_uses(code: types.CodeType, file: str) -> SetUses | None:
                 | ast.AugAssign(target=target, op=ast.BitOr() | ast.BitAnd() | ast.Sub())
             ):
                 return _variable(target) in blind_names
+            case ast.Tuple(elts=values) as row:  # As in `x, seen = 0, set()`.
+                match parents[row]:
+                    case ast.Assign(targets=[ast.Tuple(elts=targets)]):
+                        is_starred = any(isinstance(n, ast.Starred) for n in (*values, *targets))
+                        pairs = zip(values, map(_variable, targets), strict=False)
+                        return not is_starred and any(
+                            value is node and name in blind_names for value, name in pairs
+                        )
             case ast.BoolOp() | ast.BinOp(op=ast.BitOr() | ast.BitAnd() | ast.Sub()) as whole:
                 return is_blind(whole, blind_names)
             case ast.Attribute(attr=method) as bound:

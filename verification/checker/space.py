@@ -68,6 +68,7 @@ class StateSpace:
         # Events that are equal, such as those with data 1 and True, are blocked as one.
         self._classes: dict[Event, int] = {}
         self._requests = _Table(self._requests_of)
+        self._ranked: dict[int, tuple[tuple[float, int, int], ...]] = {}  # States share bids.
         self._blocks = _Table(self._blocks_of)
         self._set_blockers: set[int] = set()
         self._set_blocks = _Table(self._is_blocked_by_set)
@@ -184,7 +185,7 @@ class StateSpace:
         """Return a b-thread that requests an event, and the event's place in its request."""
         found = [
             (rank, self.threads.locals[number].thread.name, place)
-            for number in state[1:]
+            for number in filter(self._requests.__getitem__, state[1:])
             for place, (rank, requested, _) in enumerate(self._requests[number])
             if requested == event
         ]
@@ -202,11 +203,16 @@ class StateSpace:
             return False
 
     def _selectable(self, threads: State) -> Iterable[int]:
-        blocked = set(chain.from_iterable(map(self._blocks.__getitem__, threads)))
-        requests = chain.from_iterable(map(self._requests.__getitem__, threads))
-        candidates = [request for request in requests if request[2] not in blocked]
-        candidates.sort()
+        blocked = set().union(*filter(None, map(self._blocks.__getitem__, threads)))
         askers = self._set_blockers and self._set_blockers.intersection(threads)
+        candidates: list[tuple[float, int, int]] = []
+        for requests in sorted(filter(None, map(self._requests.__getitem__, threads))):
+            if candidates and requests[0][0] != candidates[0][0] and not askers:
+                break
+            for request in requests:
+                if request[2] not in blocked:
+                    candidates.append(request)
+        candidates.sort()
         if askers and self.monitor.runs_bppy:
             self._require_blocked_alike(candidates, askers)
         events: dict[int, None] = {}
@@ -255,11 +261,14 @@ class StateSpace:
 
     def _requests_of(self, number: int) -> tuple[tuple[float, int, int], ...]:
         local = self.threads.locals[number]
-        source, bid = source_name(local.thread.name), local.statement
-        return tuple(
-            (-bid.priority, self._events.number(event, source), self._class_of(event))
-            for event in bid.request
-        )
+        bid = local.statement
+        if id(bid) not in self._ranked:
+            source = source_name(local.thread.name)
+            self._ranked[id(bid)] = tuple(
+                (-bid.priority, self._events.number(event, source), self._class_of(event))
+                for event in bid.request
+            )
+        return self._ranked[id(bid)]
 
     def _blocks_of(self, number: int) -> tuple[int, ...]:
         block = self.threads.locals[number].statement.block
@@ -337,6 +346,11 @@ class StateSpace:
         if listed and selected not in bid.wait_for and selected not in bid.request:
             return number
         reads = self.threads.context_reads
+        if listed:
+            local = self.threads.locals[number]
+            result = self.threads.step(local, event, ("event", selected), self._context)
+            if type(result) is Local and is_waiting(result) and self.threads.context_reads == reads:
+                return result.number
         first, *others = self._resume(number, event) or [Outcome(), Outcome()]
         if others or any(first[1:]) or self.threads.context_reads != reads:
             return _NOT_SIMPLE

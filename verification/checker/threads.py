@@ -6,15 +6,17 @@ One that is not cached runs on a copy of the b-thread or, if it cannot be copied
 
 from __future__ import annotations
 
+import math
 from functools import partial
 from typing import Any, TypeAlias
 
 from bp import Event, ProgramError
-from bp.lowlevel import Start, Sync, call_with, holds_event, source_name
+from bp.lowlevel import Choose, Start, Sync, call_with, holds_event, source_name
 from verification.checker.fingerprint import Aliases, fingerprint
+from verification.checker.flat import is_flat_bid
 from verification.checker.monitor import Monitor
 from verification.checker.refusal import Refusal, differs_on_replay
-from verification.checker.runner import Input, Runner, never_equal
+from verification.checker.runner import CLOSE, Input, Runner, never_equal
 from verification.checker.self_test import broken_assumption
 from verification.checker.snapshots import Question, Recorder, Snapshot
 
@@ -30,8 +32,11 @@ class Local:
     __slots__ = (
         "arrival",
         "depth",
+        "ends_quietly",
         "identity",
+        "ignores_event",
         "number",
+        "open_steps",
         "runners",
         "statement",
         "steps",
@@ -46,6 +51,9 @@ class Local:
         self.arrival: tuple[Local, Input, Snapshot] | None = None
         self.depth = 0
         """The steps that a replay takes."""
+        self.ends_quietly = self.ignores_event = False
+        self.open_steps = math.inf
+        """How many more times a generator in this state will be needed, as far as is known."""
         self.runners: list[Runner] = []
         self.steps: dict[Any, Any] = {}
 
@@ -81,6 +89,8 @@ class Threads:
         self._aliases = Aliases.ALL if monitor.is_on and monitor.asks_identity else Aliases.MUTABLE
         self._known: dict[Any, Local] = {}
         self._steps_run: dict[str, int] = {}
+        self._readers: set[str] = set()
+        self._bids: dict[Sync, Sync] = {}
         self._spent: list[tuple[Runner, Snapshot]] = []
 
     def unstarted(self, thread: Start) -> Local:
@@ -92,6 +102,11 @@ class Threads:
 
     def step(self, local: Local, key: Any, given: Input, context: Snapshot) -> Result:
         """Return the b-thread's state at its next `yield`. `key` identifies `given` exactly."""
+        if given is CLOSE:
+            if local.ends_quietly:
+                return None
+        elif local.ignores_event:
+            key = None
         table, entry = local.steps, key
         while type(found := table.get(entry, self)) is _Fork:
             self.context_reads += 1
@@ -100,9 +115,11 @@ class Threads:
             return found
         recorder = Recorder(context)
         result = self._run(local, given, context, recorder)
+        local.open_steps = math.inf if recorder.questions else local.open_steps - 1
         table, entry = local.steps, key
         for question in recorder.questions:
             self.context_reads += 1
+            self._readers.add(local.thread.name)
             fork = table.setdefault(entry, _Fork(question))
             if type(fork) is not _Fork or fork.question != question:
                 raise _unrepeatable(local)
@@ -126,7 +143,7 @@ class Threads:
         for runner, context in self._spent:
             runner.discard(context)
         for local in self.locals[1:]:
-            if local.arrival is not None:
+            if local.arrival is not None and not local.ends_quietly:
                 for runner in local.runners:
                     runner.discard(local.arrival[2])
 
@@ -174,12 +191,12 @@ class Threads:
         if failure is None and endings[0] is None:
             return None
         result: Local | ProgramError = failure or self._arrive(local, runners[-1], endings[0])
-        if isinstance(result, Local) and not result.runners:
-            if result.arrival is None:
-                result.arrival, result.depth = (local, given, context), local.depth + 1
+        if type(result) is Local and result.arrival is None:
+            result.arrival, result.depth = (local, given, context), local.depth + 1
+        if type(result) is Local and not result.runners and result.open_steps > 0:
             # Held for the next step from there, so that a long path is never replayed.
             result.runners = runners
-        else:
+        elif not (type(result) is Local and result.ends_quietly):
             self._spent += [(runner, context) for runner in runners]
             if len(self._spent) > _SPENT_KEPT:
                 self._discard_spent(source)
@@ -194,31 +211,42 @@ class Threads:
             state = runner.state(self._aliases)
         local = self._local(origin.thread, state if captured else never_equal())
         if local.statement is None:
-            local.statement, local.identity = runner.statement, identity
+            bid, local.identity = runner.statement, identity
+            is_flat = type(bid) is Sync and is_flat_bid(bid)
+            local.statement = self._bids.setdefault(bid, bid) if is_flat else bid
+            local.ends_quietly = runner.ends_quietly()
+            local.ignores_event = type(bid) is Sync and runner.ignores_input()
+            local.open_steps = _steps_from(local)
         return local
 
     def _local(self, thread: Start, state: Any) -> Local:
         key = (thread.name, state)
-        if key not in self._known:
-            self._known[key] = Local(thread, len(self.locals))
-            self.locals.append(self._known[key])
-        return self._known[key]
+        if (local := self._known.get(key)) is None:
+            local = self._known[key] = Local(thread, len(self.locals))
+            self.locals.append(local)
+        return local
 
     def _copies(self, local: Local) -> list[Runner]:
-        """Return copies of the generator that is held in this state, if it can be copied."""
-        monitor, reach = self._monitor, self._monitor.reach
-        if (
-            local.depth < _CHEAP_REPLAY
-            or not local.runners
-            or reach.has_remembered
-            or not (first := local.runners[-1].copy())
-        ):
+        """Return copies of the generator that is held in this state, if it can be copied.
+
+        The last step from a state takes the generator itself, so that only the frontier holds any.
+        """
+        monitor, reach, name = self._monitor, self._monitor.reach, local.thread.name
+        if local.depth < _CHEAP_REPLAY or not local.runners or reach.has_remembered:
             return []
-        count = self._steps_run[local.thread.name] = self._steps_run.get(local.thread.name, 0) + 1
-        is_suspect = monitor.doubts or reach.caches or reach.habits.has_seen_set
+        count = self._steps_run[name] = self._steps_run.get(name, 0) + 1
+        varies = reach.habits.has_seen_set and reach.habits.makes_addresses
         is_due = count <= _ALWAYS_TWINNED or not count % _THEN_ONE_IN
-        twin = local.runners[-1].copy() if monitor.is_on and (is_suspect or is_due) else None
-        return [first, twin] if twin else [first]
+        wanted = 1 + bool(monitor.is_on and (is_due or varies or monitor.doubts or reach.caches))
+        is_last = local.open_steps == 1 and name not in self._readers
+        copies = []
+        for _ in range(wanted - len(local.runners) * is_last):
+            if (copy := local.runners[-1].copy()) is None:
+                return []
+            copies.append(copy)
+        if is_last:
+            copies, local.runners = copies + local.runners, []
+        return copies
 
     def _take_runners(self, local: Local) -> list[Runner]:
         """Return generators that wait in this state: two under watch, to compare their steps."""
@@ -254,6 +282,19 @@ class Threads:
         self._monitor.examine_caches()
         state = runner.state() if self._merges else None
         return (False, runner.outline()) if state is None else (True, state)
+
+
+def _steps_from(local: Local) -> float:
+    """Return how many different steps can need a new state's generator."""
+    bid = local.statement
+    if type(bid) is not Sync:
+        return len(bid.options) if type(bid) is Choose else 1
+    asks = any(type(role) is not tuple and role.has_predicate for role in bid[1:4])
+    if asks or not local.ends_quietly:
+        return math.inf
+    if local.ignores_event:
+        return 1
+    return len({*bid.request, *bid.wait_for}) if type(bid.wait_for) is tuple else math.inf
 
 
 def is_waiting(local: Local) -> bool:

@@ -118,23 +118,29 @@ class Auditor:
 
     def _try_out(self, scripts: Sequence[list[Cue]], processes: int) -> None:
         processes = min(processes, len(scripts)) if isinstance(self._place, Forked) else 1
-        for offset in range(processes):
-            if deviation := self._follow(scripts[offset::processes]):
+        shares = [scripts[offset::processes] for offset in range(processes)]
+        # Runs of which nothing is known might get in each other's way.
+        for batch in [[share] for share in shares] if self._monitor.all_doubts() else [shares]:
+            if deviation := self._follow(*batch):
                 self._lead = deviation.decisions
                 cause = "".join(f"; {doubt}" for doubt in self._monitor.all_doubts()[:1])
                 raise Refusal(f"a plain run differs from the search: {deviation.what}{cause}")
 
-    def _follow(self, scripts: Sequence[list[Cue]]) -> Deviation | None:
+    def _follow(self, *shares: Sequence[list[Cue]]) -> Deviation | None:
+        """Run each share of the scripts in a process of its own."""
         self._progress()
-        job = partial(follow, scripts=scripts, inspections=self._inspections)
+        jobs = [partial(follow, scripts=share, inspections=self._inspections) for share in shares]
         try:
+            if isinstance(self._place, Forked):
+                return next(filter(None, self._place.run_at_once(jobs, self._limit())), None)
+            (job,) = jobs
             return self._place.run(job, self._limit())
         except Unavailable as fault:
             if time.monotonic() >= self.deadline:
                 raise
             if isinstance(self._place, Spawned) and not isinstance(fault, OutOfTime):
                 self._place = Here(self._program)
-                return self._follow(scripts)
+                return self._follow(*shares)
             raise Refusal(f"the audit on the plain runtime failed: {fault}") from None
 
     def _limit(self) -> float:

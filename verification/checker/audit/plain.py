@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import chain
-from operator import itemgetter
 from random import Random
 from typing import Any, NamedTuple
 
@@ -13,19 +11,17 @@ from bp import Context, Event, Program, ProgramError, Trace
 from bp.lowlevel import Choice, Choose, Machine, Sync, holds_event, recipe_of
 from verification.checker.calls import Calls
 from verification.checker.endings import Inspections, failure, inspect_end
+from verification.checker.flat import EXACT, is_flat_bid
 from verification.checker.refusal import Refusal
 from verification.checker.results import Violation
 from verification.checker.spelling import spell
-
-_EXACT = frozenset({type(None), str, int})
-_only_tuples = frozenset({tuple}).issuperset
-_data = itemgetter(1)
 
 
 class View(NamedTuple):
     """A state as both a search and a run can spell it."""
 
-    bids: dict[str, str]
+    bids: dict[str, Sync | str]
+    """A flat bid stands for itself: a run's equal one asks for the same, and is quick to compare."""
     context: tuple[str, ...]
     selectable: frozenset[str]
 
@@ -62,31 +58,43 @@ class Speller:
     """Spells bids and entities, each object once."""
 
     def __init__(self) -> None:
-        self._known: dict[int, tuple[Any, str]] = {}
+        self._known: dict[int, tuple[Any, Any]] = {}
         self._plain: dict[Any, str] = {}
 
-    def __call__(self, value: Any) -> str:
-        if type(value) is Event and type(value.data) in _EXACT:
+    def __call__(self, value: Any) -> Any:
+        if type(value) is Event and type(value.data) in EXACT:
             return self._plain.get(value) or self._plain.setdefault(value, spell(value))
         if id(value) not in self._known:
-            text = self._bid(value) if type(value) is Sync else spell(value)
-            self._known[id(value)] = value, text
+            self._known[id(value)] = (
+                value,
+                self._bid(value) if type(value) is Sync else spell(value),
+            )
         return self._known[id(value)][1]
 
     def view(self, bids: Mapping[str, Sync], context: Context, events: Iterable[Event]) -> View:
         """Return a state's view."""
-        spelled = {name: self(bid) for name, bid in bids.items()}
+        spelled = dict(zip(bids, map(self, bids.values()), strict=True))
         return View(spelled, tuple(map(self, context)), frozenset(map(self, events)))
 
-    def _bid(self, bid: Sync) -> str:
-        roles: Any = bid[:4]
-        # Each run makes the same bids afresh. With data of these types, equal ones are alike.
-        if _only_tuples(map(type, roles)) and _EXACT.issuperset(
-            map(type, map(_data, chain(*roles)))
-        ):
-            key = bid, type(bid.priority), *map(type, chain(*roles))
-            return self._plain.get(key) or self._plain.setdefault(key, self._spelled_bid(bid))
-        return self._spelled_bid(bid)
+    def difference(
+        self, expected: View, bids: dict[str, Sync], context: Context, events: Iterable[Event]
+    ) -> str | None:
+        """Return how a run's state differs from a view, if it does."""
+        for name in sorted(bids.keys() | expected.bids.keys()) if bids != expected.bids else ():
+            found, meant = bids.get(name), expected.bids.get(name)
+            if found != meant and self._text(found) != self._text(meant):
+                return f"b-thread {name} makes another bid"
+        if tuple(map(self, context)) != expected.context:
+            return "the context is another"
+        is_same = frozenset(map(self, events)) == expected.selectable
+        return None if is_same else "other events can be selected"
+
+    def _bid(self, bid: Sync) -> Sync | str:
+        return bid if is_flat_bid(bid) else self._spelled_bid(bid)
+
+    def _text(self, bid: Any) -> str | None:
+        bid = self(bid) if type(bid) is Sync else bid
+        return self._spelled_bid(bid) if type(bid) is Sync else bid
 
     def _spelled_bid(self, bid: Sync) -> str:
         # Of an event set, only the effect on what can be selected and who resumes is compared.
@@ -213,9 +221,9 @@ class _Actor:
     def _select(self, options: list[Event]) -> int | None:
         done, bids = len(self.run.events), self.run.bids()
         if expected := self._script[done].view:
-            found = self._spell.view(bids, Context(self.run.machine.store), options)
-            if found != expected or self._choices:
-                raise _Departure(_difference(found, expected))
+            what = self._spell.difference(expected, bids, Context(self.run.machine.store), options)
+            if what or self._choices:
+                raise _Departure(what or "a choice is not made")
         if done + 1 == len(self._script):
             return None
         cue = self._script[done + 1]
@@ -250,15 +258,6 @@ def _exactly(event: Event) -> tuple[Any, ...]:
         spell(event.data),
         *[v if isinstance(v, type) else spell(v) for v in more],
     )
-
-
-def _difference(found: View, expected: View) -> str:
-    for name in sorted(found.bids.keys() | expected.bids.keys()):
-        if found.bids.get(name) != expected.bids.get(name):
-            return f"b-thread {name} makes another bid"
-    if found.context != expected.context:
-        return "the context is another"
-    return "other events can be selected" if found != expected else "a choice is not made"
 
 
 def _shortened(events: list[Event]) -> str:

@@ -12,7 +12,8 @@ import subprocess
 import sys
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from multiprocessing import Pipe
 from typing import Any, Protocol, TypeVar
 
@@ -73,14 +74,23 @@ class Forked:
             self._process = _fork(lambda: self._serve(program, theirs, drawn))
 
     def run(self, job: Callable[[Program], _Answer], deadline: float) -> _Answer:
+        return self.run_at_once([job], deadline)[0]
+
+    def run_at_once(
+        self, jobs: Sequence[Callable[[Program], _Answer]], deadline: float
+    ) -> list[_Answer]:
+        """Like `run`, for a few jobs side by side."""
+        answers = []
         try:
-            self._connection.send(job)
-            if not self._connection.poll(_seconds_until(deadline)):
-                self.close()
-                raise OutOfTime("it did not finish in time")
-            return _opened(self._connection.recv_bytes(), self._known)
+            self._connection.send(jobs)
+            for _ in jobs:
+                if not self._connection.poll(_seconds_until(deadline)):
+                    self.close()
+                    raise OutOfTime("it did not finish in time")
+                answers.append(self._connection.recv_bytes())
         except (OSError, EOFError):
             raise Unavailable("its process has ended") from None
+        return [_opened(packed, self._known) for packed in answers]
 
     def close(self) -> None:
         if not self._connection.closed:
@@ -97,14 +107,24 @@ class Forked:
         gc.freeze()  # The caller's garbage is not ours to finalise.
         silence()
 
-        def work() -> None:
+        def work(job: Callable[[Program], Any], answers: Any) -> None:
             random.setstate(drawn)  # A fork seeds it afresh.
-            connection.send_bytes(answer(lambda: job(program), self._known))
+            answers.send_bytes(answer(lambda: job(program), self._known))
 
         while True:
-            job = connection.recv()
-            if os.waitpid(_fork(work), 0)[1]:
-                connection.send_bytes(b"")
+            working = []
+            for job in connection.recv():
+                ours, theirs = Pipe(duplex=False)
+                with theirs:
+                    working.append((_fork(partial(work, job, theirs)), ours))
+            for _, ours in working:
+                with ours:
+                    try:
+                        connection.send_bytes(ours.recv_bytes())
+                    except EOFError:
+                        connection.send_bytes(b"")
+            for process, _ in working:
+                os.waitpid(process, 0)
 
 
 class Spawned:

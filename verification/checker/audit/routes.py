@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 from random import Random
+from typing import Any
 
 from bp import Context, Trace
 from verification.checker.audit.plain import Cue, Speller, View
@@ -18,7 +20,7 @@ Edge = tuple[int, int]
 _TAIL = 20
 """A transition counts as audited when so many steps follow it: a wrong merge shows only later."""
 _LONG_RUN = 1000
-_LEAST_RUNS = 16
+_LEAST_RUNS, _FEWEST_RUNS = 16, 4
 _STATES_DRAWN = 5000
 # In units of one b-thread or entity that is compared once.
 _STEP_COST, _LEAST_WORK, _MOST_WORK = 10, 40_000, 3_000_000
@@ -36,6 +38,8 @@ class Routes:
         self._steps: dict[int, list[Step]] = {}
         self._views: dict[int, View] = {}
         self._cues: dict[Edge, Cue] = {}
+        self._alike: dict[Any, Any] = {}
+        self._bid_of = cache(self._spelled_bid)
         first = seen.states[0]
         cost = _STEP_COST + len(first) + len(Context(seen.space.context(first)))
         self.steps_allowed = min(_LEAST_WORK // cost + len(seen.targets) // 30, _MOST_WORK // cost)
@@ -69,7 +73,8 @@ class Routes:
         paths = [self._continued([], min(_LONG_RUN, self.steps_allowed // 4))]
         spent = len(paths[0])
         for edge in self._wanted():
-            if spent > self.steps_allowed and len(paths) >= _LEAST_RUNS // 4:
+            # A few runs are made whatever they cost, unless a single one is deeper than all that.
+            if spent > self.steps_allowed * (1 if len(paths) >= _FEWEST_RUNS else _FEWEST_RUNS):
                 break
             if edge not in self._covered:
                 paths.append(self._continued([*self._way_to(edge[0]), edge], 2 * _TAIL))
@@ -111,10 +116,13 @@ class Routes:
         return path
 
     def _edges(self, number: int) -> list[Edge]:
+        return [(number, index) for index in range(len(self._steps_of(number)))]
+
+    def _steps_of(self, number: int) -> list[Step]:
         if number not in self._steps:
             self._steps[number], is_whole = self._seen.unmerged_steps(number)
             self._has_every_choice &= is_whole
-        return [(number, index) for index in range(len(self._steps[number]))]
+        return self._steps[number]
 
     def _target(self, edge: Edge) -> int:
         return self._seen.numbers[self._steps[edge[0]][edge[1]][1]]  # type: ignore[index]
@@ -122,20 +130,32 @@ class Routes:
     def _cue(self, edge: Edge) -> Cue:
         space, (event, _, picked) = self._seen.space, self._steps[edge[0]][edge[1]]
         choices = tuple([(thread, option, spell(value)) for thread, option, value in picked])
-        cue = Cue(None, choices, None, self._view(self._target(edge)))
+        view, spelled, requester = self._view(self._target(edge)), None, None
         if event != NO_EVENT:
+            spelled = self._spell(space.events[event])
             requester = space.requester(self._seen.states[edge[0]], event)
-            cue = cue._replace(event=self._spell(space.events[event]), requester=requester)
-        self._cues[edge] = cue
-        return cue
+        # Cues that are one object are sent to the audit's process once.
+        key = spelled, choices, requester, id(view)
+        self._cues[edge] = self._alike.setdefault(key, Cue(spelled, choices, requester, view))
+        return self._cues[edge]
 
     def _view(self, number: int) -> View:
         if number not in self._views:
             space, state = self._seen.space, self._seen.states[number]
-            events = [space.events[self._steps[number][n][0]] for _, n in self._edges(number)]
-            context = Context(space.context(state))
-            self._views[number] = self._spell.view(space.bids(state), context, events)
+            events = [step[0] for step in self._steps_of(number)]
+            bids = [*map(self._bid_of, state[1:])]
+            key = state[0], *events, *map(id, bids)
+            if key not in self._alike:
+                selectable = [space.events[event] for event in events]
+                view = self._spell.view({}, Context(space.context(state)), selectable)
+                self._alike[key] = view._replace(bids=dict(bids))
+            self._views[number] = self._alike[key]
         return self._views[number]
+
+    def _spelled_bid(self, number: int) -> Any:
+        local = self._seen.space.threads.locals[number]
+        bid = local.thread.name, self._spell(local.statement)
+        return self._alike.setdefault(bid, bid)
 
 
 def script_of(trace: Trace) -> list[Cue]:
