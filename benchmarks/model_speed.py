@@ -1,7 +1,7 @@
 """The checker on ordinary models: `python benchmarks/model_speed.py [CHECKOUT]`.
 
-With the folder of an earlier checkout, that one's checker runs each model too, up to a limit of
-states, since it may take quadratic time. Each check has a process of its own.
+The smaller models are also checked by the earlier checkout in that folder, if one is given, and by
+BPpy, if they can be written in it. Each check has a process of its own, and a limit of time.
 """
 
 import os
@@ -9,44 +9,74 @@ import resource
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
-# A model, its arguments, and the states after which the earlier checker is stopped.
+PATIENCE_SECONDS = 120
+# A model, its arguments, and whether the others try it too.
 CASES = [
-    ("counter", (10_000,), 750),
-    ("counter", (100_000,), 0),
-    ("sokoban", (5, 4), 4000),
-    ("factory", (6, 2), 2000),
-    ("factory", (7, 2), 0),
+    ("tic_tac_toe", (), True),
+    ("philosophers", (5,), True),
+    ("philosophers", (13,), False),
+    ("counter", (750,), True),
+    ("counter", (100_000,), False),
+    ("counter", (1_000_000,), False),
+    ("sokoban", (5, 4), True),
+    ("sokoban", (7, 6), False),
+    ("factory", (6, 2), True),
+    ("factory", (7, 3), False),
 ]
 
 
-def measure(case: int, limit: int) -> None:
+def with_bpevo(name: str, arguments: tuple[int, ...]) -> None:
     import models
+    import programs_bp
 
     from verification import check
 
-    name, arguments, _ = CASES[case]
-    program, began = getattr(models, name)(*arguments), time.perf_counter()
-    result = check(program, max_states=limit or None)
+    build = getattr(models, name, None) or getattr(programs_bp, name)
+    check(models.counter(2))  # Imports, and the checker's test of the interpreter.
+    program, began = build(*arguments), time.perf_counter()
+    result = check(program)
     seconds = time.perf_counter() - began
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(
-        f"{name}{arguments}: {result.verdict}, {result.states:,} states in {seconds:.1f} s, "
+        f"{result.verdict}, {result.states:,} states in {seconds:.3f} s, "
         f"{result.states / seconds:,.0f} a second, {peak:.0f} MB"
     )
 
 
-def run(checkout: Path | str, case: int, limit: int) -> None:
-    command = [sys.executable, __file__, "--one", str(case), str(limit)]
-    subprocess.run(command, env={**os.environ, "PYTHONPATH": str(checkout)}, check=True)
+def with_bppy(name: str, arguments: tuple[int, ...]) -> None:
+    import programs_bppy
+    from bppy.analysis.dfs_bprogram_verifier import DFSBProgramVerifier
+
+    if not hasattr(programs_bppy, name):
+        print("has no contexts")
+        return
+    began = time.perf_counter()
+    build = partial(getattr(programs_bppy, name), *arguments)
+    DFSBProgramVerifier(build, max_trace_length=10**6).verify()
+    print(f"{time.perf_counter() - began:.1f} s")
+
+
+def run(label: str, checker: str, case: int, checkout: Path | str, patience: int | None) -> None:
+    print(f"  {label}: ", end="", flush=True)
+    command = [sys.executable, __file__, "--one", checker, str(case)]
+    environment = {**os.environ, "PYTHONPATH": str(checkout)}
+    try:
+        subprocess.run(command, env=environment, check=True, timeout=patience)
+    except subprocess.TimeoutExpired:
+        print(f"unfinished after {patience} s")
 
 
 if sys.argv[1:2] == ["--one"]:
-    measure(*map(int, sys.argv[2:]))
+    {"bpevo": with_bpevo, "bppy": with_bppy}[sys.argv[2]](*CASES[int(sys.argv[3])][:2])
 else:
-    for number, (_, _, most) in enumerate(CASES):
-        run(Path(__file__).parents[1], number, 0)
-        for earlier in sys.argv[1:2] if most else ():
-            print("  earlier: ", end="", flush=True)
-            run(earlier, number, most)
+    here = Path(__file__).parents[1]
+    for number, (model, sizes, is_compared) in enumerate(CASES):
+        print(f"{model}{sizes or ''}")
+        run("this checkout", "bpevo", number, here, None)
+        for earlier in sys.argv[1:2] if is_compared else ():
+            run("earlier", "bpevo", number, earlier, PATIENCE_SECONDS)
+        if is_compared:
+            run("BPpy", "bppy", number, here, PATIENCE_SECONDS)

@@ -6,6 +6,7 @@ import bp
 from bp import Behaviour, Event, Program, sync
 
 UP, DOWN = Event("up"), Event("down")
+BOXES = ((1, 1), (2, 2))
 DIRECTIONS = {"north": (0, -1), "south": (0, 1), "west": (-1, 0), "east": (1, 0)}
 
 
@@ -43,7 +44,7 @@ def push_boxes(width: int, height: int, start: Sequence[tuple[int, int]]) -> Beh
 
 def sokoban(width: int, height: int) -> Program:
     program = Program()
-    program.add(push_boxes, width, height, ((1, 1), (2, 2)))
+    program.add(push_boxes, width, height, BOXES)
     return program
 
 

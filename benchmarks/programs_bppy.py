@@ -1,4 +1,4 @@
-"""Tic-tac-toe with the `classic` strategy, and the dining philosophers, in BPpy."""
+"""Tic-tac-toe with the `classic` strategy, the philosophers, and `models.py`, in BPpy."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -12,6 +12,7 @@ from bppy import (
     thread,
 )
 from classic_strategy import CELLS, FORKS, LINES, PREFERENCES
+from models import BOXES, DIRECTIONS
 
 RESULTS = [BEvent("X wins"), BEvent("O wins"), BEvent("draw")]
 
@@ -96,3 +97,38 @@ def philosophers(count: int, listener: Any = None) -> BProgram:
     return BProgram(
         threads, event_selection_strategy=SimpleEventSelectionStrategy(), listener=listener
     )
+
+
+def counter(states: int) -> BProgram:
+    up, down = BEvent("up"), BEvent("down")
+
+    @thread
+    def count() -> Iterator[Any]:
+        value = 0
+        while True:
+            event = yield sync(request=[up] * (value < states - 1) + [down] * (value > 0))
+            value += 1 if event == up else -1
+
+    return BProgram([count()], event_selection_strategy=SimpleEventSelectionStrategy())
+
+
+def sokoban(width: int, height: int) -> BProgram:
+    floor = {(x, y) for x in range(width) for y in range(height)}
+
+    @thread
+    def push_boxes() -> Iterator[Any]:
+        x, y, boxes = 0, 0, frozenset(BOXES)
+        while True:
+            free = floor - boxes
+            moves = [
+                BEvent(name)
+                for name, (dx, dy) in DIRECTIONS.items()
+                if (x + dx, y + dy) in free
+                or ((x + dx, y + dy) in boxes and (x + 2 * dx, y + 2 * dy) in free)
+            ]
+            dx, dy = DIRECTIONS[(yield sync(request=moves)).name]
+            x, y = x + dx, y + dy
+            if (x, y) in boxes:
+                boxes = boxes - {(x, y)} | {(x + dx, y + dy)}
+
+    return BProgram([push_boxes()], event_selection_strategy=SimpleEventSelectionStrategy())

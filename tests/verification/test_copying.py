@@ -1,6 +1,7 @@
 """Copies of b-threads, locals that are never read again, and remembered queries."""
 
 import collections
+import contextlib
 import dataclasses
 import itertools
 import sys
@@ -10,7 +11,11 @@ import pytest
 from bp import Event, Program, current_context, sync, where
 from verification import check
 from verification.checker import frames, memos, threads
+from verification.checker.endings import Inspections
+from verification.checker.exploration import Exploration
 from verification.checker.runner import Runner
+from verification.checker.search import Limits, Search
+from verification.checker.space import StateSpace
 
 A, B = Event("a"), Event("b")
 KNOWN_LAYOUT = sys.version_info < (3, 14)
@@ -140,6 +145,55 @@ def test_a_copy_counts_its_references():
     assert next(twin) is held
     del twin
     assert sys.getrefcount(held) == before
+
+
+def test_only_the_frontier_holds_generators():
+    def count():
+        value = 0
+        while True:
+            event = yield sync(request=[A] * (value < 99) + [B] * (value > 0))
+            value += 1 if event == A else -1
+
+    with StateSpace(program_of(count)) as space:
+        Search(seen := Exploration(space), Limits(), Inspections()).run()
+        holding = [local for local in space.threads.locals[1:] if local.runners]
+    assert len(seen.states) == 100
+    assert len(holding) <= (threads._CHEAP_REPLAY if KNOWN_LAYOUT else 100)
+
+
+def fails_in_its_clean_up():
+    try:
+        yield sync(wait_for=B)
+    finally:
+        require(False)
+
+
+def holds_one_that_does():
+    inner = fails_in_its_clean_up()
+    with contextlib.closing(inner):
+        yield next(inner)
+
+
+def delegates_to_one_that_does():
+    yield from fails_in_its_clean_up()
+
+
+@pytest.mark.parametrize(
+    "function", [fails_in_its_clean_up, holds_one_that_does, delegates_to_one_that_does]
+)
+def test_a_clean_up_is_run_wherever_there_is_one(function):
+    assert check(program_of(function)).violation.kind == "assertion"
+
+
+def test_an_event_that_is_thrown_away_resumes_a_b_thread_once(monkeypatch):
+    def listen():
+        yield sync(request=[Event("n", n) for n in range(50)])
+        require((yield sync(request=[A, B])) == A)
+
+    steps, run = itertools.count(), threads.Threads._run
+    monkeypatch.setattr(threads.Threads, "_run", lambda *given: (next(steps), run(*given))[1])
+    assert check(program_of(listen)).violation.trace == [Event("n", 0), B]
+    assert next(steps) == 4
 
 
 def forgets():

@@ -93,8 +93,6 @@ def fingerprint(
             key.append(value)
         elif kind is Sync and not aliases and is_flat_bid(value):
             key.append((kind, value))
-        elif kind is Event and type(value[1]) in EXACT and type(value[0]) is str and aliases < 2:
-            key.append((kind, value))
         elif kind is bool or kind is float:
             key.append((kind, repr(value)))  # By repr, since 1 == 1.0 == True and 0.0 == -0.0.
             if value != value:  # A list holds a NaN only if it holds that very one.

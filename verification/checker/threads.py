@@ -289,7 +289,7 @@ def _steps_from(local: Local) -> float:
     bid = local.statement
     if type(bid) is not Sync:
         return len(bid.options) if type(bid) is Choose else 1
-    asks = any(type(role) is not tuple and role.has_predicate for role in bid[1:4])
+    asks = any(not isinstance(role, tuple) and role.has_predicate for role in bid[1:4])
     if asks or not local.ends_quietly:
         return math.inf
     if local.ignores_event:

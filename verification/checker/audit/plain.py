@@ -21,7 +21,7 @@ class View(NamedTuple):
     """A state as both a search and a run can spell it."""
 
     bids: dict[str, Sync | str]
-    """A flat bid stands for itself: a run's equal one asks for the same, and is quick to compare."""
+    """A flat bid stands for itself, since an equal one asks for the same events."""
     context: tuple[str, ...]
     selectable: frozenset[str]
 
