@@ -10,7 +10,8 @@ import pytest
 
 from bp import Event, Program, current_context, sync, where
 from verification import check
-from verification.checker import frames, memos, threads
+from verification.checker import frames, memos, sets, threads
+from verification.checker.audit.auditor import Auditor
 from verification.checker.endings import Inspections
 from verification.checker.exploration import Exploration
 from verification.checker.runner import Runner
@@ -194,6 +195,187 @@ def test_an_event_that_is_thrown_away_resumes_a_b_thread_once(monkeypatch):
     monkeypatch.setattr(threads.Threads, "_run", lambda *given: (next(steps), run(*given))[1])
     assert check(program_of(listen)).violation.trace == [Event("n", 0), B]
     assert next(steps) == 4
+
+
+@pytest.fixture
+def unaudited(monkeypatch):
+    """The audit would hide a fault of the search. Every step is taken on a copy, if it can be."""
+    monkeypatch.setattr(Auditor, "audit", lambda *given: [])
+    monkeypatch.setattr(Auditor, "confirm", lambda *given: None)
+    monkeypatch.setattr(threads, "_CHEAP_REPLAY", 0)
+
+
+def both(size):
+    word = ""
+    for _ in range(size):
+        word += (yield sync(request=[A, B])).name
+    return word
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Square:
+    row: int
+
+
+class Board:
+    def __init__(self):
+        self.cells = {}
+
+    def __setitem__(self, place, mark):
+        self.cells[place] = mark
+
+
+class Move(Event):
+    pass
+
+
+def over_a_dictionary():
+    words = {"x": "", "y": ""}
+    values = words.values()
+    for place, (key, word) in enumerate(words.items()):
+        words["y"] += key + word + (yield from both(place + 1))
+    yield sync(request=Event("words", list(values)))
+
+
+def over_a_used_set():
+    numbers = set(range(40))
+    numbers -= set(range(37))
+    total = 0
+    for number in numbers:
+        total += number * ((yield sync(request=[A, B])) == A)
+    while numbers:
+        numbers.discard(38 if (yield sync(request=[A, B])) == A else 0)
+        numbers |= {total} if len(numbers) == 3 else set()
+        yield sync(request=Event("next", numbers.pop() if numbers else None))
+        total = 0 if len(numbers) < 3 else 39
+
+
+def with_a_board():
+    board, squares = Board(), frozenset({Square(1), Square(2)})
+    for square in sorted(squares, key=lambda square: square.row):
+        board[square] = yield from both(1)
+    yield sync(request=Event("board", (board.cells, squares)))
+
+
+def with_bound_methods():
+    @contextlib.contextmanager
+    def noting(note):
+        yield
+        note("left")
+
+    log = []
+    add = log.append
+    with contextlib.suppress(KeyError), noting(add):
+        add((yield from both(2)))
+    yield sync(request=Event("log", log))
+
+
+def with_attributes_on_a_function():
+    def note(word, *, log=[]):  # noqa: B006
+        log.append(word)
+        return log
+
+    def noted(word):
+        noted.calls += 1
+        return note(word)
+
+    noted.calls = 0
+    noted((yield from both(2)))
+    yield sync(request=Event(noted.__name__, (noted("end"), noted.calls)))
+
+
+def with_attributes_on_an_event():
+    move = Move("move")
+    move.word = ""
+    while len(move.word) < 3:
+        event = yield sync(request=[A, B])
+        move.word += event.name
+    yield sync(request=Event(move.word))
+
+
+def with_its_own_attributes():
+    tally = Tally("")
+    fields = vars(tally)
+    for _ in range(3):
+        event = yield sync(request=[A, B])
+        fields["seen"] += event.name
+    yield sync(request=Event(tally.seen))
+
+
+def with_a_clean_up_and_a_faulty_copy():
+    log, order = collections.deque(), collections.OrderedDict(x=1, y=2)
+    add = log.append
+    for _ in order:
+        try:
+            yield sync(request=[A, B])
+        finally:
+            add("left")
+    yield sync(request=Event("log", list(log)))
+
+
+COPIED = [over_a_dictionary, over_a_used_set, with_a_board, with_bound_methods]
+COPIED += [with_attributes_on_a_function, with_attributes_on_an_event]
+
+
+@pytest.mark.parametrize(
+    "function", [*COPIED, with_its_own_attributes, with_a_clean_up_and_a_faulty_copy]
+)
+def test_everyday_objects_are_copied_faithfully(function, unaudited, monkeypatch):
+    copies, copy = [], Runner.copy
+    monkeypatch.setattr(Runner, "copy", lambda runner: copies.append(copy(runner)) or copies[-1])
+    copied = check(program_of(function), graph=True)
+    assert copies and all(copies) == (KNOWN_LAYOUT and function in COPIED)
+    monkeypatch.setattr(frames, "can_copy", lambda: False)
+    replayed = check(program_of(function), graph=True)
+    assert copied.verdict == replayed.verdict == "holds"
+    assert copied.graph.to_json() == replayed.graph.to_json()
+
+
+def test_a_cloned_set_has_the_same_table_and_counts_its_references():
+    for size in (2, 50):
+        original = {held := Square(0), *range(size)}
+        original.remove(1)
+        before, twin = sys.getrefcount(held), sets.clone(original)
+        assert (list(twin), sets.layout(twin)) == (list(original), sets.layout(original))
+        assert sys.getrefcount(held) == before + 1
+        twin.update(range(500))
+        del twin
+        assert (sys.getrefcount(held), len(original)) == (before, size)
+
+
+def test_a_program_that_uses_is_keeps_its_very_objects(unaudited):
+    def compares():
+        first = second = ([],)
+        for _ in range(3):
+            require((yield sync(wait_for=where(lambda event: True))))
+            require(first is second)
+
+    program = program_of(compares)
+    program.add(both, 3)
+    assert check(program).verdict == "holds"
+
+
+def test_a_deque_that_changes_under_its_loop_fails(unaudited):
+    def grows():
+        queue = collections.deque([1, 2])
+        for item in queue:
+            if (yield sync(request=[A, B])) == B and item == 1:
+                queue.append(queue.pop())
+            yield sync(request=[A, B])
+
+    assert "mutated" in check(program_of(grows)).violation.message
+
+
+def test_a_dead_name_for_a_set_does_not_hide_its_order(unaudited):
+    def fills():
+        box, other = [set()], set()
+        alias = box[0]
+        alias.add(0 if (yield sync(request=[A, B])) == A else 8)
+        alias.add(8 if 0 in alias else 0)
+        yield sync(request=A)
+        require(box[0].pop() == 0 and not other)
+
+    assert check(program_of(fills)).verdict == "violated"
 
 
 def forgets():

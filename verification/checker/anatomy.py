@@ -140,6 +140,15 @@ def has_attributes(value: Any) -> bool:
     return bool(kind.__dictoffset__ or _slots(kind)) and trust_in(kind.__module__) is Trust.OWN
 
 
+def takes_attributes(value: Any) -> bool:
+    """Whether an object that counts as frozen can still be given attributes in the usual way."""
+    kind: Any = type(value)
+    if not (kind.__dictoffset__ and has_attributes(value)):
+        return False
+    is_heir = dataclasses.is_dataclass(kind) and "__dataclass_params__" not in vars(kind)
+    return is_heir or issubclass(kind, Event)
+
+
 def has_frozen_memo(kind: Any) -> bool:
     """Whether a frozen class has a cached property."""
     members = [member for base in kind.__mro__ for member in vars(base).values()]
@@ -270,7 +279,8 @@ def _other_native(native: type) -> Callable[[Any], Shape]:
             (native, getattr(value, "__name__", None)), tuple(gc.get_referents(value)), False
         )
     is_iterator = name in _REDUCIBLE or name.endswith("iterator")
-    if module == "itertools" or (module in ("builtins", "collections") and is_iterator):
+    # Not a deque's iterator, which does not show that it will fail after a change to its deque.
+    if module == "itertools" or (module == "builtins" and is_iterator):
         return _reduced
     if issubclass(native, BaseException):
         return _exception

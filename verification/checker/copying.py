@@ -2,28 +2,37 @@
 
 from __future__ import annotations
 
+import collections
 import copy
 import functools
+import gc
+import itertools
 import operator
 import types
 import warnings
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from bp import Entity, Event
 from bp.lowlevel import PLAIN_TYPES, Sync
-from verification.checker import frames
+from verification.checker import frames, sets
 from verification.checker.anatomy import dissect
 from verification.checker.fingerprint import Fingerprint
 from verification.checker.libraries import Trust, trust_in
 
 _HOOKS = frozenset(
     {"__deepcopy__", "__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__del__"}
-    | {"__getnewargs_ex__", "__getattr__", "__getattribute__", "__setitem__"}
+    | {"__getnewargs_ex__", "__getattr__", "__getattribute__"}
 )
 # A list, set or dictionary that is not the b-thread's own is shared, or will never be read.
 _KEPT = frozenset({*PLAIN_TYPES, object, range, list, set, dict})
-_FROZEN = frozenset({tuple, frozenset, Event, Sync})
+_TUPLES = frozenset({tuple, Event, Sync})
+_VIEWS: dict[type, Callable[[Any], Any]] = {
+    type(view({})): view for view in (dict.keys, dict.values, dict.items)
+}
+_LOOPS: dict[type, Callable[[Any], Any]] = {
+    type(iter(view({}))): view for view in _VIEWS.values()
+} | {type(iter(set())): iter}
 
 
 class Uncopyable(Exception):
@@ -33,11 +42,16 @@ class Uncopyable(Exception):
 class Copier:
     """Makes one copy of what has a fingerprint. Raises `Uncopyable`."""
 
-    def __init__(self, found: Fingerprint, own: Container[int], shared: Mapping[int, Any]) -> None:
+    def __init__(
+        self, found: Fingerprint, own: Mapping[int, Any], shared: Mapping[int, Any]
+    ) -> None:
         self.is_certain = True
-        """False once a library has copied a part. The result then has to be tested."""
+        """False once a part may have come out otherwise. The result then has to be tested."""
         self._found, self._own, self._shared = found, own, shared
         self._made: dict[int, Any] = {}
+        self._frozen: dict[int, tuple[Any, Any]] = {}
+        self._generators: list[tuple[Any, Any]] = []
+        self._suits_library = False
 
     def __call__(self, value: Any) -> Any:
         kind, key = type(value), id(value)
@@ -47,18 +61,43 @@ class Copier:
             return self._made[key]
         if kind in _KEPT or key in self._shared or key in self._found.private:
             return value
-        if kind in _FROZEN:
+        if kind in _TUPLES:
             if PLAIN_TYPES.issuperset(map(type, value)):
                 return value
             parts = [*map(self, value)]
-            if all(map(operator.is_, parts, value)):
-                return value
-            if kind is frozenset:
-                raise Uncopyable
-            return tuple.__new__(kind, parts)
-        if kind is Entity and all(self(part) is part for part in vars(value).values()):
+            return value if all(map(operator.is_, parts, value)) else tuple.__new__(kind, parts)
+        if key not in self._frozen:
+            self._frozen[key] = value, self._immutable(value)
+        return self._frozen[key][1]
+
+    @functools.cached_property
+    def _parts(self) -> dict[int, Any]:
+        return {id(one): one for one in self._found.frozen} | self._found.private
+
+    def undo(self) -> None:
+        """Rewind a faulty copy, whose clean-up might otherwise change the original's objects."""
+        for generator, function in self._generators:
+            unstarted = frames.read(frames.blank(function))
+            assert unstarted is not None
+            frames.fill(generator, unstarted, unstarted.values)
+
+    def _immutable(self, value: Any) -> Any:
+        """Return the value itself, unless it holds something of the b-thread's own."""
+        kind = type(value)
+        parts = [*vars(value).values()] if kind is Entity else dissect(value).parts
+        copies = [*map(self, parts)]
+        if all(map(operator.is_, copies, parts)):
             return value
-        return self._made[key] if key in self._made else self._by_library(value)
+        if kind is frozenset:
+            raise Uncopyable
+        if kind in _VIEWS:
+            return _VIEWS[kind](copies[0])
+        if kind is types.MethodType:
+            return kind(*copies)
+        if kind is types.BuiltinFunctionType:
+            self.is_certain = False
+            return getattr(copies[0], value.__name__)
+        return self._by_library(value)
 
     def _list(self, value: list[Any]) -> Any:
         made = self._made[id(value)] = list[Any]()
@@ -70,6 +109,23 @@ class Copier:
         made.update(zip(map(self, value), map(self, value.values()), strict=True))
         return made
 
+    def _set(self, members: set[Any]) -> Any:
+        is_plain = not any(id(member) in self._own for member in members)
+        if is_plain and sets.can_read_layout() and all(self(one) is one for one in members):
+            return sets.clone(members)
+        return self._by_library(members)
+
+    def _loop(self, iterator: Any) -> Any:
+        """Copy the iterator of a dictionary or a set, which `deepcopy` makes that of a list."""
+        self.is_certain = False
+        for source in gc.get_referents(iterator):
+            if isinstance(source, dict | set | frozenset):
+                made = iter(_LOOPS[type(iterator)](self(source)))
+                done = operator.length_hint(made) - operator.length_hint(iterator)
+                collections.deque(itertools.islice(made, max(done, 0)), 0)
+                return made
+        raise Uncopyable
+
     def _cell(self, cell: Any) -> Any:
         made = self._made[id(cell)] = types.CellType()
         for contents in dissect(cell).parts:
@@ -77,13 +133,18 @@ class Copier:
         return made
 
     def _function(self, function: Any) -> Any:
-        if function.__kwdefaults__ or vars(function):
-            raise Uncopyable
         defaults, closure = self(function.__defaults__), self(function.__closure__)
-        made = types.FunctionType(
-            function.__code__, function.__globals__, function.__name__, defaults, closure
+        if id(function) in self._made:  # A function can be in its own closure.
+            return self._made[id(function)]
+        made = self._made[id(function)] = types.FunctionType(
+            function.__code__, function.__globals__, None, defaults, closure
         )
-        return self._made.get(id(function), made)  # A function can be in its own closure.
+        for name in functools.WRAPPER_ASSIGNMENTS:
+            setattr(made, name, getattr(function, name))
+        if keywords := function.__kwdefaults__:
+            made.__kwdefaults__ = {name: self(value) for name, value in keywords.items()}
+        vars(made).update({name: self(value) for name, value in vars(function).items()})
+        return made
 
     def _generator(self, generator: Any) -> Any:
         if (frame := frames.read(generator)) is None:
@@ -92,12 +153,17 @@ class Copier:
         made = self._made.setdefault(id(generator), blank := frames.blank(function))
         if made is blank:
             frames.fill(made, frame, [*map(self, frame.values)])
+            self._generators.append((made, function))
         return made
 
     def _by_library(self, value: Any) -> Any:
+        kind: Any = type(value)
         self.is_certain = False
-        objects = (*self._found.private.values(), *self._found.frozen)
-        if any(map(_has_hooks, map(type, objects))):
+        if not self._suits_library:
+            if any(map(self._lends_its_attributes, self._parts.values())):
+                raise Uncopyable
+            self._suits_library = True
+        if _has_hooks(kind):
             raise Uncopyable
         try:
             # Python 3.12 warns that it will stop copying the iterators of `itertools`.
@@ -105,7 +171,12 @@ class Copier:
                 made = copy.deepcopy(value, _Memo(self, value))
         except Exception as error:  # Any library's object may refuse, in any way.
             raise Uncopyable from error
-        return self._made.setdefault(id(value), made)
+        return self._made.setdefault(id(value), made) if id(value) in self._own else made
+
+    def _lends_its_attributes(self, holder: Any) -> bool:
+        """Whether the state also holds `vars(holder)`, from which a copy would come apart."""
+        kind: Any = type(holder)
+        return bool(kind.__dictoffset__) and not _has_hooks(kind) and id(vars(holder)) in self._own
 
 
 class _Memo(dict[int, Any]):
@@ -129,18 +200,18 @@ class _Memo(dict[int, Any]):
 
     def get(self, key: int, default: Any = None) -> Any:
         copier = self._copier
-        if key in copier._own:
-            return (
-                default
-                if key == self._root and key not in copier._made
-                else copier(copier._found.private[key])
-            )
+        if key == self._root and key not in copier._made:
+            return super().get(key, default)
+        if key in copier._parts:
+            return copier(copier._parts[key])
         return copier._shared[key] if key in copier._shared else super().get(key, default)
 
 
 _COPIERS: dict[type, Callable[[Copier, Any], Any]] = {
     list: Copier._list,
     dict: Copier._dictionary,
+    set: Copier._set,
+    **dict.fromkeys(_LOOPS, Copier._loop),
     types.CellType: Copier._cell,
     types.FunctionType: Copier._function,
     types.GeneratorType: Copier._generator,
@@ -152,5 +223,7 @@ _COPIERS: dict[type, Callable[[Copier, Any], Any]] = {
 def _has_hooks(kind: type) -> bool:
     """Return whether copying or dropping an instance would run the program's code, unwatched."""
     hooks = _HOOKS if issubclass(kind, tuple) else _HOOKS | {"__new__"}
+    hooks |= {"__setitem__"} if issubclass(kind, dict) else set()
     own = [base for base in kind.__mro__ if trust_in(base.__module__) is Trust.OWN]
-    return any(not hooks.isdisjoint(vars(base)) for base in own)
+    found = [vars(base)[name] for base in own for name in hooks & vars(base).keys()]
+    return any(getattr(hook, "__module__", None) != "dataclasses" for hook in found)

@@ -43,7 +43,8 @@ class Pause(NamedTuple):
 def what_matters(value: Any, attributes: tuple[str, ...]) -> tuple[Any, ...]:
     """Return what still makes a difference of a value from which only these will be read."""
     if type(value) is Entity and all(name in vars(value) for name in attributes):
-        return (Entity, *[vars(value)[name] for name in attributes])
+        # In a tuple of their own, so that a set among them is not taken for a local's.
+        return Entity, tuple([vars(value)[name] for name in attributes])
     return (value,)
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Container, Iterable
+from itertools import repeat
+from operator import is_
 from types import CellType, GeneratorType
 from typing import Any, NamedTuple
 
@@ -125,12 +127,12 @@ def fingerprint(
                 has_sets = not _SETS_OR_CELLS.isdisjoint(map(type, parts))
                 for name, members in blindly_used(value).items() if has_sets else ():
                     # The name stands for it wherever the generator's own code is using it.
+                    is_cell = name in value.gi_code.co_cellvars
+                    if not is_cell and not any(map(is_, parts, repeat(members))):
+                        continue  # The local is dead, and says nothing of the set's other holders.
                     blind.add(id(members))
-                    is_local_set = name not in value.gi_code.co_cellvars and any(
-                        part is members for part in parts
-                    )
                     parts = tuple([(set, name) if part is members else part for part in parts])
-                    parts += (members,) if is_local_set else ()
+                    parts += () if is_cell else (members,)
             elif kind is set or kind is frozenset:
                 if not flat_kind(parts) and _lies_by_address(parts, shared):
                     scattered.append(parts)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from verification.checker.snapshots import Question, Snapshot
@@ -10,12 +11,29 @@ _TRIAL = 200
 """A function that has been run this often, and more often than it was spared, is not remembered."""
 
 
-class _Fork:
+class Fork:
+    """A read of the context, and for each answer the next read or else the result."""
+
     __slots__ = ("branches", "first", "id", "question")
 
-    def __init__(self, question: Question, first: int | None) -> None:
-        self.question, self.id, self.first = question, question[1], first
+    def __init__(self, question: Question, context: Snapshot) -> None:
+        self.question, self.id = question, question[1]
+        self.first = context.first_number(self.id) if question[0] == "entity" else None
         self.branches: dict[Any, Any] = {}
+
+
+def plant(
+    table: dict[Any, Any], entry: Any, context: Snapshot, questions: Iterable[Question], result: Any
+) -> bool:
+    """File a result under the reads that led to it; return false if an earlier run disagrees."""
+    for question in questions:
+        if entry not in table:
+            table[entry] = Fork(question, context)
+        fork = table[entry]
+        if type(fork) is not Fork or fork.question != question:
+            return False
+        table, entry = fork.branches, context.answer(question)
+    return table.setdefault(entry, result) is result
 
 
 class Memo:
@@ -30,7 +48,7 @@ class Memo:
     def get(self, context: Snapshot) -> Any:
         """Return the result for a context, or `None` if it is not known."""
         node, changes = self._root, context.changes
-        while type(node) is _Fork:
+        while type(node) is Fork:
             if node.first is None:
                 node = node.branches.get(context.answer(node.question))
             else:
@@ -38,23 +56,13 @@ class Memo:
         self._hits += node is not None
         return node
 
-    def put(self, context: Snapshot, questions: Any, result: Any) -> bool:
+    def put(self, context: Snapshot, questions: Iterable[Question], result: Any) -> bool:
         """Remember a result; return false if an earlier run read other things in the same place."""
         self._misses += 1
         if self._misses > max(_TRIAL, self._hits):
             self._root, self._hits = None, 0
             return True
-        top = table = {None: self._root}
-        entry = None
-        for question in questions:
-            if table.get(entry) is None:
-                first = context.first_number(question[1]) if question[0] == "entity" else None
-                table[entry] = _Fork(question, first)
-            fork = table[entry]
-            if type(fork) is not _Fork or fork.question != question:
-                return False
-            table, entry = fork.branches, context.answer(question)
-        is_new = table.get(entry) is None
-        table[entry] = result
+        top = {} if self._root is None else {None: self._root}
+        agrees = plant(top, None, context, questions, result)
         self._root = top[None]
-        return is_new
+        return agrees

@@ -22,6 +22,7 @@ from bp.lowlevel import (
     source_name,
 )
 from verification.checker import frames
+from verification.checker.anatomy import takes_attributes
 from verification.checker.copying import Copier, Uncopyable
 from verification.checker.dead_locals import Pause, pauses_in
 from verification.checker.fingerprint import Aliases, Fingerprint, Surroundings, fingerprint
@@ -98,20 +99,23 @@ class Runner:
             return None
         twin = Runner(self._thread, self._around)
         twin._lent, twin._lent_objects = self._lent.copy(), self._lent_objects.copy()
-        own = found.private.keys() - self._lent_objects.keys()
+        own = found.private
+        if self._lent or found.frozen:
+            own = {key: value for key, value in own.items() if key not in self._lent_objects}
+            own |= {id(value): value for value in found.frozen if takes_attributes(value)}
         if len(own) == 1 and (frame := self._frame or frames.read(self._generator)):
             self._frame, twin.statement = frame, self.statement
             twin._generator = frames.blank(frame.function)
             frames.fill(twin._generator, frame, frame.values)
             return twin
-        with contextlib.suppress(Uncopyable, RecursionError):
-            copier = Copier(found, own, self._around.shared)
+        copier = Copier(found, own, self._around.shared)
+        with contextlib.suppress(Uncopyable, Opaque, RecursionError):
             twin._generator, twin.statement = copier(self._generator), copier(self.statement)
             if copier.is_certain or (
-                twin.state() == found.key and twin._found and own.isdisjoint(twin._found.private)
+                twin.state() == found.key and twin._found and not own.keys() & twin._found.private
             ):
                 return twin
-        twin.discard(None)
+        copier.undo()
         self._found = None
         return None
 

@@ -51,6 +51,30 @@ def traces_of_change(members: Any) -> tuple[int, ...]:
     return header.fill, header.mask, header.finger
 
 
+def clone(members: set[Any]) -> set[Any]:
+    """Return a set with the very same table, which `set.copy` does not. Needs `can_read_layout`."""
+    made: set[Any] = set()
+    theirs, ours = _header(members), _header(made)
+    size = (theirs.mask + 1) * 2 * ctypes.sizeof(ctypes.c_ssize_t)
+    allocate, take = _memory_calls()
+    table = ours.table if theirs.mask == ours.mask else allocate(size)
+    if not table:
+        raise MemoryError
+    ctypes.memmove(table, theirs.table, size)
+    for member in members:
+        take(id(member))
+    ours.table, ours.mask, ours.finger = table, theirs.mask, theirs.finger
+    ours.fill, ours.used = theirs.fill, theirs.used
+    return made
+
+
+@functools.cache
+def _memory_calls() -> tuple[Any, Any]:
+    allocate = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)
+    take = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)
+    return allocate(("PyMem_Malloc", ctypes.pythonapi)), take(("Py_IncRef", ctypes.pythonapi))
+
+
 def _header(members: Any) -> _Header:
     return _Header.from_address(id(members) + object.__basicsize__)
 

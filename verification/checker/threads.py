@@ -14,11 +14,12 @@ from bp import Event, ProgramError
 from bp.lowlevel import Choose, Start, Sync, call_with, holds_event, source_name
 from verification.checker.fingerprint import Aliases, fingerprint
 from verification.checker.flat import is_flat_bid
+from verification.checker.memos import Fork, plant
 from verification.checker.monitor import Monitor
 from verification.checker.refusal import Refusal, differs_on_replay
 from verification.checker.runner import CLOSE, Input, Runner, never_equal
 from verification.checker.self_test import broken_assumption
-from verification.checker.snapshots import Question, Recorder, Snapshot
+from verification.checker.snapshots import Recorder, Snapshot
 
 _SPENT_KEPT = 1000
 _CHEAP_REPLAY = 4
@@ -62,14 +63,6 @@ Result: TypeAlias = Local | ProgramError | None
 """Where a step leads; `None` when the b-thread ends."""
 
 
-class _Fork:
-    """A cached step that depends on the answer to a question about the context."""
-
-    def __init__(self, question: Question) -> None:
-        self.question = question
-        self.branches: dict[Any, Any] = {}
-
-
 class Threads:
     """The states of all b-threads. Number 0 is no state: it stands for having ended."""
 
@@ -108,23 +101,19 @@ class Threads:
         elif local.ignores_event:
             key = None
         table, entry = local.steps, key
-        while type(found := table.get(entry, self)) is _Fork:
+        while type(found := table.get(entry, self)) is Fork:
             self.context_reads += 1
             table, entry = found.branches, context.answer(found.question)
         if found is not self:
             return found
         recorder = Recorder(context)
         result = self._run(local, given, context, recorder)
-        local.open_steps = math.inf if recorder.questions else local.open_steps - 1
-        table, entry = local.steps, key
-        for question in recorder.questions:
+        local.open_steps -= 1
+        if recorder.questions:
+            local.open_steps = math.inf
             self.context_reads += 1
             self._readers.add(local.thread.name)
-            fork = table.setdefault(entry, _Fork(question))
-            if type(fork) is not _Fork or fork.question != question:
-                raise _unrepeatable(local)
-            table, entry = fork.branches, context.answer(question)
-        if table.setdefault(entry, result) is not result:
+        if not plant(local.steps, key, context, recorder.questions, result):
             raise _unrepeatable(local)
         return result
 
@@ -233,6 +222,8 @@ class Threads:
         """
         monitor, reach, name = self._monitor, self._monitor.reach, local.thread.name
         if local.depth < _CHEAP_REPLAY or not local.runners or reach.has_remembered:
+            return []
+        if self._aliases:  # A copy of a value is equal to it, but `is` would notice.
             return []
         count = self._steps_run[name] = self._steps_run.get(name, 0) + 1
         varies = reach.habits.has_seen_set and reach.habits.makes_addresses
