@@ -3,6 +3,7 @@
 from bp.context import Context, Entity, current_context
 from bp.errors import ContextError, ProgramError
 from bp.events import ALL_EVENTS, Event, EventSet, named, where
+from bp.foresight import in_context
 from bp.listeners import Listener
 from bp.program import Program
 from bp.run import Run
@@ -29,6 +30,7 @@ __all__ = [
     "choose",
     "current_context",
     "first_in_order",
+    "in_context",
     "named",
     "random_ties",
     "start",

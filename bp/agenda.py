@@ -8,6 +8,7 @@ from typing import Any
 
 from bp.errors import ProgramError
 from bp.events import Event, IndexKey
+from bp.foresight import Scene
 from bp.parts import holds_event
 from bp.selection import Request
 from bp.statements import Sync
@@ -22,7 +23,8 @@ class Agenda:
     `add` and `remove` are the runtime's inner loop, which is why they spell out their steps.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
         self._requesters: dict[Event, dict[Thread, bool]] = {}
         self._waiters: dict[Event, dict[Thread, None]] = {}
         self._block_counts: dict[Event, int] = {}
@@ -144,13 +146,17 @@ class Agenda:
         failure = None
         for thread in _filed_under(self._set_blockers, event):
             try:
-                if holds_event(thread.statement.block, event, source_name(thread.name)):
+                if self.blocks(thread, event):
                     return True
             except ProgramError as error:
                 failure = failure or error
         if failure:
             raise failure
         return False
+
+    def blocks(self, thread: Thread, event: Event) -> bool:
+        """Return whether one b-thread blocks the event."""
+        return self._scene.blocks(thread.statement.block, event, source_name(thread.name))
 
     def is_requested(self, event: Event) -> bool:
         """Return whether any b-thread requests the event."""

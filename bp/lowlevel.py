@@ -2,6 +2,8 @@
 
 from bp.context import EntityId, Store, active_store, id_order, overlaid_ids
 from bp.errors import Unsupported, blame, paused_at
+from bp.events import as_set
+from bp.foresight import Scene
 from bp.machine import Machine
 from bp.parts import (
     Binding,
@@ -35,6 +37,7 @@ __all__ = [
     "Match",
     "Property",
     "Recipe",
+    "Scene",
     "Start",
     "Store",
     "Sync",
@@ -42,6 +45,7 @@ __all__ = [
     "abandon",
     "active_store",
     "apply_effects",
+    "as_set",
     "ask",
     "bad_yield",
     "blame",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ from bp.agenda import Agenda
 from bp.context import active_store, id_order
 from bp.errors import ProgramError, blame
 from bp.events import Event
+from bp.foresight import Scene
 from bp.listeners import Listener
 from bp.parts import Binding, apply_effects, check_invariants, holds_event
 from bp.recipe import Recipe
@@ -32,8 +34,8 @@ class Machine:
     def __init__(
         self, recipe: Recipe, pick: Callable[[str, Choose], Any], listeners: Sequence[Listener]
     ) -> None:
-        self.agenda = Agenda()
         self.store = LiveStore(recipe.queries)
+        self.agenda = Agenda(Scene(recipe, self.store))
         self.threads: dict[str, Thread] = {}
         self.ended = False
         self._recipe = recipe
@@ -87,6 +89,14 @@ class Machine:
                 self._start_children()
         finally:
             active_store.reset(token)
+
+    def blockers(self, event: Event) -> tuple[str, ...]:
+        """Return who blocks the event. A predicate that fails does not; selecting reports that."""
+        found = []
+        for name, thread in self.threads.items():
+            with contextlib.suppress(ProgramError):
+                found += [name] * self.agenda.blocks(thread, event)
+        return tuple(found)
 
     def shut_down(self, *, quietly: bool) -> None:
         """End the remaining b-threads. The agenda stays, so the last state can be explained."""

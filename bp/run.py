@@ -17,7 +17,7 @@ from bp.events import Event
 from bp.inbox import Inbox
 from bp.listeners import Listener, as_listener
 from bp.machine import Machine
-from bp.parts import call_with, holds_event
+from bp.parts import call_with
 from bp.recipe import Recipe
 from bp.selection import Explanation, Request, Strategy, first_in_order, random_ties
 from bp.statements import Choose, as_priority, function_name
@@ -126,11 +126,7 @@ class Run:
             for thread in threads
             if event in thread.statement.request
         )
-        blockers = tuple(
-            thread.name
-            for thread in threads
-            if holds_event(thread.statement.block, event, source_name(thread.name))
-        )
+        blockers = tuple(t.name for t in threads if self._machine.agenda.blocks(t, event))
         own = max((request.priority for request in requests), default=math.inf)
         rivals = tuple(r for r in self._machine.agenda.unblocked_requests() if r.priority > own)
         return Explanation(event, requests, blockers, rivals, self._machine.ended)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Hashable, Iterator
+from functools import partial
 from typing import Any, Protocol
 
-from bp import Context, ProgramError
+from bp import Context, ProgramError, where
 from bp.lowlevel import Sync
 from bpfiles import InputError, LimitReached
 from games import RESULTS, Action, Side, State
@@ -69,9 +70,12 @@ class CheckedMoves:
 
     def bids_by_rule(self, node: Node) -> list[tuple[int, Sync]]:
         """Return the player's own bids, each with the index of its rule in `rule_names`."""
-        found = []
-        for name, bid in self._space.bids(node).items():
+        found, space = [], self._space
+        for number, (name, bid) in zip(node[1:], space.bids(node).items(), strict=True):
             rule = self._rules.get(name, self._rules.get(name.rpartition("[")[0]))
+            if type(bid.block) is not tuple:  # It may depend on the context.
+                blocked = where(partial(space.blocks, number, context=space.context(node)))
+                bid = bid._replace(block=blocked)
             if rule is not None:
                 found.append((rule, bid))
         return found

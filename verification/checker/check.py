@@ -7,7 +7,7 @@ import dataclasses
 import gc
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from bp import Program
@@ -50,23 +50,60 @@ def check(
     `sometimes`. `all_violations` goes on after the first. `graph` keeps the state graph.
     `max_memory` is in megabytes; by default the process may grow by half of the machine's memory.
     """
+    require_program(program, "check")
+    limits = limits_of(max_states, max_depth, max_seconds, max_memory)
+    if fairness not in (None, "weak", "strong"):
+        raise ValueError(f'fairness is "weak", "strong" or None, not {fairness!r}')
+
+    def add_extras(result: CheckResult, seen: Exploration, search: Search) -> CheckResult:
+        if probabilities:
+            result = _with_probabilities(result, seen, search)
+        if graph:
+            result = dataclasses.replace(result, graph=StateGraph(seen, search.failed_steps))
+        return result
+
+    inspections = Inspections(deadlocks, liveness, hot_program, fairness, all_violations)
+    return search_and_audit(program, limits, inspections, progress, add_extras)
+
+
+def limits_of(
+    max_states: int | None,
+    max_depth: int | None,
+    max_seconds: float | None,
+    max_memory: float | None,
+) -> Limits:
+    """Return the limits that a user gave."""
     from verification.memory import MemoryLimit  # The audit's processes start faster without it.
 
-    require_program(program, "check")
     states, depth, seconds = (
         math.inf if limit is None else limit for limit in (max_states, max_depth, max_seconds)
     )
     if not (states >= 0 and depth >= 0 and seconds >= 0):
         raise ValueError("a limit is a number from 0 up, or None")
-    if fairness not in (None, "weak", "strong"):
-        raise ValueError(f'fairness is "weak", "strong" or None, not {fairness!r}')
-    limits = Limits(states, depth, seconds, MemoryLimit(max_memory))
-    inspections = Inspections(deadlocks, liveness, hot_program, fairness, all_violations)
-    deadline = time.monotonic() + seconds
-    with contextlib.ExitStack() as stack:
-        # A search keeps nearly all that it makes, and the collector would look it over and over.
-        stack.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    return Limits(states, depth, seconds, MemoryLimit(max_memory))
+
+
+@contextlib.contextmanager
+def collecting_seldom() -> Iterator[None]:
+    """A search keeps nearly all that it makes, and the collector would look it over and over."""
+    usual = gc.get_threshold()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+def search_and_audit(
+    program: Program,
+    limits: Limits,
+    inspections: Inspections,
+    progress: Callable[[Progress], object] | None,
+    study: Callable[[CheckResult, Exploration, Search], CheckResult],
+) -> CheckResult:
+    """Check a program. `study` sees the search before the audit does, and may add to its result."""
+    deadline, depth = time.monotonic() + limits.seconds, limits.depth
+    with collecting_seldom(), contextlib.ExitStack() as stack:
         try:
             space = stack.enter_context(StateSpace(program))
         except Refusal as refusal:
@@ -76,11 +113,7 @@ def check(
         auditor = Auditor(program, space.monitor, inspections, deadline, search.report)
         stack.callback(auditor.close)
         try:
-            result = judge(seen, search, limits, inspections)
-            if probabilities:
-                result = _with_probabilities(result, seen, search)
-            if graph:
-                result = dataclasses.replace(result, graph=StateGraph(seen, search.failed_steps))
+            result = study(judge(seen, search, limits, inspections), seen, search)
             if result.violation:
                 result = _confirmed(result, auditor)
             elif result:

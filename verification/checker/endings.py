@@ -20,6 +20,8 @@ class Inspections(NamedTuple):
     hot_program: bool = False
     fairness: str | None = None
     all_violations: bool = False
+    only_finite: bool = False
+    """Leave out what no finite trace shows: hot cycles, and goals."""
 
 
 def failure(error: ProgramError, trace: Trace) -> Violation:

@@ -68,6 +68,8 @@ def _violations(
     if first := search.run():
         yield first
         yield from search.violations()
+    if inspections.only_finite:
+        return
     is_whole, recipe = not search.cut_short, seen.space.recipe
     for cycle in hot_cycles(seen, inspections, search.heed_limits) if inspections.liveness else ():
         if len(cycle.trace) > limits.depth:

@@ -10,9 +10,9 @@ from collections.abc import Callable, Hashable
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from bp import Event, EventSet, ProgramError, Trace
+from bp import EventSet, ProgramError, Trace
 from bp.lowlevel import holds_event, is_true
-from verification.checker.endings import Inspections, failure, inspect_end
+from verification.checker.endings import Inspections, failure
 from verification.checker.exploration import START, Exploration
 from verification.checker.findings import MAX_VIOLATIONS, cause_of
 from verification.checker.refusal import Refusal
@@ -76,7 +76,7 @@ class Search:
         self._limits = limits
         self._inspections = inspections
         self._progress = progress
-        self._goals = list(seen.space.recipe.goals)
+        self._goals = [] if inspections.only_finite else list(seen.space.recipe.goals)
         self._tested: set[tuple[str, int]] = set()
         self._failure: Violation | None = None
         self._first: Violation | None = None
@@ -212,7 +212,9 @@ class Search:
             return self._seen.trace(self._seen.path_to(number), outcome=outcome)
 
         # Many states may end in the same way, and only the first of them needs its trace.
-        violation = self._inspect_end(number, lambda outcome: Trace(outcome=outcome))
+        violation = self._space.inspect_end(
+            self._seen.states[number], self._inspections, lambda outcome: Trace(outcome=outcome)
+        )
         if violation is None:
             return False
         cause = cause_of(violation)
@@ -245,17 +247,3 @@ class Search:
             if met:
                 self._goals.remove(goal)
                 self.witnesses[name] = self._seen.trace(self._seen.path_to(source), step)
-
-    def _inspect_end(self, number: int, trace: Callable[[str], Trace]) -> Violation | None:
-        space, state = self._space, self._seen.states[number]
-        ended = space.has_ended(state)
-        bids = space.bids(state) if not ended or space.is_hot(state) else {}
-
-        def blockers(event: Event) -> list[str]:
-            return [
-                space.threads.locals[n].thread.name for n in state[1:] if space.blocks(n, event)
-            ]
-
-        return inspect_end(
-            bids, ended, self._inspections, trace, blockers, partial(space.clean_up_error, state)
-        )

@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
-from bp import Event, Program, ProgramError
-from bp.lowlevel import Sync, holds_event, id_order, recipe_of, source_name
+from bp import Event, Program, ProgramError, Trace
+from bp.lowlevel import Scene, Sync, holds_event, id_order, recipe_of, source_name
 from verification.checker.contexts import Contexts
+from verification.checker.endings import Inspections, inspect_end
+from verification.checker.memos import Memo
 from verification.checker.monitor import Monitor
 from verification.checker.numbering import Numbering
 from verification.checker.outcomes import Outcome, Picked, combine, settle, start_children
-from verification.checker.refusal import Refusal, Unrepeatable
+from verification.checker.refusal import Refusal, Unrepeatable, differs_on_replay
+from verification.checker.results import Violation
 from verification.checker.runner import CLOSE, GO
-from verification.checker.snapshots import Snapshot
+from verification.checker.snapshots import Recorder, Snapshot
 from verification.checker.threads import Local, Threads, is_waiting
 
 State: TypeAlias = tuple[int, ...]
@@ -71,7 +74,7 @@ class StateSpace:
         self._ranked: dict[int, tuple[tuple[float, int, int], ...]] = {}  # States share bids.
         self._blocks = _Table(self._blocks_of)
         self._set_blockers: set[int] = set()
-        self._set_blocks = _Table(self._is_blocked_by_set)
+        self._set_blocks: dict[tuple[int, int], bool | Memo] = {}
         self._moves = _Table(lambda event: _Table(partial(self._simple_move, event)))
         self._changes = _Table(lambda head: _Table(partial(self._change, head)))
         self._copies = _Table(self._unstarted_copies)
@@ -109,13 +112,13 @@ class StateSpace:
         starting += self._entering(context, context.matching)
         return self._finish(NO_EVENT, 0, [Outcome()], starting, (), context)
 
-    def successors(self, state: State) -> list[Step]:
-        """Return every step from a state; none if nothing can be selected."""
+    def successors(self, state: State, selectable: Iterable[int] | None = None) -> list[Step]:
+        """Return every step from a state, or those by some of its `offers`."""
         head, threads = state[0], state[1:]
         if head & 1:
             return []
         try:
-            selectable = self._selectable(threads)
+            selectable = self._selectable(state) if selectable is None else selectable
         except ProgramError as error:
             return [(NO_EVENT, error, ())]
         steps: list[Step] = []
@@ -146,6 +149,17 @@ class StateSpace:
                 steps += self._general_step(threads, event, change)
         return steps
 
+    def offers(self, state: State) -> Iterator[Iterable[int]]:
+        """Yield what can be selected, then what could if all that were blocked, and so on."""
+        passed: set[int] = set()
+        while not state[0] & 1 and (events := self._selectable(state, passed)):
+            yield events
+            passed.update(self._class_of(self.events[event]) for event in events)
+
+    def requested(self, state: State) -> set[int]:
+        """Return the events that are requested, blocked or not."""
+        return {event for number in state[1:] for _, event, _ in self._requests[number]}
+
     def force(self, state: State, event: Event) -> list[Step]:
         """Return the steps by one event, whether or not it can be selected."""
         number = self._events.number(event, "the caller")
@@ -167,6 +181,20 @@ class StateSpace:
     def has_ended(self, state: State) -> bool:
         """Return whether the program has declared its end."""
         return bool(state[0] & 1)
+
+    def inspect_end(
+        self, state: State, inspections: Inspections, trace: Callable[[str], Trace]
+    ) -> Violation | None:
+        """Judge a state in which nothing can be selected."""
+        ended = self.has_ended(state)
+        bids = self.bids(state) if not ended or self.is_hot(state) else {}
+
+        def blockers(event: Event) -> list[str]:
+            found = [n for n in state[1:] if self.blocks(n, event, self.context(state))]
+            return [self.threads.locals[n].thread.name for n in found]
+
+        clean_up = partial(self.clean_up_error, state)
+        return inspect_end(bids, ended, inspections, trace, blockers, clean_up)
 
     def clean_up_error(self, state: State) -> ProgramError | None:
         """Return the error, if any, from ending the b-threads that a finished run leaves."""
@@ -195,15 +223,38 @@ class StateSpace:
         """Return whether any b-thread is hot."""
         return any(map(self._hot.__getitem__, state[1:]))
 
-    def blocks(self, number: int, event: Event) -> bool:
+    def blocks(self, number: int, event: Event, context: Snapshot) -> bool:
         """Return whether a b-thread's state blocks the event. A predicate that fails does not."""
         try:
-            return self.threads.names(self.threads.locals[number], "block", event)
+            scene = Scene(self.recipe, context)
+            return self.threads.names(self.threads.locals[number], "block", event, scene.blocks)
         except ProgramError:
             return False
 
-    def _selectable(self, threads: State) -> Iterable[int]:
-        blocked = set().union(*filter(None, map(self._blocks.__getitem__, threads)))
+    def surely_blocks(self, number: int, event: int, context: Snapshot) -> bool:
+        """Like `blocks`, for an event that has a number, and much faster."""
+        try:
+            return self._asked_blocks(number, event, context)
+        except ProgramError:
+            return False
+
+    def _asked_blocks(self, number: int, event: int, context: Snapshot) -> bool:
+        """The answer is remembered by what it read of the context. A predicate may fail."""
+        known = self._set_blocks.get((number, event))
+        answer = known.get(context) if isinstance(known, Memo) else known
+        if answer is None:
+            local, reads = self.threads.locals[number], Recorder(context)
+            holds = Scene(self.recipe, reads).blocks
+            answer = self.threads.names(local, "block", self.events[event], holds)
+            memo = known if isinstance(known, Memo) else Memo()
+            if not memo.put(context, reads.questions, answer):
+                raise differs_on_replay(source_name(local.thread.name))
+            self._set_blocks[number, event] = memo if reads.questions else answer
+        return answer
+
+    def _selectable(self, state: State, passed: Iterable[int] = ()) -> Iterable[int]:
+        threads, context = state[1:], self._contexts.snapshots[state[0] >> 1]
+        blocked = set(passed).union(*filter(None, map(self._blocks.__getitem__, threads)))
         askers = self._set_blockers and self._set_blockers.intersection(threads)
         candidates: list[tuple[float, int, int]] = []
         for requests in sorted(filter(None, map(self._requests.__getitem__, threads))):
@@ -214,7 +265,7 @@ class StateSpace:
                     candidates.append(request)
         candidates.sort()
         if askers and self.monitor.runs_bppy:
-            self._require_blocked_alike(candidates, askers)
+            self._require_blocked_alike(candidates, askers, context)
         events: dict[int, None] = {}
         best = None
         for rank, event, _ in candidates:
@@ -222,37 +273,41 @@ class StateSpace:
                 break
             if askers:
                 try:
-                    if any(self._set_blocks[asker, event] for asker in askers):
+                    if any(self._asked_blocks(asker, event, context) for asker in askers):
                         continue
                 except ProgramError:
-                    if any(self.blocks(asker, self.events[event]) for asker in askers):
+                    if any(self.blocks(asker, self.events[event], context) for asker in askers):
                         continue  # As in a run, a block outweighs a predicate that fails.
                     raise
             best = rank
             events[event] = None
         if askers and self.monitor.runs_bppy:
-            self._require_answers(threads, askers)
+            self._require_answers(threads, askers, context)
         return events
 
-    def _require_answers(self, threads: State, askers: Any) -> None:
+    def _require_answers(self, threads: State, askers: Any, context: Snapshot) -> None:
         """BPpy also asks event sets about requests that are outranked, or that others block."""
         for _, event, _ in chain.from_iterable(map(self._requests.__getitem__, threads)):
             try:
                 for asker in askers:
-                    self._set_blocks[asker, event]
+                    self._asked_blocks(asker, event, context)
             except ProgramError as error:
                 raise Refusal(
                     f"{error.summary}, when its event set is asked about {self.events[event]}. "
                     "That event cannot be selected, but BPpy may ask all the same"
                 ) from None
 
-    def _require_blocked_alike(self, requests: list[tuple[float, int, int]], askers: Any) -> None:
+    def _require_blocked_alike(
+        self, requests: list[tuple[float, int, int]], askers: Any, context: Snapshot
+    ) -> None:
         """BPpy asks about only the first of equal requests, and states do not keep their order."""
         first: dict[tuple[float, int], int] = {}
         for rank, event, equals in requests:
             other = first.setdefault((rank, equals), event)
             if other != event and any(
-                self._set_blocks[asker, event] != self._set_blocks[asker, other] for asker in askers
+                self._asked_blocks(asker, event, context)
+                != self._asked_blocks(asker, other, context)
+                for asker in askers
             ):
                 raise Unrepeatable(
                     f"an event set blocks only one of two equal requests for {self.events[event]}; "
@@ -279,9 +334,6 @@ class StateSpace:
 
     def _class_of(self, event: Event) -> int:
         return self._classes.setdefault(event, len(self._classes))
-
-    def _is_blocked_by_set(self, key: tuple[int, int]) -> bool:
-        return self.threads.names(self.threads.locals[key[0]], "block", self.events[key[1]])
 
     def _change(self, head: int, number: int) -> _Change | ProgramError:
         before, event = self._contexts.snapshots[head >> 1], self.events[number]

@@ -117,7 +117,7 @@ class Threads:
             raise _unrepeatable(local)
         return result
 
-    def names(self, local: Local, role: str, event: Event) -> bool:
+    def names(self, local: Local, role: str, event: Event, holds: Any = holds_event) -> bool:
         """Return whether the event is in the `wait_for`, `block` or `interrupt` of a state."""
         events = getattr(local.statement, role)
         if type(events) is tuple:
@@ -125,7 +125,7 @@ class Threads:
         source = source_name(local.thread.name)
         if not events.has_predicate:
             return event in events
-        return self._ask_predicate(local, role, event, source)
+        return self._ask_predicate(local, role, event, source, holds)
 
     def close(self) -> None:
         """End every generator that is still held."""
@@ -144,12 +144,14 @@ class Threads:
 
         self._monitor.run(f"the clean-up of a b-thread, such as {source},", discard_all)
 
-    def _ask_predicate(self, local: Local, role: str, event: Event, source: str) -> bool:
+    def _ask_predicate(
+        self, local: Local, role: str, event: Event, source: str, holds: Any
+    ) -> bool:
         # A predicate may close over the b-thread's locals, so the generator must be in this state.
         runners = local.runners = self._take_runners(local)
         answers = set()
         for runner in runners:
-            question = (holds_event, getattr(runner.statement, role), event, source)
+            question = (holds, getattr(runner.statement, role), event, source)
             answers.add(self._monitor.run(source, partial(call_with, None, source, *question)))
         if len(answers) > 1 or self._identity(runners[0]) != local.identity:
             raise Refusal(f"{source} has an event predicate that does not always answer the same")

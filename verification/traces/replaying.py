@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from collections import deque
 from typing import Any
 
 from bp import Event, Program, ProgramError, Trace
-from bp.lowlevel import Choice, Choose, Machine, Sync, holds_event, recipe_of
+from bp.lowlevel import Choice, Choose, Machine, Sync, recipe_of
 from bpfiles import InputError, quoted
 from verification.checker.check import require_program
 from verification.checker.endings import Inspections, failure, inspect_end
@@ -102,7 +101,12 @@ class _Replayer:
             first = Inspections()
         for inspections in (first, Inspections(True, True)):
             if violation := inspect_end(
-                self._bids(), machine.ended, inspections, self._trace, self._blockers, self._close
+                self._bids(),
+                machine.ended,
+                inspections,
+                self._trace,
+                self._machine.blockers,
+                self._close,
             ):
                 return outcome, violation
         return outcome, None
@@ -132,7 +136,7 @@ class _Replayer:
         offers = self._offers()
         if is_external:
             event = self._posted(wanted)
-            if blockers := self._blockers(event):
+            if blockers := self._machine.blockers(event):
                 raise self._misfit(number, f"{event} is blocked by {', '.join(blockers)}")
             return ReplayedStep(event, (), True, tuple(offers))
         text = spelling(wanted)
@@ -175,7 +179,7 @@ class _Replayer:
             Offer(
                 event,
                 tuple(threads),
-                self._blockers(event),
+                self._machine.blockers(event),
                 bool(selectable) and max(threads.values()) < best,
             )
             for (event, _), threads in requests.items()
@@ -207,14 +211,6 @@ class _Replayer:
 
     def _bids(self) -> dict[str, Sync]:
         return {name: thread.statement for name, thread in self._machine.threads.items()}
-
-    def _blockers(self, event: Event) -> tuple[str, ...]:
-        found = []
-        for name, thread in self._machine.threads.items():
-            with contextlib.suppress(ProgramError):  # The selection has raised any that counts.
-                if thread.statement.block and holds_event(thread.statement.block, event, name):
-                    found.append(name)
-        return tuple(found)
 
     def _close(self) -> ProgramError | None:
         self._machine.shut_down(quietly=False)  # An error here is the run's failure, as any other.

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from random import Random
 from typing import Any, NamedTuple
 
 from bp import Context, Event, Program, ProgramError, Trace
-from bp.lowlevel import Choice, Choose, Machine, Sync, holds_event, recipe_of
+from bp.lowlevel import Choice, Choose, Machine, Sync, recipe_of
 from verification.checker.calls import Calls
 from verification.checker.endings import Inspections, failure, inspect_end
 from verification.checker.flat import EXACT, is_flat_bid
@@ -131,7 +130,7 @@ class _PlainRun:
                 return None
             ended, bids = self.machine.ended, self.bids()
             return inspect_end(
-                bids, ended, self._inspections, self._trace, self._blockers, self._clean_up
+                bids, ended, self._inspections, self._trace, self.machine.blockers, self._clean_up
             )
         except ProgramError as error:
             return failure(error, self._trace("failed"))
@@ -163,13 +162,6 @@ class _PlainRun:
 
     def _trace(self, outcome: str) -> Trace:
         return Trace(self.events, self._choices, outcome=outcome)
-
-    def _blockers(self, event: Event) -> list[str]:
-        found = []
-        for name, bid in self.bids().items():
-            with contextlib.suppress(ProgramError):  # Another's block has outweighed the failure.
-                found += [name] * holds_event(bid.block, event, name)
-        return found
 
     def _clean_up(self) -> ProgramError | None:
         try:
