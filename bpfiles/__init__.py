@@ -6,7 +6,14 @@ from bpfiles.display import Displayable, renderers
 from bpfiles.document import Document
 from bpfiles.dumping import Inline, to_csv, to_yaml
 from bpfiles.errors import InputError, Problem, described, quoted, unknown
-from bpfiles.modules import is_python_reference, load_program, load_python, users_error, users_file
+from bpfiles.modules import (
+    is_python_reference,
+    load_program,
+    load_python,
+    made_by,
+    users_error,
+    users_file,
+)
 from bpfiles.outputs import RECORD, Outputs, require_writable, write_output
 from bpfiles.parsing import Node, normal_key, parse
 from bpfiles.schema import (
@@ -74,6 +81,7 @@ __all__ = [
     "json_text",
     "load_program",
     "load_python",
+    "made_by",
     "normal_key",
     "normal_name",
     "note_progress",

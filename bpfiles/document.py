@@ -82,6 +82,15 @@ class Document:
         except Problem as problem:
             raise self._error((*location, *problem.location), str(problem)) from None
 
+    def place_of(self, *location: str | int) -> str:
+        """Return the file and line of a value, or of the nearest one above it that is there."""
+        node = self.root
+        for part in location:
+            with contextlib.suppress(LookupError, TypeError):
+                if isinstance(node.value, dict | list):
+                    node = node.value[part]  # type: ignore[index]
+        return node.place
+
     def with_node(self, keys: Sequence[str], value: Node, merge: bool = False) -> Document:
         """Return a copy with a value at the end of `keys`; with `merge`, mappings are joined."""
 
@@ -114,12 +123,7 @@ class Document:
             raise self._error((), "expected keys with values")
 
     def _error(self, location: Location, message: str) -> InputError:
-        node = self.root
-        for part in location:
-            with contextlib.suppress(LookupError, TypeError):
-                if isinstance(node.value, dict | list):
-                    node = node.value[part]  # type: ignore[index]
-        return InputError(f"{node.place}: {message}")
+        return InputError(f"{self.place_of(*location)}: {message}")
 
     def _explain(self, detail: Mapping[str, Any]) -> InputError:
         location, kind = detail["loc"], detail["type"]

@@ -30,12 +30,12 @@ def is_python_reference(text: str) -> bool:
     return _REFERENCE.fullmatch(text) is not None
 
 
-def load_python(reference: str, default_name: str) -> tuple[Any, ModuleType]:
+def load_python(reference: str, default_name: str, *other_names: str) -> tuple[Any, ModuleType]:
     """Run a file under a private module name; return one of its objects, and the module."""
     match = _REFERENCE.fullmatch(reference)
     if match is None:
         raise InputError(f"{reference}: expected FILE.py or FILE.py:name")
-    path, name = Path(match["file"]), match["name"] or default_name
+    path = Path(match["file"])
     if not os.path.isfile(path):
         raise InputError(f"{path}: there is no such file")
     private = _PRIVATE + hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]
@@ -49,6 +49,8 @@ def load_python(reference: str, default_name: str) -> tuple[Any, ModuleType]:
     with _users_code(str(path)):
         # Compiled here because a cached .pyc can miss an edit made within the same second.
         exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+    defaults = [name for name in (default_name, *other_names) if hasattr(module, name)]
+    name = match["name"] or (defaults or [default_name])[0]
     if not hasattr(module, name):
         public = [key for key in vars(module) if not key.startswith("_")]
         raise InputError(f"{path}: {unknown('name', name, public)}")
@@ -57,7 +59,14 @@ def load_python(reference: str, default_name: str) -> tuple[Any, ModuleType]:
 
 def load_program(reference: str) -> Program:
     """Return the `Program` that a file holds, or that a function in it returns, also BPpy's."""
-    found, _ = load_python(reference, "program")
+    found = made_by(load_python(reference, "program")[0], reference)
+    if not isinstance(found, Program):
+        raise InputError(f"{reference}: is a {type(found).__name__}, not a bp.Program")
+    return found
+
+
+def made_by(found: Any, reference: str) -> Any:
+    """Return what a file's function returns, BPpy's program converted; anything else as it is."""
     if is_bprogram(found):
         raise InputError(f"{reference}: {NEEDS_FUNCTION}")
     if inspect.isfunction(found) and not inspect.isgeneratorfunction(found):
@@ -68,8 +77,6 @@ def load_program(reference: str) -> Program:
             found = converted(found, made, again) if is_bprogram(made) else made
         except InputError as error:
             raise InputError(f"{reference}: {error}") from None
-    if not isinstance(found, Program):
-        raise InputError(f"{reference}: is a {type(found).__name__}, not a bp.Program")
     return found
 
 

@@ -1,4 +1,4 @@
-"""The player file, and the handwritten and baseline players."""
+"""The files of players and controllers, and the handwritten and baseline players."""
 
 from players.catalogue import (
     TABLE_FILE,

@@ -7,7 +7,7 @@ import json
 import keyword
 import operator
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from bpfiles import Problem, quoted
@@ -23,8 +23,8 @@ COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
 }
 _OPPOSITES = {"==": "!=", "!=": "==", "<=": ">", ">": "<=", ">=": "<", "<": ">="}
 _SIGNS = dict(zip((ast.Eq, ast.NotEq, ast.LtE, ast.GtE, ast.Lt, ast.Gt), COMPARISONS, strict=True))
-_WORDS = {"==": "is", "!=": "is not", "<=": "is at most", ">=": "is at least"}
-_WORDS |= {"<": "is under", ">": "is over"}
+WORDS = {"==": "is", "!=": "is not", "<=": "is at most", ">=": "is at least"}
+WORDS |= {"<": "is under", ">": "is over"}
 _TRUTHS = {"true": True, "false": False}
 _LONE_EQUALS = re.compile(r"""("(?:\\.|[^"])*"|'(?:\\.|[^'])*')|(?<![=!<>])=(?!=)""")
 _LONGEST = 1000
@@ -76,59 +76,80 @@ class Condition(NamedTuple):
 
     def __str__(self) -> str:
         value = json.dumps(self.value, ensure_ascii=False)
-        return f"{self._sum(str, ' * ')} {self.comparison} {value}"
+        return f"{sum_text(self.terms, str, ' * ')} {self.comparison} {value}"
 
     def in_words(self) -> str:
         """Return a clause such as `left after the move is 0`."""
         names = {"now": "{}", "after": "{} after the move", "move": "the move"}
-        subject = self._sum(lambda fact: names[fact.time].format(fact.name), " times ")
-        return f"{subject} {_WORDS[self.comparison]} {json.dumps(self.value, ensure_ascii=False)}"
-
-    def _sum(self, spell: Callable[[Fact], str], times: str) -> str:
-        parts = []
-        for weight, fact in self.terms:
-            factor = "" if abs(weight) == 1 else f"{abs(weight)}{times}"
-            parts.append(f"{'-' if weight < 0 else '+'} {factor}{spell(fact)}")
-        return " ".join(parts).removeprefix("+ ")
+        subject = sum_text(self.terms, lambda fact: names[fact.time].format(fact.name), " times ")
+        return f"{subject} {WORDS[self.comparison]} {json.dumps(self.value, ensure_ascii=False)}"
 
 
-def parse_condition(text: str) -> Condition:
-    """Read a condition, or raise a `Problem`."""
+def sum_text(terms: Iterable[tuple[int, Any]], spell: Callable[[Any], str], times: str) -> str:
+    """Write weighted terms as a sum."""
+    parts = []
+    for weight, fact in terms:
+        factor = "" if abs(weight) == 1 else f"{abs(weight)}{times}"
+        parts.append(f"{'-' if weight < 0 else '+'} {factor}{spell(fact)}")
+    return " ".join(parts).removeprefix("+ ")
+
+
+class Dialect(NamedTuple):
+    """What may stand in a condition. Each reader raises `ValueError` for anything else."""
+
+    fact: Callable[[ast.expr], Any]
+    constant: Callable[[ast.expr], Any]
+    examples: str
+
+
+def parse_condition(text: str, dialect: Dialect | None = None) -> Condition:
+    """Read a condition, by default on a game's facts, or raise a `Problem`."""
+    dialect = dialect or _OF_GAMES
     try:
-        if len(text) > _LONGEST:
-            raise ValueError
+        return condition_in(expression(text), dialect)
+    except Problem:
+        raise
+    except (ValueError, RecursionError):
+        message = f"expected a condition such as {dialect.examples}; not {quoted(text)}"
+        raise Problem(message) from None
+
+
+def expression(text: str) -> ast.expr:
+    """Parse a line of a file, or raise `ValueError`."""
+    if len(text) > _LONGEST:
+        raise ValueError
+    try:
         source = _LONE_EQUALS.sub(lambda match: match[1] or "==", text.strip())
-        return _condition(ast.parse(source, mode="eval").body)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise Problem(
-            f"expected a condition such as left == 3, after(a) + 2 * b >= 1, not safe, or "
-            f'move == "take 2"; not {quoted(text)}'
-        ) from None
+        return ast.parse(source, mode="eval").body
+    except (SyntaxError, RecursionError, MemoryError):
+        raise ValueError from None
 
 
-def _condition(node: ast.expr) -> Condition:
+def condition_in(node: ast.expr, dialect: Dialect) -> Condition:
+    """Read a parsed condition, or raise `ValueError`."""
     match node:
         case ast.UnaryOp(op=ast.Not(), operand=inner):
-            found = _condition(inner)
+            found = condition_in(inner, dialect)
             if not isinstance(inner, ast.Compare | ast.UnaryOp):
                 return found._replace(comparison="==", value=False)
             return found._replace(comparison=_OPPOSITES[found.comparison])
         case ast.Compare(left=left, ops=[sign], comparators=[right]) if type(sign) in _SIGNS:
-            return Condition(tuple(_terms(left, 1)), _SIGNS[type(sign)], _constant(right))
-    return Condition.on(_fact(node), "!=", False)
+            terms = tuple(_terms(left, 1, dialect))
+            return Condition(terms, _SIGNS[type(sign)], dialect.constant(right))
+    return Condition.on(dialect.fact(node), "!=", False)
 
 
-def _terms(node: ast.expr, weight: int) -> Iterator[tuple[int, Fact]]:
+def _terms(node: ast.expr, weight: int, dialect: Dialect) -> Iterator[tuple[int, Fact]]:
     match node:
         case ast.BinOp(op=ast.Add() | ast.Sub() as sign, left=left, right=right):
-            yield from _terms(left, weight)
-            yield from _terms(right, weight if isinstance(sign, ast.Add) else -weight)
+            yield from _terms(left, weight, dialect)
+            yield from _terms(right, weight if isinstance(sign, ast.Add) else -weight, dialect)
         case ast.UnaryOp(op=ast.USub(), operand=inner):
-            yield from _terms(inner, -weight)
+            yield from _terms(inner, -weight, dialect)
         case ast.BinOp(op=ast.Mult(), left=left, right=right) if type(_constant(left)) is int:
-            yield from _terms(right, weight * int(_constant(left)))
+            yield from _terms(right, weight * int(_constant(left)), dialect)
         case _:
-            yield weight, _fact(node)
+            yield weight, dialect.fact(node)
 
 
 def _fact(node: ast.expr) -> Fact:
@@ -155,3 +176,8 @@ def _constant(node: ast.expr) -> Value:
         case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int(number))):
             return -number
     raise ValueError
+
+
+_OF_GAMES = Dialect(
+    _fact, _constant, 'left == 3, after(a) + 2 * b >= 1, not safe, or move == "take 2"'
+)

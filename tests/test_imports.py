@@ -10,7 +10,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 PACKAGES = ("bp", "bpfiles", "games", "players", "verification", "gp", "bpevo")
-PUBLIC = (*PACKAGES, "bp.lowlevel", "games.lowlevel", "verification.kernel")
+PUBLIC = (*PACKAGES, "bp.lowlevel", "games.lowlevel", "players.controllers", "verification.kernel")
 
 
 def private_imports(source, package):

@@ -1,0 +1,37 @@
+"""Controllers: rules that block a plant's events, as data, as b-threads and in words."""
+
+from players.controllers.clauses import Clause, parse_clause
+from players.controllers.files import (
+    controller_data,
+    controller_from,
+    is_controller_file,
+    read_controller,
+    write_controller,
+)
+from players.controllers.model import BlockingRule, Controller
+from players.controllers.patterns import ANY, Pattern, any_matches, parse_pattern
+from players.controllers.readings import Reading, Situation
+from players.controllers.values import is_number, parts_of, spelled
+from players.controllers.wording import rule_sentence
+
+__all__ = [
+    "ANY",
+    "BlockingRule",
+    "Clause",
+    "Controller",
+    "Pattern",
+    "Reading",
+    "Situation",
+    "any_matches",
+    "controller_data",
+    "controller_from",
+    "is_controller_file",
+    "is_number",
+    "parse_clause",
+    "parse_pattern",
+    "parts_of",
+    "read_controller",
+    "rule_sentence",
+    "spelled",
+    "write_controller",
+]

@@ -1,0 +1,100 @@
+"""Reading and writing a controller's file."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, PlainValidator
+
+from bpfiles import Document, OneOrMore, Problem, Schema, Versioned, quoted, to_yaml, write_file
+from players.controllers.clauses import Clause, parse_clause
+from players.controllers.model import BlockingRule, Controller
+from players.controllers.patterns import Pattern, parse_pattern
+
+MAX_RULES = 10_000
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise Problem(f"expected text, not {quoted(value)}")
+    return value
+
+
+_Event = Annotated[Any, PlainValidator(lambda value: parse_pattern(_text(value)))]
+_Clause = Annotated[Any, PlainValidator(lambda value: parse_clause(_text(value)))]
+
+
+class _RuleEntry(Schema):
+    name: str = ""
+    block: OneOrMore[_Event] = ()
+    when: OneOrMore[_Clause] = ()
+
+
+class _File(Versioned):
+    name: str = ""
+    controllable: OneOrMore[_Event] = ()
+    rules: Annotated[OneOrMore[_RuleEntry], Field(max_length=MAX_RULES)] = ()
+
+
+def is_controller_file(document: Document) -> bool:
+    """Return whether a document has a controller's keys, and so is no player."""
+    keys = document.root.value if isinstance(document.root.value, dict) else {}
+    return "contexts" not in keys and ("rules" in keys or "controllable" in keys)
+
+
+def read_controller(path: Path | str) -> Controller:
+    """Return the controller in a file, or raise an `InputError` with the line and the cause."""
+    controller = controller_from(Document.read(Path(path)))
+    return replace(controller, name=controller.name or Path(path).stem)
+
+
+def controller_from(document: Document) -> Controller:
+    """Return the controller in a parsed file."""
+    with document.locating():
+        if not is_controller_file(document):
+            raise Problem("this is no controller, since it has no `rules`")
+    found = document.validate(_File)
+    controller = Controller(
+        tuple(BlockingRule(rule.block, rule.when, rule.name) for rule in found.rules),
+        found.controllable,
+        found.name,
+        tuple(document.place_of("rules", index) for index in range(len(found.rules))),
+    )
+    names: set[str] = set()
+    for index, (rule, name) in enumerate(zip(controller.rules, controller.rule_names, strict=True)):
+        with document.locating("rules", index):
+            if not rule.block and not found.controllable:
+                raise Problem("a rule without `block` needs the file's list of `controllable`")
+            if name in names:
+                raise Problem(f"two rules are called {quoted(name)}", "name")
+        names.add(name)
+    return controller
+
+
+def write_controller(controller: Controller, path: Path | str) -> None:
+    """Save a controller so that `read_controller` gives an equal one back."""
+    write_file(Path(path), to_yaml(controller_data(controller)))
+
+
+def controller_data(controller: Controller) -> dict[str, Any]:
+    """Return a controller file's content as plain data."""
+    rules = [
+        _given(name=rule.name, block=_texts(rule.block), when=_clause_texts(rule.when))
+        for rule in controller.rules
+    ]
+    heading = _given(name=controller.name, controllable=_texts(controller.controllable))
+    return {"format": _File.LATEST, **heading, "rules": rules}
+
+
+def _texts(patterns: tuple[Pattern, ...]) -> tuple[str, ...]:
+    return tuple(map(str, patterns))
+
+
+def _clause_texts(clauses: tuple[Clause, ...]) -> list[str]:
+    return list(map(str, clauses))
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value}
