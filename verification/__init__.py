@@ -34,6 +34,16 @@ if TYPE_CHECKING:
     from verification.memory import MemoryLimit, memory_limited
     from verification.naming import with_telling_names
     from verification.places import Places, SolvedPlaces, search_oracle
+    from verification.plants import (
+        BestController,
+        ControllerVerdict,
+        Decisions,
+        Plant,
+        PlantGraph,
+        RuleUse,
+        load_plant,
+        verify_controller,
+    )
     from verification.sampling import replay_sample, sample_duel, sample_seat, seated
     from verification.traces import (
         Replay,
@@ -52,9 +62,12 @@ __all__ = [
     "FINISHED",
     "MAX_PLAYER_STATES",
     "Agent",
+    "BestController",
     "BothSeats",
     "Budget",
     "CheckResult",
+    "ControllerVerdict",
+    "Decisions",
     "Difference",
     "Duel",
     "Explanation",
@@ -62,8 +75,11 @@ __all__ = [
     "Mistake",
     "Node",
     "Places",
+    "Plant",
+    "PlantGraph",
     "Replay",
     "Rule",
+    "RuleUse",
     "Runs",
     "SavedTrace",
     "SolvedPlaces",
@@ -85,6 +101,7 @@ __all__ = [
     "find_differences",
     "interval",
     "is_walked_unsolved",
+    "load_plant",
     "load_trace",
     "memory_limited",
     "move_graph_of",
@@ -100,6 +117,7 @@ __all__ = [
     "seated",
     "stays_within",
     "trace_json",
+    "verify_controller",
     "verify_noting_decisions",
     "verify_seat",
     "visits",
@@ -109,6 +127,7 @@ __all__ = [
 _LOADED_LATER = (
     "memory",  # These two first, so that asking for their names loads no games.
     "traces",
+    "plants",
     "agent",
     "analysis",
     "decisions",

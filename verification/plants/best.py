@@ -1,0 +1,155 @@
+"""The most permissive controller of a plant, as a table of states and events."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bp import Trace
+from bpfiles import LimitReached
+from verification.checker.results import Violation
+from verification.plants.fixed_point import FixedPoint, reaching
+from verification.plants.graph import Mask, Numbers, PlantGraph
+
+_EVENTS_SHOWN = 6
+
+
+class Decisions(NamedTuple):
+    """Every controllable event that a controller is asked about, in each state that it reaches."""
+
+    moves: Numbers
+    states: Numbers
+    events: Numbers
+    allowed: Mask
+    targets: Numbers
+    """A state to which the event leads, or a negative number for a failure."""
+
+
+class BestController:
+    """Blocks an event only where no controller could go on safely, with each goal in reach.
+
+    Under priorities, blocking one event lets lower ones through, so no controller need allow all
+    that another does. This one keeps to the highest level that leaves the goals in reach.
+    """
+
+    def __init__(self, graph: PlantGraph, forbidden: Iterable[int] = ()) -> None:
+        self.graph = graph
+        self._forbidden = tuple(forbidden)
+        self._lost = FixedPoint(graph, self._forbidden)
+        self.exists = not any(s < 0 or self._lost.lost_states[s] for s, _ in graph.starts)
+        self._levels = self._chosen_levels()
+        usable = self._edges_at(self._levels)
+        self.order, self.entries = graph.search(usable) if self.exists else ([], {})
+        """The closed loop's states, breadth first, and the edge by which each was found."""
+        self.kept = np.zeros(graph.size, bool)
+        self.kept[self.order] = True
+        self.edges: Mask = usable & self.kept[graph.edge_source]
+
+    @property
+    def states(self) -> int:
+        """How many of the plant's states the closed loop has."""
+        return len(self.order)
+
+    @cached_property
+    def transitions(self) -> int:
+        """How many of the plant's transitions it has."""
+        return self.count_transitions(self.edges)
+
+    def count_transitions(self, edges: Mask) -> int:
+        """Count edges, and once those that differ only in their choices."""
+        graph = self.graph
+        moves = graph.edge_move[edges].astype(np.int64)
+        return len(np.unique(moves * graph.size + graph.edge_target[edges]))
+
+    @cached_property
+    def decisions(self) -> Decisions:
+        """The table: what it allows and blocks. Levels below the one it keeps do not matter."""
+        graph = self.graph
+        is_asked = self.kept[graph.move_state] & graph.controllable[graph.move_event]
+        is_asked &= graph.move_level <= self._levels[graph.move_state]
+        moves = np.flatnonzero(is_asked).astype(np.int32)
+        edges = np.searchsorted(graph.edge_move, moves)
+        states, events = graph.move_state[moves], graph.move_event[moves]
+        return Decisions(moves, states, events, self.edges[edges], graph.edge_target[edges])
+
+    def without(self, moves: Iterable[int]) -> BestController:
+        """Return the best of the controllers that block these moves as well."""
+        return BestController(self.graph, (*self._forbidden, *moves))
+
+    def trace_to(self, state: int) -> Trace:
+        """Return a shortest trace of the closed loop to one of its states."""
+        return self.graph.trace(*self.graph.way_to(state, self.entries))
+
+    def obstacle(self) -> Violation | None:
+        """If no controller exists, return the trace that none can block, and where it ends."""
+        if self.exists:
+            return None
+        graph, lost = self.graph, self._lost
+        start = state = next(s for s, _ in graph.starts if s < 0 or lost.lost_states[s])
+        edges = []
+        while (edge := lost.last_straws.get(state)) is not None and self._is_forced(state, edge):
+            edges.append(edge)
+            state = int(graph.edge_target[edge])
+        if state < 0 or state in graph.failing:
+            violation = graph.faults[~state if state < 0 else graph.failing[state]]
+        elif state in lost.missed_goals:
+            goal = lost.missed_goals[state]
+            message = f"from here, no way that a controller can keep safe leads to {goal!r}"
+            violation = Violation("no-return", message, goal)
+        else:
+            violation = Violation("no-way-out", self._no_way_out(state))
+        trace = graph.trace(start, edges, violation.trace.outcome)
+        return dataclasses.replace(violation, trace=trace)
+
+    def _is_forced(self, state: int, edge: int) -> bool:
+        graph = self.graph
+        top = graph.move_level[graph.edge_move[graph.first_edges[state]]]
+        is_top = graph.move_level[graph.edge_move[edge]] == top
+        return bool(is_top and not graph.controllable[graph.edge_event[edge]])
+
+    def _no_way_out(self, state: int) -> str:
+        graph = self.graph
+        events = [str(graph.events[n]) for n in graph.move_event[graph.move_state == state]]
+        listed = ", ".join(events[:_EVENTS_SHOWN]) + ", ..." * (len(events) > _EVENTS_SHOWN)
+        return (
+            f"whichever event comes next ({listed}), a failure or a dead end can follow that no "
+            "controller can prevent, and to block them all is a deadlock"
+        )
+
+    def _chosen_levels(self) -> Numbers:
+        """Return each state's highest open level, or a lower one if only that leads to a goal."""
+        graph, is_open = self.graph, self._lost.open_edges()
+        levels = np.full(graph.size, -1, np.int32)
+        self._keep_to(levels, is_open)
+        tried = set()
+        while self.exists and (is_open & ~(edges := self._edges_at(levels))).any():
+            for marking in graph.markings:
+                reaches = reaching(graph, edges, marking)
+                helps = reaches[np.maximum(graph.edge_target, 0)] | marking.events[graph.edge_event]
+                if (helps := helps & is_open & ~reaches[graph.edge_source]).any():
+                    self._keep_to(levels, helps)
+                    break
+            else:
+                break
+            if hash(levels.tobytes()) in tried:
+                raise LimitReached(
+                    "no verdict: the plant's goals need different priorities to win in one state, "
+                    "so a controller would have to take turns between them"
+                )
+            tried.add(hash(levels.tobytes()))
+        return levels
+
+    def _keep_to(self, levels: Numbers, edges: Mask) -> None:
+        """Give each state that has some of the edges the level of the first."""
+        states, first = np.unique(self.graph.edge_source[edges], return_index=True)
+        levels[states] = self.graph.move_level[self.graph.edge_move[edges][first]]
+
+    def _edges_at(self, levels: Numbers) -> Mask:
+        graph = self.graph
+        is_chosen = (graph.move_level == levels[graph.move_state])[graph.edge_move]
+        edges: Mask = is_chosen & self._lost.open_edges()
+        return edges

@@ -1,0 +1,132 @@
+"""Walking a closed loop side by side with the plant's graph and its best controller."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from bp import Event, Trace
+from verification.checker.exploration import Exploration
+from verification.checker.outcomes import Picked
+from verification.checker.refusal import Refusal
+from verification.checker.results import Violation
+from verification.plants.best import BestController
+from verification.plants.conduct import Conduct
+from verification.plants.verdict import RuleUse
+
+_Pair = tuple[int, int]
+"""A state of the closed loop, and the plant's state in it."""
+
+
+class Comparison:
+    """What a controller allows and blocks, against the best one."""
+
+    def __init__(
+        self, seen: Exploration, conduct: Conduct, best: BestController, heed: Callable[[], None]
+    ) -> None:
+        self.needless_block: Violation | None = None
+        self.leaves_best = False
+        """Whether it takes a step that the best controller does not."""
+        self._seen, self._conduct, self._best, self._graph = seen, conduct, best, best.graph
+        self._taken = np.zeros(len(best.edges), bool)
+        self._entries: dict[_Pair, tuple[_Pair, int] | None] = {}
+        self._blocked: dict[str, set[int]] = defaultdict(set)
+        self._alone: dict[str, set[int]] = defaultdict(set)
+        self._nearest: dict[str, tuple[Trace, Event]] = {}
+        self._numbers = {event: number for number, event in enumerate(seen.space.events)}
+        starts = {_key(choices): state for state, choices in self._graph.starts}
+        self._pairs: list[_Pair] = []
+        for _, target, choices in seen.space.start():
+            self._reach(target, starts.get(_key(choices), -1), None)
+        for pair in self._pairs:
+            heed()
+            self._visit(pair)
+
+    @property
+    def given_up(self) -> float:
+        """The share of the best closed loop's transitions that are never taken."""
+        best = self._best
+        return best.count_transitions(best.edges & ~self._taken) / max(best.transitions, 1)
+
+    def rules(self) -> tuple[RuleUse, ...]:
+        """Return what each of the controller's b-threads blocks."""
+        allowed = set(self._graph.edge_move[self._best.edges].tolist())
+        found = []
+        for name in self._conduct.names:
+            trace, event = self._nearest.get(name, (Trace(), None))
+            moves = self._blocked[name]
+            counts = len(moves), len(self._alone[name]), len(moves & allowed)
+            found.append(RuleUse(name, *counts, tuple(map(str, trace)), event and str(event)))
+        return tuple(found)
+
+    def _visit(self, pair: _Pair) -> None:
+        seen, graph = self._seen, self._graph
+        events = seen.space.events
+        steps = {(events[n], _key(c)): to for n, to, c in seen.steps(pair[0]) if n >= 0}
+        selectable = {event for event, _ in steps}
+        edges = range(*graph.first_edges[pair[1] : pair[1] + 2].tolist())
+        lowest = None
+        for edge in edges:
+            move = int(graph.edge_move[edge])
+            event, level = graph.events[graph.move_event[move]], graph.move_level[move]
+            if event not in selectable:
+                # Below the level that is selected, a block changes nothing.
+                is_blocked = lowest in (level, None) and self._note_block(pair, move, event)
+                if is_blocked and self._best.edges[edge] and not self.needless_block:
+                    self.needless_block = self._needless(pair, event)
+                continue
+            lowest = level
+            target = steps.pop((event, _key(graph.choices.get(edge, ()))), None)
+            if target is None:
+                raise Refusal(f"with the controller, other choices follow {event}")
+            self._taken[edge] = True
+            self.leaves_best |= not self._best.edges[edge]
+            self._reach(target, int(graph.edge_target[edge]), (pair, edge))
+        self.leaves_best |= bool(steps)
+
+    def _reach(self, target: Any, own: int, entry: tuple[_Pair, int] | None) -> None:
+        number = self._seen.numbers.get(target) if isinstance(target, tuple) else None
+        if number is None or own < 0:
+            self.leaves_best = True
+        elif (number, own) not in self._entries:
+            self._entries[number, own] = entry
+            self._pairs.append((number, own))
+
+    def _note_block(self, pair: _Pair, move: int, event: Event) -> bool:
+        names = self._blockers(pair, event)
+        for name in names:
+            self._blocked[name].add(move)
+            if len(names) == 1:
+                self._alone[name].add(move)
+            if name not in self._nearest:
+                self._nearest[name] = self._trace(pair), event
+        return bool(names)
+
+    def _blockers(self, pair: _Pair, event: Event) -> list[str]:
+        space, owners, state = self._seen.space, self._conduct.owners, self._seen.states[pair[0]]
+        number, context = self._numbers.get(event), space.context(state)
+        if number is None:
+            return []
+        own = filter(owners.__contains__, state[1:])
+        return sorted({owners[n] for n in own if space.surely_blocks(n, number, context)})
+
+    def _needless(self, pair: _Pair, event: Event) -> Violation:
+        names = self._blockers(pair, event)
+        message = f"after this trace, {event} is blocked by {', '.join(names)}, without need"
+        return Violation("needless-block", message, names[0], self._trace(pair))
+
+    def _trace(self, pair: _Pair) -> Trace:
+        edges = []
+        while entry := self._entries[pair]:
+            pair, edge = entry
+            edges.append(edge)
+        return self._graph.trace(pair[1], edges[::-1])
+
+
+def _key(choices: tuple[Picked, ...]) -> Hashable:
+    """Leave out the values, and the order of the b-threads, which differs between searches."""
+    return choices and tuple(choice[:2] for choice in sorted(choices, key=itemgetter(0)))

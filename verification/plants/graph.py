@@ -1,0 +1,130 @@
+"""All that a plant can do, whatever a controller blocks."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bp import Context, Event, Trace
+from bp.lowlevel import Choice, Scene
+from players.controllers import Pattern
+from verification.checker.outcomes import Picked
+from verification.checker.results import Violation
+
+Numbers = NDArray[np.int32]
+Mask = NDArray[np.bool_]
+
+
+class Marking(NamedTuple):
+    """A goal that must stay reachable: the states and the events that meet it."""
+
+    name: str
+    states: Mask
+    events: Mask
+
+
+@dataclass(eq=False)
+class PlantGraph:
+    """A state has levels of priority, a level has a move for each event, and a move has edges.
+
+    A level is listed only if a controller could block all above it. A move has several edges where
+    a b-thread chooses. Each of the three is numbered in the order of its states.
+    """
+
+    events: list[Event]
+    """Every event that is requested somewhere."""
+    controllable: Mask
+    starts: list[tuple[int, tuple[Picked, ...]]]
+    level_state: Numbers
+    move_level: Numbers
+    move_event: Numbers
+    edge_move: Numbers
+    edge_target: Numbers
+    """A state, or `~n` for the failure `faults[n]`."""
+    choices: dict[int, tuple[Picked, ...]]
+    """For the edges that have any."""
+    faults: list[Violation]
+    failing: dict[int, int]
+    """The states that are failures themselves, such as deadlocks, each with its fault."""
+    markings: list[Marking]
+    scenes: list[Scene]
+    state_scene: Numbers
+
+    @property
+    def size(self) -> int:
+        """The number of states."""
+        return len(self.state_scene)
+
+    @cached_property
+    def move_state(self) -> Numbers:
+        """The state from which each move is made."""
+        return self.level_state[self.move_level]
+
+    @cached_property
+    def edge_source(self) -> Numbers:
+        """The state that each edge leaves."""
+        return self.move_state[self.edge_move]
+
+    @cached_property
+    def edge_event(self) -> Numbers:
+        """The event of each edge."""
+        return self.move_event[self.edge_move]
+
+    @cached_property
+    def first_edges(self) -> NDArray[np.intp]:
+        """The edges of state `n` are those from `first_edges[n]` up to `first_edges[n + 1]`."""
+        return np.searchsorted(self.edge_source, np.arange(self.size + 1))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Differs if the plant behaves otherwise, whatever its code looks like."""
+        digest = hashlib.sha256(repr(list(map(Pattern.of, self.events))).encode())
+        arrays: list[Any] = [self.controllable, self.move_level, self.edge_source, self.edge_event]
+        arrays += [np.maximum(self.edge_target, -1), sorted(self.failing)]
+        for array in [*arrays, *[mask for marking in self.markings for mask in marking[1:]]]:
+            digest.update(np.asarray(array, "<i4").tobytes())
+        return digest.hexdigest()[:16]
+
+    def context(self, state: int) -> Context:
+        """Return a state's context."""
+        return Context(self.scenes[self.state_scene[state]].store)
+
+    def context_after(self, state: int, event: int) -> Context:
+        """Return the context as an event's effects would leave it, even if that is a failure."""
+        return self.scenes[self.state_scene[state]].after(self.events[event])
+
+    def trace(self, start: int, edges: Iterable[int], outcome: str = "running") -> Trace:
+        """Return the trace from one of the `starts`, given by its state, along some edges."""
+        events: list[Event] = []
+        choices = [Choice(0, *choice) for choice in dict(self.starts)[start]]
+        for edge in edges:
+            events.append(self.events[self.edge_event[edge]])
+            choices += [Choice(len(events), *choice) for choice in self.choices.get(edge, ())]
+        return Trace(events, choices, outcome=outcome)
+
+    def search(self, usable: Mask) -> tuple[list[int], dict[int, int]]:
+        """Walk the usable edges breadth first; return the states, and the edge into each."""
+        order = list(dict.fromkeys(start for start, _ in self.starts if start >= 0))
+        known, entries = set(order), {}
+        first, targets = self.first_edges.tolist(), np.where(usable, self.edge_target, -1).tolist()
+        for state in order:
+            for edge in range(first[state], first[state + 1]):
+                if (target := targets[edge]) >= 0 and target not in known:
+                    known.add(target)
+                    order.append(target)
+                    entries[target] = edge
+        return order, entries
+
+    def way_to(self, state: int, entries: dict[int, int]) -> tuple[int, list[int]]:
+        """Return the start and the edges by which a `search` came to a state."""
+        edges = []
+        while state in entries:
+            edges.append(entries[state])
+            state = int(self.edge_source[edges[-1]])
+        return state, edges[::-1]

@@ -1,0 +1,105 @@
+"""What the checker found out about a controller."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
+
+from bp import Event, Trace
+from bp.lowlevel import Choice
+from verification.checker.results import Violation
+
+
+class RuleUse(NamedTuple):
+    """What one of a controller's b-threads blocks in the closed loop."""
+
+    name: str
+    blocks: int
+    """The pairs of a state and an event that the plant offers there."""
+    alone: int
+    """Those that no other of its b-threads blocks."""
+    needless: int
+    """Those that the best controller allows."""
+    trace: tuple[str, ...]
+    event: str | None
+    """With `trace`, the nearest case in which it blocks anything."""
+
+
+@dataclass(frozen=True)
+class ControllerVerdict:
+    """Each of `safe`, `nonblocking` and `maximal` is `None` where `reason` left it open."""
+
+    controller: str
+    plant: str
+    safe: bool | None = None
+    nonblocking: bool | None = None
+    maximal: bool | None = None
+    states: int | None = None
+    """Of the plant's own states, how many the closed loop reaches."""
+    transitions: int | None = None
+    best_states: int | None = None
+    """0 if no controller exists."""
+    best_transitions: int | None = None
+    best_decisions: int | None = None
+    """The entries of the best controller's table: pairs of a state and a controllable event."""
+    given_up: float | None = None
+    """The share of the best closed loop's transitions that this one never takes."""
+    size: int | None = None
+    """`None` for b-threads written in Python."""
+    counterexample: Violation | None = None
+    """A shortest trace to a failure, or else to a dead end, or else the `needless_block`."""
+    needless_block: Violation | None = None
+    """A shortest trace to a state in which it blocks what the best controller allows."""
+    rules: tuple[RuleUse, ...] = ()
+    reason: str | None = None
+    rests_on: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    fingerprint: str | None = None
+    """Of the plant's behaviour."""
+
+    @property
+    def is_correct(self) -> bool:
+        """Whether it is proven safe and nonblocking."""
+        return bool(self.safe and self.nonblocking)
+
+    @property
+    def optimal(self) -> bool:
+        """Whether it is proven safe, nonblocking and maximal."""
+        return bool(self.maximal)
+
+    def __bool__(self) -> bool:
+        """True only with a proof, so that `assert verify(...)` cannot pass by accident."""
+        return self.is_correct
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the verdict as plain data."""
+        data = {field.name: getattr(self, field.name) for field in fields(self)}
+        return data | {
+            "counterexample": self.counterexample and self.counterexample.to_json(),
+            "needless_block": self.needless_block and self.needless_block.to_json(),
+            "rules": [use._asdict() | {"trace": list(use.trace)} for use in self.rules],
+            "rests_on": list(self.rests_on),
+            "warnings": list(self.warnings),
+        }
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> ControllerVerdict:
+        """Undo `to_json`. The events of a trace are then only text, and cannot be replayed."""
+        data = data | {key: _violation(data[key]) for key in ("counterexample", "needless_block")}
+        data |= {key: tuple(data[key]) for key in ("rests_on", "warnings")}
+        rules = tuple(RuleUse(**use | {"trace": tuple(use["trace"])}) for use in data["rules"])
+        data["rules"] = rules
+        return cls(**data)
+
+
+class _Shown(str):
+    def __repr__(self) -> str:
+        return str(self)
+
+
+def _violation(data: dict[str, Any] | None) -> Violation | None:
+    if data is None:
+        return None
+    choices = [Choice(**choice | {"value": _Shown(choice["value"])}) for choice in data["choices"]]
+    trace = Trace(list(map(Event, data["trace"])), choices)
+    return Violation(data["kind"], data["message"], data["source"], trace)
