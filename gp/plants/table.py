@@ -1,0 +1,141 @@
+"""What the search is given: the best controller's verdict on each event, and the facts there."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bp import Event, Trace
+from bpfiles import InputError, activity, ask_to_go_on
+from gp.plants.columns import Column, Group, groups_of
+from gp.plants.context_facts import context_columns
+from gp.plants.memory_facts import Memories
+from players.controllers import Pattern
+from verification import BestController
+
+_MOST_IN_A_TIER = 1000
+_MOST_SECOND_THOUGHTS = 20
+
+
+class Twins(NamedTuple):
+    """Two states that no fact tells apart, of which only one may allow the event."""
+
+    event: Event
+    allowed_after: Trace
+    blocked_after: Trace
+
+    def __str__(self) -> str:
+        allowed, blocked = (_shown(trace) for trace in self[1:])
+        return (
+            f"no fact tells two states apart:\n  {self.event} is safe after {allowed}\n"
+            f"  {self.event} must be blocked after {blocked}"
+        )
+
+
+def _shown(trace: Trace) -> str:
+    chosen = ", ".join(f"{choice.thread} chose {choice.value!r}" for choice in trace.choices)
+    return (", ".join(map(str, trace)) or "the start") + f" ({chosen})" * bool(chosen)
+
+
+class Table:
+    """A controller's decisions. Those with the same event and facts are one point."""
+
+    def __init__(self, target: BestController, looks_ahead: bool) -> None:
+        self.target = target
+        graph, decisions = target.graph, target.decisions
+        every_group = groups_of(graph.events)
+        self.groups = [g for g in every_group if not (g.events & ~graph.controllable).any()]
+        """What a rule may name."""
+        self.controllable = _cover(self.groups, graph.controllable, graph.events)
+        names = {pattern: n for n, pattern in enumerate(map(Pattern.of, graph.events))}
+        classes = np.array([names[Pattern.of(e)] for e in graph.events], int)[decisions.events]
+        columns: list[Column] = []
+        for tier in _tiers(target, every_group, looks_ahead) if len(classes) else ():
+            for column in islice((c for c in tier if len(c.domain) > 1), _MOST_IN_A_TIER):
+                columns.append(column)
+                classes = np.unique(
+                    classes * len(column.domain) + column.codes, return_inverse=True
+                )[1]
+            if not _torn(classes, decisions.allowed).any():
+                break
+        self._classes, self._is_torn = classes, _torn(classes, decisions.allowed)
+        points = np.unique(classes, return_index=True)[1]
+        points.sort()
+        self.columns = [column._replace(codes=column.codes[points]) for column in columns]
+        self.events = decisions.events[points]
+        """For each point, the number of its event."""
+        self.must_block = ~decisions.allowed[points]
+
+    def twins(self) -> Twins | None:
+        """Return the nearest states that need different verdicts and have the same facts."""
+        if not self._is_torn.any():
+            return None
+        decisions = self.target.decisions
+        own = self._classes == self._classes[self._is_torn.argmax()]
+        pair = (own & decisions.allowed).argmax(), (own & ~decisions.allowed).argmax()
+        traces = [self.target.trace_to(int(decisions.states[index])) for index in pair]
+        return Twins(self.target.graph.events[decisions.events[pair[0]]], *traces)
+
+    def sacrifices(self) -> list[list[int]]:
+        """Return the safe moves that look like unsafe ones, those that look alike together."""
+        decisions, found = self.target.decisions, dict[int, list[int]]()
+        for index in np.flatnonzero(self._is_torn & decisions.allowed).tolist():
+            found.setdefault(int(self._classes[index]), []).append(int(decisions.moves[index]))
+        return list(found.values())
+
+
+def table_of(best: BestController, looks_ahead: bool) -> tuple[Table, Twins | None]:
+    """Return a table that rules can match exactly, and why that is not the best one's, if not.
+
+    The table's `target` may not exist.
+    """
+    with activity("Finding the plant's facts"):
+        table = Table(best, looks_ahead)
+        twins, given_up = table.twins(), list[list[int]]()
+        while more := table.sacrifices():
+            given_up += more
+            table = _without(best, given_up, looks_ahead)
+        # A later sacrifice may have put the reason for an earlier one out of reach.
+        for moves in given_up[:_MOST_SECOND_THOUGHTS] if len(given_up) > 1 else ():
+            fewer = [other for other in given_up if other is not moves]
+            trial = _without(best, fewer, looks_ahead)
+            if not trial.twins() and trial.target.transitions > table.target.transitions:
+                table, given_up = trial, fewer
+    return table, twins
+
+
+def _without(best: BestController, given_up: list[list[int]], looks_ahead: bool) -> Table:
+    ask_to_go_on()
+    return Table(best.without(move for moves in given_up for move in moves), looks_ahead)
+
+
+def _tiers(
+    target: BestController, groups: list[Group], looks_ahead: bool
+) -> Iterator[Iterable[Column]]:
+    """Memories read less well, and cost a live run more, so they come only where needed."""
+    yield context_columns(target, looks_ahead)
+    memories = Memories(target, groups, looks_ahead)
+    yield memories.of_pairs()
+    yield memories.of_lists()
+
+
+def _torn(classes: NDArray, allowed: NDArray) -> NDArray[np.bool_]:
+    return np.isin(classes, np.intersect1d(classes[allowed], classes[~allowed]))
+
+
+def _cover(groups: list[Group], controllable: NDArray, events: list[Event]) -> tuple[Pattern, ...]:
+    chosen, left = [], controllable.copy()
+    for group in sorted(groups, key=lambda group: -int(group.events.sum())):
+        if (group.events & left).any():
+            chosen.append(group.pattern)
+            left &= ~group.events
+    if left.any():
+        raise InputError(
+            f"a file cannot tell the controllable event {events[left.argmax()]} from one that is "
+            "not; give them other names, or data made of numbers and text"
+        )
+    return tuple(sorted(chosen, key=str))
