@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import (
     Field,
+    SerializerFunctionWrapHandler,
     TypeAdapter,
     ValidationError,
     ValidationInfo,
     field_validator,
+    model_serializer,
     model_validator,
 )
 
 from bpfiles import Flag, Number, OneOrMore, Problem, Schema, Whole, normal_name, one_of
 from games import MAX_COMPILED_CELLS, AbsentGame, GameField, load_game
+from gp.plant_field import NO_PLANT, PlantField
 from players import Seat, TieField
+from verification import DEFAULT_MAX_STATES
 
 
 def setting(
@@ -28,8 +32,8 @@ def setting(
 class Grammar(Schema):
     """Which programs can be evolved."""
 
-    rules: Annotated[str, one_of("kind of rules", "cells", "facts")] = setting(
-        "cells", "On a board: rules that list cells, or conditions on the facts of a move."
+    rules: Annotated[str, one_of("kind of rules", "cells", "facts", "blocks")] = setting(
+        "cells", "Rules that list cells, conditions on the facts of a move, or a plant's blocks."
     )
     ties: OneOrMore[TieField] = setting((), "With facts: an order such as most lines_through.")
     contexts: Whole = setting(16, "The most contexts in a program.", 1, 1000)
@@ -46,6 +50,7 @@ class Grammar(Schema):
     draws: Annotated[str, one_of("draws", "small", "uniform")] = setting(
         "small", "How many parts a random part has: mostly few (small), or uniform."
     )
+    lookahead: Flag = setting(True, "Rules may read the context as an event would leave it.")
 
 
 class Fitness(Schema):
@@ -142,9 +147,16 @@ _WITH_FACTS: dict[str, Any] = {
     "variation": {"crossover": 0, "repair": 0.6},
 }
 """The defaults that differ under `grammar.rules: facts`."""
+_FOR_PLANTS: dict[str, Any] = {
+    "population": 12,
+    "grammar": {"rules": "blocks", "contexts": 1000},
+    "selection": {"method": "best", "elitism": 1},
+}
+"""The defaults that differ with a plant."""
+_FOR_CELLS = tuple(Grammar.model_fields)[3:-1]
 _ONLY_WITH: dict[str, dict[str, tuple[str, ...]]] = {
     "cells": {
-        "grammar": tuple(Grammar.model_fields)[3:],
+        "grammar": _FOR_CELLS,
         "fitness": ("method", "win_reward"),
         "variation": ("method", "levels"),
     },
@@ -155,6 +167,15 @@ _ONLY_WITH: dict[str, dict[str, tuple[str, ...]]] = {
 class Settings(Schema):
     """One search."""
 
+    ONLY_FOR_GAMES: ClassVar[tuple[str, ...]] = (
+        *("game", "more_games", "first", "variation.method", "variation.levels"),
+        *(f"grammar.{key}" for key in ("ties", *_FOR_CELLS)),
+        *(f"fitness.{key}" for key in ("method", "games", "win_reward", "stall_cost", "floor")),
+    )
+    ONLY_FOR_PLANTS: ClassVar[tuple[str, ...]] = ("plant", "max_states", "grammar.lookahead")
+
+    plant: PlantField = setting(None, "Set by a run: the plant's name and fingerprint.")
+    max_states: Whole = setting(DEFAULT_MAX_STATES, "The most states that the plant may have.", 1)
     game: GameField = setting(load_game("tic-tac-toe"), "The game; `bpevo list` names them.")
     more_games: OneOrMore[GameField] = setting(
         (), "With facts: other boards that it must play too."
@@ -185,6 +206,10 @@ class Settings(Schema):
     def _completed(cls, data: Any, info: ValidationInfo) -> Any:
         if not isinstance(data, dict):
             return data
+        if data.get("plant") is not None:
+            if data.get("game") is not None:
+                raise Problem("a search is for a game or for a plant, not for both", "game")
+            return _filled(data, _FOR_PLANTS)
         if isinstance(games := data.get("game"), list) and games:
             try:
                 first, *more = TypeAdapter(list[GameField]).validate_python(
@@ -206,8 +231,23 @@ class Settings(Schema):
             raise Problem(game.advice)
         return game
 
+    @property
+    def _foreign_keys(self) -> tuple[str, ...]:
+        return self.ONLY_FOR_PLANTS if self.plant is None else self.ONLY_FOR_GAMES
+
+    @model_serializer(mode="wrap")
+    def _without_foreign_keys(self, dump: SerializerFunctionWrapHandler) -> Any:
+        data = dump(self)
+        for key in self._foreign_keys:
+            section, _, name = key.rpartition(".")
+            (data.get(section, {}) if section else data).pop(name, None)
+        return data
+
     @model_validator(mode="after")
     def _parts_fit(self) -> Settings:
+        self._require_kind_of_problem()
+        if self.plant is not None:
+            return self
         exhaustive = self.fitness.method == "exhaustive"
         if self.variation.method == "blame" and exhaustive:
             message = "blame comes from games, so it needs fitness.method: sampled or paper"
@@ -218,6 +258,17 @@ class Settings(Schema):
             raise Problem("win_reward needs fitness.method: exhaustive", "fitness", "win_reward")
         self._require_kind_of_rules()
         return self
+
+    def _require_kind_of_problem(self) -> None:
+        if (self.grammar.rules == "blocks") == (self.plant is None):
+            for_a_game = f"grammar.rules: {self.grammar.rules} is for games; a plant needs blocks"
+            raise Problem(NO_PLANT if self.plant is None else for_a_game, "grammar", "rules")
+        for key in self._foreign_keys:
+            section, _, name = key.rpartition(".")
+            given = getattr(self, section) if section else self
+            if getattr(given, name) != type(given).model_fields[name].default:
+                cause = "needs a plant" if self.plant is None else "is for games, not for a plant"
+                raise Problem(f"{key} {cause}", *key.split("."))
 
     def _require_kind_of_rules(self) -> None:
         """Refuse a key that would be ignored without a word."""
