@@ -87,11 +87,10 @@ def apply_effects(
 
 def check_invariants(invariants: Iterable[Property], store: Store) -> None:
     """Raise for the first invariant that is false."""
-    for name, test in invariants:
-        source = f"invariant {name!r}"
-        assert callable(test)
-        if not is_true(store, source, test):
-            raise BrokenInvariant(source, "does not hold")
+    for invariant in invariants:
+        assert callable(invariant.test)
+        if not is_true(store, f"invariant {invariant.name!r}", invariant.test):
+            raise BrokenInvariant.of(invariant)
 
 
 def is_true(store: Store, source: str, test: Callable[[Context], object]) -> bool:
@@ -115,6 +114,11 @@ def _not_run(source: str, result: Any) -> ProgramError:
 
 class BrokenInvariant(ProgramError):
     """An invariant was false, as opposed to raising."""
+
+    @classmethod
+    def of(cls, invariant: Property) -> BrokenInvariant:
+        """Return the error for an invariant that is false."""
+        return cls(f"invariant {invariant.name!r}", "does not hold")
 
 
 class _QueryReads:

@@ -9,12 +9,13 @@ from typing import Any
 
 from bp import Entity, Event
 from bp.lowlevel import (
+    BrokenInvariant,
     EntityId,
     Match,
     Recipe,
     apply_effects,
     ask,
-    check_invariants,
+    is_true,
 )
 from verification.checker.memos import Memo
 from verification.checker.monitor import Monitor
@@ -114,8 +115,7 @@ class Contexts:
         now.matching = matching
         if unknown:
             self._monitor.run(_ASKING, partial(self._answer_queries, now, unknown))
-        if untested := [pair for pair in self._invariants if not pair[0].get(now)]:
-            self._monitor.run(_ASKING, partial(self._test_invariants, now, untested))
+        self._require_invariants(now)
         now.number = len(self.snapshots)
         self.snapshots.append(now)
         self._known[key] = now
@@ -134,8 +134,25 @@ class Contexts:
                 raise differs_on_replay(f"query {name!r}")
             now.matching |= bit * answer
 
+    def _require_invariants(self, now: Snapshot) -> None:
+        untested, broken = [], None
+        for memo, invariant in self._invariants:
+            holds = memo.get(now)
+            if holds is None:
+                untested.append((memo, invariant))
+            elif not holds:  # A search that goes on meets the same breach in many contexts.
+                broken = invariant
+                break
+        if untested:
+            self._monitor.run(_ASKING, partial(self._test_invariants, now, untested))
+        if broken:
+            raise BrokenInvariant.of(broken)
+
     def _test_invariants(self, now: Snapshot, invariants: list[tuple[Memo, Any]]) -> None:
         for memo, invariant in invariants:
-            check_invariants([invariant], reads := Recorder(now))
-            if not memo.put(now, reads.questions, True):
-                raise differs_on_replay(f"invariant {invariant.name!r}")
+            source = f"invariant {invariant.name!r}"
+            holds = is_true(reads := Recorder(now), source, invariant.test)
+            if not memo.put(now, reads.questions, holds):
+                raise differs_on_replay(source)
+            if not holds:
+                raise BrokenInvariant.of(invariant)
