@@ -70,7 +70,9 @@ class Definitions:
 
 def _defined_by(node: ast.stmt) -> str:
     match node:
-        case ast.FunctionDef(name=name) | ast.Assign(targets=[ast.Name(id=name)]):
+        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+            return name
+        case ast.Assign(targets=[ast.Name(id=name)]):
             return name
     return ""
 

@@ -1,29 +1,21 @@
-"""A player file as Python source: a module for `bp`, a program for BPpy, or a plain module.
-
-A user's text reaches the source only as a string literal, or reduced to an identifier.
-"""
+"""A player file as Python source: a module for `bp`, a program for BPpy, or a plain module."""
 
 from __future__ import annotations
 
 import builtins
 import dataclasses
-import keyword
-import pprint
-import re
 from collections.abc import Callable
 from functools import partial
 from typing import Any
-
-import jinja2
 
 from bpfiles import InputError, unknown
 from games import spiel_name
 from players.conditions import MOVE, Condition, Fact
 from players.exported_facts import Definitions, fact_call, lacking_facts, preference
 from players.model import Context, Player, Step, Term
+from players.source import TARGETS, identifier, templates
 from players.wording import sentence
 
-TARGETS = ("bp", "bppy", "python")
 # The lower-case names that the templates define or import.
 _RESERVED = {
     *("sync", "thread", "player", "instance", "board", "cells", "current_context", "pops"),
@@ -55,14 +47,7 @@ def export_player(player: Player, target: str) -> str:
             "a program for BPpy holds a board's rules; "
             f"export this player for {player.game} to python or bp instead"
         )
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("players"),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters.update(literal=_literal, docstring=_docstring)
+    environment = templates()
     environment.globals.update(player=player, game=player.game, spiel=spiel_name(player.game))
     definitions, reserved = Definitions(""), _RESERVED
     if player.reads_a_board:
@@ -79,36 +64,13 @@ def export_player(player: Player, target: str) -> str:
     return render(facts=definitions.needed_by(module)) if player.reads_a_board else module
 
 
-def _literal(value: object, indent: int = 4) -> str:
-    if isinstance(value, str):
-        return ascii(value)
-    text = pprint.pformat(value, width=96 - indent, compact=True, sort_dicts=False)
-    return text.encode("ascii", "backslashreplace").decode().replace("\n", "\n" + " " * indent)
-
-
-def _docstring(text: str) -> str:
-    is_plain = text.isascii() and text.isprintable() and not re.search(r'\\|""|"$', text)
-    return f'"""{text}"""' if is_plain else ascii(text)
-
-
-def _identifier(text: str, taken: set[str]) -> str:
-    stem = re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")[:60]
-    stem = stem if stem[:1].isalpha() else f"rule_{stem}".rstrip("_")
-    name, number = stem, 1
-    while name in taken or keyword.iskeyword(name):
-        number += 1
-        name = f"{stem}_{number}"
-    taken.add(name)
-    return name
-
-
 def _context(
     player: Player, index: int, target: str, reserved: set[str], taken: set[str]
 ) -> dict[str, Any]:
     original, local = player.contexts[index], set(reserved)
-    slots = tuple(_identifier(slot, local) for slot in original.slots)
+    slots = tuple(identifier(slot, local) for slot in original.slots)
     context = dataclasses.replace(original, slots=slots)
-    name = _identifier(original.name or f"context {index + 1}", taken)
+    name = identifier(original.name or f"context {index + 1}", taken)
     spellings = _ON_ENTITIES if target == "bp" else _ON_MARKS
     conditions = [spellings[kind].format(slots[slot]) for kind, slot in context.when]
     spell = partial(fact_call, cell=slots[0]) if player.game.cells else _fact_of_a_python_game
@@ -123,7 +85,7 @@ def _context(
         "parameters": ", ".join([*slots, *["is_pop"] * _may_pop(player, context)]),
         "threads": [
             {
-                "function": _identifier(player.thread_name(index, number), taken),
+                "function": identifier(player.thread_name(index, number), taken),
                 "sentence": sentence(context, thread, None if context.instances else player.game),
                 "repeat": thread.repeat or not player.game.cells,
                 "steps": [_arguments(player, step, context, target) for step in thread.steps],

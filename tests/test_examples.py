@@ -13,6 +13,8 @@ import pytest
         ("philosophers", "take("),
         ("smart_building", "alarm('kitchen')\nclear('kitchen')\nenter('kitchen')\nlight on"),
         ("level_crossing", "lower"),
+        ("production_cell", "place('buffer')"),
+        ("two_locks", "deadlock"),
     ],
 )
 def test_examples_run(root, name, output):
@@ -31,6 +33,8 @@ def test_examples_run(root, name, output):
         ("smart_building.py", None, 0),
         ("level_crossing.py", None, 0),
         ("level_crossing.py:hasty", "invariant", 7),
+        ("production_cell.py", "invariant", 12),
+        ("two_locks.py", "deadlock", 2),
     ],
 )
 def test_examples_check(root, command, reference, kind, length):

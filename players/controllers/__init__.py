@@ -1,6 +1,7 @@
 """Controllers: rules that block a plant's events, as data, as b-threads and in words."""
 
 from players.controllers.clauses import Clause, parse_clause
+from players.controllers.exporting import export_controller
 from players.controllers.files import (
     controller_data,
     controller_from,
@@ -25,6 +26,7 @@ __all__ = [
     "any_matches",
     "controller_data",
     "controller_from",
+    "export_controller",
     "is_controller_file",
     "is_number",
     "parse_clause",

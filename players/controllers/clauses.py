@@ -55,8 +55,11 @@ class Clause(NamedTuple):
         """Return whether the clause holds."""
         if self.subject is not None:
             return self.accepts(self.subject.of(situation))
-        values = [(weight, term.of(situation)) for weight, term in self.terms]
-        return self.accepts(sum([weight * value for weight, value in values if is_number(value)]))
+        total = 0  # `sum` rounds floats differently from Python 3.12 on.
+        for weight, term in self.terms:
+            if is_number(value := term.of(situation)):
+                total += weight * value
+        return self.accepts(total)
 
     def accepts(self, found: Any) -> bool:
         """Return whether the clause holds where its fact or sum has this value."""

@@ -50,6 +50,13 @@ class Controller:
         """The name of each rule's b-thread."""
         return [rule.name or f"rule {number}" for number, rule in enumerate(self.rules, 1)]
 
+    @property
+    def rule_places(self) -> list[str]:
+        """How a message names each rule."""
+        if len(self.places) == len(self.rules):
+            return list(self.places)
+        return [f"{self.name or 'controller'}: {name}" for name in self.rule_names]
+
     def program(self) -> Program:
         """Return a b-thread for each rule, to be included in the plant's program."""
         program = Program()

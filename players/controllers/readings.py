@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping, Set, Sized
 from typing import Any, NamedTuple
 
 from bp import Context, ContextError, Event
@@ -81,7 +81,7 @@ class Reading(NamedTuple):
         if self.kind == "len":
             return len(found) if isinstance(found, Sized) else 0
         if self.kind == "has":
-            is_collection = isinstance(found, tuple | frozenset | Mapping)
+            is_collection = isinstance(found, tuple | Set | Mapping)
             return is_collection and self.subject[-1] in map(spelled, found or ())
         return spelled(found)
 

@@ -8,7 +8,7 @@ import enum
 import json
 import keyword
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any
 
 from bp import Entity
@@ -24,7 +24,7 @@ def spelled(value: Any) -> Any:
     value = plain(value)
     if value is None or type(value) in (str, int, bool) or is_number(value):
         return value
-    if isinstance(value, frozenset):
+    if isinstance(value, Set):
         return tuple(sorted(map(spelled, value), key=repr))
     if isinstance(value, Mapping):
         return tuple(sorted(map(spelled, value.items()), key=repr))
@@ -71,7 +71,7 @@ def constant(node: ast.expr) -> Any:
         case ast.Constant(value=value) if is_number(value):
             return value
         case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int(n) | float(n))):
-            return -n
+            return -constant(ast.Constant(n))
         case ast.Tuple(elts=items) | ast.List(elts=items):
             return tuple(map(constant, items))
     raise ValueError

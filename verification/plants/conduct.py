@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from bp import Context, Event, Program
 from bp.lowlevel import Sync, recipe_of
@@ -24,7 +24,7 @@ def require_only_threads(controller: Program, name: str) -> None:
 
 def require_fitting_rules(controller: Controller, plant: Plant, events: list[Event]) -> None:
     """Refuse a rule that names an event which cannot be blocked, even if it never applies."""
-    for rule, place in zip(controller.rules, _places(controller), strict=True):
+    for rule, place in zip(controller.rules, controller.rule_places, strict=True):
         for pattern in rule.block or controller.controllable:
             matching = list(filter(pattern.matches, events))
             for event in matching:
@@ -42,7 +42,7 @@ def _is_declared(pattern: Pattern, plant: Plant, events: list[Event]) -> bool:
 
 def likely_slips(controller: Controller, graph: PlantGraph) -> Iterator[str]:
     """Yield a warning for each event, entity or attribute that the plant never has."""
-    for rule, place in zip(controller.rules, _places(controller), strict=True):
+    for rule, place in zip(controller.rules, controller.rule_places, strict=True):
         patterns = list(rule.block)
         for reading in rule.readings():
             if reading.memory:
@@ -60,11 +60,6 @@ def likely_slips(controller: Controller, graph: PlantGraph) -> Iterator[str]:
 
 def _has(context: Context, id: str | int, key: object) -> bool:
     return key in parts_of(context.get(id))
-
-
-def _places(controller: Controller) -> Iterable[str]:
-    label = controller.name or "controller"
-    return controller.places or [f"{label}: {name}" for name in controller.rule_names]
 
 
 class Conduct:
