@@ -2,6 +2,8 @@
 
 from gp.catalogue import make_problem
 from gp.evolution import Evolution, Memento
+from gp.plants.failures import NoController
+from gp.plants.problem import PlantProblem
 from gp.plugins import FitnessFunction, Operator, Plugins
 from gp.problem import Problem
 from gp.score import Score
@@ -11,7 +13,9 @@ __all__ = [
     "Evolution",
     "FitnessFunction",
     "Memento",
+    "NoController",
     "Operator",
+    "PlantProblem",
     "Plugins",
     "Problem",
     "Score",

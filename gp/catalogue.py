@@ -6,6 +6,7 @@ from typing import Any
 from gp.boards.problem import BoardProblem
 from gp.facts.problem import FactsProblem
 from gp.lines.problem import LinesProblem
+from gp.plants.problem import PlantProblem
 from gp.problem import Problem
 from gp.settings import Settings
 from players import Player
@@ -13,6 +14,8 @@ from players import Player
 
 def make_problem(settings: Settings, opponents: Sequence[Player] = ()) -> Problem[Any]:
     """Return the problem that the settings pose. That takes no time; its first use does."""
+    if settings.plant is not None:
+        return PlantProblem(settings, settings.plant)
     if not settings.game.cells:
         return FactsProblem(settings)
     if settings.grammar.rules == "facts":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,14 @@ class Twins(NamedTuple):
             f"no fact tells two states apart:\n  {self.event} is safe after {allowed}\n"
             f"  {self.event} must be blocked after {blocked}"
         )
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the event and both traces as text."""
+        return {
+            "event": str(self.event),
+            "allowed_after": list(map(str, self.allowed_after)),
+            "blocked_after": list(map(str, self.blocked_after)),
+        }
 
 
 def _shown(trace: Trace) -> str:

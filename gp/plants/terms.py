@@ -1,0 +1,140 @@
+"""What a rule can add up: a table's whole numbers, and clauses that count 1 where they hold."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpfiles import InputError, ask_to_go_on
+from gp.plants.columns import Column
+from gp.plants.table import Table
+from players.controllers import Clause, Reading, is_number
+
+_LARGEST_NUMBER = 100
+_MOST_CONSTANTS = 16
+_MOST_TERMS = 4000
+_MOST_BYTES = 100_000_000
+_PLAINEST_FIRST = ("==", ">=", "<=", "!=")
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """A fact or a clause, with its value at each point."""
+
+    source: Reading | Clause
+    text: str
+    size: int
+    values: NDArray[np.int8]
+
+    @property
+    def is_clause(self) -> bool:
+        """Whether it is 1 where something holds, and else 0."""
+        return isinstance(self.source, Clause)
+
+    @property
+    def strain(self) -> int:
+        """How hard it is to read, beside others of its size."""
+        source = self.source
+        if isinstance(source, Reading):
+            return 3 * source.is_after + (source.kind != "value")
+        facts = sum(3 * fact.is_after + (fact.kind != "value") for fact in source.readings())
+        if isinstance(source.value, bool):
+            return facts + 2 * source.accepts(False)
+        return facts + {"==": 0, "!=": 4}.get(source.comparison, 1)
+
+
+class Terms:
+    """The terms of one table. Its points are reordered: first those that must be allowed."""
+
+    def __init__(self, table: Table) -> None:
+        order = np.lexsort((table.events, table.must_block))
+        self.events = table.events[order]
+        self.allowed = int((~table.must_block).sum())
+        """How many points must be allowed."""
+        self.columns = {c.reading: c._replace(codes=c.codes[order]) for c in table.columns}
+        self._known: dict[str, Term] = {}
+        most = min(_MOST_TERMS, _MOST_BYTES // max(len(order), 1))
+        # In turns, so that each fact has some terms if there is no room for all.
+        turns = zip_longest(*map(_sources, self.columns.values()))
+        sources = islice((source for turn in turns for source in turn if source), most)
+        self.offered = sorted(map(self.term, sources), key=lambda term: (term.size, term.strain))
+        """The plainest first. A rule may have others, such as a threshold that is not here."""
+        distinct: dict[bytes, Term] = {}
+        for term in self.offered:
+            if term.values.min() < term.values.max():
+                distinct.setdefault(term.values.tobytes(), term)
+        signed = [(1, term) for term in distinct.values()]
+        self.steps = signed + [(-1, term) for _, term in signed if not term.is_clause]
+        """Each different way to change a sum."""
+        self.changes = np.empty((len(order), len(self.steps)), np.int8)
+        """For each point, what each step adds."""
+        for index, (sign, term) in enumerate(self.steps):
+            self.changes[:, index] = sign * term.values
+        self.sizes = np.array([term.size for _, term in self.steps])
+
+    def term(self, source: Reading | Clause) -> Term:
+        """Return the one term for a clause, or for a fact of which `can_add` holds."""
+        if (text := str(source)) not in self._known:
+            ask_to_go_on()
+            values = self._values(source).astype(np.int8)
+            self._known[text] = Term(source, text, source.size, values)
+        return self._known[text]
+
+    def can_add(self, source: Reading | Clause) -> bool:
+        """Return whether a term can stand for it."""
+        return isinstance(source, Clause) or _is_small(self._column(source))
+
+    def _values(self, source: Reading | Clause) -> Any:
+        """Python's own numbers, so that a sum of any size is what a b-thread would find."""
+        if isinstance(source, Reading):
+            column = self._column(source)
+            return np.array([v if is_number(v) else 0 for v in column.domain], object)[column.codes]
+        if isinstance(source.subject, Reading):
+            column = self._column(source.subject)
+            return np.array(list(map(source.accepts, column.domain)))[column.codes]
+        parts = [weight * self._values(term).astype(object) for weight, term in source.terms]
+        return np.array([source.accepts(sum(own)) for own in zip(*parts, strict=True)], bool)
+
+    def _column(self, reading: Reading) -> Column:
+        if reading not in self.columns:
+            raise InputError(
+                f"the search has no fact {reading}: the plant lacks it, it never changes where a "
+                "controller decides, or it is a memory or a lookahead that the search does not use"
+            )
+        return self.columns[reading]
+
+
+def clauses_at(column: Column, value: Any) -> list[Clause]:
+    """Return the narrowest clause of each kind that holds where a fact has this value."""
+    if all(isinstance(own, bool) for own in column.domain):
+        return [Clause.on(column.reading, "!=" if value else "==")]
+    # Compared with `true`, any text would count as true.
+    value = int(value) if isinstance(value, bool) else value
+    is_ordered = is_number(value) and len(column.domain) > 2
+    return [
+        Clause.on(column.reading, sign, value) for sign in _PLAINEST_FIRST[: 1 + 2 * is_ordered]
+    ]
+
+
+def _sources(column: Column) -> Iterator[Reading | Clause]:
+    if _is_small(column) and not all(isinstance(value, bool) for value in column.domain):
+        yield column.reading
+    commonest = np.argsort(-np.bincount(column.codes), kind="stable")[:_MOST_CONSTANTS].tolist()
+    values = [column.domain[code] for code in commonest]
+    if len(column.domain) > _MOST_CONSTANTS:
+        numbers = sorted(filter(is_number, column.domain))
+        values += numbers[:: len(numbers) // _MOST_CONSTANTS + 1]
+    for value in dict.fromkeys(values):
+        yield from (clauses := clauses_at(column, value))
+        if len(column.domain) > 2:
+            yield clauses[0]._replace(comparison="!=")
+
+
+def _is_small(column: Column) -> bool:
+    numbers = list(filter(is_number, column.domain))
+    return bool(numbers) and all(isinstance(n, int) and abs(n) <= _LARGEST_NUMBER for n in numbers)
