@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bp import Context, Entity
-from bp.lowlevel import EntityId, id_order
+from bp.lowlevel import EntityId
 from bpfiles import ask_to_go_on
 from gp.plants.columns import Column
 from players.controllers import Reading, parts_of, spelled
@@ -21,50 +21,39 @@ _DEEPEST = 3
 
 def context_columns(target: BestController, looks_ahead: bool) -> Iterator[Column]:
     """Yield a column for each fact now, and with `looks_ahead` for each after the event."""
-    graph, decisions = target.graph, target.decisions
-    scenes = [graph.state_scene[decisions.states]]
-    failing = np.flatnonzero(decisions.targets < 0) if looks_ahead else np.empty(0, int)
-    if looks_ahead:
-        scenes.append(graph.state_scene[np.maximum(decisions.targets, 0)])
-        scenes[1][failing] = len(graph.scenes) + np.arange(len(failing))
-    used, places = np.unique(np.concatenate(scenes), return_inverse=True)
-    times = list(zip((False, True), np.split(places, len(scenes)), strict=False))
-    contexts = [Context(graph.scenes[n].store) for n in used[: len(used) - len(failing)].tolist()]
-    contexts += [graph.context_after(decisions.states[n], decisions.events[n]) for n in failing]
-    versions = _versions(contexts)
-    for id in sorted(versions, key=id_order):
-        entities, indexes = versions[id]
-        for reading in islice(_readings((id,), entities[1:]), _MOST_FOR_AN_ENTITY):
+    contexts, states = target.graph.contexts, target.decisions.states
+    events = [target.graph.events[event] for event in target.decisions.events.tolist()]
+    times = [contexts.entity_numbers(states)]
+    times += [contexts.entity_numbers(states, events)] if looks_ahead else []
+    kinds = []
+    for id in times[0]:
+        used, indexes = np.unique([numbers[id] for numbers in times], return_inverse=True)
+        entities = [contexts.entities[n] if n >= 0 else None for n in used.tolist()]
+        present = [entity for entity in entities if entity is not None]
+        kinds.append({entity.kind for entity in present})
+        for reading in islice(_readings((id,), present), _MOST_FOR_AN_ENTITY):
             values = [reading.in_context(Context(_Alone(entity))) for entity in entities]
-            for is_after, at in times:
-                yield Column.of(reading._replace(is_after=is_after), values, indexes[at])
-    for query in graph.scenes[0].recipe.queries.values() if contexts else ():
-        kinds = [{entity.kind for entity in entities[1:]} for entities, _ in versions.values()]
+            for is_after, at in enumerate(indexes.reshape(len(times), -1)):
+                yield Column.of(reading._replace(is_after=bool(is_after)), values, at)
+    for query in contexts.queries.values():
         # Where only one entity can match, the count says what that entity's own facts say.
         if sum(query.kind is None or query.kind in own for own in kinds) > 1:
-            ask_to_go_on()
-            reading = Reading("count", (query.name,))
-            values = list(map(reading.in_context, contexts))
-            for is_after, at in times:
-                yield Column.of(reading._replace(is_after=is_after), values, at)
+            yield from _counts(Reading("count", (query.name,)), target, looks_ahead)
 
 
-def _versions(contexts: list[Context]) -> dict[EntityId, tuple[list[Any], Any]]:
-    """For each id, its entities after a first `None`, and which of them each context has."""
-    found: dict[EntityId, tuple[dict[Entity | None, int], Any]] = {}
-    known: dict[int, tuple[Entity, int, Any]] = {}  # Hashing an entity is slow.
-    for place, context in enumerate(contexts):
-        if not place % 1024:
-            ask_to_go_on()
-        for entity in context:
-            if id(entity) not in known:
-                if entity.id not in found:
-                    found[entity.id] = {None: 0}, np.zeros(len(contexts), np.int32)
-                numbers, indexes = found[entity.id]
-                known[id(entity)] = entity, numbers.setdefault(entity, len(numbers)), indexes
-            _, number, indexes = known[id(entity)]
-            indexes[place] = number
-    return {key: (list(numbers), indexes) for key, (numbers, indexes) in found.items()}
+def _counts(reading: Reading, target: BestController, looks_ahead: bool) -> Iterator[Column]:
+    ask_to_go_on()
+    graph, decisions = target.graph, target.decisions
+    reached = np.union1d(decisions.states, decisions.targets[decisions.targets >= 0])
+    values = [reading.in_context(graph.contexts.now(state)) for state in reached.tolist()]
+    yield Column.of(reading, values, np.searchsorted(reached, decisions.states))
+    if looks_ahead:
+        indexes = np.searchsorted(reached, decisions.targets)
+        for failing in np.flatnonzero(decisions.targets < 0).tolist():
+            state, event = decisions.states[failing], graph.events[decisions.events[failing]]
+            indexes[failing] = len(values)
+            values.append(reading.in_context(graph.contexts.after(state, event)))
+        yield Column.of(reading._replace(is_after=True), values, indexes)
 
 
 def _readings(path: tuple[Any, ...], values: list[Any]) -> Iterator[Reading]:

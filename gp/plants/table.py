@@ -83,8 +83,12 @@ class Table:
         if not self._is_torn.any():
             return None
         decisions = self.target.decisions
-        own = self._classes == self._classes[self._is_torn.argmax()]
-        pair = (own & decisions.allowed).argmax(), (own & ~decisions.allowed).argmax()
+        ranks = np.zeros(self.target.graph.size, int)
+        ranks[self.target.order] = np.arange(self.target.states)
+        torn = np.flatnonzero(self._is_torn)
+        torn = torn[np.argsort(ranks[decisions.states[torn]], kind="stable")]
+        own = torn[self._classes[torn] == self._classes[torn[0]]]
+        pair = own[decisions.allowed[own]][0], own[~decisions.allowed[own]][0]
         traces = [self.target.trace_to(int(decisions.states[index])) for index in pair]
         return Twins(self.target.graph.events[decisions.events[pair[0]]], *traces)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from functools import partial
 from typing import Any
 
@@ -34,11 +34,12 @@ class Contexts:
         self._recipe = recipe
         self._monitor = monitor
         self._entities: Numbering[Entity] = Numbering(monitor)
+        self.entities = self._entities.values
         self._base = {
             id: self._entities.number(entity, "the context")
             for id, entity in recipe.entities.items()
         }
-        self._known: dict[frozenset[tuple[EntityId, int]], Snapshot] = {}
+        self._known: dict[Hashable, Snapshot] = {}
         self.matches = Matches(recipe.queries)
         # Whatever read an id in any snapshot: more than needed, never less.
         self._readers: dict[EntityId | None, dict[Match, None]] = defaultdict(dict)
@@ -52,23 +53,28 @@ class Contexts:
         """Return the context that the program starts with."""
         for id, number in self._base.items():
             self._enrol(id, number)
-        return self._known.get(frozenset()) or self._settled(None, {}, frozenset(), self._base)
+        return self._known.get(()) or self._settled(None, {}, (), self._base)
 
     def after(self, before: Snapshot, event: Event, number: int) -> Snapshot:
         """Return the context once an event's effects have run. `number` identifies it exactly."""
-        if not self._recipe.effects:
-            return before
-        changed = self._after[number].get(before)
-        if changed is None:
-            changed = self._run_effects(before, event, self._after[number])
-        if not changed:
+        if not (changed := self.changed_by(before, event, number)):
             return before
         changes = before.changes | changed
         for id, value in changed.items():
             if value == self._base.get(id, ABSENT):
                 del changes[id]
-        key = frozenset(changes.items())
+        # An entity's number says which id it has, and a tuple is a fifth of the size of a set.
+        key: tuple[Any, ...] = tuple(sorted(changes.values()))
+        if key and key[0] == ABSENT:
+            key = key, frozenset([id for id, value in changes.items() if value == ABSENT])
         return self._known.get(key) or self._settled(before, changes, key, changed)
+
+    def changed_by(self, before: Snapshot, event: Event, number: int) -> dict[EntityId, int]:
+        """Return the numbers of the entities that an event's effects write."""
+        if not self._recipe.effects:
+            return {}
+        changed: dict[EntityId, int] | None = self._after[number].get(before)
+        return self._run_effects(before, event, self._after[number]) if changed is None else changed
 
     def _run_effects(self, before: Snapshot, event: Event, memo: Memo) -> dict[EntityId, int]:
         action = partial(apply_effects, self._recipe.effects, reads := Recorder(before), event)

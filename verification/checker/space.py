@@ -9,7 +9,7 @@ from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 from bp import Event, Program, ProgramError, Trace
-from bp.lowlevel import Scene, Sync, holds_event, id_order, recipe_of, source_name
+from bp.lowlevel import BrokenInvariant, Scene, Sync, holds_event, id_order, recipe_of, source_name
 from verification.checker.contexts import Contexts
 from verification.checker.endings import Inspections, inspect_end
 from verification.checker.memos import Memo
@@ -64,7 +64,7 @@ class StateSpace:
         self.recipe = recipe_of(program)
         self.monitor = Monitor(self.recipe, watched)
         self.threads = Threads(self.monitor)
-        self._contexts = Contexts(self.recipe, self.monitor)
+        self.contexts = Contexts(self.recipe, self.monitor)
         self._first_steps: list[Step] = []
         self._events: Numbering[Event] = Numbering(self.monitor)
         self.events = self._events.values
@@ -72,6 +72,7 @@ class StateSpace:
         self._classes: dict[Event, int] = {}
         self._requests = _Table(self._requests_of)
         self._ranked: dict[int, tuple[tuple[float, int, int], ...]] = {}  # States share bids.
+        self._priorities: set[float] = set()
         self._blocks = _Table(self._blocks_of)
         self._set_blockers: set[int] = set()
         self._set_blocks: dict[tuple[int, int], bool | Memo] = {}
@@ -85,6 +86,7 @@ class StateSpace:
         self._leave_quietly: set[int] = set()
         self._begun = _Table(self._simple_start)
         self._hot = _Table(lambda number: self.threads.locals[number].statement.hot)
+        self._breaches: dict[str, ProgramError] = {}
         self._clean: set[int] = set()
         self._context: Snapshot
 
@@ -105,7 +107,7 @@ class StateSpace:
     def begin(self) -> list[Step]:
         """Work out what `start` returns."""
         try:
-            context = self._contexts.first()
+            context = self.contexts.first()
         except ProgramError as error:
             return [(NO_EVENT, error, ())]
         starting = [self.threads.unstarted(thread) for thread in self.recipe.threads]
@@ -129,7 +131,7 @@ class StateSpace:
                 steps.append((event, change, ()))
                 continue
             following, leaving, entering = change
-            context = self._context = self._contexts.snapshots[following >> 1]
+            context = self._context = self.contexts.snapshots[following >> 1]
             staying: Any = threads
             if leaving:
                 bits, quiet = self._bits, self._leave_quietly
@@ -156,6 +158,11 @@ class StateSpace:
             yield events
             passed.update(self._class_of(self.events[event]) for event in events)
 
+    @property
+    def has_priorities(self) -> bool:
+        """Whether the requests that were seen so far differ in priority."""
+        return len(self._priorities) > 1
+
     def requested(self, state: State) -> set[int]:
         """Return the events that are requested, blocked or not."""
         return {event for number in state[1:] for _, event, _ in self._requests[number]}
@@ -166,12 +173,12 @@ class StateSpace:
         change = self._changes[state[0]][number]
         if type(change) is not _Change:
             return [(number, change, ())]
-        self._context = self._contexts.snapshots[change.head >> 1]
+        self._context = self.contexts.snapshots[change.head >> 1]
         return self._general_step(state[1:], number, change)
 
     def context(self, state: State) -> Snapshot:
         """Return a state's context."""
-        return self._contexts.snapshots[state[0] >> 1]
+        return self.contexts.snapshots[state[0] >> 1]
 
     def bids(self, state: State) -> dict[str, Sync]:
         """Return each b-thread's bid in a state."""
@@ -253,7 +260,7 @@ class StateSpace:
         return answer
 
     def _selectable(self, state: State, passed: Iterable[int] = ()) -> Iterable[int]:
-        threads, context = state[1:], self._contexts.snapshots[state[0] >> 1]
+        threads, context = state[1:], self.contexts.snapshots[state[0] >> 1]
         blocked = set(passed).union(*filter(None, map(self._blocks.__getitem__, threads)))
         askers = self._set_blockers and self._set_blockers.intersection(threads)
         candidates: list[tuple[float, int, int]] = []
@@ -319,6 +326,7 @@ class StateSpace:
         bid = local.statement
         if id(bid) not in self._ranked:
             source = source_name(local.thread.name)
+            self._priorities.update([bid.priority] * bool(bid.request))
             self._ranked[id(bid)] = tuple(
                 (-bid.priority, self._events.number(event, source), self._class_of(event))
                 for event in bid.request
@@ -336,14 +344,17 @@ class StateSpace:
         return self._classes.setdefault(event, len(self._classes))
 
     def _change(self, head: int, number: int) -> _Change | ProgramError:
-        before, event = self._contexts.snapshots[head >> 1], self.events[number]
+        before, event = self.contexts.snapshots[head >> 1], self.events[number]
         endings = self.recipe.endings
         try:
-            after = self._contexts.after(before, event, number)
+            after = self.contexts.after(before, event, number)
             if endings is not None and endings.has_predicate:
                 ends = self.monitor.run("end_on", partial(holds_event, endings, event, "end_on"))
             else:
                 ends = endings is not None and event in endings
+        except BrokenInvariant as breach:
+            # One for all steps, since each traceback would keep a whole context alive.
+            return self._breaches.setdefault(str(breach), breach)
         except ProgramError as error:
             return error
         old, new = before.matching, after.matching
@@ -359,7 +370,7 @@ class StateSpace:
 
     def _in_order(self, matches: int) -> list[tuple[str, Any]]:
         places = {query: place for place, query in enumerate(self.recipe.queries)}
-        found = self._contexts.matches.among(matches)
+        found = self.contexts.matches.among(matches)
         return sorted(found, key=lambda match: (places[match[0]], id_order(match[1])))
 
     def _simple_start(self, key: tuple[str, Any, int]) -> list[int]:
@@ -375,7 +386,7 @@ class StateSpace:
         assert entity is not None
         bindings = [binding for binding in self.recipe.bindings if binding.query == key[0]]
         for binding in bindings:
-            self._bit_of_name[binding.copy_name(key[1])] = self._contexts.matches.bit(key[:2])
+            self._bit_of_name[binding.copy_name(key[1])] = self.contexts.matches.bit(key[:2])
         return [self.threads.unstarted(binding.copy_for(entity)) for binding in bindings]
 
     def _resume(self, number: int, event: int) -> list[Outcome]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from bp import Context, Event, Program
+from bp import Entity, Event, Program
 from bp.lowlevel import Sync, recipe_of
 from bpfiles import InputError, unknown
 from players.controllers import ANY, Controller, Pattern, parts_of
@@ -48,9 +48,9 @@ def likely_slips(controller: Controller, graph: PlantGraph) -> Iterator[str]:
             if reading.memory:
                 patterns += [pattern for side in reading.subject for pattern in side]
             elif reading.kind == "count":
-                if graph.scenes and reading.subject[0] not in graph.scenes[0].recipe.queries:
+                if reading.subject[0] not in graph.contexts.queries:
                     yield f"{place}: the plant has no query {reading.subject[0]!r}"
-            elif not any(_has(Context(s.store), *reading.subject[:2]) for s in graph.scenes):
+            elif not any(_has(entity, *reading.subject[:2]) for entity in graph.contexts.entities):
                 yield f"{place}: the plant never has {reading._replace(is_after=False)}"
         for pattern in patterns:
             if not any(map(pattern.matches, graph.events)):
@@ -58,8 +58,8 @@ def likely_slips(controller: Controller, graph: PlantGraph) -> Iterator[str]:
                 yield f"{place}: the plant never requests {shown}"
 
 
-def _has(context: Context, id: str | int, key: object) -> bool:
-    return key in parts_of(context.get(id))
+def _has(entity: Entity, id: str | int, key: object) -> bool:
+    return entity.id == id and key in parts_of(entity)
 
 
 class Conduct:

@@ -6,13 +6,13 @@ import contextlib
 import dataclasses
 import time
 from array import array
-from collections.abc import Callable, Iterable
-from functools import partial
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable
+from itertools import count, islice
 
 import numpy as np
 
 from bp import Event, Program, ProgramError, Trace
-from bp.lowlevel import Scene
 from bpfiles import LimitReached, activity, ask_to_go_on, note_progress
 from verification.checker.audit.auditor import Auditor
 from verification.checker.check import collecting_seldom
@@ -23,6 +23,7 @@ from verification.checker.refusal import Refusal
 from verification.checker.results import Violation
 from verification.checker.search import Limits
 from verification.checker.space import State, StateSpace, Step
+from verification.plants.contexts import PlantContexts
 from verification.plants.graph import Marking, PlantGraph
 
 FINITE = Inspections(deadlocks=True, liveness=True, all_violations=True, only_finite=True)
@@ -48,6 +49,8 @@ def explore(program: Program, can_block: Callable[[Event], bool], limits: Limits
 
 
 class _Explorer:
+    """Follows what cannot be blocked first, and goes no further from a state that this dooms."""
+
     def __init__(
         self, space: StateSpace, can_block: Callable[[Event], bool], limits: Limits
     ) -> None:
@@ -59,78 +62,97 @@ class _Explorer:
         self._events: dict[Event, int] = {}
         self._event_of: list[int] = []
         self._controllable: list[bool] = []
-        self._faults: dict[tuple[str, str, str], int] = {}
+        self._faults: dict[Hashable, int] = {}
         self._violations: list[Violation] = []
         self._failing: dict[int, int] = {}
+        self._doomed: set[int] = set()
+        self._forced_from: dict[int, list[int]] = defaultdict(list)
+        self._undecided: deque[tuple[int, list[int], bool]] = deque()
+        self._edges = array("i")
+        """For each edge its state, the rank of its level, its event and its target."""
         self._choices: dict[int, tuple[Picked, ...]] = {}
-        self._level_state, self._move_level, self._move_event = array("i"), array("i"), array("i")
-        self._edge_move, self._edge_target = array("i"), array("i")
         space.threads.goes_on = True
 
     def graph(self) -> PlantGraph:
         space = self._space
         starts = [(self._number(target), choices) for _, target, choices in space.start()]
-        for number, state in enumerate(self._states):
-            if not number % _STATES_BETWEEN_LOOKS:
-                self._heed_limits()
-            self._expand(number, state)
+        followed = 0
+        for turn in count():
+            self._heed_limits(turn)
+            if followed < len(self._states):
+                self._follow_forced(followed)
+                followed += 1
+            elif self._undecided:
+                self._follow_controllable(*self._undecided.popleft())
+            else:
+                break
         self._note_events()
-        snapshots = {state[0] >> 1: space.context(state) for state in self._states}
-        places = {number: place for place, number in enumerate(snapshots)}
-        numbers = partial(np.asarray, dtype=np.int32)
-        return PlantGraph(
-            list(self._events),
-            np.array(self._controllable, bool),
-            starts,
-            level_state=numbers(self._level_state),
-            move_level=numbers(self._move_level),
-            move_event=numbers(self._move_event),
-            edge_move=numbers(self._edge_move),
-            edge_target=numbers(self._edge_target),
-            choices=self._choices,
+        return PlantGraph.of(
+            np.asarray(self._edges, np.int32).reshape(-1, 4),
+            self._choices,
+            events=list(self._events),
+            controllable=np.array(self._controllable, bool),
+            starts=starts,
             faults=self._violations,
             failing=self._failing,
             markings=[self._marking(Goal(space, claim)) for claim in space.recipe.possibilities],
-            scenes=[Scene(space.recipe, snapshot) for snapshot in snapshots.values()],
-            state_scene=numbers([places[state[0] >> 1] for state in self._states]),
+            contexts=PlantContexts(space, self._states),
         )
 
-    def _expand(self, number: int, state: State) -> None:
-        space, levels = self._space, len(self._level_state)
+    def _follow_forced(self, number: int) -> None:
+        space, state = self._space, self._states[number]
         try:
-            for events in space.offers(state):
-                if not self._add_level(number, space.successors(state, events)):
-                    break
-        except ProgramError as error:  # A predicate fails as soon as this level is looked at.
-            if len(self._level_state) == levels:
-                self._failing[number] = self._error(error)
-            return
-        if len(self._level_state) == levels and (violation := self._inspect_end(state)):
+            events = list(next(space.offers(state), ()))
+            violation = None if events else space.inspect_end(state, FINITE, _only_outcome)
+        except ProgramError as error:
+            events, violation = [], failure(error, _only_outcome("failed"))
+        if violation:
             self._failing[number] = self._fault(violation)
-
-    def _add_level(self, number: int, steps: list[Step]) -> bool:
-        """Record a level, and return whether a controller could block all of it."""
+            return self._doom(number)
         self._note_events()
-        event_of, controllable = self._event_of, self._controllable
-        forced = [step for step in steps if not controllable[event_of[step[0]]]]
-        # No controller can keep a state with such a step, so nothing beyond it matters.
-        steps = [step for step in forced if isinstance(step[1], ProgramError)][:1] or steps
-        moves: dict[int, list[Step]] = {}
+        free = [event for event in events if self._controllable[self._event_of[event]]]
+        steps = space.successors(state, [event for event in events if event not in free])
         for step in steps:
-            moves.setdefault(event_of[step[0]], []).append(step)
-        for event, own in moves.items():
-            for _, target, choices in own:
-                if choices:
-                    self._choices[len(self._edge_move)] = choices
-                self._edge_move.append(len(self._move_event))
-                self._edge_target.append(self._number(target))
-            self._move_level.append(len(self._level_state))
-            self._move_event.append(event)
-        self._level_state.append(number)
-        return not forced
+            if not isinstance(step[1], tuple) or self._numbers.get(step[1]) in self._doomed:
+                self._record(number, 0, [step])
+                return self._doom(number)
+        for target in self._record(number, 0, steps):
+            self._forced_from[target].append(number)
+        if free:
+            self._undecided.append((number, free, len(free) == len(events)))
+        return None
+
+    def _follow_controllable(self, number: int, events: list[int], can_block_all: bool) -> None:
+        space, state = self._space, self._states[number]
+        if number in self._doomed:
+            return
+        self._record(number, 0, space.successors(state, events))
+        if can_block_all and space.has_priorities:
+            # If a predicate fails for a lower level, no controller may let it come to that.
+            with contextlib.suppress(ProgramError):
+                for rank, lower in enumerate(islice(space.offers(state), 1, None), 1):
+                    self._record(number, rank, space.successors(state, lower))
+                    if not all(self._controllable[self._event_of[event]] for event in lower):
+                        break
+
+    def _record(self, number: int, rank: int, steps: list[Step]) -> list[int]:
+        self._note_events()
+        targets = [self._number(step[1]) for step in steps]
+        for (event, _, choices), target in zip(steps, targets, strict=True):
+            if choices:
+                self._choices[len(self._edges) // 4] = choices
+            self._edges.extend((number, rank, self._event_of[event], target))
+        return targets
+
+    def _doom(self, number: int) -> None:
+        pending = [number]
+        while pending:
+            self._doomed.add(state := pending.pop())
+            pending += self._forced_from.pop(state, ())
 
     def _note_events(self) -> None:
-        for event in self._space.events[len(self._event_of) :]:
+        while len(self._event_of) < len(self._space.events):
+            event = self._space.events[len(self._event_of)]
             if event not in self._events:
                 self._events[event] = len(self._events)
                 self._controllable.append(self._can_block(event))
@@ -148,7 +170,9 @@ class _Explorer:
         return number
 
     def _error(self, error: ProgramError) -> int:
-        return self._fault(failure(error, Trace(outcome="failed")))
+        if error not in self._faults:
+            self._faults[error] = self._fault(failure(error, _only_outcome("failed")))
+        return self._faults[error]
 
     def _fault(self, violation: Violation) -> int:
         cause = violation.kind, violation.message, violation.trace.outcome
@@ -157,26 +181,28 @@ class _Explorer:
             self._violations.append(violation)
         return self._faults[cause]
 
-    def _inspect_end(self, state: State) -> Violation | None:
-        return self._space.inspect_end(state, FINITE, lambda outcome: Trace(outcome=outcome))
-
     def _marking(self, goal: Goal) -> Marking:
         events = np.zeros(len(self._events), bool)
         events[[own for n, own in enumerate(self._event_of) if goal.is_met_by(n)]] = True
         states = []
         for number, state in enumerate(self._states):
-            if not number % _STATES_BETWEEN_LOOKS:
-                self._heed_limits()
-            states.append(goal.is_met_in(state))
+            self._heed_limits(number)
+            states.append(number not in self._doomed and goal.is_met_in(state))
         return Marking(goal.name, np.array(states, bool), events)
 
-    def _heed_limits(self) -> None:
+    def _heed_limits(self, turn: int) -> None:
+        if turn % _STATES_BETWEEN_LOOKS:
+            return
         note_progress(len(self._states), "states")
         ask_to_go_on()
         if time.monotonic() > self._deadline:
             raise LimitReached(self._limits.too_slow)
         if self._limits.memory and (reason := self._limits.memory.exceeded()):
             raise LimitReached(reason)
+
+
+def _only_outcome(outcome: str) -> Trace:
+    return Trace(outcome=outcome)
 
 
 def _first_failures(graph: PlantGraph) -> Iterable[Violation]:

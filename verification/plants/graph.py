@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bp import Context, Event, Trace
-from bp.lowlevel import Choice, Scene
+from bp import Event, Trace
+from bp.lowlevel import Choice
 from players.controllers import Pattern
 from verification.checker.outcomes import Picked
 from verification.checker.results import Violation
+from verification.plants.contexts import PlantContexts
 
 Numbers = NDArray[np.int32]
 Mask = NDArray[np.bool_]
@@ -34,7 +35,8 @@ class PlantGraph:
     """A state has levels of priority, a level has a move for each event, and a move has edges.
 
     A level is listed only if a controller could block all above it. A move has several edges where
-    a b-thread chooses. Each of the three is numbered in the order of its states.
+    a b-thread chooses. Each of the three is numbered in the order of its states. Of a state from
+    which a failure cannot be prevented, some moves may be missing.
     """
 
     events: list[Event]
@@ -53,13 +55,29 @@ class PlantGraph:
     failing: dict[int, int]
     """The states that are failures themselves, such as deadlocks, each with its fault."""
     markings: list[Marking]
-    scenes: list[Scene]
-    state_scene: Numbers
+    contexts: PlantContexts
+
+    @classmethod
+    def of(cls, edges: Numbers, choices: dict[int, tuple[Picked, ...]], **rest: Any) -> PlantGraph:
+        """Return the graph with rows of a state, a level's rank, an event and a target."""
+        order = np.lexsort(edges[:, 2::-1].T)
+        edges, places = edges[order], np.argsort(order)
+        differs = np.diff(edges[:, :3], axis=0, prepend=-1) != 0
+        opens_level, opens_move = differs[:, :2].any(axis=1), differs.any(axis=1)
+        return cls(
+            level_state=edges[opens_level, 0],
+            move_level=opens_level.cumsum(dtype=np.int32)[opens_move] - 1,
+            move_event=edges[opens_move, 2],
+            edge_move=opens_move.cumsum(dtype=np.int32) - 1,
+            edge_target=edges[:, 3].copy(),
+            choices={int(places[edge]): chosen for edge, chosen in choices.items()},
+            **rest,
+        )
 
     @property
     def size(self) -> int:
         """The number of states."""
-        return len(self.state_scene)
+        return len(self.contexts)
 
     @cached_property
     def move_state(self) -> Numbers:
@@ -90,14 +108,6 @@ class PlantGraph:
         for array in [*arrays, *[mask for marking in self.markings for mask in marking[1:]]]:
             digest.update(np.asarray(array, "<i4").tobytes())
         return digest.hexdigest()[:16]
-
-    def context(self, state: int) -> Context:
-        """Return a state's context."""
-        return Context(self.scenes[self.state_scene[state]].store)
-
-    def context_after(self, state: int, event: int) -> Context:
-        """Return the context as an event's effects would leave it, even if that is a failure."""
-        return self.scenes[self.state_scene[state]].after(self.events[event])
 
     def trace(self, start: int, edges: Iterable[int], outcome: str = "running") -> Trace:
         """Return the trace from one of the `starts`, given by its state, along some edges."""
