@@ -14,9 +14,13 @@ if TYPE_CHECKING:
     from bpevo.experiments.results import Run
     from bpevo.experiments.summary import Batch
     from bpevo.experiments.training import Training
+    from bpevo.plants.judging import ControllerComparison, ControllerExplanation
+    from bpevo.plants.loading import controller
     from bpfiles import InputError, LimitReached, from_bppy
+    from gp import NoController
     from players import Player
-    from verification import Agent, BothSeats, Explanation, Verification
+    from players.controllers import Controller
+    from verification import Agent, BothSeats, ControllerVerdict, Explanation, Plant, Verification
 
 __all__ = [
     "Agent",
@@ -24,15 +28,22 @@ __all__ = [
     "BothSeats",
     "Comparison",
     "Config",
+    "Controller",
+    "ControllerComparison",
+    "ControllerExplanation",
+    "ControllerVerdict",
     "Explanation",
     "InputError",
     "LimitReached",
+    "NoController",
+    "Plant",
     "Player",
     "Run",
     "Training",
     "Verification",
     "agent",
     "compare",
+    "controller",
     "evolve",
     "explain",
     "export",
@@ -43,15 +54,23 @@ __all__ = [
     "verify",
 ]
 
+_ELSEWHERE = {
+    "Config": "bpevo.experiments.config",
+    "Controller": "players.controllers",
+    "NoController": "gp",
+    "Plant": "verification",
+    "controller": "bpevo.plants.loading",
+    "from_bppy": "bpfiles",
+}
+"""The names that need not wait for all of `bpevo.api`."""
+
 pin_packages()
 
 
 def __getattr__(name: str) -> Any:
     # On first use, so that `bpevo --help` does not wait for Numba.
-    if name == "from_bppy":
-        return importlib.import_module("bpfiles").from_bppy
     if name in __all__:
-        return getattr(importlib.import_module("bpevo.api"), name)
+        return getattr(importlib.import_module(_ELSEWHERE.get(name, "bpevo.api")), name)
     raise AttributeError(f"module 'bpevo' has no attribute {name!r}")
 
 

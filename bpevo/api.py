@@ -6,14 +6,13 @@ import logging
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from bpevo.experiments import comparison, results, training
 from bpevo.experiments.batches import run_batch
 from bpevo.experiments.comparison import Comparison
 from bpevo.experiments.config import (
     TRAINING,
-    Config,
     as_setting,
     find_config,
     needs_game,
@@ -22,11 +21,21 @@ from bpevo.experiments.config import (
 from bpevo.experiments.editions import chosen_edition
 from bpevo.experiments.folder import CONFIG, PLAN, REPORT, RESULT, default_folder
 from bpevo.experiments.plans import listed, with_sweeps
+from bpevo.experiments.preparing import require_room, require_solvable
 from bpevo.experiments.results import Run
 from bpevo.experiments.running import run_experiment
 from bpevo.experiments.summary import Batch, load_batch
 from bpevo.experiments.training import Training
-from bpevo.html import pages, sections
+from bpevo.html import controllers, pages, sections
+from bpevo.plants import judging
+from bpevo.plants.judging import ControllerComparison, ControllerExplanation
+from bpevo.plants.loading import (
+    as_plant,
+    is_controller,
+    refuse_controllers,
+    refuse_options,
+    rules_in,
+)
 from bpevo.terminal.results import as_text
 from bpfiles import (
     Document,
@@ -41,13 +50,14 @@ from bpfiles import (
 )
 from bpfiles import LimitReached as LimitReached
 from games import SIDES, load_game, opener_of, solve, split_line
-from gp import FitnessFunction, Operator, Plugins, make_problem
+from gp import FitnessFunction, Operator, Plugins
 from players import Player, export_player, load_player, seats, with_timeout
+from players.controllers import export_controller
 from verification import (
     Agent,
     BothSeats,
+    ControllerVerdict,
     Explanation,
-    MemoryLimit,
     Verification,
     explain_player,
     memory_limited,
@@ -55,9 +65,6 @@ from verification import (
 )
 
 renderers.update(text=as_text, html=pages.fragment)
-
-# A program of the first generation with its child and their faults, measured on tic-tac-toe.
-_BYTES_PER_PROGRAM = 50_000
 
 
 def evolve(
@@ -69,6 +76,9 @@ def evolve(
     max_seconds: float | None = None,
     max_memory: float | None = None,
     game: Any = None,
+    plant: Any = None,
+    controllable: Any = None,
+    max_states: int | None = None,
     overrides: Mapping[str, Any] | Iterable[str] = (),
     resume: bool = False,
     seeds: Iterable[int] | str | None = None,
@@ -85,6 +95,10 @@ def evolve(
     `{"grammar.symmetry": False}`. With seeds, a sweep, variants or a cluster, the result is a
     `Batch`. `progress` is given a row for each generation or, in a batch, for each run.
     At `max_memory` megabytes a run raises `LimitReached`, and can be resumed.
+
+    The config `controller` needs a `plant`: a `Plant`, or `file.py:name` or a `Program` with its
+    `controllable` events. One that cannot be explored within `max_states`, `max_seconds` and
+    `max_memory` raises `LimitReached`, and one that no controller can save raises `NoController`.
     """
     workers, seeds = plain_numbers(workers), plain_numbers(seeds)
     if type(workers) is not int or workers < 1 or (workers > 1 and cluster):
@@ -96,6 +110,8 @@ def evolve(
         "seed": seed,
         "generations": generations,
         "stop.seconds": max_seconds,
+        "plant": as_plant(plant, controllable, game=game),
+        "max_states": plain_numbers(max_states),
         "game": as_setting(game),
     }
     options["seeds"] = seeds if seeds is None or isinstance(seeds, str | int) else list(seeds)
@@ -118,8 +134,8 @@ def evolve(
                 needed = ", ".join(variant.plugins)
                 raise InputError(f"this config needs {needed} passed from Python")
             if not cluster:
-                _require_room(variant, max_memory)
-            _require_solvable(variant)
+                require_room(variant, max_memory)
+            require_solvable(variant, max_seconds, max_memory)
         if plan.is_batch or cluster:
             result = run_batch(
                 plan, folder, resume, workers, cluster, plugins, max_memory, progress
@@ -139,29 +155,15 @@ def evolve(
     return result
 
 
-def _require_solvable(config: Config) -> None:
-    """Refuse a problem that is too large, or a target out of reach, before a folder is made."""
-    if obstacle := make_problem(config).obstacle():
-        if config.stop.target != "none":
-            raise InputError(f"{obstacle}\nFor the best player there is, set stop.target=none.")
-        logging.getLogger("bpevo").info("%s", obstacle)
-
-
-def _require_room(config: Config, max_memory: float | None) -> None:
-    limit, needed = MemoryLimit(max_memory), config.population * _BYTES_PER_PROGRAM
-    if needed > limit.megabytes * 2**20:
-        raise InputError(
-            f"population: {config.population:,} programs need about {needed >> 20:,} MB, but the "
-            f"memory limit is {limit.megabytes:,.0f} MB; lower it, or raise --max-memory"
-        )
-
-
-def load_run(folder: str | Path, game: Any = None) -> Run | Batch:
-    """Open the folder of a finished `Run` or `Batch`. One of a game in Python needs that `game`."""
+def load_run(
+    folder: str | Path, game: Any = None, *, plant: Any = None, controllable: Any = None
+) -> Run | Batch:
+    """Open the folder of a finished `Run` or `Batch`, given its `plant` or its `game` in Python."""
+    plant = as_plant(plant, controllable, game=game)
     arena = None if game is None else load_game(game)
     if Path(folder, PLAN).exists():
-        return load_batch(Path(folder), arena)
-    run = results.load_run(folder, arena)
+        return load_batch(Path(folder), plant or arena)
+    run = results.load_run(folder, plant or arena)
     if arena is not None and arena.description() != run.config.game.description():
         raise InputError(f"{folder}: was run on {run.config.game}, not on {arena}")
     return run
@@ -171,6 +173,7 @@ def agent(
     player: Any, game: Any = None, first: str | None = None, seed: int | None = None
 ) -> Agent:
     """Return any player that `verify` takes, ready to be asked for its moves."""
+    refuse_controllers(player)
     return Agent(load_player(player, game), first, seed)
 
 
@@ -179,20 +182,30 @@ def verify(
     *,
     first: str | None = None,
     game: Any = None,
+    plant: Any = None,
+    controllable: Any = None,
     engine: str | None = None,
     max_states: int | None = None,
     max_seconds: float | None = None,
     max_memory: float | None = None,
     timeout: float | None = None,
-) -> Verification | BothSeats:
+) -> Verification | BothSeats | ControllerVerdict:
     """Walk every game that a player can play as O, and return its exact figures.
 
     `player` is a `Player`, a file, a built-in name, `file.py:name`, b-threads or `exec:COMMAND`.
     `first` is `X`, `O` or `both`, by default the seat that the player was made for. `timeout`
     limits each answer of an outside program. At any other limit, such as `max_memory` in
     megabytes, the result's basis is `incomplete`.
+
+    With a `plant`, prove a controller safe, nonblocking and maximal. It is a `Controller`, a file,
+    a run folder, `file.py:name` or b-threads. At a limit those three are `None`.
     """
     max_states, max_seconds, timeout = map(plain_numbers, (max_states, max_seconds, timeout))
+    if plant := as_plant(
+        plant, controllable, game=game, first=first, engine=engine, timeout=timeout
+    ):
+        return judging.verified(player, plant, max_states, max_seconds, max_memory)
+    refuse_controllers(player)
     loaded = with_timeout(load_player(player, game), timeout)
     openers = seats(first or loaded.first)
     with memory_limited(max_memory):
@@ -205,14 +218,20 @@ def verify(
 def compare(
     *players: Any,
     game: Any = None,
+    plant: Any = None,
+    controllable: Any = None,
     games: int = 200,
     seed: int = 1,
     timeout: float | None = None,
-) -> Comparison:
+) -> Comparison | ControllerComparison:
     """Return the players' exact figures in both seats, and their results head to head.
 
     On a game that is too large to solve, each figure is sampled from `games` games.
+    With a `plant`, return the verdict on each controller, and how much it gives up.
     """
+    if plant := as_plant(plant, controllable, game=game, timeout=timeout):
+        return judging.compared(players, plant)
+    refuse_controllers(*players)
     with memory_limited(None):
         return comparison.compare(players, game, games, seed, timeout)
 
@@ -241,8 +260,16 @@ def explain(
     line: str | Sequence[str] | None = None,
     first: str | None = None,
     game: Any = None,
-) -> Explanation:
-    """Return what each rule does and, for a line such as `X1,O5`, who bid for each move."""
+    plant: Any = None,
+    controllable: Any = None,
+) -> Explanation | ControllerExplanation:
+    """Return what each rule does and, for a line such as `X1,O5`, who bid for each move.
+
+    A controller's rules come as sentences and, with its `plant`, with what each blocks there.
+    """
+    if (plant := as_plant(plant, controllable)) or is_controller(player):
+        refuse_options(line=line, first=first, game=game)
+        return judging.explained(player, plant)
     loaded = load_player(player, game)
     moves = None if line is None else split_line(line, loaded.game)
     usual = seats(first or loaded.first)
@@ -256,15 +283,19 @@ def report(
     out: str | Path | None = None,
     first: str | None = None,
     game: Any = None,
+    plant: Any = None,
+    controllable: Any = None,
 ) -> Path:
     """Write one self-contained HTML file, and return its path.
 
     The subject is a player, several players, a comparison, or a run or batch or its folder.
+    Controllers, and the folders of their runs, need their `plant`.
     A file of that name which the user wrote or edited is kept beside the new one.
     """
+    plant = as_plant(plant, controllable, game=game, first=first)
     subject = subjects[0] if len(subjects) == 1 else None
     if isinstance(subject, str | Path) and first is None and _is_run(subject, game):
-        subject = load_run(subject, game)
+        subject = load_run(subject, game, plant=plant)
     home = subject.folder if isinstance(subject, Run | Batch) and not out else None
     path = home / REPORT if home else Path(out or REPORT)
     if path.suffix.lower() not in (".html", ".htm"):
@@ -273,8 +304,8 @@ def report(
         raise InputError(f"{path}: exists and is not one of bpevo's; name another with --out")
     require_writable(path)
     with memory_limited(None), activity("Writing the report"):
-        subject = subject if len(subjects) == 1 else compare(*subjects, game=game)
-        content = pages.document(_page(subject, first, game))
+        subject = subject if len(subjects) == 1 else compare(*subjects, game=game, plant=plant)
+        content = pages.document(_page(subject, first, game, plant))
     if home:
         Outputs(home).write(REPORT, content)
     else:
@@ -282,21 +313,29 @@ def report(
     return path
 
 
-def _page(subject: Any, first: str | None, game: Any) -> sections.Page:
+def _page(subject: Any, first: str | None, game: Any, plant: Any) -> sections.Page:
     if isinstance(subject, Run | Batch):
         return sections.of_run(subject) if isinstance(subject, Run) else sections.of_batch(subject)
     if isinstance(subject, Comparison):
         return sections.of_comparison(subject)
+    if plant and not isinstance(subject, ControllerComparison | ControllerExplanation):
+        subject = judging.explained(subject, plant)
+    if not is_controller(subject) and (page := controllers.page_of(subject)):
+        return {"title": "controller", **page}
+    refuse_controllers(subject)
     player = load_player(subject, game)
-    return sections.of_player(player, verify(player, first=first))
+    return sections.of_player(player, cast(Verification | BothSeats, verify(player, first=first)))
 
 
 def export(player: Any, *, to: str = "bp", game: Any = None) -> str:
-    """Return a player file as source code.
+    """Return a player file or a controller file as source code.
 
     `to` is `bp` for a module of b-threads, `bppy` for a program that needs only BPpy, or `python`
     for a module with no dependencies and a function `choices(moves)`.
     """
+    if is_controller(player):
+        refuse_options(game=game)
+        return export_controller(rules_in(player), to.strip().lower())
     loaded = load_player(player, game)
     if not isinstance(loaded, Player):
         raise InputError(f"{loaded.name} is not a player file, so it cannot be exported")

@@ -13,7 +13,11 @@ Rows = tuple[list[str], list[list[str]]]
 
 RANK_TESTS = "Rank tests: how often the first does better, and Mann-Whitney's p after Holm"
 _VALUES = {"O": "a win", "draw": "a draw", "X": "a loss"}
-_STOPS = {"target": "reached its target", "seconds": "stopped at its time limit"}
+_STOPS = {
+    "target": "reached its target",
+    "obstacle": "stopped at the most that its facts allow",
+    "seconds": "stopped at its time limit",
+}
 
 
 def short_verdict(figures: Verification) -> str:
@@ -149,6 +153,8 @@ def mistake_sentences(mistake: Mistake) -> list[str]:
 def run_summary(run: Run) -> str:
     """Say how a search ended and what it cost."""
     ending = _STOPS.get(run.stopped_by, f"stopped at its limit of {run.stopped_by}")
+    if run.stopped_by == "target" and run.config.plant and not run.success:
+        ending = "stopped at rules that the checker did not confirm"
     if run.stopped_by == "target" and run.config.goal != "optimal":
         ending += f", {run.config.goal},"
     restarts = f", restarts: {run.restarts}" if run.restarts else ""

@@ -33,7 +33,7 @@ class Grammar(Schema):
     """Which programs can be evolved."""
 
     rules: Annotated[str, one_of("kind of rules", "cells", "facts", "blocks")] = setting(
-        "cells", "Rules that list cells, conditions on the facts of a move, or a plant's blocks."
+        "cells", "On a board: rules that list cells, or conditions on the facts of a move."
     )
     ties: OneOrMore[TieField] = setting((), "With facts: an order such as most lines_through.")
     contexts: Whole = setting(16, "The most contexts in a program.", 1, 1000)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -18,8 +19,15 @@ from bpevo.cli.shell import (
     MaxSeconds,
     MaxStates,
     emit,
+    print_result,
 )
 from bpevo.cli.tracing import save_counterexample
+
+_PREVENTABLE = ("deadlock", "assertion", "invariant")
+_ADVICE = (
+    "\nTo evolve b-threads that prevent this, name the events that they may block:\n"
+    "  bpevo evolve controller --plant {} --controllable EVENT,..."
+)
 
 
 class Fairness(StrEnum):
@@ -66,7 +74,7 @@ def check(
 ) -> None:
     """Model-check a behavioral program."""
     import verification
-    from bpevo.terminal.output import text
+    from bpevo.terminal.output import printable, text
     from bpfiles import InputError, json_text, load_program, require_writable, write_output
     from verification import DEFAULT_MAX_STATES
 
@@ -100,6 +108,9 @@ def check(
             ),
         )
     emit(as_json, result.to_json, lambda: text(result))
+    if not as_json and result.violation and result.violation.kind in _PREVENTABLE:
+        # Apart from the result, whose lines are folded, so that the command can be copied.
+        print_result(printable(_ADVICE.format(shlex.quote(reference))))
     if graph and result.graph:
         as_data = graph.suffix.lower() == ".json"
         write_output(graph, json_text(result.graph.to_json()) if as_data else result.graph.to_dot())

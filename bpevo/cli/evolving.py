@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,11 +11,14 @@ import typer
 from bpevo.cli.progress import say, working
 from bpevo.cli.shell import (
     NO_VERDICT,
+    VIOLATION,
     AsJson,
     Assignments,
+    Controllable,
     GameOption,
     MaxMemory,
     MaxSeconds,
+    PlantOption,
     emit,
     loading_libraries,
 )
@@ -34,6 +38,11 @@ def evolve(
     max_seconds: MaxSeconds = None,
     max_memory: MaxMemory = None,
     game: GameOption = None,
+    plant: PlantOption = None,
+    controllable: Controllable = None,
+    max_states: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Give up on a plant with more states.")
+    ] = None,
     assignments: Assignments = None,
     seeds: Annotated[str | None, typer.Option(metavar="1-30", help="Run a batch of seeds.")] = None,
     sweep: Annotated[
@@ -46,14 +55,16 @@ def evolve(
     resume: Annotated[bool, typer.Option("--resume", help="Continue the run in DIR.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Evolve a player from a config, and verify it."""
+    """Evolve a player, or a plant's controller, from a config, and verify it."""
     from bpevo.html.aside import drawing_aside
 
     context.with_resource(drawing_aside())
     with loading_libraries():
         from bpevo import api
     from bpevo.experiments.stopping import Interrupted
+    from bpevo.terminal.output import text
     from bpevo.terminal.results import show
+    from gp import NoController
 
     try:
         with working("Evolving") as status:
@@ -65,22 +76,28 @@ def evolve(
                 max_seconds=max_seconds,
                 max_memory=max_memory,
                 game=game,
+                plant=plant,
+                controllable=controllable,
+                max_states=max_states,
                 overrides=assignments or (),
                 resume=resume,
                 seeds=seeds,
                 sweep=sweep or (),
                 workers=workers,
                 cluster=cluster,
-                progress=lambda row: status(_progress(row)),
+                progress=lambda row: status(_progress(row, plant is not None)),
             )
     except Interrupted as stop:
         say(f"Stopped. {stop.kept}")
         raise typer.Exit(128 + stop.number) from None
+    except NoController as none:
+        emit(as_json, none.to_json, partial(text, none))
+        raise typer.Exit(VIOLATION) from None
     emit(as_json, result.to_json, lambda: show(result))
     if isinstance(result, api.Batch):
         if any(run["error"] for run in result.runs):
             raise typer.Exit(NO_VERDICT)
-    elif result.verification.never_loses is None:
+    elif getattr(result.verification, "maximal" if plant else "never_loses") is None:
         raise typer.Exit(NO_VERDICT)
 
 
@@ -93,30 +110,40 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Write a config with every key explained."""
-    from bpevo.experiments.config import Config, commented, overridden
+    from bp import Program
+    from bpevo.experiments.config import Config, commented, is_for_plants, overridden
     from bpevo.experiments.editions import chosen_edition
     from bpevo.experiments.plans import BATCH_KEYS
     from bpevo.terminal.output import text
     from bpfiles import to_yaml, write_new_file
+    from verification import Plant
 
     def changed(document: Any) -> Any:
-        return overridden(overridden(document, {"name": file.stem}, {}), assignments or (), {})
+        document = overridden(overridden(document, {"name": file.stem}, {}), assignments or (), {})
+        # A plant decides the keys and their defaults, and any plant does so alike.
+        stand_in = Plant(Program(), ()) if is_for_plants(document) else None
+        return overridden(document, {}, {"plant": stand_in})
 
     document, _ = chosen_edition(source or {}, changed)  # It refuses what `evolve` would.
     batch_keys, common = document.split(BATCH_KEYS)
     batch = f"\n# The runs of a batch.\n{to_yaml(batch_keys.data)}" if batch_keys.data else ""
-    write_new_file(file, commented(common.validate(Config)) + batch)
+    config = common.validate(Config)
+    write_new_file(file, commented(config, config.model_dump(exclude={"plant"})) + batch)
+    needs = " --plant FILE.py" if config.plant else ""
     emit(
         as_json,
         lambda: {"file": str(file)},
-        lambda: text(f"Wrote {file}. Next: bpevo evolve {file}"),
+        lambda: text(f"Wrote {file}. Next: bpevo evolve {file}{needs}"),
     )
 
 
-def _progress(row: dict[str, Any]) -> str:
+def _progress(row: dict[str, Any], is_for_a_plant: bool) -> str:
     if "done" in row:
         return f"{row['done']:,} of {row['total']:,} runs are done"
+    errors = f"{row['errors']:.4g} errors a game"
+    if is_for_a_plant:
+        errors = f"{row['errors']:,.0f} wrong decisions"
     return (
-        f"generation {row['generation']:,}: {row['errors']:.4g} errors a game, size {row['size']}, "
+        f"generation {row['generation']:,}: {errors}, size {row['size']}, "
         f"{row['candidates']:,} candidates, {row['seconds']:.0f} s"
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,11 +12,13 @@ from bpevo.cli.shell import (
     NO_VERDICT,
     VIOLATION,
     AsJson,
+    Controllable,
     First,
     GameOption,
     MaxMemory,
     MaxSeconds,
     MaxStates,
+    PlantOption,
     PlayerArgument,
     Timeout,
     emit,
@@ -34,12 +36,20 @@ class Requirement(StrEnum):
     never_loses = "never-loses"
     always_wins = "always-wins"
     secures = "secures"
+    safe = "safe"
+    nonblocking = "nonblocking"
+    maximal = "maximal"
+
+
+_OF_CONTROLLERS = (Requirement.safe, Requirement.nonblocking, Requirement.maximal)
 
 
 def verify(
     player: PlayerArgument,
     first: First = None,
     game: GameOption = None,
+    plant: PlantOption = None,
+    controllable: Controllable = None,
     engine: Annotated[
         Engine | None, typer.Option(case_sensitive=False, help="Default: the kernel, for a file.")
     ] = None,
@@ -52,28 +62,44 @@ def verify(
     timeout: Timeout = None,
     as_json: AsJson = False,
 ) -> None:
-    """Walk every game that a player can play, and measure it."""
+    """Walk every game that a player can play, and measure it; or prove a controller."""
     from rich.console import Group
 
     with loading_libraries():
         from bpevo import api
-    from bpevo.terminal.results import verdicts
+    from bpevo.plants.loading import refuse_controllers
+    from bpevo.terminal.results import show, verdicts
+    from bpfiles import InputError
     from players import load_player
-    from verification import each_seat
+    from verification import ControllerVerdict, each_seat
 
+    if require not in (None, Requirement.optimal) and (require in _OF_CONTROLLERS) != bool(plant):
+        cause = "is for players, not for controllers" if plant else "needs --plant FILE.py"
+        raise InputError(f"--require {require} {cause}")
     with working("Verifying"):
-        loaded = load_player(player, game)
+        loaded: Any = player
+        if plant is None:
+            refuse_controllers(player)
+            loaded, game = load_player(player, game), None
         result = api.verify(
             loaded,
             first=first,
+            game=game,
+            plant=plant,
+            controllable=controllable,
             engine=engine and engine.value,
             max_states=max_states,
             max_seconds=max_seconds,
             max_memory=max_memory,
             timeout=timeout,
         )
-        drawing = None if as_json else Group(*verdicts(result, loaded))
+        if isinstance(result, ControllerVerdict):
+            drawing = show(result)
+        else:
+            drawing = Group() if as_json else Group(*verdicts(result, loaded))
     emit(as_json, result.to_json, lambda: drawing)
+    if isinstance(result, ControllerVerdict):
+        raise typer.Exit(_status(result, require))
     unfinished = any(seat.basis == "incomplete" for seat in each_seat(result))
     met = getattr(result, require.name) if require else True
     if require and (met is False or (met is None and not unfinished)):
@@ -83,9 +109,22 @@ def verify(
         raise typer.Exit(NO_VERDICT)
 
 
+def _status(verdict: Any, require: Requirement | None) -> int:
+    """Unless something else is required, a controller must be safe and nonblocking."""
+    answers = [verdict.safe, verdict.nonblocking, verdict.maximal]
+    needed = {Requirement.safe: 1, Requirement.nonblocking: 2, None: 2}.get(require, 3)
+    if False in answers[:needed]:
+        if require:
+            say(f"Not proven: {require.value}.")
+        return VIOLATION
+    return NO_VERDICT if None in (answers[:needed] if require else answers) else 0
+
+
 def compare(
     players: Annotated[list[str], typer.Argument(metavar="PLAYER PLAYER...")],
     game: GameOption = None,
+    plant: PlantOption = None,
+    controllable: Controllable = None,
     games: Annotated[
         int, typer.Option(min=1, metavar="N", help="Games for each figure, if sampled.")
     ] = 200,
@@ -93,15 +132,26 @@ def compare(
     timeout: Timeout = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show players side by side in both seats, and head to head."""
+    """Show players side by side in both seats, and head to head; or controllers."""
     with loading_libraries():
         from bpevo import api
     from bpevo.terminal.results import show
 
     with working("Comparing"):
-        result = api.compare(*players, game=game, games=games, seed=seed, timeout=timeout)
+        result = api.compare(
+            *players,
+            game=game,
+            plant=plant,
+            controllable=controllable,
+            games=games,
+            seed=seed,
+            timeout=timeout,
+        )
     emit(as_json, result.to_json, lambda: show(result))
-    if any(
+    if isinstance(result, api.ControllerComparison):
+        if any(verdict.maximal is None for verdict in result.figures.values()):
+            raise typer.Exit(NO_VERDICT)
+    elif any(
         seat.basis == "incomplete" for seats in result.figures.values() for seat in seats.values()
     ):
         raise typer.Exit(NO_VERDICT)

@@ -28,9 +28,24 @@ First = Annotated[
 GameOption = Annotated[
     str | None, typer.Option("--game", metavar="GAME", help="Use this game instead.")
 ]
+PlantOption = Annotated[
+    str | None,
+    typer.Option(
+        "--plant", metavar="FILE.py[:name]", help="The program to control: `plant`, else `program`."
+    ),
+]
+Controllable = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="EVENT,...", help="The plant's events that may be blocked; may be repeated."
+    ),
+]
 PlayerArgument = Annotated[
     str,
-    typer.Argument(metavar="PLAYER", help="A file, a built-in name, FILE.py:name or exec:COMMAND."),
+    typer.Argument(
+        metavar="PLAYER",
+        help="A file, a built-in name, FILE.py:name or exec:COMMAND; or a controller.",
+    ),
 ]
 Assignments = Annotated[
     list[str] | None,

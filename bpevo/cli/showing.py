@@ -11,8 +11,10 @@ import typer
 from bpevo.cli.progress import working
 from bpevo.cli.shell import (
     AsJson,
+    Controllable,
     First,
     GameOption,
+    PlantOption,
     PlayerArgument,
     emit,
     loading_libraries,
@@ -27,15 +29,19 @@ def explain(
     ] = None,
     first: First = None,
     game: GameOption = None,
+    plant: PlantOption = None,
+    controllable: Controllable = None,
     as_json: AsJson = False,
 ) -> None:
-    """Show what each of a player's rules does."""
+    """Show what each of a player's or a controller's rules does."""
     with loading_libraries():
         from bpevo import api
     from bpevo.terminal.results import show
 
     with working("Explaining"):
-        result = api.explain(player, line=line, first=first, game=game)
+        result = api.explain(
+            player, line=line, first=first, game=game, plant=plant, controllable=controllable
+        )
     emit(as_json, result.to_json, lambda: show(result))
 
 
@@ -46,10 +52,12 @@ def play(
     seed: Annotated[int | None, typer.Option(metavar="N", help="Breaks the player's ties.")] = None,
 ) -> None:
     """Play against a player, as X."""
+    from bpevo.plants.loading import refuse_controllers
     from bpevo.terminal import playing
     from bpevo.terminal.output import console_for
     from players import load_player, seats
 
+    refuse_controllers(player)
     loaded = load_player(player, game)
     playing.play(loaded, seats(first or loaded.first)[0], seed, console_for(sys.stdout))
 
@@ -58,7 +66,8 @@ def report(
     subjects: Annotated[
         list[str],
         typer.Argument(
-            metavar="SUBJECT...", help="A player, a run or batch folder, or several players."
+            metavar="SUBJECT...",
+            help="A run or batch folder, or one or more players or controllers.",
         ),
     ],
     out: Annotated[
@@ -67,6 +76,8 @@ def report(
     ] = None,
     first: First = None,
     game: GameOption = None,
+    plant: PlantOption = None,
+    controllable: Controllable = None,
     as_json: AsJson = False,
 ) -> None:
     """Write one HTML file that works offline."""
@@ -75,7 +86,9 @@ def report(
     from bpevo.terminal.output import text
 
     with working("Writing the report"):
-        path = api.report(*subjects, out=out, first=first, game=game)
+        path = api.report(
+            *subjects, out=out, first=first, game=game, plant=plant, controllable=controllable
+        )
     emit(as_json, lambda: {"report": str(path)}, lambda: text(f"Wrote {path}"))
 
 
@@ -91,7 +104,7 @@ def export(
     game: GameOption = None,
     as_json: AsJson = False,
 ) -> None:
-    """Write a player file as Python source."""
+    """Write a player file or a controller file as Python source."""
     with loading_libraries():
         from bpevo import api
     from bpevo.terminal.output import text

@@ -21,13 +21,14 @@ from bpevo.experiments.folder import (
     default_folder,
     folder_name,
 )
+from bpevo.experiments.packing import pickled
 from bpevo.experiments.plans import Plan
 from bpevo.experiments.results import load_run
 from bpevo.experiments.running import Progress, is_finished
 from bpevo.experiments.stopping import Interrupted, limits_were_raised, signals_noted
 from bpevo.experiments.stored import read_stored
 from bpevo.experiments.summary import Batch
-from bpevo.experiments.workers import Job, pickled, run_here, run_in_processes, starts_afresh
+from bpevo.experiments.workers import Job, run_here, run_in_processes, starts_afresh
 from bpfiles import Document, InputError, Outputs, activity, json_text
 from gp import Plugins
 
@@ -46,7 +47,7 @@ def run_batch(
 ) -> Batch:
     """Run or resume a batch. A seed's result does not depend on where it ran."""
     if cluster or (workers > 1 and starts_afresh()):
-        pickled(plugins, plan.python_game)
+        pickled(plugins, plan.code)
     with contextlib.ExitStack() as stack:
         client = cluster and stack.enter_context(connect(cluster))
         folder = out or default_folder(f"{plan.base.name}-batch", resume)
@@ -85,7 +86,8 @@ def _summary(plan: Plan, folder: Path, known: dict[Path, statistics.Row]) -> Bat
         grouped = {name: [row for row in rows if row["variant"] == name] for name in plan.variants}
         variants = [statistics.describe(name, runs) for name, runs in grouped.items()]
         tests = statistics.rank_tests(grouped)
-        return Batch(folder, plan.base.name, variants, tests, rows, plan.python_game)
+        plant = plan.base.plant.name if plan.base.plant else None
+        return Batch(folder, plan.base.name, variants, tests, rows, plan.code, plant)
 
 
 def _kept(jobs: list[Job], folder: Path, on_cluster: bool) -> str:
@@ -118,7 +120,7 @@ def _earlier_plan(plan: Plan, folder: Path) -> Plan | None:
     variants = {}
     for name, config in plan.variants.items():
         variants[name] = stored_config(
-            Document.of(before["variants"][name], str(path)), config.game
+            Document.of(before["variants"][name], str(path)), config.subject
         )
         limits_were_raised(variants[name], config, folder)
     return Plan(variants, tuple(before["seeds"]), True)
@@ -147,13 +149,16 @@ def _jobs(plan: Plan, folder: Path, plugins: Plugins, max_memory: float | None) 
 
 def _row(job: Job, folder: Path, failure: str | None) -> statistics.Row:
     row: statistics.Row = {"variant": job.variant, "seed": job.config.seed, "success": False}
-    row |= dict.fromkeys(("optimal", "generations", *statistics.MEASURES))
+    measures = statistics.OF_CONTROLLERS if job.config.plant else statistics.MEASURES
+    row |= dict.fromkeys(("optimal", "generations", *measures))
     if failure is None:
         try:
-            run = load_run(job.folder, job.config.game)
+            run = load_run(job.folder, job.config.subject)
         except InputError as error:
             failure = str(error)
         else:
-            stored = {**run.stored(), "optimal_play_rate": run.verification.optimal_play_rate}
+            stored = {**run.stored(), measures[-1]: getattr(run.verification, measures[-1])}
+            if job.config.plant and not run.verification.is_correct:
+                stored["given_up"] = None  # Blocking nothing would look best.
             row |= {key: stored[key] for key in row if key in stored}
     return {**row, "folder": job.folder.relative_to(folder).as_posix(), "error": failure}

@@ -21,6 +21,8 @@ class Checkpoint(NamedTuple):
     memento: Memento
     seconds: float
     history_bytes: int
+    improved: int
+    """The generation that brought the champion."""
 
 
 def write_checkpoint(path: Path, checkpoint: Checkpoint, problem: Problem) -> None:
@@ -29,6 +31,7 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint, problem: Problem) -> No
     pool, numbers = problem.write_parts([genome for key in _GENOME_LISTS for genome in state[key]])
     _share_out(numbers, state)
     state.update(contexts=pool, seconds=checkpoint.seconds, history_bytes=checkpoint.history_bytes)
+    state["improved"] = checkpoint.improved
     text = json.dumps(state)
     write_file(path, f'{{"format": {FORMAT}, "sha256": "{_digest(text)}", "state": {text}}}\n')
 
@@ -47,7 +50,7 @@ def read_checkpoint(path: Path, problem: Problem) -> Checkpoint:
     numbers = [own for key in _GENOME_LISTS for own in state[key]]
     _share_out(problem.read_parts(state["contexts"], numbers, str(path)), state)
     memento = Memento(**{key: state[key] for key in Memento._fields if key in state})
-    return Checkpoint(memento, state["seconds"], state["history_bytes"])
+    return Checkpoint(memento, state["seconds"], state["history_bytes"], state.get("improved", 0))
 
 
 def _share_out(items: list[Any], state: dict[str, Any]) -> None:

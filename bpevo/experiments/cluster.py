@@ -128,7 +128,7 @@ def _bring_home(files: dict[str, bytes], job: Job) -> None:
     if CHAMPION not in files:  # The job failed before it saved anything.
         return
     outputs = Outputs(job.folder)
-    adopt_run(outputs, job.config.game)
+    adopt_run(outputs, job.config.subject)
     outputs.withdraw(RESULT)
     for name, old in _read(outputs.folder, (HISTORY, CHECKPOINT)).items():
         # The worker went on from the checkpoint, and a history that only grows loses nothing.

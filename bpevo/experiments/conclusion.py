@@ -28,6 +28,7 @@ def conclude(
         verdict = problem.confirm(champion, RUNTIME_STATES)
         elsewhere = problem.confirm_elsewhere(champion, RUNTIME_STATES)
         rows = _save_front(front, config, problem, outputs)
+        beside = _beside_a_controller(problem) if config.plant else {}
     wins = problem.rates(verdict)["win_probability"]
     run = Run(
         outputs.folder,
@@ -45,9 +46,15 @@ def conclude(
         rows,
         present_versions(),
         elsewhere,
+        **beside,
     )
     outputs.write(RESULT, json_text(run.stored()))
     return run
+
+
+def _beside_a_controller(problem: Any) -> dict[str, Any]:
+    with activity("Covering the table greedily"):
+        return {"greedy_size": problem.greedy_size(), "obstacle": problem.obstacle()}
 
 
 def final_champion(genome: Any, config: Config, problem: Problem) -> str:

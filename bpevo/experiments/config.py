@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 from pydantic import BaseModel, model_validator
 
@@ -31,6 +31,7 @@ from bpfiles import (
 )
 from games import load_game
 from gp import Settings, make_problem, setting
+from verification import Plant
 
 # A wheel has the bundled configs inside the package, and a checkout at its top.
 _PACKED = Path(__file__).parent / "bundled"
@@ -38,6 +39,14 @@ EVOLUTION = _PACKED if _PACKED.is_dir() else Path(__file__).parents[2] / "experi
 TRAINING = EVOLUTION / "training"
 TARGETS = ("never-loses", "secure", "always-wins", "optimal", "none")
 """A run can be resumed with a later one."""
+_SAID_OF_A_PLANT = {
+    "start_from": "Controller files to join the first generation.",
+    "rules": "Rules that block a plant's events.",
+    "contexts": "The most rules in a controller.",
+    "size_cost": "The cost of each unit of size, against that of wrong decisions.",
+    "greedy": "The share of repairs that are chosen greedily.",
+    "target": "optimal: a controller that is safe, nonblocking and maximal. none: go on.",
+}
 
 
 class Stop(Schema):
@@ -48,6 +57,9 @@ class Stop(Schema):
     )
     size: Whole | None = setting(None, "The target also needs this size or less.", 1)
     win_probability: Number | None = setting(None, "The target also needs this many wins.", 0, 1)
+    patience: Whole = setting(
+        0, "At the target, go on until this many generations gain nothing.", 0
+    )
     candidates: Whole | None = setting(None, "Stop after this many programs were scored.", 1)
     seconds: Number | None = setting(None, "Stop after searching for this long.", 0)
 
@@ -58,6 +70,9 @@ class _Heading(Versioned):
 
 class Config(Settings, _Heading):
     """A search, with its name and its limits."""
+
+    ONLY_FOR_GAMES: ClassVar = (*Settings.ONLY_FOR_GAMES, "opponents", "stop.win_probability")
+    ONLY_FOR_PLANTS: ClassVar = (*Settings.ONLY_FOR_PLANTS, "stop.patience")
 
     generations: Whole = setting(5000, "Stop after this many generations.", 0)
     checkpoint_seconds: Number = setting(5, "How often the search is saved.", 0)
@@ -73,6 +88,10 @@ class Config(Settings, _Heading):
 
     @model_validator(mode="after")
     def _players_fit(self) -> Config:
+        if self.plant:
+            if self.goal != "optimal":
+                raise Problem("a plant's stop.target is optimal or none", "stop", "target")
+            return self
         if not self.opponents:
             raise Problem("opponents: needs at least 1", "opponents")
         if self.stop.win_probability and self.grammar.rules == "facts" and self.game.cells:
@@ -105,6 +124,11 @@ class Config(Settings, _Heading):
         return "optimal" if self.stop.target == "none" else self.stop.target
 
     @property
+    def subject(self) -> Any:
+        """The plant, or else the game."""
+        return self.plant or self.game
+
+    @property
     def python_game(self) -> Any:
         """The game, if it is code that a file cannot hold."""
         return self.game if _is_fingerprint(self.game.description()) else None
@@ -114,18 +138,42 @@ class Config(Settings, _Heading):
         return self.model_dump(mode="json")
 
 
-def stored_config(document: Document, game: Any) -> Config:
-    """Read a config that a run wrote. If it names a game in Python, `game` must be that one."""
-    if game is not None and needs_game(document):
+def stored_config(document: Document, subject: Any) -> Config:
+    """Read a config that a run wrote. If it names a plant or a game in Python, give that one."""
+    if isinstance(subject, Plant):
+        return _with_plant(document, subject)
+    if subject is not None and needs_game(document):
         stored = document.data["game"]
-        if game.description() != stored:
+        if subject.description() != stored:
             raise InputError(
                 f"{document.root.value['game'].place}: the run was made for another game, or for "
                 f"{quoted(stored.get('name'))} with other moves, results or facts "
                 f"(fingerprint {stored['fingerprint']})"
             )
-        document = document.with_value("game", game, "option game")
+        document = document.with_value("game", subject, "option game")
     return document.validate(Config)
+
+
+def _with_plant(document: Document, plant: Plant) -> Config:
+    """Only its behaviour must be the same, so its file may be moved or tidied."""
+    stored = document.data.get("plant") if isinstance(document.data, dict) else None
+    if not isinstance(stored, dict):
+        raise InputError(f"{document.root.place}: the run was made for a game, not for a plant")
+    config = document.with_value("plant", plant, "option plant").validate(Config)
+    graph = plant.best_controller(max_states=config.max_states).graph
+    if graph.fingerprint != stored.get("fingerprint"):
+        raise InputError(
+            f"{document.root.value['plant'].place}: the run was made for another plant, or for "
+            f"{quoted(stored.get('name'))} with other behaviour, controllable events or goals "
+            f"(fingerprint {stored.get('fingerprint')})"
+        )
+    return config
+
+
+def is_for_plants(document: Document) -> bool:
+    """Return whether a config says that it evolves controllers."""
+    grammar = document.data.get("grammar") if isinstance(document.data, dict) else None
+    return isinstance(grammar, dict) and normal_name(str(grammar.get("rules"))) == "blocks"
 
 
 def needs_game(document: Document) -> bool:
@@ -153,7 +201,8 @@ def find_config(
 ) -> Document:
     """Return the document for a path, a bundled name, or data from Python."""
     if isinstance(source, Config):
-        source = source.data() | ({"game": source.game} if source.python_game else {})
+        code = {"plant": source.plant, "game": source.python_game}
+        source = source.data() | {key: value for key, value in code.items() if value}
     if isinstance(source, Mapping):
         return Document.of(source, "config")
     path = Path(source)
@@ -187,7 +236,8 @@ def overridden(
 def commented(config: Schema, like: Any = None) -> str:
     """Return a config as YAML, with what each key means. It has all keys, or those of `like`."""
     data = config.model_dump(mode="json")
-    return "\n".join(_lines(config, with_keys_of(like or data, data), "")).lstrip() + "\n"
+    said = _SAID_OF_A_PLANT if "plant" in data else {}
+    return "\n".join(_lines(config, with_keys_of(like or data, data), "", said)).lstrip() + "\n"
 
 
 def with_keys_of(like: Any, data: Any) -> Any:
@@ -197,17 +247,19 @@ def with_keys_of(like: Any, data: Any) -> Any:
     return {key: with_keys_of(like[key], value) for key, value in data.items() if key in like}
 
 
-def _lines(section: BaseModel, data: dict[str, Any], indent: str) -> Iterator[str]:
+def _lines(
+    section: BaseModel, data: dict[str, Any], indent: str, said: dict[str, str]
+) -> Iterator[str]:
     fields = type(section).model_fields
     for key in sorted(data, key=lambda key: isinstance(getattr(section, key), Schema)):
         value = getattr(section, key)
         if isinstance(value, Schema):
             yield f"\n{indent}# {(type(value).__doc__ or '').splitlines()[0]}\n{indent}{key}:"
-            yield from _lines(value, data[key], indent + "  ")
+            yield from _lines(value, data[key], indent + "  ", said)
         else:
             shown = Inline(data[key]) if isinstance(data[key], dict) else data[key]
             entry = (
                 indent + to_yaml({key: tuple(shown) if isinstance(shown, list) else shown}).rstrip()
             )
-            comment = f"# {fields[key].description}"
+            comment = f"# {said.get(key, fields[key].description)}"
             yield f"{indent}{comment}\n{entry}" if "\n" in entry else f"{entry:<28} {comment}"

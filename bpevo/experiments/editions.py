@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from bpevo.experiments.config import EVOLUTION, find_config
+from bpevo.experiments.config import EVOLUTION, bundled_configs, find_config, is_for_plants
 from bpevo.experiments.folder import CONFIG, PLAN, latest_folder
 from bpevo.experiments.plans import Plan, make_plan
 from bpfiles import Document, InputError, normal_name, read_json
@@ -26,6 +26,9 @@ def chosen_edition(
     """
     name = normal_name(source) if isinstance(source, str) and not os.path.isfile(source) else ""
     document = changed(find_config(source))
+    has_plant = isinstance(document.data, dict) and document.data.get("plant") is not None
+    if has_plant and name in bundled_configs() and not is_for_plants(find_config(source)):
+        raise InputError(f"the config {name} is for games; for a plant, use the config controller")
     if name not in _WITH_CELLS:
         return document, make_plan(document)
     cells = Document.read(EVOLUTION / f"{_WITH_CELLS[name]}.yaml").with_value("name", name, name)

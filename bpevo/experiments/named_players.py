@@ -1,4 +1,4 @@
-"""Players that a config names: built-in files, the user's files, or their content in place."""
+"""Players and controllers that a config names: as files, or with their content in place."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 
+from bpevo.plants.loading import rules_in
 from bpfiles import Document, InputError, Problem, is_python_reference, normal_name, quoted
 from games import Game
 from players import (
@@ -19,12 +20,13 @@ from players import (
     player_from,
     read_any_player,
 )
+from players.controllers import Controller, controller_data, controller_from
 
 
 class NamedPlayer(NamedTuple):
     """A built-in name, or a player whose content the resolved config holds so as to stand alone."""
 
-    source: str | Player
+    source: str | Player | Controller
 
     def is_for(self, game: Game) -> bool:
         """Return whether the player was made for this game, or for any."""
@@ -39,17 +41,21 @@ class NamedPlayer(NamedTuple):
 
 
 def _read(value: Any, info: ValidationInfo) -> NamedPlayer:
-    if isinstance(value, NamedPlayer | Player):
-        return value if isinstance(value, NamedPlayer) else NamedPlayer(value)
-    game = (info.data or {}).get("game")
+    if isinstance(value, NamedPlayer):
+        return value
+    game, folder = (info.data or {}).get("game"), (info.context or {}).get("folder", ".")
     try:
+        if (info.data or {}).get("plant") and info.field_name == "start_from":
+            return NamedPlayer(_controller(value, folder))
+        if isinstance(value, Player):
+            return NamedPlayer(value)
         # A player's file cannot bring a game in Python along, so it is read for the config's.
         game = None if game is None or game.cells else game
         if isinstance(value, dict):
             return NamedPlayer(player_from(Document.of(value, "the player"), game))
         if not isinstance(value, str) or is_python_reference(value):
             raise Problem(f"expected a player file or a built-in name, not {quoted(value)}")
-        beside = Path((info.context or {}).get("folder", "."), value)
+        beside = Path(folder, value)
         if (
             not os.path.isfile(beside)
             and not os.path.isfile(value)
@@ -64,7 +70,16 @@ def _read(value: Any, info: ValidationInfo) -> NamedPlayer:
     return NamedPlayer(player)
 
 
+def _controller(value: Any, folder: str | Path) -> Controller:
+    if isinstance(value, dict):
+        return controller_from(Document.of(value, "the controller"))
+    is_beside = isinstance(value, str | Path) and os.path.exists(Path(folder, value))
+    return rules_in(Path(folder, value) if is_beside else value)
+
+
 def _write(given: NamedPlayer) -> Any:
+    if isinstance(given.source, Controller):
+        return controller_data(given.source)
     return given.source if isinstance(given.source, str) else player_data(given.source)
 
 

@@ -56,9 +56,10 @@ class Plan(NamedTuple):
         return f"{self.base.name}-{'batch' if self.is_batch else f'seed{self.base.seed}'}"
 
     @property
-    def python_game(self) -> Any:
-        """The game in Python that any variant plays."""
-        return next(filter(None, (config.python_game for config in self.variants.values())), None)
+    def code(self) -> Any:
+        """The plant, or the game in Python that any variant plays."""
+        games = (config.python_game for config in self.variants.values())
+        return self.base.plant or next(filter(None, games), None)
 
 
 def with_sweeps(
@@ -117,7 +118,9 @@ def make_plan(document: Document) -> Plan:
     for label, changed in named:
         config = changed.validate(Config)
         # The values as they were understood, so that a variant's name does not depend on spelling.
-        swept = [f"{key}={reduce(_lookup, key.split('.'), config.data())}" for key in keys.sweep]
+        # The plant is left out, since its fingerprint takes exploring it.
+        data = config.model_dump(mode="json", exclude={"plant"}) if keys.sweep else {}
+        swept = [f"{key}={reduce(_lookup, key.split('.'), data)}" for key in keys.sweep]
         variants[free_name(", ".join(label + swept) or config.name, variants)] = config
     seeds = keys.seeds or (next(iter(variants.values())).seed,)
     return Plan(variants, seeds, bool(keys.seeds or keys.sweep or keys.variants))

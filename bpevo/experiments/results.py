@@ -13,13 +13,14 @@ from pydantic import BaseModel, Field
 
 from bpevo.experiments.config import Config, stored_config
 from bpevo.experiments.folder import CHAMPION, CONFIG, HISTORY, RESULT, read_history
-from bpevo.experiments.stored import read_stored
-from bpfiles import Displayable, Document, InputError
+from bpevo.experiments.stored import read_stored, require_format
+from bpfiles import Displayable, Document, InputError, read_json
 from gp import make_problem
-from players import Player
-from verification import BothSeats, Verification
+from players.controllers import rule_sentence
+from verification import Verification
 
 FORMAT = 1
+_BESIDE = ("greedy_size", "obstacle")
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,10 @@ class Run(Displayable):
 
     folder: Path
     config: Config = dataclasses.field(repr=False)
-    champion: Player = dataclasses.field(repr=False)
-    verification: Verification | BothSeats
+    champion: Any = dataclasses.field(repr=False)
+    """A `Player` or, for a plant, a `Controller`."""
+    verification: Any
+    """A `Verification` or `BothSeats` or, for a plant, a `ControllerVerdict`."""
     stopped_by: str
     success: bool
     """Whether the champion is proven, and as small and as winning as `stop` asks."""
@@ -43,6 +46,10 @@ class Run(Displayable):
     versions: dict[str, str]
     more_games: list[Verification] = dataclasses.field(default_factory=list)
     """The champion's verdict in each seat of each further game that the config lists."""
+    greedy_size: int | None = None
+    """For a plant: the size of a greedy cover of the table that the search was given."""
+    obstacle: str | None = None
+    """For a plant: the two states that no fact tells apart, if no rules can be maximal."""
 
     @property
     def history(self) -> list[dict[str, float]]:
@@ -61,6 +68,7 @@ class Run(Displayable):
             "name": self.config.name,
             "seed": self.config.seed,
             "optimal": self.verification.optimal,
+            **(self._of_a_controller() if self.config.plant else {}),
             "size": self.champion.size,
             **{key: getattr(self, key) for key in _Search.model_fields},
             "verification": self.verification.to_json(),
@@ -70,6 +78,11 @@ class Run(Displayable):
                 else {}
             ),
         }
+
+    def _of_a_controller(self) -> dict[str, Any]:
+        proof = {key: getattr(self.verification, key) for key in ("safe", "nonblocking", "maximal")}
+        rules = list(map(rule_sentence, self.champion.rules))
+        return proof | {"rules": rules} | {key: getattr(self, key) for key in _BESIDE}
 
 
 Rate = Annotated[float, Field(ge=0, le=1)]
@@ -101,13 +114,20 @@ class _Stored(_Search):
     more_games: list[Verification] = []
 
 
-def load_run(folder: Path | str, game: Any = None) -> Run:
+class _StoredForAPlant(_Search):
+    verification: dict[str, Any]
+    greedy_size: int
+    obstacle: str | None
+
+
+def load_run(folder: Path | str, subject: Any = None) -> Run:
     """Open a finished run's folder. Its verdict must still be true of its champion's file."""
     folder = Path(folder)
     if (folder / CONFIG).exists() and not (folder / RESULT).exists():
         raise InputError(f"{folder}: this run has not finished; continue it with --resume")
-    data = read_stored(folder / RESULT, FORMAT, _Stored)
-    config = stored_config(Document.read(folder / CONFIG), game)
+    require_format(folder / RESULT, read_json(folder / RESULT), FORMAT)
+    config = stored_config(Document.read(folder / CONFIG), subject)
+    data = read_stored(folder / RESULT, FORMAT, _StoredForAPlant if config.plant else _Stored)
     problem = make_problem(config)
     champion = problem.read(folder / CHAMPION)
     try:
@@ -120,9 +140,10 @@ def load_run(folder: Path | str, game: Any = None) -> Run:
     if untrue:
         raise InputError(
             f"{folder}: {CHAMPION} and {RESULT} disagree on {untrue!r}, so one of them was "
-            f"changed after the run; to judge the player as it is now, name {folder / CHAMPION}"
+            f"changed after the run; to judge the champion as it is now, name {folder / CHAMPION}"
         )
     search = {key: data[key] for key in _Search.model_fields}
+    search |= {key: data[key] for key in _BESIDE if config.plant}
     return Run(folder, config, champion, verdict, **search, more_games=elsewhere)
 
 

@@ -41,6 +41,9 @@ Progress = Callable[[dict[str, Any]], object]
 
 def make_evolution(config: Config, plugins: Plugins, threads: int = 1) -> Evolution:
     """Return the search that a config describes."""
+    if config.plant:
+        controllers = [given.source for given in config.start_from]
+        return Evolution(config, controllers, make_problem(config), plugins, threads)
     founders = [given.on(config.game) for given in config.start_from]
     opponents = [given for given in config.opponents if given.is_for(config.game)]
     if len(opponents) < len(config.opponents):
@@ -53,7 +56,7 @@ def is_finished(config: Config, folder: Path) -> bool:
     """Return whether a folder holds the result of this config; refuse one of another config."""
     if not (folder / CONFIG).exists():
         return False
-    before = stored_config(Document.read(folder / CONFIG), config.game)
+    before = stored_config(Document.read(folder / CONFIG), config.subject)
     return not limits_were_raised(before, config, folder) and (folder / RESULT).exists()
 
 
@@ -72,26 +75,28 @@ def run_experiment(
     """
     with claimed(folder, resume, CONFIG):
         if is_finished(config, folder):
-            return load_run(folder, config.game)
+            return load_run(folder, config.subject)
         with activity("Preparing the search"):
             evolution = make_evolution(config, plugins, min(os.cpu_count() or 1, 2) if alone else 1)
-        seconds, history_bytes = 0.0, 0
+        seconds, history_bytes, improved = 0.0, 0, 0
         if (folder / CHECKPOINT).exists():
-            memento, seconds, history_bytes = read_checkpoint(
+            memento, seconds, history_bytes, improved = read_checkpoint(
                 folder / CHECKPOINT, evolution.problem
             )
             with activity("Restoring the search"):
                 evolution.restore(memento)
         outputs = Outputs(folder)
         history = History(outputs, history_bytes, evolution.generation + 1)
-        adopt_run(outputs, config.game)
+        adopt_run(outputs, config.subject)
         # The old result goes first: beside the new limits it would pass for a finished run.
         outputs.withdraw(RESULT)
         outputs.remove(REPORT)
         outputs.write(CONFIG, commented(config))
         history.drop_other_lines()
         try:
-            stopped_by, seconds = _search(config, outputs, evolution, history, seconds, progress)
+            stopped_by, seconds = _search(
+                config, outputs, evolution, history, seconds, improved, progress
+            )
             if alone:
                 log.info("Simplifying and confirming the champion.")
             with signals_noted(folder, at_once=True):
@@ -106,21 +111,25 @@ def _search(
     evolution: Evolution,
     history: History,
     seconds: float,
+    improved: int,
     progress: Progress | None,
 ) -> tuple[str, float]:
     folder = outputs.folder
 
     def save() -> None:
         history.save()
-        checkpoint = Checkpoint(evolution.memento(), seconds, history.length)
+        checkpoint = Checkpoint(evolution.memento(), seconds, history.length, improved)
         write_checkpoint(folder / CHECKPOINT, checkpoint, evolution.problem)
         outputs.write(CHAMPION, evolution.problem.text(evolution.champion.genome, config.label))
 
     with signals_noted(folder) as signals:
         began, saved = time.monotonic() - seconds, seconds
-        while not (reason := reason_to_stop(config, evolution, seconds)):
+        while not (reason := reason_to_stop(config, evolution, seconds, improved)):
+            before = _merit(evolution)
             with activity(f"Generation {evolution.generation + 1:,}"):
                 row = evolution.step()
+            if _merit(evolution) != before:
+                improved = evolution.generation
             seconds = time.monotonic() - began
             row["seconds"] = round(seconds, 3)
             history.add(row)
@@ -135,3 +144,7 @@ def _search(
     if signals or not reason:
         raise Interrupted(signals[0], folder)
     return reason, seconds
+
+
+def _merit(evolution: Evolution) -> tuple[float, ...] | None:
+    return None if evolution.generation < 0 else evolution.records.merit(evolution.champion.score)

@@ -13,6 +13,12 @@ from verification import interval
 
 Row = dict[str, Any]
 MEASURES = ("seconds", "candidates", "size", "optimal_play_rate")
+OF_CONTROLLERS = (*MEASURES[:3], "given_up")
+
+
+def measures_in(row: Row) -> tuple[str, ...]:
+    """Return the measures that the row of a run or of a variant has."""
+    return OF_CONTROLLERS if "given_up" in row else MEASURES
 
 
 def quartiles(values: Sequence[float]) -> dict[str, float] | None:
@@ -34,7 +40,10 @@ def describe(name: str, runs: Sequence[Row]) -> Row:
         "successes": successes,
         "success_rate": successes / len(runs),
         "success_interval": list(interval(successes, len(runs))),
-        **{key: quartiles([run[key] for run in done if run[key] is not None]) for key in MEASURES},
+        **{
+            key: quartiles([run[key] for run in done if run[key] is not None])
+            for key in measures_in(runs[0])
+        },
     }
 
 

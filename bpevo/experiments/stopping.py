@@ -15,6 +15,9 @@ from bpevo.experiments.folder import CHECKPOINT
 from bpfiles import InputError
 from gp import Evolution
 
+_FREE = ("checkpoint_seconds", "max_states")
+"""Keys on which a run's course does not depend."""
+
 
 class Interrupted(KeyboardInterrupt):
     """A signal stopped a run. Its folder can be resumed, and `kept` says what it holds."""
@@ -43,15 +46,22 @@ def meets_target(config: Config, proven: bool, size: int, win_probability: float
     )
 
 
-def reason_to_stop(config: Config, evolution: Evolution, seconds: float) -> str | None:
-    """Return `target`, `generations`, `candidates` or `seconds`, or `None` to go on."""
+def reason_to_stop(
+    config: Config, evolution: Evolution, seconds: float, improved: int
+) -> str | None:
+    """Return `target`, `obstacle`, `generations`, `candidates` or `seconds`, or `None` to go on.
+
+    `improved` is the generation that brought the champion.
+    """
     if evolution.generation < 0:
         return None
     genome, best = evolution.champion.genome, evolution.champion.score
-    if config.stop.target != "none" and meets_target(
-        config, evolution.problem.achieves(genome, best), best.size, best.win_probability
-    ):
-        return "target"
+    if config.stop.target != "none" and evolution.generation - improved >= config.stop.patience:
+        # Where no rules can be maximal, those that match the table are as good as any can be.
+        is_barred = bool(config.plant and best.optimal and evolution.problem.obstacle())
+        is_met = is_barred or evolution.problem.achieves(genome, best)
+        if meets_target(config, is_met, best.size, best.win_probability):
+            return "obstacle" if is_barred else "target"
     used = {
         "generations": evolution.generation,
         "candidates": evolution.candidates,
@@ -64,7 +74,7 @@ def limits_were_raised(before: Config, now: Config, folder: Path) -> bool:
     """Return whether `now` goes further than `before`; refuse any other difference."""
     old, new = _flattened(before.data()), _flattened(now.data())
     lowered = [key for key, limit in _limits(before).items() if _limits(now)[key] < limit]
-    changed = [key for key in old if old[key] != new.get(key) and key != "checkpoint_seconds"]
+    changed = [key for key in old if old[key] != new.get(key) and key not in _FREE]
     for key in changed:
         if not key.startswith(("stop.", "generations")) or key.removeprefix("stop.") in lowered:
             raise InputError(
@@ -104,6 +114,7 @@ def _limits(config: Config) -> dict[str, float]:
         "seconds": math.inf if stop.seconds is None else stop.seconds,
         "target": TARGETS.index(stop.target),
         "size": -(stop.size or math.inf),
+        "patience": stop.patience,
         "win_probability": stop.win_probability or 0,
     }
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, FiniteFloat
 
 from bpevo.experiments.folder import SUMMARY, TABLES
 from bpevo.experiments.results import Rate, Run, load_run
-from bpevo.experiments.statistics import MEASURES, Row
+from bpevo.experiments.statistics import MEASURES, Row, measures_in
 from bpevo.experiments.stored import read_stored
 from bpfiles import Displayable, InputError, Outputs, json_text, to_csv
 from verification import percent
@@ -37,7 +37,9 @@ class Batch(Displayable):
     tests: list[Row]
     runs: list[Row]
     game: Any = field(default=None, repr=False, compare=False)
-    """The game in Python, if its runs need one to be opened."""
+    """The plant or the game in Python, if its runs need one to be opened."""
+    plant: str | None = None
+    """The name of the plant, if its runs evolved controllers."""
 
     def load(self, row: Row) -> Run:
         """Open the run behind one row of `runs`."""
@@ -49,12 +51,13 @@ class Batch(Displayable):
 
     def table(self) -> tuple[list[str], list[list[str]]]:
         """Return the headings and rows of the variants' table: medians, with quartiles."""
-        headings = ["variant", "success (95% CI)", "seconds", "candidates", "size", "optimal play"]
+        headings = ["variant", "success (95% CI)", "seconds", "candidates", "size"]
+        headings.append("given up" if self.plant else "optimal play")
         rows = []
         for variant in self.variants:
             low, high = (percent(end, 0) for end in variant["success_interval"])
             success = f"{variant['successes']}/{variant['runs']} ({low}-{high})"
-            rate = variant["optimal_play_rate"]
+            rate = variant.get(measures_in(variant)[-1])
             spreads = [
                 _spread(variant[key], ".1f" if key == "seconds" else ",.0f") for key in MEASURES[:3]
             ]
@@ -75,7 +78,8 @@ class Batch(Displayable):
 
     def _stored(self) -> dict[str, Any]:
         parts = {"variants": self.variants, "tests": self.tests, "runs": self.runs}
-        return {"format": FORMAT, "name": self.name, **parts}
+        plant = {"plant": self.plant} if self.plant else {}
+        return {"format": FORMAT, "name": self.name, **plant, **parts}
 
 
 class _Quartiles(BaseModel):
@@ -92,7 +96,8 @@ class _Variant(BaseModel):
     seconds: _Quartiles | None
     candidates: _Quartiles | None
     size: _Quartiles | None
-    optimal_play_rate: _Quartiles | None
+    optimal_play_rate: _Quartiles | None = None
+    given_up: _Quartiles | None = None
 
 
 class _Test(BaseModel):
@@ -112,6 +117,7 @@ class _RunRow(BaseModel):
 
 class _Stored(BaseModel):
     name: str
+    plant: str | None = None
     variants: list[_Variant]
     tests: list[_Test]
     runs: list[_RunRow]
@@ -122,7 +128,8 @@ def load_batch(folder: Path, game: Any = None) -> Batch:
     if not (folder / SUMMARY).exists():
         raise InputError(f"{folder}: this batch has not finished; continue it with --resume")
     data = read_stored(folder / SUMMARY, FORMAT, _Stored)
-    return Batch(folder, data["name"], data["variants"], data["tests"], data["runs"], game)
+    parts = data["name"], data["variants"], data["tests"], data["runs"]
+    return Batch(folder, *parts, game, data.get("plant"))
 
 
 def _spread(found: dict[str, float] | None, style: str) -> str:
@@ -132,13 +139,15 @@ def _spread(found: dict[str, float] | None, style: str) -> str:
 
 
 def _flat(variant: Row) -> Row:
+    measures = measures_in(variant)
     row = {
-        key: value for key, value in variant.items() if key not in (*MEASURES, "success_interval")
+        key: value for key, value in variant.items() if key not in (*measures, "success_interval")
     }
     row["success_low"], row["success_high"] = variant["success_interval"]
-    for key in MEASURES:
+    for key in measures:
         row |= {
-            f"{key}_{part}": (variant[key] or {}).get(part) for part in ("lower", "median", "upper")
+            f"{key}_{part}": (variant.get(key) or {}).get(part)
+            for part in ("lower", "median", "upper")
         }
     return row
 

@@ -25,13 +25,13 @@ _NAMES_THEN = re.compile(
 _ANY_NAME = re.compile(r"(?m)^ +- name: .*$")
 
 
-def adopt_run(outputs: Outputs, game: Any) -> None:
+def adopt_run(outputs: Outputs, subject: Any) -> None:
     """Make each file again, and record as ours those that come out the same, byte for byte."""
     folder = outputs.folder
     if outputs.knows(CONFIG) or not (folder / CONFIG).exists():
         return
     with contextlib.suppress(InputError):
-        config = stored_config(document := Document.read(folder / CONFIG), game)
+        config = stored_config(document := Document.read(folder / CONFIG), subject)
         text = commented(config, like=document.data)
         for start, comment in _COMMENTS_THEN.items():
             text = re.sub(f"# {start}.*", f"# {comment}", text)
@@ -45,7 +45,7 @@ def adopt_run(outputs: Outputs, game: Any) -> None:
             outputs.adopt(CHAMPION, _with_names_of(read_text(folder / CHAMPION), named))
             for file, text, _ in final_front(memento.front, config, problem):
                 outputs.adopt(file, text)
-            stored, expected = read_json(folder / RESULT), load_run(folder, game).stored()
+            stored, expected = read_json(folder / RESULT), load_run(folder, subject).stored()
             # Later releases add figures to the verdict, which opening the run has checked.
             expected["verification"] = stored["verification"]
             outputs.adopt(RESULT, json_text(expected))

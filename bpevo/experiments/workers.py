@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from bpevo.experiments.config import Config, stored_config
+from bpevo.experiments.packing import pickled
 from bpevo.experiments.running import make_evolution, run_experiment
 from bpfiles import Document, InputError, LimitReached, described
 from gp import Plugins
@@ -60,24 +61,6 @@ def starts_afresh() -> bool:
     return START_METHOD != "fork"
 
 
-def pickled(plugins: Plugins, game: Any) -> bytes:
-    """Return the user's code for another process, lambdas and a notebook's included."""
-    # By value, since the game's file may be on no path there, or on no disk.
-    module = game and sys.modules.get(type(game.definition.rules).__module__)
-    try:
-        with contextlib.ExitStack() as stack:
-            if module and module.__name__ not in cloudpickle.list_registry_pickle_by_value():
-                cloudpickle.register_pickle_by_value(module)
-                stack.callback(cloudpickle.unregister_pickle_by_value, module)
-            return cloudpickle.dumps((plugins, game))
-    except Exception as error:
-        names = [*plugins.names(), *([game.name] if game else [])]
-        raise InputError(
-            f"{', '.join(names)} cannot be sent to another process "
-            f"({described(error)}); create such objects inside the function, or use one worker"
-        ) from None
-
-
 class Parcel(NamedTuple):
     """A job on its way to a process that shares nothing with this one."""
 
@@ -88,12 +71,13 @@ class Parcel(NamedTuple):
     @classmethod
     def of(cls, job: Job) -> Parcel:
         """Pack a job."""
-        return cls(job.config.data(), pickled(job.plugins, job.config.python_game), job.max_memory)
+        code = pickled(job.plugins, job.config.plant or job.config.python_game)
+        return cls(job.config.data(), code, job.max_memory)
 
     def job(self, folder: Path) -> Job:
         """Unpack the job, to be run in `folder`."""
-        plugins, game = cloudpickle.loads(self.code)
-        config = stored_config(Document.of(self.config, "config"), game)
+        plugins, subject = cloudpickle.loads(self.code)
+        config = stored_config(Document.of(self.config, "config"), subject)
         return Job("", config, folder, plugins, self.max_memory)
 
 
@@ -137,7 +121,8 @@ def _warm_up(config: Config) -> None:
     with contextlib.suppress(LimitReached):  # Each job will meet it again, and say so.
         evolution = make_evolution(config.model_copy(update={"population": 4}), Plugins())
         evolution.step()
-        evolution.problem.confirm(evolution.problem.program(evolution.champion.genome), 0)
+        if not config.plant:  # Its checker has nothing to compile.
+            evolution.problem.confirm(evolution.problem.program(evolution.champion.genome), 0)
 
 
 def _answer(reader: Any, process: Any) -> str | None:

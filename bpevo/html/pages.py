@@ -12,7 +12,7 @@ from bpevo import phrases
 from bpevo.experiments.comparison import Comparison
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
-from bpevo.html import sections
+from bpevo.html import controllers, sections
 from bpevo.terminal.output import printable
 from bpevo.terminal.results import as_text
 from players import Player
@@ -49,7 +49,7 @@ def fragment(result: Any) -> str:
     elif isinstance(result, Comparison):
         page = sections.of_comparison(result)
     else:
-        page = {"text": as_text(result)}
+        page = controllers.page_of(result) or {"text": as_text(result)}
     return _templates().get_template("body.html").render(page)
 
 

@@ -35,6 +35,17 @@ _STYLE: Any = {
 }
 
 
+class Words(NamedTuple):
+    """What the plots call that which was evolved, and its errors."""
+
+    champion: str
+    errors: str
+
+
+OF_PLAYERS = Words("player", "errors a game")
+OF_CONTROLLERS = Words("controller", "wrong decisions")
+
+
 class Plot(NamedTuple):
     """An image as a data address, and what it shows in words."""
 
@@ -74,11 +85,13 @@ def _import_matplotlib() -> Any:
 
 @aside
 @_own_settings()
-def learning_curves(variants: Mapping[str, Sequence[History]]) -> list[Plot]:
+def learning_curves(
+    variants: Mapping[str, Sequence[History]], words: Words = OF_PLAYERS
+) -> list[Plot]:
     """Plot the champion's errors and size; over several runs, the median and quartiles."""
     plots = []
     banded = any(len(runs) > 1 for runs in variants.values())
-    for key, label in (("errors", "errors a game"), ("size", "size")):
+    for key, label in (("errors", words.errors), ("size", "size")):
         figure, axes = _axes("generation", label, has_legend=len(variants) > 1)
         lines = []
         for runs in variants.values():
@@ -101,20 +114,22 @@ def learning_curves(variants: Mapping[str, Sequence[History]]) -> list[Plot]:
             _error_scale(axes)
         spread = ": median over the seeds, with a band between the quartiles" if banded else ""
         plots.append(
-            _image(figure, f"The best player's {label} so far, before simplifying{spread}.")
+            _image(
+                figure, f"The best {words.champion}'s {label} so far, before simplifying{spread}."
+            )
         )
     return plots
 
 
 @aside
 @_own_settings()
-def front(points: Sequence[Mapping[str, Any]], caption: str) -> Plot:
+def front(points: Sequence[Mapping[str, Any]], caption: str, words: Words = OF_PLAYERS) -> Plot:
     """Plot the fewest errors that were reached at each size."""
     kept: list[tuple[float, float]] = []
     for size, errors in sorted((point["size"], point["errors"]) for point in points):
         if not kept or errors < kept[-1][1]:
             kept.append((size, errors))
-    figure, axes = _axes("size", "errors a game")
+    figure, axes = _axes("size", words.errors)
     axes.step(*zip(*kept, strict=True), where="post", marker="o", markersize=4, clip_on=False)
     _error_scale(axes)
     return _image(figure, caption)

@@ -10,6 +10,7 @@ from bpevo.experiments.comparison import Comparison
 from bpevo.experiments.conclusion import RUNTIME_STATES
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
+from bpevo.html import controllers
 from bpfiles import LimitReached
 from games import SIDES, Side
 from players import (
@@ -110,22 +111,28 @@ def of_run(run: Run) -> Page:
     """Return a champion's page, with how it was found."""
     from bpevo.html import plots  # Matplotlib is slow to load.
 
-    # Each rule is measured by a walk of its own, and a run should not wait minutes for its page.
-    walks = 1 if run.champion.is_compilable else len(run.champion.rules) or 1
-    page, history = of_player(run.champion, run.verification, RUNTIME_STATES // walks), run.history
+    page = controllers.of_champion(run) if run.config.plant else _of_champion(run)
+    words, history = plots.OF_CONTROLLERS if run.config.plant else plots.OF_PLAYERS, run.history
     caption = "The front of size against errors" + (
         "." if run.front else ", among the run's champions before simplifying."
     )
     page["plots"] = [
-        *plots.learning_curves({"": [history]}),
-        plots.front(run.front or history, caption),
+        *plots.learning_curves({"": [history]}, words),
+        plots.front(run.front or history, caption, words),
     ]
+    versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
+    return page | {"summary": phrases.run_summary(run), "footer": versions}
+
+
+def _of_champion(run: Run) -> Page:
+    # Each rule is measured by a walk of its own, and a run should not wait minutes for its page.
+    walks = 1 if run.champion.is_compilable else len(run.champion.rules) or 1
+    page = of_player(run.champion, run.verification, RUNTIME_STATES // walks)
     if run.more_games:
         page["tables"].insert(0, ("In each of its games", phrases.family_table(run), 3))
     if run.front:
         page["tables"].append(("The best player of each size", phrases.front_table(run), 0))
-    versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
-    return page | {"summary": phrases.run_summary(run), "footer": versions}
+    return page
 
 
 def of_batch(batch: Batch) -> Page:
@@ -140,12 +147,14 @@ def of_batch(batch: Batch) -> Page:
     if batch.tests:
         tables.append((phrases.RANK_TESTS, phrases.rank_table(batch), 2))
     successes = sum(row["success"] for row in batch.runs)
+    words = plots.OF_CONTROLLERS if batch.plant else plots.OF_PLAYERS
     return {
-        "title": batch.name,
-        "headline": f"{successes} of {len(batch.runs)} runs met the target with a proven player.",
+        "title": f"{batch.name} on {batch.plant}" if batch.plant else batch.name,
+        "headline": f"{successes} of {len(batch.runs)} runs met the target with a proven "
+        f"{words.champion}.",
         "notes": phrases.failures(batch),
         "tables": tables,
-        "plots": plots.learning_curves(histories) if histories else [],
+        "plots": plots.learning_curves(histories, words) if histories else [],
     }
 
 

@@ -9,6 +9,7 @@ from typing import IO, TYPE_CHECKING
 
 from rich import box
 from rich.console import Console, RenderableType
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -48,6 +49,11 @@ def printable(value: object) -> str:
 def text(value: object = "", style: str = "") -> Text:
     """Return a value as one piece of styled text."""
     return Text(printable(value), style)
+
+
+def indented(part: RenderableType, spaces: int) -> RenderableType:
+    """Return a part set in from the left."""
+    return Padding(part, (0, 0, 0, spaces), expand=False)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> Table:

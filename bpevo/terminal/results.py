@@ -6,7 +6,6 @@ from typing import Any
 
 from rich.columns import Columns
 from rich.console import Group, RenderableType
-from rich.padding import Padding
 
 from bpevo import diagrams, phrases
 from bpevo.experiments.comparison import Comparison
@@ -14,9 +13,9 @@ from bpevo.experiments.folder import CHAMPION, REPORT
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
 from bpevo.experiments.training import Training
-from bpevo.terminal import explanations
+from bpevo.terminal import controllers, explanations
 from bpevo.terminal.explanations import Parts
-from bpevo.terminal.output import board, plain, table, text
+from bpevo.terminal.output import board, indented, plain, table, text
 from games import SIDES, Census
 from players import AnyPlayer, Player, sentence, strongest_first, ties_sentence
 from verification import BothSeats, Explanation, Mistake, Verification, each_seat, examine_mistake
@@ -71,11 +70,6 @@ def verdicts(result: Verification | BothSeats, player: AnyPlayer | None = None) 
                 yield from _mistake(examine_mistake(player, figures))
 
 
-def indented(part: RenderableType, spaces: int) -> RenderableType:
-    """Return a part set in from the left."""
-    return Padding(part, (0, 0, 0, spaces), expand=False)
-
-
 def _mistake(mistake: Mistake) -> Parts:
     drawn = [text(f" {frame.title}\n") + board(frame) for frame in diagrams.of_mistake(mistake)]
     yield indented(Columns(drawn, padding=(1, 3)), 2)
@@ -84,6 +78,12 @@ def _mistake(mistake: Mistake) -> Parts:
 
 def _run(run: Run) -> Parts:
     yield text(phrases.run_summary(run) + "\n")
+    yield from controllers.run(run) if run.config.plant else _champion(run)
+    beside = f", beside {REPORT}" if (run.folder / REPORT).exists() else ""
+    yield text(f"\nSaved as {run.folder / CHAMPION}{beside}")
+
+
+def _champion(run: Run) -> Parts:
     if run.front:
         yield table(*phrases.front_table(run), left=0)
         yield text()
@@ -93,8 +93,6 @@ def _run(run: Run) -> Parts:
     if run.more_games:
         yield text()
         yield table(*phrases.family_table(run), left=3)
-    beside = f", beside {REPORT}" if (run.folder / REPORT).exists() else ""
-    yield text(f"\nSaved as {run.folder / CHAMPION}{beside}")
 
 
 def _batch(batch: Batch) -> Parts:
@@ -153,4 +151,5 @@ _DRAWERS: dict[type, Any] = {
     Training: _training,
     Batch: _batch,
     Comparison: _comparison,
+    **controllers.DRAWERS,
 }

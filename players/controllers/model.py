@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from bp import Behaviour, Constant, Context, Event, Program, in_context, named, sync
+from bpfiles import Displayable
 from players.controllers.clauses import Clause
 from players.controllers.patterns import Pattern, any_matches
 from players.controllers.readings import Reading, Situation
@@ -30,7 +31,7 @@ class BlockingRule(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Controller:
+class Controller(Displayable):
     """Rules that block some of a plant's events. Their order does not matter."""
 
     rules: tuple[BlockingRule, ...] = ()

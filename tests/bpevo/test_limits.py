@@ -26,8 +26,8 @@ SMALL = {"game": "connect-four:columns=3,rows=3,connect=3", "population": 12, "g
 
 @pytest.fixture(autouse=True)
 def _no_plots(monkeypatch):
-    monkeypatch.setattr("bpevo.html.plots.learning_curves", lambda histories: [])
-    monkeypatch.setattr("bpevo.html.plots.front", lambda rows, caption: {})
+    monkeypatch.setattr("bpevo.html.plots.learning_curves", lambda *arguments: [])
+    monkeypatch.setattr("bpevo.html.plots.front", lambda *arguments: {})
 
 
 def raising(error):

@@ -16,7 +16,7 @@ def test_every_key_has_a_default():
     assert load("") == Config(name="run")
 
 
-@pytest.mark.parametrize("name", bundled_configs())
+@pytest.mark.parametrize("name", sorted(bundled_configs().keys() - {"controller"}))
 def test_a_commented_config_reads_back_the_same(name):
     config = make_plan(find_config(name)).base
     assert load(commented(config)) == config

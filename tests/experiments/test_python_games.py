@@ -15,8 +15,8 @@ ENDLESS = {"stop.target": "none", "population": 8, "first": "both"}
 @pytest.fixture(autouse=True)
 def _game_file(cases, monkeypatch):
     shutil.copy(cases / "piles.py", "piles.py")
-    monkeypatch.setattr("bpevo.html.plots.learning_curves", lambda histories: [])
-    monkeypatch.setattr("bpevo.html.plots.front", lambda rows, caption: {})
+    monkeypatch.setattr("bpevo.html.plots.learning_curves", lambda *arguments: [])
+    monkeypatch.setattr("bpevo.html.plots.front", lambda *arguments: {})
 
 
 def evolve(out, generations, **options):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from bp import Event, Trace
 from bp.lowlevel import Choice
+from bpfiles import Displayable
 from verification.checker.results import Violation
 
 
@@ -26,7 +27,7 @@ class RuleUse(NamedTuple):
 
 
 @dataclass(frozen=True)
-class ControllerVerdict:
+class ControllerVerdict(Displayable):
     """Each of `safe`, `nonblocking` and `maximal` is `None` where `reason` left it open."""
 
     controller: str

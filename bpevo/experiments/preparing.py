@@ -1,0 +1,43 @@
+"""Refusing a search that cannot succeed, before a folder is made for it."""
+
+from __future__ import annotations
+
+import logging
+
+from bpevo.experiments.config import Config
+from bpfiles import InputError
+from gp import make_problem
+from verification import MemoryLimit
+
+# A program of the first generation with its child and their faults, measured on tic-tac-toe.
+_BYTES_PER_PROGRAM = 50_000
+
+
+def require_solvable(config: Config, max_seconds: float | None, max_memory: float | None) -> None:
+    """Refuse a problem that is too large, or a target out of reach."""
+    problem = make_problem(config)
+    if config.plant:
+        config.plant.best_controller(
+            max_states=config.max_states, max_seconds=max_seconds, max_memory=max_memory
+        )
+        # It raises if no controller exists. With twins, a safe one is still worth having.
+        problem.obstacle()
+        for given in config.start_from:
+            try:
+                problem.genome(given.source)
+            except InputError as error:
+                raise InputError(f"start_from: {error}") from None
+    elif obstacle := problem.obstacle():
+        if config.stop.target != "none":
+            raise InputError(f"{obstacle}\nFor the best player there is, set stop.target=none.")
+        logging.getLogger("bpevo").info("%s", obstacle)
+
+
+def require_room(config: Config, max_memory: float | None) -> None:
+    """Refuse a population that the memory cannot hold."""
+    limit, needed = MemoryLimit(max_memory), config.population * _BYTES_PER_PROGRAM
+    if needed > limit.megabytes * 2**20:
+        raise InputError(
+            f"population: {config.population:,} programs need about {needed >> 20:,} MB, but the "
+            f"memory limit is {limit.megabytes:,.0f} MB; lower it, or raise --max-memory"
+        )

@@ -1,0 +1,1 @@
+"""Plants and controllers, as the commands take them and speak of them."""

@@ -1,0 +1,112 @@
+"""Controllers and plants in every command but `evolve`."""
+
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+import bp
+import bpevo
+from bpevo.plants.loading import as_plant
+
+EXACT = """name: exact
+rules:
+- {name: room, block: start1, when: "since(finish1, start2)"}
+- {name: work, block: start2, when: "not since(finish1, start2)"}
+"""
+PLANT = ("--plant", "factory.py")
+
+
+@pytest.fixture(autouse=True)
+def _files(cases, _own_folder):
+    shutil.copy(cases / "factory.py", ".")
+    Path("exact.yaml").write_text(EXACT)
+    Path("lax.yaml").write_text("rules: []\n")
+
+
+def test_verify_proves_a_file_and_a_live_program_can_include_it(command):
+    done = command("verify", "exact.yaml", *PLANT, "--require", "maximal", "--json")
+    keys = "safe", "nonblocking", "maximal", "states", "transitions", "best_states"
+    assert [done.json[key] for key in keys] == [True, True, True, 6, 8, 6]
+    assert (done.returncode, done.json["counterexample"]) == (0, None)
+    program = as_plant("factory.py").program
+    program.include(bpevo.controller("exact.yaml"))
+    assert len(program.run(seed=1, max_steps=200)) == 200
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "words"),
+    [
+        ("factory.py", 0, "start1 is blocked by controller, without need"),
+        ("factory.py --require maximal", 1, "Not proven: maximal"),
+        ("lax.yaml", 1, "UNSAFE"),
+        ("exact.yaml --max-states 3", 3, "NO VERDICT"),
+        ("factory.py:pushy", 2, "requests start1"),
+        ("exact.yaml --controllable start1", 2, "blocks start2, which is not controllable"),
+        ("classic", 2, "classic is a game's player"),
+        ("exact.yaml --first O", 2, "--first is for games"),
+        ("exact.yaml --require never-loses", 2, "is for players"),
+    ],
+)
+def test_verify_exits_by_its_verdict(command, arguments, status, words):
+    done = command("verify", *arguments.split(), *PLANT)
+    assert done.returncode == status
+    assert words in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("name", ["verify", "report", "play", "compare classic"])
+def test_a_controller_without_its_plant_is_told_so(command, name):
+    done = command(*name.split(), "exact.yaml")
+    assert done.returncode == 2
+    assert "exact.yaml is a controller" in done.stderr
+
+
+def test_compare_shows_what_each_gives_up(command):
+    result = bpevo.compare("exact.yaml", "factory.py", plant="factory.py")
+    exact, cautious = result.figures.values()
+    assert (exact.given_up, cautious.given_up) == (0, 0.5)
+    assert list(map(str, cautious.needless_block.trace)) == ["start1", "finish1", "start2"]
+    assert "Shortest needless block of factory.py" in str(result)
+    assert "Shortest needless block of factory.py" in result._repr_html_()
+
+
+def test_explain_needs_no_plant_and_measures_with_one(command):
+    assert "room: Block start1 while" in command("explain", "exact.yaml").stdout
+    room, _ = command("explain", "exact.yaml", *PLANT, "--json").json["rules"]
+    assert (room["blocks"], room["alone"], room["needless"]) == (2, 2, 0)
+    assert (room["trace"], room["event"]) == (["start1", "finish1"], "start1")
+
+
+def test_an_exported_controller_is_verified_like_its_file(command):
+    assert command("export", "exact.yaml", "--out", "guard.py").returncode == 0
+    assert bpevo.verify("guard.py", plant="factory.py").maximal
+
+
+def test_a_report_keeps_the_users_text_as_text():
+    Path("odd.yaml").write_text(EXACT.replace("room", "<b>room"))
+    page = bpevo.report("odd.yaml", plant="factory.py").read_text()
+    assert "PROVEN SAFE, NONBLOCKING AND MAXIMAL" in page
+    assert "&lt;b&gt;room" in page
+    assert "<b>" not in page
+
+
+def test_controllable_events_are_split_outside_brackets(root):
+    plant = as_plant(f"{root}/examples/philosophers.py:naive", ["take(0, _),put(1, 2)", "'a,b'"])
+    events = [("take", (0, 1)), ("put", (1, 2)), ("a,b", None), ("take", (1, 1))]
+    assert [plant.can_block(bp.Event(*event)) for event in events] == [True, True, True, False]
+
+
+def test_a_failed_check_points_to_evolve(command):
+    shutil.copy("factory.py", "my line.py")
+    advice = shlex.split(command("check", "my line.py").stdout.splitlines()[-1])
+    assert advice[:5] == ["bpevo", "evolve", "controller", "--plant", "my line.py"]
+    assert command("check", "my line.py", "--json").json["verdict"] == "violated"
+
+
+def test_init_writes_a_config_that_waits_for_its_plant(command):
+    assert "--plant" in command("init", "--from", "controller").stdout
+    written = Path("experiment.yaml").read_text()
+    assert "lookahead: true" in written
+    assert "game:" not in written
+    assert "needs a plant" in command("evolve", "experiment.yaml").stderr
