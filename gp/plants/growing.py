@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,27 +21,39 @@ _LONGEST_WALK = 24
 _WEIGHTS = (1, 1, 1, 1, 1, 1, 2, 2, 3)
 
 
-def grown(
-    book: Rulebook, events: Events, terms: Sum, need: int, random: Random, point: int | None = None
-) -> Rule:
-    """Return the best rule on a walk from a sum. With a point, steps keep it within reach."""
-    power, failures = pick((1, 2, 4), random), 0
+class Aim(NamedTuple):
+    """What a rule is grown for."""
+
+    need: int
+    """The points that it should block."""
+    point: int | None = None
+    """One that it must."""
+    room: int = _LONGEST_WALK
+    """The size beyond which it is of no use."""
+    is_plain: bool = False
+    """Whether to keep to steps of weight 1, and to lean towards terms that read well."""
+
+
+def grown(book: Rulebook, events: Events, terms: Sum, aim: Aim, random: Random) -> Rule:
+    """Return the best rule on a walk from a sum."""
+    need, point, power, failures = aim.need, aim.point, pick((1, 2, 4), random), 0
+    needed = need.bit_count()
 
     def worth(rule: Rule) -> float:
         if point is not None and not rule.covers >> point - book.allowed & 1:
             return 0
-        share = (rule.covers & need).bit_count() / need.bit_count()
+        share = (rule.covers & need).bit_count() / needed
         return _raised(share, power) / rule.size
 
     best = book.pure(events, terms)
     scope = book.scope(events)
     wanted = book.places(need & scope.blocked)
     if len(wanted) and len(scope.allowed) and book.terms.steps:
-        walk, highest = _Walk(book, scope.allowed, wanted, point, random), -1.0
+        walk, highest = _Walk(book, scope.allowed, wanted, aim, random), -1.0
         for _ in range(_LONGEST_WALK):
             if not need & scope.blocked & ~best.covers or failures > 2:
                 break
-            if failures and terms:
+            if terms and (failures or len(events) + len(terms) >= aim.room):
                 terms = replaced(terms, below(len(terms), random))
             terms, promise = walk.step(terms)
             failures, highest = (0, promise) if promise > highest else (failures + 1, highest)
@@ -89,52 +101,58 @@ class _Walk:
     """Finds the step that lifts most wanted points over all that must be allowed, or level."""
 
     def __init__(
-        self, book: Rulebook, allowed: NDArray, wanted: NDArray, point: int | None, random: Random
+        self, book: Rulebook, allowed: NDArray, wanted: NDArray, aim: Aim, random: Random
     ) -> None:
         self._book, self._random, self._allowed = book, random, allowed
-        self._has_point = point is not None
+        self._has_point, self._weights = aim.point is not None, (1,) if aim.is_plain else _WEIGHTS
+        self._prices = 3 + book.terms.sizes + book.terms.strains * (0.3 if aim.is_plain else 0.03)
         wanted = _sample(wanted, _MOST_WANTED, random)
-        self._wanted = wanted if point is None else np.append(wanted, point)
+        self._wanted = wanted if aim.point is None else np.append(wanted, aim.point)
         self._caution = pick((0.3, 1.0, 3.0), random)
 
     def step(self, terms: Sum) -> tuple[Sum, float]:
         """Return the sum after one step, and how near it is to blocking what is wanted."""
         random, offer = self._random, self._book.terms
-        totals, weight = self._book.totals(terms), pick(_WEIGHTS, random) if terms else 1
-        allowed, levels = self._allowed, totals[self._allowed]
-        top = levels.max()
-        if is_sampled := len(allowed) > _MOST_ALLOWED:
-            tiers = levels == top, levels == top - 1, levels < top - 1
-            shares = _MOST_ALLOWED * 5 // 8, _MOST_ALLOWED // 4, _MOST_ALLOWED // 8
-            parts = [_sample(t.nonzero()[0], n, random) for t, n in zip(tiers, shares, strict=True)]
-            allowed = allowed[np.concatenate(parts)]
+        totals, weight = self._book.totals(terms), pick(self._weights, random) if terms else 1
+        levels = totals.take(self._allowed)
+        top = int(levels.max())
+        allowed = self._near_the_top(levels, top)
         points = np.concatenate([allowed, self._wanted])
-        steps, changes = np.arange(len(offer.steps)), offer.changes[points]
+        steps, changes = np.arange(len(offer.steps)), offer.changes.take(points, 0)
         if len(steps) > _MOST_STEPS:
             steps = _sample(steps, _MOST_STEPS, random)
             changes = changes[:, steps]
         # Any step leaves a point that is this far from the top on its side of it.
-        start = np.maximum(np.minimum(totals[points] - top, 9999), -9999).astype(np.int16)
-        sums = changes * np.int16(weight) + start[:, None]
+        start = np.maximum(np.minimum(totals[points].astype(np.int64) - top, 9999), -9999)
+        sums = changes * np.int16(weight) + start.astype(np.int16)[:, None]
         tops = sums[: len(allowed)].max(0)
         ties = _counts(sums[: len(allowed)] == tops)
         noise = np.frombuffer(random.randbytes(len(steps)), np.uint8) / 2000
-        promise = self._promise(sums[len(allowed) :], tops, ties)
-        merits = promise * (1 + noise) / (3 + offer.sizes[steps])
-        index = int(merits.argmax())
-        for _ in range(_MOST_CHECKED if is_sampled else 0):
+        appeal = (1 + noise) / self._prices[steps]
+        for checks_left in range(_MOST_CHECKED * (len(allowed) < len(levels)), -1, -1):
+            promise = self._promise(sums[len(allowed) :], tops, ties)
+            index = int((promise * appeal).argmax())
             sign, term = offer.steps[steps[index]]
-            exact = levels + term.values[self._allowed] * np.int32(sign * weight)
-            if exact.max() - top == tops[index]:
+            if not checks_left:
+                break
+            exact = levels + term.values.take(self._allowed) * np.int32(sign * weight)
+            if exact[highest := exact.argmax()] - top == tops[index]:
                 break
             # The sample missed the point that sets the bound, and it may do so for other steps.
-            missed = self._allowed[exact.argmax()]
-            own = offer.changes[missed, steps] * np.int32(weight) + (totals[missed] - top)
+            own = offer.changes[self._allowed[highest], steps] * np.int32(weight)
+            own += int(levels[highest]) - top
             ties, tops = np.where(own > tops, 1, ties), np.maximum(tops, own).astype(np.int16)
-            promise = self._promise(sums[len(allowed) :], tops, ties)
-            index = int((promise * (1 + noise) / (3 + offer.sizes[steps])).argmax())
-        sign, term = offer.steps[steps[index]]
         return summed([*terms, (sign * weight, term)]), float(promise[index])
+
+    def _near_the_top(self, levels: NDArray, top: int) -> NDArray:
+        if len(levels) <= _MOST_ALLOWED:
+            return self._allowed
+        tiers = (levels == top).nonzero()[0], (levels == top - 1).nonzero()[0]
+        parts = [
+            self._allowed[_sample(own, _MOST_ALLOWED // share, self._random)]
+            for own, share in zip(tiers, (2, 4), strict=True)
+        ]
+        return np.concatenate([*parts, _sample(self._allowed, _MOST_ALLOWED // 4, self._random)])
 
     def _promise(self, sums: NDArray, tops: NDArray, ties: NDArray) -> Any:
         above, level = _counts(sums > tops), _counts(sums == tops)

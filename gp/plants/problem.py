@@ -17,6 +17,7 @@ from bpfiles import InputError, Problem, to_yaml
 from gp.plants import variation
 from gp.plants.failures import NoController
 from gp.plants.greedy import greedy_cover
+from gp.plants.polish import TRIALS, polished
 from gp.plants.rules import Rule, Rulebook, Rules, covered, indexes_of, size_of
 from gp.plants.table import Table, Twins, table_of
 from gp.problem import Scorer
@@ -97,7 +98,7 @@ class PlantProblem:
         return score.optimal
 
     def simplify(self, genome: Rules, share: int) -> Rules:
-        return variation.tidied(self._book, genome, Random(0))
+        return polished(self._book, genome, self._limit, TRIALS // share)
 
     def program(self, genome: Rules) -> Controller:
         return Controller(tuple(rule.written() for rule in genome), self.table.controllable)

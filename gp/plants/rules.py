@@ -83,11 +83,13 @@ class Rulebook:
         """Return a rule with any bound."""
         return self._rule(events, terms, bound, self.totals(terms))
 
-    def totals(self, terms: Sum) -> NDArray[np.int32]:
-        """Return a sum's value at each point."""
-        totals = np.zeros(self.points, np.int32)
+    def totals(self, terms: Sum) -> NDArray[np.signedinteger]:
+        """Return a sum's value at each point, in the narrowest type, which is the fastest."""
+        peak = sum([abs(weight) * (term.peak or 1) for weight, term in terms])
+        kind = np.int8 if peak < 2**7 else np.int16 if peak < 2**15 else np.int64
+        totals = np.zeros(self.points, kind)
         for weight, term in terms:
-            totals += term.values if weight == 1 else term.values * np.int32(weight)
+            totals += term.values if weight == 1 else term.values * kind(weight)
         return totals
 
     def places(self, bits: int) -> NDArray[np.intp]:
@@ -126,7 +128,8 @@ class Rulebook:
         totals, allowed = self.totals(terms), self.scope(events).allowed
         if not len(allowed):
             terms, totals = (), self.totals(())
-        bound = int(totals[allowed].max()) + 1 if len(allowed) else 0
+        inside = totals.take(allowed) if events else totals[: self.allowed]
+        bound = int(inside.max()) + 1 if len(allowed) else 0
         return self._rule(events, terms, bound, totals, is_pure=True)
 
     def _rule(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice, zip_longest
 from typing import Any
 
@@ -19,7 +20,8 @@ _LARGEST_NUMBER = 100
 _MOST_CONSTANTS = 16
 _MOST_TERMS = 4000
 _MOST_BYTES = 100_000_000
-_PLAINEST_FIRST = ("==", ">=", "<=", "!=")
+_PLAINEST_FIRST = ("==", ">=", "<=")
+_STRAINS = {"value": 0, "surplus": 4, "times": 4}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,22 +32,28 @@ class Term:
     text: str
     size: int
     values: NDArray[np.int8]
+    peak: int
+    """The most that a value is away from 0."""
 
-    @property
+    @cached_property
     def is_clause(self) -> bool:
         """Whether it is 1 where something holds, and else 0."""
         return isinstance(self.source, Clause)
 
-    @property
+    @cached_property
+    def readings(self) -> list[Reading]:
+        """The facts that it names."""
+        return list(self.source.readings()) if isinstance(self.source, Clause) else [self.source]
+
+    @cached_property
     def strain(self) -> int:
         """How hard it is to read, beside others of its size."""
-        source = self.source
-        if isinstance(source, Reading):
-            return 3 * source.is_after + (source.kind != "value")
-        facts = sum(3 * fact.is_after + (fact.kind != "value") for fact in source.readings())
-        if isinstance(source.value, bool):
-            return facts + 2 * source.accepts(False)
-        return facts + {"==": 0, "!=": 4}.get(source.comparison, 1)
+        facts = sum(map(_strain_of, self.readings))
+        if isinstance(self.source, Reading):
+            return facts
+        if isinstance(self.source.value, bool):
+            return facts + 3 * self.source.accepts(False)
+        return facts + {"==": 0, "!=": 3}.get(self.source.comparison, 1)
 
 
 class Terms:
@@ -62,27 +70,27 @@ class Terms:
         # In turns, so that each fact has some terms if there is no room for all.
         turns = zip_longest(*map(_sources, self.columns.values()))
         sources = islice((source for turn in turns for source in turn if source), most)
-        self.offered = sorted(map(self.term, sources), key=lambda term: (term.size, term.strain))
-        """The plainest first. A rule may have others, such as a threshold that is not here."""
         distinct: dict[bytes, Term] = {}
-        for term in self.offered:
+        for term in sorted(map(self.term, sources), key=lambda term: (term.size, term.strain)):
             if term.values.min() < term.values.max():
                 distinct.setdefault(term.values.tobytes(), term)
         signed = [(1, term) for term in distinct.values()]
         self.steps = signed + [(-1, term) for _, term in signed if not term.is_clause]
-        """Each different way to change a sum."""
-        self.changes = np.empty((len(order), len(self.steps)), np.int8)
+        """Each different way to change a sum, the plainest first. A rule may have other terms."""
+        rows = np.array([sign * term.values for sign, term in self.steps], np.int8)
+        self.changes = np.ascontiguousarray(rows.reshape(len(self.steps), len(order)).T)
         """For each point, what each step adds."""
-        for index, (sign, term) in enumerate(self.steps):
-            self.changes[:, index] = sign * term.values
         self.sizes = np.array([term.size for _, term in self.steps])
+        self.strains = np.array([term.strain + 3 * (sign < 0) for sign, term in self.steps])
 
     def term(self, source: Reading | Clause) -> Term:
         """Return the one term for a clause, or for a fact of which `can_add` holds."""
         if (text := str(source)) not in self._known:
             ask_to_go_on()
             values = self._values(source).astype(np.int8)
-            self._known[text] = Term(source, text, source.size, values)
+            self._known[text] = Term(
+                source, text, source.size, values, int(abs(values).max(initial=0))
+            )
         return self._known[text]
 
     def can_add(self, source: Reading | Clause) -> bool:
@@ -133,6 +141,12 @@ def _sources(column: Column) -> Iterator[Reading | Clause]:
         yield from (clauses := clauses_at(column, value))
         if len(column.domain) > 2:
             yield clauses[0]._replace(comparison="!=")
+
+
+def _strain_of(fact: Reading) -> int:
+    """A memory reads best if its events are about one thing, as `take(0, 0)` and `put(0, 0)`."""
+    things = {pattern.data for side in fact.subject for pattern in side} if fact.memory else ()
+    return fact.is_after + _STRAINS.get(fact.kind, 1) + 3 * (len(things) > 1)
 
 
 def _is_small(column: Column) -> bool:

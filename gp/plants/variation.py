@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from random import Random
 
 from gp.plants.greedy import conjunction
-from gp.plants.growing import grown, shorter, with_events
+from gp.plants.growing import Aim, grown, shorter, with_events
 from gp.plants.rules import Events, Rule, Rulebook, Rules, Sum, covered, size_of, summed
 from gp.sequences import below, pick, replaced
 
@@ -35,7 +35,7 @@ def repaired(book: Rulebook, rules: Rules, point: int, limit: int, random: Rando
     if len(rules) >= limit:
         rules = replaced(rules, below(len(rules), random))
         need = book.everything & ~covered(rules)
-    return tidied(book, [*rules, _new_rule(book, need, point, random)], random)
+    return tidied(book, [*rules, _new_rule(book, Aim(need, point), point, random)], random)
 
 
 def crossed(book: Rulebook, rules: Rules, donor: Rules, limit: int, random: Random) -> Rules:
@@ -47,7 +47,9 @@ def crossed(book: Rulebook, rules: Rules, donor: Rules, limit: int, random: Rand
     return child if len(child) <= limit else rules
 
 
-def mutated(book: Rulebook, rules: Rules, limit: int, random: Random) -> Rules:
+def mutated(
+    book: Rulebook, rules: Rules, limit: int, random: Random, is_plain: bool = False
+) -> Rules:
     """Take out one to three rules, and cover their points anew, often from what they were."""
     kept = [rule for rule in _purified(book, rules) if rule.covers]
     if not kept:
@@ -61,11 +63,15 @@ def mutated(book: Rulebook, rules: Rules, limit: int, random: Random) -> Rules:
         # A rule that also takes over some of another's points may let that one shrink.
         if kept and random.random() < 0.3:
             need = goal & ~covered(replaced(tuple(kept), below(len(kept), random)))
-        kept.append(grown(book, events, terms, need, random))
+        aim = Aim(need, None, most - size_of(kept), is_plain)
+        kept.append(grown(book, events, terms, aim, random))
     while need := goal & ~covered(kept):
         if size_of(kept) >= most or len(kept) >= limit:
             return rules
-        kept.append(_new_rule(book, need, _point_of(book, need, random), random))
+        point = _point_of(book, need, random)
+        kept.append(
+            _new_rule(book, Aim(need, point, most - size_of(kept), is_plain), point, random)
+        )
     return tidied(book, kept, random, len(kept) - old)
 
 
@@ -115,12 +121,12 @@ def _remains(book: Rulebook, gone: list[Rule], need: int, random: Random) -> tup
     return events, terms
 
 
-def _new_rule(book: Rulebook, need: int, point: int, random: Random) -> Rule:
+def _new_rule(book: Rulebook, aim: Aim, point: int, random: Random) -> Rule:
     for events in (_events_for(book, point, random), (pick(book.names_at(point), random),)):
-        rule = grown(book, events, (), need, random, point)
+        rule = grown(book, events, (), aim, random)
         if rule.covers >> point - book.allowed & 1:
             return rule
-    options = [conjunction(book, (name,), point, need) for name in book.names_at(point)]
+    options = [conjunction(book, (name,), point, aim.need) for name in book.names_at(point)]
     return max(options, key=lambda rule: rule.covers >> point - book.allowed & 1)
 
 
