@@ -86,7 +86,7 @@ class Rulebook:
     def totals(self, terms: Sum) -> NDArray[np.signedinteger]:
         """Return a sum's value at each point, in the narrowest type, which is the fastest."""
         peak = sum([abs(weight) * (term.peak or 1) for weight, term in terms])
-        kind = np.int8 if peak < 2**7 else np.int16 if peak < 2**15 else np.int64
+        kind: Any = np.int8 if peak < 2**7 else np.int16 if peak < 2**15 else np.int64
         totals = np.zeros(self.points, kind)
         for weight, term in terms:
             totals += term.values if weight == 1 else term.values * kind(weight)

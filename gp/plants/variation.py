@@ -56,7 +56,9 @@ def mutated(
         return random_rules(book, limit, random)
     goal, most = covered(kept), size_of(rules) + _SLACK
     count = min(pick((1, 1, 2, 2, 2, 3), random), len(kept))
-    gone = [kept.pop(below(len(kept), random)) for _ in range(count)]
+    gone: list[Rule] = []
+    for _ in range(count):
+        gone.append(kept.pop(_victim(kept, gone, random)))
     old = len(kept)
     if (need := goal & ~covered(kept)) and random.random() < 0.7:
         events, terms = _remains(book, gone, need, random)
@@ -92,6 +94,16 @@ def tidied(book: Rulebook, rules: Iterable[Rule], random: Random, newest: int = 
             done.append(rule)
             blocked |= rule.covers
     return tuple(sorted(done, key=lambda rule: (rule.covers, rule.size)))
+
+
+def _victim(rules: list[Rule], gone: list[Rule], random: Random) -> int:
+    """Large rules have most to gain, and those that share facts with one that has gone."""
+    facts = {fact[:2] for rule in gone for _, term in rule.terms for fact in term.readings}
+    weights = [
+        rule.size + 2 * sum([term.readings[0][:2] in facts for _, term in rule.terms])
+        for rule in rules
+    ]
+    return random.choices(range(len(rules)), weights)[0]
 
 
 def _replaces(other: Rule, rule: Rule, need: int) -> bool:
