@@ -84,6 +84,9 @@ class _Parser:
         for suspect in range(max(line - 1, 0), line + 1):
             if re.search(r"(^ *|[:-])\N{NO-BREAK SPACE}", lines[suspect]):
                 return self.error(suspect, "has a no-break space; YAML needs plain spaces")
+        if re.search(r"""[:-] +\[(?!["']).*(\(.*, *["']|\w\[)""", lines[line]):
+            cause = "has a list in brackets that YAML cannot read"
+            return self.error(line, f"{cause}; put each item on a line of its own, after a dash")
         if "nesting depth" in str(error.problem):  # The scanner looks ahead, and has its own limit.
             return self.error(line, _TOO_DEEP)
         context = ""

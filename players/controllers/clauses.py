@@ -79,7 +79,10 @@ class Clause(NamedTuple):
 
 
 def _in_a_sum(term: Reading | Clause) -> str:
-    return f"({term})" if isinstance(term, Clause) else str(term)
+    if not isinstance(term, Clause):
+        return str(term)
+    # A bare fact would read back as its number, and not as 1 where it is true.
+    return f"({term} == true)" if str(term) == str(term.subject) else f"({term})"
 
 
 def parse_clause(text: str) -> Clause:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, PlainValidator
+from pydantic import BeforeValidator, Field, PlainValidator
 
 from bpfiles import Document, OneOrMore, Problem, Schema, Versioned, quoted, to_yaml, write_file
 from players.controllers.clauses import Clause, parse_clause
@@ -14,6 +15,7 @@ from players.controllers.model import BlockingRule, Controller
 from players.controllers.patterns import Pattern, parse_pattern
 
 MAX_RULES = 10_000
+_QUOTED = re.compile("|".join(rf"{mark}(?:\\.|[^{mark}\\])*{mark}" for mark in "\"'"))
 
 
 def _text(value: Any) -> str:
@@ -22,19 +24,43 @@ def _text(value: Any) -> str:
     return value
 
 
+def _rejoined(items: Any) -> Any:
+    """Undo YAML's split of `[take(0, 1)]` at the comma."""
+    if not isinstance(items, list):
+        return items
+    joined: list[Any] = []
+    is_open = False
+    for item in items:
+        if is_open:
+            # A piece between two commas has lost any quotes, so 1 could have been "1".
+            if not isinstance(item, str) or not re.search(r"[()]|^_$", item):
+                raise Problem(
+                    f"{quoted(joined[-1])} is cut off at a comma; in a list in brackets, put the "
+                    "whole item in quotes"
+                )
+            joined[-1] += f", {item}"
+        else:
+            joined.append(item)
+        bare = _QUOTED.sub("", joined[-1]) if isinstance(joined[-1], str) else ""
+        is_open = bare.count("(") > bare.count(")")
+    return joined
+
+
 _Event = Annotated[Any, PlainValidator(lambda value: parse_pattern(_text(value)))]
 _Clause = Annotated[Any, PlainValidator(lambda value: parse_clause(_text(value)))]
+_Events = Annotated[OneOrMore[_Event], BeforeValidator(_rejoined)]
+_Clauses = Annotated[OneOrMore[_Clause], BeforeValidator(_rejoined)]
 
 
 class _RuleEntry(Schema):
     name: str = ""
-    block: OneOrMore[_Event] = ()
-    when: OneOrMore[_Clause] = ()
+    block: _Events = ()
+    when: _Clauses = ()
 
 
 class _File(Versioned):
     name: str = ""
-    controllable: OneOrMore[_Event] = ()
+    controllable: _Events = ()
     rules: Annotated[OneOrMore[_RuleEntry], Field(max_length=MAX_RULES)] = ()
 
 

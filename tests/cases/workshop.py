@@ -28,6 +28,7 @@ class Order:
 ODD = 'it\'s "odd"\n\\ é {{ 1 }} """'
 VALUES = [None, 0, 1, 2, True, 0.5, "a", ODD, Mode.OFF, Mode.ON, (), (1, "a"), Spot(1, 0.5)]
 VALUES += [frozenset({1, 2}), {"a": 1, Mode.ON: 2}, Order(2, Mode.ON), float("inf"), b"raw"]
+VALUES += [(1,), (1, (2, 3), 2), frozenset(), frozenset({Mode.ON}), {}, {"a": (1, 2)}]
 SPELLED = [None, 0, 1, 2, -1, 0.5, True, False, "a", ODD, "ON", (), (1, "a"), (1, 2), (2, "ON")]
 IDS, KEYS = ["tank", "context", 7, ODD], ["level", "class"]
 EVENTS = [Event("go"), Event("go", 1), Event("go", (1, "a")), Event("go", (2, "a")), Event(ODD)]

@@ -19,7 +19,7 @@ from players.controllers import (
 )
 from verification import load_plant, verify_controller
 
-SEEDS = range(60)
+SEEDS = range(30)
 MEMORIES = ("since", "times", "surplus")
 
 

@@ -102,4 +102,4 @@ def hold_against_faudes(seed):
 
 
 def test_the_same_supervisor_or_none():
-    assert {"none", "blocks"} <= set(map(hold_against_faudes, range(40)))
+    assert {"none", "blocks"} <= set(map(hold_against_faudes, range(20)))

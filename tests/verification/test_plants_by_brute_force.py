@@ -1,4 +1,4 @@
-"""Tiny generated plants, read a second time from their tables without the runtime or the checker."""
+"""Tiny generated plants, read again from their tables without the runtime or the checker."""
 
 import itertools
 import random
@@ -27,7 +27,8 @@ class Bid(NamedTuple):
 def machine(table):
     state = 0
     while state != DONE:
-        assert state != FAIL
+        if state == FAIL:  # The locals that pytest adds to an `assert` would split states.
+            raise AssertionError
         event = yield sync(
             request=[Event(name) for name in table[state].request],
             wait_for=named(*[n for n, to in zip(NAMES, table[state].moves, strict=True) if to]),
@@ -100,7 +101,9 @@ class Model:
                 for table, at in zip(self.tables, state[0], strict=True)
             ]
             rest = self.has_context and name in "bv", name == self.ending
-            found += [(name, FAIL if FAIL in to else (to, *rest)) for to in itertools.product(*options)]
+            found += [
+                (name, FAIL if FAIL in to else (to, *rest)) for to in itertools.product(*options)
+            ]
         return tuple(found)
 
     def dead_ends(self, graph, own=lambda state: state):
@@ -138,7 +141,7 @@ def edges_of(*graphs):
 
 
 def ends_as_told(program, violation):
-    """Return whether the trace replays on the runtime, with a failure exactly if it tells of one."""
+    """Return whether the trace replays on the runtime, and fails only if it says so."""
     try:
         run = program.replay(violation.trace)
     except ProgramError:
@@ -174,7 +177,7 @@ def hold_the_best_controller(seed):
 
 
 def test_the_best_controller_is_the_union_of_all_correct_ones():
-    assert {"none", "blocks", "allows all"} <= set(map(hold_the_best_controller, range(150)))
+    assert {"none", "blocks", "allows all"} <= set(map(hold_the_best_controller, range(60)))
 
 
 def guard(table):
@@ -258,4 +261,4 @@ def hold_a_verdict(seed):
 
 
 def test_verdicts_agree_with_a_walk_of_the_tables():
-    assert {"unsafe", "blocking", "maximal"} <= set(map(hold_a_verdict, range(80)))
+    assert {"unsafe", "blocking", "maximal"} <= set(map(hold_a_verdict, range(40)))

@@ -66,8 +66,12 @@ class Comparison:
     def _visit(self, pair: _Pair) -> None:
         seen, graph = self._seen, self._graph
         events = seen.space.events
-        steps = {(events[n], _key(c)): to for n, to, c in seen.steps(pair[0]) if n >= 0}
-        selectable = {event for event, _ in steps}
+        steps: dict[Hashable, list[tuple[Event, Any]]] = defaultdict(list)
+        selectable = set()
+        for number, target, choices in seen.steps(pair[0]):
+            if number >= 0:
+                steps[events[number], _key(choices)].append((events[number], target))
+                selectable.add(events[number])
         edges = range(*graph.first_edges[pair[1] : pair[1] + 2].tolist())
         lowest = None
         for edge in edges:
@@ -80,13 +84,14 @@ class Comparison:
                     self.needless_block = self._needless(pair, event)
                 continue
             lowest = level
-            target = steps.pop((event, _key(graph.choices.get(edge, ()))), None)
-            if target is None:
+            alike = steps[event, _key(graph.choices.get(edge, ()))]
+            target = _take(alike, graph.event_of(edge))
+            if target is None and graph.edge_target[edge] >= 0:
                 raise Refusal(f"with the controller, other choices follow {event}")
             self._taken[edge] = True
             self.leaves_best |= not self._best.edges[edge]
             self._reach(target, int(graph.edge_target[edge]), (pair, edge))
-        self.leaves_best |= bool(steps)
+        self.leaves_best |= any(steps.values())
 
     def _reach(self, target: Any, own: int, entry: tuple[_Pair, int] | None) -> None:
         number = self._seen.numbers.get(target) if isinstance(target, tuple) else None
@@ -125,6 +130,12 @@ class Comparison:
             pair, edge = entry
             edges.append(edge)
         return self._graph.trace(pair[1], edges[::-1])
+
+
+def _take(steps: list[tuple[Event, Any]], event: Event) -> Any:
+    """Remove the step by an event from those by its equals, and return where it leads."""
+    places = [n for n, step in enumerate(steps) if len(steps) == 1 or repr(step[0]) == repr(event)]
+    return steps.pop(places[0])[1] if len(places) == 1 else None
 
 
 def _key(choices: tuple[Picked, ...]) -> Hashable:

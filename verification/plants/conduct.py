@@ -68,17 +68,20 @@ class Conduct:
     def __init__(self, seen: Exploration, controller: Program, name: str) -> None:
         self._seen, self._space, self._name = seen, seen.space, name
         own, whole = recipe_of(controller), seen.space.recipe
-        threads = [thread.name for thread in whole.threads[len(whole.threads) - len(own.threads) :]]
-        bindings = whole.bindings[len(whole.bindings) - len(own.bindings) :]
-        self.names = [*threads, *[binding.thread.name for binding in bindings]]
+        threads = whole.threads[len(whole.threads) - len(own.threads) :]
+        copies = [b.thread for b in whole.bindings[len(whole.bindings) - len(own.bindings) :]]
+        self.names = [thread.name for thread in (*threads, *copies)]
         self.owners: dict[int, str] = {}
         """For each state of one of the controller's b-threads or live copies, its name."""
+        by_name = {thread.name: thread for thread in threads}
         for local in seen.space.threads.locals[1:]:
-            copied = [
-                n for n in self.names[len(threads) :] if local.thread.name.startswith(f"{n}[")
-            ]
-            if local.thread.name in threads or copied:
-                self.owners[local.number] = (copied or [local.thread.name])[0]
+            function, _, called = local.thread
+            # A b-thread of the plant's may have a name like these, or take one that has come free.
+            owners = [by_name[called]] if called in by_name else []
+            owners += [thread for thread in copies if called.startswith(f"{thread.name}[")]
+            for owner in owners:
+                if owner.function is function:
+                    self.owners.setdefault(local.number, owner.name)
 
     def require_proper(self, plant: Plant, events: list[Event]) -> None:
         """Raise an `InputError` for the first thing that a controller may not do."""

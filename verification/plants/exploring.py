@@ -7,18 +7,21 @@ import dataclasses
 import time
 from array import array
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Hashable, Iterable
+from functools import partial
 from itertools import count, islice
 
 import numpy as np
 
-from bp import Event, Program, ProgramError, Trace
+from bp import Event, EventSet, Program, ProgramError, Trace
+from bp.lowlevel import holds_event
 from bpfiles import LimitReached, activity, ask_to_go_on, note_progress
 from verification.checker.audit.auditor import Auditor
 from verification.checker.check import collecting_seldom
 from verification.checker.endings import Inspections, failure
 from verification.checker.goals import Goal
 from verification.checker.outcomes import Picked
+from verification.checker.reach import ARGUMENT, Claim
 from verification.checker.refusal import Refusal
 from verification.checker.results import Violation
 from verification.checker.search import Limits
@@ -32,12 +35,12 @@ _FAULTS_CONFIRMED = 5
 _STATES_BETWEEN_LOOKS = 64
 
 
-def explore(program: Program, can_block: Callable[[Event], bool], limits: Limits) -> PlantGraph:
+def explore(program: Program, controllable: EventSet, limits: Limits) -> PlantGraph:
     """Return a plant's graph, or raise `LimitReached`. A goal that fails raises `ProgramError`."""
     try:
         with activity("exploring the plant"), collecting_seldom(), StateSpace(program) as space:
             with contextlib.closing(Auditor(program, space.monitor, FINITE)) as auditor:
-                graph = _Explorer(space, can_block, limits).graph()
+                graph = _Explorer(space, controllable, limits).graph()
                 space.monitor.raise_suspicion()
                 for doubt in (*space.monitor.reach.files, *space.monitor.all_doubts()):
                     raise Refusal(doubt)
@@ -51,16 +54,18 @@ def explore(program: Program, can_block: Callable[[Event], bool], limits: Limits
 class _Explorer:
     """Follows what cannot be blocked first, and goes no further from a state that this dooms."""
 
-    def __init__(
-        self, space: StateSpace, can_block: Callable[[Event], bool], limits: Limits
-    ) -> None:
-        self._space, self._can_block, self._limits = space, can_block, limits
+    def __init__(self, space: StateSpace, controllable: EventSet, limits: Limits) -> None:
+        self._space, self._limits = space, limits
+        space.monitor.reach.add("controllable", ARGUMENT, controllable, Claim.PROGRAM)
+        self._can_block = partial(holds_event, controllable, source="controllable")
         self._deadline = time.monotonic() + limits.seconds
         self._states: list[State] = []
         self._numbers: dict[State, int] = {}
         # Events that are equal are blocked as one, though the space tells 1 from True.
         self._events: dict[Event, int] = {}
         self._event_of: list[int] = []
+        self._variants: dict[int, Event] = {}
+        self._firsts: set[int] = set()
         self._controllable: list[bool] = []
         self._faults: dict[Hashable, int] = {}
         self._violations: list[Violation] = []
@@ -90,6 +95,7 @@ class _Explorer:
         return PlantGraph.of(
             np.asarray(self._edges, np.int32).reshape(-1, 4),
             self._choices,
+            self._variants,
             events=list(self._events),
             controllable=np.array(self._controllable, bool),
             starts=starts,
@@ -105,6 +111,7 @@ class _Explorer:
             events = list(next(space.offers(state), ()))
             violation = None if events else space.inspect_end(state, FINITE, _only_outcome)
         except ProgramError as error:
+            self._require_unavoidable(state, error)
             events, violation = [], failure(error, _only_outcome("failed"))
         if violation:
             self._failing[number] = self._fault(violation)
@@ -128,12 +135,19 @@ class _Explorer:
             return
         self._record(number, 0, space.successors(state, events))
         if can_block_all and space.has_priorities:
-            # If a predicate fails for a lower level, no controller may let it come to that.
-            with contextlib.suppress(ProgramError):
+            try:
                 for rank, lower in enumerate(islice(space.offers(state), 1, None), 1):
                     self._record(number, rank, space.successors(state, lower))
                     if not all(self._controllable[self._event_of[event]] for event in lower):
                         break
+            except ProgramError as error:
+                self._require_unavoidable(state, error)
+
+    def _require_unavoidable(self, state: State, error: ProgramError) -> None:
+        """A block outweighs a predicate that fails, and the graph has no place for such a move."""
+        self._note_events()
+        if any(self._controllable[self._event_of[n]] for n in self._space.requested(state)):
+            raise Refusal(f"{error.summary}, when it was asked whether it blocks an event")
 
     def _record(self, number: int, rank: int, steps: list[Step]) -> list[int]:
         self._note_events()
@@ -141,6 +155,8 @@ class _Explorer:
         for (event, _, choices), target in zip(steps, targets, strict=True):
             if choices:
                 self._choices[len(self._edges) // 4] = choices
+            if event not in self._firsts:
+                self._variants[len(self._edges) // 4] = self._space.events[event]
             self._edges.extend((number, rank, self._event_of[event], target))
         return targets
 
@@ -153,9 +169,13 @@ class _Explorer:
     def _note_events(self) -> None:
         while len(self._event_of) < len(self._space.events):
             event = self._space.events[len(self._event_of)]
+            can_block = self._space.monitor.run("controllable", partial(self._can_block, event))
             if event not in self._events:
                 self._events[event] = len(self._events)
-                self._controllable.append(self._can_block(event))
+                self._controllable.append(can_block)
+                self._firsts.add(len(self._event_of))
+            elif can_block != self._controllable[self._events[event]]:
+                raise Refusal(f"only one of two events that equal {event} is controllable")
             self._event_of.append(self._events[event])
 
     def _number(self, target: State | ProgramError) -> int:

@@ -51,6 +51,8 @@ class PlantGraph:
     """A state, or `~n` for the failure `faults[n]`."""
     choices: dict[int, tuple[Picked, ...]]
     """For the edges that have any."""
+    variants: dict[int, Event]
+    """For the edges whose event only equals the one in `events`, as with data 1.0 and 1."""
     faults: list[Violation]
     failing: dict[int, int]
     """The states that are failures themselves, such as deadlocks, each with its fault."""
@@ -58,7 +60,13 @@ class PlantGraph:
     contexts: PlantContexts
 
     @classmethod
-    def of(cls, edges: Numbers, choices: dict[int, tuple[Picked, ...]], **rest: Any) -> PlantGraph:
+    def of(
+        cls,
+        edges: Numbers,
+        choices: dict[int, tuple[Picked, ...]],
+        variants: dict[int, Event],
+        **rest: Any,
+    ) -> PlantGraph:
         """Return the graph with rows of a state, a level's rank, an event and a target."""
         order = np.lexsort(edges[:, 2::-1].T)
         edges, places = edges[order], np.argsort(order)
@@ -71,6 +79,7 @@ class PlantGraph:
             edge_move=opens_move.cumsum(dtype=np.int32) - 1,
             edge_target=edges[:, 3].copy(),
             choices={int(places[edge]): chosen for edge, chosen in choices.items()},
+            variants={int(places[edge]): event for edge, event in variants.items()},
             **rest,
         )
 
@@ -109,12 +118,16 @@ class PlantGraph:
             digest.update(np.asarray(array, "<i4").tobytes())
         return digest.hexdigest()[:16]
 
+    def event_of(self, edge: int) -> Event:
+        """Return an edge's event, exactly as it was requested."""
+        return self.variants.get(edge) or self.events[self.edge_event[edge]]
+
     def trace(self, start: int, edges: Iterable[int], outcome: str = "running") -> Trace:
         """Return the trace from one of the `starts`, given by its state, along some edges."""
         events: list[Event] = []
         choices = [Choice(0, *choice) for choice in dict(self.starts)[start]]
         for edge in edges:
-            events.append(self.events[self.edge_event[edge]])
+            events.append(self.event_of(edge))
             choices += [Choice(len(events), *choice) for choice in self.choices.get(edge, ())]
         return Trace(events, choices, outcome=outcome)
 

@@ -68,7 +68,7 @@ class Plant:
         """
         limits = limits_of(max_states, None, max_seconds, max_memory)
         if self._best is None:
-            graph = explore(self.under(), self.can_block, limits)
+            graph = explore(self.under(), self.controllable, limits)
             self._require_known(graph.events)
             self._best = BestController(graph)
         if self._best.graph.size > limits.states:  # As if it had not been explored before.

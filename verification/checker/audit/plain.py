@@ -197,11 +197,15 @@ class _Actor:
         self._script = script
         self._choices = list(script[0].choices)
         self._spell = speller
+        self._surprise: _Departure | None = None
 
     def act(self) -> Deviation | None:
         kind = None
         try:
-            if (violation := self.run.play(self._select)) is None:
+            violation = self.run.play(self._select)
+            if self._surprise and not (violation and violation.error):
+                raise self._surprise
+            if violation is None:
                 return None
             kind, what = violation.kind, violation.message
         except _Departure as departure:
@@ -238,7 +242,12 @@ class _Actor:
                 if alike:
                     return choice[1] if choice[1] in alike else alike[0]
                 break
-        raise _Departure(f"b-thread {thread} has other options to choose from")
+        departure = _Departure(f"b-thread {thread} has other options to choose from")
+        if len(self.run.events) + 1 < len(self._script) or self._script[-1].view:
+            raise departure
+        # A step that fails lacks the choices of b-threads that the search had not yet resumed.
+        self._surprise = departure
+        return 0
 
 
 def _exactly(event: Event) -> tuple[Any, ...]:

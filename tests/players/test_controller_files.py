@@ -1,0 +1,93 @@
+import runpy
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from bpfiles import InputError
+from players.controllers import (
+    ANY,
+    BlockingRule,
+    Clause,
+    Controller,
+    Pattern,
+    Reading,
+    read_controller,
+    write_controller,
+)
+
+TEXT = st.text(max_size=6) | st.sampled_from(
+    ["_", "true", "None", "context", "a b", " a", "1", "="]
+)
+ATOMS = st.none() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | TEXT
+VALUES = st.recursive(ATOMS, lambda inner: st.lists(inner, max_size=3).map(tuple), max_leaves=4)
+PATTERNS = st.builds(Pattern, TEXT, st.just(ANY) | VALUES | st.tuples(VALUES, st.just(ANY)))
+SIDES = st.lists(PATTERNS, max_size=2).map(tuple)
+PATHS = st.tuples(TEXT | st.integers(), VALUES)
+READINGS = st.one_of(
+    st.builds(Reading, st.sampled_from(["value", "len"]), PATHS, st.booleans()),
+    st.builds(Reading, st.just("has"), st.tuples(TEXT, TEXT, VALUES), st.booleans()),
+    st.builds(Reading, st.just("count"), st.tuples(TEXT), st.booleans()),
+    st.builds(Reading, st.sampled_from(["since", "times"]), st.tuples(SIDES, SIDES), st.booleans()),
+)
+CLAUSES = st.builds(Clause.on, READINGS, st.sampled_from(["==", "!="]), VALUES | st.just(False))
+
+
+def read_back(controller):
+    write_controller(controller, "guard.yaml")
+    return read_controller("guard.yaml")
+
+
+@settings(max_examples=30)
+@given(PATTERNS, CLAUSES)
+def test_any_names_and_values_come_back(pattern, clause):
+    controller = Controller((BlockingRule((pattern,), (clause,)),), (pattern,), "guard")
+    assert read_back(controller) == controller
+
+
+def test_random_rules_come_back(cases):
+    generate = runpy.run_path(str(cases / "workshop.py"))["controller"]
+    for controller in map(generate, range(40)):
+        assert read_back(controller) == controller
+
+
+def read(text):
+    Path("guard.yaml").write_text(text)
+    return read_controller("guard.yaml")
+
+
+@pytest.mark.parametrize(
+    ("key", "items"),
+    [
+        ("block", ["take(0, 1)", "put", "take(_, 2)"]),
+        ("block", ["take(0, _, (1, 2))"]),
+        ("block", ['take("a)", 1)']),
+        ("when", ["since(take(0, 1), put(0, _))", "surplus(a, b) > 1"]),
+    ],
+)
+def test_commas_need_no_quotes_in_a_list_in_brackets(key, items):
+    heading = "controllable: take\nrules:\n- "
+    by_line = "".join(f"\n  - {item}" for item in items)
+    assert read(f"{heading}{key}: [{', '.join(items)}]") == read(f"{heading}{key}:{by_line}")
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "cause"),
+    [
+        ('rules:\n- block: [take(0, "1", 2)]', 2, "put the whole item in quotes"),
+        ("rules:\n- block: take(0, 1", 2, "expected an event"),
+        ('rules:\n- block: [take(0, "a")]', 2, "each item on a line of its own"),
+        ("rules:\n- block: a\n  when: [a.b[0] > 1]", 3, "each item on a line of its own"),
+        ("rules:\n- block: a\n  when: a.b >", 3, "expected a condition"),
+        ("rules:\n- block: a\n  when: a.b > -1e999", 3, "expected a condition"),
+        ('rules:\n- block: a\n  when: a.b > "c"', 3, "needs a number"),
+        ("rules:\n- block: a\n  wehn: a.b", 3, "when"),
+        ("rules:\n- block: a\n- when: a.b", 3, "controllable"),
+        ("rules:\n- {block: a, name: x}\n- {block: b, name: x}", 3, "two rules"),
+        ("rules:\n- block: {a: b}", 2, "expected text"),
+    ],
+)
+def test_errors_name_the_line_and_the_cause(text, line, cause):
+    with pytest.raises(InputError, match=f"guard.yaml:{line}.*{cause}"):
+        read(text)
