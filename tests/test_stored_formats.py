@@ -72,6 +72,17 @@ def test_a_run_of_a_game_in_python_opens_and_continues(root, cases):
     assert not list(longer.folder.glob("*.kept*"))
 
 
+def test_a_controller_and_a_plants_run_open_and_its_checkpoint_continues(root, cases):
+    shutil.copytree(root / "tests" / "samples" / "controllers", "plants")
+    plant = f"{cases}/factory.py"
+    assert bpevo.verify("plants/guard.yaml", plant=plant).maximal
+    before = bpevo.load_run("plants/run", plant=plant).history
+    options = {"plant": plant, "generations": 6, "out": "plants/run", "resume": True}
+    longer = bpevo.evolve("plants/run/config.yaml", **options)
+    assert (len(before), longer.history[:5], longer.generations) == (5, before, 6)
+    assert not list(longer.folder.glob("*.kept*"))
+
+
 def test_a_player_over_a_boards_facts_plays_as_it_did(root):
     result = bpevo.verify(root / "tests" / "samples" / "format-2" / "lines.yaml")
     assert (result.size, result.paths, result.wins, result.losses) == (11, 234, 203, 31)

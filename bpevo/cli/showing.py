@@ -10,6 +10,7 @@ import typer
 
 from bpevo.cli.progress import working
 from bpevo.cli.shell import (
+    NO_VERDICT,
     AsJson,
     Controllable,
     First,
@@ -43,6 +44,9 @@ def explain(
             player, line=line, first=first, game=game, plant=plant, controllable=controllable
         )
     emit(as_json, result.to_json, lambda: show(result))
+    verdict = result.verification if isinstance(result, api.ControllerExplanation) else None
+    if verdict is not None and verdict.maximal is None:
+        raise typer.Exit(NO_VERDICT)
 
 
 def play(

@@ -32,7 +32,7 @@ def of_champion(run: Run) -> Page:
     page["proof"]["rows"] = phrases.figure_rows(run.verification, of_a_run=True)
     page["tables"] = []
     if run.verification.is_correct:
-        page["tables"].append((phrases.SIZES, phrases.size_table(run), 2))
+        page["tables"].append((phrases.SIZES, phrases.size_table(run), 1))
         page["listings"].append((phrases.USAGE, phrases.usage(run)))
     if run.front:
         page["tables"].append(("The best controller of each size", phrases.front_table(run), 0))

@@ -24,7 +24,6 @@ History = Sequence[Mapping[str, float]]
 
 _DRAWING = threading.Lock()
 _POINTS = 300
-_LINEAR_BELOW = 1e-3
 _MARGINS = {"left": 0.17, "right": 0.95, "bottom": 0.15, "top": 0.96}
 _STYLE: Any = {
     "font.size": 11,
@@ -40,10 +39,12 @@ class Words(NamedTuple):
 
     champion: str
     errors: str
+    least: float
+    """Below this many errors, their scale is linear."""
 
 
-OF_PLAYERS = Words("player", "errors a game")
-OF_CONTROLLERS = Words("controller", "wrong decisions")
+OF_PLAYERS = Words("player", "errors a game", 1e-3)
+OF_CONTROLLERS = Words("controller", "wrong decisions", 1)
 
 
 class Plot(NamedTuple):
@@ -107,11 +108,11 @@ def learning_curves(
                 lines,
                 [name[:40] for name in variants],
                 loc="outside lower center",
-                ncols=2,
+                ncols=2 if max(map(len, variants)) <= 20 else 1,
                 frameon=False,
             )
         if key == "errors":
-            _error_scale(axes)
+            _error_scale(axes, words.least)
         spread = ": median over the seeds, with a band between the quartiles" if banded else ""
         plots.append(
             _image(
@@ -131,7 +132,7 @@ def front(points: Sequence[Mapping[str, Any]], caption: str, words: Words = OF_P
             kept.append((size, errors))
     figure, axes = _axes("size", words.errors)
     axes.step(*zip(*kept, strict=True), where="post", marker="o", markersize=4, clip_on=False)
-    _error_scale(axes)
+    _error_scale(axes, words.least)
     return _image(figure, caption)
 
 
@@ -154,9 +155,9 @@ def _axes(across: str, up: str, has_legend: bool = False) -> tuple[Figure, Any]:
     return figure, axes
 
 
-def _error_scale(axes: Any) -> None:
-    axes.set_yscale("symlog", linthresh=_LINEAR_BELOW, linscale=0.6)
-    axes.set_ylim(-_LINEAR_BELOW / 8, max(axes.dataLim.y1 * 1.5, 0.01))
+def _error_scale(axes: Any, least: float) -> None:
+    axes.set_yscale("symlog", linthresh=least, linscale=0.6)
+    axes.set_ylim(-least / 8, max(axes.dataLim.y1 * 1.5, 10 * least))
     axes.yaxis.set_major_formatter("{x:g}")
 
 

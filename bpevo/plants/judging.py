@@ -15,7 +15,6 @@ from verification import (
     DEFAULT_MAX_STATES,
     ControllerVerdict,
     Plant,
-    memory_limited,
     verify_controller,
 )
 
@@ -78,15 +77,14 @@ def verified(
 ) -> ControllerVerdict:
     """Return the general checker's verdict."""
     controller, name = load_controller(subject)
-    with memory_limited(max_memory):
-        return verify_controller(
-            controller,
-            plant,
-            name=name,
-            max_states=DEFAULT_MAX_STATES if max_states is None else max_states,
-            max_seconds=max_seconds,
-            max_memory=max_memory,
-        )
+    return verify_controller(
+        controller,
+        plant,
+        name=name,
+        max_states=DEFAULT_MAX_STATES if max_states is None else max_states,
+        max_seconds=max_seconds,
+        max_memory=max_memory,
+    )
 
 
 def explained(subject: Any, plant: Plant | None) -> ControllerExplanation:
@@ -94,8 +92,7 @@ def explained(subject: Any, plant: Plant | None) -> ControllerExplanation:
     if plant is None:
         return ControllerExplanation(rules_in(subject))
     controller, name = load_controller(subject)
-    with memory_limited(None):
-        verdict = verify_controller(controller, plant, name=name)
+    verdict = verify_controller(controller, plant, name=name)
     rules = controller if isinstance(controller, Controller) else None
     return ControllerExplanation(rules, verdict)
 
@@ -110,6 +107,5 @@ def compared(subjects: Sequence[Any], plant: Plant) -> ControllerComparison:
     for subject, (controller, name) in zip(subjects, loaded, strict=True):
         by_path = names.count(name) > 1 and isinstance(subject, str | Path)
         name = free_name(str(subject) if by_path else name, figures)
-        with memory_limited(None):
-            figures[name] = verify_controller(controller, plant, name=name)
+        figures[name] = verify_controller(controller, plant, name=name)
     return ControllerComparison(plant.name, figures)

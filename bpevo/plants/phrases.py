@@ -53,7 +53,7 @@ def figure_rows(found: ControllerVerdict, of_a_run: bool = False) -> list[list[s
         rows.append(["best controller's", _extent(found.best_states, found.best_transitions)])
     if found.given_up:
         rows.append(["gives up", f"{percent(found.given_up)} of the best controller's transitions"])
-    if of_a_run:
+    if of_a_run and found.is_correct:
         rows.append(
             ["confirmed", f"by the general checker, on the plant with the saved {CHAMPION}"]
         )
@@ -131,14 +131,15 @@ def _figure(count: int | None) -> str:
 def size_table(run: Run) -> Rows:
     """Return the champion's size beside a greedy cover's and the best controller's table."""
     found, champion = run.verification, run.champion
-    rows = [["evolved", _figure(champion.size), _counted(len(champion.rules), "rule")]]
-    rows.append(
-        ["greedy cover", _figure(run.greedy_size), "rules chosen greedily from the same facts"]
-    )
+    rows = [
+        [f"evolved, {_counted(len(champion.rules), 'rule')}", _figure(champion.size)],
+        ["greedy cover, on the same facts", _figure(run.greedy_size)],
+    ]
     if found.best_states:
-        entries = f"an entry for each controllable event in {_counted(found.best_states, 'state')}"
-        rows.append(["best controller's table", _figure(found.best_decisions), entries])
-    return ["controller", "made of", "size"], [[name, parts, size] for name, size, parts in rows]
+        table = f"best controller's table, {_counted(found.best_states, 'state')}"
+        entries = "entry" if found.best_decisions == 1 else "entries"
+        rows.append([table, f"{_figure(found.best_decisions)} {entries}"])
+    return ["controller", "size"], rows
 
 
 def front_table(run: Run) -> Rows:

@@ -25,7 +25,7 @@ def run(found: Run) -> Parts:
         yield text(f"\n{found.obstacle}", "yellow")
     if found.verification.is_correct:
         yield text(f"\n{phrases.SIZES}", "bold")
-        yield indented(table(["", "", ""], phrases.size_table(found)[1], left=2), 2)
+        yield indented(table(["", ""], phrases.size_table(found)[1], left=2), 2)
         yield text(f"\n{phrases.USAGE}: ", "bold") + text(phrases.usage(found))
 
 
