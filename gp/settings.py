@@ -151,6 +151,7 @@ _FOR_PLANTS: dict[str, Any] = {
     "population": 12,
     "grammar": {"rules": "blocks", "contexts": 1000},
     "selection": {"method": "best", "elitism": 1},
+    "variation": {"crossover": 0, "repair": 0.8},
 }
 """The defaults that differ with a plant."""
 _FOR_CELLS = tuple(Grammar.model_fields)[3:-1]

@@ -6,7 +6,7 @@ import numpy as np
 
 from bpfiles import ask_to_go_on
 from gp.plants.rules import Events, Rule, Rulebook, Rules, covered, indexes_of, summed
-from gp.plants.terms import Term, clauses_at
+from gp.plants.terms import MOST_CONSTANTS, Term, clauses_at
 from gp.sequences import replaced
 
 
@@ -29,11 +29,12 @@ def conjunction(book: Rulebook, events: Events, point: int, need: int) -> Rule:
     scope = book.scope(events)
     allowed, wanted = scope.allowed, book.places(need & scope.blocked)
     options = [term for sign, term in book.terms.steps if term.is_clause and term.values[point]]
+    options += _own_terms(book, point, MOST_CONSTANTS)
     chosen: list[Term] = []
     while len(allowed):
         term = _sharpest(options, allowed, wanted)
-        # The terms on offer leave out most constants of a fact that has many values.
-        if not (term := term or _sharpest(_own_terms(book, point), allowed, wanted)):
+        # A large table has no room to offer every term.
+        if not (term := term or _sharpest(_own_terms(book, point, 0), allowed, wanted)):
             break
         chosen.append(term)
         allowed, wanted = allowed[term.values[allowed] > 0], wanted[term.values[wanted] > 0]
@@ -45,8 +46,9 @@ def conjunction(book: Rulebook, events: Events, point: int, need: int) -> Rule:
     return rule
 
 
-def _own_terms(book: Rulebook, point: int) -> list[Term]:
-    columns = book.terms.columns.values()
+def _own_terms(book: Rulebook, point: int, beyond: int) -> list[Term]:
+    """Return clauses on a point's own values, for the facts that have more values than `beyond`."""
+    columns = [column for column in book.terms.columns.values() if len(column.domain) > beyond]
     clauses = [own for c in columns for own in clauses_at(c, c.domain[c.codes[point]])]
     return list(map(book.terms.term, clauses))
 

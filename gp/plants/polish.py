@@ -82,7 +82,7 @@ def _highest(book: Rulebook, rule: Rule, need: int) -> Rule:
 
 def _near(book: Rulebook, rule: Rule, need: int) -> Iterator[Sum]:
     """Yield sums with lighter weights, or with another term in the place of one."""
-    terms = rule.terms
+    yield (terms := summed(rule.terms))
     for cap in sorted({abs(weight) for weight, _ in terms})[:-1]:
         yield summed((max(min(weight, cap), -cap), term) for weight, term in terms)
         yield summed((w - (w > cap) + (w < -cap), term) for w, term in terms)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, zip_longest
+from itertools import chain, islice, pairwise, zip_longest
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from gp.plants.table import Table
 from players.controllers import Clause, Reading, is_number
 
 _LARGEST_NUMBER = 100
-_MOST_CONSTANTS = 16
+MOST_CONSTANTS = 16
 _MOST_TERMS = 4000
 _MOST_BYTES = 100_000_000
 _PLAINEST_FIRST = ("==", ">=", "<=")
@@ -68,7 +69,8 @@ class Terms:
         self._known: dict[str, Term] = {}
         most = min(_MOST_TERMS, _MOST_BYTES // max(len(order), 1))
         # In turns, so that each fact has some terms if there is no room for all.
-        turns = zip_longest(*map(_sources, self.columns.values()))
+        cases = 2 * self.events + table.must_block[order]
+        turns = zip_longest(*[_sources(column, cases) for column in self.columns.values()])
         sources = islice((source for turn in turns for source in turn if source), most)
         distinct: dict[bytes, Term] = {}
         for term in sorted(map(self.term, sources), key=lambda term: (term.size, term.strain)):
@@ -129,18 +131,32 @@ def clauses_at(column: Column, value: Any) -> list[Clause]:
     ]
 
 
-def _sources(column: Column) -> Iterator[Reading | Clause]:
+def _sources(column: Column, cases: NDArray) -> Iterator[Reading | Clause]:
     if _is_small(column) and not all(isinstance(value, bool) for value in column.domain):
         yield column.reading
-    commonest = np.argsort(-np.bincount(column.codes), kind="stable")[:_MOST_CONSTANTS].tolist()
+    commonest = np.argsort(-np.bincount(column.codes), kind="stable")[:MOST_CONSTANTS].tolist()
     values = [column.domain[code] for code in commonest]
-    if len(column.domain) > _MOST_CONSTANTS:
-        numbers = sorted(filter(is_number, column.domain))
-        values += numbers[:: len(numbers) // _MOST_CONSTANTS + 1]
+    if len(column.domain) > MOST_CONSTANTS:
+        values = _edges(column, cases) + values
     for value in dict.fromkeys(values):
         yield from (clauses := clauses_at(column, value))
         if len(column.domain) > 2:
             yield clauses[0]._replace(comparison="!=")
+
+
+def _edges(column: Column, cases: NDArray) -> list[Any]:
+    """Return numbers on both sides of where the verdicts change, and some from all the range."""
+    found: list[set[int]] = [set() for _ in column.domain]
+    for code, case in np.unique(np.column_stack([column.codes, cases]), axis=0).tolist():
+        found[code].add(case)
+    pairs = [pair for pair in zip(column.domain, found, strict=True) if is_number(pair[0])]
+    pairs.sort(key=itemgetter(0))
+    edges = [(one[0], other[0]) for one, other in pairwise(pairs) if one[1] != other[1]]
+    return [*chain(*_spread(edges)), *_spread([value for value, _ in pairs])]
+
+
+def _spread(items: list[Any]) -> list[Any]:
+    return items[:: len(items) // MOST_CONSTANTS + 1]
 
 
 def _strain_of(fact: Reading) -> int:
@@ -150,5 +166,5 @@ def _strain_of(fact: Reading) -> int:
 
 
 def _is_small(column: Column) -> bool:
-    numbers = list(filter(is_number, column.domain))
-    return bool(numbers) and all(isinstance(n, int) and abs(n) <= _LARGEST_NUMBER for n in numbers)
+    """A `None` counts 0 in a sum, but not once the sum has shrunk to that one fact."""
+    return all(isinstance(value, int) and abs(value) <= _LARGEST_NUMBER for value in column.domain)

@@ -21,20 +21,20 @@ def rule_sentence(rule: BlockingRule) -> str:
         return f"Always block {events}."
     times = {reading.is_after for reading in rule.readings()}
     lead = "if afterwards" if times == {True} else "while" if times == {False} else "if"
-    clauses = [_clause(clause, len(times) > 1) for clause in rule.when]
+    clauses = [_clause(clause, len(times) > 1, len(rule.when) == 1) for clause in rule.when]
     return f"Block {events} {lead} {_joined(clauses, 'and')}."
 
 
-def _clause(clause: Clause, says_when: bool) -> str:
+def _clause(clause: Clause, says_when: bool, is_alone: bool = False) -> str:
     subject, value = clause.subject, clause.value
     if isinstance(subject, Reading):
         return _comparison(subject, clause) + " afterwards" * (says_when and subject.is_after)
     if clause.comparison == ">=" and all(w == 1 and _is_truth(t) for w, t in clause.terms):
         parts = [_clause(_as_clause(term), says_when) for _, term in clause.terms]
         if value == 1:
-            return f"either {_joined(parts, 'or')}"
+            return f"either {_joined(parts, 'or')}" if is_alone else f"({_joined(parts, 'or')})"
         return f"at least {literal(value)} of these hold ({'; '.join(parts)})"
-    total = sum_text(clause.terms, lambda term: _summand(term, says_when), " times ")
+    total = sum_text([_summand(*term, says_when) for term in clause.terms], str, " times ")
     return f"{total} {WORDS[clause.comparison]} {literal(value)}"
 
 
@@ -46,11 +46,11 @@ def _as_clause(term: Reading | Clause) -> Clause:
     return term if isinstance(term, Clause) else Clause.on(term)
 
 
-def _summand(term: Reading | Clause, says_when: bool) -> str:
+def _summand(weight: int, term: Reading | Clause, says_when: bool) -> tuple[int, str]:
     if isinstance(term, Clause) or _is_truth(term):
-        return f"(1 if {_clause(_as_clause(term), says_when)})"
+        return -1 if weight < 0 else 1, f"({abs(weight)} if {_clause(_as_clause(term), says_when)})"
     noun = _noun(term) + " afterwards" * (says_when and term.is_after)
-    return f"({noun})" if " " in noun else noun
+    return weight, f"({noun})" if " " in noun else noun
 
 
 def _comparison(reading: Reading, clause: Clause) -> str:

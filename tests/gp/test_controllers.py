@@ -1,0 +1,289 @@
+import json
+from pathlib import Path
+from random import Random
+
+import pytest
+
+import bp
+from bpfiles import Document, InputError
+from gp import Evolution, NoController, Settings, make_problem
+from players.controllers import (
+    BlockingRule,
+    Controller,
+    controller_from,
+    parse_clause,
+    parse_pattern,
+    rule_sentence,
+)
+from verification import Plant, load_plant
+
+PHILOSOPHERS = Path(__file__).parents[2] / "examples" / "philosophers.py"
+
+
+def forever(names):
+    while True:
+        yield bp.sync(request=[bp.Event(name) for name in names])
+
+
+def line(controllable=("start",)):
+    """A machine fills a shelf with two places. Once started, it cannot be kept from finishing."""
+
+    def machine():
+        while True:
+            yield bp.sync(request=bp.Event("start"))
+            yield bp.sync(request=bp.Event("finish"))
+
+    def move(context, event):
+        parts = context["shelf"].parts + (1 if event.name == "finish" else -1)
+        context.update("shelf", parts=min(max(parts, 0), 3))
+
+    program = bp.Program()
+    program.entity("shelf", parts=0)
+    program.add(machine)
+    program.add(forever, ("fetch",))
+    program.effect(bp.named("finish", "fetch"), move)
+    program.always("room", lambda context: context["shelf"].parts <= 2)
+    return Plant(program, list(controllable), name="line")
+
+
+def dial(values, unsafe):
+    """A dial turns through some values, and to press at an unsafe place is a failure."""
+
+    def turner():
+        place = 0
+        while True:
+            event = yield bp.sync(request=bp.Event("turn", (place + 1) % len(values)))
+            place = event.data
+
+    def watcher():
+        place = 0
+        while True:
+            event = yield bp.sync(wait_for=bp.named("turn", "press"))
+            assert event.name == "turn" or place not in unsafe
+            place = place if event.name == "press" else event.data
+            del event
+
+    program = bp.Program()
+    program.entity("dial", shows=values[0])
+    program.add(turner)
+    program.add(watcher)
+    program.add(forever, ("press",))
+    program.effect(bp.named("turn"), lambda c, event: c.update("dial", shows=values[event.data]))
+    return Plant(program, "press", name="dial")
+
+
+def evolved(plant, generations=4, founders=(), **settings):
+    evolution = Evolution(Settings(plant=plant, population=4, **settings), founders)
+    while evolution.generation < generations or not evolution.champion.score.optimal:
+        assert evolution.step()["generation"] < 200
+    return evolution
+
+
+def champion_of(evolution, share=10):
+    problem = evolution.problem
+    return problem.program(problem.simplify(evolution.champion.genome, share))
+
+
+def rule(block, *when):
+    return BlockingRule(tuple(map(parse_pattern, block)), tuple(map(parse_clause, when)))
+
+
+@pytest.fixture(scope="module")
+def naive():
+    return load_plant(f"{PHILOSOPHERS}:naive", ["take"])
+
+
+def test_a_champion_speaks_of_the_present_where_that_costs_nothing():
+    evolution = evolved(line())
+    champion = champion_of(evolution)
+    assert [rule_sentence(own) for own in champion.rules] == [
+        "Block any controllable event while shelf.parts is 2."
+    ]
+    assert evolution.problem.meets_goal(evolution.problem.confirm(champion, 0))
+    assert evolution.problem.greedy_size() == 2
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_the_philosophers_may_not_all_hold_their_first_fork(naive, seed):
+    [found] = champion_of(evolved(naive, seed=seed), 1).rules
+    assert list(map(str, found.when)) == [
+        f"after(since(take({seat}, {seat}), put({seat}, {seat})))" for seat in range(3)
+    ]
+
+
+def test_without_lookahead_no_rule_reads_the_next_state(naive):
+    evolution = evolved(naive, grammar={"lookahead": False})
+    champion = champion_of(evolution)
+    assert not any(fact.is_after for own in champion.rules for fact in own.readings())
+    assert evolution.problem.confirm(champion, 0).maximal
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        list(range(-10, 10)),
+        [n / 8 - 2 for n in range(20)],
+        [f"text {n}" for n in range(36)],
+        [10**20 + n for n in range(12)],
+        [None, True, False, "", "on", -3, 2.5, 7, "7", 1000],
+        [1, None, -1, 2, -2, 3],
+    ],
+    ids=["negative", "floats", "texts", "huge", "mixed", "absent"],
+)
+def test_any_values_can_be_matched_and_written(values, tmp_path):
+    unsafe = frozenset(Random(1).sample(range(len(values)), len(values) // 2))
+    evolution = evolved(dial(values, unsafe), 1)
+    problem = evolution.problem
+    assert problem.twins is None
+    path = tmp_path / "champion.yaml"
+    path.write_text(problem.text(problem.simplify(evolution.champion.genome, 50), "champion"))
+    champion = problem.read(path)
+    assert problem.confirm(champion, 0).maximal
+    assert champion.size <= evolution.champion.score.size
+    assert problem.verify([problem.genome(champion)])[0].optimal
+    assert 2 <= problem.greedy_size() <= 3 * len(unsafe)
+
+
+def test_a_threshold_is_one_term_among_many_values():
+    evolution = evolved(dial([n * 1.5 for n in range(60)], frozenset(range(37, 60))))
+    assert [str(c) for own in champion_of(evolution).rules for c in own.when] == [
+        "dial.shows >= 55.5"
+    ]
+
+
+@pytest.mark.parametrize("has_decisions", [True, False])
+def test_a_safe_plant_gets_no_rules(has_decisions):
+    program = bp.Program()
+    program.add(forever, ("tick",))
+    evolution = evolved(Plant(program, bp.named("tick" if has_decisions else "other")), 2)
+    assert champion_of(evolution).rules == ()
+    assert evolution.problem.greedy_size() == 0
+    assert evolution.problem.confirm(champion_of(evolution), 0).maximal
+
+
+def test_an_event_that_is_never_safe_needs_no_facts():
+    def fragile():
+        yield bp.sync(wait_for=bp.Event("drop"))
+        raise AssertionError
+
+    program = bp.Program()
+    program.add(forever, ("tick", "drop"))
+    program.add(fragile)
+    champion = champion_of(evolved(Plant(program, ["tick", "drop"]), 2))
+    assert list(map(rule_sentence, champion.rules)) == ["Always block drop."]
+
+
+def test_a_plant_that_cannot_be_saved_says_why():
+    with pytest.raises(NoController, match="No controller exists for line") as caught:
+        Evolution(Settings(plant=line(["fetch"])))
+    trace = json.loads(json.dumps(caught.value.to_json()))["counterexample"]["trace"]
+    assert trace == ["start", "finish"] * 3
+
+
+def test_with_twins_the_champion_is_safe_and_not_maximal():
+    def gambler():
+        while True:
+            is_loaded = yield bp.choose({False: 1, True: 1})
+            event = yield bp.sync(request=[bp.Event("fire"), bp.Event("spin")])
+            assert not (is_loaded and event.name == "fire")
+
+    program = bp.Program()
+    program.add(gambler)
+    evolution = evolved(Plant(program, "fire"), 2)
+    verdict = evolution.problem.confirm(champion_of(evolution), 0)
+    assert "no fact tells two states apart" in evolution.problem.obstacle()
+    assert (verdict.is_correct, verdict.maximal) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("when", "errors"),
+    [
+        (["shelf.parts == 2"], 0),
+        (["shelf.parts >= 1"], 1),
+        (["shelf.parts == 0"], 2),
+        ([], 2),
+        (["shelf.parts > 0", "shelf.parts != 1"], 0),
+        (["shelf.parts + after(shelf.parts) >= 2"], 1),
+        (["1000 * shelf.parts - (shelf.parts == 1) > 999.5"], 0),
+        (["shelf.parts - 2 * (shelf.parts == 1) >= 0"], 1),
+    ],
+)
+def test_a_users_rule_is_scored_as_the_checker_judges_it(when, errors):
+    problem, controller = (
+        make_problem(Settings(plant=line())),
+        Controller((rule(["start"], *when),)),
+    )
+    genome = problem.genome(controller)
+    [score] = problem.verify([genome])
+    assert (score.errors, len(score.faults), score.size) == (errors, errors, controller.size)
+    for program in (controller, problem.program(genome)):
+        assert problem.confirm(program, 0).maximal == (not errors)
+
+
+def test_a_founder_that_blocks_too_much_is_mended():
+    problem = make_problem(Settings(plant=line()))
+    genome = problem.genome(Controller((rule(["start"], "shelf.parts >= 1"),)))
+    for _ in range(2):
+        if len(faults := problem.verify([genome])[0].faults):
+            genome = problem.repair(genome, faults[0], Random(1))
+    assert problem.verify([genome])[0].optimal
+
+
+@pytest.mark.parametrize(
+    ("program", "words"),
+    [
+        (Controller((rule(["start"], "shelf.colour == 1"),)), "rule 1: .* no fact shelf.colour"),
+        (Controller((rule(["finish"]),)), "rule 1: .*finish, which is not controllable"),
+        (Controller((rule([], "shelf.parts == 2"),)), "rule 1: .*list of `controllable`"),
+        ("rules", "expected a Controller"),
+    ],
+)
+def test_a_founder_that_cannot_be_scored_is_refused(program, words):
+    with pytest.raises(InputError, match=words):
+        Evolution(Settings(plant=line()), [program])
+
+
+def test_a_resumed_search_goes_the_same_way(naive):
+    settings = Settings(plant=naive, population=4, grammar={"lookahead": False})
+    whole, resumed = Evolution(settings), Evolution(settings)
+    for _ in range(3):
+        whole.step()
+    memento = whole.memento()
+    lists = {}
+    for key in ("population", "hall_of_fame"):
+        stored = json.loads(json.dumps(whole.problem.write_parts(getattr(memento, key))))
+        lists[key] = resumed.problem.read_parts(*stored, "checkpoint")
+    resumed.restore(memento._replace(**lists))
+    assert [whole.step() for _ in range(6)] == [resumed.step() for _ in range(6)]
+    assert champion_of(whole) == champion_of(resumed)
+
+
+def test_the_limit_on_rules_holds():
+    plant = dial([f"text {n}" for n in range(12)], frozenset(range(0, 12, 2)))
+    evolution = Evolution(Settings(plant=plant, grammar={"contexts": 2}))
+    for _ in range(6):
+        evolution.step()
+        assert all(len(individual.genome) <= 2 for individual in evolution.population)
+    assert len(champion_of(evolution).rules) <= 2
+
+
+def test_a_stored_verdict_is_held_against_the_table():
+    problem = make_problem(Settings(plant=line()))
+    right, timid = (Controller((rule(["start"], f"shelf.parts >= {n}"),)) for n in (2, 1))
+    stored = json.loads(json.dumps(problem.confirm(right, 0).to_json()))
+    assert problem.reopen(right, stored)[1] is None
+    assert problem.reopen(timid, stored)[1] == "maximal"
+    assert problem.reopen(right, stored | {"size": 1})[1] == "size"
+
+
+@pytest.mark.parametrize(
+    ("when", "words"),
+    [
+        (["2 * (a.x == 1) - (b.x == 2) >= 1"], "(2 if a.x is 1) - (1 if b.x is 2) is at least 1"),
+        (["(a.x == 1) + (b.x == 2) >= 1", "c.x == 3"], "(a.x is 1 or b.x is 2) and c.x is 3"),
+    ],
+)
+def test_sums_of_clauses_read_without_ambiguity(when, words):
+    data = {"format": 1, "rules": [{"block": "go", "when": when}]}
+    [found] = controller_from(Document.of(data, "test")).rules
+    assert rule_sentence(found) == f"Block go while {words}."
