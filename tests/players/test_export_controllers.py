@@ -17,7 +17,7 @@ from players.controllers import (
     parse_pattern,
     rule_sentence,
 )
-from verification import load_plant, verify_controller
+from verification import Plant, load_plant, verify_controller
 
 SEEDS = range(30)
 MEMORIES = ("since", "times", "surplus")
@@ -134,6 +134,12 @@ def test_the_module_gets_the_files_verdict(root, example, rules, maximal):
     other = verify_controller(load_python("guard.py", "program")[0], plant)
     assert own.maximal is maximal
     assert replace(other, size=own.size, rests_on=own.rests_on).to_json() == own.to_json()
+
+
+def test_the_module_splits_no_states_that_differ_only_in_shared_values(shop):
+    plant = Plant(shop["workshop"](11, shop["EVENTS"][3:8]), shop["CONTROLLABLE"])
+    program = exported(Controller((rule("go(9, _)"),)), "bp")["program"]
+    assert verify_controller(program, plant).states == plant.best_controller().states
 
 
 @pytest.mark.parametrize(
