@@ -75,6 +75,11 @@ class Calls:
             if refusal:
                 raise refusal
 
+    def has_run(self, code: CodeType) -> bool:
+        """Return whether a function, or one inside it, has been called under watch."""
+        inner = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+        return id(code) in self._trust or any(map(self.has_run, inner))
+
     def on_return(self, frame: FrameType, action: Callable[[Any], object]) -> None:
         """Call `action` with the result when a frame ends."""
         self._open.append((frame, action))

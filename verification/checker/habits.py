@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import types
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from bp.lowlevel import PLAIN_TYPES
@@ -32,17 +32,34 @@ class Habits:
         self.reads_frames = False
         """Whether it can read locals that their own function never will."""
         self.has_seen_set = False
-        """Whether a set, a hash or an address is known to be within the program's sight."""
+        """Whether it was handed a set, by a library, a class or a default argument."""
+        self.set_holders: dict[int, Any] = {}
+        """The shared objects that hold a set, by id. It is not known how that is used."""
         self.makes_addresses = False
         """Whether it asks for addresses, or may make objects that are hashed by theirs."""
         self.codes: list[tuple[types.CodeType, Names]] = []
-        self._filled: set[str] = set()
+        self._seeing: list[types.CodeType] = []
+        self._filling: list[tuple[types.CodeType, str]] = []
+        """Each function that puts a set into an attribute, and that attribute."""
         self._hidden: dict[str, bool] = {}
 
     @property
     def sees_order(self) -> bool:
         """Whether the program may act otherwise under another hash seed."""
-        return self.has_seen_set or not all(self.hides_order(name[1:]) for name in self._filled)
+        return bool(self.set_holders) or self.sees_other_sets(lambda code: True)
+
+    @property
+    def may_see_a_set(self) -> bool:
+        """Whether a set, a hash or an address is within the program's sight in any way."""
+        return bool(self.has_seen_set or self.set_holders or self._seeing)
+
+    def sees_other_sets(self, has_run: Callable[[types.CodeType], bool]) -> bool:
+        """Return whether code that has run may see the order of a set beside `set_holders`."""
+        return (
+            self.has_seen_set
+            or any(map(has_run, self._seeing))
+            or any(has_run(code) and not self.hides_order(name) for code, name in self._filling)
+        )
 
     @property
     def has_changed_its_mind(self) -> bool:
@@ -58,13 +75,13 @@ class Habits:
             self.may_ask_which_event |= value is UNRESOLVED or is_of_bppy(value, "BEvent")
         self.sees_lifetimes |= not _WEAK.isdisjoint(names.globals | names.attributes)
         self.reads_frames |= not READING_FRAMES.isdisjoint(names.globals | names.attributes)
-        self.has_seen_set |= names.asks_hash
+        self._seeing += [code] * names.asks_hash
         self.makes_addresses |= names.asks_hash or not _NEW_KINDS.isdisjoint(names.globals)
         sets = {name for name in names.globals if is_unordered(globals.get(name))}
         if sets or names.makes_set:
             uses = set_uses(code)
-            self.has_seen_set |= not uses or uses.makes_seen_set or bool(sets & uses.seeing)
-            self._filled.update(uses.filled if uses else ())
+            self._seeing += [code] * (not uses or uses.makes_seen_set or bool(sets & uses.seeing))
+            self._filling += [(code, name[1:]) for name in (uses.filled if uses else ())]
 
     def hides_order(self, attribute: str) -> bool:
         """Return whether no code looks at the order of a set that is in this attribute."""
@@ -85,7 +102,7 @@ class Habits:
 
 def is_unordered(value: Any) -> bool:
     """Return whether a value is a set that may have another order in another process."""
-    return isinstance(value, set | frozenset) and varies_by_process(value)
+    return issubclass(type(value), set | frozenset) and varies_by_process(value)
 
 
 def _has_twins(value: Any) -> bool:

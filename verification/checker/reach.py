@@ -229,8 +229,9 @@ class Reach(Surroundings):
             owner = f"its {type(value.__self__).__name__} object"
             return [(label, value.__func__), (owner, value.__self__)]
         if not isinstance(value, types.FunctionType):
-            if claim is Claim.PROGRAM and not hasattr(type(value), "__pydantic_fields_set__"):
-                self.habits.has_seen_set |= any(map(is_unordered, shape.parts))
+            is_model = hasattr(type(value), "__pydantic_fields_set__")
+            if claim is Claim.PROGRAM and not is_model and any(map(is_unordered, shape.parts)):
+                self.habits.set_holders[id(value)] = value
             return [(label, part) for part in shape.parts]
         module = module_of(value.__code__, value.__globals__)
         if module == "functools" and hasattr(value, "registry"):

@@ -228,7 +228,7 @@ class Threads:
         if self._aliases:  # A copy of a value is equal to it, but `is` would notice.
             return []
         count = self._steps_run[name] = self._steps_run.get(name, 0) + 1
-        varies = reach.habits.has_seen_set and reach.habits.makes_addresses
+        varies = reach.habits.makes_addresses and reach.habits.may_see_a_set
         is_due = count <= _ALWAYS_TWINNED or not count % _THEN_ONE_IN
         wanted = 1 + bool(monitor.is_on and (is_due or varies or monitor.doubts or reach.caches))
         is_last = local.open_steps == 1 and name not in self._readers

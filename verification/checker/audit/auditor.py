@@ -21,6 +21,7 @@ from verification.checker.audit.processes import (
     clean_place,
 )
 from verification.checker.audit.routes import Routes, script_of
+from verification.checker.audit.stand_ins import uses_only_members
 from verification.checker.endings import Inspections
 from verification.checker.exploration import Exploration
 from verification.checker.monitor import Monitor
@@ -88,8 +89,28 @@ class Auditor:
         if self._monitor.reach.habits.sees_order:
             job = partial(follow, scripts=scripts[:_FEW_RUNS], inspections=self._inspections)
             reach, limit = self._monitor.reach, self._limit()
-            grounds.append(vary_order(self._program, reach, job, recheck, limit, self._progress))
+            if self._only_asks_for_members(job):
+                grounds.append("its sets being asked only what is in them, as in those runs")
+            else:
+                grounds.append(
+                    vary_order(self._program, reach, job, recheck, limit, self._progress)
+                )
         return grounds
+
+    def _only_asks_for_members(self, replay: Callable[[Program], object]) -> bool:
+        """One replay, which often spares those under many hash seeds."""
+        habits = self._monitor.reach.habits
+        # A cache may hand out a set whose maker ran before the search.
+        has_others = self._monitor.reach.caches or habits.sees_other_sets(self._monitor.has_run)
+        if has_others or not isinstance(self._place, Forked):
+            return False
+        job = partial(uses_only_members, replay)
+        try:
+            return self._place.run_on(job, list(habits.set_holders), self._limit())
+        except OutOfTime:
+            raise
+        except Unavailable:
+            return False
 
     def confirm(self, violation: Violation) -> None:
         """Raise `Refusal` if a violation may only stem from what the search itself has changed."""

@@ -15,7 +15,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from multiprocessing import Pipe
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from bp import Program
 from verification.checker.audit.transport import pack, unpack
@@ -61,6 +61,14 @@ def clean_place(program: Program, reach: Reach) -> Place:
     return Here(program)
 
 
+class _OnObjects(NamedTuple):
+    job: Callable[[Program, list[Any]], Any]
+    ids: list[int]
+
+    def run(self, known: dict[int, Any], program: Program) -> Any:
+        return self.job(program, [known[id] for id in self.ids])
+
+
 class Forked:
     """A copy of this process that only waits, and forks again for each job."""
 
@@ -75,6 +83,14 @@ class Forked:
 
     def run(self, job: Callable[[Program], _Answer], deadline: float) -> _Answer:
         return self.run_at_once([job], deadline)[0]
+
+    def run_on(
+        self, job: Callable[[Program, list[Any]], _Answer], ids: list[int], deadline: float
+    ) -> _Answer:
+        """Like `run`, and give the job its own copies of objects that were known at the fork."""
+        if not self._known.keys() >= set(ids):
+            raise Unavailable("an object was found only during the search")
+        return self.run(_OnObjects(job, ids), deadline)  # type: ignore[arg-type]
 
     def run_at_once(
         self, jobs: Sequence[Callable[[Program], _Answer]], deadline: float
@@ -109,6 +125,8 @@ class Forked:
 
         def work(job: Callable[[Program], Any], answers: Any) -> None:
             random.setstate(drawn)  # A fork seeds it afresh.
+            if isinstance(job, _OnObjects):
+                job = partial(job.run, self._known)
             answers.send_bytes(answer(lambda: job(program), self._known))
 
         while True:
