@@ -55,6 +55,10 @@ class Plant:
         """Return the program with `marked` as a goal, and with a controller's b-threads last."""
         return _Joined(self.program, self._goal, controller or Program())
 
+    def as_program(self) -> Program:
+        """Return what `bpevo check` takes a plant for: its program, with `marked` as a goal."""
+        return self.under()
+
     def best_controller(
         self,
         *,
