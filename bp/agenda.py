@@ -142,11 +142,13 @@ class Agenda:
         """Return whether any b-thread blocks the event."""
         if event in self._block_counts:
             return True
+        if not self._set_blockers:
+            return False
         # A block outweighs a predicate that fails, or the order of asking would decide a run.
-        failure = None
+        failure, scene = None, self._scene.still()
         for thread in _filed_under(self._set_blockers, event):
             try:
-                if self.blocks(thread, event):
+                if scene.blocks(thread.statement.block, event, source_name(thread.name)):
                     return True
             except ProgramError as error:
                 failure = failure or error

@@ -18,6 +18,12 @@ class Scene(NamedTuple):
 
     recipe: Recipe
     store: Store
+    previews: dict[int, Context] | None = None
+    """By the id of the event, while the store stays as it is."""
+
+    def still(self) -> Scene:
+        """Return a scene that runs an event's effects once, however many bids ask."""
+        return Scene(self.recipe, self.store, {})
 
     def blocks(self, block: tuple[Event, ...] | EventSet, event: Event, source: str) -> bool:
         """Return whether a bid's `block` holds the event, and name `source` if it fails."""
@@ -29,7 +35,10 @@ class Scene(NamedTuple):
 
     def after(self, event: Event) -> Context:
         """Return the context as the event's effects would leave it. They run on the first read."""
-        return Context(_Preview(self, event))
+        previews = {} if self.previews is None else self.previews
+        if id(event) not in previews:
+            previews[id(event)] = Context(_Preview(self, event))
+        return previews[id(event)]
 
 
 _scene: ContextVar[Scene | None] = ContextVar("scene", default=None)
@@ -39,7 +48,7 @@ class _Preview:
     """Not a `Draft`, which could be written to."""
 
     def __init__(self, scene: Scene, event: Event) -> None:
-        self._recipe, self._base = scene
+        self._recipe, self._base = scene.recipe, scene.store
         self._event = event
         self._draft: Draft | None = None
 
