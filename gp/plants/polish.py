@@ -13,7 +13,7 @@ from gp.plants.rules import Rule, Rulebook, Rules, Sum, clause_of, covered, size
 from gp.plants.variation import mutated, tidied
 from gp.sequences import replaced
 
-TRIALS = 200
+TRIALS = 100
 _SAMPLE = 200
 _MOST_SWAPS = 6
 

@@ -8,6 +8,7 @@ import pytest
 
 import bp
 import bpevo
+from bp import Program
 from bpevo.plants.loading import as_plant
 
 EXACT = """name: exact
@@ -110,3 +111,14 @@ def test_init_writes_a_config_that_waits_for_its_plant(command):
     assert "lookahead: true" in written
     assert "game:" not in written
     assert "needs a plant" in command("evolve", "experiment.yaml").stderr
+
+
+def test_a_plant_that_fails_at_its_start_says_so():
+    def broken():
+        raise AssertionError("no fuel")
+        yield
+
+    program = Program()
+    program.add(broken)
+    with pytest.raises(bpevo.NoController, match="no fuel"):
+        bpevo.evolve("controller", plant=bpevo.Plant(program, "fire"))

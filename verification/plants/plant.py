@@ -81,7 +81,7 @@ class Plant:
 
     def _require_known(self, events: list[Event]) -> None:
         """Refuse a typed name that no b-thread requests, since it would silently do nothing."""
-        for pattern in self._typed:
+        for pattern in self._typed if events else ():  # Without any, it failed at its start.
             if not any(map(pattern.matches, events)):
                 known = [e.name if pattern.data is ANY else str(Pattern.of(e)) for e in events]
                 problem = unknown("event", str(pattern), dict.fromkeys(known))
