@@ -81,7 +81,7 @@ class Run(Displayable):
 
     def _of_a_controller(self) -> dict[str, Any]:
         proof = {key: getattr(self.verification, key) for key in ("safe", "nonblocking", "maximal")}
-        rules = list(map(rule_sentence, self.champion.rules))
+        rules = [rule_sentence(rule, self.champion.controllable) for rule in self.champion.rules]
         return proof | {"rules": rules} | {key: getattr(self, key) for key in _BESIDE}
 
 

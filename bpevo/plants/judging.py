@@ -33,7 +33,8 @@ class ControllerExplanation(Displayable):
         found: dict[str, dict[str, Any]] = {}
         rules = self.controller or Controller()
         for name, rule in zip(rules.rule_names, rules.rules, strict=True):
-            found[name] = {"name": name, "sentence": rule_sentence(rule), "size": rule.size}
+            sentence = rule_sentence(rule, rules.controllable)
+            found[name] = {"name": name, "sentence": sentence, "size": rule.size}
         for use in self.verification.rules if self.verification else ():
             own = found.setdefault(use.name, {"name": use.name, "sentence": None, "size": None})
             own |= use._asdict() | {"trace": list(use.trace)}

@@ -46,7 +46,8 @@ def export_controller(controller: Controller, target: str) -> str:
     ):
         _require_expressible(rule, target, place)
         body = _Body(rule, set(taken)).parts(rule.block or controller.controllable)
-        rules.append({"name": name, "function": function, "sentence": rule_sentence(rule)} | body)
+        sentence = rule_sentence(rule, controller.controllable)
+        rules.append({"name": name, "function": function, "sentence": sentence} | body)
     template = environment.get_template("controller.py.jinja")
     render = partial(template.render, name=controller.name, target=target, rules=rules)
     needed = helpers.needed_by(render(helpers="", used=()))

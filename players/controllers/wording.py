@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from players.conditions import WORDS, sum_text
 from players.controllers.clauses import Clause
 from players.controllers.model import BlockingRule
+from players.controllers.patterns import Pattern
 from players.controllers.readings import Reading, path_text
 from players.controllers.values import is_word, literal
 
+_MOST_NAMED = 2
 _STATES = ("at", "state", "status", "mode", "phase")
 """An attribute of one of these names goes without saying: `buffer is full`."""
 
 
-def rule_sentence(rule: BlockingRule) -> str:
-    """Return a sentence such as `Block start1 while buffer is full.`"""
-    events = _joined(map(str, rule.block), "and") or "any controllable event"
+def rule_sentence(rule: BlockingRule, controllable: Sequence[Pattern] = ()) -> str:
+    """Return a sentence such as `Block start1 while buffer is full.`
+
+    A rule that names no event is said to block the `controllable` ones, if they are few.
+    """
+    named = rule.block or (controllable if len(controllable) <= _MOST_NAMED else ())
+    events = _joined(map(str, named), "and") or "any controllable event"
     if not rule.when:
         return f"Always block {events}."
     times = {reading.is_after for reading in rule.readings()}
