@@ -18,7 +18,7 @@ from bpevo.experiments.config import (
     needs_game,
     overridden,
 )
-from bpevo.experiments.editions import chosen_edition
+from bpevo.experiments.editions import chosen_edition, with_method_for
 from bpevo.experiments.folder import CONFIG, PLAN, REPORT, RESULT, default_folder
 from bpevo.experiments.plans import listed, with_sweeps
 from bpevo.experiments.preparing import require_room, require_solvable
@@ -50,7 +50,7 @@ from bpfiles import (
 )
 from bpfiles import LimitReached as LimitReached
 from games import SIDES, load_game, opener_of, solve, split_line
-from gp import FitnessFunction, Operator, Plugins
+from gp import Callback, Crossover, FitnessFunction, Operator, Plugins, Selector
 from players import Player, export_player, load_player, seats, with_timeout
 from players.controllers import export_controller
 from verification import (
@@ -87,6 +87,10 @@ def evolve(
     cluster: str | None = None,
     operators: Sequence[Operator] = (),
     fitness: FitnessFunction | None = None,
+    crossovers: Sequence[Crossover] = (),
+    objectives: Sequence[FitnessFunction] = (),
+    selection: Selector | None = None,
+    callback: Callback | None = None,
     progress: Callable[[dict[str, Any]], object] | None = None,
 ) -> Run | Batch:
     """Evolve into the folder `out`, by default a new one under `runs`, and return the `Run`.
@@ -95,6 +99,9 @@ def evolve(
     `{"grammar.symmetry": False}`. With seeds, a sweep, variants or a cluster, the result is a
     `Batch`. `progress` is given a row for each generation or, in a batch, for each run.
     At `max_memory` megabytes a run raises `LimitReached`, and can be resumed.
+
+    `operators`, `crossovers`, `fitness`, `objectives`, `selection` and `callback` plug in your own
+    functions; `gp` has the type of each.
 
     The config `controller` needs a `plant`: a `Plant`, or `file.py:name` or a `Program` with its
     `controllable` events. One that cannot be explored within `max_states`, `max_seconds` and
@@ -105,7 +112,9 @@ def evolve(
         raise InputError("give either a number of workers from 1 up, or a cluster")
     if seed is not None and seeds is not None:
         raise InputError("give either one seed or several seeds, not both")
-    plugins = Plugins(tuple(operators), fitness)
+    plugins = Plugins(
+        tuple(operators), fitness, tuple(crossovers), tuple(objectives), selection, callback
+    )
     options: dict[str, Any] = {
         "seed": seed,
         "generations": generations,
@@ -119,7 +128,8 @@ def evolve(
 
     def changed(document: Document) -> Document:
         document = document if seed is None else document.split(["seeds"])[1]
-        return with_sweeps(overridden(document, overrides, options), sweep)
+        document = overridden(with_method_for(plugins, document), overrides, options)
+        return with_sweeps(document, sweep)
 
     # Both are read once for each edition.
     overrides, sweep = (x if isinstance(x, Mapping | str) else list(x) for x in (overrides, sweep))

@@ -16,6 +16,7 @@ _VALUES = {"O": "a win", "draw": "a draw", "X": "a loss"}
 _STOPS = {
     "target": "reached its target",
     "obstacle": "stopped at the most that its facts allow",
+    "callback": "was stopped by its callback",
     "seconds": "stopped at its time limit",
 }
 
@@ -216,7 +217,17 @@ def front_table(run: Run) -> Rows:
         ]
         for row in run.front
     ]
-    return ["size", "errors a game", "optimal play", "wins", "file"], rows
+    return with_own_costs(run, ["size", "errors a game", "optimal play", "wins", "file"], rows)
+
+
+def with_own_costs(run: Run, headings: list[str], rows: list[list[str]]) -> Rows:
+    """Return a front's table with a column for the user's cost, and for each objective."""
+    named = [name.partition(" ") for name in run.config.plugins]
+    own = ["cost"] * ("cost" in run.front[0]) + [n[2] for n in named if n[0] == "objective"]
+    for cells, row in zip(rows, run.front, strict=True):
+        values = [row["cost"]] if "cost" in row else []
+        cells[-1:-1] = [f"{value:.6g}" for value in (*values, *row.get("objectives", ()))]
+    return [*headings[:-1], *own, headings[-1]], rows
 
 
 def rank_table(batch: Batch) -> Rows:

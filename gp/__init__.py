@@ -4,22 +4,39 @@ from gp.catalogue import make_problem
 from gp.evolution import Evolution, Memento
 from gp.plants.failures import NoController
 from gp.plants.problem import PlantProblem
-from gp.plugins import FitnessFunction, Operator, Plugins
+from gp.plugins import (
+    Callback,
+    Candidate,
+    Crossover,
+    FitnessFunction,
+    Generation,
+    Operator,
+    Plugins,
+    Selector,
+)
 from gp.problem import Problem
+from gp.records import Records, undominated
 from gp.score import Score
 from gp.settings import Settings, setting
 
 __all__ = [
+    "Callback",
+    "Candidate",
+    "Crossover",
     "Evolution",
     "FitnessFunction",
+    "Generation",
     "Memento",
     "NoController",
     "Operator",
     "PlantProblem",
     "Plugins",
     "Problem",
+    "Records",
     "Score",
+    "Selector",
     "Settings",
     "make_problem",
     "setting",
+    "undominated",
 ]

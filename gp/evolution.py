@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from deap import tools
 
-from bpfiles import collector_paused
+from bpfiles import InputError, collector_paused
 from gp.catalogue import make_problem
 from gp.individual import Costs, Individual
-from gp.plugins import Plugins
+from gp.plugins import Candidate, Generation, Plugins, candidate
 from gp.problem import Problem
 from gp.records import Records
 from gp.score import OVERSIZED_COST, Standard, Weights
@@ -48,6 +48,7 @@ class Memento(NamedTuple):
     stage: int = 0
     began: int = 0
     """The generation of the last restart."""
+    halted: bool = False
 
 
 class Evolution:
@@ -70,14 +71,18 @@ class Evolution:
         self.best_since_restart: tuple[float, ...] | None = None
         self.population: list[Individual] = []
         self.weights = Weights(problem.places, settings.fitness)
-        self.records = Records(settings, problem)
+        self._plugins = plugins = plugins or Plugins()
+        _require_fitting(settings.selection.method, plugins)
+        self.records = Records(settings, problem, plugins)
+        self.halted = False
+        """Whether the callback has asked to stop."""
         self._founders = [problem.genome(founder) for founder in founders[: settings.population]]
-        self._plugins = plugins or Plugins()
         self._scoring = Scoring(problem.scorers(threads), settings.population)
         self._random = Random(0)
-        self._toolbox = selection_toolbox(settings.selection, self._random)
+        self._toolbox = selection_toolbox(settings.selection, self._random, plugins.selection)
         # Compiles or loads the scorer now, so that no generation's time includes that.
-        Records(settings, problem).offer(self._evaluate([problem.random_genome(self._random)]))
+        trial = self._evaluate([problem.random_genome(self._random)])
+        Records(settings, problem, plugins).offer(trial)
         self.candidates = 0
 
     @property
@@ -108,7 +113,18 @@ class Evolution:
             elite = ranked[: min(selection.elitism, size - 1)]
             self.population = elite + self._breed(size - len(elite))
         self._deepen()
-        return self._review()
+        row = self._review()
+        if self._plugins.callback:
+            population = tuple(map(self._as_candidate, self.population))
+            seen = Generation(
+                self.generation, population, self._as_candidate(self.champion), {**row}
+            )
+            self.halted = self._plugins.stops_after(seen)
+        return row
+
+    def _as_candidate(self, one: Individual) -> Candidate:
+        weighed = Individual(one.key, one.genome, one.score, self.weights.cost(one.score))
+        return candidate(self.problem, one.genome, one.score, self._total_cost(weighed))
 
     def memento(self) -> Memento:
         """Return all that `restore` needs."""
@@ -125,20 +141,21 @@ class Evolution:
             list(zip(places.tolist(), self.weights.extra[places].tolist(), strict=True)),
             self.stage,
             self._began,
+            self.halted,
         )
 
     def restore(self, memento: Memento) -> None:
         """Go on from where another search with the same settings stood."""
         for place, weight in memento.weights:
             self.weights.extra[place] = weight
-        self.stage, self._began = memento.stage, memento.began
+        self.stage, self._began, self.halted = memento.stage, memento.began, memento.halted
         self._rescore(memento.population, memento.hall_of_fame + memento.front)
         self.generation, self.candidates, self.restarts, self.idle_generations = memento[:4]
         self.best_since_restart = tuple(memento.best_since_restart or ()) or None
         self._price_size()
 
     def _rescore(self, population: list[Any], records: list[Any]) -> None:
-        self.population, self.records = [], Records(self.settings, self.problem)
+        self.population, self.records = [], Records(self.settings, self.problem, self._plugins)
         self.population = self._evaluate(population)
         if records:
             self.records.offer(self._evaluate(records))
@@ -174,10 +191,13 @@ class Evolution:
         """Apply crossover, and then one of a user's operator, repair and mutation."""
         problem, rates, random = self.problem, self.settings.variation, self._random
         child, score = parent.genome, parent.score
+        if rates.fresh and random.random() < rates.fresh:
+            return problem.random_genome(random)
         if random.random() < rates.crossover:
             child = problem.cross(child, score, mate.genome, mate.score, random)
-        if self._plugins.operators and random.random() < rates.own_operators:
-            return self._plugins.vary(problem, child, random)
+        has_own = self._plugins.operators or self._plugins.crossovers
+        if has_own and random.random() < rates.own_operators:
+            return self._plugins.vary(problem, child, mate.genome, random)
         if len(score.faults) and random.random() < rates.repair:
             return problem.repair(child, self.weights.draw_fault(score, random), random)
         if random.random() < rates.mutation:
@@ -205,6 +225,11 @@ class Evolution:
         return max(self.generation - self._began, 0)
 
     @property
+    def _has_one_cost(self) -> bool:
+        """Such a cost cannot be split by position, so it is the only case for lexicase."""
+        return bool(self._plugins.fitness) or self.settings.fitness.method == "paper"
+
+    @property
     def _survivors(self) -> int:
         return max(self.settings.selection.elitism, 1)
 
@@ -226,7 +251,9 @@ class Evolution:
         method = self.settings.selection.method
         for individual in dict.fromkeys(individuals):
             score = individual.score
-            if method in ("tournament", "best"):
+            if self._plugins.objectives:
+                individual.fitness = Costs(*self.records.aims(score))
+            elif method in ("tournament", "best") or (method == "lexicase" and self._has_one_cost):
                 individual.fitness = Costs(self._total_cost(individual))
             elif method == "nsga2":
                 individual.fitness = Costs(individual.cost, score.size)
@@ -250,6 +277,8 @@ class Evolution:
         self.weights.rise(min(distinct, key=self._total_cost).score)
         for individual in distinct:
             individual.cost = self.weights.cost(individual.score)
+        cost = self.champion.score.penalty
+        has_cost = {"cost": OVERSIZED_COST if cost is None else cost} if self._has_one_cost else {}
         return {
             "generation": self.generation,
             "candidates": self.candidates,
@@ -260,7 +289,17 @@ class Evolution:
             "generation_errors": best.errors,
             "best_cost": min(map(self._total_cost, distinct)),
             **_MEANS.compile(self.population),
+            **has_cost,
         }
+
+
+def _require_fitting(method: str, plugins: Plugins) -> None:
+    if plugins.objectives and method not in ("nsga2", "lexicase"):
+        raise InputError(f"objectives need selection.method: nsga2 or lexicase, not {method}")
+    if len(plugins.objectives) == 1:
+        raise InputError("objectives: give two or more; pass a single one as fitness")
+    if plugins.selection and method == "best":
+        raise InputError("a selection function has no say under selection.method: best")
 
 
 def _allowance(scale: str, ceiling: float, size_cost: float, size: int) -> float:

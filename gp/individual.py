@@ -17,7 +17,7 @@ class Costs(base.Fitness):
     def __init__(self, *values: float) -> None:
         # DEAP keeps weights on a class made by `creator`; here they need no global class.
         self.weights = (-1.0,) * len(values)
-        self.wvalues = tuple([-value for value in values])
+        self.wvalues = tuple([-float(value) for value in values])
 
 
 _UNRATED = Costs()
@@ -36,6 +36,13 @@ class Individual:
     def judged_by(self, *values: float) -> Individual:
         """Return a copy with a fitness of its own, for a hall of fame."""
         return Individual(self.key, self.genome, self.score, fitness=Costs(*values))
+
+    def __len__(self) -> int:
+        """The program's size, which is how DEAP's `selDoubleTournament` asks for it."""
+        return self.score.size
+
+    def __bool__(self) -> bool:
+        return True
 
     def __deepcopy__(self, memo: object) -> Individual:
         return self

@@ -1,23 +1,60 @@
-"""The user's own operators and fitness function."""
+"""The user's own code in a search: operators, costs, selection and a callback."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from numbers import Real
 from random import Random
 from typing import Any, NamedTuple
 
-from bpfiles import InputError, users_error
+import numpy as np
+
+from bpfiles import InputError, quoted, users_error
 from gp.problem import Problem
 from gp.score import Score
-from gp.sequences import pick
+from gp.sequences import below
 
 Operator = Callable[[Any, Random], Any]
 """A user's own variation. It must draw only from the generator that it is given."""
 
+Crossover = Callable[[Any, Any, Random], Any]
+"""Like an `Operator`, with two parents."""
+
 FitnessFunction = Callable[[Any, Score], float]
 """A user's own cost of a program, given its figures. Lower is better."""
+
+Selector = Callable[[list[Any], int], Sequence[Any]]
+"""Chooses so many parents from a population, as DEAP's selection functions do."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A member of a population, with the cost by which it is selected."""
+
+    score: Score = field(repr=False)
+    cost: float
+    _make: Callable[[], Any] = field(repr=False)
+
+    @cached_property
+    def program(self) -> Any:
+        """The `Player` or `Controller`."""
+        return self._make()
+
+
+class Generation(NamedTuple):
+    """What a callback sees. `row` is the generation's row of the history."""
+
+    number: int
+    population: tuple[Candidate, ...]
+    champion: Candidate
+    row: dict[str, Any]
+
+
+Callback = Callable[[Generation], object]
+"""Called after each generation. It stops the run by returning `True`."""
 
 
 class Plugins(NamedTuple):
@@ -25,35 +62,86 @@ class Plugins(NamedTuple):
 
     operators: Sequence[Operator] = ()
     fitness: FitnessFunction | None = None
+    crossovers: Sequence[Crossover] = ()
+    objectives: Sequence[FitnessFunction] = ()
+    selection: Selector | None = None
+    callback: Callback | None = None
+
+    @property
+    def has_costs(self) -> bool:
+        """Whether the user says what is better."""
+        return bool(self.fitness or self.objectives)
+
+    def functions(self) -> list[Callable[..., Any]]:
+        """Return all of them."""
+        return [function for _, function in self._with_roles()]
 
     def names(self) -> tuple[str, ...]:
         """Return the functions' names, which a run records in place of their code."""
-        functions = [*self.operators, *([self.fitness] if self.fitness else [])]
-        return tuple(
-            getattr(function, "__name__", type(function).__name__) for function in functions
-        )
+        return tuple(f"{role} {_name(function)}".strip() for role, function in self._with_roles())
 
-    def vary(self, problem: Problem, genome: Any, random: Random) -> Any:
-        """Apply one of the operators."""
-        operator = pick(self.operators, random)
-        child = _call(operator, problem.program(genome), random)
+    def _with_roles(self) -> Iterator[tuple[str, Callable[..., Any]]]:
+        roles = {
+            "": [*self.operators, *_listed(self.fitness)],
+            "crossover": self.crossovers,
+            "objective": self.objectives,
+            "selection": _listed(self.selection),
+            "callback": _listed(self.callback),
+        }
+        for role, functions in roles.items():
+            for function in functions:
+                if not callable(function):
+                    what = role or "operator or fitness"
+                    raise InputError(f"{what}: expected a function, not {quoted(function)}")
+                yield role, function
+
+    def vary(self, problem: Problem, genome: Any, mate: Any, random: Random) -> Any:
+        """Apply one of the operators or crossovers."""
+        index = below(len(self.operators) + len(self.crossovers), random)
+        operator: Any = (*self.operators, *self.crossovers)[index]
+        parents = [genome] if index < len(self.operators) else [genome, mate]
+        child = call(operator, *map(problem.program, parents), random)
         try:
             return problem.genome(child)
         except InputError as error:
-            name = Plugins([operator]).names()[0]
-            raise InputError(f"the operator {name} returned an invalid player: {error}") from None
+            message = f"the operator {_name(operator)} returned an invalid player: {error}"
+            raise InputError(message) from None
 
     def rescore(self, problem: Problem, genome: Any, score: Score) -> Score:
-        """Return the score with the user's cost, if there is a fitness function."""
-        if self.fitness is None or score.oversized:
+        """Return the score with the user's cost and objectives, if there are any."""
+        if not self.has_costs or score.oversized:
             return score
-        cost = _call(self.fitness, problem.program(genome), score)
-        if not isinstance(cost, Real) or not math.isfinite(cost):
-            raise InputError(f"the fitness function must return a finite number, not {cost!r}")
-        return score._replace(penalty=float(cost))
+        program, costs = problem.program(genome), dict[str, Any]()
+        if self.fitness:
+            costs["penalty"] = _finite(self.fitness, "fitness function", program, score)
+        if self.objectives:
+            costs["objectives"] = tuple(
+                _finite(own, f"objective {_name(own)}", program, score) for own in self.objectives
+            )
+        return score._replace(**costs)
+
+    def stops_after(self, generation: Generation) -> bool:
+        """Ask the callback. A count or a list that it happens to return is no wish to stop."""
+        answer = self.callback and call(self.callback, generation)
+        return isinstance(answer, bool | np.bool_) and bool(answer)
 
 
-def _call(function: Callable[..., Any], *arguments: Any) -> Any:
+def _listed(function: Any) -> list[Any]:
+    return [] if function is None else [function]
+
+
+def _name(function: Any) -> str:
+    return getattr(function, "__name__", type(function).__name__)
+
+
+def _finite(function: FitnessFunction, role: str, program: Any, score: Score) -> float:
+    cost = call(function, program, score)
+    if not isinstance(cost, Real) or not math.isfinite(cost):
+        raise InputError(f"the {role} must return a finite number, not {cost!r}")
+    return float(cost)
+
+
+def call(function: Callable[..., Any], *arguments: Any) -> Any:
     """Call a user's function. Its `sys.exit()` or the like must not pass for the run's own end."""
     try:
         return function(*arguments)
@@ -62,3 +150,8 @@ def _call(function: Callable[..., Any], *arguments: Any) -> Any:
     except BaseException as error:
         code = getattr(function, "__code__", None)
         raise users_error(error, code.co_filename if code else repr(function)) from error
+
+
+def candidate(problem: Problem, genome: Any, score: Score, cost: float) -> Candidate:
+    """Return a candidate whose program is made only if it is asked for."""
+    return Candidate(score, cost, partial(problem.program, genome))

@@ -1,25 +1,31 @@
-"""The best programs of a search: its champion, and the front of errors against size."""
+"""The best programs of a search: its champion, and its front."""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Callable, Iterable, Sequence
+from operator import le
+from typing import Any, TypeVar
 
 from deap import tools
 
 from gp.individual import Individual
+from gp.plugins import Plugins
 from gp.problem import Problem
 from gp.score import OVERSIZED_COST, Score
 from gp.settings import Settings
+
+_Item = TypeVar("_Item")
 
 
 class Records:
     """Goes by plain figures, never by the weights of a generation. It outlasts restarts."""
 
-    def __init__(self, settings: Settings, problem: Problem) -> None:
+    def __init__(self, settings: Settings, problem: Problem, plugins: Plugins) -> None:
         self.hall_of_fame = tools.HallOfFame(1)
         self.front = tools.ParetoFront(similar=lambda a, b: True)
         self._settings = settings
-        self._problem = problem
+        self.problem = problem
+        self.plugins = plugins
 
     def merit(self, score: Score) -> tuple[float, ...]:
         """Return what ranks a champion; less is better."""
@@ -41,26 +47,45 @@ class Records:
         merit = self.merit(exact.score)
         if not self.hall_of_fame or merit < self.merit(self.hall_of_fame[0].score):
             self.hall_of_fame.update([exact.judged_by(*merit)])
-        if self._settings.selection.method == "nsga2":
+        if self._settings.selection.method == "nsga2" or self.plugins.objectives:
             # DEAP compares every pair, so it is offered only this generation's own front.
-            fewest, fresh = math.inf, []
-            for individual in sorted(individuals, key=lambda i: (i.score.size, i.score.errors)):
-                if individual.score.errors < fewest:
-                    fewest = individual.score.errors
-                    fresh.append(individual)
-            verified = [self._exact(i) for i in fresh if i not in self.front]
+            fresh = undominated(individuals, lambda one: self.aims(one.score))
+            verified = [self._exact(one) for one in fresh if one not in self.front]
             self.front.update(
                 [
-                    i.judged_by(round(i.score.errors, 12), i.score.size)
-                    for i in verified
-                    if not i.score.oversized
+                    one.judged_by(*self.aims(one.score))
+                    for one in verified
+                    if not one.score.oversized
                 ]
             )
         return exact.score, merit
 
+    def aims(self, score: Score) -> tuple[float, ...]:
+        """Return what the front is about: the user's objectives, or else a cost and the size."""
+        if self.plugins.objectives:
+            return score.objectives or (OVERSIZED_COST,) * len(self.plugins.objectives)
+        if self.plugins.fitness:
+            return (OVERSIZED_COST if score.penalty is None else score.penalty, score.size)
+        return (round(score.errors, 12), score.size)
+
+    def exact_scores(self, genomes: Sequence[Any]) -> list[Score]:
+        """Return exact figures, with the user's costs for them."""
+        scores = zip(genomes, self.problem.verify(genomes) if genomes else (), strict=True)
+        return [self.plugins.rescore(self.problem, *pair) for pair in scores]
+
     def _exact(self, individual: Individual) -> Individual:
         if self._settings.fitness.method == "exhaustive":
             return individual
-        [score] = self._problem.verify([individual.genome])
-        kept = score._replace(penalty=individual.score.penalty)
-        return Individual(individual.key, individual.genome, kept)
+        [score] = self.exact_scores([individual.genome])
+        if not self.plugins.fitness:  # The published fitness comes from the games alone.
+            score = score._replace(penalty=individual.score.penalty)
+        return Individual(individual.key, individual.genome, score)
+
+
+def undominated(items: Iterable[_Item], aims: Callable[[_Item], tuple[float, ...]]) -> list[_Item]:
+    """Return those that no other matches in every aim, the first of equals, by their last aim."""
+    kept: list[tuple[tuple[float, ...], _Item]] = []
+    for own, item in sorted(((aims(i), i) for i in items), key=lambda pair: pair[0][::-1]):
+        if not any(all(map(le, other, own)) for other, _ in reversed(kept)):
+            kept.append((own, item))
+    return [item for _, item in kept]

@@ -40,6 +40,8 @@ class Score(NamedTuple):
     """Whether unlikely positions were left out, so that it may have more faults."""
     secure: bool = False
     """Whether it is known to reach a goal of the search that is weaker than optimal play."""
+    objectives: tuple[float, ...] = ()
+    """The values of the user's own objectives."""
 
     @property
     def places(self) -> NDArray[np.intp]:

@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 import importlib.util
+from collections.abc import Sequence
+from functools import cache
+from itertools import compress
 from random import Random
 from typing import Any
 
 from deap import base
 
 from gp.individual import Individual
+from gp.own_selection import select_with
+from gp.plugins import Selector
 from gp.settings import Selection
 
+_CASES_REMEMBERED = 2
 
-def selection_toolbox(selection: Selection, random: Random) -> Any:
+
+def selection_toolbox(selection: Selection, random: Random, own: Selector | None = None) -> Any:
     """Return a toolbox that can `select` parents and, for some methods, say who may `survive`."""
     toolbox = base.Toolbox()
     operators = _private_operators("emo" if selection.method == "nsga2" else "selection", random)
@@ -23,10 +30,38 @@ def selection_toolbox(selection: Selection, random: Random) -> Any:
         toolbox.register("select", operators.selRandom)
         toolbox.register("survive", operators.selBest)
     elif selection.method == "lexicase":
-        toolbox.register("select", operators.selLexicase)
+        toolbox.register("select", _lexicase, random)
     else:
         toolbox.register("select", operators.selTournament, tournsize=selection.tournament_size)
+    if own:
+        toolbox.register("select", select_with, own, random)
     return toolbox
+
+
+def _lexicase(random: Random, population: list[Individual], count: int) -> list[Individual]:
+    """Choose just as DEAP's `selLexicase` does, which reads every fitness anew for each case."""
+    cases = list(zip(*[individual.fitness.wvalues for individual in population], strict=True))
+    everyone, parents = list(range(len(population))), []
+
+    @cache
+    def best_of_all(*order: int) -> list[int]:
+        return _best(best_of_all(*order[:-1]), cases[order[-1]]) if order else everyone
+
+    for _ in range(count):
+        order = list(range(len(cases)))
+        random.shuffle(order)
+        left = best_of_all(*order[:_CASES_REMEMBERED])
+        for case in order[_CASES_REMEMBERED:]:
+            if len(left) == 1:
+                break
+            left = _best(left, cases[case])
+        parents.append(population[random.choice(left)])
+    return parents
+
+
+def _best(candidates: list[int], merits: Sequence[float]) -> list[int]:
+    own = [merits[index] for index in candidates]
+    return list(compress(candidates, map(max(own).__eq__, own)))
 
 
 def _private_operators(name: str, random: Random) -> Any:

@@ -128,6 +128,7 @@ class Variation(Schema):
     greedy: Number = setting(
         0.5, "With facts: the share of repairs that are chosen greedily.", 0, 1
     )
+    fresh: Number = setting(0, "The chance that a child is a new random program instead.", 0, 1)
     levels: Levels = Levels()
 
 
@@ -183,7 +184,7 @@ class Settings(Schema):
     )
     first: Seat = setting("X", "Who opens: X, O or both. The evolved player is always O.")
     seed: Whole = setting(1, "The same seed gives the same run.")
-    population: Whole = setting(100, "Programs in each generation.", 2, 500_000)
+    population: Whole = setting(100, "Programs in each generation.", 1, 500_000)
     restart_after: Whole = setting(
         300, "Start again after this many generations without progress; 0 for never.", 0
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from operator import le
 from typing import Any
 
 from bpevo.experiments.config import Config
@@ -10,7 +11,7 @@ from bpevo.experiments.folder import CHAMPION, FRONT, RESULT
 from bpevo.experiments.results import Run, present_versions
 from bpevo.experiments.stopping import meets_target
 from bpfiles import Outputs, activity, json_text, whole_or_not_at_all, writing
-from gp import Evolution, Problem, Score
+from gp import Evolution, Records, Score, undominated
 
 RUNTIME_STATES = 50_000
 """The most that a run lets the runtime engine walk in one seat, to name, confirm or report."""
@@ -20,14 +21,20 @@ def conclude(
     config: Config, outputs: Outputs, evolution: Evolution, stopped_by: str, seconds: float
 ) -> Run:
     """Write the run's last files. The result goes last, since it marks the run as finished."""
-    problem, front = evolution.problem, [entry.genome for entry in evolution.records.front]
+    problem, records = evolution.problem, evolution.records
     # A result that was cut short for want of memory would depend on the machine.
     with whole_or_not_at_all():
-        outputs.write(CHAMPION, final_champion(evolution.champion.genome, config, problem))
+        genome = final_champion(evolution.champion.genome, config, records)
+        outputs.write(CHAMPION, problem.text(genome, config.label, RUNTIME_STATES))
+        [score] = (
+            records.exact_scores([genome])
+            if records.plugins.fitness
+            else [evolution.champion.score]
+        )
         champion = problem.read(outputs.folder / CHAMPION)
         verdict = problem.confirm(champion, RUNTIME_STATES)
         elsewhere = problem.confirm_elsewhere(champion, RUNTIME_STATES)
-        rows = _save_front(front, config, problem, outputs)
+        rows = _save_front([entry.genome for entry in records.front], config, records, outputs)
         beside = _beside_a_controller(problem) if config.plant else {}
     wins = problem.rates(verdict)["win_probability"]
     run = Run(
@@ -46,6 +53,7 @@ def conclude(
         rows,
         present_versions(),
         elsewhere,
+        cost=score.penalty,
         **beside,
     )
     outputs.write(RESULT, json_text(run.stored()))
@@ -57,39 +65,49 @@ def _beside_a_controller(problem: Any) -> dict[str, Any]:
         return {"greedy_size": problem.greedy_size(), "obstacle": problem.obstacle()}
 
 
-def final_champion(genome: Any, config: Config, problem: Problem) -> str:
-    """Return the file of the search's best program: simplified, and with its rules named."""
-    return problem.text(_tidied(genome, config, problem, 1), config.label, RUNTIME_STATES)
+def final_champion(genome: Any, config: Config, records: Records) -> Any:
+    """Return the search's best program, simplified."""
+    return _tidied(genome, config, records, 1)
 
 
 def final_front(
-    genomes: Sequence[Any], config: Config, problem: Problem
+    genomes: Sequence[Any], config: Config, records: Records
 ) -> Iterator[tuple[str, str, Score]]:
-    """Yield each simplified program that no smaller one matches: its file, its text, its score."""
-    tidied = [_tidied(genome, config, problem, len(genomes)) for genome in genomes]
-    scored, fewest = zip(tidied and problem.verify(tidied), tidied, strict=True), float("inf")
-    for score, genome in sorted(scored, key=lambda pair: (pair[0].size, pair[0].errors)):
-        if score.errors < fewest - 1e-12:
-            fewest = score.errors
-            yield f"{FRONT}/size-{score.size}.yaml", problem.text(genome, config.label), score
+    """Yield each simplified program that no other matches: its file, its text, its score."""
+    tidied = [_tidied(genome, config, records, len(genomes)) for genome in genomes]
+    scored = zip(records.exact_scores(tidied), tidied, strict=True)
+    for number, (score, genome) in enumerate(undominated(scored, lambda s: records.aims(s[0])), 1):
+        # Under the user's objectives, two programs on the front may have one size.
+        name = f"{number}-size-{score.size}" if score.objectives else f"size-{score.size}"
+        yield f"{FRONT}/{name}.yaml", records.problem.text(genome, config.label), score
 
 
-def _tidied(genome: Any, config: Config, problem: Problem, share: int) -> Any:
+def _tidied(genome: Any, config: Config, records: Records, share: int) -> Any:
+    """Simplifying knows only errors and size, so by the user's costs it may do harm."""
+    if not config.simplify:
+        return genome
     with activity("Simplifying"):
-        return problem.simplify(genome, share) if config.simplify else genome
+        simpler = records.problem.simplify(genome, share)
+    if not records.plugins.has_costs:
+        return simpler
+    new, old = ((s.penalty or 0, *s.objectives) for s in records.exact_scores([simpler, genome]))
+    return simpler if len(new) == len(old) and all(map(le, new, old)) else genome
 
 
 def _save_front(
-    genomes: list[Any], config: Config, problem: Problem, outputs: Outputs
+    genomes: list[Any], config: Config, records: Records, outputs: Outputs
 ) -> list[dict[str, Any]]:
     """Save the front in place of an earlier one, and return the fast engine's figures for it."""
     rows: list[dict[str, Any]] = []
-    for file, text, score in final_front(genomes, config, problem):
+    problem = records.problem
+    for file, text, score in final_front(genomes, config, records):
         with writing(outputs.folder / FRONT):
             (outputs.folder / FRONT).mkdir(exist_ok=True)
         outputs.write(file, text)
         rates = problem.rates(problem.confirm(problem.read(outputs.folder / file), 0))
         rates["win_probability"] = score.win_probability
+        rates |= {"cost": score.penalty} if records.plugins.fitness else {}
+        rates |= {"objectives": list(score.objectives)} if score.objectives else {}
         rows.append({"size": score.size, "errors": score.errors, **rates, "file": file})
     outputs.tidy(FRONT, keep=[row["file"] for row in rows])
     return rows

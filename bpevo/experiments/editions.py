@@ -12,6 +12,7 @@ from bpevo.experiments.config import EVOLUTION, bundled_configs, find_config, is
 from bpevo.experiments.folder import CONFIG, PLAN, latest_folder
 from bpevo.experiments.plans import Plan, make_plan
 from bpfiles import Document, InputError, normal_name, read_json
+from gp import Plugins
 
 _WITH_CELLS = {"quickstart": "cells", "smallest": "smallest-cells"}
 
@@ -21,8 +22,8 @@ def chosen_edition(
 ) -> tuple[Document, Plan]:
     """Return a config with the user's changes, and its plan.
 
-    The edition with cells serves keys that only it has, plug-ins, games that are no board, and
-    a run that it began. `resumed` is that run's folder, or true for the default one.
+    The edition with cells serves keys that only it has, operators and fitness, games that are no
+    board, and a run that it began. `resumed` is that run's folder, or true for the default one.
     """
     name = normal_name(source) if isinstance(source, str) and not os.path.isfile(source) else ""
     document = changed(find_config(source))
@@ -39,10 +40,22 @@ def chosen_edition(
             return changed(cells), make_plan(changed(cells))
         raise
     folder = latest_folder(plan.folder_name) if resumed is True else resumed
-    if plan.base.plugins or not plan.base.game.cells or (folder and _lists_cells(Path(folder))):
+    # A name with its role in front is of a kind that has never needed cells.
+    needs_cells = any(" " not in name for name in plan.base.plugins)
+    if needs_cells or not plan.base.game.cells or (folder and _lists_cells(Path(folder))):
         with contextlib.suppress(InputError):
             return changed(cells), make_plan(changed(cells))
     return document, plan
+
+
+def with_method_for(plugins: Plugins, document: Document) -> Document:
+    """Return a config whose `selection.method` leaves the plug-ins a say."""
+    section = document.data.get("selection") if isinstance(document.data, dict) else None
+    method = normal_name(str(section.get("method"))) if isinstance(section, dict) else None
+    if method in ("nsga2", "lexicase") or not (plugins.objectives or plugins.selection):
+        return document
+    needed = "nsga2" if plugins.objectives else "tournament"
+    return document.with_value("selection.method", needed, "a plug-in")
 
 
 def _lists_cells(folder: Path) -> bool:

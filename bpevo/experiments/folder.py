@@ -112,6 +112,7 @@ class History:
         self._pending = io.StringIO()
         self._digest = hashlib.sha256()
         self._rows = rows
+        self._columns: list[str] = []
         self.length = length
         if self._size() < length:
             raise InputError(f"{self._path}: is shorter than the checkpoint says; it was damaged")
@@ -121,7 +122,8 @@ class History:
         writer = csv.writer(self._pending, lineterminator="\n")
         if not self._rows and not self._pending.tell():
             writer.writerow(row)
-        writer.writerow(row.values())
+        # A history that an earlier release began may lack a column.
+        writer.writerow([row[key] for key in row if key in (self._columns or row)])
 
     def drop_other_lines(self) -> None:
         """Leave only the rows that are vouched for. A file that the user edited is kept beside."""
@@ -130,6 +132,7 @@ class History:
                 lines = self._path.read_bytes().splitlines() if self._rows else []
             rows = [line for line in lines if re.match(rb"\W*generation,|\d+,\d", line)]
             content = b"".join(row + b"\n" for row in rows[: self._rows + 1])
+            self._columns = re.findall(r"[a-z_]+", content.partition(b"\n")[0].decode("latin-1"))
             self._outputs.write(HISTORY, content)
             self._digest, self.length = hashlib.sha256(content), len(content)
 

@@ -42,7 +42,7 @@ class Run(Displayable):
     seconds: float
     """The time spent searching, without compiling, simplifying and confirming."""
     front: list[dict[str, Any]]
-    """After NSGA-II, the best player of each size: its `file` and its figures."""
+    """After NSGA-II, each program on the front: its `file`, its figures, and any of the user's."""
     versions: dict[str, str]
     more_games: list[Verification] = dataclasses.field(default_factory=list)
     """The champion's verdict in each seat of each further game that the config lists."""
@@ -50,6 +50,8 @@ class Run(Displayable):
     """For a plant: the size of a greedy cover of the table that the search was given."""
     obstacle: str | None = None
     """For a plant: the two states that no fact tells apart, if no rules can be maximal."""
+    cost: float | None = None
+    """The champion's cost by a plugged-in fitness function, or its published fitness negated."""
 
     @property
     def history(self) -> list[dict[str, float]]:
@@ -70,6 +72,7 @@ class Run(Displayable):
             "optimal": self.verification.optimal,
             **(self._of_a_controller() if self.config.plant else {}),
             "size": self.champion.size,
+            **({} if self.cost is None else {"cost": self.cost}),
             **{key: getattr(self, key) for key in _Search.model_fields},
             "verification": self.verification.to_json(),
             **(
@@ -94,6 +97,8 @@ class _FrontRow(BaseModel):
     optimal_play_rate: Rate | None
     win_probability: float
     file: str
+    cost: float | None = None
+    objectives: list[float] = []
 
 
 class _Search(BaseModel):
@@ -109,12 +114,16 @@ class _Search(BaseModel):
     versions: dict[str, str]
 
 
-class _Stored(_Search):
+class _WithCost(_Search):
+    cost: Annotated[float, Field(allow_inf_nan=False)] | None = None
+
+
+class _Stored(_WithCost):
     verification: Verification | dict[str, Verification]
     more_games: list[Verification] = []
 
 
-class _StoredForAPlant(_Search):
+class _StoredForAPlant(_WithCost):
     verification: dict[str, Any]
     greedy_size: int
     obstacle: str | None
@@ -144,7 +153,9 @@ def load_run(folder: Path | str, subject: Any = None) -> Run:
         )
     search = {key: data[key] for key in _Search.model_fields}
     search |= {key: data[key] for key in _BESIDE if config.plant}
-    return Run(folder, config, champion, verdict, **search, more_games=elsewhere)
+    return Run(
+        folder, config, champion, verdict, **search, more_games=elsewhere, cost=data.get("cost")
+    )
 
 
 def present_versions() -> dict[str, str]:

@@ -85,6 +85,7 @@ def run_experiment(
             )
             with activity("Restoring the search"):
                 evolution.restore(memento)
+            evolution.halted &= not (folder / RESULT).exists()  # Its limits were raised since.
         outputs = Outputs(folder)
         history = History(outputs, history_bytes, evolution.generation + 1)
         adopt_run(outputs, config.subject)

@@ -49,7 +49,7 @@ def meets_target(config: Config, proven: bool, size: int, win_probability: float
 def reason_to_stop(
     config: Config, evolution: Evolution, seconds: float, improved: int
 ) -> str | None:
-    """Return `target`, `obstacle`, `generations`, `candidates` or `seconds`, or `None` to go on.
+    """Return `target`, `obstacle`, `callback` or the key of a limit, or `None` to go on.
 
     `improved` is the generation that brought the champion.
     """
@@ -62,6 +62,8 @@ def reason_to_stop(
         is_met = is_barred or evolution.problem.achieves(genome, best)
         if meets_target(config, is_met, best.size, best.win_probability):
             return "obstacle" if is_barred else "target"
+    if evolution.halted:
+        return "callback"
     used = {
         "generations": evolution.generation,
         "candidates": evolution.candidates,

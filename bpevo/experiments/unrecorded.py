@@ -7,12 +7,12 @@ import re
 from typing import Any
 
 from bpevo.experiments.checkpoint import read_checkpoint
-from bpevo.experiments.conclusion import final_champion, final_front
+from bpevo.experiments.conclusion import RUNTIME_STATES, final_champion, final_front
 from bpevo.experiments.config import commented, stored_config
 from bpevo.experiments.folder import CHAMPION, CHECKPOINT, CONFIG, RESULT
 from bpevo.experiments.results import load_run
 from bpfiles import Document, InputError, Outputs, json_text, read_json, read_text
-from gp import make_problem
+from gp import Plugins, Records, make_problem
 
 _COMMENTS_THEN = {
     "tournament, lexicase": "tournament, lexicase, or nsga2 for errors against size.",
@@ -41,9 +41,12 @@ def adopt_run(outputs: Outputs, subject: Any) -> None:
         best = memento.hall_of_fame[0]
         outputs.adopt(CHAMPION, problem.text(best, config.label))
         if (folder / RESULT).exists():
-            named = final_champion(best, config, problem)
+            records = Records(config, problem, Plugins())
+            named = problem.text(
+                final_champion(best, config, records), config.label, RUNTIME_STATES
+            )
             outputs.adopt(CHAMPION, _with_names_of(read_text(folder / CHAMPION), named))
-            for file, text, _ in final_front(memento.front, config, problem):
+            for file, text, _ in final_front(memento.front, config, records):
                 outputs.adopt(file, text)
             stored, expected = read_json(folder / RESULT), load_run(folder, subject).stored()
             # Later releases add figures to the verdict, which opening the run has checked.

@@ -35,7 +35,9 @@ def of_champion(run: Run) -> Page:
         page["tables"].append((phrases.SIZES, phrases.size_table(run), 1))
         page["listings"].append((phrases.USAGE, phrases.usage(run)))
     if run.front:
-        page["tables"].append(("The best controller of each size", phrases.front_table(run), 0))
+        page["tables"].append(
+            ("The front: controllers that no other beats", phrases.front_table(run), 0)
+        )
     return page
 
 

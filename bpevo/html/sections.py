@@ -131,7 +131,9 @@ def _of_champion(run: Run) -> Page:
     if run.more_games:
         page["tables"].insert(0, ("In each of its games", phrases.family_table(run), 3))
     if run.front:
-        page["tables"].append(("The best player of each size", phrases.front_table(run), 0))
+        page["tables"].append(
+            ("The front: players that no other beats", phrases.front_table(run), 0)
+        )
     return page
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from bpevo.experiments.folder import CHAMPION
 from bpevo.experiments.results import Run
-from bpevo.phrases import Rows
+from bpevo.phrases import Rows, with_own_costs
 from bpevo.plants.judging import ControllerComparison
 from verification import ControllerVerdict, percent
 
@@ -145,7 +145,7 @@ def size_table(run: Run) -> Rows:
 def front_table(run: Run) -> Rows:
     """Return the best controller of each size."""
     rows = [[str(row["size"]), f"{row['errors']:,.0f}", row["file"]] for row in run.front]
-    return ["size", "wrong decisions", "file"], rows
+    return with_own_costs(run, ["size", "wrong decisions", "file"], rows)
 
 
 def usage(run: Run) -> str:

@@ -61,7 +61,7 @@ def test_b_threads_block_what_the_rules_do(shop):
         controller = shop["controller"](seed)
         program = exported(controller, "bp")["program"]
         sentences = [thread.function.__doc__ for thread in recipe_of(program).threads]
-        assert sentences == list(map(rule_sentence, controller.rules))
+        assert sentences == [rule_sentence(r, controller.controllable) for r in controller.rules]
         copy = joined(shop["workshop"](seed), program).start()
         for run, taken in walk(shop, seed, controller):
             for event in shop["EVENTS"]:
