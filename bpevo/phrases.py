@@ -11,7 +11,6 @@ from verification import FINISHED, Difference, Duel, Mistake, Rule, Verification
 Rows = tuple[list[str], list[list[str]]]
 """A table's headings and its rows."""
 
-RANK_TESTS = "Rank tests: how often the first does better, and Mann-Whitney's p after Holm"
 _VALUES = {"O": "a win", "draw": "a draw", "X": "a loss"}
 _STOPS = {
     "target": "reached its target",
@@ -228,16 +227,6 @@ def with_own_costs(run: Run, headings: list[str], rows: list[list[str]]) -> Rows
         values = [row["cost"]] if "cost" in row else []
         cells[-1:-1] = [f"{value:.6g}" for value in (*values, *row.get("objectives", ()))]
     return [*headings[:-1], *own, headings[-1]], rows
-
-
-def rank_table(batch: Batch) -> Rows:
-    """Return one row for each pair of variants."""
-    rows: dict[tuple[str, str], list[str]] = {}
-    for test in batch.tests:
-        pair = (test["first"], test["second"])
-        found = f"{percent(test['first_better'], 0)} p={test['adjusted_p_value']:.2g}"
-        rows.setdefault(pair, list(pair)).append(found)
-    return ["first", "second", "seconds", "candidates", "size"], list(rows.values())
 
 
 def failures(batch: Batch) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from bpfiles.errors import InputError, Location, Problem, quoted
-from bpfiles.parsing import Node, normal_key, parse
+from bpfiles.parsing import NAMED_BY_USERS, Node, normal_key, parse
 from bpfiles.schema import plain_numbers
 from bpfiles.storage import read_text
 
@@ -58,14 +58,14 @@ class Document:
 
     def with_value(self, key: str, value: Any, source: str) -> Document:
         """Return a copy in which a dotted key, such as `grammar.symmetry`, has another value."""
-        return self.with_node(key.split("."), _node(value, source))
+        return self.with_node(key.split("."), _node(value, source, tuple(key.split("."))))
 
     def with_assignment(self, assignment: str, source: str) -> Document:
         """Like `with_value`, for `key=value` with the value in YAML."""
         key, equals, text = assignment.partition("=")
         if not equals or not key.strip():
             raise InputError(f"{source}: expected key=value, as in population=200")
-        return self.with_node(key.split("."), parse(text, source, numbered=False))
+        return self.with_node(key.split("."), parse(text, source, numbered=False, under=key))
 
     def validate(self, schema: type[_Model]) -> _Model:
         """Return the content as `schema`, or raise an `InputError` for its first fault."""
@@ -106,7 +106,10 @@ class Document:
             return node
 
         self._require_mapping()
-        return Document(replaced(self.root, list(map(normal_key, keys)), value), self.folder)
+        path = list(map(normal_key, keys))
+        if len(path) > 1 and path[0] == NAMED_BY_USERS:
+            path[1] = self._users_name(keys[1].strip())
+        return Document(replaced(self.root, path, value), self.folder)
 
     def split(self, keys: Sequence[str]) -> tuple[Document, Document]:
         """Return one document with these top-level keys, and one with all the others."""
@@ -117,6 +120,13 @@ class Document:
             Document(self.root._replace(value=chosen), self.folder),
             Document(self.root._replace(value=others), self.folder),
         )
+
+    def _users_name(self, name: str) -> str:
+        """Return the name that is meant: this spelling, or else another one that is there."""
+        section = self.root.value.get(NAMED_BY_USERS)
+        names = section.value if section and isinstance(section.value, dict) else {}
+        alike = (other for other in names if normal_key(other) == normal_key(name))
+        return name if name in names else next(alike, name)
 
     def _require_mapping(self) -> None:
         if not isinstance(self.root.value, dict):
@@ -144,10 +154,12 @@ class Document:
         return self._error(location, f"{prefix}{text}, not {quoted(detail['input'])}")
 
 
-def _node(data: Any, source: str) -> Node:
+def _node(data: Any, source: str, path: tuple[str, ...] = ()) -> Node:
     data = plain_numbers(data)
     if isinstance(data, Mapping):
-        return Node({normal_key(str(key)): _node(data[key], source) for key in data}, source)
+        spell = str.strip if list(map(normal_key, path)) == [NAMED_BY_USERS] else normal_key
+        nodes = {spell(str(key)): _node(data[key], source, (*path, str(key))) for key in data}
+        return Node(nodes, source)
     if isinstance(data, list | tuple | range):
-        return Node([_node(item, source) for item in data], source)
+        return Node([_node(item, source, (*path, "")) for item in data], source)
     return Node(str(data) if isinstance(data, Path) else data, source)

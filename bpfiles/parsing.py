@@ -17,6 +17,9 @@ from bpfiles.errors import InputError, quoted
 MAX_DEPTH = 32
 MAX_VALUES = 500_000
 
+NAMED_BY_USERS = "variants"
+"""Under this top-level key, the keys are a user's own names, and keep their spelling."""
+
 _TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _STANDARD_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
@@ -47,9 +50,12 @@ def normal_key(key: str) -> str:
     return re.sub(r"[\s_-]+", "_", key.strip().lower())
 
 
-def parse(text: str, source: str, *, numbered: bool = True) -> Node:
-    """Parse one YAML document. `source` and the line begin every error message."""
-    parser = _Parser(source, numbered)
+def parse(text: str, source: str, *, numbered: bool = True, under: str = "") -> Node:
+    """Parse one YAML document. `source` and the line begin every error message.
+
+    `under` is the top-level key whose value it is, if it is not a whole file.
+    """
+    parser = _Parser(source, numbered, normal_key(under))
     if found := _FORBIDDEN.search(text):
         line = text.count("\n", 0, found.start())
         raise parser.error(line, f"has the control character {found.group()!r}")
@@ -62,11 +68,13 @@ def parse(text: str, source: str, *, numbered: bool = True) -> Node:
 
 
 class _Parser:
-    def __init__(self, source: str, numbered: bool) -> None:
+    def __init__(self, source: str, numbered: bool, under: str) -> None:
         self._source = source
         self._numbered = numbered
         self._anchors: dict[str, Node] = {}
         self._values = 0
+        self._section = under
+        self._top = -1 if under else 0
 
     def place(self, line: int) -> str:
         return f"{self._source}:{line + 1}" if self._numbered else self._source
@@ -125,7 +133,7 @@ class _Parser:
             if isinstance(event, yaml.SequenceStartEvent):
                 value = children = list(self._children(events, depth))
             else:
-                value = self._mapping(self._children(events, depth))
+                value = self._mapping(self._children(events, depth), depth)
                 children = list(value.values())
             height = 1 + max((child.height for child in children), default=0)
             node = Node(value, self.place(line), self._values - before, height)
@@ -146,10 +154,12 @@ class _Parser:
         while not isinstance(event := next(events), yaml.CollectionEndEvent):
             yield self._node(event, events, depth + 1)
 
-    def _mapping(self, children: Iterator[Node]) -> dict[str, Node]:
+    def _mapping(self, children: Iterator[Node], depth: int) -> dict[str, Node]:
         merged: dict[str, Node] = {}
         own: dict[str, Node] = {}
         for key in children:
+            if depth == self._top:
+                self._section = normal_key(str(key.value))
             value = next(children)
             if not isinstance(key.value, str):
                 raise InputError(f"{key.place}: a key must be a word")
@@ -159,7 +169,8 @@ class _Parser:
                         raise InputError(f"{key.place}: '<<' merges mappings only")
                     merged = {**part.value, **merged}
                 continue
-            name = normal_key(key.value)
+            is_a_name = depth == self._top + 1 and self._section == NAMED_BY_USERS
+            name = key.value.strip() if is_a_name else normal_key(key.value)
             if name in own:
                 first = own[name].place
                 raise InputError(f"{key.place}: the key {quoted(name)} is repeated; see {first}")

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+import dataclasses
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from bpevo.experiments import statistics
+from bpevo.experiments import latex, statistics
 from bpevo.experiments.cluster import connect, run_on_cluster
 from bpevo.experiments.config import stored_config, with_keys_of
 from bpevo.experiments.folder import (
@@ -17,12 +19,14 @@ from bpevo.experiments.folder import (
     PLAN,
     REPORT,
     SUMMARY,
+    TABLES,
     claimed,
     default_folder,
     folder_name,
 )
 from bpevo.experiments.packing import pickled
 from bpevo.experiments.plans import Plan
+from bpevo.experiments.quality import compare_quality
 from bpevo.experiments.results import load_run
 from bpevo.experiments.running import Progress, is_finished
 from bpevo.experiments.stopping import Interrupted, limits_were_raised, signals_noted
@@ -85,9 +89,10 @@ def _summary(plan: Plan, folder: Path, known: dict[Path, statistics.Row]) -> Bat
         rows = [known.get(job.folder) or _row(job, folder, None) for job in jobs]
         grouped = {name: [row for row in rows if row["variant"] == name] for name in plan.variants}
         variants = [statistics.describe(name, runs) for name, runs in grouped.items()]
-        tests = statistics.rank_tests(grouped)
+        tests = statistics.rank_tests(rows)
         plant = plan.base.plant.name if plan.base.plant else None
-        return Batch(folder, plan.base.name, variants, tests, rows, plan.code, plant)
+        quality = compare_quality(folder, rows, plan.budget)
+        return Batch(folder, plan.base.name, variants, tests, rows, plan.code, plant, quality)
 
 
 def _kept(jobs: list[Job], folder: Path, on_cluster: bool) -> str:
@@ -113,12 +118,13 @@ def _earlier_plan(plan: Plan, folder: Path) -> Plan | None:
     if not path.exists():
         return None
     before = read_stored(path, FORMAT, _StoredPlan)
-    if list(before["variants"]) != list(plan.variants):
+    # Earlier releases stored the names in lower case, with spaces for hyphens.
+    if list(map(_letters, before["variants"])) != list(map(_letters, plan.variants)):
         raise InputError(f"{folder}: was run with other variants, so it cannot be resumed")
     if not set(before["seeds"]) <= set(plan.seeds):
         raise InputError(f"{folder}: was run with other seeds; seeds can only be added")
     variants = {}
-    for name, config in plan.variants.items():
+    for name, config in zip(before["variants"], plan.variants.values(), strict=True):
         variants[name] = stored_config(
             Document.of(before["variants"][name], str(path)), config.subject
         )
@@ -130,8 +136,21 @@ def _adopt(earlier: Plan, outputs: Outputs) -> None:
     """In a folder without a record, recognise the files that are as its plan would make them."""
     stored = read_stored(outputs.folder / PLAN, FORMAT, _StoredPlan)
     outputs.adopt(PLAN, json_text(with_keys_of(stored, _plan_data(earlier))))
-    for name, content in _summary(earlier, outputs.folder, {}).files().items():
+    batch = _summary(earlier, outputs.folder, {})
+    tests = statistics.rank_tests(batch.runs, _first_releases_test)
+    as_released = dataclasses.replace(batch, tests=tests, quality=None).files()
+    as_released[TABLES[-1]] = latex.tabular(*batch.table())
+    for name, content in (*batch.files().items(), *as_released.items()):
         outputs.adopt(name, content)
+
+
+def _first_releases_test(first: Sequence[float], second: Sequence[float]) -> statistics.Row:
+    """Its p is wrong with ties, and serves only to recognise that release's files."""
+    from scipy import stats
+
+    pairs, all_tied = len(first) * len(second), len({*first, *second}) == 1
+    above, p_value = (pairs / 2, 1) if all_tied else stats.mannwhitneyu(first, second)
+    return {"first_better": 1 - float(above) / pairs, "p_value": float(p_value)}
 
 
 def _plan_data(plan: Plan) -> dict[str, Any]:
@@ -141,10 +160,21 @@ def _plan_data(plan: Plan) -> dict[str, Any]:
 
 def _jobs(plan: Plan, folder: Path, plugins: Plugins, max_memory: float | None) -> Iterator[Job]:
     for number, (name, config) in enumerate(plan.variants.items(), 1):
-        home = folder if len(plan.variants) == 1 else folder / f"{number}-{folder_name(name)}"
+        home = folder if len(plan.variants) == 1 else _home(folder, number, name)
         for seed in plan.seeds:
             seeded = config.model_copy(update={"seed": seed})
             yield Job(name, seeded, home / f"seed-{seed}", plugins, max_memory)
+
+
+def _home(folder: Path, number: int, name: str) -> Path:
+    """Return a variant's folder. Its number sets it apart where a file system ignores case."""
+    wanted = f"{number}-{folder_name(name)}"
+    alike = [path for path in folder.glob(f"{number}-*") if _letters(path.name) == _letters(wanted)]
+    return min(alike, key=lambda path: (path.name != wanted, path.name), default=folder / wanted)
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", name.lower())
 
 
 def _row(job: Job, folder: Path, failure: str | None) -> statistics.Row:

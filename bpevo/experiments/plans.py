@@ -8,14 +8,24 @@ from collections.abc import Iterable, Mapping
 from functools import reduce
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import PlainValidator
+from pydantic import Field, PlainValidator
 
 from bp.lowlevel import free_name
 from bpevo.experiments.config import Config
-from bpfiles import Document, InputError, OneOrMore, Problem, Schema, normal_key, parse, quoted
+from bpfiles import (
+    Document,
+    InputError,
+    OneOrMore,
+    Problem,
+    Schema,
+    Whole,
+    normal_key,
+    parse,
+    quoted,
+)
 
 MAX_RUNS = 100_000
-BATCH_KEYS = ("seeds", "sweep", "variants")
+BATCH_KEYS = ("seeds", "sweep", "variants", "budget")
 _RANGE = re.compile(r"(\d{1,18})(?:\s*(?:-|\.\.|\N{EN DASH})\s*(\d{1,18}))?")
 
 
@@ -36,6 +46,7 @@ class _BatchKeys(Schema):
     seeds: Annotated[tuple[int, ...], PlainValidator(_seeds)] = ()
     sweep: dict[str, OneOrMore[Any]] = {}  # noqa: RUF012 (pydantic copies defaults)
     variants: dict[str, dict[str, Any] | None] = {}  # noqa: RUF012
+    budget: Annotated[Whole, Field(ge=1)] | None = None
 
 
 class Plan(NamedTuple):
@@ -44,6 +55,8 @@ class Plan(NamedTuple):
     variants: dict[str, Config]
     seeds: tuple[int, ...]
     is_batch: bool
+    budget: int | None = None
+    """The candidates after which the champions are compared; by default, the most that is fair."""
 
     @property
     def base(self) -> Config:
@@ -98,7 +111,7 @@ def make_plan(document: Document) -> Plan:
             if key in ("seed", *BATCH_KEYS):
                 raise InputError(f"{node.place}: {key!r} is for the whole batch, not one variant")
             changed = changed.with_node(key.split("."), node, merge=True)
-        named.append(([name.replace("_", " ")], changed))
+        named.append(([name], changed))
     for key, values in keys.sweep.items():
         node = extra.root.value["sweep"].value[key]
         runs = len(named) * len(values) * max(len(keys.seeds), 1)
@@ -123,7 +136,7 @@ def make_plan(document: Document) -> Plan:
         swept = [f"{key}={reduce(_lookup, key.split('.'), data)}" for key in keys.sweep]
         variants[free_name(", ".join(label + swept) or config.name, variants)] = config
     seeds = keys.seeds or (next(iter(variants.values())).seed,)
-    return Plan(variants, seeds, bool(keys.seeds or keys.sweep or keys.variants))
+    return Plan(variants, seeds, bool(keys.seeds or keys.sweep or keys.variants), keys.budget)
 
 
 def _lookup(data: Any, key: str) -> Any:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from bpevo.experiments.ranks import Test, each_pair, rank_test
 from verification import interval
 
 Row = dict[str, Any]
@@ -47,38 +47,16 @@ def describe(name: str, runs: Sequence[Row]) -> Row:
     }
 
 
-def rank_tests(variants: dict[str, list[Row]]) -> list[Row]:
-    """Compare each pair by the two-sided Mann-Whitney test, with Holm's correction per measure.
+def rank_tests(runs: Sequence[Row], test: Test = rank_test) -> list[Row]:
+    """Compare each pair of variants on what success cost, with Holm's correction per measure.
 
     A run that missed its target ranks behind all that met it: stopping early is not being fast.
     """
-    from scipy import stats
-
     tests = []
     for measure in MEASURES[:3]:
-        samples = {
-            name: [run[measure] if run["success"] else math.inf for run in runs]
-            for name, runs in variants.items()
-        }
-        family: list[Row] = []
-        for first, second in combinations(samples, 2):
-            left, right = samples[first], samples[second]
-            all_tied = len({*left, *right}) == 1
-            pairs = len(left) * len(right)
-            above, p_value = (pairs / 2, 1) if all_tied else stats.mannwhitneyu(left, right)
-            family.append(
-                {
-                    "measure": measure,
-                    "first": first,
-                    "second": second,
-                    "first_better": 1 - float(above) / pairs,
-                    "p_value": float(p_value),
-                }
-            )
-        floor = 0.0
-        for rank, test in enumerate(sorted(family, key=lambda test: test["p_value"])):
-            floor = test["adjusted_p_value"] = min(
-                1, max(floor, (len(family) - rank) * test["p_value"])
-            )
-        tests += family
+        samples: dict[str, list[float]] = {}
+        for run in runs:
+            value = run[measure] if run["success"] else math.inf
+            samples.setdefault(run["variant"], []).append(value)
+        tests += each_pair(measure, samples, test)
     return tests

@@ -2,29 +2,24 @@
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass, field
+import contextlib
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import BaseModel, FiniteFloat
+from pydantic import BaseModel, FiniteFloat, model_validator
 
+from bpevo.experiments import latex
 from bpevo.experiments.folder import SUMMARY, TABLES
+from bpevo.experiments.quality import compare_quality
 from bpevo.experiments.results import Rate, Run, load_run
-from bpevo.experiments.statistics import MEASURES, Row, measures_in
+from bpevo.experiments.statistics import MEASURES, Row, measures_in, rank_tests
 from bpevo.experiments.stored import read_stored
-from bpfiles import Displayable, InputError, Outputs, json_text, to_csv
+from bpevo.experiments.tables import Table, of_quality, of_tests, spread
+from bpfiles import Displayable, InputError, Outputs, json_text, plain_numbers, to_csv
 from verification import percent
 
 FORMAT = 1
-_LATEX = {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": "$<$",
-    ">": "$>$",
-    "[": "{[}",
-}
 
 
 @dataclass(frozen=True)
@@ -40,6 +35,15 @@ class Batch(Displayable):
     """The plant or the game in Python, if its runs need one to be opened."""
     plant: str | None = None
     """The name of the plant, if its runs evolved controllers."""
+    quality: Row | None = field(default=None, repr=False)
+    """The champions compared after the same number of candidates, and at the end."""
+
+    def at_budget(self, candidates: int) -> Batch:
+        """Return the batch with its `quality` taken after this many candidates."""
+        candidates = plain_numbers(candidates)
+        if type(candidates) is not int or candidates < 1:
+            raise InputError(f"a budget is a number of candidates from 1 up, not {candidates!r}")
+        return replace(self, quality=compare_quality(self.folder, self.runs, candidates))
 
     def load(self, row: Row) -> Run:
         """Open the run behind one row of `runs`."""
@@ -59,10 +63,15 @@ class Batch(Displayable):
             success = f"{variant['successes']}/{variant['runs']} ({low}-{high})"
             rate = variant.get(measures_in(variant)[-1])
             spreads = [
-                _spread(variant[key], ".1f" if key == "seconds" else ",.0f") for key in MEASURES[:3]
+                spread(variant[key], ".1f" if key == "seconds" else ",.0f") for key in MEASURES[:3]
             ]
             rows.append([variant["name"], success, *spreads, percent(rate and rate["median"])])
         return headings, rows
+
+    def tables(self) -> list[Table]:
+        """Return all the tables of the summary, with their captions and notes."""
+        first = Table("Runs: medians, with quartiles", *self.table())
+        return [first, *of_tests(self.tests), *of_quality(self.quality)]
 
     def save(self) -> None:
         """Write the summary and its tables into the batch's folder."""
@@ -73,13 +82,14 @@ class Batch(Displayable):
     def files(self) -> dict[str, str]:
         """Return the tables and, last, the summary, by their file names."""
         variants = [_flat(variant) for variant in self.variants]
-        tables = to_csv(self.runs), to_csv(variants), _latex(*self.table())
+        tables = to_csv(self.runs), to_csv(variants), latex.document(self.tables())
         return {**dict(zip(TABLES, tables, strict=True)), SUMMARY: json_text(self._stored())}
 
     def _stored(self) -> dict[str, Any]:
         parts = {"variants": self.variants, "tests": self.tests, "runs": self.runs}
+        quality = {"quality": self.quality} if self.quality else {}
         plant = {"plant": self.plant} if self.plant else {}
-        return {"format": FORMAT, "name": self.name, **plant, **parts}
+        return {"format": FORMAT, "name": self.name, **plant, **parts, **quality}
 
 
 class _Quartiles(BaseModel):
@@ -101,6 +111,7 @@ class _Variant(BaseModel):
 
 
 class _Test(BaseModel):
+    measure: str
     first: str
     second: str
     first_better: Rate
@@ -111,8 +122,35 @@ class _RunRow(BaseModel):
     variant: str
     seed: int
     success: bool
+    seconds: FiniteFloat | None
+    candidates: int | None
+    size: int | None
     folder: str
     error: str | None
+
+
+class _QualityOfVariant(BaseModel, extra="allow"):
+    __pydantic_extra__: dict[str, _Quartiles | None]
+    name: str
+    runs: int
+    without_value: int
+    size: _Quartiles | None
+
+
+class _Quality(BaseModel):
+    budget: int
+    measure: Literal["errors", "cost"]
+    partial: bool
+    final: list[Literal["final_cost", "optimal_play_rate", "loss_probability", "given_up"]]
+    variants: list[_QualityOfVariant]
+    tests: list[_Test]
+    runs: list[dict[str, Any]]
+
+    @model_validator(mode="after")
+    def _has_its_measures(self) -> _Quality:
+        if any({self.measure, *self.final} - set(one.model_extra or ()) for one in self.variants):
+            raise ValueError("a variant lacks a measure")
+        return self
 
 
 class _Stored(BaseModel):
@@ -121,6 +159,7 @@ class _Stored(BaseModel):
     variants: list[_Variant]
     tests: list[_Test]
     runs: list[_RunRow]
+    quality: _Quality | None = None
 
 
 def load_batch(folder: Path, game: Any = None) -> Batch:
@@ -128,14 +167,14 @@ def load_batch(folder: Path, game: Any = None) -> Batch:
     if not (folder / SUMMARY).exists():
         raise InputError(f"{folder}: this batch has not finished; continue it with --resume")
     data = read_stored(folder / SUMMARY, FORMAT, _Stored)
-    parts = data["name"], data["variants"], data["tests"], data["runs"]
-    return Batch(folder, *parts, game, data.get("plant"))
-
-
-def _spread(found: dict[str, float] | None, style: str) -> str:
-    if found is None:
-        return "-"
-    return f"{found['median']:{style}} ({found['lower']:{style}}-{found['upper']:{style}})"
+    tests, runs, quality = data["tests"], data["runs"], data.get("quality")
+    if quality is None:
+        # Earlier releases stored none, and took p from an approximation that ties made wrong.
+        tests = rank_tests(runs)
+        with contextlib.suppress(InputError):
+            quality = compare_quality(folder, runs)
+    parts = data["name"], data["variants"], tests, runs
+    return Batch(folder, *parts, game, data.get("plant"), quality)
 
 
 def _flat(variant: Row) -> Row:
@@ -150,15 +189,3 @@ def _flat(variant: Row) -> Row:
             for part in ("lower", "median", "upper")
         }
     return row
-
-
-def _latex(headings: list[str], rows: list[list[str]]) -> str:
-    def line(cells: list[str]) -> str:
-        escaped = [
-            re.sub(r"[\\~^<>\[&%$#_{}]", lambda m: _LATEX.get(m[0], "\\" + m[0]), c) for c in cells
-        ]
-        return " & ".join(escaped) + r" \\"
-
-    columns = "l" + "r" * (len(headings) - 1)
-    head = [rf"\begin{{tabular}}{{{columns}}}", r"\hline", line(headings), r"\hline"]
-    return "\n".join([*head, *map(line, rows), r"\hline", r"\end{tabular}", ""])

@@ -145,9 +145,7 @@ def of_batch(batch: Batch) -> Page:
     for row in batch.runs:
         if not row["error"]:
             histories.setdefault(row["variant"], []).append(batch.load(row).history)
-    tables = [("Medians, with quartiles", batch.table(), 1)]
-    if batch.tests:
-        tables.append((phrases.RANK_TESTS, phrases.rank_table(batch), 2))
+    tables = batch.tables()
     successes = sum(row["success"] for row in batch.runs)
     words = plots.OF_CONTROLLERS if batch.plant else plots.OF_PLAYERS
     return {
@@ -155,7 +153,8 @@ def of_batch(batch: Batch) -> Page:
         "headline": f"{successes} of {len(batch.runs)} runs met the target with a proven "
         f"{words.champion}.",
         "notes": phrases.failures(batch),
-        "tables": tables,
+        "tables": [(one.caption, (one.headings, one.rows), one.left) for one in tables],
+        "table_notes": {one.caption: one.note for one in tables},
         "plots": plots.learning_curves(histories, words) if histories else [],
     }
 

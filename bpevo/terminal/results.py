@@ -96,11 +96,12 @@ def _champion(run: Run) -> Parts:
 
 
 def _batch(batch: Batch) -> Parts:
-    yield text(f"{batch.name}: medians, with quartiles", "bold")
-    yield table(*batch.table())
-    if batch.tests:
-        yield text(f"\n{phrases.RANK_TESTS}", "bold")
-        yield table(*phrases.rank_table(batch), left=2)
+    yield text(batch.name, "bold")
+    for part in batch.tables():
+        yield text(f"\n{part.caption}", "bold")
+        yield table(part.headings, part.rows, part.left)
+        if part.note:
+            yield text(part.note, "dim")
     yield from (text(line, "red") for line in phrases.failures(batch))
     yield text(f"\nSaved in {batch.folder}")
 

@@ -88,10 +88,11 @@ def test_starting_from_a_given_file_stands_alone(cases):
 def test_statistics():
     assert interval(9, 10) == pytest.approx((0.5958, 0.9821), abs=1e-4)
 
-    def runs(values, success):
-        return [{"success": success, "seconds": n, "candidates": n, "size": n} for n in values]
+    def runs(name, values, success):
+        measures = [{"seconds": n, "candidates": n, "size": n} for n in values]
+        return [{"variant": name, "success": success, **row} for row in measures]
 
-    test = rank_tests({"slow": runs([5, 6, 7, 8], True), "gave up": runs([1, 2, 3, 4], False)})[0]
+    test = rank_tests(runs("slow", [5, 6, 7, 8], True) + runs("gave up", [1, 2, 3, 4], False))[0]
     assert test["first_better"] == 1
     assert test["p_value"] < 0.05
 
