@@ -5,7 +5,7 @@ from statistics import median
 
 from gp import Evolution, Settings
 
-GENERATIONS = 30
+GENERATIONS = 10
 
 
 def milliseconds(rules: str, method: str, seed: int) -> float:
