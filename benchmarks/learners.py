@@ -2,10 +2,9 @@
 
 import statistics
 
-from scipy import stats
-
 from bpevo.experiments.config import TRAINING, find_config, overridden
 from bpevo.experiments.learner import Learner
+from bpevo.experiments.ranks import rank_test
 from bpevo.experiments.training import TrainingConfig, checks
 
 SEEDS = range(1, 11)
@@ -46,5 +45,5 @@ for start, found in stable.items():
 tcd, random = ([games or 10**6 for games in stable[start]] for start in ("tcd", "random"))
 print(
     f"tcd needs {1 - statistics.mean(tcd) / statistics.mean(random):.1%} fewer games than random; "
-    f"Mann-Whitney p = {stats.mannwhitneyu(tcd, random).pvalue:.2g}"
+    f"Mann-Whitney p = {rank_test(tcd, random)['p_value']:.2g}"
 )

@@ -4,9 +4,8 @@ import contextlib
 import statistics
 from unittest import mock
 
-from scipy import stats
-
 from bpevo.experiments.config import Config, find_config, overridden
+from bpevo.experiments.ranks import rank_test
 from bpevo.experiments.running import make_evolution
 from gp import Plugins
 from gp.boards import repair
@@ -57,6 +56,6 @@ for conditions, variants in STUDIES.items():
         print(
             f"{label}: {sum(count < CANDIDATES for count in found)} of {len(found)} optimal; "
             f"candidates {median:,.0f} ({low:,.0f} to {high:,.0f}); "
-            f"Mann-Whitney p = {stats.mannwhitneyu(usual, found).pvalue:.2g}",
+            f"Mann-Whitney p = {rank_test(usual, found)['p_value']:.2g}",
             flush=True,
         )

@@ -19,14 +19,14 @@ from bpevo.experiments.config import (
     overridden,
 )
 from bpevo.experiments.editions import chosen_edition, with_method_for
-from bpevo.experiments.folder import CONFIG, PLAN, REPORT, RESULT, default_folder
+from bpevo.experiments.folder import CONFIG, PLAN, REPORT, RESULT, claimed, default_folder
 from bpevo.experiments.plans import listed, with_sweeps
 from bpevo.experiments.preparing import require_room, require_solvable
 from bpevo.experiments.results import Run
 from bpevo.experiments.running import run_experiment
 from bpevo.experiments.summary import Batch, load_batch
 from bpevo.experiments.training import Training
-from bpevo.html import controllers, pages, sections
+from bpevo.html import charts, controllers, pages, sections
 from bpevo.plants import judging
 from bpevo.plants.judging import ControllerComparison, ControllerExplanation
 from bpevo.plants.loading import (
@@ -295,17 +295,33 @@ def report(
     game: Any = None,
     plant: Any = None,
     controllable: Any = None,
+    budget: int | None = None,
+    plots: str | Path | None = None,
+    format: str | Iterable[str] | None = None,
 ) -> Path:
     """Write one self-contained HTML file, and return its path.
 
     The subject is a player, several players, a comparison, or a run or batch or its folder.
     Controllers, and the folders of their runs, need their `plant`.
     A file of that name which the user wrote or edited is kept beside the new one.
+
+    A batch's champions are compared after `budget` candidates; without `out`, its summary files
+    are written again to match. The plots of a run or a batch are also saved in the folder `plots`,
+    with their data as CSV, in each `format`: `pdf`, which is the default, `svg` or `png`.
     """
+    if format is not None and plots is None:
+        raise InputError("a format is for plots; name their folder with --plots")
+    formats = charts.formats_in("pdf" if format is None else format)
     plant = as_plant(plant, controllable, game=game, first=first)
     subject = subjects[0] if len(subjects) == 1 else None
     if isinstance(subject, str | Path) and first is None and _is_run(subject, game):
         subject = load_run(subject, game, plant=plant)
+    if plots is not None and not isinstance(subject, Run | Batch):
+        raise InputError("only one finished run or batch has plots; name its folder")
+    if budget is not None:
+        if not isinstance(subject, Batch):
+            raise InputError("a budget is for comparing the runs of a batch; name its folder")
+        subject = subject.at_budget(budget)
     home = subject.folder if isinstance(subject, Run | Batch) and not out else None
     path = home / REPORT if home else Path(out or REPORT)
     if path.suffix.lower() not in (".html", ".htm"):
@@ -316,6 +332,11 @@ def report(
     with memory_limited(None), activity("Writing the report"):
         subject = subject if len(subjects) == 1 else compare(*subjects, game=game, plant=plant)
         content = pages.document(_page(subject, first, game, plant))
+        if plots is not None:
+            charts.save(cast(Run | Batch, subject), Path(plots), formats)
+    if home and budget is not None:
+        with claimed(home, True, PLAN):
+            cast(Batch, subject).save()
     if home:
         Outputs(home).write(REPORT, content)
     else:

@@ -82,6 +82,18 @@ def report(
     game: GameOption = None,
     plant: PlantOption = None,
     controllable: Controllable = None,
+    budget: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Compare a batch's champions after N candidates."),
+    ] = None,
+    plots: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Also save a run's or a batch's plots, and their data."),
+    ] = None,
+    formats: Annotated[
+        list[str] | None,
+        typer.Option("--format", metavar="pdf|svg|png", help="Of the plots. Default: pdf."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write one HTML file that works offline."""
@@ -91,9 +103,19 @@ def report(
 
     with working("Writing the report"):
         path = api.report(
-            *subjects, out=out, first=first, game=game, plant=plant, controllable=controllable
+            *subjects,
+            out=out,
+            first=first,
+            game=game,
+            plant=plant,
+            controllable=controllable,
+            budget=budget,
+            plots=plots,
+            format=formats or None,
         )
-    emit(as_json, lambda: {"report": str(path)}, lambda: text(f"Wrote {path}"))
+    written = {"report": str(path), **({"plots": str(plots)} if plots else {})}
+    beside = f", and the plots with their data in {plots}" if plots else ""
+    emit(as_json, lambda: written, lambda: text(f"Wrote {path}{beside}"))
 
 
 def export(

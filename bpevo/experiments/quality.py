@@ -15,7 +15,7 @@ from bpevo.experiments.ranks import each_pair
 from bpevo.experiments.statistics import Row, quartiles
 from bpfiles import InputError, read_json
 
-_SETTLED = ("target", "obstacle")
+SETTLED = ("target", "obstacle")
 """A run that ended so would have had the same champion with any larger budget."""
 
 
@@ -29,7 +29,10 @@ def compare_quality(folder: Path, rows: Sequence[Row], budget: int | None = None
             return None
         budget = budget or _fair_budget(done, results, configs)
         floors = [config["fitness"].get("floor") for config in configs.values()]
-        has_cost = all(result.get("cost") is not None for result in results.values())
+        # The published fitness is stored as a cost too, but it comes from sampled games.
+        has_cost = all(config.get("plugins") for config in configs.values()) and all(
+            result.get("cost") is not None for result in results.values()
+        )
         measure = "cost" if has_cost else "errors"
         finals = {name: _final(result, has_cost) for name, result in results.items()}
         runs = [
@@ -73,7 +76,7 @@ def _fair_budget(rows: Sequence[Row], results: dict[str, Row], configs: dict[str
         # A run overshoots its limit by a part of a generation.
         min(row["candidates"], configs[row["variant"]]["stop"].get("candidates") or math.inf)
         for row in rows
-        if results[row["folder"]]["stopped_by"] not in _SETTLED
+        if results[row["folder"]]["stopped_by"] not in SETTLED
     ]
     return int(min(ends, default=max(row["candidates"] for row in rows)))
 
@@ -81,7 +84,7 @@ def _fair_budget(rows: Sequence[Row], results: dict[str, Row], configs: dict[str
 def _at(folder: Path, result: Row, budget: int, measure: str) -> Row:
     """Return the champion's figures after the last generation that is within the budget."""
     last: Row = {}
-    if result["candidates"] >= budget or result["stopped_by"] in _SETTLED:
+    if result["candidates"] >= budget or result["stopped_by"] in SETTLED:
         try:
             history = read_history(folder / HISTORY)
         except InputError:  # The report names the file, and the other figures are still good.

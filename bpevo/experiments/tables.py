@@ -71,7 +71,7 @@ def of_quality(quality: Row | None) -> Iterator[Table]:
         f"Champions {budget}: medians, with quartiles",
         ["variant", "runs", label, "size"],
         [
-            [one["name"], str(one["runs"]), spread(one[measure], ".3g"), spread(one["size"], "g")]
+            [one["name"], str(one["runs"]), spread(one[measure], ".4g"), spread(one["size"], "g")]
             for one in variants
         ],
         note=" ".join(notes),
@@ -80,7 +80,7 @@ def of_quality(quality: Row | None) -> Iterator[Table]:
     better = "Fewer errors are" if measure == "errors" else "A lower cost is"
     note = f"{better} better, and then a smaller size. A above 0.5 favours the first."
     yield from _pairs(f"Rank tests {budget}", tests, note)
-    styles = {key: ".3g" if key == "final_cost" else "%" for key in final}
+    styles = {key: ".4g" if key == "final_cost" else "%" for key in final}
     yield Table(
         "Final champions: medians, with quartiles",
         ["variant", *(_LABELS[key] for key in final)],

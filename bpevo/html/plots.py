@@ -1,4 +1,4 @@
-"""Learning curves and fronts, as SVG images that a page can hold."""
+"""Learning curves and fronts, as images for a page or a paper, each with its data."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import contextlib
 import io
 import os
 import sys
+import textwrap
 import threading
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
@@ -24,10 +25,20 @@ History = Sequence[Mapping[str, float]]
 
 _DRAWING = threading.Lock()
 _POINTS = 300
+_DASHES = ("-", "--", "-.", ":")
+"""They tell the variants apart in grey print, and once the ten colours repeat."""
+_PARTS = ("lower", "median", "upper")
+_NO_DATES: dict[str, Any] = {
+    "svg": dict.fromkeys(("Date", "Creator", "Format", "Type")),
+    "pdf": dict.fromkeys(("CreationDate", "Creator", "Producer")),
+    "png": {"Software": None},
+}
 _MARGINS = {"left": 0.17, "right": 0.95, "bottom": 0.15, "top": 0.96}
 _STYLE: Any = {
     "font.size": 11,
     "text.parse_math": False,
+    "pdf.fonttype": 42,  # TrueType. Publishers refuse the default, Type 3.
+    "savefig.dpi": 300,
     "svg.hashsalt": "bpevo",
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -41,6 +52,8 @@ class Words(NamedTuple):
     errors: str
     least: float
     """Below this many errors, their scale is linear."""
+    cost: bool = False
+    """Whether a user's fitness function says what is better."""
 
 
 OF_PLAYERS = Words("player", "errors a game", 1e-3)
@@ -48,10 +61,17 @@ OF_CONTROLLERS = Words("controller", "wrong decisions", 1)
 
 
 class Plot(NamedTuple):
-    """An image as a data address, and what it shows in words."""
+    """An image, what it shows in words, and the figures that are drawn."""
 
-    source: str
+    name: str
+    content: bytes
     caption: str
+    rows: list[dict[str, Any]]
+
+    @property
+    def source(self) -> str:
+        """An SVG image as a data address."""
+        return f"data:image/svg+xml;base64,{base64.b64encode(self.content).decode()}"
 
 
 @contextlib.contextmanager
@@ -87,44 +107,93 @@ def _import_matplotlib() -> Any:
 @aside
 @_own_settings()
 def learning_curves(
-    variants: Mapping[str, Sequence[History]], words: Words = OF_PLAYERS
+    variants: Mapping[str, Sequence[History]],
+    words: Words = OF_PLAYERS,
+    kind: str = "svg",
+    ends: Mapping[str, float] | None = None,
 ) -> list[Plot]:
-    """Plot the champion's errors and size; over several runs, the median and quartiles."""
-    plots = []
+    """Plot the champion's errors and size; over several runs, the median and quartiles.
+
+    With `ends` they go by candidates, and a variant that is named there is drawn only so far.
+    """
+    plots, across = [], "generation" if ends is None else "candidates"
     banded = any(len(runs) > 1 for runs in variants.values())
-    for key, label in (("errors", words.errors), ("size", "size")):
-        figure, axes = _axes("generation", label, has_legend=len(variants) > 1)
-        lines = []
-        for runs in variants.values():
-            last = max(len(run) for run in runs) - 1
-            at = np.unique(np.linspace(0, last, _POINTS).round().astype(int))
-            # A run that has stopped keeps its last value.
-            values = [[run[min(index, len(run) - 1)][key] for index in at] for run in runs]
-            lower, median, upper = np.percentile(values, [25, 50, 75], axis=0)
-            lines += axes.plot(at, median, marker="o" if not last else "")
-            axes.fill_between(at, lower, upper, alpha=0.2, color=lines[-1].get_color(), linewidth=0)
-        if len(variants) > 1:
-            figure.legend(
-                lines,
-                [name[:40] for name in variants],
-                loc="outside lower center",
-                ncols=2 if max(map(len, variants)) <= 20 else 1,
-                frameon=False,
+    labels = {**({"cost": "cost"} if words.cost else {}), "errors": words.errors, "size": "size"}
+    for key, label in labels.items():
+        figure, axes = _axes(across, label, list(variants) if len(variants) > 1 else [])
+        lines, rows = [], []
+        for number, (name, runs) in enumerate(variants.items()):
+            at, values = _sampled(runs, key, None if ends is None else ends.get(name, np.inf))
+            lower, median, upper = spread = np.percentile(values, [25, 50, 75], axis=0)
+            style = {"marker": "o" if len(at) == 1 else "", "linestyle": _DASHES[number % 4]}
+            [line] = axes.step(at, median, where="post", **style)
+            axes.fill_between(
+                at, lower, upper, step="post", alpha=0.2, color=line.get_color(), lw=0
             )
+            lines.append(line)
+            for place, parts in zip(at.tolist(), spread.T.tolist(), strict=True):
+                row = {"variant": name, across: place, **dict(zip(_PARTS, parts, strict=True))}
+                rows.append(row if name else {across: place, key: parts[1]})
+        if len(variants) > 1:
+            _legend(figure, lines, list(variants))
         if key == "errors":
             _error_scale(axes, words.least)
-        spread = ": median over the seeds, with a band between the quartiles" if banded else ""
-        plots.append(
-            _image(
-                figure, f"The best {words.champion}'s {label} so far, before simplifying{spread}."
-            )
-        )
+        band = ": median over the seeds, with a band between the quartiles" if banded else ""
+        caption = f"The best {words.champion}'s {label} so far, before simplifying{band}."
+        plots.append(Plot(f"{key}-by-{across}", _image(figure, kind), caption, rows))
     return plots
+
+
+def _sampled(runs: Sequence[History], key: str, end: float | None) -> tuple[Any, list[Any]]:
+    """Return places along the axis, and each run's values there. One that has stopped stays."""
+    needed = {key} if end is None else {key, "candidates"}
+    if missing := sorted(name for run in runs for name in needed - run[0].keys()):
+        raise InputError(f"a run's history.csv is damaged: it has no column {missing[0]}")
+    places = [
+        range(len(run)) if end is None else [row["candidates"] for row in run] for run in runs
+    ]
+    first = max(own[0] for own in places)
+    last = max(first, min(max(own[-1] for own in places), np.inf if end is None else end))
+    at = np.unique(np.linspace(first, last, _POINTS).round().astype(int))
+    return at, [
+        [run[index - 1][key] for index in np.searchsorted(own, at, "right")]
+        for run, own in zip(runs, places, strict=True)
+    ]
+
+
+@_own_settings()
+def at_budget(runs: Sequence[Mapping[str, Any]], budget: int, words: Words, kind: str) -> Plot:
+    """Plot each run's champion after `budget` candidates, over its variant's quartiles."""
+    from matplotlib.figure import Figure
+
+    key, label = ("cost", "cost") if words.cost else ("errors", words.errors)
+    names = list(dict.fromkeys(run["variant"] for run in runs))
+    samples = [[run[key] for run in runs if run["variant"] == name] for name in names]
+    figure = Figure(figsize=(6.4, 0.9 + 0.45 * len(names)), layout="constrained")
+    axes = figure.subplots()
+    for row, sample in enumerate(samples):
+        lower, median, upper = np.percentile(sample, [25, 50, 75])
+        axes.barh(row, upper - lower, 0.7, lower, color=f"C{row}", alpha=0.2)
+        axes.vlines(median, row - 0.35, row + 0.35, color="black")
+        heights = row + np.linspace(-0.3, 0.3, len(sample) + 2)[1:-1]
+        axes.plot(sample, heights, "o", color=f"C{row}", markersize=4)
+    axes.use_sticky_edges = False
+    axes.set_yticks(range(len(names)), map(_wrapped, names))
+    axes.set(xlabel=f"{label} after {budget:,} candidates", ylim=(len(names) - 0.5, -0.5))
+    axes.grid(axis="x", alpha=0.25)
+    rows = [
+        {"variant": run["variant"], "seed": run["seed"], "budget": budget}
+        | {key: run[key], "size": run["size"]}
+        for run in runs
+    ]
+    return Plot(f"{key}-at-budget", _image(figure, kind), "Each run, with the quartiles.", rows)
 
 
 @aside
 @_own_settings()
-def front(points: Sequence[Mapping[str, Any]], caption: str, words: Words = OF_PLAYERS) -> Plot:
+def front(
+    points: Sequence[Mapping[str, Any]], caption: str, words: Words = OF_PLAYERS, kind: str = "svg"
+) -> Plot:
     """Plot the fewest errors that were reached at each size."""
     kept: list[tuple[float, float]] = []
     for size, errors in sorted((point["size"], point["errors"]) for point in points):
@@ -133,26 +202,47 @@ def front(points: Sequence[Mapping[str, Any]], caption: str, words: Words = OF_P
     figure, axes = _axes("size", words.errors)
     axes.step(*zip(*kept, strict=True), where="post", marker="o", markersize=4, clip_on=False)
     _error_scale(axes, words.least)
-    return _image(figure, caption)
+    rows = [{"size": size, "errors": errors} for size, errors in kept]
+    return Plot("front", _image(figure, kind), caption, rows)
 
 
 @_own_settings()
 def load() -> None:
     """Load all that drawing needs."""
-    _image(_axes("", "")[0], "")
+    _image(_axes("", "")[0], "svg")
 
 
-def _axes(across: str, up: str, has_legend: bool = False) -> tuple[Figure, Any]:
+def _axes(across: str, up: str, legend: Sequence[str] = ()) -> tuple[Figure, Any]:
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator
 
     # Fitting the margins draws everything twice, and only a legend's size is not known.
-    figure = Figure(figsize=(4.8, 3.4), layout="constrained" if has_legend else None)
-    axes = figure.subplots(gridspec_kw=None if has_legend else _MARGINS)
+    lines = sum(_wrapped(name).count("\n") + 1 for name in legend) / _columns(legend)
+    figure = Figure(figsize=(4.8, 3.4 + 0.22 * lines), layout="constrained" if legend else None)
+    axes = figure.subplots(gridspec_kw=None if legend else _MARGINS)
     axes.set(xlabel=across, ylabel=up)
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.grid(alpha=0.25)
     return figure, axes
+
+
+def _legend(figure: Figure, lines: list[Any], names: list[str]) -> None:
+    legend = figure.legend(
+        lines, ["-"] * len(lines), loc="outside lower center", ncols=_columns(names), frameon=False
+    )
+    # Given as a label, a name that begins with an underscore would be left out.
+    for text, name in zip(legend.get_texts(), names, strict=True):
+        text.set_text(_wrapped(name))
+
+
+def _columns(names: Sequence[str]) -> int:
+    return 2 if max(map(len, names), default=0) <= 20 else 1
+
+
+def _wrapped(name: str) -> str:
+    """The names of a sweep differ at their ends, so they are not cut short."""
+    return textwrap.fill("".join(c if c.isprintable() else " " for c in name), 40, max_lines=4)
 
 
 def _error_scale(axes: Any, least: float) -> None:
@@ -161,16 +251,10 @@ def _error_scale(axes: Any, least: float) -> None:
     axes.yaxis.set_major_formatter("{x:g}")
 
 
-def _image(figure: Figure, caption: str) -> Plot:
+def _image(figure: Figure, kind: str) -> bytes:
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables have the name in full.
-        figure.savefig(
-            buffer,
-            format="svg",
-            backend="svg",
-            metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")),
-        )
-    return Plot(
-        f"data:image/svg+xml;base64,{base64.b64encode(buffer.getvalue()).decode()}", caption
-    )
+        backend = "agg" if kind == "png" else kind
+        figure.savefig(buffer, format=kind, backend=backend, metadata=_NO_DATES[kind])
+    return buffer.getvalue()

@@ -10,7 +10,7 @@ from bpevo.experiments.comparison import Comparison
 from bpevo.experiments.conclusion import RUNTIME_STATES
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
-from bpevo.html import controllers
+from bpevo.html import charts, controllers
 from bpfiles import LimitReached
 from games import SIDES, Side
 from players import (
@@ -109,17 +109,8 @@ def of_player(
 
 def of_run(run: Run) -> Page:
     """Return a champion's page, with how it was found."""
-    from bpevo.html import plots  # Matplotlib is slow to load.
-
     page = controllers.of_champion(run) if run.config.plant else _of_champion(run)
-    words, history = plots.OF_CONTROLLERS if run.config.plant else plots.OF_PLAYERS, run.history
-    caption = "The front of size against errors" + (
-        "." if run.front else ", among the run's champions before simplifying."
-    )
-    page["plots"] = [
-        *plots.learning_curves({"": [history]}, words),
-        plots.front(run.front or history, caption, words),
-    ]
+    page["plots"] = charts.of_run(run)
     versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
     return page | {"summary": phrases.run_summary(run), "footer": versions}
 
@@ -139,23 +130,19 @@ def _of_champion(run: Run) -> Page:
 
 def of_batch(batch: Batch) -> Page:
     """Return a batch's summary, and its learning curves with bands."""
-    from bpevo.html import plots
-
-    histories: dict[str, list[Any]] = {}
     for row in batch.runs:
         if not row["error"]:
-            histories.setdefault(row["variant"], []).append(batch.load(row).history)
+            batch.load(row)  # It refuses a run whose verdict is no longer true.
     tables = batch.tables()
     successes = sum(row["success"] for row in batch.runs)
-    words = plots.OF_CONTROLLERS if batch.plant else plots.OF_PLAYERS
     return {
         "title": f"{batch.name} on {batch.plant}" if batch.plant else batch.name,
         "headline": f"{successes} of {len(batch.runs)} runs met the target with a proven "
-        f"{words.champion}.",
+        f"{'controller' if batch.plant else 'player'}.",
         "notes": phrases.failures(batch),
         "tables": [(one.caption, (one.headings, one.rows), one.left) for one in tables],
         "table_notes": {one.caption: one.note for one in tables},
-        "plots": plots.learning_curves(histories, words) if histories else [],
+        "plots": charts.of_batch(batch),
     }
 
 

@@ -80,6 +80,8 @@ def stored_runs(folder, runs, floor=0, **result):
         row = {"variant": variant, "seed": seed, "candidates": end}
         rows.append({**row, "folder": str(seed), "error": None})
     configs = {row["variant"]: {"fitness": {"floor": floor}, "stop": {}} for row in rows}
+    for config in configs.values():
+        config["plugins"] = ["mine"] * ("cost" in result)
     (folder / "batch.json").write_text(json.dumps({"variants": configs}))
     return rows
 
