@@ -19,11 +19,10 @@ def milliseconds(rules: str, method: str, seed: int) -> float:
 
 
 if __name__ == "__main__":
-    for rules in ("cells", "facts"):
+    for rules in ("facts", "cells"):
         usual, lexicase = (
             median(milliseconds(rules, method, seed) for seed in (1, 2, 3))
             for method in ("tournament", "lexicase")
         )
-        print(
-            f"{rules}: tournament {usual:.0f} ms, lexicase {lexicase:.0f} ms, {lexicase / usual:.1f} times"
-        )
+        times = f"tournament {usual:.0f} ms, lexicase {lexicase:.0f} ms"
+        print(f"{rules}: {times}, {lexicase / usual:.1f} times")

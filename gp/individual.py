@@ -17,7 +17,7 @@ class Costs(base.Fitness):
     def __init__(self, *values: float) -> None:
         # DEAP keeps weights on a class made by `creator`; here they need no global class.
         self.weights = (-1.0,) * len(values)
-        self.wvalues = tuple([-float(value) for value in values])
+        self.wvalues = tuple([-value for value in values])
 
 
 _UNRATED = Costs()

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import importlib.util
 from collections.abc import Sequence
-from functools import cache
-from itertools import compress
 from random import Random
 from typing import Any
 
@@ -15,8 +13,6 @@ from gp.individual import Individual
 from gp.own_selection import select_with
 from gp.plugins import Selector
 from gp.settings import Selection
-
-_CASES_REMEMBERED = 2
 
 
 def selection_toolbox(selection: Selection, random: Random, own: Selector | None = None) -> Any:
@@ -40,28 +36,28 @@ def selection_toolbox(selection: Selection, random: Random, own: Selector | None
 
 def _lexicase(random: Random, population: list[Individual], count: int) -> list[Individual]:
     """Choose just as DEAP's `selLexicase` does, which reads every fitness anew for each case."""
-    cases = list(zip(*[individual.fitness.wvalues for individual in population], strict=True))
-    everyone, parents = list(range(len(population))), []
-
-    @cache
-    def best_of_all(*order: int) -> list[int]:
-        return _best(best_of_all(*order[:-1]), cases[order[-1]]) if order else everyone
-
+    equals: dict[tuple[float, ...], list[Individual]] = {}
+    for individual in population:
+        equals.setdefault(individual.fitness.wvalues, []).append(individual)
+    kinds, parents = list(equals.values()), []
+    cases = [_tiers(merits) for merits in zip(*equals, strict=True)]
     for _ in range(count):
-        order = list(range(len(cases)))
+        order, left = cases.copy(), (1 << len(kinds)) - 1
         random.shuffle(order)
-        left = best_of_all(*order[:_CASES_REMEMBERED])
-        for case in order[_CASES_REMEMBERED:]:
-            if len(left) == 1:
+        for tiers in order:
+            if not left & left - 1:
                 break
-            left = _best(left, cases[case])
-        parents.append(population[random.choice(left)])
+            left &= next(filter(left.__and__, tiers))
+        parents.append(random.choice(kinds[left.bit_length() - 1]))
     return parents
 
 
-def _best(candidates: list[int], merits: Sequence[float]) -> list[int]:
-    own = [merits[index] for index in candidates]
-    return list(compress(candidates, map(max(own).__eq__, own)))
+def _tiers(merits: Sequence[float]) -> list[int]:
+    """Return the indexes of equal merits as the bits of a number, the best first."""
+    tiers = dict.fromkeys(merits, 0)
+    for index, merit in enumerate(merits):
+        tiers[merit] |= 1 << index
+    return [tiers[merit] for merit in sorted(tiers, reverse=True)]
 
 
 def _private_operators(name: str, random: Random) -> Any:
