@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from bpevo.plants.judging import ControllerComparison, ControllerExplanation
     from bpevo.plants.loading import controller
     from bpfiles import InputError, LimitReached, from_bppy
+    from games import with_facts
     from gp import NoController
     from players import Player
     from players.controllers import Controller
@@ -52,6 +53,7 @@ __all__ = [
     "report",
     "train",
     "verify",
+    "with_facts",
 ]
 
 _ELSEWHERE = {
@@ -61,6 +63,7 @@ _ELSEWHERE = {
     "Plant": "verification",
     "controller": "bpevo.plants.loading",
     "from_bppy": "bpfiles",
+    "with_facts": "games",
 }
 """The names that need not wait for all of `bpevo.api`."""
 

@@ -21,7 +21,7 @@ from bpevo.experiments.config import (
 from bpevo.experiments.editions import chosen_edition, with_method_for
 from bpevo.experiments.folder import CONFIG, PLAN, REPORT, RESULT, claimed, default_folder
 from bpevo.experiments.plans import listed, with_sweeps
-from bpevo.experiments.preparing import require_room, require_solvable
+from bpevo.experiments.preparing import board_with, require_room, require_solvable
 from bpevo.experiments.results import Run
 from bpevo.experiments.running import run_experiment
 from bpevo.experiments.summary import Batch, load_batch
@@ -49,7 +49,7 @@ from bpfiles import (
     write_output,
 )
 from bpfiles import LimitReached as LimitReached
-from games import SIDES, load_game, opener_of, solve, split_line
+from games import SIDES, FactFunction, load_game, opener_of, solve, split_line
 from gp import Callback, Crossover, FitnessFunction, Operator, Plugins, Selector
 from players import Player, export_player, load_player, seats, with_timeout
 from players.controllers import export_controller
@@ -76,6 +76,7 @@ def evolve(
     max_seconds: float | None = None,
     max_memory: float | None = None,
     game: Any = None,
+    facts: Sequence[FactFunction] | Mapping[str, FactFunction] = (),
     plant: Any = None,
     controllable: Any = None,
     max_states: int | None = None,
@@ -98,6 +99,7 @@ def evolve(
     `config` is a path, a bundled name or a mapping. `overrides` sets any key, as in
     `{"grammar.symmetry": False}`. With seeds, a sweep, variants or a cluster, the result is a
     `Batch`. `progress` is given a row for each generation or, in a batch, for each run.
+    `facts` are functions of a position and a move, which `with_facts` adds to the board.
     At `max_memory` megabytes a run raises `LimitReached`, and can be resumed.
 
     `operators`, `crossovers`, `fitness`, `objectives`, `selection` and `callback` plug in your own
@@ -136,6 +138,8 @@ def evolve(
     if isinstance(sweep, Mapping):
         sweep = {key: listed(values) for key, values in sweep.items()}
     folder = None if out is None else Path(out)
+    if facts:
+        options["game"] = board_with(facts, chosen_edition(config, changed)[1])
     _, plan = chosen_edition(config, changed, resume and (folder or True))
     result: Run | Batch
     with memory_limited(max_memory):

@@ -20,11 +20,12 @@ from games.arena import (
     other,
     split_line,
 )
-from games.board_facts import FIXED_FACTS, WHOLE_BOARD_FACTS, Lacking
+from games.board_facts import FIXED_FACTS, WHOLE_BOARD_FACTS, Lacking, is_board_fact
 from games.catalogue import GAMES, GameField, describe_game, load_game, rules, solve
 from games.coded import AbsentGame
 from games.game import Game
 from games.move import Move, O, X
+from games.own_facts import FactFunction, with_facts
 from games.position import Position
 from games.referee import current_position
 from games.size import MAX_COMPILED_CELLS, TooLarge, estimated_positions, fits_the_solver
@@ -46,6 +47,7 @@ __all__ = [
     "Action",
     "Arena",
     "Census",
+    "FactFunction",
     "Game",
     "GameField",
     "Lacking",
@@ -66,6 +68,7 @@ __all__ = [
     "describe_game",
     "estimated_positions",
     "fits_the_solver",
+    "is_board_fact",
     "load_game",
     "moves_along",
     "opener_of",
@@ -74,6 +77,7 @@ __all__ = [
     "solve",
     "spiel_name",
     "split_line",
+    "with_facts",
 ]
 
 _LOADED_LATER = ("solution", "oracle")

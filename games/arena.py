@@ -108,6 +108,10 @@ class Arena(Protocol):
         """The facts that conditions can name."""
 
     @property
+    def own_fact_names(self) -> tuple[str, ...]:
+        """Those that the user has added to a board."""
+
+    @property
     def move_kind(self) -> str:
         """The kind of the entities that stand for moves in the context of its `rules`."""
 

@@ -72,6 +72,11 @@ def board_fact_names(game: Game) -> tuple[str, ...]:
     return ("pop", *FIXED_FACTS, *NEIGHBOUR_FACTS, *WHOLE_BOARD_FACTS, *lacking)
 
 
+def is_board_fact(name: str) -> bool:
+    """Return whether a fact is one that every board has, and not a user's own."""
+    return fact_reader(name) is not None
+
+
 def sites_of(game: Game) -> dict[int, Site]:
     """Return where each cell lies. Rows count from the bottom, and columns from the left."""
     places = {

@@ -91,7 +91,8 @@ def _described(game: Any, folder: Path | None) -> Any:
     if isinstance(game, str) and game.strip().lower().startswith(spiel.PREFIX):
         return spiel.spiel_game(game.strip()[len(spiel.PREFIX) :].strip())
     if isinstance(game, Mapping) and "fingerprint" in game:
-        return AbsentGame(str(game.get("name")), str(game["fingerprint"]))
+        facts = game["facts"] if isinstance(game.get("facts"), list | tuple) else ()
+        return AbsentGame(str(game.get("name")), str(game["fingerprint"]), tuple(map(str, facts)))
     if isinstance(game, Path) or (
         isinstance(game, str) and game.strip().lower().endswith(_SUFFIXES)
     ):

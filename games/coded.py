@@ -14,6 +14,7 @@ from bpfiles import InputError, load_python, quoted, users_error
 from games import coded_referee
 from games.arena import Side, Value, other
 from games.definition import Definition
+from games.game import Game
 from games.position import illegal_move
 
 if TYPE_CHECKING:
@@ -170,7 +171,7 @@ def way_there(line: list[NamedMove]) -> str:
 class CodedGame(Constant):
     """An `Arena` around a user's object. With a `reference`, that names it in files."""
 
-    cells = ()
+    cells = own_fact_names = ()
 
     def __init__(self, rules: Any, reference: str | None = None) -> None:
         self.definition = Definition(rules)
@@ -270,14 +271,23 @@ class CodedGame(Constant):
 
 @dataclass(frozen=True)
 class AbsentGame:
-    """A game in Python as a data file knows it. Any use of it asks for the game itself."""
+    """A game in Python, or a board with a user's `facts`, as a data file knows it.
+
+    Any use of it asks for the game itself.
+    """
 
     name: str
     fingerprint: str
+    facts: tuple[str, ...] = ()
 
     @property
     def advice(self) -> str:
         """What to tell a user who has not supplied it."""
+        if self.facts:
+            return (
+                f"{quoted(self.name)} has facts of your own, and files hold no code; give "
+                f"bpevo.with_facts(board, {', '.join(self.facts)}) with --game FILE.py or game="
+            )
         return (
             f"{quoted(self.name)} is a game in Python, and files hold no code; "
             "give it with --game FILE.py or game="
@@ -285,7 +295,8 @@ class AbsentGame:
 
     def description(self) -> Any:
         """Return what the file held."""
-        return {"name": self.name, "fingerprint": self.fingerprint}
+        facts = {"facts": list(self.facts)} if self.facts else {}
+        return {"name": self.name, "fingerprint": self.fingerprint, **facts}
 
     def __getattr__(self, name: str) -> NoReturn:
         if name.startswith("_"):
@@ -325,16 +336,16 @@ def _arena_of(key: _Same, reference: str | None) -> CodedGame:
     return CodedGame(rules, reference)
 
 
-def game_in_file(reference: str) -> CodedGame:
+def game_in_file(reference: str) -> CodedGame | Game:
     """Return the game that `file.py` or `file.py:name` holds. By default the name is `game`."""
     path = Path(reference[: reference.rindex(".py") + 3])
     return _game_in_file(reference, path.resolve(), path.read_bytes() if path.is_file() else None)
 
 
 @functools.lru_cache(maxsize=8)
-def _game_in_file(reference: str, path: Path, content: bytes | None) -> CodedGame:
+def _game_in_file(reference: str, path: Path, content: bytes | None) -> CodedGame | Game:
     found, _ = load_python(reference, "game")
     try:
-        return found if isinstance(found, CodedGame) else coded_game(found)
+        return found if isinstance(found, CodedGame | Game) else coded_game(found)
     except InputError as error:
         raise InputError(f"{reference}: {error}") from None

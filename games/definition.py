@@ -20,7 +20,7 @@ _METHODS = {
     "winner": "state",
 }
 _BY_VALUE = "a state must be a value, such as a tuple or a frozen dataclass"
-_LARGEST_FACT = 10**15
+LARGEST_FACT = 10**15
 
 
 class Definition:
@@ -79,7 +79,7 @@ class Definition:
             raise self.fault("facts", f'returned {quoted(facts)}, not a mapping as {{"left": 3}}')
         found = {name: plain(value) for name, value in facts.items()}
         for name, value in found.items():
-            is_number = isinstance(value, int) and abs(value) <= _LARGEST_FACT
+            is_number = isinstance(value, int) and abs(value) <= LARGEST_FACT
             if not isinstance(name, str) or not (is_number or isinstance(value, str)):
                 problem = f"gave {quoted(name)}: {quoted(value)}"
                 raise self.fault("facts", f"{problem}; a fact is a whole number, a truth or text")

@@ -38,6 +38,18 @@ class Game(Constant):
     move_limit: int | None = field(default=None, repr=False)
     definition: Any = field(default=None, repr=False, compare=False)
     """For a user's game, the data that a file needs to stand alone."""
+    own_facts: Any = field(default=None, repr=False)
+    """The `OwnFacts` that `with_facts` has added, if any."""
+
+    @property
+    def without_own_facts(self) -> Game:
+        """The board as it was before `with_facts`."""
+        return self.own_facts.board if self.own_facts else self
+
+    @cached_property
+    def own_fact_names(self) -> tuple[str, ...]:
+        """The facts that the user has added."""
+        return tuple(self.own_facts.columns) if self.own_facts else ()
 
     @cached_property
     def cells(self) -> tuple[int, ...]:
@@ -81,7 +93,7 @@ class Game(Constant):
     @cached_property
     def fact_names(self) -> tuple[str, ...]:
         """The facts of a move that can be other than 0 on this board."""
-        return board_fact_names(self)
+        return (*self.own_fact_names, *board_fact_names(self))
 
     move_kind = "cell"
 
@@ -98,7 +110,9 @@ class Game(Constant):
         return Move("O", entity.id, entity.mark == "O")
 
     def kind_of_fact(self, name: str) -> type | None:
-        """Return `int`, or `None` if no board has such a fact."""
+        """Return `int` or, for a user's fact, perhaps `str`; `None` if there is no such fact."""
+        if self.own_facts and name in self.own_fact_names:
+            return self.own_facts.kind(name)
         return int if fact_reader(name) else None
 
     def is_move(self, event: Event) -> bool:
@@ -128,7 +142,10 @@ class Game(Constant):
         return solve_board(self)
 
     def description(self) -> Any:
-        """Return what a file holds so that `load_game` gives this game back."""
+        """Return what a file holds so that `load_game` gives this game back, or asks for it."""
+        if self.own_facts:
+            facts = list(self.own_fact_names)
+            return {"name": self.name, "fingerprint": self.own_facts.fingerprint, "facts": facts}
         return self.definition or self.name
 
     def __str__(self) -> str:

@@ -102,7 +102,9 @@ class Position(NamedTuple):
         return Position(self.game, other(self.turn), self.noughts, self.crosses, self.plies)
 
     def fact(self, name: str, move: Move) -> Value:
-        """Return a fact of a move's cell, or of the whole board."""
+        """Return a fact of a move's cell, or of the whole board, or one of the user's own."""
+        if (own := self.game.own_facts) and name in own.columns:
+            return own.value(name, self, move)
         return fact_reader(name)(self, move)  # type: ignore[misc]
 
     def can_win(self) -> bool:

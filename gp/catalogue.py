@@ -16,7 +16,7 @@ def make_problem(settings: Settings, opponents: Sequence[Player] = ()) -> Proble
     """Return the problem that the settings pose. That takes no time; its first use does."""
     if settings.plant is not None:
         return PlantProblem(settings, settings.plant)
-    if not settings.game.cells:
+    if not settings.game.cells or settings.game.own_fact_names:
         return FactsProblem(settings)
     if settings.grammar.rules == "facts":
         return LinesProblem(settings)

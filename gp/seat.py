@@ -93,7 +93,9 @@ class SeatProblem:
         )
 
     def read(self, path: Path) -> Player:
-        return read_player(path, None if self.game.cells else self.game)
+        return read_player(
+            path, None if self.game.cells and not self.game.own_fact_names else self.game
+        )
 
     def confirm(self, program: Player, max_states: int) -> Verdict:
         return self._joined([self._confirmed(program, first, max_states) for first in self.seats])

@@ -258,6 +258,11 @@ class Settings(Schema):
             raise Problem("only a board's games can be sampled", "fitness", "method")
         if self.fitness.win_reward and not exhaustive:
             raise Problem("win_reward needs fitness.method: exhaustive", "fitness", "win_reward")
+        if any(game.own_fact_names for game in (self.game, *self.more_games)) and (
+            self.more_games or self.grammar.ties or not exhaustive
+        ):
+            needs = "one board, fitness.method: exhaustive, and no grammar.ties"
+            raise Problem(f"facts of your own need {needs}", "game")
         self._require_kind_of_rules()
         return self
 

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from games import FIXED_FACTS, SIDES, Game, Lacking
+from games import FIXED_FACTS, Game, Lacking, is_board_fact
 from players.conditions import Condition, Fact
 from players.regions import region_meeting
 from players.spans import Span, spans_of
@@ -44,17 +44,12 @@ def describe(conditions: Sequence[Condition], game: Game | None) -> Description:
             provisos.append(_of_the_board(fact, span, game))
         else:
             phrases.append(_of_the_move(fact, span, game, is_drop=verb == "play"))
+    own = [c for c in rest if not all(is_board_fact(fact.name) for _, fact in c.terms)]
+    phrases += [f"has {condition}" for condition in own]
     # What followed a phrase with a clause of its own would seem to belong to that clause.
     phrases.sort(key=lambda phrase: " a cell " in phrase)
     which = f" that {joined(phrases)}" if phrases else ""
-    return Description(verb, noun, which, provisos + [condition.in_words() for condition in rest])
-
-
-def is_board_fact(name: str) -> bool:
-    """Return whether `describe` has words for a fact."""
-    side, _, where = name.partition("_")
-    is_neighbour = side in SIDES and where in ("under", *_NEIGHBOURS)
-    return is_neighbour or name in ("pop", *FIXED_FACTS, *_WHOLE_BOARD) or bool(Lacking.named(name))
+    return Description(verb, noun, which, provisos + [c.in_words() for c in rest if c not in own])
 
 
 def joined(phrases: Sequence[str]) -> str:

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import ast
+from collections import Counter
 from collections.abc import Iterable
+from typing import Any
 
-from games import FIXED_FACTS, WHOLE_BOARD_FACTS, Lacking
+from bpfiles import InputError
+from games import FIXED_FACTS, WHOLE_BOARD_FACTS, Game, Lacking, is_board_fact
 from players.conditions import Fact
 from players.model import Player
 
 
 def fact_call(fact: Fact, cell: str) -> str:
     """Return the expression for a fact, where `board` is the present one."""
+    if not is_board_fact(fact.name):
+        return f'own_fact("{fact.name}", board, {cell})'
     if fact.name in FIXED_FACTS:
         return f"{fact.name}({cell})"
     # Whether a move is a pop can be seen only before it is made.
@@ -35,6 +40,31 @@ def lacking_facts(player: Player) -> list[Lacking]:
     conditions = [condition for context in player.contexts for condition in context.conditions]
     named = {Lacking.named(fact.name) for condition in conditions for _, fact in condition.terms}
     return sorted(fact for fact in named if fact)
+
+
+def own_tables(player: Player) -> dict[str, tuple[Any, dict[str, Any]]]:
+    """Return the user's facts that a player names: each one's usual value, and where it differs."""
+    conditions = [condition for context in player.contexts for condition in context.conditions]
+    named = {fact.name for condition in conditions for _, fact in condition.terms}
+    return {name: _table(player.game, name) for name in player.game.own_fact_names if name in named}
+
+
+def _table(game: Game, name: str) -> tuple[Any, dict[str, Any]]:
+    assert game.own_facts
+    boards: dict[str, dict[int, Any]] = {}
+    for (position, move), value in game.own_facts.answers(name):
+        marks = position.key().partition("@")[0]
+        if boards.setdefault(marks, {}).setdefault(move.cell, value) != value:
+            raise InputError(
+                f"the fact {name} depends on the number of moves made, "
+                "but an exported player sees only the marks"
+            )
+    usual = Counter(game.own_facts.columns[name]).most_common(1)[0][0]
+    unusual = {
+        marks: {cell: value for cell, value in values.items() if value != usual}
+        for marks, values in boards.items()
+    }
+    return usual, {marks: values for marks, values in unusual.items() if values}
 
 
 class Definitions:

@@ -11,7 +11,7 @@ from typing import Any
 from bpfiles import InputError, unknown
 from games import spiel_name
 from players.conditions import MOVE, Condition, Fact
-from players.exported_facts import Definitions, fact_call, lacking_facts, preference
+from players.exported_facts import Definitions, fact_call, lacking_facts, own_tables, preference
 from players.model import Context, Player, Step, Term
 from players.source import TARGETS, identifier, templates
 from players.wording import sentence
@@ -48,11 +48,15 @@ def export_player(player: Player, target: str) -> str:
             f"export this player for {player.game} to python or bp instead"
         )
     environment = templates()
-    environment.globals.update(player=player, game=player.game, spiel=spiel_name(player.game))
+    # A module holds the values of the user's facts, so it needs only the board.
+    game = player.game.without_own_facts if player.game.cells else player.game
+    environment.globals.update(player=player, game=game, spiel=spiel_name(game))
     definitions, reserved = Definitions(""), _RESERVED
     if player.reads_a_board:
         facts = environment.get_template(f"{'bp_board' if target == 'bp' else 'board_facts'}.jinja")
-        source = facts.render(lacking=lacking_facts(player), preference=preference(player))
+        source = facts.render(
+            lacking=lacking_facts(player), preference=preference(player), own=own_tables(player)
+        )
         definitions = Definitions(source)
         reserved = _RESERVED | _RESERVED_WITH_FACTS | definitions.names
     taken = {*reserved, *dir(builtins)}

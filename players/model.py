@@ -158,7 +158,8 @@ class Player(Displayable):
     @property
     def is_compilable(self) -> bool:
         """Whether the kernel can verify it."""
-        return 0 < len(self.game.cells) <= MAX_COMPILED_CELLS
+        reads_own_facts = self.game.own_fact_names and self.reads_a_board
+        return 0 < len(self.game.cells) <= MAX_COMPILED_CELLS and not reads_own_facts
 
     @property
     def lists_cells(self) -> bool:

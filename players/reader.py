@@ -106,7 +106,8 @@ def player_from(document: Document, game: Arena | None = None) -> Player:
         with document.locating("contexts", index):
             contexts.append(_context(context, game or file.game))
     with document.locating():
-        player = Player(file.game, tuple(contexts), file.name or None, file.first, file.ties)
+        made_for = game if isinstance(file.game, AbsentGame) else file.game
+        player = Player(made_for, tuple(contexts), file.name or None, file.first, file.ties)
         return moved(player, game or file.game)
 
 
@@ -141,23 +142,30 @@ def _compare_games(document: Document, stored: AbsentGame, given: Arena | None) 
     with contextlib.suppress(TooLarge):
         if given.description() == stored.description():
             return
-    logging.getLogger("bpevo").warning(
-        "%s: this player was made for another game, or another version of %s.",
-        document.root.place,
-        quoted(stored.name),
-    )
+    notice = "%s: this player was made for another game, or another version of %s."
+    if stored.facts:
+        notice = "%s: this player was made for %s, but the board or the facts' values now differ."
+    logging.getLogger("bpevo").warning(notice, document.root.place, quoted(stored.name))
 
 
 def _conditions(texts: tuple[str, ...], game: Arena) -> Iterator[Condition]:
     for index, text in enumerate(texts):
         try:
-            yield _board_condition(text) if isinstance(game, Game) else parse_condition(text)
+            yield _board_condition(text, game) if isinstance(game, Game) else parse_condition(text)
         except Problem as problem:
             raise Problem(str(problem), "when", index) from None
 
 
-def _board_condition(text: str) -> Condition:
-    """Read a condition on a board's facts. Their names are ours, so letter case is free."""
+def _board_condition(text: str, game: Game) -> Condition:
+    """Read a condition on a board's facts. Letter case is free, except in a user's own."""
+    with contextlib.suppress(Problem):
+        exact, own = parse_condition(text), game.own_fact_names
+        if any(fact.name in own for _, fact in exact.terms):
+            spelled = [
+                (n, fact if fact.name in own else fact._replace(name=_fact_name(fact.name.lower())))
+                for n, fact in exact.terms
+            ]
+            return exact._replace(terms=tuple(spelled))
     try:
         condition = parse_condition(text.lower())
     except Problem:

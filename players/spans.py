@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from games import is_board_fact
 from players.conditions import Condition, Fact
 
 _LEAST = {"row": 1, "column": 1}
@@ -31,7 +32,7 @@ class Span(NamedTuple):
 
 
 def spans_of(conditions: Iterable[Condition]) -> tuple[list[tuple[Fact, Span]], list[Condition]]:
-    """Return the span of each fact, and the rest: sums, and what holds always or never."""
+    """Return the span of each fact, and the rest: sums, a user's facts, and what never varies."""
     spans: list[tuple[Fact, Span]] = []
     rest = []
     for condition in conditions:
@@ -53,6 +54,8 @@ def _span(condition: Condition) -> Span | None:
     if [weight for weight, _ in condition.terms] != [1] or isinstance(condition.value, str):
         return None
     name, value = condition.terms[0][1].name, int(condition.value)
+    if not is_board_fact(name):
+        return None
     least, most = _LEAST.get(name, 0), _MOST.get(name, math.inf)
     if condition.comparison == "!=" and least < value < most:
         return Span(value, value, excluded=True)

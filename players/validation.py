@@ -106,6 +106,8 @@ def _fault_in(condition: Condition, game: Arena) -> str | None:
             return unknown(
                 "fact", fact.name, dict.fromkeys([*game.fact_names, *["move"] * (not game.cells)])
             )
+        if fact.time == "after" and fact.name in game.own_fact_names:
+            return f"{fact}: a fact of your own is about the move already, so write {fact.name}"
         kinds.add(kind is str)
     if kinds != {isinstance(condition.value, str)} or condition.comparison not in COMPARISONS:
         return f"{condition} compares text with a number"

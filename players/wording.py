@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from games import Game, Lacking
-from players.board_wording import describe, is_board_fact, joined
+from games import Game, Lacking, is_board_fact
+from players.board_wording import describe, joined
 from players.model import Context, Step, Term, Thread
 from players.ties import Tie
 

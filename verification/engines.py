@@ -71,7 +71,7 @@ def verify_seat(
     if engine == "kernel" and not player.is_compilable:
         raise InputError(
             "the kernel takes player files only, and only for boards of up to "
-            f"{MAX_COMPILED_CELLS} cells; "
+            f"{MAX_COMPILED_CELLS} cells without facts of your own; "
             f"{player.name} needs the runtime engine"
         )
     labels = Verification(

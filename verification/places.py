@@ -138,7 +138,8 @@ class GrowingPlaces:
 def solution_for(player: AnyPlayer) -> Solution | None:
     """Return the solved game, unless the board is too large or the player has no need of it."""
     try:
-        return None if player.reads_a_board else solve(player.game)
+        needs_none = player.reads_a_board and not player.game.own_fact_names
+        return None if needs_none else solve(player.game)
     except TooLarge:
         if not player.game.cells:
             raise

@@ -50,7 +50,7 @@ def _read(value: Any, info: ValidationInfo) -> NamedPlayer:
         if isinstance(value, Player):
             return NamedPlayer(value)
         # A player's file cannot bring a game in Python along, so it is read for the config's.
-        game = None if game is None or game.cells else game
+        game = None if game is None or (game.cells and not game.own_fact_names) else game
         if isinstance(value, dict):
             return NamedPlayer(player_from(Document.of(value, "the player"), game))
         if not isinstance(value, str) or is_python_reference(value):

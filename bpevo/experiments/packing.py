@@ -12,6 +12,7 @@ from typing import Any
 import cloudpickle
 
 from bpfiles import InputError, described
+from games import Game
 from gp import Plugins
 from verification import Plant
 
@@ -20,14 +21,14 @@ _OURS = ("bp", "bpevo", "bpfiles", "games", "gp", "players", "verification")
 
 def pickled(plugins: Plugins, subject: Any) -> bytes:
     """Return plug-ins and a plant or a game, lambdas and a notebook's included."""
+    # A function can call others from any number of files, which may be on no disk there.
+    every = [module for name, module in list(sys.modules.items()) if _is_users(name, module)]
+    own = _modules_of_a_game(subject)
+    with contextlib.suppress(Exception):
+        return _by_value((plugins, subject), [*every, *own])
     try:
-        with contextlib.ExitStack() as stack:
-            # By value, since their files may be on no path there, or on no disk.
-            for module in _modules_of(subject):
-                if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
-                    cloudpickle.register_pickle_by_value(module)
-                    stack.callback(cloudpickle.unregister_pickle_by_value, module)
-            return cloudpickle.dumps((plugins, subject))
+        # A module that holds a lock or the like still serves a process that can import it.
+        return _by_value((plugins, subject), every if isinstance(subject, Plant) else own)
     except Exception as error:
         names = [*plugins.names(), *([subject.name] if subject else [])]
         raise InputError(
@@ -36,10 +37,20 @@ def pickled(plugins: Plugins, subject: Any) -> bytes:
         ) from None
 
 
-def _modules_of(subject: Any) -> list[ModuleType]:
-    if isinstance(subject, Plant):  # Its b-threads can come from any number of files.
-        return [module for name, module in list(sys.modules.items()) if _is_users(name, module)]
-    module = subject and sys.modules.get(type(subject.definition.rules).__module__)
+def _by_value(content: Any, modules: list[ModuleType]) -> bytes:
+    with contextlib.ExitStack() as stack:
+        for module in modules:
+            if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(module)
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+        return cloudpickle.dumps(content)
+
+
+def _modules_of_a_game(subject: Any) -> list[ModuleType]:
+    """A board has none: it holds the values of a user's facts, and not their code."""
+    if subject is None or isinstance(subject, Plant | Game):
+        return []
+    module = sys.modules.get(type(subject.definition.rules).__module__)
     return [module] if module else []
 
 

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Mapping
+from typing import Any
 
 from bpevo.experiments.config import Config
+from bpevo.experiments.plans import Plan
 from bpfiles import InputError
+from games import Game, with_facts
 from gp import make_problem
 from verification import MemoryLimit
 
@@ -31,6 +35,16 @@ def require_solvable(config: Config, max_seconds: float | None, max_memory: floa
         if config.stop.target != "none":
             raise InputError(f"{obstacle}\nFor the best player there is, set stop.target=none.")
         logging.getLogger("bpevo").info("%s", obstacle)
+
+
+def board_with(facts: Any, plan: Plan) -> Game:
+    """Return a plan's one board with the user's facts: a list of functions, or a mapping."""
+    game = plan.base.game
+    if any(one.plant or one.more_games or one.game != game for one in plan.variants.values()):
+        raise InputError("facts are for one board, not for a plant or for several games")
+    if isinstance(facts, Mapping):
+        return with_facts(game, **facts)
+    return with_facts(game, *(facts if isinstance(facts, list | tuple) else [facts]))
 
 
 def require_room(config: Config, max_memory: float | None) -> None:

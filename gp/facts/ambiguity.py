@@ -112,7 +112,10 @@ class _Search:
 def _described(table: Table, place: int) -> str:
     position = table.positions[place]
     verdicts = zip(position.moves(), table.graph.right[table.moves_at(place)], strict=True)
-    right = ", ".join(move.name for move, is_right in verdicts if is_right)
-    line = ", ".join(map(str, position.line()))
-    heading = f"{f'After {line}' if line else 'At the start'} (right: {right})"
+    right = [move for move, is_right in verdicts if is_right]
+    if table.game.cells:
+        heading = f"With O to move (right: {', '.join(map(str, right))})"
+    else:
+        line, names = ", ".join(map(str, position.line())), ", ".join(move.name for move in right)
+        heading = f"{f'After {line}' if line else 'At the start'} (right: {names})"
     return "\n".join([f"  {heading}", *[f"    {row}" for row in position.rows()]])

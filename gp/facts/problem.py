@@ -1,4 +1,4 @@
-"""A game with facts and a seat, as a `Problem`. The genome is a list of rules."""
+"""A game in Python, or a board with a user's facts, as a `Problem`. A genome lists rules."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class FactsProblem(SeatProblem):
         return len(self._table.positions)
 
     def obstacle(self) -> str | None:
-        if self._limit == Grammar().contexts:
+        if self._limit == Grammar().contexts and not self.game.cells:
             notice = "This config allows %d rules. The config own-game is made for such games."
             logging.getLogger("bpevo").info(notice, self._limit)
         if self.settings.goal != "optimal":
@@ -94,7 +94,7 @@ class FactsProblem(SeatProblem):
 
     def _verify_fast(self, player: Player, first: Side, max_states: int | None) -> Verification:
         contexts = player.contexts
-        is_list = ranked_conditions(player)
+        is_list = ranked_conditions(player) and not player.ties
         if not is_list or len(set(map(priority_of, contexts))) < len(contexts):  # It was edited.
             return verify_seat(player, first, max_states=max_states)
         choices = _Choices(self._table, self.genome(player), self.seats.index(first))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from bpfiles import activity, ask_to_go_on
 from games import Arena, Side, solve
+from gp.lines.vocabulary import tests_for
 from players import COMPARISONS, MOVE, Condition, Fact
 
 Terms = tuple[tuple[int, Fact], ...]
@@ -59,6 +60,7 @@ class Table:
     """`ranks[move, column]` is the index of a move's value among the column's values."""
 
     def __init__(self, game: Arena, seats: Sequence[Side]) -> None:
+        self.game = game
         self.solutions = [solve(game).opened_by(first) for first in seats]
         pairs = list(zip(self.solutions, seats, strict=True))
         self.positions = [s.position(n, first) for s, first in pairs for n in range(s.positions)]
@@ -75,13 +77,7 @@ class Table:
         right = value[self.sources] == value[self.targets]
         self.graph = Graph(roots, edge_start, targets, move_start, right, value > 0)
         self.words = len(right) // 64 + 1
-        self._facts = {
-            name: _array([position.facts()[name] for position in self.positions])
-            for name in game.fact_names
-        }
-        self._names = _array(
-            [move.name for n in own.nonzero()[0] for move in self.positions[n].moves()]
-        )
+        self._moves = [move for n in own.nonzero()[0] for move in self.positions[n].moves()]
         self._bits = lru_cache(maxsize=4096)(self._bits_of)
         self._ranked = lru_cache(maxsize=256)(self._ranks_of)
         self.columns, self.ranks = self._distinct_columns()
@@ -116,8 +112,15 @@ class Table:
 
     def _of(self, fact: Fact) -> NDArray:
         if fact == MOVE:
-            return self._names
+            return _array([move.name for move in self._moves])
         return self._facts[fact.name][self.sources if fact.time == "now" else self.targets]
+
+    @cached_property
+    def _facts(self) -> dict[str, NDArray]:
+        return {
+            name: _array([position.facts()[name] for position in self.positions])
+            for name in self.game.fact_names
+        }
 
     def _distinct_columns(self) -> tuple[list[Column], NDArray]:
         """Leave out what is constant, and what sorts the moves just as an earlier column does."""
@@ -148,10 +151,24 @@ class Table:
             yield from (((1, Fact(a, t)), (sign, Fact(b, t))) for t in times for sign in (1, -1))
 
 
+class BoardTable(Table):
+    """On a board, facts are those of a move: the user's own, and those of the search on lines."""
+
+    game: Any
+
+    def _of(self, fact: Fact) -> NDArray:
+        pairs = zip(self.sources.tolist(), self._moves, strict=True)
+        return _array([fact.of(self.positions[place], move) for place, move in pairs])
+
+    def _subjects(self) -> Iterator[Terms]:
+        yield from (((1, Fact(name)),) for name in self.game.own_fact_names)
+        yield from dict.fromkeys(test.terms for test in tests_for([self.game]))
+
+
 @lru_cache(maxsize=2)
 def table_of(game: Arena, seats: tuple[Side, ...]) -> Table:
     """Return the table, which the runs of a batch share."""
-    return Table(game, seats)
+    return (BoardTable if game.cells else Table)(game, seats)
 
 
 _spelled = lru_cache(maxsize=4096)(Condition.__str__)

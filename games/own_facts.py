@@ -1,0 +1,188 @@
+"""A board with facts of the user's own. Their code is asked once, and only its answers are kept.
+
+So the board needs none of that code later, neither on resuming nor in another process.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import inspect
+import json
+import keyword
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from traceback import walk_tb
+from typing import Any
+
+from bp import Constant
+from bp.lowlevel import plain
+from bpfiles import (
+    InputError,
+    LimitReached,
+    activity,
+    ask_to_go_on,
+    described,
+    note_progress,
+    quoted,
+    users_error,
+)
+from games.arena import Value
+from games.board_facts import is_board_fact
+from games.catalogue import load_game
+from games.definition import LARGEST_FACT
+from games.game import Game
+from games.move import Move
+from games.position import Position
+from games.size import estimated_positions
+
+FactFunction = Callable[[Position, Move], Value]
+"""A user's own fact of a legal move of O's, in the position before it."""
+
+MAX_POSITIONS = 200_000
+_WORDS_OF_CONDITIONS = ("move", "now", "after", "true", "false")
+
+
+class OwnFacts(Constant):
+    """The value of each fact for each legal move of O's on `board`, whichever side opened."""
+
+    def __init__(self, board: Game, columns: dict[str, list[Value]]) -> None:
+        self.board, self.columns = board, columns
+        rules = [getattr(board, field.name) for field in dataclasses.fields(board) if field.compare]
+        said = json.dumps([rules[1:], columns], sort_keys=True)
+        self.fingerprint = hashlib.sha256(said.encode()).hexdigest()[:16]
+
+    def kind(self, name: str) -> type:
+        """Return `str` or `int`."""
+        return str if isinstance(self.columns[name][0], str) else int
+
+    def value(self, name: str, position: Position, move: Move) -> Value:
+        """Return a fact of a move."""
+        # Queries also run over the free cells of a game that is over, where any value will do.
+        return self.columns[name][self._rows.get(_key(position, move), 0)]
+
+    def answers(self, name: str) -> Iterator[tuple[tuple[Position, Move], Value]]:
+        """Yield each position and move, with a fact's value there."""
+        return zip(_own_moves(self.board), self.columns[name], strict=True)
+
+    @cached_property
+    def _rows(self) -> dict[int, int]:
+        return {_key(*pair): row for row, pair in enumerate(_own_moves(self.board))}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return OwnFacts, (self.board, self.columns)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, OwnFacts) and other.fingerprint == self.fingerprint
+
+    def __hash__(self) -> int:
+        return int(self.fingerprint, 16)
+
+
+def with_facts(board: Any, /, *functions: FactFunction, **named: FactFunction) -> Game:
+    """Return a board whose players may also use these facts, each `function(position, move)`.
+
+    A fact has its function's name, or its keyword's. It is asked here about every legal move of
+    O's, and gives a whole number, a truth or text. The board has at most 200,000 positions.
+    """
+    game = load_game(board)
+    if not isinstance(game, Game):
+        raise InputError(f"{game} is no board; a game in Python gives its facts in facts(state)")
+    columns = dict(game.own_facts.columns) if game.own_facts else {}
+    facts = [_Fact(getattr(function, "__name__", ""), function) for function in functions]
+    facts += [_Fact(*entry) for entry in named.items()]
+    if not facts:
+        raise InputError("with_facts needs at least one function, as in with_facts(board, forks)")
+    for index, fact in enumerate(facts):
+        fact.check([*columns, *[earlier.name for earlier in facts[:index]]])
+    game = game.without_own_facts
+    # The estimate spares solving a board that is far too large.
+    if estimated_positions(game) > 10 * MAX_POSITIONS or game.solve().positions > MAX_POSITIONS:
+        raise InputError(
+            f"{game} is too large for facts of your own: the limit is {MAX_POSITIONS:,} positions"
+        )
+    moves = list(_own_moves(game))
+    columns |= {fact.name: fact.column(moves) for fact in facts}
+    # In order of their names, so that the order of the arguments changes no run.
+    own = OwnFacts(game, dict(sorted(columns.items())))
+    return dataclasses.replace(game, name=f"{game} with {', '.join(own.columns)}", own_facts=own)
+
+
+@dataclasses.dataclass
+class _Fact:
+    """A user's function with checked answers. Each fault is an `InputError`."""
+
+    name: str
+    function: FactFunction
+
+    def check(self, taken: list[str]) -> None:
+        if not callable(self.function):
+            problem = f"a fact is a function of a position and a move, not {quoted(self.function)}"
+            raise InputError(problem)
+        advice = "name it with a keyword, as in with_facts(board, my_fact=...)"
+        if not (self.name.isascii() and self.name.isidentifier()) or keyword.iskeyword(self.name):
+            raise self._fault(f"needs a name of ASCII letters, digits and _; {advice}")
+        lower = self.name.lower()  # A file may spell the board's facts in any letter case.
+        is_the_boards = is_board_fact(lower) or is_board_fact(lower.capitalize())
+        if is_the_boards or lower in _WORDS_OF_CONDITIONS or self.name in taken:
+            raise self._fault(f"has a name that is taken; {advice}")
+
+    def column(self, moves: list[tuple[Position, Move]]) -> list[Value]:
+        values: list[Value] = []
+        with activity(f"Asking the fact {self.name}"):
+            for pair in moves:
+                values.append(self._ask(*pair))
+                if isinstance(values[-1], str) != isinstance(values[0], str):
+                    both = f"{quoted(values[0])} and {quoted(values[-1])}"
+                    raise self._fault(f"gave both {both}; it is always text, or never", *pair)
+                note_progress(len(values), "moves")
+            # Backwards, which also shows an answer that depends on the questions before it.
+            for pair, value in zip(reversed(moves), reversed(values), strict=True):
+                if (again := self._ask(*pair)) != value:
+                    both = f"{quoted(value)} and then {quoted(again)}"
+                    problem = f"gave {both}; it may depend only on the position and the move"
+                    raise self._fault(problem, *pair)
+        return values
+
+    def _ask(self, position: Position, move: Move) -> Value:
+        ask_to_go_on()
+        try:
+            value = plain(self.function(position, move))
+        except (KeyboardInterrupt, MemoryError, LimitReached):
+            raise
+        except BaseException as error:
+            files = [frame.f_code.co_filename for frame, _ in walk_tb(error.__traceback__)]
+            if not self._code or self._code.co_filename not in files:
+                problem = f"cannot be used as {self.name}(position, move): {described(error)}"
+                raise self._fault(problem) from error
+            cause = users_error(error, self._code.co_filename)
+            raise InputError(f"{cause}\n{self._asked(position, move)}") from error
+        if isinstance(value, str) or (isinstance(value, int) and abs(value) <= LARGEST_FACT):
+            return value
+        problem = f"gave {quoted(value)}; a fact is a whole number, a truth or text"
+        raise self._fault(problem, position, move)
+
+    @property
+    def _code(self) -> Any:
+        function = inspect.unwrap(getattr(self.function, "func", self.function))
+        return getattr(function, "__code__", getattr(type(function).__call__, "__code__", None))
+
+    def _asked(self, position: Position, move: Move) -> str:
+        return f"The fact {self.name} was asked about {move} in:\n{position}"
+
+    def _fault(self, problem: str, *pair: Any) -> InputError:
+        place = f"{self._code.co_filename}:{self._code.co_firstlineno}: " if self._code else ""
+        message = f"{place}the fact {self.name or quoted(self.function)} {problem}"
+        return InputError(f"{message}\n{self._asked(*pair)}" if pair else message)
+
+
+def _own_moves(board: Game) -> Iterator[tuple[Position, Move]]:
+    solution = board.solve()
+    for index, opener_moves in enumerate(solution.opener_moves.tolist()):
+        position = solution.position(index, "O" if opener_moves else "X")
+        yield from ((position, position.move(number)) for number in solution.successors(index))
+
+
+def _key(position: Position, move: Move) -> int:
+    """A board that can be solved has fewer than 32 cells."""
+    return ((position.plies << 32 | position.crosses) << 32 | position.noughts) << 6 | move.number
