@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 from bpfiles import Displayable, activity
 from games import Side, fits_the_solver
@@ -16,6 +16,7 @@ from verification.engines import MAX_PLAYER_STATES, verify_seat
 from verification.figures import BothSeats, Verification, each_seat
 from verification.intents import intents
 from verification.lines import Turn, retrace
+from verification.rule_lists import is_rule_list, walk_rule_list
 from verification.silences import with_silences
 
 MEASURING_BUDGET = 400_000
@@ -143,6 +144,8 @@ def _unmeasured(player: AnyPlayer) -> list[Rule]:
 def _verified(
     player: AnyPlayer, openers: Sequence[Side], max_states: int, like: AnyPlayer | None = None
 ) -> BothSeats:
+    if like and player.game.own_fact_names and is_rule_list(player):
+        return BothSeats({side: walk_rule_list(cast(Player, player), side) for side in openers})
     solving = not (like or player).reads_a_board
     return BothSeats(
         {

@@ -181,7 +181,9 @@ def _rivals(player: AnyPlayer, first: Side, max_states: int) -> Iterator[Verific
     for name in handwritten_for(player.game):
         if name == player.name:
             continue
-        rival, limit = load_player(name, player.game), max(max_states, _RIVAL_STATES)
+        # They use no facts of the user's, and the kernel takes them only on the plain board.
+        game = player.game.without_own_facts if player.game.cells else player.game
+        rival, limit = load_player(name, game), max(max_states, _RIVAL_STATES)
         is_unsolved = is_walked_unsolved(player) or is_walked_unsolved(rival)
         if not is_unsolved or stays_within(rival, first, _UNSOLVED_RIVAL_STATES):
             yield verify_seat(rival, first, max_states=limit, solving=not player.reads_a_board)
