@@ -91,9 +91,7 @@ def main(seeds: int, folder: Path) -> bool:
             for name in code:
                 if any(client.run(find_spec, name).values()):
                     raise SystemExit(f"a worker can import {name}, so this would show nothing")
-        print(
-            "| The user's code | Proven | Same file as locally | Cluster | Locally |"
-        )
+        print("| The user's code | Proven | Same file as locally | Cluster | Locally |")
         print("|---|---|---|---|---|")
         for number, (name, options) in enumerate(batches.items()):
             done, seconds = [], []
