@@ -1,4 +1,4 @@
-"""Tic-tac-toe with facts of your own. Try: bpevo evolve --game examples/forks.py"""
+"""Tic-tac-toe with facts of your own. Try: bpevo evolve quickstart --game examples/forks.py"""
 
 from bpevo import with_facts
 from games import Move, Position
