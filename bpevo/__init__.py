@@ -8,7 +8,18 @@ from typing import TYPE_CHECKING, Any
 from bpevo.pinning import pin_packages
 
 if TYPE_CHECKING:
-    from bpevo.api import agent, compare, evolve, explain, export, load_run, report, train, verify
+    from bpevo.api import (
+        agent,
+        compare,
+        evolve,
+        explain,
+        export,
+        faultless_paths,
+        load_run,
+        report,
+        train,
+        verify,
+    )
     from bpevo.experiments.comparison import Comparison
     from bpevo.experiments.config import Config
     from bpevo.experiments.results import Run
@@ -48,6 +59,7 @@ __all__ = [
     "evolve",
     "explain",
     "export",
+    "faultless_paths",
     "from_bppy",
     "load_run",
     "report",

@@ -58,7 +58,9 @@ from verification import (
     BothSeats,
     ControllerVerdict,
     Explanation,
+    FaultlessPaths,
     Verification,
+    count_faultless,
     explain_player,
     memory_limited,
     verify_seat,
@@ -227,6 +229,28 @@ def verify(
             {side: verify_seat(loaded, side, engine, max_states, max_seconds) for side in openers}
         )
     return found if len(openers) > 1 else found[openers[0]]
+
+
+def faultless_paths(
+    player: Any,
+    *,
+    first: str | None = None,
+    game: Any = None,
+    max_states: int | None = None,
+    max_seconds: float | None = None,
+    max_memory: float | None = None,
+    timeout: float | None = None,
+) -> dict[str, FaultlessPaths]:
+    """Count the paths with no loss, stall or missed win, by who opens, on a small board.
+
+    The arguments are those of `verify`. At a limit it raises `LimitReached`.
+    """
+    max_states, max_seconds, timeout = map(plain_numbers, (max_states, max_seconds, timeout))
+    refuse_controllers(player)
+    loaded = with_timeout(load_player(player, game), timeout)
+    with memory_limited(max_memory):
+        openers = seats(first or loaded.first)
+        return {side: count_faultless(loaded, side, max_states, max_seconds) for side in openers}
 
 
 def compare(

@@ -158,10 +158,13 @@ def run_summary(run: Run) -> str:
     if run.stopped_by == "target" and run.config.goal != "optimal":
         ending += f", {run.config.goal},"
     restarts = f", restarts: {run.restarts}" if run.restarts else ""
+    published = ""
+    if run.published_fitness is not None:
+        published = f" The champion's published fitness is {run.published_fitness:.2f} of 100."
     return (
         f"Seed {run.config.seed} {ending} after {run.generations:,} "
         f"generation{'' if run.generations == 1 else 's'}, "
-        f"{run.candidates:,} candidates and {run.seconds:.1f} s{restarts}."
+        f"{run.candidates:,} candidates and {run.seconds:.1f} s{restarts}.{published}"
     )
 
 

@@ -32,6 +32,10 @@ class SamplingJudge(Judge):
         self._seed = zlib.crc32(str(settings.seed).encode())
         tables = [self._kernel.tables(opponent.packed) for opponent in opponents]
         self._opponents = list(map(new_contestant, tables))
+        game = self._solution.game
+        # Under other rules, filling a line's last cell is not the same as winning or blocking.
+        is_by_line = game.scoring == "first-line" and not game.pops
+        self._lines = np.array(game.line_masks if is_by_line else (), np.int64)
 
     def score(self, players: Sequence[Player]) -> list[Score]:
         """Play the games. Their luck follows from the seed and the program alone."""
@@ -52,7 +56,7 @@ class SamplingJudge(Judge):
             low, high = (count * n // len(pairings) for n in (index, index + 1))
             earlier = totals[FAULTS]
             board, o_opens = self._kernel.board, self._seats[seat] == "O"
-            simulate(contestant, opponent, board, o_opens, draws[low:high], record)
+            simulate(contestant, opponent, board, self._lines, o_opens, draws[low:high], record)
             faults[earlier : totals[FAULTS], WHERE] += seat * self._solution.positions
         won, stalled, taken, missed, blocked, unblocked, found = totals.tolist()
         faults = faults[:found].copy()

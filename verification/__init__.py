@@ -28,6 +28,7 @@ if TYPE_CHECKING:
         explain_verified,
         is_walked_unsolved,
     )
+    from verification.faultless import FaultlessPaths, count_faultless
     from verification.figures import FINISHED, BothSeats, Tally, Verification, each_seat, percent
     from verification.intervals import interval
     from verification.lines import Mistake, Turn, examine_mistake, retrace
@@ -71,6 +72,7 @@ __all__ = [
     "Difference",
     "Duel",
     "Explanation",
+    "FaultlessPaths",
     "MemoryLimit",
     "Mistake",
     "Node",
@@ -92,6 +94,7 @@ __all__ = [
     "analyse",
     "basis_of",
     "check",
+    "count_faultless",
     "decision_graph",
     "duel",
     "each_seat",
@@ -135,6 +138,7 @@ _LOADED_LATER = (
     "duels",
     "engines",
     "explanation",
+    "faultless",
     "figures",
     "intervals",
     "lines",

@@ -60,6 +60,9 @@ def verify(
     max_seconds: MaxSeconds = None,
     max_memory: MaxMemory = None,
     timeout: Timeout = None,
+    faultless: Annotated[
+        bool, typer.Option("--faultless", help="Count paths with no loss, stall or missed win.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Walk every game that a player can play, and measure it; or prove a controller."""
@@ -68,7 +71,7 @@ def verify(
     with loading_libraries():
         from bpevo import api
     from bpevo.plants.loading import refuse_controllers
-    from bpevo.terminal.results import show, verdicts
+    from bpevo.terminal.results import faultless_tables, show, verdicts
     from bpfiles import InputError
     from players import load_player
     from verification import ControllerVerdict, each_seat
@@ -76,6 +79,10 @@ def verify(
     if require not in (None, Requirement.optimal) and (require in _OF_CONTROLLERS) != bool(plant):
         cause = "is for players, not for controllers" if plant else "needs --plant FILE.py"
         raise InputError(f"--require {require} {cause}")
+    if faultless and plant:
+        raise InputError("--faultless is for players, not for controllers")
+    limits: dict[str, Any] = {"max_states": max_states, "max_seconds": max_seconds}
+    limits |= {"max_memory": max_memory, "timeout": timeout}
     with working("Verifying"):
         loaded: Any = player
         if plant is None:
@@ -88,16 +95,15 @@ def verify(
             plant=plant,
             controllable=controllable,
             engine=engine and engine.value,
-            max_states=max_states,
-            max_seconds=max_seconds,
-            max_memory=max_memory,
-            timeout=timeout,
+            **limits,
         )
+        counts = api.faultless_paths(loaded, first=first, **limits) if faultless else {}
         if isinstance(result, ControllerVerdict):
             drawing = show(result)
         else:
             drawing = Group() if as_json else Group(*verdicts(result, loaded))
-    emit(as_json, result.to_json, lambda: drawing)
+            drawing = Group(drawing, *faultless_tables(counts))
+    emit(as_json, lambda: _with_counts(result.to_json(), counts), lambda: drawing)
     if isinstance(result, ControllerVerdict):
         raise typer.Exit(_status(result, require))
     unfinished = any(seat.basis == "incomplete" for seat in each_seat(result))
@@ -107,6 +113,12 @@ def verify(
         raise typer.Exit(VIOLATION)
     if unfinished:
         raise typer.Exit(NO_VERDICT)
+
+
+def _with_counts(data: dict[str, Any], counts: dict[str, Any]) -> dict[str, Any]:
+    for first, count in counts.items():
+        (data[first] if len(counts) > 1 else data)["faultless"] = count.to_json()
+    return data
 
 
 def _status(verdict: Any, require: Requirement | None) -> int:

@@ -11,7 +11,7 @@ from bpevo.experiments.folder import CHAMPION, FRONT, RESULT
 from bpevo.experiments.results import Run, present_versions
 from bpevo.experiments.stopping import meets_target
 from bpfiles import Outputs, activity, json_text, whole_or_not_at_all, writing
-from gp import Evolution, Records, Score, undominated
+from gp import Evolution, Problem, Records, Score, undominated
 
 RUNTIME_STATES = 50_000
 """The most that a run lets the runtime engine walk in one seat, to name, confirm or report."""
@@ -36,6 +36,8 @@ def conclude(
         elsewhere = problem.confirm_elsewhere(champion, RUNTIME_STATES)
         rows = _save_front([entry.genome for entry in records.front], config, records, outputs)
         beside = _beside_a_controller(problem) if config.plant else {}
+        if config.fitness.method == "paper":
+            beside["published_fitness"] = _published_fitness(champion, problem)
     wins = problem.rates(verdict)["win_probability"]
     run = Run(
         outputs.folder,
@@ -58,6 +60,12 @@ def conclude(
     )
     outputs.write(RESULT, json_text(run.stored()))
     return run
+
+
+def _published_fitness(champion: Any, problem: Problem) -> float:
+    """Replay the champion's games, since its cost in the search may be a user's own."""
+    [score] = problem.scorers(1)[0]([problem.genome(champion)])
+    return 0.0 - (score.penalty or 0.0)
 
 
 def _beside_a_controller(problem: Any) -> dict[str, Any]:

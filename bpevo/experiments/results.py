@@ -52,6 +52,8 @@ class Run(Displayable):
     """For a plant: the two states that no fact tells apart, if no rules can be maximal."""
     cost: float | None = None
     """The champion's cost by a plugged-in fitness function, or its published fitness negated."""
+    published_fitness: float | None = None
+    """With `fitness.method: paper`: the champion's, in the games that the search gave it."""
 
     @property
     def history(self) -> list[dict[str, float]]:
@@ -74,6 +76,11 @@ class Run(Displayable):
             "size": self.champion.size,
             **({} if self.cost is None else {"cost": self.cost}),
             **{key: getattr(self, key) for key in _Search.model_fields},
+            **(
+                {"published_fitness": self.published_fitness}
+                if self.published_fitness is not None
+                else {}
+            ),
             "verification": self.verification.to_json(),
             **(
                 {"more_games": [one.to_json() for one in self.more_games]}
@@ -121,6 +128,7 @@ class _WithCost(_Search):
 class _Stored(_WithCost):
     verification: Verification | dict[str, Verification]
     more_games: list[Verification] = []
+    published_fitness: Annotated[float, Field(le=100, allow_inf_nan=False)] | None = None
 
 
 class _StoredForAPlant(_WithCost):
@@ -153,9 +161,8 @@ def load_run(folder: Path | str, subject: Any = None) -> Run:
         )
     search = {key: data[key] for key in _Search.model_fields}
     search |= {key: data[key] for key in _BESIDE if config.plant}
-    return Run(
-        folder, config, champion, verdict, **search, more_games=elsewhere, cost=data.get("cost")
-    )
+    search |= {key: data.get(key) for key in ("cost", "published_fitness")}
+    return Run(folder, config, champion, verdict, **search, more_games=elsewhere)
 
 
 def present_versions() -> dict[str, str]:

@@ -18,7 +18,16 @@ from bpevo.terminal.explanations import Parts
 from bpevo.terminal.output import board, indented, plain, table, text
 from games import SIDES, Census
 from players import AnyPlayer, Player, sentence, strongest_first, ties_sentence
-from verification import BothSeats, Explanation, Mistake, Verification, each_seat, examine_mistake
+from verification import (
+    BothSeats,
+    Explanation,
+    FaultlessPaths,
+    Mistake,
+    Verification,
+    each_seat,
+    examine_mistake,
+    percent,
+)
 
 
 def show(result: Any) -> RenderableType:
@@ -68,6 +77,22 @@ def verdicts(result: Verification | BothSeats, player: AnyPlayer | None = None) 
             )
             if player is not None:
                 yield from _mistake(examine_mistake(player, figures))
+
+
+def faultless_tables(counts: dict[str, FaultlessPaths]) -> Parts:
+    """Yield the three readings of each seat's faultless paths, beside the baseline's."""
+    for first, count in counts.items():
+        yield text(f"\nPaths with no loss, stall or missed win, {first} opening", "bold")
+        headings = ["player", "paths", "share", "probability", f"against all {count.games:,} games"]
+        rows = [
+            [
+                one.player,
+                f"{one.faultless:,} of {one.paths:,}",
+                *map(percent, (one.share_of_paths, one.probability, one.against_all_games)),
+            ]
+            for one in filter(None, (count, count.baseline))
+        ]
+        yield indented(table(headings, rows), 2)
 
 
 def _mistake(mistake: Mistake) -> Parts:

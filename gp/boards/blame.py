@@ -1,10 +1,11 @@
-"""The published variation: a typed subtree is replaced, at a point drawn by blame."""
+"""The published variation: a node or a subtree is replaced, at a point drawn by blame."""
 
 from __future__ import annotations
 
 from gp.boards.crossover import graft
 from gp.boards.editing import edited, with_contexts
 from gp.boards.grammar import Builder
+from gp.boards.nodes import with_new_node
 from gp.score import Score
 from gp.sequences import below, replaced
 from players import Player
@@ -12,38 +13,24 @@ from verification.kernel import GAINED, LOST
 
 Point = tuple[int, int, int]
 """The indexes of a live copy's context, instance and thread."""
+_ATTEMPTS = 10
 
 
-def mutate_by_blame(player: Player, score: Score | None, level: str, builder: Builder) -> Player:
-    """Replace a part of a live copy that lost points with a random one."""
+def mutate_by_blame(player: Player, score: Score, level: str, builder: Builder) -> Player:
+    """Replace one node of a live copy that lost more points than it gained."""
     index, instance, number = _draw(player, score, LOST, builder)
-    context = player.contexts[index]
-    slots, steps = len(context.slots), context.threads[number].steps
-    if level == "context":
-        context = builder.context()
-    elif level == "instance":
-        instances = replaced(context.instances, instance, builder.instance(slots))
-        context = edited(context, instances=instances)
-    else:
-        at = below(len(steps), builder.random)
-        step = builder.wait(slots) if at < len(steps) - 1 else builder.action(slots)
-        if step.request and steps[at].request:
-            # A request has two subtrees, its events and its priority: either, or both.
-            halves = (
-                step._replace(priority=steps[at].priority),
-                step._replace(request=steps[at].request),
-            )
-            step = (step, *halves)[below(3, builder.random)]
-        thread = context.threads[number]._replace(steps=replaced(steps, at, step))
-        new = builder.thread(slots) if level == "thread" else thread
-        context = edited(context, threads=replaced(context.threads, number, new))
+    # An equal program would be given the same games again, and a variation is due new ones.
+    for _ in range(_ATTEMPTS):
+        context = with_new_node(player.contexts[index], instance, number, level, builder)
+        if context.packed != player.contexts[index].packed:
+            break
     return with_contexts(player, replaced(player.contexts, index, context))
 
 
 def cross_by_blame(
     player: Player, score: Score, donor: Player, donors_score: Score, level: str, builder: Builder
 ) -> Player:
-    """Replace a part of the player with the like part of a donor's live copy that gained points."""
+    """Overwrite a part of a live copy that gained on balance with the like part of a donor's."""
     index, instance, number = _draw(player, score, GAINED, builder)
     source_index, source_instance, source_number = _draw(donor, donors_score, GAINED, builder)
     context, source = player.contexts[index], donor.contexts[source_index]
@@ -65,12 +52,12 @@ def cross_by_blame(
     return with_contexts(player, replaced(player.contexts, index, source))
 
 
-def _draw(player: Player, score: Score | None, row: int, builder: Builder) -> Point:
-    """Draw a live copy by its points; sometimes any, so that idle copies change too."""
+def _draw(player: Player, score: Score, row: int, builder: Builder) -> Point:
+    """Draw a live copy by its balance towards `row`; sometimes any, so that idle ones change."""
     random = builder.random
-    if score and score.blame is not None and builder.chance(0.9):
+    if score.blame is not None and builder.chance(0.9):
         owners, credit = score.blame
-        running = credit[row].cumsum()
+        running = (credit[row] - credit[GAINED + LOST - row]).clip(min=0).cumsum()
         if len(running) and running[-1]:
             bit = running.searchsorted(random.random() * running[-1], "right")
             index, instance, number = owners[bit].tolist()

@@ -62,6 +62,8 @@ class BoardProblem(SeatProblem):
 
     def mutate(self, genome: Player, score: Score | None, random: Random) -> Player:
         if self._by_blame:
+            # The child of a crossover has no score yet, so it plays games of its own first.
+            score = score or self._sampler.score([genome])[0]
             return mutate_by_blame(genome, score, self._level(random), self._builder(random))
         return mutate(genome, self._level(random), self._builder(random))
 
@@ -99,6 +101,11 @@ class BoardProblem(SeatProblem):
     @cached_property
     def _judge(self) -> Judge:
         return Judge(self.settings)
+
+    @cached_property
+    def _sampler(self) -> SamplingJudge:
+        """Not one of the `scorers`, which other threads use while children are bred."""
+        return SamplingJudge(self.settings, self._opponents)
 
     def _builder(self, random: Random) -> Builder:
         return Builder(self.game, self.settings.grammar, random)

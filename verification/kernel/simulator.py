@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games.lowlevel import CAN_WIN, THREATENED, compiled_in_place
+from games.lowlevel import CAN_WIN, THREATENED, compiled_in_place, inlined
 from verification.kernel.copies import advance, evaluate_contexts, lowest_bit, select
 from verification.kernel.layout import Board, Offsets, Tables, Vectors, new_vectors
 from verification.kernel.measures import FAULT_COLUMNS, OUTBID, REGRET, STALLED, WHERE, WRONG
@@ -64,20 +64,35 @@ def _follow(
         vectors.in_context[word] = vectors.in_context[words + word]
 
 
+@inlined
+def _count_lines(lines: NDArray, marks: int, legal: int, move: int) -> tuple[int, int]:
+    """Of the lines in which `marks` lack one playable cell, count those with `move`, and others."""
+    hit = others = 0
+    for line in lines:
+        gap = line & ~marks
+        if gap and not gap & (gap - 1):
+            number = 2 * lowest_bit(0, np.uint64(gap))
+            if legal >> number & 1:
+                hit += number == move
+                others += number != move
+    return hit, others
+
+
 @compiled_in_place
 def simulate(
     player: Contestant,
     opponent: Contestant,
     board: Board,
+    lines: NDArray,
     o_opens: bool,
     draws: NDArray,
     record: Record,
 ) -> None:
     """Play a game for each row of `draws`, which break its ties, and add them to `record`.
 
-    The opponent sees the board with the marks swapped. A live copy whose request is played gains
-    2 for a win, 1 for a block and 0.25 for any move; it loses 2 for a missed win and
-    1 for a missed block.
+    The opponent sees the board with the marks swapped. Wins and blocks are counted for each of
+    `lines`, which are masks of cells, or once in a position if there are none. Every live copy that
+    requests the move gains 2 for a win and 1 for a block, and loses as much for missing one.
     """
     graph, (totals, credit, faults) = board.graph, record
     own_win = 1 if o_opens else -1
@@ -105,19 +120,21 @@ def simulate(
                     )
             if by_o:
                 over = ties and graph.edge_start[target] == graph.edge_start[target + 1]
-                gain, loss = 0.25, 0.0
-                if graph.flags[position] & CAN_WIN:
-                    won = over and graph.value[target] == own_win
-                    totals[WINS_TAKEN if won else WINS_MISSED] += 1
-                    gain, loss = gain + 2 * won, 2.0 * (not won)
-                elif graph.flags[position] & THREATENED:
-                    lost = (
-                        not ties
-                        or graph.flags[target] & CAN_WIN
-                        or (over and graph.value[target] == -own_win)
-                    )
-                    totals[BLOCKS_MISSED if lost else BLOCKS_MADE] += 1
-                    gain, loss = gain + (not lost), 1.0 if lost else 0.0
+                can_win = graph.flags[position] & CAN_WIN != 0
+                done = missed = 0
+                if graph.flags[position] & (CAN_WIN | THREATENED):
+                    if len(lines):
+                        key = graph.keys[position]
+                        marks = key & 0xFFFFFFFF if can_win == o_opens else key >> 32
+                        done, missed = _count_lines(lines, marks, legal, move if ties else -1)
+                    else:
+                        result = graph.value[target] * own_win if over else 0
+                        is_safe = ties > 0 and not graph.flags[target] & CAN_WIN and result >= 0
+                        done = int(result > 0 if can_win else is_safe)
+                        missed = 1 - done
+                totals[WINS_TAKEN if can_win else BLOCKS_MADE] += done
+                totals[WINS_MISSED if can_win else BLOCKS_MISSED] += missed
+                gain, loss = (1 + can_win) * done, (1 + can_win) * missed
                 if not ties or graph.value[target] != graph.value[position]:
                     row = totals[FAULTS]
                     faults[row, WHERE], faults[row, OUTBID] = position, priority
@@ -125,12 +142,11 @@ def simulate(
                     faults[row, WRONG], faults[row, STALLED] = ties > 0, ties == 0
                     totals[FAULTS] += 1
                     totals[GAMES_STALLED] += ties == 0
-                for word in range(tables.masks.shape[1] if ties else 0):
+                for word in range(tables.masks.shape[1] if ties and gain + loss else 0):
                     rest = vectors.current[word] & tables.masks[REQUESTS, word]
                     while rest:
                         bit = lowest_bit(word, rest)
-                        requested = tables.details[bit, REQUESTED] >> move & 1
-                        if requested and tables.priorities[bit] == priority:
+                        if tables.details[bit, REQUESTED] >> move & 1:
                             credit[GAINED, bit] += gain
                             credit[LOST, bit] += loss
                         rest &= rest - ONE
