@@ -143,6 +143,12 @@ def _compare_games(document: Document, stored: AbsentGame, given: Arena | None) 
         if given.description() == stored.description():
             return
     notice = "%s: this player was made for another game, or another version of %s."
+    if missing := [name for name in stored.facts if name not in given.own_fact_names]:
+        notice = "%s: this player was made for %s, but with_facts has not added %s to this game."
+        logging.getLogger("bpevo").warning(
+            notice, document.root.place, quoted(stored.name), ", ".join(map(quoted, missing))
+        )
+        return
     if stored.facts:
         notice = "%s: this player was made for %s, but the board or the facts' values now differ."
     logging.getLogger("bpevo").warning(notice, document.root.place, quoted(stored.name))

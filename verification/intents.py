@@ -50,7 +50,7 @@ def intents(context: Context, thread: Thread, game: Game) -> list[str]:
     if region := region_meeting(context.conditions, game):
         ranked.append((len(_ORDER) + 1, f"take {region}"))
     own = [fact.name for c in sums for _, fact in c.terms if fact.name in game.own_fact_names]
-    ranked += [(-1, f"go by {name}") for name in own]
+    ranked += [(-1, f"use {name}") for name in own]
     for fact, span in spans:
         if span.excluded:
             continue

@@ -59,6 +59,7 @@ def test_the_search_uses_a_fact_and_every_command_takes_its_champion(caplog):
         bpevo.verify("run")
     with pytest.raises(InputError, match="unknown fact 'verdict'"):
         bpevo.verify("run", game=BOARD)
+    assert "with_facts has not added 'Verdict'" in caplog.text
     changed = with_facts(BOARD, Verdict=lambda position, move: "Right")
     caplog.clear()
     assert not bpevo.verify("run", game=changed).optimal

@@ -1,0 +1,35 @@
+import importlib
+import pickle
+import sys
+from pathlib import Path
+
+from bpevo.experiments.packing import pickled
+from gp import Plugins
+
+
+def imported(monkeypatch, **sources):
+    monkeypatch.syspath_prepend(Path.cwd())
+    for name, source in sources.items():
+        Path(f"{name}.py").write_text(source)
+        importlib.invalidate_caches()
+        module = importlib.import_module(name)
+    return module
+
+
+def test_a_plug_in_travels_with_the_files_that_it_imports(monkeypatch):
+    sources = {
+        "far_weights": "def weighed(n): return 3 * n",
+        "far_costs": "import far_weights\ndef cost(player, n): return far_weights.weighed(n)",
+    }
+    sent = pickled(Plugins(fitness=imported(monkeypatch, **sources).cost), None)
+    for name in sources:
+        Path(f"{name}.py").unlink()
+        del sys.modules[name]
+    assert pickle.loads(sent)[0].fitness(None, 2) == 6
+
+
+def test_a_plug_in_that_cannot_travel_is_imported_there(monkeypatch):
+    source = "import threading\nlock = threading.Lock()\ndef cost(player, n): return lock.locked()"
+    cost = imported(monkeypatch, far_lock=source).cost
+    assert pickle.loads(pickled(Plugins(fitness=cost), None))[0].fitness is cost
+    del sys.modules["far_lock"]
