@@ -46,7 +46,7 @@ class LinesProblem(SeatProblem):
         self._is_small = max(map(estimated_positions, self._games)) < _SMALL
         self._limit = max(settings.grammar.contexts - 1, 1)
         self._study = lru_cache(maxsize=256 if self._is_small else 4)(self._new_study)
-        self.judge_by(Standard(0, np.empty(0), lambda size: math.inf))
+        self.judge_by(Standard(0, np.zeros(self.places), lambda size: math.inf))
 
     @property
     def places(self) -> int:
