@@ -72,10 +72,6 @@ class Plugins(NamedTuple):
         """Whether the user says what is better."""
         return bool(self.fitness or self.objectives)
 
-    def functions(self) -> list[Callable[..., Any]]:
-        """Return all of them."""
-        return [function for _, function in self._with_roles()]
-
     def names(self) -> tuple[str, ...]:
         """Return the functions' names, which a run records in place of their code."""
         return tuple(f"{role} {_name(function)}".strip() for role, function in self._with_roles())
