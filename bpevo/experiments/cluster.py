@@ -49,6 +49,8 @@ def connect(address: str) -> Iterator[Any]:
 
 def run_on_cluster(jobs: Sequence[Job], client: Any) -> Finished:
     """Run the jobs, and cancel them if the caller stops. A dead worker's job is repeated."""
+    from distributed.comm import CommClosedError
+
     address, running = client.scheduler.address, dict[Any, Job]()
     ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
     left = dict.fromkeys(job.folder for job in jobs)
@@ -72,7 +74,8 @@ def run_on_cluster(jobs: Sequence[Job], client: Any) -> Finished:
                 with claimed(running[future].folder, True, CONFIG):
                     _bring_home(files, running[future])
             except Exception as error:
-                if client.status != "running":
+                # Fetching a result can meet the broken connection before the client notices it.
+                if client.status != "running" or isinstance(error, CommClosedError):
                     break
                 failure = f"{type(error).__name__}: {error}"
             del left[running[future].folder]

@@ -30,5 +30,5 @@ def test_set_overrides_any_key():
 def test_errors_say_where_the_value_came_from():
     with pytest.raises(InputError, match=r"^run.yaml:2: unknown key 'generatons'; did you mean"):
         load("seed: 1\ngeneratons: 5")
-    with pytest.raises(InputError, match=r"^--set population=1: population: must be greater"):
-        load("population: 50", "population=1")
+    with pytest.raises(InputError, match=r"^--set population=0: population: must be greater"):
+        load("population: 50", "population=0")
