@@ -10,10 +10,10 @@ from bpevo.experiments.config import Config, commented
 from bpevo.experiments.training import TrainingConfig
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_a_page_is_true(page, command):
     text, names = page.read_text(encoding="utf-8"), {"__name__": "page"}
     for language, code in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", text):
@@ -32,4 +32,4 @@ def test_a_page_is_true(page, command):
 
 @pytest.mark.parametrize("schema", [Config, TrainingConfig])
 def test_the_list_of_config_keys_is_current(schema):
-    assert commented(schema()) in (ROOT / "docs" / "config.md").read_text(encoding="utf-8")
+    assert commented(schema()) in (ROOT / "docs/reference/config.md").read_text(encoding="utf-8")
