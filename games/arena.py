@@ -145,6 +145,9 @@ class Arena(Protocol):
     def description(self) -> Any:
         """Return what a file holds to name this game."""
 
+    def in_words(self) -> str:
+        """Return its rules in a sentence or two."""
+
 
 class Oracle(Protocol):
     """Knows how a game ends with best play."""

@@ -262,6 +262,12 @@ class CodedGame(Constant):
         """Return what a file holds: a name, and a fingerprint of all that the game does."""
         return self.reference or {"name": self.name, "fingerprint": self.solve().fingerprint}
 
+    def in_words(self) -> str:
+        """Return what its author says of the rules, or else what holds for every such game."""
+        source = "OpenSpiel" if self.reference else "its Python code"
+        usual = f"X and O make the moves that {source} allows, until it names a winner or a draw."
+        return (not self.reference and self.definition.summary()) or usual
+
     def __reduce__(self) -> tuple[Any, ...]:
         return coded_game, (self.definition.rules, self.reference)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from traceback import walk_tb
@@ -33,6 +34,16 @@ class Definition:
             if not callable(getattr(rules, method, None)):
                 example = f"def {method}(self, {parameters})"
                 raise InputError(f"{self.name} is no game yet: it needs the method: {example}")
+
+    def summary(self) -> str:
+        """Return the first paragraph of the class's docstring, or of its file's if it is `game`."""
+        kind = type(self.rules)
+        text = kind.__doc__ or ""
+        if not text or text.startswith(f"{kind.__name__}("):  # A dataclass writes its own.
+            module = sys.modules.get(kind.__module__)
+            held = getattr(module, "game", None)
+            text = ((held is self.rules or held is kind) and module.__doc__) or ""
+        return " ".join(inspect.cleandoc(text).partition("\n\n")[0].split())
 
     def start(self, first: Side) -> Any:
         """Return the first state."""

@@ -14,6 +14,7 @@ from games.arena import MOVES, SIDES, Side, other  # noqa: F401
 from games.board_facts import Site, board_fact_names, fact_reader, sites_of
 from games.move import Move, O, X, cell_mask  # noqa: F401
 from games.position import Position
+from games.wording import board_in_words
 
 if TYPE_CHECKING:
     from games.solution import Solution
@@ -147,6 +148,10 @@ class Game(Constant):
             facts = list(self.own_fact_names)
             return {"name": self.name, "fingerprint": self.own_facts.fingerprint, "facts": facts}
         return self.definition or self.name
+
+    def in_words(self) -> str:
+        """Return the rules in a sentence."""
+        return board_in_words(self)
 
     def __str__(self) -> str:
         return self.name

@@ -1,44 +1,11 @@
 """The report, in a real browser with no network."""
 
 import dataclasses
-import os
-import shutil
-from pathlib import Path
-
-import pytest
-from playwright.sync_api import sync_playwright
 
 import bpevo
 from players import load_player
 
 HOSTILE = "</script><script>document.title='run'</script><img src=x>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program and not os.environ.get("CI"):
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def visit(browser):
-    context = browser.new_context(viewport={"width": 360, "height": 740}, offline=True)
-    page, problems = context.new_page(), []
-    page.on("pageerror", problems.append)
-    page.on("console", lambda message: problems.append(message.text))
-    page.on("request", lambda r: r.url.startswith(("file:", "data:")) or problems.append(r.url))
-
-    def go(path):
-        page.goto(Path(path).resolve().as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        return page
-
-    yield go
-    context.close()
-    assert not problems
 
 
 def test_playing_and_stepping_by_keyboard(visit):
