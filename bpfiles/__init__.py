@@ -5,7 +5,7 @@ from bpfiles.clashes import report_clash
 from bpfiles.display import Displayable, renderers
 from bpfiles.document import Document
 from bpfiles.dumping import Inline, to_csv, to_yaml
-from bpfiles.errors import InputError, Problem, described, quoted, unknown
+from bpfiles.errors import InputError, Problem, counted, described, quoted, unknown
 from bpfiles.modules import (
     is_python_reference,
     load_program,
@@ -71,6 +71,7 @@ __all__ = [
     "activity",
     "ask_to_go_on",
     "collector_paused",
+    "counted",
     "described",
     "first_comment",
     "from_bppy",

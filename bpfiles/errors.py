@@ -27,6 +27,11 @@ def quoted(value: object) -> str:
     return text if len(text) <= 60 else text[:57] + "..."
 
 
+def counted(count: float, noun: str) -> str:
+    """Return `1 state` or `1,200 states`."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def described(error: BaseException) -> str:
     """Return an exception's kind and text, even if its own `__str__` is faulty."""
     try:

@@ -71,7 +71,9 @@ class Activity:
     unit: str = ""
 
     def __str__(self) -> str:
-        return f"{self.name}: {self.count:,} {self.unit}" if self.count else self.name
+        # A unit is a plural such as `states`, or a phrase such as `of 200 games`.
+        unit = self.unit.removesuffix("s") if self.count == 1 and self.unit.isalpha() else self.unit
+        return f"{self.name}: {self.count:,} {unit}" if self.count else self.name
 
 
 activities: list[Activity] = []

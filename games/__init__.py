@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from games.absent import AbsentGame
 from games.arena import (
     MOVES,
     RESULTS,
@@ -21,9 +22,9 @@ from games.arena import (
     split_line,
 )
 from games.board_facts import FIXED_FACTS, WHOLE_BOARD_FACTS, Lacking, is_board_fact
-from games.catalogue import GAMES, GameField, describe_game, load_game, rules, solve
-from games.coded import AbsentGame
+from games.catalogue import GameField, load_game, rules, solve
 from games.game import Game
+from games.grids import GAMES
 from games.move import Move, O, X
 from games.own_facts import FactFunction, with_facts
 from games.position import Position
@@ -65,7 +66,6 @@ __all__ = [
     "X",
     "action_names",
     "current_position",
-    "describe_game",
     "estimated_positions",
     "fits_the_solver",
     "is_board_fact",

@@ -40,7 +40,7 @@ class Action(Protocol):
 
     @property
     def number(self) -> int:
-        """Tells it from the other moves of its position, and orders them."""
+        """Its number, which is unique among the moves of its position and gives their order."""
 
     @property
     def event(self) -> Event:
@@ -109,7 +109,7 @@ class Arena(Protocol):
 
     @property
     def own_fact_names(self) -> tuple[str, ...]:
-        """Those that the user has added to a board."""
+        """The facts that the user has added to a board."""
 
     @property
     def move_kind(self) -> str:

@@ -2,20 +2,15 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any
 
 from bp import Constant, Entity, Event, Program
-from bpfiles import InputError, load_python, quoted, users_error
+from bpfiles import quoted, users_error
 from games import coded_referee
-from games.arena import Side, Value, other
+from games.arena import Side, Value
+from games.coded_position import CodedPosition, NamedMove, StateRecord
 from games.definition import Definition
-from games.game import Game
-from games.position import illegal_move
 
 if TYPE_CHECKING:
     from games.coded_solution import CodedSolution
@@ -23,153 +18,8 @@ if TYPE_CHECKING:
 MAX_STATES = 300_000
 
 
-class NamedMove(NamedTuple):
-    """A move of a game in Python, spelled as `X:take 2`."""
-
-    side: Side
-    number: int
-    name: str
-
-    @property
-    def event(self) -> Event:
-        """The move as the b-threads see it."""
-        return Event(self.side, self.name)
-
-    def swapped(self) -> NamedMove:
-        """Return the same move made by the other side."""
-        return self._replace(side=other(self.side))
-
-    def __str__(self) -> str:
-        return f"{self.side}:{self.name}"
-
-
-@dataclass(slots=True)
-class _Known:
-    """What a game has said about one state, and the first move that led there."""
-
-    state: Any
-    arrival: tuple[CodedPosition, NamedMove] | None
-    depth: int
-    moves: tuple[NamedMove, ...] = ()
-    result: str | None = None
-    following: list[CodedPosition | None] | None = None
-    facts: dict[str, Value] | None = None
-
-
-class CodedPosition(NamedTuple):
-    """A state of a game in Python, by its number."""
-
-    game: CodedGame
-    number: int
-
-    @property
-    def state(self) -> Any:
-        """The state as the game's own code has it."""
-        return self._known.state
-
-    @property
-    def turn(self) -> Side:
-        """The side to move. When the game is over, that is nobody's concern."""
-        return self._known.moves[0].side if self._known.moves else "X"
-
-    def moves(self) -> list[NamedMove]:
-        """Return the legal moves, in the game's order; none when the game is over."""
-        return list(self._known.moves)
-
-    def result(self) -> str | None:
-        """Return the winner or `"draw"`, or `None` while the game goes on."""
-        return self._known.result
-
-    def after(self, move: NamedMove) -> CodedPosition:
-        """Return the position after a legal move."""
-        known = self._known
-        known.following = known.following or [None] * len(known.moves)
-        if (position := known.following[move.number]) is None:
-            with self._blamed(move):
-                state = self.game.definition.play(known.state, move.name)
-                position = known.following[move.number] = self.game.position(state, (self, move))
-        return position
-
-    def facts(self) -> dict[str, Value]:
-        """Return what a player's conditions may look at."""
-        if self._known.facts is None:
-            with self._blamed():
-                self._known.facts = self.game.checked_facts(self.state)
-        return self._known.facts
-
-    def fact(self, name: str, move: NamedMove) -> Value:
-        """Return one of the `facts`."""
-        return self.facts()[name]
-
-    def can_win(self) -> bool:
-        """Return whether the side to move can win at once."""
-        return any(self.after(move).result() == self.turn for move in self.moves())
-
-    def is_threatened(self) -> bool:
-        """Return whether a move lets the other side win at once. A side cannot pass here."""
-        following = map(self.after, self.moves())
-        return any(after.turn != self.turn and after.can_win() for after in following)
-
-    def move(self, number: int) -> NamedMove:
-        """Return the legal move with this number."""
-        return self._known.moves[number]
-
-    def move_of(self, event: Event) -> NamedMove:
-        """Return the legal move that an event stands for."""
-        return self.parse(f"{event.name}:{event.data}")
-
-    def parse(self, text: str) -> NamedMove:
-        """Read a legal move such as `X:take 2` or `take 2`."""
-        moves, (side, _, name) = self._known.moves, text.partition(":")
-        names = [*[name.strip()] * (side.strip().upper() == self.turn), text.strip()]
-        for spell in (str, lambda name: "".join(name.lower().split())):
-            for name in names:
-                if len(found := [move for move in moves if spell(move.name) == spell(name)]) == 1:
-                    return found[0]
-        raise illegal_move(text, moves)
-
-    def line(self) -> list[NamedMove]:
-        """Return moves that lead here from a start."""
-        line, known = [], self._known
-        while known.arrival:
-            line.append(known.arrival[1])
-            known = known.arrival[0]._known
-        return line[::-1]
-
-    def rows(self) -> list[str]:
-        """Return the position as lines of text."""
-        with self._blamed():
-            return self.game.definition.draw(self.state).rstrip().splitlines()
-
-    def key(self) -> str:
-        """Return the opener and the place in its graph, which the game's fingerprint pins down."""
-        solution = self.game.solve()
-        first = solution.opener_at(self)
-        return f"{first}{solution.opened_by(first).index(self)}"
-
-    def __str__(self) -> str:
-        return "\n".join(self.rows())
-
-    @property
-    def _known(self) -> _Known:
-        return self.game.known[self.number]
-
-    @contextlib.contextmanager
-    def _blamed(self, *last: NamedMove) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            raise InputError(f"{error}\n{way_there([*self.line(), *last])}") from error.__cause__
-
-
-def way_there(line: list[NamedMove]) -> str:
-    """Return the sentence that tells which moves lead to a fault."""
-    earlier = f"({len(line) - 40:,} earlier moves), " if len(line) > 40 else ""
-    return f"The moves that lead there: {earlier}{', '.join(map(str, line[-40:])) or 'none'}"
-
-
 class CodedGame(Constant):
-    """An `Arena` around a user's object. With a `reference`, that names it in files."""
+    """An `Arena` around a user's object. Files name it by its `reference`, or by a fingerprint."""
 
     cells = own_fact_names = ()
 
@@ -177,7 +27,7 @@ class CodedGame(Constant):
         self.definition = Definition(rules)
         self.name = self.definition.name
         self.reference = reference
-        self.known: list[_Known] = []
+        self.known: list[StateRecord] = []
         self.solutions: dict[Side, Any] = {}
         self._numbers: dict[Any, int] = {}
         self._starts: dict[Side, CodedPosition] = {}
@@ -218,10 +68,12 @@ class CodedGame(Constant):
             self._starts[first] = self.position(self.definition.start(first), None)
         return self._starts[first]
 
-    def position(self, state: Any, arrival: Any) -> CodedPosition:
+    def position(
+        self, state: Any, arrival: tuple[CodedPosition, NamedMove] | None
+    ) -> CodedPosition:
         """Return the position of a state, asking the game about it if it is new."""
         if (number := self._numbers.get(state)) is None:
-            known = _Known(state, arrival, arrival[0]._known.depth + 1 if arrival else 0)
+            known = StateRecord(state, arrival, arrival[0].depth + 1 if arrival else 0)
             if known.depth >= MAX_STATES:  # Or else sampling would follow this one game for ever.
                 problem = f"has led to {known.depth:,} moves in a row, so a game might never end"
                 raise self.definition.fault("play", f"{problem}; end the game at a limit")
@@ -275,46 +127,8 @@ class CodedGame(Constant):
         return self.name
 
 
-@dataclass(frozen=True)
-class AbsentGame:
-    """A game in Python, or a board with a user's `facts`, as a data file knows it.
-
-    Any use of it asks for the game itself.
-    """
-
-    name: str
-    fingerprint: str
-    facts: tuple[str, ...] = ()
-
-    @property
-    def advice(self) -> str:
-        """What to tell a user who has not supplied it."""
-        if self.facts:
-            return (
-                f"{quoted(self.name)} has facts of your own, and files hold no code; give "
-                f"bpevo.with_facts(board, {', '.join(self.facts)}) with --game FILE.py or game="
-            )
-        return (
-            f"{quoted(self.name)} is a game in Python, and files hold no code; "
-            "give it with --game FILE.py or game="
-        )
-
-    def description(self) -> Any:
-        """Return what the file held."""
-        facts = {"facts": list(self.facts)} if self.facts else {}
-        return {"name": self.name, "fingerprint": self.fingerprint, **facts}
-
-    def __getattr__(self, name: str) -> NoReturn:
-        if name.startswith("_"):
-            raise AttributeError(name)
-        raise InputError(self.advice)
-
-    def __str__(self) -> str:
-        return self.name
-
-
-class _Same:
-    """A key that stands for an object itself, hashable or not."""
+class _Identity:
+    """A cache key for an object, hashable or not. Its hash changes with the object's attributes."""
 
     def __init__(self, value: Any) -> None:
         self.value = value
@@ -323,16 +137,16 @@ class _Same:
         return hash((id(self.value), repr(getattr(self.value, "__dict__", None))))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Same) and other.value is self.value
+        return isinstance(other, _Identity) and other.value is self.value
 
 
 def coded_game(rules: Any, reference: str | None = None) -> CodedGame:
     """Return the arena of a user's object or class: the same one, while the object is unchanged."""
-    return _arena_of(_Same(rules), reference)
+    return _arena_of(_Identity(rules), reference)
 
 
 @functools.lru_cache(maxsize=8)
-def _arena_of(key: _Same, reference: str | None) -> CodedGame:
+def _arena_of(key: _Identity, reference: str | None) -> CodedGame:
     rules = key.value
     if isinstance(rules, type):
         try:
@@ -340,18 +154,3 @@ def _arena_of(key: _Same, reference: str | None) -> CodedGame:
         except Exception as error:
             raise users_error(error, rules.__name__) from error
     return CodedGame(rules, reference)
-
-
-def game_in_file(reference: str) -> CodedGame | Game:
-    """Return the game that `file.py` or `file.py:name` holds. By default the name is `game`."""
-    path = Path(reference[: reference.rindex(".py") + 3])
-    return _game_in_file(reference, path.resolve(), path.read_bytes() if path.is_file() else None)
-
-
-@functools.lru_cache(maxsize=8)
-def _game_in_file(reference: str, path: Path, content: bytes | None) -> CodedGame | Game:
-    found, _ = load_python(reference, "game")
-    try:
-        return found if isinstance(found, CodedGame | Game) else coded_game(found)
-    except InputError as error:
-        raise InputError(f"{reference}: {error}") from None

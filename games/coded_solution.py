@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from bpfiles import InputError, activity, ask_to_go_on, note_progress
 from games.arena import SIDES, Side
-from games.coded import MAX_STATES, CodedGame, CodedPosition, NamedMove, way_there
+from games.coded import MAX_STATES, CodedGame
+from games.coded_position import CodedPosition, NamedMove, moves_leading_there
 from games.size import TooLarge
 from games.solution import Solution
 from games.solver import CAN_WIN, THREATENED, Graph
@@ -46,8 +47,8 @@ class CodedSolution(Solution):
         """A digest of every turn, move, result and fact. How the code is written does not count."""
         digest = hashlib.sha256(self.graph.edge_target.astype("<i4").tobytes())
         for position in self._order:
-            said = list(map(str, position.moves())), position.result(), position.facts()
-            digest.update(json.dumps(said, sort_keys=True).encode())
+            answers = list(map(str, position.moves())), position.result(), position.facts()
+            digest.update(json.dumps(answers, sort_keys=True).encode())
         return digest.hexdigest()[:16]
 
     def opened_by(self, first: Side) -> CodedSolution:
@@ -120,7 +121,7 @@ def _in_order(start: CodedPosition) -> list[CodedPosition] | None:
             fault = start.game.definition.fault("play", problem)
             raise InputError(
                 f"{fault}; count the moves in the state, and end the game at a limit\n"
-                + way_there(line[: depths[child.number]])
+                + moves_leading_there(line[: depths[child.number]])
             )
         elif child.number not in finished:
             depths[child.number] = len(path)

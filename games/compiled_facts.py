@@ -25,7 +25,7 @@ _HEIGHTS = len(HEIGHTS)
 
 @lru_cache(maxsize=16)
 def site_table(game: Game) -> NDArray[np.int64]:
-    """Return `sites`."""
+    """Return the array that compiled code calls `sites`, with a row for each cell."""
     sites = [game.sites[cell] for cell in game.cells]
     most = max(site.lines_through for site in sites)
     rows = [[*site[:-1], site.lines_through, *site.lines[0], *[0] * most] for site in sites]
@@ -33,7 +33,7 @@ def site_table(game: Game) -> NDArray[np.int64]:
 
 
 @compiled_in_place
-def measure(
+def fill_facts(
     board: Board, sites: NDArray, noughts: int, crosses: int, move: int, facts: NDArray
 ) -> None:
     """Fill `facts` with those of a move."""

@@ -21,7 +21,7 @@ _METHODS = {
     "winner": "state",
 }
 _BY_VALUE = "a state must be a value, such as a tuple or a frozen dataclass"
-LARGEST_FACT = 10**15
+_LARGEST_FACT = 10**15
 
 
 class Definition:
@@ -47,7 +47,7 @@ class Definition:
 
     def start(self, first: Side) -> Any:
         """Return the first state."""
-        state = self._value("start", first)
+        state = self._state_from("start", first)
         if self._ask("moves", state, finish=lambda moves: moves is None):
             # Later, None may mean that the game is over. Here it would prove any player optimal.
             raise self.fault("moves", "returned None at the start; is a `return` missing?")
@@ -74,7 +74,7 @@ class Definition:
 
     def play(self, state: Any, move: str) -> Any:
         """Return the state after a move."""
-        return self._value("play", state, move)
+        return self._state_from("play", state, move)
 
     def winner(self, state: Any) -> str:
         """Return the winner of a game that is over, or `"draw"`."""
@@ -90,8 +90,7 @@ class Definition:
             raise self.fault("facts", f'returned {quoted(facts)}, not a mapping as {{"left": 3}}')
         found = {name: plain(value) for name, value in facts.items()}
         for name, value in found.items():
-            is_number = isinstance(value, int) and abs(value) <= LARGEST_FACT
-            if not isinstance(name, str) or not (is_number or isinstance(value, str)):
+            if not isinstance(name, str) or not is_fact_value(value):
                 problem = f"gave {quoted(name)}: {quoted(value)}"
                 raise self.fault("facts", f"{problem}; a fact is a whole number, a truth or text")
         return found
@@ -102,14 +101,12 @@ class Definition:
 
     def fault(self, method: str, problem: str) -> InputError:
         """Return the error for what a method did, at the line where it is defined."""
-        code = self._code(method)
-        place = f"{code.co_filename}:{code.co_firstlineno}: " if code else ""
-        return InputError(f"{place}{method}() {problem}")
+        return InputError(f"{defined_at(self._code(method))}{method}() {problem}")
 
     def _code(self, method: str) -> Any:
         return getattr(inspect.unwrap(getattr(self.rules, method)), "__code__", None)
 
-    def _value(self, method: str, *arguments: Any) -> Any:
+    def _state_from(self, method: str, *arguments: Any) -> Any:
         state, again = self._ask(method, *arguments), self._ask(method, *arguments)
         if state is None:
             raise self.fault(method, "returned None, not a state; is a `return` missing?")
@@ -117,7 +114,7 @@ class Definition:
             hash(state)
             is_same = bool(state == again)
         except Exception as error:
-            kind = "unhashable" if _outline(state) is None else "incomparable"
+            kind = "unhashable" if _snapshot(state) is None else "incomparable"
             problem = f"gave the {kind} {quoted(state)} ({described(error)})"
             raise self.fault(method, f"{problem}; {_BY_VALUE}") from None
         if not is_same:
@@ -125,7 +122,7 @@ class Definition:
         return state
 
     def _ask(self, method: str, *arguments: Any, finish: Callable[[Any], Any] | None = None) -> Any:
-        before = _outline(arguments[0])
+        before = _snapshot(arguments[0])
         try:
             answer = getattr(self.rules, method)(*arguments)
             answer = finish(answer) if finish else answer
@@ -133,17 +130,32 @@ class Definition:
             raise
         except BaseException as error:
             code = self._code(method)
-            if code and not _passed_through(error, code.co_filename):
+            if code and not passed_through(error, code.co_filename):
                 # The call itself failed, or its answer: say, a method with too few parameters.
                 raise self.fault(method, f"cannot be used: {described(error)}") from error
             raise users_error(error, code.co_filename if code else self.name) from error
-        if _outline(arguments[0]) != before:
+        if _snapshot(arguments[0]) != before:
             raise self.fault(method, "changed the state that it was given; make a new one")
         return answer
 
 
-def _outline(state: Any) -> Any:
-    """Return what shows a change. An object can keep its hash while its attributes change."""
+def is_fact_value(value: object) -> bool:
+    """Return whether a value is text, a truth, or a whole number that is not too large."""
+    return isinstance(value, str) or (isinstance(value, int) and abs(value) <= _LARGEST_FACT)
+
+
+def defined_at(code: Any) -> str:
+    """Return the file and line with which an error about a function begins, if it has code."""
+    return f"{code.co_filename}:{code.co_firstlineno}: " if code else ""
+
+
+def passed_through(error: BaseException, file: str) -> bool:
+    """Return whether a file is in an error's traceback."""
+    return any(frame.f_code.co_filename == file for frame, _ in walk_tb(error.__traceback__))
+
+
+def _snapshot(state: Any) -> Any:
+    """Return what shows whether a state was changed. Its hash alone can stay the same."""
     try:
         return hash(state), _contents(state)
     except Exception:  # It is unhashable, or has become so.
@@ -161,10 +173,6 @@ def _contents(state: Any) -> Any:
         ]
     # The text shows the fields of a dataclass with slots, and of objects within a tuple.
     return repr(state)
-
-
-def _passed_through(error: BaseException, file: str) -> bool:
-    return any(frame.f_code.co_filename == file for frame, _ in walk_tb(error.__traceback__))
 
 
 def _in_order(moves: Any) -> list[Any]:

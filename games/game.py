@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from bp import Constant, Entity, Event, Program
 from bp.lowlevel import plain
 from games import referee
-from games.arena import MOVES, SIDES, Side, other  # noqa: F401
+from games.arena import Side
 from games.board_facts import Site, board_fact_names, fact_reader, sites_of
-from games.move import Move, O, X, cell_mask  # noqa: F401
+from games.move import Move, cell_mask
 from games.position import Position
 from games.wording import board_in_words
 
@@ -81,6 +81,12 @@ class Game(Constant):
     def longest(self) -> int:
         """The most moves that one game can have."""
         return self.move_limit or len(self.cells)
+
+    @property
+    def most_moves(self) -> int:
+        """The most legal moves that one position can have."""
+        loose = len(self.cells) - sum(map(len, self.stacks))
+        return loose + len(self.stacks) + len(self.pop_cells)
 
     def moves(self, side: Side) -> tuple[Move, ...]:
         """Return every move that the side could ever make, lowest cells first."""

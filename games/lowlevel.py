@@ -13,10 +13,10 @@ from games.bitboards import (
     play_move,
     result_of,
 )
-from games.compiled_facts import measure, site_table
+from games.compiled_facts import fill_facts, site_table
 from games.compiling import compiled, compiled_in_place, inlined, spliced, typed_like
 from games.counting import count_paths
-from games.search import UNKNOWN, Memory, mixed, secures
+from games.search import UNKNOWN, Memory, position_hash, secures
 from games.solver import CAN_WIN, HALF, THREATENED, Graph
 
 __all__ = [
@@ -35,13 +35,13 @@ __all__ = [
     "compiled",
     "compiled_in_place",
     "count_paths",
+    "fill_facts",
     "first_move",
     "inlined",
     "lowest_bit",
-    "measure",
-    "mixed",
     "move_cells",
     "play_move",
+    "position_hash",
     "result_of",
     "secures",
     "site_table",

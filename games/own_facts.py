@@ -12,7 +12,6 @@ import json
 import keyword
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from traceback import walk_tb
 from typing import Any
 
 from bp import Constant
@@ -30,7 +29,7 @@ from bpfiles import (
 from games.arena import Value
 from games.board_facts import is_board_fact
 from games.catalogue import load_game
-from games.definition import LARGEST_FACT
+from games.definition import defined_at, is_fact_value, passed_through
 from games.game import Game
 from games.move import Move
 from games.position import Position
@@ -49,8 +48,8 @@ class OwnFacts(Constant):
     def __init__(self, board: Game, columns: dict[str, list[Value]]) -> None:
         self.board, self.columns = board, columns
         rules = [getattr(board, field.name) for field in dataclasses.fields(board) if field.compare]
-        said = json.dumps([rules[1:], columns], sort_keys=True)
-        self.fingerprint = hashlib.sha256(said.encode()).hexdigest()[:16]
+        content = json.dumps([rules[1:], columns], sort_keys=True)
+        self.fingerprint = hashlib.sha256(content.encode()).hexdigest()[:16]
 
     def kind(self, name: str) -> type:
         """Return `str` or `int`."""
@@ -151,13 +150,12 @@ class _Fact:
         except (KeyboardInterrupt, MemoryError, LimitReached):
             raise
         except BaseException as error:
-            files = [frame.f_code.co_filename for frame, _ in walk_tb(error.__traceback__)]
-            if not self._code or self._code.co_filename not in files:
+            if not self._code or not passed_through(error, self._code.co_filename):
                 problem = f"cannot be used as {self.name}(position, move): {described(error)}"
                 raise self._fault(problem) from error
             cause = users_error(error, self._code.co_filename)
             raise InputError(f"{cause}\n{self._asked(position, move)}") from error
-        if isinstance(value, str) or (isinstance(value, int) and abs(value) <= LARGEST_FACT):
+        if is_fact_value(value):
             return value
         problem = f"gave {quoted(value)}; a fact is a whole number, a truth or text"
         raise self._fault(problem, position, move)
@@ -171,8 +169,8 @@ class _Fact:
         return f"The fact {self.name} was asked about {move} in:\n{position}"
 
     def _fault(self, problem: str, *pair: Any) -> InputError:
-        place = f"{self._code.co_filename}:{self._code.co_firstlineno}: " if self._code else ""
-        message = f"{place}the fact {self.name or quoted(self.function)} {problem}"
+        name = self.name or quoted(self.function)
+        message = f"{defined_at(self._code)}the fact {name} {problem}"
         return InputError(f"{message}\n{self._asked(*pair)}" if pair else message)
 
 

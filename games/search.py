@@ -35,7 +35,7 @@ _KEY = (1 << _ANSWERS) - 1
 
 
 class Memory(NamedTuple):
-    """What one thread's searches keep."""
+    """The transposition table and the stack of one thread's searches."""
 
     table: NDArray[np.int64]
     """Pairs of entries: the one nearest the start of the game, and the latest."""
@@ -45,7 +45,7 @@ class Memory(NamedTuple):
 
 
 @inlined
-def mixed(own: int, theirs: int, plies: int) -> int:
+def position_hash(own: int, theirs: int, plies: int) -> int:
     """Return a hash of a position, in 31 bits."""
     digest = (own + plies) * 0x1E3779B97F4A7C15 ^ theirs * 0x3F58476D1CE4E5B9
     return (digest ^ digest >> 29) * 0x14D049BB133111EB >> 32 & 0x7FFFFFFF
@@ -73,22 +73,22 @@ def secures(
         if result != OPEN:
             answer = int(-result >= goal)
         elif is_plain:
-            wins = losses = hope = danger = 0
+            wins = losses = own_open = their_open = 0
             for index in range(len(board.lines)):
                 gap, hole = board.lines[index] & ~own, board.lines[index] & ~theirs
                 wins |= 0 if gap & (gap - 1) else gap
                 losses |= 0 if hole & (hole - 1) else hole
-                hope |= 0 if gap & theirs else gap
-                danger |= 0 if hole & own else hole
+                own_open |= 0 if gap & theirs else gap
+                their_open |= 0 if hole & own else hole
             forced = losses & cells
-            if wins & cells or not (goal or danger):
+            if wins & cells or not (goal or their_open):
                 answer = 1
-            elif forced & (forced - 1) or (goal and not hope):
+            elif forced & (forced - 1) or (goal and not own_open):
                 answer = 0
             elif forced:
                 cells = forced
         if answer == UNKNOWN:
-            slot = 4 * (mixed(own, theirs, plies) & (len(table) // 4 - 1))
+            slot = 4 * (position_hash(own, theirs, plies) & (len(table) // 4 - 1))
             low = own | (plies & 127) << MAX_COMPILED_CELLS
             high = theirs | plies >> 7 << MAX_COMPILED_CELLS
             for at in range(slot, slot + 4, 2):
@@ -98,14 +98,14 @@ def secures(
         if answer == UNKNOWN:
             left = 0
             while cells:
-                move, promise = first_move(cells, own), 0
+                move, order = first_move(cells, own), 0
                 cells &= cells - 1
                 for index in range(sites[move >> 1, LINE_COUNT]):
                     line = sites[move >> 1, LINE_COUNT + 1 + index]
                     mine, others = bit_count(line & own), bit_count(line & theirs)
-                    promise += 0 if others else 2 + 3 * mine * mine
-                    promise += 0 if mine else 1 + 2 * others * others
-                entry = (-promise if board.scoring == MISERE else promise) << 8 | move
+                    order += 0 if others else 2 + 3 * mine * mine
+                    order += 0 if mine else 1 + 2 * others * others
+                entry = (-order if board.scoring == MISERE else order) << 8 | move
                 at = MOVES_AT + left
                 while at > MOVES_AT and stack[plies, at - 1] > entry:
                     stack[plies, at] = stack[plies, at - 1]

@@ -60,8 +60,7 @@ class _Layer(NamedTuple):
 
 def build_graph(game: Game, max_positions: int) -> Graph | None:
     """Return the solved graph, or `None` as soon as it passes `max_positions`."""
-    board = board_of(game)
-    branching = len(game.stacks) * 2 + len(game.cells) - sum(map(len, game.stacks))
+    board, branching = board_of(game), game.most_moves
 
     keys = np.zeros(1, np.int64)
     layers: list[tuple[NDArray[np.generic], ...]] = []

@@ -16,7 +16,7 @@ from games.arena import Side, Value, other
 from games.coded import MAX_STATES, CodedGame, coded_game
 
 PREFIX = "openspiel:"
-# A fact is a whole number, so an entry that is none is given in thousandths.
+# A fact is a whole number, so a tensor's entry with a fraction is given in thousandths.
 _THOUSANDTHS = 1000
 
 
@@ -124,8 +124,7 @@ def spiel_game(text: str) -> CodedGame:
     try:
         pyspiel: Any = importlib.import_module("pyspiel")
     except ImportError:
-        advice = 'in a clone, run pip install ".[openspiel]"'
-        raise Problem(f"{PREFIX}{text} needs OpenSpiel: {advice}") from None
+        raise Problem(f"{PREFIX}{text} needs OpenSpiel; run: pip install open-spiel") from None
     name, bracket, parameters = text.partition("(")
     name = name.strip().lower().replace("-", "_")
     if name not in pyspiel.registered_names():

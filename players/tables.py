@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from bpfiles import Document, InputError, Versioned, quoted, write_file
-from games import Game, GameField, Move, Position, describe_game
+from games import Game, GameField, Move, Position
 from players.baselines import positional_player
 from players.coded import CodedPlayer
 from players.reader import Seat
@@ -30,7 +30,7 @@ def write_table(path: Path, table: Table, game: Game, first: str, name: str) -> 
         "format": 1,
         "kind": "table",
         "name": name,
-        "game": describe_game(game),
+        "game": game.description(),
         "first": first,
     }
     rows = ",\n".join(f" {json.dumps(key)}: {json.dumps(moves)}" for key, moves in table.items())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from bpfiles import Problem, quoted, unknown
+from bpfiles import Problem, counted, quoted, unknown
 from games import Arena, Game
 from players.conditions import COMPARISONS, MOVE, Condition
 from players.model import (
@@ -80,8 +80,8 @@ def _validate_context(context: Context, game: Game) -> None:
     for index, cells in enumerate(context.instances):
         if len(cells) != len(context.slots):
             raise Problem(
-                f"the instance {quoted(list(cells))} needs one cell for each of the "
-                f"{len(context.slots)} slots",
+                f"the instance {quoted(list(cells))} needs one cell for each slot, "
+                f"and the context has {counted(len(context.slots), 'slot')}",
                 "instances",
                 index,
             )

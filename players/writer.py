@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from bpfiles import Inline, to_yaml, write_file
-from games import describe_game
 from players.model import EVERY_MOVE, ROLES, Context, Player, Step
 from players.plain_numbers import with_plain_numbers
 
@@ -22,7 +21,7 @@ def player_data(player: Player) -> dict[str, Any]:
     return {
         # The oldest that can hold it, so that more releases can read it.
         "format": 1 if player.game.cells and not player.reads_a_board else 2,
-        **_given(name=player.name, game=describe_game(player.game), first=player.first),
+        **_given(name=player.name, game=player.game.description(), first=player.first),
         **_given(ties=tuple(map(str, player.ties))),
         "contexts": [_context(context) for context in player.contexts],
     }

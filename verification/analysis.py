@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from bpfiles import LimitReached, ask_to_go_on, note_progress
+from bpfiles import LimitReached, ask_to_go_on, counted, note_progress
 from games import moves_along
 from verification.figures import SUMS, Tally
 from verification.move_graphs import MoveGraph
@@ -25,7 +25,7 @@ class Budget(NamedTuple):
     def spend(self, states: int) -> None:
         """Note how far a walk has come, and raise `LimitReached` if it has to stop."""
         if states > self.states:
-            raise LimitReached(f"stopped at the limit of {self.states:,} states")
+            raise LimitReached(f"stopped at the limit of {counted(self.states, 'state')}")
         if time.monotonic() > self.deadline:
             raise LimitReached("stopped at the time limit")
         ask_to_go_on()

@@ -11,7 +11,7 @@ from operator import attrgetter
 from random import Random
 from typing import Any
 
-from bpfiles import InputError, activity, ask_to_go_on, note_progress
+from bpfiles import InputError, activity, ask_to_go_on, counted, note_progress
 from games import Action, Side, State
 from players import AnyPlayer, Connection, Player
 from verification.duels import Duel
@@ -126,7 +126,7 @@ def _play(
     """Without `crosses`, X is uniform. With it, it sees itself as O in the `mirrored` game."""
     random, counts = Random(seed), Counter[str]()
     for played in range(games):
-        note_progress(played, f"of {games:,} games")
+        note_progress(played, f"of {counted(games, 'game')}")
         position, mirror, line = start, mirrored, list[Action]()
         while not (result := position.result()):
             if position.turn == "O":

@@ -11,13 +11,13 @@ from games import Game
 from verification import Agent
 
 
-def library(module: str, extra: str) -> Any:
-    """Import a module of an optional library, or say which extra installs it."""
+def library(module: str, packages: str) -> Any:
+    """Import a module of an optional library, or say which packages to install."""
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        advice = f'in a clone, run pip install ".[{extra}]"'
-        raise InputError(f"this adapter needs the extra {extra} ({error}): {advice}") from error
+        problem = f"this adapter needs another library ({error})"
+        raise InputError(f"{problem}; run: pip install {packages}") from error
 
 
 def checked_agent(agent: object) -> Agent:

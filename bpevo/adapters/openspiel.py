@@ -17,7 +17,7 @@ def openspiel_bot(agent: Agent) -> Any:
     The agent's game is the same `openspiel:` game, or our board for `tic_tac_toe` or
     `connect_four`. Another game, or a stall, raises `InputError` when the bot is asked to move.
     """
-    return _bot_class(library("pyspiel", "openspiel"))(checked_agent(agent))
+    return _bot_class(library("pyspiel", "open-spiel"))(checked_agent(agent))
 
 
 @functools.cache

@@ -49,7 +49,7 @@ class PettingZooPolicy:
 
     def make_environment(self, **options: Any) -> Any:
         """Return a new PettingZoo environment of the agent's game."""
-        module = library(f"pettingzoo.classic.{self._environment.module}", "pettingzoo")
+        module = library(f"pettingzoo.classic.{self._environment.module}", "pettingzoo pygame-ce")
         return module.env(**options)
 
     def __call__(self, observation: Mapping[str, Any]) -> int | None:

@@ -138,12 +138,14 @@ def init(
 
 
 def _progress(row: dict[str, Any], is_for_a_plant: bool) -> str:
+    from bpfiles import counted
+
     if "done" in row:
-        return f"{row['done']:,} of {row['total']:,} runs are done"
-    errors = f"{row['errors']:.4g} errors a game"
+        return f"{row['done']:,} of {counted(row['total'], 'run')} done"
+    errors = f"{row['errors']:.4g} error{'s' * (row['errors'] != 1)} a game"
     if is_for_a_plant:
-        errors = f"{row['errors']:,.0f} wrong decisions"
+        errors = counted(round(row["errors"]), "wrong decision")
     return (
         f"generation {row['generation']:,}: {errors}, size {row['size']}, "
-        f"{row['candidates']:,} candidates, {row['seconds']:.0f} s"
+        f"{counted(row['candidates'], 'candidate')}, {row['seconds']:.0f} s"
     )

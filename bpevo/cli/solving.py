@@ -43,6 +43,7 @@ def train(
     with loading_libraries():
         from bpevo import api
     from bpevo.terminal.results import show
+    from bpfiles import counted
     from verification import percent
 
     with working("Training") as status:
@@ -53,7 +54,7 @@ def train(
             game=game,
             overrides=assignments or (),
             progress=lambda row: status(
-                f"{row['games']:,} games: optimal play {percent(row['optimal_play_rate'])}"
+                f"{counted(row['games'], 'game')}: optimal play {percent(row['optimal_play_rate'])}"
             ),
         )
     emit(as_json, result.to_json, lambda: show(result))

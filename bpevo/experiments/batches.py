@@ -33,7 +33,7 @@ from bpevo.experiments.stopping import Interrupted, limits_were_raised, signals_
 from bpevo.experiments.stored import read_stored
 from bpevo.experiments.summary import Batch
 from bpevo.experiments.workers import Job, run_here, run_in_processes, starts_afresh
-from bpfiles import Document, InputError, Outputs, activity, json_text
+from bpfiles import Document, InputError, Outputs, activity, counted, json_text
 from gp import Plugins
 
 FORMAT = 1
@@ -100,7 +100,7 @@ def _kept(jobs: list[Job], folder: Path, on_cluster: bool) -> str:
     left = [job for job in jobs if not is_finished(job.config, job.folder)]
     begun = sum((job.folder / CHECKPOINT).exists() for job in left)
     return (
-        f"{folder} holds {len(jobs) - len(left):,} of {len(jobs):,} runs finished"
+        f"{folder} holds {len(jobs) - len(left):,} of {counted(len(jobs), 'run')} finished"
         + (f", and a checkpoint of {begun:,} more" if begun else "")
         + ("; the cluster's jobs were cancelled, and their work is lost" if on_cluster else "")
         + ". Add --resume to continue."

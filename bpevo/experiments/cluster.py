@@ -14,7 +14,7 @@ from typing import Any
 from bpevo.experiments.folder import CHAMPION, CHECKPOINT, CONFIG, FRONT, HISTORY, RESULT, claimed
 from bpevo.experiments.unrecorded import adopt_run
 from bpevo.experiments.workers import Finished, Job, Parcel, attempt
-from bpfiles import InputError, Outputs, guarded, write_file, writing
+from bpfiles import InputError, Outputs, counted, guarded, write_file, writing
 from verification import MemoryLimit
 
 log = logging.getLogger("bpevo")
@@ -30,7 +30,7 @@ def connect(address: str) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise InputError('--cluster needs Dask: in a clone, run pip install ".[cluster]"') from None
+        raise InputError('--cluster needs Dask; run: pip install "dask[distributed]"') from None
     with contextlib.ExitStack() as stack:
         # Dask logs a lost connection as tracebacks, and we report it in a sentence.
         noisy = logging.getLogger("distributed.client"), logging.getLogger("distributed.batched")
@@ -85,10 +85,10 @@ def run_on_cluster(jobs: Sequence[Job], client: Any) -> Finished:
             future.release()
     if left:
         log.warning(
-            "The Dask scheduler at %s stopped answering, with %d runs unfinished. The others "
+            "The Dask scheduler at %s stopped answering, with %s unfinished. The others "
             "are saved; start it again, and add --resume.",
             address,
-            len(left),
+            counted(len(left), "run"),
         )
         yield from ((job, _LOST) for job in jobs if job.folder in left)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bpevo.experiments.ranks import RESAMPLES
 from bpevo.experiments.statistics import Row
+from bpfiles import counted
 from verification import percent
 
 _LABELS = {
@@ -57,12 +58,12 @@ def of_quality(quality: Row | None) -> Iterator[Table]:
     if quality is None:
         return
     measure, variants, final = quality["measure"], quality["variants"], quality["final"]
-    budget = f"after {quality['budget']:,} candidates"
+    budget = f"after {counted(quality['budget'], 'candidate')}"
     notes = ["Before simplifying. A run that met its target earlier keeps its last figures."]
     notes += [_PARTIAL] * quality["partial"]
     notes += [
         f"Not compared: {one['name']}, since the history of {one['without_value']} of its "
-        f"{one['runs']} runs does not cover this budget."
+        f"{counted(one['runs'], 'run')} does not cover this budget."
         for one in variants
         if one["without_value"]
     ]

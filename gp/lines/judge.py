@@ -80,7 +80,7 @@ class Judge:
             any(test.terms[0][1].time == "after" for test in tests),
             goal,
         )
-        self._widest = len(game.cells) - sum(len(stack) - 1 - game.pops for stack in game.stacks)
+        self._most_moves = game.most_moves
         self._words, self._positions = 2**16, 2**13
         self._allocate()
         self._fixed = oracle.board, self._setting, oracle.memory
@@ -141,7 +141,7 @@ class Judge:
     def _allocate_work(self) -> None:
         queue, faults = np.empty(self._positions, np.int32), np.empty((self._positions, 2))
         self._work = Work(queue, np.empty(2048 * 17, np.int64), faults, _NO_NOTES)
-        notes = np.empty((self._positions * self._widest, 2), np.int64)
+        notes = np.empty((self._positions * self._most_moves, 2), np.int64)
         self._noting_work = self._work._replace(notes=notes)
 
 

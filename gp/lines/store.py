@@ -20,13 +20,13 @@ from games.lowlevel import (
     Board,
     bit_count,
     compiled_in_place,
+    fill_facts,
     first_move,
     inlined,
     lowest_bit,
-    measure,
-    mixed,
     move_cells,
     play_move,
+    position_hash,
     result_of,
     spliced,
 )
@@ -52,7 +52,7 @@ class Setting(NamedTuple):
     images: NDArray[np.int64]
     """The symmetries that no test and no rank can notice, without the identity."""
     facts: NDArray[np.int16]
-    """Room for a move's facts, now and after it. The kernel's type, so `measure` compiles once."""
+    """Room for a move's facts, now and after. As in the kernel, so `fill_facts` compiles once."""
     looks_ahead: bool
     goal: int
     """The result to keep, if it can be had: 1 for a win and 0 for a draw."""
@@ -109,7 +109,7 @@ def add_replies(
             if turned_own < least_own or (turned_own == least_own and turned_theirs < least_theirs):
                 least_own, least_theirs = turned_own, turned_theirs
         own, theirs = least_own, least_theirs
-        slot = mixed(own, theirs, later)
+        slot = position_hash(own, theirs, later)
         while True:
             node = store.table[slot & (len(store.table) - 1)]
             if not node:
@@ -145,12 +145,12 @@ def _is_settled(board: Board, goal: int, noughts: int, crosses: int) -> bool:
 def _add_moves(board: Board, setting: Setting, words: NDArray, node: int) -> None:
     own, theirs, facts = words[node + NOUGHTS], words[node + CROSSES], setting.facts
     cells, end, half = move_cells(board, own, theirs), node + MOVES, len(facts) // 2
-    words[node + COUNT] = bit_count(cells) | mixed(own, theirs, words[node + PLIES]) << 8
+    words[node + COUNT] = bit_count(cells) | position_hash(own, theirs, words[node + PLIES]) << 8
     while cells:
         move, cells, view = first_move(cells, own), cells & (cells - 1), 0
         noughts, crosses = own, theirs
         for time in range(1 + setting.looks_ahead):
-            measure(board, setting.sites, noughts, crosses, move, facts[time * half :][:half])
+            fill_facts(board, setting.sites, noughts, crosses, move, facts[time * half :][:half])
             noughts, crosses = play_move(board, own, theirs, move)
         for bit in range(len(setting.tests)):
             value = facts[setting.tests[bit, 0]]

@@ -136,10 +136,15 @@ def test_a_stall_is_an_error_with_its_line():
         bot.step(pyspiel.load_game("tic_tac_toe").new_initial_state().child(1))
 
 
-def test_a_missing_library_is_named_by_its_extra(monkeypatch):
+def test_a_missing_library_is_named_with_its_package(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyspiel", None)
     monkeypatch.setitem(sys.modules, "pettingzoo.classic.tictactoe.tictactoe", None)
-    with pytest.raises(bpevo.InputError, match=r"\[openspiel\]"):
+    with pytest.raises(bpevo.InputError, match=r"run: pip install open-spiel$"):
         openspiel_bot(bpevo.agent("classic"))
-    with pytest.raises(bpevo.InputError, match=r"\[pettingzoo\]"):
+    with pytest.raises(bpevo.InputError, match=r"run: pip install pettingzoo pygame-ce$"):
         PettingZooPolicy(bpevo.agent("classic")).make_environment()
+    with pytest.raises(bpevo.InputError, match=r"run: pip install open-spiel$"):
+        bpevo.verify("random", game="openspiel:a_game_that_no_other_test_has_loaded")
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(bpevo.InputError, match=r'run: pip install "dask\[distributed\]"$'):
+        bpevo.evolve(seeds="1-2", cluster="never used")

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 import bpevo
-from bpevo.cli import progress
+from bpevo.cli import evolving, progress
 from bpfiles import write_file
-from bpfiles.work import activities, guarded
+from bpfiles.work import Activity, activities, guarded
 from games import load_game, solve
 from gp.evolution import Evolution
 from gp.fitness import Judge
@@ -28,6 +28,27 @@ SMALL = {"game": "connect-four:columns=3,rows=3,connect=3", "population": 12, "g
 def _no_plots(monkeypatch):
     monkeypatch.setattr("bpevo.html.plots.learning_curves", lambda *arguments: [])
     monkeypatch.setattr("bpevo.html.plots.front", lambda *arguments: {})
+
+
+@pytest.mark.parametrize(
+    ("count", "unit", "shown"),
+    [
+        (1, "positions", "1 position"),
+        (1200, "positions", "1,200 positions"),
+        (1, "of 200 games", "1 of 200 games"),
+    ],
+)
+def test_progress_counts_in_the_singular_and_the_plural(count, unit, shown):
+    assert str(Activity("Solving", count, unit)) == f"Solving: {shown}"
+
+
+def test_one_of_a_thing_is_not_a_plural():
+    assert bpevo.verify("classic", max_states=1).reason == "stopped at the limit of 1 state"
+    assert bpevo.verify("classic-lines", max_states=1).reason == "stopped at the limit of 1 state"
+    row = {"generation": 0, "errors": 1.0, "size": 3, "candidates": 1, "seconds": 0}
+    assert (
+        evolving._progress(row, True) == "generation 0: 1 wrong decision, size 3, 1 candidate, 0 s"
+    )
 
 
 def raising(error):

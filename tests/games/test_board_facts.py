@@ -5,8 +5,8 @@ import pytest
 
 from games import Move, Position, load_game
 from games.bitboards import board_of
-from games.compiled_facts import measure, site_table
-from games.game import cell_mask
+from games.compiled_facts import fill_facts, site_table
+from games.move import cell_mask
 
 
 def drawn(game, *rows):
@@ -102,7 +102,7 @@ def test_the_compiled_facts_are_the_defined_ones(name, root):
         position = position if position.moves() else game.start(dice.choice("XO"))
         move = dice.choice(position.moves())
         for seen in (position, position := position.after(move)):
-            measure(
+            fill_facts(
                 board_of(game), site_table(game), seen.noughts, seen.crosses, move.number, facts
             )
             assert facts.tolist() == [seen.fact(fact, move) for fact in game.fact_names]

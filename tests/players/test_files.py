@@ -4,7 +4,7 @@ import pytest
 
 from bpfiles import InputError
 from games import Position, load_game
-from games.game import cell_mask
+from games.move import cell_mask
 from players import load_player, read_player, write_player
 from players.baselines import michie_score
 
@@ -43,7 +43,7 @@ def test_size():
         ("priority: 5", "priority: nan", "9: priority: expected a finite number"),
         ("priority: 5", "priorty: 5", "9: unknown key 'priorty'; did you mean 'priority'"),
         ("[1, 2, 3]", "[1, 2, 10]", "5: tic-tac-toe has cells 1 to 9, not 10"),
-        ("[1, 2, 3]", "[1, 2]", "5: the instance .* needs one cell for each of the 3 slots"),
+        ("[1, 2, 3]", "[1, 2]", "5: the instance .* needs one cell for each slot, .* has 3 slots"),
         ("empty(c)", "emty(c)", "6: unknown condition 'emty'; did you mean 'empty'"),
         ("[a, b, c]", "[a, b, A]", "4: the slot 'A' is repeated"),
         ("tic-tac-toe", "tic-tac-to", "2: unknown game 'tic-tac-to'; did you mean"),

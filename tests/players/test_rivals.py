@@ -8,7 +8,7 @@ import pytest
 import bpevo
 from bpevo.experiments.learning import coverage_start
 from games import Move, Position, load_game, solve
-from games.game import cell_mask
+from games.move import cell_mask
 from players.cps import ConnectionSearch
 
 TINY = "mnk:columns=3,rows=1,connect=2"

@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from games import Game, Move
 from games.lowlevel import board_of, site_table
 from players import COMPARISONS, Condition, Player, Term, Thread, move_ranks
-from verification.kernel.steps import Moves, measure_all
+from verification.kernel.steps import Moves, fill_all_facts
 
 _DORMANT, _FINISHED = -1, -2
 """In place of a live copy's step: its conditions do not hold, or it can never act again."""
 
 
 class _Copy(NamedTuple):
-    """One thread on one instance. The last two rows of each table are for its two ways to rest."""
+    """One thread on one instance. A table's last two rows are `_FINISHED` and `_DORMANT`."""
 
     when: list[tuple[str, int]]
     requests: list[tuple[int, int, float]]
@@ -30,7 +30,7 @@ class _Copy(NamedTuple):
 
 
 class Bids:
-    """`memory` has a row for each position, and a column for each live copy that has a past."""
+    """`memory` has a row for each position, and a column for each stateful live copy."""
 
     def __init__(self, player: Player) -> None:
         game: Game = player.game
@@ -38,19 +38,19 @@ class Bids:
         self._columns = {name: column for column, name in enumerate(game.fact_names)}
         # A copy on a move ends with O's turn, so it never takes a second step.
         self._rules = [(c.conditions, t.steps[0]) for c, t in player.rules if not c.instances]
-        self._remembering: list[_Copy] = []
-        self._forgetful: list[_Copy] = []
+        self._stateful: list[_Copy] = []
+        self._stateless: list[_Copy] = []
         for context, thread in player.rules:
             for cells in context.all_instances(game):
-                copies = self._remembering if _has_a_past(thread, game) else self._forgetful
+                copies = self._stateful if _is_stateful(thread, game) else self._stateless
                 copies.append(_copy(context.when, thread, cells, game))
         # Whole pairs of 64-bit words, for hashing.
-        self.width = -(-len(self._remembering) // 4) * 4
+        self.width = -(-len(self._stateful) // 4) * 4
 
     def first_memory(self) -> NDArray[np.int32]:
         """Return the memory of the empty board."""
         empty, memory = np.zeros(1, np.int64), np.zeros((1, self.width), np.int32)
-        for column, copy in enumerate(self._remembering):
+        for column, copy in enumerate(self._stateful):
             memory[:, column] = np.where(self._holds(copy, empty, empty), 0, _DORMANT)
         return memory
 
@@ -58,7 +58,7 @@ class Bids:
         """Return the memory after each move."""
         after = np.zeros((len(moves.source), self.width), np.int32)
         noughts, crosses = (moves.mover, moves.waiter) if by_o else (moves.waiter, moves.mover)
-        for column, copy in enumerate(self._remembering):
+        for column, copy in enumerate(self._stateful):
             step = copy.following[memory[moves.source, column], int(by_o), moves.number]
             if not self._game.pops:
                 step[copy.may_use[step] & ~(noughts | crosses) == 0] = _FINISHED
@@ -79,7 +79,7 @@ class Bids:
             for condition in conditions:
                 if condition not in met:
                     for time in {fact.time for _, fact in condition.terms} - facts.keys():
-                        facts[time] = self._measured(*times[time], moves.number)
+                        facts[time] = self._facts_of(*times[time], moves.number)
                     met[condition] = self._meets(condition, facts)
                 live &= met[condition]
             if step.request:
@@ -99,12 +99,12 @@ class Bids:
         self, noughts: NDArray, crosses: NDArray, memory: NDArray, moves: Moves
     ) -> tuple[NDArray, NDArray]:
         """Return each move's highest priority among contexts that list cells, and any block."""
-        if not (self._remembering or self._forgetful):
+        if not (self._stateful or self._stateless):
             return np.full(len(moves.source), -np.inf), np.zeros(len(moves.source), np.bool_)
         priority = np.full((len(self._ranks), len(noughts)), -np.inf)
         blocked = np.zeros(priority.shape, np.bool_)
-        for column, copy in enumerate(self._remembering + self._forgetful):
-            if column < len(self._remembering):
+        for column, copy in enumerate(self._stateful + self._stateless):
+            if column < len(self._stateful):
                 steps = memory[:, column]
             else:
                 steps = np.where(self._holds(copy, noughts, crosses), 0, _DORMANT)
@@ -125,9 +125,11 @@ class Bids:
                 holds &= (noughts | crosses) & (bit | under) == under
         return holds
 
-    def _measured(self, noughts: NDArray, crosses: NDArray, numbers: NDArray) -> NDArray:
+    def _facts_of(self, noughts: NDArray, crosses: NDArray, numbers: NDArray) -> NDArray:
         facts = np.empty((len(numbers), len(self._columns)), np.int16)
-        measure_all(board_of(self._game), site_table(self._game), noughts, crosses, numbers, facts)
+        fill_all_facts(
+            board_of(self._game), site_table(self._game), noughts, crosses, numbers, facts
+        )
         return facts
 
     def _meets(self, condition: Condition, facts: dict[str, NDArray]) -> NDArray[np.bool_]:
@@ -140,7 +142,7 @@ class Bids:
         return np.asarray(COMPARISONS[condition.comparison](total, condition.value), np.bool_)
 
 
-def _has_a_past(thread: Thread, game: Game) -> bool:
+def _is_stateful(thread: Thread, game: Game) -> bool:
     """Return whether a copy's bid can depend on more than the position."""
     step, *later = thread.steps
     ends_with_its_cell = len(step.request) == 1 and not (step.block or game.pops)

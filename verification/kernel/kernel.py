@@ -1,4 +1,4 @@
-"""The Python side of the kernel: its work arrays, and its two questions."""
+"""The Python side of the kernel: its work arrays, and the calls for fitness and for figures."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles import LimitReached, ask_to_go_on
+from bpfiles import LimitReached, ask_to_go_on, counted
 from games import Move, Side, Solution, other
 from games.lowlevel import board_of, count_paths
 from players import Player
@@ -119,7 +119,7 @@ class Kernel:
         while True:
             count: int = walk(tables, self.board, first == "O", self._openings[0], most, self._work)
             if count == TOO_MANY:
-                raise LimitReached(f"stopped at the limit of {most:,} states")
+                raise LimitReached(f"stopped at the limit of {counted(most, 'state')}")
             if count != OUT_OF_ROOM:
                 return count
             self._grow(tables.masks.shape[1])

@@ -64,31 +64,31 @@ class LayerWalk:
         counts, states = Counter[str](), 0
         mistake: Any = None
         defeat: Any = None
-        while len(layer.rows):
-            try:
-                spend(states := states + len(layer.rows))
-                edges = self._edges(layer, lambda states=states: spend(states))  # type: ignore[misc]
-            except LimitReached as limit:
-                line = " ".join(str(move or "stall") for move in defeat or ())
-                raise LimitReached(
-                    f"{limit}, but it fails after {line}" if line else limit
-                ) from None
-            ties = np.bincount(edges.source, minlength=len(layer.rows))
-            stalled = (layer.result == OPEN) & (ties == 0)
-            self._count_endings(layer, stalled, counts)
-            if defeat is None and (beaten := np.flatnonzero(stalled | (layer.result == -1))).size:
-                defeat = (*self._line(beaten[0]), *[None] * int(stalled[beaten[0]]))
-            following, arrival, right = self._merged(layer, edges, ties)
-            if self._o_moves(len(self._arrivals)):
-                shares = layer.chances[0, edges.source] / ties[edges.source]
-                self._sums["good_decisions"].append(shares[right].sum())
-                self._sums["bad_decisions"] += [
-                    shares[~right].sum(),
-                    layer.chances[0, stalled].sum(),
-                ]
-                mistake = mistake or self._first_mistake(stalled, edges, right)
-            self._arrivals.append(arrival)
-            layer = following
+
+        def spend_more(more: int) -> None:
+            nonlocal states
+            spend(states := states + more)
+
+        try:
+            spend_more(1)
+            while len(layer.rows):
+                edges = self._edges(layer, spend_more)
+                ties = np.bincount(edges.source, minlength=len(layer.rows))
+                stalled = (layer.result == OPEN) & (ties == 0)
+                self._count_endings(layer, stalled, counts)
+                defeat = defeat or self._first_defeat(layer, stalled)
+                following, arrival, right = self._merged(layer, edges, ties, spend_more)
+                if self._o_moves(len(self._arrivals)):
+                    shares = layer.chances[0, edges.source] / ties[edges.source]
+                    bad = shares[~right].sum(), layer.chances[0, stalled].sum()
+                    self._sums["good_decisions"].append(shares[right].sum())
+                    self._sums["bad_decisions"] += bad
+                    mistake = mistake or self._first_mistake(stalled, edges, right)
+                self._arrivals.append(arrival)
+                layer = following
+        except LimitReached as limit:
+            line = " ".join(str(move or "stall") for move in defeat or ())
+            raise LimitReached(f"{limit}, but it fails after {line}" if line else limit) from None
         totals: Any = [counts[key] for key in ("O", "draw", "X", "stall", "optimal")]
         totals += map(math.fsum, self._sums.values())
         ending = (mistake, value) if self._oracle else (defeat, None)
@@ -124,9 +124,7 @@ class LayerWalk:
     def _choices(self, rows: NDArray, plies: int) -> tuple[Moves, NDArray[np.bool_]]:
         """Return the legal moves in states that are not over, and which of them can be played."""
         own, theirs = rows[:, 0].copy(), rows[:, 1].copy()
-        loose = len(self._game.cells) - sum(map(len, self._game.stacks))
-        room = len(rows) * (loose + 2 * len(self._game.stacks))
-        out = np.empty((len(Moves._fields), room), np.int64)
+        out = np.empty((len(Moves._fields), len(rows) * self._game.most_moves), np.int64)
         moves = Moves(*out[:, : list_moves(board_of(self._game), own, theirs, plies, out)])
         if not self._o_moves(plies):
             return moves, np.ones(len(moves.source), np.bool_)
@@ -137,12 +135,12 @@ class LayerWalk:
         memory[moves.result != OPEN] = 0
         return np.column_stack([moves.waiter, moves.mover, memory.view(np.int64)])
 
-    def _edges(self, layer: _Layer, go_on: Callable[[], None]) -> _Edges:
+    def _edges(self, layer: _Layer, spend_more: Callable[[int], None]) -> _Edges:
         plies, going = len(self._arrivals), np.flatnonzero(layer.result == OPEN)
         nothing = np.empty(0, np.int8)
         parts = [_Edges(np.empty(0, np.int32), nothing, nothing, layer.rows[:0])]
         for start in range(0, len(going), _CHUNK):
-            go_on()
+            spend_more(0)
             rows = layer.rows[places := going[start : start + _CHUNK]]
             moves, chosen = self._choices(rows, plies)
             if self._o_moves(plies):
@@ -155,12 +153,15 @@ class LayerWalk:
         ask_to_go_on(sum(part.rows.nbytes + 60 * len(part.rows) for part in parts))
         return _Edges(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _merged(self, layer: _Layer, edges: _Edges, ties: NDArray) -> tuple[_Layer, Any, NDArray]:
+    def _merged(
+        self, layer: _Layer, edges: _Edges, ties: NDArray, spend_more: Callable[[int], None]
+    ) -> tuple[_Layer, Any, NDArray]:
         """Return the next layer, how its states are first reached, and which edges are optimal."""
         count = len(edges.source)
         target, firsts = np.empty(count, np.int32), np.empty(count, np.int32)
         table = np.zeros(2 << count.bit_length(), np.int32)
         firsts = firsts[: number_rows(edges.rows, table, target, firsts)]
+        spend_more(len(firsts))  # Before their values are searched for, which takes the longest.
         rows, result, parents = edges.rows[firsts], edges.result[firsts], edges.source[firsts]
         value = self._values(rows, result, layer.value[parents])
         right = np.ones(count, np.bool_)
@@ -218,6 +219,11 @@ class LayerWalk:
             share = (each(chosen & done) / ties)[occasions]
             self._sums[good].append((chances[occasions] * share).sum())
             self._sums[bad].append((chances[occasions] * (1 - share)).sum())
+
+    def _first_defeat(self, layer: _Layer, stalled: NDArray) -> Any:
+        for state in np.flatnonzero(stalled | (layer.result == -1))[:1]:
+            return (*self._line(state), *[None] * int(stalled[state]))
+        return None
 
     def _first_mistake(self, stalled: NDArray, edges: _Edges, right: NDArray) -> Any:
         found = [(state, None) for state in np.flatnonzero(stalled)[:1]]

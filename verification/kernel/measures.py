@@ -102,15 +102,15 @@ def add_up(
     """Fill `marks`; return the sums of a `Tally`, and the length of the first mistake's line."""
     ending, usable, line = marks
     sums, own_win = np.zeros((2, _SUMS)), 1 if o_opens else -1
-    clean = np.zeros(count)
-    clean[0] = 1.0
-    culprit = wrong_move = -1
+    optimal_chance = np.zeros(count)
+    optimal_chance[0] = 1.0
+    erring = wrong_move = -1
     for state in range(count):
         position, chance = states.position[state], states.chance[state]
         low, high = states.edge_start[state], states.edge_start[state + 1]
         if graph.edge_start[position] == graph.edge_start[position + 1]:
             ending[state] = DRAW - graph.value[position] * own_win
-            _add(sums, _OPTIMAL, clean[state])
+            _add(sums, _OPTIMAL, optimal_chance[state])
             if ending[state] != DRAW:
                 _add(sums, _WON if ending[state] == WIN else _LOST, chance)
             continue
@@ -122,18 +122,18 @@ def add_up(
             to = states.position[target]
             usable[edge] = not by_o or graph.value[to] == graph.value[position]
             if usable[edge]:
-                clean[target] += clean[state] / (high - low)
+                optimal_chance[target] += optimal_chance[state] / (high - low)
                 good += 1
-            elif culprit < 0:
-                culprit, wrong_move = state, edges.move[edge]
+            elif erring < 0:
+                erring, wrong_move = state, edges.move[edge]
             if by_o:
                 over = graph.edge_start[to] == graph.edge_start[to + 1]
                 won += over and graph.value[to] == own_win
                 stopped += not (graph.flags[to] & CAN_WIN or (over and graph.value[to] == -own_win))
         if by_o:
             ties = max(high - low, 1)
-            if low == high and culprit < 0:
-                culprit = state
+            if low == high and erring < 0:
+                erring = state
             _add(sums, _GOOD, chance * good / ties)
             _add(sums, _BAD, chance * (ties - good) / ties)
             if graph.flags[position] & (CAN_WIN | THREATENED):
@@ -141,16 +141,16 @@ def add_up(
                 done = won if can_win else stopped
                 _add(sums, _TAKEN if can_win else _BLOCKED, chance * done / ties)
                 _add(sums, _MISSED if can_win else _UNBLOCKED, chance * (ties - done) / ties)
-    if culprit < 0:
+    if erring < 0:
         return sums, 0
-    length = states.ply[culprit] + 1
+    length = states.ply[erring] + 1
     line[length - 1] = wrong_move
     for ply in range(length - 2, -1, -1):
         # The first edge into a state is the one that found it, on its lowest line.
         edge = parent = 0
-        while edges.target[edge] != culprit:
+        while edges.target[edge] != erring:
             edge += 1
         while states.edge_start[parent + 1] <= edge:
             parent += 1
-        line[ply], culprit = edges.move[edge], parent
+        line[ply], erring = edges.move[edge], parent
     return sums, length

@@ -13,11 +13,11 @@ from games.lowlevel import (
     Memory,
     can_win,
     compiled_in_place,
+    fill_facts,
     first_move,
-    measure,
-    mixed,
     move_cells,
     play_move,
+    position_hash,
     result_of,
     secures,
 )
@@ -56,12 +56,12 @@ def list_moves(board: Board, own: NDArray, theirs: NDArray, plies: int, out: NDA
 
 
 @compiled_in_place
-def measure_all(
+def fill_all_facts(
     board: Board, sites: NDArray, noughts: NDArray, crosses: NDArray, moves: NDArray, facts: NDArray
 ) -> None:
     """Fill a row of `facts` for each move."""
     for row in range(len(moves)):
-        measure(board, sites, noughts[row], crosses[row], moves[row], facts[row])
+        fill_facts(board, sites, noughts[row], crosses[row], moves[row], facts[row])
 
 
 @compiled_in_place
@@ -71,7 +71,7 @@ def number_rows(rows: NDArray, table: NDArray, numbers: NDArray, firsts: NDArray
     for row in range(len(rows)):
         slot = row & 0
         for column in range(0, rows.shape[1], 2):
-            slot = mixed(rows[row, column], rows[row, column + 1], slot)
+            slot = position_hash(rows[row, column], rows[row, column + 1], slot)
         numbers[row] = -1
         while numbers[row] < 0:
             slot = (slot + 1) & (len(table) - 1)
