@@ -9,11 +9,13 @@ import os
 import re
 import sys
 import time
+from collections import Counter
 from collections.abc import Container, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from bpfiles.errors import InputError
+from bpfiles.errors import InputError, quoted
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
 
@@ -23,6 +25,13 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_NOT_JSON = {
+    ("```",): "it has a Markdown code fence; delete the lines with ```",
+    ("//", "/*", "#"): "it has a comment; delete that",
+    ("'", "\u2018", "\u201c"): 'text needs straight double quotes, as in "event"',
+    ("\N{NO-BREAK SPACE}",): "it has a no-break space; use plain spaces",
+}
+"""What people paste or type into JSON, by how it begins."""
 
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
@@ -52,9 +61,12 @@ def read_json(path: Path, limit: int = 1024 * 2**20) -> Any:
     """Return the content of a JSON file."""
     text = read_text(path, limit)
     try:
-        return json.loads(text)
+        return json.loads(text, object_pairs_hook=partial(_without_repeats, path))
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}:{error.lineno}: is not valid JSON: {error.msg}") from None
+        line, cause = _json_fault(error)
+        raise InputError(f"{path}:{line}: is not valid JSON: {cause}") from None
+    except InputError:
+        raise
     except ValueError:
         raise InputError(f"{path}: holds a number with too many digits") from None
     except RecursionError:
@@ -122,6 +134,25 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise InputError(f"{path}: cannot be written: {_cause(error)}") from None
+
+
+def _without_repeats(path: Path, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Refuse a repeated key, of which `json` would silently keep the last value."""
+    if len(mapping := dict(pairs)) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise InputError(f"{path}: the key {quoted(key)} is repeated")
+    return mapping
+
+
+def _json_fault(error: json.JSONDecodeError) -> tuple[int, str]:
+    """Return the line and the cause. The parser only says what it expected instead."""
+    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if before.endswith(",") and rest.startswith(("]", "}")):
+        return before.count("\n") + 1, "a comma comes before the closing bracket; delete it"
+    if not (before or rest):
+        return 1, "the file is empty"
+    causes = (cause for start, cause in _NOT_JSON.items() if rest.startswith(start))
+    return error.lineno, next(causes, error.msg)
 
 
 def _encoding(content: bytes) -> str:

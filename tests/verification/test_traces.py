@@ -158,6 +158,13 @@ def test_a_loop_that_now_ends_is_no_hot_cycle_though_its_bids_repeat():
     ("content", "cause"),
     [
         ("{", ":1: is not valid JSON"),
+        ("\n", ":1: is not valid JSON: the file is empty"),
+        ('```json\n{"steps": []}\n```', ":1: .* a Markdown code fence"),
+        ('{"format": 1,\n// why\n"steps": []}', ":2: .* has a comment"),
+        ('{"format": 1,\n"steps": [],\n}', ":2: .* comma"),
+        ("{'format': 1}", ":1: .* straight double quotes"),
+        ('{"format":\N{NO-BREAK SPACE}1}', ":1: .* no-break space"),
+        ('{"format": 1, "steps": [{"event": "a"}], "steps": []}', ": the key 'steps' is repeated"),
         ("[]", ": is not a trace file"),
         ({"format": 2, "new": 1}, ": has format 2, from a later release"),
         ({"steps": [{"event": "a"}, {"event": 3}]}, ": step 2: event: expected text, not 3"),
@@ -172,7 +179,7 @@ def test_a_loop_that_now_ends_is_no_hot_cycle_though_its_bids_repeat():
 def test_a_damaged_file_is_named(content, cause):
     if isinstance(content, dict):
         content = json.dumps({"format": 1, "steps": [], **content})
-    Path("t.json").write_text(content)
+    Path("t.json").write_text(content, encoding="utf-8")
     with pytest.raises(InputError, match=f"^t.json{cause}"):
         load_trace("t.json")
 
