@@ -3,6 +3,7 @@
 import multiprocessing
 import re
 import runpy
+import subprocess
 import sys
 import warnings
 from pathlib import Path
@@ -23,6 +24,7 @@ PROGRAMS = Path(__file__).parent.parent / "cases" / "programs"
 FAILING = load_python(f"{PROGRAMS}/failing.py", "VIOLATED")[1]
 HOLDING = load_python(f"{PROGRAMS}/holding.py", "HOLDING")[0]
 ASKING_OUTSIDE = ("random_normaldist_sensor", "stdin_next_reading")
+REACHING_EVERY_MODULE = "module_in_the_table"
 
 
 def files(folder, but=()):
@@ -70,10 +72,34 @@ def first_line_alone(program, monkeypatch):
     return result["verdict"] == "holds" and "every step being pure" in result["rests_on"][1]
 
 
-@pytest.mark.parametrize("path", files("fail", but=ASKING_OUTSIDE))
+@pytest.mark.parametrize("path", files("fail", but=(*ASKING_OUTSIDE, REACHING_EVERY_MODULE)))
 def test_a_file_that_fails_gets_a_trace_that_replays(path, monkeypatch):
     is_violated_and_replays(program := load_program(str(path)))
     assert not first_line_alone(program, monkeypatch)
+
+
+def test_a_module_that_is_found_in_the_table_of_modules_is_watched():
+    """In a new interpreter, since the checker has to look at every module that is loaded."""
+    script = f"""
+import sys
+from bp import ProgramError
+from bpfiles import load_program
+from verification import check
+
+program = load_program({str(PROGRAMS / "fail" / f"{REACHING_EVERY_MODULE}.py")!r})
+digits = sys.modules["string"].octdigits
+result = check(program)
+print(result.verdict, result.reason, sep="\\n")
+sys.modules["string"].octdigits = digits
+try:
+    program.replay(result.violation.trace)
+except ProgramError as error:
+    print(error.source, error.trace)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    verdict, reason, replayed = done.stdout.splitlines()
+    assert (verdict, replayed) == ("violated", "b-thread reader prepare, write, read")
+    assert "b-thread writer changes string.octdigits" in reason
 
 
 @pytest.mark.parametrize("name", FAILING.VIOLATED)

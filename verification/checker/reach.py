@@ -109,6 +109,7 @@ class Reach(Surroundings):
         self.own_modules: set[str] = set()
         self._homes: set[str] = set()
         self._library_attributes: set[str] = set()
+        self._library_owners: dict[str, None] = {}
         self._visited: dict[int, tuple[Claim, Any]] = {}
         self._followed: dict[int, tuple[Claim, types.CodeType]] = {}
         self._lazy_modules: list[types.ModuleType] = []
@@ -193,12 +194,9 @@ class Reach(Surroundings):
             problem = f"can reach {label}, which holds {opaque} that the checker cannot see into"
             if claim is Claim.PROGRAM:
                 raise Unrepeatable(f"{source} {problem}; {ADVICE}") from None
-            if claim and not label.startswith(self._library_prefixes()):
+            if claim and not label.startswith(tuple(self._library_owners)):
                 (self.files if is_file else self.unseen).append(f"{source} {problem}")
         return None
-
-    def _library_prefixes(self) -> tuple[str, ...]:
-        return tuple(space.owner for space in self.namespaces.values() if space.is_library)
 
     def _holder_parts(self, label: str, holder: Any, claim: Claim) -> list[tuple[str, Any]]:
         parts: list[Any] = []
@@ -285,6 +283,8 @@ class Reach(Surroundings):
             self.namespaces[id(holder)] = Namespace(
                 owner, names, trust_in(module), not self.is_own(module), set(names)
             )
+            if self.namespaces[id(holder)].is_library:
+                self._library_owners[owner] = None
             if is_local(module):
                 self.own_modules.add(module)
         return self.namespaces[id(holder)]

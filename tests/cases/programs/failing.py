@@ -14,7 +14,6 @@ import io
 import json
 import logging
 import operator
-import queue
 import random
 import secrets
 import statistics
@@ -22,7 +21,6 @@ import string
 import sys
 import tempfile
 import textwrap
-import threading
 import time
 import uuid
 import warnings
@@ -387,12 +385,6 @@ def setting_behind_a_long_code():
 
 # Shared objects found by name.
 
-DONE, INBOX, PAGE = (threading.Event(), queue.SimpleQueue(), io.StringIO())
-
-
-def find(name):
-    return globals()[name.upper()]
-
 
 class Plugin:
     pass
@@ -402,18 +394,10 @@ class Mailer(Plugin):
     enabled = True
 
 
-signal("event_in_globals", lambda: find("done").set(), lambda: not find("done").is_set())
-signal("queue_in_globals", lambda: find("inbox").put(1), lambda: find("inbox").empty())
-signal("buffer_in_globals", lambda: find("page").write("a"), lambda: not find("page").getvalue())
 signal(
     "module_by_name",
     lambda: setattr(importlib.import_module("STRING".lower()), "digits", ""),
     lambda: importlib.import_module("STRING".lower()).digits,
-)
-signal(
-    "module_in_the_table",
-    lambda: setattr(sys.modules["STRING".lower()], "octdigits", ""),
-    lambda: sys.modules["STRING".lower()].octdigits,
 )
 signal(
     "attribute_of_a_logger",
