@@ -10,7 +10,7 @@ from players.controllers.files import (
     write_controller,
 )
 from players.controllers.model import BlockingRule, Controller
-from players.controllers.patterns import ANY, Pattern, any_matches, parse_pattern
+from players.controllers.patterns import ANY, Pattern, parse_pattern
 from players.controllers.readings import Reading, Situation
 from players.controllers.values import is_number, parts_of, spelled
 from players.controllers.wording import rule_sentence
@@ -23,7 +23,6 @@ __all__ = [
     "Pattern",
     "Reading",
     "Situation",
-    "any_matches",
     "controller_data",
     "controller_from",
     "export_controller",

@@ -8,7 +8,6 @@ from itertools import pairwise
 
 from bp import Trace
 from bp.lowlevel import Choice
-from verification.checker.refusal import Refusal
 from verification.checker.space import NO_EVENT, State, StateSpace, Step
 
 START = -1
@@ -42,16 +41,8 @@ class Exploration:
 
     def unmerged_steps(self, number: int) -> tuple[list[Step], bool]:
         """Like `steps`, with the choices that lead to the same state too, and whether all fit."""
-        threads = self.space.threads
-        threads.repeats_kept, threads.repeats_dropped = _REPEATS_KEPT, 0
-        try:
-            steps = self.space.begin() if number == START else self.steps(number)
-            return steps, not threads.repeats_dropped
-        except Refusal:  # Too many, once they are combined with other b-threads' choices.
-            threads.repeats_kept = 0
-            return self.steps(number), False
-        finally:
-            threads.repeats_kept = 0
+        state = None if number == START else self.states[number]
+        return self.space.unmerged_steps(state, _REPEATS_KEPT)
 
     def path_to(self, number: int) -> list[int]:
         """Return a shortest path from `START` to a state."""

@@ -8,10 +8,10 @@ from typing import Any
 from verification.checker.snapshots import Question, Snapshot
 
 _TRIAL = 200
-"""A function that has been run this often, and more often than it was spared, is not remembered."""
+"""A memo is emptied if its function has run this often, and more often than it was spared."""
 
 
-class Fork:
+class _Read:
     """A read of the context, and for each answer the next read or else the result."""
 
     __slots__ = ("branches", "first", "id", "question")
@@ -22,33 +22,20 @@ class Fork:
         self.branches: dict[Any, Any] = {}
 
 
-def plant(
-    table: dict[Any, Any], entry: Any, context: Snapshot, questions: Iterable[Question], result: Any
-) -> bool:
-    """File a result under the reads that led to it; return false if an earlier run disagrees."""
-    for question in questions:
-        if entry not in table:
-            table[entry] = Fork(question, context)
-        fork = table[entry]
-        if type(fork) is not Fork or fork.question != question:
-            return False
-        table, entry = fork.branches, context.answer(question)
-    return table.setdefault(entry, result) is result
-
-
 class Memo:
-    """A tree of the reads of one effect, query or invariant. Its leaves are results."""
+    """A tree of the reads of one step, effect, query or invariant. Its leaves are results."""
 
-    __slots__ = ("_hits", "_misses", "_root")
+    __slots__ = ("_hits", "_may_forget", "_misses", "_root")
 
-    def __init__(self) -> None:
+    def __init__(self, may_forget: bool = True) -> None:
         self._root: Any = None
+        self._may_forget = may_forget
         self._hits = self._misses = 0
 
     def get(self, context: Snapshot) -> Any:
         """Return the result for a context, or `None` if it is not known."""
         node, changes = self._root, context.changes
-        while type(node) is Fork:
+        while type(node) is _Read:
             if node.first is None:
                 node = node.branches.get(context.answer(node.question))
             else:
@@ -59,10 +46,25 @@ class Memo:
     def put(self, context: Snapshot, questions: Iterable[Question], result: Any) -> bool:
         """Remember a result; return false if an earlier run read other things in the same place."""
         self._misses += 1
-        if self._misses > max(_TRIAL, self._hits):
+        if self._may_forget and self._misses > max(_TRIAL, self._hits):
             self._root, self._hits = None, 0
             return True
         top = {} if self._root is None else {None: self._root}
-        agrees = plant(top, None, context, questions, result)
+        agrees = _insert(top, context, questions, result)
         self._root = top[None]
         return agrees
+
+
+def _insert(
+    table: dict[Any, Any], context: Snapshot, questions: Iterable[Question], result: Any
+) -> bool:
+    """File a result in the tree at `table[None]`, and return whether the tree agrees with it."""
+    answer = None
+    for question in questions:
+        if answer not in table:
+            table[answer] = _Read(question, context)
+        read = table[answer]
+        if type(read) is not _Read or read.question != question:
+            return False
+        table, answer = read.branches, context.answer(question)
+    return table.setdefault(answer, result) is result

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 from bp import Event
 from verification.checker.anatomy import has_attributes
 from verification.checker.fingerprint import Aliases, fingerprint
+from verification.checker.flat import EXACT
 from verification.checker.monitor import Monitor
 from verification.checker.reach import Claim
 from verification.checker.refusal import Refusal
@@ -27,7 +28,7 @@ class Numbering(Generic[_Value]):
         """Return the value's number. `source` is blamed if the value can change."""
         monitor = self._monitor
         event: Any = value if type(value) is Event else None
-        if event and type(event.name) is str and type(event.data) in (type(None), str, int):
+        if event and type(event.name) is str and type(event.data) in EXACT:
             if event not in self._numbers:
                 self._numbers[event] = len(self.values)
                 self.values.append(value)

@@ -7,14 +7,13 @@ import dataclasses
 import math
 import time
 from collections.abc import Callable, Hashable
-from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from bp import EventSet, ProgramError, Trace
-from bp.lowlevel import holds_event, is_true
+from bp import ProgramError, Trace
 from verification.checker.endings import Inspections, failure
 from verification.checker.exploration import START, Exploration
 from verification.checker.findings import MAX_VIOLATIONS, cause_of
+from verification.checker.goals import Goal
 from verification.checker.refusal import Refusal
 from verification.checker.results import Violation
 from verification.checker.space import NO_EVENT, State, Step
@@ -43,6 +42,17 @@ class Limits(NamedTuple):
     def too_slow(self) -> str:
         """The reason to give where the time limit was in the way."""
         return f"stopped at the limit of {self.seconds:g} seconds"
+
+    @property
+    def too_large(self) -> str:
+        """The reason to give where the limit on states was in the way."""
+        return f"stopped at the limit of {self.states:,} states"
+
+    def overrun(self, began: float) -> str | None:
+        """Return the reason to stop, if memory or the time since `began` has run out."""
+        if time.monotonic() - began > self.seconds:
+            return self.too_slow
+        return self.memory.exceeded() if self.memory else None
 
 
 class LimitReached(Exception):
@@ -76,7 +86,8 @@ class Search:
         self._limits = limits
         self._inspections = inspections
         self._progress = progress
-        self._goals = [] if inspections.only_finite else list(seen.space.recipe.goals)
+        claims = () if inspections.only_finite else seen.space.recipe.goals
+        self._goals = [Goal(seen.space, claim) for claim in claims]
         self._tested: set[tuple[str, int]] = set()
         self._failure: Violation | None = None
         self._first: Violation | None = None
@@ -102,10 +113,7 @@ class Search:
                 self._first = self._first or self._failure
                 if self._first and not self._goes_on():
                     break
-            if time.monotonic() - self._began > limits.seconds:
-                self.cut_short = limits.too_slow
-                break
-            if limits.memory and (reason := limits.memory.exceeded()):
+            if reason := limits.overrun(self._began):
                 self.cut_short = reason
                 break
             if self._progress:
@@ -132,9 +140,7 @@ class Search:
 
     def heed_limits(self) -> None:
         """Raise `LimitReached` if time or memory has run out."""
-        if time.monotonic() - self._began > self._limits.seconds:
-            raise LimitReached(self._limits.too_slow)
-        if self._limits.memory and (reason := self._limits.memory.exceeded()):
+        if reason := self._limits.overrun(self._began):
             raise LimitReached(reason)
         self.report()
 
@@ -172,7 +178,7 @@ class Search:
                     self.cut_short = self._limits.too_deep
                     continue
                 if len(states) >= self._limits.states:
-                    self.cut_short = f"stopped at the limit of {self._limits.states:,} states"
+                    self.cut_short = self._limits.too_large
                     continue
                 number = numbers[target] = len(states)
                 states.append(target)
@@ -228,22 +234,15 @@ class Search:
 
     def _test_goals(self, source: int, step: Step, target: State) -> None:
         for goal in list(self._goals):
-            name, test = goal
-            by_event = isinstance(test, EventSet)
-            subject = step[0] if by_event else self._space.context(target).number
-            if subject == NO_EVENT or (name, subject) in self._tested:
+            subject = step[0] if goal.is_event else self._space.context(target).number
+            if subject == NO_EVENT or (goal.name, subject) in self._tested:
                 continue
-            self._tested.add((name, subject))
-            label = f"property {name!r}"
-            if isinstance(test, EventSet):
-                action = partial(holds_event, test, self._space.events[subject], label)
-            else:
-                action = partial(is_true, self._space.context(target), label, test)
+            self._tested.add((goal.name, subject))
             try:
-                met = self._space.monitor.run(label, action)
+                met = goal.is_met_by(subject) if goal.is_event else goal.is_met_in(target)
             except ProgramError as error:
                 self._fail(source, step, error)
                 continue
             if met:
                 self._goals.remove(goal)
-                self.witnesses[name] = self._seen.trace(self._seen.path_to(source), step)
+                self.witnesses[goal.name] = self._seen.trace(self._seen.path_to(source), step)

@@ -14,12 +14,15 @@ from bp import Event, ProgramError
 from bp.lowlevel import Choose, Start, Sync, call_with, holds_event, source_name
 from verification.checker.fingerprint import Aliases, fingerprint
 from verification.checker.flat import is_flat_bid
-from verification.checker.memos import Fork, plant
+from verification.checker.memos import Memo
 from verification.checker.monitor import Monitor
 from verification.checker.refusal import Refusal, differs_on_replay
 from verification.checker.runner import CLOSE, Input, Runner, never_equal
 from verification.checker.self_test import broken_assumption
 from verification.checker.snapshots import Recorder, Snapshot
+
+_ENDED = object()
+"""In the cache of steps, where `None` means that a step is not known."""
 
 _SPENT_KEPT = 1000
 _CHEAP_REPLAY = 4
@@ -50,6 +53,7 @@ class Local:
         self.statement: Any = None
         self.identity: Any = None
         self.arrival: tuple[Local, Input, Snapshot] | None = None
+        """The step that first led here, by which the state can be replayed."""
         self.depth = 0
         """The steps that a replay takes."""
         self.ends_quietly = self.ignores_event = False
@@ -57,6 +61,7 @@ class Local:
         """How many more times a generator in this state will be needed, as far as is known."""
         self.runners: list[Runner] = []
         self.steps: dict[Any, Any] = {}
+        """For each input, where it leads, or a `Memo` if that depends on the context."""
 
 
 Result: TypeAlias = Local | ProgramError | None
@@ -69,7 +74,9 @@ class Threads:
     def __init__(self, monitor: Monitor) -> None:
         self.locals: list[Local] = [None]  # type: ignore[list-item]
         self.uncaptured: dict[str, None] = {}
+        """The b-threads that have had a state without a fingerprint, which is never merged."""
         self.context_reads = 0
+        """Grows with each step that depends on the context, cached or not."""
         self.repeats_kept = 0
         """How many ways of choosing to list in one step even if they lead to the same state."""
         self.repeats_dropped = 0
@@ -100,12 +107,12 @@ class Threads:
                 return None
         elif local.ignores_event:
             key = None
-        table, entry = local.steps, key
-        while type(found := table.get(entry, self)) is Fork:
+        found = known = local.steps.get(key)
+        if type(known) is Memo:
             self.context_reads += 1
-            table, entry = found.branches, context.answer(found.question)
-        if found is not self:
-            return found
+            found = known.get(context)
+        if found is not None:
+            return None if found is _ENDED else found
         recorder = Recorder(context)
         result = self._run(local, given, context, recorder)
         local.open_steps -= 1
@@ -113,19 +120,21 @@ class Threads:
             local.open_steps = math.inf
             self.context_reads += 1
             self._readers.add(local.thread.name)
-        if not plant(local.steps, key, context, recorder.questions, result):
+        found = _ENDED if result is None else result
+        if known is None:
+            known = local.steps[key] = Memo(may_forget=False) if recorder.questions else found
+        if type(known) is Memo and not known.put(context, recorder.questions, found):
             raise _unrepeatable(local)
         return result
 
-    def names(self, local: Local, role: str, event: Event, holds: Any = holds_event) -> bool:
+    def bid_holds(self, local: Local, role: str, event: Event, holds: Any = holds_event) -> bool:
         """Return whether the event is in the `wait_for`, `block` or `interrupt` of a state."""
         events = getattr(local.statement, role)
         if type(events) is tuple:
             return event in events
-        source = source_name(local.thread.name)
         if not events.has_predicate:
             return event in events
-        return self._ask_predicate(local, role, event, source, holds)
+        return self._ask_predicate(local, role, event, source_name(local.thread.name), holds)
 
     def close(self) -> None:
         """End every generator that is still held."""

@@ -58,7 +58,7 @@ class _Explorer:
         self._space, self._limits = space, limits
         space.monitor.reach.add("controllable", ARGUMENT, controllable, Claim.PROGRAM)
         self._can_block = partial(holds_event, controllable, source="controllable")
-        self._deadline = time.monotonic() + limits.seconds
+        self._began = time.monotonic()
         self._states: list[State] = []
         self._numbers: dict[State, int] = {}
         # Events that are equal are blocked as one, though the space tells 1 from True.
@@ -184,7 +184,7 @@ class _Explorer:
         number = self._numbers.get(target)
         if number is None:
             if len(self._states) >= self._limits.states:
-                raise LimitReached(f"stopped at the limit of {self._limits.states:,} states")
+                raise LimitReached(self._limits.too_large)
             number = self._numbers[target] = len(self._states)
             self._states.append(target)
         return number
@@ -215,9 +215,7 @@ class _Explorer:
             return
         note_progress(len(self._states), "states")
         ask_to_go_on()
-        if time.monotonic() > self._deadline:
-            raise LimitReached(self._limits.too_slow)
-        if self._limits.memory and (reason := self._limits.memory.exceeded()):
+        if reason := self._limits.overrun(self._began):
             raise LimitReached(reason)
 
 

@@ -55,10 +55,6 @@ class Plant:
         """Return the program with `marked` as a goal, and with a controller's b-threads last."""
         return _Joined(self.program, self._goal, controller or Program())
 
-    def as_program(self) -> Program:
-        """Return what `bpevo check` takes a plant for: its program, with `marked` as a goal."""
-        return self.under()
-
     def best_controller(
         self,
         *,
@@ -76,7 +72,7 @@ class Plant:
             self._require_known(graph.events)
             self._best = BestController(graph)
         if self._best.graph.size > limits.states:  # As if it had not been explored before.
-            raise LimitReached(f"stopped at the limit of {limits.states:,} states")
+            raise LimitReached(limits.too_large)
         return self._best
 
     def _require_known(self, events: list[Event]) -> None:

@@ -50,10 +50,8 @@ class RunGraph:
         began, node = time.monotonic(), START
         while node < len(self.states):
             if len(self._numbers) > limits.states:
-                raise LimitReached(f"stopped at the limit of {limits.states:,} states")
-            if time.monotonic() - began > limits.seconds:
-                raise LimitReached(limits.too_slow)
-            if limits.memory and (reason := limits.memory.exceeded()):
+                raise LimitReached(limits.too_large)
+            if reason := limits.overrun(began):
                 raise LimitReached(reason)
             progress(len(self._numbers))
             if node != FAILED:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import math
 import operator
 import time
 from collections.abc import Callable, Iterator
@@ -13,11 +12,10 @@ from random import Random
 from bp import Program, Trace
 from bpfiles import InputError, LimitReached
 from verification.checker.audit.processes import OutOfTime, clean_place
-from verification.checker.check import DEFAULT_MAX_STATES, require_program
+from verification.checker.check import DEFAULT_MAX_STATES, limits_of, require_program
 from verification.checker.refusal import Refusal
 from verification.checker.search import Limits
 from verification.checker.space import StateSpace
-from verification.memory import MemoryLimit
 from verification.traces.auditing import audit
 from verification.traces.counting import Counts, loopless_order
 from verification.traces.covering import cover
@@ -123,9 +121,7 @@ class Runs:
         limits, began = self._limits, time.monotonic()
 
         def ask_to_go_on() -> None:
-            if time.monotonic() - began > limits.seconds:
-                raise LimitReached(limits.too_slow)
-            if limits.memory and (reason := limits.memory.exceeded()):
+            if reason := limits.overrun(began):
                 raise LimitReached(reason)
 
         return ask_to_go_on
@@ -148,13 +144,8 @@ def runs_of(
     """
     require_program(program, "runs_of")
     max_steps = None if max_steps is None else operator.index(max_steps)
-    states, depth, seconds = (
-        math.inf if limit is None else limit for limit in (max_states, max_steps, max_seconds)
-    )
-    if not (states >= 0 and depth >= 0 and seconds >= 0):
-        raise ValueError("a limit is a number from 0 up, or None")
-    limits = Limits(states, depth, seconds, MemoryLimit(max_memory))
-    deadline = time.monotonic() + seconds
+    limits = limits_of(max_states, max_steps, max_seconds, max_memory)
+    deadline = time.monotonic() + limits.seconds
     try:
         with (
             StateSpace(program) as space,
