@@ -266,12 +266,12 @@ add("player", "gp.fitness:Judge._combined", f"{VERDICTS} a_score", {
     "a score is optimal in one seat": ("optimal and second.optimal", "optimal")})
 
 PLANTS, CONTROLLERS = "verification.plants.", f"{VERDICTS} a_controllers"
-add("controller", PLANTS + "verifying:_Study.completed", CONTROLLERS, {
+add("controller", PLANTS + "verifying:_Findings.completed", CONTROLLERS, {
     "safe, always": ("safe=bool(result)", "safe=True"),
     "maximal, despite a needless block": (" or verdict.needless_block", ""),
     "maximal, never": ("True if self._best and self._figures", "False if self._best"),
     "judged on half a search": ("result.verdict == 'incomplete'", "False")})
-add("controller", PLANTS + "verifying:_Study._measure", CONTROLLERS, {
+add("controller", PLANTS + "verifying:_Findings._measure", CONTROLLERS, {
     "nonblocking, always": ("self._dead_end is None", "True")})
 add("controller", PLANTS + "verdict:ControllerVerdict.is_correct", CONTROLLERS, {
     "correct, though blocking": "return bool(self.safe)"})

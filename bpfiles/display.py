@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 renderers: dict[str, Callable[[Any], str]] = {}
-"""The front door puts its functions here, under `text` and `html`."""
+"""The package `bpevo` puts its functions here, under `text` and `html`."""
 
 
 class Displayable:
-    """Prints, and shows in a notebook, as the front door draws it."""
+    """Prints, and shows in a notebook, by the functions in `renderers`."""
 
     def __str__(self) -> str:
         return renderers.get("text", repr)(self)

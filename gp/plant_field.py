@@ -21,7 +21,7 @@ def _read(value: Any) -> Plant | None:
 
 
 def _described(plant: Plant | None) -> dict[str, str] | None:
-    """Whoever dumps a config has explored its plant before, within the user's limits."""
+    """Return its name and fingerprint. It was explored before, within the user's limits."""
     if plant is None:
         return None
     graph = plant.best_controller(max_states=None).graph

@@ -8,7 +8,7 @@ from collections.abc import Iterable, MutableMapping, MutableSequence, MutableSe
 from typing import Any
 
 from bpfiles.bppy.events import bppy
-from bpfiles.bppy.sight import OUTPUTS, Sight
+from bpfiles.bppy.reachable import OUTPUTS, Reachable
 from bpfiles.errors import InputError
 
 _CALLBACKS = ("starting", "event_selected", "ended")
@@ -23,26 +23,26 @@ _STEERING = (
 _CONTAINERS = (MutableMapping, MutableSequence, MutableSet)
 
 
-def require_onlooker(listener: Any, calls: Iterable[Any]) -> None:
+def require_passive(listener: Any, calls: Iterable[Any]) -> None:
     """Raise an `InputError` if the listener may fail a run, or act on the program."""
     if type(listener) in (type(None), bppy().PrintBProgramRunnerListener):
         return
     callbacks = [getattr(listener, name, None) for name in _CALLBACKS]
-    if deed := _interference(Sight(callbacks), Sight(calls)):
+    if deed := _interference(Reachable(callbacks), Reachable(calls)):
         raise InputError(
             f"the listener {type(listener).__name__} {deed}, and listeners are not called here; "
             "let a b-thread do that part, or leave the listener out"
         )
 
 
-def _interference(listener: Sight, threads: Sight) -> str | None:
+def _interference(listener: Reachable, threads: Reachable) -> str | None:
     names = listener.names
     for name in _STEERING:
         if name in names:
             return f"uses BProgram.{name}"
     if "AssertionError" in names:
         return "makes assertions"
-    stored = {name for deeds in listener.deeds for name in deeds.stored}
+    stored = {name for summary in listener.summaries for name in summary.stored}
     shared = listener.variables.keys() & threads.variables.keys()
     if assigned := stored & {name for _, name in shared}:
         return f"assigns to {min(assigned)}, which a b-thread uses"
@@ -52,10 +52,10 @@ def _interference(listener: Sight, threads: Sight) -> str | None:
     return None
 
 
-def _can_change(value: Any, is_busy: bool) -> bool:
+def _can_change(value: Any, changes_things: bool) -> bool:
     """Whether a listener may change a value. An object's methods may be a library's, and unseen."""
     if isinstance(value, _CONTAINERS):
-        return is_busy
+        return changes_things
     fixed = (
         type,
         types.ModuleType,

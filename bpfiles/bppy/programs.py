@@ -10,9 +10,9 @@ from typing import Any, NoReturn
 
 from bp import Context, Event, Program
 from bp.lowlevel import Recipe, Start, Unsupported, recipe_of
-from bpfiles.bppy.belongings import Call, with_belongings
+from bpfiles.bppy.calls import Call, with_own_objects
 from bpfiles.bppy.events import as_events, bppy
-from bpfiles.bppy.listeners import require_onlooker
+from bpfiles.bppy.listeners import require_passive
 from bpfiles.bppy.threads import add_bthread, as_thread, call_behind
 from bpfiles.errors import InputError
 
@@ -104,9 +104,9 @@ def _threads_of(made: Any, is_first: bool = False) -> list[Start]:
         delattr(made, field)
     made.__class__ = _TakenOver
     if is_first:
-        require_onlooker(listener, calls)
+        require_passive(listener, calls)
     del listener  # What it only reads is still a b-thread's own.
-    return [as_thread(with_belongings(call), default_priority) for call in calls]
+    return [as_thread(with_own_objects(call), default_priority) for call in calls]
 
 
 def _calls_of(made: Any) -> list[Call]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from bp import Behaviour, Event, ProgramError, choose, named, start, sync
 from bp.lowlevel import Start, Sync, Unsupported, abandon, paused_at, source_name
-from bpfiles.bppy.belongings import Call
+from bpfiles.bppy.calls import Call
 from bpfiles.bppy.events import (
     CHANGED_EVENT,
     SubclassEvent,
@@ -21,7 +21,7 @@ from bpfiles.bppy.events import (
     listed,
     to_events,
 )
-from bpfiles.bppy.holdings import holdings
+from bpfiles.bppy.held_events import held_events
 
 _ROLES = ("request", "waitFor", "block")
 _added: ContextVar[list[Any]] = ContextVar("added")
@@ -110,7 +110,7 @@ def _step(
 
     `lent` is kept up to date: the data of exchanged events that the b-thread holds on its own.
     """
-    events, _ = holdings(generator, call.arguments)
+    events, _ = held_events(generator, call.arguments)
     if type(answer) is _Selected:
         answer = from_event(answer.event)
         events.append(answer)
@@ -132,7 +132,7 @@ def _step(
     if statement is not None and not isinstance(statement, bppy().choice):
         events += listed(statement.get("request")) or ()
         statement = _bid(statement, default_priority)
-    _, held = holdings(generator, call.arguments)
+    _, held = held_events(generator, call.arguments)
     exchanged = {id(data): data for data in (*lent, *[vars(e).get("data") for e in events])}
     lent[:] = [data for key, data in exchanged.items() if key in held and type(data) is dict]
     return statement, [as_thread(call_behind(child), default_priority) for child in added]

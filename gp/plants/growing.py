@@ -43,7 +43,7 @@ def grown(book: Rulebook, events: Events, terms: Sum, aim: Aim, random: Random) 
         if point is not None and not rule.covers >> point - book.allowed & 1:
             return 0
         share = (rule.covers & need).bit_count() / needed
-        return _raised(share, power) / rule.size
+        return _power(share, power) / rule.size
 
     best = book.pure(events, terms)
     scope = book.scope(events)
@@ -92,20 +92,22 @@ def _wider(book: Rulebook, rule: Rule, need: int, random: Random) -> Iterator[Ru
             yield book.pure(with_events(*rule.events, name), rule.terms)
 
 
-def _raised(share: float, power: int) -> float:
-    """By products, which are the same on every machine."""
-    return share if power == 1 else _raised(share * share, power // 2)
+def _power(share: float, power: int) -> float:
+    """Raise to 1, 2 or 4 by multiplying, which rounds alike on every machine."""
+    return share if power == 1 else _power(share * share, power // 2)
 
 
 class _Walk:
-    """Finds the step that lifts most wanted points over all that must be allowed, or level."""
+    """Adds the term that lifts the most wanted points above, or up to, all allowed ones."""
 
     def __init__(
         self, book: Rulebook, allowed: NDArray, wanted: NDArray, aim: Aim, random: Random
     ) -> None:
         self._book, self._random, self._allowed = book, random, allowed
         self._has_point, self._weights = aim.point is not None, (1,) if aim.is_plain else _WEIGHTS
-        self._prices = 3 + book.terms.sizes + book.terms.strains * (0.3 if aim.is_plain else 0.03)
+        self._prices = (
+            3 + book.terms.sizes + book.terms.difficulties * (0.3 if aim.is_plain else 0.03)
+        )
         wanted = _sample(wanted, _MOST_WANTED, random)
         self._wanted = wanted if aim.point is None else np.append(wanted, aim.point)
         self._caution = pick((0.3, 1.0, 3.0), random)
@@ -161,7 +163,7 @@ class _Walk:
 
 
 def _counts(mask: NDArray[np.bool_]) -> Any:
-    """A sample has fewer than 256 points, and bytes add up fastest."""
+    """Count in each column, in bytes for speed: a sample has fewer than 256 points."""
     return mask.view(np.uint8).sum(0, np.uint8).astype(np.float64)
 
 

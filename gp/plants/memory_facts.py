@@ -25,7 +25,7 @@ _Side = tuple[Group, ...]
 
 
 class Memories:
-    """Finds the facts in two tiers: of two patterns, and of more."""
+    """Finds the facts `since`, `times` and `surplus`: of two patterns, and then of more."""
 
     def __init__(self, target: BestController, groups: Sequence[Group], looks_ahead: bool) -> None:
         self._whole = _Tree(target, len(target.order))

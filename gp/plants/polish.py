@@ -41,11 +41,11 @@ def polished(book: Rulebook, rules: Rules, limit: int, trials: int) -> Rules:
     return tuple(sorted([_with_guards(book, rule) for rule in best], key=_place))
 
 
-def strain(rule: Rule) -> int:
+def difficulty(rule: Rule) -> int:
     """Return how hard a rule is to read, beside others of its size."""
     weights, terms = [weight for weight, _ in rule.terms], [term for _, term in rule.terms]
     times = {fact.is_after for term in terms for fact in term.readings}
-    total = sum(term.strain for term in terms) + 2 * (len(times) > 1)
+    total = sum(term.difficulty for term in terms) + 2 * (len(times) > 1)
     if not rule.is_conjunction:
         clauses = sum(term.is_clause for term in terms)
         is_either = clauses == len(terms) and rule.bound == 1
@@ -54,7 +54,7 @@ def strain(rule: Rule) -> int:
 
 
 def _cost(rules: Rules) -> tuple[int, int]:
-    return size_of(rules), sum(map(strain, rules))
+    return size_of(rules), sum(map(difficulty, rules))
 
 
 def _place(rule: Rule) -> tuple[bool, int, str]:
@@ -77,7 +77,7 @@ def _highest(book: Rulebook, rule: Rule, need: int) -> Rule:
     """Raise the bound to a value that occurs, unless the rule reads better as it is."""
     bound = int(book.totals(rule.terms)[book.places(need)].min())
     raised = book.rule(rule.events, rule.terms, bound) if bound > rule.bound else rule
-    return min(raised, rule, key=strain)
+    return min(raised, rule, key=difficulty)
 
 
 def _near(book: Rulebook, rule: Rule, need: int) -> Iterator[Sum]:

@@ -88,13 +88,13 @@ class PlantProblem:
         return [self.verify]
 
     def judge_by(self, standard: Standard) -> None:
-        """Every score is whole."""
+        """Do nothing: a score on a table is always exact."""
 
     def verify(self, genomes: Sequence[Rules]) -> list[Score]:
         return list(map(self._score, genomes))
 
     def achieves(self, genome: Rules, score: Score) -> bool:
-        """With twins, matching the table is all that a search can do."""
+        """Return whether the rules match the table, which is the most that a search can do."""
         return score.optimal
 
     def simplify(self, genome: Rules, share: int) -> Rules:

@@ -1,4 +1,8 @@
-"""A rule as the search holds it: events, and a sum against a bound, with the points it blocks."""
+"""A rule as the search holds it: events, and a sum against a bound, with the points it blocks.
+
+A point is a row of the `Table`: an event with the facts at it, which must be allowed or blocked.
+A rule is pure if it blocks no point that must be allowed.
+"""
 
 from __future__ import annotations
 

@@ -18,7 +18,7 @@ from players.controllers import Pattern
 from verification import BestController
 
 _MOST_IN_A_TIER = 1000
-_MOST_SECOND_THOUGHTS = 20
+_MOST_RETRIES = 20
 
 
 class Twins(NamedTuple):
@@ -68,9 +68,9 @@ class Table:
                 classes = np.unique(
                     classes * len(column.domain) + column.codes, return_inverse=True
                 )[1]
-            if not _torn(classes, decisions.allowed).any():
+            if not _in_conflict(classes, decisions.allowed).any():
                 break
-        self._classes, self._is_torn = classes, _torn(classes, decisions.allowed)
+        self._classes, self._conflicts = classes, _in_conflict(classes, decisions.allowed)
         points = np.unique(classes, return_index=True)[1]
         points.sort()
         self.columns = [column._replace(codes=column.codes[points]) for column in columns]
@@ -80,22 +80,22 @@ class Table:
 
     def twins(self) -> Twins | None:
         """Return the nearest states that need different verdicts and have the same facts."""
-        if not self._is_torn.any():
+        if not self._conflicts.any():
             return None
         decisions = self.target.decisions
         ranks = np.zeros(self.target.graph.size, int)
         ranks[self.target.order] = np.arange(self.target.states)
-        torn = np.flatnonzero(self._is_torn)
-        torn = torn[np.argsort(ranks[decisions.states[torn]], kind="stable")]
-        own = torn[self._classes[torn] == self._classes[torn[0]]]
+        conflicts = np.flatnonzero(self._conflicts)
+        conflicts = conflicts[np.argsort(ranks[decisions.states[conflicts]], kind="stable")]
+        own = conflicts[self._classes[conflicts] == self._classes[conflicts[0]]]
         pair = own[decisions.allowed[own]][0], own[~decisions.allowed[own]][0]
         traces = [self.target.trace_to(int(decisions.states[index])) for index in pair]
         return Twins(self.target.graph.events[decisions.events[pair[0]]], *traces)
 
-    def sacrifices(self) -> list[list[int]]:
+    def moves_to_give_up(self) -> list[list[int]]:
         """Return the safe moves that look like unsafe ones, those that look alike together."""
         decisions, found = self.target.decisions, dict[int, list[int]]()
-        for index in np.flatnonzero(self._is_torn & decisions.allowed).tolist():
+        for index in np.flatnonzero(self._conflicts & decisions.allowed).tolist():
             found.setdefault(int(self._classes[index]), []).append(int(decisions.moves[index]))
         return list(found.values())
 
@@ -108,11 +108,11 @@ def table_of(best: BestController, looks_ahead: bool) -> tuple[Table, Twins | No
     with activity("Finding the plant's facts"):
         table = Table(best, looks_ahead)
         twins, given_up = table.twins(), list[list[int]]()
-        while more := table.sacrifices():
+        while more := table.moves_to_give_up():
             given_up += more
             table = _without(best, given_up, looks_ahead)
-        # A later sacrifice may have put the reason for an earlier one out of reach.
-        for moves in given_up[:_MOST_SECOND_THOUGHTS] if len(given_up) > 1 else ():
+        # Giving up later moves may have put the reason for earlier ones out of reach.
+        for moves in given_up[:_MOST_RETRIES] if len(given_up) > 1 else ():
             fewer = [other for other in given_up if other is not moves]
             trial = _without(best, fewer, looks_ahead)
             if not trial.twins() and trial.target.transitions > table.target.transitions:
@@ -128,14 +128,15 @@ def _without(best: BestController, given_up: list[list[int]], looks_ahead: bool)
 def _tiers(
     target: BestController, groups: list[Group], looks_ahead: bool
 ) -> Iterator[Iterable[Column]]:
-    """Memories read less well, and cost a live run more, so they come only where needed."""
+    """Yield the facts in tiers. Those on past events read less well, so they come last."""
     yield context_columns(target, looks_ahead)
     memories = Memories(target, groups, looks_ahead)
     yield memories.of_pairs()
     yield memories.of_lists()
 
 
-def _torn(classes: NDArray, allowed: NDArray) -> NDArray[np.bool_]:
+def _in_conflict(classes: NDArray, allowed: NDArray) -> NDArray[np.bool_]:
+    """Return which decisions are in a class that has both an allowed and a blocked one."""
     return np.isin(classes, np.intersect1d(classes[allowed], classes[~allowed]))
 
 

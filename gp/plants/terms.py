@@ -22,7 +22,7 @@ MOST_CONSTANTS = 16
 _MOST_TERMS = 4000
 _MOST_BYTES = 100_000_000
 _PLAINEST_FIRST = ("==", ">=", "<=")
-_STRAINS = {"value": 0, "surplus": 4, "times": 4}
+_DIFFICULTIES = {"value": 0, "surplus": 4, "times": 4}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +47,9 @@ class Term:
         return list(self.source.readings()) if isinstance(self.source, Clause) else [self.source]
 
     @cached_property
-    def strain(self) -> int:
+    def difficulty(self) -> int:
         """How hard it is to read, beside others of its size."""
-        facts = sum(map(_strain_of, self.readings))
+        facts = sum(map(_difficulty_of, self.readings))
         if isinstance(self.source, Reading):
             return facts
         if isinstance(self.source.value, bool):
@@ -73,7 +73,7 @@ class Terms:
         turns = zip_longest(*[_sources(column, cases) for column in self.columns.values()])
         sources = islice((source for turn in turns for source in turn if source), most)
         distinct: dict[bytes, Term] = {}
-        for term in sorted(map(self.term, sources), key=lambda term: (term.size, term.strain)):
+        for term in sorted(map(self.term, sources), key=lambda term: (term.size, term.difficulty)):
             if term.values.min() < term.values.max():
                 distinct.setdefault(term.values.tobytes(), term)
         signed = [(1, term) for term in distinct.values()]
@@ -83,7 +83,9 @@ class Terms:
         self.changes = np.ascontiguousarray(rows.reshape(len(self.steps), len(order)).T)
         """For each point, what each step adds."""
         self.sizes = np.array([term.size for _, term in self.steps])
-        self.strains = np.array([term.strain + 3 * (sign < 0) for sign, term in self.steps])
+        self.difficulties = np.array(
+            [term.difficulty + 3 * (sign < 0) for sign, term in self.steps]
+        )
 
     def term(self, source: Reading | Clause) -> Term:
         """Return the one term for a clause, or for a fact of which `can_add` holds."""
@@ -159,10 +161,10 @@ def _spread(items: list[Any]) -> list[Any]:
     return items[:: len(items) // MOST_CONSTANTS + 1]
 
 
-def _strain_of(fact: Reading) -> int:
+def _difficulty_of(fact: Reading) -> int:
     """A memory reads best if its events are about one thing, as `take(0, 0)` and `put(0, 0)`."""
     things = {pattern.data for side in fact.subject for pattern in side} if fact.memory else ()
-    return fact.is_after + _STRAINS.get(fact.kind, 1) + 3 * (len(things) > 1)
+    return fact.is_after + _DIFFICULTIES.get(fact.kind, 1) + 3 * (len(things) > 1)
 
 
 def _is_small(column: Column) -> bool:

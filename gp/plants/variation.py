@@ -29,7 +29,7 @@ def random_rules(book: Rulebook, limit: int, random: Random) -> Rules:
 def repaired(book: Rulebook, rules: Rules, point: int, limit: int, random: Random) -> Rules:
     """Return the rules with a new one that blocks a point, or with bounds that allow it."""
     if point < book.allowed:
-        return tidied(book, _purified(book, rules), random)
+        return tidied(book, _without_wrong_blocks(book, rules), random)
     if not (need := book.everything & ~covered(rules)) >> point - book.allowed & 1:
         return rules
     if len(rules) >= limit:
@@ -42,8 +42,8 @@ def crossed(book: Rulebook, rules: Rules, donor: Rules, limit: int, random: Rand
     """Return the rules with some of the donor's, and without what those make needless."""
     if not (foreign := [rule for rule in donor if rule not in rules]):
         return rules
-    gifts = dict.fromkeys(pick(foreign, random) for _ in range(1 + below(3, random)))
-    child = tidied(book, [*rules, *gifts], random, len(gifts))
+    borrowed = dict.fromkeys(pick(foreign, random) for _ in range(1 + below(3, random)))
+    child = tidied(book, [*rules, *borrowed], random, len(borrowed))
     return child if len(child) <= limit else rules
 
 
@@ -51,14 +51,14 @@ def mutated(
     book: Rulebook, rules: Rules, limit: int, random: Random, is_plain: bool = False
 ) -> Rules:
     """Take out one to three rules, and cover their points anew, often from what they were."""
-    kept = [rule for rule in _purified(book, rules) if rule.covers]
+    kept = [rule for rule in _without_wrong_blocks(book, rules) if rule.covers]
     if not kept:
         return random_rules(book, limit, random)
     goal, most = covered(kept), size_of(rules) + _SLACK
     count = min(pick((1, 1, 2, 2, 2, 3), random), len(kept))
     gone: list[Rule] = []
     for _ in range(count):
-        gone.append(kept.pop(_victim(kept, gone, random)))
+        gone.append(kept.pop(_rule_to_remove(kept, gone, random)))
     old = len(kept)
     if (need := goal & ~covered(kept)) and random.random() < 0.7:
         events, terms = _remains(book, gone, need, random)
@@ -96,7 +96,7 @@ def tidied(book: Rulebook, rules: Iterable[Rule], random: Random, newest: int = 
     return tuple(sorted(done, key=lambda rule: (rule.covers, rule.size)))
 
 
-def _victim(rules: list[Rule], gone: list[Rule], random: Random) -> int:
+def _rule_to_remove(rules: list[Rule], gone: list[Rule], random: Random) -> int:
     """Large rules have most to gain, and those that share facts with one that has gone."""
     facts = {fact[:2] for rule in gone for _, term in rule.terms for fact in term.readings}
     weights = [
@@ -110,7 +110,7 @@ def _replaces(other: Rule, rule: Rule, need: int) -> bool:
     return other.size < rule.size and other.covers & need == need
 
 
-def _purified(book: Rulebook, rules: Rules) -> list[Rule]:
+def _without_wrong_blocks(book: Rulebook, rules: Rules) -> list[Rule]:
     return [book.pure(rule.events, rule.terms) if rule.wrongs else rule for rule in rules]
 
 

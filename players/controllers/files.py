@@ -107,10 +107,10 @@ def write_controller(controller: Controller, path: Path | str) -> None:
 def controller_data(controller: Controller) -> dict[str, Any]:
     """Return a controller file's content as plain data."""
     rules = [
-        _given(name=rule.name, block=_texts(rule.block), when=_clause_texts(rule.when))
+        _non_empty(name=rule.name, block=_texts(rule.block), when=_clause_texts(rule.when))
         for rule in controller.rules
     ]
-    heading = _given(name=controller.name, controllable=_texts(controller.controllable))
+    heading = _non_empty(name=controller.name, controllable=_texts(controller.controllable))
     return {"format": _File.LATEST, **heading, "rules": rules}
 
 
@@ -122,5 +122,5 @@ def _clause_texts(clauses: tuple[Clause, ...]) -> list[str]:
     return list(map(str, clauses))
 
 
-def _given(**values: Any) -> dict[str, Any]:
+def _non_empty(**values: Any) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value}

@@ -62,11 +62,11 @@ class Controller(Displayable):
         """Return a b-thread for each rule, to be included in the plant's program."""
         program = Program()
         for rule, name in zip(self.rules, self.rule_names, strict=True):
-            program.add(_enforce, _Warden(rule, rule.block or self.controllable), name=name)
+            program.add(_enforce, _LiveRule(rule, rule.block or self.controllable), name=name)
         return program
 
 
-class _Warden(Constant):
+class _LiveRule(Constant):
     """One rule, with what its b-thread waits for and may block."""
 
     def __init__(self, rule: BlockingRule, events: tuple[Pattern, ...]) -> None:
@@ -86,11 +86,11 @@ class _Warden(Constant):
         )
 
 
-def _enforce(warden: _Warden) -> Behaviour:
-    kept = (0,) * len(warden.memories)
+def _enforce(rule: _LiveRule) -> Behaviour:
+    kept = (0,) * len(rule.memories)
     while True:
         event = yield sync(
-            wait_for=warden.watched if kept else None,
-            block=warden.guarded & in_context(partial(warden.forbids, kept)),
+            wait_for=rule.watched if kept else None,
+            block=rule.guarded & in_context(partial(rule.forbids, kept)),
         )
-        kept = warden.remember(kept, event)
+        kept = rule.remember(kept, event)

@@ -19,7 +19,7 @@ from verification.checker.graph import StateGraph
 from verification.checker.judgement import judge
 from verification.checker.refusal import Refusal, Unrepeatable
 from verification.checker.results import CheckResult
-from verification.checker.search import LimitReached, Limits, Progress, Search
+from verification.checker.search import CutShort, Limits, Progress, Search
 from verification.checker.space import StateSpace
 
 DEFAULT_MAX_STATES = 2_000_000
@@ -85,7 +85,7 @@ def limits_of(
 
 @contextlib.contextmanager
 def collecting_seldom() -> Iterator[None]:
-    """A search keeps nearly all that it makes, and the collector would look it over and over."""
+    """Collect garbage less often: a search keeps nearly all that it makes."""
     usual = gc.get_threshold()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
@@ -121,7 +121,7 @@ def search_and_audit(
                     # Plain runs of every path would settle the rest, but never ask about a goal.
                     raise Refusal(f"{doubts[0]}, so always_possible cannot be decided")
                 recheck = partial(
-                    _fault, limits=limits._replace(memory=None), inspections=inspections
+                    _search_again, limits=limits._replace(memory=None), inspections=inspections
                 )
                 result = dataclasses.replace(result, rests_on=tuple(auditor.audit(seen, recheck)))
             return result
@@ -174,15 +174,15 @@ def _with_probabilities(result: CheckResult, seen: Exploration, search: Search) 
         for doubt in monitor.all_doubts():  # The audit compares neither weights nor goals.
             raise NoProbabilities(doubt)
         warnings = ["the probabilities are for the order that sets have in this process"]
-        warnings *= monitor.reach.habits.sees_order
-    except (NoProbabilities, LimitReached) as obstacle:
+        warnings *= monitor.reach.traits.sees_order
+    except (NoProbabilities, CutShort) as obstacle:
         found, warnings = {}, [f"there are no probabilities: {obstacle}"]
-        if result and isinstance(obstacle, LimitReached):
+        if result and isinstance(obstacle, CutShort):
             result = dataclasses.replace(result, verdict="incomplete", reason=str(obstacle))
     return dataclasses.replace(result, probabilities=found, warnings=(*result.warnings, *warnings))
 
 
-def _fault(program: Program, limits: Limits, inspections: Inspections) -> str | None:
+def _search_again(program: Program, limits: Limits, inspections: Inspections) -> str | None:
     """Search again, in another process, and return why the program does not hold there."""
     try:
         with StateSpace(program) as space:

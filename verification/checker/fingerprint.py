@@ -13,10 +13,10 @@ from bp import Entity, Event
 from bp.lowlevel import PLAIN_TYPES, Sync
 from verification.checker.anatomy import dissect, has_attributes, is_fixed, is_named
 from verification.checker.flat import EXACT, flat_kind, is_flat_bid
-from verification.checker.habits import Habits
 from verification.checker.libraries import is_local
 from verification.checker.set_uses import blindly_used, can_tie
 from verification.checker.spelling import spell
+from verification.checker.traits import CodeTraits
 
 _TUPLES = frozenset({tuple, Event, Sync})
 _OURS = frozenset({Event, Entity, Sync})
@@ -32,6 +32,7 @@ class Aliases(enum.IntEnum):
 
     MUTABLE = 0
     COMPOUND = 1
+    """Also immutable ones, except for numbers, text, events, entities and bids."""
     ALL = 2
 
 
@@ -55,7 +56,7 @@ class Surroundings:
         """Immutable. An equal copy is as good, unless the program asks with `is`."""
         self.remembered: dict[int, list[Any]] = {}
         """For a b-thread's own object, the caches' entries that have it in their keys."""
-        self.habits = Habits()
+        self.traits = CodeTraits()
         self.has_remembered = False
         """Whether any fingerprint has had such an entry in it."""
 
@@ -142,8 +143,8 @@ def fingerprint(
                     numbers.setdefault(id(value), (len(numbers), value))
                     tag = (kind, flat, frozenset(value)) if flat else kind
                     parts = tuple(sorted(parts, key=spell))
-            elif mutable and around.habits.codes and has_attributes(value):
-                blind.update(map(id, _blind_attributes(value, around.habits)))
+            elif mutable and around.traits.codes and has_attributes(value):
+                blind.update(map(id, _blind_attributes(value, around.traits)))
             if mutable:
                 numbers.setdefault(id(value), (len(numbers), value))
                 private[id(value)] = value
@@ -173,10 +174,10 @@ def _has_identity(value: Any, aliases: int) -> bool:
     return not is_fixed(value) and not is_named(value)
 
 
-def _blind_attributes(holder: Any, habits: Habits) -> list[Any]:
+def _blind_attributes(holder: Any, traits: CodeTraits) -> list[Any]:
     found = getattr(holder, "__dict__", {}).items() if is_local(type(holder).__module__) else ()
     sets = [(name, value) for name, value in found if type(value) in (set, frozenset)]
-    return [value for name, value in sets if habits.hides_order(name) and not can_tie(value)]
+    return [value for name, value in sets if traits.hides_order(name) and not can_tie(value)]
 
 
 def _lies_by_address(members: Iterable[Any], shared: Container[int]) -> bool:

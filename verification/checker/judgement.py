@@ -12,7 +12,7 @@ from verification.checker.liveness import hot_cycles
 from verification.checker.outcomes import POINTS_AFTER_FAILURE
 from verification.checker.refusal import Refusal
 from verification.checker.results import CheckResult, Violation
-from verification.checker.search import LimitReached, Limits, Search
+from verification.checker.search import CutShort, Limits, Search
 from verification.checker.self_test import broken_assumption
 
 _NOTHING_HAPPENED = (
@@ -31,7 +31,7 @@ def judge(
             found.append(violation)
             if not inspections.all_violations:
                 break
-    except LimitReached as limit:
+    except CutShort as limit:
         search.cut_short = str(limit)
     except Refusal as refusal:
         # Only a search that goes on has any by now. One that stops would have reported the first.

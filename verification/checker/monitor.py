@@ -1,4 +1,4 @@
-"""The one door through which the checker runs a program's code.
+"""Running a program's code, and watching what it calls and changes.
 
 A step may be cached only if it is pure. One that is known not to be is refused. One about which
 nothing is known leaves a doubt, and then only plain runs of every path can give a verdict.
@@ -27,7 +27,7 @@ from verification.checker.libraries import (
     effect_of,
     module_of,
 )
-from verification.checker.reach import ARGUMENT, Claim, Reach
+from verification.checker.reach import ARGUMENT, Access, Reach
 from verification.checker.refusal import Refusal, Unrepeatable, asks_outside, differs_on_replay
 from verification.checker.sets import varies_by_process
 from verification.checker.settings import (
@@ -60,19 +60,21 @@ class Monitor(Calls):
         """Who changed which setting or private state of a library."""
         self._watch = Watch(self.reach)
         self._suspicion: Refusal | None = None
-        self._remembering: list[Cache | str] = []
-        self._promised = 0
+        self._filling: list[Cache | str] = []
+        """The caches, and by name the cached properties, whose functions are running."""
+        self._constant_depth = 0
+        """How many methods of a `Constant` are running. What they do is taken on trust."""
         self.runs_bppy = False
         for source, root in _roots(recipe):
-            self.reach.add(source, ARGUMENT, root, Claim.PROGRAM)
-        self.asks_identity = self.reach.habits.asks_identity
+            self.reach.add(source, ARGUMENT, root, Access.PROGRAM)
+        self.asks_identity = self.reach.traits.asks_identity
 
     def run(self, source: str, action: Callable[[], _Value]) -> _Value:
         if not self.is_on:
             return action()
         self.raise_suspicion()
         self.runs += 1
-        self._remembering, self._promised = [], 0
+        self._filling, self._constant_depth = [], 0
         try:
             return super().run(source, action)
         finally:
@@ -80,10 +82,10 @@ class Monitor(Calls):
             self.examine_caches()
 
     def raise_suspicion(self) -> None:
-        """Refuse code that may have asked the outside world unseen, if nothing surer came up."""
+        """Refuse code that could ask the outside world unseen. A call that is seen goes first."""
         if self._suspicion:
             raise self._suspicion
-        if self.runs_bppy and self.reach.habits.may_ask_which_event:
+        if self.runs_bppy and self.reach.traits.may_ask_which_event:
             raise Unrepeatable("the program may use `is` or `id` on a BEvent; compare with ==")
 
     def examine_caches(self) -> None:
@@ -105,12 +107,12 @@ class Monitor(Calls):
     def all_doubts(self) -> list[str]:
         """Return every reason why the cached steps may not be the program's."""
         changes = [f"{source} changes {label}" for source, label in self.library_changes]
-        late = self.reach.habits.asks_identity and not self.asks_identity
-        late |= self.reach.habits.has_changed_its_mind
+        late = self.reach.traits.asks_identity and not self.asks_identity
+        late |= self.reach.traits.sees_merged_order
         found = [*changes, *self.doubts, *self.reach.unseen]
         found += ["code that was loaded during the search tells equal values apart"] * late
-        found += ["the program has weak references"] * self.reach.habits.sees_lifetimes
-        found += ["the program reads the locals of a frame"] * self.reach.habits.reads_frames
+        found += ["the program has weak references"] * self.reach.traits.sees_lifetimes
+        found += ["the program reads the locals of a frame"] * self.reach.traits.reads_frames
         return list(dict.fromkeys(found)) if self.is_on else []
 
     def first_call(self, frame: FrameType, trust: Trust) -> Handler | None:
@@ -132,19 +134,19 @@ class Monitor(Calls):
             return self._read_context if code is _READ_CONTEXT else None
         self._look_for_hidden_calls(frame, trust)
         if code.co_argcount and isinstance(frame.f_locals.get(code.co_varnames[0]), Constant):
-            return self._keep_promise
+            return self._enter_constant
         return self._follow(frame)
 
     def native_call(self, function: Any, effect: Native, trust: Trust) -> None:
         if function.__module__ in SETTINGS and trust is not Trust.KNOWN:
             self._watch_settings(function.__module__)
-        if effect is Native.UNKNOWN and trust is not Trust.KNOWN and not self._promised:
+        if effect is Native.UNKNOWN and trust is not Trust.KNOWN and not self._constant_depth:
             self.doubt(f"calls {function.__qualname__}(), of which the checker knows nothing")
         elif function.__name__ == "__import__":
             self.doubt("calls __import__()")
 
     def returned_set(self, members: set[Any], to: Trust | None) -> None:
-        self.reach.habits.has_seen_set |= to is Trust.OWN and varies_by_process(members)
+        self.reach.traits.has_seen_set |= to is Trust.OWN and varies_by_process(members)
 
     def _may_change_a_setting(self, frame: FrameType, module: str) -> bool:
         """Whether the program itself calls a trusted library's function that stores something."""
@@ -157,41 +159,41 @@ class Monitor(Calls):
         return frame.f_back is not None and self._trust.get(id(frame.f_back.f_code)) is Trust.OWN
 
     def _follow(self, frame: FrameType) -> Handler | None:
-        """Watch what code can name, unless it only runs for a `Constant`. Then ask again later."""
-        if self._promised:
+        """Watch what code can name. Inside a `Constant`, that waits for a call from outside."""
+        if self._constant_depth:
             return self._follow_later
         self.reach.add_code(self.source, frame.f_code, frame.f_globals)
         caches = [cache for cache in self.reach.caches if cache.code is frame.f_code]
-        return functools.partial(self._remember, caches[0]) if caches else None
+        return functools.partial(self._enter_cached, caches[0]) if caches else None
 
     def _follow_later(self, frame: FrameType) -> None:
-        if not self._promised:
+        if not self._constant_depth:
             handler = self._handlers[id(frame.f_code)] = self._follow(frame)
             if handler:
                 handler(frame)
 
-    def _keep_promise(self, frame: FrameType) -> None:
+    def _enter_constant(self, frame: FrameType) -> None:
         def leave(_: Any) -> None:
-            self._promised -= 1
+            self._constant_depth -= 1
 
-        self._promised += 1
+        self._constant_depth += 1
         self.on_return(frame, leave)
 
-    def _remember(self, memory: Cache | str, frame: FrameType) -> None:
-        self._remembering.append(memory)
-        self.on_return(frame, lambda _: self._remembering.pop())
+    def _enter_cached(self, cache: Cache | str, frame: FrameType) -> None:
+        self._filling.append(cache)
+        self.on_return(frame, lambda _: self._filling.pop())
 
     def _read_context(self, frame: FrameType) -> None:
-        for memory in self._remembering:
-            if isinstance(memory, str):
-                cause = f", as the cached property {memory} spares it a read of the context"
+        for cache in self._filling:
+            if isinstance(cache, str):
+                cause = f", as the cached property {cache} spares it a read of the context"
                 raise differs_on_replay(self.source, cause)
-            memory.reads_context = True
+            cache.reads_context = True
 
     def _fill_property(self, frame: FrameType) -> None:
         holder, name = frame.f_locals["instance"], frame.f_locals["self"].attrname
         if id(holder) in self.reach.objects:
-            self._remember(name, frame)
+            self._enter_cached(name, frame)
             self.on_return(frame, lambda _: self._watch.accept_memo(self.source, holder, name))
 
     def _make_model(self, frame: FrameType) -> None:
@@ -200,12 +202,12 @@ class Monitor(Calls):
         for factory in default_factories(model, variables.get("data", ())):
             if effect_of(factory) is Native.OUTSIDE:
                 raise asks_outside(self.source, f"can call {factory.__qualname__}()")
-            self.reach.add(self.source, f"a default of {model.__name__}", factory, Claim.PERHAPS)
+            self.reach.add(self.source, f"a default of {model.__name__}", factory, Access.PERHAPS)
 
     def _call_sealed(self, frame: FrameType) -> None:
         self.seal(frame)
-        claim = Claim.PERHAPS if self._is_for_program(frame) else Claim.LIBRARY
-        self.on_return(frame, functools.partial(self._watch_result, claim))
+        access = Access.PERHAPS if self._is_for_program(frame) else Access.LIBRARY
+        self.on_return(frame, functools.partial(self._watch_result, access))
 
     def _import(self, frame: FrameType) -> None:
         # What a module does to the libraries as it loads is no deed of the program's.
@@ -213,25 +215,25 @@ class Monitor(Calls):
         self._call_sealed(frame)
         self.on_return(frame, lambda _: self._watch.changes(self.source))
 
-    def _watch_result(self, claim: Claim, result: Any) -> None:
+    def _watch_result(self, access: Access, result: Any) -> None:
         """Watch a module or a logger that was found by its name."""
         if isinstance(result, (types.ModuleType, *LOGGING)):
-            self.reach.add(self.source, type(result).__name__, result, claim)
+            self.reach.add(self.source, type(result).__name__, result, access)
 
     def _watch_settings(self, package: str, may_draw: bool = False) -> None:
         settings = [SETTINGS[package]] if package in SETTINGS else []
         if "decimal" in package and "flags" in self.reach.attributes:
             settings.append(DECIMAL_FLAGS)
         for setting in settings:
-            self.reach.add(self.source, setting.label, setting, Claim.LIBRARY)
+            self.reach.add(self.source, setting.label, setting, Access.LIBRARY)
         for generator in global_generators() if may_draw or package in DRAWING_PACKAGES else ():
-            self.reach.add(self.source, "a global generator", generator, Claim.PERHAPS)
+            self.reach.add(self.source, "a global generator", generator, Access.PERHAPS)
 
     def _look_for_hidden_calls(self, frame: FrameType, trust: Trust) -> None:
         for deed, effect in hidden_calls(frame.f_code, frame.f_globals, trust):
             if effect is Native.OUTSIDE:
                 self._suspicion = asks_outside(self.source, deed)
-            elif not self._promised:
+            elif not self._constant_depth:
                 self.doubt(deed)
 
     def _note_changes(self) -> None:

@@ -9,7 +9,7 @@ from verification.checker.anatomy import has_attributes
 from verification.checker.fingerprint import Aliases, fingerprint
 from verification.checker.flat import EXACT
 from verification.checker.monitor import Monitor
-from verification.checker.reach import Claim
+from verification.checker.reach import Access
 from verification.checker.refusal import Refusal
 from verification.checker.shapes import Opaque
 
@@ -48,13 +48,13 @@ class Numbering(Generic[_Value]):
         if number == len(self.values):
             self.values.append(value)
             for part in filter(has_attributes, frozen):
-                self._mind(part, source)
+                self._watch_part(part, source)
         return number
 
-    def _mind(self, part: Any, source: str) -> None:
-        """From now on, this one object stands for all that equal it."""
+    def _watch_part(self, part: Any, source: str) -> None:
+        """Make sure that this one object can stand for all that equal it."""
         name = type(part).__name__
         if isinstance(part, Event):  # Nothing keeps a subclass from being given attributes.
-            self._monitor.reach.add(source, f"an event of class {name}", part, Claim.PERHAPS)
+            self._monitor.reach.add(source, f"an event of class {name}", part, Access.PERHAPS)
         elif self._monitor.asks_identity:
             self._monitor.doubts[f"{source} shares a {name}, and the program uses `is`"] = None

@@ -16,7 +16,7 @@ from verification.checker.threads import Local, Threads, is_waiting
 
 MAX_OUTCOMES = 100_000
 POINTS_AFTER_FAILURE = 1000
-"""Past as many points of one step, `settle` follows no more choices once one has failed."""
+"""Once an option has failed, `settle` follows one step's choices to only so many states."""
 
 Picked = tuple[str, int, Any]
 """A b-thread, and the index and value of the option that it chose."""

@@ -29,7 +29,6 @@ from verification.checker.anatomy import (
 from verification.checker.caches import CACHE_WRAPPER, Cache
 from verification.checker.code import names_in
 from verification.checker.fingerprint import Surroundings
-from verification.checker.habits import is_unordered
 from verification.checker.libraries import (
     IMMUTABLE_TYPE,
     Trust,
@@ -41,6 +40,7 @@ from verification.checker.libraries import (
 )
 from verification.checker.refusal import ADVICE, Unrepeatable, asks_outside
 from verification.checker.shapes import HiddenCall, Opaque, Shape
+from verification.checker.traits import is_unordered
 
 ARGUMENT = "one of its arguments"
 _ANY_GLOBAL = {"globals", "eval", "exec", "__globals__", "f_globals"}
@@ -55,7 +55,7 @@ _MEMOS = ("_value2member_map_", "__annotate")  # A Flag's unions, and lazy annot
 _LISTED_IN_FULL = 32
 
 
-class Claim(enum.IntEnum):
+class Access(enum.IntEnum):
     """Who can get hold of an object."""
 
     LIBRARY = 0
@@ -72,7 +72,7 @@ class Watched:
     label: str
     value: Any
     shape: Shape
-    claim: Claim
+    access: Access
 
 
 @dataclass
@@ -84,16 +84,16 @@ class Namespace:
     trust: Trust
     is_library: bool
     present: set[str]
-    held: Claim | None = None
+    held: Access | None = None
     """Who holds the module or class itself, and so can name any member."""
     any_name: bool = False
     followed_for: Any = None
-    claims: dict[str, Claim] = field(default_factory=dict)
+    accesses: dict[str, Access] = field(default_factory=dict)
     values: dict[str, Any] = field(default_factory=dict)
 
 
 class Reach(Surroundings):
-    """What has been found so far. It grows when code runs that was not followed before."""
+    """The objects and names that the program can reach. It grows when new code runs."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -110,22 +110,22 @@ class Reach(Surroundings):
         self._homes: set[str] = set()
         self._library_attributes: set[str] = set()
         self._library_owners: dict[str, None] = {}
-        self._visited: dict[int, tuple[Claim, Any]] = {}
-        self._followed: dict[int, tuple[Claim, types.CodeType]] = {}
+        self._visited: dict[int, tuple[Access, Any]] = {}
+        self._followed: dict[int, tuple[Access, types.CodeType]] = {}
         self._lazy_modules: list[types.ModuleType] = []
-        self._pending: list[tuple[str, Any, Claim]] = []
+        self._pending: list[tuple[str, Any, Access]] = []
 
-    def add(self, source: str, label: str, value: Any, claim: Claim) -> None:
+    def add(self, source: str, label: str, value: Any, access: Access) -> None:
         """Take in a value, with all that it leads to. `source` is blamed for what is opaque."""
-        if not self._has_visited(value, claim):
-            self._pending.append((label, value, claim))
+        if not self._has_visited(value, access):
+            self._pending.append((label, value, access))
             self._spread(source)
 
     def add_code(self, source: str, code: types.CodeType, names: dict[str, Any]) -> None:
         """Take in what code that is about to run can name."""
         is_own = self.is_own(module_of(code, names))
         if id(code) not in self._followed:
-            self._follow(code, names, Claim.PERHAPS if is_own else Claim.LIBRARY)
+            self._follow(code, names, Access.PERHAPS if is_own else Access.LIBRARY)
             self._spread(source)
 
     def is_own(self, module: object) -> bool:
@@ -142,22 +142,22 @@ class Reach(Surroundings):
             if not self._pending:
                 return
 
-    def _has_visited(self, value: Any, claim: Claim) -> bool:
+    def _has_visited(self, value: Any, access: Access) -> bool:
         if type(value) in PLAIN_TYPES:
             return id(value) in self.constants
-        return id(value) in self._visited and self._visited[id(value)][0] >= claim
+        return id(value) in self._visited and self._visited[id(value)][0] >= access
 
-    def _visit(self, source: str, label: str, value: Any, claim: Claim) -> None:
+    def _visit(self, source: str, label: str, value: Any, access: Access) -> None:
         if type(value) in PLAIN_TYPES:
             self.constants[id(value)] = value
             return
-        if self._has_visited(value, claim):
+        if self._has_visited(value, access):
             return
-        self._visited[id(value)] = claim, value
+        self._visited[id(value)] = access, value
         parts: list[tuple[str, Any]] = []
         is_constant = False
         if isinstance(value, (types.ModuleType, type, *LOGGING)):
-            parts = self._holder_parts(label, value, claim)
+            parts = self._holder_parts(label, value, access)
         elif is_fixed(value):
             if type(value).__module__ == "typing":  # Calling `Box[int]` runs the code of `Box`.
                 parts = [(label, typing.get_origin(value))]
@@ -166,116 +166,116 @@ class Reach(Surroundings):
                 self.caches.append(Cache(label, value))
             parts = [(label, value.__wrapped__)]
         elif value is sys.modules:  # Imports change it.
-            for name, module in list(value.items()) if claim else ():
-                self._pending.append((name, module, claim if is_local(name) else Claim.LIBRARY))
-        elif shape := self._shape_of(source, label, value, claim):
-            parts = self._parts(label, value, shape, claim)
+            for name, module in list(value.items()) if access else ():
+                self._pending.append((name, module, access if is_local(name) else Access.LIBRARY))
+        elif shape := self._shape_of(source, label, value, access):
+            parts = self._parts(label, value, shape, access)
             if shape.mutable or has_attributes(value):
                 earlier = self.objects.get(id(value))
                 shape = earlier.shape if earlier else shape
-                self.objects[id(value)] = Watched(label, value, shape, claim)
+                self.objects[id(value)] = Watched(label, value, shape, access)
             # An equal copy must get the same fingerprint, unless listing it is too slow.
             is_constant = not shape.mutable and len(shape.parts) < _LISTED_IN_FULL
         else:
             return
         # A library's object may be in a fingerprint already, which has to stay as it is.
-        if claim or is_fixed(value) or is_named(value):
+        if access or is_fixed(value) or is_named(value):
             (self.constants if is_constant else self.shared)[id(value)] = value
-        self._pending += [(name, part, claim) for name, part in parts]
+        self._pending += [(name, part, access) for name, part in parts]
 
-    def _shape_of(self, source: str, label: str, value: Any, claim: Claim) -> Shape | None:
+    def _shape_of(self, source: str, label: str, value: Any, access: Access) -> Shape | None:
         try:
             return dissect(value)
         except HiddenCall as call:
-            if claim:
+            if access:
                 raise asks_outside(source, f"can call {call.function_name}()") from None
         except Opaque as opaque:
             is_file = isinstance(value, io.IOBase) and not hasattr(value, "getvalue")
             problem = f"can reach {label}, which holds {opaque} that the checker cannot see into"
-            if claim is Claim.PROGRAM:
+            if access is Access.PROGRAM:
                 raise Unrepeatable(f"{source} {problem}; {ADVICE}") from None
-            if claim and not label.startswith(tuple(self._library_owners)):
+            if access and not label.startswith(tuple(self._library_owners)):
                 (self.files if is_file else self.unseen).append(f"{source} {problem}")
         return None
 
-    def _holder_parts(self, label: str, holder: Any, claim: Claim) -> list[tuple[str, Any]]:
+    def _holder_parts(self, label: str, holder: Any, access: Access) -> list[tuple[str, Any]]:
         parts: list[Any] = []
         if isinstance(holder, types.ModuleType):
             space = self._namespace(vars(holder), f"{holder.__name__}.", holder.__name__)
-            if "__getattr__" in space.names and claim:
+            if "__getattr__" in space.names and access:
                 self._lazy_modules.append(holder)
         elif not isinstance(holder, type):
             space = self._namespace(vars(holder), f"the {type(holder).__name__}'s ", "logging")
-            parts, claim = [type(holder)], Claim.LIBRARY
+            parts, access = [type(holder)], Access.LIBRARY
         elif holder.__flags__ & IMMUTABLE_TYPE:
             return []
         else:
             space = self._namespace(holder, f"{holder.__name__}.", home_of(holder))
             parts = [*holder.__bases__, type(holder)]
             is_by_address = holder.__hash__ is object.__hash__ and space.trust < Trust.KNOWN
-            self.habits.makes_addresses |= is_by_address
+            self.traits.makes_addresses |= is_by_address
             # What one copy of a frozen value has worked out, an equal one has not.
-            self.habits.asks_identity |= not space.is_library and has_frozen_memo(holder)
+            self.traits.asks_identity |= not space.is_library and has_frozen_memo(holder)
             if "__subclasses__" in self.attributes and not space.is_library:
                 parts += type.__subclasses__(holder)
-        space.held = max(claim, space.held or claim)
+        space.held = max(access, space.held or access)
         members: Any = holder.__members__.items() if isinstance(holder, enum.EnumType) else ()
         return [(label, part) for part in parts] + [(space.owner + n, m) for n, m in members]
 
-    def _parts(self, label: str, value: Any, shape: Shape, claim: Claim) -> list[tuple[str, Any]]:
+    def _parts(self, label: str, value: Any, shape: Shape, access: Access) -> list[tuple[str, Any]]:
         if isinstance(value, types.MethodType) and label == ARGUMENT:
             owner = f"its {type(value.__self__).__name__} object"
             return [(label, value.__func__), (owner, value.__self__)]
         if not isinstance(value, types.FunctionType):
             is_model = hasattr(type(value), "__pydantic_fields_set__")
-            if claim is Claim.PROGRAM and not is_model and any(map(is_unordered, shape.parts)):
-                self.habits.set_holders[id(value)] = value
+            if access is Access.PROGRAM and not is_model and any(map(is_unordered, shape.parts)):
+                self.traits.set_holders[id(value)] = value
             return [(label, part) for part in shape.parts]
         module = module_of(value.__code__, value.__globals__)
         if module == "functools" and hasattr(value, "registry"):
             # Of `singledispatch`, whose other parts only remember what the registry implies.
             return [(label, value.registry)]
         defaults = (*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values())
-        self.habits.has_seen_set |= claim is Claim.PROGRAM and any(map(is_unordered, defaults))
+        self.traits.has_seen_set |= access is Access.PROGRAM and any(map(is_unordered, defaults))
         cells = zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
         parts = [(f"the closure variable {n}", cell) for n, cell in cells if n != "__classdict__"]
         parts += [(f"a default argument of {value.__name__}", default) for default in defaults]
         parts += [(f"{value.__name__}.{name}", part) for name, part in vars(value).items()]
         if label == ARGUMENT:
             self._homes.add(str(module).partition(".")[0])
-        if claim and self.is_own(module):
-            self._follow(value.__code__, value.__globals__, claim)
+        if access and self.is_own(module):
+            self._follow(value.__code__, value.__globals__, access)
         return parts
 
-    def _follow(self, code: types.CodeType, globals: dict[str, Any], claim: Claim) -> None:
+    def _follow(self, code: types.CodeType, globals: dict[str, Any], access: Access) -> None:
         names, module = names_in(code), module_of(code, globals)
-        self._note_followed(code, claim)
-        space = self._namespace(globals, "the global " if claim else f"{module}.", module)
+        self._note_followed(code, access)
+        space = self._namespace(globals, "the global " if access else f"{module}.", module)
         used = names.globals | names.attributes
-        if claim:
+        if access:
             self.attributes.update(names.attributes, *[_IMPLIED.get(name, ()) for name in used])
-            self.any_attribute |= claim is Claim.PROGRAM and not _ANY_ATTRIBUTE.isdisjoint(used)
+            self.any_attribute |= access is Access.PROGRAM and not _ANY_ATTRIBUTE.isdisjoint(used)
             space.any_name |= not _ANY_GLOBAL.isdisjoint(used)
             self.constants.update((id(constant), constant) for constant in names.constants)
-            self.habits.note(code, names, globals)
+            self.traits.note(code, names, globals)
         else:
             self._library_attributes |= names.attributes
         for name in sorted(names.globals):
-            self._watch_name(space, name, claim)
+            self._watch_name(space, name, access)
         for name, level in sorted(names.imports):
-            if claim is Claim.PROGRAM:
+            if access is Access.PROGRAM:
                 # An import that fails is reported if a b-thread really gets to it.
                 with contextlib.suppress(Exception, SystemExit):
                     package = globals.get("__package__")
                     name = importlib.import_module("." * level + name, package).__name__
             for found in {name, name.partition(".")[0]} & sys.modules.keys():
-                self._pending.append((name, sys.modules[found], claim))
+                self._pending.append((name, sys.modules[found], access))
 
-    def _note_followed(self, code: types.CodeType, claim: Claim) -> None:
-        self._followed[id(code)] = claim, code
+    def _note_followed(self, code: types.CodeType, access: Access) -> None:
+        self._followed[id(code)] = access, code
         for constant in code.co_consts:
             if isinstance(constant, types.CodeType):
-                self._note_followed(constant, claim)
+                self._note_followed(constant, access)
 
     def _namespace(self, holder: Any, owner: str, module: str) -> Namespace:
         names = holder if isinstance(holder, dict) else vars(holder)
@@ -297,20 +297,20 @@ class Reach(Surroundings):
                     getattr(module, name)  # Loads a part such as numpy.random, so that it is seen.
         known = len(self.attributes), len(self._library_attributes), self.any_attribute
         for space in list(self.namespaces.values()):
-            grounds = known, space.held, space.any_name, len(space.names)
-            if grounds != space.followed_for and (space.any_name or space.held is not None):
-                space.followed_for = grounds
+            basis = known, space.held, space.any_name, len(space.names)
+            if basis != space.followed_for and (space.any_name or space.held is not None):
+                space.followed_for = basis
                 for name, value in list(space.names.items()):
-                    if (claim := self._claim_on(space, name, value)) is not None:
+                    if (access := self._access_to(space, name, value)) is not None:
                         # Through its modules and classes, one library would lead to all the others.
                         is_named_in_code = (
                             name in self.attributes or name in self._library_attributes
                         )
-                        self.habits.has_seen_set |= claim is Claim.PROGRAM and is_unordered(value)
-                        is_deep = bool(claim) or is_named_in_code or not isinstance(value, _CODE)
-                        self._watch_name(space, name, claim, is_deep)
+                        self.traits.has_seen_set |= access is Access.PROGRAM and is_unordered(value)
+                        is_deep = bool(access) or is_named_in_code or not isinstance(value, _CODE)
+                        self._watch_name(space, name, access, is_deep)
 
-    def _claim_on(self, space: Namespace, name: Any, value: Any) -> Claim | None:
+    def _access_to(self, space: Namespace, name: Any, value: Any) -> Access | None:
         held = space.held
         if not isinstance(name, str) or name.startswith(_MEMOS):
             return None
@@ -319,20 +319,22 @@ class Reach(Surroundings):
             if is_special and not space.is_library and _is_method(value):
                 return held  # Special methods are called without being named.
             if name in self.attributes and name not in ("__dict__", "__builtins__"):
-                return min(held, Claim.PERHAPS) if space.is_library or is_special else held
+                return min(held, Access.PERHAPS) if space.is_library or is_special else held
             if name in self._library_attributes and not is_special:
-                return Claim.LIBRARY
+                return Access.LIBRARY
         if is_special or not (space.any_name or (held and self.any_attribute)):
             return None
-        return Claim.LIBRARY if space.is_library and not space.any_name else Claim.PERHAPS
+        return Access.LIBRARY if space.is_library and not space.any_name else Access.PERHAPS
 
-    def _watch_name(self, space: Namespace, name: str, claim: Claim, is_deep: bool = True) -> None:
+    def _watch_name(
+        self, space: Namespace, name: str, access: Access, is_deep: bool = True
+    ) -> None:
         if name in space.names and name.isidentifier():
             value = space.names[name]
-            space.claims[name] = max(claim, space.claims.get(name, claim))
+            space.accesses[name] = max(access, space.accesses.get(name, access))
             space.values.setdefault(name, value)
-            if is_deep and not self._has_visited(value, claim):
-                self._pending.append((f"{space.owner}{name}", value, claim))
+            if is_deep and not self._has_visited(value, access):
+                self._pending.append((f"{space.owner}{name}", value, access))
 
 
 def _is_method(value: Any) -> bool:

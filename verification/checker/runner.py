@@ -131,7 +131,7 @@ class Runner:
         return _DROPPED_QUIETLY.issuperset([type(v) for v in held if v is not self._generator])
 
     def outline(self) -> tuple[Any, ...]:
-        """Return the little that can be compared where `state` cannot."""
+        """Return the parts of the bid that can be compared where `state` is `None`."""
         bid = self.statement
         return (bid.request, bid.priority, bid.hot) if type(bid) is Sync else (type(bid),)
 
@@ -172,22 +172,22 @@ class Runner:
             raise bad_yield(name, self._generator, self.statement)
 
     def _lend(self, thread: Start) -> None:
-        gift = (thread.function, thread.arguments)
+        call = (thread.function, thread.arguments)
         try:
-            key, private, _ = fingerprint(gift, self._around)
+            key, private, _ = fingerprint(call, self._around)
         except Opaque as opaque:
             raise Refusal(
                 f"{source_name(self._thread.name)} passes {opaque} through start(), "
                 "and the checker cannot see into it"
             ) from None
         if private:
-            self._lent.append((gift, key))
+            self._lent.append((call, key))
             self._lent_objects.update(private)
 
     def _check_lent(self) -> None:
-        for gift, key in self._lent:
+        for call, key in self._lent:
             try:
-                if fingerprint(gift, self._around).key == key:
+                if fingerprint(call, self._around).key == key:
                     continue
             except Opaque:
                 pass

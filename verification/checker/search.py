@@ -55,7 +55,7 @@ class Limits(NamedTuple):
         return self.memory.exceeded() if self.memory else None
 
 
-class LimitReached(Exception):
+class CutShort(Exception):
     """Time or memory ran out in the work that follows the search. The text is the reason."""
 
 
@@ -139,9 +139,9 @@ class Search:
         return [first, *sorted(self._distinct.values(), key=lambda found: len(found.trace))]
 
     def heed_limits(self) -> None:
-        """Raise `LimitReached` if time or memory has run out."""
+        """Raise `CutShort` if time or memory has run out."""
         if reason := self._limits.overrun(self._began):
-            raise LimitReached(reason)
+            raise CutShort(reason)
         self.report()
 
     def suspect_trace(self) -> Trace:

@@ -2,6 +2,7 @@
 
 A step depends only on the b-thread's state, its input and what it reads from the context.
 One that is not cached runs on a copy of the b-thread or, if it cannot be copied, on a replay.
+Under watch it also runs on a second generator, the twin, and the two must agree.
 """
 
 from __future__ import annotations
@@ -26,7 +27,7 @@ _ENDED = object()
 
 _SPENT_KEPT = 1000
 _CHEAP_REPLAY = 4
-_ALWAYS_TWINNED, _THEN_ONE_IN = 300, 16
+_ALWAYS_RUN_TWICE, _THEN_ONE_IN = 300, 16
 """How many of a b-thread's steps run twice, where nothing hints that the two could differ."""
 
 
@@ -237,8 +238,8 @@ class Threads:
         if self._aliases:  # A copy of a value is equal to it, but `is` would notice.
             return []
         count = self._steps_run[name] = self._steps_run.get(name, 0) + 1
-        varies = reach.habits.makes_addresses and reach.habits.may_see_a_set
-        is_due = count <= _ALWAYS_TWINNED or not count % _THEN_ONE_IN
+        varies = reach.traits.makes_addresses and reach.traits.may_see_a_set
+        is_due = count <= _ALWAYS_RUN_TWICE or not count % _THEN_ONE_IN
         wanted = 1 + bool(monitor.is_on and (is_due or varies or monitor.doubts or reach.caches))
         is_last = local.open_steps == 1 and name not in self._readers
         copies = []

@@ -16,7 +16,7 @@ from bp.lowlevel import PLAIN_TYPES
 from verification.checker.anatomy import dissect
 from verification.checker.libraries import Trust
 from verification.checker.quick_look import QuickLook
-from verification.checker.reach import Claim, Namespace, Reach, Watched
+from verification.checker.reach import Access, Namespace, Reach, Watched
 from verification.checker.refusal import ADVICE, Refusal, Unrepeatable
 from verification.checker.shapes import Opaque, Shape
 
@@ -55,9 +55,9 @@ class Watch:
                         f"{source} draws from a shared random generator, so it would not do the "
                         "same again; use: yield choose(...)"
                     )
-                found.append((entry.label, entry.claim))
-        for label, claim in found:
-            if claim:
+                found.append((entry.label, entry.access))
+        for label, access in found:
+            if access:
                 raise Refusal(f"{source} changes {label}, which is outside the context; {ADVICE}")
         return [label for label, _ in found]
 
@@ -70,22 +70,22 @@ class Watch:
             vars(holder)[name] = value
             if is_only_change:
                 entry.shape = dissect(holder)
-                self._reach.add(source, entry.label, value, entry.claim)
+                self._reach.add(source, entry.label, value, entry.access)
 
-    def _renamed(self, space: Namespace) -> Iterator[tuple[str, Claim]]:
+    def _renamed(self, space: Namespace) -> Iterator[tuple[str, Access]]:
         for name, before in space.values.items():
             if not _same(now := space.names.get(name, _GONE), before):
                 space.values[name] = now
-                yield f"{space.owner}{name}", space.claims[name]
+                yield f"{space.owner}{name}", space.accesses[name]
         for name in sorted(map(str, space.names.keys() - space.present)):
             is_import = isinstance(space.names.get(name), types.ModuleType)
             if is_import or name.startswith(_BOOKKEEPING):
                 continue
             is_named = self._reach.any_attribute or name in self._reach.attributes
             if not space.is_library or (space.held and is_named):
-                yield f"{space.owner}{name}", Claim.PROGRAM
+                yield f"{space.owner}{name}", Access.PROGRAM
             elif is_named or space.trust < Trust.KNOWN:
-                yield f"{space.owner}{name}", Claim.LIBRARY
+                yield f"{space.owner}{name}", Access.LIBRARY
         space.present = set(space.names)
 
 

@@ -91,7 +91,7 @@ class BestController:
         graph, lost = self.graph, self._lost
         start = state = next(s for s, _ in graph.starts if s < 0 or lost.lost_states[s])
         edges = []
-        while (edge := lost.last_straws.get(state)) is not None and self._is_forced(state, edge):
+        while (edge := lost.losing_edges.get(state)) is not None and self._is_forced(state, edge):
             edges.append(edge)
             state = int(graph.edge_target[edge])
         if state < 0 or state in graph.failing:

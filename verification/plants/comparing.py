@@ -15,7 +15,7 @@ from verification.checker.outcomes import Picked
 from verification.checker.refusal import Refusal
 from verification.checker.results import Violation
 from verification.plants.best import BestController
-from verification.plants.conduct import Conduct
+from verification.plants.controller_threads import ControllerThreads
 from verification.plants.verdict import RuleUse
 
 _Pair = tuple[int, int]
@@ -26,12 +26,16 @@ class Comparison:
     """What a controller allows and blocks, against the best one."""
 
     def __init__(
-        self, seen: Exploration, conduct: Conduct, best: BestController, heed: Callable[[], None]
+        self,
+        seen: Exploration,
+        threads: ControllerThreads,
+        best: BestController,
+        heed: Callable[[], None],
     ) -> None:
         self.needless_block: Violation | None = None
         self.leaves_best = False
         """Whether it takes a step that the best controller does not."""
-        self._seen, self._conduct, self._best, self._graph = seen, conduct, best, best.graph
+        self._seen, self._threads, self._best, self._graph = seen, threads, best, best.graph
         self._taken = np.zeros(len(best.edges), bool)
         self._entries: dict[_Pair, tuple[_Pair, int] | None] = {}
         self._blocked: dict[str, set[int]] = defaultdict(set)
@@ -56,7 +60,7 @@ class Comparison:
         """Return what each of the controller's b-threads blocks."""
         allowed = set(self._graph.edge_move[self._best.edges].tolist())
         found = []
-        for name in self._conduct.names:
+        for name in self._threads.names:
             trace, event = self._nearest.get(name, (Trace(), None))
             moves = self._blocked[name]
             counts = len(moves), len(self._alone[name]), len(moves & allowed)
@@ -112,7 +116,7 @@ class Comparison:
         return bool(names)
 
     def _blockers(self, pair: _Pair, event: Event) -> list[str]:
-        space, owners, state = self._seen.space, self._conduct.owners, self._seen.states[pair[0]]
+        space, owners, state = self._seen.space, self._threads.owners, self._seen.states[pair[0]]
         number, context = self._numbers.get(event), space.context(state)
         if number is None:
             return []

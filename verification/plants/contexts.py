@@ -15,7 +15,7 @@ from verification.checker.space import State, StateSpace
 
 
 class PlantContexts:
-    """It keeps the search's contexts, and lets go of its b-threads and steps."""
+    """The context of each state. It outlives the search, without its b-threads and steps."""
 
     def __init__(self, space: StateSpace, states: Sequence[State]) -> None:
         self.queries = space.recipe.queries

@@ -21,7 +21,7 @@ from verification.checker.check import collecting_seldom
 from verification.checker.endings import Inspections, failure
 from verification.checker.goals import Goal
 from verification.checker.outcomes import Picked
-from verification.checker.reach import ARGUMENT, Claim
+from verification.checker.reach import ARGUMENT, Access
 from verification.checker.refusal import Refusal
 from verification.checker.results import Violation
 from verification.checker.search import Limits
@@ -52,11 +52,11 @@ def explore(program: Program, controllable: EventSet, limits: Limits) -> PlantGr
 
 
 class _Explorer:
-    """Follows what cannot be blocked first, and goes no further from a state that this dooms."""
+    """Follows uncontrollable events first, and stops at a state where they force a failure."""
 
     def __init__(self, space: StateSpace, controllable: EventSet, limits: Limits) -> None:
         self._space, self._limits = space, limits
-        space.monitor.reach.add("controllable", ARGUMENT, controllable, Claim.PROGRAM)
+        space.monitor.reach.add("controllable", ARGUMENT, controllable, Access.PROGRAM)
         self._can_block = partial(holds_event, controllable, source="controllable")
         self._began = time.monotonic()
         self._states: list[State] = []

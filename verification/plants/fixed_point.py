@@ -24,7 +24,7 @@ class FixedPoint:
         self.lost_moves = np.zeros(len(graph.move_event), bool)
         self.lost_levels = np.zeros(len(graph.level_state), bool)
         self.lost_states = np.zeros(graph.size, bool)
-        self.last_straws: dict[int, int] = {}
+        self.losing_edges: dict[int, int] = {}
         """For a state that was lost with its levels, the edge with which the last one went."""
         self.missed_goals: dict[int, str] = {}
         self._moves_left = np.bincount(graph.move_level).tolist()
@@ -34,7 +34,7 @@ class FixedPoint:
         first_edges = np.searchsorted(graph.edge_move, np.fromiter(forbidden, np.int32))
         self._lose_edges([*self._incoming[: self._bounds[0]].tolist(), *first_edges.tolist()])
         self._lose_states(list(graph.failing))
-        while any(map(self._lose_sight_of, graph.markings)):
+        while any(map(self._lose_states_without, graph.markings)):
             ask_to_go_on()
 
     def open_edges(self) -> Mask:
@@ -43,7 +43,7 @@ class FixedPoint:
         is_lost = self.lost_moves | self.lost_levels[graph.move_level]
         return ~(is_lost | self.lost_states[graph.move_state])[graph.edge_move]
 
-    def _lose_sight_of(self, marking: Marking) -> bool:
+    def _lose_states_without(self, marking: Marking) -> bool:
         hopeless = ~reaching(self._graph, self.open_edges(), marking) & ~self.lost_states
         states = np.flatnonzero(hopeless).tolist()
         self.missed_goals |= dict.fromkeys(states, marking.name)
@@ -56,7 +56,7 @@ class FixedPoint:
         self._lose_edges([edge for state in states for edge in self._edges_into(state)])
 
     def _lose_edges(self, edges: list[int]) -> None:
-        """Breadth first, so that the last straws make a short way to a failure."""
+        """Breadth first, so that `losing_edges` make a short way to a failure."""
         graph = self._graph
         for edge in edges:
             move = graph.edge_move[edge]
@@ -72,7 +72,7 @@ class FixedPoint:
             self._levels_left[state] -= 1
             if not self._levels_left[state] and not self.lost_states[state]:
                 self.lost_states[state] = True
-                self.last_straws[state] = edge
+                self.losing_edges[state] = edge
                 edges += self._edges_into(state)
 
     def _edges_into(self, state: int) -> list[int]:

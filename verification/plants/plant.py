@@ -52,7 +52,7 @@ class Plant:
         return holds_event(self.controllable, event, "controllable")
 
     def under(self, controller: Program | None = None) -> Program:
-        """Return the program with `marked` as a goal, and with a controller's b-threads last."""
+        """Return the closed loop: the program, `marked` as a goal, and last any controller."""
         return _Joined(self.program, self._goal, controller or Program())
 
     def best_controller(

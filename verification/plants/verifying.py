@@ -9,21 +9,21 @@ from typing import Any
 from bp import Program
 from bpfiles import InputError, LimitReached, activity, ask_to_go_on, note_progress
 from players.controllers import Controller
-from verification.checker import search as searching
 from verification.checker.check import DEFAULT_MAX_STATES, limits_of, search_and_audit
 from verification.checker.exploration import Exploration
 from verification.checker.goals import Goal
 from verification.checker.possibility import find_no_return
 from verification.checker.results import CheckResult, Violation
+from verification.checker.search import CutShort, Progress, Search
 from verification.plants.best import BestController
 from verification.plants.comparing import Comparison
-from verification.plants.conduct import (
-    Conduct,
-    likely_slips,
+from verification.plants.controller_threads import ControllerThreads
+from verification.plants.exploring import FINITE
+from verification.plants.fitting import (
+    likely_typos,
     require_fitting_rules,
     require_only_threads,
 )
-from verification.plants.exploring import FINITE
 from verification.plants.plant import Plant
 from verification.plants.verdict import ControllerVerdict
 
@@ -56,13 +56,13 @@ def verify_controller(
     except LimitReached as limit:
         ask_to_go_on()
         verdict = dataclasses.replace(verdict, reason=f"the best controller is unknown: {limit}")
-    study = _Study(program, plant, best, name)
+    findings = _Findings(program, plant, best, name)
     limits = limits._replace(seconds=max(limits.seconds - (time.monotonic() - began), 0))
     closed_loop = plant.under(program)
     _require_joinable(closed_loop, name)
     with activity("checking the closed loop"):
-        result = search_and_audit(closed_loop, limits, FINITE, _note, study)
-    return study.completed(verdict, result)
+        result = search_and_audit(closed_loop, limits, FINITE, _show_progress, findings)
+    return findings.completed(verdict, result)
 
 
 def _with_best(
@@ -70,7 +70,7 @@ def _with_best(
 ) -> ControllerVerdict:
     if rules:
         require_fitting_rules(rules, plant, best.graph.events)
-    warnings = list(dict.fromkeys(likely_slips(rules, best.graph))) if rules else []
+    warnings = list(dict.fromkeys(likely_typos(rules, best.graph))) if rules else []
     if obstacle := best.obstacle():
         warnings.append(f"no controller exists for this plant, since none can prevent: {obstacle}")
     return dataclasses.replace(
@@ -92,13 +92,13 @@ def _require_joinable(closed_loop: Program, name: str) -> None:
         raise InputError(f"{name}: does not fit the plant: {clash}") from None
 
 
-def _note(progress: searching.Progress) -> None:
+def _show_progress(progress: Progress) -> None:
     note_progress(progress.states, "states")
     ask_to_go_on()
 
 
-class _Study:
-    """Reads the closed loop's graph before the audit. Its findings count only if that passes."""
+class _Findings:
+    """What the closed loop's graph shows. It is read before the audit, which has to pass."""
 
     def __init__(
         self, controller: Program, plant: Plant, best: BestController | None, name: str
@@ -108,30 +108,28 @@ class _Study:
         self._dead_end: Violation | None = None
         self._leaves_best = False
 
-    def __call__(
-        self, result: CheckResult, seen: Exploration, search: searching.Search
-    ) -> CheckResult:
-        conduct = Conduct(seen, self._controller, self._name)
-        conduct.require_proper(self._plant, self._best.graph.events if self._best else [])
+    def __call__(self, result: CheckResult, seen: Exploration, search: Search) -> CheckResult:
+        threads = ControllerThreads(seen, self._controller, self._name)
+        threads.require_only_blocking(self._plant, self._best.graph.events if self._best else [])
         if search.cut_short or seen.space.monitor.all_doubts():
             return result
         try:
-            self._figures = self._measure(seen, search, conduct)
-        except searching.LimitReached as limit:
+            self._figures = self._measure(seen, search, threads)
+        except CutShort as limit:
             if not result.violation:
                 return dataclasses.replace(result, verdict="incomplete", reason=str(limit))
         return result
 
     def _measure(
-        self, seen: Exploration, search: searching.Search, conduct: Conduct
+        self, seen: Exploration, search: Search, threads: ControllerThreads
     ) -> dict[str, Any]:
-        figures = _in_plants_own_states(seen, conduct, search)
+        figures = _in_plants_own_states(seen, threads, search)
         for claim in seen.space.recipe.possibilities:
             goal = Goal(seen.space, claim)
             self._dead_end = self._dead_end or find_no_return(seen, goal, set(), search.heed_limits)
         figures["nonblocking"] = self._dead_end is None
         if self._best:
-            found = Comparison(seen, conduct, self._best, search.heed_limits)
+            found = Comparison(seen, threads, self._best, search.heed_limits)
             self._leaves_best = found.leaves_best
             figures |= {"needless_block": found.needless_block, "rules": found.rules()}
             figures["given_up"] = found.given_up if self._best.exists else None
@@ -162,12 +160,12 @@ class _Study:
 
 
 def _in_plants_own_states(
-    seen: Exploration, conduct: Conduct, search: searching.Search
+    seen: Exploration, threads: ControllerThreads, search: Search
 ) -> dict[str, Any]:
     """Count states and transitions without what the controller remembers."""
     numbers: dict[tuple[int, ...], int] = {}
     own = [
-        numbers.setdefault((s[0], *[n for n in s[1:] if n not in conduct.owners]), len(numbers))
+        numbers.setdefault((s[0], *[n for n in s[1:] if n not in threads.owners]), len(numbers))
         for s in seen.states
     ]
     transitions = set()

@@ -56,7 +56,7 @@ def audit(
         f"an audit of {runs} on the plain runtime, {place.description}",
         "every step being pure, as far as its calls and all it can reach show",
     ]
-    if monitor.reach.habits.sees_order:
+    if monitor.reach.traits.sees_order:
         few = slice(_RUNS_UNDER_OTHER_SEEDS)
         job = partial(_try_out, scripts=scripts[few], files=files[few])
         grounds.append(vary_order(program, monitor.reach, job, None, limit, bool))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from verification.checker.space import State, StateSpace, Step
 
 MOST_REPEATS = 2000
-"""How many of a b-thread's ways through one step may lead where another way has led."""
+"""How many of a b-thread's ways of choosing in one step may repeat another's result."""
 
 
 def ways(space: StateSpace, state: State | None) -> tuple[list[Step], bool]:

@@ -1,1 +1,1 @@
-"""The second line: plain runs, with no cache and no merging, where the search has left no trace."""
+"""Testing a search against plain runs, which cache and merge nothing, in untouched processes."""

@@ -35,7 +35,7 @@ _PATIENCE_SECONDS, _HUNT_SECONDS = 120, 5
 
 
 class Auditor:
-    """Make it before the search begins, so that it can keep the program as it is then."""
+    """Repeats paths of a search. Make it first, so that it keeps the program as it was then."""
 
     def __init__(
         self,
@@ -86,7 +86,7 @@ class Auditor:
             grounds.append(f"nothing being read from outside the process where {doubts[0]}")
         else:
             grounds.append("every step being pure, as far as its calls and all it can reach show")
-        if self._monitor.reach.habits.sees_order:
+        if self._monitor.reach.traits.sees_order:
             job = partial(follow, scripts=scripts[:_FEW_RUNS], inspections=self._inspections)
             reach, limit = self._monitor.reach, self._limit()
             if self._only_asks_for_members(job):
@@ -98,15 +98,15 @@ class Auditor:
         return grounds
 
     def _only_asks_for_members(self, replay: Callable[[Program], object]) -> bool:
-        """One replay, which often spares those under many hash seeds."""
-        habits = self._monitor.reach.habits
+        """Whether a replay shows sets used for `in` and `len` alone, so no order matters."""
+        traits = self._monitor.reach.traits
         # A cache may hand out a set whose maker ran before the search.
-        has_others = self._monitor.reach.caches or habits.sees_other_sets(self._monitor.has_run)
+        has_others = self._monitor.reach.caches or traits.sees_other_sets(self._monitor.has_run)
         if has_others or not isinstance(self._place, Forked):
             return False
         job = partial(uses_only_members, replay)
         try:
-            return self._place.run_on(job, list(habits.set_holders), self._limit())
+            return self._place.run_on(job, list(traits.set_holders), self._limit())
         except OutOfTime:
             raise
         except Unavailable:

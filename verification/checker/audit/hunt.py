@@ -6,7 +6,7 @@ import contextlib
 import heapq
 from functools import partial
 
-from verification.checker.audit.plain import wander
+from verification.checker.audit.plain import run_at_random
 from verification.checker.audit.processes import Place, Unavailable
 from verification.checker.endings import Inspections
 from verification.checker.results import Violation
@@ -33,7 +33,7 @@ def hunt(
             length = len(beginning) + (_TAIL if seed else _LONG_RUN)
             if best:
                 length = len(best.trace) + len(best.trace.choices)
-            job = partial(wander, beginning=beginning, length=length, seed=seed)
+            job = partial(run_at_random, beginning=beginning, length=length, seed=seed)
             decisions, widths, violation = place.run(
                 partial(job, inspections=inspections), deadline
             )

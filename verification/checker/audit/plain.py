@@ -45,7 +45,7 @@ class Deviation(NamedTuple):
     """That of the violation, if it ran into one."""
 
 
-class Wandering(NamedTuple):
+class RandomRun(NamedTuple):
     """One run: what it decided, among how many options, and what it found."""
 
     decisions: list[int]
@@ -101,8 +101,8 @@ class Speller:
         return repr((roles, bid.priority, bool(bid.hot)))
 
 
-class _Departure(Exception):
-    pass
+class _Stop(Exception):
+    """A run has left its script, or has reached its length."""
 
 
 class _PlainRun:
@@ -177,19 +177,19 @@ def follow(
     """Run each script, and return the first deviation."""
     speller = Speller()
     for script in scripts:
-        if deviation := _Actor(program, script, inspections, speller).act():
+        if deviation := _ScriptedRun(program, script, inspections, speller).follow_script():
             return deviation
     return None
 
 
 def decisions_of(program: Program, script: Sequence[Cue]) -> list[int]:
     """Return the decisions that follow a script as far as a run can."""
-    actor = _Actor(program, script, Inspections(), Speller())
-    actor.act()
-    return actor.run.decisions
+    scripted = _ScriptedRun(program, script, Inspections(), Speller())
+    scripted.follow_script()
+    return scripted.run.decisions
 
 
-class _Actor:
+class _ScriptedRun:
     def __init__(
         self, program: Program, script: Sequence[Cue], inspections: Inspections, speller: Speller
     ) -> None:
@@ -197,19 +197,19 @@ class _Actor:
         self._script = script
         self._choices = list(script[0].choices)
         self._spell = speller
-        self._surprise: _Departure | None = None
+        self._unscripted: _Stop | None = None
 
-    def act(self) -> Deviation | None:
+    def follow_script(self) -> Deviation | None:
         kind = None
         try:
             violation = self.run.play(self._select)
-            if self._surprise and not (violation and violation.error):
-                raise self._surprise
+            if self._unscripted and not (violation and violation.error):
+                raise self._unscripted
             if violation is None:
                 return None
             kind, what = violation.kind, violation.message
-        except _Departure as departure:
-            what = str(departure)
+        except _Stop as stop:
+            what = str(stop)
         except SystemExit:
             what = "it calls sys.exit()"
         return Deviation(f"after {_shortened(self.run.events)}, {what}", self.run.decisions, kind)
@@ -219,14 +219,14 @@ class _Actor:
         if expected := self._script[done].view:
             what = self._spell.difference(expected, bids, Context(self.run.machine.store), options)
             if what or self._choices:
-                raise _Departure(what or "a choice is not made")
+                raise _Stop(what or "a choice is not made")
         if done + 1 == len(self._script):
             return None
         cue = self._script[done + 1]
         self._choices = list(cue.choices)
         alike = [index for index, event in enumerate(options) if self._spell(event) == cue.event]
         if not alike:
-            raise _Departure(f"{cue.event} cannot be selected")
+            raise _Stop(f"{cue.event} cannot be selected")
         if len(alike) > 1 and cue.requester:
             meant = _exactly(bids[cue.requester[0]].request[cue.requester[1]])
             return next((index for index in alike if _exactly(options[index]) == meant), alike[0])
@@ -242,11 +242,11 @@ class _Actor:
                 if alike:
                     return choice[1] if choice[1] in alike else alike[0]
                 break
-        departure = _Departure(f"b-thread {thread} has other options to choose from")
+        stop = _Stop(f"b-thread {thread} has other options to choose from")
         if len(self.run.events) + 1 < len(self._script) or self._script[-1].view:
-            raise departure
+            raise stop
         # A step that fails lacks the choices of b-threads that the search had not yet resumed.
-        self._surprise = departure
+        self._unscripted = stop
         return 0
 
 
@@ -266,22 +266,22 @@ def _shortened(events: list[Event]) -> str:
     return f"{earlier}{Trace(events[-8:])}" if events else "the start"
 
 
-def wander(
+def run_at_random(
     program: Program, beginning: Sequence[int], length: int, seed: int, inspections: Inspections
-) -> Wandering:
+) -> RandomRun:
     """Take some given decisions, and then random ones, up to `length` in all."""
     random = Random(seed)
 
     def decide(width: int) -> int:
         done = len(run.decisions)
         if done >= length:
-            raise _Departure
+            raise _Stop
         return min(beginning[done], width - 1) if done < len(beginning) else random.randrange(width)
 
     run = _PlainRun(program, inspections, lambda _, statement: decide(len(statement.options)))
     try:
         # A run that asks the outside world could not be replayed.
         violation = Calls().run("", lambda: run.play(lambda o: decide(len(o)) if o else None))
-    except (_Departure, Refusal):
+    except (_Stop, Refusal):
         violation = None
-    return Wandering(run.decisions, run.widths, violation)
+    return RandomRun(run.decisions, run.widths, violation)

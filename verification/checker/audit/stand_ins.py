@@ -8,7 +8,7 @@ from typing import Any
 
 from bp import Program
 from verification.checker.anatomy import dissect
-from verification.checker.habits import is_unordered
+from verification.checker.traits import is_unordered
 
 _OTHER_USES = [
     f"__{name}__"

@@ -20,11 +20,12 @@ _NEW_KINDS = {"object", "type", "__name__"}  # The body of a class reads `__name
 _ALL_FIELDS = {"astuple", "asdict", "getattr", "vars", "__dict__", "attrgetter", "repr", "str"}
 
 
-class Habits:
-    """Collected from each function as it is followed."""
+class CodeTraits:
+    """What the program's functions may do, collected from each one that `Reach` follows."""
 
     def __init__(self) -> None:
         self.asks_identity = False
+        """Whether it may tell equal values apart, as `is` and `id` do."""
         self.may_ask_which_event = False
         """Whether it may use `is` or `id` on one of BPpy's events."""
         self.sees_lifetimes = False
@@ -38,8 +39,8 @@ class Habits:
         self.makes_addresses = False
         """Whether it asks for addresses, or may make objects that are hashed by theirs."""
         self.codes: list[tuple[types.CodeType, Names]] = []
-        self._seeing: list[types.CodeType] = []
-        self._filling: list[tuple[types.CodeType, str]] = []
+        self._seeing_order: list[types.CodeType] = []
+        self._storing_sets: list[tuple[types.CodeType, str]] = []
         """Each function that puts a set into an attribute, and that attribute."""
         self._hidden: dict[str, bool] = {}
 
@@ -50,38 +51,44 @@ class Habits:
 
     @property
     def may_see_a_set(self) -> bool:
-        """Whether a set, a hash or an address is within the program's sight in any way."""
-        return bool(self.has_seen_set or self.set_holders or self._seeing)
+        """Whether a set, a hash or an address can come into the program's hands in any way."""
+        return bool(self.has_seen_set or self.set_holders or self._seeing_order)
 
     def sees_other_sets(self, has_run: Callable[[types.CodeType], bool]) -> bool:
         """Return whether code that has run may see the order of a set beside `set_holders`."""
         return (
             self.has_seen_set
-            or any(map(has_run, self._seeing))
-            or any(has_run(code) and not self.hides_order(name) for code, name in self._filling)
+            or any(map(has_run, self._seeing_order))
+            or any(
+                has_run(code) and not self.hides_order(name) for code, name in self._storing_sets
+            )
         )
 
     @property
-    def has_changed_its_mind(self) -> bool:
-        """Whether code that came later looks at the order of an attribute that was merged."""
+    def sees_merged_order(self) -> bool:
+        """Whether code that was found late sees the order of a set, which states had ignored."""
         return any(hidden and not self._hides(name) for name, hidden in self._hidden.items())
 
     def note(self, code: types.CodeType, names: Names, globals: Mapping[str, Any]) -> None:
         """Take in one function, with those inside it."""
         if not code.co_qualname.startswith("__create_fn__"):
             self.codes.append((code, names))
-        self.asks_identity |= any(_has_twins(resolve(name, globals)) for name in names.compared)
+        self.asks_identity |= any(
+            _has_equal_copies(resolve(name, globals)) for name in names.compared
+        )
         for value in (resolve(name, globals) for name in names.compared):
             self.may_ask_which_event |= value is UNRESOLVED or is_of_bppy(value, "BEvent")
         self.sees_lifetimes |= not _WEAK.isdisjoint(names.globals | names.attributes)
         self.reads_frames |= not READING_FRAMES.isdisjoint(names.globals | names.attributes)
-        self._seeing += [code] * names.asks_hash
+        self._seeing_order += [code] * names.asks_hash
         self.makes_addresses |= names.asks_hash or not _NEW_KINDS.isdisjoint(names.globals)
         sets = {name for name in names.globals if is_unordered(globals.get(name))}
         if sets or names.makes_set:
             uses = set_uses(code)
-            self._seeing += [code] * (not uses or uses.makes_seen_set or bool(sets & uses.seeing))
-            self._filling += [(code, name[1:]) for name in (uses.filled if uses else ())]
+            self._seeing_order += [code] * (
+                not uses or uses.makes_seen_set or bool(sets & uses.seeing)
+            )
+            self._storing_sets += [(code, name[1:]) for name in (uses.filled if uses else ())]
 
     def hides_order(self, attribute: str) -> bool:
         """Return whether no code looks at the order of a set that is in this attribute."""
@@ -105,7 +112,7 @@ def is_unordered(value: Any) -> bool:
     return issubclass(type(value), set | frozenset) and varies_by_process(value)
 
 
-def _has_twins(value: Any) -> bool:
+def _has_equal_copies(value: Any) -> bool:
     """Whether `is` could tell a value from another that has the same fingerprint."""
     if value is UNRESOLVED or type(value) in PLAIN_TYPES:
         return value is not None and type(value) is not bool

@@ -1,4 +1,4 @@
-"""The arguments and closure variables that only one b-thread has, and is free to change.
+"""The call behind a b-thread, with the arguments and closure variables that are its alone.
 
 The checker begins a b-thread many times, so each beginning gets a copy of these. That is the same
 only if nothing else can see the original. Reference counts prove it: an object that is held only
@@ -17,11 +17,11 @@ from typing import Any, NamedTuple
 
 from bp import Constant
 from bpfiles.bppy.events import bppy
-from bpfiles.bppy.sight import Sight
+from bpfiles.bppy.reachable import Reachable
 
 _SEQUENCES = (tuple, list, bytearray, set, frozenset, collections.deque)
 _MAPPINGS = (dict, collections.defaultdict, collections.OrderedDict, collections.Counter)
-_CUSTOMS = ("__new__", "__del__", "__getattr__", "__getattribute__")
+_HOOKS = ("__new__", "__del__", "__getattr__", "__getattribute__")
 _ALONE = types.SimpleNamespace()
 
 
@@ -43,12 +43,12 @@ class Call(NamedTuple):
         return Call(function, arguments, keywords, self.mode)
 
 
-def with_belongings(call: Call) -> Call:
+def with_own_objects(call: Call) -> Call:
     """Return the call with its `own` filled in. Its generator must be gone by now."""
     own = _held_only_by(call)
     # Copies would become part of each state, which is a waste for what is only read.
     is_mutable = any(type(value) not in (tuple, frozenset, types.FunctionType) for value in own)
-    if not (is_mutable and Sight(call).may_change):
+    if not (is_mutable and Reachable(call).may_change):
         return call
     owning = call._replace(own=own)
     try:
@@ -117,9 +117,7 @@ def _is_plain_class(kind: type) -> bool:
     if not kind.__dictoffset__ or issubclass(kind, (bppy().BEvent, bppy().EventSet, Constant)):
         return False
     has_slots = any(vars(base).get("__slots__") for base in kind.__mro__)
-    return not has_slots and all(
-        getattr(kind, n, None) is getattr(object, n, None) for n in _CUSTOMS
-    )
+    return not has_slots and all(getattr(kind, n, None) is getattr(object, n, None) for n in _HOOKS)
 
 
 class _Copier:

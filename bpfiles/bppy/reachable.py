@@ -35,7 +35,7 @@ OUTPUTS = ("logging", "_io", "rich")
 """Packages whose objects only take text, and through which one would come to everything else."""
 
 
-class Deeds(NamedTuple):
+class CodeSummary(NamedTuple):
     """What code does, with the functions inside it, as far as its instructions show."""
 
     names: frozenset[str]
@@ -46,12 +46,12 @@ class Deeds(NamedTuple):
     """Whether it may change an object that it was given."""
 
 
-class Sight:
+class Reachable:
     """The objects that some values lead to. Libraries, and what events hold, are left out."""
 
     def __init__(self, roots: Iterable[Any]) -> None:
         self.objects: dict[int, Any] = {}
-        self.deeds: list[Deeds] = []
+        self.summaries: list[CodeSummary] = []
         self.variables: dict[tuple[int, str], Any] = {}
         """Values by the id of their module's globals, their class or their cell, and by name."""
         self._holders: list[Any] = []
@@ -67,12 +67,12 @@ class Sight:
     @property
     def names(self) -> set[str]:
         """The globals and attributes that any of the code mentions."""
-        return {name for deeds in self.deeds for name in deeds.names}
+        return {name for summary in self.summaries for name in summary.names}
 
     @property
     def may_change(self) -> bool:
         """Whether any of the code may change an object that it was given."""
-        return any(deeds.changes for deeds in self.deeds)
+        return any(summary.changes for summary in self.summaries)
 
     def _parts(self, value: Any) -> Iterable[Any]:
         kind = type(value)
@@ -81,8 +81,8 @@ class Sight:
             for name, cell in zip(value.__code__.co_freevars, value.__closure__ or (), strict=True):
                 parts.append(self.variables.setdefault((id(cell), name), cell))
             if not _is_library(value.__globals__.get("__name__")):
-                self.deeds.append(deeds := _deeds_of(value.__code__))
-                for name in deeds.names:
+                self.summaries.append(summary := _summary_of(value.__code__))
+                for name in summary.names:
                     found = value.__globals__.get(name)
                     parts.append(self.variables.setdefault((id(value.__globals__), name), found))
             return parts
@@ -115,7 +115,7 @@ class Sight:
 
 
 @functools.lru_cache(maxsize=4096)
-def _deeds_of(code: types.CodeType) -> Deeds:
+def _summary_of(code: types.CodeType) -> CodeSummary:
     """Read the instructions of a function."""
     names, stored = set(code.co_names), set()
     changes = not _CHANGERS.isdisjoint(names)
@@ -133,13 +133,13 @@ def _deeds_of(code: types.CodeType) -> Deeds:
                 changes = True
     for constant in code.co_consts:
         if isinstance(constant, types.CodeType):
-            inner = _deeds_of(constant)
+            inner = _summary_of(constant)
             names |= inner.names
             stored |= inner.stored
             changes |= inner.changes
     if code.co_name in ("__init__", "__post_init__"):
         stored, changes = set(), False
-    return Deeds(frozenset(names), frozenset(stored), changes)
+    return CodeSummary(frozenset(names), frozenset(stored), changes)
 
 
 def _is_library(module: object) -> bool:

@@ -17,7 +17,7 @@ from bpfiles.bppy.events import bppy
 _CLOSED = (type, types.ModuleType, types.CodeType, types.FrameType, types.BuiltinFunctionType)
 
 
-def holdings(generator: Any, arguments: Iterable[Any]) -> tuple[list[Any], set[int]]:
+def held_events(generator: Any, arguments: Iterable[Any]) -> tuple[list[Any], set[int]]:
     """Return the events in a generator's own state, and the ids of its other objects.
 
     Its arguments and globals are left out, since the checker watches those itself.
