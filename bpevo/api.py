@@ -373,10 +373,13 @@ def report(
 
 
 def _page(subject: Any, first: str | None, game: Any, plant: Any) -> sections.Page:
-    if isinstance(subject, Run | Batch):
-        return sections.of_run(subject) if isinstance(subject, Run) else sections.of_batch(subject)
+    if isinstance(subject, Run):
+        in_that_seat: Any = first and verify(subject.champion, first=first)
+        return sections.of_run(subject, in_that_seat)
+    if isinstance(subject, Batch):
+        return sections.of_batch(subject)
     if isinstance(subject, Comparison):
-        return sections.of_comparison(subject)
+        return sections.of_comparison(subject, first)
     if plant and not isinstance(subject, ControllerComparison | ControllerExplanation):
         subject = judging.explained(subject, plant)
     if not is_controller(subject) and (page := controllers.page_of(subject)):

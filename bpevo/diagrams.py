@@ -1,57 +1,156 @@
-"""Which labels go on which cells of a small board, for the terminal and the report alike."""
+"""What is drawn on which cells of a small board, for the terminal and the report alike."""
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterator, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from games import Game
-from players import Context, Thread, without_unused_slots
+from bpevo.rule_examples import Example, examples_of
+from games import Game, Lacking
+from players import AnyPlayer, Context, Step, Thread, without_unused_slots
 from verification import Mistake
+
+TAKEN = "#"
+"""The mark of a cell that either side may hold."""
 
 
 class Diagram(NamedTuple):
-    """A board with a label on some cells. A label that starts with X or O is that side's mark."""
+    """A board with marks and names on some cells."""
 
     game: Game
-    labels: dict[int, str]
-    highlighted: list[int]
+    marks: Mapping[int, str]
+    highlighted: Collection[int] = ()
     title: str = ""
     text: str | None = None
     """What stands in the place of a board, for a game without cells."""
+    names: Mapping[int, str] = MappingProxyType({})
+    blocked: Collection[int] = ()
+    right: Collection[int] = ()
+    """The cells of the moves that would have been right."""
+    on_lines: Collection[int] = ()
+    """The cells of the lines that a rule's conditions count."""
 
 
 def of_position(position: Any, last: Any = None, title: str = "") -> Diagram:
     """Return a position's marks, with the cell of the last move highlighted."""
     if not position.game.cells:
-        return Diagram(position.game, {}, [], title, str(position))
+        return Diagram(position.game, {}, (), title, str(position))
     marks = {cell: str(mark) for cell in position.game.cells if (mark := position.mark(cell))}
     return Diagram(position.game, marks, [last.cell] if last else [], title)
 
 
-def of_rule(game: Game, context: Context, thread: Thread) -> Diagram | None:
-    """Return a rule's first instance: its slots, the marks it needs, and the cells it requests."""
-    if not context.instances:
-        return None  # Many positions meet conditions on facts, and no one of them is the rule.
-    context, thread = without_unused_slots(context, thread)
-    cells = context.instances[0]
-    requested = [cells[slot] for step in thread.steps for _, slot in step.request]
-    awaited = [
-        term for step in thread.steps for term in step.wait if cells[term.slot] not in requested
-    ]
-    sides: dict[int, set[str]] = {}
-    for kind, slot in (*context.when, *awaited):
-        sides.setdefault(cells[slot], set()).update({kind} & {"X", "O"})
-    labels: dict[int, str] = {}
-    for cell, slot_name in zip(cells, context.slots, strict=True):
-        side = min(sides[cell]) if len(sides.get(cell, ())) == 1 else ""
-        labels.setdefault(cell, side + slot_name[:2].lower())
-    return Diagram(game, labels, requested)
-
-
 def of_mistake(mistake: Mistake) -> list[Diagram]:
-    """Return one board for each move of a counterexample."""
+    """Return one board for each move of a counterexample, up to the mistake."""
     frames = [of_position(position, move, str(move)) for move, position in mistake.boards]
-    if move := mistake.move:
-        title = f"{move} ?" if mistake.position.turn == "O" else f"{move} !"
-        return [*frames, of_position(mistake.position.after(move), move, title)]
-    return [*frames, of_position(mistake.position, None, "stall")]
+    position, move = mistake.position, mistake.move
+    last = of_position(position, None, "stall")
+    if move:
+        title = f"{move} ?" if position.turn == "O" else f"{move} !"
+        last = of_position(position.after(move), move, title)
+    right: list[Any] = mistake.right_moves if position.game.cells else []
+    # After a pop, the right drop into that column would be drawn on the wrong cell.
+    cells = [one.cell for one in right if one.pop or last.marks.get(one.cell) is None]
+    below = position.game.below if cells else {}
+    supported = [cell for cell in cells if cell not in below or below[cell] in last.marks]
+    return [*frames, last._replace(right=supported)]
+
+
+def of_sequel(mistake: Mistake) -> list[Diagram]:
+    """Return one board for each move after the mistake."""
+    return [of_position(position, move, str(move)) for move, position in mistake.sequel]
+
+
+def of_rules(player: AnyPlayer) -> list[Diagram | None]:
+    """Return a picture of each rule, where there is a true one."""
+    examples = examples_of(player)
+    return [
+        _of_example(context, thread, examples[index])
+        if index in examples
+        else next(_of_instances(player.game, context, thread), None)
+        for index, (context, thread) in enumerate(player.rules)
+    ]
+
+
+def _of_example(context: Context, thread: Thread, example: Example) -> Diagram:
+    """Return a position with the moves that meet a rule's conditions, and the lines they count."""
+    position, moves = example
+    drawn, step = of_position(position), thread.steps[0]
+    if drawn.text is not None:
+        return drawn._replace(title=", ".join(move.name for move in moves))
+    cells, on_lines = [move.cell for move in moves], set()
+    for fact in {fact for condition in context.conditions for _, fact in condition.terms}:
+        for move in moves:
+            seen = position if fact.time == "now" else position.after(move)
+            for line in _lines_counted(fact.name, seen, move.cell):
+                on_lines |= {cell for cell in seen.game.cells if line >> (cell - 1) & 1}
+    return drawn._replace(
+        highlighted=cells if step.request else (),
+        blocked=cells if step.block else (),
+        on_lines=on_lines,
+    )
+
+
+def _lines_counted(fact: str, position: Any, cell: int) -> list[int]:
+    """Return the lines, as masks, that a fact counts for a move's cell."""
+    game, side = position.game, fact[:1]
+    if lacking := Lacking.named(fact):
+        lines, marks = game.sites[cell].lines[lacking.height], lacking.marks
+    elif fact in ("X_lines", "O_lines"):
+        lines, marks = game.line_masks, 0
+    elif fact in ("X_threats", "O_threats"):
+        playable = sum(1 << (one - 1) for one in game.cells if position.playable(one))
+        lines, marks = [line for line in game.line_masks if line & playable], 1
+    else:
+        return []
+    own, taken = position.marks(side), position.crosses | position.noughts
+    open_lines = [line for line in lines if line & taken == line & own]
+    return [line for line in open_lines if (line & ~own).bit_count() == marks]
+
+
+def _of_instances(game: Game, context: Context, thread: Thread) -> Iterator[Diagram]:
+    """Yield each instance that can occur, as it stands when the rule first requests or blocks."""
+    if not context.instances:
+        return
+    context, thread = without_unused_slots(context, thread)
+    acting = next((n for n, step in enumerate(thread.steps) if step.request or step.block), None)
+    step = Step() if acting is None else thread.steps[acting]
+    for cells in context.instances:
+        needs = [(kind, cells[slot]) for kind, slot in context.when]
+        needs += _awaited(game, thread.steps[:acting], cells)
+        wanted = [
+            ("O" if kind == "pop_O" else "playable", cells[slot]) for kind, slot in step.request
+        ]
+        possible: list[tuple[str, int]] = []
+        for need in wanted:  # Of two cells in one column, only one can be played at a time.
+            possible += [need] * (_marks(game, [*needs, *possible, need]) is not None)
+        marks = _marks(game, [*needs, *possible])
+        if marks is None or (wanted and not possible):
+            continue
+        names: dict[int, str] = {}
+        for cell, name in zip(cells, context.slots, strict=True):
+            names[cell] = f"{names[cell]}, {name}" if cell in names else name
+        requested = [cell for _, cell in possible]
+        blocked = [cells[slot] for _, slot in step.block]
+        yield Diagram(game, marks, requested, names=names, blocked=blocked)
+
+
+def _awaited(game: Game, steps: tuple[Step, ...], cells: tuple[int, ...]) -> list[tuple[str, int]]:
+    """Return the marks that must have been made. Waiting once for either of two makes neither."""
+    if game.pops:
+        return []  # A disc that was awaited may have moved since.
+    waits = [frozenset((kind, cells[slot]) for kind, slot in step.wait) for step in steps]
+    return sorted({move for wait in waits if waits.count(wait) >= len(wait) for move in wait})
+
+
+def _marks(game: Game, needs: list[tuple[str, int]]) -> dict[int, str] | None:
+    """Return the marks that conditions call for, with what they rest on; `None` if they clash."""
+    marks: dict[int, str] = {}
+    for kind, cell in needs:
+        if kind in ("X", "O") and marks.setdefault(cell, kind) != kind:
+            return None
+    for kind, cell in needs:
+        while kind != "empty" and (cell := game.below.get(cell, 0)):
+            marks.setdefault(cell, TAKEN)
+    is_clash = any(kind in ("empty", "playable") and cell in marks for kind, cell in needs)
+    return None if is_clash else marks

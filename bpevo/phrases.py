@@ -1,17 +1,16 @@
-"""The words and figures that the terminal and the report have in common."""
+"""The sentences and figures that the terminal and the report have in common."""
 
 from __future__ import annotations
 
+from bpevo.diagrams import TAKEN, Diagram
 from bpevo.experiments.comparison import Comparison
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
 from players import Context, Thread, where_it_applies, without_unused_slots
-from verification import FINISHED, Difference, Duel, Mistake, Rule, Verification, each_seat, percent
-
-Rows = tuple[list[str], list[list[str]]]
-"""A table's headings and its rows."""
+from verification import FINISHED, Difference, Mistake, Rule, Verification, percent
 
 _VALUES = {"O": "a win", "draw": "a draw", "X": "a loss"}
+_ENDINGS = {"O": "O wins", "draw": "it is a draw", "X": "X wins", None: "O stalls"}
 _STOPS = {
     "target": "reached its target",
     "obstacle": "stopped at the most that its facts allow",
@@ -54,21 +53,22 @@ def figure_rows(figures: Verification) -> list[list[str]]:
     """Return one seat's figures as labels and values."""
     if figures.basis == "incomplete":
         return []
-    counts = (
-        f"{figures.paths:,}: {figures.wins:,} wins, {figures.draws:,} draws, "
-        f"{figures.losses:,} losses, {figures.stalls:,} stalls"
-    )
+    endings = {"win": figures.wins, "draw": figures.draws, "loss": figures.losses}
+    counts = [
+        _counted(count, word) for word, count in (endings | {"stall": figures.stalls}).items()
+    ]
+    optimal_paths = []
     optimal_play = [["optimal play", "not known: the oracle cannot solve this board in its limits"]]
     if figures.optimal_paths is not None:
-        on_paths = f"({figures.optimal_paths:,} of {figures.paths:,} paths)"
+        optimal_paths = [["optimal paths", f"{figures.optimal_paths:,} of {figures.paths:,}"]]
+        in_games = "of games against a random X have only optimal moves"
         optimal_play = [
-            ["optimal-play rate", f"{percent(figures.optimal_play_rate)} {on_paths}"],
-            ["optimal-move rate", percent(figures.optimal_move_rate)],
+            ["optimal-play rate", f"{percent(figures.optimal_play_rate)} {in_games}"],
+            ["optimal-move rate", f"{percent(figures.optimal_move_rate)} of O's moves are optimal"],
         ]
     return [
         *([["worst result", _worst_result(figures)]] if figures.secures else []),
         *optimal_play,
-        ["paths", counts],
         [
             "against random X",
             f"wins {percent(figures.win_probability)}, loses {percent(figures.loss_probability)}",
@@ -77,11 +77,17 @@ def figure_rows(figures: Verification) -> list[list[str]]:
             "tactics",
             f"wins taken {percent(figures.wins_taken)}, blocks made {percent(figures.blocks_made)}",
         ],
+        ["paths", f"{figures.paths:,}: {', '.join(counts)}"],
+        *optimal_paths,
         ["basis", f"{figures.basis}, {figures.engine} engine, {figures.states:,} states"],
         *([["engines", _engines(figures.engines)]] if figures.engines else []),
         *[["rests on", ground] for ground in figures.rests_on or ()],
         *([["faults", _faults(figures.faults)]] if figures.faults else []),
     ]
+
+
+def _counted(count: int | None, word: str) -> str:
+    return f"{count:,} {word}{'' if count == 1 else 'es' if word.endswith('s') else 's'}"
 
 
 def _worst_result(figures: Verification) -> str:
@@ -99,14 +105,6 @@ def _engines(endings: dict[str, str]) -> str:
 
 def _faults(counts: dict[str, int]) -> str:
     return ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in counts.items())
-
-
-def _rate(result: Verification | Duel, key: str) -> str:
-    """Return a probability and, if it was sampled, its interval."""
-    if not result.intervals:
-        return percent(getattr(result, key))
-    low, high = result.intervals[key]
-    return f"~{percent(getattr(result, key), 0)} ({percent(low, 0)}-{percent(high, 0)})"
 
 
 def comparison_notes(comparison: Comparison) -> list[str]:
@@ -147,7 +145,12 @@ def mistake_sentences(mistake: Mistake) -> list[str]:
         change = f"{_VALUES[mistake.value_before]} into {_VALUES[str(mistake.value_after)]}"
         lines = [f"{mistake.move} turns {change}.", *([f"Requested by: {names}."] if names else [])]
     right = ", ".join(map(str, mistake.right_moves))
-    return [*lines, f"Right: {right}."] if right else lines
+    lines += [f"Right: {right}."] if right else []
+    if mistake.sequel:
+        ending = _ENDINGS[mistake.sequel[-1][1].result()]
+        moves = line_of_play([str(move) for move, _ in mistake.sequel])
+        lines.append(f"If X now plays its best, the game can go on {moves}, and {ending}.")
+    return lines
 
 
 def run_summary(run: Run) -> str:
@@ -166,70 +169,6 @@ def run_summary(run: Run) -> str:
         f"generation{'' if run.generations == 1 else 's'}, "
         f"{run.candidates:,} candidates and {run.seconds:.1f} s{restarts}.{published}"
     )
-
-
-def seat_table(players: list[Verification]) -> Rows:
-    """Return several players' figures in one seat."""
-    headings = ["player", "verdict", "optimal play", "wins", "losses", "paths", "size"]
-    rows = []
-    for seat in players:
-        rates = [
-            percent(seat.optimal_play_rate),
-            _rate(seat, "win_probability"),
-            _rate(seat, "loss_probability"),
-        ]
-        counts = ["-" if count is None else f"{count:,}" for count in (seat.paths, seat.size)]
-        rows.append([seat.player, short_verdict(seat), *rates, *counts])
-    return headings, rows
-
-
-def family_table(run: Run) -> Rows:
-    """Return a champion's figures in each game that it was evolved for."""
-    seats = [*each_seat(run.verification), *run.more_games]
-    headings, rows = seat_table(seats)
-    return ["game", "opens", *headings[1:-1]], [
-        [seat.game, seat.first, *row[1:-1]] for seat, row in zip(seats, rows, strict=True)
-    ]
-
-
-def duel_table(comparison: Comparison) -> Rows:
-    """Return the results head to head."""
-    rows = [
-        [
-            duel.opener,
-            duel.second,
-            *[_rate(duel, f"{end}_probability") for end in ("win", "draw", "loss")],
-            f"{duel.paths:,}",
-            f"{duel.forfeits:,}",
-        ]
-        for duel in comparison.head_to_head
-    ]
-    return ["opener", "against", "wins", "draws", "losses", "paths", "forfeits"], rows
-
-
-def front_table(run: Run) -> Rows:
-    """Return the best player of each size."""
-    rows = [
-        [
-            str(row["size"]),
-            f"{row['errors']:.4g}",
-            percent(row["optimal_play_rate"]),
-            percent(row["win_probability"]),
-            row["file"],
-        ]
-        for row in run.front
-    ]
-    return with_own_costs(run, ["size", "errors a game", "optimal play", "wins", "file"], rows)
-
-
-def with_own_costs(run: Run, headings: list[str], rows: list[list[str]]) -> Rows:
-    """Return a front's table with a column for the user's cost, and for each objective."""
-    named = [name.partition(" ") for name in run.config.plugins]
-    own = ["cost"] * ("cost" in run.front[0]) + [n[2] for n in named if n[0] == "objective"]
-    for cells, row in zip(rows, run.front, strict=True):
-        values = [row["cost"]] if "cost" in row else []
-        cells[-1:-1] = [f"{value:.6g}" for value in (*values, *row.get("objectives", ()))]
-    return [*headings[:-1], *own, headings[-1]], rows
 
 
 def failures(batch: Batch) -> list[str]:
@@ -269,6 +208,21 @@ def difference_sentences(difference: Difference) -> list[str]:
     ]
     for name, moves in zip(difference.players, difference.moves, strict=True):
         deed = f"plays {' or '.join(map(str, moves))}" if moves else "stalls"
-        fault = "can be wrong" if len(moves) > 1 else "wrong"
-        lines.append(f"{name} {deed}: {'right' if name in difference.right else fault}.")
+        wrong = [str(move) for move in moves if move in difference.wrong]
+        judgement = "optimal" if name in difference.right else "not optimal"
+        if 0 < len(wrong) < len(moves):
+            judgement = f"{' and '.join(wrong)} {'is' if len(wrong) == 1 else 'are'} not optimal"
+        lines.append(f"{name} {deed}: {judgement}.")
     return lines
+
+
+def of_diagram(diagram: Diagram) -> str:
+    """Describe a board for a reader who cannot see it."""
+    parts = []
+    for cell in diagram.game.cells:
+        mark = diagram.marks.get(cell, "")
+        said = ["taken" if mark == TAKEN else mark, diagram.names.get(cell)]
+        notes = {"framed": diagram.highlighted, "blocked": diagram.blocked, "right": diagram.right}
+        said += [note for note, cells in notes.items() if cell in cells]
+        parts += [f"cell {cell}: {', '.join(filter(None, said))}"] if any(said) else []
+    return "; ".join(parts) or "empty board"

@@ -22,7 +22,7 @@ from players.regions import region_meeting, regions_of
 from players.spans import Span, spans_of
 from players.tables import Table, write_table
 from players.threads import readable_name
-from players.ties import Tie, TieField, move_ranks
+from players.ties import Tie, TieField, move_ranks, tie_bonuses
 from players.validation import validate
 from players.wording import sentence, ties_sentence, where_it_applies
 from players.writer import player_data, write_player
@@ -69,6 +69,7 @@ __all__ = [
     "spans_of",
     "strength",
     "strongest_first",
+    "tie_bonuses",
     "ties_sentence",
     "validate",
     "where_it_applies",

@@ -11,7 +11,7 @@ from bp import Behaviour, Constant, Entity, Event, Program, current_context, syn
 from games import Action, Arena
 from players.conditions import Condition
 from players.model import Player, Step, Term, Thread
-from players.ties import bonuses
+from players.ties import tie_bonuses
 
 
 class _Script(Constant):
@@ -30,7 +30,7 @@ class _Script(Constant):
 def player_program(player: Player) -> Program:
     """Return the player's own b-threads, to be run beside a game's rules."""
     program, game = Program(), player.game
-    bonus = {move.event: amount for move, amount in bonuses(player.ties, game).items()}
+    bonus = {move.event: amount for move, amount in tie_bonuses(player.ties, game).items()}
     for index, context in enumerate(player.contexts):
         kind = f"context {index + 1}"
         if context.instances:

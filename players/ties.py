@@ -50,7 +50,7 @@ def move_ranks(ties: Sequence[Tie], game: Game) -> list[int]:
     return [ranks[found] for found in keys]
 
 
-def bonuses(ties: Sequence[Tie], game: Game) -> dict[Move, float]:
+def tie_bonuses(ties: Sequence[Tie], game: Game) -> dict[Move, float]:
     """Return what each move adds to the priority of a request for it."""
     if not ties:
         return {}

@@ -45,6 +45,7 @@ if TYPE_CHECKING:
         load_plant,
         verify_controller,
     )
+    from verification.rule_lists import is_rule_list, rule_list_graph
     from verification.sampling import replay_sample, sample_duel, sample_seat, seated
     from verification.traces import (
         Replay,
@@ -103,6 +104,7 @@ __all__ = [
     "explain_verified",
     "find_differences",
     "interval",
+    "is_rule_list",
     "is_walked_unsolved",
     "load_plant",
     "load_trace",
@@ -112,6 +114,7 @@ __all__ = [
     "replay_sample",
     "replay_trace",
     "retrace",
+    "rule_list_graph",
     "runs_of",
     "sample_duel",
     "sample_seat",
@@ -144,6 +147,7 @@ _LOADED_LATER = (
     "lines",
     "naming",
     "places",
+    "rule_lists",
     "sampling",
 )
 

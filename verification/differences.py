@@ -23,6 +23,8 @@ class Difference(NamedTuple):
     moves: tuple[list[Action], list[Action]]
     right: list[str]
     """The players all of whose moves there are optimal."""
+    wrong: list[Action]
+    """The moves of either that are not."""
 
     def to_json(self) -> dict[str, Any]:
         """Return the difference as plain data."""
@@ -33,6 +35,7 @@ class Difference(NamedTuple):
             "probability": self.probability,
             "moves": [list(map(str, moves)) for moves in self.moves],
             "right": self.right,
+            "wrong": list(map(str, self.wrong)),
         }
 
 
@@ -64,9 +67,10 @@ def find_differences(
                     if ties and ties.keys() <= optimal
                 ]
                 moves: Any = tuple([position.move(move) for move in ties] for ties in (left, right))
+                wrong = [position.move(n) for n in sorted({*left, *right} - optimal)]
                 key = (_shape(position), *sound)
                 earlier = found.setdefault(
-                    key, Difference(names, first, position, 0.0, moves, sound)
+                    key, Difference(names, first, position, 0.0, moves, sound, wrong)
                 )
                 found[key] = earlier._replace(probability=earlier.probability + chance)
         layer = following

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from bp import Request, Run
-from games import Action, OutOfSteps, Side, State
+from games import Action, Oracle, OutOfSteps, Side, State
 from players import AnyPlayer, Player, readable_name, seats, with_rules
+from verification.agent import Agent
 from verification.figures import STALL, Verification
 from verification.places import oracle_for
 
@@ -87,6 +90,8 @@ class Mistake(NamedTuple):
     value_before: str | None
     """`None` if no oracle knows. The line then leads to a stall, or `move` ends the game."""
     value_after: str | None
+    sequel: Sequence[tuple[Action, State]] = ()
+    """As `boards`, from the mistake to the end of a game in which X plays its best."""
 
 
 def start_game(player: AnyPlayer, first: Side, seed: int | None = None) -> Run:
@@ -158,15 +163,38 @@ def examine_mistake(player: AnyPlayer, figures: Verification) -> Mistake:
         responsible = bids.deciders(move) if move else list(dict.fromkeys(blockers))
     found = Mistake(boards, position, move, responsible, [], None, None)
     oracle = None if figures.optimal is None else oracle_for(player, first)
-    try:
-        return (
-            found
-            if oracle is None
-            else found._replace(
-                right_moves=list(oracle.optimal_moves(position)),
-                value_before=oracle.value(position),
-                value_after=oracle.value(position.after(move)) if move else None,
-            )
-        )
-    except OutOfSteps:
+    if oracle is None:
         return found
+    with contextlib.suppress(OutOfSteps):
+        found = found._replace(
+            right_moves=list(oracle.optimal_moves(position)),
+            value_before=oracle.value(position),
+            value_after=oracle.value(position.after(move)) if move else None,
+        )
+        if move:
+            sequel = _played_on(player, first, [*line, last], position.after(move), oracle)
+            found = found._replace(sequel=list(sequel))
+    return found
+
+
+def _played_on(
+    player: AnyPlayer, first: Side, line: list[str], position: State, oracle: Oracle
+) -> Iterator[tuple[Action, State]]:
+    """Yield optimal moves of X's, and of the player's ties one that holds out if any does."""
+    with Agent(player, first) as agent:
+        while position.moves():
+            best = moves = list(oracle.optimal_moves(position))
+            if position.turn == "O":
+                moves = list(map(position.parse, agent.choices(line)))
+            if not moves:
+                return
+            move = max(moves, key=partial(_force_of, position, best))
+            position, line = position.after(move), [*line, str(move)]
+            yield move, position
+
+
+def _force_of(position: State, optimal: list[Action], move: Action) -> tuple[bool, ...]:
+    """Among equals, winning at once and making a threat end a game soonest."""
+    after = position.after(move)
+    is_safe = after.turn == move.side or not after.can_win()
+    return move in optimal, after.result() == move.side, is_safe, after.is_threatened()

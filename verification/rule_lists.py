@@ -1,12 +1,14 @@
-"""A quick walk of rules that only request moves, for boards whose facts the kernel cannot read."""
+"""Quick walks of rules that only request moves, in games whose facts the kernel cannot read."""
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
-from games import Side
+from games import Action, Side
 from players import Player, move_rule
-from verification.analysis import Budget, analyse
+from verification.analysis import Budget, analyse, visits
+from verification.decisions import Node
 from verification.figures import Verification
 from verification.places import places_for
 
@@ -29,25 +31,44 @@ def walk_rule_list(player: Player, first: Side) -> Verification:
     return labels.with_tally(analyse(_Choices(player, first), places_for(player, first), Budget()))
 
 
+def rule_list_graph(player: Player, first: Side) -> list[Node]:
+    """Return such a player's `decision_graph`, without running its b-threads."""
+    choices, nodes = _Choices(player, first), []
+    numbers = {(choices.start, 0): 0}
+    for visit, options, _ in visits(choices, places_for(player, first, judged=False), Budget()):
+        following = {
+            visit.node.move(move): numbers.setdefault((after, len(visit.line) + 1), len(numbers))
+            for move, after in options.items()
+        }
+        nodes.append(Node(visit.node, visit.chance, following, choices.deciders(visit.node), ()))
+    return nodes
+
+
 class _Choices:
     """A move graph whose nodes are positions, since such rules remember nothing."""
 
     def __init__(self, player: Player, first: Side) -> None:
         self.start = player.game.start(first)
-        self._rules = [(thread.steps[0].priority, c.conditions) for c, thread in player.rules]
+        levels: dict[float, list[Any]] = {}
+        for rule, (context, thread) in enumerate(player.rules):
+            levels.setdefault(thread.steps[0].priority, []).append((rule, context.conditions))
+        self._levels = [levels[priority] for priority in sorted(levels, reverse=True)]
+        self.deciders = lru_cache(maxsize=1)(self._deciders)
 
     def options(self, position: Any) -> dict[int, Any]:
-        moves = position.moves()
-        if position.turn == "O":
-            bids = {
-                (priority, move)
-                for priority, conditions in self._rules
-                for move in moves
-                if all(condition.holds(position, move) for condition in conditions)
-            }
-            highest = max((priority for priority, _ in bids), default=None)
-            moves = [move for move in moves if (highest, move) in bids]
+        moves = self.deciders(position) if position.turn == "O" else position.moves()
         return {move.number: position.after(move) for move in moves}
+
+    def _deciders(self, position: Any) -> dict[Action, tuple[int, ...]]:
+        moves = position.moves() if position.turn == "O" else ()
+        for level in self._levels:
+            met = {
+                move: tuple(n for n, tests in level if all(t.holds(position, move) for t in tests))
+                for move in moves
+            }
+            if any(met.values()):
+                return {move: rules for move, rules in met.items() if rules}
+        return {}
 
     def result(self, position: Any) -> str | None:
         result: str | None = position.result()

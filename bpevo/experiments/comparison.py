@@ -44,11 +44,12 @@ class Comparison(Displayable):
         """Return every player's figures with one side opening."""
         return [seats[first] for seats in self.figures.values()]
 
-    def shown_differences(self) -> list[Difference]:
+    def shown_differences(self, openers: Sequence[str] = SIDES) -> list[Difference]:
         """Return the three most telling differences between the first player and each other one."""
         leader, *others = self.players
         ranked = sorted(
-            self.differences, key=lambda d: (len(d.right) == 2, -round(d.probability, 12))
+            (d for d in self.differences if d.first in openers),
+            key=lambda d: (len(d.right) == 2, -round(d.probability, 12)),
         )
         return [
             d for name in others for d in [d for d in ranked if d.players == (leader, name)][:3]

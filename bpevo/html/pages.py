@@ -43,14 +43,14 @@ def fragment(result: Any) -> str:
     elif isinstance(result, Explanation) and result.line is None:
         page = sections.of_rules(result.player, result)
     elif isinstance(result, Run):
-        page = {**sections.of_run(result), "play": None}
+        page = sections.of_run(result)
     elif isinstance(result, Batch):
         page = sections.of_batch(result)
     elif isinstance(result, Comparison):
         page = sections.of_comparison(result)
     else:
         page = controllers.page_of(result) or {"text": as_text(result)}
-    return _templates().get_template("body.html").render(page)
+    return _templates().get_template("body.html").render(page, play=None, play_notes=())
 
 
 @functools.cache

@@ -125,7 +125,10 @@ def learning_curves(
         for number, (name, runs) in enumerate(variants.items()):
             at, values = _sampled(runs, key, None if ends is None else ends.get(name, np.inf))
             lower, median, upper = spread = np.percentile(values, [25, 50, 75], axis=0)
-            style = {"marker": "o" if len(at) == 1 else "", "linestyle": _DASHES[number % 4]}
+            style = {
+                "marker": "o" if len(at) == 1 else "",
+                "linestyle": _DASHES[(number + number // 20) % 4],
+            }
             [line] = axes.step(at, median, where="post", **style)
             axes.fill_between(
                 at, lower, upper, step="post", alpha=0.2, color=line.get_color(), lw=0
@@ -242,7 +245,7 @@ def _columns(names: Sequence[str]) -> int:
 
 def _wrapped(name: str) -> str:
     """The names of a sweep differ at their ends, so they are not cut short."""
-    return textwrap.fill("".join(c if c.isprintable() else " " for c in name), 40, max_lines=4)
+    return textwrap.fill("".join(c if c.isprintable() else " " for c in name), 40)
 
 
 def _error_scale(axes: Any, least: float) -> None:
@@ -256,5 +259,9 @@ def _image(figure: Figure, kind: str) -> bytes:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables have the name in full.
         backend = "agg" if kind == "png" else kind
-        figure.savefig(buffer, format=kind, backend=backend, metadata=_NO_DATES[kind])
+        # Wide letters can make a legend wider than the plot, and then the image grows.
+        box = "tight" if figure.legends else None
+        figure.savefig(
+            buffer, format=kind, backend=backend, metadata=_NO_DATES[kind], bbox_inches=box
+        )
     return buffer.getvalue()

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from bpevo import diagrams, phrases
+from bpevo import diagrams, phrases, terms
 from bpevo.experiments.comparison import Comparison
 from bpevo.experiments.conclusion import RUNTIME_STATES
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
-from bpevo.html import charts, controllers
+from bpevo.html import charts, controllers, playing
+from bpevo.tables import batch_setting, duel_table, family_table, front_table, seat_table
+from bpevo.terminal.output import printable
 from bpfiles import LimitReached
-from games import SIDES, Side
+from games import Side
 from players import (
     AnyPlayer,
     Player,
@@ -29,7 +31,6 @@ from verification import (
     BothSeats,
     Explanation,
     Verification,
-    decision_graph,
     each_seat,
     examine_mistake,
     explain_verified,
@@ -49,33 +50,55 @@ _MEASURING_BUDGET = 100_000
 
 def of_verification(result: Verification | BothSeats, player: AnyPlayer | None = None) -> Page:
     """Return the verdicts and, if the player is known, its counterexamples as boards."""
-    page: Page = {"verdicts": each_seat(result), "mistakes": []}
-    for figures in each_seat(result):
-        if figures.counterexample and player is not None:
-            mistake = examine_mistake(player, figures)
-            page["mistakes"].append(
-                {
-                    "title": f"{figures.player}, {figures.first} opening",
-                    "frames": diagrams.of_mistake(mistake),
-                    "sentences": phrases.mistake_sentences(mistake),
-                }
-            )
-    return page
+    page = {"verdicts": each_seat(result), "terms": terms.OF_PLAYERS}
+    return page | _mistakes([(player, each_seat(result))] if player else [])
+
+
+def _mistakes(players: list[tuple[AnyPlayer, list[Verification]]]) -> Page:
+    mistakes = [
+        _mistake(player, figures)
+        for player, verdicts in players
+        for figures in verdicts
+        if figures.counterexample
+    ]
+    frames = [frame for mistake in mistakes for frame in mistake["frames"]]
+    return {"mistakes": mistakes, "about_mistakes": terms.of_counterexamples(frames)}
+
+
+def _mistake(player: AnyPlayer, figures: Verification) -> Page:
+    mistake = examine_mistake(player, figures)
+    frames = diagrams.of_mistake(mistake)
+    up_to_it = [move for move, _ in mistake.boards] + ([mistake.move] if mistake.move else [])
+    sequel = [move for move, _ in mistake.sequel]
+    return {
+        "title": f"{figures.player}, {figures.first} opening",
+        "frames": [*frames, *diagrams.of_sequel(mistake)],
+        "shown": len(frames) - 1,
+        "sentences": phrases.mistake_sentences(mistake),
+        "line": {
+            "player": printable(player.name or "player"),
+            "first": figures.first,
+            "line": [printable(move) for move in (*up_to_it, *sequel)],
+            "mistake": len(up_to_it),
+            "right": list(map(printable, mistake.right_moves)),
+        },
+    }
 
 
 def of_rules(player: AnyPlayer, explanation: Explanation | None = None) -> Page:
     """Return a card for each rule, the strongest first, with what it does if that was measured."""
-    rules = player.rules
+    rules, pictures = player.rules, diagrams.of_rules(player)
     names = rule_names(player) if rules or explanation else []
     cards: list[dict[str, Any]] = [{"index": i, "name": name} for i, name in enumerate(names)]
-    for card, (context, thread) in zip(cards, rules, strict=False):
+    for card, (context, thread), picture in zip(cards, rules, pictures, strict=False):
         card["sentence"] = sentence(context, thread, player.game)
         card["where"] = phrases.where(context, thread)
-        card["diagram"] = diagrams.of_rule(player.game, context, thread)
+        card["diagram"] = picture
     for card, rule in zip(cards, explanation.rules if explanation else (), strict=False):
         card["facts"] = phrases.rule_facts(rule)
     return {
         "rules": [cards[index] for index in strongest_first(rules)] or cards,
+        "about_rules": " ".join(terms.of_rules(list(filter(None, pictures)), terms.IN_A_PAGE)),
         "ties": ties_sentence(player.ties) if isinstance(player, Player) else None,
         "notes": [explanation.note] if explanation and explanation.note else [],
     }
@@ -85,60 +108,59 @@ def of_player(
     player: AnyPlayer, result: Verification | BothSeats, max_states: int = MAX_PLAYER_STATES
 ) -> Page:
     """Return all that there is to say about a verified player; of its rules, in `max_states`."""
-    openers = [side for figures in each_seat(result) for side in seats(figures.first)]
-    page = {"title": player.name or "player", **of_verification(result, player), "tables": []}
-    for first, own in zip(openers, each_seat(result), strict=True):
-        if rivals := list(_rivals(player, first, max_states)):
-            table = phrases.seat_table([own, *rivals])
-            page["tables"].append((f"Beside handwritten players, {first} opening", table, 2))
-    if any(f.basis != "exhaustive" for f in each_seat(result)):
+    verdicts = each_seat(result)
+    page: Page = {"title": player.name or "player", "about": _about(player.game), "tables": []}
+    page |= of_verification(result, player) | playing.playable([(player, verdicts)], max_states)
+    for own in verdicts:
+        if rivals := list(_rivals(player, seats(own.first)[0], max_states)):
+            caption = f"Beside handwritten players, {own.first} opening, against a random X"
+            page["tables"].append((caption, seat_table([own, *rivals]), 2))
+    if any(figures.basis != "exhaustive" for figures in verdicts):
         return page | of_rules(player)
     try:
         explanation = explain_verified(player, result, max_states, _MEASURING_BUDGET)
     except LimitReached as limit:
         return page | of_rules(player) | {"notes": [f"Measuring what each rule does {limit}."]}
-    page |= of_rules(player, explanation)
-    is_three_by_three = len(player.game.cells) == 9 and [*map(len, player.game.layout)] == [3, 3, 3]
-    if is_three_by_three and not explanation.note:
-        page["play"] = {
-            "cells": [cell for row in player.game.layout for cell in row],
-            "graphs": {first: _playable(player, first, max_states) for first in openers},
-        }
-    return page
+    return page | of_rules(player, explanation)
 
 
-def of_run(run: Run) -> Page:
-    """Return a champion's page, with how it was found."""
-    page = controllers.of_champion(run) if run.config.plant else _of_champion(run)
+def _about(game: Any) -> str:
+    return f"The game is {game.name}. {game.in_words()}"
+
+
+def of_run(run: Run, result: Verification | BothSeats | None = None) -> Page:
+    """Return a champion's page, with how it was found. A `result` replaces the run's own."""
+    page = controllers.of_champion(run) if run.config.plant else _of_champion(run, result)
     page["plots"] = charts.of_run(run)
     versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
     return page | {"summary": phrases.run_summary(run), "footer": versions}
 
 
-def _of_champion(run: Run) -> Page:
+def _of_champion(run: Run, result: Verification | BothSeats | None) -> Page:
     # Each rule is measured by a walk of its own, and a run should not wait minutes for its page.
     walks = 1 if run.champion.is_compilable else len(run.champion.rules) or 1
-    page = of_player(run.champion, run.verification, RUNTIME_STATES // walks)
+    page = of_player(run.champion, result or run.verification, RUNTIME_STATES // walks)
     if run.more_games:
-        page["tables"].insert(0, ("In each of its games", phrases.family_table(run), 3))
+        page["tables"].insert(0, ("In each of its games", family_table(run), 3))
     if run.front:
-        page["tables"].append(
-            ("The front: players that no other beats", phrases.front_table(run), 0)
-        )
+        page["tables"].append(("The front: players that no other beats", front_table(run), 0))
     return page
 
 
 def of_batch(batch: Batch) -> Page:
     """Return a batch's summary, and its learning curves with bands."""
-    for row in batch.runs:
-        if not row["error"]:
-            batch.load(row)  # It refuses a run whose verdict is no longer true.
+    # Loading refuses a run whose verdict is no longer true.
+    configs = {row["variant"]: batch.load(row).config for row in batch.runs if not row["error"]}
+    games = {config.game.name: config.game for config in configs.values() if not batch.plant}
     tables = batch.tables()
     successes = sum(row["success"] for row in batch.runs)
     return {
         "title": f"{batch.name} on {batch.plant}" if batch.plant else batch.name,
+        "about": _about(*games.values()) if len(games) == 1 else None,
         "headline": f"{successes} of {len(batch.runs)} runs met the target with a proven "
         f"{'controller' if batch.plant else 'player'}.",
+        "setting": batch_setting(batch, list(configs.values())),
+        "terms": terms.of_a_batch(batch),
         "notes": phrases.failures(batch),
         "tables": [(one.caption, (one.headings, one.rows), one.left) for one in tables],
         "table_notes": {one.caption: one.note for one in tables},
@@ -146,33 +168,38 @@ def of_batch(batch: Batch) -> Page:
     }
 
 
-def of_comparison(comparison: Comparison) -> Page:
-    """Return the players side by side, with where they differ and where they err."""
+def of_comparison(comparison: Comparison, first: str | None = None) -> Page:
+    """Return the players side by side, with where they differ and err; by default in both seats."""
+    openers = seats(first or "both")
     tables = [
         (
-            f"{first} opens; each player is O, against a random X",
-            phrases.seat_table(comparison.seat(first)),
+            f"{side} opens; each player is O, against a random X",
+            seat_table(comparison.seat(side)),
             2,
         )
-        for first in SIDES
+        for side in openers
     ]
     verdicts = [
-        f"{figures.player}: {phrases.short_verdict(figures)}" for figures in comparison.seat("X")
+        f"{figures.player}: {phrases.short_verdict(figures)}"
+        for figures in comparison.seat(openers[0])
+    ]
+    players = [
+        (player, [comparison.figures[name][side] for side in openers])
+        for name, player in comparison.players.items()
     ]
     return {
         "title": f"{len(comparison.players)} players on {comparison.game}",
-        "headline": f"With X opening, {'; '.join(verdicts)}.",
+        "about": _about(comparison.game),
+        "headline": f"With {openers[0]} opening, {'; '.join(verdicts)}.",
+        "terms": [*terms.OF_PLAYERS, terms.FORFEIT],
         "notes": phrases.comparison_notes(comparison),
-        "tables": [*tables, ("Head to head", phrases.duel_table(comparison), 2)],
+        "tables": [*tables, ("Head to head", duel_table(comparison), 2)],
         "differences": [
             (diagrams.of_position(difference.position), phrases.difference_sentences(difference))
-            for difference in comparison.shown_differences()
+            for difference in comparison.shown_differences(openers)
         ],
-        "mistakes": [
-            mistake
-            for name, result in comparison.figures.items()
-            for mistake in of_verification(result, comparison.players[name])["mistakes"]
-        ],
+        **_mistakes(players),
+        **playing.playable(players, playing.MAX_STATES),
     }
 
 
@@ -187,24 +214,3 @@ def _rivals(player: AnyPlayer, first: Side, max_states: int) -> Iterator[Verific
         is_unsolved = is_walked_unsolved(player) or is_walked_unsolved(rival)
         if not is_unsolved or stays_within(rival, first, _UNSOLVED_RIVAL_STATES):
             yield verify_seat(rival, first, max_states=limit, solving=not player.reads_a_board)
-
-
-def _playable(player: AnyPlayer, first: Any, max_states: int) -> list[list[Any]]:
-    """Return the verifier's graph as rows of marks, status, and `[cell, next row, rules]` moves."""
-    rows: list[list[Any]] = []
-    for node in decision_graph(player, first, max_states):
-        position: Any = node.position
-        marks = "".join(position.mark(cell) or "." for cell in position.game.cells)
-        status = (
-            position.turn
-            if node.following
-            else {"X": "X wins", "O": "O wins", "draw": "draw"}.get(
-                position.result() or "", "stall"
-            )
-        )
-        moves = [
-            [move.event.data, to, node.deciders.get(move, ())]
-            for move, to in node.following.items()
-        ]
-        rows.append([marks, status, moves])
-    return rows

@@ -7,8 +7,8 @@ from typing import Any
 
 from bpevo.experiments.folder import CHAMPION
 from bpevo.experiments.results import Run
-from bpevo.phrases import Rows, with_own_costs
 from bpevo.plants.judging import ControllerComparison
+from bpevo.tables import Rows, with_own_costs
 from verification import ControllerVerdict, percent
 
 SIZES = "Sizes"

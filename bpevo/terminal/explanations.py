@@ -9,7 +9,7 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from bpevo import diagrams, phrases
+from bpevo import diagrams, phrases, terms
 from bpevo.terminal.output import board, text
 from players import AnyPlayer, strength, strongest_first
 from verification import Difference, Explanation, Turn
@@ -23,20 +23,25 @@ def explanation(result: Explanation) -> Parts:
     """Yield each rule or, if a line was asked about, each of its moves."""
     player = result.player
     yield from (text(phrases.verdict(seat), "bold") for seat in result.verification.values())
+    yield text(terms.OPTIMAL, "dim")
     if result.line is not None:
         yield from (part for turn in result.line for part in _turn(turn, player))
         if result.ties:
             yield text(f"\n{result.ties}")
         return
-    threads = player.rules
+    threads, pictures = player.rules, diagrams.of_rules(player)
+    key = terms.of_rules(list(filter(None, pictures)), terms.IN_A_TERMINAL)
+    yield text(" ".join(key), "dim")
     for index in strongest_first(threads) or range(len(result.rules)):
         rule = result.rules[index]
         lines, diagram = [text(rule.name, "bold")], None
         if threads:
-            diagram = diagrams.of_rule(player.game, *threads[index])
+            diagram = pictures[index]
             lines.append(text(rule.sentence))
             if where := phrases.where(*threads[index]):
                 lines.append(text(where, "dim"))
+            if diagram and diagram.title:
+                lines.append(text(f"Here: {diagram.title}", "dim"))
         yield from _beside(diagram, [*lines, *map(text, phrases.rule_facts(rule))])
     yield from (text(f"\n{remark}") for remark in (result.ties, result.note) if remark)
 

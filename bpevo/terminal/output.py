@@ -70,19 +70,27 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]], left: int =
 
 
 def board(diagram: Diagram) -> Text:
-    """Draw a board with a label on some cells, and brackets around the highlighted ones."""
-    game, labels, marked, _, drawn = diagram
-    if drawn is not None:
-        return text(drawn)
-    width = max(map(len, labels.values()), default=1)
+    """Draw a board, with [ ] around highlighted cells, < > around blocked and ( ) around right."""
+    if diagram.text is not None:
+        return text(diagram.text)
+    labels = {cell: _label(diagram, cell) for cell in diagram.game.cells}
+    width = max(label.cell_len for label in labels.values())
+    frames = (("[]", diagram.highlighted), ("<>", diagram.blocked), ("()", diagram.right))
     lines = []
-    for row in game.layout:
+    for row in diagram.game.layout:
         line = Text(no_wrap=True)
         for cell in row:
-            label = labels.get(cell, ".") if cell else " "
-            opening, closing = "[]" if cell in marked else "  "
-            line += (
-                Text(opening) + text(label.rjust(width), _MARK_STYLES.get(label[0], "")) + closing
-            )
+            label = labels.get(cell, text())
+            frame = next((frame for frame, cells in frames if cell in cells), "  ")
+            line += Text(frame[0] + " " * (width - label.cell_len)) + label + frame[1]
         lines.append(line)
     return Text("\n", no_wrap=True).join(lines)
+
+
+def _label(diagram: Diagram, cell: int) -> Text:
+    mark, name = diagram.marks.get(cell, ""), diagram.names.get(cell, "")
+    if not mark and not name:
+        mark = "+" if cell in diagram.on_lines else "."
+    # A slot that is called X must not look like a mark.
+    joint = ":" if (mark and len(name) > 1) or name in ("X", "O") else ""
+    return text(mark, _MARK_STYLES.get(mark, "")) + text(joint + name)

@@ -51,7 +51,7 @@ def _because(player: AnyPlayer, first: Side, line: list[Action]) -> str:
 def _draw(console: Console, position: Any, line: list[Action]) -> None:
     diagram = diagrams.of_position(position, line[-1] if line else None)
     numbers = {cell: str(cell) for cell in position.game.cells if position.playable(cell)}
-    console.print(text("\n") + board(diagram._replace(labels=numbers | diagram.labels)) + "\n")
+    console.print(text("\n") + board(diagram._replace(names=numbers)) + "\n")
 
 
 def _ask(console: Console, position: Any) -> Action | None:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from rich.columns import Columns
 from rich.console import Group, RenderableType
 
-from bpevo import diagrams, phrases
+from bpevo import diagrams, phrases, terms
 from bpevo.experiments.comparison import Comparison
 from bpevo.experiments.folder import CHAMPION, REPORT
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
 from bpevo.experiments.training import Training
+from bpevo.tables import duel_table, family_table, front_table, seat_table
 from bpevo.terminal import controllers, explanations
 from bpevo.terminal.explanations import Parts
 from bpevo.terminal.output import board, indented, plain, table, text
@@ -59,6 +61,7 @@ def rules(player: Player) -> Parts:
             yield indented(text(where, "dim"), 6)
     if ties := ties_sentence(player.ties):
         yield indented(text(ties), 2)
+    yield indented(text(terms.SIZE, "dim"), 2)
 
 
 def verdicts(result: Verification | BothSeats, player: AnyPlayer | None = None) -> Parts:
@@ -71,12 +74,19 @@ def verdicts(result: Verification | BothSeats, player: AnyPlayer | None = None) 
         )
         if rows := phrases.figure_rows(figures):
             yield indented(table(["", ""], rows, left=2), 2)
+            if not index:
+                yield from _defined([term for term in terms.OF_PLAYERS if term != terms.SIZE])
         if figures.counterexample:
             yield text(
                 f"\nShortest counterexample: {phrases.line_of_play(figures.counterexample)}", "bold"
             )
             if player is not None:
                 yield from _mistake(examine_mistake(player, figures))
+
+
+def _defined(definitions: Iterable[str]) -> Parts:
+    yield text()
+    yield from (indented(text(definition, "dim"), 2) for definition in definitions)
 
 
 def faultless_tables(counts: dict[str, FaultlessPaths]) -> Parts:
@@ -110,23 +120,25 @@ def _run(run: Run) -> Parts:
 
 def _champion(run: Run) -> Parts:
     if run.front:
-        yield table(*phrases.front_table(run), left=0)
+        yield table(*front_table(run), left=0)
         yield text()
     yield from rules(run.champion)
     yield text()
     yield from verdicts(run.verification, run.champion)
     if run.more_games:
         yield text()
-        yield table(*phrases.family_table(run), left=3)
+        yield table(*family_table(run), left=3)
 
 
 def _batch(batch: Batch) -> Parts:
     yield text(batch.name, "bold")
-    for part in batch.tables():
+    for index, part in enumerate(batch.tables()):
         yield text(f"\n{part.caption}", "bold")
         yield table(part.headings, part.rows, part.left)
         if part.note:
             yield text(part.note, "dim")
+        if not index:
+            yield from _defined(terms.of_a_batch(batch))
     yield from (text(line, "red") for line in phrases.failures(batch))
     yield text(f"\nSaved in {batch.folder}")
 
@@ -137,10 +149,12 @@ def _comparison(comparison: Comparison) -> Parts:
         yield text(
             f"{comparison.game}, {first} opens; each player is O, against a random X", "bold"
         )
-        yield table(*phrases.seat_table(comparison.seat(first)), left=2)
+        yield table(*seat_table(comparison.seat(first)), left=2)
+        if first == SIDES[0]:
+            yield from _defined([*terms.OF_PLAYERS, terms.FORFEIT])
         yield text()
     yield text("Head to head", "bold")
-    yield table(*phrases.duel_table(comparison), left=2)
+    yield table(*duel_table(comparison), left=2)
     if comparison.differences:
         yield text("\nWhere they differ", "bold")
     for difference in comparison.shown_differences():

@@ -3,27 +3,22 @@
 import dataclasses
 
 import bpevo
-from players import load_player
+from bpevo import diagrams, terms
+from games import load_game
+from players import Context, Player, Step, Term, Thread, load_player
 
 HOSTILE = "</script><script>document.title='run'</script><img src=x>"
+GRAVITY = "connect-four:columns=3,rows=3,connect=3"
+SIZES = [(390, 844), (844, 390), (1280, 800), (800, 1280)]
+CLIPPED = """[...document.querySelectorAll(".scroll, .board, .board span, td, dd")]
+  .filter((part) => part.scrollWidth > part.clientWidth + 1).map((part) => part.textContent)"""
 
 
-def test_playing_and_stepping_by_keyboard(visit):
-    page = visit(bpevo.report("textbook"))
-    assert page.locator("h2").first.inner_text().startswith("NOT OPTIMAL")
-    page.keyboard.press("Tab")
-    page.keyboard.press("Enter")
-    assert page.locator("#status").inner_text().startswith("O played 5 by: take the centre")
-    page.keyboard.press("ArrowRight")
-    page.keyboard.press("Enter")
-    assert page.locator(".pad button").all_inner_texts()[:5] == ["X", "X", "O", "4", "O"]
-    assert page.locator(".lit h3").all_inner_texts() == ["stop their line"]
-
-    shown = page.locator(".frames figure:visible figcaption")
-    assert shown.all_inner_texts() == ["1 of 4: X1"]
-    for _ in range(5):
-        page.get_by_role("button", name="Next").press("Enter")
-    assert shown.all_inner_texts() == ["4 of 4: O7 ?"]
+def assert_fits(visit, path):
+    for size in SIZES:
+        page = visit(path, *size)
+        assert page.evaluate(CLIPPED) == []
+    return page
 
 
 def test_runs_batches_and_comparisons(visit):
@@ -34,17 +29,67 @@ def test_runs_batches_and_comparisons(visit):
         "stop": {"target": "none"},
     }
     run = bpevo.evolve(small | {"selection": {"method": "nsga2"}})
-    page = visit(run.folder / "report.html")
+    page = assert_fits(visit, run.folder / "report.html")
     assert page.evaluate("[...document.images].filter((image) => image.naturalWidth).length") == 3
-    assert page.locator("#play").count() == 0
+    assert page.locator("[data-cell]").count() == 6
+    assert "a board of 3 by 2 cells" in page.locator(".about").inner_text()
+
     batch = bpevo.evolve(small | {"variants": {r"$\bad{$": None, HOSTILE: None}}, seeds="1-2")
-    page = visit(bpevo.report(str(batch.folder)))
+    page = assert_fits(visit, bpevo.report(str(batch.folder)))
     assert "band between the quartiles" in page.locator("figcaption").first.inner_text()
-    page = visit(bpevo.report("classic", "textbook"))
+    setting = page.locator(".verdict dd").all_inner_texts()
+    assert setting == [run.config.game.name, "X", "optimal play", "1 to 2"]
+
+    page = assert_fits(visit, bpevo.report("classic", "textbook"))
     assert "Where they differ" in page.locator("h2").all_inner_texts()
+    page.get_by_role("button", name="Load onto the board").last.click()
+    assert page.locator("#opponent").input_value() == "textbook"
     for result in (run, batch, run.champion, run.verification):
         assert 'class="bpevo"' in result._repr_html_()
         assert "<script" not in result._repr_html_()
+
+
+def test_a_chance_never_stands_beside_a_count_of_paths(command):
+    printed = " ".join(command("verify", "textbook").stdout.split())
+    assert "optimal-play rate 82.01% of games against a random X have only optimal moves" in printed
+    assert "optimal paths 1,288 of 1,624" in printed
+    for definition in (terms.OPTIMAL, terms.PATH, terms.STALL):
+        assert definition in printed
+    assert "the game can go on X3 O2 X9, and X wins" in printed
+
+
+def rule_on(game, cells, when, slots="ab"):
+    step = Step(request=(Term("O", 1),))
+    context = Context(tuple(slots), (cells,), (Thread((step,), False),), when)
+    return Player(load_game(game), (context,))
+
+
+def test_a_diagram_shows_what_its_discs_rest_on():
+    [drawn] = diagrams.of_rules(rule_on(GRAVITY, (4, 2), (Term("X", 0),)))
+    assert drawn.marks == {4: "X", 7: "#", 5: "#", 8: "#"}
+    assert (drawn.names, drawn.highlighted) == ({4: "a", 2: "b"}, [2])
+
+
+def test_an_instance_that_gravity_rules_out_is_not_drawn():
+    assert diagrams.of_rules(rule_on(GRAVITY, (4, 7), (Term("X", 0),))) == [None]
+
+
+def test_a_rule_about_lines_is_drawn_in_a_position_that_meets_it():
+    player = load_player("connect-four-lines", "connect-four:columns=5,rows=4")
+    drawn, game = diagrams.of_rules(player)[0], player.game
+    assert all(game.below[cell] in drawn.marks for cell in drawn.marks if cell in game.below)
+    own = {cell for cell, mark in drawn.marks.items() if mark == "O"}
+    completed = [
+        line for line in game.lines for cell in drawn.highlighted if {*line} - own == {cell}
+    ]
+    assert completed
+    assert drawn.on_lines == {cell for line in completed for cell in line}
+
+
+def test_long_slot_names_are_whole(visit):
+    slots = ["their_first_disc", "the_cell_to_take"]
+    page = assert_fits(visit, bpevo.report(rule_on(GRAVITY, (7, 8), (Term("X", 0),), slots)))
+    assert page.locator("[data-rule] small").all_inner_texts() == slots
 
 
 def test_a_hostile_name_stays_text(visit):
@@ -54,7 +99,7 @@ def test_a_hostile_name_stays_text(visit):
         for c in player.contexts
     ]
     page = visit(bpevo.report(dataclasses.replace(player, name=HOSTILE, contexts=tuple(contexts))))
-    page.locator(".pad button").first.click()
+    page.locator("[data-cell]").first.click()
     assert (page.locator("h1").inner_text(), page.title()) == (HOSTILE, f"{HOSTILE} - bpevo")
     assert HOSTILE in page.locator("#status").inner_text()
     assert page.locator("img").count() == 0

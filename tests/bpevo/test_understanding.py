@@ -83,7 +83,8 @@ def by_facts(game):
 def test_rules_are_printed_strongest_first_and_then_the_ties():
     player = by_facts("connect-four:columns=3,rows=3,connect=3")
     explanation = bpevo.explain(player)
-    for shown in (str(player), str(explanation), bpevo.report(player).read_text("utf-8")):
+    _, cards = bpevo.report(player).read_text("utf-8").split("<h2>Rules</h2>")
+    for shown in (str(player), str(explanation), cards):
         places = [shown.index(part) for part in ("rule 3.1", "rule 2.1", "rule 1.1", "Among moves")]
         assert places == sorted(places)
     data = explanation.to_json()
@@ -134,4 +135,4 @@ def test_a_large_player_is_shown_without_a_walk_on_the_runtime(monkeypatch):
     assert explanation.line[1].bids.ties
     page = bpevo.report(player).read_text("utf-8")
     assert explanation.note in page
-    assert "<td>random</td>" in page
+    assert '"player">random</td>' in page

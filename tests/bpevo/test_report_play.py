@@ -1,0 +1,265 @@
+"""Playing a player in its report, in a real browser. The page is held to `bpevo.agent`."""
+
+import random
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+import bpevo
+from bpevo.html import pages, playing
+from games import FIXED_FACTS, load_game
+from games.board_facts import fact_reader
+from players import Condition, Context, Fact, Player, Step, Term, Thread, Tie, load_player
+
+BOARDS = [
+    "tic-tac-toe",
+    "cumulative-tic-tac-toe",
+    "connect-four:columns=5,rows=4",
+    "connect-four-pop:columns=3,rows=3,connect=3,move_limit=14",
+    "connect-four-pop:columns=2,rows=3,connect=2,move_limit=9,double=popper-loses",
+    {
+        "cells": 6,
+        "lines": [[1, 2, 4], [1, 3, 5], [2, 3, 6], [4, 5, 6]],
+        "scoring": "misere",
+        "layout": [[1, 2, 3], [0, 4, 5], [0, 0, 6]],
+    },
+    {"cells": 5, "lines": [[1, 2], [3], [4, 5]], "gravity": [[2, 1, 5], [4, 3]]},
+]
+CELLS = "[data-cell]"
+ANSWERS = """(lines) => lines.map(([player, first, line]) => {
+  const engine = opponentFrom(opponents[player], board);
+  const state = line.reduce((before, move) => engine.after(before, move), engine.start(first));
+  return [[...state.options.keys()].sort(), state.result];
+})"""
+
+
+def walked(player, first, games, dice):
+    """Yield lines of seeded games, each with the moves that can follow it and the result."""
+    with bpevo.agent(player, first=first) as agent:
+        for _ in range(games):
+            line, position, moves = [], player.game.start(first), True
+            while moves:
+                is_own = position.turn == "O"
+                moves = agent.choices(line) if is_own else list(map(str, position.moves()))
+                yield line, [sorted(moves), position.result()]
+                if moves:
+                    line = [*line, dice.choice(moves)]
+                    position = position.after(position.parse(line[-1]))
+
+
+def assert_agrees(page, players, openers, games):
+    dice, lines, expected = random.Random(1), [], []
+    for number, player in enumerate(players):
+        for first in openers:
+            for line, answer in walked(player, first, games, dice):
+                lines.append([number, first, line])
+                expected.append(answer)
+    found = page.evaluate(ANSWERS, lines)
+    assert [one for one in zip(lines, found, expected, strict=True) if one[1] != one[2]] == []
+    assert len(lines) > 3 * games * len(players)
+
+
+def page_without_verdicts(players):
+    seats = [SimpleNamespace(first=first) for first in "XO"]
+    page = playing.playable([(player, seats) for player in players], 0)
+    Path("page.html").write_text(pages.document(page), encoding="utf-8")
+    return "page.html"
+
+
+def random_threads(dice, pops, most_requests):
+    def terms(kinds, most):
+        count = dice.randint(0, most)
+        return tuple(Term(dice.choice(kinds), dice.randrange(2)) for _ in range(count))
+
+    def step():
+        own, theirs = ["O", *["pop_O"] * pops], ["X", *["pop_X"] * pops]
+        roles = terms(own, most_requests), terms(own + theirs, 2), terms(own, dice.random() < 0.3)
+        return Step(*roles, dice.choice([-1, 0, 1, 3])) if any(roles) else step()
+
+    return (Thread(tuple(step() for _ in range(dice.randint(1, 3))), dice.random() < 0.5),)
+
+
+def random_context(dice, game, has_ties):
+    instances = tuple(tuple(dice.choices(game.cells, k=2)) for _ in range(2))
+    kinds = dice.sample(["X", "O", "empty", "playable"], dice.randint(0, 2))
+    when = tuple(Term(kind, slot) for slot, kind in enumerate(kinds))
+    threads = random_threads(dice, game.pops, 1 if has_ties else 2)
+    return Context(("a", "b"), instances, threads, when, dice.random() < 0.5)
+
+
+def over_every_move(priority, *conditions, role="request"):
+    step = Step(**{role: (Term("O", 0),)}, priority=priority)
+    return Context(("cell",), (), (Thread((step,), False),), conditions=conditions)
+
+
+def random_rule(dice, game):
+    terms = tuple(
+        (dice.choice([-1, 1, 2]), Fact(name, dice.choice(["now", "after"])))
+        for name in dice.sample(game.fact_names, 2)
+    )
+    condition = Condition(terms, dice.choice(["==", "!=", "<", "<=", ">", ">="]), dice.randrange(3))
+    role = dice.choice(["request"] * 5 + ["block"])
+    return over_every_move(dice.randrange(3), condition, role=role)
+
+
+@pytest.mark.parametrize("board", range(len(BOARDS)))
+def test_random_players_choose_as_their_agents_do(visit, board):
+    dice, game = random.Random(board), load_game(BOARDS[board])
+    players = [
+        Player(
+            game,
+            (
+                *(random_context(dice, game, number % 2) for _ in range(3)),
+                *(random_rule(dice, game) for _ in range(2)),
+                over_every_move(-2),
+            ),
+            ties=(Tie(dice.random() < 0.5, dice.choice(FIXED_FACTS)),) * (number % 2),
+        )
+        for number in range(6)
+    ]
+    assert_agrees(visit(page_without_verdicts(players)), players, "XO", games=3)
+
+
+@pytest.mark.parametrize("board", range(len(BOARDS)))
+def test_every_fact_has_the_value_that_the_game_gives_it(visit, board):
+    dice, game = random.Random(board), load_game(BOARDS[board])
+    anywhere = Player(game, (over_every_move(0),))
+    asked, expected = [], []
+    for line, _ in walked(anywhere, "X", 3, dice):
+        position = game.start("X")
+        for move in line:
+            position = position.after(position.parse(move))
+        for move in position.moves():
+            asked.append([line, str(move)])
+            for seen in (position, position.after(move)):
+                expected.append([int(fact_reader(name)(seen, move)) for name in game.fact_names])
+    values = """([asked, names]) => asked.flatMap(([line, name]) => {
+      const now = line.reduce((at, move) => board.after(at, board.parse(move)), board.start("X"));
+      const move = board.parse(name);
+      return [now, board.after(now, move)].map((at) => names.map((n) => board.fact(n, at, move)));
+    })"""
+    page = visit(page_without_verdicts([anywhere]))
+    assert page.evaluate(values, [asked, list(game.fact_names)]) == expected
+
+
+def test_a_board_that_is_too_large_to_walk_is_played_from_its_rules(visit):
+    player = load_player("connect-four-lines")
+    assert len(player.game.cells) == 42
+    path = page_without_verdicts([player])
+    assert Path(path).stat().st_size < 60_000
+    assert_agrees(visit(path), [player], "XO", games=2)
+
+
+def is_left_of_an_x(position, move):
+    return move.cell < 6 and position.mark(move.cell + 1) == "X"
+
+
+@pytest.mark.parametrize("kind", ["a game in Python", "own facts", "a search"])
+def test_players_whose_code_cannot_run_in_a_page_bring_their_moves(visit, cases, kind):
+    board = "mnk:columns=3,rows=2,connect=3"
+    if kind == "a search":
+        player = load_player("minimax", "connect-four:columns=3,rows=2,connect=3")
+    elif kind == "own facts":
+        is_left = Condition.on(Fact("is_left_of_an_x"), "==", True)
+        rules = over_every_move(1, is_left), over_every_move(0)
+        player = Player(bpevo.with_facts(board, is_left_of_an_x), rules)
+    else:
+        player = load_player("random", f"{cases / 'piles.py'}:again")
+    assert_agrees(visit(bpevo.report(player, first="both")), [player], "XO", games=5)
+
+
+@pytest.fixture(scope="module")
+def textbook(tmp_path_factory):
+    return bpevo.report("textbook", out=tmp_path_factory.mktemp("page") / "textbook.html")
+
+
+def marks(page):
+    return "".join(text if text in "XO" else "." for text in page.locator(CELLS).all_inner_texts())
+
+
+def said(page):
+    return page.locator("#status").inner_text()
+
+
+def test_a_game_by_keyboard_with_undo_and_redo(visit, textbook):
+    page = visit(textbook)
+    for key in ("Tab", "Enter"):
+        page.keyboard.press(key)
+    assert said(page) == "O played 5 by: take the centre. Your move, as X."
+    for key in ("ArrowRight", "Space"):
+        page.keyboard.press(key)
+    assert marks(page) == "XXO.O...."
+    assert page.locator(".lit h3").all_inner_texts() == ["stop their line"]
+    assert page.locator("#deciding").inner_text().startswith("stop their line: After X plays")
+    for key in ("Enter", "Tab", "Enter"):  # The cell is taken, so only Undo acts.
+        page.keyboard.press(key)
+    assert marks(page) == "X...O...."
+    page.keyboard.press("Enter")
+    assert (marks(page), page.locator(".lit").count()) == ("." * 9, 0)
+    for key in ("Tab", "Enter", "Enter"):
+        page.keyboard.press(key)
+    assert marks(page) == "XXO.O...."
+
+
+def test_the_opener_is_the_one_that_was_asked_for(visit, command):
+    assert command("report", "textbook", "--first", "O").returncode == 0
+    page = visit("report.html")
+    assert marks(page) == "....O...."
+    assert page.locator("[data-first]:visible").all_inner_texts() == ["New game"]
+
+
+def test_a_counterexample_plays_on_to_the_loss_and_loads_onto_the_board(visit, textbook):
+    page = visit(textbook)
+    shown = page.locator(".frames figure:visible")
+    assert shown.locator("figcaption").inner_text() == "4 of 7: O7 ?"
+    assert shown.locator(".right").all_inner_texts() == ["2", "3", "8", "9"]
+    page.get_by_role("button", name="Load onto the board").press("Enter")
+    assert marks(page) == "X...OXO.."
+    assert page.locator(".pad .right").all_inner_texts() == ["2", "3", "8", "9"]
+    assert "by: take a corner. That is the mistake. Right: 2; 3; 8; 9." in said(page)
+    for _ in range(2):
+        page.locator("#redo").click()
+    assert (marks(page), said(page)) == ("XOX.OXO.X", "You win.")
+    for _ in range(9):
+        page.get_by_role("button", name="Next").press("Enter")
+    assert shown.locator("figcaption").inner_text() == "7 of 7: X9"
+
+
+def test_a_drop_is_chosen_by_its_column_and_a_pop_lets_the_column_fall(visit):
+    game = load_game("connect-four-pop:columns=2,rows=3,connect=3,move_limit=12")
+    drop = Condition.on(Fact("pop"), "==", False)
+    leftmost = Player(game, (over_every_move(0, drop),), ties=(Tie(False, "column"),))
+    page = visit(page_without_verdicts([leftmost]))
+    page.locator(CELLS).first.click()
+    assert marks(page) == "..O.X."
+    assert page.locator("[data-pop][aria-disabled=false]").count() == 1
+    page.get_by_role("button", name="Pop column 1").click()
+    assert marks(page) == "..O.O."
+    page.locator(CELLS).nth(1).click()
+    assert (marks(page), said(page)[-7:]) == ("O.O.OX", "O wins.")
+
+
+def test_a_game_in_python_is_a_list_of_moves(visit, cases):
+    page = visit(bpevo.report("minimax", game=str(cases / "piles.py")))
+    assert page.locator("#moves button").all_inner_texts() == ["take 1", "take 2"]
+    start = page.locator("#position").inner_text()
+    for key in ("Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    assert said(page).startswith("O played take 2")
+    page.keyboard.press("Enter")
+    assert said(page).endswith("O wins.")
+    for _ in range(2):
+        page.keyboard.press("Enter")
+    assert page.locator("#position").inner_text() == start
+
+
+@pytest.mark.parametrize("size", [(390, 844), (844, 390), (1280, 800), (800, 1280)])
+def test_the_board_and_the_deciding_rule_are_in_view_together(visit, size):
+    page = visit(page_without_verdicts([load_player("connect-four-lines")]), *size)
+    page.locator(CELLS).first.click()
+    page.evaluate("section.scrollIntoView()")
+    for part in (".pad", "#deciding p"):
+        box = page.locator(part).first.bounding_box()
+        assert 0 <= box["x"] < box["x"] + box["width"] <= size[0]
+        assert 0 <= box["y"] < box["y"] + box["height"] <= size[1]
