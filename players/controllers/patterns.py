@@ -57,6 +57,11 @@ def any_matches(patterns: Iterable[Pattern], event: Event) -> bool:
 def parse_pattern(text: str) -> Pattern:
     """Read a pattern, or raise a `Problem`. Text without brackets or quotes is just a name."""
     if text.strip() and not any(sign in text for sign in "()[]\"'"):
+        if "," in text:  # As one name, it would block nothing, and only `verify` would say so.
+            raise Problem(
+                f"{quoted(text)} has a comma. Put several events in brackets, as in [start, stop]; "
+                """write a name with a comma as '"start, stop"'"""
+            )
         return Pattern(text.strip())
     try:
         return pattern_in(expression(text))

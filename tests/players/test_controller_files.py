@@ -72,10 +72,16 @@ def test_commas_need_no_quotes_in_a_list_in_brackets(key, items):
     assert read(f"{heading}{key}: [{', '.join(items)}]") == read(f"{heading}{key}:{by_line}")
 
 
+def test_a_name_with_a_comma_is_written_as_the_error_advises():
+    assert read("""rules:\n- block: '"start, stop"'""").rules[0].block == (Pattern("start, stop"),)
+
+
 @pytest.mark.parametrize(
     ("text", "line", "cause"),
     [
         ('rules:\n- block: [take(0, "1", 2)]', 2, "put the whole item in quotes"),
+        ("rules:\n- block: start, stop", 2, "Put several events in brackets"),
+        ("controllable: start, stop\nrules: []", 1, "Put several events in brackets"),
         ("rules:\n- block: take(0, 1", 2, "expected an event"),
         ('rules:\n- block: [take(0, "a")]', 2, "each item on a line of its own"),
         ("rules:\n- block: a\n  when: [a.b[0] > 1]", 3, "each item on a line of its own"),
