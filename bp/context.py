@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from typing import Any, NoReturn, Protocol, TypeAlias
 
 from bp.errors import ContextError
-from bp.values import freeze, plain
+from bp.values import freeze, plain, stable_repr
 
 EntityId: TypeAlias = str | int
 
@@ -46,7 +46,7 @@ class Entity:
         return hash(frozenset(self.__dict__.items()))
 
     def __repr__(self) -> str:
-        rest = [f"{name}={value!r}" for name, value in self.__dict__.items() if name != "id"]
+        rest = [f"{key}={stable_repr(value)}" for key, value in vars(self).items() if key != "id"]
         return f"Entity({self.id!r}, {', '.join(rest)})"
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
-from bp.values import PLAIN_TYPES, freeze, plain
+from bp.values import PLAIN_TYPES, freeze, plain, stable_repr
 
 
 class _EventFields(NamedTuple):
@@ -25,11 +25,11 @@ class Event(_EventFields):
         return tuple.__new__(cls, (name, data if type(data) in PLAIN_TYPES else freeze(data)))
 
     def __repr__(self) -> str:
-        data = "" if self.data is None else f", {self.data!r}"
+        data = "" if self.data is None else f", {stable_repr(self.data)}"
         return f"Event({self.name!r}{data})"
 
     def __str__(self) -> str:
-        return self.name if self.data is None else f"{self.name}({_shown(self.data)!r})"
+        return self.name if self.data is None else f"{self.name}({stable_repr(_shown(self.data))})"
 
     def __or__(self, other: Events) -> EventSet:
         return as_set(self) | other

@@ -7,7 +7,7 @@ from collections.abc import Callable, Generator, Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 from bp.events import Event, Events, EventSet, normalise
-from bp.values import plain, real_number
+from bp.values import plain, real_number, stable_repr
 
 Behaviour: TypeAlias = Generator[Any, Any, Any]
 """The return type of a b-thread."""
@@ -104,7 +104,7 @@ def choose(options: Iterable[Any] | Mapping[Any, float]) -> Choose:
             if type(weight) not in _OWN_NUMBERS or not 0 <= weight < math.inf:
                 pairs[at] = option, _as_weight(option, weight)
     elif isinstance(options, set | frozenset):
-        pairs = [(option, 1) for option in sorted(options, key=repr)]
+        pairs = [(option, 1) for option in sorted(options, key=stable_repr)]
     else:
         pairs = [(option, 1) for option in options]
     possible = [pair for pair in pairs if pair[1] > 0]

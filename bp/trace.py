@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from bp.events import Event
+from bp.values import stable_repr
 
 
 class Choice(NamedTuple):
@@ -15,6 +16,14 @@ class Choice(NamedTuple):
     thread: str
     option: int
     value: Any
+
+    @property
+    def value_text(self) -> str:
+        """The value as it is shown."""
+        return stable_repr(self.value)
+
+    def __str__(self) -> str:
+        return f"{self.thread} chose {self.value_text}"
 
 
 class Trace(tuple[Event, ...]):

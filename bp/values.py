@@ -43,7 +43,8 @@ class FrozenMap(Mapping[Any, Any]):
         return hash(frozenset(self._items.items()))
 
     def __repr__(self) -> str:
-        return repr(self._items)
+        pairs = [f"{stable_repr(key)}: {stable_repr(item)}" for key, item in self._items.items()]
+        return "{" + ", ".join(pairs) + "}"
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
         raise AttributeError("a frozen mapping cannot be changed")
@@ -72,6 +73,22 @@ def real_number(value: Any) -> float | None:
             return None
         number = float(number)
     return number if number == number else None
+
+
+def stable_repr(value: Any) -> str:
+    """Like `repr`, with sets sorted, since a set of text has another order in each process."""
+    kind = type(value)
+    if kind is tuple:
+        return f"({', '.join(map(stable_repr, value))}{',' * (len(value) == 1)})"
+    if (kind is set or kind is frozenset) and value:
+        members = "{" + ", ".join(map(stable_repr, sorted(value, key=_numbers_first))) + "}"
+        return members if kind is set else f"frozenset({members})"
+    return repr(value)
+
+
+def _numbers_first(member: Any) -> tuple[bool, Any]:
+    is_number = type(member) in (int, float) and member == member
+    return not is_number, member if is_number else stable_repr(member)
 
 
 def freeze(value: Any) -> Any:

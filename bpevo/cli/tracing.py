@@ -197,8 +197,8 @@ def _lines(traces: list[Trace], out: Path | None) -> Iterable[str]:
         return
     for number, trace in enumerate(traces, 1):
         words = [[], *([str(event)] for event in trace)]
-        for step, thread, _, value in trace.choices:
-            words[step].append(f"[{thread} chose {value!r}]")
+        for choice in trace.choices:
+            words[choice.step].append(f"[{choice}]")
         shown = ", ".join(" ".join(step) for step in words if step) or "(no events)"
         yield f"{number:>3}. {trace.outcome}: {shown}"
 

@@ -45,7 +45,7 @@ class Twins(NamedTuple):
 
 
 def _shown(trace: Trace) -> str:
-    chosen = ", ".join(f"{choice.thread} chose {choice.value!r}" for choice in trace.choices)
+    chosen = ", ".join(map(str, trace.choices))
     return (", ".join(map(str, trace)) or "the start") + f" ({chosen})" * bool(chosen)
 
 

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from collections import Counter
@@ -76,6 +77,11 @@ def test_strategies():
     assert program.run(strategy=lambda requests, random: requests[-1].event) == [A, C]
 
 
+def output_of(code, hash_seed):
+    environment = {**os.environ, "PYTHONHASHSEED": hash_seed}
+    return subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+
+
 def test_a_set_of_requests_gives_the_same_run_in_any_process():
     code = (
         "from bp import *\n"
@@ -83,11 +89,7 @@ def test_a_set_of_requests_gives_the_same_run_in_any_process():
         "    for _ in range(20): yield sync(request={Event(n) for n in 'abcdef'})\n"
         "p = Program(); p.add(go); print(p.run(seed=1))"
     )
-    runs = {
-        subprocess.check_output([sys.executable, "-c", code], env={"PYTHONHASHSEED": seed})
-        for seed in "12"
-    }
-    assert len(runs) == 1
+    assert output_of(code, "1") == output_of(code, "2")
 
 
 def test_importing_bp_loads_only_the_standard_library():
@@ -97,3 +99,25 @@ def test_importing_bp_loads_only_the_standard_library():
         "print(sorted(names - sys.stdlib_module_names))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "['bp']"
+
+
+def test_sets_inside_events_and_options_have_one_order_in_every_process():
+    code = """if True:
+        from bp import Entity, Event, Program, choose, sync
+        pairs = {frozenset(pair) for pair in ("az", "by", "cx")}
+        def picker():
+            print(*sync(request={Event("e", pair) for pair in pairs}).request)
+            yield choose(pairs)
+            yield sync(request=Event("e", [{"tags": {"b", "a", 10, 9}}]))
+        program = Program()
+        program.add(picker)
+        trace = program.run(seed=1)
+        print(*trace.choices, repr(trace[0]), Entity(1, tags={"b", "a"}), sep="\\n")
+    """
+    for seed in "123":
+        assert output_of(code, seed).splitlines() == [
+            "e(frozenset({'a', 'z'})) e(frozenset({'b', 'y'})) e(frozenset({'c', 'x'}))",
+            "picker chose frozenset({'a', 'z'})",
+            "Event('e', ({'tags': frozenset({9, 10, 'a', 'b'})},))",
+            "Entity(1, tags=frozenset({'a', 'b'}), kind=None)",
+        ]

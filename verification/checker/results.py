@@ -34,7 +34,7 @@ class Violation:
             "message": self.message,
             "source": self.source,
             "trace": [str(event) for event in self.trace],
-            "choices": [{**c._asdict(), "value": repr(c.value)} for c in self.trace.choices],
+            "choices": [{**c._asdict(), "value": c.value_text} for c in self.trace.choices],
             "cycle_start": self.cycle_start,
         }
 
@@ -42,9 +42,7 @@ class Violation:
         lines = [f"{self.kind}: {self.message}"]
         chosen: dict[int, list[str]] = {}
         for choice in self.trace.choices:
-            chosen.setdefault(choice.step, []).append(
-                f"       {choice.thread} chose {choice.value!r}"
-            )
+            chosen.setdefault(choice.step, []).append(f"       {choice}")
         lines += chosen.get(0, [])
         for index, event in enumerate(self.trace):
             if index == self.cycle_start:

@@ -89,8 +89,8 @@ class Replay:
 
 
 def _chosen(choice: Choice) -> str:
-    return f"       {choice.thread} chose {choice.value!r}"
+    return f"       {choice}"
 
 
 def _choice_json(choice: Choice) -> dict[str, Any]:
-    return {"thread": choice.thread, "option": choice.option, "value": repr(choice.value)}
+    return {"thread": choice.thread, "option": choice.option, "value": choice.value_text}
