@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from bpevo.diagrams import TAKEN, Diagram
 from bpevo.experiments.comparison import Comparison
 from bpevo.experiments.results import Run
@@ -57,6 +59,8 @@ def figure_rows(figures: Verification) -> list[list[str]]:
     counts = [
         _counted(count, word) for word, count in (endings | {"stall": figures.stalls}).items()
     ]
+    shares = {"wins taken": figures.wins_taken, "blocks made": figures.blocks_made}
+    tactics = [f"{deed} {percent(share)}" for deed, share in shares.items() if share is not None]
     optimal_paths = []
     optimal_play = [["optimal play", "not known: the oracle cannot solve this board in its limits"]]
     if figures.optimal_paths is not None:
@@ -73,10 +77,7 @@ def figure_rows(figures: Verification) -> list[list[str]]:
             "against random X",
             f"wins {percent(figures.win_probability)}, loses {percent(figures.loss_probability)}",
         ],
-        [
-            "tactics",
-            f"wins taken {percent(figures.wins_taken)}, blocks made {percent(figures.blocks_made)}",
-        ],
+        *([["tactics", ", ".join(tactics)]] if tactics else []),
         ["paths", f"{figures.paths:,}: {', '.join(counts)}"],
         *optimal_paths,
         ["basis", f"{figures.basis}, {figures.engine} engine, {figures.states:,} states"],
@@ -207,13 +208,18 @@ def difference_sentences(difference: Difference) -> list[str]:
         f"Reached in {percent(difference.probability, 1)} of games when {difference.first} opens."
     ]
     for name, moves in zip(difference.players, difference.moves, strict=True):
-        deed = f"plays {' or '.join(map(str, moves))}" if moves else "stalls"
+        deed = f"plays {_series(moves, 'or')}" if moves else "stalls"
         wrong = [str(move) for move in moves if move in difference.wrong]
         judgement = "optimal" if name in difference.right else "not optimal"
         if 0 < len(wrong) < len(moves):
-            judgement = f"{' and '.join(wrong)} {'is' if len(wrong) == 1 else 'are'} not optimal"
+            judgement = f"{_series(wrong, 'and')} {'is' if len(wrong) == 1 else 'are'} not optimal"
         lines.append(f"{name} {deed}: {judgement}.")
     return lines
+
+
+def _series(items: Sequence[object], conjunction: str) -> str:
+    *others, last = map(str, items)
+    return f"{', '.join(others)} {conjunction} {last}" if others else last
 
 
 def of_diagram(diagram: Diagram) -> str:

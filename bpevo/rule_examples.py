@@ -5,7 +5,8 @@ from __future__ import annotations
 from random import Random
 from typing import Any, NamedTuple
 
-from players import AnyPlayer, strength
+from games import Lacking
+from players import AnyPlayer, Context, strength
 
 _FEWEST_GAMES = 20
 _MOST_CHECKS = 100_000
@@ -22,11 +23,12 @@ class Example(NamedTuple):
 def examples_of(player: AnyPlayer) -> dict[int, Example]:
     """Return an example for each rule that has conditions and is met in some seeded games.
 
-    One in which no stronger rule is met is preferred, and then an early one.
+    One in which no stronger rule is met is preferred. Then, for a rule about lines, one with few
+    moves, since their lines are drawn over each other; and then an early one.
     """
     rules = {n: rule for n, rule in enumerate(player.rules) if not rule[0].instances}
     wanted = {n for n, (context, _) in rules.items() if context.conditions}
-    found: dict[int, tuple[tuple[bool, int], Example]] = {}
+    found: dict[int, tuple[tuple[bool, int, int], Example]] = {}
     random, games, checks = Random(0), 0, 0
 
     def is_complete() -> bool:
@@ -42,7 +44,8 @@ def examples_of(player: AnyPlayer) -> dict[int, Example]:
                 asking = [n for n in met if rules[n][1].steps[0].request]
                 top = max((strength(rules[n][1]) for n in asking), default=0)
                 for n in wanted & met.keys():
-                    rank = (n in asking and strength(rules[n][1]) < top, played)
+                    is_outbid = n in asking and strength(rules[n][1]) < top
+                    rank = (is_outbid, len(met[n]) * _counts_lines(rules[n][0]), played)
                     if n not in found or rank < found[n][0]:
                         found[n] = rank, Example(position, met[n])
                 # Every other game is random, to reach the rules that the player seldom needs.
@@ -50,6 +53,10 @@ def examples_of(player: AnyPlayer) -> dict[int, Example]:
                     moves = met[max(asking, key=lambda n: strength(rules[n][1]))]
             position, played = position.after(random.choice(moves)), played + 1
     return {n: example for n, (_, example) in found.items()}
+
+
+def _counts_lines(context: Context) -> bool:
+    return any(Lacking.named(fact.name) for one in context.conditions for _, fact in one.terms)
 
 
 def _met(rules: dict[int, Any], position: Any, moves: list[Any]) -> dict[int, list[Any]]:

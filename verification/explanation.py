@@ -122,7 +122,8 @@ def explain_verified(
             rules[index],
             purpose=deeds.summed_up(),
             purposes={deed: share / total for deed, share in ranked},
-            decides=min(total, 1),
+            # The shares were added in another order than their whole.
+            decides=1.0 if total > 1 - 1e-12 else total,
             optimal_play_rate_without=without,
         )
     return Explanation(player, verification, rules)

@@ -194,6 +194,7 @@ def of_comparison(comparison: Comparison, first: str | None = None) -> Page:
         "terms": [*terms.OF_PLAYERS, terms.FORFEIT],
         "notes": phrases.comparison_notes(comparison),
         "tables": [*tables, ("Head to head", duel_table(comparison), 2)],
+        "leads_with_tables": True,
         "differences": [
             (diagrams.of_position(difference.position), phrases.difference_sentences(difference))
             for difference in comparison.shown_differences(openers)

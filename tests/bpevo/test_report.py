@@ -5,7 +5,7 @@ import dataclasses
 import bpevo
 from bpevo import diagrams, terms
 from games import load_game
-from players import Context, Player, Step, Term, Thread, load_player
+from players import Context, Player, Step, Term, Thread, load_player, move_rule, parse_condition
 
 HOSTILE = "</script><script>document.title='run'</script><img src=x>"
 GRAVITY = "connect-four:columns=3,rows=3,connect=3"
@@ -56,6 +56,13 @@ def test_a_chance_never_stands_beside_a_count_of_paths(command):
     for definition in (terms.OPTIMAL, terms.PATH, terms.STALL):
         assert definition in printed
     assert "the game can go on X3 O2 X9, and X wins" in printed
+
+
+def test_the_only_rule_decides_all_moves(root):
+    facts = [f"not after(odd_{kind})" for kind in ("fours", "twos", "ones")]
+    rule = move_rule(map(parse_condition, facts), 1)
+    player = Player(load_game(str(root / "examples/nim.py")), (rule,))
+    assert bpevo.explain(player).rules[0].decides == 1
 
 
 def rule_on(game, cells, when, slots="ab"):
