@@ -16,6 +16,7 @@ from bpfiles.modules import (
 )
 from bpfiles.outputs import RECORD, Outputs, require_writable, write_output
 from bpfiles.parsing import Node, normal_key, parse
+from bpfiles.reading import first_comment, read_json, read_text
 from bpfiles.schema import (
     Flag,
     Number,
@@ -28,11 +29,8 @@ from bpfiles.schema import (
     plain_numbers,
 )
 from bpfiles.storage import (
-    first_comment,
     is_draft,
     json_text,
-    read_json,
-    read_text,
     require_new,
     write_file,
     write_json,

@@ -11,8 +11,8 @@ from pydantic import BaseModel, ValidationError
 
 from bpfiles.errors import InputError, Location, Problem, quoted
 from bpfiles.parsing import NAMED_BY_USERS, Node, normal_key, parse
+from bpfiles.reading import read_text
 from bpfiles.schema import plain_numbers
-from bpfiles.storage import read_text
 
 _Model = TypeVar("_Model", bound=BaseModel)
 

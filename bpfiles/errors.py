@@ -40,6 +40,11 @@ def described(error: BaseException) -> str:
         return type(error).__name__
 
 
+def system_cause(error: Exception) -> str:
+    """Return why the system refused a file, as in `permission denied`."""
+    return str(getattr(error, "strerror", None) or error).lower()
+
+
 def unknown(what: str, name: str, known: Iterable[str]) -> str:
     """Return the message for a name that is not among `known`."""
     options = list(known)

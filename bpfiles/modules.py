@@ -60,7 +60,8 @@ def load_python(reference: str, default_name: str, *other_names: str) -> tuple[A
 def load_program(reference: str) -> Program:
     """Return the `Program` that a file holds, or that a function in it returns, also BPpy's."""
     found = made_by(load_python(reference, "program", "plant")[0], reference)
-    if callable(getattr(type(found), "under", None)):  # A plant, which this layer cannot name.
+    # A plant, which this layer cannot name.
+    if not isinstance(found, Program) and callable(getattr(type(found), "under", None)):
         found = found.under()
     if not isinstance(found, Program):
         raise InputError(f"{reference}: is a {type(found).__name__}, not a bp.Program")

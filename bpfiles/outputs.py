@@ -18,7 +18,8 @@ from pathlib import Path
 import platformdirs
 
 from bpfiles.errors import InputError
-from bpfiles.storage import read_json, rename, write_file, write_json, writing
+from bpfiles.reading import read_json
+from bpfiles.storage import rename, write_file, write_json, writing
 
 RECORD = ".written.json"
 _FORMAT = 1

@@ -48,7 +48,7 @@ def one_of(what: str, *options: str) -> BeforeValidator:
     return BeforeValidator(match)
 
 
-def whole_number(value: Any) -> int:
+def _whole_number(value: Any) -> int:
     """Read `12`, `"12"`, `012`, `12.0` or `1.2e1`."""
     try:
         number = Decimal(str(value).strip().replace("\N{MINUS SIGN}", "-"))
@@ -72,7 +72,7 @@ def _as_list(value: Any) -> Any:
     return value if isinstance(value, list | tuple) else [value]
 
 
-Whole = Annotated[int, BeforeValidator(whole_number)]
+Whole = Annotated[int, BeforeValidator(_whole_number)]
 Number = Annotated[float, BeforeValidator(_stripped)]
 Flag = Annotated[bool, BeforeValidator(_stripped)]
 OneOrMore = Annotated[tuple[_Item, ...], BeforeValidator(_as_list)]
@@ -91,7 +91,7 @@ class Versioned(Schema):
         # Before the keys are checked, since a later format may well have new ones.
         if isinstance(data, dict) and data.get("format") is not None:
             try:
-                version = whole_number(data["format"])
+                version = _whole_number(data["format"])
             except Problem:
                 return data
             if version > cls.LATEST:

@@ -16,8 +16,9 @@ from verification.checker.audit.auditor import Auditor
 from verification.checker.audit.processes import OutOfTime
 from verification.checker.endings import Inspections
 from verification.checker.exploration import Exploration
+from verification.checker.limits import Limits
 from verification.checker.refusal import Refusal
-from verification.checker.search import Limits, Search
+from verification.checker.search import Search
 from verification.checker.space import State as Node
 from verification.checker.space import StateSpace, Step
 

@@ -28,7 +28,7 @@ def bppy() -> Any:
     return sys.modules["bppy"]
 
 
-def to_event(original: Any) -> Event:
+def _to_event(original: Any) -> Event:
     """Return an immutable event that holds all that a `BEvent` does."""
     kind, base = type(original), bppy().BEvent
     if kind is not base:
@@ -93,7 +93,7 @@ def listed(events: Any) -> Collection[Any] | None:
 def to_events(events: Any, role: str) -> list[Event] | EventSet:
     """Return what a statement requests, waits for or blocks."""
     if (members := listed(events)) is not None:
-        found = list(map(to_event, members))
+        found = list(map(_to_event, members))
         # The order of a set differs between processes, and the same seed must not.
         return sorted(found, key=repr) if type(events) in (set, frozenset) else found
     if isinstance(events, type):

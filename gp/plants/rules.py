@@ -140,18 +140,18 @@ class Rulebook:
         self, events: Events, terms: Sum, bound: int, totals: NDArray, is_pure: bool = False
     ) -> Rule:
         scope = self.scope(events)
-        covers = bits_of(totals[self.allowed :] >= bound) & scope.blocked
+        covers = _bits_of(totals[self.allowed :] >= bound) & scope.blocked
         wrongs = 0
         if not is_pure:
             inside = np.zeros(self.allowed, bool)
             inside[scope.allowed] = True
-            wrongs = bits_of(inside & (totals[: self.allowed] >= bound))
+            wrongs = _bits_of(inside & (totals[: self.allowed] >= bound))
         size = max(len(events) + sum([term.size for _, term in terms]), 1)
         return Rule(events, terms, bound, size, covers, wrongs)
 
     def _scope(self, events: Events) -> Scope:
         inside = (self._matching(events) if events else self._controllable)[self.terms.events]
-        return Scope(np.flatnonzero(inside[: self.allowed]), bits_of(inside[self.allowed :]))
+        return Scope(np.flatnonzero(inside[: self.allowed]), _bits_of(inside[self.allowed :]))
 
     def _matching(self, patterns: Events) -> NDArray[np.bool_]:
         return np.array([any(p.matches(e) for p in patterns) for e in self._events], bool)
@@ -185,7 +185,7 @@ def size_of(rules: Iterable[Rule]) -> int:
     return sum([rule.size for rule in rules])
 
 
-def bits_of(mask: NDArray[np.bool_]) -> int:
+def _bits_of(mask: NDArray[np.bool_]) -> int:
     """Return a bit for each place of a mask."""
     return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")
 

@@ -7,11 +7,10 @@ from players.controllers.files import (
     controller_from,
     is_controller_file,
     read_controller,
-    write_controller,
 )
 from players.controllers.model import BlockingRule, Controller
 from players.controllers.patterns import ANY, Pattern, parse_pattern
-from players.controllers.readings import Reading, Situation
+from players.controllers.readings import Reading
 from players.controllers.values import is_number, parts_of, spelled
 from players.controllers.wording import rule_sentence
 
@@ -22,7 +21,6 @@ __all__ = [
     "Controller",
     "Pattern",
     "Reading",
-    "Situation",
     "controller_data",
     "controller_from",
     "export_controller",
@@ -34,5 +32,4 @@ __all__ = [
     "read_controller",
     "rule_sentence",
     "spelled",
-    "write_controller",
 ]

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PlainValidator
 
-from bpfiles import Document, OneOrMore, Problem, Schema, Versioned, quoted, to_yaml, write_file
+from bpfiles import Document, OneOrMore, Problem, Schema, Versioned, quoted
 from players.controllers.clauses import Clause, parse_clause
 from players.controllers.model import BlockingRule, Controller
 from players.controllers.patterns import Pattern, parse_pattern
@@ -97,11 +97,6 @@ def controller_from(document: Document) -> Controller:
                 raise Problem(f"two rules are called {quoted(name)}", "name")
         names.add(name)
     return controller
-
-
-def write_controller(controller: Controller, path: Path | str) -> None:
-    """Save a controller so that `read_controller` gives an equal one back."""
-    write_file(Path(path), to_yaml(controller_data(controller)))
 
 
 def controller_data(controller: Controller) -> dict[str, Any]:

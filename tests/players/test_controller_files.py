@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bpfiles import InputError
+from bpfiles import InputError, to_yaml
 from players.controllers import (
     ANY,
     BlockingRule,
@@ -13,8 +13,8 @@ from players.controllers import (
     Controller,
     Pattern,
     Reading,
+    controller_data,
     read_controller,
-    write_controller,
 )
 
 TEXT = st.text(max_size=6) | st.sampled_from(
@@ -35,7 +35,7 @@ CLAUSES = st.builds(Clause.on, READINGS, st.sampled_from(["==", "!="]), VALUES |
 
 
 def read_back(controller):
-    write_controller(controller, "guard.yaml")
+    Path("guard.yaml").write_text(to_yaml(controller_data(controller)), encoding="utf-8")
     return read_controller("guard.yaml")
 
 

@@ -15,8 +15,9 @@ from verification.checker.audit import orders
 from verification.checker.audit.auditor import Auditor
 from verification.checker.endings import Inspections
 from verification.checker.exploration import Exploration
+from verification.checker.limits import Limits
 from verification.checker.runner import Runner
-from verification.checker.search import Limits, Search
+from verification.checker.search import Search
 from verification.checker.space import StateSpace
 
 A, B = Event("a"), Event("b")

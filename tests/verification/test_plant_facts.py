@@ -6,7 +6,7 @@ from bp.lowlevel import Scene, recipe_of
 from gp.plants.columns import groups_of
 from gp.plants.context_facts import context_columns
 from gp.plants.memory_facts import Memories
-from players.controllers import Situation
+from players.controllers.readings import Situation
 from verification import Plant, load_plant
 
 

@@ -10,7 +10,6 @@ import _thread
 import array
 import collections
 import contextlib
-import dataclasses
 import datetime
 import decimal
 import enum
@@ -18,7 +17,6 @@ import fractions
 import functools
 import gc
 import itertools
-import logging
 import operator
 import pathlib
 import re
@@ -32,23 +30,14 @@ import zoneinfo
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from bp import Constant, Context, Entity, Event, EventSet
 from bp.lowlevel import FrozenMap
 from verification.checker.generators import generator_shape
-from verification.checker.libraries import (
-    Native,
-    Trust,
-    effect_of,
-    is_cython,
-    is_native,
-    is_of_bppy,
-    trust_in,
-)
+from verification.checker.kinds import is_frozen, is_model, native_base, slots_of
+from verification.checker.libraries import Native, effect_of, is_of_bppy
 from verification.checker.sets import layout
 from verification.checker.settings import Setting, decimal_settings
 from verification.checker.shapes import HiddenCall, Opaque, Shape
 
-LOGGING = (logging.Logger, logging.Handler, logging.Manager)
 _VALUES = (
     complex,
     range,
@@ -64,58 +53,9 @@ _VALUES = (
     types.EllipsisType,
     types.NotImplementedType,
 )
-_FIXED = (
-    Constant,
-    *LOGGING,
-    types.CodeType,
-    types.MethodDescriptorType,
-    types.WrapperDescriptorType,
-    types.ClassMethodDescriptorType,
-    types.GetSetDescriptorType,
-    types.MemberDescriptorType,
-)
-_FIXED_BY_NAME = {"ufunc", "_ArrayFunctionDispatcher", "_tuplegetter", "_abc_data"}
-_FIXED_BY_NAME |= {"SchemaValidator", "SchemaSerializer", "PydanticUndefinedType"}
-_BOUND = (types.MethodType, types.BuiltinFunctionType)
-_FROZEN_BY_US = (Entity, EventSet, Context)
 _VIEWS = {f"{kind}_{view}" for kind in ("dict", "odict") for view in ("keys", "values", "items")}
 _REFERENT_HOLDERS = {*_VIEWS, "mappingproxy", "method-wrapper"}
 _REDUCIBLE = {"enumerate", "zip", "map", "filter", "reversed", "iterator"}
-
-
-def is_fixed(value: Any) -> bool:
-    """Whether an object counts by its identity alone, with nothing inside to watch."""
-    kind: Any = type(value)
-    if _is_fixed_kind(kind) or value is sys.stdout or value is sys.stderr:
-        return True
-    return callable(value) and not isinstance(value, type) and _is_known_function(value)
-
-
-@functools.lru_cache(maxsize=1024)
-def _is_fixed_kind(kind: type) -> bool:
-    # A union is made afresh each time, so it is taken apart.
-    is_typing = kind.__module__ == "typing" and not issubclass(kind, (type, types.UnionType))
-    return issubclass(kind, _FIXED) or is_typing or kind.__name__ in _FIXED_BY_NAME
-
-
-def _is_known_function(value: Any) -> bool:
-    """Whether a known library publishes this callable. Some compile themselves on first use."""
-    is_users = trust_in(type(value).__module__) is Trust.OWN and not is_cython(value)
-    if is_users or isinstance(value, _BOUND):
-        return False
-    module, name = getattr(value, "__module__", None), getattr(value, "__name__", None)
-    if trust_in(module) < Trust.KNOWN or not isinstance(name, str):
-        return False
-    return getattr(sys.modules.get(str(module)), "__dict__", {}).get(name) is value
-
-
-def is_named(value: Any) -> bool:
-    """Whether an object is a module, class or enum member that every replay gets the same of."""
-    if isinstance(value, type):
-        return "<locals>" not in value.__qualname__
-    return isinstance(value, types.ModuleType) or (
-        isinstance(value, enum.Enum) and is_named(type(value))
-    )
 
 
 def dissect(value: Any) -> Shape:
@@ -128,71 +68,23 @@ def dissect(value: Any) -> Shape:
         raise Opaque(f"a {type(value).__name__}") from None
 
 
-def is_plain_instance(value: Any) -> bool:
-    """Whether all of an object's state is in its `__dict__`."""
-    kind: Any = type(value)
-    return bool(kind.__dictoffset__) and _native_base(kind) is object and not _slots(kind)
-
-
-def has_attributes(value: Any) -> bool:
-    """Whether an object could be changed by `object.__setattr__`, however frozen it is."""
-    kind: Any = type(value)
-    return bool(kind.__dictoffset__ or _slots(kind)) and trust_in(kind.__module__) is Trust.OWN
-
-
-def takes_attributes(value: Any) -> bool:
-    """Whether an object that counts as frozen can still be given attributes in the usual way."""
-    kind: Any = type(value)
-    if not (kind.__dictoffset__ and has_attributes(value)):
-        return False
-    is_heir = dataclasses.is_dataclass(kind) and "__dataclass_params__" not in vars(kind)
-    return is_heir or issubclass(kind, Event)
-
-
-def has_frozen_memo(kind: Any) -> bool:
-    """Whether a frozen class has a cached property."""
-    members = [member for base in kind.__mro__ for member in vars(base).values()]
-    return _is_frozen(kind) and any(type(member) is functools.cached_property for member in members)
-
-
 def _instance(value: Any) -> Shape:
     kind: Any = type(value)
     if isinstance(value, _VALUES) and kind.__module__.partition(".")[0] in sys.stdlib_module_names:
         return Shape((kind, repr(value)), (), False)
-    native = _native_base(kind)
+    native = native_base(kind)
     inner = (_NATIVE.get(native) or _other_native(native))(value)
     if native is kind:
         return inner
     names, attributes = _attributes(value)
     has_storage = bool(names) or bool(kind.__dictoffset__) or native is object
-    if not _is_frozen(kind):
+    if not is_frozen(kind):
         mutable = inner.mutable or has_storage
         return Shape((inner.tag, names), (kind, *inner.parts, *attributes), mutable)
-    if _is_model(kind):
+    if is_model(kind):
         given = value.__pydantic_fields_set__
         attributes = tuple([tuple(sorted(given)) if a is given else a for a in attributes])
     return Shape((inner.tag, names), (kind, *inner.parts, *attributes), False)
-
-
-@functools.lru_cache(maxsize=1024)
-def _is_frozen(kind: Any) -> bool:
-    # A user's own kind of event set can change like any other object.
-    if issubclass(kind, _FROZEN_BY_US) and kind.__module__.startswith("bp."):
-        return True
-    if kind.__eq__ is object.__eq__:
-        return False
-    if dataclasses.is_dataclass(kind):
-        return bool(kind.__dataclass_params__.frozen)  # type: ignore[union-attr]
-    return issubclass(kind, Event) or (_is_model(kind) and bool(kind.model_config.get("frozen")))
-
-
-def _is_model(kind: type) -> bool:
-    return issubclass(kind, getattr(sys.modules.get("pydantic.main"), "BaseModel", ()))
-
-
-@functools.lru_cache(maxsize=1024)
-def _native_base(kind: type) -> type:
-    return next(base for base in kind.__mro__ if is_native(base))
 
 
 def _attributes(value: Any) -> tuple[tuple[str, ...], tuple[Any, ...]]:
@@ -201,16 +93,10 @@ def _attributes(value: Any) -> tuple[tuple[str, ...], tuple[Any, ...]]:
         found.pop("_inverted_", None)  # Where `~` remembers its result.
     if "_id" in found and is_of_bppy(value, "choice"):
         del found["_id"]  # A random label, which says no more than the object's identity.
-    for slot in _slots(type(value)):  # type: ignore[arg-type]
+    for slot in slots_of(type(value)):  # type: ignore[arg-type]
         with contextlib.suppress(AttributeError):
             found[slot.__qualname__] = slot.__get__(value)
     return tuple(found), tuple(found.values())
-
-
-@functools.lru_cache(maxsize=1024)
-def _slots(kind: type) -> list[Any]:
-    members = [m for base in kind.__mro__ if "__slots__" in vars(base) for m in vars(base).values()]
-    return [member for member in members if isinstance(member, types.MemberDescriptorType)]
 
 
 def _flat(pairs: Iterable[tuple[Any, Any]]) -> tuple[Any, ...]:

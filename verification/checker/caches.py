@@ -14,8 +14,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from bp.lowlevel import PLAIN_TYPES
-from verification.checker.anatomy import is_fixed, is_named
 from verification.checker.fingerprint import Surroundings, fingerprint
+from verification.checker.kinds import is_fixed, is_named
 from verification.checker.libraries import is_local
 from verification.checker.refusal import Refusal, differs_on_replay
 from verification.checker.shapes import Opaque

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import gc
-import math
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -17,9 +16,10 @@ from verification.checker.endings import Inspections
 from verification.checker.exploration import Exploration
 from verification.checker.graph import StateGraph
 from verification.checker.judgement import judge
+from verification.checker.limits import CutShort, Limits, limits_of
 from verification.checker.refusal import Refusal, Unrepeatable
 from verification.checker.results import CheckResult
-from verification.checker.search import CutShort, Limits, Progress, Search
+from verification.checker.search import Progress, Search
 from verification.checker.space import StateSpace
 
 DEFAULT_MAX_STATES = 2_000_000
@@ -64,23 +64,6 @@ def check(
 
     inspections = Inspections(deadlocks, liveness, hot_program, fairness, all_violations)
     return search_and_audit(program, limits, inspections, progress, add_extras)
-
-
-def limits_of(
-    max_states: int | None,
-    max_depth: int | None,
-    max_seconds: float | None,
-    max_memory: float | None,
-) -> Limits:
-    """Return the limits that a user gave."""
-    from verification.memory import MemoryLimit  # The audit's processes start faster without it.
-
-    states, depth, seconds = (
-        math.inf if limit is None else limit for limit in (max_states, max_depth, max_seconds)
-    )
-    if not (states >= 0 and depth >= 0 and seconds >= 0):
-        raise ValueError("a limit is a number from 0 up, or None")
-    return Limits(states, depth, seconds, MemoryLimit(max_memory))
 
 
 @contextlib.contextmanager

@@ -8,15 +8,7 @@ from functools import partial
 from typing import Any
 
 from bp import Entity, Event
-from bp.lowlevel import (
-    BrokenInvariant,
-    EntityId,
-    Match,
-    Recipe,
-    apply_effects,
-    ask,
-    is_true,
-)
+from bp.lowlevel import BrokenInvariant, EntityId, Match, Recipe, apply_effects, ask, is_true
 from verification.checker.memos import Memo
 from verification.checker.monitor import Monitor
 from verification.checker.numbering import Numbering

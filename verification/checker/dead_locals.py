@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from bp import Entity, Event
 from bp.lowlevel import PLAIN_TYPES
-from verification.checker.code import for_each_code
+from verification.checker.bytecode import for_each_code
 
 READING_FRAMES = frozenset({"f_locals", "getargvalues", "getgeneratorlocals"})
 _ANY_LOCAL = READING_FRAMES | {"locals", "vars", "dir", "eval", "exec", "breakpoint"}

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from bp import Trace
-from bp.lowlevel import Choice
+from verification.checker.outcomes import trace_of
 from verification.checker.space import NO_EVENT, State, StateSpace, Step
 
 START = -1
@@ -60,9 +60,7 @@ class Exploration:
 
     def trace(self, path: Sequence[int], *last: Step, outcome: str = "running") -> Trace:
         """Return the trace along a path, followed by any further step."""
-        events, choices = [], []
-        for event, _, picked in (*self.steps_along(path), *last):
-            if event != NO_EVENT:
-                events.append(self.space.events[event])
-            choices += [Choice(len(events), *choice) for choice in picked]
-        return Trace(events, choices, outcome=outcome)
+        events, steps = self.space.events, (*self.steps_along(path), *last)
+        return trace_of(
+            [(None if n == NO_EVENT else events[n], picked) for n, _, picked in steps], outcome
+        )

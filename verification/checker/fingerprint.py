@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 from bp import Entity, Event
 from bp.lowlevel import PLAIN_TYPES, Sync
-from verification.checker.anatomy import dissect, has_attributes, is_fixed, is_named
+from verification.checker.anatomy import dissect
 from verification.checker.flat import EXACT, flat_kind, is_flat_bid
+from verification.checker.kinds import has_attributes, is_fixed, is_named
 from verification.checker.libraries import is_local
 from verification.checker.set_uses import blindly_used, can_tie
 from verification.checker.spelling import spell

@@ -7,7 +7,7 @@ import typing
 from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
-from verification.checker.code import resolve, uses_in
+from verification.checker.bytecode import resolve, uses_in
 from verification.checker.libraries import Native, Trust, effect_of
 
 _INPUT = {"stdin", "__stdin__"}

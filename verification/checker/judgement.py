@@ -8,11 +8,12 @@ from verification.checker.endings import Inspections
 from verification.checker.exploration import Exploration
 from verification.checker.findings import distinct
 from verification.checker.goals import Goal
+from verification.checker.limits import CutShort, Limits
 from verification.checker.liveness import hot_cycles
 from verification.checker.outcomes import POINTS_AFTER_FAILURE
 from verification.checker.refusal import Refusal
 from verification.checker.results import CheckResult, Violation
-from verification.checker.search import CutShort, Limits, Search
+from verification.checker.search import Search
 from verification.checker.self_test import broken_assumption
 
 _NOTHING_HAPPENED = (

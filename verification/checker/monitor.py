@@ -14,11 +14,11 @@ from typing import Any, TypeVar
 
 from bp import Constant, Context
 from bp.lowlevel import Recipe, source_name
-from verification.checker.anatomy import LOGGING
+from verification.checker.bytecode import stores_anything
 from verification.checker.caches import Cache
 from verification.checker.calls import Calls, Handler
-from verification.checker.code import stores_anything
 from verification.checker.hidden_calls import default_factories, hidden_calls
+from verification.checker.kinds import LOGGING
 from verification.checker.libraries import (
     COPIES_EVENTS,
     IMPORTERS,
@@ -87,6 +87,12 @@ class Monitor(Calls):
             raise self._suspicion
         if self.runs_bppy and self.reach.traits.may_ask_which_event:
             raise Unrepeatable("the program may use `is` or `id` on a BEvent; compare with ==")
+
+    def require_no_doubts(self) -> None:
+        """Raise `Refusal` unless every step so far is known to be pure."""
+        self.raise_suspicion()
+        if doubts := [*self.reach.files, *self.all_doubts()]:
+            raise Refusal(doubts[0])
 
     def examine_caches(self) -> None:
         """Bring up to date what the program's caches hold of its b-threads' objects."""

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any, Generic, TypeVar
 
 from bp import Event
-from verification.checker.anatomy import has_attributes
 from verification.checker.fingerprint import Aliases, fingerprint
 from verification.checker.flat import EXACT
+from verification.checker.kinds import has_attributes
 from verification.checker.monitor import Monitor
 from verification.checker.reach import Access
 from verification.checker.refusal import Refusal

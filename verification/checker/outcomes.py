@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from bp import ProgramError
-from bp.lowlevel import Choose, Start, free_name, source_name
+from bp import Event, ProgramError, Trace
+from bp.lowlevel import Choice, Choose, Start, free_name, source_name
 from verification.checker.draws import Draws, LastPick
 from verification.checker.refusal import Unrepeatable
 from verification.checker.runner import GO, Input
@@ -143,3 +143,14 @@ def start_children(
             branches = combine(branches, settle(threads, local, GO, GO, context))
         pending += [(branch, taken) for branch in reversed(branches)]
     return finished
+
+
+def trace_of(steps: Iterable[tuple[Event | None, Iterable[Picked]]], outcome: str) -> Trace:
+    """Return the trace of some steps, each an event or `None` for the start, and its choices."""
+    events: list[Event] = []
+    choices: list[Choice] = []
+    for event, picked in steps:
+        if event is not None:
+            events.append(event)
+        choices += [Choice(len(events), *choice) for choice in picked]
+    return Trace(events, choices, outcome=outcome)

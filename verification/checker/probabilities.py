@@ -8,10 +8,10 @@ from collections.abc import Callable
 import numpy as np
 
 from bp import Event, ProgramError
-from verification.checker.chains import chance_to_reach
 from verification.checker.draws import chance_of
 from verification.checker.exploration import START, Exploration
 from verification.checker.goals import Goal
+from verification.checker.markov_chains import chance_to_reach
 from verification.checker.space import NO_EVENT, Step
 
 _SMALLEST_CHANCE = 1e-300

@@ -9,7 +9,7 @@ from itertools import chain
 from operator import call, is_
 from typing import Any
 
-from verification.checker.anatomy import is_plain_instance
+from verification.checker.kinds import is_plain_instance
 from verification.checker.sets import traces_of_change
 
 _SIZED = (list, set, dict)

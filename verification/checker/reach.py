@@ -18,17 +18,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bp.lowlevel import PLAIN_TYPES
-from verification.checker.anatomy import (
-    LOGGING,
-    dissect,
-    has_attributes,
-    has_frozen_memo,
-    is_fixed,
-    is_named,
-)
+from verification.checker.anatomy import dissect
+from verification.checker.bytecode import names_in
 from verification.checker.caches import CACHE_WRAPPER, Cache
-from verification.checker.code import names_in
 from verification.checker.fingerprint import Surroundings
+from verification.checker.kinds import LOGGING, has_attributes, has_frozen_memo, is_fixed, is_named
 from verification.checker.libraries import (
     IMMUTABLE_TYPE,
     Trust,

@@ -22,10 +22,10 @@ from bp.lowlevel import (
     source_name,
 )
 from verification.checker import frames
-from verification.checker.anatomy import takes_attributes
 from verification.checker.copying import Copier, Uncopyable
 from verification.checker.dead_locals import Pause, pauses_in
 from verification.checker.fingerprint import Aliases, Fingerprint, Surroundings, fingerprint
+from verification.checker.kinds import takes_attributes
 from verification.checker.refusal import Refusal, asks_outside
 from verification.checker.shapes import HiddenCall, Opaque
 

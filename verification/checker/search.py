@@ -4,59 +4,22 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import math
 import time
 from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from bp import ProgramError, Trace
 from verification.checker.endings import Inspections, failure
 from verification.checker.exploration import START, Exploration
 from verification.checker.findings import MAX_VIOLATIONS, cause_of
 from verification.checker.goals import Goal
+from verification.checker.limits import CutShort, Limits
 from verification.checker.refusal import Refusal
 from verification.checker.results import Violation
 from verification.checker.space import NO_EVENT, State, Step
 
-if TYPE_CHECKING:
-    from verification.memory import MemoryLimit
-
 _PROGRESS_SECONDS = 0.25
 _TOO_MANY = f"stopped after {MAX_VIOLATIONS} distinct violations"
-
-
-class Limits(NamedTuple):
-    """Where the search gives up."""
-
-    states: float = math.inf
-    depth: float = math.inf
-    seconds: float = math.inf
-    memory: MemoryLimit | None = None
-
-    @property
-    def too_deep(self) -> str:
-        """The reason to give where the depth limit was in the way."""
-        return f"stopped at the depth limit of {self.depth:,} events"
-
-    @property
-    def too_slow(self) -> str:
-        """The reason to give where the time limit was in the way."""
-        return f"stopped at the limit of {self.seconds:g} seconds"
-
-    @property
-    def too_large(self) -> str:
-        """The reason to give where the limit on states was in the way."""
-        return f"stopped at the limit of {self.states:,} states"
-
-    def overrun(self, began: float) -> str | None:
-        """Return the reason to stop, if memory or the time since `began` has run out."""
-        if time.monotonic() - began > self.seconds:
-            return self.too_slow
-        return self.memory.exceeded() if self.memory else None
-
-
-class CutShort(Exception):
-    """Time or memory ran out in the work that follows the search. The text is the reason."""
 
 
 class Progress(NamedTuple):

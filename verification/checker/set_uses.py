@@ -14,7 +14,7 @@ from collections.abc import Container, Iterable, Iterator
 from itertools import chain
 from typing import Any, NamedTuple
 
-from verification.checker.code import for_each_code
+from verification.checker.bytecode import for_each_code
 
 _BLIND_METHODS = {"add", "discard", "remove", "clear", "update", "isdisjoint"}
 _BLIND_METHODS |= {"issubset", "issuperset", "difference_update", "intersection_update"}

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from bp.lowlevel import PLAIN_TYPES
-from verification.checker.anatomy import is_fixed
+from verification.checker.kinds import is_fixed
 
 _ADDRESS = re.compile(r" at 0x\w+")
 _DEPTH = 5

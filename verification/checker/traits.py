@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from bp.lowlevel import PLAIN_TYPES
-from verification.checker.anatomy import dissect, is_fixed, is_named
-from verification.checker.code import UNRESOLVED, Names, resolve
+from verification.checker.anatomy import dissect
+from verification.checker.bytecode import UNRESOLVED, Names, resolve
 from verification.checker.dead_locals import READING_FRAMES
+from verification.checker.kinds import is_fixed, is_named
 from verification.checker.libraries import is_of_bppy
 from verification.checker.set_uses import set_uses
 from verification.checker.sets import varies_by_process

@@ -96,9 +96,8 @@ def _shape_now(entry: Watched) -> Shape:
     except Opaque:
         return Shape(Opaque, (), True)
     tags = now.tag, entry.shape.tag
-    if (
-        type(entry.value) is set
-    ):  # What was put in and taken out again is forgiven, unless by `pop`.
+    # What was put into a set and taken out again is forgiven, unless by `pop`.
+    if type(entry.value) is set:
         tags = now.tag[1][1:], entry.shape.tag[1][1:]
     is_same = tags[0] == tags[1] and _same_parts(now.parts, entry.shape.parts)
     return entry.shape if is_same else now

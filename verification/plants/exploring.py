@@ -20,11 +20,11 @@ from verification.checker.audit.auditor import Auditor
 from verification.checker.check import collecting_seldom
 from verification.checker.endings import Inspections, failure
 from verification.checker.goals import Goal
+from verification.checker.limits import Limits
 from verification.checker.outcomes import Picked
 from verification.checker.reach import ARGUMENT, Access
 from verification.checker.refusal import Refusal
 from verification.checker.results import Violation
-from verification.checker.search import Limits
 from verification.checker.space import State, StateSpace, Step
 from verification.plants.contexts import PlantContexts
 from verification.plants.graph import Marking, PlantGraph
@@ -41,9 +41,7 @@ def explore(program: Program, controllable: EventSet, limits: Limits) -> PlantGr
         with activity("exploring the plant"), collecting_seldom(), StateSpace(program) as space:
             with contextlib.closing(Auditor(program, space.monitor, FINITE)) as auditor:
                 graph = _Explorer(space, controllable, limits).graph()
-                space.monitor.raise_suspicion()
-                for doubt in (*space.monitor.reach.files, *space.monitor.all_doubts()):
-                    raise Refusal(doubt)
+                space.monitor.require_no_doubts()
                 for violation in _first_failures(graph):
                     auditor.confirm(violation)
             return graph
@@ -66,6 +64,7 @@ class _Explorer:
         self._event_of: list[int] = []
         self._variants: dict[int, Event] = {}
         self._firsts: set[int] = set()
+        """The space's numbers of the events in `_events`. Any other is a variant of one."""
         self._controllable: list[bool] = []
         self._faults: dict[Hashable, int] = {}
         self._violations: list[Violation] = []
@@ -117,16 +116,16 @@ class _Explorer:
             self._failing[number] = self._fault(violation)
             return self._doom(number)
         self._note_events()
-        free = [event for event in events if self._controllable[self._event_of[event]]]
-        steps = space.successors(state, [event for event in events if event not in free])
+        blockable = [event for event in events if self._controllable[self._event_of[event]]]
+        steps = space.successors(state, [event for event in events if event not in blockable])
         for step in steps:
             if not isinstance(step[1], tuple) or self._numbers.get(step[1]) in self._doomed:
                 self._record(number, 0, [step])
                 return self._doom(number)
         for target in self._record(number, 0, steps):
             self._forced_from[target].append(number)
-        if free:
-            self._undecided.append((number, free, len(free) == len(events)))
+        if blockable:
+            self._undecided.append((number, blockable, len(blockable) == len(events)))
         return None
 
     def _follow_controllable(self, number: int, events: list[int], can_block_all: bool) -> None:

@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bp import Event, Trace
-from bp.lowlevel import Choice
 from players.controllers import Pattern
-from verification.checker.outcomes import Picked
+from verification.checker.outcomes import Picked, trace_of
 from verification.checker.results import Violation
 from verification.plants.contexts import PlantContexts
 
@@ -124,12 +123,8 @@ class PlantGraph:
 
     def trace(self, start: int, edges: Iterable[int], outcome: str = "running") -> Trace:
         """Return the trace from one of the `starts`, given by its state, along some edges."""
-        events: list[Event] = []
-        choices = [Choice(0, *choice) for choice in dict(self.starts)[start]]
-        for edge in edges:
-            events.append(self.event_of(edge))
-            choices += [Choice(len(events), *choice) for choice in self.choices.get(edge, ())]
-        return Trace(events, choices, outcome=outcome)
+        steps = [(self.event_of(edge), self.choices.get(edge, ())) for edge in edges]
+        return trace_of([(None, dict(self.starts)[start]), *steps], outcome)
 
     def search(self, usable: Mask) -> tuple[list[int], dict[int, int]]:
         """Walk the usable edges breadth first; return the states, and the edge into each."""

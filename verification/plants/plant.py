@@ -10,7 +10,8 @@ from bp import Context, Event, EventSet, Program, named, where
 from bp.lowlevel import Recipe, as_set, holds_event, recipe_of
 from bpfiles import InputError, LimitReached, Problem, unknown
 from players.controllers import ANY, Pattern, parse_pattern
-from verification.checker.check import DEFAULT_MAX_STATES, limits_of, require_program
+from verification.checker.check import DEFAULT_MAX_STATES, require_program
+from verification.checker.limits import limits_of
 from verification.plants.best import BestController
 from verification.plants.exploring import explore
 

@@ -9,21 +9,18 @@ from typing import Any
 from bp import Program
 from bpfiles import InputError, LimitReached, activity, ask_to_go_on, note_progress
 from players.controllers import Controller
-from verification.checker.check import DEFAULT_MAX_STATES, limits_of, search_and_audit
+from verification.checker.check import DEFAULT_MAX_STATES, search_and_audit
 from verification.checker.exploration import Exploration
 from verification.checker.goals import Goal
+from verification.checker.limits import CutShort, limits_of
 from verification.checker.possibility import find_no_return
 from verification.checker.results import CheckResult, Violation
-from verification.checker.search import CutShort, Progress, Search
+from verification.checker.search import Progress, Search
 from verification.plants.best import BestController
 from verification.plants.comparing import Comparison
 from verification.plants.controller_threads import ControllerThreads
 from verification.plants.exploring import FINITE
-from verification.plants.fitting import (
-    likely_typos,
-    require_fitting_rules,
-    require_only_threads,
-)
+from verification.plants.fitting import likely_typos, require_fitting_rules, require_only_threads
 from verification.plants.plant import Plant
 from verification.plants.verdict import ControllerVerdict
 

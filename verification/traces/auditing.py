@@ -13,14 +13,15 @@ from random import Random
 from typing import Any
 
 from bp import Context, Program
-from bpfiles import InputError
+from bpfiles import InputError, counted
+from verification.checker.audit.auditor import PURE_STEPS
 from verification.checker.audit.orders import vary_order
-from verification.checker.audit.plain import Cue, Deviation, Speller, View, follow
+from verification.checker.audit.plain import Deviation, follow
 from verification.checker.audit.processes import OutOfTime, Place, Unavailable
+from verification.checker.audit.scripts import Cue, Speller, View, spelled_choices
 from verification.checker.endings import Inspections
 from verification.checker.refusal import Refusal
 from verification.checker.space import NO_EVENT, StateSpace
-from verification.checker.spelling import spell
 from verification.traces.files import parse_trace, trace_json
 from verification.traces.graph import FAILED, START, Edge, RunGraph
 from verification.traces.replaying import replay_trace
@@ -36,9 +37,7 @@ def audit(
 ) -> tuple[str, ...]:
     """Return what the runs rest on, or raise `Refusal` or `OutOfTime`."""
     monitor = space.monitor
-    monitor.raise_suspicion()
-    for problem in (*monitor.reach.files, *monitor.all_doubts()):
-        raise Refusal(problem)
+    monitor.require_no_doubts()
     paths, scripter = list(_paths(graph)), _Scripter(space, graph)
     scripts = [scripter.script(path) for path in paths]
     files = [trace_json(graph.trace(path)) for path in paths]
@@ -51,10 +50,9 @@ def audit(
         raise Refusal(f"the audit on the plain runtime failed: {fault}") from None
     if deviation:
         raise Refusal(f"a plain run differs from the search: {deviation.what}")
-    runs = f"{len(paths):,} run{'s' * (len(paths) > 1)}"
     grounds = [
-        f"an audit of {runs} on the plain runtime, {place.description}",
-        "every step being pure, as far as its calls and all it can reach show",
+        f"an audit of {counted(len(paths), 'run')} on the plain runtime, {place.description}",
+        PURE_STEPS,
     ]
     if monitor.reach.traits.sees_order:
         few = slice(_RUNS_UNDER_OTHER_SEEDS)
@@ -117,7 +115,7 @@ class _Scripter:
         for event, picked, target in path:
             if self._graph.outcomes[target] == "failed":
                 break
-            choices = tuple([(thread, option, spell(value)) for thread, option, value in picked])
+            choices = spelled_choices(picked)
             cue = Cue(None, choices, None, self._view(target))
             if event != NO_EVENT:
                 requester = self._space.requester(self._graph.states[source], event)

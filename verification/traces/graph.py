@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from bp import Trace
-from bp.lowlevel import Choice
 from bpfiles import LimitReached
-from verification.checker.outcomes import Picked
+from verification.checker.limits import Limits
+from verification.checker.outcomes import Picked, trace_of
 from verification.checker.refusal import Refusal
-from verification.checker.search import Limits
 from verification.checker.space import NO_EVENT, State, StateSpace
 from verification.traces.values import event_spelling
 from verification.traces.ways import ways
@@ -68,13 +67,13 @@ class RunGraph:
 
     def trace(self, path: Iterable[Edge]) -> Trace:
         """Return the run along a path from `START`."""
-        events, choices, node = [], [], START
+        steps, node = [], START
         for edge in path:
-            if edge.event != NO_EVENT:
-                events.append(self.events[edge.event])
-            choices += [Choice(len(events), *choice) for choice in edge.choices]
+            steps.append(
+                (None if edge.event == NO_EVENT else self.events[edge.event], edge.choices)
+            )
             node = edge.target
-        return Trace(events, choices, outcome=self.outcomes[node] or "limit")
+        return trace_of(steps, self.outcomes[node] or "limit")
 
     def _expand(self, space: StateSpace, node: int, bound: float) -> None:
         state = self.states[node]

@@ -12,9 +12,9 @@ from random import Random
 from bp import Program, Trace
 from bpfiles import InputError, LimitReached
 from verification.checker.audit.processes import OutOfTime, clean_place
-from verification.checker.check import DEFAULT_MAX_STATES, limits_of, require_program
+from verification.checker.check import DEFAULT_MAX_STATES, require_program
+from verification.checker.limits import Limits, limits_of
 from verification.checker.refusal import Refusal
-from verification.checker.search import Limits
 from verification.checker.space import StateSpace
 from verification.traces.auditing import audit
 from verification.traces.counting import Counts, loopless_order

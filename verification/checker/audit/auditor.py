@@ -11,7 +11,7 @@ from functools import partial
 from bp import Program, Trace
 from verification.checker.audit.hunt import hunt
 from verification.checker.audit.orders import Recheck, vary_order
-from verification.checker.audit.plain import Cue, Deviation, decisions_of, follow
+from verification.checker.audit.plain import Deviation, decisions_of, follow
 from verification.checker.audit.processes import (
     Forked,
     Here,
@@ -20,7 +20,8 @@ from verification.checker.audit.processes import (
     Unavailable,
     clean_place,
 )
-from verification.checker.audit.routes import Routes, script_of
+from verification.checker.audit.routes import Routes
+from verification.checker.audit.scripts import Cue, script_of
 from verification.checker.audit.stand_ins import uses_only_members
 from verification.checker.endings import Inspections
 from verification.checker.exploration import Exploration
@@ -28,6 +29,7 @@ from verification.checker.monitor import Monitor
 from verification.checker.refusal import Refusal
 from verification.checker.results import Violation
 
+PURE_STEPS = "every step being pure, as far as its calls and all it can reach show"
 MAX_UNCACHED_RUNS = 2000
 _FEW_RUNS = 64
 _PROCESSES = 3
@@ -85,7 +87,7 @@ class Auditor:
         if doubts:
             grounds.append(f"nothing being read from outside the process where {doubts[0]}")
         else:
-            grounds.append("every step being pure, as far as its calls and all it can reach show")
+            grounds.append(PURE_STEPS)
         if self._monitor.reach.traits.sees_order:
             job = partial(follow, scripts=scripts[:_FEW_RUNS], inspections=self._inspections)
             reach, limit = self._monitor.reach, self._limit()

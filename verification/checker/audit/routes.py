@@ -8,11 +8,10 @@ from itertools import pairwise
 from random import Random
 from typing import Any
 
-from bp import Context, Trace
-from verification.checker.audit.plain import Cue, Speller, View
+from bp import Context
+from verification.checker.audit.scripts import Cue, Speller, View, spelled_choices
 from verification.checker.exploration import START, Exploration
 from verification.checker.space import NO_EVENT, Step
-from verification.checker.spelling import spell
 
 Edge = tuple[int, int]
 """A state's number, or `START`, and the index of one of its steps."""
@@ -129,7 +128,7 @@ class Routes:
 
     def _cue(self, edge: Edge) -> Cue:
         space, (event, _, picked) = self._seen.space, self._steps[edge[0]][edge[1]]
-        choices = tuple([(thread, option, spell(value)) for thread, option, value in picked])
+        choices = spelled_choices(picked)
         view, spelled, requester = self._view(self._target(edge)), None, None
         if event != NO_EVENT:
             spelled = self._spell(space.events[event])
@@ -156,12 +155,3 @@ class Routes:
         local = self._seen.space.threads.locals[number]
         bid = local.thread.name, self._spell(local.statement)
         return self._alike.setdefault(bid, bid)
-
-
-def script_of(trace: Trace) -> list[Cue]:
-    """Return the script that repeats a trace, and expects nothing on the way."""
-    choices: dict[int, list[tuple[str, int, str]]] = {}
-    for step, thread, option, value in trace.choices:
-        choices.setdefault(step, []).append((thread, option, spell(value)))
-    events = [None, *map(spell, trace)]
-    return [Cue(event, tuple(choices.get(step, ()))) for step, event in enumerate(events)]

@@ -1,0 +1,119 @@
+"""What kind of object a value is: fixed, frozen, named or plain, and where its state lies."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+import functools
+import logging
+import sys
+import types
+from typing import Any
+
+from bp import Constant, Context, Entity, Event, EventSet
+from verification.checker.libraries import Trust, is_cython, is_native, trust_in
+
+LOGGING = (logging.Logger, logging.Handler, logging.Manager)
+_FIXED = (
+    Constant,
+    *LOGGING,
+    types.CodeType,
+    types.MethodDescriptorType,
+    types.WrapperDescriptorType,
+    types.ClassMethodDescriptorType,
+    types.GetSetDescriptorType,
+    types.MemberDescriptorType,
+)
+_FIXED_BY_NAME = {"ufunc", "_ArrayFunctionDispatcher", "_tuplegetter", "_abc_data"}
+_FIXED_BY_NAME |= {"SchemaValidator", "SchemaSerializer", "PydanticUndefinedType"}
+_BOUND = (types.MethodType, types.BuiltinFunctionType)
+_FROZEN_BY_US = (Entity, EventSet, Context)
+
+
+def is_fixed(value: Any) -> bool:
+    """Whether an object counts by its identity alone, with nothing inside to watch."""
+    kind: Any = type(value)
+    if _is_fixed_kind(kind) or value is sys.stdout or value is sys.stderr:
+        return True
+    return callable(value) and not isinstance(value, type) and _is_known_function(value)
+
+
+@functools.lru_cache(maxsize=1024)
+def _is_fixed_kind(kind: type) -> bool:
+    # A union is made afresh each time, so it is taken apart.
+    is_typing = kind.__module__ == "typing" and not issubclass(kind, (type, types.UnionType))
+    return issubclass(kind, _FIXED) or is_typing or kind.__name__ in _FIXED_BY_NAME
+
+
+def _is_known_function(value: Any) -> bool:
+    """Whether a known library publishes this callable. Some compile themselves on first use."""
+    is_users = trust_in(type(value).__module__) is Trust.OWN and not is_cython(value)
+    if is_users or isinstance(value, _BOUND):
+        return False
+    module, name = getattr(value, "__module__", None), getattr(value, "__name__", None)
+    if trust_in(module) < Trust.KNOWN or not isinstance(name, str):
+        return False
+    return getattr(sys.modules.get(str(module)), "__dict__", {}).get(name) is value
+
+
+def is_named(value: Any) -> bool:
+    """Whether an object is a module, class or enum member that every replay gets the same of."""
+    if isinstance(value, type):
+        return "<locals>" not in value.__qualname__
+    return isinstance(value, types.ModuleType) or (
+        isinstance(value, enum.Enum) and is_named(type(value))
+    )
+
+
+def is_plain_instance(value: Any) -> bool:
+    """Whether all of an object's state is in its `__dict__`."""
+    kind: Any = type(value)
+    return bool(kind.__dictoffset__) and native_base(kind) is object and not slots_of(kind)
+
+
+def has_attributes(value: Any) -> bool:
+    """Whether an object could be changed by `object.__setattr__`, however frozen it is."""
+    kind: Any = type(value)
+    return bool(kind.__dictoffset__ or slots_of(kind)) and trust_in(kind.__module__) is Trust.OWN
+
+
+def takes_attributes(value: Any) -> bool:
+    """Whether an object that counts as frozen can still be given attributes in the usual way."""
+    kind: Any = type(value)
+    if not (kind.__dictoffset__ and has_attributes(value)):
+        return False
+    is_heir = dataclasses.is_dataclass(kind) and "__dataclass_params__" not in vars(kind)
+    return is_heir or issubclass(kind, Event)
+
+
+def has_frozen_memo(kind: Any) -> bool:
+    """Whether a frozen class has a cached property."""
+    members = [member for base in kind.__mro__ for member in vars(base).values()]
+    return is_frozen(kind) and any(type(member) is functools.cached_property for member in members)
+
+
+@functools.lru_cache(maxsize=1024)
+def is_frozen(kind: Any) -> bool:
+    # A user's own kind of event set can change like any other object.
+    if issubclass(kind, _FROZEN_BY_US) and kind.__module__.startswith("bp."):
+        return True
+    if kind.__eq__ is object.__eq__:
+        return False
+    if dataclasses.is_dataclass(kind):
+        return bool(kind.__dataclass_params__.frozen)  # type: ignore[union-attr]
+    return issubclass(kind, Event) or (is_model(kind) and bool(kind.model_config.get("frozen")))
+
+
+def is_model(kind: type) -> bool:
+    return issubclass(kind, getattr(sys.modules.get("pydantic.main"), "BaseModel", ()))
+
+
+@functools.lru_cache(maxsize=1024)
+def native_base(kind: type) -> type:
+    return next(base for base in kind.__mro__ if is_native(base))
+
+
+@functools.lru_cache(maxsize=1024)
+def slots_of(kind: type) -> list[Any]:
+    members = [m for base in kind.__mro__ if "__slots__" in vars(base) for m in vars(base).values()]
+    return [member for member in members if isinstance(member, types.MemberDescriptorType)]

@@ -1,0 +1,61 @@
+"""The limits of a search, and the reasons that are given when one is reached."""
+
+from __future__ import annotations
+
+import math
+import time
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from verification.memory import MemoryLimit
+
+
+class Limits(NamedTuple):
+    """Where the search gives up."""
+
+    states: float = math.inf
+    depth: float = math.inf
+    seconds: float = math.inf
+    memory: MemoryLimit | None = None
+
+    @property
+    def too_deep(self) -> str:
+        """The reason to give where the depth limit was in the way."""
+        return f"stopped at the depth limit of {self.depth:,} events"
+
+    @property
+    def too_slow(self) -> str:
+        """The reason to give where the time limit was in the way."""
+        return f"stopped at the limit of {self.seconds:g} seconds"
+
+    @property
+    def too_large(self) -> str:
+        """The reason to give where the limit on states was in the way."""
+        return f"stopped at the limit of {self.states:,} states"
+
+    def overrun(self, began: float) -> str | None:
+        """Return the reason to stop, if memory or the time since `began` has run out."""
+        if time.monotonic() - began > self.seconds:
+            return self.too_slow
+        return self.memory.exceeded() if self.memory else None
+
+
+class CutShort(Exception):
+    """Time or memory ran out in the work that follows the search. The text is the reason."""
+
+
+def limits_of(
+    max_states: int | None,
+    max_depth: int | None,
+    max_seconds: float | None,
+    max_memory: float | None,
+) -> Limits:
+    """Return the limits that a user gave."""
+    from verification.memory import MemoryLimit  # The audit's processes start faster without it.
+
+    states, depth, seconds = (
+        math.inf if limit is None else limit for limit in (max_states, max_depth, max_seconds)
+    )
+    if not (states >= 0 and depth >= 0 and seconds >= 0):
+        raise ValueError("a limit is a number from 0 up, or None")
+    return Limits(states, depth, seconds, MemoryLimit(max_memory))
