@@ -14,7 +14,7 @@ from bpfiles import InputError, LimitReached, activity, unknown
 from games import MAX_COMPILED_CELLS, Game, Side, fits_the_solver, solve
 from players import AnyPlayer
 from verification.analysis import Budget, analyse
-from verification.figures import Tally, Verification
+from verification.figures import LimitAfterDefeat, Tally, Verification
 from verification.kernel import Kernel, LayerWalk
 from verification.move_graphs import faults_as_input_errors, open_move_graph
 from verification.places import places_for, search_oracle, solution_for
@@ -99,7 +99,10 @@ def verify_seat(
         faults = walked.faults and dict(walked.faults)
         return dataclasses.replace(labels, faults=faults, rests_on=grounds).with_tally(tally)
     except LimitReached as limit:
-        return dataclasses.replace(labels, basis="incomplete", reason=str(limit))
+        line = limit.line if isinstance(limit, LimitAfterDefeat) else None
+        return dataclasses.replace(
+            labels, basis="incomplete", reason=str(limit), counterexample=line
+        )
 
 
 def stays_within(player: Any, first: Side, max_states: int) -> bool:

@@ -4,14 +4,23 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from bpfiles import Displayable
+from bpfiles import Displayable, LimitReached
 from games import Move
 
 STALL = "stall"
 FINISHED = "finished"
+
+
+class LimitAfterDefeat(LimitReached):
+    """A walk was cut short, but had already found a line that ends in a loss or a stall."""
+
+    def __init__(self, limit: LimitReached, defeat: Iterable[Move | None]) -> None:
+        self.line = [str(move or STALL) for move in defeat]
+        super().__init__(f"{limit}, but it fails after {' '.join(self.line)}")
 
 
 class Tally(NamedTuple):

@@ -163,6 +163,8 @@ def of_batch(batch: Batch) -> Page:
         "terms": terms.of_a_batch(batch),
         "notes": phrases.failures(batch),
         "tables": [(one.caption, (one.headings, one.rows), one.left) for one in tables],
+        # Tables of pairs grow with the square of the variants, and would bury the plots.
+        "folded": [one.caption for one in tables if one.left == 2 and len(one.rows) > 6],
         "table_notes": {one.caption: one.note for one in tables},
         "plots": charts.of_batch(batch),
     }

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 import bpevo
-from bpevo.html import pages, playing
+from bpevo.html import pages, playing, sections
 from games import FIXED_FACTS, load_game
 from games.board_facts import fact_reader
 from players import Condition, Context, Fact, Player, Step, Term, Thread, Tie, load_player
@@ -224,6 +224,19 @@ def test_a_counterexample_plays_on_to_the_loss_and_loads_onto_the_board(visit, t
     for _ in range(9):
         page.get_by_role("button", name="Next").press("Enter")
     assert shown.locator("figcaption").inner_text() == "7 of 7: X9"
+
+
+def test_a_loss_that_an_unfinished_walk_met_is_shown(visit):
+    leftmost = Player(
+        load_game("connect-four"), (over_every_move(0),), ties=(Tie(False, "column"),)
+    )
+    figures = bpevo.verify(leftmost, max_states=5000)
+    assert (figures.basis, figures.never_loses) == ("incomplete", None)
+    assert len(figures.counterexample) == 7
+    Path("page.html").write_text(pages.document(sections.of_player(leftmost, figures)), "utf-8")
+    page = visit("page.html")
+    page.get_by_role("button", name="Load onto the board").click()
+    assert said(page) == "You win."
 
 
 def test_a_drop_is_chosen_by_its_column_and_a_pop_lets_the_column_fall(visit):

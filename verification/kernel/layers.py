@@ -14,7 +14,7 @@ from bpfiles import LimitReached, ask_to_go_on
 from games import Move, OutOfSteps, SearchOracle, Side, other
 from games.lowlevel import OPEN, board_of
 from players import Player
-from verification.figures import SUMS, Tally
+from verification.figures import SUMS, LimitAfterDefeat, Tally
 from verification.kernel.bids import Bids
 from verification.kernel.steps import Moves, list_moves, narrow_values, number_rows
 
@@ -87,8 +87,7 @@ class LayerWalk:
                 self._arrivals.append(arrival)
                 layer = following
         except LimitReached as limit:
-            line = " ".join(str(move or "stall") for move in defeat or ())
-            raise LimitReached(f"{limit}, but it fails after {line}" if line else limit) from None
+            raise (LimitAfterDefeat(limit, defeat) if defeat else limit) from None
         totals: Any = [counts[key] for key in ("O", "draw", "X", "stall", "optimal")]
         totals += map(math.fsum, self._sums.values())
         ending = (mistake, value) if self._oracle else (defeat, None)

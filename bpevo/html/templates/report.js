@@ -24,4 +24,5 @@ function fitTables() {
   }
 }
 addEventListener("resize", fitTables);
+addEventListener("toggle", fitTables, true);
 fitTables();
