@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
+from bp import Program
 from bpevo.experiments import comparison, results, training
 from bpevo.experiments.batches import run_batch
 from bpevo.experiments.comparison import Comparison
@@ -26,13 +27,15 @@ from bpevo.experiments.results import Run
 from bpevo.experiments.running import run_experiment
 from bpevo.experiments.summary import Batch, load_batch
 from bpevo.experiments.training import Training
-from bpevo.html import charts, controllers, pages, sections
+from bpevo.html import charts, checks, controllers, pages, sections, templating
 from bpevo.plants import judging
 from bpevo.plants.judging import ControllerComparison, ControllerExplanation
 from bpevo.plants.loading import (
     as_plant,
     is_controller,
+    load_controller,
     refuse_controllers,
+    refuse_max_states,
     refuse_options,
     rules_in,
 )
@@ -51,7 +54,7 @@ from bpfiles import (
 from bpfiles import LimitReached as LimitReached
 from games import SIDES, FactFunction, load_game, opener_of, solve, split_line
 from gp import Callback, Crossover, FitnessFunction, Operator, Plugins, Selector
-from players import Player, export_player, load_player, seats, with_timeout
+from players import Player, export_player, is_a_player, load_player, seats, with_timeout
 from players.controllers import export_controller
 from verification import (
     Agent,
@@ -60,6 +63,7 @@ from verification import (
     Explanation,
     FaultlessPaths,
     Verification,
+    check_with_excerpt,
     count_faultless,
     explain_player,
     memory_limited,
@@ -261,14 +265,17 @@ def compare(
     games: int = 200,
     seed: int = 1,
     timeout: float | None = None,
+    max_states: int | None = None,
 ) -> Comparison | ControllerComparison:
     """Return the players' exact figures in both seats, and their results head to head.
 
     On a game that is too large to solve, each figure is sampled from `games` games.
-    With a `plant`, return the verdict on each controller, and how much it gives up.
+    With a `plant`, return the verdict on each controller, and how much it gives up. There
+    is no verdict on one that needs more than `max_states`.
     """
     if plant := as_plant(plant, controllable, game=game, timeout=timeout):
-        return judging.compared(players, plant)
+        return judging.compared(players, plant, plain_numbers(max_states))
+    refuse_max_states(max_states)
     refuse_controllers(*players)
     with memory_limited(None):
         return comparison.compare(players, game, games, seed, timeout)
@@ -300,14 +307,18 @@ def explain(
     game: Any = None,
     plant: Any = None,
     controllable: Any = None,
+    max_states: int | None = None,
 ) -> Explanation | ControllerExplanation:
     """Return what each rule does and, for a line such as `X1,O5`, who bid for each move.
 
-    A controller's rules come as sentences and, with its `plant`, with what each blocks there.
+    A controller's rules come as sentences and, with its `plant`, with what each blocks there,
+    if `max_states` is enough to measure that.
     """
-    if (plant := as_plant(plant, controllable)) or is_controller(player):
+    if not (plant := as_plant(plant, controllable)):
+        refuse_max_states(max_states)
+    if plant or is_controller(player):
         refuse_options(line=line, first=first, game=game)
-        return judging.explained(player, plant)
+        return judging.explained(player, plant, plain_numbers(max_states))
     loaded = load_player(player, game)
     moves = None if line is None else split_line(line, loaded.game)
     usual = seats(first or loaded.first)
@@ -326,12 +337,17 @@ def report(
     budget: int | None = None,
     plots: str | Path | None = None,
     format: str | Iterable[str] | None = None,
+    max_states: int | None = None,
+    check: Mapping[str, Any] | None = None,
 ) -> Path:
     """Write one self-contained HTML file, and return its path.
 
     The subject is a player, several players, a comparison, or a run or batch or its folder.
     Controllers, and the folders of their runs, need their `plant`.
     A file of that name which the user wrote or edited is kept beside the new one.
+
+    A `Program` that is no player is checked, with `check` as the options of `verification.check`,
+    and its page lets one step through it. `max_states` limits that check, or a controller's proof.
 
     A batch's champions are compared after `budget` candidates; without `out`, its summary files
     are written again to match. The plots of a run or a batch are also saved in the folder `plots`,
@@ -344,6 +360,15 @@ def report(
     subject = subjects[0] if len(subjects) == 1 else None
     if isinstance(subject, str | Path) and first is None and _is_run(subject, game):
         subject = load_run(subject, game, plant=plant)
+    is_program = (
+        isinstance(subject, Program)
+        and not (plant or game or first)
+        and (check is not None or not is_a_player(subject))
+    )
+    if check is not None and not is_program:
+        raise InputError("check= holds the options for checking one bp.Program")
+    if not is_program and (not plant or isinstance(subject, Run | Batch)):
+        refuse_max_states(max_states)
     if plots is not None and not isinstance(subject, Run | Batch):
         raise InputError("only one finished run or batch has plots; name its folder")
     if budget is not None:
@@ -352,14 +377,18 @@ def report(
         subject = subject.at_budget(budget)
     home = subject.folder if isinstance(subject, Run | Batch) and not out else None
     path = home / REPORT if home else Path(out or REPORT)
-    if path.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"{path}: a report's file name ends in .html")
+    templating.require_page_name(path)
     if not (out or home) and os.path.lexists(path) and not pages.is_report(path):
         raise InputError(f"{path}: exists and is not one of bpevo's; name another with --out")
     require_writable(path)
     with memory_limited(None), activity("Writing the report"):
-        subject = subject if len(subjects) == 1 else compare(*subjects, game=game, plant=plant)
-        content = pages.document(_page(subject, first, game, plant))
+        if len(subjects) != 1:
+            subject = compare(*subjects, game=game, plant=plant, max_states=max_states)
+        if is_program:
+            page = _page_of_a_check(cast(Program, subject), max_states, check or {})
+        else:
+            page = _page(subject, first, game, plant, plain_numbers(max_states))
+        content = pages.document(page)
         if plots is not None:
             charts.save(cast(Run | Batch, subject), Path(plots), formats)
     if home and budget is not None:
@@ -372,7 +401,19 @@ def report(
     return path
 
 
-def _page(subject: Any, first: str | None, game: Any, plant: Any) -> sections.Page:
+def _page_of_a_check(
+    program: Program, max_states: int | None, options: Mapping[str, Any]
+) -> sections.Page:
+    limit = {} if max_states is None else {"max_states": max_states}
+    return checks.of_check("program", *check_with_excerpt(program, **{**options, **limit}))
+
+
+def _page(
+    subject: Any, first: str | None, game: Any, plant: Any, max_states: int | None
+) -> sections.Page:
+    if isinstance(subject, Run) and subject.config.plant:
+        closed_loop = subject.champion, subject.config.plant, subject.verification
+        return sections.of_run(subject) | controllers.to_step_through(*closed_loop)
     if isinstance(subject, Run):
         in_that_seat: Any = first and verify(subject.champion, first=first)
         return sections.of_run(subject, in_that_seat)
@@ -381,7 +422,7 @@ def _page(subject: Any, first: str | None, game: Any, plant: Any) -> sections.Pa
     if isinstance(subject, Comparison):
         return sections.of_comparison(subject, first)
     if plant and not isinstance(subject, ControllerComparison | ControllerExplanation):
-        subject = judging.explained(subject, plant)
+        return controllers.of_controller(*load_controller(subject), plant, max_states)
     if not is_controller(subject) and (page := controllers.page_of(subject)):
         return {"title": "controller", **page}
     refuse_controllers(subject)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bpevo.diagrams import TAKEN, Diagram
 from bpevo.experiments.summary import Batch
+from bpevo.plants.phrases import SIZE as CONTROLLER_SIZE
 
 OPTIMAL = (
     "A move is optimal if it keeps the best result that O can still force; "
@@ -68,7 +69,7 @@ def of_a_batch(batch: Batch) -> list[str]:
     if batch.plant:
         return [
             candidate,
-            "Size is the number of events and facts that a controller's rules name.",
+            CONTROLLER_SIZE,
             "Given up is the share of the best controller's transitions that are never taken.",
         ]
     rate = "Optimal play is the chance that all its moves are, in a game against a random X."

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from bp import Program
+from bp import Program, ProgramError
 from bp.lowlevel import recipe_of
 from bpfiles import (
     InputError,
@@ -124,6 +124,15 @@ def handwritten_for(game: Game) -> list[str]:
     if game.cells and game.stacks and game.scoring == "first-line":
         return ["connect-four-lines", "random"]
     return ["random"]
+
+
+def is_a_player(program: Program) -> bool:
+    """Return whether a program starts as a tic-tac-toe player may: with no requests of its own."""
+    try:
+        with_rules(load_player(program)).start().close()
+    except (InputError, ProgramError):
+        return False
+    return True
 
 
 def with_rules(player: AnyPlayer, first: Side = "X") -> Program:

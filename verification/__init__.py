@@ -21,6 +21,7 @@ if TYPE_CHECKING:
         stays_within,
         verify_seat,
     )
+    from verification.excerpts import Excerpt, check_with_excerpt, closed_loop_excerpt
     from verification.explanation import (
         Explanation,
         Rule,
@@ -72,6 +73,7 @@ __all__ = [
     "Decisions",
     "Difference",
     "Duel",
+    "Excerpt",
     "Explanation",
     "FaultlessPaths",
     "MemoryLimit",
@@ -95,6 +97,8 @@ __all__ = [
     "analyse",
     "basis_of",
     "check",
+    "check_with_excerpt",
+    "closed_loop_excerpt",
     "count_faultless",
     "decision_graph",
     "duel",
@@ -131,8 +135,9 @@ __all__ = [
 ]
 
 _LOADED_LATER = (
-    "memory",  # These two first, so that asking for their names loads no games.
+    "memory",  # These three first, so that asking for their names loads no games.
     "traces",
+    "excerpts",
     "plants",
     "agent",
     "analysis",

@@ -6,11 +6,11 @@ import os
 import shlex
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from bpevo.cli.progress import working
+from bpevo.cli.progress import say, working
 from bpevo.cli.shell import (
     NO_VERDICT,
     VIOLATION,
@@ -70,44 +70,52 @@ def check(
     trace: Annotated[
         Path | None, typer.Option(metavar="FILE.json", help="Save the counterexample, to replay.")
     ] = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="PAGE.html", help="Write a page to step through the program."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Model-check a behavioral program."""
     import verification
     from bpevo.terminal.output import printable, text
-    from bpfiles import InputError, json_text, load_program, require_writable, write_output
+    from bpfiles import InputError, json_text, load_program, write_output
     from verification import DEFAULT_MAX_STATES
 
     if graph and graph.suffix.lower() not in (".dot", ".gv", ".json"):
         raise InputError(f"{graph}: a graph's file name ends in .dot, .gv or .json")
     if trace and trace.suffix.lower() != ".json":
         raise InputError(f"{trace}: a trace's file name ends in .json")
-    if graph and trace and os.path.realpath(graph) == os.path.realpath(trace):
-        raise InputError(f"{trace}: --graph and --trace need a file each")
-    if graph:
-        require_writable(graph)
-    if trace:
-        require_writable(trace)
+    if report:
+        from bpevo.html import checks, templating
+
+        templating.require_page_name(report)
+    _require_a_file_each({"--graph": graph, "--trace": trace, "--report": report})
     with working("Checking") as status:
-        result = verification.check(
-            load_program(reference),
-            deadlocks=deadlocks,
-            liveness=liveness,
-            hot_program=hot_program,
-            fairness=fairness.value if fairness else None,
-            probabilities=probabilities,
-            all_violations=all_violations,
-            max_states=max_states or DEFAULT_MAX_STATES,
-            max_depth=max_depth,
-            max_seconds=max_seconds,
-            max_memory=max_memory,
-            graph=graph is not None,
-            progress=lambda at: status(
+        program = load_program(reference)
+        options: dict[str, Any] = {
+            "deadlocks": deadlocks,
+            "liveness": liveness,
+            "hot_program": hot_program,
+            "fairness": fairness.value if fairness else None,
+            "probabilities": probabilities,
+            "all_violations": all_violations,
+            "max_states": max_states or DEFAULT_MAX_STATES,
+            "max_depth": max_depth,
+            "max_seconds": max_seconds,
+            "max_memory": max_memory,
+            "graph": graph is not None,
+            "progress": lambda at: status(
                 f"{at.states:,} states, {at.waiting:,} to explore, "
                 f"depth {at.depth:,}, {at.seconds:.0f} s"
             ),
-        )
-    emit(as_json, result.to_json, lambda: text(result))
+        }
+        if report:
+            result, excerpt = verification.check_with_excerpt(program, **options)
+        else:
+            result = verification.check(program, **options)
+    written = {"report": str(report)} if report else {}
+    emit(as_json, lambda: result.to_json() | written, lambda: text(result))
     if not as_json and result.violation and result.violation.kind in _PREVENTABLE:
         # Apart from the result, whose lines are folded, so that the command can be copied.
         print_result(printable(_ADVICE.format(shlex.quote(reference))))
@@ -116,4 +124,20 @@ def check(
         write_output(graph, json_text(result.graph.to_json()) if as_data else result.graph.to_dot())
     if trace:
         save_counterexample(result.violation, trace)
+    if report:
+        page = checks.of_check(reference, result, excerpt)
+        write_output(report, templating.filled("document.html", page))
+        if not as_json:
+            say(f"Wrote {report}")
     raise typer.Exit({"violated": VIOLATION, "incomplete": NO_VERDICT}.get(result.verdict, 0))
+
+
+def _require_a_file_each(paths: dict[str, Path | None]) -> None:
+    from bpfiles import InputError, require_writable
+
+    options: dict[str, str] = {}
+    for option, path in paths.items():
+        if path:
+            if (other := options.setdefault(os.path.realpath(path), option)) != option:
+                raise InputError(f"{path}: {other} and {option} need a file each")
+            require_writable(path)

@@ -15,6 +15,7 @@ from bpevo.cli.shell import (
     Controllable,
     First,
     GameOption,
+    MaxControllerStates,
     MaxMemory,
     MaxSeconds,
     MaxStates,
@@ -137,6 +138,7 @@ def compare(
     game: GameOption = None,
     plant: PlantOption = None,
     controllable: Controllable = None,
+    max_states: MaxControllerStates = None,
     games: Annotated[
         int, typer.Option(min=1, metavar="N", help="Games for each figure, if sampled.")
     ] = 200,
@@ -155,6 +157,7 @@ def compare(
             game=game,
             plant=plant,
             controllable=controllable,
+            max_states=max_states,
             games=games,
             seed=seed,
             timeout=timeout,

@@ -55,6 +55,9 @@ Timeout = Annotated[
     float | None, typer.Option(metavar="S", help="Seconds for each answer of an outside program.")
 ]
 MaxStates = Annotated[int | None, typer.Option(min=1, metavar="N", help="Give up after N states.")]
+MaxControllerStates = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="With --plant: give up after N states.")
+]
 
 
 def _finite(seconds: float | None) -> float | None:

@@ -15,6 +15,7 @@ from bpevo.cli.shell import (
     Controllable,
     First,
     GameOption,
+    MaxControllerStates,
     PlantOption,
     PlayerArgument,
     emit,
@@ -32,6 +33,7 @@ def explain(
     game: GameOption = None,
     plant: PlantOption = None,
     controllable: Controllable = None,
+    max_states: MaxControllerStates = None,
     as_json: AsJson = False,
 ) -> None:
     """Show what each of a player's or a controller's rules does."""
@@ -41,7 +43,13 @@ def explain(
 
     with working("Explaining"):
         result = api.explain(
-            player, line=line, first=first, game=game, plant=plant, controllable=controllable
+            player,
+            line=line,
+            first=first,
+            game=game,
+            plant=plant,
+            controllable=controllable,
+            max_states=max_states,
         )
     emit(as_json, result.to_json, lambda: show(result))
     verdict = result.verification if isinstance(result, api.ControllerExplanation) else None
@@ -82,6 +90,7 @@ def report(
     game: GameOption = None,
     plant: PlantOption = None,
     controllable: Controllable = None,
+    max_states: MaxControllerStates = None,
     budget: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help="Compare a batch's champions after N candidates."),
@@ -109,6 +118,7 @@ def report(
             game=game,
             plant=plant,
             controllable=controllable,
+            max_states=max_states,
             budget=budget,
             plots=plots,
             format=formats or None,

@@ -1,19 +1,16 @@
-"""Filling the templates. Everything in them is escaped, so a user's text stays text."""
+"""Results as whole pages, and as fragments for a notebook."""
 
 from __future__ import annotations
 
-import functools
 from pathlib import Path
 from typing import Any
-
-import jinja2
 
 from bpevo import phrases
 from bpevo.experiments.comparison import Comparison
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
 from bpevo.html import controllers, sections
-from bpevo.terminal.output import printable
+from bpevo.html.templating import filled
 from bpevo.terminal.results import as_text
 from players import Player
 from verification import BothSeats, Explanation, Verification
@@ -21,7 +18,7 @@ from verification import BothSeats, Explanation, Verification
 
 def document(page: sections.Page) -> str:
     """Return a whole page, which needs no other file and no network."""
-    return _templates().get_template("document.html").render(page)
+    return filled("document.html", page, phrases=phrases)
 
 
 def is_report(path: Path) -> bool:
@@ -50,20 +47,4 @@ def fragment(result: Any) -> str:
         page = sections.of_comparison(result)
     else:
         page = controllers.page_of(result) or {"text": as_text(result)}
-    return _templates().get_template("body.html").render(page, play=None, play_notes=())
-
-
-@functools.cache
-def _templates() -> jinja2.Environment:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("bpevo.html"),
-        autoescape=True,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: (
-            printable(value) if type(value) is str and not value.isprintable() else value
-        ),
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    environment.globals["phrases"] = phrases
-    return environment
+    return filled("body.html", page | {"play": None, "play_notes": ()}, phrases=phrases)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
+from bp import Program
 from bp.lowlevel import free_name
 from bpevo.plants.loading import load_controller, rules_in
 from bpfiles import Displayable, InputError
@@ -30,21 +32,24 @@ class ControllerExplanation(Displayable):
     @property
     def rules(self) -> list[dict[str, Any]]:
         """For each rule its `name`, `sentence` and `size`, and the keys of its `RuleUse`."""
-        found: dict[str, dict[str, Any]] = {}
         rules = self.controller or Controller()
-        for name, rule in zip(rules.rule_names, rules.rules, strict=True):
-            sentence = rule_sentence(rule, rules.controllable)
-            found[name] = {"name": name, "sentence": sentence, "size": rule.size}
-        for use in self.verification.rules if self.verification else ():
-            own = found.setdefault(use.name, {"name": use.name, "sentence": None, "size": None})
-            own |= use._asdict() | {"trace": list(use.trace)}
-        return list(found.values())
+        written = [
+            {"name": name, "sentence": rule_sentence(rule, rules.controllable), "size": rule.size}
+            for name, rule in zip(rules.rule_names, rules.rules, strict=True)
+        ]
+        uses = self.verification.rules if self.verification is not None else ()
+        facts = [use._asdict() | {"trace": list(use.trace)} for use in uses]
+        # By place, since a b-thread is renamed if the plant has one of its name.
+        return [
+            {"name": None, "sentence": None, "size": None} | use | rule
+            for rule, use in zip_longest(written, facts, fillvalue=dict[str, Any]())
+        ]
 
     @property
     def name(self) -> str:
         """The controller's name."""
         own = self.controller and self.controller.name
-        return own or (self.verification.controller if self.verification else "controller")
+        return own or ("controller" if self.verification is None else self.verification.controller)
 
     def to_json(self) -> dict[str, Any]:
         """Return the explanation as plain data."""
@@ -82,23 +87,33 @@ def verified(
         controller,
         plant,
         name=name,
-        max_states=DEFAULT_MAX_STATES if max_states is None else max_states,
+        max_states=_limit(max_states),
         max_seconds=max_seconds,
         max_memory=max_memory,
     )
 
 
-def explained(subject: Any, plant: Plant | None) -> ControllerExplanation:
+def explained(
+    subject: Any, plant: Plant | None, max_states: int | None = None
+) -> ControllerExplanation:
     """Return the rules, measured on the plant if there is one."""
     if plant is None:
         return ControllerExplanation(rules_in(subject))
-    controller, name = load_controller(subject)
-    verdict = verify_controller(controller, plant, name=name)
+    return measured(*load_controller(subject), plant, max_states)
+
+
+def measured(
+    controller: Controller | Program, name: str, plant: Plant, max_states: int | None = None
+) -> ControllerExplanation:
+    """Return what a loaded controller does on its plant."""
+    verdict = verify_controller(controller, plant, name=name, max_states=_limit(max_states))
     rules = controller if isinstance(controller, Controller) else None
     return ControllerExplanation(rules, verdict)
 
 
-def compared(subjects: Sequence[Any], plant: Plant) -> ControllerComparison:
+def compared(
+    subjects: Sequence[Any], plant: Plant, max_states: int | None = None
+) -> ControllerComparison:
     """Verify each controller. Files whose controllers have the same name go by their paths."""
     if len(subjects) < 2:
         raise InputError("a comparison needs at least two controllers")
@@ -108,5 +123,11 @@ def compared(subjects: Sequence[Any], plant: Plant) -> ControllerComparison:
     for subject, (controller, name) in zip(subjects, loaded, strict=True):
         by_path = names.count(name) > 1 and isinstance(subject, str | Path)
         name = free_name(str(subject) if by_path else name, figures)
-        figures[name] = verify_controller(controller, plant, name=name)
+        figures[name] = verify_controller(
+            controller, plant, name=name, max_states=_limit(max_states)
+        )
     return ControllerComparison(plant.name, figures)
+
+
+def _limit(max_states: int | None) -> int:
+    return DEFAULT_MAX_STATES if max_states is None else max_states

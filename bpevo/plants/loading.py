@@ -57,6 +57,12 @@ def refuse_options(**for_games: Any) -> None:
             raise InputError(f"--{option} is for games and players, not for plants and controllers")
 
 
+def refuse_max_states(max_states: int | None) -> None:
+    """Refuse the limit where there is no search for it to stop."""
+    if max_states is not None:
+        raise InputError("here --max-states is only for proving a controller's file on its --plant")
+
+
 def _split(controllable: Any) -> Any:
     """Take text apart at the commas outside brackets and quotes."""
     if isinstance(controllable, list | tuple):

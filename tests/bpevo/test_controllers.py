@@ -9,6 +9,7 @@ import pytest
 import bp
 import bpevo
 from bp import Program
+from bpevo.plants import phrases
 from bpevo.plants.loading import as_plant
 
 EXACT = """name: exact
@@ -122,3 +123,46 @@ def test_a_plant_that_fails_at_its_start_says_so():
     program.add(broken)
     with pytest.raises(bpevo.NoController, match="no fuel"):
         bpevo.evolve("controller", plant=bpevo.Plant(program, "fire"))
+
+
+@pytest.mark.parametrize("name", ["explain", "compare lax.yaml", "report"])
+def test_max_states_stops_a_proof_and_is_refused_without_one(command, name):
+    done = command(*name.split(), "exact.yaml", *PLANT, "--max-states", "3")
+    shown = Path("report.html").read_text() if name == "report" else done.stdout
+    assert "NO VERDICT" in shown
+    done = command(*name.replace("lax.yaml", "random").split(), "classic", "--max-states", "3")
+    assert (done.returncode, "--max-states is only for" in done.stderr) == (2, True)
+
+
+def test_only_a_maximal_controller_is_said_to_give_up_nothing():
+    def cautious_once():
+        yield bp.sync(wait_for=bp.Event("finish1"), block=bp.Event("start2"))
+        yield bp.sync(wait_for=bp.Event("finish2"), block=bp.Event("start1"))
+        while True:
+            yield bp.sync(wait_for=bp.Event("finish1"), block=bp.Event("start2"))
+            yield bp.sync(wait_for=bp.Event("start2"), block=bp.Event("start1"))
+
+    found = bpevo.compare("exact.yaml", "lax.yaml", cautious_once, "factory.py", plant="factory.py")
+    assert [row[6] for row in phrases.comparison_table(found)[1][:4]] == [
+        "0%",
+        "-",
+        "at times",
+        "50.00%",
+    ]
+    rows = [dict(phrases.figure_rows(verdict)) for verdict in found.figures.values()]
+    assert [own.get("gives up") for own in rows] == [
+        None,
+        None,
+        "no transition for good, but it blocks some on certain runs",
+        "4 of the best controller's 8 transitions (50.00%)",
+    ]
+    assert rows[1]["safe"] == "no: a failure or a deadlock can be reached"
+    for shown in (str(found), found._repr_html_()):
+        for term in ("is safe if", "is nonblocking if", "is maximal if", "Size is"):
+            assert term in shown
+
+
+def test_explain_measures_the_rules_of_an_unsafe_controller_under_their_own_names():
+    Path("half.yaml").write_text("rules: [{name: first, block: start1}]\n")
+    [rule] = bpevo.explain("half.yaml", plant="factory.py").rules
+    assert (rule["name"], rule["blocks"], rule["needless"]) == ("first", 1, 1)

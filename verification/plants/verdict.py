@@ -68,6 +68,12 @@ class ControllerVerdict(Displayable):
         """Whether it is proven safe, nonblocking and maximal."""
         return bool(self.maximal)
 
+    @property
+    def violations(self) -> list[Violation]:
+        """The counterexample, and the needless block if that is another."""
+        failure = None if self.counterexample == self.needless_block else self.counterexample
+        return [violation for violation in (failure, self.needless_block) if violation]
+
     def __bool__(self) -> bool:
         """True only with a proof, so that `assert verify(...)` cannot pass by accident."""
         return self.is_correct

@@ -1,0 +1,153 @@
+"""Choosing the states of an excerpt: some traces, and then the states nearest to them."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from verification.excerpts.excerpt import START, Branch, Branches, Excerpt, Move, TracePath
+from verification.excerpts.sources import Script, StateSource, Successor
+from verification.excerpts.views import ChoiceView, StateView
+
+MOST_STATES = 500
+"""Beside those of the traces."""
+MOST_STEPS = 1000
+"""Of one trace. A longer one loses its beginning."""
+MOST_BRANCHES = 100
+MOST_CHARACTERS = 1_000_000
+"""Roughly, of the traces' states as text, and as many again for all other states."""
+MOST_SECONDS = 8
+"""Of the processor's, for the other states. Only very slow steps meet this limit first."""
+
+_CHARACTERS_OF_A_NUMBER = 4
+_CHARACTERS_OF_A_BRANCH = 60
+
+
+class _Step(NamedTuple):
+    before: _Step | None
+    request: int
+    successor: Successor
+
+
+def build_excerpt(source: StateSource, scripts: Sequence[Script], most_states: int) -> Excerpt:
+    """Return the states of each script, and up to `most_states` more, breadth first from those."""
+    builder = _Builder(source)
+    paths = [builder.add_script(script) for script in scripts]
+    builder.add_neighbours(most_states)
+    return Excerpt(builder.states(), builder.branches(), paths, ran_out_of_time=builder.is_late)
+
+
+class _Builder:
+    def __init__(self, source: StateSource) -> None:
+        self.is_late = False
+        self._source = source
+        self._numbers: dict[Hashable, int] = {None: START}
+        self._nodes: list[Hashable] = [None]
+        self._successors: dict[tuple[int, int], tuple[list[Successor], bool]] = {}
+        self._spelled: set[Hashable] = set()
+        self._characters = 0
+
+    def add_script(self, script: Script) -> TracePath | None:
+        """Add a script's states from its end backwards, and return the path along them."""
+        # Half of what is left, so that the next script finds room too.
+        limit = (self._characters + MOST_CHARACTERS) / 2
+        moves: list[Move] = []
+        step = self._last_step(script)
+        while step:
+            self._add(step.successor.node)
+            if step.before and (len(moves) == MOST_STEPS or self._characters > limit):
+                skipped = len(script.steps) - 1 - len(moves)
+                return TracePath(moves[::-1], self._numbers[step.successor.node], skipped)
+            self._add(node := step.before and step.before.successor.node)
+            known = self._listed(node, step.request)
+            if step.successor not in known:
+                known.append(step.successor)
+            moves.append((step.request, known.index(step.successor)))
+            step = step.before
+        return TracePath(moves[::-1]) if moves else None
+
+    def add_neighbours(self, most_states: int) -> None:
+        """Add states until there are enough, or too much text, or the source has worked enough."""
+        most_nodes = len(self._nodes) + most_states
+        most_characters = self._characters + MOST_CHARACTERS
+        most_work, deadline = self._source.work + 1, time.process_time() + MOST_SECONDS
+
+        def can_go_on() -> bool:
+            self.is_late = time.process_time() > deadline
+            has_room = self._characters < most_characters and self._source.work < most_work
+            return has_room and not self.is_late
+
+        for node in self._nodes if most_states else ():
+            for request in self._requests(node):
+                if not can_go_on():
+                    return
+                for successor in self._listed(node, request):
+                    if len(self._nodes) < most_nodes and (node is None or can_go_on()):
+                        self._add(successor.node)
+
+    def states(self) -> list[StateView]:
+        return list(map(self._source.view, self._nodes[1:]))
+
+    def branches(self) -> dict[tuple[int, int], Branches]:
+        found = {}
+        for key, (successors, are_all) in self._successors.items():
+            known = [Branch(choices, self._numbers.get(node)) for choices, node in successors]
+            found[key] = Branches(known, are_all)
+        return found
+
+    def _add(self, node: Hashable) -> None:
+        if node in self._numbers:
+            return
+        self._numbers[node] = len(self._nodes) - 1
+        self._nodes.append(node)
+        view = self._source.view(node)
+        # States share most of their parts, which a page spells once and then lists by number.
+        for part in (*view.bids, *view.context, *view.requests):
+            self._characters += _CHARACTERS_OF_A_NUMBER
+            if part not in self._spelled:
+                self._spelled.add(part)
+                self._characters += len(str(part))
+
+    def _requests(self, node: Hashable) -> list[int]:
+        return [0] if node is None else self._source.view(node).selectable
+
+    def _listed(self, node: Hashable, request: int) -> list[Successor]:
+        """Return the successors that the excerpt lists, whether or not it holds their states."""
+        key = self._numbers[node], request
+        if key not in self._successors:
+            found, are_all = self._source.successors(node, request)
+            listed = found[:MOST_BRANCHES]
+            self._successors[key] = listed, are_all and listed == found
+            self._characters += sum(_CHARACTERS_OF_A_BRANCH + len(str(s.choices)) for s in listed)
+        return self._successors[key][0]
+
+    def _last_step(self, script: Script) -> _Step | None:
+        """Follow a script. A step that fails may lack choices, so several can fit."""
+        reached: dict[Hashable, _Step | None] = {None: None}
+        for event, choices in script.steps:
+            reached = {
+                successor.node: _Step(before, request, successor)
+                for node, before in reached.items()
+                for request in self._requests_for(node, event)
+                for successor in reversed(self._source.successors(node, request)[0])
+                if _agree(successor.choices, choices)
+            }
+        ends = sorted(reached, key=lambda node: self._source.view(node).failure != script.failure)
+        return reached[ends[0]] if ends else None
+
+    def _requests_for(self, node: Hashable, event: str) -> list[int]:
+        if node is None:
+            return [0]
+        view = self._source.view(node)
+        alike = [place for place in view.selectable if view.requests[place].event == event]
+        return alike or [at for at in view.selectable if self._source.printed(node, at) == event]
+
+
+def _agree(some: Sequence[ChoiceView], others: Sequence[ChoiceView]) -> bool:
+    """Whether no b-thread chooses differently in the two."""
+    for thread in {choice.thread for choice in some}:
+        own, theirs = ([c.option for c in side if c.thread == thread] for side in (some, others))
+        if any(a != b for a, b in zip(own, theirs, strict=False)):
+            return False
+    return True

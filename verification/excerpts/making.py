@@ -1,0 +1,113 @@
+"""Making the excerpt that goes with a verdict, in processes of its own.
+
+An excerpt goes beyond what a check saw, where the program's code may hang or crash.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import time
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from bp import Program
+from bp.lowlevel import recipe_of
+from verification.checker.audit.processes import OutOfTime, Place, Unavailable, clean_place
+from verification.checker.check import check, collecting_seldom, require_program
+from verification.checker.monitor import Monitor
+from verification.checker.reach import Reach
+from verification.checker.refusal import Refusal
+from verification.checker.results import CheckResult, Violation
+from verification.checker.space import StateSpace
+from verification.excerpts.building import MOST_STATES, build_excerpt
+from verification.excerpts.excerpt import Excerpt
+from verification.excerpts.plain_states import PlainStates
+from verification.excerpts.searched_states import SearchedStates
+from verification.excerpts.sources import Script
+
+if TYPE_CHECKING:
+    from verification.plants import ControllerVerdict
+
+PATIENCE_SECONDS = 30
+"""For each attempt, beyond twice the time of the check."""
+_REFUSED = "cannot be checked"
+
+
+def check_with_excerpt(program: Program, **options: Any) -> tuple[CheckResult, Excerpt]:
+    """Return what `check` does, and an excerpt with a path for each violation and each witness."""
+    require_program(program, "check")
+    # Before the search, which leaves its marks on a program that keeps state outside the context.
+    with contextlib.closing(_clean_place(program)) as place:
+        began = time.monotonic()
+        result = check(program, **options)
+        scripts = [*map(_script, result.violations), *map(Script.of, result.witnesses.values())]
+        is_refused = bool(result.violation and result.reason) or any(
+            _REFUSED in remark for remark in (result.reason or "", *result.warnings)
+        )
+        patience = PATIENCE_SECONDS + 2 * (time.monotonic() - began)
+        return result, _excerpt(place, scripts, is_refused, bool(result), patience)
+
+
+def closed_loop_excerpt(closed_loop: Program, verdict: ControllerVerdict) -> Excerpt:
+    """Return an excerpt with a path for each of the verdict's `violations`."""
+    is_unmeasured = verdict.safe is False and verdict.states is None
+    is_refused = is_unmeasured or _REFUSED in (verdict.reason or "")
+    scripts = list(map(_script, verdict.violations))
+    with contextlib.closing(_clean_place(closed_loop)) as place:
+        return _excerpt(place, scripts, is_refused, bool(verdict.safe), PATIENCE_SECONDS)
+
+
+def _clean_place(program: Program) -> Place:
+    try:
+        return clean_place(program, Monitor(recipe_of(program), True).reach)
+    except Refusal:
+        return clean_place(program, Reach())
+
+
+def _script(violation: Violation) -> Script:
+    is_error = violation.kind in ("assertion", "exception", "invariant")
+    return Script.of(violation.trace, violation.message if is_error else None)
+
+
+def _excerpt(
+    place: Place, scripts: Sequence[Script], is_refused: bool, is_audited: bool, patience: float
+) -> Excerpt:
+    if not is_refused and (excerpt := _from_search(place, scripts, is_audited, patience)):
+        return excerpt
+    source = PlainStates(place, scripts, time.monotonic() + patience)
+    excerpt = build_excerpt(source, scripts, MOST_STATES)
+    is_late = excerpt.ran_out_of_time or source.ran_out_of_time
+    return dataclasses.replace(excerpt, is_merged=False, ran_out_of_time=is_late)
+
+
+def _from_search(
+    place: Place, scripts: Sequence[Script], is_audited: bool, patience: float
+) -> Excerpt | None:
+    """Return `None` unless the search's steps are known to be those of the plain runtime."""
+    excerpt = Excerpt(paths=[None] * len(scripts))
+    # First the traces alone, so that they are not lost if some other step never ends.
+    for most_states in (0, MOST_STATES) if scripts else (MOST_STATES,):
+        job = partial(_search, scripts=scripts, most_states=most_states, is_audited=is_audited)
+        try:
+            found = place.run(job, time.monotonic() + patience)
+        except OutOfTime:
+            return dataclasses.replace(excerpt, ran_out_of_time=True)
+        except Unavailable:  # A b-thread has ended its process.
+            return None
+        if found is None:
+            return None
+        excerpt = found
+    return excerpt
+
+
+def _search(
+    program: Program, scripts: Sequence[Script], most_states: int, is_audited: bool
+) -> Excerpt | None:
+    with contextlib.suppress(Refusal), collecting_seldom(), StateSpace(program) as space:
+        excerpt = build_excerpt(SearchedStates(space), scripts, most_states)
+        space.monitor.raise_suspicion()
+        if is_audited or not space.monitor.all_doubts():
+            return excerpt
+    return None

@@ -1,0 +1,179 @@
+"""An excerpt's states from plain runs, for a program whose search cannot be trusted.
+
+Such a program may keep state anywhere. So each run has a process of its own, and no two states
+are taken to be the same.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections import deque
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from bp import Context, Event, Program, ProgramError
+from bp.lowlevel import Choose, Machine, recipe_of
+from verification.checker.audit.processes import Forked, OutOfTime, Place, Unavailable
+from verification.checker.calls import Calls
+from verification.checker.refusal import Refusal
+from verification.excerpts.sources import Script, ScriptStep, Successor
+from verification.excerpts.texts import value_text
+from verification.excerpts.views import ChoiceView, StateView, Viewer
+
+MOST_RUNS = 60
+
+_Choices = tuple[ChoiceView, ...]
+
+
+class _Arrival(NamedTuple):
+    """A step that a run took, and what it saw then."""
+
+    step: ScriptStep
+    option_counts: tuple[int, ...]
+    view: StateView
+    printed: tuple[str, ...]
+
+
+class PlainStates:
+    """A `StateSource` whose nodes form a tree. It begins by running each of the `scripts`."""
+
+    def __init__(self, place: Place, scripts: Sequence[Script], deadline: float) -> None:
+        self.ran_out_of_time = False
+        self._place, self._deadline = place, deadline
+        self._nodes: list[tuple[int | None, _Arrival]] = []
+        self._children: dict[tuple[int | None, str], dict[_Choices, int]] = {}
+        for steps in [script.steps for script in scripts] or [[ScriptStep("")]]:
+            self._run(steps)
+        # Only forks are cheap enough, and clean enough, to branch off the scripts.
+        self._runs = 0 if isinstance(place, Forked) else MOST_RUNS
+
+    @property
+    def work(self) -> float:
+        return self._runs / MOST_RUNS
+
+    def view(self, node: int) -> StateView:
+        return self._nodes[node][1].view
+
+    def printed(self, node: int, request: int) -> str:
+        return self._nodes[node][1].printed[request]
+
+    def successors(self, node: int | None, request: int) -> tuple[list[Successor], bool]:
+        event = "" if node is None else self.view(node).requests[request].event
+        children = self._children.setdefault((node, event), {})
+        are_all = True
+        # A run shows how many options each of its choices had, and so which runs are still to do.
+        prefixes: deque[_Choices] = deque([()])
+        while prefixes:
+            prefix = prefixes.popleft()
+            if _child_with(prefix, children) is None and self._runs < MOST_RUNS:
+                self._runs += 1
+                self._run([*self._steps_to(node), ScriptStep(event, prefix)])
+            if (child := _child_with(prefix, children)) is None:
+                are_all = False
+                continue
+            (_, choices), counts, *_ = self._nodes[child][1]
+            for at in range(len(prefix), len(choices)):
+                others = set(range(min(counts[at], MOST_RUNS))) - {choices[at].option}
+                prefixes += [(*choices[:at], choices[at]._replace(option=n)) for n in others]
+                are_all &= counts[at] <= MOST_RUNS
+        return [Successor(choices, children[choices]) for choices in sorted(children)], are_all
+
+    def _steps_to(self, node: int | None) -> list[ScriptStep]:
+        steps = []
+        while node is not None:
+            node, arrival = self._nodes[node]
+            steps.append(arrival.step)
+        return steps[::-1]
+
+    def _run(self, steps: Sequence[ScriptStep]) -> None:
+        try:
+            arrivals = self._place.run(partial(_follow, steps=steps), self._deadline)
+        except Unavailable as cause:
+            self.ran_out_of_time |= isinstance(cause, OutOfTime)
+            return
+        node = None
+        for arrival in arrivals:
+            children = self._children.setdefault((node, arrival.step.event), {})
+            child = children.setdefault(arrival.step.choices, len(self._nodes))
+            if child == len(self._nodes):
+                self._nodes.append((node, arrival))
+            elif self.view(child) != arrival.view:
+                return  # The program does not repeat itself, so this run branches off nothing.
+            node = child
+
+
+def _child_with(prefix: _Choices, children: dict[_Choices, int]) -> int | None:
+    wanted = [choice[:2] for choice in prefix]
+    for choices, child in children.items():
+        if [choice[:2] for choice in choices[: len(wanted)]] == wanted:
+            return child
+    return None
+
+
+def _follow(program: Program, steps: Sequence[ScriptStep]) -> list[_Arrival]:
+    """Take steps as far as they fit, and as far as the program leaves the outside world alone."""
+    run, arrivals = _Run(program), []
+    with contextlib.suppress(Refusal):
+        for step in steps:
+            if step.event and step.event not in run.selectable:
+                break
+            arrivals.append(Calls().run("", partial(run.take, step)))
+    run.machine.shut_down(quietly=True)
+    return arrivals
+
+
+class _Run:
+    def __init__(self, program: Program) -> None:
+        recipe = recipe_of(program)
+        self.machine = Machine(recipe, self._choose, ())
+        self.selectable: dict[str, Event] = {}
+        self._viewer = Viewer(recipe)
+        self._scripted: list[ChoiceView] = []
+        self._chosen: list[tuple[ChoiceView, int]] = []
+
+    def take(self, step: ScriptStep) -> _Arrival:
+        self._scripted, self._chosen = list(step.choices), []
+        events: list[Event] = []
+        try:
+            if step.event:
+                self.machine.fire(self.selectable[step.event])
+            else:
+                self.machine.begin()
+            view, events = self._view()
+        except ProgramError as error:
+            context = self._viewer.context(Context(self.machine.store))
+            view = StateView((), context, failure=error.summary)
+        self.selectable = {view.requests[at].event: events[at] for at in view.selectable}
+        taken = ScriptStep(step.event, tuple(choice for choice, _ in self._chosen))
+        counts = tuple(count for _, count in self._chosen)
+        return _Arrival(taken, counts, view, tuple(map(str, events)))
+
+    def _view(self) -> tuple[StateView, list[Event]]:
+        machine, error = self.machine, None
+        try:
+            best, events = (0, []) if machine.ended else machine.agenda.selectable()
+        except ProgramError as failure:  # A blocking predicate has raised.
+            best, events, error = 0, [], failure
+        requests = machine.agenda.requests_for(set(events))
+        selectable = {self._viewer.event(one.event) for one in requests if one.priority == best}
+        bids = {name: thread.statement for name, thread in machine.threads.items()}
+        view, events = self._viewer.state(
+            bids, Context(machine.store), machine.ended, selectable, machine.blockers
+        )
+        if not (selectable or error):
+            try:
+                machine.shut_down(quietly=False)
+            except ProgramError as failure:
+                error = failure
+        return view._replace(outcome="failed", failure=error.summary) if error else view, events
+
+    def _choose(self, thread: str, statement: Choose) -> Any:
+        options = statement.options
+        option = len(self._chosen)  # Options take turns, so that a retry comes to an end.
+        if scripted := next((one for one in self._scripted if one.thread == thread), None):
+            self._scripted.remove(scripted)
+            option = scripted.option
+        option %= len(options)
+        self._chosen.append((ChoiceView(thread, option, value_text(options[option])), len(options)))
+        return options[option]
