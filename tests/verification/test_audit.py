@@ -12,7 +12,7 @@ from bp import Event, Program, ProgramError, choose, sync
 from games import MOVES, current_position, solve
 from verification import check
 from verification.checker import libraries, self_test
-from verification.checker.audit import processes
+from verification.checker.audit import hunt, processes
 from verification.checker.runner import Runner
 
 A, B = Event("a"), Event("b")
@@ -126,6 +126,7 @@ def test_a_call_of_which_nothing_is_known_needs_a_plain_run_of_every_path(monkey
     monkeypatch.setattr(libraries, "_STATEFUL_MODULES", {"zlib"})
     monkeypatch.setattr(libraries, "_PURE_MODULES", libraries._PURE_MODULES - {"zlib"})
     monkeypatch.setattr(libraries, "_effect", libraries._effect.__wrapped__)
+    monkeypatch.setattr(hunt, "_RUNS", 5)  # After the refusal, there is no failure to be found.
     finite, endless = Program(), Program()
     finite.add(summing, 3)
     endless.add(summing, -1)
