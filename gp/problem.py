@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from random import Random
@@ -54,8 +55,11 @@ class Problem(Protocol[Genome]):
     def achieves(self, genome: Genome, score: Score) -> bool:
         """Return whether a genome with exact figures reaches the goal of the settings."""
 
-    def simplify(self, genome: Genome, share: int) -> Genome:
-        """Return a genome that is no larger and no worse, for one `share`-th of the usual work."""
+    def simplify(self, genome: Genome, share: int, deadline: float = math.inf) -> Genome:
+        """Return a genome that is no larger and no worse, for one `share`-th of the usual work.
+
+        It tries nothing new once `time.monotonic()` has reached the `deadline`.
+        """
 
     def program(self, genome: Genome) -> Any:
         """Return the program that a genome stands for."""

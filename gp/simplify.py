@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+import math
+import time
 from collections.abc import Iterator, Sequence
 
 from bpfiles import LimitReached, ask_to_go_on, note_progress
@@ -21,12 +23,14 @@ _STATES_PER_TRIAL = 2000
 _ROUNDING = 1e-14
 
 
-def simplify(player: Player, seats: Sequence[Side], budget: int = BUDGET) -> Player:
+def simplify(
+    player: Player, seats: Sequence[Side], budget: int = BUDGET, deadline: float = math.inf
+) -> Player:
     """Return a player that is no larger and no worse, with its priorities numbered from 1.
 
-    When the kernel has walked `budget` states, the cuts that were not yet tried are left out.
+    After `budget` states or at the `deadline`, the cuts that were not yet tried are left out.
     """
-    trials = _Trials(seats, budget)
+    trials = _Trials(seats, budget, deadline)
     try:
         trials.accept(player)
         player = _merged(player)
@@ -51,14 +55,17 @@ def simplify(player: Player, seats: Sequence[Side], budget: int = BUDGET) -> Pla
 class _Trials:
     """Verifies one smaller player after another, within a budget of states."""
 
-    def __init__(self, seats: Sequence[Side], budget: int) -> None:
+    def __init__(self, seats: Sequence[Side], budget: int, deadline: float) -> None:
         self._seats = seats
+        self._deadline = deadline
         self._budget = budget
         self._spent = 0
         self._merits: dict[Side, list[float]] = {}
 
     def accept(self, player: Player) -> bool:
         """Return whether a player is no worse than the last that was accepted."""
+        if time.monotonic() >= self._deadline:
+            return False
         found = {}
         for first in self._seats:
             ask_to_go_on()

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import logging
+import math
+import time
 from collections.abc import Iterator, Sequence
 from operator import le
 from typing import Any
@@ -75,27 +78,32 @@ def _beside_a_controller(problem: Any) -> dict[str, Any]:
 
 def final_champion(genome: Any, config: Config, records: Records) -> Any:
     """Return the search's best program, simplified."""
-    return _tidied(genome, config, records, 1)
+    return _simplified(genome, config, records, 1)
 
 
 def final_front(
     genomes: Sequence[Any], config: Config, records: Records
 ) -> Iterator[tuple[str, str, Score]]:
     """Yield each simplified program that no other matches: its file, its text, its score."""
-    tidied = [_tidied(genome, config, records, len(genomes)) for genome in genomes]
-    scored = zip(records.exact_scores(tidied), tidied, strict=True)
+    simplified = [_simplified(genome, config, records, len(genomes)) for genome in genomes]
+    scored = zip(records.exact_scores(simplified), simplified, strict=True)
     for number, (score, genome) in enumerate(undominated(scored, lambda s: records.aims(s[0])), 1):
         # Under the user's objectives, two programs on the front may have one size.
         name = f"{number}-size-{score.size}" if score.objectives else f"size-{score.size}"
         yield f"{FRONT}/{name}.yaml", records.problem.text(genome, config.label), score
 
 
-def _tidied(genome: Any, config: Config, records: Records, share: int) -> Any:
+def _simplified(genome: Any, config: Config, records: Records, share: int) -> Any:
     """Simplifying knows only errors and size, so by the user's costs it may do harm."""
     if not config.simplify:
         return genome
+    seconds = math.inf if config.stop.seconds is None else config.stop.seconds
+    deadline = time.monotonic() + seconds / share
     with activity("Simplifying"):
-        simpler = records.problem.simplify(genome, share)
+        simpler = records.problem.simplify(genome, share, deadline)
+    if time.monotonic() >= deadline:
+        notice = "Simplifying stopped at the time limit; a higher one may give a smaller program."
+        logging.getLogger("bpevo").info(notice)
     if not records.plugins.has_costs:
         return simpler
     new, old = ((s.penalty or 0, *s.objectives) for s in records.exact_scores([simpler, genome]))

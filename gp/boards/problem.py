@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import accumulate
@@ -87,8 +88,8 @@ class BoardProblem(SeatProblem):
     def verify(self, genomes: Sequence[Player]) -> list[Score]:
         return self._judge.verify(genomes)
 
-    def simplify(self, genome: Player, share: int) -> Player:
-        return simplify(genome, self.seats, BUDGET // share)
+    def simplify(self, genome: Player, share: int, deadline: float = math.inf) -> Player:
+        return simplify(genome, self.seats, BUDGET // share, deadline)
 
     def write_parts(self, genomes: Sequence[Player]) -> tuple[Any, list[list[int]]]:
         contexts, numbers = pooled([player.contexts for player in genomes])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 from operator import attrgetter
@@ -71,8 +72,8 @@ class FactsProblem(SeatProblem):
     def verify(self, genomes: Sequence[Rules]) -> list[Score]:
         return [walk(self._table, rules, self._best_wins).score for rules in genomes]
 
-    def simplify(self, genome: Rules, share: int) -> Rules:
-        return simplify(self._table, genome, self.settings.seeks_wins, TRIALS // share)
+    def simplify(self, genome: Rules, share: int, deadline: float = math.inf) -> Rules:
+        return simplify(self._table, genome, self.settings.seeks_wins, TRIALS // share, deadline)
 
     def program(self, genome: Rules) -> Player:
         contexts = [move_rule(rule.conditions, len(genome) - n) for n, rule in enumerate(genome)]

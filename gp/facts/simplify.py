@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+import math
+import time
 from collections.abc import Iterator
 
 from bpfiles import ask_to_go_on, note_progress
@@ -19,13 +21,17 @@ _ROUNDING = 1e-14
 _SHORT_LIST = 12
 
 
-def simplify(table: Table, rules: Rules, keep_wins: bool, trials: int = TRIALS) -> Rules:
+def simplify(
+    table: Table, rules: Rules, keep_wins: bool, trials: int = TRIALS, deadline: float = math.inf
+) -> Rules:
     """Return a list that is no larger, and errs and stalls no more often."""
     best, spent, size = walk(table, rules).score, 0, 0
     while size != best.size:
         size, index = best.size, len(rules) - 1
         while index >= 0:
             for candidate in filter(None, _reductions(table, rules, index)):
+                if time.monotonic() >= deadline:
+                    return rules
                 if (spent := spent + 1) > trials:
                     notice = "Simplifying stopped at its budget of %s trials, at size %d."
                     logging.getLogger("bpevo").info(notice, f"{trials:,}", best.size)

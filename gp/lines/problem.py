@@ -96,9 +96,9 @@ class LinesProblem(SeatProblem):
     def achieves(self, genome: Rules, score: Score) -> bool:
         return score.secure
 
-    def simplify(self, genome: Rules, share: int) -> Rules:
+    def simplify(self, genome: Rules, share: int, deadline: float = math.inf) -> Rules:
         weights = np.zeros(self.places)
-        return simplify(genome, self._language, self._panel, weights, POSITIONS // share)
+        return simplify(genome, self._language, self._panel, weights, POSITIONS // share, deadline)
 
     def program(self, genome: Rules) -> Player:
         rules = (*genome, 0)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import time
 from collections.abc import Iterator
 from random import Random
 
@@ -22,7 +24,12 @@ _ROUNDING = 1e-12
 
 
 def simplify(
-    rules: Rules, language: Language, panel: Panel, no_weights: NDArray, positions: int
+    rules: Rules,
+    language: Language,
+    panel: Panel,
+    no_weights: NDArray,
+    positions: int,
+    deadline: float,
 ) -> Rules:
     """Try every cut, and then random changes. One that is no larger and no worse is kept."""
     best = panel.score(rules, no_weights, 0)
@@ -32,7 +39,7 @@ def simplify(
     random, end, idle = Random(0), panel.walked + positions, 0
     plainest, merit = rules, (best.size, language.obscurity(rules))
     size, cuts = best.size, _cuts(rules, len(rules))
-    while idle < _PATIENCE * size and panel.walked < end:
+    while idle < _PATIENCE * size and panel.walked < end and time.monotonic() < deadline:
         index, changed = next(cuts, (None, rules))
         while changed == rules or (index is None and random.random() < 0.3):
             changed = mutate(language, changed, len(rules) + 1, random)
@@ -46,17 +53,12 @@ def simplify(
             cuts = cuts if index is None else _cuts(rules, min(index + 1, len(rules)))
             if (found := (size, language.obscurity(rules))) < merit:
                 idle, plainest, merit = idle * (size == merit[0]), rules, found
-    for _ in range(_SORTING_PASSES):
-        for index in range(len(plainest) - 1):
-            changed = (
-                *plainest[:index],
-                plainest[index + 1],
-                plainest[index],
-                *plainest[index + 2 :],
-            )
-            is_plainer = language.obscurity(changed) < language.obscurity(plainest)
-            if is_plainer and not panel.score(changed, no_weights, 0, limit).oversized:
-                plainest = changed
+    for _, index in itertools.product(range(_SORTING_PASSES), range(len(plainest) - 1)):
+        changed = (*plainest[:index], plainest[index + 1], plainest[index], *plainest[index + 2 :])
+        is_plainer = language.obscurity(changed) < language.obscurity(plainest)
+        is_tried = is_plainer and time.monotonic() < deadline
+        if is_tried and not panel.score(changed, no_weights, 0, limit).oversized:
+            plainest = changed
     return plainest
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Iterator
 from functools import cache, partial
 from random import Random
@@ -18,7 +19,7 @@ _SAMPLE = 200
 _MOST_SWAPS = 6
 
 
-def polished(book: Rulebook, rules: Rules, limit: int, trials: int) -> Rules:
+def polished(book: Rulebook, rules: Rules, limit: int, trials: int, deadline: float) -> Rules:
     """Mutate on, keeping what is smaller or as small and plainer."""
     if any(rule.wrongs for rule in rules):  # To mend its bounds could uncover other points.
         return rules
@@ -32,6 +33,8 @@ def polished(book: Rulebook, rules: Rules, limit: int, trials: int) -> Rules:
 
     best = rewritten(tidied(book, rules, random))
     for _ in range(trials if best else 0):
+        if time.monotonic() >= deadline:
+            break
         ask_to_go_on()
         child = mutated(book, best, limit, random, is_plain=True)
         if child != best and size_of(child) <= size_of(best):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
@@ -97,8 +98,8 @@ class PlantProblem:
         """Return whether the rules match the table, which is the most that a search can do."""
         return score.optimal
 
-    def simplify(self, genome: Rules, share: int) -> Rules:
-        return polished(self._book, genome, self._limit, TRIALS // share)
+    def simplify(self, genome: Rules, share: int, deadline: float = math.inf) -> Rules:
+        return polished(self._book, genome, self._limit, TRIALS // share, deadline)
 
     def program(self, genome: Rules) -> Controller:
         return Controller(tuple(rule.written() for rule in genome), self.table.controllable)
