@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -27,6 +29,8 @@ _EXPECTED = {
     "float_type": "a number",
     "finite_number": "a finite number",
 }
+# JSON spells an emoji as two escapes, which YAML refuses. An escaped backslash begins none.
+_ESCAPES = re.compile(r"(\\\\)|\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2})")
 
 
 class Document:
@@ -39,7 +43,10 @@ class Document:
     @classmethod
     def read(cls, path: Path) -> Document:
         """Parse a YAML or JSON file."""
-        return cls(parse(read_text(path), str(path)), path.parent)
+        text = read_text(path)
+        if path.suffix.lower() == ".json":
+            text = _ESCAPES.sub(lambda found: found[1] or json.loads(f'"{found[0]}"'), text)
+        return cls(parse(text, str(path)), path.parent)
 
     @classmethod
     def parse(cls, text: str, source: str) -> Document:

@@ -51,4 +51,4 @@ def unknown(what: str, name: str, known: Iterable[str]) -> str:
     spellings = {option.lower(): option for option in options}
     close = [spellings[n] for n in difflib.get_close_matches(name[:100].lower(), spellings, n=1)]
     advice = f"did you mean {close[0]!r}?" if close else f"choose from: {', '.join(options)}"
-    return f"unknown {what} {quoted(name)}; {advice}"
+    return f"unknown {what} {quoted(name)}; {advice if options else 'there are none'}"

@@ -56,7 +56,7 @@ def _build(file: _File) -> Game:
     rows = [tuple(cells[at : at + _CELLS_IN_A_ROW]) for at in range(0, len(cells), _CELLS_IN_A_ROW)]
     given = file.model_dump(exclude_defaults=True)
     return Game(
-        name=file.name,
+        name=file.name or "custom",
         layout=file.layout or tuple(rows),
         lines=file.lines,
         symmetries=_automorphisms(file) if file.symmetry else (tuple(cells),),

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from bpfiles import counted
+
 if TYPE_CHECKING:
     from games.game import Game
 
@@ -15,7 +17,7 @@ def board_in_words(game: Game) -> str:
 
 def _move(game: Game) -> str:
     cells = len(game.cells)
-    board = f"a board of {cells} cell{'s' * (cells != 1)}"
+    board = f"a board of {counted(cells, 'cell')}"
     if not game.definition:
         board = f"a board of {len(game.layout[0])} by {len(game.layout)} cells"
     if not game.below and not game.pops:
@@ -40,5 +42,5 @@ def _ending(game: Game) -> str:
     fate = "wins" if game.popper_wins_double else "loses"
     return (
         f"{first}, a pop that completes lines of both sides {fate}, and it is a draw "
-        f"after {game.longest} moves or when no move is left"
+        f"after {counted(game.longest, 'move')} or when no move is left"
     )

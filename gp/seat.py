@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from bpfiles import Document, InputError, to_yaml
+from bpfiles import Document, InputError, counted, to_yaml
 from games import Arena, Oracle, Side
 from gp.score import Score, Standard
 from gp.settings import Settings
@@ -139,7 +139,7 @@ class SeatProblem:
             done = "not run"
             if max_states and player.is_compilable:
                 done = f"only replayed {replay_sample(player, first):,} sampled games, which agree"
-            engines["runtime"] = f"{done}, since its budget is {max_states:,} states"
+            engines["runtime"] = f"{done}, since its budget is {counted(max_states, 'state')}"
             return dataclasses.replace(fast, engines=engines)
         runtime = verify_noting_decisions(player, first, max_states)
         if key := runtime.disagreement(fast):

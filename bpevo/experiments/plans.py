@@ -26,7 +26,7 @@ from bpfiles import (
 
 MAX_RUNS = 100_000
 BATCH_KEYS = ("seeds", "sweep", "variants", "budget")
-_RANGE = re.compile(r"(\d{1,18})(?:\s*(?:-|\.\.|\N{EN DASH})\s*(\d{1,18}))?")
+_RANGE = re.compile(r"(\d{1,18})(?:\.0+)?(?:\s*(?:-|\.\.|\N{EN DASH})\s*(\d{1,18}))?")
 
 
 def _seeds(value: Any) -> tuple[int, ...]:

@@ -52,6 +52,6 @@ def require_room(config: Config, max_memory: float | None) -> None:
     limit, needed = MemoryLimit(max_memory), config.population * _BYTES_PER_PROGRAM
     if needed > limit.megabytes * 2**20:
         raise InputError(
-            f"population: {config.population:,} programs need about {needed >> 20:,} MB, but the "
+            f"population: {config.population:,} needs about {needed >> 20:,} MB, but the "
             f"memory limit is {limit.megabytes:,.0f} MB; lower it, or raise --max-memory"
         )

@@ -1,4 +1,5 @@
 import io
+import json
 import os
 import sys
 from pathlib import Path
@@ -7,6 +8,10 @@ import pytest
 
 import bpevo
 from bpevo.cli import main
+from bpevo.experiments.config import find_config
+from bpevo.experiments.plans import make_plan
+from games import load_game
+from players import read_player
 
 GAME = "mnk:columns=3,rows=2"
 QUITTERS = """
@@ -106,3 +111,31 @@ def test_one_value_may_stand_for_a_list_in_python():
     batch = bpevo.evolve(config, seeds=3, overrides="generations=0", sweep={"first": "both"})
     assert [(row["variant"], row["seed"]) for row in batch.runs] == [("first=both", 3)]
     assert bpevo.explain("random", game=GAME, line=[1, 5]).line
+
+
+@pytest.mark.parametrize(
+    "name", ["fork \N{FORK AND KNIFE}", "\\ud83c\\udf74", "\\\N{FORK AND KNIFE}"]
+)
+def test_json_may_spell_any_letter_with_escapes(name):
+    game = {"name": name, "cells": 2, "lines": [[1, 2]]}
+    files = {"game": game, "player": {"name": name, "game": game, "contexts": []}}
+    for kind, data in (files | {"config": {"name": name}}).items():
+        Path(f"{kind}.json").write_text(json.dumps(data))
+    assert load_game("game.json").name == read_player("player.json").name == name
+    assert make_plan(find_config("config.json")).base.name == name
+
+
+def test_seeds_may_have_a_decimal_point_like_other_whole_numbers():
+    assert make_plan(find_config({"seeds": [1.0, "2.00", "4..5"]})).seeds == (1, 2, 4, 5)
+    with pytest.raises(bpevo.InputError, match=r"expected seeds .* not '1\.5'"):
+        make_plan(find_config({"seeds": [1.5]}))
+
+
+def test_a_game_with_an_empty_name_gets_the_default():
+    assert load_game({"name": " ", "cells": 2, "lines": [[1, 2]]}).name == "custom"
+
+
+def test_an_empty_python_file_offers_no_names():
+    Path("empty.py").touch()
+    with pytest.raises(bpevo.InputError, match=r"unknown name 'game'; there are none$"):
+        load_game("empty.py")

@@ -13,6 +13,7 @@ from games import load_game
         ("cumulative-tic-tac-toe", ["more complete lines of 3 wins"]),
         ("connect-four:columns=5,rows=4", ["drop a disc", "5 by 4", "4 in a row"]),
         ("connect-four-pop:double=popper-loses", ["or to pop", "both sides loses", "84 moves"]),
+        ("connect-four-pop:move_limit=1", ["after 1 move or"]),
         ({"cells": 3, "lines": [[1, 2], [2, 3]], "gravity": [[1, 2]]}, ["a stack", "its 2 lines"]),
         ("openspiel:nim", ["that OpenSpiel allows"]),
     ],
