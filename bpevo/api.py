@@ -52,7 +52,7 @@ from bpfiles import (
     write_output,
 )
 from bpfiles import LimitReached as LimitReached
-from games import SIDES, FactFunction, load_game, opener_of, solve, split_line
+from games import SIDES, FactFunction, load_game, opener_of, solve
 from gp import Callback, Crossover, FitnessFunction, Operator, Plugins, Selector
 from players import Player, export_player, is_a_player, load_player, seats, with_timeout
 from players.controllers import export_controller
@@ -320,7 +320,7 @@ def explain(
         refuse_options(line=line, first=first, game=game)
         return judging.explained(player, plant, plain_numbers(max_states))
     loaded = load_player(player, game)
-    moves = None if line is None else split_line(line, loaded.game)
+    moves = None if line is None else loaded.game.split_line(line)
     usual = seats(first or loaded.first)
     openers = (opener_of(loaded.game, moves, (usual[0], *SIDES)),) if moves and not first else usual
     with memory_limited(None):

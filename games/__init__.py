@@ -19,7 +19,6 @@ from games.arena import (
     moves_along,
     opener_of,
     other,
-    split_line,
 )
 from games.board_facts import FIXED_FACTS, WHOLE_BOARD_FACTS, Lacking, is_board_fact
 from games.catalogue import GameField, load_game, rules, solve
@@ -29,7 +28,7 @@ from games.move import Move, O, X
 from games.own_facts import FactFunction, with_facts
 from games.position import Position
 from games.referee import current_position
-from games.size import MAX_COMPILED_CELLS, TooLarge, estimated_positions, fits_the_solver
+from games.size import MAX_COMPILED_CELLS, TooLarge, estimated_positions
 from games.spiel import action_names, spiel_name
 
 if TYPE_CHECKING:
@@ -67,7 +66,6 @@ __all__ = [
     "action_names",
     "current_position",
     "estimated_positions",
-    "fits_the_solver",
     "is_board_fact",
     "load_game",
     "moves_along",
@@ -76,7 +74,6 @@ __all__ = [
     "rules",
     "solve",
     "spiel_name",
-    "split_line",
     "with_facts",
 ]
 

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
 
 from bp import Entity, Event, EventSet, Program, named
@@ -92,6 +91,9 @@ class State(Protocol):
     def key(self) -> str:
         """Return the text under which a learned table files the position."""
 
+    def canonical(self) -> Hashable:
+        """Return what is equal for a position and its mirror images and rotations."""
+
 
 class Arena(Protocol):
     """A game for two sides, without chance or secrets."""
@@ -115,6 +117,26 @@ class Arena(Protocol):
     def move_kind(self) -> str:
         """The kind of the entities that stand for moves in the context of its `rules`."""
 
+    @property
+    def entity_kinds(self) -> tuple[str, ...]:
+        """The kinds of all the entities in that context, which a player may not add or change."""
+
+    @property
+    def without_own_facts(self) -> Arena:
+        """The game as it was before `with_facts`."""
+
+    @property
+    def needs_code(self) -> bool:
+        """Whether a file holds only its fingerprint, so that the user has to supply it."""
+
+    @property
+    def fits_a_bitboard(self) -> bool:
+        """Whether compiled code can play it without a solution."""
+
+    @property
+    def fits_the_solver(self) -> bool:
+        """Whether solving it is worth trying. It may still turn out too large."""
+
     def offer(self, entity: Entity) -> Any:
         """Return the position and the move if such an entity is a legal move of O's, or `None`."""
 
@@ -129,6 +151,9 @@ class Arena(Protocol):
 
     def is_move(self, event: Event) -> bool:
         """Return whether an event has the form of one of its moves."""
+
+    def split_line(self, line: str | Iterable[object]) -> list[str]:
+        """Split a line of play, such as `X1,O5` or `X:take 2, O:take 1`, into its moves."""
 
     def start(self, first: Side) -> State:
         """Return the first position."""
@@ -166,19 +191,6 @@ def moves_along(start: State, numbers: Sequence[int]) -> list[Action]:
         line.append(start.move(number))
         start = start.after(line[-1])
     return line
-
-
-def split_line(line: str | Iterable[object], game: Arena) -> list[str]:
-    """Split `X1,O5` or `X:take 2, O:take 1` into moves. A move's name may hold commas."""
-    if not isinstance(line, str):
-        parts = [str(part) for part in line]
-        # A name may hold anything, so only a board's moves can be told apart within an item.
-        return [move for part in parts for move in split_line(part, game)] if game.cells else parts
-    if re.match(r"\s*[XOxo]\s*:", line):
-        return re.split(r"(?:\s*,\s*|\s+)(?=[XOxo]\s*:)", line.strip())
-    if game.cells:
-        return line.replace(",", " ").split()
-    return [name.strip() for name in re.split(r",(?![^(]*\))", line) if name.strip()]
 
 
 def opener_of(game: Arena, line: Sequence[str], openers: Sequence[Side]) -> Side:

@@ -11,8 +11,8 @@ from typing import BinaryIO
 import numpy as np
 import platformdirs
 
+from games.checksums import read_intact, write_with_checksum
 from games.game import Game
-from games.sealing import read_sealed, write_sealed
 from games.solver import Graph
 
 # Part of every file's name. Raise it with any change to what the solver computes.
@@ -23,7 +23,7 @@ _WORTH_SAVING = 100_000
 def load_graph(game: Game) -> Graph | None:
     """Return the saved graph, if there is an undamaged one for these rules."""
     with contextlib.suppress(RuntimeError):  # The user has no home folder.
-        return read_sealed(_path(game), _rules(game), _parse)
+        return read_intact(_path(game), _rules(game), _parse)
     return None
 
 
@@ -31,7 +31,9 @@ def save_graph(game: Game, graph: Graph) -> None:
     """Save a graph that took long enough to solve, if the cache can be written."""
     if len(graph.keys) >= _WORTH_SAVING:
         with contextlib.suppress(RuntimeError):
-            write_sealed(_path(game), _rules(game), lambda file: np.savez(file, **graph._asdict()))
+            write_with_checksum(
+                _path(game), _rules(game), lambda file: np.savez(file, **graph._asdict())
+            )
 
 
 def _parse(file: BinaryIO) -> Graph:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from bp import Constant, Entity, Event, Program
@@ -10,7 +12,7 @@ from bpfiles import quoted, users_error
 from games import coded_referee
 from games.arena import Side, Value
 from games.coded_position import CodedPosition, NamedMove, StateRecord
-from games.definition import Definition
+from games.user_code import CheckedRules
 
 if TYPE_CHECKING:
     from games.coded_solution import CodedSolution
@@ -22,10 +24,15 @@ class CodedGame(Constant):
     """An `Arena` around a user's object. Files name it by its `reference`, or by a fingerprint."""
 
     cells = own_fact_names = ()
+    move_kind = "move"
+    entity_kinds = ("board", "turn", "move")
+    fits_a_bitboard = False
+    fits_the_solver = True
+    """Only trying tells how many states it has."""
 
     def __init__(self, rules: Any, reference: str | None = None) -> None:
-        self.definition = Definition(rules)
-        self.name = self.definition.name
+        self.code = CheckedRules(rules)
+        self.name = self.code.name
         self.reference = reference
         self.known: list[StateRecord] = []
         self.solutions: dict[Side, Any] = {}
@@ -38,7 +45,15 @@ class CodedGame(Constant):
         """The facts of its positions."""
         return tuple(self.start("X").facts())
 
-    move_kind = "move"
+    @property
+    def without_own_facts(self) -> CodedGame:
+        """The game itself, since `with_facts` is for boards."""
+        return self
+
+    @property
+    def needs_code(self) -> bool:
+        """Whether it has no name by which a file could load it."""
+        return not self.reference
 
     def offer(self, entity: Entity) -> tuple[CodedPosition, NamedMove]:
         """Return the position and the move of an entity, which is there only while it is legal."""
@@ -62,10 +77,18 @@ class CodedGame(Constant):
         """Return whether an event has the form of a move: a side, and a name."""
         return event.name in ("X", "O") and isinstance(event.data, str)
 
+    def split_line(self, line: str | Iterable[object]) -> list[str]:
+        """Split `X:take 2, O:take 1` into moves. A name may hold commas, so an item is one move."""
+        if not isinstance(line, str):
+            return [str(move) for move in line]
+        if re.match(r"\s*[XOxo]\s*:", line):
+            return re.split(r"(?:\s*,\s*|\s+)(?=[XOxo]\s*:)", line.strip())
+        return [name.strip() for name in re.split(r",(?![^(]*\))", line) if name.strip()]
+
     def start(self, first: Side) -> CodedPosition:
         """Return the first position."""
         if first not in self._starts:
-            self._starts[first] = self.position(self.definition.start(first), None)
+            self._starts[first] = self.position(self.code.start(first), None)
         return self._starts[first]
 
     def position(
@@ -76,24 +99,24 @@ class CodedGame(Constant):
             known = StateRecord(state, arrival, arrival[0].depth + 1 if arrival else 0)
             if known.depth >= MAX_STATES:  # Or else sampling would follow this one game for ever.
                 problem = f"has led to {known.depth:,} moves in a row, so a game might never end"
-                raise self.definition.fault("play", f"{problem}; end the game at a limit")
-            if names := self.definition.moves(state):
-                side = self.definition.turn(state)
+                raise self.code.fault("play", f"{problem}; end the game at a limit")
+            if names := self.code.moves(state):
+                side = self.code.turn(state)
                 known.moves = tuple([NamedMove(side, *entry) for entry in enumerate(names)])
             else:
-                known.result = self.definition.winner(state)
+                known.result = self.code.winner(state)
             number = self._numbers[state] = len(self.known)
             self.known.append(known)
         return CodedPosition(self, number)
 
     def checked_facts(self, state: Any) -> dict[str, Value]:
         """Return a state's facts, which must be those of every other state."""
-        facts = self.definition.facts(state)
+        facts = self.code.facts(state)
         is_text = {name: isinstance(value, str) for name, value in facts.items()}
         self._is_text = is_text if self._is_text is None else self._is_text
         for name, _ in sorted(is_text.items() ^ self._is_text.items()):
             problem = f"must always give the same names and kinds of value, unlike {quoted(name)}"
-            raise self.definition.fault("facts", problem)
+            raise self.code.fault("facts", problem)
         return facts
 
     def rules(self, first: Side = "X") -> Program:
@@ -118,10 +141,10 @@ class CodedGame(Constant):
         """Return what its author says of the rules, or else what holds for every such game."""
         source = "OpenSpiel" if self.reference else "its Python code"
         usual = f"X and O make the moves that {source} allows, until it names a winner or a draw."
-        return (not self.reference and self.definition.summary()) or usual
+        return (not self.reference and self.code.summary()) or usual
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return coded_game, (self.definition.rules, self.reference)
+        return coded_game, (self.code.rules, self.reference)
 
     def __str__(self) -> str:
         return self.name

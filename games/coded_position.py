@@ -84,7 +84,7 @@ class CodedPosition(NamedTuple):
         known.following = known.following or [None] * len(known.moves)
         if (position := known.following[move.number]) is None:
             with self._errors_with_their_moves(move):
-                state = self.game.definition.play(known.state, move.name)
+                state = self.game.code.play(known.state, move.name)
                 position = known.following[move.number] = self.game.position(state, (self, move))
         return position
 
@@ -137,13 +137,17 @@ class CodedPosition(NamedTuple):
     def rows(self) -> list[str]:
         """Return the position as lines of text."""
         with self._errors_with_their_moves():
-            return self.game.definition.draw(self.state).rstrip().splitlines()
+            return self.game.code.draw(self.state).rstrip().splitlines()
 
     def key(self) -> str:
         """Return the opener and the place in its graph, which the game's fingerprint pins down."""
         solution = self.game.solve()
         first = solution.opener_at(self)
         return f"{first}{solution.opened_by(first).index(self)}"
+
+    def canonical(self) -> CodedPosition:
+        """Return the position, since no symmetries are known."""
+        return self
 
     def __str__(self) -> str:
         return "\n".join(self.rows())

@@ -118,7 +118,7 @@ def _in_order(start: CodedPosition) -> list[CodedPosition] | None:
         elif (child := position.after(move)).number in depths:
             loop = ", ".join(map(str, [*line[depths[child.number] :], move]))
             problem = f"returns to an earlier state by {loop}, so a game might never end"
-            fault = start.game.definition.fault("play", problem)
+            fault = start.game.code.fault("play", problem)
             raise InputError(
                 f"{fault}; count the moves in the state, and end the game at a limit\n"
                 + moves_leading_there(line[: depths[child.number]])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -14,6 +15,7 @@ from games.arena import Side
 from games.board_facts import Site, board_fact_names, fact_reader, sites_of
 from games.move import Move, cell_mask
 from games.position import Position
+from games.size import MAX_CELLS, MAX_COMPILED_CELLS, MAX_POSITIONS, estimated_positions
 from games.wording import board_in_words
 
 if TYPE_CHECKING:
@@ -41,6 +43,24 @@ class Game(Constant):
     """For a user's game, the data that a file needs to stand alone."""
     own_facts: Any = field(default=None, repr=False)
     """The `OwnFacts` that `with_facts` has added, if any."""
+
+    move_kind = "cell"
+    entity_kinds = ("board", "cell", "line")
+
+    @property
+    def needs_code(self) -> bool:
+        """Whether it has facts of the user's own, which no file can hold."""
+        return self.own_facts is not None
+
+    @property
+    def fits_a_bitboard(self) -> bool:
+        """Whether compiled code can play it without a solution."""
+        return len(self.cells) <= MAX_COMPILED_CELLS
+
+    @property
+    def fits_the_solver(self) -> bool:
+        """Whether solving it is worth trying. It may still turn out too large."""
+        return len(self.cells) <= MAX_CELLS and estimated_positions(self) <= 2 * MAX_POSITIONS
 
     @property
     def without_own_facts(self) -> Game:
@@ -102,8 +122,6 @@ class Game(Constant):
         """The facts of a move that can be other than 0 on this board."""
         return (*self.own_fact_names, *board_fact_names(self))
 
-    move_kind = "cell"
-
     def offer(self, entity: Entity) -> tuple[Position, Move] | None:
         """Return the position and O's move on a cell, if there is one. A taken cell is popped."""
         pop = entity.mark == "O" and entity.id in self.pop_cells
@@ -130,6 +148,11 @@ class Game(Constant):
     def _all_events(self) -> frozenset[Event]:
         return frozenset(self.events("X") + self.events("O"))
 
+    def split_line(self, line: str | Iterable[object]) -> list[str]:
+        """Split `X1,O5` or `X1 O5`, or each item of a list, into moves."""
+        text = line if isinstance(line, str) else " ".join(map(str, line))
+        return text.replace(",", " ").split()
+
     def start(self, first: Side) -> Position:
         """Return the empty board."""
         return Position(self, first)
@@ -144,7 +167,7 @@ class Game(Constant):
 
     def solve(self) -> Solution:
         """Return every position with its value, or raise `TooLarge`."""
-        from games.solution import solve_board  # Numba is slow to load.
+        from games.board_solution import solve_board
 
         return solve_board(self)
 

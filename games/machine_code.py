@@ -19,7 +19,7 @@ import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.runtime import rtsys
 
-from games.sealing import read_sealed, write_sealed
+from games.checksums import read_intact, write_with_checksum
 
 _FILE_NAME = re.compile(r".+_(?P<sources>[0-9a-f]{12})-\d+\.py\w+(\.\d+)?\.nb[ci]")
 
@@ -48,7 +48,7 @@ class _Cache(FunctionCache):
     def __init__(self, function: Callable[..., Any], sources: str) -> None:
         super().__init__(function)
         self._sources = sources
-        self._cache_file = _SealedFiles(self.cache_path, self._impl.filename_base, sources)
+        self._cache_file = _FilesWithChecksums(self.cache_path, self._impl.filename_base, sources)
 
     def load_overload(self, signature: Any, target_context: Any) -> Any:
         with contextlib.suppress(Exception):
@@ -67,7 +67,7 @@ class _Cache(FunctionCache):
                     file.unlink(missing_ok=True)
 
 
-class _SealedFiles(IndexDataCacheFile):
+class _FilesWithChecksums(IndexDataCacheFile):
     def save(self, key: Any, code: Any) -> None:
         super().save(key, (key, code))
 
@@ -83,11 +83,11 @@ class _SealedFiles(IndexDataCacheFile):
         self._save_data(self._index_name, index)
 
     def _load_data(self, name: str) -> Any:
-        return read_sealed(Path(self._data_path(name)), _label(name), pickle.load)
+        return read_intact(Path(self._data_path(name)), _label(name), pickle.load)
 
     def _save_data(self, name: str, data: Any) -> None:
         path = Path(self._data_path(name))
-        write_sealed(path, _label(name), lambda file: file.write(self._dump(data)))
+        write_with_checksum(path, _label(name), lambda file: file.write(self._dump(data)))
 
 
 def _label(name: str) -> str:

@@ -29,11 +29,11 @@ from bpfiles import (
 from games.arena import Value
 from games.board_facts import is_board_fact
 from games.catalogue import load_game
-from games.definition import defined_at, is_fact_value, passed_through
 from games.game import Game
 from games.move import Move
 from games.position import Position
 from games.size import estimated_positions
+from games.user_code import defined_at, is_fact_value, passed_through
 
 FactFunction = Callable[[Position, Move], Value]
 """A user's own fact of a legal move of O's, in the position before it."""

@@ -142,6 +142,11 @@ class Position(NamedTuple):
         marks = "".join(self.mark(cell) or "." for cell in self.game.cells)
         return f"{marks}@{self.plies}" if self.game.pops else marks
 
+    def canonical(self) -> tuple[str, ...]:
+        """Return the least of the board's images, as a mark or `.` for each cell."""
+        marks = [self.mark(cell) or "." for cell in self.game.cells]
+        return min(tuple(marks[cell - 1] for cell in image) for image in self.game.symmetries)
+
     def rows(self) -> list[str]:
         """Return the board as one letter for each cell, `.` if it is empty, row by row."""
         return [

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from math import comb
+from typing import TYPE_CHECKING
 
 from bpfiles import InputError
-from games.game import Game
+
+if TYPE_CHECKING:
+    from games.game import Game
 
 MAX_CELLS = 31
 MAX_POSITIONS = 20_000_000
@@ -26,11 +29,6 @@ class TooLarge(InputError):
 
     def __reduce__(self) -> tuple[type, tuple[str, str]]:
         return TooLarge, (str(self.game), self.limit)
-
-
-def fits_the_solver(game: Game) -> bool:
-    """Return whether a game is worth starting on. It may still turn out too large."""
-    return len(game.cells) <= MAX_CELLS and estimated_positions(game) <= 2 * MAX_POSITIONS
 
 
 def estimated_positions(game: Game) -> float:

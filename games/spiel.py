@@ -113,7 +113,7 @@ def action_names(state: Any) -> dict[str, int]:
 
 def spiel_name(game: object) -> str | None:
     """Return what `pyspiel.load_game` takes for an arena, or `None` if it is not OpenSpiel's."""
-    if isinstance(game, CodedGame) and isinstance(game.definition.rules, SpielRules):
+    if isinstance(game, CodedGame) and isinstance(game.code.rules, SpielRules):
         return game.name.removeprefix(PREFIX)
     return None
 

@@ -288,11 +288,11 @@ class Settings(Schema):
         if self.more_games and needed == "facts":
             raise Problem("several games need grammar.rules: facts", "game")
         for game in (self.game, *self.more_games) if needed == "cells" else ():
-            if len(getattr(game, "cells", ())) > MAX_COMPILED_CELLS:
+            if len(game.cells) > MAX_COMPILED_CELLS:
                 raise Problem(
                     f"{game} has more than the limit of {MAX_COMPILED_CELLS} cells", "game"
                 )
-            if not getattr(game, "cells", ()) and (self.more_games or self.grammar.ties):
+            if not game.cells and (self.more_games or self.grammar.ties):
                 raise Problem(f"{game} is no board, so it needs a config such as own-game", "game")
 
 

@@ -119,7 +119,7 @@ def names_its_game(player: Any) -> bool:
 
 def handwritten_for(game: Game) -> list[str]:
     """Return the built-in, handwritten players that suit a game."""
-    if game.cells and game.without_own_facts == load_game("tic-tac-toe"):
+    if game.without_own_facts == load_game("tic-tac-toe"):
         return ["classic-lines", "textbook-lines", "random"]
     if game.cells and game.stacks and game.scoring == "first-line":
         return ["connect-four-lines", "random"]

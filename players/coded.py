@@ -100,7 +100,7 @@ class _Guard(Constant):
 
     def __init__(self, game: Arena) -> None:
         self.game = game
-        self.kinds = ("board", "cell", "line") if game.cells else ("board", "turn", "move")
+        self.kinds = game.entity_kinds
         self.others = (*game.events("X"), *RESULTS)
 
     def complaint(self, statement: Any) -> str | None:

@@ -49,7 +49,7 @@ def export_player(player: Player, target: str) -> str:
         )
     environment = templates()
     # A module holds the values of the user's facts, so it needs only the board.
-    game = player.game.without_own_facts if player.game.cells else player.game
+    game = player.game.without_own_facts
     environment.globals.update(player=player, game=game, spiel=spiel_name(game))
     definitions, reserved = Definitions(""), _RESERVED
     if player.reads_a_board:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from bp import Program
 from bpfiles import Displayable, InputError, unknown
-from games import MAX_COMPILED_CELLS, Game, Side
+from games import Game, Side
 from players.conditions import Condition
 from players.ties import Tie
 
@@ -159,7 +159,7 @@ class Player(Displayable):
     def is_compilable(self) -> bool:
         """Whether the kernel can verify it."""
         reads_own_facts = self.game.own_fact_names and self.reads_a_board
-        return 0 < len(self.game.cells) <= MAX_COMPILED_CELLS and not reads_own_facts
+        return bool(self.game.fits_a_bitboard and not reads_own_facts)
 
     @property
     def lists_cells(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 
 from bp.lowlevel import plain
 from bpfiles import InputError
-from games import Side, State, opener_of, split_line
+from games import Side, State, opener_of
 from players import AnyPlayer, seats
 from verification.move_graphs import faults_as_input_errors, open_move_graph
 
@@ -46,7 +46,7 @@ class Agent:
         need not be ones that it would have made.
         """
         with faults_as_input_errors(self.player):
-            move_graph = self._go_to(split_line(moves, self.game))
+            move_graph = self._go_to(self.game.split_line(moves))
             position, node = self._path[-1]
             if position.result() or position.turn != "O":
                 return []

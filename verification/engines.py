@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from bpfiles import InputError, LimitReached, activity, unknown
-from games import MAX_COMPILED_CELLS, Game, Side, fits_the_solver, solve
+from games import MAX_COMPILED_CELLS, Game, Side, solve
 from players import AnyPlayer
 from verification.analysis import Budget, analyse
 from verification.figures import LimitAfterDefeat, Tally, Verification
@@ -78,8 +78,7 @@ def verify_seat(
         player.name or "player", player.game.name, first, engine, player.basis, size=player.size
     )
     if max_states is None:
-        is_bounded = engine == "kernel" or max_seconds is not None or not player.game.cells
-        is_bounded = is_bounded or fits_the_solver(player.game)
+        is_bounded = engine == "kernel" or max_seconds is not None or player.game.fits_the_solver
         max_states = MAX_PLAYER_STATES if is_bounded else UNSOLVED_RUNTIME_STATES
     budget = Budget(
         max_states, time.monotonic() + (math.inf if max_seconds is None else max_seconds)

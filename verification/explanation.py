@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from bpfiles import Displayable, activity
-from games import Side, fits_the_solver
+from games import Side
 from players import AnyPlayer, Player, rule_names, seats, sentence, ties_sentence
 from verification.analysis import Budget
 from verification.deeds import deeds_of
@@ -90,7 +90,7 @@ def explain_player(
 
 def is_walked_unsolved(player: AnyPlayer) -> bool:
     """Return whether a player is verified without solving its board."""
-    return player.reads_a_board or bool(player.game.cells and not fits_the_solver(player.game))
+    return player.reads_a_board or not player.game.fits_the_solver
 
 
 def explain_verified(

@@ -8,7 +8,6 @@ import threading
 from typing import Any, Protocol
 
 from games import (
-    MAX_COMPILED_CELLS,
     Oracle,
     OutOfSteps,
     SearchOracle,
@@ -81,8 +80,7 @@ class SolvedPlaces:
         return self.value(place) if is_over else None
 
     def value(self, place: int) -> str:
-        value: str = ("draw", self._first, other(self._first))[self._graph.value[place]]
-        return value
+        return self._solution.value_at(place, self._first)
 
     def can_win(self, place: int) -> bool:
         return bool(self._graph.flags[place] & CAN_WIN)
@@ -148,7 +146,7 @@ def solution_for(player: AnyPlayer) -> Solution | None:
 
 def search_oracle(game: Any, first: Side, deadline: float = math.inf) -> SearchOracle | None:
     """Return an oracle for a board whose value it can find within its first steps."""
-    if not 0 < len(game.cells) <= MAX_COMPILED_CELLS:
+    if not game.fits_a_bitboard:
         return None
     # This thread's latest is kept, since a player is often walked again with one rule less.
     if getattr(_oracles, "game", None) != game:

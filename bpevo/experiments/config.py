@@ -131,7 +131,7 @@ class Config(Settings, _Heading):
     @property
     def python_game(self) -> Any:
         """The game, if it is code that a file cannot hold."""
-        return self.game if _is_fingerprint(self.game.description()) else None
+        return self.game if self.game.needs_code else None
 
     def data(self) -> dict[str, Any]:
         """Return every key and value as plain data."""

@@ -50,7 +50,7 @@ def _modules_of_a_game(subject: Any) -> list[ModuleType]:
     """A board has none: it holds the values of a user's facts, and not their code."""
     if subject is None or isinstance(subject, Plant | Game):
         return []
-    module = sys.modules.get(type(subject.definition.rules).__module__)
+    module = sys.modules.get(type(subject.code.rules).__module__)
     return [module] if module else []
 
 

@@ -202,7 +202,7 @@ def test_a_step_that_reports_nothing_still_shows_progress(command, monkeypatch):
 
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0.02)
     monkeypatch.setattr(progress, "_write", lambda text, stream=None: shown.append(text))
-    monkeypatch.setattr("games.solution.load_graph", wait_to_be_shown)
+    monkeypatch.setattr("games.board_solution.load_graph", wait_to_be_shown)
     done = command("solve", "mnk:columns=7,rows=1,connect=5", "--json")
     assert any(re.fullmatch(r"Solving mnk.* \(\d+ s in all\)\n", line) for line in shown)
     assert done.json["positions"] == solve(load_game("mnk:columns=7,rows=1,connect=5")).positions

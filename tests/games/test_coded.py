@@ -106,7 +106,7 @@ def test_a_mistake_gets_its_file_and_line_and_the_moves(method, message, way):
 def test_a_game_without_an_end_is_refused(monkeypatch):
     monkeypatch.setattr("games.coded.MAX_STATES", 50)
 
-    class Growing(type(load_game(str(PILES)).definition.rules)):
+    class Growing(type(load_game(str(PILES)).code.rules)):
         def play(self, state, move):
             return "XO"[state[0] == "X"], state[1] + 1
 
@@ -124,7 +124,7 @@ def test_a_changed_state_is_noticed():
         def __hash__(self):
             return 0
 
-    class InPlace(type(load_game(str(PILES)).definition.rules)):
+    class InPlace(type(load_game(str(PILES)).code.rules)):
         def start(self, first):
             return Count()
 

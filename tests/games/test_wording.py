@@ -28,7 +28,7 @@ def test_a_game_in_python_is_described_by_its_author(root):
     assert nim.in_words().endswith("from one pile. Whoever takes the last stone wins.")
 
     @dataclasses.dataclass
-    class Silent(type(nim.definition.rules)):
+    class Silent(type(nim.code.rules)):
         stones: int = 1
 
     class Spoken(Silent):

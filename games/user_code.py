@@ -24,7 +24,7 @@ _BY_VALUE = "a state must be a value, such as a tuple or a frozen dataclass"
 _LARGEST_FACT = 10**15
 
 
-class Definition:
+class CheckedRules:
     """A user's object with checked answers. Each fault is an `InputError`."""
 
     def __init__(self, rules: Any) -> None:
