@@ -93,7 +93,7 @@ add("lines repair", "gp.lines.repair:repair", f"{OPERATORS} a_repair a_greedy", 
     "never greedy": ("random.random() < greedy", "False"),
     "always greedy": ("random.random() < greedy", "True"),
     "makes no rule stricter": ("rules[erring] | 1 << term", "rules[erring]"),
-    "below the rule that errs": ("sum(study.used[:index])", "len(rules)")})
+    "below the rule that errs": ("sum(notes.used[:index])", "len(rules)")})
 add("lines repair", "gp.lines.repair:_random_terms", f"{OPERATORS} a_repair", {
     "random terms of a wrong move": "met, wrong = wrong[0], [met]"})
 add("lines simplify", "gp.lines.simplify:simplify", f"{OPERATORS} simplifying", {
@@ -152,7 +152,7 @@ add("tournament", TOOLBOX, SELECTION, {
 add("lexicase", TOOLBOX, SELECTION, {
     "no-op": ("_lexicase, random", NOBODY),
     "a tournament": ("_lexicase, random", "operators.selTournament, tournsize=5")})
-add("lexicase", "gp.selection:_best", SELECTION, {"reversed": ("max(own)", "min(own)")})
+add("lexicase", "gp.selection:_tiers", SELECTION, {"reversed": ("reverse=True", "reverse=False")})
 add("lexicase", "gp.selection:_lexicase", SELECTION, {
     "cases in one order": ("random.shuffle(order)", "pass")})
 add("nsga2", TOOLBOX, SELECTION, {
@@ -180,16 +180,16 @@ add("best", LOOP + "step", SELECTION, {
 add("elitism", LOOP + "step", SELECTION, {
     "no-op": ("selection.elitism", "0"),
     "reversed": ("key=self._total_cost", "key=self._total_cost, reverse=True")})
-add("weights", "gp.score:Weights.rise", SELECTION, {
+add("weights", "gp.weights:Weights.rise", SELECTION, {
     "no-op": "return",
     "reversed": ("+= rises", "-= rises"),
     "never decay": ("self._fitness.weight_decay", "0")})
-add("weights", "gp.score:Weights._rises", SELECTION, {
+add("weights", "gp.weights:Weights._rises", SELECTION, {
     "never even": "return self._fitness.weight_rise"})
 add("weights", LOOP + "_review", SELECTION, {
     "follow the worst": ("rise(min(", "rise(max("),
     "leave survivors' costs alone": ("self.weights.cost(individual.score)", "individual.cost")})
-add("weights", "gp.score:Weights.draw_fault", SELECTION, {
+add("weights", "gp.weights:Weights.draw_fault", SELECTION, {
     "any fault is repaired": "return random.choice(score.faults)"})
 add("restarts", LOOP + "step", SELECTION, {"no-op": ("self.settings.restart_after", "0")})
 add("restarts", LOOP + "_review", SELECTION, {
@@ -262,7 +262,7 @@ for verdict in ("optimal", "never_loses", "secures", "always_wins"):
         f"{verdict} in either seat": ("_all(", "any(")})
 add("player", "verification.figures:_all", f"{VERDICTS} both_seats", {
     "an open seat is proven": "return False not in answers"})
-add("player", "gp.fitness:Judge._combined", f"{VERDICTS} a_score", {
+add("player", "gp.boards.fitness:Evaluator._combined", f"{VERDICTS} a_score", {
     "a score is optimal in one seat": ("optimal and second.optimal", "optimal")})
 
 PLANTS, CONTROLLERS = "verification.plants.", f"{VERDICTS} a_controllers"
@@ -291,7 +291,7 @@ add("success", "bpevo.experiments.stopping:meets_target", SUCCESS, {
     "never": "return False"})
 add("success", "bpevo.experiments.conclusion:conclude", SUCCESS, {
     "in the first game alone": ("[verdict, *elsewhere]", "[verdict]")})
-add("success", "gp.seat:SeatProblem.meets_goal", f"{VERDICTS} a_players", {
+add("success", "gp.game_problem:GameProblem.meets_goal", f"{VERDICTS} a_players", {
     "any target is never-loses": "return bool(verdict.never_loses)",
     "any target is optimal": "return bool(verdict.optimal)"})
 TWINS = "experiments/test_plants.py twins_end"

@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 import bpevo
-from gp.sampling import SamplingJudge
+from gp.boards.sampling import SamplingEvaluator
 from verification.figures import percent
 
 FRESH_GAMES = 10_000
@@ -17,8 +17,12 @@ def fitness_in_fresh_games(run: Any) -> float:
     config = run.config
     opponents = [given.on(config.game) for given in config.opponents]
     seeds = range(1000, 1000 + FRESH_GAMES // config.fitness.games)
-    judges = (SamplingJudge(config.model_copy(update={"seed": n}), opponents) for n in seeds)
-    return statistics.fmean(-(judge.score([run.champion])[0].penalty or 0) for judge in judges)
+    evaluators = (
+        SamplingEvaluator(config.model_copy(update={"seed": n}), opponents) for n in seeds
+    )
+    return statistics.fmean(
+        -(evaluator.score([run.champion])[0].penalty or 0) for evaluator in evaluators
+    )
 
 
 def readings(count: Any) -> list[str]:

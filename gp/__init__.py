@@ -3,7 +3,6 @@
 from gp.catalogue import make_problem
 from gp.evolution import Evolution, Memento
 from gp.plants.failures import NoController
-from gp.plants.problem import PlantProblem
 from gp.plugins import (
     Callback,
     Candidate,
@@ -29,7 +28,6 @@ __all__ = [
     "Memento",
     "NoController",
     "Operator",
-    "PlantProblem",
     "Plugins",
     "Problem",
     "Records",

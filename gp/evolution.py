@@ -18,10 +18,11 @@ from gp.individual import Costs, Individual
 from gp.plugins import Candidate, Generation, Plugins, candidate
 from gp.problem import Problem
 from gp.records import Records
-from gp.score import OVERSIZED_COST, Standard, Weights
+from gp.score import OVERSIZED_COST, Criteria
 from gp.scoring import Scoring
 from gp.selection import selection_toolbox
 from gp.settings import Settings
+from gp.weights import Weights
 
 _LEXICASE_CASES = 31
 _LEAST_COST = 1e-305
@@ -207,7 +208,7 @@ class Evolution:
     def _evaluate(self, genomes: Iterable[Any], ceiling: float = math.inf) -> list[Individual]:
         """A genome whose total cost is over the ceiling may come back as oversized."""
         allowance = partial(_allowance, self.settings.fitness.scale, ceiling, self._size_cost)
-        self.problem.judge_by(Standard(self.stage, self.weights.extra, allowance))
+        self.problem.set_criteria(Criteria(self.stage, self.weights.extra, allowance))
         # Only the parents are remembered, so memory stays flat and a checkpoint holds it all.
         known = {individual.key: individual for individual in self.population}
         keyed = ((self.problem.key(genome), genome) for genome in genomes)

@@ -33,7 +33,7 @@ class Individual:
     cost: float = field(default=0.0, compare=False)
     fitness: Costs = field(default=_UNRATED, compare=False)
 
-    def judged_by(self, *values: float) -> Individual:
+    def with_fitness(self, *values: float) -> Individual:
         """Return a copy with a fitness of its own, for a hall of fame."""
         return Individual(self.key, self.genome, self.score, fitness=Costs(*values))
 

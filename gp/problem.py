@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 
 from numpy.typing import NDArray
 
-from gp.score import Score, Standard
+from gp.score import Criteria, Score
 
 Genome = TypeVar("Genome")
 Scorer = Callable[[Sequence[Any]], list[Score]]
@@ -46,7 +46,7 @@ class Problem(Protocol[Genome]):
     def scorers(self, threads: int) -> Sequence[Scorer]:
         """Return what gives the figures to select by: one for each thread that is of use."""
 
-    def judge_by(self, standard: Standard) -> None:
+    def set_criteria(self, criteria: Criteria) -> None:
         """Take note of what the next scores are for."""
 
     def verify(self, genomes: Sequence[Genome]) -> list[Score]:

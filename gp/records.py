@@ -46,14 +46,14 @@ class Records:
         exact = self._exact(best)
         merit = self.merit(exact.score)
         if not self.hall_of_fame or merit < self.merit(self.hall_of_fame[0].score):
-            self.hall_of_fame.update([exact.judged_by(*merit)])
+            self.hall_of_fame.update([exact.with_fitness(*merit)])
         if self._settings.selection.method == "nsga2" or self.plugins.objectives:
             # DEAP compares every pair, so it is offered only this generation's own front.
             fresh = undominated(individuals, lambda one: self.aims(one.score))
             verified = [self._exact(one) for one in fresh if one not in self.front]
             self.front.update(
                 [
-                    one.judged_by(*self.aims(one.score))
+                    one.with_fitness(*self.aims(one.score))
                     for one in verified
                     if not one.score.oversized
                 ]

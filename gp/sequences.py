@@ -52,3 +52,10 @@ def grafted(
         return items
     index = pick(foreign, random)
     return inserted(items, index * len(items) // len(donor), donor[index], limit, random)
+
+
+def pooled(wholes: Sequence[Sequence[_Item]]) -> tuple[list[_Item], list[list[int]]]:
+    """Return each part once, since relatives share most, and the numbers of each whole's parts."""
+    parts = {id(part): part for whole in wholes for part in whole}
+    numbers = {key: number for number, key in enumerate(parts)}
+    return list(parts.values()), [[numbers[id(part)] for part in whole] for whole in wholes]

@@ -5,21 +5,20 @@ from players.catalogue import (
     AnyPlayer,
     built_in_players,
     handwritten_for,
-    is_a_player,
     load_player,
     names_its_game,
     read_any_player,
-    rule_names,
-    with_rules,
 )
 from players.coded import CodedPlayer
 from players.conditions import COMPARISONS, MOVE, Condition, Fact, parse_condition
 from players.exporting import export_player
 from players.listing import strength, strongest_first, without_unused_slots
-from players.model import ROLES, Context, Player, Step, Term, Thread, move_rule, seats
+from players.model import ROLES, Context, Player, Step, Term, Thread, move_rule
 from players.outside import Connection, OutsidePlayer, with_timeout
-from players.reader import Seat, player_from, read_player
+from players.programs import is_a_player, rule_names, with_rules
+from players.reader import player_from, read_player
 from players.regions import region_meeting, regions_of
+from players.seats import Seat, seats
 from players.spans import Span, spans_of
 from players.tables import Table, write_table
 from players.threads import readable_name

@@ -6,13 +6,12 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from games import FIXED_FACTS, Game, Lacking, is_board_fact
+from games import FIXED_FACTS, WHOLE_BOARD_FACTS, Game, Lacking, is_board_fact
 from players.conditions import Condition, Fact
 from players.regions import region_meeting
 from players.spans import Span, spans_of
 
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-_WHOLE_BOARD = ("X_lines", "O_lines", "X_threats", "O_threats", "marks")
 _NEIGHBOURS = {"beside": "has {} beside it in its row", "around": "touches {}"}
 _HEIGHTS = ("", "under", "two below")
 
@@ -40,7 +39,7 @@ def describe(conditions: Sequence[Condition], game: Game | None) -> Description:
         noun += f" (in {region})" if game.stacks else f" ({region})"
     phrases, provisos = [], []
     for fact, span in spans:
-        if fact.name in _WHOLE_BOARD and fact.time == "now":
+        if fact.name in WHOLE_BOARD_FACTS and fact.time == "now":
             provisos.append(_of_the_board(fact, span, game))
         else:
             phrases.append(_of_the_move(fact, span, game, is_drop=verb == "play"))
@@ -61,7 +60,7 @@ def joined(phrases: Sequence[str]) -> str:
 
 def _of_the_move(fact: Fact, span: Span, game: Game | None, is_drop: bool) -> str:
     name, later = fact.name, "afterwards " * (fact.time == "after")
-    if name in _WHOLE_BOARD:
+    if name in WHOLE_BOARD_FACTS:
         return _of_the_board(fact, span, game)
     if name in ("pop", *FIXED_FACTS):
         return _of_the_site(name, span, game)

@@ -38,7 +38,8 @@ class CodedPlayer:
 
     basis = "exhaustive"
     is_compilable = reads_a_board = False
-    rules = ()
+    has_threads = True
+    rules = ties = ()
 
     def program(self) -> Program:
         """Return a new program of the player's own b-threads."""

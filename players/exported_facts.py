@@ -37,16 +37,18 @@ def preference(player: Player) -> str:
 
 def lacking_facts(player: Player) -> list[Lacking]:
     """Return the facts about open lines that a player's conditions name."""
-    conditions = [condition for context in player.contexts for condition in context.conditions]
-    named = {Lacking.named(fact.name) for condition in conditions for _, fact in condition.terms}
-    return sorted(fact for fact in named if fact)
+    return sorted(filter(None, map(Lacking.named, _named_facts(player))))
 
 
 def own_tables(player: Player) -> dict[str, tuple[Any, dict[str, Any]]]:
     """Return the user's facts that a player names: each one's usual value, and where it differs."""
-    conditions = [condition for context in player.contexts for condition in context.conditions]
-    named = {fact.name for condition in conditions for _, fact in condition.terms}
+    named = _named_facts(player)
     return {name: _table(player.game, name) for name in player.game.own_fact_names if name in named}
+
+
+def _named_facts(player: Player) -> set[str]:
+    conditions = [condition for context in player.contexts for condition in context.conditions]
+    return {fact.name for condition in conditions for _, fact in condition.terms}
 
 
 def _table(game: Game, name: str) -> tuple[Any, dict[str, Any]]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from bpfiles import InputError, unknown
 from games import spiel_name
-from players.conditions import MOVE, Condition, Fact
+from players.conditions import MOVE, Condition, Fact, sum_text
 from players.exported_facts import Definitions, fact_call, lacking_facts, own_tables, preference
 from players.model import Context, Player, Step, Term
 from players.source import TARGETS, identifier, templates
@@ -113,11 +113,7 @@ def _fact_of_a_python_game(fact: Fact) -> str:
 
 
 def _comparison(condition: Condition, spell: Callable[[Fact], str]) -> str:
-    terms = []
-    for weight, fact in condition.terms:
-        factor = "" if abs(weight) == 1 else f"{abs(weight)} * "
-        terms.append(f"{'-' if weight < 0 else '+'} {factor}{spell(fact)}")
-    return f"{' '.join(terms).removeprefix('+ ')} {condition.comparison} {condition.value!a}"
+    return f"{sum_text(condition.terms, spell, ' * ')} {condition.comparison} {condition.value!a}"
 
 
 def _arguments(player: Player, step: Step, context: Context, target: str) -> str:

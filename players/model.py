@@ -9,8 +9,8 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from bp import Program
-from bpfiles import Displayable, InputError, unknown
-from games import Game, Side
+from bpfiles import Displayable
+from games import Game
 from players.conditions import Condition
 from players.ties import Tie
 
@@ -46,6 +46,11 @@ class Thread(NamedTuple):
     steps: tuple[Step, ...]
     repeat: bool = False
     name: str | None = None
+
+    @property
+    def only_plays(self) -> bool:
+        """Whether its one step requests O's move on the first slot, and does nothing else."""
+        return [step[:3] for step in self.steps] == [((Term("O", 0),), (), ())]
 
 
 @dataclass(frozen=True)
@@ -152,6 +157,7 @@ class Player(Displayable):
         return b"".join([context.packed for context in self.contexts])
 
     basis = "exhaustive"
+    has_threads = True
     built_in = True
     """Its b-threads are our code, which needs no audit."""
 
@@ -198,12 +204,3 @@ class Player(Displayable):
 
     def __deepcopy__(self, memo: object) -> Player:
         return self
-
-
-def seats(first: str | None) -> tuple[Side, ...]:
-    """Return the openers that `X`, `O` or `both` stands for. X opens by default."""
-    openers: dict[str, tuple[Side, ...]] = {"x": ("X",), "o": ("O",), "both": ("X", "O")}
-    spelling = str(first or "X").strip().lower()
-    if spelling not in openers:
-        raise InputError(unknown("opener", str(first), ("X", "O", "both")))
-    return openers[spelling]

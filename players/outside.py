@@ -34,8 +34,8 @@ class OutsidePlayer:
 
     basis = "assumed"
     """It gives one answer to each question, so its ties are unknown."""
-    built_in = is_compilable = reads_a_board = False
-    rules = ()
+    built_in = has_threads = is_compilable = reads_a_board = False
+    rules = ties = ()
 
     def program(self) -> NoReturn:
         """Refuse, since there is nothing to look into."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import logging
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
@@ -22,29 +22,22 @@ from bpfiles import (
     Versioned,
     Whole,
     normal_name,
-    one_of,
     quoted,
-    unknown,
 )
-from games import AbsentGame, Arena, Game, GameField, TooLarge
-from players.conditions import Condition, parse_condition
+from games import AbsentGame, Arena, GameField, TooLarge
 from players.model import (
-    CONDITION_KINDS,
-    EVENT_KINDS,
     EVERY_MOVE,
     ROLES,
     Context,
     Player,
     Step,
-    Term,
     Thread,
 )
+from players.seats import Seat
+from players.term_reader import is_on_facts, read_conditions, read_terms
 from players.ties import TieField
 from players.validation import validate
 
-Seat = Annotated[str, one_of("opener", "X", "O", "both")]
-
-_TERM = re.compile(r"([\w\s-]+)\(([^()]*)\)")
 _SLOT = re.compile(r"[^\W\d][\w -]*")
 
 
@@ -154,53 +147,6 @@ def _compare_games(document: Document, stored: AbsentGame, given: Arena | None) 
     logging.getLogger("bpevo").warning(notice, document.root.place, quoted(stored.name))
 
 
-def _conditions(texts: tuple[str, ...], game: Arena) -> Iterator[Condition]:
-    for index, text in enumerate(texts):
-        try:
-            yield _board_condition(text, game) if isinstance(game, Game) else parse_condition(text)
-        except Problem as problem:
-            raise Problem(str(problem), "when", index) from None
-
-
-def _board_condition(text: str, game: Game) -> Condition:
-    """Read a condition on a board's facts. Letter case is free, except in a user's own."""
-    with contextlib.suppress(Problem):
-        exact, own = parse_condition(text), game.own_fact_names
-        if any(fact.name in own for _, fact in exact.terms):
-            spelled = [
-                (n, fact if fact.name in own else fact._replace(name=_fact_name(fact.name.lower())))
-                for n, fact in exact.terms
-            ]
-            return exact._replace(terms=tuple(spelled))
-    try:
-        condition = parse_condition(text.lower())
-    except Problem:
-        example = "such as O_lines_lacking_1 >= 1"
-        if (term := _TERM.fullmatch(text)) and _kind(term[1], CONDITION_KINDS):
-            raise Problem(
-                f"{quoted(text)} needs instances that list cells; "
-                f"under `{EVERY_MOVE}`, a condition is on a fact, {example}"
-            ) from None
-        raise Problem(
-            f"expected one condition {example}, after(O_threats) >= 2 or not odd_row, "
-            f"not {quoted(text)}; a fact takes no slot, and several conditions go in a list"
-        ) from None
-    terms = [(n, fact._replace(name=_fact_name(fact.name))) for n, fact in condition.terms]
-    return condition._replace(terms=tuple(terms))
-
-
-def _fact_name(text: str) -> str:
-    return text.capitalize() if text.startswith(("x_", "o_")) else text
-
-
-def _is_on_facts(text: str, game: Arena) -> bool:
-    try:
-        terms = parse_condition(text.lower()).terms
-    except Problem:
-        return False
-    return isinstance(game, Game) and any(game.kind_of_fact(_fact_name(f.name)) for _, f in terms)
-
-
 def _context(entry: _Context, game: Arena) -> Context:
     slots: dict[str, int] = {}
     for index, slot in enumerate(entry.slots):
@@ -213,7 +159,9 @@ def _context(entry: _Context, game: Arena) -> Context:
         steps = []
         for index, step in enumerate(thread.steps):
             roles: list[Any] = [
-                _terms(getattr(step, role), "event", slots, "threads", number, "steps", index, role)
+                read_terms(
+                    getattr(step, role), "event", slots, "threads", number, "steps", index, role
+                )
                 for role in ROLES
             ]
             whole = step.priority == int(step.priority)
@@ -222,40 +170,15 @@ def _context(entry: _Context, game: Arena) -> Context:
             )
         threads.append(Thread(tuple(steps), thread.repeat, thread.name or None))
     for index, text in enumerate(entry.when if entry.instances else ()):
-        if _is_on_facts(text, game):
+        if is_on_facts(text, game):
             raise Problem(
                 f"the condition {quoted(text)} is on a fact, so it needs `instances: {EVERY_MOVE}`",
                 "when",
                 index,
             )
-    when = _terms(entry.when, "condition", slots, "when") if entry.instances else ()
-    conditions = () if entry.instances else tuple(_conditions(entry.when, game))
+    when = read_terms(entry.when, "condition", slots, "when") if entry.instances else ()
+    conditions = () if entry.instances else tuple(read_conditions(entry.when, game))
     name = entry.name or None
     return Context(
         entry.slots, entry.instances, tuple(threads), when, entry.symmetric, name, conditions
     )
-
-
-def _kind(text: str, kinds: tuple[str, ...]) -> str | None:
-    by_spelling = {kind.lower().replace("_", ""): kind for kind in kinds}
-    return by_spelling.get(re.sub(r"[\s_-]", "", text.lower()))
-
-
-def _terms(
-    texts: tuple[str, ...], what: str, slots: dict[str, int], *location: str | int
-) -> tuple[Term, ...]:
-    kinds = EVENT_KINDS if what == "event" else CONDITION_KINDS
-    terms = []
-    for index, text in enumerate(texts):
-        match = _TERM.fullmatch(text)
-        if match is None:
-            example = f"O({next(iter(slots))})"
-            message = f"expected one {what} such as {example}, not {quoted(text)}"
-            raise Problem(f"{message}; several go in a list: [{example}, ...]", *location, index)
-        kind, slot = _kind(match[1], kinds), match[2].strip()
-        if kind is None:
-            raise Problem(unknown(what, match[1].strip(), kinds), *location, index)
-        if slot.lower() not in slots:
-            raise Problem(unknown("slot", slot, slots), *location, index)
-        terms.append(Term(kind, slots[slot.lower()]))
-    return tuple(terms)

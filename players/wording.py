@@ -18,7 +18,6 @@ _CONDITIONS = {
     "playable": "{} is playable",
 }
 _EVENTS = {"X": "X plays {}", "O": "O plays {}", "pop_X": "X pops {}", "pop_O": "O pops {}"}
-_JUST_PLAY = ((Term("O", 0),), (), ())
 _JUST_BLOCK = ((), (), (Term("O", 0),))
 _ACTIONS = {"O": "play {}", "pop_O": "pop {}"}
 # What `least` and `most` of each fact prefer.
@@ -56,7 +55,7 @@ def sentence(context: Context, thread: Thread, game: Any = None) -> str:
     """
     if not context.instances and (game.cells if game else _counts_lines(context)):
         return _capitalised(_over_a_board(context, thread, game))
-    if not context.instances and [step[:3] for step in thread.steps] == [_JUST_PLAY]:
+    if not context.instances and thread.only_plays:
         said = [condition.in_words() for condition in context.conditions]
         which = f"a move if {' and '.join(said)}" if said else "any move"
         return f"Play {which} (priority {thread.steps[0].priority})."
@@ -78,14 +77,13 @@ def _counts_lines(context: Context) -> bool:
 def _over_a_board(context: Context, thread: Thread, game: Game | None) -> str:
     verb, noun, which, provisos = describe(context.conditions, game)
     lead = f"if {joined(provisos)}, " if provisos else ""
-    steps = [step[:3] for step in thread.steps]
     moves = noun + which if which else f"any {noun.partition(' ')[2]}"
-    if steps == [_JUST_PLAY]:
+    if thread.only_plays:
         return f"{lead}{verb} {moves} (priority {thread.steps[0].priority})"
-    if steps == [_JUST_BLOCK]:
+    if [step[:3] for step in thread.steps] == [_JUST_BLOCK]:
         return f"{lead}do not {verb} {moves}"
-    deeds = ", ".join(_steps(replace(context, slots=("it",)), thread))
-    return f"{lead}while O can {verb} {noun}{which}: {deeds.replace('play it', f'{verb} it')}"
+    actions = ", ".join(_steps(replace(context, slots=("it",)), thread))
+    return f"{lead}while O can {verb} {noun}{which}: {actions.replace('play it', f'{verb} it')}"
 
 
 def _steps(context: Context, thread: Thread) -> list[str]:

@@ -10,7 +10,7 @@ from verification.checker.results import CheckResult, Violation
 
 if TYPE_CHECKING:
     from verification.agent import Agent
-    from verification.analysis import Budget, Visit, analyse, visits
+    from verification.analysis import Budget
     from verification.decisions import Node, decision_graph, verify_noting_decisions
     from verification.differences import Difference, find_differences
     from verification.duels import Duel, duel
@@ -30,12 +30,12 @@ if TYPE_CHECKING:
         is_walked_unsolved,
     )
     from verification.faultless import FaultlessPaths, count_faultless
-    from verification.figures import FINISHED, BothSeats, Tally, Verification, each_seat, percent
+    from verification.figures import FINISHED, BothSeats, Verification, each_seat, percent
     from verification.intervals import interval
     from verification.lines import Mistake, Turn, examine_mistake, retrace
     from verification.memory import MemoryLimit, memory_limited
     from verification.naming import with_telling_names
-    from verification.places import Places, SolvedPlaces, search_oracle
+    from verification.places import search_oracle
     from verification.plants import (
         BestController,
         ControllerVerdict,
@@ -47,6 +47,7 @@ if TYPE_CHECKING:
         verify_controller,
     )
     from verification.rule_lists import is_rule_list, rule_list_graph
+    from verification.policies import Policy
     from verification.sampling import replay_sample, sample_duel, sample_seat, seated
     from verification.traces import (
         Replay,
@@ -79,22 +80,18 @@ __all__ = [
     "MemoryLimit",
     "Mistake",
     "Node",
-    "Places",
     "Plant",
     "PlantGraph",
+    "Policy",
     "Replay",
     "Rule",
     "RuleUse",
     "Runs",
     "SavedTrace",
-    "SolvedPlaces",
-    "Tally",
     "Turn",
     "Unbounded",
     "Verification",
     "Violation",
-    "Visit",
-    "analyse",
     "basis_of",
     "check",
     "check_with_excerpt",
@@ -130,7 +127,6 @@ __all__ = [
     "verify_controller",
     "verify_noting_decisions",
     "verify_seat",
-    "visits",
     "with_telling_names",
 ]
 
@@ -151,6 +147,7 @@ _LOADED_LATER = (
     "intervals",
     "lines",
     "naming",
+    "policies",
     "places",
     "rule_lists",
     "sampling",

@@ -22,6 +22,11 @@ class Budget(NamedTuple):
     states: float = math.inf
     deadline: float = math.inf
 
+    @classmethod
+    def starting_now(cls, states: float, seconds: float | None) -> Budget:
+        """Return a budget that lasts so many seconds from now; without them, for ever."""
+        return cls(states, math.inf if seconds is None else time.monotonic() + seconds)
+
     def spend(self, states: int) -> None:
         """Note how far a walk has come, and raise `LimitReached` if it has to stop."""
         if states > self.states:

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import math
 import threading
-import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -74,15 +72,11 @@ def verify_seat(
             f"{MAX_COMPILED_CELLS} cells without facts of your own; "
             f"{player.name} needs the runtime engine"
         )
-    labels = Verification(
-        player.name or "player", player.game.name, first, engine, player.basis, size=player.size
-    )
+    labels = Verification.of(player, first, engine)
     if max_states is None:
         is_bounded = engine == "kernel" or max_seconds is not None or player.game.fits_the_solver
         max_states = MAX_PLAYER_STATES if is_bounded else UNSOLVED_RUNTIME_STATES
-    budget = Budget(
-        max_states, time.monotonic() + (math.inf if max_seconds is None else max_seconds)
-    )
+    budget = Budget.starting_now(max_states, max_seconds)
     try:
         if engine == "kernel":
             return labels.with_tally(_compiled_tally(player, first, budget, solving))

@@ -11,11 +11,11 @@ from bpfiles import Displayable, activity
 from games import Side
 from players import AnyPlayer, Player, rule_names, seats, sentence, ties_sentence
 from verification.analysis import Budget
-from verification.deeds import deeds_of
 from verification.engines import MAX_PLAYER_STATES, verify_seat
 from verification.figures import BothSeats, Verification, each_seat
 from verification.intents import intents
 from verification.lines import Turn, retrace
+from verification.profiles import profile_rules
 from verification.rule_lists import is_rule_list, walk_rule_list
 from verification.silences import with_silences
 
@@ -55,7 +55,7 @@ class Explanation(Displayable):
     @property
     def ties(self) -> str | None:
         """How the player breaks ties, as a sentence."""
-        return ties_sentence(self.player.ties) if isinstance(self.player, Player) else None
+        return ties_sentence(self.player.ties)
 
     def to_json(self) -> dict[str, Any]:
         """Return the explanation as plain data."""
@@ -111,17 +111,17 @@ def explain_verified(
         # With a rule less, a player can reach far more states than it does with all.
         max_states = min(max_states, budget)
     Budget(max_states).spend(max(count or 0 for count in states))
-    for index, deeds in enumerate(deeds_of(player, openers, max_states)):
-        total, without = sum(deeds.purposes.values()), None
-        ranked = sorted(deeds.purposes.items(), key=lambda pair: -pair[1])
+    for index, profile in enumerate(profile_rules(player, openers, max_states)):
+        total, without = sum(profile.purposes.values()), None
+        ranked = sorted(profile.purposes.items(), key=lambda pair: -pair[1])
         if verification.optimal_play_rate is not None:
             with activity(f"Verifying without rule {index + 1} of {len(rules)}"):
                 rest = player.without(index)
                 without = _verified(rest, openers, max_states, player).optimal_play_rate
         rules[index] = dataclasses.replace(
             rules[index],
-            purpose=deeds.summed_up(),
-            purposes={deed: share / total for deed, share in ranked},
+            purpose=profile.main_purpose(),
+            purposes={label: share / total for label, share in ranked},
             # The shares were added in another order than their whole.
             decides=1.0 if total > 1 - 1e-12 else total,
             optimal_play_rate_without=without,
@@ -130,10 +130,8 @@ def explain_verified(
 
 
 def _unmeasured(player: AnyPlayer) -> list[Rule]:
-    game, rules = (
-        player.game,
-        [Rule(name, None, None, {}, None, None) for name in rule_names(player)],
-    )
+    game = player.game
+    rules = [Rule(name, None, None, {}, None, None) for name in rule_names(player)]
     for index, (context, thread) in enumerate(player.rules):
         intent = intents(context, thread, game)[0] if game.cells and not context.instances else None
         rules[index] = Rule(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import math
-import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +15,7 @@ from verification.engines import MAX_PLAYER_STATES, move_graph_of
 from verification.figures import probability
 from verification.move_graphs import MoveGraph
 from verification.places import Places, SolvedPlaces
+from verification.policies import Policy
 
 
 @dataclass(frozen=True)
@@ -60,15 +60,16 @@ def count_faultless(
     """Walk a player on the runtime, on a board that can be solved. A limit is `LimitReached`."""
     if not player.game.cells:
         raise InputError(f"faultless paths are counted on boards, and {player.game} has no cells")
-    deadline = time.monotonic() + (math.inf if max_seconds is None else max_seconds)
-    budget = Budget(MAX_PLAYER_STATES if max_states is None else max_states, deadline)
+    states = MAX_PLAYER_STATES if max_states is None else max_states
+    budget = Budget.starting_now(states, max_seconds)
     solution = solve(player.game)
     places, games = SolvedPlaces(solution, first), sum(solution.games().values())
     with activity(f"Counting faultless paths, {first} opening"):
         with move_graph_of(player, first) as move_graph:
             own = _count(move_graph, places, budget)
-            move_graph.audit(deadline)
-        lowest = _count(_LowestMoves(places), places, Budget(deadline=deadline))
+            move_graph.audit(budget.deadline)
+        policy = Policy(solution, first, lambda place: [min(places.successors(place))])
+        lowest = _count(policy, places, Budget(deadline=budget.deadline))
     baseline = FaultlessPaths("lowest free cell", "exhaustive", *lowest, games)
     return FaultlessPaths(player.name or "player", player.basis, *own, games, baseline)
 
@@ -91,19 +92,3 @@ def _count(move_graph: MoveGraph, places: Places, budget: Budget) -> tuple[int, 
                 other_lines, other_chance = clean.get(key, (0, 0.0))
                 clean[key] = other_lines + lines, other_chance + chance / len(options)
     return paths, faultless, probability(math.fsum(chances), faultless, paths)
-
-
-class _LowestMoves:
-    """The move graph of an O that always makes its lowest legal move. A node is a place."""
-
-    start: Any = 0
-
-    def __init__(self, places: Places) -> None:
-        self._places = places
-
-    def options(self, node: int) -> dict[int, int]:
-        legal = self._places.successors(node)
-        return dict([min(legal.items())]) if legal and self._places.turn(node) == "O" else legal
-
-    def result(self, node: int) -> str | None:
-        return self._places.result(node)

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from bpfiles import Displayable, LimitReached
 from games import Move
+from players import AnyPlayer
 
 STALL = "stall"
 FINISHED = "finished"
@@ -95,6 +96,12 @@ class Verification(Displayable):
     always_wins: bool | None = None
     secures: bool | None = None
     """Whether its worst result is the game's value. That is weaker than optimal play."""
+
+    @classmethod
+    def of(cls, player: AnyPlayer, first: str, engine: str) -> Verification:
+        """Return the labels of a player's verdict, with no figures yet."""
+        name = player.name or "player"
+        return cls(name, player.game.name, first, engine, player.basis, size=player.size)
 
     def to_json(self) -> dict[str, Any]:
         """Return the figures as plain data."""

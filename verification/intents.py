@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from games import Game, Lacking
 from players import Context, Fact, Span, Thread, region_meeting, spans_of
-from verification.deeds import BLOCKING, IDLE
+from verification.profiles import BLOCKING, IDLE
 
 # For each fact: what a rule does that asks for more of it, and one that asks for less.
 _OF_THE_SITE = {

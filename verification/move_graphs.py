@@ -148,9 +148,7 @@ class AskedMoves:
 
 def open_move_graph(player: Any, first: Side, audited: bool = True) -> CheckedMoves | AskedMoves:
     """Return a player's move graph, which has to be closed."""
-    if player.basis == "assumed":
-        return AskedMoves(player, first)
-    return CheckedMoves(player, first, audited)
+    return CheckedMoves(player, first, audited) if player.has_threads else AskedMoves(player, first)
 
 
 @contextlib.contextmanager

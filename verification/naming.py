@@ -10,8 +10,8 @@ from dataclasses import replace
 from bpfiles import LimitReached
 from games import Side
 from players import Player, strongest_first
-from verification.deeds import deeds_of
 from verification.intents import intents
+from verification.profiles import profile_rules
 
 
 def with_telling_names(player: Player, seats: Sequence[Side], max_states: int) -> Player:
@@ -24,7 +24,9 @@ def with_telling_names(player: Player, seats: Sequence[Side], max_states: int) -
     names = _stated_names(player)
     if len(names) < len(rules):
         with contextlib.suppress(LimitReached):
-            measured = [deeds.summed_up() for deeds in deeds_of(player, seats, max_states)]
+            measured = [
+                profile.main_purpose() for profile in profile_rules(player, seats, max_states)
+            ]
             names = dict(enumerate(measured)) | names
     counts, seen = Counter(names.values()), Counter[str]()
     for index in strongest_first(rules):

@@ -30,7 +30,7 @@ Ties = Callable[[State, list[Action]], list[Action]]
 @contextlib.contextmanager
 def seated(player: Any, first: Side) -> Iterator[tuple[Ties, dict[str, int] | None]]:
     """Give a way to ask a player for its moves, and the count of its faults if it is outside."""
-    if player.basis == "assumed":
+    if not player.has_threads:
         with contextlib.closing(Connection(player)) as connection:
             yield (
                 (lambda at, line: list(filter(None, [connection.ask(at, line)]))),
@@ -71,9 +71,9 @@ def sample_seat(player: AnyPlayer, first: Side, games: int, seed: int) -> Verifi
     with seated(player, first) as (ties, faults):
         counts = _play(player.game.start(first), ties, None, games, seed)
     stalls = counts["O stalls"]
-    labels = Verification(player.name or "player", player.game.name, first, "runtime", "sampled")
     return dataclasses.replace(
-        labels,
+        Verification.of(player, first, "runtime"),
+        basis="sampled",
         optimal=False if stalls else None,
         never_loses=False if stalls or counts["X"] else None,
         win_probability=counts["O"] / games,
@@ -83,7 +83,6 @@ def sample_seat(player: AnyPlayer, first: Side, games: int, seed: int) -> Verifi
         draws=counts["draw"],
         losses=counts["X"],
         stalls=stalls,
-        size=player.size,
         faults=faults,
         intervals={
             "win_probability": interval(counts["O"], games),

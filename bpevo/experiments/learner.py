@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from typing import Annotated, Any
 
 import numpy as np
@@ -11,10 +10,10 @@ from pydantic import model_validator
 
 from bpevo.experiments import learning
 from bpfiles import Number, Problem, Schema, Whole, one_of
-from games import GameField, Side, Solution, load_game, other, solve
+from games import GameField, Solution, load_game, solve
 from gp import setting
 from players import Seat, Table, seats
-from verification import BothSeats, Budget, SolvedPlaces, Verification, analyse, visits
+from verification import BothSeats, Policy, Verification
 
 
 class LearnerSettings(Schema):
@@ -60,7 +59,7 @@ class _Table:
             self.values = random.uniform(-1, 1, len(self.values))
         if not self.by_edge:  # The first values are the last mover's, on a board.
             self.values *= np.where(solution.opener_moves, -1, 1)
-        self.widest = int(np.diff(graph.edge_start).max())
+        self.graph = learning.graph_of(solution)
 
     def move_values(self, index: int) -> dict[int, float]:
         """Return the value of each legal move, by its number, at a place in the graph."""
@@ -69,6 +68,12 @@ class _Table:
         sign = 1 if self.by_edge or self.solution.opener_moves[index] else -1
         values = self.values[edges if self.by_edge else graph.edge_target[edges]] * sign + 0.0
         return dict(zip(graph.edge_move[edges].tolist(), values.tolist(), strict=True))
+
+    def best_moves(self, index: int) -> list[int]:
+        """Return the numbers of the moves with the highest value."""
+        values = self.move_values(index)
+        best = max(values.values())
+        return [move for move, value in values.items() if value == best]
 
 
 class Learner:
@@ -93,31 +98,14 @@ class Learner:
         opens = turns if settings.first == "both" else np.full(games, settings.first == "O")
         learns = np.column_stack((opens, ~opens)) | (settings.method == "td-self-play")
         draws, results = self._random.random((games, self._longest, 2)), np.empty(games, np.int8)
-        rates = map(float, (settings.learning_rate, settings.exploration, settings.methodical))
-        shared = (
-            tuple(rates),
-            learning.OPTIMAL if settings.teacher == "optimal" else learning.TACTICAL,
+        method = learning.Method(
+            settings.method == "q-learning",
+            settings.teacher == "optimal",
+            *map(float, (settings.learning_rate, settings.exploration, settings.methodical)),
         )
         for table in dict.fromkeys(self._tables.values()):
-            graph, sides = table.solution.graph, [s for s, t in self._tables.items() if t is table]
-            chosen = np.isin(opens, [side == "O" for side in sides])
-            found = results[chosen]
-            learning.train(
-                (
-                    graph.edge_start,
-                    graph.edge_target,
-                    graph.value,
-                    graph.flags,
-                    table.solution.opener_moves,
-                ),
-                table.values,
-                learning.Q_LEARNING if table.by_edge else learning.TEMPORAL_DIFFERENCE,
-                learns[chosen],
-                *shared,
-                table.widest,
-                draws[chosen],
-                found,
-            )
+            chosen = np.isin(opens, [side == "O" for side, t in self._tables.items() if t is table])
+            found = learning.train(table.graph, method, table.values, learns[chosen], draws[chosen])
             results[chosen] = found
         self._played += games
         return results
@@ -127,39 +115,14 @@ class Learner:
         found = BothSeats()
         for first, table in self._tables.items():
             labels = Verification("learner", self._settings.game.name, first, "table", "exhaustive")
-            tally = analyse(_Greedy(table, first), SolvedPlaces(table.solution, first), Budget())
-            found[first] = labels.with_tally(tally)
+            found[first] = Policy(table.solution, first, table.best_moves).verified(labels)
         return found
 
     def table(self) -> Table:
         """Return the values in the positions that its best moves can lead to."""
         saved: Table = {}
         for first, table in self._tables.items():
-            places = SolvedPlaces(table.solution, first)
-            for visit, options, _ in visits(_Greedy(table, first), places, Budget()):
-                if places.turn(visit.position) == "O" and options:
-                    position = places.position(visit.position)
-                    values = table.move_values(visit.position).items()
-                    saved[position.key()] = {str(position.move(n)): value for n, value in values}
+            for place in Policy(table.solution, first, table.best_moves).places_of_decisions():
+                position, values = table.solution.position(place, first), table.move_values(place)
+                saved[position.key()] = {str(position.move(n)): values[n] for n in values}
         return saved
-
-
-class _Greedy:
-    """A learner's move graph. A node is a place in the graph."""
-
-    def __init__(self, table: _Table, first: Side) -> None:
-        self.start: Hashable = 0
-        self._table = table
-        self._solution = table.solution
-        self._first = first
-
-    def options(self, node: int) -> dict[int, int]:
-        targets = self._solution.successors(node)
-        if targets and self._solution.opener_moves[node] == (self._first == "O"):
-            values = self._table.move_values(node)
-            best = max(values.values())
-            targets = {move: to for move, to in targets.items() if values[move] == best}
-        return targets
-
-    def result(self, node: int) -> str | None:
-        return ("draw", self._first, other(self._first))[self._solution.graph.value[node]]

@@ -15,20 +15,21 @@ from bpfiles import InputError
 from games import TooLarge, solve
 from gp.boards.blame import cross_by_blame, mutate_by_blame
 from gp.boards.crossover import cross
+from gp.boards.fitness import Evaluator
 from gp.boards.grammar import Builder
 from gp.boards.mutation import mutate
 from gp.boards.repair import repair
-from gp.fitness import Judge
+from gp.boards.sampling import SamplingEvaluator
+from gp.boards.simplify import BUDGET, simplify
+from gp.game_problem import GameProblem
 from gp.problem import Scorer
-from gp.sampling import SamplingJudge
 from gp.score import Score
-from gp.seat import SeatProblem, pooled
+from gp.sequences import pooled
 from gp.settings import Settings
-from gp.simplify import BUDGET, simplify
 from players import Player
 
 
-class BoardProblem(SeatProblem):
+class BoardProblem(GameProblem):
     """`opponents` play X where fitness is sampled."""
 
     def __init__(self, settings: Settings, opponents: Sequence[Player]) -> None:
@@ -69,7 +70,7 @@ class BoardProblem(SeatProblem):
         return mutate(genome, self._level(random), self._builder(random))
 
     def repair(self, genome: Player, fault: NDArray, random: Random) -> Player:
-        return repair(genome, self._judge.fault(fault), self._builder(random))
+        return repair(genome, self._evaluator.fault(fault), self._builder(random))
 
     def genome(self, program: Any) -> Player:
         player: Player = super().genome(program)
@@ -82,11 +83,11 @@ class BoardProblem(SeatProblem):
 
     def scorers(self, threads: int) -> list[Scorer]:
         if self.settings.fitness.method != "exhaustive":
-            return [SamplingJudge(self.settings, self._opponents).score for _ in range(threads)]
-        return [self.verify, *[Judge(self.settings).verify for _ in range(threads - 1)]]
+            return [SamplingEvaluator(self.settings, self._opponents).score for _ in range(threads)]
+        return [self.verify, *[Evaluator(self.settings).verify for _ in range(threads - 1)]]
 
     def verify(self, genomes: Sequence[Player]) -> list[Score]:
-        return self._judge.verify(genomes)
+        return self._evaluator.verify(genomes)
 
     def simplify(self, genome: Player, share: int, deadline: float = math.inf) -> Player:
         return simplify(genome, self.seats, BUDGET // share, deadline)
@@ -100,13 +101,13 @@ class BoardProblem(SeatProblem):
         return [Player(self.game, tuple([contexts[n] for n in own])) for own in numbers]
 
     @cached_property
-    def _judge(self) -> Judge:
-        return Judge(self.settings)
+    def _evaluator(self) -> Evaluator:
+        return Evaluator(self.settings)
 
     @cached_property
-    def _sampler(self) -> SamplingJudge:
+    def _sampler(self) -> SamplingEvaluator:
         """Not one of the `scorers`, which other threads use while children are bred."""
-        return SamplingJudge(self.settings, self._opponents)
+        return SamplingEvaluator(self.settings, self._opponents)
 
     def _builder(self, random: Random) -> Builder:
         return Builder(self.game, self.settings.grammar, random)

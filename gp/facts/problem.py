@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cached_property
+from itertools import compress
 from operator import attrgetter
 from random import Random
 from typing import Any
@@ -20,20 +21,20 @@ from gp.facts.repair import repair
 from gp.facts.simplify import TRIALS, simplify
 from gp.facts.table import Rules, Table, table_of
 from gp.facts.walk import walk
+from gp.game_problem import GameProblem, priority_of, ranked_conditions
 from gp.problem import Scorer
 from gp.score import Score
-from gp.seat import SeatProblem, pooled, priority_of, ranked_conditions
-from gp.sequences import below, grafted
+from gp.sequences import below, grafted, pooled
 from gp.settings import Grammar
 from players import Player, move_rule
-from verification import Budget, SolvedPlaces, Verification, analyse, verify_seat
+from verification import Policy, Verification, verify_seat
 from verification.kernel import WHERE
 
 _MOST_RULES_NAMED = 30
 """Naming takes two more walks on the runtime engine, and nobody reads a longer list."""
 
 
-class FactsProblem(SeatProblem):
+class FactsProblem(GameProblem):
     """Of the grammar, only the number of contexts applies."""
 
     @property
@@ -98,16 +99,14 @@ class FactsProblem(SeatProblem):
         is_list = ranked_conditions(player) and not player.ties
         if not is_list or len(set(map(priority_of, contexts))) < len(contexts):  # It was edited.
             return verify_seat(player, first, max_states=max_states)
-        choices = _Choices(self._table, self.genome(player), self.seats.index(first))
-        labels = Verification(
-            player.name or "player",
-            self.game.name,
-            first,
-            "bitsets",
-            "exhaustive",
-            size=player.size,
-        )
-        return labels.with_tally(analyse(choices, SolvedPlaces(choices.solution, first), Budget()))
+        table, seat = self._table, self.seats.index(first)
+        chosen, root = walk(table, self.genome(player)).chosen, table.graph.roots[seat]
+        solution = table.solutions[seat]
+
+        def ties(place: int) -> Iterable[int]:
+            return compress(solution.successors(place), chosen[table.moves_at(root + place)])
+
+        return Policy(solution, first, ties).verified(Verification.of(player, first, "bitsets"))
 
     @property
     def _limit(self) -> int:
@@ -122,23 +121,3 @@ class FactsProblem(SeatProblem):
         if not self.settings.fitness.win_reward:
             return np.empty(0)
         return np.concatenate([self.game.solve().best_wins(first) for first in self.seats])
-
-
-class _Choices:
-    """The moves that the fast engine finds in one seat, in the form that `analyse` walks."""
-
-    start: Hashable = 0
-
-    def __init__(self, table: Table, rules: Rules, seat: int) -> None:
-        self.solution = table.solutions[seat]
-        self._table, self._root = table, table.graph.roots[seat]
-        self._chosen = walk(table, rules).chosen
-
-    def options(self, node: int) -> dict[int, int]:
-        chosen = self._chosen[self._table.moves_at(self._root + node)]
-        targets = self.solution.successors(node).items()
-        return {move: to for n, (move, to) in enumerate(targets) if not len(chosen) or chosen[n]}
-
-    def result(self, node: int) -> str | None:
-        result: str | None = self._table.positions[self._root + node].result()
-        return result

@@ -13,21 +13,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles import InputError, to_yaml
+from bpfiles import InputError
 from games import SearchOracle, TooLarge, estimated_positions
+from gp.game_problem import GameProblem
 from gp.lines import variation
+from gp.lines.fitness import Evaluator
 from gp.lines.grammar import Language, Rules, terms_of
-from gp.lines.judge import Seat
-from gp.lines.panel import Panel
-from gp.lines.repair import Study, repair
+from gp.lines.repair import WalkNotes, repair
 from gp.lines.simplify import POSITIONS, simplify
 from gp.lines.store import UNASKED
+from gp.lines.walker import Seat
 from gp.problem import Scorer
-from gp.score import Score, Standard
-from gp.seat import SeatProblem
+from gp.score import Criteria, Score
 from gp.sequences import below, grafted
 from gp.settings import Settings
-from players import Context, Player, move_rule, parse_condition, player_data
+from players import Context, Player, move_rule, parse_condition
 from verification import search_oracle, with_telling_names
 from verification.kernel import WHERE
 
@@ -36,7 +36,7 @@ _SMALL = 200_000
 _RESULTS = {"O": 1, "draw": 0, "X": -1}
 
 
-class LinesProblem(SeatProblem):
+class LinesProblem(GameProblem):
     """Every program ends in a rule that takes any move, so none can stall."""
 
     def __init__(self, settings: Settings) -> None:
@@ -45,8 +45,8 @@ class LinesProblem(SeatProblem):
         self._language = Language(self._games)
         self._is_small = max(map(estimated_positions, self._games)) < _SMALL
         self._limit = max(settings.grammar.contexts - 1, 1)
-        self._study = lru_cache(maxsize=256 if self._is_small else 4)(self._new_study)
-        self.judge_by(Standard(0, np.zeros(self.places), lambda size: math.inf))
+        self._notes = lru_cache(maxsize=256 if self._is_small else 4)(self._new_notes)
+        self.set_criteria(Criteria(0, np.zeros(self.places), lambda size: math.inf))
 
     @property
     def places(self) -> int:
@@ -73,9 +73,9 @@ class LinesProblem(SeatProblem):
         return variation.mutate(self._language, genome, self._limit, random)
 
     def repair(self, genome: Rules, fault: NDArray, random: Random) -> Rules:
-        study, tests = self._study(genome, self._floor), len(self._language.tests)
+        notes, tests = self._notes(genome, self._floor), len(self._language.tests)
         greedy = self.settings.variation.greedy
-        child = repair(genome, study, int(fault[WHERE]), tests, greedy, self._limit, random)
+        child = repair(genome, notes, int(fault[WHERE]), tests, greedy, self._limit, random)
         # A fault that no rule can mend may still be avoided, by another move earlier in the game.
         return self.mutate(genome, None, random) if child is genome else child
 
@@ -83,22 +83,24 @@ class LinesProblem(SeatProblem):
         return genome
 
     def scorers(self, threads: int) -> list[Scorer]:
-        more = [self._new_panel() for _ in range(0 if self._is_small else threads - 1)]
-        return [partial(self._score, panel) for panel in (self._panel, *more)]
+        more = [self._new_evaluator() for _ in range(0 if self._is_small else threads - 1)]
+        return [partial(self._score, evaluator) for evaluator in (self._evaluator, *more)]
 
-    def judge_by(self, standard: Standard) -> None:
-        self._standard = standard
-        self._floor = self.settings.fitness.floor * math.pow(0.25, standard.stage)
+    def set_criteria(self, criteria: Criteria) -> None:
+        self._criteria = criteria
+        self._floor = self.settings.fitness.floor * math.pow(0.25, criteria.stage)
 
     def verify(self, genomes: Sequence[Rules]) -> list[Score]:
-        return [self._panel.score(rules, np.zeros(self.places), 0) for rules in genomes]
+        return [self._evaluator.score(rules, np.zeros(self.places), 0) for rules in genomes]
 
     def achieves(self, genome: Rules, score: Score) -> bool:
         return score.secure
 
     def simplify(self, genome: Rules, share: int, deadline: float = math.inf) -> Rules:
         weights = np.zeros(self.places)
-        return simplify(genome, self._language, self._panel, weights, POSITIONS // share, deadline)
+        return simplify(
+            genome, self._language, self._evaluator, weights, POSITIONS // share, deadline
+        )
 
     def program(self, genome: Rules) -> Player:
         rules = (*genome, 0)
@@ -124,29 +126,28 @@ class LinesProblem(SeatProblem):
         return [tuple([rules[number] for number in own]) for own in numbers]
 
     def text(self, genome: Rules, name: str, max_states: int = 0) -> str:
-        player = with_telling_names(self.program(genome), self.seats, 0)
-        return to_yaml(
-            player_data(dataclasses.replace(player, name=name, first=self.settings.first))
-        )
+        return self._file_of(with_telling_names(self.program(genome), self.seats, 0), name)
 
     def _context(self, rule: int, priority: int) -> Context:
         context = move_rule(self._language.conditions(rule), priority)
         return dataclasses.replace(context, slots=("cell",))
 
-    def _score(self, panel: Panel, genomes: Sequence[Rules]) -> list[Score]:
-        _, weights, allowance = self._standard
+    def _score(self, evaluator: Evaluator, genomes: Sequence[Rules]) -> list[Score]:
+        _, weights, allowance = self._criteria
         floor, sized = self._floor, zip(genomes, map(self._language.size, genomes), strict=True)
-        return [panel.score(rules, weights, floor, allowance(size), size) for rules, size in sized]
+        return [
+            evaluator.score(rules, weights, floor, allowance(size), size) for rules, size in sized
+        ]
 
-    def _new_study(self, rules: Rules, floor: float) -> Study:
-        return Study(rules, self._panel.notes(rules, self._standard.weights, floor))
+    def _new_notes(self, rules: Rules, floor: float) -> WalkNotes:
+        return WalkNotes(rules, self._evaluator.notes(rules, self._criteria.weights, floor))
 
     @cached_property
-    def _panel(self) -> Panel:
-        return self._new_panel()
+    def _evaluator(self) -> Evaluator:
+        return self._new_evaluator()
 
-    def _new_panel(self) -> Panel:
-        return Panel(self._seats, self._language, self.settings.grammar.ties)
+    def _new_evaluator(self) -> Evaluator:
+        return Evaluator(self._seats, self._language, self.settings.grammar.ties)
 
     @cached_property
     def _seats(self) -> list[Seat]:
@@ -155,9 +156,8 @@ class LinesProblem(SeatProblem):
         for game, first in itertools.product(self._games, self.seats):
             goal = UNASKED
             if self.settings.goal != "optimal":
-                value = _RESULTS[
-                    (search_oracle(game, first) or SearchOracle(game)).value(game.start(first))
-                ]
+                oracle = search_oracle(game, first) or SearchOracle(game)
+                value = _RESULTS[oracle.value(game.start(first))]
                 goal = min(value, 0) if self.settings.goal == "never-loses" else value
             found.append(Seat(game, first, goal))
         return found

@@ -31,11 +31,11 @@ class _Fault(NamedTuple):
     """The view and the note of each wrong move that is played."""
 
 
-class Study:
+class WalkNotes:
     """What a list of rules does in all the positions that it reaches."""
 
     def __init__(self, rules: Rules, notes: NDArray[np.int64]) -> None:
-        self.notes, events = notes, notes[:, 1]
+        self.rows, events = notes, notes[:, 1]
         deciding = np.bincount(events >> RULE_SHIFT & _RULE_BITS, minlength=len(rules)).tolist()
         self.used = [bool(count) or not len(notes) for count in deciding[: len(rules)]]
         """For each rule, whether it ever decides."""
@@ -58,13 +58,19 @@ class Study:
 
 
 def repair(
-    rules: Rules, study: Study, place: int, tests: int, greedy: float, limit: int, random: Random
+    rules: Rules,
+    notes: WalkNotes,
+    place: int,
+    tests: int,
+    greedy: float,
+    limit: int,
+    random: Random,
 ) -> Rules:
     """Add a rule for a right move above the one that errs at a place, or make that one stricter.
 
     Return the same list if no test tells the right move from the wrong one.
     """
-    right, wrong, mistakes = study.fault(place)
+    right, wrong, mistakes = notes.fault(place)
     if not right:  # Crossover has changed the list since it was scored.
         return rules
     view = pick(right, random)
@@ -82,15 +88,15 @@ def repair(
         noise = _NOISE[(start := below(len(_NOISE) - tests, random)) : start + tests]
         most = 1 + below(_MOST_TERMS, random)
         question = (view, place, index, most, _HARM * random.random(), noise)
-        agreed: int = choose_terms(study.notes, *question, *study.room)
+        agreed: int = choose_terms(notes.rows, *question, *notes.room)
         rule = met & (agreed & _WORD) * _BOTH_WORDS
     else:
         rule = _random_terms(met, [true_of(other, tests) for other in wrong], random)
     if not rule & ~true_of(played, tests):
         rule |= 1 << pick_term(telling, random)
     # From here on the numbers of the rules are no longer needed.
-    index = sum(study.used[:index])
-    return inserted(tuple(compress(rules, study.used)), index, rule, limit, random)
+    index = sum(notes.used[:index])
+    return inserted(tuple(compress(rules, notes.used)), index, rule, limit, random)
 
 
 def _random_terms(met: Rule, wrong: list[Rule], random: Random) -> Rule:

@@ -10,8 +10,8 @@ from random import Random
 from numpy.typing import NDArray
 
 from bpfiles import ask_to_go_on, note_progress
+from gp.lines.fitness import Evaluator
 from gp.lines.grammar import Language, Rules, terms_of
-from gp.lines.panel import Panel
 from gp.lines.variation import mutate
 from gp.sequences import replaced
 
@@ -26,20 +26,20 @@ _ROUNDING = 1e-12
 def simplify(
     rules: Rules,
     language: Language,
-    panel: Panel,
+    evaluator: Evaluator,
     no_weights: NDArray,
     positions: int,
     deadline: float,
 ) -> Rules:
     """Try every cut, and then random changes. One that is no larger and no worse is kept."""
-    best = panel.score(rules, no_weights, 0)
+    best = evaluator.score(rules, no_weights, 0)
     if best.oversized:
         return rules
     limit = float(best.faults[:, 1].sum()) * (1 + _ROUNDING)
-    random, end, idle = Random(0), panel.walked + positions, 0
+    random, end, idle = Random(0), evaluator.walked + positions, 0
     plainest, merit = rules, (best.size, language.obscurity(rules))
     size, cuts = best.size, _cuts(rules, len(rules))
-    while idle < _PATIENCE * size and panel.walked < end and time.monotonic() < deadline:
+    while idle < _PATIENCE * size and evaluator.walked < end and time.monotonic() < deadline:
         index, changed = next(cuts, (None, rules))
         while changed == rules or (index is None and random.random() < 0.3):
             changed = mutate(language, changed, len(rules) + 1, random)
@@ -48,7 +48,7 @@ def simplify(
             continue
         ask_to_go_on()
         note_progress(size, "is its size so far")
-        if not panel.score(changed, no_weights, 0, limit).oversized:
+        if not evaluator.score(changed, no_weights, 0, limit).oversized:
             rules, size = changed, language.size(changed)
             cuts = cuts if index is None else _cuts(rules, min(index + 1, len(rules)))
             if (found := (size, language.obscurity(rules))) < merit:
@@ -57,7 +57,7 @@ def simplify(
         changed = (*plainest[:index], plainest[index + 1], plainest[index], *plainest[index + 2 :])
         is_plainer = language.obscurity(changed) < language.obscurity(plainest)
         is_tried = is_plainer and time.monotonic() < deadline
-        if is_tried and not panel.score(changed, no_weights, 0, limit).oversized:
+        if is_tried and not evaluator.score(changed, no_weights, 0, limit).oversized:
             plainest = changed
     return plainest
 

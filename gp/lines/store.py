@@ -1,4 +1,4 @@
-"""The positions that a search has met, kept in one array so that each is measured only once.
+"""The positions that a search has met, kept in one array so that their facts are found once.
 
 A *node* is a position in which O is to move. At its offset lie its chance in the present walk,
 its number of moves, and two words for each move: its *view*, which has a bit for each test that
@@ -41,7 +41,7 @@ REPLIES, WON, LISTED, NODES = range(4)
 FIRST_FREE = 8
 
 
-class Setting(NamedTuple):
+class Constants(NamedTuple):
     """What stays the same throughout a search on one board."""
 
     sites: NDArray[np.int64]
@@ -71,7 +71,7 @@ class Store(NamedTuple):
 @compiled_in_place
 def add_replies(
     board: Board,
-    setting: Setting,
+    constants: Constants,
     store: Store,
     noughts: int,
     crosses: int,
@@ -95,16 +95,16 @@ def add_replies(
         theirs, cells = 0 if o_moves else theirs, cells & (cells - 1)
         result = result_of(board, theirs, own, later)
         words[start + WON] += result == -1
-        if result != OPEN or _is_settled(board, setting.goal, own, theirs):
+        if result != OPEN or _is_settled(board, constants.goal, own, theirs):
             continue
         least_own, least_theirs = own, theirs
-        for image in range(len(setting.images)):
+        for image in range(len(constants.images)):
             turned_own = turned_theirs = 0
             taken = own | theirs
             while taken:
                 cell = lowest_bit(taken)
-                turned_own |= (own >> cell & 1) << setting.images[image, cell]
-                turned_theirs |= (theirs >> cell & 1) << setting.images[image, cell]
+                turned_own |= (own >> cell & 1) << constants.images[image, cell]
+                turned_theirs |= (theirs >> cell & 1) << constants.images[image, cell]
                 taken &= taken - 1
             if turned_own < least_own or (turned_own == least_own and turned_theirs < least_theirs):
                 least_own, least_theirs = turned_own, turned_theirs
@@ -122,10 +122,10 @@ def add_replies(
             node = store.table[slot & (len(store.table) - 1)] = words[0] - NOUGHTS
             words[node + NOUGHTS], words[node + CROSSES], words[node + PLIES] = own, theirs, later
             words[node + LEVEL], words[node + CHANCE] = (
-                UNASKED if setting.goal > 1 else setting.goal,
+                UNASKED if constants.goal > 1 else constants.goal,
                 0,
             )
-            _add_moves(board, setting, words, node)
+            _add_moves(board, constants, words, node)
         words[start + NODES + words[start + LISTED]] = node
         words[start + LISTED] += 1
     return start
@@ -142,20 +142,20 @@ def _is_settled(board: Board, goal: int, noughts: int, crosses: int) -> bool:
 
 
 @spliced
-def _add_moves(board: Board, setting: Setting, words: NDArray, node: int) -> None:
-    own, theirs, facts = words[node + NOUGHTS], words[node + CROSSES], setting.facts
+def _add_moves(board: Board, constants: Constants, words: NDArray, node: int) -> None:
+    own, theirs, facts = words[node + NOUGHTS], words[node + CROSSES], constants.facts
     cells, end, half = move_cells(board, own, theirs), node + MOVES, len(facts) // 2
     words[node + COUNT] = bit_count(cells) | position_hash(own, theirs, words[node + PLIES]) << 8
     while cells:
         move, cells, view = first_move(cells, own), cells & (cells - 1), 0
         noughts, crosses = own, theirs
-        for time in range(1 + setting.looks_ahead):
-            fill_facts(board, setting.sites, noughts, crosses, move, facts[time * half :][:half])
+        for time in range(1 + constants.looks_ahead):
+            fill_facts(board, constants.sites, noughts, crosses, move, facts[time * half :][:half])
             noughts, crosses = play_move(board, own, theirs, move)
-        for bit in range(len(setting.tests)):
-            value = facts[setting.tests[bit, 0]]
-            view |= ((setting.tests[bit, 1] <= value) & (value <= setting.tests[bit, 2])) << bit
-        link, at = setting.ranks[move] << RANK_SHIFT | move, end
+        for bit in range(len(constants.tests)):
+            value = facts[constants.tests[bit, 0]]
+            view |= ((constants.tests[bit, 1] <= value) & (value <= constants.tests[bit, 2])) << bit
+        link, at = constants.ranks[move] << RANK_SHIFT | move, end
         while at > node + MOVES and words[at - 1] > link:
             words[at], words[at + 1] = words[at - 2], words[at - 1]
             at -= 2

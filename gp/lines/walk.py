@@ -34,7 +34,7 @@ from gp.lines.store import (
     UNASKED,
     WON,
     WRONG,
-    Setting,
+    Constants,
     Store,
     add_replies,
 )
@@ -63,7 +63,7 @@ class Work(NamedTuple):
 @compiled_in_place
 def walk(
     board: Board,
-    setting: Setting,
+    constants: Constants,
     memory: Memory,
     store: Store,
     work: Work,
@@ -122,7 +122,7 @@ def walk(
             link = first + 2 * move + 1
             follows = words[link] >> FOLLOWS_SHIFT
             if not follows or (follows == RIGHT and chosen >> move & 1):
-                follows = _follow(board, setting, memory, store, node, link, chosen >> move & 1)
+                follows = _follow(board, constants, memory, store, node, link, chosen >> move & 1)
                 if follows == UNKNOWN:
                     status = OUT_OF_STEPS
                     break
@@ -187,14 +187,22 @@ def _spread(store: Store, queue: NDArray, at: int, chance: float, tail: int) -> 
 
 @spliced
 def _follow(
-    board: Board, setting: Setting, memory: Memory, store: Store, node: int, link: int, played: int
+    board: Board,
+    constants: Constants,
+    memory: Memory,
+    store: Store,
+    node: int,
+    link: int,
+    played: int,
 ) -> int:
     """Find out whether a move is right and, if it is played, what X can reply."""
     words = store.words
     own, theirs, plies = words[node + NOUGHTS], words[node + CROSSES], words[node + PLIES]
     goal = UNASKED - 1
     while words[node + LEVEL] == UNASKED:
-        answer = 1 if goal < 0 else secures(board, setting.sites, memory, own, theirs, plies, goal)
+        answer = (
+            1 if goal < 0 else secures(board, constants.sites, memory, own, theirs, plies, goal)
+        )
         if answer == UNKNOWN:
             return UNKNOWN
         words[node + LEVEL], goal = goal if answer else UNASKED, goal - 1
@@ -202,12 +210,12 @@ def _follow(
     follows = RIGHT
     if not words[link] >> FOLLOWS_SHIFT and words[node + LEVEL] >= 0:
         answer = secures(
-            board, setting.sites, memory, theirs, own, plies + 1, 1 - words[node + LEVEL]
+            board, constants.sites, memory, theirs, own, plies + 1, 1 - words[node + LEVEL]
         )
         if answer == UNKNOWN:
             return UNKNOWN
         follows = WRONG if answer else RIGHT
     if follows == RIGHT and played:
-        follows = add_replies(board, setting, store, own, theirs, plies + 1, played - 1)
+        follows = add_replies(board, constants, store, own, theirs, plies + 1, played - 1)
     words[link] = words[link] & (1 << FOLLOWS_SHIFT) - 1 | follows << FOLLOWS_SHIFT
     return follows

@@ -22,8 +22,8 @@ from gp.plants.polish import TRIALS, polished
 from gp.plants.rules import Rule, Rulebook, Rules, covered, indexes_of, size_of
 from gp.plants.table import Table, Twins, table_of
 from gp.problem import Scorer
-from gp.score import Score, Standard
-from gp.seat import pooled
+from gp.score import Criteria, Score
+from gp.sequences import pooled
 from gp.settings import Settings
 from players.controllers import (
     Clause,
@@ -88,7 +88,7 @@ class PlantProblem:
     def scorers(self, threads: int) -> list[Scorer]:
         return [self.verify]
 
-    def judge_by(self, standard: Standard) -> None:
+    def set_criteria(self, criteria: Criteria) -> None:
         """Do nothing: a score on a table is always exact."""
 
     def verify(self, genomes: Sequence[Rules]) -> list[Score]:

@@ -14,10 +14,10 @@ from bpevo.cli import evolving, progress
 from bpfiles import write_file
 from bpfiles.work import Activity, activities, guarded
 from games import load_game, solve
+from gp.boards.fitness import Evaluator
+from gp.boards.simplify import simplify
 from gp.evolution import Evolution
-from gp.fitness import Judge
 from gp.settings import Settings
-from gp.simplify import simplify
 from players import load_player
 from verification.memory import MemoryLimit
 
@@ -103,7 +103,7 @@ def test_a_plug_in_that_exits_fails_only_its_run():
 
 @pytest.mark.parametrize("method", ["tournament", "lexicase", "nsga2"])
 def test_an_oversized_candidate_scores_worst_and_the_search_goes_on(monkeypatch, method):
-    monkeypatch.setattr("gp.fitness.MAX_CANDIDATE_STATES", 1000)
+    monkeypatch.setattr("gp.boards.fitness.MAX_CANDIDATE_STATES", 1000)
     settings = Settings(population=20, selection={"method": method})
     evolution = Evolution(settings, [load_player("random")] * 10)
     evolution.step()
@@ -118,15 +118,15 @@ def test_an_oversized_candidate_scores_worst_and_the_search_goes_on(monkeypatch,
 
 def test_being_oversized_does_not_depend_on_what_was_scored_before(monkeypatch):
     players = [load_player(name) for name in ("random", "classic")]
-    used, fresh = Judge(Settings()), Judge(Settings())
+    used, fresh = Evaluator(Settings()), Evaluator(Settings())
     assert not any(score.oversized for score in used.verify(players))
-    monkeypatch.setattr("gp.fitness.MAX_CANDIDATE_STATES", 4000)
+    monkeypatch.setattr("gp.boards.fitness.MAX_CANDIDATE_STATES", 4000)
     for judge in (used, fresh):
         assert [score.oversized for score in judge.verify(players)] == [True, False]
 
 
 def test_a_run_of_nothing_but_oversized_candidates_ends_with_its_report(monkeypatch):
-    monkeypatch.setattr("gp.fitness.MAX_CANDIDATE_STATES", 1)
+    monkeypatch.setattr("gp.boards.fitness.MAX_CANDIDATE_STATES", 1)
     run = bpevo.evolve(SMALL | {"selection": {"method": "nsga2"}})
     assert (run.generations, run.front, run.success) == (2, [], False)
     assert (run.folder / "report.html").exists()

@@ -12,8 +12,8 @@ from bpevo.experiments import conclusion
 from bpevo.experiments.config import Config, find_config, overridden
 from bpfiles import InputError
 from gp import Evolution, make_problem
-from gp.lines import judge
-from gp.score import Standard
+from gp.lines import walker
+from gp.score import Criteria
 from players import load_player
 from verification import decisions, each_seat, engines, replay_sample
 from verification.kernel import LayerWalk
@@ -71,8 +71,8 @@ def test_a_walk_is_given_up_only_beyond_its_allowance():
     [scorer], rules = problem.scorers(1), problem.random_genome(Random(3))
     [whole] = problem.verify([rules])
     for factor, given_up in ((1.001, False), (0.999, True)):
-        problem.judge_by(
-            Standard(0, np.zeros(problem.places), lambda _, f=factor: whole.errors * f)
+        problem.set_criteria(
+            Criteria(0, np.zeros(problem.places), lambda _, f=factor: whole.errors * f)
         )
         assert scorer([rules])[0].oversized == given_up
 
@@ -80,13 +80,13 @@ def test_a_walk_is_given_up_only_beyond_its_allowance():
 def test_a_score_above_a_floor_is_no_proof():
     evolution = finished(config())
     problem = make_problem(config(**{"fitness.floor": 0.5}))
-    problem.judge_by(Standard(0, np.zeros(problem.places), lambda _: 1))
+    problem.set_criteria(Criteria(0, np.zeros(problem.places), lambda _: 1))
     [score] = problem.scorers(1)[0]([evolution.champion.genome])
     assert (score.errors, score.partial, score.optimal, score.secure) == (0, True, False, False)
 
 
 def test_a_program_with_too_many_positions_is_no_proof(monkeypatch):
-    monkeypatch.setattr(judge, "MOST_POSITIONS", 1)
+    monkeypatch.setattr(walker, "MOST_POSITIONS", 1)
     problem = make_problem(config(game="mnk:columns=4,rows=4,connect=4"))
     [score] = problem.verify([()])
     assert score.oversized and not score.secure

@@ -8,7 +8,7 @@ import pytest
 import bpevo
 from games import load_game
 from gp import Score, Settings, make_problem
-from gp.sampling import SamplingJudge
+from gp.boards.sampling import SamplingEvaluator
 from players import Context, Player, Step, Term, Thread, load_player, validate
 
 GAME = load_game("tic-tac-toe")
@@ -24,7 +24,7 @@ def in_order(*cells):
 
 def one_game(first, player, opponent):
     settings = Settings(first=first, fitness={"method": "paper", "games": 1})
-    [score] = SamplingJudge(settings, [opponent]).score([player])
+    [score] = SamplingEvaluator(settings, [opponent]).score([player])
     return -score.penalty, score.blame[1][:, : len(player.contexts)].tolist()
 
 
@@ -117,11 +117,11 @@ def test_a_run_reports_the_published_fitness_whatever_the_cost():
     small["game"] = "connect-four:columns=3,rows=3,connect=3"
     run = bpevo.evolve("paper", overrides=small, out="run")
     opponents = [load_player("random", small["game"])]
-    [score] = SamplingJudge(run.config, opponents).score([run.champion])
+    [score] = SamplingEvaluator(run.config, opponents).score([run.champion])
     assert run.published_fitness == -score.penalty == -min(r["best_cost"] for r in run.history)
     assert bpevo.load_run("run").to_json()["published_fitness"] == run.published_fitness
     said = f"published fitness is {run.published_fitness:.2f}"
     assert said in (run.folder / "report.html").read_text() and said in " ".join(str(run).split())
     own = bpevo.evolve("paper", overrides=small, fitness=lambda player, score: 1000 + score.size)
-    [score] = SamplingJudge(own.config, opponents).score([own.champion])
+    [score] = SamplingEvaluator(own.config, opponents).score([own.champion])
     assert own.published_fitness == -score.penalty

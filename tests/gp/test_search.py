@@ -5,12 +5,12 @@ import pytest
 
 import bpevo
 from games import solve
+from gp.boards.fitness import Evaluator
+from gp.boards.sampling import SamplingEvaluator, paper_fitness
+from gp.boards.simplify import simplify
 from gp.evolution import Evolution
-from gp.fitness import Judge
 from gp.pacing import Pacing
-from gp.sampling import SamplingJudge, paper_fitness
 from gp.settings import Settings
-from gp.simplify import simplify
 from players import Player, Term, load_player
 from players.validation import validate
 
@@ -122,8 +122,8 @@ def test_sampled_games_approach_the_exact_figures(cases, name, first):
     settings = Settings(
         game=player.game, first=first, fitness={"method": "sampled", "games": 20000}
     )
-    [sampled] = SamplingJudge(settings, [load_player("random", player.game)]).score([player])
-    [exact] = Judge(settings).verify([player])
+    [sampled] = SamplingEvaluator(settings, [load_player("random", player.game)]).score([player])
+    [exact] = Evaluator(settings).verify([player])
     assert sampled[:2] == pytest.approx(exact[:2], abs=0.02)
     assert not sampled.optimal
 
@@ -144,8 +144,8 @@ def test_a_second_thread_is_kept_only_while_it_pays(shared_seconds, expected):
 
 def test_the_papers_fitness_and_opponent():
     classic = load_player("classic")
-    judge = SamplingJudge(Settings(first="both", fitness={"method": "paper"}), [classic])
-    [score] = judge.score([classic])
+    evaluator = SamplingEvaluator(Settings(first="both", fitness={"method": "paper"}), [classic])
+    [score] = evaluator.score([classic])
     assert score.win_probability == 0
     assert paper_fitness(5, 0, 7, 0, 0) == 100
     assert paper_fitness(1, 1, 0, 4, 3) == pytest.approx(30 * 0.62246 - 3, abs=1e-3)

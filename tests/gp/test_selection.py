@@ -45,7 +45,7 @@ class Toys:
 
     key = program = genome
 
-    def judge_by(self, standard):
+    def set_criteria(self, criteria):
         pass
 
     def scorers(self, threads):

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from bpfiles import Document, InputError, counted, to_yaml
 from games import Arena, Oracle, Side
-from gp.score import Score, Standard
+from gp.score import Criteria, Score
 from gp.settings import Settings
 from players import (
     Condition,
     Context,
     Player,
-    move_rule,
     player_data,
     player_from,
     read_player,
@@ -34,7 +33,6 @@ from verification import (
 )
 
 Verdict = Verification | BothSeats
-_Part = TypeVar("_Part")
 _PROOFS = {
     "optimal": "optimal",
     "secure": "secures",
@@ -45,14 +43,14 @@ _RULES_IN_A_STATE = 2
 """The runtime's budget counts a state as several if more rules have to be asked about each move."""
 
 
-class SeatProblem:
+class GameProblem:
     """Playing a game as O. Nothing is solved before it is needed."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self.game, self.seats = settings, settings.game, seats(settings.first)
         self._achieved: tuple[Any, bool] = (None, False)
 
-    def judge_by(self, standard: Standard) -> None:
+    def set_criteria(self, criteria: Criteria) -> None:
         """Every score is whole."""
 
     def achieves(self, genome: Any, score: Score) -> bool:
@@ -75,7 +73,7 @@ class SeatProblem:
         return validate(Player(self.game, program.contexts))
 
     def _rule_list(self, program: Any) -> list[tuple[Condition, ...]]:
-        found = ranked_conditions(SeatProblem.genome(self, program))
+        found = ranked_conditions(GameProblem.genome(self, program))
         if found is None:
             raise InputError(
                 "expected contexts over every move, each with one thread that only requests it"
@@ -88,9 +86,11 @@ class SeatProblem:
             _fits(self._verify_fast(player, first, max_states), max_states) for first in self.seats
         ):
             player = with_telling_names(player, self.seats, max_states)
-        return to_yaml(
-            player_data(dataclasses.replace(player, name=name, first=self.settings.first))
-        )
+        return self._file_of(player, name)
+
+    def _file_of(self, player: Player, name: str) -> str:
+        named = dataclasses.replace(player, name=name, first=self.settings.first)
+        return to_yaml(player_data(named))
 
     def read(self, path: Path) -> Player:
         return read_player(
@@ -159,18 +159,10 @@ class SeatProblem:
         return [player_from(file).contexts[0] for file in files]
 
 
-def pooled(wholes: Sequence[Sequence[_Part]]) -> tuple[list[_Part], list[list[int]]]:
-    """Return each part once, since relatives share most, and the numbers of each whole's parts."""
-    parts = {id(part): part for whole in wholes for part in whole}
-    numbers = {key: number for number, key in enumerate(parts)}
-    return list(parts.values()), [[numbers[id(part)] for part in whole] for whole in wholes]
-
-
 def ranked_conditions(player: Player) -> list[tuple[Condition, ...]] | None:
     """Return each rule's conditions, by falling priority, if all rules only request a move."""
     for context in player.contexts:
-        plain = move_rule((), priority_of(context)).threads[0].steps
-        if context.instances or [thread.steps for thread in context.threads] != [plain]:
+        if context.instances or [thread.only_plays for thread in context.threads] != [True]:
             return None
     return [c.conditions for c in sorted(player.contexts, key=lambda c: -priority_of(c))]
 

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from games import SearchOracle
 from gp.lines.grammar import Language, Rules
-from gp.lines.judge import Judge, Seat, new_figures
 from gp.lines.store import UNASKED
 from gp.lines.walk import DONE, ERRORS, FAULTS, PLACE_SHIFT, POSITIONS, SKIPPED, WINS
+from gp.lines.walker import Seat, Walker, new_figures
 from gp.score import Score
 from players import Tie
 from verification.kernel import FAULT_COLUMNS, WHERE, WRONG
@@ -21,12 +21,12 @@ from verification.kernel import FAULT_COLUMNS, WHERE, WRONG
 _UNKNOWN = np.empty((0, FAULT_COLUMNS))
 
 
-class Panel:
-    """One judge for each seat. Each has an equal share of the places, by a hash of the position."""
+class Evaluator:
+    """One walker for each seat. Each has an equal share of the places, by a hash of the position."""
 
     def __init__(self, seats: Sequence[Seat], language: Language, ties: Sequence[Tie]) -> None:
         oracles = {game: SearchOracle(game) for game in dict.fromkeys(seat.game for seat in seats)}
-        self._judges = [Judge(seat, language.tests, ties, oracles[seat.game]) for seat in seats]
+        self._walkers = [Walker(seat, language.tests, ties, oracles[seat.game]) for seat in seats]
         self._language = language
         self._seeks_optimal = all(seat.goal == UNASKED for seat in seats)
         self.walked = 0
@@ -43,18 +43,18 @@ class Panel:
         size = size or self._language.size(rules)
         if limit < 0:
             return _oversized(size)
-        figures, listed, share = new_figures(limit), [], len(weights) // len(self._judges)
-        for number, judge in enumerate(self._judges):
+        figures, listed, share = new_figures(limit), [], len(weights) // len(self._walkers)
+        for number, walker in enumerate(self._walkers):
             own = weights[number * share : (number + 1) * share]
-            status = judge.follow(rules, own, floor, figures)
+            status = walker.follow(rules, own, floor, figures)
             self.walked += int(figures.item(POSITIONS))
             if status != DONE:
                 return _oversized(size)
             listed.append(np.zeros((int(figures[FAULTS]), FAULT_COLUMNS)))
-            listed[-1][:, WHERE : WRONG + 1] = judge.faults[: len(listed[-1])]
+            listed[-1][:, WHERE : WRONG + 1] = walker.faults[: len(listed[-1])]
             if number:
                 listed[-1][:, WHERE] += number * share
-        totals, seats = figures.tolist(), len(self._judges)
+        totals, seats = figures.tolist(), len(self._walkers)
         secure = not totals[ERRORS] and not totals[SKIPPED]
         return Score(
             errors=totals[ERRORS] / seats,
@@ -69,8 +69,8 @@ class Panel:
 
     def notes(self, rules: Rules, weights: NDArray, floor: float) -> NDArray[np.int64]:
         """Return the notes of all seats."""
-        share = len(weights) // len(self._judges)
-        found = [judge.notes(rules, weights[:share], floor) for judge in self._judges]
+        share = len(weights) // len(self._walkers)
+        found = [walker.notes(rules, weights[:share], floor) for walker in self._walkers]
         for number, notes in enumerate(found[1:], 1):
             notes[:, 1] += number * share << PLACE_SHIFT
         return np.concatenate(found) if found[1:] else found[0]

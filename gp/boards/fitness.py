@@ -18,7 +18,7 @@ MAX_CANDIDATE_STATES = 1_000_000
 """A count rather than a time or a size in bytes, so that a seed gives one run on any machine."""
 
 
-class Judge:
+class Evaluator:
     """Scores players. In the second seat, places are counted on from those of the first."""
 
     def __init__(self, settings: Settings) -> None:

@@ -13,7 +13,7 @@ from bpfiles import ask_to_go_on
 from games import Game, SearchOracle, Side
 from games.lowlevel import typed_like
 from gp.lines.grammar import Rules
-from gp.lines.store import FIRST_FREE, Setting, Store, add_replies
+from gp.lines.store import FIRST_FREE, Constants, Store, add_replies
 from gp.lines.vocabulary import is_kept
 from gp.lines.walk import (
     DONE,
@@ -54,7 +54,7 @@ class Seat(NamedTuple):
     """1 for a win, 0 for a draw, -1 for a loss, or `UNASKED` for each position's own value."""
 
 
-class Judge:
+class Walker:
     """Walks lists of rules in one seat. It keeps what it has met, so keep it to one thread."""
 
     def __init__(
@@ -71,7 +71,7 @@ class Judge:
             columns.append((at + len(names) * (fact.time == "after"), least, 2**31))
         seen = {test.terms[0][1].name for test in tests} | {tie.fact for tie in ties}
         images = [i for i in game.symmetries[1:] if all(is_kept(game, name, i) for name in seen)]
-        self._setting = Setting(
+        self._constants = Constants(
             self.oracle.sites,
             np.array(columns, np.int64),
             np.array(ranks, np.int64),
@@ -83,7 +83,7 @@ class Judge:
         self._most_moves = game.most_moves
         self._words, self._positions = 2**16, 2**13
         self._allocate()
-        self._fixed = oracle.board, self._setting, oracle.memory
+        self._fixed = oracle.board, self._constants, oracle.memory
         varying = self._store, self._work, self._root, _packed(()), np.zeros(1), 0.0, np.zeros(1)
         self._walk = typed_like(walk, *self._fixed, *varying)
 
@@ -135,7 +135,7 @@ class Judge:
         words[0] = FIRST_FREE
         self._store = Store(words, words.view(np.float64), np.zeros(self._words // 4, np.int32))
         o_moves = int(self._first == "O")
-        self._root = add_replies(self.oracle.board, self._setting, self._store, 0, 0, 0, o_moves)
+        self._root = add_replies(self.oracle.board, self._constants, self._store, 0, 0, 0, o_moves)
         self._allocate_work()
 
     def _allocate_work(self) -> None:

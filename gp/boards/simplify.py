@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from bpfiles import LimitReached, ask_to_go_on, note_progress
 from games import Side
 from gp.boards.editing import edited, with_contexts, without_idle_slots
-from gp.fitness import MAX_CANDIDATE_STATES
+from gp.boards.fitness import MAX_CANDIDATE_STATES
 from gp.sequences import replaced
 from players import ROLES, Context, Player, Thread
 from verification import Verification, verify_seat

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gp.fitness import Judge
+from gp.boards.fitness import Evaluator
 from gp.score import Score
 from gp.settings import Settings
 from players import Player
@@ -24,7 +24,7 @@ from verification.kernel import (
 )
 
 
-class SamplingJudge(Judge):
+class SamplingEvaluator(Evaluator):
     """Scores a player on games shared out among opponents and seats. It proves nothing."""
 
     def __init__(self, settings: Settings, opponents: Sequence[Player]) -> None:
