@@ -9,7 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from bpevo.experiments.config import Config, find_config, overridden
+from bpevo.experiments.config import Config
+from bpevo.experiments.config_files import find_config, overridden
 from bpevo.experiments.running import run_experiment
 from games import load_game, solve
 from gp.plugins import Plugins

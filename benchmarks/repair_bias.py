@@ -4,7 +4,8 @@ import contextlib
 import statistics
 from unittest import mock
 
-from bpevo.experiments.config import Config, find_config, overridden
+from bpevo.experiments.config import Config
+from bpevo.experiments.config_files import find_config, overridden
 from bpevo.experiments.ranks import rank_test
 from bpevo.experiments.running import make_evolution
 from gp import Plugins

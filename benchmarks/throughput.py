@@ -8,7 +8,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from bpevo.experiments.config import Config, find_config
+from bpevo.experiments.config import Config
+from bpevo.experiments.config_files import find_config
 from gp import Evolution, Problem, Score, make_problem
 
 SEEDS = {"quickstart": 200, "cells": 20}

@@ -12,13 +12,7 @@ from bp import Program
 from bpevo.experiments import comparison, results, training
 from bpevo.experiments.batches import run_batch
 from bpevo.experiments.comparison import Comparison
-from bpevo.experiments.config import (
-    TRAINING,
-    as_setting,
-    find_config,
-    needs_game,
-    overridden,
-)
+from bpevo.experiments.config_files import TRAINING, as_setting, find_config, needs_game, overridden
 from bpevo.experiments.editions import chosen_edition, with_method_for
 from bpevo.experiments.folder import CONFIG, PLAN, REPORT, RESULT, claimed, default_folder
 from bpevo.experiments.plans import listed, with_sweeps

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from bp import Program, ProgramError
 from bp.lowlevel import recipe_of
-from bpfiles import (
-    InputError,
-)
+from bpfiles import InputError
 from games import Side
 from players.catalogue import AnyPlayer, load_player
 

@@ -25,14 +25,7 @@ from bpfiles import (
     quoted,
 )
 from games import AbsentGame, Arena, GameField, TooLarge
-from players.model import (
-    EVERY_MOVE,
-    ROLES,
-    Context,
-    Player,
-    Step,
-    Thread,
-)
+from players.model import EVERY_MOVE, ROLES, Context, Player, Step, Thread
 from players.seats import Seat
 from players.term_reader import is_on_facts, read_conditions, read_terms
 from players.ties import TieField

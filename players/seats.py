@@ -4,11 +4,7 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from bpfiles import (
-    InputError,
-    one_of,
-    unknown,
-)
+from bpfiles import InputError, one_of, unknown
 from games import Side
 
 

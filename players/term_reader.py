@@ -6,19 +6,10 @@ import contextlib
 import re
 from collections.abc import Iterator
 
-from bpfiles import (
-    Problem,
-    quoted,
-    unknown,
-)
+from bpfiles import Problem, quoted, unknown
 from games import Arena, Game
 from players.conditions import Condition, parse_condition
-from players.model import (
-    CONDITION_KINDS,
-    EVENT_KINDS,
-    EVERY_MOVE,
-    Term,
-)
+from players.model import CONDITION_KINDS, EVENT_KINDS, EVERY_MOVE, Term
 
 _TERM = re.compile(r"([\w\s-]+)\(([^()]*)\)")
 

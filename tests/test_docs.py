@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from bpevo.experiments.config import Config, commented
+from bpevo.experiments.config import Config
+from bpevo.experiments.config_text import commented
 from bpevo.experiments.training import TrainingConfig
 
 ROOT = Path(__file__).parent.parent

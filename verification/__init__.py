@@ -46,8 +46,8 @@ if TYPE_CHECKING:
         load_plant,
         verify_controller,
     )
-    from verification.rule_lists import is_rule_list, rule_list_graph
     from verification.policies import Policy
+    from verification.rule_lists import is_rule_list, rule_list_graph
     from verification.sampling import replay_sample, sample_duel, sample_seat, seated
     from verification.traces import (
         Replay,

@@ -19,7 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.callback()(looking_up.options)
+app.callback()(looking_up.global_options)
 app.command()(evolving.evolve)
 app.command()(judging.verify)
 app.command()(judging.compare)

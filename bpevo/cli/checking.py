@@ -10,17 +10,9 @@ from typing import Annotated, Any
 
 import typer
 
+from bpevo.cli.options import AsJson, MaxMemory, MaxSeconds, MaxStates
 from bpevo.cli.progress import say, working
-from bpevo.cli.shell import (
-    NO_VERDICT,
-    VIOLATION,
-    AsJson,
-    MaxMemory,
-    MaxSeconds,
-    MaxStates,
-    emit,
-    print_result,
-)
+from bpevo.cli.shell import NO_VERDICT, VIOLATION, emit, print_result
 from bpevo.cli.tracing import save_counterexample
 
 _PREVENTABLE = ("deadlock", "assertion", "invariant")

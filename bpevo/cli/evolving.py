@@ -8,10 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bpevo.cli.progress import say, working
-from bpevo.cli.shell import (
-    NO_VERDICT,
-    VIOLATION,
+from bpevo.cli.options import (
     AsJson,
     Assignments,
     Controllable,
@@ -19,9 +16,9 @@ from bpevo.cli.shell import (
     MaxMemory,
     MaxSeconds,
     PlantOption,
-    emit,
-    loading_libraries,
 )
+from bpevo.cli.progress import say, working
+from bpevo.cli.shell import NO_VERDICT, VIOLATION, emit, loading_libraries
 
 
 def evolve(
@@ -61,7 +58,7 @@ def evolve(
     context.with_resource(drawing_aside())
     with loading_libraries():
         from bpevo import api
-    from bpevo.experiments.stopping import Interrupted
+    from bpevo.experiments.interruption import Interrupted
     from bpevo.terminal.output import text
     from bpevo.terminal.results import show
     from gp import NoController
@@ -111,7 +108,9 @@ def init(
 ) -> None:
     """Write a config with every key explained."""
     from bp import Program
-    from bpevo.experiments.config import Config, commented, is_for_plants, overridden
+    from bpevo.experiments.config import Config
+    from bpevo.experiments.config_files import is_for_plants, overridden
+    from bpevo.experiments.config_text import commented
     from bpevo.experiments.editions import chosen_edition
     from bpevo.experiments.plans import BATCH_KEYS
     from bpevo.terminal.output import text

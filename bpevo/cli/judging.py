@@ -7,10 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bpevo.cli.progress import say, working
-from bpevo.cli.shell import (
-    NO_VERDICT,
-    VIOLATION,
+from bpevo.cli.options import (
     AsJson,
     Controllable,
     First,
@@ -22,9 +19,9 @@ from bpevo.cli.shell import (
     PlantOption,
     PlayerArgument,
     Timeout,
-    emit,
-    loading_libraries,
 )
+from bpevo.cli.progress import say, working
+from bpevo.cli.shell import NO_VERDICT, VIOLATION, emit, loading_libraries
 
 
 class Engine(StrEnum):

@@ -7,7 +7,8 @@ from typing import Annotated
 
 import typer
 
-from bpevo.cli.shell import AsJson, emit
+from bpevo.cli.options import AsJson
+from bpevo.cli.shell import emit
 
 
 class Kind(StrEnum):
@@ -25,7 +26,7 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-def options(
+def global_options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
@@ -40,7 +41,7 @@ def list_names(
     """List the bundled configs, games, players and learners."""
     from rich.console import Group
 
-    from bpevo.experiments.config import TRAINING, bundled_configs
+    from bpevo.experiments.config_files import TRAINING, bundled_configs
     from bpevo.terminal.output import table, text
     from games import GAMES
     from players import built_in_players

@@ -1,4 +1,4 @@
-"""What all commands share: common options, output, progress and exit statuses."""
+"""How a command meets its process: the standard streams, errors and the exit status."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
@@ -20,69 +20,6 @@ from bpevo.cli.progress import discard, say
 VIOLATION, BAD_INPUT, NO_VERDICT = 1, 2, 3
 INTERRUPTED = 130
 _HIDDEN_BY_TYPER = (EOFError, BrokenPipeError, KeyboardInterrupt)
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
-First = Annotated[
-    str | None, typer.Option(metavar="X|O|both", help="Who opens. Default: the player's seat.")
-]
-GameOption = Annotated[
-    str | None, typer.Option("--game", metavar="GAME", help="Use this game instead.")
-]
-PlantOption = Annotated[
-    str | None,
-    typer.Option(
-        "--plant", metavar="FILE.py[:name]", help="The program to control: `plant`, else `program`."
-    ),
-]
-Controllable = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="EVENT,...", help="The plant's events that may be blocked; may be repeated."
-    ),
-]
-PlayerArgument = Annotated[
-    str,
-    typer.Argument(
-        metavar="PLAYER",
-        help="A file, a built-in name, FILE.py:name or exec:COMMAND; or a controller.",
-    ),
-]
-Assignments = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="KEY=VALUE", help="Override any key; may be repeated."),
-]
-Timeout = Annotated[
-    float | None, typer.Option(metavar="S", help="Seconds for each answer of an outside program.")
-]
-MaxStates = Annotated[int | None, typer.Option(min=1, metavar="N", help="Give up after N states.")]
-MaxControllerStates = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="With --plant: give up after N states.")
-]
-
-
-def _finite(seconds: float | None) -> float | None:
-    if seconds is not None and not 0 <= seconds < float("inf"):
-        raise typer.BadParameter("expected a number of seconds from 0 up")
-    return seconds
-
-
-MaxSeconds = Annotated[
-    float | None, typer.Option(metavar="S", callback=_finite, help="Stop after S seconds.")
-]
-
-
-def _megabytes(amount: float | None) -> float | None:
-    if amount is not None and not amount > 0:
-        raise typer.BadParameter("expected a number of megabytes above 0")
-    return amount
-
-
-MaxMemory = Annotated[
-    float | None,
-    typer.Option(
-        metavar="MB", callback=_megabytes, help="Stop at this much memory. Default: half of it."
-    ),
-]
 
 
 def run_app(app: typer.Typer) -> None:

@@ -8,9 +8,7 @@ from typing import Annotated
 
 import typer
 
-from bpevo.cli.progress import working
-from bpevo.cli.shell import (
-    NO_VERDICT,
+from bpevo.cli.options import (
     AsJson,
     Controllable,
     First,
@@ -18,10 +16,9 @@ from bpevo.cli.shell import (
     MaxControllerStates,
     PlantOption,
     PlayerArgument,
-    emit,
-    loading_libraries,
-    print_result,
 )
+from bpevo.cli.progress import working
+from bpevo.cli.shell import NO_VERDICT, emit, loading_libraries, print_result
 
 
 def explain(

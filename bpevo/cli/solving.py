@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
+from bpevo.cli.options import AsJson, Assignments, GameOption
 from bpevo.cli.progress import working
-from bpevo.cli.shell import AsJson, Assignments, GameOption, emit, loading_libraries
+from bpevo.cli.shell import emit, loading_libraries
 
 
 def solve(

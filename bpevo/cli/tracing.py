@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bpevo.cli.options import AsJson, MaxMemory, MaxSeconds, MaxStates
 from bpevo.cli.progress import say, working
-from bpevo.cli.shell import VIOLATION, AsJson, MaxMemory, MaxSeconds, MaxStates, emit
+from bpevo.cli.shell import VIOLATION, emit
 
 if TYPE_CHECKING:
     from bp import Trace

@@ -11,9 +11,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from bpevo.experiments.adoption import adopt_run
 from bpevo.experiments.folder import CHAMPION, CHECKPOINT, CONFIG, FRONT, HISTORY, RESULT, claimed
-from bpevo.experiments.unrecorded import adopt_run
-from bpevo.experiments.workers import Finished, Job, Parcel, attempt
+from bpevo.experiments.jobs import Finished, Job, PackedJob, attempt
 from bpfiles import InputError, Outputs, counted, guarded, write_file, writing
 from verification import MemoryLimit
 
@@ -58,8 +58,8 @@ def run_on_cluster(jobs: Sequence[Job], client: Any) -> Finished:
         for job in jobs:
             if client.status == "running":
                 files = _read(job.folder, _TO_RESUME)
-                parcel = tuple(Parcel.of(job))
-                future = client.submit(_work, parcel, files, version("bpevo"), pure=False)
+                packed = tuple(PackedJob.of(job))
+                future = client.submit(_work, packed, files, version("bpevo"), pure=False)
                 running[future] = job
                 future.add_done_callback(ended.put)
         while running:
@@ -105,8 +105,8 @@ def _work(
 
     if version("bpevo") != wanted:
         return f"the worker has bpevo {version('bpevo')}, not {wanted}", {}
-    parcel = Parcel(*sent)
-    worker, memory = get_worker(), MemoryLimit(parcel.max_memory)
+    packed = PackedJob(*sent)
+    worker, memory = get_worker(), MemoryLimit(packed.max_memory)
     task = worker.state.tasks[worker.get_current_task()]
 
     def reason_to_stop(more_bytes: int) -> str | None:
@@ -117,7 +117,7 @@ def _work(
         folder = Path(scratch)
         for name, content in files.items():
             write_file(folder / name, content)
-        failure = attempt(parcel.job(folder)._replace(max_memory=None))
+        failure = attempt(packed.job(folder)._replace(max_memory=None))
         front = [f"{FRONT}/{path.name}" for path in folder.glob(f"{FRONT}/*")]
         return failure, _read(folder, [*_TO_RESUME, CHAMPION, *front, RESULT])
 

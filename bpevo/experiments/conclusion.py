@@ -29,18 +29,16 @@ def conclude(
     with whole_or_not_at_all():
         genome = final_champion(evolution.champion.genome, config, records)
         outputs.write(CHAMPION, problem.text(genome, config.label, RUNTIME_STATES))
-        [score] = (
-            records.exact_scores([genome])
-            if records.plugins.fitness
-            else [evolution.champion.score]
-        )
+        score = evolution.champion.score
+        if records.plugins.fitness:
+            [score] = records.exact_scores([genome])
         champion = problem.read(outputs.folder / CHAMPION)
         verdict = problem.confirm(champion, RUNTIME_STATES)
         elsewhere = problem.confirm_elsewhere(champion, RUNTIME_STATES)
         rows = _save_front([entry.genome for entry in records.front], config, records, outputs)
-        beside = _beside_a_controller(problem) if config.plant else {}
+        extras = _figures_of_a_plant(problem) if config.plant else {}
         if config.fitness.method == "paper":
-            beside["published_fitness"] = _published_fitness(champion, problem)
+            extras["published_fitness"] = _published_fitness(champion, problem)
     wins = problem.rates(verdict)["win_probability"]
     run = Run(
         outputs.folder,
@@ -59,7 +57,7 @@ def conclude(
         present_versions(),
         elsewhere,
         cost=score.penalty,
-        **beside,
+        **extras,
     )
     outputs.write(RESULT, json_text(run.stored()))
     return run
@@ -71,7 +69,7 @@ def _published_fitness(champion: Any, problem: Problem) -> float:
     return 0.0 - (score.penalty or 0.0)
 
 
-def _beside_a_controller(problem: Any) -> dict[str, Any]:
+def _figures_of_a_plant(problem: Any) -> dict[str, Any]:
     with activity("Covering the table greedily"):
         return {"greedy_size": problem.greedy_size(), "obstacle": problem.obstacle()}
 

@@ -8,7 +8,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from bpevo.experiments.config import EVOLUTION, bundled_configs, find_config, is_for_plants
+from bpevo.experiments.config_files import (
+    EVOLUTION,
+    bundled_configs,
+    find_config,
+    is_for_plants,
+    value_in,
+)
 from bpevo.experiments.folder import CONFIG, PLAN, latest_folder
 from bpevo.experiments.plans import Plan, make_plan
 from bpfiles import Document, InputError, normal_name, read_json
@@ -27,7 +33,7 @@ def chosen_edition(
     """
     name = normal_name(source) if isinstance(source, str) and not os.path.isfile(source) else ""
     document = changed(find_config(source))
-    has_plant = isinstance(document.data, dict) and document.data.get("plant") is not None
+    has_plant = value_in(document, "plant") is not None
     if has_plant and name in bundled_configs() and not is_for_plants(find_config(source)):
         raise InputError(f"the config {name} is for games; for a plant, use the config controller")
     if name not in _WITH_CELLS:
@@ -50,8 +56,7 @@ def chosen_edition(
 
 def with_method_for(plugins: Plugins, document: Document) -> Document:
     """Return a config whose `selection.method` leaves the plug-ins a say."""
-    section = document.data.get("selection") if isinstance(document.data, dict) else None
-    method = normal_name(str(section.get("method"))) if isinstance(section, dict) else None
+    method = normal_name(str(value_in(document, "selection", "method")))
     if method in ("nsga2", "lexicase") or not (plugins.objectives or plugins.selection):
         return document
     needed = "nsga2" if plugins.objectives else "tournament"

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from bpevo.experiments.folder import HISTORY, PLAN, RESULT, read_history
+from bpevo.experiments.folder import HISTORY, PLAN, RESULT
+from bpevo.experiments.history import read_history
 from bpevo.experiments.ranks import each_pair
 from bpevo.experiments.statistics import Row, quartiles
 from bpfiles import InputError, read_json

@@ -11,8 +11,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from bpevo.experiments.config import Config, stored_config
-from bpevo.experiments.folder import CHAMPION, CONFIG, HISTORY, RESULT, read_history
+from bpevo.experiments.config import Config
+from bpevo.experiments.config_files import stored_config
+from bpevo.experiments.folder import CHAMPION, CONFIG, HISTORY, RESULT
+from bpevo.experiments.history import read_history
 from bpevo.experiments.stored import read_stored, require_format
 from bpfiles import Displayable, Document, InputError, read_json
 from gp import make_problem
@@ -20,7 +22,7 @@ from players.controllers import rule_sentence
 from verification import Verification
 
 FORMAT = 1
-_BESIDE = ("greedy_size", "obstacle")
+_OF_A_PLANT = ("greedy_size", "obstacle")
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ class Run(Displayable):
 
     def stored(self) -> dict[str, Any]:
         """Return the content of `result.json`, which names no path, so the folder can be moved."""
+        more_games = [one.to_json() for one in self.more_games]
         return {
             "format": FORMAT,
             "name": self.config.name,
@@ -74,25 +77,21 @@ class Run(Displayable):
             "optimal": self.verification.optimal,
             **(self._of_a_controller() if self.config.plant else {}),
             "size": self.champion.size,
-            **({} if self.cost is None else {"cost": self.cost}),
+            **_unless_none(cost=self.cost),
             **{key: getattr(self, key) for key in _Search.model_fields},
-            **(
-                {"published_fitness": self.published_fitness}
-                if self.published_fitness is not None
-                else {}
-            ),
+            **_unless_none(published_fitness=self.published_fitness),
             "verification": self.verification.to_json(),
-            **(
-                {"more_games": [one.to_json() for one in self.more_games]}
-                if self.more_games
-                else {}
-            ),
+            **_unless_none(more_games=more_games or None),
         }
 
     def _of_a_controller(self) -> dict[str, Any]:
         proof = {key: getattr(self.verification, key) for key in ("safe", "nonblocking", "maximal")}
         rules = [rule_sentence(rule, self.champion.controllable) for rule in self.champion.rules]
-        return proof | {"rules": rules} | {key: getattr(self, key) for key in _BESIDE}
+        return proof | {"rules": rules} | {key: getattr(self, key) for key in _OF_A_PLANT}
+
+
+def _unless_none(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
 
 
 Rate = Annotated[float, Field(ge=0, le=1)]
@@ -160,7 +159,7 @@ def load_run(folder: Path | str, subject: Any = None) -> Run:
             f"changed after the run; to judge the champion as it is now, name {folder / CHAMPION}"
         )
     search = {key: data[key] for key in _Search.model_fields}
-    search |= {key: data[key] for key in _BESIDE if config.plant}
+    search |= {key: data[key] for key in _OF_A_PLANT if config.plant}
     search |= {key: data.get(key) for key in ("cost", "published_fitness")}
     return Run(folder, config, champion, verdict, **search, more_games=elsewhere)
 

@@ -9,28 +9,18 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from bpevo.experiments.adoption import adopt_run
 from bpevo.experiments.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from bpevo.experiments.conclusion import conclude
-from bpevo.experiments.config import Config, commented, stored_config
-from bpevo.experiments.folder import (
-    CHAMPION,
-    CHECKPOINT,
-    CONFIG,
-    REPORT,
-    RESULT,
-    History,
-    claimed,
-)
+from bpevo.experiments.config import Config
+from bpevo.experiments.config_files import stored_config
+from bpevo.experiments.config_text import commented
+from bpevo.experiments.folder import CHAMPION, CHECKPOINT, CONFIG, REPORT, RESULT, claimed
+from bpevo.experiments.history import History
+from bpevo.experiments.interruption import Interrupted, signals_noted, what_is_kept
 from bpevo.experiments.named_players import NamedPlayer
 from bpevo.experiments.results import Run, load_run
-from bpevo.experiments.stopping import (
-    Interrupted,
-    limits_were_raised,
-    reason_to_stop,
-    signals_noted,
-    what_is_kept,
-)
-from bpevo.experiments.unrecorded import adopt_run
+from bpevo.experiments.stopping import limits_were_raised, reason_to_stop
 from bpfiles import Document, LimitReached, Outputs, activity
 from gp import Evolution, Plugins, make_problem
 

@@ -2,38 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
-import signal
-import threading
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from bpevo.experiments.config import TARGETS, Config
-from bpevo.experiments.folder import CHECKPOINT
 from bpfiles import InputError
 from gp import Evolution
 
 _FREE = ("checkpoint_seconds", "max_states")
 """Keys on which a run's course does not depend."""
-
-
-class Interrupted(KeyboardInterrupt):
-    """A signal stopped a run. Its folder can be resumed, and `kept` says what it holds."""
-
-    def __init__(self, number: int, folder: Path, kept: str | None = None) -> None:
-        super().__init__(number, folder)
-        self.number = number
-        self.folder = folder
-        self.kept = kept or what_is_kept(folder)
-
-
-def what_is_kept(folder: Path) -> str:
-    """Say what a stopped run has saved, and how to go on."""
-    if (folder / CHECKPOINT).exists():
-        return f"{folder} holds the best up to its last checkpoint; add --resume to continue."
-    return f"No generation was saved in {folder} yet."
 
 
 def meets_target(config: Config, proven: bool, size: int, win_probability: float) -> bool:
@@ -84,27 +62,6 @@ def limits_were_raised(before: Config, now: Config, folder: Path) -> bool:
                 "a run can be resumed only with the same config, or with raised stopping limits"
             )
     return bool(changed)
-
-
-@contextlib.contextmanager
-def signals_noted(folder: Path, at_once: bool = False) -> Iterator[list[int]]:
-    """Note Ctrl-C and SIGTERM for the caller to act on. A second one interrupts at once."""
-    received: list[int] = []
-
-    def note(number: int, frame: object) -> None:
-        if received or at_once:
-            raise Interrupted(number, folder)
-        received.append(number)
-
-    in_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main else ()
-    heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]
-    previous = {number: signal.signal(number, note) for number in heeded}
-    try:
-        yield received
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler or signal.SIG_DFL)
 
 
 def _limits(config: Config) -> dict[str, float]:

@@ -1,4 +1,4 @@
-"""Running a batch's jobs in this process, or in one local process each."""
+"""Running a batch's jobs in one local process each."""
 
 from __future__ import annotations
 
@@ -10,19 +10,16 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from multiprocessing.connection import wait
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-import cloudpickle
-
-from bpevo.experiments.config import Config, stored_config
-from bpevo.experiments.packing import pickled
-from bpevo.experiments.running import make_evolution, run_experiment
-from bpfiles import Document, InputError, LimitReached, described
+from bpevo.experiments.config import Config
+from bpevo.experiments.jobs import Finished, Job, PackedJob, attempt
+from bpevo.experiments.running import make_evolution
+from bpfiles import LimitReached, described
 from gp import Plugins
-from verification import memory_limited
 
 # A fork starts at once, with the kernel and the solved game, but is safe only on Linux.
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"
@@ -30,61 +27,9 @@ _MOST_ON_WINDOWS = 60
 """Windows cannot wait on more pipes at once."""
 
 
-class Job(NamedTuple):
-    """One seed of one variant."""
-
-    variant: str
-    config: Config
-    folder: Path
-    plugins: Plugins
-    max_memory: float | None
-
-
-Finished = Iterator[tuple[Job, str | None]]
-"""Each job as it ends, with the reason if it failed."""
-
-
-def attempt(job: Job) -> str | None:
-    """Run or resume a job, and return why it failed, if it did."""
-    try:
-        with memory_limited(job.max_memory):
-            run_experiment(job.config, job.folder, True, plugins=job.plugins, alone=False)
-    except (InputError, LimitReached) as error:
-        return str(error)
-    except Exception as error:
-        return described(error)
-    return None
-
-
 def starts_afresh() -> bool:
     """Return whether a worker process starts with nothing of this one's."""
     return START_METHOD != "fork"
-
-
-class Parcel(NamedTuple):
-    """A job on its way to a process that shares nothing with this one."""
-
-    config: dict[str, Any]
-    code: bytes
-    max_memory: float | None
-
-    @classmethod
-    def of(cls, job: Job) -> Parcel:
-        """Pack a job."""
-        code = pickled(job.plugins, job.config.plant or job.config.python_game)
-        return cls(job.config.data(), code, job.max_memory)
-
-    def job(self, folder: Path) -> Job:
-        """Unpack the job, to be run in `folder`."""
-        plugins, subject = cloudpickle.loads(self.code)
-        config = stored_config(Document.of(self.config, "config"), subject)
-        return Job("", config, folder, plugins, self.max_memory)
-
-
-def run_here(jobs: Sequence[Job]) -> Finished:
-    """Run the jobs one after another."""
-    for job in jobs:
-        yield job, attempt(job)
 
 
 def run_in_processes(jobs: Sequence[Job], workers: int) -> Finished:
@@ -99,7 +44,7 @@ def run_in_processes(jobs: Sequence[Job], workers: int) -> Finished:
         while waiting or running:
             while waiting and len(running) < workers:
                 job, (reader, writer) = waiting.pop(), context.Pipe()
-                sent = Parcel.of(job) if starts_afresh() else job
+                sent = PackedJob.of(job) if starts_afresh() else job
                 process = context.Process(target=_work, args=(sent, job.folder, writer))
                 process.start()
                 writer.close()
@@ -138,7 +83,7 @@ def _answer(reader: Any, process: Any) -> str | None:
     return answer
 
 
-def _work(job: Job | Parcel, folder: Path, pipe: Any) -> None:
+def _work(job: Job | PackedJob, folder: Path, pipe: Any) -> None:
     # Ctrl-C reaches the parent, which passes it on once; a second signal would skip the save.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -146,7 +91,7 @@ def _work(job: Job | Parcel, folder: Path, pipe: Any) -> None:
     try:
         threading.Thread(target=_heed_parent, args=(pipe,), daemon=True).start()
         logging.getLogger("bpevo").setLevel(logging.WARNING)
-        answer = attempt(job.job(folder) if isinstance(job, Parcel) else job)
+        answer = attempt(job.job(folder) if isinstance(job, PackedJob) else job)
     except KeyboardInterrupt:
         answer = "it was interrupted"
     except Exception as error:

@@ -7,20 +7,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from bpevo.experiments.folder import HISTORY, RESULT, read_history
+from bpevo.experiments.folder import HISTORY, RESULT
+from bpevo.experiments.history import read_history
 from bpevo.experiments.quality import SETTLED
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
 from bpevo.html import plots
-from bpfiles import (
-    InputError,
-    quoted,
-    read_json,
-    require_writable,
-    to_csv,
-    write_output,
-    writing,
-)
+from bpfiles import InputError, quoted, read_json, require_writable, to_csv, write_output, writing
 
 FORMATS = ("pdf", "svg", "png")
 

@@ -22,7 +22,7 @@ _UNKNOWN = np.empty((0, FAULT_COLUMNS))
 
 
 class Evaluator:
-    """One walker for each seat. Each has an equal share of the places, by a hash of the position."""
+    """One walker for each seat. Each has an equal share of the places, by a position's hash."""
 
     def __init__(self, seats: Sequence[Seat], language: Language, ties: Sequence[Tie]) -> None:
         oracles = {game: SearchOracle(game) for game in dict.fromkeys(seat.game for seat in seats)}

@@ -8,7 +8,7 @@ import pytest
 
 import bpevo
 from bpevo.cli import main
-from bpevo.experiments.config import find_config
+from bpevo.experiments.config_files import find_config
 from bpevo.experiments.plans import make_plan
 from games import load_game
 from players import read_player

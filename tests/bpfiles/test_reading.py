@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bpevo.experiments.config import find_config
+from bpevo.experiments.config_files import find_config
 from bpevo.experiments.plans import make_plan
 from bpfiles import Document, InputError, to_yaml
 from games import load_game

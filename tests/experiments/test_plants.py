@@ -11,7 +11,7 @@ import pytest
 
 import bpevo
 from bpevo.experiments.config import Config
-from bpevo.experiments.workers import Job, Parcel
+from bpevo.experiments.jobs import Job, Parcel
 from bpevo.plants.loading import as_plant
 from gp import Plugins
 

@@ -9,7 +9,8 @@ import pytest
 
 import bpevo
 from bpevo.experiments import conclusion
-from bpevo.experiments.config import Config, find_config, overridden
+from bpevo.experiments.config import Config
+from bpevo.experiments.config_files import find_config, overridden
 from bpfiles import InputError
 from gp import Evolution, make_problem
 from gp.lines import walker
