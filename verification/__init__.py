@@ -10,17 +10,10 @@ from verification.checker.results import CheckResult, Violation
 
 if TYPE_CHECKING:
     from verification.agent import Agent
-    from verification.analysis import Budget
     from verification.decisions import Node, decision_graph, verify_noting_decisions
-    from verification.differences import Difference, find_differences
-    from verification.duels import Duel, duel
-    from verification.engines import (
-        MAX_PLAYER_STATES,
-        basis_of,
-        move_graph_of,
-        stays_within,
-        verify_seat,
-    )
+    from verification.differences import Difference
+    from verification.duels import Duel
+    from verification.engines import MAX_PLAYER_STATES, stays_within, verify_seat
     from verification.excerpts import Excerpt, check_with_excerpt, closed_loop_excerpt
     from verification.explanation import (
         Explanation,
@@ -35,7 +28,7 @@ if TYPE_CHECKING:
     from verification.lines import Mistake, Turn, examine_mistake, retrace
     from verification.memory import MemoryLimit, memory_limited
     from verification.naming import with_telling_names
-    from verification.places import search_oracle
+    from verification.oracles import search_oracle
     from verification.plants import (
         BestController,
         ControllerVerdict,
@@ -48,7 +41,8 @@ if TYPE_CHECKING:
     )
     from verification.policies import Policy
     from verification.rule_lists import is_rule_list, rule_list_graph
-    from verification.sampling import replay_sample, sample_duel, sample_seat, seated
+    from verification.sampling import live_player, replay_sample
+    from verification.side_by_side import compare_by_sampling, compare_exactly
     from verification.traces import (
         Replay,
         Runs,
@@ -68,7 +62,6 @@ __all__ = [
     "Agent",
     "BestController",
     "BothSeats",
-    "Budget",
     "CheckResult",
     "ControllerVerdict",
     "Decisions",
@@ -92,36 +85,32 @@ __all__ = [
     "Unbounded",
     "Verification",
     "Violation",
-    "basis_of",
     "check",
     "check_with_excerpt",
     "closed_loop_excerpt",
+    "compare_by_sampling",
+    "compare_exactly",
     "count_faultless",
     "decision_graph",
-    "duel",
     "each_seat",
     "examine_mistake",
     "explain_player",
     "explain_verified",
-    "find_differences",
     "interval",
     "is_rule_list",
     "is_walked_unsolved",
+    "live_player",
     "load_plant",
     "load_trace",
     "memory_limited",
-    "move_graph_of",
     "percent",
     "replay_sample",
     "replay_trace",
     "retrace",
     "rule_list_graph",
     "runs_of",
-    "sample_duel",
-    "sample_seat",
     "save_trace",
     "search_oracle",
-    "seated",
     "stays_within",
     "trace_json",
     "verify_controller",
@@ -136,7 +125,6 @@ _LOADED_LATER = (
     "excerpts",
     "plants",
     "agent",
-    "analysis",
     "decisions",
     "differences",
     "duels",
@@ -147,10 +135,11 @@ _LOADED_LATER = (
     "intervals",
     "lines",
     "naming",
+    "oracles",
     "policies",
-    "places",
     "rule_lists",
     "sampling",
+    "side_by_side",
 )
 
 

@@ -53,14 +53,11 @@ def find_differences(
             left, right = (c.options(node) for c, node in zip(graphs, nodes, strict=True))
             legal = solution.successors(index)
             for move in filter(right.__contains__, left):
-                following[legal[move], left[move], right[move]] += chance / max(
-                    len(left), len(right)
-                )
+                share = chance / max(len(left), len(right))
+                following[legal[move], left[move], right[move]] += share
             if left.keys() != right.keys():
-                position, optimal = (
-                    solution.position(index, first),
-                    set(solution.optimal_numbers(index)),
-                )
+                position = solution.position(index, first)
+                optimal = set(solution.optimal_numbers(index))
                 sound = [
                     n
                     for n, ties in zip(names, (left, right), strict=True)
@@ -68,7 +65,7 @@ def find_differences(
                 ]
                 moves: Any = tuple([position.move(move) for move in ties] for ties in (left, right))
                 wrong = [position.move(n) for n in sorted({*left, *right} - optimal)]
-                key = (_shape(position), *sound)
+                key = (position.canonical(), *sound)
                 earlier = found.setdefault(
                     key, Difference(names, first, position, 0.0, moves, sound, wrong)
                 )
@@ -76,14 +73,5 @@ def find_differences(
         layer = following
     ordered = sorted(found.values(), key=lambda difference: -round(difference.probability, 12))
     harmless = [difference for difference in ordered if len(difference.right) == 2]
-    return [difference for difference in ordered if len(difference.right) < 2][:_KEPT] + harmless[
-        :_KEPT
-    ]
-
-
-def _shape(position: Any) -> Any:
-    """Return what a position has in common with its mirror images, if it has any."""
-    if not position.game.cells:
-        return position
-    marks = [position.mark(cell) or "." for cell in position.game.cells]
-    return min(tuple(marks[cell - 1] for cell in image) for image in position.game.symmetries)
+    harmful = [difference for difference in ordered if len(difference.right) < 2]
+    return harmful[:_KEPT] + harmless[:_KEPT]

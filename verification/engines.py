@@ -15,7 +15,8 @@ from verification.analysis import Budget, analyse
 from verification.figures import LimitAfterDefeat, Tally, Verification
 from verification.kernel import Kernel, LayerWalk
 from verification.move_graphs import faults_as_input_errors, open_move_graph
-from verification.places import places_for, search_oracle, solution_for
+from verification.oracles import search_oracle, solution_for
+from verification.places import places_for
 
 ENGINES = ("runtime", "kernel")
 MAX_PLAYER_STATES = 20_000_000
@@ -41,11 +42,6 @@ def move_graph_of(player: AnyPlayer, first: Side) -> Iterator[Any]:
         contextlib.closing(open_move_graph(player, first)) as move_graph,
     ):
         yield move_graph
-
-
-def basis_of(*players: AnyPlayer) -> str:
-    """Return `assumed` if any is an outside program, whose ties are unknown; else `exhaustive`."""
-    return min(player.basis for player in players)
 
 
 def verify_seat(

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 from bp import Request, Run
 from games import Action, Oracle, OutOfSteps, Side, State
-from players import AnyPlayer, Player, readable_name, seats, with_rules
+from players import AnyPlayer, readable_name, seats, with_rules
 from verification.agent import Agent
 from verification.figures import STALL, Verification
-from verification.places import oracle_for
+from verification.oracles import oracle_for
 
 
 class Decision(NamedTuple):
@@ -109,7 +109,7 @@ def decision(run: Run, player: AnyPlayer) -> Decision:
         for request in reason.requested_by
     ]
     requests.sort(key=lambda request: -request.priority)
-    if isinstance(player, Player) and player.ties:  # The fraction is only how ties are broken.
+    if player.ties:  # The fraction is only how ties are broken.
         requests = [r._replace(priority=math.floor(r.priority)) for r in requests]
     return Decision(
         position,
@@ -153,7 +153,7 @@ def examine_mistake(player: AnyPlayer, figures: Verification) -> Mistake:
     responsible: list[str] = []
     if (
         position.turn == "O"
-        and player.basis != "assumed"
+        and player.has_threads
         and (bids := retrace(player, first, line)[-1].bids)
     ):
         # A stall is the fault of whatever blocks the moves that were requested, if anything does.

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from games import Action, Side
-from players import Player, move_rule
+from players import Player
 from verification.analysis import Budget, analyse, visits
 from verification.decisions import Node
 from verification.figures import Verification
@@ -18,16 +18,13 @@ def is_rule_list(player: Any) -> bool:
     return (
         isinstance(player, Player)
         and not (player.ties or player.lists_cells)
-        and all(
-            thread.steps == move_rule((), thread.steps[0].priority).threads[0].steps
-            for _, thread in player.rules
-        )
+        and all(thread.only_plays for _, thread in player.rules)
     )
 
 
 def walk_rule_list(player: Player, first: Side) -> Verification:
     """Return the exact figures of such a player, without running its b-threads."""
-    labels = Verification(player.name or "player", player.game.name, first, "rules", player.basis)
+    labels = Verification.of(player, first, "rules")
     return labels.with_tally(analyse(_Choices(player, first), places_for(player, first), Budget()))
 
 

@@ -28,7 +28,7 @@ Ties = Callable[[State, list[Action]], list[Action]]
 
 
 @contextlib.contextmanager
-def seated(player: Any, first: Side) -> Iterator[tuple[Ties, dict[str, int] | None]]:
+def live_player(player: Any, first: Side) -> Iterator[tuple[Ties, dict[str, int] | None]]:
     """Give a way to ask a player for its moves, and the count of its faults if it is outside."""
     if not player.has_threads:
         with contextlib.closing(Connection(player)) as connection:
@@ -68,7 +68,7 @@ def _exit_refused(player: AnyPlayer) -> Iterator[None]:
 
 def sample_seat(player: AnyPlayer, first: Side, games: int, seed: int) -> Verification:
     """Return a player's results against a uniform X."""
-    with seated(player, first) as (ties, faults):
+    with live_player(player, first) as (ties, faults):
         counts = _play(player.game.start(first), ties, None, games, seed)
     stalls = counts["O stalls"]
     return dataclasses.replace(
@@ -94,7 +94,7 @@ def sample_seat(player: AnyPlayer, first: Side, games: int, seed: int) -> Verifi
 def replay_sample(player: Player, first: Side) -> int:
     """Hold the kernel's ties in seeded games against the runtime's; return the number of games."""
     games = min(_REPLAYS, max(_REPLAYED_RULES // len(player.rules or [0]), _FEWEST_REPLAYS))
-    with activity("Replaying sampled games"), seated(player, first) as (ties, _):
+    with activity("Replaying sampled games"), live_player(player, first) as (ties, _):
         for line, expected in LayerWalk(player, first).sample(games, seed=1):
             ask_to_go_on()
             position = reduce(lambda at, move: at.after(move), line, player.game.start(first))
@@ -105,7 +105,7 @@ def replay_sample(player: Player, first: Side) -> int:
 
 def sample_duel(opener: AnyPlayer, second: AnyPlayer, games: int, seed: int) -> Duel:
     """Return the results of two players against each other."""
-    with seated(opener, "O") as (noughts, _), seated(second, "X") as (crosses, _):
+    with live_player(opener, "O") as (noughts, _), live_player(second, "X") as (crosses, _):
         counts = _play(
             opener.game.start("O"), noughts, crosses, games, seed, opener.game.start("X")
         )

@@ -2,31 +2,23 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations, permutations
 from typing import Any
 
 from bp.lowlevel import free_name
-from bpfiles import Displayable, InputError, activity, plain_numbers
+from bpfiles import Displayable, InputError, plain_numbers
 from games import SIDES, Game, TooLarge, solve
 from players import AnyPlayer, load_player, names_its_game, with_timeout
 from verification import (
     BothSeats,
-    Budget,
     Difference,
     Duel,
     Verification,
-    basis_of,
-    duel,
-    find_differences,
-    move_graph_of,
-    sample_duel,
-    sample_seat,
-    verify_seat,
+    compare_by_sampling,
+    compare_exactly,
 )
 
 
@@ -81,52 +73,8 @@ def compare(
         solution = solve(shared)
     except TooLarge:
         logging.getLogger("bpevo").info("This game is too large to solve, so it is sampled.")
-        with activity("Sampling"):
-            sampled = {
-                name: BothSeats({first: sample_seat(player, first, games, seed) for first in SIDES})
-                for name, player in players.items()
-            }
-            duels = [sample_duel(a, b, games, seed) for a, b in permutations(players.values(), 2)]
-        return Comparison(shared, players, sampled, duels)
-    with contextlib.ExitStack() as stack:
-        graphs = {
-            (name, first): stack.enter_context(move_graph_of(player, first))
-            for name, player in players.items()
-            for first in SIDES
-        }
-        figures = {
-            name: BothSeats(
-                {
-                    first: verify_seat(player, first, move_graph=graphs[name, first])
-                    for first in SIDES
-                }
-            )
-            for name, player in players.items()
-        }
-        stack.enter_context(activity("Playing head to head"))
-        played = [
-            duel(
-                (a, b),
-                (graphs[a, "O"], graphs[b, "X"]),
-                shared,
-                basis_of(players[a], players[b]),
-                Budget(),
-            )
-            for a, b in permutations(players, 2)
-        ]
-        duels = [entry for entry in played if entry]
-        if len(duels) < len(played):
-            notice = "The sides of this game are not alike, so two players of O cannot meet."
-            logging.getLogger("bpevo").info(notice)
-        differing = [
-            difference
-            for a, b in combinations(players, 2)
-            for first in SIDES
-            for difference in find_differences(
-                (a, b), (graphs[a, first], graphs[b, first]), solution, first
-            )
-        ]
-    return Comparison(shared, players, figures, duels, differing)
+        return Comparison(shared, players, *compare_by_sampling(players, games, seed))
+    return Comparison(shared, players, *compare_exactly(players, solution))
 
 
 def _load(references: Sequence[Any], game: Any) -> dict[str, AnyPlayer]:

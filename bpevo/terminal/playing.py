@@ -13,7 +13,7 @@ from bpevo.terminal.output import board, printable, text
 from bpfiles import InputError
 from games import Action, Side
 from players import AnyPlayer
-from verification import retrace, seated
+from verification import live_player, retrace
 
 _ENDINGS = {"X": "You win.", "O": "O wins.", "draw": "A draw."}
 
@@ -21,7 +21,7 @@ _ENDINGS = {"X": "You win.", "O": "O wins.", "draw": "A draw."}
 def play(player: AnyPlayer, first: Side, seed: int | None, console: Console) -> None:
     """Play one game as X. It ends early on `q` or at the end of the input."""
     random, position, line = Random(seed), player.game.start(first), list[Action]()
-    with seated(player, first) as (ties, _):
+    with live_player(player, first) as (ties, _):
         while not (result := position.result()):
             if position.turn == "X":
                 _draw(console, position, line)
@@ -42,7 +42,7 @@ def play(player: AnyPlayer, first: Side, seed: int | None, console: Console) -> 
 
 
 def _because(player: AnyPlayer, first: Side, line: list[Action]) -> str:
-    if player.basis == "assumed":
+    if not player.has_threads:
         return ""
     turn = retrace(player, first, list(map(str, line)))[len(line) - 1]
     return f", by: {', '.join(turn.won_by)}"

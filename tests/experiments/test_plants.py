@@ -11,7 +11,7 @@ import pytest
 
 import bpevo
 from bpevo.experiments.config import Config
-from bpevo.experiments.jobs import Job, Parcel
+from bpevo.experiments.jobs import Job, PackedJob
 from bpevo.plants.loading import as_plant
 from gp import Plugins
 
@@ -129,14 +129,14 @@ def test_a_job_runs_where_the_plants_files_are_missing(tmp_path):
     Path("line.py").write_text("from factory import plant\n")
     try:
         config = Config(plant=as_plant("line.py"), generations=3)
-        parcel = cloudpickle.dumps(Parcel.of(Job("", config, Path(), Plugins(), None)))
+        packed = cloudpickle.dumps(PackedJob.of(Job("", config, Path(), Plugins(), None)))
     finally:
         del sys.modules["factory"]
     Path("factory.py").unlink()
     Path("line.py").unlink()
     code = (
-        "import sys, pathlib, pickle; from bpevo.experiments.workers import attempt;"
+        "import sys, pathlib, pickle; from bpevo.experiments.jobs import attempt;"
         "sys.exit(attempt(pickle.load(sys.stdin.buffer).job(pathlib.Path('run'))))"
     )
-    subprocess.run([sys.executable, "-c", code], input=parcel, check=True)
+    subprocess.run([sys.executable, "-c", code], input=packed, check=True)
     assert json.loads(Path("run/result.json").read_text())["verification"]["best_states"] == 6

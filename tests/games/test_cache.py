@@ -4,10 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from games import cache, load_game, solution
+from games import board_solution, cache, load_game
 
 GAME = load_game("mnk:columns=3,rows=1,connect=2")
-afresh = solution.solve_board.__wrapped__
+afresh = board_solution.solve_board.__wrapped__
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def test_a_large_solution_is_saved_once_and_read_back(monkeypatch):
     monkeypatch.setenv("BPEVO_CACHE", "cache")
     game = load_game("connect-four:columns=4,rows=4")
     solved = afresh(game)
-    monkeypatch.delattr(solution, "build_graph")
+    monkeypatch.delattr(board_solution, "build_graph")
     loaded = afresh(game)
     assert sum(loaded.games().values()) == 47_982_540
     for ours, theirs in zip(solved.graph, loaded.graph, strict=True):

@@ -23,7 +23,7 @@ from players import (
 from verification.engines import kernel_for
 from verification.figures import percent
 from verification.kernel import Kernel, LayerWalk
-from verification.places import search_oracle
+from verification.oracles import search_oracle
 
 EXPECTED = json.loads((Path(__file__).parents[1] / "cases" / "expected.json").read_text())
 SMALL_GAMES = [

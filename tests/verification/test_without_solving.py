@@ -11,7 +11,7 @@ from bpevo import diagrams, phrases
 from games import SearchOracle, load_game, solve
 from players import Player, Tie, move_rule, write_player
 from players.conditions import parse_condition
-from verification import examine_mistake, places
+from verification import examine_mistake, oracles, places
 
 LEFTMOST = (Tie(False, "column"), Tie(False, "row"))
 
@@ -23,13 +23,13 @@ def player(game, *conditions, ties=()):
 
 @pytest.fixture(autouse=True)
 def _impatient_oracle(monkeypatch):
-    monkeypatch.setattr(places, "FIRST_STEPS", 1)
-    monkeypatch.setattr(places, "_oracles", threading.local())
+    monkeypatch.setattr(oracles, "FIRST_STEPS", 1)
+    monkeypatch.setattr(oracles, "_oracles", threading.local())
 
 
 @pytest.fixture
 def _no_oracle(monkeypatch):
-    monkeypatch.setattr(places, "FIRST_STEPS", 0)
+    monkeypatch.setattr(oracles, "FIRST_STEPS", 0)
 
 
 @pytest.mark.usefixtures("_no_oracle")
@@ -104,7 +104,7 @@ def test_securing_is_not_proven_where_the_value_is_unknown(command):
 )
 def test_limits_stop_the_walk_and_the_oracle(monkeypatch, engine, steps, limit, reason):
     bpevo.verify(player("mnk:columns=2,rows=2,connect=2"))  # Compiling is not what is timed.
-    monkeypatch.setattr(places, "FIRST_STEPS", steps)
+    monkeypatch.setattr(oracles, "FIRST_STEPS", steps)
     started = time.process_time()
     found = bpevo.verify(player("connect-four"), engine=engine, **limit)
     assert (found.basis, found.never_loses, found.paths) == ("incomplete", None, None)
