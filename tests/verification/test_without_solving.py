@@ -66,7 +66,7 @@ def test_a_defeat_with_no_oracle_ends_in_the_winning_move():
     loser = player("connect-four:connect=2", ties=LEFTMOST)
     mistake = examine_mistake(loser, bpevo.verify(loser))
     last = diagrams.of_mistake(mistake)[-1]
-    assert (last.title, sorted(last.labels.values())) == (f"{mistake.move} !", ["O", "X", "X"])
+    assert (last.title, sorted(last.marks.values())) == (f"{mistake.move} !", ["O", "X", "X"])
     assert phrases.mistake_sentences(mistake) == [f"{mistake.move} ends the game, and O has lost."]
 
 
