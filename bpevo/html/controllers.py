@@ -112,6 +112,6 @@ def _of_comparison(found: ControllerComparison) -> Page:
         "headline": f"{'; '.join(verdicts)}.",
         "terms": phrases.comparison_terms(found),
         "notes": phrases.comparison_notes(found),
-        "tables": [("Side by side", phrases.comparison_table(found), 4)],
+        "tables": [("Side by side", phrases.comparison_table(found), 1)],
         "listings": phrases.comparison_traces(found),
     }

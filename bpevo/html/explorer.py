@@ -72,7 +72,7 @@ def _of_violation(violation: Violation) -> Page | None:
 
 
 def _of_goal(name: str) -> Page:
-    ending = f"The goal {name!r} is met here."
+    ending = f"The goal {name!r} is met at the end of this path."
     return {"title": f"Example of {name!r}", "noun": "example", "ending": ending, "loop": None}
 
 
@@ -82,7 +82,9 @@ def _extent(excerpt: Excerpt) -> str:
     if not excerpt.states:
         return f"There is nothing to step through, since no run could be repeated.{late}"
     held = counted(excerpt.size, "state")
-    if excerpt.is_whole:
+    if excerpt.is_whole and not excerpt.size:
+        extent = "Every run of the program fails at its start."
+    elif excerpt.is_whole:
         extent = f"This page holds every run of the program, in {held}."
     else:
         near = "each trace and the states nearest to it" if any(excerpt.paths) else "the first ones"

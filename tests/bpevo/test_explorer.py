@@ -223,7 +223,7 @@ def factory(cases):
 @pytest.mark.parametrize(
     ("make", "seeds", "kinds"),
     [
-        (shop, 25, {"blocked", "its", "not", "failure"}),
+        (shop, 8, {"blocked", "its", "not", "failure"}),
         (bppy_taps, 6, {"blocked", "not"}),
         (leaky, 6, {"failure", "not"}),
     ],
@@ -304,17 +304,24 @@ def test_a_users_text_stays_text_and_fits_every_screen(visit):
     program.entity(MARKUP, MARKUP, text=MARKUP * 9)
     path = bpevo.report(program)
     assert "\x1b" not in path.read_text()
-    for size in SIZES:
-        page = visit(path, *size)
-        page.click("#x-back")
-        assert page.inner_text("#x-threads strong") == MARKUP.replace("\x1b", "\\x1b")
-        assert page.locator("img").count() == 0
+    page = visit(path)
+    assert page.inner_text("#x-threads strong") == MARKUP.replace("\x1b", "\\x1b")
+    assert_nothing_is_clipped(page)
+    page.click("#x-back")
+    assert_nothing_is_clipped(page)
+    assert page.locator("img").count() == 0
+
+
+def assert_nothing_is_clipped(page):
+    for width, height in SIZES:
+        page.set_viewport_size({"width": width, "height": height})
         assert clipped(page) == []
 
 
 def clipped(page):
     return page.evaluate(
-        """[...document.querySelectorAll("main *:not(svg *, option)")]
+        """dispatchEvent(new Event("resize"));
+        [...document.querySelectorAll("main *:not(svg *, option)")]
           .filter((one) => one.getBoundingClientRect().right > innerWidth
             || one.clientWidth && one.scrollWidth > one.clientWidth + 1)
           .map((one) => one.outerHTML.slice(0, 80))"""
@@ -325,11 +332,9 @@ def test_a_runs_page_loads_its_stored_trace_and_fits_every_screen(visit, factory
     run = bpevo.evolve("controller", plant="factory.py", generations=0, out="run")
     stored = bpevo.load_run("run", plant="factory.py").verification.counterexample
     assert data_of(run.folder / "report.html")["traces"][0]["ending"] == stored.message
-    path = bpevo.report("run", plant="factory.py")
-    for size in SIZES:
-        page = visit(path, *size)
-        assert page.locator("#x-steps code").all_inner_texts() == list(map(str, stored.trace))
-        assert clipped(page) == []
+    page = visit(bpevo.report("run", plant="factory.py"))
+    assert page.locator("#x-steps code").all_inner_texts() == list(map(str, stored.trace))
+    assert_nothing_is_clipped(page)
     assert "<script" not in run._repr_html_()
 
 

@@ -11,22 +11,19 @@ from verification.traces.values import details, encode
 
 def event_set_texts(events: EventSet) -> tuple[str, ...]:
     """Describe what a set holds beyond the events that it lists."""
-    if is_listed(events):
-        return tuple(_key_text(key) for key in events.keys if not isinstance(key, Event))
     if None in events.keys:
-        return (f"the events in {events!r}",)
-    return (f"{', '.join(map(_key_text, events.keys))}, if its condition holds",)
+        return ("every event" if is_listed(events) else f"the events of the set {events!r}",)
+    names = " or ".join(key for key in events.keys if isinstance(key, str))
+    parts = [f"events named {names}"] if names else []
+    if is_listed(events):
+        return tuple(parts)
+    parts += [event_text(key) for key in events.keys if isinstance(key, Event)]
+    return (f"{', '.join(parts)}, if a condition holds",) if parts else ()
 
 
 def is_listed(events: EventSet) -> bool:
     """Return whether a set holds all that its keys name, with no predicate to ask."""
     return type(events) is type(ALL_EVENTS)
-
-
-def _key_text(key: Event | str | None) -> str:
-    if isinstance(key, Event):
-        return event_text(key)
-    return "every event" if key is None else f"events named {key}"
 
 
 def event_text(event: Event) -> str:

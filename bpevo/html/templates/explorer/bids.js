@@ -45,7 +45,7 @@ function drawThreads() {
   for (const name of before.keys()) items.push(goneItem(name, "ended"));
   fillFolding(part("threads"), items, (item) => isChanged(item) || item.querySelector(".request"));
   part("threads-note").textContent = [
-    !items.length && "There are none here.",
+    !items.length && (at < 0 ? "None has started yet." : "There are none here."),
     hasFailed && items.length && "As they were before the step that failed.",
     items.some(isChanged) && "A blue bar marks each bid that the last step changed.",
     bids.some((bid) => bid.hot) && "A hot b-thread has to move on: it must not stay hot for ever.",
