@@ -46,7 +46,9 @@ def _with_plant(document: Document, plant: Plant) -> Config:
     """Only its behaviour must be the same, so its file may be moved or tidied."""
     stored = value_in(document, "plant")
     if not isinstance(stored, dict):
-        raise InputError(f"{document.root.place}: the run was made for a game, not for a plant")
+        is_for_a_game = isinstance(document.data, dict) and "game" in document.data
+        cause = "was made for a game, not for a plant" if is_for_a_game else "names no plant"
+        raise InputError(f"{document.root.place}: the run {cause}")
     config = document.with_value("plant", plant, "option plant").validate(Config)
     graph = plant.best_controller(max_states=config.max_states).graph
     if graph.fingerprint != stored.get("fingerprint"):

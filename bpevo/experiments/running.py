@@ -35,6 +35,8 @@ def make_evolution(config: Config, plugins: Plugins, threads: int = 1) -> Evolut
         controllers = [given.source for given in config.start_from]
         return Evolution(config, controllers, make_problem(config), plugins, threads)
     founders = [given.on(config.game) for given in config.start_from]
+    if any(player.ties and player.ties != config.grammar.ties for player in founders):
+        log.warning("start_from: a player's own ties are left out; set grammar.ties to keep them.")
     opponents = [given for given in config.opponents if given.is_for(config.game)]
     if len(opponents) < len(config.opponents):
         log.info("The opponents that were made for another game are left out.")

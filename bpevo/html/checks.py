@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import textwrap
+
 from bpevo.html import explorer
 from bpevo.html.templating import Page
 from bpfiles import counted
-from verification import CheckResult, Excerpt
+from verification import CheckResult, Excerpt, Violation
 
 _VERDICTS = {
     "holds": "HOLDS: no run of the program breaks anything that was checked",
@@ -17,14 +19,16 @@ _TERMS = (
     "A transition leads from one state to the next, by one event.",
 )
 _LONGEST_LISTING = 8000
+_NAMED = ("assertion", "exception", "invariant", "hot-termination", "hot-cycle", "no-return")
+"""The kinds whose message names the culprit in a line."""
 
 
 def of_check(title: str, result: CheckResult, excerpt: Excerpt) -> Page:
     """Return a check's verdict, with the program to step through."""
-    kinds = dict.fromkeys(violation.kind for violation in result.violations)
-    rows = [
-        (name.lower(), meaning) for name, meaning in map(explorer.VIOLATIONS.__getitem__, kinds)
-    ]
+    firsts: dict[str, Violation] = {}
+    for violation in result.violations:
+        firsts.setdefault(violation.kind, violation)
+    rows = list(map(_row, firsts.values()))
     extent = f"{counted(result.states, 'state')}, {counted(result.transitions, 'transition')}"
     rows.append(("checked" if result else "seen before the check stopped", extent))
     rows += [(f"probability of {name!r}", f"{p:.10g}") for name, p in result.probabilities.items()]
@@ -46,3 +50,9 @@ def _shortened(listing: str) -> str:
         return listing
     half = _LONGEST_LISTING // 2
     return f"{listing[:half]}…\n(The middle is left out.)\n…{listing[-half:]}"
+
+
+def _row(violation: Violation) -> tuple[str, str]:
+    title, meaning = explorer.VIOLATIONS[violation.kind]
+    culprit = f" Here: {textwrap.shorten(violation.message, 200)}"
+    return title.lower(), meaning + culprit * (violation.kind in _NAMED)

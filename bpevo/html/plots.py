@@ -144,7 +144,7 @@ def learning_curves(
         elif key == "size":
             axes.yaxis.get_major_locator().set_params(integer=True, min_n_ticks=1)
         band = ": median over the seeds, with a band between the quartiles" if banded else ""
-        caption = f"The best {words.champion}'s {label} so far, before simplifying{band}."
+        caption = f"{label.capitalize()} of the leading {words.champion}, before simplifying{band}."
         plots.append(Plot(f"{key}-by-{across}", _image(figure, kind), caption, rows))
     return plots
 

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpfiles import InputError
-from games import SearchOracle, TooLarge, estimated_positions
+from games import SearchOracle, estimated_positions
 from gp.game_problem import GameProblem
 from gp.lines import variation
 from gp.lines.fitness import Evaluator
@@ -55,7 +55,11 @@ class LinesProblem(GameProblem):
     def obstacle(self) -> str | None:
         for game in self._games:
             if (oracle := search_oracle(game, self.seats[0])) is None:
-                raise TooLarge(game, "what an oracle can search within seconds")
+                raise InputError(
+                    f"{game} is too large to solve, so no move can be called right or wrong. "
+                    "Evolve on a smaller board, such as connect-four:columns=6,rows=4; "
+                    "`bpevo compare --game` then plays the champion on this one"
+                )
             if reason := self._why_goal_fails(game, oracle):
                 return reason
         return None

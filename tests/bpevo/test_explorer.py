@@ -396,6 +396,19 @@ def test_the_command_writes_the_page_and_keeps_its_status(command, factory):
     assert (done.returncode, "ends in .html" in done.stderr) == (2, True)
 
 
+def test_a_program_given_as_a_player_is_sent_to_the_checker(command, root):
+    done = command("report", root / "examples/hot_cold.py")
+    assert done.returncode == 2
+    assert "is for `bpevo check" in done.stderr
+
+
+def test_the_verdict_names_the_invariant_that_is_broken():
+    program = Program()
+    program.always("all is well", lambda context: False)
+    page = bpevo.report(program, check={}).read_text("utf-8")
+    assert "is false. Here: invariant &#39;all is well&#39; does not hold" in page
+
+
 def test_a_program_that_plays_is_still_a_player():
     def centre():
         yield sync(request=O(5))

@@ -320,7 +320,7 @@ def test_the_command_counts_lists_and_saves(command):
     [
         ("p.py", 2, "--max-steps N, or use --cover"),
         ("p.py --cover --list", 2, "cannot be combined"),
-        ("p.py --cover --max-states 1", 3, "limit of 1 states"),
+        ("p.py --cover --max-states 1", 3, "limit of 1 state"),
         ("p.py:endless --max-steps 20 --keep-cut --list", 2, "1,048,576 runs are more than"),
     ],
 )

@@ -6,6 +6,8 @@ import math
 import time
 from typing import TYPE_CHECKING, NamedTuple
 
+from bpfiles import counted
+
 if TYPE_CHECKING:
     from verification.memory import MemoryLimit
 
@@ -31,7 +33,7 @@ class Limits(NamedTuple):
     @property
     def too_large(self) -> str:
         """The reason to give where the limit on states was in the way."""
-        return f"stopped at the limit of {self.states:,} states"
+        return f"stopped at the limit of {counted(self.states, 'state')}"
 
     def overrun(self, began: float) -> str | None:
         """Return the reason to stop, if memory or the time since `began` has run out."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from bp import ProgramError, Trace
+from bpfiles import counted
 
 if TYPE_CHECKING:
     from verification.checker.graph import StateGraph
@@ -99,7 +100,8 @@ class CheckResult:
         return self.verdict == "holds"
 
     def __str__(self) -> str:
-        lines = [f"{self.verdict}: {self.states:,} states, {self.transitions:,} transitions"]
+        extent = counted(self.states, "state"), counted(self.transitions, "transition")
+        lines = [f"{self.verdict}: {', '.join(extent)}"]
         lines += [str(part) for part in (self.violation, *self.violations[1:], self.reason) if part]
         lines += [f"{name!r} can happen: {trace}" for name, trace in self.witnesses.items()]
         lines += [f"{name!r} has probability {p:.10g}" for name, p in self.probabilities.items()]
