@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import sys
 import sysconfig
 from pathlib import Path
@@ -17,6 +18,7 @@ from gp import Plugins
 from verification import Plant
 
 _OURS = ("bp", "bpevo", "bpfiles", "games", "gp", "players", "verification")
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
 def pickled(plugins: Plugins, subject: Any) -> bytes:
@@ -57,7 +59,13 @@ def _modules_of_a_game(subject: Any) -> list[ModuleType]:
 def _is_users(name: str, module: Any) -> bool:
     if type(module) is not ModuleType or module.__name__ != name or name.split(".")[0] in _OURS:
         return False
-    file = Path(vars(module).get("__file__") or "")
+    return _is_users_file(vars(module).get("__file__") or "")
+
+
+@functools.cache
+def _is_users_file(name: str) -> bool:
+    """Remembered, since each job of a batch asks about thousands of modules."""
+    file = Path(name)
     is_installed = {"site-packages", "dist-packages"} & set(file.parts)
-    is_standard = file.is_relative_to(sysconfig.get_path("stdlib"))
+    is_standard = file.is_relative_to(_STANDARD_LIBRARY)
     return file.suffix == ".py" and not is_installed and not is_standard
