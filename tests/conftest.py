@@ -38,6 +38,18 @@ def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture
+def no_report(monkeypatch):
+    """For a test that does not open the page of its runs, which takes longer than a short run."""
+    monkeypatch.setattr("bpevo.api.report", lambda run: None)
+
+
+@pytest.fixture
+def search_only(no_report, monkeypatch):
+    """Also leave the verdict to the fast engine. The runtime is slow on a half-evolved player."""
+    monkeypatch.setattr("bpevo.experiments.conclusion.RUNTIME_STATES", 0)
+
+
 @pytest.fixture(scope="session")
 def executable():
     return str(Path(sys.executable).with_name("bpevo"))

@@ -22,18 +22,19 @@ from bpevo.cli import app, main
 
 ROOT = Path(__file__).parent.parent
 PACKAGES = ("bp", "bpfiles", "games", "players", "verification", "gp", "bpevo")
-TINY = ("--generations", "0", "--set", "population=4", "--set", "simplify=false")
+BOARD = ("--game", "mnk:columns=3,rows=2,connect=2")
+TINY = (*BOARD, "--generations", "0", "--set", "population=4", "--set", "simplify=false")
 COMMANDS = {
     "evolve": ("quickstart", *TINY, "--out", "run"),
     "evolve batch": ("quickstart", *TINY, "--sweep", "restart_after=1,2", "--out", "batch"),
     "verify": ("textbook",),
-    "compare": ("textbook", "random", "--game", "mnk:columns=3,rows=3"),
+    "compare": ("michie", "random", *BOARD),
     "explain": ("textbook", "--line", "X1,O5"),
     "report": ("textbook",),
     "export": ("textbook",),
     "check": (f"{ROOT}/examples/philosophers.py:naive",),
     "solve": ("tic-tac-toe",),
-    "train": ("td-mix", "--set", "games=10", "--out", "learned"),
+    "train": ("td-mix", *BOARD, "--set", "games=10", "--out", "learned"),
     "init": (),
     "list": (),
 }

@@ -30,6 +30,7 @@ def test_quickstart_ends_with_a_proven_player(command):
     assert command("verify", run.folder / "champion.yaml", "--require", "optimal").returncode == 0
 
 
+@pytest.mark.usefixtures("search_only")
 def test_a_run_never_overwrites_another(command):
     short = ("evolve", "quickstart", "--generations", "0", "--json")
     folders = [command(*short).json["folder"] for _ in range(2)]
@@ -42,9 +43,7 @@ def test_a_run_never_overwrites_another(command):
 def test_a_seed_gives_the_same_champion_in_any_process(installed):
     for name in "12":
         environment = {**os.environ, "PYTHONHASHSEED": name}
-        installed(
-            "evolve", "quickstart", "--generations", "6", "--out", name, env=environment, check=True
-        )
+        installed("evolve", "quickstart", "--out", name, env=environment, check=True)
     assert Path("1/champion.yaml").read_text() == Path("2/champion.yaml").read_text()
 
 
@@ -68,6 +67,7 @@ def test_a_limit_gives_status_3(command):
     assert command("verify", "classic", "--max-states", "9", "--require", "optimal").returncode == 3
 
 
+@pytest.mark.usefixtures("search_only")
 def test_init_writes_a_config_that_runs(command):
     assert command("init", "mine.yaml").returncode == 0
     assert command("init", "mine.yaml").returncode == 2

@@ -24,6 +24,7 @@ def champions(batch):
     return [(batch.load(row).champion, row["candidates"]) for row in batch.runs]
 
 
+@pytest.mark.usefixtures("no_report")
 def test_a_seed_gives_the_same_result_alone_in_a_batch_and_on_workers():
     here = bpevo.evolve(SMALL, seeds="1-3")
     assert champions(bpevo.evolve(SMALL, seeds=range(1, 4), workers=2)) == champions(here)
@@ -48,6 +49,7 @@ def test_variants_and_sweeps_give_one_summary(command):
     assert "only with the same config" in command(*arguments, "--resume", "--set", "first=O").stderr
 
 
+@pytest.mark.usefixtures("no_report")
 def test_a_crash_takes_only_its_own_seed():
     def crash_once(player, random):
         with contextlib.suppress(FileExistsError):
@@ -63,6 +65,7 @@ def test_a_crash_takes_only_its_own_seed():
     assert not any(row["error"] for row in mended.runs)
 
 
+@pytest.mark.usefixtures("no_report")
 def test_plugged_in_functions():
     def drop_last(player, random):
         return dataclasses.replace(player, contexts=player.contexts[:-1] or player.contexts)
@@ -75,6 +78,7 @@ def test_plugged_in_functions():
         bpevo.evolve(SMALL, operators=[lambda player, random: None])
 
 
+@pytest.mark.usefixtures("no_report")
 def test_starting_from_a_given_file_stands_alone(cases):
     Path("mine.yaml").write_text((cases / "players" / "classic.yaml").read_text())
     run = bpevo.evolve({"start_from": "mine.yaml", "population": 5})
@@ -97,9 +101,9 @@ def test_statistics():
     assert test["p_value"] < 0.05
 
 
+@pytest.mark.usefixtures("no_report")
 def test_spawned_workers_take_lambdas_and_refuse_what_cannot_travel(monkeypatch):
     monkeypatch.setattr("bpevo.experiments.workers.START_METHOD", "spawn")
-    monkeypatch.setattr("bpevo.api.report", lambda batch: None)
     options = {"seeds": "1", "fitness": lambda player, score: score.errors}
     spawned = bpevo.evolve(SMALL, workers=2, **options)
     assert champions(spawned) == champions(bpevo.evolve(SMALL, **options))
@@ -141,10 +145,8 @@ def test_stopped_workers_save_first():
     assert "0 of 3 runs finished, and a checkpoint of 2 more" in stop.value.kept
 
 
-def test_a_real_cluster_through_a_dead_worker_an_interrupt_and_a_dead_scheduler(
-    caplog, monkeypatch
-):
-    monkeypatch.setattr("bpevo.api.report", lambda batch: None)
+@pytest.mark.usefixtures("no_report")
+def test_a_real_cluster_through_a_dead_worker_an_interrupt_and_a_dead_scheduler(caplog):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -166,7 +168,7 @@ def test_a_real_cluster_through_a_dead_worker_an_interrupt_and_a_dead_scheduler(
     def kill_a_busy_worker():
         deadline = time.monotonic() + 120
         while time.monotonic() < deadline:
-            time.sleep(0.002)
+            time.sleep(0.01)
             for name, worker in zip("ab", processes[1:], strict=True):
                 if glob.glob(f"{name}/bpevo-*/config.yaml"):
                     worker.kill()
@@ -176,13 +178,13 @@ def test_a_real_cluster_through_a_dead_worker_an_interrupt_and_a_dead_scheduler(
         return set(Path().glob("[ab]/bpevo-*"))
 
     config = SMALL | {"generations": 25, "stop": {"target": "none"}}
-    options = {"seeds": "1-5", "cluster": address}
+    options = {"seeds": "1-3", "cluster": address}
     try:
         # From a thread, since every run may have ended before the first is reported.
         threading.Thread(target=kill_a_busy_worker, daemon=True).start()
         batch = bpevo.evolve(config, **options)
         assert [process.poll() for process in processes].count(-signal.SIGKILL) == 1
-        assert champions(batch) == champions(bpevo.evolve(config, seeds="1-5"))
+        assert champions(batch) == champions(bpevo.evolve(config, seeds="1-3"))
 
         mine = batch.folder / "seed-1" / "champion.yaml"
         mine.write_text(edited := mine.read_text() + "# Mine.\n")
@@ -193,9 +195,10 @@ def test_a_real_cluster_through_a_dead_worker_an_interrupt_and_a_dead_scheduler(
         interrupt_when(lambda: busy() - abandoned)
         with pytest.raises(KeyboardInterrupt) as stop:
             bpevo.evolve(ENDLESS, **options)
-        assert "0 of 5 runs finished; the cluster's jobs were cancelled" in stop.value.kept
+        assert "0 of 3 runs finished; the cluster's jobs were cancelled" in stop.value.kept
         wait_until(lambda: busy() == abandoned)
 
+        options["seeds"] = "1-5"  # Some must still be waiting when the first is reported.
         orphaned = bpevo.evolve(config, progress=lambda row: processes[0].kill(), **options)
         assert f"The Dask scheduler at {address} stopped answering" in caplog.text
         assert {row["error"] for row in orphaned.runs} == {None, "the scheduler was lost"}

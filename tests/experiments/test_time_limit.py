@@ -7,10 +7,7 @@ import bpevo
 from bpevo.experiments.running import make_evolution
 from gp import Plugins
 
-
-@pytest.fixture(autouse=True)
-def _no_report(monkeypatch):
-    monkeypatch.setattr("bpevo.api.report", lambda run: None)
+pytestmark = pytest.mark.usefixtures("no_report")
 
 
 def test_a_time_limit_also_ends_simplifying(caplog, monkeypatch):

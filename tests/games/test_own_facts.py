@@ -25,9 +25,7 @@ def cell(position, move):
     return move.cell
 
 
-@pytest.fixture(autouse=True)
-def no_report(monkeypatch):
-    monkeypatch.setattr("bpevo.api.report", lambda run: None)
+pytestmark = pytest.mark.usefixtures("no_report")
 
 
 def written(when, game=BOARD):

@@ -106,6 +106,7 @@ def test_repair_changes_the_decision_that_it_is_given():
     assert mended > 70
 
 
+@pytest.mark.usefixtures("search_only")
 def test_threads_and_resuming_change_nothing():
     settings = config(game="connect-four:columns=5,rows=4", **TIES, **{"stop.target": "secure"})
     one, two = finished(settings), finished(settings, threads=2)
@@ -118,6 +119,7 @@ def test_threads_and_resuming_change_nothing():
     assert (parts.champion, parts.candidates) == (whole.champion, whole.candidates)
 
 
+@pytest.mark.usefixtures("no_report")
 def test_never_losing_is_not_called_optimal(command):
     done = command("evolve", "connect-four-5x4", "--game", SMALL, "--out", "run")
     run = bpevo.load_run("run")
@@ -126,6 +128,7 @@ def test_never_losing_is_not_called_optimal(command):
     assert json.loads(Path("run/result.json").read_text())["optimal"] is False
 
 
+@pytest.mark.usefixtures("no_report")
 def test_a_target_that_no_player_can_meet_is_refused():
     with pytest.raises(InputError, match="X can force a draw"):
         bpevo.evolve(overrides={"stop.target": "always-wins"})
@@ -136,6 +139,7 @@ def test_a_target_that_no_player_can_meet_is_refused():
     assert won.success and won.verification.always_wins
 
 
+@pytest.mark.usefixtures("no_report")
 def test_rules_that_list_cells_stop_at_a_weaker_target_too():
     run = bpevo.evolve("cells", seed=2, overrides={"stop.target": "never-loses"})
     assert (run.stopped_by, run.success, run.verification.never_loses) == ("target", True, True)
@@ -164,6 +168,7 @@ def test_success_needs_every_listed_game():
     assert not any(map(problem.meets_goal, problem.confirm_elsewhere(player, 0)))
 
 
+@pytest.mark.usefixtures("no_report")
 def test_beyond_its_budget_the_runtime_replays_games_and_says_so(monkeypatch):
     monkeypatch.setattr(conclusion, "RUNTIME_STATES", 10)
     [verdict] = each_seat(bpevo.evolve().verification)
@@ -204,6 +209,7 @@ def test_keys_that_do_not_fit_are_refused(changes, message):
         {"fitness": lambda player, score: score.errors},
     ],
 )
+@pytest.mark.usefixtures("search_only")
 def test_the_quickstart_lists_cells_where_that_is_needed(options):
     run = bpevo.evolve(generations=1, **options)
     assert run.champion.lists_cells and run.config.name == "quickstart"
@@ -217,6 +223,7 @@ def test_a_founders_ties_are_not_dropped_in_silence(caplog, kept):
     assert ("ties are left out" in caplog.text) is not kept
 
 
+@pytest.mark.usefixtures("search_only")
 def test_a_quickstart_that_began_with_cells_is_resumed_with_them():
     bpevo.evolve("cells", generations=1, overrides={"name": "quickstart"})
     run = bpevo.evolve("quickstart", generations=2, resume=True)

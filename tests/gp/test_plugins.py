@@ -20,10 +20,8 @@ ENDLESS = {"stop.target": "none", "population": 16}
 
 
 @pytest.fixture(autouse=True)
-def brief_endings(monkeypatch):
+def brief_endings(search_only, monkeypatch):
     monkeypatch.setattr("gp.lines.problem.POSITIONS", 50_000)
-    monkeypatch.setattr("bpevo.experiments.conclusion.RUNTIME_STATES", 0)
-    monkeypatch.setattr("bpevo.api.report", lambda run: None)
 
 
 def smaller(player, score):
