@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from bpfiles.errors import InputError, Location, Problem, quoted
 from bpfiles.parsing import NAMED_BY_USERS, Node, normal_key, parse
-from bpfiles.reading import read_text
+from bpfiles.reading import read_json, read_text
 from bpfiles.schema import plain_numbers
 
 _Model = TypeVar("_Model", bound=BaseModel)
@@ -44,9 +44,15 @@ class Document:
     def read(cls, path: Path) -> Document:
         """Parse a YAML or JSON file."""
         text = read_text(path)
-        if path.suffix.lower() == ".json":
-            text = _ESCAPES.sub(lambda found: found[1] or json.loads(f'"{found[0]}"'), text)
-        return cls(parse(text, str(path)), path.parent)
+        if path.suffix.lower() != ".json":
+            return cls(parse(text, str(path)), path.parent)
+        text = _ESCAPES.sub(lambda found: found[1] or json.loads(f'"{found[0]}"'), text)
+        try:
+            return cls(parse(text, str(path)), path.parent)
+        except InputError as error:
+            if "is not valid YAML" in str(error):
+                read_json(path)  # It names the fault in JSON's own terms.
+            raise
 
     @classmethod
     def parse(cls, text: str, source: str) -> Document:

@@ -125,6 +125,12 @@ def test_json_may_spell_any_letter_with_escapes(name):
     assert make_plan(find_config("config.json")).base.name == name
 
 
+def test_a_fault_in_a_json_config_is_named_as_json():
+    Path("run.json").write_text('// Mine\n{\n"seed": 1\n}')
+    with pytest.raises(bpevo.InputError, match=r"^run\.json:1: is not valid JSON: .* comment"):
+        find_config("run.json")
+
+
 def test_seeds_may_have_a_decimal_point_like_other_whole_numbers():
     assert make_plan(find_config({"seeds": [1.0, "2.00", "4..5"]})).seeds == (1, 2, 4, 5)
     with pytest.raises(bpevo.InputError, match=r"expected seeds .* not '1\.5'"):
