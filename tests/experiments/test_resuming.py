@@ -31,6 +31,7 @@ def outcome(folder):
         {"fitness": {"method": "sampled"}, "selection": {"method": "nsga2"}},
     ],
 )
+@pytest.mark.usefixtures("no_report")
 def test_raising_the_limits_equals_one_longer_run(changes):
     config = SMALL | {"game": "connect-four:columns=3,rows=3,connect=3"} | changes
     bpevo.evolve(config, generations=5, out="twice")
@@ -46,6 +47,7 @@ def wait_for_rows(path, rows, process):
         time.sleep(0.01)
 
 
+@pytest.mark.usefixtures("no_report")
 def test_real_kills_lose_nothing(executable, command):
     arguments = ["evolve", "quickstart", "--generations", "100", "--set", "stop.target=none"]
     arguments += ["--set", "population=20", "--set", "checkpoint_seconds=0", "--out"]
@@ -108,6 +110,7 @@ def test_a_damaged_checkpoint_is_reported_and_kept(damage, message):
     assert contents("run") == before
 
 
+@pytest.mark.usefixtures("no_report")
 def test_a_full_disk_keeps_the_last_checkpoint(installed):
     Path("small.yaml").write_text(json.dumps(SMALL | {"population": 200}))
     bpevo.evolve("small.yaml", generations=0, out="run")
