@@ -217,9 +217,8 @@ def test_the_quickstart_lists_cells_where_that_is_needed(options):
 
 @pytest.mark.parametrize("kept", [False, True])
 def test_a_founders_ties_are_not_dropped_in_silence(caplog, kept):
-    make_evolution(
-        config(start_from="evolved-connect-four-5x4", **(TIES if kept else {})), Plugins()
-    )
+    founded = config(game=SMALL, start_from="evolved-connect-four-5x4", **(TIES if kept else {}))
+    make_evolution(founded, Plugins())
     assert ("ties are left out" in caplog.text) is not kept
 
 
