@@ -8,6 +8,7 @@ from bpevo.diagrams import TAKEN, Diagram
 from bpevo.experiments.comparison import Comparison
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
+from bpfiles import counted
 from players import Context, Thread, where_it_applies, without_unused_slots
 from verification import FINISHED, Difference, Mistake, Rule, Verification, percent
 
@@ -55,10 +56,9 @@ def figure_rows(figures: Verification) -> list[list[str]]:
     """Return one seat's figures as labels and values."""
     if figures.basis == "incomplete":
         return []
-    endings = {"win": figures.wins, "draw": figures.draws, "loss": figures.losses}
-    counts = [
-        _counted(count, word) for word, count in (endings | {"stall": figures.stalls}).items()
-    ]
+    losses = f"{figures.losses:,} loss{'es' * (figures.losses != 1)}"
+    counts = [counted(figures.wins or 0, "win"), counted(figures.draws or 0, "draw"), losses]
+    counts.append(counted(figures.stalls or 0, "stall"))
     shares = {"wins taken": figures.wins_taken, "blocks made": figures.blocks_made}
     tactics = [f"{deed} {percent(share)}" for deed, share in shares.items() if share is not None]
     optimal_paths = []
@@ -80,15 +80,14 @@ def figure_rows(figures: Verification) -> list[list[str]]:
         *([["tactics", ", ".join(tactics)]] if tactics else []),
         ["paths", f"{figures.paths:,}: {', '.join(counts)}"],
         *optimal_paths,
-        ["basis", f"{figures.basis}, {figures.engine} engine, {figures.states:,} states"],
+        [
+            "basis",
+            f"{figures.basis}, {figures.engine} engine, {counted(figures.states or 0, 'state')}",
+        ],
         *([["engines", _engines(figures.engines)]] if figures.engines else []),
         *[["rests on", ground] for ground in figures.rests_on or ()],
         *([["faults", _faults(figures.faults)]] if figures.faults else []),
     ]
-
-
-def _counted(count: int | None, word: str) -> str:
-    return f"{count:,} {word}{'' if count == 1 else 'es' if word.endswith('s') else 's'}"
 
 
 def _worst_result(figures: Verification) -> str:
@@ -115,8 +114,8 @@ def comparison_notes(comparison: Comparison) -> list[str]:
         for first, seat in seats.items():
             if seat.basis == "sampled":
                 notes.append(
-                    f"SAMPLED: {seat.paths:,} games for each figure, with 95% intervals. "
-                    "Nothing is proven."
+                    f"SAMPLED: {counted(seat.paths or 0, 'game')} for each figure, with 95% "
+                    "intervals. Nothing is proven."
                 )
             if seat.basis == "assumed":
                 notes.append(
@@ -166,9 +165,8 @@ def run_summary(run: Run) -> str:
     if run.published_fitness is not None:
         published = f" The champion's published fitness is {run.published_fitness:.2f} of 100."
     return (
-        f"Seed {run.config.seed} {ending} after {run.generations:,} "
-        f"generation{'' if run.generations == 1 else 's'}, "
-        f"{run.candidates:,} candidates and {run.seconds:.1f} s{restarts}.{published}"
+        f"Seed {run.config.seed} {ending} after {counted(run.generations, 'generation')}, "
+        f"{counted(run.candidates, 'candidate')} and {run.seconds:.1f} s{restarts}.{published}"
     )
 
 

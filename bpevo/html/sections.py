@@ -13,7 +13,7 @@ from bpevo.experiments.summary import Batch
 from bpevo.html import charts, controllers, playing
 from bpevo.tables import batch_setting, duel_table, family_table, front_table, seat_table
 from bpevo.terminal.output import printable
-from bpfiles import LimitReached
+from bpfiles import LimitReached, counted
 from games import Side
 from players import (
     AnyPlayer,
@@ -157,8 +157,8 @@ def of_batch(batch: Batch) -> Page:
     return {
         "title": f"{batch.name} on {batch.plant}" if batch.plant else batch.name,
         "about": _about(*games.values()) if len(games) == 1 else None,
-        "headline": f"{successes} of {len(batch.runs)} runs met the target with a proven "
-        f"{'controller' if batch.plant else 'player'}.",
+        "headline": f"{successes} of {counted(len(batch.runs), 'run')} met the target with a "
+        f"proven {'controller' if batch.plant else 'player'}.",
         "setting": batch_setting(batch, list(configs.values())),
         "terms": terms.of_a_batch(batch),
         "notes": phrases.failures(batch),

@@ -18,6 +18,7 @@ from bpevo.tables import duel_table, family_table, front_table, seat_table
 from bpevo.terminal import controllers, explanations
 from bpevo.terminal.explanations import Parts
 from bpevo.terminal.output import board, indented, plain, table, text
+from bpfiles import counted
 from games import SIDES, Census
 from players import AnyPlayer, Player, sentence, strongest_first, ties_sentence
 from verification import (
@@ -171,7 +172,7 @@ def _census(census: Census) -> Parts:
 
 
 def _training(training: Training) -> Parts:
-    yield text(f"Trained on {training.games:,} games in {training.seconds:.2f} s.")
+    yield text(f"Trained on {counted(training.games, 'game')} in {training.seconds:.2f} s.")
     for goal, games in training.games_until.items():
         yield indented(
             text(f"{goal}: {f'first after {games:,} games' if games else 'not reached'}"), 2
