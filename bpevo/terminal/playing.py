@@ -9,7 +9,7 @@ from typing import Any
 from rich.console import Console
 
 from bpevo import diagrams
-from bpevo.terminal.output import board, printable, text
+from bpevo.terminal.output import board, text
 from bpfiles import InputError
 from games import Action, Side
 from players import AnyPlayer
@@ -58,12 +58,11 @@ def _ask(console: Console, position: Any) -> Action | None:
     if position.game.cells:
         hint = "a cell, pop and a cell, or q" if position.game.pops else "a cell, or q"
     else:
-        hint = printable(" | ".join(move.name for move in position.moves())) + ", or q"
+        hint = " | ".join(move.name for move in position.moves()) + ", or q"
+    # `input` would read markup in a string, whatever the console's own setting is.
+    prompt = text(f"Your move as X ({hint}): ")
     with contextlib.suppress(EOFError):
-        while (answer := console.input(f"Your move as X ({hint}): ").strip()).lower() not in (
-            "q",
-            "quit",
-        ):
+        while (answer := console.input(prompt).strip()).lower() not in ("q", "quit"):
             try:
                 return position.parse(answer)
             except InputError as error:

@@ -152,6 +152,29 @@ def test_compare_explain_play_and_report(command, monkeypatch):
     assert "<pre>(&#39;X&#39;, 5)</pre>" in bpevo.report("random", game=PILE, first="O").read_text()
 
 
+ONE_MOVE = """
+class Pick:
+    name = "pick"
+    def start(self, first): return first
+    def turn(self, state): return state
+    def moves(self, state): return [] if state == "over" else [{name!r}, "pass"]
+    def play(self, state, move): return "over"
+    def winner(self, state): return "X"
+    def facts(self, state): return {{}}
+
+game = Pick()
+"""
+
+
+@pytest.mark.parametrize("name", ["take [a]", "[/]", "a :smile:"])
+def test_the_prompt_shows_a_moves_name_as_it_is(command, monkeypatch, name):
+    Path("pick.py").write_text(ONE_MOVE.format(name=name))
+    monkeypatch.setattr(sys, "stdin", io.StringIO(f"{name}\n"))
+    said = command("play", "random", "--game", "pick.py").stdout
+    assert f"Your move as X ({name} | pass, or q): " in said
+    assert said.endswith("You win.\n")
+
+
 @pytest.mark.parametrize("method", ["q-learning", "td-mix", "td-self-play"])
 def test_learners_master_a_game_in_which_a_side_moves_twice(method):
     settings = {"first": "both", "stop": "optimal", "games": 50_000}
