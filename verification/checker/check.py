@@ -17,7 +17,7 @@ from verification.checker.exploration import Exploration
 from verification.checker.graph import StateGraph
 from verification.checker.judgement import judge
 from verification.checker.limits import CutShort, Limits, limits_of
-from verification.checker.refusal import Refusal, Unrepeatable
+from verification.checker.refusal import CANNOT_BE_CHECKED, Refusal, Unrepeatable
 from verification.checker.results import CheckResult
 from verification.checker.search import Progress, Search
 from verification.checker.space import StateSpace
@@ -90,7 +90,7 @@ def search_and_audit(
         try:
             space = stack.enter_context(StateSpace(program))
         except Refusal as refusal:
-            return CheckResult("incomplete", 0, reason=f"cannot be checked: {refusal}")
+            return CheckResult("incomplete", 0, reason=f"{CANNOT_BE_CHECKED}: {refusal}")
         seen = Exploration(space)
         search = Search(seen, limits, inspections, progress)
         auditor = Auditor(program, space.monitor, inspections, deadline, search.report)
@@ -114,7 +114,7 @@ def search_and_audit(
             is_hopeless = isinstance(refusal, Unrepeatable)
             violation = None if is_hopeless else auditor.hunt(search.suspect_trace(), depth)
             lead = "Plain runs found this; the search was refused" if violation else None
-            reason = f"{lead or 'cannot be checked'}: {refusal}"
+            reason = f"{lead or CANNOT_BE_CHECKED}: {refusal}"
     verdict = "violated" if violation else "incomplete"
     found = (violation,) if violation else ()
     return CheckResult(

@@ -11,7 +11,7 @@ from verification.checker.goals import Goal
 from verification.checker.limits import CutShort, Limits
 from verification.checker.liveness import hot_cycles
 from verification.checker.outcomes import POINTS_AFTER_FAILURE
-from verification.checker.refusal import Refusal
+from verification.checker.refusal import CANNOT_BE_CHECKED, Refusal
 from verification.checker.results import CheckResult, Violation
 from verification.checker.search import Search
 from verification.checker.self_test import broken_assumption
@@ -38,7 +38,7 @@ def judge(
         # Only a search that goes on has any by now. One that stops would have reported the first.
         if not (found := found or search.violations()):
             raise
-        search.cut_short = f"the rest cannot be checked: {refusal}"
+        search.cut_short = f"the rest {CANNOT_BE_CHECKED}: {refusal}"
     cut_short = search.cut_short
     warnings = [_NOTHING_HAPPENED] if not (found or cut_short or seen.targets) else []
     if found and cut_short and inspections.all_violations:

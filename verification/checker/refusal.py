@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 ADVICE = "keep shared state in the context, or derive a fixed object from bp.Constant"
+CANNOT_BE_CHECKED = "cannot be checked"
+"""Marks a refusal in a reason or a warning. A stored verdict keeps no other sign of one."""
 
 
 class Refusal(Exception):

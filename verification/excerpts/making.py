@@ -18,7 +18,7 @@ from verification.checker.audit.processes import OutOfTime, Place, Unavailable, 
 from verification.checker.check import check, collecting_seldom, require_program
 from verification.checker.monitor import Monitor
 from verification.checker.reach import Reach
-from verification.checker.refusal import Refusal
+from verification.checker.refusal import CANNOT_BE_CHECKED, Refusal
 from verification.checker.results import CheckResult, Violation
 from verification.checker.space import StateSpace
 from verification.excerpts.building import MOST_STATES, build_excerpt
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 
 PATIENCE_SECONDS = 30
 """For each attempt, beyond twice the time of the check."""
-_REFUSED = "cannot be checked"
 
 
 def check_with_excerpt(program: Program, **options: Any) -> tuple[CheckResult, Excerpt]:
@@ -44,7 +43,7 @@ def check_with_excerpt(program: Program, **options: Any) -> tuple[CheckResult, E
         result = check(program, **options)
         scripts = [*map(_script, result.violations), *map(Script.of, result.witnesses.values())]
         is_refused = bool(result.violation and result.reason) or any(
-            _REFUSED in remark for remark in (result.reason or "", *result.warnings)
+            CANNOT_BE_CHECKED in remark for remark in (result.reason or "", *result.warnings)
         )
         patience = PATIENCE_SECONDS + 2 * (time.monotonic() - began)
         return result, _excerpt(place, scripts, is_refused, bool(result), patience)
@@ -53,7 +52,7 @@ def check_with_excerpt(program: Program, **options: Any) -> tuple[CheckResult, E
 def closed_loop_excerpt(closed_loop: Program, verdict: ControllerVerdict) -> Excerpt:
     """Return an excerpt with a path for each of the verdict's `violations`."""
     is_unmeasured = verdict.safe is False and verdict.states is None
-    is_refused = is_unmeasured or _REFUSED in (verdict.reason or "")
+    is_refused = is_unmeasured or CANNOT_BE_CHECKED in (verdict.reason or "")
     scripts = list(map(_script, verdict.violations))
     with contextlib.closing(_clean_place(closed_loop)) as place:
         return _excerpt(place, scripts, is_refused, bool(verdict.safe), PATIENCE_SECONDS)

@@ -23,7 +23,7 @@ from verification.checker.goals import Goal
 from verification.checker.limits import Limits
 from verification.checker.outcomes import Picked
 from verification.checker.reach import ARGUMENT, Access
-from verification.checker.refusal import Refusal
+from verification.checker.refusal import CANNOT_BE_CHECKED, Refusal
 from verification.checker.results import Violation
 from verification.checker.space import State, StateSpace, Step
 from verification.plants.contexts import PlantContexts
@@ -46,7 +46,7 @@ def explore(program: Program, controllable: EventSet, limits: Limits) -> PlantGr
                     auditor.confirm(violation)
             return graph
     except Refusal as refusal:
-        raise LimitReached(f"the plant cannot be checked: {refusal}") from None
+        raise LimitReached(f"the plant {CANNOT_BE_CHECKED}: {refusal}") from None
 
 
 class _Explorer:
