@@ -397,14 +397,14 @@ def report(
 
 def _page_of_a_check(
     program: Program, max_states: int | None, options: Mapping[str, Any]
-) -> sections.Page:
+) -> templating.Page:
     limit = {} if max_states is None else {"max_states": max_states}
     return checks.of_check("program", *check_with_excerpt(program, **{**options, **limit}))
 
 
 def _page(
     subject: Any, first: str | None, game: Any, plant: Any, max_states: int | None
-) -> sections.Page:
+) -> templating.Page:
     if isinstance(subject, Run) and subject.config.plant:
         closed_loop = subject.champion, subject.config.plant, subject.verification
         return sections.of_run(subject) | controllers.to_step_through(*closed_loop)

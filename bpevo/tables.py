@@ -86,8 +86,9 @@ def front_table(run: Run) -> Rows:
 
 def with_own_costs(run: Run, headings: list[str], rows: list[list[str]]) -> Rows:
     """Return a front's table with a column for the user's cost, and for each objective."""
-    named = [name.partition(" ") for name in run.config.plugins]
-    own = ["cost"] * ("cost" in run.front[0]) + [n[2] for n in named if n[0] == "objective"]
+    plugins = [plugin.partition(" ") for plugin in run.config.plugins]
+    objectives = [name for role, _, name in plugins if role == "objective"]
+    own = ["cost", *objectives] if "cost" in run.front[0] else objectives
     for cells, row in zip(rows, run.front, strict=True):
         values = [row["cost"]] if "cost" in row else []
         cells[-1:-1] = [f"{value:.6g}" for value in (*values, *row.get("objectives", ()))]

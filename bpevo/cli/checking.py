@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bpevo.cli.options import AsJson, MaxMemory, MaxSeconds, MaxStates
+from bpevo.cli.options import AsJson, MaxMemory, MaxSeconds, MaxStates, ProgramArgument
 from bpevo.cli.progress import say, working
 from bpevo.cli.shell import NO_VERDICT, VIOLATION, emit, print_result
 from bpevo.cli.tracing import save_counterexample
@@ -30,9 +30,7 @@ class Fairness(StrEnum):
 
 
 def check(
-    reference: Annotated[
-        str, typer.Argument(metavar="FILE.py[:name]", help="By default, the name is `program`.")
-    ],
+    reference: ProgramArgument,
     deadlocks: Annotated[bool, typer.Option(help="Look for deadlocks.")] = True,
     liveness: Annotated[bool, typer.Option(help="Look for hot terminations and cycles.")] = True,
     hot_program: Annotated[

@@ -11,6 +11,7 @@ import typer
 from bpevo.cli.options import (
     AsJson,
     Assignments,
+    ConfigArgument,
     Controllable,
     GameOption,
     MaxMemory,
@@ -23,7 +24,7 @@ from bpevo.cli.shell import NO_VERDICT, VIOLATION, emit, loading_libraries
 
 def evolve(
     context: typer.Context,
-    config: Annotated[str, typer.Argument(metavar="CONFIG", help="A file or a bundled name.")],
+    config: ConfigArgument,
     seed: Annotated[int | None, typer.Option(metavar="N", help="The run's seed.")] = None,
     out: Annotated[
         Path | None,

@@ -32,6 +32,10 @@ PlayerArgument = Annotated[
         help="A file, a built-in name, FILE.py:name or exec:COMMAND; or a controller.",
     ),
 ]
+ProgramArgument = Annotated[
+    str, typer.Argument(metavar="FILE.py[:name]", help="By default, the name is `program`.")
+]
+ConfigArgument = Annotated[str, typer.Argument(metavar="CONFIG", help="A file or a bundled name.")]
 Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Override any key; may be repeated."),

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from bpevo.cli.options import AsJson, Assignments, GameOption
+from bpevo.cli.options import AsJson, Assignments, ConfigArgument, GameOption
 from bpevo.cli.progress import working
 from bpevo.cli.shell import emit, loading_libraries
 
@@ -31,7 +31,7 @@ def solve(
 
 
 def train(
-    config: Annotated[str, typer.Argument(metavar="CONFIG", help="A file or a bundled name.")],
+    config: ConfigArgument,
     seed: Annotated[int | None, typer.Option(metavar="N", help="The learner's seed.")] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The folder. Default: a new one in runs/.")

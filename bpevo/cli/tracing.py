@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bpevo.cli.options import AsJson, MaxMemory, MaxSeconds, MaxStates
+from bpevo.cli.options import AsJson, MaxMemory, MaxSeconds, MaxStates, ProgramArgument
 from bpevo.cli.progress import say, working
 from bpevo.cli.shell import VIOLATION, emit
 
@@ -21,10 +21,6 @@ if TYPE_CHECKING:
     from verification import Runs, Violation
 
 _MOST_LISTED = 100_000
-
-ProgramArgument = Annotated[
-    str, typer.Argument(metavar="FILE.py[:name]", help="By default, the name is `program`.")
-]
 
 
 def replay(
@@ -99,6 +95,11 @@ def runs(
     if out:
         _require_empty(out)
     with working("Searching") as status:
+
+        def progress(states: int) -> None:
+            if states and states % 1000 == 0:
+                status(f"{states:,} states")
+
         found = runs_of(
             load_program(reference),
             max_steps=max_steps,
@@ -106,7 +107,7 @@ def runs(
             max_states=max_states or DEFAULT_MAX_STATES,
             max_seconds=max_seconds,
             max_memory=max_memory,
-            progress=lambda states: states % 1000 or not states or status(f"{states:,} states"),
+            progress=progress,
         )
         try:
             traces = found.cover() if cover else _selected(found, list_all, first, sample, seed)
@@ -176,16 +177,16 @@ def _figures(found: Runs, mode: str) -> dict[str, Any]:
 
 
 def _summary(found: Runs, mode: str, traces: list[Trace], seed: int) -> Iterable[str]:
-    bound = "" if found.max_steps is None else f" of at most {_some(found.max_steps, 'event')}"
+    bound = "" if found.max_steps is None else f" of at most {_counted(found.max_steps, 'event')}"
     if mode == "cover":
         outcomes = Counter(sorted(trace.outcome for trace in traces))
-        yield f"{_some(len(traces), 'run')}{bound}{_tally(outcomes)}"
+        yield f"{_counted(len(traces), 'run')}{bound}{_tally(outcomes)}"
         within = " within that bound" if bound else ""
         yield f"They take every transition{within}: {found.transitions:,} in all."
         return
-    yield f"{_some(found.count, 'run')}{bound}{_tally(found.outcomes)}"
+    yield f"{_counted(found.count, 'run')}{bound}{_tally(found.outcomes)}"
     if found.cut and "limit" not in found.outcomes:
-        yield f"Left out: {_some(found.cut, 'run')} that could go on. --keep-cut includes them."
+        yield f"Left out: {_counted(found.cut, 'run')} that could go on. --keep-cut includes them."
     if mode == "sample":
         yield f"{len(traces):,} drawn with seed {seed}:"
     elif mode == "first" and len(traces) < found.count:
@@ -209,7 +210,7 @@ def _tally(outcomes: dict[str, int]) -> str:
     return f": {', '.join(parts)}" if parts else ""
 
 
-def _some(count: int, noun: str) -> str:
+def _counted(count: int, noun: str) -> str:
     return f"{_grouped(count)} {noun}{'s' * (count != 1)}"
 
 

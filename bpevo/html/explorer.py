@@ -119,8 +119,6 @@ def _graph(excerpt: Excerpt) -> Page:
         for number, state in enumerate(excerpt.states)
     ]
     # JSON has no infinity, and a browser rounds large whole numbers, so priorities go as text.
-    priorities = sorted({request.priority for request in tables["requests"]})
-    ranks = {priority: rank for rank, priority in enumerate(priorities)}
     return {
         "states": states,
         "start": _branches(excerpt, Excerpt.START, 0),
@@ -128,8 +126,7 @@ def _graph(excerpt: Excerpt) -> Page:
         "entities": [entity._asdict() for entity in tables["entities"]],
         "bids": [bid._asdict() | {"priority": f"{+bid.priority}"} for bid in tables["bids"]],
         "requests": [
-            one._asdict() | {"priority": f"{+one.priority}", "rank": ranks[one.priority]}
-            for one in tables["requests"]
+            one._asdict() | {"priority": f"{+one.priority}"} for one in tables["requests"]
         ],
     }
 

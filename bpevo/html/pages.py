@@ -10,13 +10,13 @@ from bpevo.experiments.comparison import Comparison
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
 from bpevo.html import controllers, sections
-from bpevo.html.templating import filled
+from bpevo.html.templating import Page, filled
 from bpevo.terminal.results import as_text
 from players import Player
 from verification import BothSeats, Explanation, Verification
 
 
-def document(page: sections.Page) -> str:
+def document(page: Page) -> str:
     """Return a whole page, which needs no other file and no network."""
     return filled("document.html", page, phrases=phrases)
 
@@ -32,7 +32,7 @@ def is_report(path: Path) -> bool:
 
 def fragment(result: Any) -> str:
     """Return a result for a notebook: no script, and styles that reach nothing outside it."""
-    page: sections.Page
+    page: Page
     if isinstance(result, Player):
         page = {"title": result.name or "player", **sections.of_rules(result)}
     elif isinstance(result, Verification | BothSeats):

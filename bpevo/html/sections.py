@@ -11,6 +11,7 @@ from bpevo.experiments.conclusion import RUNTIME_STATES
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
 from bpevo.html import charts, controllers, playing
+from bpevo.html.templating import Page
 from bpevo.tables import batch_setting, duel_table, family_table, front_table, seat_table
 from bpevo.terminal.output import printable
 from bpfiles import LimitReached, counted
@@ -39,7 +40,6 @@ from verification import (
     verify_seat,
 )
 
-Page = dict[str, Any]
 # The kernel verifies the handwritten players, and affords more than the runtime engine.
 _RIVAL_STATES = 4_000_000
 # Without a solved graph, the oracle searches from every state.
@@ -89,7 +89,7 @@ def of_rules(player: AnyPlayer, explanation: Explanation | None = None) -> Page:
     """Return a card for each rule, the strongest first, with what it does if that was measured."""
     rules, pictures = player.rules, diagrams.of_rules(player)
     names = rule_names(player) if rules or explanation else []
-    cards: list[dict[str, Any]] = [{"index": i, "name": name} for i, name in enumerate(names)]
+    cards: list[Page] = [{"index": index, "name": name} for index, name in enumerate(names)]
     for card, (context, thread), picture in zip(cards, rules, pictures, strict=False):
         card["sentence"] = sentence(context, thread, player.game)
         card["where"] = phrases.where(context, thread)

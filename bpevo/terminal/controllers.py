@@ -7,8 +7,7 @@ from typing import Any
 from bpevo.experiments.results import Run
 from bpevo.plants import phrases
 from bpevo.plants.judging import ControllerComparison, ControllerExplanation
-from bpevo.terminal.explanations import Parts
-from bpevo.terminal.output import indented, table, text
+from bpevo.terminal.output import Parts, definitions, indented, labelled, table, text
 from players.controllers import Controller
 from verification import ControllerVerdict
 
@@ -19,15 +18,15 @@ def run(found: Run) -> Parts:
     yield text()
     if found.front:
         yield table(*phrases.front_table(found), left=0)
-        yield from _terms([phrases.FRONT_NOTE])
+        yield from definitions([phrases.FRONT_NOTE])
         yield text()
     yield from _verdict(found.verification, of_a_run=True)
     if found.obstacle:
         yield text(f"\n{found.obstacle}", "yellow")
     if found.verification.is_correct:
         yield text(f"\n{phrases.SIZES}", "bold")
-        yield indented(table(["", ""], phrases.size_table(found)[1], left=2), 2)
-        yield from _terms([phrases.SIZES_NOTE])
+        yield labelled(phrases.size_table(found)[1])
+        yield from definitions([phrases.SIZES_NOTE])
         yield text(f"\n{phrases.USAGE}: ", "bold") + text(phrases.usage(found))
 
 
@@ -44,7 +43,7 @@ def _explanation(found: ControllerExplanation) -> Parts:
         yield from (indented(text(fact, "dim"), 6) for fact in phrases.rule_facts(rule))
     if found.controller and not found.rules:
         yield indented(text(phrases.NO_RULES), 2)
-    yield from _terms(phrases.rule_terms(found))
+    yield from definitions(phrases.rule_terms(found))
     if found.verification is not None:
         yield text()
         yield from _verdict(found.verification)
@@ -53,16 +52,12 @@ def _explanation(found: ControllerExplanation) -> Parts:
 def _verdict(found: ControllerVerdict, of_a_run: bool = False) -> Parts:
     yield text(phrases.verdict(found), "bold green" if found.maximal else "bold yellow")
     if rows := phrases.figure_rows(found, of_a_run):
-        yield indented(table(["", ""], rows, left=2), 2)
+        yield labelled(rows)
     if terms := phrases.verdict_terms(found):
         yield text()
-        yield from _terms(terms)
+        yield from definitions(terms)
     yield from (text(f"Warning: {warning}", "yellow") for warning in found.warnings)
     yield from _traces(phrases.traces(found))
-
-
-def _terms(definitions: list[str]) -> Parts:
-    yield from (indented(text(definition, "dim"), 2) for definition in definitions)
 
 
 def _traces(traces: list[tuple[str, str]]) -> Parts:
@@ -75,7 +70,7 @@ def _comparison(found: ControllerComparison) -> Parts:
     yield text(f"Controllers of {found.plant}", "bold")
     yield table(*phrases.comparison_table(found), left=4)
     yield text()
-    yield from _terms(phrases.comparison_terms(found))
+    yield from definitions(phrases.comparison_terms(found))
     yield from (text(note, "yellow") for note in phrases.comparison_notes(found))
     yield from _traces(phrases.comparison_traces(found))
 

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from bpevo import diagrams, phrases, terms
-from bpevo.terminal.output import board, text
+from bpevo.terminal.output import Parts, board, text
 from players import AnyPlayer, strength, strongest_first
 from verification import Difference, Explanation, Turn
 
-Parts = Iterator[RenderableType]
 _SILENCES_SHOWN = 12
 """Beyond these, a silent rule is shown only if it could have changed the move."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import IO, TYPE_CHECKING
 
 from rich import box
@@ -15,6 +15,8 @@ from rich.text import Text
 
 if TYPE_CHECKING:
     from bpevo.diagrams import Diagram
+
+Parts = Iterator[RenderableType]
 
 _WIDTH_WHEN_PIPED = 120
 _MARK_STYLES = {"X": "bold red", "O": "bold blue", ".": "dim"}
@@ -67,6 +69,16 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]], left: int =
     for row in rows:
         result.add_row(*[cell if isinstance(cell, Text) else text(cell) for cell in row])
     return result
+
+
+def labelled(rows: Iterable[Sequence[object]]) -> RenderableType:
+    """Return labels with their values, set in under a heading."""
+    return indented(table(["", ""], rows, left=2), 2)
+
+
+def definitions(sentences: Iterable[str]) -> Parts:
+    """Yield the sentences that define terms, set in and dim."""
+    yield from (indented(text(sentence, "dim"), 2) for sentence in sentences)
 
 
 def board(diagram: Diagram) -> Text:

@@ -16,8 +16,7 @@ from bpevo.experiments.summary import Batch
 from bpevo.experiments.training import Training
 from bpevo.tables import duel_table, family_table, front_table, seat_table
 from bpevo.terminal import controllers, explanations
-from bpevo.terminal.explanations import Parts
-from bpevo.terminal.output import board, indented, plain, table, text
+from bpevo.terminal.output import Parts, board, definitions, indented, labelled, plain, table, text
 from bpfiles import counted
 from games import SIDES, Census
 from players import AnyPlayer, Player, sentence, strongest_first, ties_sentence
@@ -62,7 +61,7 @@ def rules(player: Player) -> Parts:
             yield indented(text(where, "dim"), 6)
     if ties := ties_sentence(player.ties):
         yield indented(text(ties), 2)
-    yield indented(text(terms.SIZE, "dim"), 2)
+    yield from definitions([terms.SIZE])
 
 
 def verdicts(result: Verification | BothSeats, player: AnyPlayer | None = None) -> Parts:
@@ -74,7 +73,7 @@ def verdicts(result: Verification | BothSeats, player: AnyPlayer | None = None) 
             phrases.verdict(figures), "bold green" if phrases.is_a_pass(figures) else "bold yellow"
         )
         if rows := phrases.figure_rows(figures):
-            yield indented(table(["", ""], rows, left=2), 2)
+            yield labelled(rows)
             if not index:
                 yield from _defined([term for term in terms.OF_PLAYERS if term != terms.SIZE])
         if figures.counterexample:
@@ -85,9 +84,9 @@ def verdicts(result: Verification | BothSeats, player: AnyPlayer | None = None) 
                 yield from _mistake(examine_mistake(player, figures))
 
 
-def _defined(definitions: Iterable[str]) -> Parts:
+def _defined(sentences: Iterable[str]) -> Parts:
     yield text()
-    yield from (indented(text(definition, "dim"), 2) for definition in definitions)
+    yield from definitions(sentences)
 
 
 def faultless_tables(counts: dict[str, FaultlessPaths]) -> Parts:
