@@ -41,7 +41,7 @@ def _own_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def no_report(monkeypatch):
     """For a test that does not open the page of its runs, which takes longer than a short run."""
-    monkeypatch.setattr("bpevo.api.report", lambda run: None)
+    monkeypatch.setattr("bpevo.api.evolving.report", lambda run: None)
 
 
 @pytest.fixture

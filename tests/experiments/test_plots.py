@@ -12,7 +12,7 @@ from bpevo.html import plots
 @pytest.fixture(autouse=True)
 def _samples(root, tmp_path, monkeypatch):
     shutil.copytree(root / "tests" / "samples" / "format-1", tmp_path, dirs_exist_ok=True)
-    monkeypatch.setattr("bpevo.api._page", lambda *arguments: {"title": "page"})
+    monkeypatch.setattr("bpevo.api.reporting._page", lambda *arguments: {"title": "page"})
 
 
 def rows_of(path):

@@ -125,7 +125,7 @@ def test_a_controllers_verdicts_decide_each_requirement(
     ],
 )
 def test_success_needs_every_proof_and_the_whole_target(changes, expected, monkeypatch):
-    monkeypatch.setattr("bpevo.api.report", lambda run: None)
+    monkeypatch.setattr("bpevo.api.evolving.report", lambda run: None)
     fixed = {"game": SQUARE, "population": 2, "simplify": False}
     assert bpevo.evolve(generations=0, overrides=fixed | changes).success is expected
 
