@@ -13,7 +13,7 @@ from bpevo.experiments.config import Config
 from bpevo.experiments.config_files import find_config, overridden
 from bpevo.experiments.running import run_experiment
 from games import load_game, solve
-from gp.plugins import Plugins
+from gp import Plugins
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 GAMES = {

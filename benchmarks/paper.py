@@ -7,7 +7,7 @@ from typing import Any
 
 import bpevo
 from gp.boards.sampling import SamplingEvaluator
-from verification.figures import percent
+from verification import percent
 
 FRESH_GAMES = 10_000
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 import bpevo
-from verification.figures import percent
+from verification import percent
 
 GAMES = {
     "cells": ("classic", "michie"),
