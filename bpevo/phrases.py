@@ -33,7 +33,8 @@ def short_verdict(figures: Verification) -> str:
     if figures.never_loses:
         return "always wins" if figures.always_wins else "never loses"
     if figures.stalls or figures.losses:
-        return "can stall" if figures.stalls else "can lose"
+        faults = ["lose"] * bool(figures.losses) + ["stall"] * bool(figures.stalls)
+        return f"can {' and '.join(faults)}"
     return "not optimal" if figures.optimal is False else "no fault seen"
 
 
@@ -59,8 +60,13 @@ def figure_rows(figures: Verification) -> list[list[str]]:
     losses = f"{figures.losses:,} loss{'es' * (figures.losses != 1)}"
     counts = [counted(figures.wins or 0, "win"), counted(figures.draws or 0, "draw"), losses]
     counts.append(counted(figures.stalls or 0, "stall"))
-    shares = {"wins taken": figures.wins_taken, "blocks made": figures.blocks_made}
+    shares = {"immediate wins taken": figures.wins_taken, "threats blocked": figures.blocks_made}
     tactics = [f"{deed} {percent(share)}" for deed, share in shares.items() if share is not None]
+    if figures.optimal and figures.wins_taken not in (None, 1):
+        tactics[0] += " (a slower win is optimal too)"
+    chances = f"wins {percent(figures.win_probability)}, loses {percent(figures.loss_probability)}"
+    if figures.stalls:
+        chances += f", and otherwise {'draws or stalls' if figures.draws else 'stalls'}"
     optimal_paths = []
     optimal_play = [["optimal play", "not known: the oracle cannot solve this board in its limits"]]
     if figures.optimal_paths is not None:
@@ -73,10 +79,7 @@ def figure_rows(figures: Verification) -> list[list[str]]:
     return [
         *([["worst result", _worst_result(figures)]] if figures.secures else []),
         *optimal_play,
-        [
-            "against random X",
-            f"wins {percent(figures.win_probability)}, loses {percent(figures.loss_probability)}",
-        ],
+        ["against random X", chances],
         *([["tactics", ", ".join(tactics)]] if tactics else []),
         ["paths", f"{figures.paths:,}: {', '.join(counts)}"],
         *optimal_paths,
@@ -147,7 +150,10 @@ def mistake_sentences(mistake: Mistake) -> list[str]:
     right = ", ".join(map(str, mistake.right_moves))
     lines += [f"Right: {right}."] if right else []
     if mistake.sequel:
-        ending = _ENDINGS[mistake.sequel[-1][1].result()]
+        result = mistake.sequel[-1][1].result()
+        ending = _ENDINGS[result]
+        if result and result != mistake.value_after:
+            ending = f"{ending}, since O errs again"
         moves = line_of_play([str(move) for move, _ in mistake.sequel])
         lines.append(f"If X now plays its best, the game can go on {moves}, and {ending}.")
     return lines

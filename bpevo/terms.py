@@ -20,6 +20,10 @@ PATH = (
 RATES = "A rate is a chance, in games in which X picks any legal move at random and O any tied one."
 STALL = "A stall is a turn on which O offers no legal move."
 SIZE = "Size is the number of cells, facts and events that a player's rules name."
+ENGINES = (
+    "An exhaustive basis is a walk of every path. "
+    "The runtime engine runs the b-threads, and the kernel is a compiled copy of their rules."
+)
 FORFEIT = "A forfeit is a path that ends in a stall."
 OF_PLAYERS = (OPTIMAL, PATH, STALL, RATES, SIZE)
 

@@ -151,7 +151,8 @@ class Document:
     def _explain(self, detail: Mapping[str, Any]) -> InputError:
         location, kind = detail["loc"], detail["type"]
         key = next((part for part in reversed(location) if isinstance(part, str)), "")
-        prefix = f"{key}: " if key else ""
+        is_named_by_its_place = self.place_of(*location) == f"option {key}"
+        prefix = f"{key}: " if key and not is_named_by_its_place else ""
         cause = detail.get("ctx", {}).get("error")
         if isinstance(cause, Problem):
             bare = cause.location or str(cause).startswith(("unknown", key))

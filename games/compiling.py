@@ -59,7 +59,7 @@ class _Notice(event.Listener):
         module = details.data["dispatcher"].py_func.__module__
         if not self.given and module.startswith(_COMPILED):
             self.given = True
-            log.info("Compiling for this machine. This happens once and takes a few seconds.")
+            log.info("Compiling for this machine. Each part of bpevo does this once, in seconds.")
 
     def on_end(self, details: Any) -> None:
         pass

@@ -81,17 +81,25 @@ class Condition(NamedTuple):
     def in_words(self) -> str:
         """Return a clause such as `left after the move is 0`."""
         names = {"now": "{}", "after": "{} after the move", "move": "the move"}
-        subject = sum_text(self.terms, lambda fact: names[fact.time].format(fact.name), " times ")
+        subject = sum_text(
+            self.terms, lambda fact: names[fact.time].format(fact.name), " times ", "plus", "minus"
+        )
         return f"{subject} {WORDS[self.comparison]} {json.dumps(self.value, ensure_ascii=False)}"
 
 
-def sum_text(terms: Iterable[tuple[int, Any]], spell: Callable[[Any], str], times: str) -> str:
+def sum_text(
+    terms: Iterable[tuple[int, Any]],
+    spell: Callable[[Any], str],
+    times: str,
+    plus: str = "+",
+    minus: str = "-",
+) -> str:
     """Write weighted terms as a sum."""
     parts = []
     for weight, fact in terms:
         factor = "" if abs(weight) == 1 else f"{abs(weight)}{times}"
-        parts.append(f"{'-' if weight < 0 else '+'} {factor}{spell(fact)}")
-    return " ".join(parts).removeprefix("+ ")
+        parts.append(f"{minus if weight < 0 else plus} {factor}{spell(fact)}")
+    return " ".join(parts).removeprefix(f"{plus} ")
 
 
 class Dialect(NamedTuple):

@@ -143,7 +143,8 @@ def _unmeasured(player: AnyPlayer) -> list[Rule]:
 def _verified(
     player: AnyPlayer, openers: Sequence[Side], max_states: int, like: AnyPlayer | None = None
 ) -> BothSeats:
-    if like and player.game.own_fact_names and is_rule_list(player):
+    is_beyond_the_kernel = player.game.own_fact_names or not player.game.cells
+    if like and is_beyond_the_kernel and is_rule_list(player):
         return BothSeats({side: walk_rule_list(cast(Player, player), side) for side in openers})
     solving = not (like or player).reads_a_board
     return BothSeats(

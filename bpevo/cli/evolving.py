@@ -36,6 +36,9 @@ def evolve(
     max_seconds: MaxSeconds = None,
     max_memory: MaxMemory = None,
     game: GameOption = None,
+    first: Annotated[
+        str | None, typer.Option(metavar="X|O|both", help="Who opens. Default: as in the config.")
+    ] = None,
     plant: PlantOption = None,
     controllable: Controllable = None,
     max_states: Annotated[
@@ -77,7 +80,7 @@ def evolve(
                 plant=plant,
                 controllable=controllable,
                 max_states=max_states,
-                overrides=assignments or (),
+                overrides=[*(assignments or ()), *([] if first is None else [f"first={first}"])],
                 resume=resume,
                 seeds=seeds,
                 sweep=sweep or (),

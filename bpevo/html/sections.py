@@ -50,7 +50,7 @@ _MEASURING_BUDGET = 100_000
 
 def of_verification(result: Verification | BothSeats, player: AnyPlayer | None = None) -> Page:
     """Return the verdicts and, if the player is known, its counterexamples as boards."""
-    page = {"verdicts": each_seat(result), "terms": terms.OF_PLAYERS}
+    page = {"verdicts": each_seat(result), "terms": [*terms.OF_PLAYERS, terms.ENGINES]}
     return page | _mistakes([(player, each_seat(result))] if player else [])
 
 
@@ -113,7 +113,7 @@ def of_player(
     page |= of_verification(result, player) | playing.playable([(player, verdicts)], max_states)
     for own in verdicts:
         if rivals := list(_rivals(player, seats(own.first)[0], max_states)):
-            caption = f"Beside handwritten players, {own.first} opening, against a random X"
+            caption = f"Beside built-in players, {own.first} opening, against a random X"
             page["tables"].append((caption, seat_table([own, *rivals]), 2))
     if any(figures.basis != "exhaustive" for figures in verdicts):
         return page | of_rules(player)

@@ -19,7 +19,7 @@ SIZE = (
     "Size is the number of facts in a controller's conditions, plus the events that its rules "
     "single out from the controllable ones."
 )
-CASE = "A case is an event in a state. A rule blocks it alone if no other rule does."
+CASE = "A case is an event in a state."
 SIZES_NOTE = (
     "The greedy cover is a quick, plain set of rules for the same task. "
     "The table has an entry wherever a state offers a controllable event."
@@ -148,10 +148,11 @@ def rule_facts(rule: dict[str, Any]) -> list[str]:
         return []
     if not rule["blocks"]:
         return ["Never blocks anything."]
-    needless = f", {rule['needless']:,} without need" if rule["needless"] else ""
+    needless = f". There is no need to in {rule['needless']:,}" if rule["needless"] else ""
     when = f"after {', '.join(rule['trace'])}" if rule["trace"] else "at the start"
     return [
-        f"Blocks in {counted(rule['blocks'], 'case')}: {rule['alone']:,} alone{needless}.",
+        f"Blocks in {counted(rule['blocks'], 'case')}, and is the only rule to do so in "
+        f"{rule['alone']:,}{needless}.",
         f"For example, it blocks {rule['event']} {when}.",
     ]
 

@@ -101,4 +101,4 @@ def test_the_audits_new_interpreter_finds_our_packages_too():
         "print(verification.check(model.program))",
     )
     done = python("script.py")
-    assert "in processes that the search had not touched" in done.stdout, done.stderr
+    assert "in separate processes" in done.stdout, done.stderr

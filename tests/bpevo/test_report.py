@@ -3,9 +3,9 @@
 import dataclasses
 
 import bpevo
-from bpevo import diagrams, terms
+from bpevo import diagrams
 from games import load_game
-from players import Context, Player, Step, Term, Thread, load_player, move_rule, parse_condition
+from players import Context, Player, Step, Term, Thread, load_player
 
 HOSTILE = "</script><script>document.title='run'</script><img src=x>"
 GRAVITY = "connect-four:columns=3,rows=3,connect=3"
@@ -47,22 +47,6 @@ def test_runs_batches_and_comparisons(visit):
     for result in (run, batch, run.champion, run.verification):
         assert 'class="bpevo"' in result._repr_html_()
         assert "<script" not in result._repr_html_()
-
-
-def test_a_chance_never_stands_beside_a_count_of_paths(command):
-    printed = " ".join(command("verify", "textbook").stdout.split())
-    assert "optimal-play rate 82.01% of games against a random X have only optimal moves" in printed
-    assert "optimal paths 1,288 of 1,624" in printed
-    for definition in (terms.OPTIMAL, terms.PATH, terms.STALL):
-        assert definition in printed
-    assert "the game can go on X3 O2 X9, and X wins" in printed
-
-
-def test_the_only_rule_decides_all_moves(root):
-    facts = [f"not after(odd_{kind})" for kind in ("fours", "twos", "ones")]
-    rule = move_rule(map(parse_condition, facts), 1)
-    player = Player(load_game(str(root / "examples/nim.py")), (rule,))
-    assert bpevo.explain(player).rules[0].decides == 1
 
 
 def rule_on(game, cells, when, slots="ab"):

@@ -21,7 +21,7 @@ FRONT = {
 @pytest.fixture(autouse=True)
 def _short_reports(monkeypatch):
     for kind in ("run", "batch"):
-        monkeypatch.setattr(f"bpevo.html.sections.of_{kind}", lambda result: {"text": repr(result)})
+        monkeypatch.setattr(f"bpevo.html.sections.of_{kind}", lambda one, *_: {"text": repr(one)})
 
 
 @pytest.fixture

@@ -81,7 +81,7 @@ def test_without_fork_a_new_interpreter_audits(monkeypatch):
 
     monkeypatch.setattr(processes, "CAN_FORK", False)
     assert check(program_of(twice)).rests_on[0] == (
-        "an audit of all 4 runs on the plain runtime, in processes that the search had not touched"
+        "an audit of all 4 runs, repeated without the checker's shortcuts, in separate processes"
     )
 
 

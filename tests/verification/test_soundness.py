@@ -69,7 +69,7 @@ def first_line_alone(program, monkeypatch):
     """Return whether the search would hold by itself, with nothing left for an audit to clear."""
     monkeypatch.setattr(Auditor, "_try_out", lambda *_: None)
     result = apart(lambda: check(program, max_states=1000).to_json())
-    return result["verdict"] == "holds" and "every step being pure" in result["rests_on"][1]
+    return result["verdict"] == "holds" and "each step depending only" in result["rests_on"][1]
 
 
 @pytest.mark.parametrize("path", files("fail", but=(*ASKING_OUTSIDE, REACHING_EVERY_MODULE)))

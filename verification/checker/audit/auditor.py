@@ -29,7 +29,9 @@ from verification.checker.monitor import Monitor
 from verification.checker.refusal import Refusal
 from verification.checker.results import Violation
 
-PURE_STEPS = "every step being pure, as far as its calls and all it can reach show"
+PURE_STEPS = (
+    "each step depending only on its own variables and the context, as far as the checker can see"
+)
 MAX_UNCACHED_RUNS = 2000
 _FEW_RUNS = 64
 _PROCESSES = 3
@@ -83,7 +85,8 @@ class Auditor:
         extent = f"{runs} through {covered:,} of {len(seen.targets):,} transitions"
         if paths:
             extent = f"all {runs}" if len(paths) > 1 else "the only run"
-        grounds = [f"an audit of {extent} on the plain runtime, {self._place.description}"]
+        manner = f"repeated without the checker's shortcuts, {self._place.description}"
+        grounds = [f"an audit of {extent}, {manner}"]
         if doubts:
             grounds.append(f"nothing being read from outside the process where {doubts[0]}")
         else:

@@ -72,7 +72,7 @@ class _OnObjects(NamedTuple):
 class Forked:
     """A copy of this process that only waits, and forks again for each job."""
 
-    description = "in processes that the search had not touched"
+    description = "in separate processes"
 
     def __init__(self, program: Program, reach: Reach) -> None:
         self._known = {**reach.shared, **reach.constants}
