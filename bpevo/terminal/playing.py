@@ -55,14 +55,16 @@ def _draw(console: Console, position: Any, line: list[Action]) -> None:
 
 
 def _ask(console: Console, position: Any) -> Action | None:
+    names = [] if position.game.cells else [move.name for move in position.moves()]
+    quitting = [word for word in ("q", "quit") if word not in map(str.lower, names)]
     if position.game.cells:
         hint = "a cell, pop and a cell, or q" if position.game.pops else "a cell, or q"
     else:
-        hint = " | ".join(move.name for move in position.moves()) + ", or q"
+        hint = ", or ".join([" | ".join(names), *quitting[:1]])
     # `input` would read markup in a string, whatever the console's own setting is.
     prompt = text(f"Your move as X ({hint}): ")
     with contextlib.suppress(EOFError):
-        while (answer := console.input(prompt).strip()).lower() not in ("q", "quit"):
+        while (answer := console.input(prompt).strip()).lower() not in quitting:
             try:
                 return position.parse(answer)
             except InputError as error:

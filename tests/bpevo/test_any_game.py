@@ -166,12 +166,12 @@ game = Pick()
 """
 
 
-@pytest.mark.parametrize("name", ["take [a]", "[/]", "a :smile:"])
+@pytest.mark.parametrize("name", ["take [a]", "[/]", "a :smile:", "q"])
 def test_the_prompt_shows_a_moves_name_as_it_is(command, monkeypatch, name):
     Path("pick.py").write_text(ONE_MOVE.format(name=name))
     monkeypatch.setattr(sys, "stdin", io.StringIO(f"{name}\n"))
     said = command("play", "random", "--game", "pick.py").stdout
-    assert f"Your move as X ({name} | pass, or q): " in said
+    assert f"Your move as X ({name} | pass, or {'quit' if name == 'q' else 'q'}): " in said
     assert said.endswith("You win.\n")
 
 
