@@ -105,7 +105,7 @@ def tiring():
 def test_a_players_proof_is_audited_and_says_so():
     figures = bpevo.verify(perfect)
     assert figures.optimal
-    assert "on the plain runtime" in figures.rests_on[0]
+    assert "without the checker's shortcuts" in figures.rests_on[0]
     assert "on the plain runtime" in str(figures)
     assert bpevo.verify("classic").rests_on is None
 
