@@ -106,7 +106,7 @@ def test_a_players_proof_is_audited_and_says_so():
     figures = bpevo.verify(perfect)
     assert figures.optimal
     assert "without the checker's shortcuts" in figures.rests_on[0]
-    assert "on the plain runtime" in str(figures)
+    assert figures.rests_on[0] in " ".join(str(figures).split())
     assert bpevo.verify("classic").rests_on is None
 
 
