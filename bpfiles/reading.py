@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import codecs
 import json
-from collections import Counter
-from functools import partial
+import re
+import sys
 from pathlib import Path
 from typing import Any
 
 from bpfiles.errors import InputError, quoted, system_cause
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_JSON_TOKEN = re.compile(r'[{}]|(?P<text>"(?:[^"\\]|\\.)*+")(?P<colon>\s*:)?|[-+.\deE]+')
 _NOT_JSON = {
     ("```",): "it has a Markdown code fence; delete the lines with ```",
     ("//", "/*", "#"): "it has a comment; delete that",
@@ -36,11 +30,10 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
         raise InputError(f"{path}: cannot be read: {system_cause(error)}") from None
     if len(content) > limit:
         raise InputError(f"{path}: is larger than the limit of {limit // 2**20} MB")
-    encoding = _encoding(content)
     try:
-        text = content.decode(encoding)
+        text = content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
-        line = content[: error.start].count(b"\n") + 1
+        line = error.object[: error.start].count(b"\n") + 1
         raise InputError(f"{path}:{line}: is not UTF-8 or UTF-16 text; save it as UTF-8") from None
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
@@ -54,24 +47,42 @@ def read_json(path: Path, limit: int = 1024 * 2**20) -> Any:
     """Return the content of a JSON file."""
     text = read_text(path, limit)
     try:
-        return json.loads(text, object_pairs_hook=partial(_without_repeats, path))
+        return json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
         line, cause = _json_fault(error)
         raise InputError(f"{path}:{line}: is not valid JSON: {cause}") from None
-    except InputError:
-        raise
     except ValueError:
-        raise InputError(f"{path}: holds a number with too many digits") from None
+        position, cause = _refused_token(text)
+        line = text.count("\n", 0, position) + 1
+        raise InputError(f"{path}:{line}: {cause}") from None
     except RecursionError:
         raise InputError(f"{path}: is nested too deeply") from None
 
 
-def _without_repeats(path: Path, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Refuse a repeated key, of which `json` would silently keep the last value."""
     if len(mapping := dict(pairs)) < len(pairs):
-        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
-        raise InputError(f"{path}: the key {quoted(key)} is repeated")
+        raise ValueError
     return mapping
+
+
+def _refused_token(text: str) -> tuple[int, str]:
+    """Return the position and the cause of a fault for which the parser gives no position."""
+    open_objects: list[set[str]] = []
+    for token in _JSON_TOKEN.finditer(text):
+        if token[0] == "{":
+            open_objects.append(set())
+        elif token[0] == "}":
+            open_objects.pop()
+        elif token["colon"]:
+            if (key := json.loads(token["text"])) in open_objects[-1]:
+                return token.start(), f"the key {quoted(key)} is repeated"
+            open_objects[-1].add(key)
+        elif (digits := token[0].lstrip("-")).isdigit() and (
+            0 < sys.get_int_max_str_digits() < len(digits)
+        ):
+            return token.start(), "holds a number with too many digits"
+    raise AssertionError("the parser refused JSON for another reason")
 
 
 def _json_fault(error: json.JSONDecodeError) -> tuple[int, str]:
@@ -83,13 +94,3 @@ def _json_fault(error: json.JSONDecodeError) -> tuple[int, str]:
         return 1, "the file is empty"
     causes = (cause for start, cause in _NOT_JSON.items() if rest.startswith(start))
     return error.lineno, next(causes, error.msg)
-
-
-def _encoding(content: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if content.startswith(mark):
-            return encoding
-    # Without a mark, UTF-16 shows in the zero byte of its first, ASCII, character.
-    if content[1:2] == b"\0":
-        return "utf-16-le"
-    return "utf-16-be" if content[:1] == b"\0" else "utf-8"

@@ -75,6 +75,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(
         ("- 1", ":1: expected keys with values"),
         ("a: &a [*a]", ":1: the alias"),
         (b"seed: 1\nname: caf\xe9", ":2: is not UTF-8"),
+        (b"\xef\xbb\xbfseed: 1\n#\xe9", ":2: is not UTF-8"),
         pytest.param("a: " + "[" * 100_000, ":1: is nested deeper than", id="nesting"),
         pytest.param(BOMB, r":\d+: has more than the limit", id="aliases"),
         pytest.param("#" * 5_000_000, ": is larger than the limit of 4 MB", id="size"),

@@ -164,7 +164,16 @@ def test_a_loop_that_now_ends_is_no_hot_cycle_though_its_bids_repeat():
         ('{"format": 1,\n"steps": [],\n}', ":2: .* comma"),
         ("{'format': 1}", ":1: .* straight double quotes"),
         ('{"format":\N{NO-BREAK SPACE}1}', ":1: .* no-break space"),
-        ('{"format": 1, "steps": [{"event": "a"}], "steps": []}', ": the key 'steps' is repeated"),
+        (
+            '{"format": 1, "steps": [{"event": "a"}], "steps": []}',
+            ":1: the key 'steps' is repeated",
+        ),
+        ('{"a": "}\\"b\\":", "b": [{"c": 1},\n{"c": 1,\n"\\u0063"\n: 2}]}', ":3: the key 'c' is"),
+        pytest.param(
+            '{"a": "N",\n"b": 0.N,\n"c": -N}'.replace("N", "9" * 5000),
+            ":3: holds a number with too many digits",
+            id="digits",
+        ),
         ("[]", ": is not a trace file"),
         ({"format": 2, "new": 1}, ": has format 2, from a later release"),
         ({"steps": [{"event": "a"}, {"event": 3}]}, ": step 2: event: expected text, not 3"),
