@@ -53,7 +53,8 @@ def report(
     """Write one self-contained HTML file, and return its path.
 
     The subject is a player, several players, a comparison, or a run or batch or its folder.
-    Controllers, and the folders of their runs, need their `plant`.
+    Controllers, and the folders of their runs, need their `plant`. A `Run` or `Batch` object is
+    shown on its own game whatever `game` is, and a `Batch` in its own seats whatever `first` is.
     A file of that name which the user wrote or edited is kept beside the new one.
 
     A `Program` that is no player is checked, with `check` as the options of `verification.check`,
