@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import importlib.machinery
 import importlib.util
 import inspect
 import os
@@ -22,7 +23,7 @@ from bpfiles.errors import InputError, described, unknown
 from bpfiles.work import LimitReached
 
 _PRIVATE = "_bpevo_user_"
-_REFERENCE = re.compile(r"(?P<file>.+\.py)(?::(?P<name>\w*))?")
+_REFERENCE = re.compile(r"(?P<file>.+\.(?i:py))(?::(?P<name>\w*))?")
 
 
 def is_python_reference(text: str) -> bool:
@@ -39,7 +40,9 @@ def load_python(reference: str, default_name: str, *other_names: str) -> tuple[A
     if not os.path.isfile(path):
         raise InputError(f"{path}: there is no such file")
     private = _PRIVATE + hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]
-    specification = importlib.util.spec_from_file_location(private, path)
+    # Python finds no loader by itself for a name such as GAME.PY.
+    loader = importlib.machinery.SourceFileLoader(private, os.path.abspath(path))
+    specification = importlib.util.spec_from_file_location(private, loader.path, loader=loader)
     assert specification is not None
     module = sys.modules[private] = importlib.util.module_from_spec(specification)
     # Last, so that the file finds its neighbours but none of them can hide one of our packages.

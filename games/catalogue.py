@@ -51,7 +51,7 @@ def load_game(game: Any, folder: Path | None = None) -> Any:
 
 def _game_in_file(reference: str) -> CodedGame | Game:
     """Return the game that `file.py` or `file.py:name` holds. By default the name is `game`."""
-    path = Path(reference[: reference.rindex(".py") + 3])
+    path = Path(reference[: reference.rindex(".") + len(".py")])
     return _loaded_game(reference, path.resolve(), path.read_bytes() if path.is_file() else None)
 
 

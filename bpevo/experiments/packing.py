@@ -68,4 +68,4 @@ def _is_users_file(name: str) -> bool:
     file = Path(name)
     is_installed = {"site-packages", "dist-packages"} & set(file.parts)
     is_standard = file.is_relative_to(_STANDARD_LIBRARY)
-    return file.suffix == ".py" and not is_installed and not is_standard
+    return file.suffix.lower() == ".py" and not is_installed and not is_standard

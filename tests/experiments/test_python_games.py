@@ -76,3 +76,10 @@ def test_workers_that_start_afresh_are_sent_the_game(monkeypatch):
     longer = evolve("batch", 2, seeds="2-3", resume=True)
     assert [row["error"] for row in longer.runs] == [None, None]
     assert bpevo.load_run("batch", GAME) == longer
+
+
+def test_a_file_named_in_capitals_is_loaded_and_sent_to_workers(monkeypatch):
+    monkeypatch.setattr("bpevo.experiments.workers.START_METHOD", "spawn")
+    shutil.copy("piles.py", "PILES.PY")
+    batch = evolve("batch", 2, game="PILES.PY:again", seeds="2", workers=2)
+    assert course(batch.load(batch.runs[0])) == course(evolve("alone", 2, seed=2))
