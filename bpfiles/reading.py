@@ -11,7 +11,10 @@ from typing import Any
 from bpfiles.errors import InputError, quoted, system_cause
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
-_JSON_TOKEN = re.compile(r'[{}]|(?P<text>"(?:[^"\\]|\\.)*+")(?P<colon>\s*:)?|[-+.\deE]+')
+_JSON_TOKEN = re.compile(
+    r'[{}]|(?P<text>"(?:[^"\\]|\\.)*+")(?P<colon>\s*:)?'
+    r"|(?P<number>0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?"
+)
 _NOT_JSON = {
     ("```",): "it has a Markdown code fence; delete the lines with ```",
     ("//", "/*", "#"): "it has a comment; delete that",
@@ -78,9 +81,7 @@ def _refused_token(text: str) -> tuple[int, str]:
             if (key := json.loads(token["text"])) in open_objects[-1]:
                 return token.start(), f"the key {quoted(key)} is repeated"
             open_objects[-1].add(key)
-        elif (digits := token[0].lstrip("-")).isdigit() and (
-            0 < sys.get_int_max_str_digits() < len(digits)
-        ):
+        elif token[0] == token["number"] and 0 < sys.get_int_max_str_digits() < len(token[0]):
             return token.start(), "holds a number with too many digits"
     raise AssertionError("the parser refused JSON for another reason")
 

@@ -174,6 +174,10 @@ def test_a_loop_that_now_ends_is_no_hot_cycle_though_its_bids_repeat():
             ":3: holds a number with too many digits",
             id="digits",
         ),
+        *(
+            pytest.param('{"a":\n' + "9" * 5000 + end, ":2: .* too many digits", id=f"digits{end}")
+            for end in (".}", "e}", "-}", ".}}")
+        ),
         ("[]", ": is not a trace file"),
         ({"format": 2, "new": 1}, ": has format 2, from a later release"),
         ({"steps": [{"event": "a"}, {"event": 3}]}, ": step 2: event: expected text, not 3"),
