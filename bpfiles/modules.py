@@ -41,7 +41,7 @@ def load_python(reference: str, default_name: str, *other_names: str) -> tuple[A
         raise InputError(f"{path}: there is no such file")
     private = _PRIVATE + hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]
     # Python finds no loader by itself for a name such as GAME.PY.
-    loader = importlib.machinery.SourceFileLoader(private, os.path.abspath(path))
+    loader = importlib.machinery.SourceFileLoader(private, str(path.absolute()))
     specification = importlib.util.spec_from_file_location(private, loader.path, loader=loader)
     assert specification is not None
     module = sys.modules[private] = importlib.util.module_from_spec(specification)
