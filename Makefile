@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test test-lowest lint
+.PHONY: demo test test-shuffled test-lowest lint
 
 demo: $(VENV)/installed
 	@$(BIN)/bpevo evolve quickstart
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest -n 2 --dist worksteal
+
+# No test may depend on another. The order's seed is printed first.
+test-shuffled: $(VENV)/installed-dev
+	$(BIN)/pytest -n 2 --dist worksteal --random-order-bucket=global
 
 # With the oldest libraries that pyproject.toml allows. They use names that the newest of their own
 # dependencies have deprecated.

@@ -35,7 +35,15 @@ def _own_cache(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
+    """Work in an empty folder, and leave none of its modules for the next test to import."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    before = set(sys.modules)
+    yield
+    for name in set(sys.modules) - before:
+        file = getattr(sys.modules[name], "__dict__", {}).get("__file__")
+        if isinstance(file, str) and file.startswith(str(tmp_path)):
+            del sys.modules[name]
 
 
 @pytest.fixture

@@ -1,7 +1,6 @@
 import contextlib
 import csv
 import dataclasses
-import glob
 import os
 import signal
 import socket
@@ -114,24 +113,39 @@ def test_spawned_workers_take_lambdas_and_refuse_what_cannot_travel(monkeypatch)
 
 
 def wait_until(condition):
-    deadline = time.monotonic() + 120
     while not condition():
-        assert time.monotonic() < deadline
         time.sleep(0.01)
 
 
-def interrupt_when(condition):
-    def interrupt():
-        wait_until(condition)
-        os.kill(os.getpid(), signal.SIGTERM)
+@pytest.fixture
+def when():
+    """Act from another thread once a condition holds, however late, but never after the test."""
+    over = threading.Event()
+    threads = []
 
-    threading.Thread(target=interrupt, daemon=True).start()
+    def watch(condition, act):
+        wait_until(lambda: over.is_set() or condition())
+        if not over.is_set():
+            act()
+
+    def begin(condition, act):
+        threads.append(threading.Thread(target=watch, args=(condition, act)))
+        threads[-1].start()
+
+    yield begin
+    over.set()
+    for thread in threads:
+        thread.join()
+
+
+def interrupt():
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 ENDLESS = SMALL | {"generations": 10**9, "stop": {"target": "none"}, "checkpoint_seconds": 0}
 
 
-def test_stopped_workers_save_first():
+def test_stopped_workers_save_first(when):
     # Only the save on stopping can write these checkpoints.
     config = ENDLESS | {"checkpoint_seconds": 10**6}
 
@@ -139,14 +153,14 @@ def test_stopped_workers_save_first():
         Path(f"searching-{os.getpid()}").touch()
         return player
 
-    interrupt_when(lambda: len(list(Path().glob("searching-*"))) == 2)
+    when(lambda: len(list(Path().glob("searching-*"))) == 2, interrupt)
     with pytest.raises(KeyboardInterrupt) as stop:
         bpevo.evolve(config, seeds="1-3", workers=2, operators=[note_the_search])
     assert "0 of 3 runs finished, and a checkpoint of 2 more" in stop.value.kept
 
 
 @pytest.mark.usefixtures("no_report")
-def test_a_real_cluster_through_a_dead_worker_an_interrupt_and_a_dead_scheduler(caplog):
+def test_a_real_cluster_through_a_dead_worker_an_interrupt_and_a_dead_scheduler(caplog, when):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -165,26 +179,23 @@ def test_a_real_cluster_through_a_dead_worker_an_interrupt_and_a_dead_scheduler(
     ]
     processes += [launch(name, "worker", address, "--nthreads", "1", "--no-nanny") for name in "ab"]
 
-    def kill_a_busy_worker():
-        deadline = time.monotonic() + 120
-        while time.monotonic() < deadline:
-            time.sleep(0.01)
-            for name, worker in zip("ab", processes[1:], strict=True):
-                if glob.glob(f"{name}/bpevo-*/config.yaml"):
-                    worker.kill()
-                    return
-
     def busy():
         return set(Path().glob("[ab]/bpevo-*"))
 
+    def die_once(player, random):
+        if os.getpid() != this_process:
+            with contextlib.suppress(FileExistsError):
+                death.touch(exist_ok=False)
+                os.kill(os.getpid(), signal.SIGKILL)
+        return player
+
+    this_process, death = os.getpid(), Path("death").resolve()
     config = SMALL | {"generations": 25, "stop": {"target": "none"}}
-    options = {"seeds": "1-3", "cluster": address}
+    options = {"seeds": "1-3", "cluster": address, "operators": [die_once]}
     try:
-        # From a thread, since every run may have ended before the first is reported.
-        threading.Thread(target=kill_a_busy_worker, daemon=True).start()
         batch = bpevo.evolve(config, **options)
         assert [process.poll() for process in processes].count(-signal.SIGKILL) == 1
-        assert champions(batch) == champions(bpevo.evolve(config, seeds="1-3"))
+        assert champions(batch) == champions(bpevo.evolve(config, **options | {"cluster": None}))
 
         mine = batch.folder / "seed-1" / "champion.yaml"
         mine.write_text(edited := mine.read_text() + "# Mine.\n")
@@ -192,7 +203,7 @@ def test_a_real_cluster_through_a_dead_worker_an_interrupt_and_a_dead_scheduler(
         assert [path.read_text() for path in batch.folder.rglob("*.kept*")] == [edited]
 
         abandoned = busy()
-        interrupt_when(lambda: busy() - abandoned)
+        when(lambda: busy() - abandoned, interrupt)
         with pytest.raises(KeyboardInterrupt) as stop:
             bpevo.evolve(ENDLESS, **options)
         assert "0 of 3 runs finished; the cluster's jobs were cancelled" in stop.value.kept
