@@ -38,7 +38,9 @@ class Machine:
         self.agenda = Agenda(Scene(recipe, self.store))
         self.threads: dict[str, Thread] = {}
         self.ended = False
-        self._recipe = recipe
+        self.has_finished_thread = False
+        """Whether a b-thread has ended, in whatever way, after it had made a bid."""
+        self.recipe = recipe
         self._pick = pick
         self._listeners = listeners
         self._bindings: dict[str, list[Binding]] = {}
@@ -50,11 +52,11 @@ class Machine:
 
     def begin(self) -> None:
         """Run every b-thread, and the live copies of the first entities, to its first bid."""
-        _, entered = self.store.apply(self._recipe.entities)
-        check_invariants(self._recipe.invariants, self.store)
+        _, entered = self.store.apply(self.recipe.entities)
+        check_invariants(self.recipe.invariants, self.store)
         token = active_store.set(self.store)
         try:
-            for thread in self._recipe.threads:
+            for thread in self.recipe.threads:
                 self._start(thread)
             self._start_copies(entered)
             self._start_children()
@@ -63,7 +65,7 @@ class Machine:
 
     def fire(self, event: Event) -> None:
         """Run the effects, end and resume b-threads, and start the new live copies."""
-        recipe = self._recipe
+        recipe = self.recipe
         ending, resumed = self.agenda.concerned(event)
         entered: Sequence[Match] = ()
         if recipe.effects and (changes := apply_effects(recipe.effects, self.store, event)):
@@ -175,6 +177,8 @@ class Machine:
     def _forget(self, thread: Thread) -> None:
         self.agenda.remove(thread)
         del self.threads[thread.name]
+        if thread.statement is not IDLE:
+            self.has_finished_thread = True
         self._just_ended.append(thread.name)
         for listener in self._listeners:
             listener.thread_ended(thread.name)

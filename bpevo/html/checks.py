@@ -32,6 +32,8 @@ def of_check(title: str, result: CheckResult, excerpt: Excerpt) -> Page:
     extent = f"{counted(result.states, 'state')}, {counted(result.transitions, 'transition')}"
     rows.append(("checked" if result else "seen before the check stopped", extent))
     rows += [(f"probability of {name!r}", f"{p:.10g}") for name, p in result.probabilities.items()]
+    if result.stopping:
+        rows.append(("stopping", result.stopping))
     rows += [("rests on", ground) for ground in result.rests_on]
     notes = [result.reason] if result.reason else []
     notes += [one.message for one in result.violations if one.kind == "unreachable"]

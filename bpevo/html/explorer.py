@@ -15,6 +15,7 @@ VIOLATIONS = {
     "exception": ("Exception", "The program's code raises an error."),
     "invariant": ("Broken invariant", "Something that must always be true is false."),
     "deadlock": ("Deadlock", "Events are requested, but all of them are blocked."),
+    "hang": ("Hang", "Nothing is requested any more, and b-threads wait for ever."),
     "hot-termination": ("Hot termination", "A run stops while a b-thread has to move on."),
     "hot-cycle": ("Hot cycle", "A loop can repeat for ever while a b-thread has to move on."),
     "unreachable": ("Unreachable goal", "No run meets a goal that some run must meet."),

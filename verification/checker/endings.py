@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from bp import Event, ProgramError, Trace
-from bp.lowlevel import BrokenInvariant, Sync
+from bp import Event, EventSet, ProgramError, Trace
+from bp.lowlevel import BrokenInvariant, Machine, Recipe, Sync, is_true
 from verification.checker.results import Violation
 
-_BLOCKED_SHOWN = 12
+_LINES_SHOWN = 12
+_EVENTS_SHOWN = 6
 
 
 class Inspections(NamedTuple):
@@ -22,6 +23,26 @@ class Inspections(NamedTuple):
     all_violations: bool = False
     only_finite: bool = False
     """Leave out what no finite trace shows: hot cycles, and goals."""
+    hangs: bool = False
+    marked_ends: bool = False
+    """Take a stop in a marked state as good: it is no deadlock and no hang."""
+
+    def at_stop(self, recipe: Recipe, context: Any) -> Inspections:
+        """Return the inspections for a run that stops in this context."""
+        if self.marked_ends and _is_marked(recipe, context):
+            return self._replace(deadlocks=False, hangs=False)
+        return self
+
+
+def _is_marked(recipe: Recipe, context: Any) -> bool:
+    """Whether the program has `always_possible` goals, and this context meets them all."""
+    try:
+        return bool(recipe.possibilities) and all(
+            not isinstance(goal.test, EventSet) and is_true(context, goal.name, goal.test)
+            for goal in recipe.possibilities
+        )
+    except ProgramError:  # It is reported where the goal itself is judged.
+        return False
 
 
 def failure(error: ProgramError, trace: Trace) -> Violation:
@@ -54,11 +75,57 @@ def inspect_end(
     return failure(error, trace(outcome)) if error else None
 
 
+def inspect_run(
+    machine: Machine, inspections: Inspections, trace: Callable[[str], Trace]
+) -> Violation | None:
+    """Judge a plain run in which nothing can be selected, and end its b-threads."""
+
+    def clean_up() -> ProgramError | None:
+        try:
+            machine.shut_down(quietly=False)
+        except ProgramError as error:
+            return error
+        return None
+
+    bids = {name: thread.statement for name, thread in machine.threads.items()}
+    inspections = inspections.at_stop(machine.recipe, machine.store)
+    violation = inspect_end(bids, machine.ended, inspections, trace, machine.blockers, clean_up)
+    if violation or not inspections.hangs:
+        return violation
+    if machine.ended or machine.agenda.has_requests or machine.has_finished_thread:
+        return None
+    events = trace("finished")
+    return hang(bids, events) if events else None
+
+
+def hang(bids: Mapping[str, Sync], trace: Trace, *, is_circular: bool = False) -> Violation:
+    """Return the violation for b-threads that wait for ever, which says who waits for what."""
+    cause = "these b-threads wait for each other" if is_circular else "no b-thread has finished"
+    lines = [f"  {name} waits for {_awaited(bids[name])}" for name in sorted(bids)]
+    heading = f"nothing is requested, and {cause}"
+    return Violation("hang", "\n".join([heading, *_shortened(lines)]), None, trace)
+
+
+def _awaited(bid: Sync) -> str:
+    if isinstance(bid.wait_for, EventSet):
+        return repr(bid.wait_for)
+    events = [str(event) for event in bid.wait_for[:_EVENTS_SHOWN]]
+    if len(bid.wait_for) > _EVENTS_SHOWN:
+        events.append(f"{len(bid.wait_for) - _EVENTS_SHOWN} more")
+    return " or ".join(events) or "nothing"
+
+
+def _shortened(lines: list[str]) -> list[str]:
+    if len(lines) <= _LINES_SHOWN:
+        return lines
+    return [*lines[:_LINES_SHOWN], f"  and {len(lines) - _LINES_SHOWN} more"]
+
+
 def _describe_deadlock(bids: Mapping[str, Sync], blockers: Callable[[Event], Iterable[str]]) -> str:
     requests = [(name, event) for name in sorted(bids) for event in bids[name].request]
     lines = ["every request is blocked"]
-    for name, event in requests[:_BLOCKED_SHOWN]:
+    for name, event in requests[:_LINES_SHOWN]:
         lines.append(f"  {name} requests {event}, blocked by {', '.join(sorted(blockers(event)))}")
-    if len(requests) > _BLOCKED_SHOWN:
-        lines.append(f"  and {len(requests) - _BLOCKED_SHOWN} more")
+    if len(requests) > _LINES_SHOWN:
+        lines.append(f"  and {len(requests) - _LINES_SHOWN} more")
     return "\n".join(lines)

@@ -8,6 +8,7 @@ from verification.checker.endings import Inspections
 from verification.checker.exploration import Exploration
 from verification.checker.findings import distinct
 from verification.checker.goals import Goal
+from verification.checker.hangs import circular_hangs
 from verification.checker.limits import CutShort, Limits
 from verification.checker.liveness import hot_cycles
 from verification.checker.outcomes import POINTS_AFTER_FAILURE
@@ -60,7 +61,15 @@ def judge(
         tuple(seen.space.threads.uncaptured),
         warnings=tuple(warnings),
         violations=tuple(distinct(found)),
+        can_stop=None if found or cut_short else bool(search.stops),
+        still_waiting=() if found or cut_short else _left_at(search.stops, seen),
     )
+
+
+def _left_at(stops: list[int], seen: Exploration) -> tuple[str, ...]:
+    """Return the b-threads that are left in any of these states."""
+    left = {local for number in stops for local in seen.states[number][1:]}
+    return tuple(sorted({seen.space.threads.locals[local].thread.name for local in left}))
 
 
 def _violations(
@@ -69,9 +78,11 @@ def _violations(
     if first := search.run():
         yield first
         yield from search.violations()
+    is_whole, recipe = not search.cut_short, seen.space.recipe
+    if is_whole:
+        yield from circular_hangs(seen, list(search.idle), search.heed_limits)
     if inspections.only_finite:
         return
-    is_whole, recipe = not search.cut_short, seen.space.recipe
     for cycle in hot_cycles(seen, inspections, search.heed_limits) if inspections.liveness else ():
         if len(cycle.trace) > limits.depth:
             search.cut_short = limits.too_deep

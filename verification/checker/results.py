@@ -11,14 +11,16 @@ from bpfiles import counted
 if TYPE_CHECKING:
     from verification.checker.graph import StateGraph
 
+_WAITERS_SHOWN = 12
+
 
 @dataclass(frozen=True)
 class Violation:
     """A counterexample. `program.replay(violation.trace)` repeats it on the runtime.
 
-    `kind` is `assertion`, `exception`, `invariant`, `deadlock`, `hot-termination`, `hot-cycle`,
-    `unreachable` or `no-return`. In a hot cycle, the events from index `cycle_start` on repeat
-    for ever.
+    `kind` is `assertion`, `exception`, `invariant`, `deadlock`, `hang`, `hot-termination`,
+    `hot-cycle`, `unreachable` or `no-return`. In a hot cycle, the events from index `cycle_start`
+    on repeat for ever.
     """
 
     kind: str
@@ -78,6 +80,24 @@ class CheckResult:
     """`violation`, and after it the other distinct ones if all were asked for."""
     probabilities: dict[str, float] = field(default_factory=dict)
     """If asked for: the chance that a run meets each `sometimes`. Else `warnings` says why not."""
+    can_stop: bool | None = None
+    """For `holds`: whether some run comes to a state in which nothing can be selected."""
+    still_waiting: tuple[str, ...] = ()
+    """For `holds`: the b-threads that are left in any such state."""
+
+    @property
+    def stopping(self) -> str | None:
+        """For `holds`: whether runs can stop and who still waits then, as a sentence."""
+        if not self:
+            return None
+        if not self.can_stop:
+            return "No run stops."
+        if not self.still_waiting:
+            return "Runs can stop, and no b-thread is left then."
+        names = ", ".join(self.still_waiting[:_WAITERS_SHOWN])
+        if len(self.still_waiting) > _WAITERS_SHOWN:
+            names += f" and {len(self.still_waiting) - _WAITERS_SHOWN:,} more"
+        return f"Runs can stop. Still waiting then: {names}."
 
     def to_json(self) -> dict[str, Any]:
         """Return the result as plain data, without the graph."""
@@ -90,6 +110,8 @@ class CheckResult:
             "reason": self.reason,
             "witnesses": {name: list(map(str, trace)) for name, trace in self.witnesses.items()},
             "probabilities": dict(self.probabilities),
+            "can_stop": self.can_stop,
+            "still_waiting": list(self.still_waiting),
             "unmerged": list(self.unmerged),
             "rests_on": list(self.rests_on),
             "warnings": list(self.warnings),
@@ -105,6 +127,8 @@ class CheckResult:
         lines += [str(part) for part in (self.violation, *self.violations[1:], self.reason) if part]
         lines += [f"{name!r} can happen: {trace}" for name, trace in self.witnesses.items()]
         lines += [f"{name!r} has probability {p:.10g}" for name, p in self.probabilities.items()]
+        if self.stopping:
+            lines.append(self.stopping)
         if self.unmerged:
             names = ", ".join(self.unmerged)
             lines.append(f"States of {names} could not be captured, so they were never merged.")

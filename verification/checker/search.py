@@ -6,13 +6,15 @@ import contextlib
 import dataclasses
 import time
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import NamedTuple
 
 from bp import ProgramError, Trace
-from verification.checker.endings import Inspections, failure
+from verification.checker.endings import Inspections, failure, hang
 from verification.checker.exploration import START, Exploration
 from verification.checker.findings import MAX_VIOLATIONS, cause_of
 from verification.checker.goals import Goal
+from verification.checker.hangs import UnfinishedRuns
 from verification.checker.limits import CutShort, Limits
 from verification.checker.refusal import Refusal
 from verification.checker.results import Violation
@@ -44,6 +46,10 @@ class Search:
         self.cut_short: str | None = None
         self.witnesses: dict[str, Trace] = {}
         self.failed_steps: list[tuple[int, Step, ProgramError]] = []
+        self.stops: list[int] = []
+        """The states in which nothing can be selected."""
+        self.idle: dict[int, None] = {}
+        """Those in which b-threads wait for ever, and which are not known to be violations."""
         self._seen = seen
         self._space = seen.space
         self._limits = limits
@@ -68,9 +74,11 @@ class Search:
         seen, limits = self._seen, self._limits
         self._record(START, self._space.start(), 0)
         del seen.targets[:]
+        unfinished = UnfinishedRuns(seen, self.heed_limits)
         number, layer_end = 0, len(seen.states)
         while number < len(seen.states):
             if number == layer_end:
+                self._note_hangs(unfinished, self._depth)
                 self._depth, layer_end = self._depth + 1, len(seen.states)
                 # A failed step is one event longer than a deadlock in the layer that it left.
                 self._first = self._first or self._failure
@@ -89,9 +97,18 @@ class Search:
                     self._doubted = number
             if not steps and self._note_end(number) and not self._goes_on():
                 break
+            if number in self.idle:
+                unfinished.suspect(number)
             self._record(number, steps, self._depth + 1)
             seen.offsets.append(len(seen.targets))
             number += 1
+        else:
+            self._note_hangs(unfinished, self._depth)
+            self._first = self._first or self._failure
+            if not self._first or self._goes_on():
+                self._note_hangs(unfinished, limits.depth)
+                if unfinished.is_undecided:
+                    self.cut_short = self.cut_short or limits.too_deep
         return self._first or self._failure
 
     def violations(self) -> list[Violation]:
@@ -176,24 +193,39 @@ class Search:
 
     def _note_end(self, number: int) -> bool:
         """Return whether a state in which nothing can be selected is a violation."""
+        space, state = self._space, self._seen.states[number]
+        self.stops.append(number)
+        inspections = self._inspections.at_stop(space.recipe, space.context(state))
+        violation = space.inspect_end(state, inspections, lambda outcome: Trace(outcome=outcome))
+        if violation:
+            self._note(violation, partial(self._seen.path_to, number))
+            return True
+        has_waiters = len(state) > 1 and not space.has_ended(state)
+        if inspections.hangs and has_waiters and not space.requested(state):
+            self.idle[number] = None
+        return False
 
-        def trace(outcome: str) -> Trace:
-            return self._seen.trace(self._seen.path_to(number), outcome=outcome)
+    def _note_hangs(self, unfinished: UnfinishedRuns, depth: float) -> None:
+        try:
+            for number, path in unfinished.hangs(depth):
+                del self.idle[number]
+                bids = self._space.bids(self._seen.states[number])
+                self._note(hang(bids, Trace(outcome="finished")), path.copy)
+                if not self._goes_on():
+                    return
+        except CutShort as limit:
+            self.cut_short = str(limit)
 
-        # Many states may end in the same way, and only the first of them needs its trace.
-        violation = self._space.inspect_end(
-            self._seen.states[number], self._inspections, lambda outcome: Trace(outcome=outcome)
-        )
-        if violation is None:
-            return False
+    def _note(self, violation: Violation, path: Callable[[], list[int]]) -> None:
+        """Keep a bad ending. Many states may end in one way, and only the first needs a trace."""
         cause = cause_of(violation)
         if self._has_room_for(cause) or not self._first:
-            violation = dataclasses.replace(violation, trace=trace(violation.trace.outcome))
+            trace = self._seen.trace(path(), outcome=violation.trace.outcome)
+            violation = dataclasses.replace(violation, trace=trace)
             self._distinct[cause] = violation
             self._first = self._first or violation
         if violation.error:
             violation.error.trace = self._distinct.get(cause, violation).trace
-        return True
 
     def _test_goals(self, source: int, step: Step, target: State) -> None:
         for goal in list(self._goals):
