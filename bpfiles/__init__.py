@@ -6,6 +6,7 @@ from bpfiles.display import Displayable, renderers
 from bpfiles.document import Document
 from bpfiles.dumping import Inline, to_csv, to_yaml
 from bpfiles.errors import InputError, Problem, counted, described, quoted, unknown
+from bpfiles.memory import MemoryLimit
 from bpfiles.modules import (
     is_python_reference,
     load_program,
@@ -42,10 +43,13 @@ from bpfiles.work import (
     activities,
     activity,
     ask_to_go_on,
+    clock,
     collector_paused,
     guard,
     guarded,
+    limited,
     note_progress,
+    seconds_left,
     whole_or_not_at_all,
 )
 
@@ -57,6 +61,7 @@ __all__ = [
     "Inline",
     "InputError",
     "LimitReached",
+    "MemoryLimit",
     "Node",
     "Number",
     "OneOrMore",
@@ -68,6 +73,7 @@ __all__ = [
     "activities",
     "activity",
     "ask_to_go_on",
+    "clock",
     "collector_paused",
     "counted",
     "described",
@@ -78,6 +84,7 @@ __all__ = [
     "is_draft",
     "is_python_reference",
     "json_text",
+    "limited",
     "load_program",
     "load_python",
     "made_by",
@@ -94,6 +101,7 @@ __all__ = [
     "report_clash",
     "require_new",
     "require_writable",
+    "seconds_left",
     "to_csv",
     "to_yaml",
     "unknown",

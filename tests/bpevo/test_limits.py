@@ -12,6 +12,7 @@ import pytest
 import bpevo
 from bpevo.cli import evolving, progress
 from bpfiles import write_file
+from bpfiles.memory import MemoryLimit
 from bpfiles.work import Activity, activities, guarded
 from games import load_game, solve
 from gp.boards.fitness import Evaluator
@@ -19,7 +20,6 @@ from gp.boards.simplify import simplify
 from gp.evolution import Evolution
 from gp.settings import Settings
 from players import load_player
-from verification.memory import MemoryLimit
 
 SMALL = {"game": "connect-four:columns=3,rows=3,connect=3", "population": 12, "generations": 2}
 

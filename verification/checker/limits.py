@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import math
 import time
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from bpfiles import counted
-
-if TYPE_CHECKING:
-    from verification.memory import MemoryLimit
+from bpfiles import MemoryLimit, counted
 
 
 class Limits(NamedTuple):
@@ -53,8 +50,6 @@ def limits_of(
     max_memory: float | None,
 ) -> Limits:
     """Return the limits that a user gave."""
-    from verification.memory import MemoryLimit  # The audit's processes start faster without it.
-
     states, depth, seconds = (
         math.inf if limit is None else limit for limit in (max_states, max_depth, max_seconds)
     )

@@ -1,0 +1,148 @@
+"""Work that never asks whether it may go on is held to its limits all the same."""
+
+import logging
+import math
+import signal
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from bp import Event, Program, sync
+from bpfiles import LimitReached, ask_to_go_on, clock, limited, seconds_left, watchdog, work
+from bpfiles.memory import held_bytes
+
+needs_signals = pytest.mark.skipif(not hasattr(signal, "SIGURG"), reason="no such signal here")
+
+
+@pytest.fixture(autouse=True)
+def short_grace(monkeypatch):
+    monkeypatch.setattr(watchdog, "GRACE_SECONDS", 0.05)
+
+
+def spin():
+    while True:
+        pass
+
+
+def nap():
+    while True:
+        time.sleep(0.01)
+
+
+def catch_all():
+    while True:
+        try:
+            spin()
+        except BaseException:
+            continue
+
+
+def catch_once():
+    try:
+        spin()
+    except BaseException:
+        return
+
+
+def turn_into_error():
+    try:
+        spin()
+    except BaseException:
+        raise ValueError("no finding") from None
+
+
+def reason_for(stuck, seconds=0.05, megabytes=None):
+    def door():
+        stuck()
+        yield sync(request=Event("open"))
+
+    program = Program()
+    program.add(door)
+    with pytest.raises(LimitReached) as caught, limited(seconds, megabytes):
+        program.run()
+    return str(caught.value)
+
+
+@pytest.mark.parametrize("stuck", [spin, nap, catch_all, catch_once, turn_into_error])
+@pytest.mark.parametrize("in_main_thread", [True, False])
+def test_a_b_thread_that_never_yields_is_named(stuck, in_main_thread):
+    tracer = sys.gettrace()
+    if in_main_thread:
+        reason = reason_for(stuck)
+    else:
+        with ThreadPoolExecutor(1) as pool:
+            reason = pool.submit(reason_for, stuck).result()
+    assert reason.startswith("stopped at the limit of 0.05 seconds; ")
+    assert "test_watchdog.py:" in reason
+    assert "b-thread door has run for" in reason
+    assert sys.gettrace() is tracer
+    assert "bpevo watchdog" not in [thread.name for thread in threading.enumerate()]
+
+
+@needs_signals
+def test_one_endless_wait_is_ended():
+    assert "b-thread door" in reason_for(threading.Event().wait)
+    assert signal.getsignal(signal.SIGURG) == signal.SIG_DFL
+
+
+@needs_signals
+def test_the_hosts_handler_is_neither_called_nor_replaced():
+    calls = []
+    before = signal.signal(signal.SIGURG, handler := lambda *_: calls.append(1))
+    try:
+        assert "b-thread door" in reason_for(spin)
+        assert signal.getsignal(signal.SIGURG) is handler
+    finally:
+        signal.signal(signal.SIGURG, before)
+    assert not calls
+
+
+def test_a_step_that_allocates_for_ever_meets_the_memory_limit():
+    def hoard():
+        kept = []
+        while len(kept) < 2000:
+            kept.append(b"x" * 2**20)
+            time.sleep(0.001)
+
+    assert "memory limit" in reason_for(hoard, None, held_bytes() / 2**20 + 20)
+
+
+def test_without_a_time_limit_an_endless_step_is_announced_and_given_up(monkeypatch, caplog):
+    monkeypatch.setattr(work, "STEP_SECONDS", math.inf)
+    monkeypatch.setattr(watchdog, "NOTICE_SECONDS", 0.01)
+    monkeypatch.setattr(logging.getLogger("bpevo"), "handlers", [caplog.handler])
+
+    def until_announced():
+        while not caplog.messages:
+            time.sleep(0.01)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        reason_for(until_announced, None)
+    assert "b-thread door has run for" in caplog.messages[0]
+    monkeypatch.setattr(work, "STEP_SECONDS", 0.05)
+    assert "without a yield; if a step needs so long" in reason_for(spin, None)
+
+
+def test_an_inner_block_cannot_outlast_an_outer_one():
+    with limited(0):
+        assert reason_for(spin, 1000).startswith("stopped at the limit of 0 seconds")
+        assert seconds_left() == 0
+    assert seconds_left() == math.inf
+    ask_to_go_on()
+
+
+def test_time_stands_still_for_compiling():
+    clock.pause()
+    try:
+        with limited(0.001):
+            time.sleep(0.02)
+            ask_to_go_on()
+            stood_at = clock()
+    finally:
+        clock.resume()
+    time.sleep(0.02)
+    assert clock() > stood_at
