@@ -10,7 +10,7 @@ from bp.context import Context, Entity, EntityId
 from bp.events import Event, Events, EventSet, as_set, named
 from bp.listeners import Listener
 from bp.parts import Binding, Effect, Property, Query
-from bp.recipe import Recipe
+from bp.recipe import Recipe, callers
 from bp.run import Run
 from bp.selection import Strategy, random_ties
 from bp.statements import Start, ThreadFunction, function_name, start
@@ -22,7 +22,7 @@ class Program:
     """A behavioral program. It holds functions, not generators, so it can run many times."""
 
     def __init__(self) -> None:
-        self._recipe = Recipe()
+        self._recipe = Recipe(origins=callers())
         self._names: set[str] = set()
 
     def add(self, function: ThreadFunction, *arguments: Any, name: str | None = None) -> None:
@@ -93,6 +93,7 @@ class Program:
             self.query(query.name, query.predicate, kind=query.kind)
         self._recipe.threads += [self._named(thread) for thread in recipe.threads]
         self._recipe.bindings += [Binding(q, self._named(thread)) for q, thread in recipe.bindings]
+        self._recipe.origins += recipe.origins
         self._recipe.effects += recipe.effects
         self._recipe.invariants += recipe.invariants
         for goal in tuple(recipe.goals):

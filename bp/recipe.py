@@ -2,12 +2,25 @@
 
 from __future__ import annotations
 
+import inspect
+import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from types import FrameType
+from typing import Any, NamedTuple
 
 from bp.context import Entity, EntityId
 from bp.events import EventSet
 from bp.parts import Binding, Effect, Property, Query
 from bp.statements import Start
+
+
+class Origin(NamedTuple):
+    """A line that took part in building a program. The model checker reads the code around it."""
+
+    module: str
+    file: str
+    line: int
 
 
 @dataclass
@@ -23,3 +36,22 @@ class Recipe:
     goals: list[Property] = field(default_factory=list)
     endings: EventSet | None = None
     possibilities: list[Property] = field(default_factory=list)
+    origins: list[Origin] = field(default_factory=list)
+
+
+def callers() -> list[Origin]:
+    """Return the lines that are running now, from the innermost outwards."""
+    found = []
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        module = str(frame.f_globals.get("__name__"))
+        found.append(Origin(module, frame.f_code.co_filename, frame.f_lineno))
+        frame = frame.f_back
+    return found
+
+
+def origin_of(function: Callable[..., Any]) -> list[Origin]:
+    """Return the line that defines a function, if it is written in Python."""
+    function = inspect.unwrap(getattr(function, "func", function))
+    code = getattr(function, "__code__", None)
+    return [Origin(function.__module__, code.co_filename, code.co_firstlineno)] if code else []
