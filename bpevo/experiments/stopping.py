@@ -14,6 +14,15 @@ _FREE = ("checkpoint_seconds", "max_states")
 """Keys on which a run's course does not depend."""
 
 
+LEAST_SECONDS = 5.0
+"""However short a run's time, each stage around its search may take so long."""
+
+
+def allowance(seconds: float | None) -> float | None:
+    """Return the time for each stage around a search of so many seconds, such as confirming."""
+    return None if seconds is None else max(seconds, LEAST_SECONDS)
+
+
 def meets_target(config: Config, proven: bool, size: int, win_probability: float) -> bool:
     """Return whether a player is proven, and as small and as winning as the config asks."""
     stop = config.stop

@@ -6,7 +6,8 @@ import math
 import time
 from typing import NamedTuple
 
-from bpfiles import MemoryLimit, counted
+from bpfiles import MemoryLimit, counted, guard, limited
+from bpfiles.work import Budget
 
 
 class Limits(NamedTuple):
@@ -16,6 +17,8 @@ class Limits(NamedTuple):
     depth: float = math.inf
     seconds: float = math.inf
     memory: MemoryLimit | None = None
+    is_timed: bool = False
+    """Whether the user gave seconds, even infinitely many. If not, each step has a limit."""
 
     @property
     def too_deep(self) -> str:
@@ -32,11 +35,19 @@ class Limits(NamedTuple):
         """The reason to give where the limit on states was in the way."""
         return f"stopped at the limit of {counted(self.states, 'state')}"
 
+    def enforced(self) -> Budget:
+        """Return a `with` block that holds even a single step to the time and the memory."""
+        seconds = self.seconds if self.is_timed else None
+        return limited(seconds, self.memory.megabytes if self.memory else None)
+
     def overrun(self, began: float) -> str | None:
         """Return the reason to stop, if memory or the time since `began` has run out."""
         if time.monotonic() - began > self.seconds:
             return self.too_slow
-        return self.memory.exceeded() if self.memory else None
+        if self.memory and (reason := self.memory.exceeded()):
+            return reason
+        reason_to_stop = guard.get()
+        return reason_to_stop(0) if reason_to_stop else None
 
 
 class CutShort(Exception):
@@ -55,4 +66,6 @@ def limits_of(
     )
     if not (states >= 0 and depth >= 0 and seconds >= 0):
         raise ValueError("a limit is a number from 0 up, or None")
-    return Limits(states, depth, seconds, MemoryLimit(max_memory))
+    # A limit that is in force already takes the place of the default.
+    memory = None if max_memory is None and guard.get() else MemoryLimit(max_memory)
+    return Limits(states, depth, seconds, memory, max_seconds is not None)
