@@ -127,6 +127,8 @@ class Auditor:
             deviation = self._follow([script_of(violation.trace)])
             expected = None if violation.kind == "hot-cycle" else violation.kind
             is_confirmed = (deviation.kind or "another" if deviation else None) == expected
+            if violation.kind == "hang" and deviation is None:
+                is_confirmed = not doubts  # One run does not show that a wait is circular.
             if violation.kind == "no-return":  # Its last state may be a deadlock as well.
                 is_confirmed = not doubts and (deviation is None or deviation.kind is not None)
         if not is_confirmed:

@@ -10,7 +10,7 @@ from bp import Context, Event, Program, ProgramError, Trace
 from bp.lowlevel import Choice, Choose, Machine, Sync, recipe_of
 from verification.checker.audit.scripts import Cue, Speller
 from verification.checker.calls import Calls
-from verification.checker.endings import Inspections, failure, inspect_end
+from verification.checker.endings import Inspections, failure, inspect_run
 from verification.checker.refusal import Refusal
 from verification.checker.results import Violation
 from verification.checker.spelling import spell
@@ -60,10 +60,7 @@ class _PlainRun:
                 self.machine.fire(self.events[-1])
             if options:
                 return None
-            ended, bids = self.machine.ended, self.bids()
-            return inspect_end(
-                bids, ended, self._inspections, self._trace, self.machine.blockers, self._clean_up
-            )
+            return inspect_run(self.machine, self._inspections, self._trace)
         except ProgramError as error:
             return failure(error, self._trace("failed"))
         finally:
@@ -94,13 +91,6 @@ class _PlainRun:
 
     def _trace(self, outcome: str) -> Trace:
         return Trace(self.events, self._choices, outcome=outcome)
-
-    def _clean_up(self) -> ProgramError | None:
-        try:
-            self.machine.shut_down(quietly=False)
-        except ProgramError as error:
-            return error
-        return None
 
 
 def follow(
