@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from bp import Program
+from bpfiles import LimitReached, seconds_left
 from verification.checker.audit.auditor import Auditor
 from verification.checker.audit.processes import OutOfTime
 from verification.checker.endings import Inspections
@@ -44,10 +45,11 @@ def check(
 ) -> CheckResult:
     """Walk every execution of a program, and return `holds` only if all of them were seen.
 
-    `deadlocks` and `liveness` switch those inspections off. With `hot_program`, a cycle is also a
-    violation if different b-threads take turns at being hot. With `fairness`, "weak" or "strong",
-    only a cycle that is fair to every event is one. `probabilities` works out the chance of each
-    `sometimes`. `all_violations` goes on after the first. `graph` keeps the state graph.
+    `deadlocks=False` leaves out deadlocks and hangs, and `liveness=False` all about hot b-threads.
+    With `hot_program`, a cycle is also a violation if different b-threads take turns at being hot.
+    With `fairness`, "weak" or "strong", only a cycle that is fair to every event is one.
+    `probabilities` works out the chance of each `sometimes`. `all_violations` goes on after the
+    first. `graph` keeps the state graph.
     `max_memory` is in megabytes; by default the process may grow by half of the machine's memory.
     """
     require_program(program, "check")
@@ -62,7 +64,9 @@ def check(
             result = dataclasses.replace(result, graph=StateGraph(seen, search.failed_steps))
         return result
 
-    inspections = Inspections(deadlocks, liveness, hot_program, fairness, all_violations)
+    inspections = Inspections(
+        deadlocks, liveness, hot_program, fairness, all_violations, hangs=deadlocks
+    )
     return search_and_audit(program, limits, inspections, progress, add_extras)
 
 
@@ -85,13 +89,33 @@ def search_and_audit(
     study: Callable[[CheckResult, Exploration, Search], CheckResult],
 ) -> CheckResult:
     """Check a program. `study` sees the search before the audit does, and may add to its result."""
-    deadline, depth = time.monotonic() + limits.seconds, limits.depth
+    explorations: list[Exploration] = []
+    try:
+        with limits.enforced():
+            return _checked(program, limits, inspections, progress, study, explorations)
+    except LimitReached as limit:
+        states = sum(len(seen.states) for seen in explorations)
+        transitions = sum(len(seen.targets) for seen in explorations)
+        return CheckResult("incomplete", states, transitions, reason=str(limit))
+
+
+def _checked(
+    program: Program,
+    limits: Limits,
+    inspections: Inspections,
+    progress: Callable[[Progress], object] | None,
+    study: Callable[[CheckResult, Exploration, Search], CheckResult],
+    explorations: list[Exploration],
+) -> CheckResult:
+    """Return the verdict. The search is left in `explorations`, in case a limit interrupts it."""
+    deadline, depth = time.monotonic() + seconds_left(), limits.depth
     with collecting_seldom(), contextlib.ExitStack() as stack:
         try:
             space = stack.enter_context(StateSpace(program))
         except Refusal as refusal:
             return CheckResult("incomplete", 0, reason=f"{CANNOT_BE_CHECKED}: {refusal}")
         seen = Exploration(space)
+        explorations.append(seen)
         search = Search(seen, limits, inspections, progress)
         auditor = Auditor(program, space.monitor, inspections, deadline, search.report)
         stack.callback(auditor.close)
