@@ -17,7 +17,7 @@ from bp.parts import (
     unknown_query,
 )
 from bp.program import recipe_of
-from bp.recipe import Recipe
+from bp.recipe import Origin, Recipe, origin_of
 from bp.statements import Choose, Start, Sync
 from bp.store import Match
 from bp.threads import abandon, bad_yield, clean_up, free_name, instantiate, source_name
@@ -34,6 +34,7 @@ __all__ = [
     "FrozenMap",
     "Machine",
     "Match",
+    "Origin",
     "Property",
     "Recipe",
     "Scene",
@@ -55,6 +56,7 @@ __all__ = [
     "id_order",
     "instantiate",
     "is_true",
+    "origin_of",
     "overlaid_ids",
     "paused_at",
     "plain",

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from bp import Context, Event, Program
-from bp.lowlevel import Recipe, Start, Unsupported, recipe_of
+from bp.lowlevel import Recipe, Start, Unsupported, origin_of, recipe_of
 from bpfiles.bppy.calls import Call, with_own_objects
 from bpfiles.bppy.events import as_events, bppy
 from bpfiles.bppy.listeners import require_passive
@@ -55,6 +55,7 @@ class _Converted(Program):
     def __init__(self, function: Callable[[], Any]) -> None:
         super().__init__()
         self._function = function
+        self._recipe.origins += origin_of(function)
 
     def effect(self, events: Any, function: Callable[[Context, Event], object]) -> None:
         super().effect(as_events(events), function)

@@ -15,7 +15,6 @@ from typing import Any
 from bp import Context, Program
 from bpfiles import InputError, counted
 from verification.checker.audit.auditor import PURE_STEPS
-from verification.checker.audit.orders import vary_order
 from verification.checker.audit.plain import Deviation, follow
 from verification.checker.audit.processes import OutOfTime, Place, Unavailable
 from verification.checker.audit.scripts import Cue, Speller, View, spelled_choices
@@ -28,7 +27,7 @@ from verification.traces.replaying import replay_trace
 
 _TAIL, _LONG_RUN = 40, 1000
 """How far a run goes on after its edge, since a wrong merge shows only later; and the first run."""
-_LEAST_STEPS, _MOST_STEPS, _LEAST_RUNS, _RUNS_UNDER_OTHER_SEEDS = 2000, 100_000, 16, 64
+_LEAST_STEPS, _MOST_STEPS, _LEAST_RUNS = 2000, 100_000, 16
 _PATIENCE_SECONDS = 600
 
 
@@ -50,15 +49,10 @@ def audit(
         raise Refusal(f"the audit on the plain runtime failed: {fault}") from None
     if deviation:
         raise Refusal(f"a plain run differs from the search: {deviation.what}")
-    grounds = [
+    return (
         f"an audit of {counted(len(paths), 'run')} on the plain runtime, {place.description}",
         PURE_STEPS,
-    ]
-    if monitor.reach.traits.sees_order:
-        few = slice(_RUNS_UNDER_OTHER_SEEDS)
-        job = partial(_try_out, scripts=scripts[few], files=files[few])
-        grounds.append(vary_order(program, monitor.reach, job, None, limit, bool))
-    return tuple(grounds)
+    )
 
 
 def _try_out(
