@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from bp import Event, EventSet, ProgramError, Trace
-from bp.lowlevel import BrokenInvariant, Machine, Recipe, Sync, is_true
+from bp.lowlevel import BrokenInvariant, Machine, Property, Recipe, Sync, is_true
 from verification.checker.results import Violation
 
 _LINES_SHOWN = 12
@@ -24,23 +24,25 @@ class Inspections(NamedTuple):
     only_finite: bool = False
     """Leave out what no finite trace shows: hot cycles, and goals."""
     hangs: bool = False
-    marked_ends: bool = False
-    """Take a stop in a marked state as good: it is no deadlock and no hang."""
 
     def at_stop(self, recipe: Recipe, context: Any) -> Inspections:
         """Return the inspections for a run that stops in this context."""
-        if self.marked_ends and _is_marked(recipe, context):
+        if (self.deadlocks or self.hangs) and any(
+            _is_met(claim, context) for claim in recipe.possibilities if isinstance(claim, Marked)
+        ):
             return self._replace(deadlocks=False, hangs=False)
         return self
 
 
-def _is_marked(recipe: Recipe, context: Any) -> bool:
-    """Whether the program has `always_possible` goals, and this context meets them all."""
+class Marked(Property):
+    """An `always_possible` goal that names good end states: a stop there is no deadlock or hang."""
+
+    __slots__ = ()
+
+
+def _is_met(claim: Property, context: Any) -> bool:
     try:
-        return bool(recipe.possibilities) and all(
-            not isinstance(goal.test, EventSet) and is_true(context, goal.name, goal.test)
-            for goal in recipe.possibilities
-        )
+        return not isinstance(claim.test, EventSet) and is_true(context, claim.name, claim.test)
     except ProgramError:  # It is reported where the goal itself is judged.
         return False
 

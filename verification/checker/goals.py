@@ -6,6 +6,7 @@ from functools import partial
 
 from bp import EventSet
 from bp.lowlevel import Property, holds_event, is_true
+from verification.checker.endings import Inspections, Marked
 from verification.checker.space import State, StateSpace
 
 
@@ -38,3 +39,12 @@ class Goal:
             action = partial(is_true, context, self._label, self._test)
             self._answers[context.number] = self._space.monitor.run(self._label, action)
         return self._answers[context.number]
+
+
+def inspections_at_stop(space: StateSpace, state: State, inspections: Inspections) -> Inspections:
+    """Return `inspections.at_stop` for a state, with the marking's code under watch."""
+    for claim in space.recipe.possibilities:
+        if isinstance(claim, Marked):
+            action = partial(inspections.at_stop, space.recipe, space.context(state))
+            return space.monitor.run(f"property {claim.name!r}", action)
+    return inspections

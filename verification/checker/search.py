@@ -13,7 +13,7 @@ from bp import ProgramError, Trace
 from verification.checker.endings import Inspections, failure, hang
 from verification.checker.exploration import START, Exploration
 from verification.checker.findings import MAX_VIOLATIONS, cause_of
-from verification.checker.goals import Goal
+from verification.checker.goals import Goal, inspections_at_stop
 from verification.checker.hangs import UnfinishedRuns
 from verification.checker.limits import CutShort, Limits
 from verification.checker.refusal import Refusal
@@ -195,7 +195,7 @@ class Search:
         """Return whether a state in which nothing can be selected is a violation."""
         space, state = self._space, self._seen.states[number]
         self.stops.append(number)
-        inspections = self._inspections.at_stop(space.recipe, space.context(state))
+        inspections = inspections_at_stop(space, state, self._inspections)
         violation = space.inspect_end(state, inspections, lambda outcome: Trace(outcome=outcome))
         if violation:
             self._note(violation, partial(self._seen.path_to, number))
