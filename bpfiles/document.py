@@ -11,24 +11,13 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from bpfiles.errors import InputError, Location, Problem, quoted
+from bpfiles.errors import InputError, Location, Problem
 from bpfiles.parsing import NAMED_BY_USERS, Node, normal_key, parse
 from bpfiles.reading import read_json, read_text
-from bpfiles.schema import plain_numbers
+from bpfiles.schema import complaint, plain_numbers
 
 _Model = TypeVar("_Model", bound=BaseModel)
 
-_EXPECTED = {
-    "model_type": "keys with values",
-    "dict_type": "keys with values",
-    "tuple_type": "a list",
-    "string_type": "text",
-    "bool_parsing": "true or false",
-    "bool_type": "true or false",
-    "float_parsing": "a number",
-    "float_type": "a number",
-    "finite_number": "a finite number",
-}
 # JSON spells an emoji as two escapes, which YAML refuses. An escaped backslash begins none.
 _ESCAPES = re.compile(r"(\\\\)|\\u(?i:d[89ab][0-9a-f]{2})\\u(?i:d[c-f][0-9a-f]{2})")
 
@@ -161,11 +150,7 @@ class Document:
             return cause
         if kind == "missing":
             return self._error(location, f"the key {key!r} is missing")
-        if kind == "too_short":
-            return self._error(location, f"{prefix}needs at least {detail['ctx']['min_length']}")
-        expected = _EXPECTED.get(kind)
-        text = f"expected {expected}" if expected else detail["msg"].replace("Input should", "must")
-        return self._error(location, f"{prefix}{text}, not {quoted(detail['input'])}")
+        return self._error(location, f"{prefix}{complaint(detail)}")
 
 
 def _node(data: Any, source: str, path: tuple[str, ...] = ()) -> Node:

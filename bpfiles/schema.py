@@ -3,14 +3,31 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
 from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from bpfiles.errors import Problem, quoted, unknown
+from bpfiles.errors import Problem, counted, quoted, unknown
 
 _Item = TypeVar("_Item")
+_EXPECTED = {
+    "keys with values": ("model_type", "model_attributes_type", "dict_type", "dataclass_type"),
+    "a list": ("tuple_type", "list_type"),
+    "text": ("string_type", "string_unicode"),
+    "true or false": ("bool_parsing", "bool_type"),
+    "a number": ("float_parsing", "float_type"),
+    "a whole number": ("int_parsing", "int_type", "int_from_float"),
+    "a finite number": ("finite_number",),
+}
+"""For what a value should have been, pydantic's kinds of error."""
+_BOUNDS = {
+    "ge": "greater than or equal to",
+    "gt": "greater than",
+    "le": "less than or equal to",
+    "lt": "less than",
+}
 
 
 class Schema(BaseModel):
@@ -29,6 +46,31 @@ class Schema(BaseModel):
             if key not in cls.model_fields:
                 raise Problem(unknown("key", str(key), cls.model_fields), key)
         return {key: value for key, value in data.items() if value is not None}
+
+
+def complaint(detail: Mapping[str, Any]) -> str:
+    """Say what is wrong, given one of pydantic's errors. Its own message is never shown."""
+    kind, facts = detail["type"], detail.get("ctx", {})
+    if kind in ("missing", "missing_argument"):
+        return "is missing"
+    if kind in ("extra_forbidden", "unexpected_keyword_argument"):
+        return "is an unknown key"
+    if kind == "too_short":
+        return f"needs at least {facts['min_length']:,}"
+    if kind == "too_long":
+        return f"has more than the limit of {counted(facts['max_length'], 'item')}"
+    if isinstance(facts.get("error"), Exception):  # From a validator of ours.
+        return str(facts["error"])
+    found = quoted(detail["input"])
+    if kind == "literal_error":
+        return f"expected {facts['expected']}, not {found}"
+    for expected, kinds in _EXPECTED.items():
+        if kind in kinds:
+            return f"expected {expected}, not {found}"
+    for bound, words in _BOUNDS.items():
+        if bound in facts:
+            return f"must be {words} {facts[bound]:,.15g}, not {found}"
+    return f"cannot be {found}"
 
 
 def normal_name(name: str) -> str:

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from bpfiles import InputError, read_json
+from bpfiles.schema import complaint
+
+_TYPE_NAME = re.compile(r"\[|^[A-Z][a-z]|^(int|float|str|bool)$")
 
 
 def read_stored(path: Path, latest: int, shape: type[BaseModel]) -> dict[str, Any]:
@@ -19,8 +23,10 @@ def read_stored(path: Path, latest: int, shape: type[BaseModel]) -> dict[str, An
         shape.model_validate_json(json.dumps(data), strict=True)
     except ValidationError as error:
         detail = error.errors()[0]
-        where = ".".join(map(str, detail["loc"])) or "its content"
-        raise InputError(f"{path}: is damaged: {where}: {detail['msg'].lower()}") from None
+        # Within a union, pydantic also lists the type that it tried.
+        keys = [str(key) for key in detail["loc"] if not _TYPE_NAME.search(str(key))]
+        where = ".".join(keys) or "its content"
+        raise InputError(f"{path}: is damaged: {where}: {complaint(detail)}") from None
     return data
 
 

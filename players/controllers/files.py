@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, PlainValidator
+from pydantic import BeforeValidator, PlainValidator
 
 from bpfiles import Document, OneOrMore, Problem, Schema, Versioned, quoted
 from players.controllers.clauses import Clause, parse_clause
@@ -46,6 +46,12 @@ def _rejoined(items: Any) -> Any:
     return joined
 
 
+def _not_too_many(rules: Any) -> Any:
+    if isinstance(rules, list) and len(rules) > MAX_RULES:
+        raise Problem(f"has more than the limit of {MAX_RULES:,} rules")
+    return rules
+
+
 _Event = Annotated[Any, PlainValidator(lambda value: parse_pattern(_text(value)))]
 _Clause = Annotated[Any, PlainValidator(lambda value: parse_clause(_text(value)))]
 _Events = Annotated[OneOrMore[_Event], BeforeValidator(_rejoined)]
@@ -61,7 +67,7 @@ class _RuleEntry(Schema):
 class _File(Versioned):
     name: str = ""
     controllable: _Events = ()
-    rules: Annotated[OneOrMore[_RuleEntry], Field(max_length=MAX_RULES)] = ()
+    rules: Annotated[OneOrMore[_RuleEntry], BeforeValidator(_not_too_many)] = ()
 
 
 def is_controller_file(document: Document) -> bool:
