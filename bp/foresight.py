@@ -18,7 +18,7 @@ class Scene(NamedTuple):
 
     recipe: Recipe
     store: Store
-    previews: dict[int, Context] | None = None
+    previews: dict[int, _Preview] | None = None
     """By the id of the event, while the store stays as it is."""
 
     def still(self) -> Scene:
@@ -26,22 +26,63 @@ class Scene(NamedTuple):
         return Scene(self.recipe, self.store, {})
 
     def blocks(self, block: tuple[Event, ...] | EventSet, event: Event, source: str) -> bool:
-        """Return whether a bid's `block` holds the event, and name `source` if it fails."""
-        token = _scene.set(self)
-        try:
-            return holds_event(block, event, source)
-        finally:
-            _scene.reset(token)
+        """Return whether a bid's `block` holds the event, and name `source` if it fails.
+
+        A predicate that looks past a failed effect has no answer. The event is then blocked only if
+        it is under every answer, so that neither `~` nor `|` can turn the failure into a block.
+        """
+        guesses: list[bool] = []
+        while _Inquiry(self, guesses).holds(block, event, source):
+            # Depth first through the combinations: each guess is true, and then false.
+            while guesses and not guesses[-1]:
+                guesses.pop()
+            if not guesses:
+                return True
+            guesses[-1] = False
+        return False
+
+    def looks_past_failure(
+        self, block: tuple[Event, ...] | EventSet, event: Event, source: str
+    ) -> bool:
+        """Return whether a bid's `block` reads what the event would leave, though that fails."""
+        guesses: list[bool] = []
+        _Inquiry(self, guesses).holds(block, event, source)
+        return bool(guesses)
 
     def after(self, event: Event) -> Context:
-        """Return the context as the event's effects would leave it. They run on the first read."""
+        """Return the context as the event's effects would leave it, or as it is if they fail."""
+        return Context(self.preview(event))
+
+    def preview(self, event: Event) -> _Preview:
+        """Return the store behind `after`. The effects run on its first read."""
         previews = {} if self.previews is None else self.previews
         if id(event) not in previews:
-            previews[id(event)] = Context(_Preview(self, event))
+            previews[id(event)] = _Preview(self, event)
         return previews[id(event)]
 
 
-_scene: ContextVar[Scene | None] = ContextVar("scene", default=None)
+class _Inquiry:
+    """One evaluation of a block, with a guess for each predicate in it that has no answer."""
+
+    def __init__(self, scene: Scene, guesses: list[bool]) -> None:
+        self.scene = scene
+        self._guesses, self._used = guesses, 0
+
+    def holds(self, block: tuple[Event, ...] | EventSet, event: Event, source: str) -> bool:
+        token = _inquiry.set(self)
+        try:
+            return holds_event(block, event, source)
+        finally:
+            _inquiry.reset(token)
+
+    def guess(self) -> bool:
+        if self._used == len(self._guesses):
+            self._guesses.append(True)
+        self._used += 1
+        return self._guesses[self._used - 1]
+
+
+_inquiry: ContextVar[_Inquiry | None] = ContextVar("inquiry", default=None)
 
 
 class _Preview:
@@ -51,6 +92,9 @@ class _Preview:
         self._recipe, self._base = scene.recipe, scene.store
         self._event = event
         self._draft: Draft | None = None
+        self._has_failed = False
+        self.blind_reads = 0
+        """How many reads were answered from the present, since an effect or a query failed."""
 
     def read(self, id: EntityId) -> Entity | None:
         return self._changed().read(id)
@@ -65,6 +109,7 @@ class _Preview:
         try:
             return [id for id in self.ids() if ask(question, self.read(id), self)[0]]
         except ProgramError:
+            self.blind_reads += 1
             return self._base.matches(query)
 
     def _changed(self) -> Draft:
@@ -74,7 +119,9 @@ class _Preview:
                 self._draft.changes = apply_effects(self._recipe.effects, self._base, self._event)
             except ProgramError:
                 # The event may never be selected. If it is, the failure comes then.
-                return self._draft
+                self._has_failed = True
+        if self._has_failed:
+            self.blind_reads += 1
         return self._draft
 
 
@@ -85,10 +132,13 @@ class _InContext(EventSet):
         self.predicate = predicate
 
     def __contains__(self, event: Event) -> bool:
-        scene = _scene.get()
-        if scene is None:
+        inquiry = _inquiry.get()
+        if inquiry is None:
             raise ContextError("in_context() can only be blocked, and is asked by the runtime")
-        return bool(self.predicate(event, Context(scene.store), scene.after(event)))
+        preview = inquiry.scene.preview(event)
+        blind_reads = preview.blind_reads
+        answer = bool(self.predicate(event, Context(inquiry.scene.store), Context(preview)))
+        return answer if preview.blind_reads == blind_reads else inquiry.guess()
 
     def __repr__(self) -> str:
         return f"in_context({getattr(self.predicate, '__name__', '...')})"
@@ -97,7 +147,8 @@ class _InContext(EventSet):
 def in_context(predicate: Callable[[Event, Context, Context], object]) -> EventSet:
     """Return the events for which `predicate(event, now, after)` is true. It can only be blocked.
 
-    `after` is the context as the event's effects would leave it; effects that fail change nothing.
+    `after` is the context as the event's effects would leave it. Where they fail, nobody knows
+    what a real machine would do, so a predicate that reads `after` there cannot block the event.
     The predicate is asked anew at each selection, so its b-thread need not wake.
     """
     if not callable(predicate):

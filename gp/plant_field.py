@@ -14,8 +14,10 @@ NO_PLANT = f"this config evolves a controller, so it needs a plant; give one wit
 
 
 def _read(value: Any) -> Plant | None:
-    if value is None or isinstance(value, Plant):
-        return value
+    if value is None:
+        return None
+    if isinstance(value, Plant):
+        return value if value.is_for_one_call else value.afresh()
     name = value.get("name") if isinstance(value, dict) else value
     raise Problem(f"{quoted(name)} is a plant, and files hold no code; give it with {_HOW}")
 

@@ -17,8 +17,8 @@ from verification import (
     DEFAULT_MAX_STATES,
     ControllerVerdict,
     Plant,
-    verify_controller,
 )
+from verification.plants import verify_within_call
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ def verified(
 ) -> ControllerVerdict:
     """Return the general checker's verdict."""
     controller, name = load_controller(subject)
-    return verify_controller(
+    return verify_within_call(
         controller,
         plant,
         name=name,
@@ -106,7 +106,7 @@ def measured(
     controller: Controller | Program, name: str, plant: Plant, max_states: int | None = None
 ) -> ControllerExplanation:
     """Return what a loaded controller does on its plant."""
-    verdict = verify_controller(controller, plant, name=name, max_states=_limit(max_states))
+    verdict = verify_within_call(controller, plant, name=name, max_states=_limit(max_states))
     rules = controller if isinstance(controller, Controller) else None
     return ControllerExplanation(rules, verdict)
 
@@ -123,7 +123,7 @@ def compared(
     for subject, (controller, name) in zip(subjects, loaded, strict=True):
         by_path = names.count(name) > 1 and isinstance(subject, str | Path)
         name = free_name(str(subject) if by_path else name, figures)
-        figures[name] = verify_controller(
+        figures[name] = verify_within_call(
             controller, plant, name=name, max_states=_limit(max_states)
         )
     return ControllerComparison(plant.name, figures)

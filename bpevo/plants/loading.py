@@ -30,7 +30,10 @@ _PIECE = re.compile(r"""'[^']*'|"[^"]*"|.""", re.DOTALL)
 
 
 def as_plant(plant: Any, controllable: Any = None, **for_games: Any) -> Plant | None:
-    """Return the plant, if one is given, and then refuse the options that only games have."""
+    """Return the plant, if one is given, and then refuse the options that only games have.
+
+    It is a copy for this call, so nothing that an earlier one found out about the plant is used.
+    """
     controllable = _split(controllable)
     if plant is None:
         if controllable:
@@ -38,16 +41,16 @@ def as_plant(plant: Any, controllable: Any = None, **for_games: Any) -> Plant | 
         return None
     refuse_options(**for_games)
     if isinstance(plant, str | Path):
-        return load_plant(str(plant).strip(), controllable)
+        return load_plant(str(plant).strip(), controllable).afresh()
     if isinstance(plant, Plant):
         if not controllable:
-            return plant
-        return Plant(plant.program, controllable, plant.marked, plant.name)
+            return plant.afresh()
+        return Plant(plant.program, controllable, plant.marked, plant.name).afresh()
     if not isinstance(plant, Program):
         raise InputError(f"plant: expected a Plant, a Program or FILE.py, not {quoted(plant)}")
     if not controllable:
         raise InputError("plant: name the events that may be blocked, with controllable=")
-    return Plant(plant, controllable)
+    return Plant(plant, controllable).afresh()
 
 
 def refuse_options(**for_games: Any) -> None:
@@ -87,6 +90,7 @@ def controller(path: str | Path) -> Program:
 
 def is_controller(subject: Any) -> bool:
     """Return whether something is a controller's rules, or their file or folder. Runs nothing."""
+    subject = _champion_or_itself(subject)
     if isinstance(subject, str | Path) and os.path.isfile(file := _file(subject)):
         with contextlib.suppress(InputError):
             # A glance first, so that a large player is not parsed twice.
@@ -97,7 +101,7 @@ def is_controller(subject: Any) -> bool:
 
 def refuse_controllers(*subjects: Any) -> None:
     """Refuse a controller where a player is needed."""
-    for subject in filter(is_controller, subjects):
+    for subject in filter(is_controller, map(_champion_or_itself, subjects)):
         name = subject.name or "this" if isinstance(subject, Controller) else subject
         raise InputError(
             f"{name} is a controller, not a player; verify, compare and report take it with its "
@@ -107,6 +111,7 @@ def refuse_controllers(*subjects: Any) -> None:
 
 def rules_in(subject: Any) -> Controller:
     """Return the controller in a file or a run folder. This runs nothing."""
+    subject = _champion_or_itself(subject)
     if isinstance(subject, Controller):
         return subject
     if isinstance(subject, AnyPlayer):
@@ -124,6 +129,7 @@ def rules_in(subject: Any) -> Controller:
 
 def load_controller(subject: Any) -> tuple[Controller | Program, str]:
     """Return rules, or b-threads in Python, with a name for them."""
+    subject = _champion_or_itself(subject)
     found, name = subject, getattr(subject, "__name__", "controller")
     if isinstance(subject, str | Path) and is_python_reference(name := str(subject)):
         found = made_by(load_python(name, "controller", "program")[0], name)
@@ -139,6 +145,11 @@ def load_controller(subject: Any) -> tuple[Controller | Program, str]:
             raise InputError(f"{name}: is a {type(thread).__name__}, not a bp.Program or b-thread")
         program.add(thread)
     return program, name
+
+
+def _champion_or_itself(subject: Any) -> Any:
+    """A `Run` stands for its champion, as its folder does."""
+    return getattr(subject, "champion", subject)
 
 
 def _file(path: str | Path) -> Path:

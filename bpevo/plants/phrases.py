@@ -71,6 +71,8 @@ def figure_rows(found: ControllerVerdict, of_a_run: bool = False) -> list[list[s
     if found.safe is None:
         return []
     rows = [[key, _answer(found, key)] for key in _MEANINGS]
+    if found.left_out:
+        rows.append(["not checked", _left_out(found)])
     if found.states is not None:
         rows.append(["closed loop", _extent(found.states, found.transitions)])
     if found.best_states:
@@ -82,6 +84,10 @@ def figure_rows(found: ControllerVerdict, of_a_run: bool = False) -> list[list[s
             ["confirmed", f"by the general checker, on the plant with the saved {CHAMPION}"]
         )
     return rows + [["rests on", ground] for ground in found.rests_on]
+
+
+def _left_out(found: ControllerVerdict) -> str:
+    return f"{'; '.join(found.left_out)}. Run `check` on the closed loop for those"
 
 
 def _answer(found: ControllerVerdict, key: str) -> str:
@@ -186,6 +192,7 @@ def comparison_notes(comparison: ControllerComparison) -> list[str]:
     """Say why a verdict is missing, and what else the checker warns of."""
     found = comparison.figures.values()
     notes = [verdict(one) for one in found if one.maximal is None]
+    notes += [f"Not checked: {_left_out(one)}." for one in found if one.left_out]
     return list(dict.fromkeys([*notes, *[warning for one in found for warning in one.warnings]]))
 
 

@@ -32,6 +32,7 @@ def context_columns(target: BestController, looks_ahead: bool) -> Iterator[Colum
         present = [entity for entity in entities if entity is not None]
         kinds.append({entity.kind for entity in present})
         for reading in islice(_readings((id,), present), _MOST_FOR_AN_ENTITY):
+            ask_to_go_on()
             values = [reading.in_context(Context(_Alone(entity))) for entity in entities]
             for is_after, at in enumerate(indexes.reshape(len(times), -1)):
                 yield Column.of(reading._replace(is_after=bool(is_after)), values, at)

@@ -32,6 +32,7 @@ def conjunction(book: Rulebook, events: Events, point: int, need: int) -> Rule:
     options += _own_terms(book, point, MOST_CONSTANTS)
     chosen: list[Term] = []
     while len(allowed):
+        ask_to_go_on()
         term = _sharpest(options, allowed, wanted)
         # A large table has no room to offer every term.
         if not (term := term or _sharpest(_own_terms(book, point, 0), allowed, wanted)):
@@ -50,7 +51,8 @@ def _own_terms(book: Rulebook, point: int, beyond: int) -> list[Term]:
     """Return clauses on a point's own values, for the facts that have more values than `beyond`."""
     columns = [column for column in book.terms.columns.values() if len(column.domain) > beyond]
     clauses = [own for c in columns for own in clauses_at(c, c.domain[c.codes[point]])]
-    return list(map(book.terms.term, clauses))
+    # Where the point's effects fail, a clause on what they leave does not hold.
+    return [term for term in map(book.terms.term, clauses) if term.values[point]]
 
 
 def _sharpest(terms: list[Term], allowed: np.ndarray, wanted: np.ndarray) -> Term | None:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bpfiles import ask_to_go_on
 from gp.plants.rules import Events, Rule, Rulebook, Sum, summed
 from gp.sequences import below, pick, replaced
 
@@ -51,6 +52,7 @@ def grown(book: Rulebook, events: Events, terms: Sum, aim: Aim, random: Random) 
     if len(wanted) and len(scope.allowed) and book.terms.steps:
         walk, highest = _Walk(book, scope.allowed, wanted, aim, random), -1.0
         for _ in range(_LONGEST_WALK):
+            ask_to_go_on()
             if not need & scope.blocked & ~best.covers or failures > 2:
                 break
             if terms and (failures or len(events) + len(terms) >= aim.room):

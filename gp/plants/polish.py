@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator
 from functools import cache, partial
 from random import Random
 
 import numpy as np
 
-from bpfiles import ask_to_go_on
+from bpfiles import ask_to_go_on, clock
 from gp.plants.rules import Rule, Rulebook, Rules, Sum, clause_of, covered, size_of, summed
 from gp.plants.variation import mutated, tidied
 from gp.sequences import replaced
@@ -33,7 +32,7 @@ def polished(book: Rulebook, rules: Rules, limit: int, trials: int, deadline: fl
 
     best = rewritten(tidied(book, rules, random))
     for _ in range(trials if best else 0):
-        if time.monotonic() >= deadline:
+        if clock() >= deadline:
             break
         ask_to_go_on()
         child = mutated(book, best, limit, random, is_plain=True)
@@ -67,6 +66,7 @@ def _place(rule: Rule) -> tuple[bool, int, str]:
 def _plainest(book: Rulebook, rule: Rule, need: int) -> Rule:
     """Return a rule that blocks `need` too, and that no single change makes plainer."""
     while need:
+        ask_to_go_on()
         options = [book.pure(rule.events, terms) for terms in _near(book, rule, need)]
         fitting = [_highest(book, own, need) for own in options if own.covers & need == need]
         best = min([_highest(book, rule, need), *fitting], key=lambda own: _cost((own,)))

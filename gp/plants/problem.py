@@ -33,8 +33,9 @@ from players.controllers import (
     parse_pattern,
     read_controller,
 )
-from verification import ControllerVerdict, Plant, verify_controller
+from verification import ControllerVerdict, Plant
 from verification.kernel import FAULT_COLUMNS, WHERE, WRONG
+from verification.plants import verify_within_call
 
 _MOST_FAULTS = 64
 
@@ -137,7 +138,8 @@ class PlantProblem:
         return read_controller(path)
 
     def confirm(self, program: Controller, max_states: int) -> ControllerVerdict:
-        return verify_controller(program, self.plant, max_states=self.settings.max_states)
+        """At a limit, the verdict gives only the reason."""
+        return verify_within_call(program, self.plant, max_states=self.settings.max_states)
 
     def confirm_elsewhere(self, program: Controller, max_states: int) -> list[Any]:
         return []
@@ -149,11 +151,25 @@ class PlantProblem:
         verdict = ControllerVerdict.from_json(stored)
         if verdict.size != program.size:
             return verdict, "size"
+        graph = self.plant.best_controller(max_states=self.settings.max_states).graph
+        is_current = verdict.fingerprint == graph.fingerprint
+        if verdict.safe is None or (verdict.maximal and is_current and self._is_maximal(program)):
+            return replace(verdict, left_out=graph.left_out), None
+        fresh = self.confirm(program, 0)
+        # Version 0.1.0, which wrote no `left_out`, had other rules for effects and for stopping.
+        if "left_out" in stored:
+            for key in ("safe", "nonblocking", "maximal", "given_up"):
+                old, new = getattr(verdict, key), getattr(fresh, key)
+                if None not in (old, new) and old != new:
+                    return verdict, key
+        return fresh, None
+
+    def _is_maximal(self, program: Controller) -> bool:
+        """Whether the rules match the best controller's table, which needs no checker."""
         try:
-            is_maximal = self._score(self.genome(program)).optimal and not self.twins
-        except InputError:  # No search gave it these rules.
-            return verdict, "rules"
-        return verdict, None if verdict.maximal in (None, is_maximal) else "maximal"
+            return self._score(self.genome(program)).optimal and not self.twins
+        except (InputError, NoController):  # No search would give it these rules.
+            return False
 
     def rates(self, verdict: ControllerVerdict) -> dict[str, Any]:
         """A verdict has no table, so the share is that of the best closed loop that it keeps."""

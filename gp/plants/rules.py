@@ -73,6 +73,7 @@ class Rulebook:
         self.allowed, self.points = self.terms.allowed, len(table.events)
         self.everything = (1 << self.points - self.allowed) - 1
         """A bit for each point that must be blocked."""
+        self._unforeseeable = _bits_of(self.terms.unforeseeable[self.allowed :])
         self._controllable = self._matching(table.controllable)
         self.names = [
             [group.pattern for group in table.groups if group.events[number]]
@@ -123,6 +124,8 @@ class Rulebook:
         return self.rule(events, terms, len(terms))
 
     def _is_plain_sum(self, clause: Clause) -> bool:
+        if self._unforeseeable and any(w < 0 and _is_unsure(s) for w, s in clause.terms):
+            return False  # Its worst case is that such a clause holds, and its term's is 0.
         fitting = [0 < abs(w) <= HEAVIEST and self.terms.can_add(s) for w, s in clause.terms]
         is_bound = clause.comparison == ">=" and type(clause.value) is int
         return len(fitting) > 1 and all(fitting) and is_bound and abs(clause.value) < 2**30
@@ -141,6 +144,8 @@ class Rulebook:
     ) -> Rule:
         scope = self.scope(events)
         covers = _bits_of(totals[self.allowed :] >= bound) & scope.blocked
+        if self._unforeseeable and any(term.is_unbounded for _, term in terms):
+            covers &= ~self._unforeseeable
         wrongs = 0
         if not is_pure:
             inside = np.zeros(self.allowed, bool)
@@ -155,6 +160,10 @@ class Rulebook:
 
     def _matching(self, patterns: Events) -> NDArray[np.bool_]:
         return np.array([any(p.matches(e) for p in patterns) for e in self._events], bool)
+
+
+def _is_unsure(source: Reading | Clause) -> bool:
+    return isinstance(source, Clause) and source.needs_effects
 
 
 def summed(terms: Iterable[tuple[int, Term]]) -> Sum:

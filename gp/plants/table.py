@@ -61,13 +61,18 @@ class Table:
         self.controllable = _cover(self.groups, graph.controllable, graph.events)
         names = {pattern: n for n, pattern in enumerate(map(Pattern.of, graph.events))}
         classes = np.array([names[Pattern.of(e)] for e in graph.events], int)[decisions.events]
+        # By the facts that need no effects, and by all of them.
+        by_present = classes
+        by_all = classes = 2 * classes + target.unforeseeable
         columns: list[Column] = []
         for tier in _tiers(target, every_group, looks_ahead) if len(classes) else ():
             for column in islice((c for c in tier if len(c.domain) > 1), _MOST_IN_A_TIER):
+                ask_to_go_on()
                 columns.append(column)
-                classes = np.unique(
-                    classes * len(column.domain) + column.codes, return_inverse=True
-                )[1]
+                by_all = _refined(by_all, column)
+                if target.unforeseeable.any() and not column.reading.needs_effects:
+                    by_present = _refined(by_present, column)
+            classes = _as_rules_see_them(by_all, by_present, target)
             if not _in_conflict(classes, decisions.allowed).any():
                 break
         self._classes, self._conflicts = classes, _in_conflict(classes, decisions.allowed)
@@ -77,6 +82,8 @@ class Table:
         self.events = decisions.events[points]
         """For each point, the number of its event."""
         self.must_block = ~decisions.allowed[points]
+        self.unforeseeable = target.unforeseeable[points]
+        """The points where an effect fails. Their columns of `after` facts mean nothing."""
 
     def twins(self) -> Twins | None:
         """Return the nearest states that need different verdicts and have the same facts."""
@@ -133,6 +140,19 @@ def _tiers(
     memories = Memories(target, groups, looks_ahead)
     yield memories.of_pairs()
     yield memories.of_lists()
+
+
+def _refined(classes: NDArray, column: Column) -> NDArray:
+    """Split each class of decisions by a fact's value."""
+    return np.unique(classes * len(column.domain) + column.codes, return_inverse=True)[1]
+
+
+def _as_rules_see_them(by_all: NDArray, by_present: NDArray, target: BestController) -> NDArray:
+    """Put a decision whose effects fail in one class with allowed ones that look the same now."""
+    allowed, unforeseeable = target.decisions.allowed, target.unforeseeable
+    shared = np.intersect1d(by_present[allowed], by_present[unforeseeable])
+    is_confused = np.isin(by_present, shared) & (allowed | unforeseeable)
+    return np.where(is_confused, by_all.max() + 1 + by_present, by_all)
 
 
 def _in_conflict(classes: NDArray, allowed: NDArray) -> NDArray[np.bool_]:

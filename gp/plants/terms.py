@@ -47,6 +47,11 @@ class Term:
         return list(self.source.readings()) if isinstance(self.source, Clause) else [self.source]
 
     @cached_property
+    def is_unbounded(self) -> bool:
+        """Whether it could be any number where an effect fails, so that no sum of it is known."""
+        return not self.is_clause and self.source.needs_effects
+
+    @cached_property
     def difficulty(self) -> int:
         """How hard it is to read, beside others of its size."""
         facts = sum(map(_difficulty_of, self.readings))
@@ -65,6 +70,8 @@ class Terms:
         self.events = table.events[order]
         self.allowed = int((~table.must_block).sum())
         """How many points must be allowed."""
+        self.unforeseeable = table.unforeseeable[order]
+        """The points where an effect fails. A clause is 1 there only if its worst case holds."""
         self.columns = {c.reading: c._replace(codes=c.codes[order]) for c in table.columns}
         self._known: dict[str, Term] = {}
         most = min(_MOST_TERMS, _MOST_BYTES // max(len(order), 1))
@@ -92,6 +99,10 @@ class Terms:
         if (text := str(source)) not in self._known:
             ask_to_go_on()
             values = self._values(source).astype(np.int8)
+            if source.needs_effects and self.unforeseeable.any():
+                worst_case = source.worst_case() if isinstance(source, Clause) else None
+                surely = self._values(worst_case)[self.unforeseeable] if worst_case else 0
+                values[self.unforeseeable] = surely
             self._known[text] = Term(
                 source, text, source.size, values, int(abs(values).max(initial=0))
             )

@@ -46,6 +46,39 @@ class Clause(NamedTuple):
         """The sizes of its facts."""
         return sum(reading.size for reading in self.readings())
 
+    @property
+    def needs_effects(self) -> bool:
+        """Whether one of its facts is unknown where the event's effects fail."""
+        return any(reading.needs_effects for reading in self.readings())
+
+    def worst_case(self) -> Clause | None:
+        """Return a clause that needs no effects and implies this one, whatever they leave.
+
+        In `(a.x == 1) + (after(b.x) == 2) >= 1` the first term is enough. Most clauses have none.
+        """
+        if not self.needs_effects:
+            return self
+        if self.comparison in _EQUALITIES:
+            return None
+        direction = 1 if self.comparison in (">", ">=") else -1
+        terms: list[tuple[int, Reading | Clause]] = []
+        bound = self.value
+        for weight, term in self.terms:
+            if not term.needs_effects:
+                terms.append((weight, term))
+            elif isinstance(term, Reading):  # It could be any number.
+                return None
+            elif weight * direction < 0:
+                bound -= weight
+            elif inner := term.worst_case():
+                terms.append((weight, inner))
+        return Clause(tuple(terms), self.comparison, bound) if terms else None
+
+    def alternatives(self) -> tuple[Clause, ...]:
+        """Return clauses of which one holds where this does, with any `worst_case` first."""
+        worst_case = self.worst_case() if self.needs_effects else None
+        return (worst_case, self) if worst_case else (self,)
+
     def readings(self) -> Iterator[Reading]:
         """Yield each fact that it names."""
         for _, term in self.terms:

@@ -45,7 +45,7 @@ def export_controller(controller: Controller, target: str) -> str:
         controller.rules, controller.rule_names, functions, controller.rule_places, strict=True
     ):
         _require_expressible(rule, target, place)
-        body = _Body(rule, set(taken)).parts(rule.block or controller.controllable)
+        body = _Body(rule, set(taken), target).parts(rule.block or controller.controllable)
         sentence = rule_sentence(rule, controller.controllable)
         rules.append({"name": name, "function": function, "sentence": sentence} | body)
     template = environment.get_template("controller.py.jinja")
@@ -75,8 +75,8 @@ def _require_expressible(rule: BlockingRule, target: str, place: str) -> None:
 class _Body:
     """The expressions in one rule's function."""
 
-    def __init__(self, rule: BlockingRule, taken: set[str]) -> None:
-        self._rule = rule
+    def __init__(self, rule: BlockingRule, taken: set[str], target: str) -> None:
+        self._rule, self._target = rule, target
         memories = dict.fromkeys(filter(None, (reading.memory for reading in rule.readings())))
         self._locals = {
             memory: [identifier(name, taken) for name in _LOCALS[memory.kind]]
@@ -90,8 +90,9 @@ class _Body:
         return {
             "guarded": events,
             "guarded_operand": f"({events})" if len(_sets(guarded)) > 1 else events,
-            "conditions": [self._clause(clause) for clause in self._rule.when],
+            "conditions": [self._condition(clause) for clause in self._rule.when],
             "reads_context": any(not reading.memory for reading in readings),
+            "needs_effects": any(reading.needs_effects for reading in readings),
             "reads_event": any(reading.is_after for reading in readings),
             "watched": _events(tuple(map(Pattern, watched))),
             "memories": [
@@ -112,6 +113,12 @@ class _Body:
         if memory.kind == "times":
             return f"{name} + 1 if event in {first} else 0 if event in {second} else {name}"
         return f"{name} + (event in {first}) - (event in {second})"
+
+    def _condition(self, clause: Clause) -> str:
+        """On bp, effects can fail, so what holds without them is tested before `after` is read."""
+        alternatives = clause.alternatives() if self._target == "bp" else (clause,)
+        text = " or ".join(map(self._clause, alternatives))
+        return f"({text})" if len(alternatives) > 1 else text
 
     def _clause(self, clause: Clause) -> str:
         subject, is_order = clause.subject, clause.comparison not in ("==", "!=")

@@ -74,11 +74,17 @@ class _LiveRule(Constant):
         remembered = [p for memory in self.memories for side in memory.subject for p in side]
         self.watched = named(*[pattern.name for pattern in remembered])
         self.guarded = named(*[pattern.name for pattern in events])
-        self._events, self._clauses = events, rule.when
+        self._events = events
+        self._conditions = tuple(clause.alternatives() for clause in rule.when)
 
     def forbids(self, kept: tuple[int, ...], event: Event, now: Context, after: Context) -> bool:
+        if not any_matches(self._events, event):
+            return False
         situation = Situation(event, now, after, dict(zip(self.memories, kept, strict=True)))
-        return any_matches(self._events, event) and all(c.of(situation) for c in self._clauses)
+        for alternatives in self._conditions:
+            if not any(clause.of(situation) for clause in alternatives):
+                return False
+        return True
 
     def remember(self, kept: tuple[int, ...], event: Event) -> tuple[int, ...]:
         return tuple(

@@ -46,6 +46,11 @@ class Reading(NamedTuple):
         return self._replace(is_after=False) if self.kind in MEMORIES else None
 
     @property
+    def needs_effects(self) -> bool:
+        """Whether it is read from what the event's effects leave, and so unknown if they fail."""
+        return self.is_after and self.kind not in MEMORIES
+
+    @property
     def size(self) -> int:
         """1, and 1 more for each event beyond two that it remembers."""
         return max(sum(map(len, self.subject)) - 1, 1) if self.kind in MEMORIES else 1

@@ -127,11 +127,8 @@ def test_a_batch_has_fitting_headings_and_the_results_of_single_runs():
 
 def test_a_job_runs_where_the_plants_files_are_missing(tmp_path):
     Path("line.py").write_text("from factory import plant\n")
-    try:
-        config = Config(plant=as_plant("line.py"), generations=3)
-        packed = cloudpickle.dumps(PackedJob.of(Job("", config, Path(), Plugins(), None)))
-    finally:
-        del sys.modules["factory"]
+    config = Config(plant=as_plant("line.py"), generations=3)
+    packed = cloudpickle.dumps(PackedJob.of(Job("", config, Path(), Plugins(), None)))
     Path("factory.py").unlink()
     Path("line.py").unlink()
     code = (

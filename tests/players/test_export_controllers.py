@@ -6,8 +6,8 @@ from pathlib import Path
 import bppy
 import pytest
 
-from bp import Context, Program
-from bp.lowlevel import Scene, recipe_of
+from bp import Context, Program, ProgramError
+from bp.lowlevel import Scene, apply_effects, recipe_of
 from bpfiles import InputError, load_python
 from players.controllers import (
     BlockingRule,
@@ -72,6 +72,14 @@ def test_b_threads_block_what_the_rules_do(shop):
     assert 0.1 < sum(map(bool, answers)) / len(answers) < 0.9
 
 
+def effects_fail(scene, event):
+    try:
+        apply_effects(scene.recipe.effects, scene.store, event)
+    except ProgramError:
+        return True
+    return False
+
+
 def test_plain_python_allows_what_the_rules_do(shop):
     def mapped(context):
         return {entity.id: vars(entity) for entity in context}
@@ -85,7 +93,11 @@ def test_plain_python_allows_what_the_rules_do(shop):
             for event in shop["EVENTS"]:
                 now, after = mapped(Context(scene.store)), mapped(scene.after(event))
                 is_blocked = bool(run.why_not(event).blocked_by)
-                assert copy.allows(*event, now=now, after=after) != is_blocked, (seed, event)
+                if not effects_fail(scene, event):
+                    assert copy.allows(*event, now=now, after=after) != is_blocked, (seed, event)
+                elif is_blocked:  # Then it must be, whatever a real machine would leave.
+                    for anything in (now, {}, mapped(shop["workshop"](seed + 1).start().context)):
+                        assert not copy.allows(*event, now=now, after=anything), (seed, event)
             if taken:
                 copy.observe(*taken)
 

@@ -84,8 +84,7 @@ def hold_against_faudes(seed):
     system, controllable, found = product(machines), faudes.EventSet(), faudes.Generator()
     for name in filter(system.ExistsEvent, CONTROLLABLE):
         controllable.Insert(name)
-    # Complete as well as nonblocking, since a dead end is a deadlock here even if it is marked.
-    faudes.SupConCmpl(system, controllable, product([*machines, *requirements]), found)
+    faudes.SupCon(system, controllable, product([*machines, *requirements]), found)
     best = plant_of(machines, requirements).best_controller()
     assert best.exists == bool(found.InitStatesSize())
     if not best.exists:
@@ -98,8 +97,10 @@ def hold_against_faudes(seed):
                 event = found.EventIndex(graph.events[graph.edge_event[edge]].name)
                 target = found.SuccessorState(theirs[state], event)
                 assert target and theirs.setdefault(graph.edge_target[edge], target) == target
+    if set(best.order) - set(graph.edge_source[best.edges].tolist()):
+        return "stops"
     return "allows all" if best.decisions.allowed.all() else "blocks"
 
 
 def test_the_same_supervisor_or_none():
-    assert {"none", "blocks"} <= set(map(hold_against_faudes, range(20)))
+    assert {"none", "blocks", "stops"} <= set(map(hold_against_faudes, range(20)))

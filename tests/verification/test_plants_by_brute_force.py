@@ -93,7 +93,9 @@ class Model:
         requests = [(bid.priority, name) for bid in bids for name in bid.request if not state[2]]
         free = [request for request in requests if request[1] not in blocked]
         if not free:
-            return None if requests or any(bid.hot for bid in bids) else ()
+            is_marked = not state[1] and "marked" in self.goals
+            is_stuck = requests or self.hangs(state)
+            return None if (is_stuck and not is_marked) or any(bid.hot for bid in bids) else ()
         found = []
         for name in sorted({name for priority, name in free if priority == max(free)[0]}):
             options = [
@@ -105,6 +107,10 @@ class Model:
                 (name, FAIL if FAIL in to else (to, *rest)) for to in itertools.product(*options)
             ]
         return tuple(found)
+
+    def hangs(self, state):
+        """Whether both machines still wait, with no end declared. The start is never a hang."""
+        return DONE not in state[0] and not state[2] and state != self.start
 
     def dead_ends(self, graph, own=lambda state: state):
         """Return, for each goal, the states that cannot reach it."""
@@ -146,7 +152,8 @@ def ends_as_told(program, violation):
         run = program.replay(violation.trace)
     except ProgramError:
         return violation.kind == "assertion"
-    is_over = run.step() is None if violation.kind in ("deadlock", "hot-termination") else True
+    is_a_stop = violation.kind in ("deadlock", "hang", "hot-termination")
+    is_over = run.step() is None if is_a_stop else True
     return is_over and violation.kind != "assertion"
 
 

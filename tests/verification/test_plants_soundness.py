@@ -113,7 +113,7 @@ def test_an_impure_predicate_gives_no_proof(role, habit):
     )
     controller = of((blocking, BAD & in_context(impure))) if role == "block" else GUARD
     verdict = verify_controller(controller, plant)
-    assert answers(verdict) == ((True, True, None) if role == "controllable" else (None,) * 3)
+    assert answers(verdict) == (None, None, None)
     assert "cannot be checked" in verdict.reason
 
 

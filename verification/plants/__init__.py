@@ -5,7 +5,7 @@ from verification.plants.graph import PlantGraph
 from verification.plants.loading import load_plant
 from verification.plants.plant import Plant
 from verification.plants.verdict import ControllerVerdict, RuleUse
-from verification.plants.verifying import verify_controller
+from verification.plants.verifying import verify_controller, verify_within_call
 
 __all__ = [
     "BestController",
@@ -16,4 +16,5 @@ __all__ = [
     "RuleUse",
     "load_plant",
     "verify_controller",
+    "verify_within_call",
 ]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bp import Trace
-from bpfiles import LimitReached
+from bpfiles import LimitReached, ask_to_go_on
 from verification.checker.results import Violation
 from verification.plants.fixed_point import FixedPoint, reaching
 from verification.plants.graph import Mask, Numbers, PlantGraph
@@ -76,6 +76,20 @@ class BestController:
         states, events = graph.move_state[moves], graph.move_event[moves]
         return Decisions(moves, states, events, self.edges[edges], graph.edge_target[edges])
 
+    @cached_property
+    def unforeseeable(self) -> Mask:
+        """For each of the `decisions`, whether its event makes an effect or a query fail.
+
+        The model then does not say what the event would leave, so no rule may ask.
+        """
+        graph, decisions = self.graph, self.decisions
+        found = np.zeros(len(decisions.moves), bool)
+        for index in np.flatnonzero(decisions.targets < 0).tolist():
+            state, event = int(decisions.states[index]), graph.events[decisions.events[index]]
+            is_query = str(graph.faults[~decisions.targets[index]].source).startswith("query ")
+            found[index] = is_query or graph.contexts.effects_fail(state, event)
+        return found
+
     def without(self, moves: Iterable[int]) -> BestController:
         """Return the best of the controllers that block these moves as well."""
         return BestController(self.graph, (*self._forbidden, *moves))
@@ -121,12 +135,16 @@ class BestController:
         )
 
     def _chosen_levels(self) -> Numbers:
-        """Return each state's highest open level, or a lower one if only that leads to a goal."""
+        """Return each state's highest open level, or a lower one if only that leads to a goal.
+
+        A state with no open level gets one below all, since each of its events must be blocked.
+        """
         graph, is_open = self.graph, self._lost.open_edges()
-        levels = np.full(graph.size, -1, np.int32)
+        levels = np.full(graph.size, len(graph.level_state), np.int32)
         self._keep_to(levels, is_open)
         tried = set()
         while self.exists and (is_open & ~(edges := self._edges_at(levels))).any():
+            ask_to_go_on()
             for marking in graph.markings:
                 reaches = reaching(graph, edges, marking)
                 helps = reaches[np.maximum(graph.edge_target, 0)] | marking.events[graph.edge_event]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections import defaultdict
 from collections.abc import Callable, Hashable
 from operator import itemgetter
@@ -33,6 +34,8 @@ class Comparison:
         heed: Callable[[], None],
     ) -> None:
         self.needless_block: Violation | None = None
+        self.hang: Violation | None = None
+        """A shortest trace to one of the plant's hangs."""
         self.leaves_best = False
         """Whether it takes a step that the best controller does not."""
         self._seen, self._threads, self._best, self._graph = seen, threads, best, best.graph
@@ -69,6 +72,9 @@ class Comparison:
 
     def _visit(self, pair: _Pair) -> None:
         seen, graph = self._seen, self._graph
+        if not self.hang and pair[1] in graph.hangs:
+            trace = self._trace(pair, "finished")
+            self.hang = dataclasses.replace(graph.hangs[pair[1]], trace=trace)
         events = seen.space.events
         steps: dict[Hashable, list[tuple[Event, Any]]] = defaultdict(list)
         selectable = set()
@@ -128,12 +134,12 @@ class Comparison:
         message = f"after this trace, {event} is blocked by {', '.join(names)}, without need"
         return Violation("needless-block", message, names[0], self._trace(pair))
 
-    def _trace(self, pair: _Pair) -> Trace:
+    def _trace(self, pair: _Pair, outcome: str = "running") -> Trace:
         edges = []
         while entry := self._entries[pair]:
             pair, edge = entry
             edges.append(edge)
-        return self._graph.trace(pair[1], edges[::-1])
+        return self._graph.trace(pair[1], edges[::-1], outcome)
 
 
 def _take(steps: list[tuple[Event, Any]], event: Event) -> Any:

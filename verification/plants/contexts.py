@@ -13,6 +13,8 @@ from bpfiles import ask_to_go_on
 from verification.checker.snapshots import ABSENT
 from verification.checker.space import State, StateSpace
 
+_NOTHING: dict[EntityId, int] = {}
+
 
 class PlantContexts:
     """The context of each state. It outlives the search, without its b-threads and steps."""
@@ -34,8 +36,12 @@ class PlantContexts:
         return Context(self._snapshots[state])
 
     def after(self, state: int, event: Event) -> Context:
-        """Return the context as an event's effects would leave it, even if that is a failure."""
+        """Return the context as an event's effects would leave it, or as it is if they fail."""
         return Scene(self._recipe, self._snapshots[state]).after(event)
+
+    def effects_fail(self, state: int, event: Event) -> bool:
+        """Return whether one of an event's effects raises in a state."""
+        return self._changes(state, event) is None
 
     def entity_numbers(
         self, states: NDArray, events: Sequence[Event] | None = None
@@ -58,8 +64,12 @@ class PlantContexts:
         return found
 
     def _written(self, state: int, event: Event) -> dict[EntityId, int]:
+        return self._changes(state, event) or _NOTHING
+
+    def _changes(self, state: int, event: Event) -> dict[EntityId, int] | None:
+        ask_to_go_on()
         number = self._numbers[event]
         try:
             return self._contexts.changed_by(self._snapshots[state], self._events[number], number)
         except ProgramError:
-            return {}
+            return None

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
-from bp import Event, Program
-from bp.lowlevel import Sync, recipe_of
-from bpfiles import InputError
+import contextlib
+
+from bp import Event, Program, ProgramError
+from bp.lowlevel import Scene, Sync, recipe_of
+from bpfiles import InputError, ask_to_go_on
 from verification.checker.exploration import Exploration
+from verification.checker.space import NO_EVENT, Step
+from verification.plants.exploring import watched_controllable
 from verification.plants.plant import Plant
 
 
@@ -39,10 +43,12 @@ class ControllerThreads:
                 raise self._refusal(number, f"requests {bid.request[0]}")
             if bid is not None and type(bid) is not Sync:
                 raise self._refusal(number, f"uses {type(bid).__name__.lower()}()")
-        free = [e for e in dict.fromkeys([*events, *space.events]) if not plant.can_block(e)]
-        free_numbers = {n for n, event in enumerate(space.events) if not plant.can_block(event)}
+        can_block = watched_controllable(space, plant.controllable)
+        free = [e for e in dict.fromkeys([*events, *space.events]) if not can_block(e)]
+        free_numbers = {n for n, event in enumerate(space.events) if not can_block(event)}
         asked: set[int] = set()
         for state in self._seen.states[: self._seen.expanded]:
+            ask_to_go_on()
             context, requested = space.context(state), space.requested(state) & free_numbers
             for number in filter(self.owners.__contains__, state[1:]):
                 # A block may depend on the context, so each state is asked about its own requests.
@@ -54,6 +60,26 @@ class ControllerThreads:
                     wrong += [event for event in free if space.blocks(number, event, context)]
                 if wrong:
                     raise self._refusal(number, f"blocks {wrong[0]}, which is not controllable")
+
+    def looking_past_failure(self, failed: list[tuple[int, Step, ProgramError]]) -> str | None:
+        """Say which b-thread reads `after` at the first step that fails, since it did not block."""
+        if not failed:
+            return None
+        space, (source, (number, _, _), _) = self._space, failed[0]
+        if number == NO_EVENT:
+            return None
+        state, event = self._seen.states[source], space.events[number]
+        looks = Scene(space.recipe, space.context(state)).looks_past_failure
+        for own in filter(self.owners.__contains__, state[1:]):
+            local = space.threads.locals[own]
+            with contextlib.suppress(ProgramError):
+                if space.threads.bid_holds(local, "block", event, looks):
+                    return (
+                        f"{self.owners[own]} reads what {event} would leave, where its effect or "
+                        "a query fails. A real machine has no such failure to see, so that does "
+                        "not block the event; test the present facts instead"
+                    )
+        return None
 
     def _refusal(self, number: int, deed: str) -> InputError:
         thread = self._space.threads.locals[number].thread.name

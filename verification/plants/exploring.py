@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import math
 import time
 from array import array
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import partial
-from itertools import count, islice
+from itertools import islice
 
 import numpy as np
 
 from bp import Event, EventSet, Program, ProgramError, Trace
-from bp.lowlevel import holds_event
-from bpfiles import LimitReached, activity, ask_to_go_on, note_progress
+from bp.lowlevel import Sync, holds_event
+from bpfiles import LimitReached, activity, note_progress
 from verification.checker.audit.auditor import Auditor
 from verification.checker.check import collecting_seldom
-from verification.checker.endings import Inspections, failure
+from verification.checker.endings import Inspections, Marked, failure, hang
+from verification.checker.exploration import START, Exploration
 from verification.checker.goals import Goal
+from verification.checker.hangs import CircularWaits, UnfinishedRuns
 from verification.checker.limits import Limits
 from verification.checker.outcomes import Picked
 from verification.checker.reach import ARGUMENT, Access
@@ -30,17 +33,19 @@ from verification.plants.contexts import PlantContexts
 from verification.plants.graph import Marking, PlantGraph
 
 FINITE = Inspections(deadlocks=True, liveness=True, all_violations=True, only_finite=True)
-"""Every failure that a finite trace can show."""
+"""The failures that a finite trace can show, but for hangs."""
+WITH_HANGS = FINITE._replace(hangs=True)
 _FAULTS_CONFIRMED = 5
-_STATES_BETWEEN_LOOKS = 64
 
 
-def explore(program: Program, controllable: EventSet, limits: Limits) -> PlantGraph:
+def explore(
+    program: Program, controllable: EventSet, limits: Limits, inspections: Inspections
+) -> PlantGraph:
     """Return a plant's graph, or raise `LimitReached`. A goal that fails raises `ProgramError`."""
     try:
         with activity("exploring the plant"), collecting_seldom(), StateSpace(program) as space:
-            with contextlib.closing(Auditor(program, space.monitor, FINITE)) as auditor:
-                graph = _Explorer(space, controllable, limits).graph()
+            with contextlib.closing(Auditor(program, space.monitor, inspections)) as auditor:
+                graph = _Explorer(space, controllable, limits, inspections).graph()
                 space.monitor.require_no_doubts()
                 for violation in _first_failures(graph):
                     auditor.confirm(violation)
@@ -49,13 +54,37 @@ def explore(program: Program, controllable: EventSet, limits: Limits) -> PlantGr
         raise LimitReached(f"the plant {CANNOT_BE_CHECKED}: {refusal}") from None
 
 
+def watched_controllable(space: StateSpace, controllable: EventSet) -> Callable[[Event], bool]:
+    """Return the test for a controllable event, under the same watch as the program's own code."""
+    space.monitor.reach.add("controllable", ARGUMENT, controllable, Access.PROGRAM)
+
+    def can_block(event: Event) -> bool:
+        test = partial(holds_event, controllable, event, "controllable")
+        return space.monitor.run("controllable", test)
+
+    return can_block
+
+
+def left_out_of(space: StateSpace) -> tuple[str, ...]:
+    """Return the claims that no finite trace refutes, and that a controller is not judged by."""
+    bids = [local.statement for local in space.threads.locals[1:]]
+    claims = [f"the `sometimes` goal {goal.name!r}" for goal in space.recipe.goals]
+    if any(type(bid) is Sync and bid.hot for bid in bids):
+        claims.insert(0, "hot bids that stay pending for ever")
+    return tuple(claims)
+
+
 class _Explorer:
     """Follows uncontrollable events first, and stops at a state where they force a failure."""
 
-    def __init__(self, space: StateSpace, controllable: EventSet, limits: Limits) -> None:
-        self._space, self._limits = space, limits
-        space.monitor.reach.add("controllable", ARGUMENT, controllable, Access.PROGRAM)
-        self._can_block = partial(holds_event, controllable, source="controllable")
+    def __init__(
+        self, space: StateSpace, controllable: EventSet, limits: Limits, inspections: Inspections
+    ) -> None:
+        self._space, self._limits, self._inspections = space, limits, inspections
+        claims = space.recipe.possibilities
+        self._goals = [Goal(space, claim) for claim in claims]
+        self._marks = [Goal(space, claim) for claim in claims if isinstance(claim, Marked)]
+        self._can_block = watched_controllable(space, controllable)
         self._began = time.monotonic()
         self._states: list[State] = []
         self._numbers: dict[State, int] = {}
@@ -70,6 +99,9 @@ class _Explorer:
         self._violations: list[Violation] = []
         self._failing: dict[int, int] = {}
         self._doomed: set[int] = set()
+        self._may_stop: list[int] = []
+        self._idle: list[int] = []
+        """The unmarked states in which b-threads wait, and nothing is requested."""
         self._forced_from: dict[int, list[int]] = defaultdict(list)
         self._undecided: deque[tuple[int, list[int], bool]] = deque()
         self._edges = array("i")
@@ -81,8 +113,8 @@ class _Explorer:
         space = self._space
         starts = [(self._number(target), choices) for _, target, choices in space.start()]
         followed = 0
-        for turn in count():
-            self._heed_limits(turn)
+        while True:
+            self._heed_limits()
             if followed < len(self._states):
                 self._follow_forced(followed)
                 followed += 1
@@ -91,7 +123,7 @@ class _Explorer:
             else:
                 break
         self._note_events()
-        return PlantGraph.of(
+        graph = PlantGraph.of(
             np.asarray(self._edges, np.int32).reshape(-1, 4),
             self._choices,
             self._variants,
@@ -100,21 +132,30 @@ class _Explorer:
             starts=starts,
             faults=self._violations,
             failing=self._failing,
-            markings=[self._marking(Goal(space, claim)) for claim in space.recipe.possibilities],
+            markings=list(map(self._marking, self._goals)),
+            may_stop=np.array(self._may_stop, np.int32),
             contexts=PlantContexts(space, self._states),
+            left_out=left_out_of(space),
         )
+        if self._idle and self._inspections.hangs:
+            for number, violation in self._hangs(graph):
+                graph.failing.setdefault(number, self._fault(violation))
+        return graph
 
     def _follow_forced(self, number: int) -> None:
         space, state = self._space, self._states[number]
         try:
             events = list(next(space.offers(state), ()))
-            violation = None if events else space.inspect_end(state, FINITE, _only_outcome)
+            violation = None if events else self._inspect_stop(state)
         except ProgramError as error:
             self._require_unavoidable(state, error)
             events, violation = [], failure(error, _only_outcome("failed"))
         if violation:
             self._failing[number] = self._fault(violation)
             return self._doom(number)
+        has_waiters = len(state) > 1 and not space.has_ended(state)
+        if not events and has_waiters and not self._is_marked(state):
+            self._idle.append(number)
         self._note_events()
         blockable = [event for event in events if self._controllable[self._event_of[event]]]
         steps = space.successors(state, [event for event in events if event not in blockable])
@@ -134,13 +175,54 @@ class _Explorer:
             return
         self._record(number, 0, space.successors(state, events))
         if can_block_all and space.has_priorities:
-            try:
-                for rank, lower in enumerate(islice(space.offers(state), 1, None), 1):
-                    self._record(number, rank, space.successors(state, lower))
-                    if not all(self._controllable[self._event_of[event]] for event in lower):
-                        break
-            except ProgramError as error:
-                self._require_unavoidable(state, error)
+            can_block_all = self._follow_lower_levels(number)
+        if can_block_all and self._is_marked(state) and not self._inspect_stop(state):
+            self._may_stop.append(number)
+
+    def _follow_lower_levels(self, number: int) -> bool:
+        """Record what blocking a whole level lets through; return whether all can be blocked."""
+        space, state = self._space, self._states[number]
+        try:
+            for rank, lower in enumerate(islice(space.offers(state), 1, None), 1):
+                self._record(number, rank, space.successors(state, lower))
+                if not all(self._controllable[self._event_of[event]] for event in lower):
+                    return False
+        except ProgramError as error:
+            self._require_unavoidable(state, error)
+            return False
+        return True
+
+    def _is_marked(self, state: State) -> bool:
+        """Whether a run may stop here. Unlike `Inspections.at_stop`, it asks once a context."""
+        try:
+            return any(mark.is_met_in(state) for mark in self._marks)
+        except ProgramError:  # It is raised again where the goal itself is judged.
+            return False
+
+    def _inspect_stop(self, state: State) -> Violation | None:
+        inspections = self._inspections._replace(deadlocks=not self._is_marked(state))
+        return self._space.inspect_end(state, inspections, _only_outcome)
+
+    def _hangs(self, graph: PlantGraph) -> Iterator[tuple[int, Violation]]:
+        """Yield the idle states that the checker takes for hangs, on any way of the plant's."""
+        space, starts = self._space, {state for state, _ in graph.starts}
+        is_step = graph.edge_target >= 0
+        seen = Exploration(space)
+        seen.states = self._states
+        seen.parents.extend(START if number in starts else 0 for number in range(graph.size))
+        seen.targets.extend(graph.edge_target[is_step].tolist())
+        seen.offsets.extend(np.bincount(graph.edge_source[is_step], minlength=graph.size).cumsum())
+        unfinished = UnfinishedRuns(seen, self._heed_limits)
+        for number in self._idle:
+            unfinished.suspect(number)
+        for number, _ in unfinished.hangs(math.inf):
+            yield number, hang(space.bids(self._states[number]), _only_outcome("finished"))
+        waits = CircularWaits(space, self._heed_limits)
+        for number in self._idle:
+            if number not in starts and (knot := waits.knot(self._states[number])):
+                bids = space.bids(self._states[number])
+                waiting = {name: bids[name] for name in knot}
+                yield number, hang(waiting, _only_outcome("finished"), is_circular=True)
 
     def _require_unavoidable(self, state: State, error: ProgramError) -> None:
         """A block outweighs a predicate that fails, and the graph has no place for such a move."""
@@ -168,7 +250,7 @@ class _Explorer:
     def _note_events(self) -> None:
         while len(self._event_of) < len(self._space.events):
             event = self._space.events[len(self._event_of)]
-            can_block = self._space.monitor.run("controllable", partial(self._can_block, event))
+            can_block = self._can_block(event)
             if event not in self._events:
                 self._events[event] = len(self._events)
                 self._controllable.append(can_block)
@@ -205,15 +287,12 @@ class _Explorer:
         events[[own for n, own in enumerate(self._event_of) if goal.is_met_by(n)]] = True
         states = []
         for number, state in enumerate(self._states):
-            self._heed_limits(number)
+            self._heed_limits()
             states.append(number not in self._doomed and goal.is_met_in(state))
         return Marking(goal.name, np.array(states, bool), events)
 
-    def _heed_limits(self, turn: int) -> None:
-        if turn % _STATES_BETWEEN_LOOKS:
-            return
+    def _heed_limits(self) -> None:
         note_progress(len(self._states), "states")
-        ask_to_go_on()
         if reason := self._limits.overrun(self._began):
             raise LimitReached(reason)
 

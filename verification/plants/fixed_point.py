@@ -16,6 +16,7 @@ class FixedPoint:
 
     A move is lost if it can fail or lead to a lost state. A level is lost with a move that cannot
     be blocked, or with its last one. A state is lost with its last level, or with a goal.
+    Where a controller may stop the plant, that is one more level, which is never lost.
     """
 
     def __init__(self, graph: PlantGraph, forbidden: Iterable[int] = ()) -> None:
@@ -29,6 +30,8 @@ class FixedPoint:
         self.missed_goals: dict[int, str] = {}
         self._moves_left = np.bincount(graph.move_level).tolist()
         self._levels_left = np.bincount(graph.level_state, minlength=graph.size).tolist()
+        for state in graph.may_stop.tolist():
+            self._levels_left[state] += 1
         self._incoming = np.argsort(graph.edge_target, kind="stable")
         self._bounds = np.searchsorted(graph.edge_target[self._incoming], np.arange(graph.size + 1))
         first_edges = np.searchsorted(graph.edge_move, np.fromiter(forbidden, np.int32))
@@ -59,6 +62,7 @@ class FixedPoint:
         """Breadth first, so that `losing_edges` make a short way to a failure."""
         graph = self._graph
         for edge in edges:
+            ask_to_go_on()
             move = graph.edge_move[edge]
             level = graph.move_level[move]
             if self.lost_moves[move] or self.lost_levels[level]:

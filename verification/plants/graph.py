@@ -56,7 +56,11 @@ class PlantGraph:
     failing: dict[int, int]
     """The states that are failures themselves, such as deadlocks, each with its fault."""
     markings: list[Marking]
+    may_stop: Numbers
+    """The marked states in which a controller can block every event, and may."""
     contexts: PlantContexts
+    left_out: tuple[str, ...]
+    """The program's claims that the graph ignores, in words."""
 
     @classmethod
     def of(
@@ -106,6 +110,12 @@ class PlantGraph:
     def first_edges(self) -> NDArray[np.intp]:
         """The edges of state `n` are those from `first_edges[n]` up to `first_edges[n + 1]`."""
         return np.searchsorted(self.edge_source, np.arange(self.size + 1))
+
+    @cached_property
+    def hangs(self) -> dict[int, Violation]:
+        """The `failing` states that are hangs."""
+        faults = {state: self.faults[fault] for state, fault in self.failing.items()}
+        return {state: fault for state, fault in faults.items() if fault.kind == "hang"}
 
     @cached_property
     def fingerprint(self) -> str:

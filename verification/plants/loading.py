@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 from bp import Program
@@ -16,8 +17,12 @@ def load_plant(reference: str, controllable: Any = None) -> Plant:
     """
     found = made_by(load_python(reference, "plant", "program")[0], reference)
     if isinstance(found, Plant):
-        name = reference if found.name == "plant" else found.name
-        return Plant(found.program, controllable or found.controllable, found.marked, name)
+        plant = copy.copy(found)
+        if controllable:
+            plant.controllable = controllable
+        if plant.name == "plant":
+            plant.name = reference
+        return plant
     if not isinstance(found, Program):
         raise InputError(f"{reference}: is a {type(found).__name__}, not a Plant or a bp.Program")
     if not controllable:

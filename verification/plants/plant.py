@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -11,18 +12,22 @@ from bp.lowlevel import Recipe, as_set, holds_event, recipe_of
 from bpfiles import InputError, LimitReached, Problem, unknown
 from players.controllers import ANY, Pattern, parse_pattern
 from verification.checker.check import DEFAULT_MAX_STATES, require_program
+from verification.checker.endings import Marked
 from verification.checker.limits import limits_of
 from verification.plants.best import BestController
-from verification.plants.exploring import explore
+from verification.plants.exploring import FINITE, WITH_HANGS, explore
 
 MARKED = "a marked state"
 
 
 class Plant:
-    """A program that a controller is wanted for. Do not change the program afterwards.
+    """A program that a controller is wanted for.
 
     `controllable` is a set of events, or text such as `"take"` or `"take(0, _)"`, or a list of
-    these. `marked` is a goal as for `Program.always_possible`, whose own goals count as well.
+    these. `marked` is a goal as for `Program.always_possible`, whose own goals count as well. A run
+    may stop in a marked state.
+
+    A plant remembers nothing: each call explores its program as that is then.
     """
 
     def __init__(
@@ -34,19 +39,38 @@ class Plant:
     ) -> None:
         require_program(program, "Plant")
         self.program, self.marked, self.name = program, marked, name
-        is_one = isinstance(controllable, str | Event | EventSet)
-        is_one = is_one or not isinstance(controllable, Iterable)
-        parts = [controllable] if is_one else list(controllable)
+        self.controllable = controllable
+        self._goal()  # A `marked` that is no goal is refused at the user's line.
+        self._is_for_one_call = False
+        self._best: BestController | None = None
+
+    @property
+    def controllable(self) -> EventSet:
+        """The events that a controller may block."""
+        return self._controllable
+
+    @controllable.setter
+    def controllable(self, events: Any) -> None:
+        is_one = isinstance(events, str | Event | EventSet) or not isinstance(events, Iterable)
+        parts = [events] if is_one else list(events)
         try:
-            self._typed = [parse_pattern(part) for part in parts if isinstance(part, str)]
+            typed = [parse_pattern(part) for part in parts if isinstance(part, str)]
         except Problem as problem:
             raise InputError(f"controllable: {problem}") from None
         sets = [part for part in parts if not isinstance(part, str)]
-        self.controllable = as_set([*sets, *map(_as_set, self._typed)], "controllable")
-        self._goal = Program()
-        if marked is not None:
-            self._goal.always_possible(MARKED, marked)
-        self._best: BestController | None = None
+        self._controllable = as_set([*sets, *map(_as_set, typed)], "controllable")
+        self._typed = typed
+
+    @property
+    def is_for_one_call(self) -> bool:
+        """Whether it is a copy from `afresh`."""
+        return self._is_for_one_call
+
+    def afresh(self) -> Plant:
+        """Return a copy that is explored only once, for the steps of one call to share."""
+        fresh = copy.copy(self)
+        fresh._is_for_one_call, fresh._best = True, None
+        return fresh
 
     def can_block(self, event: Event) -> bool:
         """Return whether the event is controllable."""
@@ -54,7 +78,10 @@ class Plant:
 
     def under(self, controller: Program | None = None) -> Program:
         """Return the closed loop: the program, `marked` as a goal, and last any controller."""
-        return _Joined(self.program, self._goal, controller or Program())
+        goal = self._goal()
+        claims = recipe_of(goal).possibilities
+        claims[:] = [Marked(*claim) for claim in claims]
+        return _Joined(self.program, goal, controller or Program())
 
     def best_controller(
         self,
@@ -63,18 +90,38 @@ class Plant:
         max_seconds: float | None = None,
         max_memory: float | None = None,
     ) -> BestController:
-        """Explore the plant, once, and return the most that any controller can allow.
+        """Explore the plant, and return the most that any controller can allow.
 
         Raises `LimitReached` if a limit is in the way, or if the checker cannot trust the program.
         """
         limits = limits_of(max_states, None, max_seconds, max_memory)
-        if self._best is None:
-            graph = explore(self.under(), self.controllable, limits)
+        if self._best:
+            if self._best.graph.size > limits.states:  # As if it had not been explored before.
+                raise LimitReached(limits.too_large)
+            return self._best
+        with limits.enforced():
+            graph = explore(self.under(), self.controllable, limits, WITH_HANGS)
             self._require_known(graph.events)
-            self._best = BestController(graph)
-        if self._best.graph.size > limits.states:  # As if it had not been explored before.
-            raise LimitReached(limits.too_large)
-        return self._best
+            best = BestController(graph)
+        if self._is_for_one_call:
+            self._best = best
+        return best
+
+    def has_fingerprint(self, stored: object, max_states: int | None) -> bool:
+        """Return whether a run's stored fingerprint is that of this plant's behaviour."""
+        if self.best_controller(max_states=max_states).graph.fingerprint == stored:
+            return True
+        # Version 0.1.0 knew no hangs, and took a stop in a marked state for a deadlock.
+        limits = limits_of(max_states, None, None, None)
+        with limits.enforced():
+            program = _Joined(self.program, self._goal())
+            return explore(program, self.controllable, limits, FINITE).fingerprint == stored
+
+    def _goal(self) -> Program:
+        goal = Program()
+        if self.marked is not None:
+            goal.always_possible(MARKED, self.marked)
+        return goal
 
     def _require_known(self, events: list[Event]) -> None:
         """Refuse a typed name that no b-thread requests, since it would silently do nothing."""
@@ -86,6 +133,16 @@ class Plant:
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_best": None}
+
+    def __eq__(self, other: object) -> bool:
+        """A copy equals its original, so that two runs of one plant have equal configs."""
+        return isinstance(other, Plant) and self._parts() == other._parts()
+
+    def __hash__(self) -> int:
+        return id(self.program)
+
+    def _parts(self) -> tuple[Any, ...]:
+        return self.program, self.controllable, self.marked, self.name
 
     def __repr__(self) -> str:
         return f"<Plant {self.name}>"

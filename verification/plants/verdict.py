@@ -57,6 +57,8 @@ class ControllerVerdict(Displayable):
     warnings: tuple[str, ...] = ()
     fingerprint: str | None = None
     """Of the plant's behaviour."""
+    left_out: tuple[str, ...] = ()
+    """The plant's hot bids and `sometimes` goals, in words. The verdict says nothing of them."""
 
     @property
     def is_correct(self) -> bool:
@@ -87,6 +89,7 @@ class ControllerVerdict(Displayable):
             "rules": [use._asdict() | {"trace": list(use.trace)} for use in self.rules],
             "rests_on": list(self.rests_on),
             "warnings": list(self.warnings),
+            "left_out": list(self.left_out),
         }
 
     @classmethod
@@ -94,6 +97,7 @@ class ControllerVerdict(Displayable):
         """Undo `to_json`. The events of a trace are then only text, and cannot be replayed."""
         data = data | {key: _violation(data[key]) for key in ("counterexample", "needless_block")}
         data |= {key: tuple(data[key]) for key in ("rests_on", "warnings")}
+        data["left_out"] = tuple(data.get("left_out", ()))
         rules = tuple(RuleUse(**use | {"trace": tuple(use["trace"])}) for use in data["rules"])
         data["rules"] = rules
         return cls(**data)
