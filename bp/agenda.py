@@ -23,9 +23,11 @@ class Agenda:
     `add` and `remove` are the runtime's inner loop, which is why they spell out their steps.
     """
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, added_threads: int) -> None:
         self._scene = scene
-        self._requesters: dict[Event, dict[Thread, bool]] = {}
+        self._added_threads = added_threads
+        # For each requester, the event's first place in its request.
+        self._requesters: dict[Event, dict[Thread, int]] = {}
         self._waiters: dict[Event, dict[Thread, None]] = {}
         self._block_counts: dict[Event, int] = {}
         # Priority -> event -> number of requests, for the events that no list blocks.
@@ -43,14 +45,16 @@ class Agenda:
         """File a b-thread's bid."""
         thread.statement = statement
         request, wait_for, block, interrupt, priority, _ = statement
+        place = -1
         for event in request:
+            place += 1
             requesters = self._requesters.get(event)
             if requesters is None:
-                self._requesters[event] = {thread: True}
+                self._requesters[event] = {thread: place}
             elif thread in requesters:
                 continue
             else:
-                requesters[thread] = True
+                requesters[thread] = place
             if event not in self._block_counts:
                 self._offer(event, priority)
         if interrupt or type(wait_for) is not tuple:
@@ -77,7 +81,7 @@ class Agenda:
         request, wait_for, block, interrupt, priority, _ = thread.statement
         for event in request:
             requesters = self._requesters.get(event)
-            if requesters and requesters.pop(thread, False):
+            if requesters and requesters.pop(thread, None) is not None:
                 if not requesters:
                     del self._requesters[event]
                 if event not in self._block_counts:
@@ -120,23 +124,36 @@ class Agenda:
             del self._ready[priority]
 
     def selectable(self) -> tuple[float, list[Event]]:
-        """Return the highest priority that has an unblocked request, and its events."""
+        """Return the highest priority that has an unblocked request, and its events.
+
+        These may only equal the ones that a run would deliver, which `as_requested` gives.
+        """
         if self._ready and not self._set_blockers:
             priority = max(self._ready)
             return priority, list(self._ready[priority])
         for priority in sorted(self._ready, reverse=True):
-            events = [event for event in self._ready[priority] if not self.is_blocked(event)]
+            requested = [self.as_requested(event, priority) for event in self._ready[priority]]
+            events = [event for event in requested if not self.is_blocked(event)]
             if events:
                 return priority, events
         return 0, []
 
     def as_requested(self, event: Event, priority: float) -> Event:
-        """Return a present requester's own event, since `1` and `True` are equal as keys."""
-        for thread in self._requesters[event]:
-            request, _, _, _, own_priority, _ = thread.statement
-            if own_priority == priority:
-                return request[request.index(event)]
-        return event
+        """Return the one event that stands for all equal requests at a priority.
+
+        Equal events can differ, as with data `1` and `True`. The first requester's counts.
+        """
+        requesters = self._requesters[event]
+        if len(requesters) == 1:
+            (first,) = requesters
+        else:
+            rivals = [thread for thread in requesters if thread.statement.priority == priority]
+            first = min(rivals, key=self._precedence)
+        return first.statement.request[requesters[first]]
+
+    def _precedence(self, thread: Thread) -> tuple[int, str]:
+        # Live copies and children go by name: a state does not tell the checker which is older.
+        return min(thread.order, self._added_threads + 1), thread.name
 
     def is_blocked(self, event: Event) -> bool:
         """Return whether any b-thread blocks the event."""
@@ -166,18 +183,21 @@ class Agenda:
 
     def unblocked_requests(self) -> list[Request]:
         """Return every request that is not blocked, in b-thread order."""
-        events = {e for level in self._ready.values() for e in level if not self.is_blocked(e)}
-        return self.requests_for(events)
+        requests = self.requests_for({e for level in self._ready.values() for e in level})
+        return [request for request in requests if not self.is_blocked(request.event)]
 
     def requests_for(self, events: set[Event]) -> list[Request]:
         """Return every request for one of these requested events, in b-thread order."""
         threads = {thread for event in events for thread in self._requesters[event]}
-        return [
-            Request(event, thread.statement.priority, thread.name)
-            for thread in sorted(threads, key=_by_order)
-            for event in thread.statement.request
-            if event in events
-        ]
+        requests: list[Request] = []
+        delivered: dict[tuple[Event, float], Event] = {}
+        for thread in sorted(threads, key=_by_order):
+            priority = thread.statement.priority
+            for event in filter(events.__contains__, thread.statement.request):
+                if (event, priority) not in delivered:
+                    delivered[event, priority] = self.as_requested(event, priority)
+                requests.append(Request(delivered[event, priority], priority, thread.name))
+        return requests
 
     def concerned(self, event: Event) -> tuple[list[Thread], list[Thread]]:
         """Return the b-threads that the event interrupts, and those that it resumes."""

@@ -35,7 +35,7 @@ class Machine:
         self, recipe: Recipe, pick: Callable[[str, Choose], Any], listeners: Sequence[Listener]
     ) -> None:
         self.store = LiveStore(recipe.queries)
-        self.agenda = Agenda(Scene(recipe, self.store))
+        self.agenda = Agenda(Scene(recipe, self.store), len(recipe.threads))
         self.threads: dict[str, Thread] = {}
         self.ended = False
         self.has_finished_thread = False

@@ -79,7 +79,10 @@ class Run:
 
     def selectable(self) -> tuple[Event, ...]:
         """Return the unblocked requests of the highest priority."""
-        return () if self._machine.ended else tuple(self._machine.agenda.selectable()[1])
+        if self._machine.ended:
+            return ()
+        priority, events = self._machine.agenda.selectable()
+        return tuple([self._machine.agenda.as_requested(event, priority) for event in events])
 
     def step(self, event: Event | None = None) -> Event | None:
         """Select one event and run the b-threads to their next bids; `None` if none can be.
@@ -207,7 +210,7 @@ class Run:
             return None
         if self._strategy is random_ties:
             event = events[int(self._random.random() * len(events))]
-            return event if event.data is None else agenda.as_requested(event, priority)
+            return agenda.as_requested(event, priority)
         if self._strategy is first_in_order:
             # Like the checker, it never asks a predicate about an event that is outranked.
             return first_in_order(agenda.requests_for(set(events)), self._random)

@@ -170,7 +170,7 @@ def test_a_tie_counts_equal_events_once():
     def tells():
         yield sync(request=A if (yield sync(request=Event("n", 1))).data is True else B)
 
-    assert chances(tells, A, others=[asks(Event("n", True))]) == []
+    assert chances(tells, A, others=[asks(Event("n", True))]) == exactly(0)
 
 
 @pytest.mark.parametrize("rarity", [1e-8, 1e-15, 1e-40])

@@ -74,8 +74,10 @@ def test_plain_values_come_back_as_they_were():
 
 def test_objects_are_matched_with_the_programs_own():
     events = [Event("e", value) for value in VALUES + OBJECTS]
-    program = program_of(bidding(sync(request=events)))
     for event in events:
+        # Of equal events, a run delivers the first.
+        others = [other for other in events if other != event]
+        program = program_of(bidding(sync(request=[*others, event])))
         save_trace(Trace([event]), "t.json")
         assert replay_trace(program, "t.json").trace[0] is event
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bp import Event, ProgramError
+from bp import ProgramError
 from verification.checker.draws import chance_of
 from verification.checker.exploration import START, Exploration
 from verification.checker.goals import Goal
@@ -41,7 +41,7 @@ def _solved(
     columns = array("i"), array("i"), array("i"), array("d")
     for number in range(START, start):
         heed_limits()
-        draws = _draws(seen, number, goals)
+        draws = _draws(seen, number)
         for steps in draws:
             for event, target, choices in steps:
                 columns[0].append(start if number == START else number)
@@ -61,23 +61,9 @@ def _solved(
     return found
 
 
-def _draws(seen: Exploration, number: int, goals: list[Goal]) -> list[list[Step]]:
-    """Return the steps of each event that `random_ties` draws from: equal events count once."""
+def _draws(seen: Exploration, number: int) -> list[list[Step]]:
+    """Return the steps of each event that `random_ties` draws from."""
     by_number: dict[int, list[Step]] = {}
     for step in seen.steps(number):
         by_number.setdefault(step[0], []).append(step)
-    if number == START:
-        return list(by_number.values())
-
-    def effect(steps: list[Step]) -> object:
-        outcomes = [(target, chance_of(choices)) for _, target, choices in steps]
-        return outcomes, [goal.is_met_by(steps[0][0]) for goal in goals]
-
-    distinct: dict[Event, list[Step]] = {}
-    for event, steps in by_number.items():
-        first = distinct.setdefault(seen.space.events[event], steps)
-        # A run takes that of the older b-thread, and a state does not say which that is.
-        if first is not steps and effect(first) != effect(steps):
-            one, other = seen.space.events[first[0][0]], seen.space.events[event]
-            raise NoProbabilities(f"{one!r} and {other!r} tie and are equal, but act differently")
-    return list(distinct.values())
+    return list(by_number.values())

@@ -37,6 +37,10 @@ class Selector:
         self._numbering, self._events = events, events.values
         # Events that are equal, such as those with data 1 and True, are blocked as one.
         self._classes: dict[Event, int] = {}
+        self._first_of_class: dict[int, int] = {}
+        self._has_variants = False
+        """Whether two requested events were equal, and yet had different numbers."""
+        self._places = {thread.name: place for place, thread in enumerate(recipe.threads)}
         self._requests = LazyTable(self._requests_of)
         self._ranked: dict[int, tuple[_Request, ...]] = {}  # By a bid's id: states share bids.
         self._priorities: set[float] = set()
@@ -63,8 +67,8 @@ class Selector:
                 if request[2] not in blocked:
                     candidates.append(request)
         candidates.sort()
-        if blockers and self._monitor.runs_bppy:
-            self._require_blocked_alike(candidates, blockers, context)
+        if self._has_variants:
+            candidates = self._delivered(candidates, threads)
         events: dict[int, None] = {}
         best = None
         for rank, event, _ in candidates:
@@ -140,7 +144,8 @@ class Selector:
         self, threads: State, blockers: Collection[int], context: Snapshot
     ) -> None:
         """BPpy also asks event sets about requests that are outranked, or that others block."""
-        for _, event, _ in chain.from_iterable(map(self._requests.__getitem__, threads)):
+        requests = list(chain.from_iterable(map(self._requests.__getitem__, threads)))
+        for _, event, _ in self._delivered(requests, threads) if self._has_variants else requests:
             try:
                 for number in blockers:
                     self._blocks_or_fails(number, event, context)
@@ -150,22 +155,30 @@ class Selector:
                     "That event cannot be selected, but BPpy may ask all the same"
                 ) from None
 
-    def _require_blocked_alike(
-        self, requests: list[_Request], blockers: Collection[int], context: Snapshot
-    ) -> None:
-        """BPpy asks about only the first of equal requests, and states do not keep their order."""
-        first: dict[tuple[float, int], int] = {}
-        for rank, event, equals in requests:
-            other = first.setdefault((rank, equals), event)
-            if other != event and any(
-                self._blocks_or_fails(number, event, context)
-                != self._blocks_or_fails(number, other, context)
-                for number in blockers
-            ):
-                raise Unrepeatable(
-                    "an event set blocks only one of two equal requests for "
-                    f"{self._events[event]}; put what tells them apart in their data"
-                )
+    def _delivered(self, requests: list[_Request], threads: State) -> list[_Request]:
+        """Of equal requests at one priority, keep the one that a run delivers: the first.
+
+        B-threads count in the order in which they were added, and then the others by name.
+        """
+        last = len(self._places)
+        names = {number: self._threads.locals[number].thread.name for number in threads}
+        places = {number: self._places.get(name, last) for number, name in names.items()}
+        first: dict[tuple[float, int], tuple[int, int]] = {}
+        for number in sorted(threads, key=lambda number: (places[number], names[number])):
+            own = {(rank, equals): event for rank, event, equals in self._requests[number][::-1]}
+            for key, event in own.items():
+                delivered, requester = first.setdefault(key, (event, number))
+                if delivered != event and places[requester] == last and self._monitor.runs_bppy:
+                    # BPpy takes the older one's, and a state does not say which that is.
+                    raise Unrepeatable(
+                        f"{names[requester]} and {names[number]} request equal events that "
+                        f"differ, {self._events[event]}; put what tells them apart in their data"
+                    )
+        return [
+            (rank, event, equals)
+            for rank, event, equals in requests
+            if first[rank, equals][0] == event
+        ]
 
     def _requests_of(self, number: int) -> tuple[_Request, ...]:
         local = self._threads.locals[number]
@@ -177,6 +190,9 @@ class Selector:
                 (-bid.priority, self._numbering.number(event, source), self._class_of(event))
                 for event in bid.request
             )
+            for _, event, equals in self._ranked[id(bid)]:
+                if self._first_of_class.setdefault(equals, event) != event:
+                    self._has_variants = True
         return self._ranked[id(bid)]
 
     def _blocks_of(self, number: int) -> tuple[int, ...]:
