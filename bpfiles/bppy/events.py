@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Collection
-from typing import Any
+from typing import Any, NamedTuple
 
 from bp import ALL_EVENTS, Event, EventSet, where
 from bp.lowlevel import Unsupported
 
 _NOT_TEXT = "BEvent"
 _LISTS: Any = (list, tuple, set, frozenset, dict, type({}.keys()), type({}.values()))
+_CONTAINERS = (list, tuple, dict, set)
 CHANGED_EVENT = (
-    "changes an event, or its data, that other b-threads may hold; make a new event from a copy"
+    "changes an event that other b-threads may hold, or its data, or a list or the like in it; "
+    "make a new event from a copy"
 )
 
 
@@ -21,6 +23,31 @@ class SubclassEvent(Event):
 
     kind: Any
     attributes: tuple[tuple[str, Any], ...]
+
+
+class _Frozen(NamedTuple):
+    """What a container in an event's attribute held when the event was put in a bid."""
+
+    kind: type
+    parts: tuple[Any, ...] | frozenset[Any]
+
+
+def _frozen(value: Any, around: tuple[int, ...] = ()) -> Any:
+    """Return an attribute's value with its containers made immutable, for `_thawed` to undo."""
+    kind = type(value)
+    if kind not in _CONTAINERS or id(value) in around:
+        return value
+    if kind is set:
+        return _Frozen(set, frozenset(value))
+    items = value.items() if kind is dict else value
+    parts = tuple([_frozen(item, (*around, id(value))) for item in items])
+    if kind is tuple and _Frozen not in map(type, parts):
+        return value
+    return _Frozen(kind, parts)
+
+
+def _thawed(value: Any) -> Any:
+    return value.kind(map(_thawed, value.parts)) if type(value) is _Frozen else value
 
 
 def bppy() -> Any:
@@ -48,7 +75,7 @@ def _to_event(original: Any) -> Event:
     event = SubclassEvent(*fields)
     event.kind = kind
     event.attributes = tuple(
-        item for item in vars(original).items() if item[0] not in event._fields
+        (key, _frozen(value)) for key, value in vars(original).items() if key not in event._fields
     )
     return event
 
@@ -61,19 +88,34 @@ def from_event(event: Event) -> Any:
     kind, attributes = bppy().BEvent, {"name": name, "data": dict(data or ())}
     if isinstance(event, SubclassEvent):
         kind = event.kind
-        attributes.update(event.attributes)
+        attributes.update({key: _thawed(value) for key, value in event.attributes})
     made = object.__new__(kind)  # A subclass's constructor may take anything.
     vars(made).update(attributes)
     return made
 
 
+def containers(original: Any) -> list[Any]:
+    """Return the containers in an event, or a container and those in it, at any depth."""
+    found: dict[int, Any] = {}
+    pending = [original] if type(original) in _CONTAINERS else list(vars(original).values())
+    while pending:
+        value = pending.pop()
+        if type(value) in _CONTAINERS and id(value) not in found:
+            found[id(value)] = value
+            pending += _members(value)
+    return list(found.values())
+
+
+def _members(container: Any) -> list[Any]:
+    return [*container, *container.values()] if type(container) is dict else list(container)
+
+
 def contents(original: Any) -> list[Any]:
-    """Return the objects that an event, or an event's data, holds at this moment."""
-    if type(original) is dict:
-        return [*original, *original.values()]
-    data = getattr(original, "data", None)
-    inside = contents(data) if type(data) is dict else []
-    return [type(original), *contents(vars(original)), *inside]
+    """Return the objects that an event, or a container from one, holds at this moment."""
+    found = [] if type(original) in _CONTAINERS else [type(original), *_members(vars(original))]
+    for container in containers(original):
+        found += [container, *_members(container)]
+    return found
 
 
 def has_changed(original: Any, before: list[Any]) -> bool:

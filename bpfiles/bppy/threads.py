@@ -8,13 +8,13 @@ import types
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from bp import Behaviour, Event, ProgramError, choose, named, start, sync
-from bp.lowlevel import Start, Sync, Unsupported, abandon, paused_at, source_name
+from bp import Behaviour, Event, ProgramError, choose, start, sync
+from bp.lowlevel import Start, Sync, Unsupported, abandon, blame, paused_at, source_name
 from bpfiles.bppy.calls import Call
 from bpfiles.bppy.events import (
     CHANGED_EVENT,
-    SubclassEvent,
     bppy,
+    containers,
     contents,
     from_event,
     has_changed,
@@ -24,6 +24,7 @@ from bpfiles.bppy.events import (
 from bpfiles.bppy.held_events import held_events
 
 _ROLES = ("request", "waitFor", "block")
+_DECORATORS = "bppy.model.b_thread"
 _added: ContextVar[list[Any]] = ContextVar("added")
 
 
@@ -52,7 +53,7 @@ def call_behind(generator: Any) -> Call:
     code, frame = generator.gi_code, generator.gi_frame
     assert frame is not None
     values = frame.f_locals
-    if frame.f_globals.get("__name__") == "bppy.model.b_thread":
+    if frame.f_globals.get("__name__") == _DECORATORS:
         # The decorator's loop is left out, because it draws each choice from a global generator.
         return Call(values["func"], values["args"], (), values["mode"])
     # The very function is needed, for the closure cells that it shares with other b-threads.
@@ -88,11 +89,23 @@ def _drive(name: str, call: Call, default_priority: float | None) -> Behaviour:
             else:
                 answer = yield from _draw(statement, call.mode == "analysis")
     except Unsupported as error:
-        place = paused_at(generator) if type(generator) is types.GeneratorType else ""
-        raise ProgramError(source_name(name), str(error), place) from error
+        raise ProgramError(source_name(name), str(error), _place(generator, call)) from error
+    except (AttributeError, TypeError, ValueError) as error:
+        if generator.gi_frame is None:
+            raise
+        # The b-thread still waits, so the fault is in what it yielded, and no traceback shows it.
+        problem = blame(source_name(name), error).problem
+        raise ProgramError(source_name(name), problem, paused_at(generator)) from error
     finally:
         if type(generator) is types.GeneratorType:
             abandon(generator)
+
+
+def _place(generator: Any, call: Call) -> str:
+    """Return the line at which a b-thread waits or, once it has ended, the one where it begins."""
+    if type(generator) is not types.GeneratorType:
+        return ""
+    return paused_at(generator) or paused_at(_begin(call.afresh()))
 
 
 def _begin(call: Call) -> Any:
@@ -108,7 +121,7 @@ def _step(
 ) -> tuple[Any, list[Start]]:
     """Return the next bid or choice, or `None` at the end, and the b-threads that were added.
 
-    `lent` is kept up to date: the data of exchanged events that the b-thread holds on its own.
+    `lent` is kept up to date: the containers of exchanged events that the b-thread holds apart.
     """
     events, _ = held_events(generator, call.arguments)
     if type(answer) is _Selected:
@@ -119,9 +132,11 @@ def _step(
     token = _added.set(added)
     try:
         statement = generator.send(answer)
-    except (StopIteration, KeyError):  # BPpy ends a b-thread on a KeyError too.
+    except StopIteration:
         statement = None
     else:
+        if statement is None:
+            _raise_swallowed(generator)
         if not isinstance(statement, dict) and (call.mode or statement is not None):
             raise Unsupported(f"yielded {statement!r}; write: yield sync(...)")
     finally:
@@ -133,9 +148,19 @@ def _step(
         events += listed(statement.get("request")) or ()
         statement = _bid(statement, default_priority)
     _, held = held_events(generator, call.arguments)
-    exchanged = {id(data): data for data in (*lent, *[vars(e).get("data") for e in events])}
-    lent[:] = [data for key, data in exchanged.items() if key in held and type(data) is dict]
+    exchanged = {id(part): part for value in (*lent, *events) for part in containers(value)}
+    lent[:] = [part for key, part in exchanged.items() if key in held and type(part) is not tuple]
     return statement, [as_thread(call_behind(child), default_priority) for child in added]
+
+
+def _raise_swallowed(generator: Any) -> None:
+    """Raise the `KeyError` that BPpy's decorator has caught in a b-thread under `yield from`."""
+    while type(generator.gi_yieldfrom) is types.GeneratorType:
+        generator = generator.gi_yieldfrom
+    if generator.gi_frame.f_globals.get("__name__") == _DECORATORS:
+        for held in gc.get_referents(generator):
+            if isinstance(held, KeyError):
+                raise held
 
 
 def _bid(statement: dict[str, Any], default_priority: float | None) -> Sync:
@@ -146,12 +171,7 @@ def _bid(statement: dict[str, Any], default_priority: float | None) -> Sync:
     if not hasattr(priority, "__float__"):
         raise Unsupported(f"has the priority {priority!r}; use a number")
     hot = bool(statement.get("mustFinish"))
-    bid = sync(request=roles[0], wait_for=roles[1], block=roles[2], priority=priority, hot=hot)
-    if SubclassEvent in map(type, bid.request):
-        # A run keeps the old bid if the new one is equal, and with it the old attributes.
-        # A new empty set is equal to no other.
-        return bid._replace(interrupt=named())
-    return bid
+    return sync(request=roles[0], wait_for=roles[1], block=roles[2], priority=priority, hot=hot)
 
 
 def _draw(choice: Any, is_analysis: bool) -> Behaviour:

@@ -118,12 +118,16 @@ def test_an_equal_event_arrives_with_its_own_attributes():
         program.run()
 
 
-def test_a_set_that_blocks_one_of_two_equal_events_is_refused():
+def test_a_set_is_asked_about_the_first_of_two_equal_events():
     def make():
         moves = EventSet(lambda event: isinstance(event, Move))
         return simple(says({"request": [BEvent("move", {"step": 1}), Move(1)], "block": moves}))
 
-    assert "only one of two equal requests" in check(from_bppy(make)).reason
+    theirs = make()
+    theirs.setup()
+    assert type(theirs.next_event()) is BEvent
+    result = check(from_bppy(make))
+    assert (result.verdict, result.transitions) == ("holds", 1)
 
 
 def test_plain_generators_and_dicts_and_must_finish():
@@ -132,7 +136,7 @@ def test_plain_generators_and_dicts_and_must_finish():
         yield {"waitFor": A, "mustFinish": hot}
 
     assert len(from_bppy(lambda: simple(plain(A, B, hot=False, c=C))).start().selectable()) == 3
-    assert check(from_bppy(lambda: simple(plain(A, hot=False))))
+    assert check(from_bppy(lambda: simple(plain(A, hot=False)))).violation.kind == "hang"
     assert check(from_bppy(lambda: simple(plain(A, hot=True)))).violation.kind == "hot-termination"
 
 
@@ -439,11 +443,15 @@ def test_saved_traces_and_runs_keep_equal_events_apart(tmp_path, liked):
     def picky():
         assert (yield sync(waitFor=All())).number == liked
 
-    program = from_bppy(lambda: simple(*[says({"request": Tag(n)}) for n in (1, 2)], picky()))
+    @thread
+    def tagger():
+        yield sync(request=Tag((yield choice({1: 0.5, 2: 0.5}))))
+
+    program = from_bppy(lambda: simple(tagger(), says({"request": Tag(3)}), picky()))
     save_trace(check(program).violation, file := tmp_path / "trace.json")
     replay = replay_trace(program, file)
     assert replay.violation.kind == "assertion"
-    assert replay.steps[0].requested_by != replay.steps[0].others[0].requested_by
+    assert dict(replay.trace[0].attributes) == {"number": 3 - liked}
     runs = runs_of(program)
     assert runs.outcomes == {"failed": 1, "finished": 1}
     for trace in runs:
