@@ -6,14 +6,17 @@ import os
 import shlex
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from bpevo.cli.options import AsJson, MaxMemory, MaxSeconds, MaxStates, ProgramArgument
 from bpevo.cli.progress import say, working
 from bpevo.cli.shell import NO_VERDICT, VIOLATION, emit, print_result
-from bpevo.cli.tracing import save_counterexample
+from bpevo.cli.tracing import save_counterexample, unwritten
+
+if TYPE_CHECKING:
+    from verification import CheckResult
 
 _PREVENTABLE = ("deadlock", "assertion", "invariant")
 _ADVICE = (
@@ -31,7 +34,7 @@ class Fairness(StrEnum):
 
 def check(
     reference: ProgramArgument,
-    deadlocks: Annotated[bool, typer.Option(help="Look for deadlocks.")] = True,
+    deadlocks: Annotated[bool, typer.Option(help="Look for deadlocks and hangs.")] = True,
     liveness: Annotated[bool, typer.Option(help="Look for hot terminations and cycles.")] = True,
     hot_program: Annotated[
         bool,
@@ -69,9 +72,12 @@ def check(
     """Model-check a behavioral program."""
     import verification
     from bpevo.terminal.output import printable, text
-    from bpfiles import InputError, json_text, load_program, write_output
+    from bpfiles import InputError, limited, load_program, write_output
     from verification import DEFAULT_MAX_STATES
 
+    for flag, is_given in [("--hot-program", hot_program), ("--fairness", fairness)]:
+        if is_given and not liveness:
+            raise InputError(f"{flag} is about hot cycles, which --no-liveness leaves out")
     if graph and graph.suffix.lower() not in (".dot", ".gv", ".json"):
         raise InputError(f"{graph}: a graph's file name ends in .dot, .gv or .json")
     if trace and trace.suffix.lower() != ".json":
@@ -82,7 +88,8 @@ def check(
         templating.require_page_name(report)
     _require_a_file_each({"--graph": graph, "--trace": trace, "--report": report})
     with working("Checking") as status:
-        program = load_program(reference)
+        with limited(max_seconds, max_memory):
+            program = load_program(reference)
         options: dict[str, Any] = {
             "deadlocks": deadlocks,
             "liveness": liveness,
@@ -109,17 +116,36 @@ def check(
     if not as_json and result.violation and result.violation.kind in _PREVENTABLE:
         # Apart from the result, whose lines are folded, so that the command can be copied.
         print_result(printable(_ADVICE.format(shlex.quote(reference))))
-    if graph and result.graph:
-        as_data = graph.suffix.lower() == ".json"
-        write_output(graph, json_text(result.graph.to_json()) if as_data else result.graph.to_dot())
+    if graph:
+        _save_graph(result, graph, max_seconds, max_memory)
     if trace:
-        save_counterexample(result.violation, trace)
+        save_counterexample(result.violations, trace)
     if report:
         page = checks.of_check(reference, result, excerpt)
         write_output(report, templating.filled("document.html", page))
         if not as_json:
             say(f"Wrote {report}")
     raise typer.Exit({"violated": VIOLATION, "incomplete": NO_VERDICT}.get(result.verdict, 0))
+
+
+def _save_graph(
+    result: CheckResult, path: Path, max_seconds: float | None, max_memory: float | None
+) -> None:
+    from bpfiles import LimitReached, json_text, limited, write_output
+
+    if not result.graph:
+        say(f"--graph: the search left no graph, so {path} {unwritten(path)}.")
+        return
+    try:
+        with limited(max_seconds, max_memory):
+            if path.suffix.lower() == ".json":
+                content = json_text(result.graph.to_json())
+            else:
+                content = result.graph.to_dot()
+    except LimitReached as limit:
+        say(f"--graph: {limit}, so {path} {unwritten(path)}.")
+        return
+    write_output(path, content)
 
 
 def _require_a_file_each(paths: dict[str, Path | None]) -> None:

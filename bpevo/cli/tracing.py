@@ -27,29 +27,45 @@ def replay(
     reference: ProgramArgument,
     trace: Annotated[Path, typer.Argument(metavar="TRACE.json", help="A saved trace.")],
     priorities: Annotated[bool, typer.Option(help="Refuse an event that is outranked.")] = True,
+    max_states: MaxStates = None,
+    max_seconds: MaxSeconds = None,
+    max_memory: MaxMemory = None,
     as_json: AsJson = False,
 ) -> None:
     """Repeat a saved trace, and show who requested and blocked what."""
     from bpevo.terminal.output import text
-    from bpfiles import load_program
-    from verification import load_trace, replay_trace
+    from bpfiles import limited, load_program
+    from verification import DEFAULT_MAX_STATES, load_trace, replay_trace
 
-    saved = load_trace(trace)
     with working("Replaying"):
-        result = replay_trace(load_program(reference), saved, priorities=priorities)
+        with limited(max_seconds, max_memory):
+            saved, program = load_trace(trace), load_program(reference)
+        result = replay_trace(
+            program,
+            saved,
+            priorities=priorities,
+            max_states=max_states or DEFAULT_MAX_STATES,
+            max_seconds=max_seconds,
+            max_memory=max_memory,
+        )
     emit(as_json, result.to_json, lambda: text(result))
     raise typer.Exit(VIOLATION if result.violation else 0)
 
 
-def save_counterexample(violation: Violation | None, path: Path) -> None:
-    """Do the work of `check --trace`."""
+def save_counterexample(violations: Iterable[Violation], path: Path) -> None:
+    """Do the work of `check --trace`: save the first violation that has a trace."""
     from verification import save_trace
 
-    if violation and violation.kind != "unreachable":
-        save_trace(violation, path)
-    else:
-        left = "was left as it is" if os.path.lexists(path) else "was not written"
-        say(f"There is no counterexample to save, so {path} {left}.")
+    for violation in violations:
+        if violation.kind != "unreachable":
+            save_trace(violation, path)
+            return
+    say(f"There is no counterexample to save, so {path} {unwritten(path)}.")
+
+
+def unwritten(path: Path) -> str:
+    """Say what became of a file for which there was no content."""
+    return "was left as it is" if os.path.lexists(path) else "was not written"
 
 
 def runs(
@@ -61,7 +77,9 @@ def runs(
     sample: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Draw N runs, uniformly.")
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="The seed for --sample.")] = 0,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="The seed for --sample. Default: 0.")
+    ] = None,
     cover: Annotated[
         bool, typer.Option("--cover", help="Give a few runs that take every transition.")
     ] = False,
@@ -81,7 +99,7 @@ def runs(
 ) -> None:
     """Count, list or sample a program's runs, or cover its transitions."""
     from bpevo.terminal.output import text
-    from bpfiles import InputError, load_program
+    from bpfiles import InputError, limited, load_program
     from verification import DEFAULT_MAX_STATES, Unbounded, runs_of, trace_json
 
     modes = {"list": list_all, "first": first, "sample": sample, "cover": cover}
@@ -90,6 +108,11 @@ def runs(
         raise InputError(f"--{mode} and --{others[0]} cannot be combined")
     if keep_cut and max_steps is None:
         raise InputError("--keep-cut needs --max-steps")
+    if keep_cut and cover:
+        raise InputError("--keep-cut and --cover cannot be combined: a cover keeps cut runs anyway")
+    if seed is not None and not sample:
+        raise InputError("--seed needs --sample")
+    seed = seed or 0
     if out and mode == "count":
         raise InputError("--out needs one of --list, --first, --sample and --cover")
     if out:
@@ -100,8 +123,10 @@ def runs(
             if states and states % 1000 == 0:
                 status(f"{states:,} states")
 
+        with limited(max_seconds, max_memory):
+            program = load_program(reference)
         found = runs_of(
-            load_program(reference),
+            program,
             max_steps=max_steps,
             keep_cut=keep_cut,
             max_states=max_states or DEFAULT_MAX_STATES,
@@ -109,20 +134,21 @@ def runs(
             max_memory=max_memory,
             progress=progress,
         )
-        try:
-            traces = found.cover() if cover else _selected(found, list_all, first, sample, seed)
-        except Unbounded:
-            raise InputError(
-                f"{reference}: has a loop, so its runs have no greatest length; "
-                "bound it with --max-steps N, or use --cover"
-            ) from None
-        if out:
-            _save(traces, out)
-    emit(
-        as_json,
-        lambda: {**_figures(found, mode), "runs": list(map(trace_json, traces))},
-        lambda: text("\n".join([*_summary(found, mode, traces, seed), *_lines(traces, out)])),
-    )
+        with limited(max_seconds, max_memory):
+            try:
+                traces = found.cover() if cover else _selected(found, list_all, first, sample, seed)
+            except Unbounded:
+                raise InputError(
+                    f"{reference}: has a loop, so its runs have no greatest length; "
+                    "bound it with --max-steps N, or use --cover"
+                ) from None
+            if out:
+                _save(traces, out)
+            if as_json:
+                data = {**_figures(found, mode), "runs": list(map(trace_json, traces))}
+            else:
+                lines = [*_summary(found, mode, traces, seed), *_lines(traces, out)]
+    emit(as_json, lambda: data, lambda: text("\n".join(lines)))
 
 
 def _selected(

@@ -19,8 +19,8 @@ _TERMS = (
     "A transition leads from one state to the next, by one event.",
 )
 _LONGEST_LISTING = 8000
-_NAMED = ("assertion", "exception", "invariant", "hot-termination", "hot-cycle", "no-return")
-"""The kinds whose message names the culprit in a line."""
+_UNNAMED = ("deadlock", "unreachable")
+"""The kinds whose culprits the page shows elsewhere."""
 
 
 def of_check(title: str, result: CheckResult, excerpt: Excerpt) -> Page:
@@ -56,5 +56,6 @@ def _shortened(listing: str) -> str:
 
 def _row(violation: Violation) -> tuple[str, str]:
     title, meaning = explorer.VIOLATIONS[violation.kind]
-    culprit = f" Here: {textwrap.shorten(violation.message, 200)}"
-    return title.lower(), meaning + culprit * (violation.kind in _NAMED)
+    if violation.kind not in _UNNAMED:
+        meaning += f" Here: {textwrap.shorten(violation.message, 200)}"
+    return title.lower(), meaning

@@ -178,15 +178,17 @@ def test_a_limit_that_is_just_enough_passes():
     assert check(two_switches(), max_states=4, max_depth=2).verdict == "holds"
 
 
-def test_deep_programs_with_progress():
+def test_deep_programs_with_progress(monkeypatch):
+    monkeypatch.setattr("verification.checker.search._PROGRESS_SECONDS", -1)
+
     def long_way():
         for _ in range(5000):
             yield sync(request=A, hot=True)
 
     reports = []
     assert check(program_of(long_way), progress=reports.append).states == 5001
-    assert check(program_of(counter), max_seconds=0.4, progress=reports.append).states > 1
-    assert reports[-1].states > 1
+    assert check(program_of(counter), max_states=50, progress=reports.append).states == 50
+    assert (reports[-1].states, reports[-1].depth) == (50, 49)
 
 
 def test_a_check_in_which_nothing_happens_says_so():

@@ -12,6 +12,16 @@ from verification.checker.results import Violation
 from verification.checker.space import Step
 from verification.checker.threads import is_waiting
 
+_FAIR = ", even under {} fairness"
+
+
+def fairness_of(cycle: Violation) -> str | None:
+    """Return the fairness under which a hot cycle was found, which its message states."""
+    for fairness in ("weak", "strong"):
+        if cycle.message.endswith(_FAIR.format(fairness)):
+            return fairness
+    return None
+
 
 def hot_cycles(
     seen: Exploration, inspections: Inspections, heed_limits: Callable[[], object]
@@ -31,7 +41,7 @@ def hot_cycles(
         fair = FairLoops(seen, inspections.fairness == "strong", heed_limits)
         found = {name: way for name in loops if (way := fair.first(hot_states[name]))}
         for name in sorted(found, key=lambda name: (found[name][0], name)):
-            yield _lasso(seen, name, *found[name], f", even under {inspections.fairness} fairness")
+            yield _lasso(seen, name, *found[name], _FAIR.format(inspections.fairness))
         return
     for name in sorted(loops, key=lambda name: (loops[name][0], name)):
         start = loops[name][0]

@@ -7,13 +7,15 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bp import Program
 from bp.lowlevel import recipe_of
+from bpfiles import LimitReached, limited
 from verification.checker.audit.processes import OutOfTime, Place, Unavailable, clean_place
 from verification.checker.check import check, collecting_seldom, require_program
 from verification.checker.monitor import Monitor
@@ -31,14 +33,20 @@ if TYPE_CHECKING:
     from verification.plants import ControllerVerdict
 
 PATIENCE_SECONDS = 30
-"""For each attempt, beyond twice the time of the check."""
+"""For the search, and again for plain runs, beyond twice the time of the check."""
 
 
 def check_with_excerpt(program: Program, **options: Any) -> tuple[CheckResult, Excerpt]:
     """Return what `check` does, and an excerpt with a path for each violation and each witness."""
     require_program(program, "check")
+    seconds, megabytes = options.get("max_seconds"), options.get("max_memory")
+    try:
+        with limited(seconds, megabytes):
+            reach = _reach_of(program)
+    except LimitReached as limit:
+        return CheckResult("incomplete", 0, reason=str(limit)), Excerpt(ran_out_of_time=True)
     # Before the search, which leaves its marks on a program that keeps state outside the context.
-    with contextlib.closing(_clean_place(program)) as place:
+    with contextlib.closing(clean_place(program, reach)) as place:
         began = time.monotonic()
         result = check(program, **options)
         scripts = [*map(_script, result.violations), *map(Script.of, result.witnesses.values())]
@@ -46,7 +54,9 @@ def check_with_excerpt(program: Program, **options: Any) -> tuple[CheckResult, E
             CANNOT_BE_CHECKED in remark for remark in (result.reason or "", *result.warnings)
         )
         patience = PATIENCE_SECONDS + 2 * (time.monotonic() - began)
-        return result, _excerpt(place, scripts, is_refused, bool(result), patience)
+        if seconds is not None:
+            patience = min(patience, seconds)
+        return result, _excerpt(place, scripts, is_refused, bool(result), patience, megabytes)
 
 
 def closed_loop_excerpt(closed_loop: Program, verdict: ControllerVerdict) -> Excerpt:
@@ -54,15 +64,15 @@ def closed_loop_excerpt(closed_loop: Program, verdict: ControllerVerdict) -> Exc
     is_unmeasured = verdict.safe is False and verdict.states is None
     is_refused = is_unmeasured or CANNOT_BE_CHECKED in (verdict.reason or "")
     scripts = list(map(_script, verdict.violations))
-    with contextlib.closing(_clean_place(closed_loop)) as place:
+    with contextlib.closing(clean_place(closed_loop, _reach_of(closed_loop))) as place:
         return _excerpt(place, scripts, is_refused, bool(verdict.safe), PATIENCE_SECONDS)
 
 
-def _clean_place(program: Program) -> Place:
+def _reach_of(program: Program) -> Reach:
     try:
-        return clean_place(program, Monitor(recipe_of(program), True).reach)
+        return Monitor(recipe_of(program), True).reach
     except Refusal:
-        return clean_place(program, Reach())
+        return Reach()
 
 
 def _script(violation: Violation) -> Script:
@@ -71,26 +81,33 @@ def _script(violation: Violation) -> Script:
 
 
 def _excerpt(
-    place: Place, scripts: Sequence[Script], is_refused: bool, is_audited: bool, patience: float
+    place: Place,
+    scripts: Sequence[Script],
+    is_refused: bool,
+    is_audited: bool,
+    patience: float,
+    megabytes: float | None = None,
 ) -> Excerpt:
-    if not is_refused and (excerpt := _from_search(place, scripts, is_audited, patience)):
-        return excerpt
-    source = PlainStates(place, scripts, time.monotonic() + patience)
+    if not is_refused:
+        job = partial(_search, scripts=scripts, is_audited=is_audited, megabytes=megabytes)
+        if excerpt := _from_search(place, job, len(scripts), patience):
+            return excerpt
+    source = PlainStates(place, scripts, time.monotonic() + patience, megabytes)
     excerpt = build_excerpt(source, scripts, MOST_STATES)
     is_late = excerpt.ran_out_of_time or source.ran_out_of_time
     return dataclasses.replace(excerpt, is_merged=False, ran_out_of_time=is_late)
 
 
 def _from_search(
-    place: Place, scripts: Sequence[Script], is_audited: bool, patience: float
+    place: Place, search: Callable[..., Excerpt | None], scripts: int, patience: float
 ) -> Excerpt | None:
     """Return `None` unless the search's steps are known to be those of the plain runtime."""
-    excerpt = Excerpt(paths=[None] * len(scripts))
+    excerpt = Excerpt(paths=[None] * scripts)
+    deadline = time.monotonic() + patience
     # First the traces alone, so that they are not lost if some other step never ends.
     for most_states in (0, MOST_STATES) if scripts else (MOST_STATES,):
-        job = partial(_search, scripts=scripts, most_states=most_states, is_audited=is_audited)
         try:
-            found = place.run(job, time.monotonic() + patience)
+            found = place.run(partial(search, most_states=most_states), deadline)
         except OutOfTime:
             return dataclasses.replace(excerpt, ran_out_of_time=True)
         except Unavailable:  # A b-thread has ended its process.
@@ -102,9 +119,18 @@ def _from_search(
 
 
 def _search(
-    program: Program, scripts: Sequence[Script], most_states: int, is_audited: bool
+    program: Program,
+    scripts: Sequence[Script],
+    most_states: int,
+    is_audited: bool,
+    megabytes: float | None,
 ) -> Excerpt | None:
-    with contextlib.suppress(Refusal), collecting_seldom(), StateSpace(program) as space:
+    with (
+        contextlib.suppress(Refusal, LimitReached),
+        limited(math.inf, megabytes),  # The time is kept by the process that waits for this one.
+        collecting_seldom(),
+        StateSpace(program) as space,
+    ):
         excerpt = build_excerpt(SearchedStates(space), scripts, most_states)
         space.monitor.raise_suspicion()
         if is_audited or not space.monitor.all_doubts():

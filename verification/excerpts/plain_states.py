@@ -7,6 +7,7 @@ are taken to be the same.
 from __future__ import annotations
 
 import contextlib
+import math
 from collections import deque
 from collections.abc import Sequence
 from functools import partial
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 
 from bp import Context, Event, Program, ProgramError
 from bp.lowlevel import Choose, Machine, recipe_of
+from bpfiles import LimitReached, limited
 from verification.checker.audit.processes import Forked, OutOfTime, Place, Unavailable
 from verification.checker.calls import Calls
 from verification.checker.refusal import Refusal
@@ -38,9 +40,11 @@ class _Arrival(NamedTuple):
 class PlainStates:
     """A `StateSource` whose nodes form a tree. It begins by running each of the `scripts`."""
 
-    def __init__(self, place: Place, scripts: Sequence[Script], deadline: float) -> None:
+    def __init__(
+        self, place: Place, scripts: Sequence[Script], deadline: float, megabytes: float | None
+    ) -> None:
         self.ran_out_of_time = False
-        self._place, self._deadline = place, deadline
+        self._place, self._deadline, self._megabytes = place, deadline, megabytes
         self._nodes: list[tuple[int | None, _Arrival]] = []
         self._children: dict[tuple[int | None, str], dict[_Choices, int]] = {}
         for steps in [script.steps for script in scripts] or [[ScriptStep("")]]:
@@ -87,8 +91,9 @@ class PlainStates:
         return steps[::-1]
 
     def _run(self, steps: Sequence[ScriptStep]) -> None:
+        job = partial(_follow_within, steps=steps, megabytes=self._megabytes)
         try:
-            arrivals = self._place.run(partial(_follow, steps=steps), self._deadline)
+            arrivals = self._place.run(job, self._deadline)
         except Unavailable as cause:
             self.ran_out_of_time |= isinstance(cause, OutOfTime)
             return
@@ -109,6 +114,16 @@ def _child_with(prefix: _Choices, children: dict[_Choices, int]) -> int | None:
         if [choice[:2] for choice in choices[: len(wanted)]] == wanted:
             return child
     return None
+
+
+def _follow_within(
+    program: Program, steps: Sequence[ScriptStep], megabytes: float | None
+) -> list[_Arrival]:
+    try:
+        with limited(math.inf, megabytes):
+            return _follow(program, steps)
+    except LimitReached:
+        return []
 
 
 def _follow(program: Program, steps: Sequence[ScriptStep]) -> list[_Arrival]:

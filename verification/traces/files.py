@@ -18,8 +18,10 @@ from verification.traces.values import decode, details, encode, with_details
 
 FORMAT = 1
 _OUTCOMES = ("ended", "finished", "deadlock", "failed", "limit", "stopped", "running")
-SEEN_IN_A_RUN = ("assertion", "exception", "invariant", "deadlock", "hot-termination", "hot-cycle")
-_KINDS = (*SEEN_IN_A_RUN, "hang", "unreachable", "no-return")
+_KINDS = (
+    *("assertion", "exception", "invariant", "deadlock", "hang"),
+    *("hot-termination", "hot-cycle", "unreachable", "no-return"),
+)
 _NOUNS = {
     str: "text",
     int: "a whole number",

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from collections import deque
 from typing import Any
 
-from bp import Event, Program, ProgramError, Trace
-from bp.lowlevel import Choice, Choose, Machine, Sync, recipe_of
+from bp import Event, EventSet, Program, ProgramError, Trace
+from bp.lowlevel import Choice, Choose, Machine, Sync, holds_event, is_true, recipe_of
 from bpfiles import InputError, quoted
-from verification.checker.check import require_program
-from verification.checker.endings import Inspections, failure, inspect_end
+from verification.checker.check import DEFAULT_MAX_STATES, require_program
+from verification.checker.endings import Inspections, failure, inspect_run
+from verification.checker.limits import Limits, limits_of
+from verification.checker.liveness import fairness_of
 from verification.checker.results import Violation
 from verification.traces.account import Offer, Replay, ReplayedStep
-from verification.traces.files import SEEN_IN_A_RUN, SavedTrace, load_trace
-from verification.traces.loops import comes_back
+from verification.traces.claims import judge_again
+from verification.traces.files import SavedTrace, load_trace
 from verification.traces.values import DetailedEvent, details, event_spelling, is_rebuilt, spelling
 
 _STOPS = ("ended", "finished", "deadlock")
@@ -26,10 +29,15 @@ def replay_trace(
     saved: SavedTrace | Trace | Violation | str | os.PathLike[str],
     *,
     priorities: bool = True,
+    max_states: int | None = DEFAULT_MAX_STATES,
+    max_seconds: float | None = None,
+    max_memory: float | None = None,
 ) -> Replay:
     """Repeat a trace or a trace file. Raise an `InputError` where it does not fit the program.
 
-    Pass `priorities=False` for a run under a strategy that selects outranked events.
+    Pass `priorities=False` for a run under a strategy that selects outranked events. A violation
+    that no single run shows, such as a lost goal, is judged again by a search. If that is refused,
+    or any work meets a limit, `LimitReached` is raised.
     """
     require_program(program, "replay_trace")
     if isinstance(saved, Violation):
@@ -40,11 +48,16 @@ def replay_trace(
         saved = load_trace(saved)
     elif not isinstance(saved, SavedTrace):
         raise TypeError(f"expected a bp.Trace, a Violation or a file, not {type(saved).__name__}")
-    return _Replayer(program, saved, priorities).replay()
+    limits = limits_of(max_states, None, max_seconds, max_memory)
+    with limits.enforced():
+        return _Replayer(program, saved, priorities, limits).replay()
 
 
 class _Replayer:
-    def __init__(self, program: Program, saved: SavedTrace, priorities: bool) -> None:
+    def __init__(
+        self, program: Program, saved: SavedTrace, priorities: bool, limits: Limits
+    ) -> None:
+        self._limits = limits
         self._program, self._saved, self._priorities = program, saved, priorities
         self._recipe = recipe_of(program)
         self._machine = Machine(self._recipe, self._pick, ())
@@ -67,10 +80,8 @@ class _Replayer:
         finally:
             self._machine.shut_down(quietly=True)
         trace, recorded, note = self._trace(outcome), self._saved.violation, None
-        if recorded and not violation:
-            violation, note = self._judge_claim(recorded, trace)
-        elif recorded and violation and recorded.kind != violation.kind:
-            note = f"The trace was saved for another violation: {recorded.kind}."
+        if recorded:
+            violation, note = self._compare(recorded, violation, trace)
         elif not violation and (saved := self._saved.trace.outcome) in _STOPS and saved != outcome:
             cause = f"the run's outcome was {saved!r}, and is now {outcome!r}"
             raise self._misfit(len(trace), cause)
@@ -90,44 +101,74 @@ class _Replayer:
             machine.fire(self._steps[-1].event)
         if script.outcome != "failed":
             self._require_choices_made()
+        self._ask_failed_goal()
         self._waiting = [] if machine.ended else self._offers()
         if any(not offer.blocked_by for offer in self._waiting):
             return script.outcome if script.outcome in ("limit", "stopped") else "running", None
         outcome = "ended" if machine.ended else "deadlock" if self._waiting else "finished"
-        # A check may have been told to pass over deadlocks, so the recorded kind is sought first.
-        kind = self._saved.violation.kind if self._saved.violation else "deadlock"
-        first = Inspections(kind == "deadlock", kind in ("deadlock", "hot-termination"))
-        if script.outcome == "failed":
-            first = Inspections()
-        for inspections in (first, Inspections(True, True)):
-            if violation := inspect_end(
-                self._bids(),
-                machine.ended,
-                inspections,
-                self._trace,
-                self._machine.blockers,
-                self._close,
-            ):
+        # A check may have been told to pass over some kinds, so the recorded one is sought first.
+        kind = self._saved.violation.kind if self._saved.violation else None
+        first = Inspections(kind == "deadlock", kind == "hot-termination", hangs=kind == "hang")
+        # A program that is fed from outside is meant to wait.
+        is_fed = bool(script.external) or script.outcome == "stopped"
+        every = Inspections(deadlocks=True, liveness=True, hangs=not is_fed)
+        for inspections in (first, every) if kind or script.outcome == "failed" else (every,):
+            if violation := inspect_run(machine, inspections, self._trace):
+                if violation.error:  # One in the clean-up is the run's failure, as any other.
+                    raise violation.error
                 return outcome, violation
         return outcome, None
 
-    def _judge_claim(self, claim: Violation, trace: Trace) -> tuple[Violation | None, str | None]:
-        """Judge a recorded violation that did not show as the run went."""
-        repeated = Violation(claim.kind, claim.message, claim.source, trace, claim.cycle_start)
+    def _ask_failed_goal(self) -> None:
+        """If the trace was saved for an error in a goal, ask that goal, which a run never does."""
+        source = self._saved.violation.source if self._saved.violation else None
+        for goal in (*self._recipe.goals, *self._recipe.possibilities):
+            if source != f"property {goal.name!r}":
+                continue
+            if not isinstance(goal.test, EventSet):
+                is_true(self._machine.store, source, goal.test)
+            elif self._steps:
+                holds_event(goal.test, self._steps[-1].event, source)
+
+    def _compare(
+        self, recorded: Violation, found: Violation | None, trace: Trace
+    ) -> tuple[Violation | None, str | None]:
+        """Return what the trace ends in now, and a note if that is not what it was saved for."""
+        if found and found.kind == recorded.kind:
+            return found, None
         goals = {"unreachable": self._recipe.goals, "no-return": self._recipe.possibilities}
-        if claim.kind in goals and all(goal.name != claim.source for goal in goals[claim.kind]):
-            return None, f"The program no longer makes the claim {quoted(claim.source)}."
-        if claim.kind not in SEEN_IN_A_RUN or str(claim.source).startswith("property "):
-            return repeated, "One run cannot show this violation, so it is taken from the file."
-        if claim.cycle_start is not None:
-            hot = self._hot[claim.cycle_start :]
-            if all(hot) and (claim.source is None or set.intersection(*hot)):
-                is_loop = comes_back(self._program, trace, claim.cycle_start)
-                if is_loop is None:
-                    return repeated, "That these steps form a loop is taken from the file."
-                if is_loop:
-                    return repeated, None
-        return None, f"The recorded violation ({claim.kind}) no longer happens on this trace."
+        note = f"The recorded violation ({recorded.kind}) no longer happens on this trace."
+        if recorded.kind in goals:
+            may_stand = any(goal.name == recorded.source for goal in goals[recorded.kind])
+            if not may_stand:
+                note = f"The program no longer makes the claim {quoted(recorded.source)}."
+        elif recorded.kind == "hang":
+            may_stand = trace.outcome == "finished" and len(self._machine.threads) > 1
+        else:
+            may_stand = self._is_hot_and_fair(recorded)
+        if may_stand and trace.outcome != "failed":
+            claim = dataclasses.replace(recorded, trace=trace)
+            if standing := judge_again(self._program, claim, self._limits):
+                return standing, None
+        if found:
+            note = f"The trace was saved for another violation: {recorded.kind}."
+        return found, note
+
+    def _is_hot_and_fair(self, cycle: Violation) -> bool:
+        """Whether the steps of a hot cycle are still hot, and as fair as its check required."""
+        if cycle.cycle_start is None:
+            return False
+        hot, loop = self._hot[cycle.cycle_start :], self._steps[cycle.cycle_start :]
+        if not all(hot) or (cycle.source is not None and not set.intersection(*hot)):
+            return False
+        if not (fairness := fairness_of(cycle)):
+            return True
+        selectable = [
+            {step.event, *[o.event for o in step.others if not (o.blocked_by or o.outranked)]}
+            for step in loop
+        ]
+        owed = set.union(*selectable) if fairness == "strong" else set.intersection(*selectable)
+        return owed <= {step.event for step in loop}
 
     def _step(self, wanted: Event, is_external: bool) -> ReplayedStep:
         number = len(self._steps) + 1
@@ -144,6 +185,8 @@ class _Replayer:
         alike = [offer for offer in alike if offer.event == wanted] or alike
         # Details only decide between equal events, so a trace outlives a change in them.
         alike = [offer for offer in alike if details(offer.event) == details(wanted)] or alike
+        if not alike and self._is_requested(wanted):  # An equal one is delivered in its place.
+            alike = [offer for offer in offers if offer.event == wanted]
         if not alike:
             possible = [str(o.event) for o in offers if not (o.blocked_by or o.outranked)]
             named = ", ".join(possible[:_EVENTS_NAMED] + ["..."] * (len(possible) > _EVENTS_NAMED))
@@ -156,6 +199,10 @@ class _Replayer:
             raise self._misfit(number, cause)
         others = tuple(offer for offer in offers if offer is not fit[0])
         return ReplayedStep(fit[0].event, fit[0].requested_by, False, others)
+
+    def _is_requested(self, wanted: Event) -> bool:
+        requests = [event for bid in self._bids().values() for event in bid.request]
+        return spelling(wanted) in map(spelling, requests)
 
     def _posted(self, wanted: Event) -> Event:
         if is_rebuilt(wanted) and type(wanted) is not DetailedEvent:
@@ -170,10 +217,11 @@ class _Replayer:
 
     def _offers(self) -> list[Offer]:
         best, selectable = self._machine.agenda.selectable()
-        # Equal events can still differ, as 1 and True do.
+        # Equal events can still differ, as 1 and True do, and one stands for those of a priority.
         requests: dict[tuple[Event, str], dict[str, float]] = {}
         for name, bid in self._bids().items():
-            for event in bid.request:
+            for own in bid.request:
+                event = self._machine.agenda.as_requested(own, bid.priority)
                 requests.setdefault((event, event_spelling(event)), {})[name] = bid.priority
         return [
             Offer(
@@ -211,10 +259,6 @@ class _Replayer:
 
     def _bids(self) -> dict[str, Sync]:
         return {name: thread.statement for name, thread in self._machine.threads.items()}
-
-    def _close(self) -> ProgramError | None:
-        self._machine.shut_down(quietly=False)  # An error here is the run's failure, as any other.
-        return None
 
     def _trace(self, outcome: str) -> Trace:
         events = [step.event for step in self._steps]

@@ -10,7 +10,7 @@ from functools import cached_property
 from random import Random
 
 from bp import Program, Trace
-from bpfiles import InputError, LimitReached
+from bpfiles import InputError, LimitReached, ask_to_go_on
 from verification.checker.audit.processes import OutOfTime, clean_place
 from verification.checker.check import DEFAULT_MAX_STATES, require_program
 from verification.checker.limits import Limits, limits_of
@@ -91,10 +91,11 @@ class Runs:
 
         One that cannot end, or not within `max_steps`, stops with the outcome `limit`.
         """
-        ask_to_go_on, runs = self._guard(), []
-        for path in cover(self._graph, self.max_steps):
-            ask_to_go_on()
-            runs.append(self._graph.trace(path))
+        runs = []
+        with self._limits.enforced():
+            for path in cover(self._graph, self.max_steps):
+                ask_to_go_on()
+                runs.append(self._graph.trace(path))
         return runs
 
     @cached_property
@@ -106,25 +107,17 @@ class Runs:
                 f"a step {f'after {where}' if where else 'at the start'} has too many ways of "
                 "choosing to count, as when choose() is called in a loop without a sync"
             )
-        if self.max_steps is not None:
-            counts.count_within(self.max_steps, self._guard())
-        elif order := loopless_order(graph):
-            counts.count_all(order)
-        else:
-            raise Unbounded(
-                "the program has a loop, so its runs have no greatest length; "
-                "bound it with max_steps, or ask for a cover"
-            )
+        with self._limits.enforced():
+            if self.max_steps is not None:
+                counts.count_within(self.max_steps, ask_to_go_on)
+            elif order := loopless_order(graph):
+                counts.count_all(order)
+            else:
+                raise Unbounded(
+                    "the program has a loop, so its runs have no greatest length; "
+                    "bound it with max_steps, or ask for a cover"
+                )
         return counts
-
-    def _guard(self) -> Callable[[], None]:
-        limits, began = self._limits, time.monotonic()
-
-        def ask_to_go_on() -> None:
-            if reason := limits.overrun(began):
-                raise LimitReached(reason)
-
-        return ask_to_go_on
 
 
 def runs_of(
@@ -148,6 +141,7 @@ def runs_of(
     deadline = time.monotonic() + limits.seconds
     try:
         with (
+            limits.enforced(),
             StateSpace(program) as space,
             contextlib.closing(clean_place(program, space.monitor.reach)) as place,
         ):

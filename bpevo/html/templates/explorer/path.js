@@ -62,7 +62,9 @@ function stateEnding(state) {
   if (outcome === "failed") return box("bad", "The run fails", make("p", "", failure));
   if (outcome === "deadlock") return box("bad", "Deadlock", make("p", "", `Every request is blocked.${still}`));
   const cause = outcome === "ended" ? "The program has declared its end." : "Nothing is requested.";
-  return box(still && "bad", "The run is over", make("p", "", cause + still));
+  const left = outcome === "ended" ? [] : bidsOf(state).map((bid) => bid.thread);
+  const waiting = left.length ? ` Still waiting: ${left.join(", ")}.` : "";
+  return box(still && "bad", "The run is over", make("p", "", cause + waiting + still));
 }
 
 const pathEnding = () => (isOnTrace() ? traceEnding() : path.length && stateEnding(path.at(-1).state));
