@@ -2,14 +2,9 @@
 
 from __future__ import annotations
 
-import os
-import sysconfig
-import traceback
-from typing import Any
-
+from bp.locations import raised_at
 from bp.trace import Trace
 
-_NOT_THE_USERS = (os.path.dirname(__file__) + os.sep, "<")
 _EVENTS_SHOWN = 20
 
 
@@ -63,29 +58,6 @@ def blame(source: str, error: BaseException) -> ProgramError:
         problem = f"failed an assertion{detail}"
     else:
         problem = f"raised {type(error).__name__}{detail}"
-    wrapped = ProgramError(source, problem, _users_line(error))
+    wrapped = ProgramError(source, problem, raised_at(error))
     wrapped.__cause__ = error
     return wrapped
-
-
-def paused_at(generator: Any) -> str:
-    """Return the file and line of the innermost `yield` at which a generator waits."""
-    while getattr(generator.gi_yieldfrom, "gi_frame", None) is not None:
-        generator = generator.gi_yieldfrom
-    frame = generator.gi_frame
-    return "" if frame is None else _place(frame.f_code.co_filename, frame.f_lineno)
-
-
-def _users_line(error: BaseException) -> str:
-    standard = sysconfig.get_path("stdlib")
-    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-        file = frame.f_code.co_filename
-        in_library = file.startswith(standard) and "site-packages" not in file
-        if not in_library and not file.startswith(_NOT_THE_USERS):
-            return _place(file, line)
-    return ""
-
-
-def _place(file: str, line: int) -> str:
-    here = os.getcwd() + os.sep
-    return f"{file.removeprefix(here)}:{line}"

@@ -1,9 +1,10 @@
 """The runtime's parts, for tools that drive b-threads themselves, as the model checker does."""
 
 from bp.context import EntityId, Store, active_store, id_order, overlaid_ids
-from bp.errors import Unsupported, blame, paused_at
+from bp.errors import Unsupported, blame
 from bp.events import as_set
 from bp.foresight import Scene
+from bp.locations import defined_at, paused_at, raised_at
 from bp.machine import Machine
 from bp.parts import (
     Binding,
@@ -51,6 +52,7 @@ __all__ = [
     "blame",
     "call_with",
     "clean_up",
+    "defined_at",
     "free_name",
     "holds_event",
     "id_order",
@@ -60,6 +62,7 @@ __all__ = [
     "overlaid_ids",
     "paused_at",
     "plain",
+    "raised_at",
     "real_number",
     "recipe_of",
     "source_name",

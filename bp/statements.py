@@ -72,6 +72,8 @@ def sync(
             )
     if type(priority) is not int and (type(priority) is not float or priority != priority):
         priority = as_priority(priority)
+    if type(hot) is not bool:
+        hot = bool(hot)  # If that fails, it does so here, at the user's line.
     return _new(
         Sync,
         (

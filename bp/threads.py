@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Container
 from types import GeneratorType
 
-from bp.errors import ProgramError, blame, paused_at
+from bp.errors import ProgramError, blame
 from bp.events import Event
+from bp.locations import defined_at, paused_at
 from bp.statements import Behaviour, Start, Sync, sync
 
 IDLE = sync()
@@ -40,6 +41,7 @@ def instantiate(thread: Start) -> Behaviour:
         raise ProgramError(
             source_name(thread.name),
             "is not a generator; a b-thread is a plain function that has: yield sync(...)",
+            defined_at(thread.function),
         )
     return generator
 
@@ -80,7 +82,11 @@ def bad_yield(name: str, generator: Behaviour, value: object) -> ProgramError:
         advice = f"yield from {value.__name__}(...)"
     else:
         advice = "yield sync(...)"
-    problem = f"yielded {value!r}; write: {advice}"
+    try:
+        shown = repr(value)
+    except Exception:  # A faulty __repr__ must not hide where the value came from.
+        shown = f"a {type(value).__name__}"
+    problem = f"yielded {shown}; write: {advice}"
     return ProgramError(source_name(name), problem, paused_at(generator))
 
 
