@@ -7,7 +7,7 @@ import multiprocessing
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-_PACKAGES = ("bp", "bpfiles", "games", "players", "verification", "gp", "bpevo")
+PACKAGES = ("bp", "bpfiles", "games", "players", "verification", "gp", "bpevo")
 _HOME = Path(__file__).resolve().parents[1]
 _reported: set[Path] = set()
 
@@ -29,7 +29,7 @@ def report_clash(name: str, file: str) -> None:
 
 def report_clashes_in(folder: Path) -> None:
     """Report each module or package in a folder that one of ours hides."""
-    for name in _PACKAGES:
+    for name in PACKAGES:
         found = PathFinder.find_spec(name, [str(folder)])
         if found and found.origin:
             report_clash(name, found.origin)
@@ -43,7 +43,7 @@ def hidden_folder(error: BaseException, beside: Path) -> str | None:
     if isinstance(error, ModuleNotFoundError) and error.name:
         name, _, module = error.name.partition(".")
         folder = beside / name
-        if name in _PACKAGES and module and PathFinder.find_spec(module, [str(folder)]):
+        if name in PACKAGES and module and PathFinder.find_spec(module, [str(folder)]):
             return _message(name, folder)
     return None
 

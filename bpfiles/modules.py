@@ -20,6 +20,7 @@ from bp import Program
 from bpfiles.bppy.programs import NEEDS_FUNCTION, converted, is_bprogram
 from bpfiles.clashes import hidden_folder, report_clashes_in
 from bpfiles.errors import InputError, described, unknown
+from bpfiles.neighbours import as_written, folder_at
 from bpfiles.work import LimitReached
 
 _PRIVATE = "_bpevo_user_"
@@ -45,13 +46,11 @@ def load_python(reference: str, default_name: str, *other_names: str) -> tuple[A
     specification = importlib.util.spec_from_file_location(private, loader.path, loader=loader)
     assert specification is not None
     module = sys.modules[private] = importlib.util.module_from_spec(specification)
-    # Last, so that the file finds its neighbours but none of them can hide one of our packages.
-    if (folder := str(path.resolve().parent)) not in sys.path:
-        sys.path.append(folder)
-    report_clashes_in(Path(folder))
+    report_clashes_in(path.resolve().parent)
+    folder = folder_at(str(path.resolve().parent))
+    folder.begin_loading(str(path.resolve()))
     with _users_code(str(path)):
-        # Compiled here because a cached .pyc can miss an edit made within the same second.
-        exec(compile(path.read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
+        exec(folder.compile(path.read_bytes(), str(path)), vars(module))
     defaults = [name for name in (default_name, *other_names) if hasattr(module, name)]
     name = match["name"] or (defaults or [default_name])[0]
     if not hasattr(module, name):
@@ -92,7 +91,7 @@ def users_error(error: BaseException, file: str) -> InputError:
     """Describe an exception by the last line of `file` that it passed through."""
     frames = traceback.extract_tb(error.__traceback__)
     lines = [f":{frame.lineno}" for frame in frames if frame.filename == file]
-    message = f"{file}{lines[-1] if lines else ''}: {described(error)}"
+    message = f"{file}{lines[-1] if lines else ''}: {as_written(described(error))}"
     advice = hidden_folder(error, Path(os.path.realpath(file)).parent)
     return InputError(f"{message}\n{advice}" if advice else message)
 
