@@ -5,16 +5,22 @@ Running a step twice shows most reads of the outside world, but not `if time.tim
 
 from __future__ import annotations
 
+import contextlib
 import gc
+import inspect
+import io
 import os
+import signal
 import sys
 from collections.abc import Callable
+from operator import is_
 from types import CodeType, FrameType
 from typing import Any, TypeVar
 
 from bp import ProgramError
-from bp.lowlevel import Unsupported
+from bp.lowlevel import Unsupported, raised_at
 from verification.checker.libraries import OURS, Native, Trust, effect_of, module_of, trust_in
+from verification.checker.outputs import HARMLESS, Outputs, reads_output, standard_streams
 from verification.checker.refusal import Refusal, Unrepeatable, asks_outside
 from verification.checker.settings import unseeded_twisters
 
@@ -25,6 +31,40 @@ Handler = Callable[[FrameType], object]
 # Most calls are to these, and no closer look would find anything.
 _PLAIN_OWNERS = frozenset({list, tuple, dict, set, frozenset, str})
 _PLAIN_FUNCTIONS = frozenset(map(id, (len, isinstance, min, max, abs, sum, any, all, sorted)))
+_REDIRECT = contextlib.redirect_stdout.__enter__.__code__
+
+
+class _Collector:
+    """Keeps the garbage collector off for as long as any thread is in a step.
+
+    It would run other people's callbacks and finalisers in the middle of the step.
+    """
+
+    def __init__(self) -> None:
+        self.steps: list[None] = []
+        self._was_on = False
+
+    def pause(self) -> None:
+        self.steps.append(None)
+        if gc.isenabled():
+            gc.disable()
+            self._was_on = True
+
+    def resume(self) -> None:
+        self.steps.pop()
+        if self._was_on and not self.steps:
+            self._was_on = False
+            gc.enable()
+
+    def forget_other_threads(self) -> None:
+        if self.steps:
+            self.steps[:] = [None]
+            self.resume()
+
+
+_collector = _Collector()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_collector.forget_other_threads)
 
 
 class Calls:
@@ -39,16 +79,18 @@ class Calls:
         self._sealed: FrameType | None = None
         self._refusal: Refusal | None = None
         self._twisters: list[Any] = []
+        self._outputs = Outputs()
+        self._redirects = False
 
     def run(self, source: str, action: Callable[[], _Result]) -> _Result:
         """Return `action()`. A refusal goes ahead of any error, which it may have caused."""
         self.source = source
         previous: Any = sys.getprofile()
-        # The collector would run other people's callbacks and finalisers in the middle of the step.
-        collecting = gc.isenabled()
-        gc.disable()
-        sys.setprofile(self._notice)
+        if self._are_streams_others():
+            self._outputs = Outputs()
+        _collector.pause()
         try:
+            sys.setprofile(self._notice)
             return action()
         except ProgramError as error:
             cause = error.__cause__
@@ -57,15 +99,13 @@ class Calls:
             if isinstance(cause, Unsupported):
                 raise Unrepeatable(error.summary) from None
             raise
-        except SystemExit:
+        except SystemExit as error:
             # Let through, it would end the check with a status that reads as a verdict.
-            raise Unrepeatable(
-                f"{source} calls sys.exit(); request an event, and declare it with program.end_on"
-            ) from None
+            problem = "calls sys.exit(); request an event, and declare it with program.end_on"
+            raise Unrepeatable(ProgramError(source, problem, raised_at(error)).summary) from None
         finally:
             sys.setprofile(previous if callable(previous) else None)
-            if collecting:
-                gc.enable()
+            _collector.resume()
             if hasattr(previous, "enable"):  # cProfile cannot be put back through setprofile.
                 previous.enable()
             refusal, self._refusal, self._sealed, self._open = self._refusal, None, None, []
@@ -74,6 +114,8 @@ class Calls:
                 raise asks_outside(source, "seeds a generator from the system")
             if refusal:
                 raise refusal
+            if self._redirects and self._are_streams_others():
+                raise reads_output(source, "leaves the output redirected when it yields")
 
     def has_run(self, code: CodeType) -> bool:
         """Return whether a function, or one inside it, has been called under watch."""
@@ -113,12 +155,17 @@ class Calls:
                 return
             elif event == "call":
                 if id(frame.f_code) not in self._handlers:
+                    if self._is_the_hosts(frame):
+                        self.seal(frame)
+                        return
                     self._meet(frame)
                 if handler := self._handlers[id(frame.f_code)]:
                     handler(frame)
             elif event == "c_call" and (trust := self._trust.get(id(frame.f_code))) is not None:
                 if type(value.__self__) in _PLAIN_OWNERS or id(value) in _PLAIN_FUNCTIONS:
                     return
+                if isinstance(value.__self__, io.IOBase):
+                    self._refuse_reading(value)
                 effect = effect_of(value)
                 if value is os.urandom and (twisters := unseeded_twisters()):
                     self._twisters += twisters
@@ -128,6 +175,24 @@ class Calls:
         except Refusal as refusal:
             # Raised from here, it could be caught by the program's own code.
             self._refusal = self._refusal or refusal
+
+    def _are_streams_others(self) -> bool:
+        return not all(map(is_, standard_streams(), self._outputs.streams))
+
+    def _is_the_hosts(self, frame: FrameType) -> bool:
+        """Whether a call is no part of the program: a stream takes its text, or a signal came."""
+        code = frame.f_code
+        arguments = _arguments(frame)
+        if self._outputs.is_writing(code, arguments) or _handles_signal(frame, arguments):
+            return True
+        if self._outputs.is_reading(code, arguments):
+            raise reads_output(self.source, f"calls {code.co_qualname}()")
+        self._redirects |= code is _REDIRECT
+        return False
+
+    def _refuse_reading(self, method: Any) -> None:
+        if method.__name__ not in HARMLESS and self._outputs.keeps_text_in(method.__self__):
+            raise reads_output(self.source, f"calls {method.__qualname__}()")
 
     def _meet(self, frame: FrameType) -> None:
         code, module = frame.f_code, module_of(frame.f_code, frame.f_globals)
@@ -145,3 +210,24 @@ class Calls:
 def _seeds_from_the_system(frame: FrameType, function: Any) -> bool:
     is_seed = function.__name__ == "seed" and function.__qualname__.endswith("Random.seed")
     return is_seed and frame.f_locals.get("a", 0) is None
+
+
+def _arguments(frame: FrameType) -> list[Any]:
+    """Return the positional arguments of a call that has just begun."""
+    code = frame.f_code
+    # Asked for its locals, a generator would keep a copy of them.
+    if code.co_flags & inspect.CO_GENERATOR or not code.co_flags & inspect.CO_OPTIMIZED:
+        return []
+    variables = frame.f_locals
+    found = [variables.get(name) for name in code.co_varnames[: code.co_argcount]]
+    if code.co_flags & inspect.CO_VARARGS:
+        rest = variables.get(code.co_varnames[code.co_argcount + code.co_kwonlyargcount])
+        found += rest if type(rest) is tuple else ()
+    return found
+
+
+def _handles_signal(frame: FrameType, arguments: list[Any]) -> bool:
+    """Python calls a signal's handler with its number and the frame that it interrupts."""
+    if len(arguments) < 2 or arguments[-1] is not frame.f_back:
+        return False
+    return type(arguments[-2]) is int and arguments[-2] in signal.valid_signals()

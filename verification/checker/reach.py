@@ -18,6 +18,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bp.lowlevel import PLAIN_TYPES
+from bpfiles.neighbours import as_written
 from verification.checker.anatomy import dissect
 from verification.checker.bytecode import names_in
 from verification.checker.caches import CACHE_WRAPPER, Cache
@@ -32,6 +33,7 @@ from verification.checker.libraries import (
     module_of,
     trust_in,
 )
+from verification.checker.outputs import is_standard_stream
 from verification.checker.refusal import ADVICE, Unrepeatable, asks_outside
 from verification.checker.shapes import HiddenCall, Opaque, Shape
 from verification.checker.traits import is_unordered
@@ -44,6 +46,7 @@ _ANY_ATTRIBUTE |= {"attrgetter", "methodcaller", "getmembers", "eval", "exec"}
 _LEVELS = {"level", "disabled", "parent", "manager", "_disable"}
 _IMPLIED = {"isEnabledFor": _LEVELS, "getEffectiveLevel": _LEVELS}
 _IMPLIED["hasHandlers"] = {"handlers", "parent", "propagate"}
+_IMPLIED["addHandler"] = {"handlers"}
 _CODE = (types.ModuleType, type, types.FunctionType)
 _MEMOS = ("_value2member_map_", "__annotate")  # A Flag's unions, and lazy annotations.
 _LISTED_IN_FULL = 32
@@ -152,7 +155,9 @@ class Reach(Surroundings):
         is_constant = False
         if isinstance(value, (types.ModuleType, type, *LOGGING)):
             parts = self._holder_parts(label, value, access)
-        elif is_fixed(value):
+        elif is_standard_stream(value) and not isinstance(value, list):
+            self._watch_stream(value)
+        elif is_fixed(value) and not is_standard_stream(value):
             if type(value).__module__ == "typing":  # Calling `Box[int]` runs the code of `Box`.
                 parts = [(label, typing.get_origin(value))]
         elif isinstance(value, CACHE_WRAPPER):
@@ -173,9 +178,17 @@ class Reach(Surroundings):
         else:
             return
         # A library's object may be in a fingerprint already, which has to stay as it is.
-        if access or is_fixed(value) or is_named(value):
+        if access or is_fixed(value) or is_named(value) or is_standard_stream(value):
             (self.constants if is_constant else self.shared)[id(value)] = value
         self._pending += [(name, part, access) for name, part in parts]
+
+    def _watch_stream(self, stream: Any) -> None:
+        """Watch those attributes of the user's own standard stream that the program names."""
+        module = type(stream).__module__
+        is_own = self.is_own(module) or type(stream) is types.SimpleNamespace
+        if is_own and hasattr(stream, "__dict__"):
+            space = self._namespace(vars(stream), f"the {type(stream).__name__}'s ", "logging")
+            space.held = Access.LIBRARY
 
     def _shape_of(self, source: str, label: str, value: Any, access: Access) -> Shape | None:
         try:
@@ -195,7 +208,9 @@ class Reach(Surroundings):
     def _holder_parts(self, label: str, holder: Any, access: Access) -> list[tuple[str, Any]]:
         parts: list[Any] = []
         if isinstance(holder, types.ModuleType):
-            space = self._namespace(vars(holder), f"{holder.__name__}.", holder.__name__)
+            space = self._namespace(
+                vars(holder), f"{as_written(holder.__name__)}.", holder.__name__
+            )
             if "__getattr__" in space.names and access:
                 self._lazy_modules.append(holder)
         elif not isinstance(holder, type):

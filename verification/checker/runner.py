@@ -67,6 +67,11 @@ class Runner:
         """That of the present state, for as long as copying may work."""
         self._frame: frames.Frame | None = None
 
+    @property
+    def generator(self) -> Behaviour | None:
+        """The b-thread's generator, once it has begun."""
+        return self._generator
+
     def feed(self, given: Input, store: Store) -> None:
         """Run to the next `yield`. Raises `ProgramError` if the b-thread fails."""
         token, self._found, self._frame = active_store.set(store), None, None

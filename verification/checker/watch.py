@@ -7,6 +7,7 @@ really runs.
 
 from __future__ import annotations
 
+import decimal
 import types
 from collections.abc import Iterator
 from operator import is_
@@ -15,6 +16,7 @@ from typing import Any
 from bp.lowlevel import PLAIN_TYPES
 from verification.checker.anatomy import dissect
 from verification.checker.libraries import Trust
+from verification.checker.outputs import Outputs, reads_output
 from verification.checker.quick_look import QuickLook
 from verification.checker.reach import Access, Namespace, Reach, Watched
 from verification.checker.refusal import ADVICE, Refusal, Unrepeatable
@@ -41,7 +43,7 @@ class Watch:
         extent = (len(reach.objects), [len(space.values) for space in spaces])
         if self._quick_look.differs() or extent != self._extent:
             objects = list(reach.objects.values())
-            found = [change for space in spaces for change in self._renamed(space)]
+            found = [change for space in spaces for change in self._renamed(source, space)]
             if extent != self._extent or found:
                 names = [(space.names, tuple(space.values)) for space in spaces]
                 self._quick_look = QuickLook(names, [entry.value for entry in objects])  # type: ignore[arg-type]
@@ -49,12 +51,17 @@ class Watch:
                 self._extent = extent
         for entry in objects:
             if (now := _shape_now(entry)) is not entry.shape:
-                entry.shape = now
+                before, entry.shape = entry.shape, now
+                is_context = isinstance(entry.value, decimal.Context)
+                if is_context and now.tag[0] == before.tag[0] and "flags" not in reach.attributes:
+                    continue  # Every inexact result sets a flag, which this program never reads.
                 if "random" in str(now.tag)[:12]:
                     raise Unrepeatable(
                         f"{source} draws from a shared random generator, so it would not do the "
                         "same again; use: yield choose(...)"
                     )
+                if Outputs().keeps_text_in(entry.value):
+                    raise reads_output(source, f"changes {entry.label}, where output is kept")
                 found.append((entry.label, entry.access))
         for label, access in found:
             if access:
@@ -72,21 +79,30 @@ class Watch:
                 entry.shape = dissect(holder)
                 self._reach.add(source, entry.label, value, entry.access)
 
-    def _renamed(self, space: Namespace) -> Iterator[tuple[str, Access]]:
+    def _renamed(self, source: str, space: Namespace) -> Iterator[tuple[str, Access]]:
         for name, before in space.values.items():
             if not _same(now := space.names.get(name, _GONE), before):
                 space.values[name] = now
+                if Outputs().keeps_text_under(space.names, name):
+                    raise reads_output(source, f"changes {space.owner}{name}, where output is kept")
                 yield f"{space.owner}{name}", space.accesses[name]
         for name in sorted(map(str, space.names.keys() - space.present)):
             is_import = isinstance(space.names.get(name), types.ModuleType)
             if is_import or name.startswith(_BOOKKEEPING):
                 continue
             is_named = self._reach.any_attribute or name in self._reach.attributes
+            if is_named and Outputs().keeps_text_under(space.names, name):
+                raise reads_output(source, f"changes {space.owner}{name}, where output is kept")
             if not space.is_library or (space.held and is_named):
                 yield f"{space.owner}{name}", Access.PROGRAM
             elif is_named or space.trust < Trust.KNOWN:
                 yield f"{space.owner}{name}", Access.LIBRARY
         space.present = set(space.names)
+
+
+def has_changed(entry: Watched) -> bool:
+    """Return whether an object differs from how it was when it was last looked at."""
+    return _shape_now(entry) is not entry.shape
 
 
 def _shape_now(entry: Watched) -> Shape:

@@ -6,29 +6,36 @@ import contextlib
 import gc
 import math
 import os
+import pickle
 import random
+import select
 import signal
 import subprocess
 import sys
 import time
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from multiprocessing import Pipe
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 from bp import Program
+from bpfiles import limited, neighbours
+from verification.checker.audit.channels import Channel, seconds_until
+from verification.checker.audit.forking import fork, free_locks, has_other_threads, leave_host
 from verification.checker.audit.transport import pack, unpack
 from verification.checker.reach import Reach
+from verification.checker.watch import has_changed
 
 _Answer = TypeVar("_Answer")
 
 # Elsewhere there is no fork, or the system's libraries may crash after one.
 CAN_FORK = sys.platform == "linux"
 _START = (
-    "import sys; sys.path[:] = sys.argv[1:]; {pin}"
-    "from verification.checker.audit import worker; worker.main()"
+    "import sys; sys.path[:] = sys.argv[2:]; {pin}"
+    "from verification.checker.audit import worker; worker.main(int(sys.argv[1]))"
 )
+LOOK_SECONDS = 0.25
+"""How often a process looks whether the one that started it is still there."""
+_TIDY_SECONDS = 1
 
 
 class Unavailable(Exception):
@@ -76,10 +83,24 @@ class Forked:
 
     def __init__(self, program: Program, reach: Reach) -> None:
         self._known = {**reach.shared, **reach.constants}
-        self._connection, theirs = Pipe()
-        drawn = random.getstate()
-        with theirs:
-            self._process = _fork(lambda: self._serve(program, theirs, drawn))
+        self._channel, theirs = Channel.pair()
+        self._is_busy = False
+        host, drawn, is_threaded = os.getpid(), random.getstate(), has_other_threads()
+
+        def serve() -> None:
+            gc.disable()
+            self._channel.close()
+            leave_host(theirs.fileno())
+            if is_threaded:
+                free_locks(lambda lock: _is_as_watched(lock, reach))
+            gc.freeze()  # The host's garbage is not ours to finalise.
+            gc.enable()
+            _Server(program, self._known, drawn, theirs, host).serve()
+
+        with contextlib.closing(theirs), contextlib.ExitStack() as on_failure:
+            on_failure.callback(self._channel.close)
+            self._process = fork(serve)
+            on_failure.pop_all()
 
     def run(self, job: Callable[[Program], _Answer], deadline: float) -> _Answer:
         return self.run_at_once([job], deadline)[0]
@@ -96,53 +117,89 @@ class Forked:
         self, jobs: Sequence[Callable[[Program], _Answer]], deadline: float
     ) -> list[_Answer]:
         """Like `run`, for a few jobs side by side."""
-        answers = []
         try:
-            self._connection.send(jobs)
-            for _ in jobs:
-                if not self._connection.poll(_seconds_until(deadline)):
-                    self.close()
-                    raise OutOfTime("it did not finish in time")
-                answers.append(self._connection.recv_bytes())
-        except (OSError, EOFError):
+            self._is_busy = True
+            self._channel.send(pickle.dumps((jobs, deadline)), deadline)
+            answers = [self._channel.receive(deadline) for _ in jobs]
+            self._is_busy = False
+        except OSError:
+            self.close()
+            if time.monotonic() >= deadline:
+                raise OutOfTime("it did not finish in time") from None
             raise Unavailable("its process has ended") from None
         return [_opened(packed, self._known) for packed in answers]
 
     def close(self) -> None:
-        if not self._connection.closed:
-            self._connection.close()
-            for end in (os.killpg, os.kill):
+        if self._channel.fileno() < 0:
+            return
+        try:
+            if self._is_busy:  # If the copy ends its jobs itself, they leave no zombies.
+                self._channel.hang_up(time.monotonic() + _TIDY_SECONDS)
+        finally:
+            self._channel.close()
+            # Until it has a group of its own, it has no jobs. So this order misses none.
+            for end in (os.kill, os.killpg):
                 with contextlib.suppress(OSError):
                     end(self._process, signal.SIGKILL)
-            with contextlib.suppress(OSError):
+            with contextlib.suppress(OSError):  # The host may collect all children itself.
                 os.waitpid(self._process, 0)
 
-    def _serve(self, program: Program, connection: Any, drawn: Any) -> None:
-        self._connection.close()
-        os.setpgid(0, 0)
-        gc.freeze()  # The caller's garbage is not ours to finalise.
-        silence()
 
-        def work(job: Callable[[Program], Any], answers: Any) -> None:
-            random.setstate(drawn)  # A fork seeds it afresh.
-            if isinstance(job, _OnObjects):
-                job = partial(job.run, self._known)
-            answers.send_bytes(answer(lambda: job(program), self._known))
+class _Server(NamedTuple):
+    """The waiting copy. It ends, and its jobs with it, once the host hangs up or is gone."""
 
+    program: Program
+    known: dict[int, Any]
+    drawn: Any
+    """The state of `random`, which a fork seeds afresh."""
+    channel: Channel
+    host: int
+
+    def serve(self) -> None:
         while True:
-            working = []
-            for job in connection.recv():
-                ours, theirs = Pipe(duplex=False)
-                with theirs:
-                    working.append((_fork(partial(work, job, theirs)), ours))
-            for _, ours in working:
-                with ours:
-                    try:
-                        connection.send_bytes(ours.recv_bytes())
-                    except EOFError:
-                        connection.send_bytes(b"")
-            for process, _ in working:
-                os.waitpid(process, 0)
+            self._wait_for(self.channel, math.inf)
+            jobs, deadline = pickle.loads(self.channel.receive())
+            for packed in self._answers(jobs, deadline):
+                self.channel.send(packed, deadline)
+
+    def _answers(self, jobs: Sequence[Any], deadline: float) -> list[bytes]:
+        with contextlib.ExitStack() as stack:
+            channels = []
+            for job in jobs:
+                ours, theirs = Channel.pair()
+                stack.callback(ours.close)
+                with contextlib.closing(theirs):
+                    process = fork(partial(self._work, job, theirs))
+                stack.callback(os.waitpid, process, 0)
+                stack.callback(os.kill, process, signal.SIGKILL)
+                channels.append(ours)
+            return [self._answer_from(channel, deadline) for channel in channels]
+
+    def _answer_from(self, channel: Channel, deadline: float) -> bytes:
+        self._wait_for(channel, deadline)
+        try:
+            return channel.receive(deadline)
+        except ConnectionError:
+            return b""
+
+    def _wait_for(self, channel: Channel, deadline: float) -> None:
+        poll = select.poll()
+        for watched in (channel, self.channel):
+            poll.register(watched, select.POLLIN)
+        while os.getppid() == self.host and time.monotonic() < deadline:
+            if ready := dict(poll.poll(1000 * LOOK_SECONDS)):
+                if channel.fileno() in ready:
+                    return
+                break  # While it waits for answers, all that the host can do is to hang up.
+        raise SystemExit
+
+    def _work(self, job: Callable[[Program], Any], answers: Channel) -> None:
+        self.channel.close()
+        signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        random.setstate(self.drawn)
+        if isinstance(job, _OnObjects):
+            job = partial(job.run, self.known)
+        answers.send(answer(lambda: job(self.program), self.known))
 
 
 class Spawned:
@@ -151,6 +208,8 @@ class Spawned:
     description = Forked.description
 
     def __init__(self, program: Program, reach: Reach) -> None:
+        self._running: set[subprocess.Popen[bytes]] = set()
+        self._is_closed = False
         try:
             self._program = pack(program, by_value=reach.own_modules)
         except Exception as error:
@@ -164,21 +223,36 @@ class Spawned:
         # There as here, importing bpevo keeps a user's `games.py` from standing in for ours.
         start = _START.format(pin="import bpevo; " if "bpevo" in sys.modules else "")
         try:
-            done = subprocess.run(
-                [sys.executable, *options, "-c", start, *map(str, sys.path)],
-                input=pack((self._program, job)),
-                capture_output=True,
-                timeout=_seconds_until(deadline),
-                env={**os.environ, **seed},
-            )
+            with (
+                _sigpipe_held_back(),
+                subprocess.Popen(
+                    [sys.executable, *options, "-c", start, str(os.getpid()), *map(str, sys.path)],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    env={**os.environ, **seed},
+                ) as process,
+            ):
+                try:
+                    self._running.add(process)
+                    if self._is_closed:
+                        raise Unavailable("its process has ended")
+                    request = pack((neighbours.folders(), self._program, pack(job)))
+                    packed, _ = process.communicate(request, seconds_until(deadline))
+                finally:
+                    self._running.discard(process)
+                    process.kill()
+                    process.wait()
         except subprocess.TimeoutExpired:
             raise OutOfTime("it did not finish in time") from None
         except OSError as error:
             raise Unavailable(f"no process can be started: {error}") from None
-        return _opened(done.stdout, {})
+        return _opened(packed, {})
 
     def close(self) -> None:
-        pass
+        self._is_closed = True
+        for process in list(self._running):  # Other threads may be waiting for these.
+            process.kill()
 
 
 class Here:
@@ -199,17 +273,11 @@ class Here:
 def answer(job: Callable[[], Any], known: dict[int, Any]) -> bytes:
     """Run a job, and pack its answer or its fault."""
     try:
-        return pack((job(), None), known)
+        with limited():
+            found = job()
+        return pack((found, None), known)
     except Exception as error:
         return pack((None, f"{type(error).__name__}: {error}"))
-
-
-def silence() -> None:
-    """Keep a program that runs once more from printing again, and from taking the user's input."""
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for descriptor in range(3):
-        os.dup2(nowhere, descriptor)
-    sys.stdout = sys.stderr = os.fdopen(nowhere, "w", errors="ignore")
 
 
 def _opened(packed: bytes, known: dict[int, Any]) -> Any:
@@ -219,19 +287,21 @@ def _opened(packed: bytes, known: dict[int, Any]) -> Any:
     return found
 
 
-def _seconds_until(deadline: float) -> float | None:
-    return None if deadline == math.inf else min(max(deadline - time.monotonic(), 0), 10**6)
+def _is_as_watched(lock: Any, reach: Reach) -> bool:
+    """Whether the program can reach a lock, and it was no different when the check began."""
+    return id(lock) in reach.objects and not has_changed(reach.objects[id(lock)])
 
 
-def _fork(work: Callable[[], None]) -> int:
-    # Python warns of locks that other threads may hold. Every job has a deadline for that.
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        process = os.fork()
-    if process:
-        return process
-    status = 1
+@contextlib.contextmanager
+def _sigpipe_held_back() -> Iterator[None]:
+    """Keep a write to a process that has died from ending a host that does not ignore SIGPIPE."""
+    if sys.platform == "win32" or signal.getsignal(signal.SIGPIPE) is signal.SIG_IGN:
+        yield
+        return
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGPIPE])
     try:
-        work()
-        status = 0
+        yield
     finally:
-        os._exit(status)
+        if signal.SIGPIPE in signal.sigpending():
+            signal.sigwait([signal.SIGPIPE])
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)

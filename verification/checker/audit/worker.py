@@ -4,15 +4,29 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
+import time
 
-from verification.checker.audit.processes import answer, silence
+from bpfiles import neighbours
+from verification.checker.audit.forking import silence
+from verification.checker.audit.processes import LOOK_SECONDS, answer
 from verification.checker.audit.transport import unpack
 
 
-def main() -> None:
-    """Run the job."""
+def main(host: int) -> None:
+    """Run the job, for as long as the process `host` is there to take its answer."""
+    threading.Thread(target=_end_with, args=(host,), daemon=True).start()
     request = sys.stdin.buffer.read()
     with os.fdopen(os.dup(1), "wb") as output:
         silence()
-        program, job = unpack(request)
-        output.write(answer(lambda: job(unpack(program)), {}))
+        folders, program, job = unpack(request)
+        for folder in folders:
+            neighbours.folder_at(folder)
+        output.write(answer(lambda: unpack(job)(unpack(program)), {}))
+
+
+def _end_with(host: int) -> None:
+    # On Windows a process keeps its parent's number, and a launcher may stand in between.
+    while sys.platform == "win32" or os.getppid() == host:
+        time.sleep(LOOK_SECONDS)
+    os._exit(1)
