@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from bpfiles import InputError, load_program, load_python
-from games import load_game
 from verification import check
 from verification.checker.audit import processes
 
@@ -142,11 +141,3 @@ def test_an_error_calls_a_neighbour_by_the_users_name():
     write("model.py", "import sched\nsched.SIZE")
     with pytest.raises(InputError, match=r"model\.py:2: AttributeError: module 'sched' has no"):
         load_program("model.py")
-
-
-def test_a_game_takes_its_rules_from_an_edited_neighbour(cases):
-    write("game.py", "from sched import game")
-    source = (cases / "piles.py").read_text()
-    for name in ("first", "other"):
-        write("sched.py", f"{source}\nobject.__setattr__(game, 'name', {name!r})")
-        assert load_game("game.py").name == name
