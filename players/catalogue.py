@@ -55,10 +55,14 @@ def load_player(player: Any, game: Any = None) -> AnyPlayer:
 
     `game` replaces the player's own. Players that have none default to tic-tac-toe.
     """
-    chosen = None if game is None else load_game(game)
+    chosen, player = None if game is None else load_game(game), _named_by(player)
     if isinstance(player, Player):
-        return moved(player, chosen or player.game)
+        return moved(player, chosen or load_game(player.game))
     if isinstance(player, CodedPlayer | OutsidePlayer):
+        if load_game(player.game) != player.game:
+            raise InputError(
+                f"{player.game} has changed since {player.name} was loaded; load the player again"
+            )
         if chosen not in (None, player.game):
             raise InputError(f"{player.name} was made for {player.game}, not for {chosen}")
         return player
@@ -81,6 +85,14 @@ def load_player(player: Any, game: Any = None) -> AnyPlayer:
         if not os.path.exists(text) and not Path(text).suffix and Path(text).name == text:
             raise InputError(unknown("player", text, built_in_players()))
     return read_any_player(Path(text), chosen)
+
+
+def _named_by(subject: Any) -> Any:
+    """Return the champion of a run, and any other kind of path as a `Path`."""
+    if not isinstance(subject, os.PathLike):
+        return subject
+    champion = getattr(subject, "champion", None)
+    return champion if isinstance(champion, AnyPlayer) else Path(subject)
 
 
 def _from_python_file(reference: str, game: Game | None) -> CodedPlayer:
@@ -108,6 +120,7 @@ def read_any_player(path: Path, game: Game | None = None) -> Player | CodedPlaye
 
 def names_its_game(player: Any) -> bool:
     """Return whether a player comes with a game, rather than taking the one that it is given."""
+    player = _named_by(player)
     if not isinstance(player, str | Path):
         return isinstance(player, AnyPlayer)
     text = str(player)

@@ -62,13 +62,21 @@ def outside_player(reference: str, game: Arena) -> OutsidePlayer:
     return OutsidePlayer(text, game, command)
 
 
-def with_timeout(player: _Player, seconds: float | None) -> _Player:
-    """Return the player with another time limit for each answer, if it is an outside program."""
+def with_timeout(players: Sequence[_Player], seconds: float | None) -> list[_Player]:
+    """Return the players, the outside programs among them with another limit for each answer."""
     if seconds is None:
-        return player
+        return list(players)
     if (number := real_number(seconds)) is None or not 0 < number < 10**6:
         raise InputError("a time-out is a number of seconds above 0")
-    return replace(player, timeout=number) if isinstance(player, OutsidePlayer) else player
+    if not any(isinstance(player, OutsidePlayer) for player in players):
+        raise InputError(
+            f"--timeout is for an outside program, {PREFIX}COMMAND; "
+            "to limit the whole of verify, give --max-seconds"
+        )
+    return [
+        replace(player, timeout=number) if isinstance(player, OutsidePlayer) else player
+        for player in players
+    ]
 
 
 class Connection:

@@ -16,6 +16,8 @@ from typing import IO, TypeVar
 
 import psutil
 
+from bpfiles import ask_to_go_on
+
 _LONGEST_ANSWER = 65_536
 _MOST_UNREAD_LINES = 100
 # On Windows before Python 3.14, Ctrl-C takes effect only when a wait returns.
@@ -91,6 +93,7 @@ class LineProcess:
 
 def _take(items: queue.SimpleQueue[_Item], deadline: float) -> _Item:
     while (left := deadline - time.monotonic()) > 0:
+        ask_to_go_on()
         with contextlib.suppress(queue.Empty):
             return items.get(timeout=min(left, _LONGEST_SLEEP))
     raise TimeoutError

@@ -13,7 +13,13 @@ if TYPE_CHECKING:
     from verification.decisions import Node, decision_graph, verify_noting_decisions
     from verification.differences import Difference
     from verification.duels import Duel
-    from verification.engines import MAX_PLAYER_STATES, stays_within, verify_seat
+    from verification.engines import (
+        MAX_PLAYER_STATES,
+        stays_within,
+        unverified,
+        usual_engine,
+        verify_seat,
+    )
     from verification.excerpts import Excerpt, check_with_excerpt, closed_loop_excerpt
     from verification.explanation import (
         Explanation,
@@ -113,6 +119,8 @@ __all__ = [
     "search_oracle",
     "stays_within",
     "trace_json",
+    "unverified",
+    "usual_engine",
     "verify_controller",
     "verify_noting_decisions",
     "verify_seat",

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import time
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,22 +16,14 @@ from verification.places import Places
 
 
 class Budget(NamedTuple):
-    """How many states a walk may visit, and the `time.monotonic()` at which it must stop."""
+    """How many states a walk may visit. Its time and memory are those of `limited`."""
 
     states: float = math.inf
-    deadline: float = math.inf
-
-    @classmethod
-    def starting_now(cls, states: float, seconds: float | None) -> Budget:
-        """Return a budget that lasts so many seconds from now; without them, for ever."""
-        return cls(states, math.inf if seconds is None else time.monotonic() + seconds)
 
     def spend(self, states: int) -> None:
         """Note how far a walk has come, and raise `LimitReached` if it has to stop."""
         if states > self.states:
             raise LimitReached(f"stopped at the limit of {counted(self.states, 'state')}")
-        if time.monotonic() > self.deadline:
-            raise LimitReached("stopped at the time limit")
         ask_to_go_on()
         note_progress(states, "states")
 

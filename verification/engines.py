@@ -8,11 +8,11 @@ import threading
 from collections.abc import Iterator
 from typing import Any
 
-from bpfiles import InputError, LimitReached, activity, unknown
+from bpfiles import InputError, LimitReached, activity, ask_to_go_on, unknown
 from games import MAX_COMPILED_CELLS, Game, Side, solve
 from players import AnyPlayer
 from verification.analysis import Budget, analyse
-from verification.figures import LimitAfterDefeat, Tally, Verification
+from verification.figures import Tally, Verification
 from verification.kernel import Kernel, LayerWalk
 from verification.move_graphs import faults_as_input_errors, open_move_graph
 from verification.oracles import search_oracle, solution_for
@@ -44,12 +44,21 @@ def move_graph_of(player: AnyPlayer, first: Side) -> Iterator[Any]:
         yield move_graph
 
 
+def usual_engine(player: AnyPlayer) -> str:
+    """Return the engine that verifies a player unless another is asked for."""
+    return "kernel" if player.is_compilable else "runtime"
+
+
+def unverified(player: AnyPlayer, first: Side, limit: LimitReached) -> Verification:
+    """Return the verdict, which is none, on a player whose walk was interrupted."""
+    return Verification.of(player, first, usual_engine(player)).stopped_by(limit)
+
+
 def verify_seat(
     player: Any,
     first: Side,
     engine: str | None = None,
     max_states: int | None = None,
-    max_seconds: float | None = None,
     move_graph: Any = None,
     solving: bool = True,
 ) -> Verification:
@@ -59,7 +68,7 @@ def verify_seat(
     Without `solving`, the kernel asks the search oracle even about a player that only lists cells,
     which spares compiling the solver where the other players have no need of it.
     """
-    engine = engine or ("kernel" if player.is_compilable else "runtime")
+    engine = engine or usual_engine(player)
     if engine not in ENGINES:
         raise InputError(unknown("engine", engine, ENGINES))
     if engine == "kernel" and not player.is_compilable:
@@ -70,13 +79,14 @@ def verify_seat(
         )
     labels = Verification.of(player, first, engine)
     if max_states is None:
-        is_bounded = engine == "kernel" or max_seconds is not None or player.game.fits_the_solver
+        is_bounded = engine == "kernel" or player.game.fits_the_solver
         max_states = MAX_PLAYER_STATES if is_bounded else UNSOLVED_RUNTIME_STATES
-    budget = Budget.starting_now(max_states, max_seconds)
+    budget = Budget(max_states)
     try:
+        ask_to_go_on()
         if engine == "kernel":
             return labels.with_tally(_compiled_tally(player, first, budget, solving))
-        places = places_for(player, first, deadline=budget.deadline)
+        places = places_for(player, first)
         with (
             activity(f"Verifying {labels.player}, {first} opening"),
             contextlib.nullcontext(move_graph)
@@ -84,14 +94,11 @@ def verify_seat(
             else move_graph_of(player, first) as walked,
         ):
             tally = analyse(walked, places, budget)
-            grounds = walked.audit(budget.deadline)
+            grounds = walked.audit()
         faults = walked.faults and dict(walked.faults)
         return dataclasses.replace(labels, faults=faults, rests_on=grounds).with_tally(tally)
     except LimitReached as limit:
-        line = limit.line if isinstance(limit, LimitAfterDefeat) else None
-        return dataclasses.replace(
-            labels, basis="incomplete", reason=str(limit), counterexample=line
-        )
+        return labels.stopped_by(limit)
 
 
 def stays_within(player: Any, first: Side, max_states: int) -> bool:
@@ -108,5 +115,5 @@ def _compiled_tally(player: Any, first: Side, budget: Budget, solving: bool) -> 
     if solving and solution_for(player):
         return kernel_for(player.game).tally(player.packed, first, budget.states)
     with activity(f"Verifying {player.name or 'player'}, {first} opening"):
-        oracle = search_oracle(player.game, first, budget.deadline)
+        oracle = search_oracle(player.game, first)
         return LayerWalk(player, first).tally(oracle, budget.spend)

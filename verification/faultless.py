@@ -55,21 +55,20 @@ class FaultlessPaths:
 
 
 def count_faultless(
-    player: AnyPlayer, first: Side, max_states: int | None = None, max_seconds: float | None = None
+    player: AnyPlayer, first: Side, max_states: int | None = None
 ) -> FaultlessPaths:
     """Walk a player on the runtime, on a board that can be solved. A limit is `LimitReached`."""
     if not player.game.cells:
         raise InputError(f"faultless paths are counted on boards, and {player.game} has no cells")
-    states = MAX_PLAYER_STATES if max_states is None else max_states
-    budget = Budget.starting_now(states, max_seconds)
+    budget = Budget(MAX_PLAYER_STATES if max_states is None else max_states)
     solution = solve(player.game)
     places, games = SolvedPlaces(solution, first), sum(solution.games().values())
     with activity(f"Counting faultless paths, {first} opening"):
         with move_graph_of(player, first) as move_graph:
             own = _count(move_graph, places, budget)
-            move_graph.audit(budget.deadline)
+            move_graph.audit()
         policy = Policy(solution, first, lambda place: [min(places.successors(place))])
-        lowest = _count(policy, places, Budget(deadline=budget.deadline))
+        lowest = _count(policy, places, Budget())
     baseline = FaultlessPaths("lowest free cell", "exhaustive", *lowest, games)
     return FaultlessPaths(player.name or "player", player.basis, *own, games, baseline)
 

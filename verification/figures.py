@@ -6,11 +6,14 @@ import dataclasses
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bpfiles import Displayable, LimitReached
 from games import Move
 from players import AnyPlayer
+
+if TYPE_CHECKING:
+    from verification.faultless import FaultlessPaths
 
 STALL = "stall"
 FINISHED = "finished"
@@ -52,7 +55,7 @@ class Tally(NamedTuple):
 
 
 SUMS = Tally._fields[5:14]
-_OF_THE_WALK = ("player", "engine", "engines", "states", "rests_on")
+_OF_THE_WALK = ("player", "engine", "engines", "states", "rests_on", "faultless")
 _OF_THE_ORACLE = ("optimal", "optimal_play_rate", "optimal_move_rate", "optimal_paths", "secures")
 
 
@@ -96,6 +99,8 @@ class Verification(Displayable):
     always_wins: bool | None = None
     secures: bool | None = None
     """Whether its worst result is the game's value. That is weaker than optimal play."""
+    faultless: FaultlessPaths | None = None
+    """The paths with no loss, stall or missed win, if they were asked for."""
 
     @classmethod
     def of(cls, player: AnyPlayer, first: str, engine: str) -> Verification:
@@ -103,10 +108,17 @@ class Verification(Displayable):
         name = player.name or "player"
         return cls(name, player.game.name, first, engine, player.basis, size=player.size)
 
+    def stopped_by(self, limit: LimitReached) -> Verification:
+        """Return these labels for a walk that a limit has cut short."""
+        line = limit.line if isinstance(limit, LimitAfterDefeat) else None
+        return dataclasses.replace(self, basis="incomplete", reason=str(limit), counterexample=line)
+
     def to_json(self) -> dict[str, Any]:
         """Return the figures as plain data."""
         data = dataclasses.asdict(self)
-        return {key: value for key, value in data.items() if value or key != "rests_on"}
+        data["faultless"] = self.faultless and self.faultless.to_json()
+        optional = ("rests_on", "faultless")
+        return {key: value for key, value in data.items() if value or key not in optional}
 
     def disagreement(self, other: Verification) -> str | None:
         """Return the first key in which two exhaustive walks of one player differ, if any."""

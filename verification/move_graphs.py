@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import time
 from collections.abc import Hashable, Iterator
 from functools import partial
 from typing import Any, Protocol
 
 from bp import Context, ProgramError, where
 from bp.lowlevel import Sync
-from bpfiles import InputError, LimitReached
+from bpfiles import InputError, LimitReached, ask_to_go_on, seconds_left
 from games import RESULTS, Action, Side, State
 from players import AnyPlayer, Connection, OutsidePlayer, rule_names, with_rules
 from verification.checker.audit.auditor import Auditor
@@ -85,15 +86,16 @@ class CheckedMoves:
         results = {RESULTS[event] for event, _ in self._unfailed(self._space.successors(node))}
         return results.pop() if results else None
 
-    def audit(self, deadline: float) -> list[str] | None:
+    def audit(self) -> list[str] | None:
         """Hold a user's code against the plain runtime, and return what its figures rest on."""
         if self._auditor is None:
             return None
         seen = Exploration(self._space)
         violation = Search(seen, Limits(), Inspections()).run()
+        ask_to_go_on()  # At a limit the search ends early, and what it saw is no ground to audit.
         if violation and violation.error:
             raise violation.error
-        self._auditor.deadline = deadline
+        self._auditor.deadline = time.monotonic() + seconds_left()
         try:
             return self._auditor.audit(seen)
         except OutOfTime:
@@ -138,7 +140,7 @@ class AskedMoves:
     def result(self, node: tuple[tuple[Action, ...], State]) -> str | None:
         return node[1].result()
 
-    def audit(self, deadline: float) -> None:
+    def audit(self) -> None:
         """There is no code to audit."""
 
     def close(self) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import math
 import threading
 from typing import Any
 
@@ -39,7 +38,7 @@ def solution_for(player: AnyPlayer) -> Solution | None:
         return None
 
 
-def search_oracle(game: Any, first: Side, deadline: float = math.inf) -> SearchOracle | None:
+def search_oracle(game: Any, first: Side) -> SearchOracle | None:
     """Return an oracle for a board whose value it can find within its first steps."""
     if not game.fits_a_bitboard:
         return None
@@ -47,14 +46,13 @@ def search_oracle(game: Any, first: Side, deadline: float = math.inf) -> SearchO
     if getattr(_oracles, "game", None) != game:
         _oracles.game = _oracles.found = None
         oracle = SearchOracle(game, FIRST_STEPS / (10 if estimated_positions(game) > _VAST else 1))
-        oracle.deadline = deadline
         with contextlib.suppress(OutOfSteps):
             oracle.value(game.start(first))
             _oracles.found = oracle
         _oracles.game = game
     found: SearchOracle | None = _oracles.found
     if found:
-        found.steps, found.deadline = LATER_STEPS, deadline
+        found.steps = LATER_STEPS
     return found
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any, Protocol
 
 from games import (
@@ -118,11 +117,9 @@ class GrowingPlaces:
         return self._positions[place].is_threatened()
 
 
-def places_for(
-    player: AnyPlayer, first: Side, judged: bool = True, deadline: float = math.inf
-) -> Places:
+def places_for(player: AnyPlayer, first: Side, judged: bool = True) -> Places:
     """Return the places of a player's game. If not `judged`, no search for values is made."""
     if solution := solution_for(player):
         return SolvedPlaces(solution, first)
-    oracle = search_oracle(player.game, first, deadline) if judged else None
+    oracle = search_oracle(player.game, first) if judged else None
     return GrowingPlaces(player.game.start(first), oracle)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import dataclasses
+import os
 from collections.abc import Sequence
 from typing import Any
 
+from bpevo.api.claims import claim_named, require_proof
 from bpevo.experiments import comparison
 from bpevo.experiments.comparison import Comparison
 from bpevo.plants import judging
@@ -16,20 +19,24 @@ from bpevo.plants.loading import (
     refuse_max_states,
     refuse_options,
 )
-from bpfiles import plain_numbers
+from bpfiles import LimitReached, limited, plain_numbers
 from games import SIDES, opener_of
-from players import load_player, seats, with_timeout
+from players import AnyPlayer, load_player, seats, with_timeout
 from verification import (
+    MAX_PLAYER_STATES,
     BothSeats,
     ControllerVerdict,
     Explanation,
     FaultlessPaths,
     Verification,
     count_faultless,
+    each_seat,
     explain_player,
-    memory_limited,
+    usual_engine,
     verify_seat,
 )
+
+_TOO_SLOW = "stopped at the time limit"
 
 
 def verify(
@@ -44,6 +51,8 @@ def verify(
     max_seconds: float | None = None,
     max_memory: float | None = None,
     timeout: float | None = None,
+    require: str | None = None,
+    faultless: bool = False,
 ) -> Verification | BothSeats | ControllerVerdict:
     """Walk every game that a player can play as O, and return its exact figures.
 
@@ -54,20 +63,86 @@ def verify(
 
     With a `plant`, prove a controller safe, nonblocking and maximal. It is a `Controller`, a file,
     a run folder, `file.py:name` or b-threads. At a limit those three are `None`.
+
+    Unless the claim in `require` is proven, it raises `NotProven`, or at a limit `LimitReached`.
+    With `faultless`, each seat that was walked to its end also has its `faultless` paths.
     """
+    claim = None if require is None else claim_named(require, plant is not None)
+    result, _ = verdict_and_player(
+        player,
+        first=first,
+        game=game,
+        plant=plant,
+        controllable=controllable,
+        engine=engine,
+        max_states=max_states,
+        max_seconds=max_seconds,
+        max_memory=max_memory,
+        timeout=timeout,
+        faultless=faultless,
+    )
+    if claim:
+        require_proof(result, claim)
+    return result
+
+
+def verdict_and_player(
+    player: Any,
+    *,
+    first: str | None,
+    game: Any,
+    plant: Any,
+    controllable: Any,
+    engine: str | None,
+    max_states: int | None,
+    max_seconds: float | None,
+    max_memory: float | None,
+    timeout: float | None,
+    faultless: bool,
+) -> tuple[Verification | BothSeats | ControllerVerdict, AnyPlayer | None]:
+    """Return what `verify` finds, and the player if one was loaded."""
     max_states, max_seconds, timeout = map(plain_numbers, (max_states, max_seconds, timeout))
-    if plant := as_plant(
-        plant, controllable, game=game, first=first, engine=engine, timeout=timeout
-    ):
-        return judging.verified(player, plant, max_states, max_seconds, max_memory)
+    if plant is not None or controllable:
+        for_games = {"game": game, "first": first, "engine": engine, "timeout": timeout}
+        with limited(max_seconds, max_memory):
+            plant = as_plant(plant, controllable, **for_games, faultless=faultless or None)
+    if plant is not None:
+        return judging.verified(player, plant, max_states, max_seconds, max_memory), None
+    if max_states is None and max_seconds is not None:
+        max_states = MAX_PLAYER_STATES  # The time is limit enough, on any board.
+
+    found, loaded = BothSeats(), None
+    try:
+        with limited(max_seconds, max_memory, _TOO_SLOW):
+            loaded = _loaded(player, game, timeout)
+            for side in seats(first or loaded.first):
+                found[side] = verify_seat(loaded, side, engine, max_states)
+            for side in seats(first or loaded.first):
+                if faultless and found[side].basis != "incomplete":
+                    paths = count_faultless(loaded, side, max_states)
+                    found[side] = dataclasses.replace(found[side], faultless=paths)
+    except LimitReached as limit:
+        openers = seats(first or (loaded.first if loaded else None))
+        if len(found) == len(openers):  # Only the count of faultless paths is missing.
+            raise
+        for side in openers[len(found) :]:
+            if loaded:
+                labels = Verification.of(loaded, side, engine or usual_engine(loaded))
+            else:
+                labels = Verification(_name_of(player), _name_of(game or "-"), side, "-", "")
+            found[side] = labels.stopped_by(limit)
+    return (found if len(found) > 1 else each_seat(found)[0]), loaded
+
+
+def _loaded(player: Any, game: Any, timeout: float | None) -> AnyPlayer:
     refuse_controllers(player)
-    loaded = with_timeout(load_player(player, game), timeout)
-    openers = seats(first or loaded.first)
-    with memory_limited(max_memory):
-        found = BothSeats(
-            {side: verify_seat(loaded, side, engine, max_states, max_seconds) for side in openers}
-        )
-    return found if len(openers) > 1 else found[openers[0]]
+    [loaded] = with_timeout([load_player(player, game)], timeout)
+    return loaded
+
+
+def _name_of(subject: Any) -> str:
+    """Return what to call a player or a game that could not be loaded in time."""
+    return str(subject) if isinstance(subject, str | os.PathLike) else type(subject).__name__
 
 
 def faultless_paths(
@@ -85,11 +160,11 @@ def faultless_paths(
     The arguments are those of `verify`. At a limit it raises `LimitReached`.
     """
     max_states, max_seconds, timeout = map(plain_numbers, (max_states, max_seconds, timeout))
-    refuse_controllers(player)
-    loaded = with_timeout(load_player(player, game), timeout)
-    with memory_limited(max_memory):
-        openers = seats(first or loaded.first)
-        return {side: count_faultless(loaded, side, max_states, max_seconds) for side in openers}
+    with limited(max_seconds, max_memory, _TOO_SLOW):
+        loaded = _loaded(player, game, timeout)
+        return {
+            side: count_faultless(loaded, side, max_states) for side in seats(first or loaded.first)
+        }
 
 
 def compare(
@@ -97,22 +172,25 @@ def compare(
     game: Any = None,
     plant: Any = None,
     controllable: Any = None,
-    games: int = 200,
-    seed: int = 1,
+    games: int = comparison.GAMES,
+    seed: int = comparison.SEED,
     timeout: float | None = None,
     max_states: int | None = None,
 ) -> Comparison | ControllerComparison:
     """Return the players' exact figures in both seats, and their results head to head.
 
     On a game that is too large to solve, each figure is sampled from `games` games.
+    Where nothing is sampled, another number of games or another `seed` is refused.
+
     With a `plant`, return the verdict on each controller, and how much it gives up. There
     is no verdict on one that needs more than `max_states`.
     """
-    if plant := as_plant(plant, controllable, game=game, timeout=timeout):
+    sampling = comparison.sampling_options(games, seed)
+    if plant := as_plant(plant, controllable, game=game, timeout=timeout, **sampling):
         return judging.compared(players, plant, plain_numbers(max_states))
     refuse_max_states(max_states)
     refuse_controllers(*players)
-    with memory_limited(None):
+    with limited():
         return comparison.compare(players, game, games, seed, timeout)
 
 
@@ -140,5 +218,5 @@ def explain(
     moves = None if line is None else loaded.game.split_line(line)
     usual = seats(first or loaded.first)
     openers = (opener_of(loaded.game, moves, (usual[0], *SIDES)),) if moves and not first else usual
-    with memory_limited(None):
+    with limited():
         return explain_player(loaded, openers, moves)

@@ -39,9 +39,6 @@ class Requirement(StrEnum):
     maximal = "maximal"
 
 
-_OF_CONTROLLERS = (Requirement.safe, Requirement.nonblocking, Requirement.maximal)
-
-
 def verify(
     player: PlayerArgument,
     first: First = None,
@@ -64,70 +61,61 @@ def verify(
     as_json: AsJson = False,
 ) -> None:
     """Walk every game that a player can play, and measure it; or prove a controller."""
-    from rich.console import Group
-
     with loading_libraries():
-        from bpevo import api
-    from bpevo.plants.loading import refuse_controllers
-    from bpevo.terminal.results import faultless_tables, show, verdicts
-    from bpfiles import InputError
-    from players import load_player
+        from bpevo.api import claims, judging
     from verification import ControllerVerdict, each_seat
 
-    if require not in (None, Requirement.optimal) and (require in _OF_CONTROLLERS) != bool(plant):
-        cause = "is for players, not for controllers" if plant else "needs --plant FILE.py"
-        raise InputError(f"--require {require} {cause}")
-    if faultless and plant:
-        raise InputError("--faultless is for players, not for controllers")
-    limits: dict[str, Any] = {"max_states": max_states, "max_seconds": max_seconds}
-    limits |= {"max_memory": max_memory, "timeout": timeout}
+    claim = require and claims.claim_named(require.value, plant is not None)
     with working("Verifying"):
-        loaded: Any = player
-        if plant is None:
-            refuse_controllers(player)
-            loaded, game = load_player(player, game), None
-        result = api.verify(
-            loaded,
+        result, loaded = judging.verdict_and_player(
+            player,
             first=first,
             game=game,
             plant=plant,
             controllable=controllable,
             engine=engine and engine.value,
-            **limits,
+            max_states=max_states,
+            max_seconds=max_seconds,
+            max_memory=max_memory,
+            timeout=timeout,
+            faultless=faultless,
         )
-        counts = api.faultless_paths(loaded, first=first, **limits) if faultless else {}
-        if isinstance(result, ControllerVerdict):
-            drawing = show(result)
-        else:
-            drawing = Group() if as_json else Group(*verdicts(result, loaded))
-            drawing = Group(drawing, *faultless_tables(counts))
-    emit(as_json, lambda: _with_counts(result.to_json(), counts), lambda: drawing)
-    if isinstance(result, ControllerVerdict):
-        raise typer.Exit(_status(result, require))
-    unfinished = any(seat.basis == "incomplete" for seat in each_seat(result))
-    met = getattr(result, require.name) if require else True
-    if require and (met is False or (met is None and not unfinished)):
-        say(f"Not proven: {require.value}.")
+        drawing = None if as_json else _drawing(result, loaded, max_seconds)
+    emit(as_json, result.to_json, lambda: drawing)
+    if claim and claims.is_proven(result, claim) is False:
+        say(f"Not proven: {claim}.")
         raise typer.Exit(VIOLATION)
-    if unfinished:
+    if not isinstance(result, ControllerVerdict):
+        is_open = any(seat.basis == "incomplete" for seat in each_seat(result))
+    elif claim:
+        is_open = claims.is_proven(result, claim) is None
+    elif claims.is_proven(result, "nonblocking") is False:  # It must be, whatever is required.
+        raise typer.Exit(VIOLATION)
+    else:
+        is_open = None in (result.safe, result.nonblocking, result.maximal)
+    if is_open:
         raise typer.Exit(NO_VERDICT)
 
 
-def _with_counts(data: dict[str, Any], counts: dict[str, Any]) -> dict[str, Any]:
-    for first, count in counts.items():
-        (data[first] if len(counts) > 1 else data)["faultless"] = count.to_json()
-    return data
+def _drawing(result: Any, player: Any, max_seconds: float | None) -> Any:
+    """Return a verdict as text. A counterexample is played out only if there is time for that."""
+    from rich.console import Group
 
+    from bpevo.experiments.stopping import allowance
+    from bpevo.terminal.results import faultless_tables, show, verdicts
+    from bpfiles import LimitReached, limited
+    from verification import ControllerVerdict, each_seat
 
-def _status(verdict: Any, require: Requirement | None) -> int:
-    """Unless something else is required, a controller must be safe and nonblocking."""
-    answers = [verdict.safe, verdict.nonblocking, verdict.maximal]
-    needed = {Requirement.safe: 1, Requirement.nonblocking: 2, None: 2}.get(require, 3)
-    if False in answers[:needed]:
-        if require:
-            say(f"Not proven: {require.value}.")
-        return VIOLATION
-    return NO_VERDICT if None in (answers[:needed] if require else answers) else 0
+    if isinstance(result, ControllerVerdict):
+        return show(result)
+    try:
+        with limited(allowance(max_seconds)):
+            parts = list(verdicts(result, player))
+    except LimitReached as limit:
+        say(f"Drawing the counterexample {limit}.")
+        parts = list(verdicts(result))
+    counts = {seat.first: seat.faultless for seat in each_seat(result) if seat.faultless}
+    return Group(*parts, *faultless_tables(counts))
 
 
 def compare(

@@ -64,8 +64,11 @@ def play(
     from bpevo.plants.loading import refuse_controllers
     from bpevo.terminal import playing
     from bpevo.terminal.output import console_for
+    from bpfiles import InputError
     from players import load_player, seats
 
+    if len(seats(first)) > 1:
+        raise InputError("--first both: one game has one opener, so give X or O")
     refuse_controllers(player)
     loaded = load_player(player, game)
     playing.play(loaded, seats(first or loaded.first)[0], seed, console_for(sys.stdout))

@@ -22,10 +22,9 @@ def solve(
     with working("Loading"):
         import games
         from bpevo.terminal.results import show
-        from bpfiles import activity
-        from verification import memory_limited
+        from bpfiles import activity, limited
 
-        with memory_limited(None), activity("Counting the games"):
+        with limited(), activity("Counting the games"):
             census = games.solve(game).census()
     emit(as_json, census._asdict, lambda: show(census))
 

@@ -21,6 +21,9 @@ from verification import (
     compare_exactly,
 )
 
+GAMES, SEED = 200, 1
+"""The defaults for sampling."""
+
 
 @dataclass(frozen=True)
 class Comparison(Displayable):
@@ -67,14 +70,23 @@ def compare(
     games, seed, timeout = map(plain_numbers, (games, seed, timeout))
     if type(games) is not int or games < 1:
         raise InputError("the number of games is a whole number from 1 up")
-    players = {name: with_timeout(p, timeout) for name, p in _load(references, game).items()}
+    loaded = _load(references, game)
+    players = dict(zip(loaded, with_timeout(list(loaded.values()), timeout), strict=True))
     shared = next(iter(players.values())).game
     try:
         solution = solve(shared)
     except TooLarge:
         logging.getLogger("bpevo").info("This game is too large to solve, so it is sampled.")
         return Comparison(shared, players, *compare_by_sampling(players, games, seed))
+    for option in sampling_options(games, seed):
+        raise InputError(f"--{option} is for sampling, but {shared} is compared exactly")
     return Comparison(shared, players, *compare_exactly(players, solution))
+
+
+def sampling_options(games: int, seed: int) -> dict[str, int]:
+    """Return the options of sampling that were set to something other than their defaults."""
+    options = (("games", games, GAMES), ("seed", seed, SEED))
+    return {name: value for name, value, default in options if value != default}
 
 
 def _load(references: Sequence[Any], game: Any) -> dict[str, AnyPlayer]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 import logging
 import math
-import time
 from collections.abc import Iterator, Sequence
 from operator import le
 from typing import Any
@@ -12,10 +13,26 @@ from typing import Any
 from bpevo.experiments.config import Config
 from bpevo.experiments.folder import CHAMPION, FRONT, RESULT
 from bpevo.experiments.results import Run, present_versions
-from bpevo.experiments.stopping import meets_target
-from bpfiles import Outputs, activity, json_text, whole_or_not_at_all, writing
+from bpevo.experiments.stopping import allowance, meets_target
+from bpfiles import (
+    LimitReached,
+    Outputs,
+    activity,
+    ask_to_go_on,
+    clock,
+    json_text,
+    limited,
+    seconds_left,
+    whole_or_not_at_all,
+    writing,
+)
 from gp import Evolution, Problem, Records, Score, undominated
+from players import seats
+from verification import BothSeats, each_seat, unverified
 
+log = logging.getLogger("bpevo")
+
+_SHARE_FOR_CUTS = 0.75
 RUNTIME_STATES = 50_000
 """The most that a run lets the runtime engine walk in one seat, to name, confirm or report."""
 
@@ -23,22 +40,42 @@ RUNTIME_STATES = 50_000
 def conclude(
     config: Config, outputs: Outputs, evolution: Evolution, stopped_by: str, seconds: float
 ) -> Run:
-    """Write the run's last files. The result goes last, since it marks the run as finished."""
+    """Write the run's last files. The result goes last, since it marks the run as finished.
+
+    Simplifying has the run's `allowance` of time, and so has all that follows it.
+    """
     problem, records = evolution.problem, evolution.records
     # A result that was cut short for want of memory would depend on the machine.
     with whole_or_not_at_all():
         genome = final_champion(evolution.champion.genome, config, records)
-        outputs.write(CHAMPION, problem.text(genome, config.label, RUNTIME_STATES))
-        score = evolution.champion.score
-        if records.plugins.fitness:
-            [score] = records.exact_scores([genome])
+        outputs.write(CHAMPION, problem.text(genome, config.label))
         champion = problem.read(outputs.folder / CHAMPION)
-        verdict = problem.confirm(champion, RUNTIME_STATES)
-        elsewhere = problem.confirm_elsewhere(champion, RUNTIME_STATES)
-        rows = _save_front([entry.genome for entry in records.front], config, records, outputs)
-        extras = _figures_of_a_plant(problem) if config.plant else {}
-        if config.fitness.method == "paper":
-            extras["published_fitness"] = _published_fitness(champion, problem)
+        score, verdict, elsewhere = evolution.champion.score, None, None
+        rows: list[dict[str, Any]] = []
+        extras: dict[str, Any] = {}
+        try:
+            with limited(allowance(config.stop.seconds)):
+                champion = _named(genome, config, problem, outputs)
+                verdict = problem.confirm(champion, RUNTIME_STATES)
+                elsewhere = problem.confirm_elsewhere(champion, RUNTIME_STATES)
+                if records.plugins.fitness:
+                    [score] = records.exact_scores([genome])
+                if config.plant:
+                    extras["obstacle"] = problem.obstacle()
+                if config.fitness.method == "paper":
+                    extras["published_fitness"] = _published_fitness(champion, problem)
+                front = [entry.genome for entry in records.front]
+                rows = _save_front(front, config, records, outputs)
+                if config.plant:
+                    extras["greedy_size"] = _greedy_size(problem)
+        except LimitReached as limit:
+            ask_to_go_on()
+            log.warning("The champion is saved, but confirming and measuring it %s.", limit)
+            if verdict is None:
+                verdict = _no_verdict(champion, config, problem, limit)
+            if elsewhere is None:
+                elsewhere = _no_verdicts_elsewhere(champion, config, limit)
+        outputs.tidy(FRONT, keep=[row["file"] for row in rows])
     wins = problem.rates(verdict)["win_probability"]
     run = Run(
         outputs.folder,
@@ -69,9 +106,31 @@ def _published_fitness(champion: Any, problem: Problem) -> float:
     return 0.0 - (score.penalty or 0.0)
 
 
-def _figures_of_a_plant(problem: Any) -> dict[str, Any]:
+def _named(genome: Any, config: Config, problem: Problem, outputs: Outputs) -> Any:
+    """Save the champion with telling names, if a third of the time will do, and read it back."""
+    seconds = None if config.stop.seconds is None else seconds_left() / 3
+    with contextlib.suppress(LimitReached), limited(seconds):
+        outputs.write(CHAMPION, problem.text(genome, config.label, RUNTIME_STATES))
+    return problem.read(outputs.folder / CHAMPION)
+
+
+def _no_verdict(champion: Any, config: Config, problem: Problem, limit: LimitReached) -> Any:
+    """Return what stands in the result of a champion that could not be confirmed."""
+    if config.plant:
+        with limited(0, too_slow=str(limit)):
+            return problem.confirm(champion, 0)
+    found = BothSeats({first: unverified(champion, first, limit) for first in seats(config.first)})
+    return found if len(found) > 1 else each_seat(found)[0]
+
+
+def _no_verdicts_elsewhere(champion: Any, config: Config, limit: LimitReached) -> list[Any]:
+    moved = [dataclasses.replace(champion, game=game) for game in config.more_games]
+    return [unverified(one, first, limit) for one in moved for first in seats(config.first)]
+
+
+def _greedy_size(problem: Any) -> int:
     with activity("Covering the table greedily"):
-        return {"greedy_size": problem.greedy_size(), "obstacle": problem.obstacle()}
+        return int(problem.greedy_size())
 
 
 def final_champion(genome: Any, config: Config, records: Records) -> Any:
@@ -95,23 +154,35 @@ def _simplified(genome: Any, config: Config, records: Records, share: int) -> An
     """Simplifying knows only errors and size, so by the user's costs it may do harm."""
     if not config.simplify:
         return genome
+    most = allowance(config.stop.seconds)
+    # Cuts are tried for no longer than the search may take, and the last must have time to end.
     seconds = math.inf if config.stop.seconds is None else config.stop.seconds
-    deadline = time.monotonic() + seconds / share
-    with activity("Simplifying"):
-        simpler = records.problem.simplify(genome, share, deadline)
-    if time.monotonic() >= deadline:
-        notice = "Simplifying stopped at the time limit; a higher one may give a smaller program."
-        logging.getLogger("bpevo").info(notice)
-    if not records.plugins.has_costs:
-        return simpler
+    deadline = (
+        clock() + min(seconds, _SHARE_FOR_CUTS * min(most or math.inf, seconds_left())) / share
+    )
+    try:
+        with limited(most), activity("Simplifying"):
+            simpler = records.problem.simplify(genome, share, deadline)
+            if records.plugins.has_costs and not _costs_no_more(simpler, genome, records):
+                simpler = genome
+    except LimitReached as limit:
+        ask_to_go_on()
+        log.warning("Simplifying %s. The program is kept as it was.", limit)
+        return genome
+    if clock() >= deadline:
+        log.info("Simplifying stopped at the time limit; a higher one may give a smaller program.")
+    return simpler
+
+
+def _costs_no_more(simpler: Any, genome: Any, records: Records) -> bool:
     new, old = ((s.penalty or 0, *s.objectives) for s in records.exact_scores([simpler, genome]))
-    return simpler if len(new) == len(old) and all(map(le, new, old)) else genome
+    return len(new) == len(old) and all(map(le, new, old))
 
 
 def _save_front(
     genomes: list[Any], config: Config, records: Records, outputs: Outputs
 ) -> list[dict[str, Any]]:
-    """Save the front in place of an earlier one, and return the fast engine's figures for it."""
+    """Save the front, and return the fast engine's figures for it."""
     rows: list[dict[str, Any]] = []
     problem = records.problem
     for file, text, score in final_front(genomes, config, records):
@@ -123,5 +194,4 @@ def _save_front(
         rates |= {"cost": score.penalty} if records.plugins.fitness else {}
         rates |= {"objectives": list(score.objectives)} if score.objectives else {}
         rows.append({"size": score.size, "errors": score.errors, **rates, "file": file})
-    outputs.tidy(FRONT, keep=[row["file"] for row in rows])
     return rows

@@ -8,10 +8,9 @@ from typing import Any
 
 from bpevo.experiments.config import Config
 from bpevo.experiments.plans import Plan
-from bpfiles import InputError
+from bpfiles import InputError, MemoryLimit
 from games import Game, with_facts
 from gp import make_problem
-from verification import MemoryLimit
 
 # A program of the first generation with its child and their faults, measured on tic-tac-toe.
 _BYTES_PER_PROGRAM = 50_000

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import os
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -20,8 +19,8 @@ from bpevo.experiments.history import History
 from bpevo.experiments.interruption import Interrupted, signals_noted, what_is_kept
 from bpevo.experiments.named_players import NamedPlayer
 from bpevo.experiments.results import Run, load_run
-from bpevo.experiments.stopping import limits_were_raised, reason_to_stop
-from bpfiles import Document, LimitReached, Outputs, activity
+from bpevo.experiments.stopping import LEAST_SECONDS, allowance, limits_were_raised, reason_to_stop
+from bpfiles import Document, LimitReached, Outputs, activity, clock, limited
 from gp import Evolution, Plugins, make_problem
 
 log = logging.getLogger("bpevo")
@@ -35,8 +34,6 @@ def make_evolution(config: Config, plugins: Plugins, threads: int = 1) -> Evolut
         controllers = [given.source for given in config.start_from]
         return Evolution(config, controllers, make_problem(config), plugins, threads)
     founders = [given.on(config.game) for given in config.start_from]
-    if any(player.ties and player.ties != config.grammar.ties for player in founders):
-        log.warning("start_from: a player's own ties are left out; set grammar.ties to keep them.")
     opponents = [given for given in config.opponents if given.is_for(config.game)]
     if len(opponents) < len(config.opponents):
         log.info("The opponents that were made for another game are left out.")
@@ -68,14 +65,14 @@ def run_experiment(
     with claimed(folder, resume, CONFIG):
         if is_finished(config, folder):
             return load_run(folder, config.subject)
-        with activity("Preparing the search"):
+        with limited(allowance(config.stop.seconds)), activity("Preparing the search"):
             evolution = make_evolution(config, plugins, min(os.cpu_count() or 1, 2) if alone else 1)
         seconds, history_bytes, improved = 0.0, 0, 0
         if (folder / CHECKPOINT).exists():
             memento, seconds, history_bytes, improved = read_checkpoint(
                 folder / CHECKPOINT, evolution.problem
             )
-            with activity("Restoring the search"):
+            with limited(allowance(config.stop.seconds)), activity("Restoring the search"):
                 evolution.restore(memento)
             evolution.halted &= not (folder / RESULT).exists()  # Its limits were raised since.
         outputs = Outputs(folder)
@@ -115,24 +112,38 @@ def _search(
         write_checkpoint(folder / CHECKPOINT, checkpoint, evolution.problem)
         outputs.write(CHAMPION, evolution.problem.text(evolution.champion.genome, config.label))
 
+    # The search stops between generations. Only one that runs far over the time is interrupted.
+    most, too_slow = None, None
+    if (limit := config.stop.seconds) is not None:
+        most = max(limit - seconds, 0) + LEAST_SECONDS + limit
+        too_slow = f"a generation ran far beyond the limit of {limit:g} seconds"
+    best = None
     with signals_noted(folder) as signals:
-        began, saved = time.monotonic() - seconds, seconds
-        while not (reason := reason_to_stop(config, evolution, seconds, improved)):
-            before = _merit(evolution)
-            with activity(f"Generation {evolution.generation + 1:,}"):
-                row = evolution.step()
-            if _merit(evolution) != before:
-                improved = evolution.generation
-            seconds = time.monotonic() - began
-            row["seconds"] = round(seconds, 3)
-            history.add(row)
-            if progress:
-                progress(row)
-            if signals:
-                break
-            if seconds - saved >= config.checkpoint_seconds:
-                save()
-                saved = seconds
+        began, saved = clock() - seconds, seconds
+        try:
+            with limited(most, too_slow=too_slow):
+                while not (reason := reason_to_stop(config, evolution, seconds, improved)):
+                    before = _merit(evolution)
+                    with activity(f"Generation {evolution.generation + 1:,}"):
+                        row = evolution.step()
+                    best = evolution.champion.genome
+                    if _merit(evolution) != before:
+                        improved = evolution.generation
+                    seconds = clock() - began
+                    row["seconds"] = round(seconds, 3)
+                    history.add(row)
+                    if progress:
+                        progress(row)
+                    if signals:
+                        break
+                    if seconds - saved >= config.checkpoint_seconds:
+                        save()
+                        saved = seconds
+        except LimitReached:
+            # Half a generation makes no checkpoint, but the best before it need not be lost.
+            if best is not None:
+                outputs.write(CHAMPION, evolution.problem.text(best, config.label))
+            raise
         save()
     if signals or not reason:
         raise Interrupted(signals[0], folder)

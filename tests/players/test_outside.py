@@ -38,7 +38,7 @@ def python(code):
 def test_an_answer_as_windows_writes_it(monkeypatch):
     monkeypatch.delattr(os, "set_blocking", raising=False)
     code = r"import sys; input(); sys.stdout.buffer.write(b'\xef\xbb\xbfO5\r\n')"
-    player = with_timeout(OutsidePlayer("bot", GAME, python(code)), np.float32(30))
+    [player] = with_timeout([OutsidePlayer("bot", GAME, python(code))], np.float32(30))
     with contextlib.closing(Connection(player)) as connection:
         assert connection.ask(Position(GAME, "O"), []) == Move("O", 5)
 
