@@ -22,6 +22,7 @@ class MemoryLimit:
     """The most that the whole process may hold. By default, it may grow by half of the memory."""
 
     def __init__(self, megabytes: float | None = None) -> None:
+        self.is_default = megabytes is None
         if megabytes is None:
             megabytes = (held_bytes() + _allowance()) // _MEGABYTE
         elif not isinstance(megabytes, Real) or not megabytes > 0:

@@ -45,11 +45,17 @@ class _Clock:
         left_out, standing_at = self._state
         return time.monotonic() - left_out if standing_at is None else standing_at
 
+    @property
+    def is_paused(self) -> bool:
+        """Whether it stands still."""
+        return bool(self._pauses)
+
     def pause(self) -> None:
         """Stand still until `resume` has been called as often as this."""
         with self._lock:
             self._pauses += 1
             self._state = (0.0, self())
+        _tell_observers()
 
     def resume(self) -> None:
         """Undo one `pause`."""
@@ -57,12 +63,24 @@ class _Clock:
             self._pauses -= 1
             if not self._pauses:
                 self._state = (time.monotonic() - self(), None)
+        _tell_observers()
 
 
 clock = _Clock()
 """Call it for the time by which limits are measured."""
 
 _budget: ContextVar[Budget | None] = ContextVar("budget", default=None)
+
+
+observers: list[Callable[[float, float], None]] = []
+"""Each is told the seconds left and the limit in megabytes, whenever other limits come in force."""
+
+
+def _tell_observers() -> None:
+    budget = _budget.get()
+    seconds = math.inf if clock.is_paused else seconds_left()
+    for observer in observers:
+        observer(seconds, budget.megabytes if budget else math.inf)
 
 
 class Budget:
@@ -75,9 +93,13 @@ class Budget:
         self.deadline: float = min(self._own_deadline, outer.deadline if outer else math.inf)
         """The `clock()` at which the time of this block, or of one around it, is over."""
         self.is_timed: bool = seconds is not None or bool(outer and outer.is_timed)
+        self.megabytes: float = outer.megabytes if outer else math.inf
+        """The least limit on memory that was asked for, here or around."""
         self.memory: MemoryLimit | None = None
         if megabytes is not None or not self._outer_guard:
             self.memory = MemoryLimit(megabytes)
+        if megabytes is not None:
+            self.megabytes = min(self.megabytes, float(megabytes))
 
     def reason_to_stop(self, more_bytes: int = 0) -> str | None:
         """Return why the work must stop, if it must, given the bytes that it is about to take."""
@@ -101,6 +123,7 @@ class Budget:
         self._watchdog: Watchdog = Watchdog(self.reason_to_stop, step_seconds, owner)
         self._watchdog.start()
         self._tokens = guard.set(self.reason_to_stop), _budget.set(self)
+        _tell_observers()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
@@ -109,6 +132,7 @@ class Budget:
         finally:
             guard.reset(self._tokens[0])
             _budget.reset(self._tokens[1])
+            _tell_observers()
         is_ctrl_c = isinstance(error, KeyboardInterrupt) and not isinstance(error, Overrun)
         # Code that caught the interruption went on as it never would, so its result is void.
         if self._watchdog.has_interrupted and not is_ctrl_c:

@@ -28,8 +28,15 @@ if TYPE_CHECKING:
         explain_verified,
         is_walked_unsolved,
     )
-    from verification.faultless import FaultlessPaths, count_faultless
-    from verification.figures import FINISHED, BothSeats, Verification, each_seat, percent
+    from verification.faultless import count_faultless
+    from verification.figures import (
+        FINISHED,
+        BothSeats,
+        FaultlessPaths,
+        Verification,
+        each_seat,
+        percent,
+    )
     from verification.intervals import interval
     from verification.lines import Mistake, Turn, examine_mistake, retrace
     from verification.memory import MemoryLimit, memory_limited

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 
 from bpfiles import ask_to_go_on
 from games import Action, Side, Solution, State
+from players import Player
+from verification.kernel import likeliest_disagreements
 from verification.move_graphs import MoveGraph
 
 _KEPT = 3
@@ -56,22 +58,34 @@ def find_differences(
                 share = chance / max(len(left), len(right))
                 following[legal[move], left[move], right[move]] += share
             if left.keys() != right.keys():
-                position = solution.position(index, first)
-                optimal = set(solution.optimal_numbers(index))
-                sound = [
-                    n
-                    for n, ties in zip(names, (left, right), strict=True)
-                    if ties and ties.keys() <= optimal
-                ]
-                moves: Any = tuple([position.move(move) for move in ties] for ties in (left, right))
-                wrong = [position.move(n) for n in sorted({*left, *right} - optimal)]
-                key = (position.canonical(), *sound)
-                earlier = found.setdefault(
-                    key, Difference(names, first, position, 0.0, moves, sound, wrong)
-                )
+                new = _difference(names, solution, first, index, (list(left), list(right)), 0.0)
+                earlier = found.setdefault(key := (new.position.canonical(), *new.right), new)
                 found[key] = earlier._replace(probability=earlier.probability + chance)
         layer = following
     ordered = sorted(found.values(), key=lambda difference: -round(difference.probability, 12))
     harmless = [difference for difference in ordered if len(difference.right) == 2]
     harmful = [difference for difference in ordered if len(difference.right) < 2]
     return harmful[:_KEPT] + harmless[:_KEPT]
+
+
+def compiled_differences(
+    names: tuple[str, str], players: tuple[Player, Player], solution: Solution, first: Side
+) -> list[Difference]:
+    """Like `find_differences`, for two players that the kernel can take."""
+    found = likeliest_disagreements(players, solution, first, _KEPT)
+    return [_difference(names, solution, first, *disagreement) for disagreement in found]
+
+
+def _difference(
+    names: tuple[str, str],
+    solution: Solution,
+    first: Side,
+    place: int,
+    ties: tuple[list[int], list[int]],
+    chance: float,
+) -> Difference:
+    position, optimal = solution.position(place, first), set(solution.optimal_numbers(place))
+    right = [name for name, own in zip(names, ties, strict=True) if own and optimal.issuperset(own)]
+    moves: Any = tuple([position.move(number) for number in own] for own in ties)
+    wrong = [position.move(number) for number in sorted({*ties[0], *ties[1]} - optimal)]
+    return Difference(names, first, position, chance, moves, right, wrong)

@@ -7,9 +7,11 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from games import Arena, State
+from games import Arena, Solution, State
+from players import Player
 from verification.analysis import Budget
 from verification.figures import probability
+from verification.kernel import play_out
 from verification.move_graphs import MoveGraph
 
 
@@ -75,9 +77,22 @@ def duel(
             counts[result] += paths
             chances[result].append(chance)
         layer = following
+    return _added_up(names, basis, counts, chances)
+
+
+def compiled_duel(
+    names: tuple[str, str], players: tuple[Player, Player], solution: Solution
+) -> Duel:
+    """Return the `duel` of two players that the kernel can take, without running b-threads."""
+    return _added_up(names, "exhaustive", *play_out(*players, solution))
+
+
+def _added_up(
+    names: tuple[str, str], basis: str, counts: dict[str, int], chances: dict[str, list[float]]
+) -> Duel:
     total = counts["O"] + counts["draw"] + counts["X"]
     win, draw, loss = (probability(math.fsum(chances[key]), counts[key], total) for key in chances)
-    wins, draws, losses, forfeits = counts.values()
+    wins, draws, losses, forfeits = (counts[key] for key in ("O", "draw", "X", "forfeit"))
     return Duel(*names, basis, total, wins, draws, losses, forfeits, win, draw, loss)
 
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
-from dataclasses import dataclass
 from typing import Any
 
 from bpfiles import InputError, activity
@@ -12,46 +10,10 @@ from games import Side, solve
 from players import AnyPlayer
 from verification.analysis import Budget, visits
 from verification.engines import MAX_PLAYER_STATES, move_graph_of
-from verification.figures import probability
+from verification.figures import FaultlessPaths, probability
 from verification.move_graphs import MoveGraph
 from verification.places import Places, SolvedPlaces
 from verification.policies import Policy
-
-
-@dataclass(frozen=True)
-class FaultlessPaths:
-    """One player's paths in one seat, read in three ways. A missed block is no fault by itself."""
-
-    player: str
-    basis: str
-    """`exhaustive`, or `assumed` for an outside program."""
-    paths: int
-    faultless: int
-    probability: float
-    """The chance of a faultless path, with X uniform over its moves and O over its ties."""
-    games: int
-    """All the games that the rules allow, whoever plays them."""
-    baseline: FaultlessPaths | None = None
-    """The same for a player that always takes the lowest free cell."""
-
-    @property
-    def share_of_paths(self) -> float:
-        """The faultless paths as a share of the player's own."""
-        return probability(self.faultless / self.paths, self.faultless, self.paths)
-
-    @property
-    def against_all_games(self) -> float:
-        """1 - other paths / all games. It flatters any player that has few ties."""
-        rest = self.games - (self.paths - self.faultless)
-        return probability(rest / self.games, rest, self.games)
-
-    def to_json(self) -> dict[str, Any]:
-        """Return the figures as plain data."""
-        return dataclasses.asdict(self) | {
-            "baseline": self.baseline and self.baseline.to_json(),
-            "share_of_paths": self.share_of_paths,
-            "against_all_games": self.against_all_games,
-        }
 
 
 def count_faultless(

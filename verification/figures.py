@@ -6,14 +6,11 @@ import dataclasses
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from bpfiles import Displayable, LimitReached
 from games import Move
 from players import AnyPlayer
-
-if TYPE_CHECKING:
-    from verification.faultless import FaultlessPaths
 
 STALL = "stall"
 FINISHED = "finished"
@@ -57,6 +54,42 @@ class Tally(NamedTuple):
 SUMS = Tally._fields[5:14]
 _OF_THE_WALK = ("player", "engine", "engines", "states", "rests_on", "faultless")
 _OF_THE_ORACLE = ("optimal", "optimal_play_rate", "optimal_move_rate", "optimal_paths", "secures")
+
+
+@dataclass(frozen=True)
+class FaultlessPaths:
+    """One player's paths in one seat, read in three ways. A missed block is no fault by itself."""
+
+    player: str
+    basis: str
+    """`exhaustive`, or `assumed` for an outside program."""
+    paths: int
+    faultless: int
+    probability: float
+    """The chance of a faultless path, with X uniform over its moves and O over its ties."""
+    games: int
+    """All the games that the rules allow, whoever plays them."""
+    baseline: FaultlessPaths | None = None
+    """The same for a player that always takes the lowest free cell."""
+
+    @property
+    def share_of_paths(self) -> float:
+        """The faultless paths as a share of the player's own."""
+        return probability(self.faultless / self.paths, self.faultless, self.paths)
+
+    @property
+    def against_all_games(self) -> float:
+        """1 - other paths / all games. It flatters any player that has few ties."""
+        rest = self.games - (self.paths - self.faultless)
+        return probability(rest / self.games, rest, self.games)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the figures as plain data."""
+        return dataclasses.asdict(self) | {
+            "baseline": self.baseline and self.baseline.to_json(),
+            "share_of_paths": self.share_of_paths,
+            "against_all_games": self.against_all_games,
+        }
 
 
 @dataclass(frozen=True)

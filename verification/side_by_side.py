@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import logging
 from collections.abc import Mapping
-from itertools import combinations, permutations
+from itertools import combinations, permutations, product
+from typing import Any
 
 from bpfiles import activity
-from games import SIDES, Solution
+from games import SIDES, Side, Solution
 from players import AnyPlayer
 from verification.analysis import Budget
-from verification.differences import Difference, find_differences
-from verification.duels import Duel, duel
+from verification.differences import Difference, compiled_differences, find_differences
+from verification.duels import Duel, compiled_duel, duel
 from verification.engines import move_graph_of, verify_seat
 from verification.figures import BothSeats
+from verification.move_graphs import MoveGraph
 from verification.sampling import sample_duel, sample_seat
 
 
@@ -23,31 +26,42 @@ def compare_exactly(
 ) -> tuple[dict[str, BothSeats], list[Duel], list[Difference]]:
     """Return each player's figures, a duel for each ordered pair, and where each pair differs."""
     with contextlib.ExitStack() as stack:
-        graphs = {
-            (name, first): stack.enter_context(move_graph_of(player, first))
-            for name, player in players.items()
-            for first in SIDES
-        }
+
+        @functools.cache
+        def graph(name: str, first: Side) -> MoveGraph:
+            """Only a player that the kernel cannot take, or one that meets it, needs b-threads."""
+            opened: MoveGraph = stack.enter_context(move_graph_of(players[name], first))
+            return opened
+
+        def compilable(a: str, b: str) -> Any:
+            pair = players[a], players[b]
+            return pair if all(player.is_compilable for player in pair) else None
+
         figures = {name: BothSeats() for name in players}
-        for (name, first), graph in graphs.items():
-            figures[name][first] = verify_seat(players[name], first, move_graph=graph)
+        for (name, player), first in product(players.items(), SIDES):
+            walked = None if player.is_compilable else graph(name, first)
+            figures[name][first] = verify_seat(player, first, move_graph=walked)
         stack.enter_context(activity("Playing head to head"))
-        duels = []
+        duels: list[Duel | None] = []
         for a, b in permutations(players, 2):
+            if pair := compilable(a, b):
+                duels.append(compiled_duel((a, b), pair, solution))
+                continue
             basis = (
                 "exhaustive" if players[a].basis == players[b].basis == "exhaustive" else "assumed"
             )
-            duels.append(
-                duel((a, b), (graphs[a, "O"], graphs[b, "X"]), players[a].game, basis, Budget())
-            )
+            graphs = graph(a, "O"), graph(b, "X")
+            duels.append(duel((a, b), graphs, players[a].game, basis, Budget()))
         if None in duels:
             notice = "The sides of this game are not alike, so two players of O cannot meet."
             logging.getLogger("bpevo").info(notice)
         differences = []
-        for a, b in combinations(players, 2):
-            for first in SIDES:
-                pair = graphs[a, first], graphs[b, first]
-                differences += find_differences((a, b), pair, solution, first)
+        for (a, b), first in product(combinations(players, 2), SIDES):
+            if pair := compilable(a, b):
+                differences += compiled_differences((a, b), pair, solution, first)
+            else:
+                graphs = graph(a, first), graph(b, first)
+                differences += find_differences((a, b), graphs, solution, first)
     return figures, list(filter(None, duels)), differences
 
 

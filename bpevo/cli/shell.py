@@ -32,13 +32,22 @@ def run_app(app: typer.Typer) -> None:
     logging.getLogger("bpevo").handlers = [_Notices()]
     logging.getLogger("bpevo").setLevel(logging.INFO)
     try:
-        # Left to itself, Typer would exit with 1 on an EOFError or a closed pipe.
-        status = app(prog_name="bpevo", standalone_mode=False)
+        with _last_resort_if_limited():
+            # Left to itself, Typer would exit with 1 on an EOFError or a closed pipe.
+            status = app(prog_name="bpevo", standalone_mode=False)
     except BaseException as error:
         if os.environ.get("BPEVO_TRACEBACK"):
             traceback.print_exception(error)
         status = _report(error)
     sys.exit(status or 0)
+
+
+def _last_resort_if_limited() -> contextlib.AbstractContextManager[None]:
+    if not any(word.startswith(("--max-seconds", "--max-memory")) for word in sys.argv):
+        return contextlib.nullcontext()
+    from bpevo.cli.last_resort import last_resort
+
+    return last_resort()
 
 
 def _report(error: BaseException) -> int:

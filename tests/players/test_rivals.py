@@ -93,12 +93,11 @@ def test_an_outside_program_is_never_proven(command):
 
 
 def test_its_faults_are_counted_not_fatal():
-    player = program(
-        "{'X1': lambda: print('O1'), 'X2': sys.exit, 'X3': lambda: time.sleep(60)}"
-        "[ask['moves'][0]]()"
-    )
-    result = bpevo.verify(player, game=TINY, timeout=1.5)
-    assert (result.faults, result.stalls) == ({"illegal_moves": 1, "timeouts": 1, "crashes": 1}, 3)
+    player = program("print('O1') if ask['moves'] == ['X1'] else sys.exit()")
+    result = bpevo.verify(player, game=TINY, timeout=300)
+    assert (result.faults, result.stalls) == ({"illegal_moves": 1, "timeouts": 0, "crashes": 2}, 3)
+    result = bpevo.verify(program("time.sleep(600)"), game=TINY, timeout=0.05)
+    assert (result.faults, result.stalls) == ({"illegal_moves": 0, "timeouts": 3, "crashes": 0}, 3)
 
 
 def test_the_example_program_can_be_compared(root):

@@ -38,7 +38,8 @@ class Limits(NamedTuple):
     def enforced(self) -> Budget:
         """Return a `with` block that holds even a single step to the time and the memory."""
         seconds = self.seconds if self.is_timed else None
-        return limited(seconds, self.memory.megabytes if self.memory else None)
+        is_given = self.memory is not None and not self.memory.is_default
+        return limited(seconds, self.memory.megabytes if self.memory and is_given else None)
 
     def overrun(self, began: float) -> str | None:
         """Return the reason to stop, if memory or the time since `began` has run out."""

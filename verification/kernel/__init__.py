@@ -11,6 +11,7 @@ from verification.kernel.measures import (
     WRONG,
     weigh_faults,
 )
+from verification.kernel.pairs import likeliest_disagreements, play_out
 from verification.kernel.simulator import (
     FAULTS,
     GAINED,
@@ -39,8 +40,10 @@ __all__ = [
     "Kernel",
     "LayerWalk",
     "Record",
+    "likeliest_disagreements",
     "new_contestant",
     "new_record",
+    "play_out",
     "simulate",
     "weigh_faults",
 ]

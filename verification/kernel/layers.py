@@ -18,7 +18,7 @@ from verification.figures import SUMS, LimitAfterDefeat, Tally
 from verification.kernel.bids import Bids
 from verification.kernel.steps import Moves, list_moves, narrow_values, number_rows
 
-_CHUNK = 40_000
+CHUNK = 40_000
 _RESULTS = {1: "O", 0: "draw", -1: "X"}
 
 
@@ -44,11 +44,41 @@ class _Edges(NamedTuple):
     rows: NDArray[np.int64]
 
 
+class Stepper:
+    """One player's moves in one seat, from many states at once. A state is a row of a `_Layer`."""
+
+    def __init__(self, player: Player, first: Side) -> None:
+        self._game, self.first, self._bids = player.game, first, Bids(player)
+
+    def o_moves(self, plies: int) -> bool:
+        """Return whether it is O's turn after so many moves."""
+        return (plies % 2 == 0) == (self.first == "O")
+
+    def first_row(self) -> NDArray[np.int64]:
+        """Return the state at the start, as the one row of an array."""
+        return np.hstack([np.zeros((1, 2), np.int64), self._bids.first_memory().view(np.int64)])
+
+    def choices(self, rows: NDArray, plies: int) -> tuple[Moves, NDArray[np.bool_]]:
+        """Return the legal moves in states that are not over, and which of them can be played."""
+        own, theirs = rows[:, 0].copy(), rows[:, 1].copy()
+        out = np.empty((len(Moves._fields), len(rows) * self._game.most_moves), np.int64)
+        moves = Moves(*out[:, : list_moves(board_of(self._game), own, theirs, plies, out)])
+        if not self.o_moves(plies):
+            return moves, np.ones(len(moves.source), np.bool_)
+        return moves, self._bids.selectable(own, theirs, _memory(rows), moves)
+
+    def after(self, rows: NDArray, moves: Moves, plies: int) -> NDArray[np.int64]:
+        """Return the state after each move."""
+        memory = self._bids.memory_after(_memory(rows), moves, self.o_moves(plies))
+        memory[moves.result != OPEN] = 0
+        return np.column_stack([moves.waiter, moves.mover, memory.view(np.int64)])
+
+
 class LayerWalk:
     """One player in one seat, on a board of at most `MAX_COMPILED_CELLS` cells."""
 
     def __init__(self, player: Player, first: Side) -> None:
-        self._game, self._first, self._bids = player.game, first, Bids(player)
+        self._game, self._first, self._stepper = player.game, first, Stepper(player, first)
         self._oracle: SearchOracle | None = None
         self._sums: dict[str, list[float]] = {name: [] for name in SUMS}
         # For each move made, each state's first parent and the move from there.
@@ -60,7 +90,9 @@ class LayerWalk:
         value = oracle.value(self._game.start(self._first)) if oracle else "draw"
         worth = np.array([("X", "draw", "O").index(value) - 1], np.int8)
         ones = np.ones((2, 1), np.int64)
-        layer = _Layer(self._first_row(), np.array([OPEN], np.int8), worth, ones, np.ones((2, 1)))
+        layer = _Layer(
+            self._stepper.first_row(), np.array([OPEN], np.int8), worth, ones, np.ones((2, 1))
+        )
         counts, states = Counter[str](), 0
         mistake: Any = None
         defeat: Any = None
@@ -78,7 +110,7 @@ class LayerWalk:
                 self._count_endings(layer, stalled, counts)
                 defeat = defeat or self._first_defeat(layer, stalled)
                 following, arrival, right = self._merged(layer, edges, ties, spend_more)
-                if self._o_moves(len(self._arrivals)):
+                if self._stepper.o_moves(len(self._arrivals)):
                     shares = layer.chances[0, edges.source] / ties[edges.source]
                     bad = shares[~right].sum(), layer.chances[0, stalled].sum()
                     self._sums["good_decisions"].append(shares[right].sum())
@@ -95,13 +127,13 @@ class LayerWalk:
 
     def sample(self, games: int, seed: int) -> Iterator[tuple[list[Move], list[Move]]]:
         """Play random games; for each turn of O's, yield the line so far and O's ties."""
-        random, rows = np.random.default_rng(seed), self._first_row().repeat(games, axis=0)
+        random, rows = np.random.default_rng(seed), self._stepper.first_row().repeat(games, axis=0)
         lines: list[list[Move]] = [[] for _ in range(games)]
         turns: list[list[tuple[list[Move], list[Move]]]] = [[] for _ in range(games)]
         playing, plies = np.arange(games), 0
         while len(playing):
-            moves, chosen = self._choices(rows, plies)
-            side: Side = "O" if self._o_moves(plies) else "X"
+            moves, chosen = self._stepper.choices(rows, plies)
+            side: Side = "O" if self._stepper.o_moves(plies) else "X"
             picked = []
             for row, game in enumerate(playing.tolist()):
                 options = np.flatnonzero(chosen & (moves.source == row))
@@ -111,44 +143,28 @@ class LayerWalk:
                     lines[game].append(ties[index := random.integers(len(ties))])
                     picked += [options[index]] * int(moves.result[options[index]] == OPEN)
             made = Moves(*[column[picked] for column in moves])
-            playing, rows, plies = playing[made.source], self._after(rows, made, plies), plies + 1
+            playing, rows, plies = (
+                playing[made.source],
+                self._stepper.after(rows, made, plies),
+                plies + 1,
+            )
         return (turn for game in turns for turn in game)
-
-    def _o_moves(self, plies: int) -> bool:
-        return (plies % 2 == 0) == (self._first == "O")
-
-    def _first_row(self) -> NDArray[np.int64]:
-        return np.hstack([np.zeros((1, 2), np.int64), self._bids.first_memory().view(np.int64)])
-
-    def _choices(self, rows: NDArray, plies: int) -> tuple[Moves, NDArray[np.bool_]]:
-        """Return the legal moves in states that are not over, and which of them can be played."""
-        own, theirs = rows[:, 0].copy(), rows[:, 1].copy()
-        out = np.empty((len(Moves._fields), len(rows) * self._game.most_moves), np.int64)
-        moves = Moves(*out[:, : list_moves(board_of(self._game), own, theirs, plies, out)])
-        if not self._o_moves(plies):
-            return moves, np.ones(len(moves.source), np.bool_)
-        return moves, self._bids.selectable(own, theirs, _memory(rows), moves)
-
-    def _after(self, rows: NDArray, moves: Moves, plies: int) -> NDArray[np.int64]:
-        memory = self._bids.memory_after(_memory(rows), moves, self._o_moves(plies))
-        memory[moves.result != OPEN] = 0
-        return np.column_stack([moves.waiter, moves.mover, memory.view(np.int64)])
 
     def _edges(self, layer: _Layer, spend_more: Callable[[int], None]) -> _Edges:
         plies, going = len(self._arrivals), np.flatnonzero(layer.result == OPEN)
         nothing = np.empty(0, np.int8)
         parts = [_Edges(np.empty(0, np.int32), nothing, nothing, layer.rows[:0])]
-        for start in range(0, len(going), _CHUNK):
+        for start in range(0, len(going), CHUNK):
             spend_more(0)
-            rows = layer.rows[places := going[start : start + _CHUNK]]
-            moves, chosen = self._choices(rows, plies)
-            if self._o_moves(plies):
+            rows = layer.rows[places := going[start : start + CHUNK]]
+            moves, chosen = self._stepper.choices(rows, plies)
+            if self._stepper.o_moves(plies):
                 self._count_tactics(layer.chances[0, places], moves, chosen)
                 moves = Moves(*[column[chosen] for column in moves])
-            sign = 1 if self._o_moves(plies) else -1
+            sign = 1 if self._stepper.o_moves(plies) else -1
             result = np.where(moves.result == OPEN, OPEN, sign * moves.result).astype(np.int8)
             source, number = places[moves.source].astype(np.int32), moves.number.astype(np.int8)
-            parts.append(_Edges(source, number, result, self._after(rows, moves, plies)))
+            parts.append(_Edges(source, number, result, self._stepper.after(rows, moves, plies)))
         ask_to_go_on(sum(part.rows.nbytes + 60 * len(part.rows) for part in parts))
         return _Edges(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -164,7 +180,7 @@ class LayerWalk:
         rows, result, parents = edges.rows[firsts], edges.result[firsts], edges.source[firsts]
         value = self._values(rows, result, layer.value[parents])
         right = np.ones(count, np.bool_)
-        if self._oracle and self._o_moves(len(self._arrivals)):
+        if self._oracle and self._stepper.o_moves(len(self._arrivals)):
             right = value[target] == layer.value[edges.source]
         paths = layer.paths
         if paths.dtype != object and paths[0].sum(dtype=float) * ties.max() >= 2**62:
@@ -181,7 +197,7 @@ class LayerWalk:
     def _values(self, rows: NDArray, result: NDArray, before: NDArray) -> NDArray[np.int8]:
         """No move gives its side more than it had, so a parent's value is a bound."""
         plies = len(self._arrivals) + 1
-        sign = 1 if self._o_moves(plies) else -1
+        sign = 1 if self._stepper.o_moves(plies) else -1
         bounds = np.column_stack([sign * before, np.ones_like(before)]).astype(np.int64)
         bounds[result != OPEN] = sign * result[result != OPEN, None]
         try:

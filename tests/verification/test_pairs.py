@@ -1,0 +1,51 @@
+"""The compiled walk of two players agrees with their b-threads."""
+
+import dataclasses
+from itertools import permutations
+
+import pytest
+
+from games import SIDES, load_game, solve
+from players import load_player
+from verification.analysis import Budget
+from verification.differences import compiled_differences, find_differences
+from verification.duels import compiled_duel, duel
+from verification.engines import move_graph_of
+
+
+def stalling(player):
+    return dataclasses.replace(player, contexts=player.contexts[:-1], name="stalling")
+
+
+def players_of(case):
+    if case == "memory":
+        return [load_player("classic"), stalling(load_player("evolved-smallest"))]
+    game = load_game(case)
+    lines = load_player("connect-four-lines", game)
+    return [load_player("random", game), lines, stalling(stalling(lines))]
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        "memory",
+        "mnk:columns=3,rows=2,connect=3",
+        "connect-four-pop:columns=3,rows=2,connect=3,move_limit=8",
+    ],
+)
+def test_duels_and_differences_are_those_of_the_runtime(case, monkeypatch):
+    monkeypatch.setattr("verification.kernel.pairs.CHUNK", 7)
+    differences = 0
+    for pair in permutations(players_of(case), 2):
+        names, game = tuple(player.name for player in pair), pair[0].game
+        solution = solve(game)
+        with move_graph_of(pair[0], "O") as opener, move_graph_of(pair[1], "X") as second:
+            expected = duel(names, (opener, second), game, "exhaustive", Budget())
+        assert compiled_duel(names, pair, solution).to_json() == pytest.approx(expected.to_json())
+        for first in SIDES if names[0] < names[1] else ():
+            with move_graph_of(pair[0], first) as one, move_graph_of(pair[1], first) as another:
+                expected = find_differences(names, (one, another), solution, first)
+            found = compiled_differences(names, pair, solution, first)
+            assert found == [d._replace(probability=pytest.approx(d.probability)) for d in expected]
+            differences += len(found)
+    assert differences
