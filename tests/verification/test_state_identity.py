@@ -90,7 +90,8 @@ def one_or_true():
 
 
 def equal_events():
-    assert (yield sync(request=[Event("n", 1), Event("n", True)])).data is not True
+    value = yield choose([1, True])
+    assert (yield sync(request=Event("n", value))).data is not True
 
 
 def bound_or_not():

@@ -1,6 +1,9 @@
 """Taking one Python object apart, for telling states apart and for noticing changes.
 
-Whatever is not known here to be complete is `Opaque`: guessing would merge states that differ.
+A value is known whole, or it is `Opaque`: guessing would merge states that differ. An object is
+the part that a class in C keeps, which needs a reader here, and its `__dict__` and slots. What
+was read is held against the object's size, and against what the garbage collector finds in it.
+Readers ask the class in C, since a subclass may override any method.
 """
 
 from __future__ import annotations
@@ -8,6 +11,7 @@ from __future__ import annotations
 import _random
 import _thread
 import array
+import cmath
 import collections
 import contextlib
 import datetime
@@ -16,87 +20,98 @@ import enum
 import fractions
 import functools
 import gc
-import itertools
+import math
 import operator
 import pathlib
 import re
 import struct
-import sys
 import types
 import uuid
-import warnings
 import weakref
 import zoneinfo
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from bp.lowlevel import FrozenMap
+from verification.checker import structs
 from verification.checker.generators import generator_shape
-from verification.checker.kinds import is_frozen, is_model, native_base, slots_of
+from verification.checker.iterators import ITERATORS, struct_shape
+from verification.checker.kinds import (
+    attributes_of,
+    has_hidden_fields,
+    is_frozen,
+    is_model,
+    native_base,
+    slots_of,
+)
 from verification.checker.libraries import Native, effect_of, is_of_bppy
 from verification.checker.sets import layout
 from verification.checker.settings import Setting, decimal_settings
 from verification.checker.shapes import HiddenCall, Opaque, Shape
 
-_VALUES = (
-    complex,
-    range,
-    decimal.Decimal,
-    datetime.date,
-    datetime.time,
-    datetime.timedelta,
-    datetime.timezone,
-    fractions.Fraction,
-    pathlib.PurePath,
-    uuid.UUID,
-    zoneinfo.ZoneInfo,
-    types.EllipsisType,
-    types.NotImplementedType,
-)
-_VIEWS = {f"{kind}_{view}" for kind in ("dict", "odict") for view in ("keys", "values", "items")}
-_REFERENT_HOLDERS = {*_VIEWS, "mappingproxy", "method-wrapper"}
-_REDUCIBLE = {"enumerate", "zip", "map", "filter", "reversed", "iterator"}
+_Reader = Callable[[Any], Shape]
 
 
 def dissect(value: Any) -> Shape:
     """Return an object's shape, or raise `Opaque`."""
     try:
-        return (_NATIVE.get(type(value)) or _instance)(value)
+        return (_EXACT.get(type(value)) or _instance)(value)
     except Opaque:
         raise
     except Exception:  # A subclass can break anything that is asked of its base.
-        raise Opaque(f"a {type(value).__name__}") from None
+        raise Opaque.of(type(value)) from None
+
+
+def float_bits(number: float) -> bytes:
+    """Return all of a float: its text leaves out the sign of a NaN."""
+    return struct.pack("d", number)
 
 
 def _instance(value: Any) -> Shape:
     kind: Any = type(value)
-    if isinstance(value, _VALUES) and kind.__module__.partition(".")[0] in sys.stdlib_module_names:
-        return Shape((kind, repr(value)), (), False)
     native = native_base(kind)
+    if has_hidden_fields(kind):
+        raise Opaque.of(kind)
     inner = (_NATIVE.get(native) or _other_native(native))(value)
-    if native is kind:
-        return inner
     names, attributes = _attributes(value)
-    has_storage = bool(names) or bool(kind.__dictoffset__) or native is object
+    if native not in _SEEN_THROUGH and not _is_of_numpy(native):
+        _require_all_read(value, (kind, *inner.parts, *attributes), inner.skipped)
+    if native is kind:
+        tag = (inner.tag, names) if names else inner.tag
+        return inner._replace(tag=tag, parts=(*inner.parts, *attributes))
     if not is_frozen(kind):
+        has_storage = bool(kind.__dictoffset__ or slots_of(kind)) or native is object
         mutable = inner.mutable or has_storage
-        return Shape((inner.tag, names), (kind, *inner.parts, *attributes), mutable)
+        return Shape(
+            (inner.tag, names), (kind, *inner.parts, *attributes), mutable, (), inner.is_nan
+        )
     if is_model(kind):
         given = value.__pydantic_fields_set__
         attributes = tuple([tuple(sorted(given)) if a is given else a for a in attributes])
-    return Shape((inner.tag, names), (kind, *inner.parts, *attributes), False)
+    return Shape((inner.tag, names), (kind, *inner.parts, *attributes), inner.mutable)
 
 
-def _attributes(value: Any) -> tuple[tuple[str, ...], tuple[Any, ...]]:
-    found = dict(vars(value)) if type(value).__dictoffset__ else {}
+def _attributes(value: Any) -> tuple[tuple[Any, ...], tuple[Any, ...]]:
+    """Return the names and the values in an object's `__dict__` and slots."""
+    kind: Any = type(value)
+    found = dict(dict.items(attributes_of(value))) if kind.__dictoffset__ else {}
     if "_value_" in found and isinstance(value, enum.Flag):
         found.pop("_inverted_", None)  # Where `~` remembers its result.
     if "_id" in found and is_of_bppy(value, "choice"):
         del found["_id"]  # A random label, which says no more than the object's identity.
-    for slot in slots_of(type(value)):  # type: ignore[arg-type]
+    for place, slot in enumerate(slots_of(kind)):
         with contextlib.suppress(AttributeError):
-            found[slot.__qualname__] = slot.__get__(value)
+            found["slot", place] = slot.__get__(value)
     return tuple(found), tuple(found.values())
+
+
+def _require_all_read(value: Any, parts: tuple[Any, ...], skipped: tuple[int, ...]) -> None:
+    """Raise `Opaque` if the object refers to anything that its reader has not accounted for."""
+    known = {*map(id, parts), *skipped}
+    if type(value).__dictoffset__:
+        known.add(id(attributes_of(value)))
+    if not known.issuperset(map(id, gc.get_referents(value))):
+        raise Opaque.of(type(value))
 
 
 def _flat(pairs: Iterable[tuple[Any, Any]]) -> tuple[Any, ...]:
@@ -105,9 +120,14 @@ def _flat(pairs: Iterable[tuple[Any, Any]]) -> tuple[Any, ...]:
 
 def _function(function: Any) -> Shape:
     keywords, attributes = function.__kwdefaults__ or {}, vars(function)
-    parts = (function.__code__, function.__defaults__, *(function.__closure__ or ()))
-    tag = (id(function.__globals__), tuple(keywords), tuple(attributes))
-    return Shape(tag, (*parts, *keywords.values(), *attributes.values()), True)
+    # From Python 3.14 on, asking for annotations would run the code that makes them.
+    annotations = {} if getattr(function, "__annotate__", None) else function.__annotations__
+    labels = (function.__name__, function.__qualname__, function.__module__, function.__doc__)
+    generics = getattr(function, "__type_params__", ())
+    tag = (id(function.__globals__), tuple(keywords), tuple(attributes), tuple(annotations))
+    parts = (function.__code__, function.__defaults__, labels, *(function.__closure__ or ()))
+    values = (*keywords.values(), *attributes.values(), *annotations.values())
+    return Shape(tag, (*parts, *values, *map(str, generics)), True)
 
 
 def _cell(cell: Any) -> Shape:
@@ -118,117 +138,203 @@ def _cell(cell: Any) -> Shape:
 
 
 def _builtin(function: Any) -> Shape:
-    owner = function.__self__
-    return Shape(("builtin", function.__qualname__), (owner,), False)
+    # By its entry in a table of C functions: a base class's method has the subclass's name.
+    parts = (function.__self__, function.__module__)
+    return Shape(("builtin", structs.first_word(function)), parts, False)
 
 
-def _caller(shape: Shape) -> Shape:
-    for part in shape.parts:
-        if isinstance(part, types.BuiltinFunctionType) and effect_of(part) is Native.OUTSIDE:
-            raise HiddenCall(part)
-    return shape
+def _calling(reader: _Reader) -> _Reader:
+    """Wrap the reader of objects that call their parts from C, where no call can be seen."""
+
+    def read(value: Any) -> Shape:
+        shape = reader(value)
+        for part in shape.parts:
+            if type(part) is types.BuiltinFunctionType and effect_of(part) is Native.OUTSIDE:
+                raise HiddenCall(part)
+        return shape
+
+    return read
 
 
-def _exception(error: Any) -> Shape:
-    attributes = vars(error)
-    parts = (type(error), error.args, error.__cause__, error.__context__, *attributes.values())
-    return Shape(("exception", *attributes), parts, True)
+def _fields(kind: Any, *names: str, mutable: bool = False) -> _Reader:
+    getters = [getattr(kind, name).__get__ for name in names]
+    return lambda value: Shape(kind, tuple([get(value) for get in getters]), mutable)
 
 
-def _reduced(value: Any) -> Shape:
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        _, arguments, *state = value.__reduce__()
-    return _caller(Shape((type(value), len(arguments)), (*arguments, *state), True))
+def _referents(value: Any) -> Shape:
+    return Shape(type(value), tuple(gc.get_referents(value)), False)
 
 
-def _hashed_iterator(iterator: Any) -> Shape:
-    # What is left to iterate, and the container itself, which the b-thread may yet change.
-    rest = _reduced(iterator).parts
-    sources = [part for part in gc.get_referents(iterator) if isinstance(part, dict | set)]
-    return Shape(type(iterator), (*rest[0], *sources), True)
+def _property(value: Any) -> Shape:
+    # Its docstring, and its name, which has no accessor before Python 3.13.
+    texts = [part for part in gc.get_referents(value) if type(part) is str]
+    return Shape(property, (*_ACCESSORS(value).parts, *texts), False)
 
 
-def _lock(lock: Any) -> Shape:
-    return Shape(repr(lock).partition(" at 0x")[0], (), True)  # It shows the owner and the count.
+def _struct_sequence(value: Any) -> Shape:
+    """Describe a `time.struct_time` or the like, which has more fields than it has items."""
+    members = [m for m in vars(type(value)).values() if type(m) is types.MemberDescriptorType]
+    named = [member.__get__(value) for member in members]
+    return Shape(type(value), (*tuple.__iter__(value), *named), False)
 
 
-def _set(kind: Any) -> Callable[[Any], Shape]:
+def _lock(kind: Any) -> _Reader:
+    # Its text shows the owner and the count.
+    return lambda lock: Shape(kind.__repr__(lock).partition(" at 0x")[0], (), True)
+
+
+def _set(kind: Any) -> _Reader:
     return lambda value: Shape((kind, layout(value)), tuple(kind.__iter__(value)), kind is set)
 
 
-def _other_native(native: type) -> Callable[[Any], Shape]:
-    name, module = native.__name__, native.__module__
-    if module == "builtins" and name.startswith(("dict_", "set_")) and name.endswith("iterator"):
-        return _hashed_iterator
-    if module == "builtins" and name in _REFERENT_HOLDERS:
-        return lambda value: Shape(
-            (native, getattr(value, "__name__", None)), tuple(gc.get_referents(value)), False
-        )
-    is_iterator = name in _REDUCIBLE or name.endswith("iterator")
-    # Not a deque's iterator, which does not show that it will fail after a change to its deque.
-    if module == "itertools" or (module == "builtins" and is_iterator):
-        return _reduced
+def _sequence(kind: Any) -> _Reader:
+    return lambda value: Shape(kind, tuple(kind.__iter__(value)), kind is list)
+
+
+def _scalar(kind: Any, describe: Callable[[Any], Any]) -> _Reader:
+    return lambda value: Shape((kind, describe(value)), (), False)
+
+
+def _number(kind: Any, describe: Callable[[Any], Any], is_nan: Callable[[Any], bool]) -> _Reader:
+    return lambda value: Shape((kind, describe(value)), (), False, is_nan=is_nan(value))
+
+
+def _complex_bits(number: complex) -> bytes:
+    number = complex.__complex__(number)
+    return float_bits(number.real) + float_bits(number.imag)
+
+
+def _moment(kind: Any, *names: str) -> _Reader:
+    """Return the reader of a time, whose zone is an object of its own."""
+    read = _fields(kind, *names, "hour", "minute", "second", "microsecond", "fold")
+    return lambda value: Shape((kind, read(value).parts), (kind.tzinfo.__get__(value),), False)
+
+
+def _zone(zone: Any) -> Shape:
+    if zone.key is None:
+        raise Opaque("a time zone without a key")
+    return Shape((zoneinfo.ZoneInfo, repr(zone)), (), False)
+
+
+def _deque(value: Any) -> Shape:
+    kind: Any = collections.deque
+    return Shape((kind, kind.maxlen.__get__(value)), tuple(kind.__iter__(value)), True)
+
+
+def _default_dict(value: Any) -> Shape:
+    factory = vars(collections.defaultdict)["default_factory"].__get__(value)
+    return Shape("default", (factory, *_flat(dict.items(value))), True)
+
+
+def _array(value: Any) -> Shape:
+    kind: Any = array.array
+    return Shape((kind.typecode.__get__(value), kind.tobytes(value)), (), True)
+
+
+def _decimal_context(context: Any) -> Shape:
+    return Shape((decimal_settings(context), tuple(context.flags.values())), (), True)
+
+
+def _weak_reference(reference: Any) -> Shape:
+    kind: Any = weakref.ref
+    return Shape("weak", (kind.__call__(reference), kind.__callback__.__get__(reference)), False)
+
+
+def _getter(kind: type) -> _Reader:
+    return lambda getter: struct_shape(kind, getter)._replace(mutable=False)
+
+
+def _is_of_numpy(native: type) -> bool:
+    return native.__module__.partition(".")[0] == "numpy"
+
+
+def _other_native(native: type) -> _Reader:
     if issubclass(native, BaseException):
-        return _exception
-    if module.partition(".")[0] == "numpy":
+        return functools.partial(struct_shape, native)
+    if issubclass(native, tuple) and "n_sequence_fields" in vars(native):
+        return _struct_sequence
+    if _is_of_numpy(native):
         from verification.checker.arrays import numpy_shape  # Most programs never load NumPy.
 
         return numpy_shape
-    raise Opaque(f"a {name}" if module == "builtins" else f"a {module}.{name}")
+    raise Opaque.of(native)
 
 
-def _sequence(kind: Any, mutable: bool) -> Callable[[Any], Shape]:
-    return lambda value: Shape(kind, tuple(kind.__iter__(value)), mutable)
+_ACCESSORS = _fields(property, "fget", "fset", "fdel")
+_VIEWS = [
+    type(view)
+    for mapping in (dict[Any, Any](), collections.OrderedDict[Any, Any]())
+    for view in (mapping.keys(), mapping.values(), mapping.items())
+]
+_PATHS = (pathlib.PurePosixPath, pathlib.PureWindowsPath, pathlib.PosixPath, pathlib.WindowsPath)
 
-
-def _scalar(kind: Any) -> Callable[[Any], Shape]:
-    return lambda value: Shape((kind, kind.__repr__(value)), (), False)
-
-
-def _fields(*names: str) -> Callable[[Any], Shape]:
-    return lambda value: Shape(names, tuple([getattr(value, name) for name in names]), False)
-
-
-_NATIVE: dict[Any, Callable[[Any], Shape]] = {
+_SEEN_THROUGH: dict[Any, _Reader] = {
     object: lambda value: Shape(object, (), type(value) is object),
-    **{kind: _scalar(kind) for kind in (int, float, str, bytes)},
-    **{kind: _sequence(kind, kind is list) for kind in (tuple, list)},
+    **{kind: _scalar(kind, kind.__repr__) for kind in (int, str, bytes)},
+    **{kind: _sequence(kind) for kind in (tuple, list)},
     **{kind: _set(kind) for kind in (set, frozenset)},
-    **dict.fromkeys((_thread.LockType, _thread.RLock), _lock),
-    FrozenMap: lambda value: Shape(FrozenMap, _flat(value.items()), False),
-    Setting: lambda value: Shape(value.read(), (), True),
-    decimal.Context: lambda value: Shape(decimal_settings(value), (), True),
     dict: lambda value: Shape(dict, _flat(dict.items(value)), True),
-    collections.OrderedDict: lambda value: Shape("ordered", _flat(value.items()), True),
-    collections.defaultdict: lambda value: _caller(
-        Shape("default", (value.default_factory, *_flat(value.items())), True)
+    decimal.Context: _decimal_context,
+    struct.Struct: _fields(struct.Struct, "format"),
+    types.GenericAlias: _fields(types.GenericAlias, "__origin__", "__args__", "__unpacked__"),
+}
+"""Classes in C that hold only their items, or else only what follows from the fields read."""
+
+_NATIVE: dict[Any, _Reader] = {
+    **_SEEN_THROUGH,
+    **{kind: _calling(reader) for kind, reader in ITERATORS.items()},
+    **dict.fromkeys([*_VIEWS, types.MappingProxyType, types.MethodWrapperType], _referents),
+    **{kind: _lock(kind) for kind in (_thread.LockType, _thread.RLock)},
+    **{kind: _getter(kind) for kind in (operator.itemgetter, operator.attrgetter)},
+    **{
+        kind: _scalar(kind, repr)
+        for kind in (range, datetime.timezone, types.EllipsisType, types.NotImplementedType)
+    },
+    float: _number(float, float_bits, math.isnan),
+    complex: _number(complex, _complex_bits, cmath.isnan),
+    decimal.Decimal: _number(decimal.Decimal, decimal.Decimal.as_tuple, decimal.Decimal.is_nan),
+    datetime.date: _scalar(datetime.date, datetime.date.toordinal),
+    datetime.datetime: _moment(datetime.datetime, "year", "month", "day"),
+    datetime.time: _moment(datetime.time),
+    datetime.timedelta: _fields(datetime.timedelta, "days", "seconds", "microseconds"),
+    datetime.tzinfo: lambda value: Shape(datetime.tzinfo, (), False),
+    collections.OrderedDict: lambda value: Shape(
+        "ordered", _flat(collections.OrderedDict.items(value)), True
     ),
-    collections.deque: lambda value: Shape(("deque", value.maxlen), tuple(value), True),
-    bytearray: lambda value: Shape((bytearray, bytes(value)), (), True),
-    array.array: lambda value: Shape((value.typecode, value.tobytes()), (), True),
-    types.SimpleNamespace: lambda value: Shape("namespace", _flat(vars(value).items()), True),
+    collections.defaultdict: _calling(_default_dict),
+    collections.deque: _deque,
+    bytearray: lambda value: Shape((bytearray, bytearray.hex(value)), (), True),
+    array.array: _array,
+    types.SimpleNamespace: lambda value: Shape("namespace", (), True),
     _random.Random: lambda value: Shape(("random", _random.Random.getstate(value)), (), True),
+    types.CellType: _cell,
+    types.MethodType: _fields(types.MethodType, "__func__", "__self__"),
+    functools.partial: _calling(
+        _fields(functools.partial, "func", "args", "keywords", mutable=True)
+    ),
+    re.Match: _fields(re.Match, "re", "string", "pos", "endpos", "regs", "lastindex"),
+    property: _property,
+    staticmethod: _fields(staticmethod, "__func__"),
+    classmethod: _fields(classmethod, "__func__"),
+    weakref.ref: _weak_reference,
+    slice: _fields(slice, "start", "stop", "step"),
+}
+"""The readers of the part of an object that a class in C keeps."""
+
+_EXACT: dict[Any, _Reader] = {
+    **{kind: reader for kind, reader in _NATIVE.items() if not kind.__dictoffset__},
     types.GeneratorType: generator_shape,
     types.FunctionType: _function,
-    types.CellType: _cell,
     types.BuiltinFunctionType: _builtin,
     type(re.compile("").match): _builtin,
-    types.MethodType: _fields("__func__", "__self__"),
-    functools.partial: lambda value: _caller(
-        Shape("partial", (value.func, value.args, value.keywords), False)
-    ),
-    functools.cached_property: _fields("func", "attrname"),
-    types.GenericAlias: _fields("__origin__", "__args__", "__unpacked__"),
-    types.UnionType: _fields("__args__"),
-    itertools.pairwise: lambda value: Shape("pairwise", tuple(gc.get_referents(value)), True),
-    re.Match: _fields("re", "string", "pos", "endpos", "regs", "lastindex"),
-    property: _fields("fget", "fset", "fdel"),
-    staticmethod: _fields("__func__"),
-    classmethod: _fields("__func__"),
-    weakref.ref: lambda value: Shape("weak", (value(), value.__callback__), False),
-    struct.Struct: _fields("format"),
-    slice: _fields("start", "stop", "step"),
-    re.Pattern: _fields("pattern", "flags"),
-    operator.itemgetter: lambda value: _reduced(value)._replace(mutable=False),
-    operator.attrgetter: lambda value: _reduced(value)._replace(mutable=False),
+    types.UnionType: lambda value: Shape(types.UnionType, value.__args__, False),
+    re.Pattern: _fields(re.Pattern, "pattern", "flags"),
+    zoneinfo.ZoneInfo: _zone,
+    # Classes in Python that never change but for their caches. A subclass is taken apart.
+    **{kind: _scalar(kind, repr) for kind in (fractions.Fraction, *_PATHS)},
+    uuid.UUID: lambda value: Shape((uuid.UUID, value.int, value.is_safe), (), False),
+    FrozenMap: lambda value: Shape(FrozenMap, _flat(value.items()), False),
+    Setting: lambda value: Shape(value.read(), (), True),
+    functools.cached_property: lambda value: Shape("cached", (value.func, value.attrname), False),
 }
+"""The readers that need no help, for instances of exactly these classes."""

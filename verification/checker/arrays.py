@@ -14,9 +14,10 @@ def numpy_shape(value: Any) -> Shape:
     if isinstance(value, np.ndarray | np.void):
         return _memory(value)
     if isinstance(value, np.generic):
-        return Shape((type(value), value.dtype.str, value.tobytes()), (), False)
+        is_nan = value.dtype.kind in "fcmM" and bool(value != value)
+        return Shape((type(value), value.dtype.str, value.tobytes()), (), False, is_nan=is_nan)
     if isinstance(value, np.dtype):
-        return Shape(("dtype", repr(value)), (), False)
+        return Shape(("dtype", repr(value)), _metadata(value), False)
     if isinstance(value, np.random.Generator):
         return Shape("generator", (value.bit_generator,), True)
     if isinstance(value, np.random.RandomState):
@@ -26,7 +27,7 @@ def numpy_shape(value: Any) -> Shape:
         return Shape(("random", _plain(value.state)), (value.seed_seq,), True)
     if isinstance(value, np.random.SeedSequence):
         return Shape(("random", _plain(value.state)), (), True)
-    raise Opaque(f"a {type(value).__module__}.{type(value).__name__}")
+    raise Opaque.of(type(value))
 
 
 def _memory(value: Any) -> Shape:
@@ -44,8 +45,21 @@ def _memory(value: Any) -> Shape:
         offset = _address(plain) - _address(whole)
     items = tuple(plain.flat) if plain.dtype.hasobject else ()
     content = b"" if plain.dtype.hasobject else plain.tobytes()
-    tag = (repr(plain.dtype), plain.shape, plain.strides, plain.flags.writeable, offset, content)
-    return Shape((is_array, *tag), (owner, *items), True)
+    flags: Any = np.ndarray.flags.__get__(value) if is_array else plain.flags
+    access = (flags.writeable, flags.aligned, flags.writebackifcopy)
+    tag = (repr(plain.dtype), plain.shape, plain.strides, access, offset, content)
+    return Shape((is_array, *tag), (owner, *items, *_metadata(plain.dtype)), True)
+
+
+def _metadata(dtype: Any) -> tuple[Any, ...]:
+    """Return what a data type and its fields were labelled with, which its text leaves out."""
+    inner = [dtype[name] for name in dtype.names or ()]
+    if dtype.subdtype:
+        inner.append(dtype.base)
+    nested = tuple(map(_metadata, inner))
+    if dtype.metadata is None and not any(nested):
+        return ()
+    return dtype.metadata and tuple(dtype.metadata.items()), nested
 
 
 def _address(array: Any) -> int:

@@ -36,6 +36,10 @@ class Contexts:
         # Whatever read an id in any snapshot: more than needed, never less.
         self._readers: dict[EntityId | None, dict[Match, None]] = defaultdict(dict)
         self._enrolled: set[int] = set()
+        self._queries_of: dict[str | None, list[tuple[int, str]]] = defaultdict(list)
+        """For each kind of entity, the places and names of the queries that ask for it."""
+        for place, query in enumerate(recipe.queries.values()):
+            self._queries_of[query.kind].append((place, query.name))
         self._effects = " or ".join(dict.fromkeys(effect.name for effect in recipe.effects))
         self._after: dict[int, Memo] = defaultdict(Memo)
         self._answers: dict[Match, tuple[Memo, int]] = {}
@@ -84,9 +88,9 @@ class Contexts:
         """Make the queries of an entity's kind its readers."""
         if number != ABSENT and number not in self._enrolled:
             self._enrolled.add(number)
-            kinds = None, self._entities.values[number].kind
-            for query in self._recipe.queries.values():
-                if query.kind in kinds and (match := (query.name, id)) not in self._answers:
+            kind = self._entities.values[number].kind
+            for _, name in sorted(self._queries_of[None] + self._queries_of[kind]):
+                if (match := (name, id)) not in self._answers:
                     self._readers[id][match] = None
                     self._answers[match] = Memo(), self.matches.bit(match)
 

@@ -1,21 +1,23 @@
-"""Copying a b-thread with all that is its own, so that it need not be replayed to branch."""
+"""Copying a b-thread with all that is its own, so that it need not be replayed to branch.
+
+What a library copies is only a guess, since `__reduce__` may leave out a part of an object. Such a
+copy is used only if it has the original's fingerprint.
+"""
 
 from __future__ import annotations
 
 import collections
 import copy
 import functools
-import gc
 import itertools
 import operator
 import types
-import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from bp import Entity, Event
 from bp.lowlevel import PLAIN_TYPES, Sync
-from verification.checker import frames, sets
+from verification.checker import frames, iterators, sets, structs
 from verification.checker.anatomy import dissect
 from verification.checker.fingerprint import Fingerprint
 from verification.checker.libraries import Trust, trust_in
@@ -31,8 +33,11 @@ _VIEWS: dict[type, Callable[[Any], Any]] = {
     type(view({})): view for view in (dict.keys, dict.values, dict.items)
 }
 _LOOPS: dict[type, Callable[[Any], Any]] = {
-    type(iter(view({}))): view for view in _VIEWS.values()
-} | {type(iter(set())): iter}
+    **{type(iter(view({}))): view for view in _VIEWS.values()},
+    type(iter(collections.deque())): iter,
+    type(reversed(collections.deque())): reversed,
+    structs.SET_ITERATOR: iter,
+}
 
 
 class Uncopyable(Exception):
@@ -116,15 +121,46 @@ class Copier:
         return self._by_library(members)
 
     def _loop(self, iterator: Any) -> Any:
-        """Copy the iterator of a dictionary or a set, which `deepcopy` makes that of a list."""
+        """Copy the iterator of a dictionary, a set or a deque, by going as far in its copy."""
         self.is_certain = False
-        for source in gc.get_referents(iterator):
-            if isinstance(source, dict | set | frozenset):
-                made = iter(_LOOPS[type(iterator)](self(source)))
-                done = operator.length_hint(made) - operator.length_hint(iterator)
-                collections.deque(itertools.islice(made, max(done, 0)), 0)
-                return made
-        raise Uncopyable
+        sources = structs.read(iterator, type(iterator)).objects
+        if not sources:
+            return structs.clone(iterator, ())
+        source = self(sources[0])
+        made = iter(_LOOPS[type(iterator)](source))
+        done = operator.length_hint(made) - operator.length_hint(iterator)
+        collections.deque(itertools.islice(made, max(done, 0)), 0)
+        return made
+
+    def _struct(self, iterator: Any) -> Any:
+        kind = type(iterator)
+        fields = structs.read(iterator, kind)
+        parts = tuple(map(self, fields.objects))
+        if id(iterator) in self._made:  # An iterator can be in its own list.
+            return self._made[id(iterator)]
+        addresses = []
+        if kind in iterators.SELECTIONS:
+            addresses = [*map(structs.new_array, iterators.indices_of(kind, fields))]
+        elif kind is itertools.groupby:
+            addresses = [0]  # It has no current group, until that is copied.
+        return structs.clone(iterator, parts, addresses)
+
+    def _group(self, group: Any) -> Any:
+        parent = structs.read(group, structs.GROUP).objects[0]
+        if id(parent) not in self._own:
+            raise Uncopyable
+        made = self._struct(group)
+        if iterators.is_current(group, parent):
+            structs.make_current(made, self(parent))
+        return made
+
+    def _zip_longest(self, iterator: Any) -> Any:
+        """Copy one that has all its sources. It clears those that end, in a tuple of its own."""
+        sources = structs.read(iterator, itertools.zip_longest).objects[0]
+        filler, *active = map(self, dissect(iterator).parts)
+        if len(active) < len(sources) or id(iterator) in self._made:
+            raise Uncopyable
+        return structs.clone(iterator, (tuple(active), filler))
 
     def _cell(self, cell: Any) -> Any:
         made = self._made[id(cell)] = types.CellType()
@@ -140,7 +176,10 @@ class Copier:
             function.__code__, function.__globals__, None, defaults, closure
         )
         for name in functools.WRAPPER_ASSIGNMENTS:
-            setattr(made, name, getattr(function, name))
+            setattr(made, name, self(getattr(function, name)))
+        made.__annotations__ = {name: self(v) for name, v in function.__annotations__.items()}
+        if id(vars(function)) in self._own:
+            raise Uncopyable
         if keywords := function.__kwdefaults__:
             made.__kwdefaults__ = {name: self(value) for name, value in keywords.items()}
         vars(made).update({name: self(value) for name, value in vars(function).items()})
@@ -166,9 +205,7 @@ class Copier:
         if _has_hooks(kind):
             raise Uncopyable
         try:
-            # Python 3.12 warns that it will stop copying the iterators of `itertools`.
-            with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-                made = copy.deepcopy(value, _Memo(self, value))
+            made = copy.deepcopy(value, _Memo(self, value))
         except Exception as error:  # Any library's object may refuse, in any way.
             raise Uncopyable from error
         return self._made.setdefault(id(value), made) if id(value) in self._own else made
@@ -215,7 +252,10 @@ _COPIERS: dict[type, Callable[[Copier, Any], Any]] = {
     types.CellType: Copier._cell,
     types.FunctionType: Copier._function,
     types.GeneratorType: Copier._generator,
-    type(iter(range(0))): lambda copier, numbers: copy.copy(numbers),
+    **dict.fromkeys(structs.SELF_CONTAINED, Copier._struct),
+    **dict.fromkeys([*iterators.SELECTIONS, itertools.groupby], Copier._struct),
+    structs.GROUP: Copier._group,
+    itertools.zip_longest: Copier._zip_longest,
 }
 
 

@@ -12,7 +12,9 @@ from bp import Entity, Event
 from bp.lowlevel import PLAIN_TYPES
 from verification.checker.bytecode import for_each_code
 
-READING_FRAMES = frozenset({"f_locals", "getargvalues", "getgeneratorlocals"})
+_TRACEBACKS = {"__traceback__", "tb_frame", "tb_lasti", "tb_lineno", "tb_next", "walk_tb"}
+READING_FRAMES = frozenset({"f_locals", "getargvalues", "getgeneratorlocals", *_TRACEBACKS})
+"""The names that lead to what no fingerprint has: dead locals, and where an error was raised."""
 _ANY_LOCAL = READING_FRAMES | {"locals", "vars", "dir", "eval", "exec", "breakpoint"}
 _NO_WAY_ON = ("RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE")
 _ALWAYS_JUMPS = ("JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT")

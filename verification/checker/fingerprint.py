@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from itertools import repeat
 from operator import is_
 from types import CellType, GeneratorType
@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 
 from bp import Entity, Event
 from bp.lowlevel import PLAIN_TYPES, Sync
-from verification.checker.anatomy import dissect
+from verification.checker.anatomy import dissect, float_bits
 from verification.checker.flat import EXACT, flat_kind, is_flat_bid
-from verification.checker.kinds import has_attributes, is_fixed, is_named
+from verification.checker.kinds import attributes_of, has_attributes, is_fixed, is_named
 from verification.checker.libraries import is_local
 from verification.checker.set_uses import blindly_used, can_tie
+from verification.checker.shapes import Opaque, Shape
 from verification.checker.spelling import spell
 from verification.checker.traits import CodeTraits
 
@@ -63,7 +64,11 @@ class Surroundings:
 
 
 def fingerprint(
-    root: Any, around: Surroundings, marked: Container[int] = (), aliases: int = Aliases.MUTABLE
+    root: Any,
+    around: Surroundings,
+    marked: Container[int] = (),
+    aliases: int = Aliases.MUTABLE,
+    take_apart: Callable[[Any], Shape] = dissect,
 ) -> Fingerprint:
     """Flatten all that `root` reaches, or raise `Opaque`.
 
@@ -78,6 +83,7 @@ def fingerprint(
     unordered: dict[int, Any] = {}
     shared, stack, repeats = around.shared, [root], 0
     scattered: list[Any] = []
+    holders: list[Any] = []
     while stack or scattered:
         if not stack:
             # Last, so that members which the state also holds elsewhere have their numbers.
@@ -100,6 +106,7 @@ def fingerprint(
         elif kind is bool or kind is float:
             key.append((kind, repr(value)))  # By repr, since 1 == 1.0 == True and 0.0 == -0.0.
             if value != value:  # A list holds a NaN only if it holds that very one.
+                key.append(float_bits(value))
                 key.append(numbers.setdefault(id(value), (len(numbers), value))[0])
         elif kind in _TUPLES and len(value) < _LONG_TUPLE:
             if aliases < 2 and (flat := flat_kind(value)) and (flat is object or not aliases):
@@ -117,14 +124,17 @@ def fingerprint(
             key.append(("same", id(value)))
         elif id(value) in unordered:
             # Whatever else holds it may look at its order.
-            tag, parts, _ = dissect(value)
+            tag, parts = dissect(value)[:2]
             key.append(("again", numbers[id(value)][0], tag, len(parts)))
             stack += parts
         elif id(value) in private:
             key.append(("again", numbers[id(value)][0]))
         else:
             flat = flat_kind(value) if id(value) in blind and not aliases else None
-            tag, parts, mutable = (kind, (), kind is set) if flat else dissect(value)
+            shape = Shape(kind, (), kind is set) if flat else take_apart(value)
+            tag, parts, mutable, _, is_nan = shape
+            if is_nan:
+                key.append(numbers.setdefault(id(value), (len(numbers), value))[0])
             if kind is GeneratorType:
                 has_sets = not _SETS_OR_CELLS.isdisjoint(map(type, parts))
                 for name, members in blindly_used(value).items() if has_sets else ():
@@ -149,6 +159,8 @@ def fingerprint(
             if mutable:
                 numbers.setdefault(id(value), (len(numbers), value))
                 private[id(value)] = value
+                if kind.__dictoffset__:
+                    holders.append(value)
                 if id(value) in around.remembered:
                     around.has_remembered = True
                     parts = (*parts, *around.remembered[id(value)])
@@ -156,14 +168,46 @@ def fingerprint(
                 frozen[id(value)] = value
             elif (repeats := repeats + 1) > _REPEATS_LISTED:
                 # Frozen values that refer to each other would be listed without end.
-                key, private, listed = fingerprint(root, around, marked, Aliases.COMPOUND)  # type: ignore[assignment]
-                return Fingerprint(("with aliases", *key), private, listed)
+                found = fingerprint(root, around, marked, Aliases.COMPOUND, take_apart)
+                return found._replace(key=("with aliases", *found.key))
             key.append((tag, len(parts), id(value) in marked))
             if kind in _CONTAINERS and not aliases and (flat := flat_kind(parts)):
                 key.append((flat, parts))
             else:
                 stack += parts
+    if holders:
+        key += _lent_attributes(holders, numbers, shared)
     return Fingerprint(tuple(key), private, list(frozen.values()))
+
+
+def visible_part(root: Any, around: Surroundings) -> tuple[tuple[Any, ...], list[Opaque]]:
+    """Return a key in which each opaque object shows only its class, and what those objects are."""
+    found = []
+
+    def take_apart(value: Any) -> Shape:
+        try:
+            return dissect(value)
+        except Opaque as opaque:
+            found.append(opaque)
+            return Shape(str(opaque), (), True)
+
+    return fingerprint(root, around, take_apart=take_apart).key, found
+
+
+def _lent_attributes(
+    holders: list[Any], numbers: dict[int, tuple[int, Any]], shared: Container[int]
+) -> list[Any]:
+    """Return which objects have a `__dict__` that is also held elsewhere, and where."""
+    lent: list[Any] = []
+    for place, holder in enumerate(holders):
+        attributes = attributes_of(holder)
+        if id(attributes) in shared:
+            lent.append(("shared attributes", place, id(attributes)))
+        elif id(attributes) in numbers:
+            lent.append(("lent attributes", place, numbers[id(attributes)][0]))
+        else:
+            numbers[id(attributes)] = len(numbers), attributes
+    return lent
 
 
 def _has_identity(value: Any, aliases: int) -> bool:

@@ -16,7 +16,7 @@ def generator_shape(generator: Any) -> Shape:
     """Return a generator's shape, or raise `Opaque`."""
     frame = generator.gi_frame
     if frame is None:
-        return Shape("finished generator", (), True)
+        return Shape("finished generator", (generator.__name__, generator.__qualname__), True)
     if generator.gi_running:
         raise Opaque("a running generator")
     variables, code, offset = frame.f_locals, frame.f_code, frame.f_lasti

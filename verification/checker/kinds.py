@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import ctypes
 import dataclasses
 import enum
 import functools
 import logging
+import struct
 import sys
 import types
+from collections.abc import Callable
 from typing import Any
 
 from bp import Constant, Context, Entity, Event, EventSet
@@ -42,7 +45,9 @@ def is_fixed(value: Any) -> bool:
 def _is_fixed_kind(kind: type) -> bool:
     # A union is made afresh each time, so it is taken apart.
     is_typing = kind.__module__ == "typing" and not issubclass(kind, (type, types.UnionType))
-    return issubclass(kind, _FIXED) or is_typing or kind.__name__ in _FIXED_BY_NAME
+    # A user's class may happen to have the name of a library's.
+    is_listed = kind.__name__ in _FIXED_BY_NAME and trust_in(kind.__module__) is not Trust.OWN
+    return issubclass(kind, _FIXED) or is_typing or is_listed
 
 
 def _is_known_function(value: Any) -> bool:
@@ -68,7 +73,38 @@ def is_named(value: Any) -> bool:
 def is_plain_instance(value: Any) -> bool:
     """Whether all of an object's state is in its `__dict__`."""
     kind: Any = type(value)
-    return bool(kind.__dictoffset__) and native_base(kind) is object and not slots_of(kind)
+    has_more = native_base(kind) is not object or slots_of(kind) or has_hidden_fields(kind)
+    return bool(kind.__dictoffset__) and not has_more
+
+
+def attributes_of(value: Any) -> dict[Any, Any]:
+    """Return an object's real `__dict__`, whatever its class answers when asked for it."""
+    return _dict_getter(type(value))(value)  # type: ignore[arg-type]
+
+
+@functools.lru_cache(maxsize=1024)
+def _dict_getter(kind: type) -> Callable[[Any], dict[Any, Any]]:
+    for base in kind.__mro__:
+        member = vars(base).get("__dict__")
+        if isinstance(member, types.GetSetDescriptorType | types.MemberDescriptorType):
+            return member.__get__
+    read = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.c_void_p)
+    generic = read(("PyObject_GenericGetDict", ctypes.pythonapi))
+    return lambda value: generic(ctypes.py_object(value), None)
+
+
+@functools.lru_cache(maxsize=1024)
+def has_hidden_fields(kind: type) -> bool:
+    """Whether instances are larger than their base in C, `__dict__` and slots account for."""
+    native = native_base(kind)
+    words = len(slots_of(kind)) - len(slots_of(native))
+    if kind.__weakrefoffset__ > 0 and not native.__weakrefoffset__:
+        words += 1
+    # Before Python 3.12, the `__dict__` of a tuple or a number follows its items.
+    is_after_items = kind.__dictoffset__ < -1 and kind.__itemsize__
+    if (kind.__dictoffset__ > 0 or is_after_items) and not native.__dictoffset__:
+        words += 1
+    return kind.__basicsize__ > native.__basicsize__ + words * struct.calcsize("P")
 
 
 def has_attributes(value: Any) -> bool:
@@ -80,6 +116,8 @@ def has_attributes(value: Any) -> bool:
 def takes_attributes(value: Any) -> bool:
     """Whether an object that counts as frozen can still be given attributes in the usual way."""
     kind: Any = type(value)
+    if kind in (staticmethod, classmethod, functools.cached_property):
+        return True
     if not (kind.__dictoffset__ and has_attributes(value)):
         return False
     is_heir = dataclasses.is_dataclass(kind) and "__dataclass_params__" not in vars(kind)

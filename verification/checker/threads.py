@@ -9,15 +9,16 @@ from __future__ import annotations
 
 import math
 from functools import partial
+from types import GeneratorType
 from typing import Any, TypeAlias
 
 from bp import Event, ProgramError
 from bp.lowlevel import Choose, Start, Sync, call_with, holds_event, source_name
-from verification.checker.fingerprint import Aliases, fingerprint
+from verification.checker.fingerprint import Aliases, Surroundings, fingerprint, visible_part
 from verification.checker.flat import is_flat_bid
 from verification.checker.memos import Memo
 from verification.checker.monitor import Monitor
-from verification.checker.refusal import Refusal, differs_on_replay
+from verification.checker.refusal import Refusal, Unrepeatable, differs_on_replay
 from verification.checker.runner import CLOSE, Input, Runner, never_equal
 from verification.checker.self_test import broken_assumption
 from verification.checker.snapshots import Recorder, Snapshot
@@ -29,6 +30,8 @@ _SPENT_KEPT = 1000
 _CHEAP_REPLAY = 4
 _ALWAYS_RUN_TWICE, _THEN_ONE_IN = 300, 16
 """How many of a b-thread's steps run twice, where nothing hints that the two could differ."""
+_ROUNDS_OF_CHOOSING = 200
+"""A loop from `choose` to `choose` with an opaque value is taken to have no end after so many."""
 
 
 class Local:
@@ -40,6 +43,7 @@ class Local:
         "ends_quietly",
         "identity",
         "ignores_event",
+        "look",
         "number",
         "open_steps",
         "runners",
@@ -51,6 +55,8 @@ class Local:
     def __init__(self, thread: Start, number: int) -> None:
         self.thread = thread
         self.number = number
+        self.look = number
+        """For a state with an opaque value, a negative number shared by those that look alike."""
         self.statement: Any = None
         self.identity: Any = None
         self.arrival: tuple[Local, Input, Snapshot] | None = None
@@ -64,6 +70,11 @@ class Local:
         self.steps: dict[Any, Any] = {}
         """For each input, where it leads, or a `Memo` if that depends on the context."""
 
+    @property
+    def is_opaque(self) -> bool:
+        """Whether the state holds a value that the checker cannot see into."""
+        return self.look < 0
+
 
 Result: TypeAlias = Local | ProgramError | None
 """Where a step leads; `None` when the b-thread ends."""
@@ -76,6 +87,7 @@ class Threads:
         self.locals: list[Local] = [None]  # type: ignore[list-item]
         self.uncaptured: dict[str, None] = {}
         """The b-threads that have had a state without a fingerprint, which is never merged."""
+        self.steps_replayed = 0
         self.context_reads = 0
         """Grows with each step that depends on the context, cached or not."""
         self.repeats_kept = 0
@@ -89,6 +101,7 @@ class Threads:
         self._merges = broken_assumption() is None
         self._aliases = Aliases.ALL if monitor.is_on and monitor.asks_identity else Aliases.MUTABLE
         self._known: dict[Any, Local] = {}
+        self._looks: dict[Any, int] = {}
         self._steps_run: dict[str, int] = {}
         self._readers: set[str] = set()
         self._bids: dict[Sync, Sync] = {}
@@ -136,6 +149,17 @@ class Threads:
         if not events.has_predicate:
             return event in events
         return self._ask_predicate(local, role, event, source_name(local.thread.name), holds)
+
+    def opaque_loop(self, local: Local) -> str:
+        """Return the reason to give for a loop through this opaque state."""
+        local.runners = self._take_runners(local)
+        runner = local.runners[-1]
+        holding = _opaque_holding(runner.generator, runner.statement, self._monitor.reach)
+        return (
+            f"{source_name(local.thread.name)} loops while {holding}, which the checker cannot "
+            "see into, so it cannot tell when a state comes again; keep that state in numbers, "
+            "text, containers or objects of your own"
+        )
 
     def close(self) -> None:
         """End every generator that is still held."""
@@ -194,6 +218,8 @@ class Threads:
         result: Local | ProgramError = failure or self._arrive(local, runners[-1], endings[0])
         if type(result) is Local and result.arrival is None:
             result.arrival, result.depth = (local, given, context), local.depth + 1
+            if result.is_opaque and _rounds_of_choosing(result) > _ROUNDS_OF_CHOOSING:
+                raise Unrepeatable(self.opaque_loop(result))
         if type(result) is Local and not result.runners and result.open_steps > 0:
             # Held for the next step from there, so that a long path is never replayed.
             result.runners = runners
@@ -218,6 +244,10 @@ class Threads:
             local.ends_quietly = runner.ends_quietly()
             local.ignores_event = type(bid) is Sync and runner.ignores_input()
             local.open_steps = _steps_from(local)
+            if not captured and self._merges:
+                visible, _ = visible_part((runner.generator, bid), self._monitor.reach)
+                look = (origin.thread.name, visible)
+                local.look = self._looks.setdefault(look, -1 - len(self._looks))
         return local
 
     def _local(self, thread: Start, state: Any) -> Local:
@@ -267,6 +297,7 @@ class Threads:
         while root.arrival is not None:
             root, given, context = root.arrival
             history.append((given, context))
+        self.steps_replayed += len(history)
         has_twin = self._monitor.is_on and not reach.has_remembered
         runners = [Runner(root.thread, reach) for _ in range(1 + has_twin)]
         for runner in runners:
@@ -298,6 +329,29 @@ def _steps_from(local: Local) -> float:
     if local.ignores_event:
         return 1
     return len({*bid.request, *bid.wait_for}) if type(bid.wait_for) is tuple else math.inf
+
+
+def _opaque_holding(root: Any, bid: Any, around: Surroundings) -> str:
+    """Return words that name an opaque value in a generator, and its variable or else its line."""
+    generator, line = root, 0
+    while isinstance(generator, GeneratorType) and (frame := generator.gi_frame):
+        for name, value in frame.f_locals.items():
+            if opaque := visible_part(value, around)[1]:
+                return f"its variable {name} holds {opaque[0]}"
+        if visible_part(generator, around)[1] or not line:
+            line = frame.f_lineno
+        generator = generator.gi_yieldfrom
+    return f"at line {line} it holds {visible_part((root, bid), around)[1][0]}"
+
+
+def _rounds_of_choosing(local: Local) -> int:
+    """Return how many states on the way here look like this one, with no `sync` since."""
+    rounds, earlier = 0, local
+    while earlier.arrival and not is_waiting(earlier):
+        earlier = earlier.arrival[0]
+        if earlier.look == local.look:
+            rounds += 1
+    return rounds
 
 
 def is_waiting(local: Local) -> bool:

@@ -1,0 +1,103 @@
+"""Noticing that a search goes round a loop on which a b-thread holds an opaque value.
+
+Such states are never merged, so the search would not end. States *look alike* if they differ at
+most inside opaque values. A return to one that looks alike may still be progress, as in a loop
+over the lines of a `StringIO`, so the loop is first followed alone for many more rounds.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+
+from bp import ProgramError
+from verification.checker.exploration import START, Exploration
+from verification.checker.limits import Limits
+from verification.checker.space import State, Step
+
+STEPS_FOLLOWED = 3_000
+"""A loop that goes on for this many steps is taken to have no end."""
+_STEPS_REPLAYED = 100_000
+"""Or for this much replaying, which each `choose` on the loop needs."""
+_LOOK_ALIKES_KEPT = 100
+"""The search still takes this many, for the violations that a few more rounds would show."""
+
+
+class OpaqueLoops:
+    """Says which new states a search should leave out. `reason` is set once it cannot finish."""
+
+    def __init__(self, seen: Exploration, limits: Limits, began: float) -> None:
+        self.reason: str | None = None
+        self._seen, self._space = seen, seen.space
+        self._limits, self._began = limits, began
+        self._looks: set[State] = set()
+        self._followed: set[tuple[tuple[int, State], ...]] = set()
+        self._look_alikes = 0
+
+    def leaves_out(self, source: int, step: Step, target: State) -> bool:
+        """Return whether to leave out the new state to which a step leads."""
+        look = self._look(target)
+        if look == target or self._limits.depth < math.inf:  # A bound on the depth ends any loop.
+            return False
+        if look not in self._looks:
+            self._looks.add(look)
+            return False
+        if self.reason:
+            self._look_alikes += 1
+            return self._look_alikes > _LOOK_ALIKES_KEPT
+        lap = self._lap(source, step[0], look)
+        if lap and lap not in self._followed:
+            self._followed.add(lap)
+            if last := self._follow(lap, target):
+                self.reason = self._explain(target, last)
+        return False
+
+    def _look(self, state: State) -> State:
+        """Return what all states that look alike have in common."""
+        states = self._space.threads.locals
+        return (state[0], *sorted([states[number].look for number in state[1:]]))
+
+    def _lap(self, source: int, event: int, look: State) -> tuple[tuple[int, State], ...]:
+        """Return the events and looks on the path since it last had this look, if it ever had."""
+        seen, path = self._seen, [source]
+        while path[-1] != START and self._look(seen.states[path[-1]]) != look:
+            path.append(seen.parents[path[-1]])
+        if path[-1] == START:
+            return ()
+        path.reverse()
+        events = [step[0] for step in seen.steps_along(path)]
+        looks = [self._look(seen.states[number]) for number in path[1:]]
+        return (*zip(events, looks, strict=True), (event, look))
+
+    def _follow(self, lap: tuple[tuple[int, State], ...], state: State) -> State | None:
+        """Go round and round, and return the last state, or `None` if the loop is left."""
+        threads = self._space.threads
+        most_replayed = threads.steps_replayed + _STEPS_REPLAYED
+        for event, look in itertools.islice(itertools.cycle(lap), STEPS_FOLLOWED):
+            following = self._after(state, event, look)
+            if following is None or self._limits.overrun(self._began):
+                return None
+            state = following
+            if threads.steps_replayed > most_replayed:
+                break
+        return state
+
+    def _after(self, state: State, event: int, look: State) -> State | None:
+        try:
+            if event not in next(self._space.offers(state), ()):
+                return None
+        except ProgramError:
+            return None
+        for _, target, _ in self._space.successors(state, [event]):
+            if isinstance(target, tuple) and self._look(target) == look:
+                return target
+        return None
+
+    def _explain(self, first: State, last: State) -> str | None:
+        """Name the opaque value of a b-thread that moved, as one that only waits does no harm."""
+        threads = self._space.threads
+        for number in first[1:]:
+            local = threads.locals[number]
+            if local.is_opaque and number not in last[1:]:
+                return threads.opaque_loop(local)
+        return None
