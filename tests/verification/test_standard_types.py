@@ -116,6 +116,8 @@ def has_reader(kind):
     """Only these are called with made-up arguments: others might open a file or a socket."""
     if kind in anatomy._EXACT or kind in anatomy._NATIVE:
         return kind.__module__ != "zoneinfo"
+    if kind is MemoryError:  # Python hands out used ones again, with a field left as it was.
+        return False
     with contextlib.suppress(Opaque):
         return bool(anatomy._other_native(kind))
     return False
@@ -194,6 +196,14 @@ def test_every_class_with_a_reader_has_samples_that_it_reads():
     for makers in made.values():
         for maker in makers:
             assert key_of(maker()) == key_of(maker()), maker()
+
+
+def test_no_reader_leaves_out_what_the_garbage_collector_finds():
+    """A search makes this comparison only for objects with attributes, to save time."""
+    for kind in makers_by_class().keys() & anatomy._NATIVE.keys():
+        for maker in makers_by_class()[kind]:
+            value = maker()
+            assert anatomy._instance(value).tag == anatomy.dissect(value).tag
 
 
 def test_values_with_one_fingerprint_show_the_same():

@@ -165,12 +165,6 @@ def _referents(value: Any) -> Shape:
     return Shape(type(value), tuple(gc.get_referents(value)), False)
 
 
-def _property(value: Any) -> Shape:
-    # Its docstring, and its name, which has no accessor before Python 3.13.
-    texts = [part for part in gc.get_referents(value) if type(part) is str]
-    return Shape(property, (*_ACCESSORS(value).parts, *texts), False)
-
-
 def _struct_sequence(value: Any) -> Shape:
     """Describe a `time.struct_time` or the like, which has more fields than it has items."""
     members = [m for m in vars(type(value)).values() if type(m) is types.MemberDescriptorType]
@@ -260,7 +254,6 @@ def _other_native(native: type) -> _Reader:
     raise Opaque.of(native)
 
 
-_ACCESSORS = _fields(property, "fget", "fset", "fdel")
 _VIEWS = [
     type(view)
     for mapping in (dict[Any, Any](), collections.OrderedDict[Any, Any]())
@@ -285,7 +278,7 @@ _NATIVE: dict[Any, _Reader] = {
     **{kind: _calling(reader) for kind, reader in ITERATORS.items()},
     **dict.fromkeys([*_VIEWS, types.MappingProxyType, types.MethodWrapperType], _referents),
     **{kind: _lock(kind) for kind in (_thread.LockType, _thread.RLock)},
-    **{kind: _getter(kind) for kind in (operator.itemgetter, operator.attrgetter)},
+    **{kind: _getter(kind) for kind in (operator.itemgetter, operator.attrgetter, property)},
     **{
         kind: _scalar(kind, repr)
         for kind in (range, datetime.timezone, types.EllipsisType, types.NotImplementedType)
@@ -313,7 +306,6 @@ _NATIVE: dict[Any, _Reader] = {
         _fields(functools.partial, "func", "args", "keywords", mutable=True)
     ),
     re.Match: _fields(re.Match, "re", "string", "pos", "endpos", "regs", "lastindex"),
-    property: _property,
     staticmethod: _fields(staticmethod, "__func__"),
     classmethod: _fields(classmethod, "__func__"),
     weakref.ref: _weak_reference,

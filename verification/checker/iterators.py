@@ -32,7 +32,7 @@ def struct_shape(kind: type, value: Any) -> Shape:
 
 def _loop(kind: type, iterator: Any) -> Shape:
     """Describe a loop over a table or a deque by what is left, not by its place in memory."""
-    numbers, objects, _, _ = structs.read(iterator, kind)
+    numbers, objects, _, skipped = structs.read(iterator, kind)
     view = numbers[0] if kind is structs.ORDERED_ITERATOR else None
     tag = (kind, view, len(objects), operator.length_hint(iterator))
     try:
@@ -40,8 +40,8 @@ def _loop(kind: type, iterator: Any) -> Shape:
     except RuntimeError:
         if kind not in _FAIL_FOR_GOOD:
             raise Opaque("a loop over a dictionary or set that has changed") from None
-        return Shape((*tag, "fails"), objects, True)
-    return Shape(tag, (*objects, *rest), True)
+        return Shape((*tag, "fails"), objects, True, skipped)
+    return Shape(tag, (*objects, *rest), True, skipped)
 
 
 def indices_of(kind: type, fields: structs.Fields) -> tuple[tuple[int, ...], ...]:

@@ -104,6 +104,7 @@ _LAYOUTS: dict[type, str] = {
     TEE_BUFFER: "oiio" + "P" * 57,
     operator.attrgetter: "noP",
     operator.itemgetter: "nonP",
+    property: "oooooi",
 }
 # The attributes, which are read by name; args, notes, traceback, context, cause and its flag.
 _EXCEPTION = "uoouoob"
