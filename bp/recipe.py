@@ -40,13 +40,14 @@ class Recipe:
 
 
 def callers() -> list[Origin]:
-    """Return the lines that are running now, from the innermost outwards."""
+    """Return the lines that are running now, from the innermost out to a module's own code."""
     found = []
     frame: FrameType | None = sys._getframe(1)
     while frame is not None:
         module = str(frame.f_globals.get("__name__"))
         found.append(Origin(module, frame.f_code.co_filename, frame.f_lineno))
-        frame = frame.f_back
+        # Whoever imports a module hands nothing to it.
+        frame = None if frame.f_code.co_name == "<module>" else frame.f_back
     return found
 
 

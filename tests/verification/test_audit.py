@@ -173,31 +173,3 @@ def test_an_interpreter_that_hides_its_stack_gets_no_merging(monkeypatch):
         self_test.broken_assumption.cache_clear()
     assert (result.verdict, result.unmerged) == ("incomplete", ("for_ever",))
     assert "fails the test that loops show their iterators" in result.warnings[0]
-
-
-class Rota:
-    def __init__(self):
-        self.staff = {"ann", "bob", "cy", "di"}
-
-
-def holding_a_rota(use):
-    def clerk(rota):
-        yield sync(request=Event("call", use(getattr(rota, "staff"))))  # noqa: B009
-
-    program = Program()
-    program.add(clerk, Rota())
-    return program
-
-
-@pytest.mark.parametrize(
-    ("use", "ground"),
-    [
-        (lambda staff: "ann" in staff and len(staff), "asked only what is in them"),
-        (lambda staff: next(iter(staff)), "on which the program depends"),
-        (lambda staff: max(staff, key=bool), "on which the program depends"),
-        (lambda staff: isinstance(staff, set), "under 6 other hash seeds"),
-    ],
-)
-def test_a_set_that_is_only_asked_for_members_needs_no_other_hash_seeds(use, ground, monkeypatch):
-    monkeypatch.setattr("verification.checker.audit.orders.HASH_SEEDS", 6)
-    assert ground in check(holding_a_rota(use)).rests_on[-1]

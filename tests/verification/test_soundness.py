@@ -15,7 +15,6 @@ import games
 from bp import ProgramError
 from bpfiles.modules import load_program, load_python
 from verification import check
-from verification.checker.audit import orders
 from verification.checker.audit.auditor import Auditor
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
@@ -115,29 +114,6 @@ def test_randomness_and_input_get_no_verdict_through_any_library(name):
         return check(program, max_states=1000).reason
 
     assert re.search("shared random generator|model the outside world", apart(reason))
-
-
-def test_a_failure_in_another_order_of_a_set_is_found():
-    result = check(FAILING.UNSTEADY)
-    assert "first_name failed an assertion" in str(result)
-    assert result.verdict == "violated" or "PYTHONHASHSEED=" in result.reason
-
-
-def test_a_correct_program_may_follow_the_order_of_a_set_and_is_told_so(monkeypatch):
-    monkeypatch.setattr(orders, "HASH_SEEDS", 4)
-    Path("doors.py").write_text(
-        "import functools\n"
-        "from bp import Event, Program, sync\n"
-        "lock = functools.cache(lambda door: Event('lock', door))\n"
-        "def guard():\n"
-        "    for door in set('abcdefgh'):\n"
-        "        yield sync(request=lock(door))\n"
-        "program = Program()\n"
-        "program.add(guard)\n"
-    )
-    result = check(load_program("doors.py"))
-    assert result.verdict == "holds"
-    assert "on which the program depends: it holds with this hash seed and 4" in result.rests_on[2]
 
 
 @pytest.mark.parametrize("path", files("hold"))

@@ -7,7 +7,6 @@ import dataclasses
 import gc
 import time
 from collections.abc import Callable, Iterator
-from functools import partial
 
 from bp import Program
 from bpfiles import LimitReached, seconds_left
@@ -127,10 +126,7 @@ def _checked(
                 if space.recipe.possibilities and (doubts := space.monitor.all_doubts()):
                     # Plain runs of every path would settle the rest, but never ask about a goal.
                     raise Refusal(f"{doubts[0]}, so always_possible cannot be decided")
-                recheck = partial(
-                    _search_again, limits=limits._replace(memory=None), inspections=inspections
-                )
-                result = dataclasses.replace(result, rests_on=tuple(auditor.audit(seen, recheck)))
+                result = dataclasses.replace(result, rests_on=tuple(auditor.audit(seen)))
             return result
         except OutOfTime:
             violation, reason = None, f"{limits.too_slow}, during the audit on the plain runtime"
@@ -180,21 +176,11 @@ def _with_probabilities(result: CheckResult, seen: Exploration, search: Search) 
         found = find_probabilities(seen, search.heed_limits)
         for doubt in monitor.all_doubts():  # The audit compares neither weights nor goals.
             raise NoProbabilities(doubt)
-        warnings = ["the probabilities are for the order that sets have in this process"]
-        warnings *= monitor.reach.traits.sees_order
+        if finding := monitor.left_to_chance():
+            raise NoProbabilities(finding)
+        warnings = []
     except (NoProbabilities, CutShort) as obstacle:
         found, warnings = {}, [f"there are no probabilities: {obstacle}"]
         if result and isinstance(obstacle, CutShort):
             result = dataclasses.replace(result, verdict="incomplete", reason=str(obstacle))
     return dataclasses.replace(result, probabilities=found, warnings=(*result.warnings, *warnings))
-
-
-def _search_again(program: Program, limits: Limits, inspections: Inspections) -> str | None:
-    """Search again, in another process, and return why the program does not hold there."""
-    try:
-        with StateSpace(program) as space:
-            seen = Exploration(space)
-            result = judge(seen, Search(seen, limits, inspections), limits, inspections)
-    except Refusal as refusal:
-        return str(refusal)
-    return result.violation.message if result.violation else result.reason

@@ -7,6 +7,7 @@ nothing is known leaves a doubt, and then only plain runs of every path can give
 from __future__ import annotations
 
 import functools
+import sys
 import types
 from collections.abc import Callable, Iterator
 from types import FrameType
@@ -14,9 +15,12 @@ from typing import Any, TypeVar
 
 from bp import Constant, Context
 from bp.lowlevel import Recipe, source_name
-from verification.checker.bytecode import stores_anything
+from verification.checker.bytecode import names_in, stores_anything
 from verification.checker.caches import Cache
 from verification.checker.calls import Calls, Handler
+from verification.checker.chance.asserts import missing_assert
+from verification.checker.chance.built import built_by_chance
+from verification.checker.chance.order_watch import OrderWatch
 from verification.checker.hidden_calls import default_factories, hidden_calls
 from verification.checker.kinds import LOGGING
 from verification.checker.libraries import (
@@ -65,6 +69,9 @@ class Monitor(Calls):
         self._constant_depth = 0
         """How many methods of a `Constant` are running. What they do is taken on trust."""
         self.runs_bppy = False
+        self._origins = recipe.origins
+        self._orders = OrderWatch()
+        self._missing_assert: str | None = None
         for source, root in _roots(recipe):
             self.reach.add(source, ARGUMENT, root, Access.PROGRAM)
         self.asks_identity = self.reach.traits.asks_identity
@@ -75,8 +82,10 @@ class Monitor(Calls):
         self.raise_suspicion()
         self.runs += 1
         self._filling, self._constant_depth = [], 0
+        if self.reach.traits.may_have_a_set:
+            self._orders.switch_on()
         try:
-            return super().run(source, action)
+            return self._orders.run(super().run, source, action)
         finally:
             self._note_changes()
             self.examine_caches()
@@ -86,11 +95,26 @@ class Monitor(Calls):
         if self._suspicion:
             raise self._suspicion
         if self.runs_bppy and self.reach.traits.may_ask_which_event:
-            raise Unrepeatable("the program may use `is` or `id` on a BEvent; compare with ==")
+            raise Unrepeatable(
+                "the program may use `is` or `id` on a BEvent, or on what one holds; compare with =="
+            )
+
+    def left_to_chance(self) -> str | None:
+        """Return the line at which the program may act otherwise in another process, if any."""
+        if not self.is_on:
+            return None
+        found = self._missing_assert or self._orders.finding
+        return found or built_by_chance(self._origins, self.reach.traits.functions)
+
+    def require_no_chance(self) -> None:
+        """Raise `Unrepeatable` if what was seen so far is only a sample of what can happen."""
+        if finding := self.left_to_chance():
+            raise Unrepeatable(finding)
 
     def require_no_doubts(self) -> None:
         """Raise `Refusal` unless every step so far is known to be pure."""
         self.raise_suspicion()
+        self.require_no_chance()
         if doubts := [*self.reach.files, *self.all_doubts()]:
             raise Refusal(doubts[0])
 
@@ -118,10 +142,24 @@ class Monitor(Calls):
         found = [*changes, *self.doubts, *self.reach.unseen]
         found += ["code that was loaded during the search tells equal values apart"] * late
         found += ["the program has weak references"] * self.reach.traits.sees_lifetimes
-        found += ["the program reads the locals of a frame"] * self.reach.traits.reads_frames
+        found += ["the program looks into a frame or a traceback"] * self.reach.traits.reads_frames
         return list(dict.fromkeys(found)) if self.is_on else []
 
     def first_call(self, frame: FrameType, trust: Trust) -> Handler | None:
+        handler = self._handler_for(frame, trust)
+        module = module_of(frame.f_code, frame.f_globals)
+        if self.reach.is_own(module):
+            self._missing_assert = self._missing_assert or missing_assert(frame.f_code)
+        # Nobody looks into a `Constant`, so any of them may hold a set.
+        may_have_a_set = self.reach.traits.may_have_a_set or (
+            trust is Trust.OWN
+            and (names_in(frame.f_code).makes_set or handler == self._enter_constant)
+        )
+        if may_have_a_set or module.startswith("networkx.algorithms"):
+            self._orders.switch_on(frame)
+        return handler
+
+    def _handler_for(self, frame: FrameType, trust: Trust) -> Handler | None:
         code, module = frame.f_code, module_of(frame.f_code, frame.f_globals)
         self.runs_bppy |= module == COPIES_EVENTS
         if not self.reach.is_own(module):
@@ -153,6 +191,8 @@ class Monitor(Calls):
 
     def returned_set(self, members: set[Any], to: Trust | None) -> None:
         self.reach.traits.has_seen_set |= to is Trust.OWN and varies_by_process(members)
+        if to is Trust.OWN:
+            self._orders.switch_on(sys._getframe())
 
     def _may_change_a_setting(self, frame: FrameType, module: str) -> bool:
         """Whether the program itself calls a trusted library's function that stores something."""

@@ -1,6 +1,6 @@
 """Reading from a function's source that it never looks at the order of a set.
 
-Where that cannot be shown, the order counts: it tells states apart, and the audit varies it.
+Where that cannot be shown, the order counts: it tells states apart.
 """
 
 from __future__ import annotations
@@ -31,8 +31,6 @@ class SetUses(NamedTuple):
     seeing: frozenset[str]
     """The variables, and the attributes as `.name`, whose use would show a set's order."""
     makes_seen_set: bool
-    filled: frozenset[str]
-    """The attributes in which it stores the sets that it makes."""
 
 
 def blindly_used(generator: Any) -> dict[str, Any]:
@@ -115,7 +113,7 @@ def set_uses(code: types.CodeType) -> SetUses | None:
     stores = {_variable(node) for node in nodes if isinstance(node, ast.Attribute)}
     filled = {name for name in stores if any(is_blind(node, {name}) for node in made)}
     is_seen = not all(is_blind(node, filled) for node in made)
-    return SetUses(frozenset(seeing), is_seen, frozenset(filled))
+    return SetUses(frozenset(seeing), is_seen)
 
 
 def _variable(node: ast.AST) -> str:

@@ -6,7 +6,10 @@ Equal sets can iterate and `pop` in different orders, depending on what they onc
 from __future__ import annotations
 
 import ctypes
+import dataclasses
+import enum
 import functools
+import numbers
 import sys
 from typing import Any
 
@@ -81,10 +84,25 @@ def _header(members: Any) -> _Header:
 
 def varies_by_process(members: Any) -> bool:
     """Return whether a set may have another order in another process, as one of text does."""
-    return len(members) > 1 and not all(map(_has_fixed_hash, members))
+    return len(members) > 1 and not all(map(has_fixed_hash, members))
 
 
-def _has_fixed_hash(value: Any) -> bool:
-    if isinstance(value, tuple | frozenset):
-        return all(map(_has_fixed_hash, value))
-    return type(value) in (int, float, bool)
+def may_collide(members: Any) -> bool:
+    """Return whether two members may want one slot, so that it matters which came first."""
+    smallest_table = max(8, 1 << len(members).bit_length())
+    return len({hash(member) % smallest_table for member in members}) < len(members)
+
+
+def has_fixed_hash(value: Any) -> bool:
+    """Return whether a value has the same hash in every process, as numbers have."""
+    hashing = type(value).__hash__
+    if hashing is tuple.__hash__ or hashing is frozenset.__hash__:
+        return all(map(has_fixed_hash, value))
+    if isinstance(value, numbers.Number):
+        # NaN is hashed by its address, and a member of an Enum may be by its name.
+        return value == value and hashing is not enum.Enum.__hash__
+    is_generated = getattr(getattr(hashing, "__code__", None), "co_filename", "") == "<string>"
+    if is_generated and dataclasses.is_dataclass(value):
+        fields = [field for field in dataclasses.fields(value) if field.compare or field.hash]
+        return all(has_fixed_hash(getattr(value, field.name)) for field in fields)
+    return False

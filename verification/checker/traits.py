@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import types
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from bp.lowlevel import PLAIN_TYPES
+from bp.recipe import Origin
 from verification.checker.anatomy import dissect
 from verification.checker.bytecode import UNRESOLVED, Names, resolve
 from verification.checker.dead_locals import READING_FRAMES
@@ -17,6 +18,7 @@ from verification.checker.sets import varies_by_process
 from verification.checker.shapes import Opaque
 
 _WEAK = {"weakref", "WeakSet", "WeakKeyDictionary", "WeakValueDictionary"}
+_MAKING_SETS = {"union", "symmetric_difference", "__hash__"}
 _NEW_KINDS = {"object", "type", "__name__"}  # The body of a class reads `__name__`.
 _ALL_FIELDS = {"astuple", "asdict", "getattr", "vars", "__dict__", "attrgetter", "repr", "str"}
 
@@ -40,30 +42,21 @@ class CodeTraits:
         self.makes_addresses = False
         """Whether it asks for addresses, or may make objects that are hashed by theirs."""
         self.codes: list[tuple[types.CodeType, Names]] = []
-        self._seeing_order: list[types.CodeType] = []
-        self._storing_sets: list[tuple[types.CodeType, str]] = []
-        """Each function that puts a set into an attribute, and that attribute."""
+        self.functions: list[Origin] = []
+        """Where each of the functions begins."""
+        self._handles_sets = False
+        self._sees_order = False
         self._hidden: dict[str, bool] = {}
 
     @property
-    def sees_order(self) -> bool:
-        """Whether the program may act otherwise under another hash seed."""
-        return bool(self.set_holders) or self.sees_other_sets(lambda code: True)
+    def may_see_a_set(self) -> bool:
+        """Whether the order of a set, a hash or an address may show, for all the source tells."""
+        return bool(self.has_seen_set or self.set_holders or self._sees_order)
 
     @property
-    def may_see_a_set(self) -> bool:
+    def may_have_a_set(self) -> bool:
         """Whether a set, a hash or an address can come into the program's hands in any way."""
-        return bool(self.has_seen_set or self.set_holders or self._seeing_order)
-
-    def sees_other_sets(self, has_run: Callable[[types.CodeType], bool]) -> bool:
-        """Return whether code that has run may see the order of a set beside `set_holders`."""
-        return (
-            self.has_seen_set
-            or any(map(has_run, self._seeing_order))
-            or any(
-                has_run(code) and not self.hides_order(name) for code, name in self._storing_sets
-            )
-        )
+        return self._handles_sets or self.may_see_a_set
 
     @property
     def sees_merged_order(self) -> bool:
@@ -74,22 +67,25 @@ class CodeTraits:
         """Take in one function, with those inside it."""
         if not code.co_qualname.startswith("__create_fn__"):
             self.codes.append((code, names))
+            module = str(globals.get("__name__"))
+            self.functions.append(Origin(module, code.co_filename, code.co_firstlineno))
         self.asks_identity |= any(
             _has_equal_copies(resolve(name, globals)) for name in names.compared
         )
         for value in (resolve(name, globals) for name in names.compared):
             self.may_ask_which_event |= value is UNRESOLVED or is_of_bppy(value, "BEvent")
+            # An event may hold it.
+            self.may_ask_which_event |= type(value) in (list, dict, set, tuple)
         self.sees_lifetimes |= not _WEAK.isdisjoint(names.globals | names.attributes)
         self.reads_frames |= not READING_FRAMES.isdisjoint(names.globals | names.attributes)
-        self._seeing_order += [code] * names.asks_hash
+        self._sees_order |= names.asks_hash
         self.makes_addresses |= names.asks_hash or not _NEW_KINDS.isdisjoint(names.globals)
         sets = {name for name in names.globals if is_unordered(globals.get(name))}
+        self._handles_sets |= names.makes_set or not _MAKING_SETS.isdisjoint(names.attributes)
         if sets or names.makes_set:
             uses = set_uses(code)
-            self._seeing_order += [code] * (
-                not uses or uses.makes_seen_set or bool(sets & uses.seeing)
-            )
-            self._storing_sets += [(code, name[1:]) for name in (uses.filled if uses else ())]
+            self._handles_sets = True
+            self._sees_order |= not uses or uses.makes_seen_set or bool(sets & uses.seeing)
 
     def hides_order(self, attribute: str) -> bool:
         """Return whether no code looks at the order of a set that is in this attribute."""

@@ -155,13 +155,6 @@ def spare():
     return member
 
 
-def first_name():
-    yield TICK
-    assert next(iter({"ann", "bob", "cy"})) != "bob"
-
-
-UNSTEADY = program_of(first_name)
-
 # Caches.
 
 

@@ -10,7 +10,6 @@ from functools import partial
 
 from bp import Program, Trace
 from verification.checker.audit.hunt import hunt
-from verification.checker.audit.orders import Recheck, vary_order
 from verification.checker.audit.plain import Deviation, decisions_of, follow
 from verification.checker.audit.processes import (
     Forked,
@@ -22,7 +21,6 @@ from verification.checker.audit.processes import (
 )
 from verification.checker.audit.routes import Routes
 from verification.checker.audit.scripts import Cue, script_of
-from verification.checker.audit.stand_ins import uses_only_members
 from verification.checker.endings import Inspections
 from verification.checker.exploration import Exploration
 from verification.checker.monitor import Monitor
@@ -62,9 +60,10 @@ class Auditor:
         """End the processes."""
         self._place.close()
 
-    def audit(self, seen: Exploration, recheck: Recheck | None = None) -> list[str]:
+    def audit(self, seen: Exploration) -> list[str]:
         """Return what a whole search's verdict rests on, or raise `Refusal` or `OutOfTime`."""
         self._monitor.raise_suspicion()
+        self._monitor.require_no_chance()
         for problem in self._monitor.reach.files:
             raise Refusal(problem)
         routes, doubts = Routes(seen), self._monitor.all_doubts()
@@ -91,35 +90,13 @@ class Auditor:
             grounds.append(f"nothing being read from outside the process where {doubts[0]}")
         else:
             grounds.append(PURE_STEPS)
-        if self._monitor.reach.traits.sees_order:
-            job = partial(follow, scripts=scripts[:_FEW_RUNS], inspections=self._inspections)
-            reach, limit = self._monitor.reach, self._limit()
-            if self._only_asks_for_members(job):
-                grounds.append("its sets being asked only what is in them, as in those runs")
-            else:
-                grounds.append(
-                    vary_order(self._program, reach, job, recheck, limit, self._progress)
-                )
         return grounds
-
-    def _only_asks_for_members(self, replay: Callable[[Program], object]) -> bool:
-        """Whether a replay shows sets used for `in` and `len` alone, so no order matters."""
-        traits = self._monitor.reach.traits
-        # A cache may hand out a set whose maker ran before the search.
-        has_others = self._monitor.reach.caches or traits.sees_other_sets(self._monitor.has_run)
-        if has_others or not isinstance(self._place, Forked):
-            return False
-        job = partial(uses_only_members, replay)
-        try:
-            return self._place.run_on(job, list(traits.set_holders), self._limit())
-        except OutOfTime:
-            raise
-        except Unavailable:
-            return False
 
     def confirm(self, violation: Violation) -> None:
         """Raise `Refusal` if a violation may only stem from what the search itself has changed."""
         doubts = self._monitor.all_doubts()
+        if violation.kind in ("unreachable", "no-return"):
+            self._monitor.require_no_chance()  # Another process may meet the goal.
         if violation.kind == "unreachable" or str(violation.source).startswith("property "):
             is_confirmed = not doubts  # A run never asks about a goal.
         else:

@@ -1,0 +1,317 @@
+"""A sample is no proof: set order, draws while a program is built, and asserts that are off."""
+
+import os
+import random
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+
+import bpevo
+from bp import Event, Program, sync
+from bpfiles import LimitReached, load_program
+from verification import check, runs_of
+
+HEAD = """\
+import collections, copy, dataclasses, enum, itertools, os, random, secrets, time, uuid
+import numpy as np
+from bp import Constant, Event, Program, choose, named, start, sync
+NAMES = {"ann", "bob", "cyril"}
+program = Program()
+def say(*data):
+    yield sync(request=Event("say", data))
+"""
+
+
+def written(code):
+    """Write a program, and return it with the place of the line that ends in `#!`."""
+    lines = (HEAD + code).splitlines()
+    Path("subject.py").write_text("\n".join(lines) + "\n")
+    marked = [number for number, line in enumerate(lines, 1) if line.endswith("#!")]
+    return load_program("subject.py"), f"subject.py:{marked[0]}: " if marked else None
+
+
+def in_a_step(code):
+    body = textwrap.indent(f"{code}\nyield sync(request=Event('done', x))", "    ")
+    return f"def thread():\n{body}\nprogram.add(thread)"
+
+
+def while_built(code):
+    return f"{code}\nprogram.add(say, x)"
+
+
+def in_a_builder(code):
+    body = textwrap.indent(f"{code}\nmade = Program()\nmade.add(say, x)\nreturn made", "    ")
+    return f"def program():\n{body}"
+
+
+PLACES = pytest.mark.parametrize("place", [in_a_step, while_built, in_a_builder])
+
+SEEING = [
+    "x = list(NAMES)  #!",
+    "x = [*{'a', 'b'}]  #!",
+    "x = next(iter(NAMES))  #!",
+    "x, _, _ = NAMES  #!",
+    "x = set('abc').pop()  #!",
+    "x = ','.join(NAMES)  #!",
+    "x = f'{NAMES}'  #!",
+    "x = max(NAMES, key=bool)  #!",
+    "x = sorted(NAMES, key=len)  #!",
+    "x = [name.upper() for name in NAMES - {'ann'}]  #!",
+    "x = list(dict.fromkeys(NAMES))  #!",
+    "x = {name: rank for rank, name in enumerate(NAMES)}  #!",
+    "x = list({'a': 1, 'b': 2}.keys() | {'c': 3}.keys())  #!",
+    "x = []\nx += NAMES  #!",
+    "x = []\nx.extend(NAMES)  #!",
+    "x = []\nfor name in NAMES:  #!\n    x.append(name)",
+    "x = ''\nfor name in NAMES:  #!\n    x += name",
+    "for x in NAMES:  #!\n    pass",
+    "for name in NAMES:  #!\n    x = name\n    break",
+    "x = 0\nfor name in NAMES:  #!\n    x = 2 * x + len(name)",
+    "x = set()\nfor name in NAMES:  #!\n    if len(x) < 2:\n        x.add(name)",
+    "ranks = itertools.count()\nx = sorted((name, next(ranks)) for name in NAMES)  #!",
+    "teams = {'red': {'a', 'b'}}\nx = tuple(teams['red'])  #!",
+    "def first(members):\n    return [*members][0]  #!\nx = first(NAMES)",
+    "x = list(collections.deque(NAMES))  #!",
+    "x = random.Random(1).choice(list(NAMES))  #!",
+    "x = hash('ann') % 2  #!",
+    "x = sorted([[1], [2]], key=id)  #!",
+]
+BLIND = [
+    "x = 'ann' in NAMES, len(NAMES), sorted(NAMES), min(NAMES), max(NAMES)",
+    "x = max(NAMES, key=len), sorted(NAMES, key=lambda name: (len(name), name))",
+    "x = any(n == 'ann' for n in NAMES), all(map(len, NAMES)), sum(len(n) for n in NAMES)",
+    "x = sorted([n.upper() for n in NAMES if n]), {n[0] for n in NAMES}, {*NAMES, 'di'}",
+    "x = (NAMES | {'di'}) - NAMES.intersection(['ann']) ^ {'ed'}, NAMES <= set(NAMES)",
+    "x = list({3, 1, 2}), [n for n in set(range(5)) - {2}], next(iter({(0, 1), (1, 0)}))",
+    "cells = {n * n for n in range(4)}\ncells.add(7)\nx = list(cells)",
+    "x = 0\nfor name in NAMES:\n    size = len(name)\n    if size > 3:\n        x += size",
+    "x = False\nfor name in NAMES:\n    if name == 'bob':\n        x = True\n        break",
+    "x = set()\nfor name in NAMES:\n    assert name\n    x.add(name[0])",
+    "found = []\nfor name in NAMES:\n    found.append(name)\nx = sorted(found)",
+    "found = list(NAMES)\nfound.sort()\nx = found[0]",
+    "sizes = {name: len(name) for name in NAMES}\nx = sizes['ann'], sum(sizes.values())",
+    "print(NAMES, f'{NAMES}', ', '.join(NAMES))\nx = copy.deepcopy(NAMES)",
+    "box = []\nx = id(box) == id(box), hash(7)",
+]
+
+
+@PLACES
+@pytest.mark.parametrize("code", SEEING)
+def test_a_line_that_sees_an_order_is_named(place, code):
+    program, line = written(place(code))
+    result = check(program)
+    assert result.verdict == "incomplete"
+    assert f"{line}this line depends on" in result.reason
+    assert "sort" in result.reason
+
+
+@PLACES
+@pytest.mark.parametrize("code", BLIND)
+def test_what_no_order_can_change_holds(place, code):
+    result = check(written(place(code))[0])
+    assert (result.verdict, result.reason) == ("holds", None)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        in_a_step("x = yield sync(request={Event(n) for n in NAMES}, block=named(*NAMES - NAMES))"),
+        in_a_step("x = yield sync(request=[Event(n) for n in NAMES], wait_for=named(*NAMES))"),
+        in_a_step("events = [Event(n) for n in NAMES]\nx = yield sync(request=events)"),
+        in_a_step("x = (yield choose(NAMES)), (yield choose(list(NAMES)))"),
+        in_a_step("x = 1\nfor name in NAMES:\n    yield start(say, name)"),
+        "def events():\n    return [Event(n) for n in NAMES]\n"
+        + in_a_step("x = yield sync(request=events())"),
+        "EVENTS = [Event(n) for n in NAMES]\n" + in_a_step("x = yield sync(request=EVENTS)"),
+        "for name in NAMES:\n    program.add(say, name)\n    program.entity(name, on=True)",
+        "program.add(say)\n"
+        "for name in NAMES:\n    program.entity(name, count=0)\n"
+        "def count(context, event):\n"
+        "    for name in NAMES:\n        context.update(name, count=context[name].count + 1)\n"
+        "program.effect('say', count)",
+        "program.add(say)\nprogram.entity('hall', inside=NAMES)\n"
+        "program.always('known', lambda context: all(n for n in context['hall'].inside))",
+        "unused = list(NAMES), random.random()\nprogram.add(say)\nprogram.run(secrets.randbits(8))",
+        "class Size(enum.IntEnum):\n    S = 1\n    L = 2\n"
+        "@dataclasses.dataclass(frozen=True)\nclass Cell:\n    row: int\n"
+        + in_a_step("x = [*{Size.S, Size.L}], [cell.row for cell in {Cell(1), Cell(2)}]"),
+    ],
+)
+def test_programs_that_use_sets_whole_hold(code):
+    result = check(written(code)[0])
+    assert (result.verdict, result.reason) == ("holds", None)
+
+
+HALL = "program.add(say)\nprogram.entity('hall', inside=NAMES)\n"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        in_a_step("for x in NAMES:  #!\n    yield sync(request=Event(x))"),
+        in_a_step("x = str([NAMES])  #!"),
+        in_a_step("x = list(itertools.chain.from_iterable([NAMES]))  #!"),
+        in_a_step("x = sorted(sorted({frozenset('a'), frozenset('b')})[0])  #!"),
+        in_a_step("sizes = {8 * len(n) for n in NAMES}\nx = list(sizes)  #!"),
+        in_a_step("x = len([*{object(), object()}][:1])  #!"),
+        "import networkx as nx\nG = nx.path_graph('ab')\n"
+        + in_a_step("x = nx.dominating_set(G)  #!"),
+        "class Rota(Constant):\n    def __init__(self):\n        self.staff = NAMES\n"
+        "    def first(self):\n        return next(iter(self.staff))  #!\n"
+        "ROTA = Rota()\n" + in_a_step("x = ROTA.first()"),
+        "class Rota:\n    def __init__(self):\n        self.staff = set('ab')\n"
+        "        self.order = list(self.staff)  #!\n"
+        "ROTA = Rota()\n" + in_a_step("x = ROTA.order[0]"),
+        "for name in NAMES:  #!\n    program.effect('say', lambda c, e, n=name: c.add(n))\n"
+        "program.add(say)",
+        HALL + "program.effect('say', lambda c, e: c.add(next(iter(c['hall'].inside))))  #!",
+        HALL + "program.query('q', lambda hall: [*hall.inside][0] == 'ann')  #!",
+        HALL + "program.always('named', lambda c: list(c['hall'].inside)[0])  #!",
+    ],
+)
+def test_an_order_is_seen_in_every_part_of_a_program(code):
+    program, line = written(code)
+    result = check(program)
+    assert result.verdict == "incomplete"
+    assert line in result.reason
+
+
+@pytest.mark.parametrize("claim", ["sometimes", "always_possible"])
+def test_a_goal_that_another_order_meets_is_not_violated(claim):
+    other = next(name for name in ("ann", "bob") if name != next(iter({"ann", "bob"})))
+    code = "while True:\n    yield sync(request=Event(next(iter({'ann', 'bob'}))))  #!"
+    program, line = written(in_a_step(code))
+    getattr(program, claim)("the other is first", other)
+    result = check(program, probabilities=True)
+    assert (result.verdict, result.probabilities) == ("incomplete", {})
+    assert line in result.reason
+
+
+def test_a_failure_in_the_order_at_hand_has_a_trace():
+    program, _ = written(in_a_step("for x in NAMES:\n    yield sync(request=Event(x))\nassert 0"))
+    assert {event.name for event in check(program).violation.trace} == {"ann", "bob", "cyril"}
+
+
+DRAWS = [
+    "x = random.random()  #!",
+    "from random import choice as pick\nx = pick('ab')  #!",
+    "x = [1, 2]\nrandom.shuffle(x)  #!",
+    "x = 1\nif random.random() < 0.5:  #!\n    x = 2",
+    "x = random.random()  #!\nrandom.seed(1)",
+    "random.seed()\nx = random.random()  #!",
+    "random.seed(int(time.time()))\nx = random.random()  #!",
+    "random.seed(1)\nx = int(np.random.randint(3))  #!",
+    "dice = random.Random()  #!\nx = dice.random()",
+    "x = random.SystemRandom().random()  #!",
+    "x = np.random.default_rng().random()  #!",
+    "def roll(seed=None):\n    return random.Random(seed).random()  #!\nx = roll()",
+    "x = secrets.token_hex()  #!",
+    "x = uuid.uuid4().hex  #!",
+    "x = os.urandom(1)  #!",
+    "import networkx as nx\nx = len(nx.gnp_random_graph(3, 0.5).edges)  #!",
+]
+SEEDED = [
+    "random.seed(3)\nx = random.random()",
+    "def roll():\n    return random.random()\nrandom.seed(3)\nx = roll()",
+    "np.random.seed(3)\nx = float(np.random.rand())",
+    "x = random.Random(3).random(), np.random.default_rng(seed=3).random()",
+    "dice = random.Random()\ndice.seed(3)\nx = dice.random()",
+    "def roll(seed=None):\n    return random.Random(seed).random()\nx = roll(3)",
+    "x = uuid.uuid5(uuid.NAMESPACE_DNS, 'a').hex",
+]
+
+
+@pytest.fixture
+def generators_restored():
+    import numpy as np
+
+    states = random.getstate(), np.random.get_state()
+    yield
+    random.setstate(states[0])
+    np.random.set_state(states[1])
+
+
+@pytest.mark.usefixtures("generators_restored")
+@pytest.mark.parametrize("place", [while_built, in_a_builder])
+@pytest.mark.parametrize("code", DRAWS + SEEDED)
+def test_a_draw_while_building_needs_a_seed(place, code):
+    program, line = written(place(code))
+    result = check(program)
+    assert result.verdict == ("incomplete" if line else "holds"), result.reason
+    assert not line or f"{line}this line draws at random" in result.reason
+
+
+@pytest.mark.parametrize("value", ["random.random()", "list({'a', 'b'})"])
+@pytest.mark.parametrize(
+    "use", ["from {0} import X as x", "import {0}\nx = {0}.X", "from {0} import *\nx = X"]
+)
+def test_what_a_neighbour_built_counts(value, use):
+    try:
+        Path("chancy.py").write_text(f"import random\nX = {value}\n")
+        result = check(written(while_built(use.format("chancy")))[0])
+    finally:
+        sys.modules.pop("chancy", None)
+    assert "chancy.py:2: this line" in result.reason
+
+
+def test_a_draw_in_the_caller_of_check_counts():
+    def say(number):
+        yield sync(request=Event("say", number))
+
+    def saying(number):
+        program = Program()
+        program.add(say, number)
+        return program
+
+    assert "draws at random" in check(saying(random.random())).reason
+    for name in {"ann", "bob"}:
+        assert check(saying(name))
+
+
+def test_runs_players_and_plants_are_refused_too():
+    program, line = written(in_a_step("x = list(NAMES)  #!"))
+    with pytest.raises(LimitReached, match=line):
+        runs_of(program)
+    player = "from games import MOVES, current_position\n"
+    player += "def player():\n    while True:\n"
+    player += "        mine = {m.event for m in current_position().moves() if m.side == 'O'}\n"
+    player += "        yield sync(request=list(mine)[:1], wait_for=MOVES)  #!\n"
+    line = written(player)[1]
+    with pytest.raises(bpevo.InputError, match=line):
+        bpevo.verify("subject.py:player")
+    with pytest.raises(LimitReached, match="depends on the order of a set"):
+        program, _ = written(while_built("x = list(NAMES)"))
+        bpevo.Plant(program, controllable=Event("say")).best_controller()
+
+
+def test_asserts_that_are_switched_off_give_no_proof():
+    Path("rules.py").write_text("def require(fact):\n    assert fact\n")
+    script = """\
+from bp import Event, Program, sync
+from verification import check
+from rules import require
+def own():
+    yield sync(request=Event("a"))
+    assert False
+def neighbours():
+    require((yield sync(request=Event("a"))) is None)
+def none():
+    yield sync(request=Event("a"))
+for thread in (own, neighbours, none):
+    program = Program()
+    program.add(thread)
+    result = check(program)
+    print(result.verdict, result.reason)
+"""
+    Path("script.py").write_text(script)
+    environment = {**os.environ, "PYTHONOPTIMIZE": "1"}
+    done = subprocess.run(
+        [sys.executable, "script.py"], capture_output=True, text=True, env=environment, check=True
+    )
+    own, neighbours, none = done.stdout.splitlines()
+    assert own.startswith("incomplete") and "script.py:6: this assert is switched off" in own
+    assert neighbours.startswith("incomplete") and "rules.py:2: this assert" in neighbours
+    assert none == "holds None"

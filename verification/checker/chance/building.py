@@ -1,0 +1,330 @@
+"""Finding the code that went into a program while it was built: a backward slice of the source.
+
+That code has already run when the checker gets the program, so it can only be read.
+"""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import os
+import sys
+import types
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from bp.recipe import Origin, callers
+from verification.checker.bytecode import UNRESOLVED
+from verification.checker.chance.sources import Source, Variable, name_of, root_of, source_of
+from verification.checker.libraries import OURS, is_installed
+
+_ONLY_READING = ("run", "start", "replay")
+_CALLING_AT_ONCE = ("map", "filter", "sorted", "sort", "min", "max", "reduce", "field")
+_CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
+_STATEMENTS = ("sync", "choose", "start", "choice")
+
+
+class File(NamedTuple):
+    """One of the user's files, and the module that it became."""
+
+    path: str
+    module: str
+    source: Source
+
+    def value_of(self, node: ast.AST) -> Any:
+        """Return what a global or imported dotted name stands for now, or `UNRESOLVED`."""
+        if isinstance(node, ast.Attribute):
+            owner = self.value_of(node.value)
+            return inspect.getattr_static(owner, node.attr, UNRESOLVED)
+        if not isinstance(node, ast.Name):
+            return UNRESOLVED
+        variable = self.source.variable(node)
+        for binding in self.source.bindings[variable]:
+            if isinstance(binding, ast.alias):
+                module, name = self.imported(binding)
+                found = sys.modules.get(module, UNRESOLVED)
+                return inspect.getattr_static(found, name, UNRESOLVED) if name else found
+        names = getattr(sys.modules.get(self.module), "__dict__", {})
+        is_loaded = os.path.basename(names.get("__file__") or self.path) == os.path.basename(
+            self.path
+        )
+        if variable.scope is self.source.tree and is_loaded:
+            return names.get(node.id, UNRESOLVED)
+        return UNRESOLVED
+
+    def imported(self, alias: ast.alias) -> tuple[str, str]:
+        """Return the module that an import binds, and the name that it takes from it, if any."""
+        statement = self.source.parents[alias]
+        if not isinstance(statement, ast.ImportFrom):
+            return alias.name if alias.asname else alias.name.partition(".")[0], ""
+        package = getattr(sys.modules.get(self.module), "__package__", None) or ""
+        parts = [package.rsplit(".", statement.level - 1)[0]] if statement.level else []
+        return ".".join(filter(None, [*parts, statement.module])), alias.name
+
+
+class Building:
+    """The expressions whose values may have gone into a program.
+
+    `origins` are the lines that were running when it was made. `functions` are the first lines of
+    its b-threads and the like, which had not run yet, but can read what the building left.
+    """
+
+    def __init__(self, origins: Iterable[Origin], functions: Iterable[Origin]) -> None:
+        self.evaluated: dict[ast.AST, File] = {}
+        self._exported: set[tuple[str, str]] = set()
+        """The files' global names that another file uses."""
+        self.calls: dict[ast.AST, list[tuple[File, ast.Call]]] = {}
+        """For each function that has run, the calls of it."""
+        self.files: dict[str, File | None] = {}
+        self._done: set[object] = set()
+        self._pending: list[tuple[File, ast.stmt]] = []
+        for origin in dict.fromkeys(origins):
+            self._begin(origin, has_run=True)
+        for origin in dict.fromkeys(functions):
+            self._begin(origin, has_run=False)
+        while self._pending:
+            self._include(*self._pending.pop())
+
+    def is_private(self, file: File, name: str) -> bool:
+        """Return whether no other file uses one of a file's global names."""
+        return (file.path, name) not in self._exported
+
+    def around_the_check(self) -> set[ast.AST]:
+        """Return the statements that are still running. A loop there checks each of its rounds."""
+        found: set[ast.AST] = set()
+        for origin in callers():
+            file = self.files.get(origin.file)
+            if file and (statement := file.source.statement_at(origin.line)):
+                found.update(file.source.ancestors(statement))
+        return found
+
+    def definitions(self, file: File, node: ast.AST) -> Iterator[tuple[File, ast.AST]]:
+        """Yield the nodes that bind a name or a module's attribute, in whichever file."""
+        for home, variable in self._variables(file, node):
+            yield from [(home, binding) for binding in home.source.bindings[variable]]
+
+    def functions(self, file: File, called: ast.AST) -> Iterator[tuple[File, ast.AST]]:
+        """Yield the functions and lambdas that a call may run."""
+        for home, binding in self.definitions(file, called):
+            if isinstance(binding, ast.ClassDef):
+                yield from [(home, f) for f in binding.body if _name(f) in _CONSTRUCTORS]
+            elif isinstance(binding, ast.FunctionDef):
+                yield home, binding
+            elif isinstance(value := home.source.value_for(binding), ast.Lambda):
+                yield home, value
+        is_of_module = inspect.ismodule(file.value_of(getattr(called, "value", called)))
+        if isinstance(called, ast.Attribute) and not is_of_module:
+            for home in filter(None, list(self.files.values())):
+                for method in home.source.functions[called.attr]:
+                    if isinstance(home.source.parents[method], ast.ClassDef):
+                        yield home, method
+
+    def _begin(self, origin: Origin, has_run: bool) -> None:
+        file = self._file(origin.module, origin.file)
+        statement = file.source.statement_at(origin.line) if file else None
+        if file is None or statement is None:
+            return
+        source = file.source
+        if has_run:
+            self._pending.append((file, statement))
+            for node in _header(statement):
+                for part in ast.walk(node):
+                    if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
+                        self._need(file, source.variable(part))
+            if isinstance(statement, ast.FunctionDef):
+                self._run(file, statement)
+        elif isinstance(statement, ast.FunctionDef):
+            self._pending.append((file, statement))
+            # It may have been added to a program that another file made.
+            for load in source.loads[source.variable(statement)]:
+                is_added = name_of(getattr(source.parents[load], "func", load)) in ("add", "bind")
+                if is_added and source.scope_of(load) is source.tree:
+                    self._pending.append((file, source.statement_of(load)))
+
+    def _file(self, module: str, path: str | None) -> File | None:
+        if path is None:
+            return None
+        if path not in self.files:
+            is_library = is_installed(module) or module.partition(".")[0] == "gp"
+            source = None if is_library else source_of(path)
+            self.files[path] = File(path, module, source) if source else None
+        return self.files[path]
+
+    def _module(self, module: Any) -> File | None:
+        if not isinstance(module, types.ModuleType):
+            return None
+        return self._file(module.__name__, vars(module).get("__file__"))
+
+    def _variables(self, file: File, node: ast.AST) -> Iterator[tuple[File, Variable]]:
+        """Yield the variable that a node names, and those from which that was imported."""
+        if isinstance(node, ast.Name):
+            yield from self._with_imports(file, file.source.variable(node), set())
+        elif isinstance(node, ast.Attribute) and (home := self._module(file.value_of(node.value))):
+            self._exported.add((home.path, node.attr))
+            yield from self._with_imports(home, Variable(home.source.tree, node.attr), set())
+
+    def _with_imports(
+        self, file: File, variable: Variable, seen: set[Variable]
+    ) -> Iterator[tuple[File, Variable]]:
+        if variable in seen:
+            return
+        seen.add(variable)
+        yield file, variable
+        bindings = file.source.bindings
+        for binding in bindings[variable] or bindings[Variable(file.source.tree, "*")]:
+            if isinstance(binding, ast.alias):
+                module, name = file.imported(binding)
+                if name and (home := self._module(sys.modules.get(module))):
+                    name = variable.name if name == "*" else name
+                    self._exported.add((home.path, name))
+                    yield from self._with_imports(home, Variable(home.source.tree, name), seen)
+
+    def _is_new(self, *work: object) -> bool:
+        is_new = work not in self._done
+        self._done.add(work)
+        return is_new
+
+    def _include(self, file: File, statement: ast.stmt) -> None:
+        """Take in a statement, and those that decide whether it runs."""
+        if not self._is_new(statement) or _is_skipped(file, statement):
+            return
+        self.evaluated[statement] = file
+        for node in _header(statement):
+            self._evaluate(file, node)
+        related: list[ast.AST] = []
+        if isinstance(statement, ast.FunctionDef):
+            self._refer_from(file, statement)
+        elif isinstance(statement, ast.ClassDef):
+            related += statement.body
+        elif isinstance(statement, ast.For | ast.While):
+            related += [n for n in ast.walk(statement) if isinstance(n, ast.Break | ast.Continue)]
+        outer = next(
+            n for n in file.source.ancestors(statement) if isinstance(n, ast.stmt | ast.mod)
+        )
+        if not isinstance(outer, ast.FunctionDef):
+            related.append(outer)
+        self._pending += [(file, node) for node in related if isinstance(node, ast.stmt)]
+
+    def _evaluate(self, file: File, node: ast.AST) -> None:
+        self.evaluated[node] = file
+        parts = list(ast.iter_child_nodes(node))
+        if isinstance(node, ast.Lambda):
+            self._refer_from(file, node)
+            parts = list(node.args.defaults)
+        elif isinstance(node, ast.Call):
+            self._call(file, node)
+            if str(getattr(file.value_of(node.func), "__module__", "")).partition(".")[0] in OURS:
+                # The seed of a run or a search is no part of the program.
+                parts = [part for part in parts if getattr(part, "arg", None) != "seed"]
+        elif isinstance(getattr(node, "ctx", None), ast.Load):
+            self._refer(file, node)
+        for part in parts:
+            self._evaluate(file, part)
+
+    def _call(self, file: File, call: ast.Call) -> None:
+        for home, function in self.functions(file, call.func):
+            self.calls.setdefault(function, []).append((file, call))
+            self._run(home, function)
+        if name_of(call.func) in _CALLING_AT_ONCE:
+            for given in (*call.args, *[keyword.value for keyword in call.keywords]):
+                found = [(file, given)] if isinstance(given, ast.Lambda) else []
+                for home, function in found or self.functions(file, given):
+                    self._run(home, function)
+
+    def _run(self, file: File, function: ast.AST) -> None:
+        """Take in what a function returns, and what it does to its arguments."""
+        if not self._is_new("run", function):
+            return
+        if isinstance(function, ast.Lambda):
+            self._evaluate(file, function.body)
+            return
+        source = file.source
+        own = [node for node in ast.walk(function) if source.scope_of(node) is function]
+        if any(map(_is_bid, own)):
+            return  # Calling a b-thread's function runs none of it.
+        for node in own:
+            if isinstance(node, ast.Return | ast.Yield | ast.YieldFrom):
+                self._pending.append((file, source.statement_of(node)))
+            elif isinstance(node, ast.arg):
+                self._need(file, source.variable(node))
+
+    def _refer_from(self, file: File, function: ast.AST) -> None:
+        """Take in what a function can read of the code around it, once it runs."""
+        inside = set(ast.walk(function))
+        for node in ast.walk(function):
+            if isinstance(getattr(node, "ctx", None), ast.Load):
+                for home, variable in self._variables(file, node):
+                    if variable.scope not in inside:
+                        self._need(home, variable)
+
+    def _refer(self, file: File, node: ast.AST) -> None:
+        loops = [outer for outer in file.source.ancestors(node) if isinstance(outer, ast.For)]
+        counters = {name_of(part) for loop in loops for part in ast.walk(loop.target)}
+        # Other loops may use the same name for something else.
+        if not (isinstance(node, ast.Name) and node.id in counters):
+            for home, variable in self._variables(file, node):
+                self._need(home, variable)
+
+    def _need(self, file: File, variable: Variable) -> None:
+        """Take in the statements that bind a variable or change its object."""
+        if not self._is_new("need", variable):
+            return
+        source = file.source
+        bindings = [node for node in source.bindings[variable] if not isinstance(node, ast.arg)]
+        changes = [load for load in source.loads[variable] if _changes(file, load, variable)]
+        for node in (*bindings, *changes):
+            self._pending.append((file, source.statement_of(node)))
+            helper = source.scope_of(node)
+            if isinstance(helper, ast.FunctionDef) and helper is not variable.scope:
+                for load in source.loads[source.variable(helper)]:
+                    if getattr(source.parents[load], "func", None) is load:
+                        self._pending.append((file, source.statement_of(load)))
+
+
+def _changes(file: File, load: ast.Name, variable: Variable) -> bool:
+    """Return whether the statement that reads a variable may change its object."""
+    source = file.source
+    match source.statement_of(load):
+        case ast.Assign(targets=[target, *_]) | ast.AugAssign(target=target):
+            return root_of(target) is load
+        case ast.Expr(value=ast.Call(func=called, args=arguments)):
+            if root_of(called) is load:
+                is_method = called is not load and name_of(called) not in _ONLY_READING
+                return is_method and not inspect.ismodule(file.value_of(load))
+            if load not in map(root_of, arguments):
+                return False
+            is_own = not is_installed(str(getattr(file.value_of(called), "__module__", "builtins")))
+            is_helper = is_own or source.definition(called) is not None
+            is_at_home = source.scope_of(load) is variable.scope
+            return name_of(called) == "shuffle" or (is_helper and is_at_home)
+    return False
+
+
+def _header(statement: ast.stmt) -> list[ast.AST]:
+    """Return the expressions that a statement evaluates, without the statements inside it."""
+    if isinstance(statement, ast.FunctionDef):
+        defaults = [*statement.args.defaults, *filter(None, statement.args.kw_defaults)]
+        return [*statement.decorator_list, *defaults]
+    parts = ast.iter_child_nodes(statement)
+    return [part for part in parts if isinstance(part, ast.expr | ast.withitem)]
+
+
+def _is_skipped(file: File, statement: ast.stmt) -> bool:
+    """Return whether a statement is only for a file that is run as a script, and this was not."""
+    for outer in file.source.ancestors(statement) if file.module != "__main__" else ():
+        if isinstance(outer, ast.If) and ast.unparse(outer.test) == "__name__ == '__main__'":
+            return statement not in outer.orelse
+    return False
+
+
+def _is_bid(node: ast.AST) -> bool:
+    match node:
+        case ast.Yield(value=ast.Dict()):
+            return True
+        case ast.Yield(value=ast.Call(func=called)):
+            return name_of(called) in _STATEMENTS
+    return False
+
+
+def _name(statement: ast.stmt) -> str:
+    return statement.name if isinstance(statement, ast.FunctionDef) else ""

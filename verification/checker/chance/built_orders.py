@@ -1,0 +1,291 @@
+"""Whether the order of a set, a hash or an address went into a program while it was built."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+from collections.abc import Callable, Iterator
+from functools import partial
+from operator import attrgetter
+from typing import Any
+
+from verification.checker.bytecode import UNRESOLVED
+from verification.checker.chance.building import Building, File
+from verification.checker.chance.order_uses import SET_ALGEBRA, SORTING, OrderUses, makes_set
+from verification.checker.chance.order_watch import HASH, ORDER, TIE, has_tie, leaves_sets_whole
+from verification.checker.chance.sources import name_of, parameter_of
+from verification.checker.sets import has_fixed_hash
+
+_STORING = ("append", "add", "setdefault", "get", "insert", "defaultdict", "dict", "field", "copy")
+_ON_PROGRAMS = ("entity", "bind", "effect", "sometimes", "always_possible", "getattr", "type")
+_COPYING = ("list", "tuple", "sorted", "reversed", "dict", "values", "copy", "deepcopy")
+_WHOLE = ("range", "len", "int", "ord")
+_SET_TYPES = ("set", "frozenset")
+_DEEPEST = 2
+_NETWORKX_SETS = {"ancestors": 0, "descendants": 0, "connected_components": 1}
+"""The commonest functions of networkx that return sets, and how deep in the result those lie."""
+
+
+def built_orders(building: Building) -> Iterator[tuple[File, ast.AST, str]]:
+    """Yield each expression whose value depends on an order, and the advice for it."""
+    sets, around = _Sets(building), building.around_the_check()
+    for node, file in building.evaluated.items():
+        uses = OrderUses(file.source, partial(building.is_private, file))
+        if _asks_for_hash(file, node, sets):
+            if not uses.is_only_compared(node):
+                yield file, node, HASH
+        elif node not in around and not _is_stored_by(building, file, node):
+            for walked in _walked_by(node):
+                if sets.may_vary(file, walked) and not uses.is_blind(node):
+                    if not (isinstance(node, ast.Call) and name_of(node.func) in SORTING):
+                        yield file, walked, ORDER
+                    elif _may_tie(file, node):
+                        yield file, walked, TIE
+
+
+def _asks_for_hash(file: File, node: ast.AST, sets: _Sets) -> bool:
+    if not isinstance(node, ast.Call):
+        return False
+    for name in (node.func, *node.args, *[keyword.value for keyword in node.keywords]):
+        if isinstance(name, ast.Name) and name.id in ("hash", "id"):
+            is_builtin = not file.source.bindings[file.source.variable(name)]
+            is_of_numbers = name.id == "hash" and all(sets.is_whole(file, a) for a in node.args)
+            if is_builtin and not is_of_numbers:
+                return True
+    return False
+
+
+def _walked_by(node: ast.AST) -> list[ast.expr]:
+    """Return the expressions whose members a node takes one by one."""
+    match node:
+        case ast.For(iter=walked) | ast.comprehension(iter=walked) | ast.YieldFrom(value=walked):
+            return [walked]
+        case ast.Starred(value=walked, ctx=ast.Load()) | ast.FormattedValue(value=walked):
+            return [walked]
+        case ast.Assign(targets=[ast.Tuple() | ast.List()], value=walked):
+            return [walked]
+        case ast.AugAssign(op=ast.Add(), value=walked):
+            return [walked]
+        case ast.Call(func=ast.Attribute(attr="pop", value=walked), args=[]):
+            return [walked]
+        case ast.Call(args=arguments):
+            return arguments
+    return []
+
+
+def _is_stored_by(building: Building, file: File, node: ast.AST) -> bool:
+    """Return whether a call takes a set whole, or is one whose own code is read in its turn."""
+    if not isinstance(node, ast.Call):
+        return False
+    if name_of(node.func) in (*_STORING, *_ON_PROGRAMS):
+        return True
+    called = file.value_of(node.func)
+    if inspect.isfunction(called) or inspect.isclass(called):
+        return leaves_sets_whole(called.__module__)
+    is_class = any(isinstance(n, ast.ClassDef) for _, n in building.definitions(file, node.func))
+    return is_class or any(building.functions(file, node.func))
+
+
+def _may_tie(file: File, call: ast.Call) -> bool:
+    """Return whether the key of `sorted`, `min` or `max` may be the same for two members."""
+    key = next((keyword.value for keyword in call.keywords if keyword.arg == "key"), None)
+    if key is None or name_of(key) in ("str", "repr"):
+        return False
+    match key:
+        case ast.Lambda(args=ast.arguments(args=[member]), body=ast.Tuple(elts=parts)):
+            if any(isinstance(part, ast.Name) and part.id == member.arg for part in parts):
+                return False
+    members = file.value_of(call.args[0])
+    if isinstance(key, ast.Lambda) and isinstance(key.body, ast.Attribute):
+        rank: Any = attrgetter(key.body.attr)
+    else:
+        rank = len if name_of(key) == "len" else None
+    function = {"sorted": sorted, "min": min, "max": max}[name_of(call.func)]
+    return not (rank and isinstance(members, set | frozenset)) or has_tie(function, members, rank)
+
+
+class _Sets:
+    """Works out which expressions may give a set whose order varies, and which give numbers."""
+
+    def __init__(self, building: Building) -> None:
+        self._building = building
+        self._asked: set[object] = set()
+
+    def may_vary(self, file: File, node: ast.AST, depth: int = 0) -> bool:
+        """Return whether a value may be such a set, or may hold one `depth` levels down."""
+        return depth <= _DEEPEST and self._once(
+            (node, depth), False, lambda: self._may_vary(file, node, depth)
+        )
+
+    def is_whole(self, file: File, node: ast.AST) -> bool:
+        """Return whether a value is surely made of whole numbers alone."""
+        return self._once(node, True, lambda: self._is_whole(file, node))
+
+    def _once(self, question: object, assumed: bool, answer: Callable[[], bool]) -> bool:
+        """Return the answer, or `assumed` if the question leads back to itself."""
+        if question in self._asked:
+            return assumed
+        self._asked.add(question)
+        try:
+            return answer()
+        finally:
+            self._asked.remove(question)
+
+    def _may_vary(self, file: File, node: ast.AST, depth: int) -> bool:
+        def any_of(nodes: list[Any], deeper: int = 0) -> bool:
+            return any(self.may_vary(file, part, depth + deeper) for part in nodes)
+
+        if depth == 0 and makes_set(node):
+            is_filled_later = isinstance(node, ast.Call) and not node.args
+            return is_filled_later or not self.is_whole(file, node)
+        match node:
+            case ast.Name() | ast.Attribute():
+                return self._variable_may_vary(file, node, depth)
+            case ast.BinOp(left=left, right=right):
+                views = [side for side in (left, right) if _is_view(side)]
+                if views and depth == 0:
+                    return not self.is_whole(file, node)
+                return any_of([left, right]) and not self.is_whole(file, node)
+            case ast.IfExp(body=one, orelse=other):
+                return any_of([one, other])
+            case ast.BoolOp(values=values):
+                return any_of(values)
+            case ast.Subscript(value=whole, slice=key):
+                return any_of([whole], 0 if isinstance(key, ast.Slice) else 1)
+            case ast.List(elts=parts) | ast.Tuple(elts=parts) | ast.Dict(values=parts) if depth:
+                return any_of(parts, -1)
+            case ast.ListComp(elt=part) | ast.GeneratorExp(elt=part) | ast.DictComp(value=part):
+                return depth > 0 and any_of([part], -1)
+            case ast.Call():
+                return self._result_may_vary(file, node, depth)
+        return False
+
+    def _result_may_vary(self, file: File, call: ast.Call, depth: int) -> bool:
+        name = name_of(call.func)
+        given = [getattr(call.func, "value", call.func), *call.args]
+        if name in SET_ALGEBRA:
+            return depth == 0 and not all(self.is_whole(file, part) for part in given)
+        if name in ("defaultdict", "field"):
+            makers = map(name_of, [*call.args, *[keyword.value for keyword in call.keywords]])
+            return depth == (1 if name == "defaultdict" else 0) and "set" in makers
+        if name in ("get", "pop", "setdefault"):
+            return self.may_vary(file, given[0], depth + 1)
+        if name in _COPYING and (depth or name in ("copy", "deepcopy")):
+            return any(self.may_vary(file, part, depth) for part in given)
+        for home, function in self._building.functions(file, call.func):
+            results = [n.value for n in ast.walk(function) if isinstance(n, ast.Return) and n.value]
+            results += [function.body] if isinstance(function, ast.Lambda) else []
+            if any(self.may_vary(home, result, depth) for result in results):
+                return True
+        return _NETWORKX_SETS.get(name) == depth
+
+    def _variable_may_vary(self, file: File, node: ast.AST, depth: int) -> bool:
+        value = file.value_of(node)
+        if depth == 0 and isinstance(value, set | frozenset) and len(value) > 1:
+            return not all(map(has_fixed_hash, value))
+        for home, binding in self._bindings(file, node):
+            for origin, given, deeper in self._values(home, binding):
+                if self.may_vary(origin, given, depth + deeper):
+                    return not self.is_whole(file, node)
+        return False
+
+    def _bindings(self, file: File, node: ast.AST) -> list[tuple[File, ast.AST]]:
+        found = list(self._building.definitions(file, node))
+        if isinstance(node, ast.Attribute) and not found:
+            # Any object's attribute of this name may be meant.
+            for part, home in self._building.evaluated.items():
+                is_stored = isinstance(getattr(part, "ctx", None), ast.Store)
+                if is_stored and name_of(part) == node.attr:
+                    in_class = isinstance(home.source.scope_of(part), ast.ClassDef)
+                    if in_class or isinstance(part, ast.Attribute):
+                        found.append((home, part))
+        return found
+
+    def _values(self, file: File, binding: ast.AST) -> list[tuple[File, ast.AST, int]]:
+        """Return the expressions that a binding takes its value from, and from how deep inside."""
+        source, parent = file.source, file.source.parents[binding]
+        if value := source.value_for(binding):
+            return [(file, value, 0)]
+        if isinstance(binding, ast.arg):
+            return [
+                (home, given, 0) for home, given in arguments_for(self._building, file, binding)
+            ]
+        if isinstance(parent, ast.AugAssign):
+            return [(file, parent.value, 0)]
+        if isinstance(parent, ast.For | ast.comprehension):
+            return [(file, parent.iter, 1)]
+        match source.parents.get(parent), parent:
+            case (ast.For(iter=pairs) | ast.comprehension(iter=pairs), ast.Tuple(elts=parts)):
+                if not (isinstance(pairs, ast.Call) and _is_view(pairs)):
+                    return [(file, pairs, 2)]
+                if binding is parts[-1]:
+                    return [(file, getattr(pairs.func, "value", pairs), 1)]
+        return []
+
+    def _is_whole(self, file: File, node: ast.AST) -> bool:
+        match node:
+            case ast.Constant(value=value):
+                return isinstance(value, int | float)
+            case ast.Call(func=ast.Name(id=name)) if name in _WHOLE:
+                return True
+            case ast.Call(func=ast.Name(id=name), args=parts) if name in (*_COPYING, *_SET_TYPES):
+                return all(self.is_whole(file, part) for part in parts)
+            case ast.Call(func=ast.Attribute(value=owner, attr=name), args=parts):
+                is_derived = name in SET_ALGEBRA or name in ("keys", "copy")
+                return is_derived and all(self.is_whole(file, part) for part in (owner, *parts))
+            case ast.Set(elts=parts) | ast.List(elts=parts) | ast.Tuple(elts=parts):
+                return all(self.is_whole(file, part) for part in parts)
+            case ast.SetComp(elt=part) | ast.ListComp(elt=part) | ast.GeneratorExp(elt=part):
+                # Numbers that collide lie in the order in which they came.
+                walked = [generator.iter for generator in node.generators]
+                return self.is_whole(file, part) and not any(self.may_vary(file, w) for w in walked)
+            case ast.UnaryOp(operand=part) | ast.Starred(value=part):
+                return self.is_whole(file, part)
+            case ast.BinOp(left=left, right=right):
+                return self.is_whole(file, left) and self.is_whole(file, right)
+            case ast.Name() | ast.Attribute():
+                return self._variable_is_whole(file, node)
+        return False
+
+    def _variable_is_whole(self, file: File, node: ast.AST) -> bool:
+        value = file.value_of(node)
+        if isinstance(value, list | set | frozenset | dict) and value:
+            return all(map(has_fixed_hash, value))
+        if value is not UNRESOLVED and not isinstance(value, list | set | dict):
+            return isinstance(value, range) or has_fixed_hash(value)
+        bindings = self._bindings(file, node)
+        values = [self._values(home, binding) for home, binding in bindings]
+        given = [(home, part) for found in values for home, part, _ in found]
+        for home, binding in bindings:
+            for load in home.source.loads[home.source.variable(binding)]:
+                method = home.source.parents[load]
+                if name_of(method) in ("add", "update", "append", "extend"):
+                    given += [(home, a) for a in getattr(home.source.parents[method], "args", ())]
+        is_known = bool(values) and all(values) and isinstance(node, ast.Name)
+        return is_known and all(self.is_whole(home, part) for home, part in given)
+
+
+def arguments_for(building: Building, file: File, parameter: ast.arg) -> list[tuple[File, ast.AST]]:
+    """Return what a parameter was given in each call, which may be its default."""
+    function = file.source.scope_of(parameter)
+    if not isinstance(function, ast.FunctionDef):
+        return []
+    signature = function.args
+    positional = [*signature.posonlyargs, *signature.args]
+    defaults: dict[ast.arg, ast.expr | None] = dict(
+        zip(reversed(positional), reversed(signature.defaults), strict=False)
+    )
+    defaults.update(zip(signature.kwonlyargs, signature.kw_defaults, strict=True))
+    default = [(file, value) for value in [defaults.get(parameter)] if value]
+    found: list[tuple[File, ast.AST]] = []
+    for home, call in building.calls.get(function, ()):
+        given = [*call.args, *[keyword.value for keyword in call.keywords]]
+        fitting = [
+            a for a in given if parameter_of(function, call.args, call.keywords, a) is parameter
+        ]
+        found += [(home, argument) for argument in fitting] or default
+    return found or list(default)
+
+
+def _is_view(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and name_of(node.func) in ("keys", "items")

@@ -1,0 +1,316 @@
+"""Seeing, instruction by instruction, whether a step looks at the order of a set or at a hash.
+
+Only the running code shows which values are sets and what is in them. Where it walks through one
+whose order varies, the source has to show that nothing comes of that.
+"""
+
+from __future__ import annotations
+
+import ast
+import dis
+import functools
+import gc
+import itertools
+import sys
+import types
+from collections import deque
+from collections.abc import Callable, Iterable
+from types import CodeType, FrameType
+from typing import Any, NamedTuple, TypeVar
+
+from bp.lowlevel import PLAIN_TYPES
+from verification.checker.bytecode import for_each_code
+from verification.checker.chance.operands import CAN_READ_OPERANDS, operands
+from verification.checker.chance.order_uses import OrderUses
+from verification.checker.chance.sources import Comprehension, Source, source_of
+from verification.checker.libraries import OURS, Trust, module_of, trust_in
+from verification.checker.sets import has_fixed_hash, may_collide, varies_by_process
+
+ORDER = "depends on the order of a set, which differs between processes; use sorted(...)"
+TIE = "depends on the order of a set, as its members tie; sort them by a key that tells all apart"
+HASH = "depends on a hash or an address, which differs between processes; sort or number by a name"
+
+_SETS = (set, frozenset)
+_WALKING = {"GET_ITER", "GET_YIELD_FROM_ITER", "UNPACK_SEQUENCE", "UNPACK_EX", "LIST_EXTEND"}
+_FORMATTING = {"FORMAT_VALUE", "FORMAT_SIMPLE", "FORMAT_WITH_SPEC", "CONVERT_VALUE"}
+_CALLING = {"CALL", "CALL_KW", "CALL_FUNCTION_EX"}
+_BLIND = (set, frozenset, len, bool, any, all, isinstance, type, print, getattr, setattr, hasattr)
+_SHALLOW = (list, tuple, deque, iter, enumerate, zip, reversed, filter, itertools.chain, sum)
+"""These walk through their arguments, but not through what is inside those."""
+_BLIND_IDS, _SHALLOW_IDS = frozenset(map(id, _BLIND)), frozenset(map(id, _SHALLOW))
+_WALKING_METHODS = {"extend", "extendleft", "update", "fromkeys", "__iadd__", "__init__"}
+_KEEPING_WHOLE = OURS | {"bppy", "copy", "dataclasses", "logging", "typing", "_pytest"}
+"""These packages store or copy a set that they are given, or sort it."""
+_DEPTH = 4
+_Result = TypeVar("_Result")
+
+
+class _Site(NamedTuple):
+    """An instruction that may walk through one of its operands."""
+
+    instruction: dis.Instruction
+    slots: int
+    keywords: tuple[str, ...] = ()
+
+
+class OrderWatch:
+    """Traces steps, from the moment at which a set or a hash can come into the program's hands."""
+
+    def __init__(self) -> None:
+        self.finding: str | None = None
+        """The first line that depends on an order, with advice."""
+        self._is_needed = False
+        self._in_step = self._is_tracing = False
+        self._previous: Any = None
+        self._caller: FrameType | None = None
+        self._tracers: dict[int, tuple[CodeType, Any]] = {}
+        self._excused: set[tuple[int, int, bool]] = set()
+
+    def run(self, step: Callable[..., _Result], *arguments: Any) -> _Result:
+        """Return `step(*arguments)`, watched if that is or becomes needed."""
+        self._previous, self._caller, self._in_step = sys.gettrace(), sys._getframe(), True
+        if self._is_needed and not self.finding:
+            self._trace()
+        try:
+            return step(*arguments)
+        finally:
+            self._caller, self._in_step = None, False
+            if self._is_tracing:
+                if sys.gettrace() != self._enter and not self.finding:
+                    self.finding = "a step switched off the tracing that watches its sets"
+                sys.settrace(self._previous)
+                self._is_tracing = False
+
+    def switch_on(self, frame: FrameType | None = None) -> None:
+        """Watch from now on, also in `frame` and in the frames that called it."""
+        if self._is_needed:
+            return
+        self._is_needed = True
+        if not CAN_READ_OPERANDS:
+            self.finding = (
+                "it uses sets or hashes, and on this Python their order cannot be watched"
+            )
+        elif self._in_step:
+            self._trace()
+            while frame is not None and frame is not self._caller:
+                frame.f_trace = self._enter(frame, "call", None)
+                frame = frame.f_back
+
+    def _trace(self) -> None:
+        sys._getframe().f_trace_opcodes = True  # Python 3.12 reports none unless asked beforehand.
+        sys.settrace(self._enter)
+        self._is_tracing = True
+
+    def _enter(self, frame: FrameType, event: str, value: Any) -> Any:
+        code = frame.f_code
+        if id(code) not in self._tracers:
+            module = module_of(code, frame.f_globals)
+            # Many algorithms of networkx start from whichever node a set gives first.
+            is_watched = trust_in(module) is Trust.OWN or module.startswith("networkx.algorithms")
+            sites = _sites(code) if is_watched and code.co_name != "__hash__" else None
+            self._tracers[id(code)] = code, self._tracer(sites) if sites else None
+        if tracer := self._tracers[id(code)][1]:
+            frame.f_trace = tracer
+            frame.f_trace_lines, frame.f_trace_opcodes = False, True
+        return tracer
+
+    def _tracer(self, sites: dict[int, _Site]) -> Callable[..., Any]:
+        def trace(frame: FrameType, event: str, value: Any) -> Any:
+            if frame.f_lasti in sites and event == "opcode" and self._in_step:
+                self._look(frame, sites[frame.f_lasti])
+            return trace
+
+        return trace
+
+    def _look(self, frame: FrameType, site: _Site) -> None:
+        values, operation = operands(frame, site.slots), site.instruction.opname
+        if operation in _CALLING:
+            problem = self._problem_of_call(*_call_of(site, values))
+        elif operation in _WALKING:
+            problem = ORDER if self._varies(values[0]) else None
+        elif operation in _FORMATTING:
+            problem = ORDER if self._holds_varying(values[:1]) else None
+        elif isinstance(values[0], list | deque):  # `+=` extends it.
+            problem = ORDER if self._varies(values[1]) else None
+        else:
+            is_formatting = isinstance(values[0], str)
+            problem = ORDER if is_formatting and self._holds_varying(values[1:]) else None
+        if problem and not self.finding and not self._is_excused(frame, site, problem):
+            while trust_in(module_of(frame.f_code, frame.f_globals)) and frame.f_back:
+                frame = frame.f_back
+            self.finding = f"{frame.f_code.co_filename}:{frame.f_lineno}: this line {problem}"
+
+    def _problem_of_call(
+        self, function: Any, arguments: list[Any], keywords: dict[str, Any]
+    ) -> str | None:
+        if isinstance(function, functools.partial):
+            arguments, keywords = [*function.args, *arguments], function.keywords | keywords
+            function = function.func
+        if isinstance(function, types.MethodType):
+            function = function.__func__
+        if type(function) is types.FunctionType and leaves_sets_whole(function.__module__):
+            return None
+        if id(function) in _BLIND_IDS:
+            return None
+        given = [*arguments, *keywords.values()]
+        if function is hash or getattr(function, "__name__", None) == "__hash__":
+            hashed = arguments or [getattr(function, "__self__", None)]
+            return None if has_fixed_hash(hashed[0]) else HASH
+        if any(value is id or value is hash for value in (function, *given)):
+            return HASH
+        if function is sorted or function is min or function is max:
+            is_set = len(arguments) == 1 and self._varies(arguments[0])
+            return TIE if is_set and has_tie(function, arguments[0], keywords.get("key")) else None
+        return ORDER if self._is_walked(function, given) else None
+
+    def _is_walked(self, function: Any, given: list[Any]) -> bool:
+        """Return whether a call may walk through a set whose order varies."""
+        owner = getattr(function, "__objclass__", None)
+        if isinstance(function, types.BuiltinFunctionType | types.MethodWrapperType):
+            receiver = function.__self__
+            owner = receiver if isinstance(receiver, type) else type(receiver)
+            given = given if isinstance(receiver, types.ModuleType) else [receiver, *given]
+        if owner and issubclass(owner, _SETS):
+            is_walking = function.__name__ in ("pop", "__iter__", "__repr__", "__reduce__")
+            return is_walking and self._varies(given[0])
+        if owner and issubclass(owner, list | dict | deque | tuple):
+            return function.__name__ in _WALKING_METHODS and any(map(self._varies, given[1:]))
+        if function is map and (id(given[0]) in _BLIND_IDS or given[0] is sorted):
+            return any(map(self._varies, given))
+        if id(function) in _SHALLOW_IDS or function is dict or function is next:
+            return function is not next and any(map(self._varies, given))
+        if owner is object or not self._holds_varying(given):
+            return False
+        if isinstance(function, type) and issubclass(function, (BaseException, *_SETS)):
+            return False
+        maker = function if hasattr(function, "__name__") else type(function)
+        if leaves_sets_whole(getattr(maker, "__module__", None) or "builtins"):
+            # A class of the program's own may inherit a constructor that is written in C.
+            is_collection = isinstance(function, type) and issubclass(function, list | deque)
+            return is_collection and any(map(self._varies, given))
+        return True
+
+    def _varies(self, value: Any) -> bool:
+        if not issubclass(type(value), _SETS):
+            return False
+        # Numbers that collide lie in the order in which they came, perhaps from another set.
+        return varies_by_process(value) or (bool(self._excused) and may_collide(value))
+
+    def _holds_varying(self, values: Iterable[Any]) -> bool:
+        for _ in range(_DEPTH):
+            values = [value for value in values if type(value) not in PLAIN_TYPES]
+            if any(map(self._varies, values)):
+                return True
+            values = gc.get_referents(*filter(_shows_its_parts, values))
+        return False
+
+    def _is_excused(self, frame: FrameType, site: _Site, problem: str) -> bool:
+        code, caller = frame.f_code, frame.f_back
+        while caller and caller.f_code.co_name.startswith("<") and caller.f_back:
+            caller = caller.f_back
+        is_called_from_home = caller is not None and caller.f_code.co_filename == code.co_filename
+        key = id(code), site.instruction.offset, is_called_from_home
+        if key in self._excused:
+            return True
+        source = source_of(code.co_filename)
+        node = _node_of(source, site.instruction) if source else None
+        if source is None or node is None or problem == TIE:
+            return False
+        uses = OrderUses(source, lambda name: is_called_from_home)
+        if uses.is_only_compared(node) if problem == HASH else uses.is_blind(node):
+            self._excused.add(key)
+        return key in self._excused
+
+
+@for_each_code
+def _sites(code: CodeType) -> dict[int, _Site]:
+    """Return the instructions to look at, by each offset at which they may be reported."""
+    sites: dict[int, _Site] = {}
+    offsets: list[int] = []
+    keywords: tuple[str, ...] = ()
+    for instruction in dis.get_instructions(code):
+        operation, argument = instruction.opname, instruction.arg or 0
+        offsets.append(instruction.offset)
+        if operation == "EXTENDED_ARG":
+            continue
+        if operation == "KW_NAMES":
+            keywords = code.co_consts[argument]
+        elif slots := _slots_of(instruction):
+            sites.update(dict.fromkeys(offsets, _Site(instruction, slots, keywords)))
+            keywords = ()
+        offsets = []
+    return sites
+
+
+def _slots_of(instruction: dis.Instruction) -> int:
+    """Return how many slots of the stack an instruction takes, or 0 if it is of no interest."""
+    operation, argument = instruction.opname, instruction.arg or 0
+    if operation in _CALLING:
+        # It leaves one result. Python 3.11 counts the arguments towards the `PRECALL` before it.
+        uncounted = argument if operation == "CALL" and "PRECALL" in dis.opmap else 0
+        return 1 - dis.stack_effect(instruction.opcode, instruction.arg) + uncounted
+    if operation in _FORMATTING:
+        return 1 - dis.stack_effect(instruction.opcode, instruction.arg)
+    if operation == "BINARY_OP" and instruction.argrepr in ("+=", "%"):
+        return 2
+    return 1 if operation in _WALKING else 0
+
+
+def _call_of(site: _Site, values: list[Any]) -> tuple[Any, list[Any], dict[str, Any]]:
+    """Return the function, the arguments and the keyword arguments of a call."""
+    function, *given = values
+    if site.instruction.opname == "CALL_FUNCTION_EX":
+        spread, keywords = given[0], given[1] if len(given) > 1 else {}
+        if issubclass(type(spread), _SETS):
+            return tuple, [spread], {}
+        return function, list(spread) if type(spread) in (list, tuple) else [], keywords
+    names = given.pop() if site.instruction.opname == "CALL_KW" else site.keywords
+    first = len(given) - len(names)
+    return function, given[:first], dict(zip(names, given[first:], strict=True))
+
+
+def _node_of(source: Source, instruction: dis.Instruction) -> ast.AST | None:
+    """Return the loop, call or display that an instruction belongs to."""
+    place = instruction.positions or dis.Positions()
+    nodes = source.nodes_at(
+        (place.lineno, place.end_lineno, place.col_offset, place.end_col_offset)
+    )
+    if instruction.opname in _CALLING:
+        # A call of a method that is spread over lines is placed at the method's name.
+        end = place.end_lineno, place.end_col_offset
+        calls = [node for node in source.nodes if isinstance(node, ast.Call)]
+        return next((call for call in calls if (call.end_lineno, call.end_col_offset) == end), None)
+    if not nodes:
+        return None
+    node, parent = nodes[-1], source.parents[nodes[-1]]
+    if instruction.opname == "GET_ITER":
+        # Python places it at the whole loop, or in later versions at what the loop walks through.
+        may_be_a_set = isinstance(node, ast.SetComp) or not isinstance(node, Comprehension)
+        return parent if getattr(parent, "iter", None) is node and may_be_a_set else node
+    is_unpacking = instruction.opname.startswith("UNPACK")
+    return None if is_unpacking else node
+
+
+def leaves_sets_whole(module: object) -> bool:
+    """Return whether a module's code is watched in its turn, or known to ignore the order."""
+    return trust_in(module) is Trust.OWN or str(module).partition(".")[0] in _KEEPING_WHOLE
+
+
+def _shows_its_parts(value: Any) -> bool:
+    kind = type(value)
+    is_view = kind.__name__ in ("dict_values", "dict_items", "FrozenMap")
+    is_record = hasattr(kind, "__dataclass_fields__")
+    return is_view or is_record or issubclass(kind, list | tuple | dict | deque)
+
+
+def has_tie(function: Any, members: Any, key: Any) -> bool:
+    """Return whether the result of `sorted`, `min` or `max` is left to the members' order."""
+    try:
+        ranks = sorted(map(key, members) if key else members)
+        if function is min:
+            return not all(ranks[0] < other for other in ranks[1:])
+        if function is max:
+            return not all(other < ranks[-1] for other in ranks[:-1])
+        return not all(lower < higher for lower, higher in itertools.pairwise(ranks))
+    except Exception:  # The call itself is about to fail, or does so in some orders.
+        return True
