@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         train,
         verify,
     )
+    from bpevo.api.claims import NotProven
     from bpevo.experiments.comparison import Comparison
     from bpevo.experiments.config import Config
     from bpevo.experiments.results import Run
@@ -48,6 +49,7 @@ __all__ = [
     "InputError",
     "LimitReached",
     "NoController",
+    "NotProven",
     "Plant",
     "Player",
     "Run",

@@ -32,6 +32,8 @@ def short_verdict(figures: Verification) -> str:
         return "proven optimal"
     if figures.never_loses:
         return "always wins" if figures.always_wins else "never loses"
+    if figures.secures:
+        return "secure, can lose"
     if figures.stalls or figures.losses:
         faults = ["lose"] * bool(figures.losses) + ["stall"] * bool(figures.stalls)
         return f"can {' and '.join(faults)}"
@@ -45,9 +47,15 @@ def verdict(figures: Verification) -> str:
         return f"NO VERDICT: {subject}: {figures.reason}"
     if figures.optimal:
         return f"PROVEN OPTIMAL: {subject}"
+    caveat = " (some moves are not optimal)" if figures.optimal is False else ""
+    if figures.always_wins:
+        return f"PROVEN TO WIN: {subject}{caveat}"
+    if figures.never_loses:
+        return f"PROVEN NEVER TO LOSE: {subject}{caveat}"
+    if figures.secures:
+        return f"PROVEN SECURE: {subject} (can lose, as any player can; some moves are not optimal)"
     if figures.optimal is None and figures.basis == "exhaustive":
-        found = "PROVEN TO WIN" if figures.always_wins else "PROVEN NEVER TO LOSE"
-        return f"{found if figures.never_loses else short_verdict(figures).upper()}: {subject}"
+        return f"{short_verdict(figures).upper()}: {subject}"
     if figures.optimal is None and figures.never_loses is None:
         return f"NOT PROVEN: {subject}: no fault was seen, but the basis is {figures.basis}"
     return f"NOT OPTIMAL: {subject} ({short_verdict(figures)})"
@@ -202,8 +210,13 @@ def where(context: Context, thread: Thread) -> str | None:
 
 
 def is_a_pass(figures: Verification) -> bool:
-    """Return whether the verdict is as good as it can be: optimal, or unbeaten with no oracle."""
-    return bool(figures.never_loses if figures.optimal is None else figures.optimal)
+    """Return whether the verdict leads with a proof."""
+    return bool(figures.optimal or figures.never_loses or figures.secures)
+
+
+def counterexample_label(figures: Verification) -> str:
+    """Name a verdict's counterexample, which must not seem to refute what was proven."""
+    return "line to a move that is not optimal" if is_a_pass(figures) else "counterexample"
 
 
 def difference_sentences(difference: Difference) -> list[str]:

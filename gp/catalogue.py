@@ -16,8 +16,8 @@ def make_problem(settings: Settings, opponents: Sequence[Player] = ()) -> Proble
     """Return the problem that the settings pose. That takes no time; its first use does."""
     if settings.plant is not None:
         return PlantProblem(settings, settings.plant)
-    if not settings.game.cells or settings.game.own_fact_names:
+    if settings.kind == "facts":
         return FactsProblem(settings)
-    if settings.grammar.rules == "facts":
+    if settings.kind == "lines":
         return LinesProblem(settings)
     return BoardProblem(settings, opponents)

@@ -179,7 +179,13 @@ class Evolution:
         newcomers = [self.problem.random_genome(self._random) for _ in missing]
         self.population = self._evaluate(self._founders + newcomers)
         if self.settings.selection.method == "best":
-            self.population = self._toolbox.survive(self._rated(self.population), self._survivors)
+            count, rated = len(self._founders), self._rated(self.population)
+            if count:
+                self.records.offer(rated[:count])
+            # Founders go first. A small random program often costs less, so they would never breed.
+            founders = self._toolbox.survive(rated[:count], self._survivors)
+            others = self._toolbox.survive(rated[count:], self._survivors - len(founders))
+            self.population = founders + others
 
     def _breed(self, count: int) -> list[Individual]:
         parents = self._toolbox.select(self._rated(self.population), count)

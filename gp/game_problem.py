@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from bpfiles import Document, InputError, counted, to_yaml
+from bpfiles import Document, InputError, LimitReached, counted, to_yaml
 from games import Arena, Oracle, Side
 from gp.score import Criteria, Score
 from gp.settings import Settings
@@ -107,9 +107,15 @@ class GameProblem:
     def reopen(self, program: Player, stored: Any) -> tuple[Verdict, str | None]:
         by_seat = stored if len(self.seats) > 1 else {self.seats[0]: stored}
         verdicts = [Verification(**by_seat[first]) for first in self.seats]
-        fresh = [self._verify_fast(program, first, None) for first in self.seats]
-        untrue = filter(None, map(Verification.disagreement, verdicts, fresh))
-        return self._joined(verdicts), next(untrue, None)
+        for first, verdict in zip(self.seats, verdicts, strict=True):
+            if verdict.basis == "incomplete":  # It claims nothing.
+                continue
+            fresh = self._verify_fast(program, first, None)
+            if fresh.basis == "incomplete":
+                raise LimitReached(f"checking the stored verdict on {fresh.player} {fresh.reason}")
+            if untrue := verdict.disagreement(fresh):
+                return self._joined(verdicts), untrue
+        return self._joined(verdicts), None
 
     def rates(self, verdict: Verdict) -> dict[str, Any]:
         wins = sum(seat.win_probability or 0 for seat in each_seat(verdict)) / len(self.seats)

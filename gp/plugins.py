@@ -76,6 +76,10 @@ class Plugins(NamedTuple):
         """Return the functions' names, which a run records in place of their code."""
         return tuple(f"{role} {_name(function)}".strip() for role, function in self._with_roles())
 
+    def functions(self) -> list[Callable[..., Any]]:
+        """Return the functions, in the order of their names."""
+        return [function for _, function in self._with_roles()]
+
     def _with_roles(self) -> Iterator[tuple[str, Callable[..., Any]]]:
         roles = {
             "": [*self.operators, *_listed(self.fitness)],

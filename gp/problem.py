@@ -58,7 +58,7 @@ class Problem(Protocol[Genome]):
     def simplify(self, genome: Genome, share: int, deadline: float = math.inf) -> Genome:
         """Return a genome that is no larger and no worse, for one `share`-th of the usual work.
 
-        It tries nothing new once `time.monotonic()` has reached the `deadline`.
+        It tries nothing new once `bpfiles.clock()` has reached the `deadline`.
         """
 
     def program(self, genome: Genome) -> Any:

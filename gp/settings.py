@@ -194,6 +194,22 @@ class Settings(Schema):
     variation: Variation = Variation()
 
     @property
+    def kind(self) -> str:
+        """The kind of search: `cells`, `lines` (a board's facts), `facts` (a user's) or `plant`."""
+        if self.plant is not None:
+            return "plant"
+        if not self.game.cells or self.game.own_fact_names:
+            return "facts"
+        return "lines" if self.grammar.rules == "facts" else "cells"
+
+    def default_of(self, key: str) -> Any:
+        """Return the default of a key such as `fitness.floor`, for this kind of rules."""
+        section, _, name = key.rpartition(".")
+        differing = {"facts": _WITH_FACTS, "blocks": _FOR_PLANTS}.get(self.grammar.rules, {})
+        usual = type(getattr(self, section) if section else self).model_fields[name].default
+        return (differing.get(section, {}) if section else differing).get(name, usual)
+
+    @property
     def seeks_wins(self) -> bool:
         """Whether winning more often against a random X counts for anything."""
         return bool(self.fitness.win_reward)
@@ -213,6 +229,8 @@ class Settings(Schema):
                 raise Problem("a search is for a game or for a plant, not for both", "game")
             return _filled(data, _FOR_PLANTS)
         if isinstance(games := data.get("game"), list) and games:
+            if data.get("more_games"):
+                raise Problem("give a list under game, or more_games, not both", "more_games")
             try:
                 first, *more = TypeAdapter(list[GameField]).validate_python(
                     games, context=info.context
@@ -261,7 +279,7 @@ class Settings(Schema):
         if any(game.own_fact_names for game in (self.game, *self.more_games)) and (
             self.more_games or self.grammar.ties or not exhaustive
         ):
-            needs = "one board, fitness.method: exhaustive, and no grammar.ties"
+            needs = "one board, fitness.method: exhaustive, and no grammar.ties or more_games"
             raise Problem(f"facts of your own need {needs}", "game")
         self._require_kind_of_rules()
         return self
@@ -286,7 +304,7 @@ class Settings(Schema):
                 if getattr(given, key) != type(given).model_fields[key].default:
                     raise Problem(f"{section}.{key} needs grammar.rules: {needed}", section, key)
         if self.more_games and needed == "facts":
-            raise Problem("several games need grammar.rules: facts", "game")
+            raise Problem("more_games: several games need grammar.rules: facts", "game")
         for game in (self.game, *self.more_games) if needed == "cells" else ():
             if len(game.cells) > MAX_COMPILED_CELLS:
                 raise Problem(

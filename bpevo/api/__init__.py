@@ -1,5 +1,6 @@
 """The commands as Python functions. Importing them also lets their results print themselves."""
 
+from bpevo.api.claims import NotProven
 from bpevo.api.evolving import evolve, train
 from bpevo.api.judging import compare, explain, faultless_paths, verify
 from bpevo.api.reporting import report
@@ -26,6 +27,7 @@ __all__ = [
     "Explanation",
     "InputError",
     "LimitReached",
+    "NotProven",
     "Player",
     "Run",
     "Training",

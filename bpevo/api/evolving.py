@@ -10,20 +10,33 @@ from typing import Any
 from bpevo.api.reporting import report
 from bpevo.experiments import training
 from bpevo.experiments.batches import run_batch
-from bpevo.experiments.config_files import TRAINING, as_setting, find_config, overridden
+from bpevo.experiments.config_files import (
+    TRAINING,
+    as_setting,
+    earlier_config,
+    find_config,
+    overridden,
+    value_in,
+)
 from bpevo.experiments.editions import chosen_edition, with_method_for
-from bpevo.experiments.folder import default_folder
+from bpevo.experiments.folder import default_folder, latest_folder
+from bpevo.experiments.idle_keys import (
+    refuse_idle_keys,
+    refuse_idle_training_keys,
+    refuse_overruled_keys,
+)
 from bpevo.experiments.plans import listed, with_sweeps
+from bpevo.experiments.plugin_digests import changing_themselves, digests_of, require_same_plugins
 from bpevo.experiments.preparing import board_with, require_room, require_solvable
 from bpevo.experiments.results import Run
 from bpevo.experiments.running import run_experiment
+from bpevo.experiments.stopping import allowance
 from bpevo.experiments.summary import Batch
 from bpevo.experiments.training import Training
 from bpevo.plants.loading import as_plant
-from bpfiles import Document, InputError, described, plain_numbers
+from bpfiles import Document, InputError, described, limited, plain_numbers
 from games import FactFunction, solve
 from gp import Callback, Crossover, FitnessFunction, Operator, Plugins, Selector
-from verification import memory_limited
 
 
 def evolve(
@@ -35,6 +48,7 @@ def evolve(
     max_seconds: float | None = None,
     max_memory: float | None = None,
     game: Any = None,
+    first: str | None = None,
     facts: Sequence[FactFunction] | Mapping[str, FactFunction] = (),
     plant: Any = None,
     controllable: Any = None,
@@ -80,12 +94,14 @@ def evolve(
         "seed": seed,
         "generations": generations,
         "stop.seconds": max_seconds,
-        "plant": as_plant(plant, controllable, game=game),
+        "plant": as_plant(plant, controllable, game=game, first=first),
         "max_states": plain_numbers(max_states),
         "game": as_setting(game),
+        "first": first,
     }
     options["seeds"] = seeds if seeds is None or isinstance(seeds, str | int) else list(seeds)
     options["plugins"] = plugins.names() or None
+    options["plugin_digests"] = digests_of(plugins) or None
 
     def changed(document: Document) -> Document:
         document = document if seed is None else document.split(["seeds"])[1]
@@ -97,11 +113,23 @@ def evolve(
     if isinstance(sweep, Mapping):
         sweep = {key: listed(values) for key, values in sweep.items()}
     folder = None if out is None else Path(out)
-    if facts:
-        options["game"] = board_with(facts, chosen_edition(config, changed)[1])
-    _, plan = chosen_edition(config, changed, resume and (folder or True))
-    result: Run | Batch
-    with memory_limited(max_memory):
+    resumed = resume and (folder or True)
+    with limited(allowance(max_seconds), max_memory):
+        if facts:
+            options["game"] = board_with(facts, chosen_edition(config, changed)[1])
+        document, plan = chosen_edition(config, changed, resumed)
+        if workers > 1 and not plan.is_batch:
+            raise InputError("workers share the runs of a batch; give seeds, a sweep or variants")
+        begun = (folder or latest_folder(plan.folder_name)) if resume else None
+        # A run that has begun keeps its keys, even those that a new one would be refused for.
+        if begun and (earlier := earlier_config(begun)):
+            options |= _kept_from(earlier, document, plugins, begun)
+            _, plan = chosen_edition(config, changed, resumed)
+        else:
+            refuse_overruled_keys(plan, document)
+            refuse_idle_keys(plan, plugins)
+            if plan.budget and not (plan.is_batch or cluster):
+                raise InputError(f"{document.place_of('budget')}: budget needs a batch's runs")
         for variant in plan.variants.values():
             if variant.plugins != plugins.names():
                 needed = ", ".join(variant.plugins)
@@ -109,6 +137,8 @@ def evolve(
             if not cluster:
                 require_room(variant, max_memory)
             require_solvable(variant, max_seconds, max_memory)
+    result: Run | Batch
+    with limited(None, max_memory), changing_themselves(plugins, plan.base.plugin_digests):
         if plan.is_batch or cluster:
             result = run_batch(
                 plan, folder, resume, workers, cluster, plugins, max_memory, progress
@@ -117,7 +147,8 @@ def evolve(
             folder = folder or default_folder(plan.folder_name, resume)
             result = run_experiment(plan.base, folder, resume, plugins=plugins, progress=progress)
         try:
-            report(result)
+            with limited(allowance(plan.base.stop.seconds)):
+                report(result)
         except Exception as error:
             logging.getLogger("bpevo").warning(
                 "The run is saved, but its report could not be written (%s). "
@@ -126,6 +157,21 @@ def evolve(
                 result.folder,
             )
     return result
+
+
+def _kept_from(
+    earlier: Document, document: Document, plugins: Plugins, folder: Path
+) -> dict[str, Any]:
+    """Return the keys that a run worked out for itself when it began. Refuse other plug-ins."""
+    kept = {}
+    if plugins.names() and list(plugins.names()) == value_in(earlier, "plugins"):
+        kept["plugin_digests"] = listed(value_in(earlier, "plugin_digests") or [])
+        require_same_plugins(plugins, kept["plugin_digests"], folder)
+    is_one_run = not any(value_in(document, key) for key in ("variants", "sweep"))
+    takes_founders_ties = value_in(document, "grammar", "ties") is None
+    if takes_founders_ties and value_in(earlier, "grammar", "ties") == [] and is_one_run:
+        kept["grammar.ties"] = []
+    return kept
 
 
 def train(
@@ -141,6 +187,7 @@ def train(
     options = {"seed": seed, "game": as_setting(game)}
     document = overridden(find_config(config, TRAINING), overrides, options)
     resolved = document.validate(training.TrainingConfig)
+    refuse_idle_training_keys(resolved, document)
     solve(resolved.game)
     folder = Path(out or default_folder(f"{resolved.name}-seed{resolved.seed}", resume=False))
     return training.train(resolved, folder, progress)

@@ -23,18 +23,21 @@ from bpevo.plants.loading import (
     load_controller,
     refuse_controllers,
     refuse_max_states,
+    refuse_options,
 )
 from bpfiles import (
     Document,
     InputError,
     Outputs,
     activity,
+    limited,
     plain_numbers,
     require_writable,
     write_output,
 )
-from players import is_a_player, load_player
-from verification import BothSeats, Verification, check_with_excerpt, memory_limited
+from games import load_game
+from players import is_a_player, load_player, seats
+from verification import BothSeats, Verification, check_with_excerpt
 
 
 def report(
@@ -53,8 +56,8 @@ def report(
     """Write one self-contained HTML file, and return its path.
 
     The subject is a player, several players, a comparison, or a run or batch or its folder.
-    Controllers, and the folders of their runs, need their `plant`. A `Run` or `Batch` object is
-    shown on its own game whatever `game` is, and a `Batch` in its own seats whatever `first` is.
+    Controllers, and the folders of their runs, need their `plant`. With another `game` or `first`
+    than its own, a run stands for its champion, which is verified there.
     A file of that name which the user wrote or edited is kept beside the new one.
 
     A `Program` that is no player is checked, with `check` as the options of `verification.check`,
@@ -69,8 +72,7 @@ def report(
     formats = charts.formats_in("pdf" if format is None else format)
     plant = as_plant(plant, controllable, game=game, first=first)
     subject = subjects[0] if len(subjects) == 1 else None
-    if isinstance(subject, str | Path) and first is None and _is_run(subject, game):
-        subject = load_run(subject, game, plant=plant)
+    subject = _as_asked(subject, first, game, plant)
     is_program = (
         isinstance(subject, Program)
         and not (plant or game or first)
@@ -78,6 +80,8 @@ def report(
     )
     if check is not None and not is_program:
         raise InputError("check= holds the options for checking one bp.Program")
+    if max_states is not None and "max_states" in (check or {}):
+        raise InputError("give max_states either by itself or in check=, not both")
     if not is_program and (not plant or isinstance(subject, Run | Batch)):
         refuse_max_states(max_states)
     if plots is not None and not isinstance(subject, Run | Batch):
@@ -92,7 +96,7 @@ def report(
     if not (out or home) and os.path.lexists(path) and not pages.is_report(path):
         raise InputError(f"{path}: exists and is not one of bpevo's; name another with --out")
     require_writable(path)
-    with memory_limited(None), activity("Writing the report"):
+    with limited(), activity("Writing the report"):
         if len(subjects) != 1:
             subject = compare(*subjects, game=game, plant=plant, max_states=max_states)
         if is_program:
@@ -126,8 +130,7 @@ def _page(
         closed_loop = subject.champion, subject.config.plant, subject.verification
         return sections.of_run(subject) | controllers.to_step_through(*closed_loop)
     if isinstance(subject, Run):
-        in_that_seat: Any = first and verify(subject.champion, first=first)
-        return sections.of_run(subject, in_that_seat)
+        return sections.of_run(subject)
     if isinstance(subject, Batch):
         return sections.of_batch(subject)
     if isinstance(subject, Comparison):
@@ -141,9 +144,48 @@ def _page(
     return sections.of_player(player, cast(Verification | BothSeats, verify(player, first=first)))
 
 
-def _is_run(path: str | Path, game: Any) -> bool:
-    """Tell a run from a player's file, and from a run's champion that is tried on another game."""
-    if os.path.isfile(Path(path, PLAN)):
-        return True
-    is_finished = os.path.isfile(Path(path, RESULT))
-    return is_finished and (game is None or needs_game(Document.read(Path(path, CONFIG))))
+def _as_asked(subject: Any, first: str | None, game: Any, plant: Any) -> Any:
+    """Return what to show for these options. Refuse those that a finished result cannot follow."""
+    if isinstance(subject, ControllerComparison | ControllerExplanation):
+        refuse_options(game=game, first=first)
+        if plant:
+            raise InputError("plant: this result is finished; report the controllers themselves")
+    elif isinstance(subject, Comparison):
+        if plant or (game is not None and load_game(game) != subject.game):
+            raise InputError(
+                f"{'plant' if plant else 'game'}: this comparison was made on {subject.game}; "
+                "report the players themselves"
+            )
+    elif isinstance(subject, Batch) or _holds(subject, PLAN):
+        if first is not None:
+            raise InputError("--first is for one run or for players; a batch has its own seats")
+        is_open = isinstance(subject, Batch) and game is None and not plant
+        return subject if is_open else load_run(subject, game, plant=plant)
+    elif isinstance(subject, Run):
+        return _run_or_champion(subject, first, game, plant)
+    elif first is None and _is_run_on(subject, game):
+        return load_run(subject, game, plant=plant)
+    return subject
+
+
+def _run_or_champion(run: Run, first: str | None, game: Any, plant: Any) -> Any:
+    """A run's verdict is about its own game and seats, so elsewhere only its champion is shown."""
+    if plant:
+        return load_run(run, plant=plant)
+    if run.config.plant:
+        refuse_options(game=game, first=first)
+        return run
+    is_own_seat = first is None or seats(first) == seats(run.config.first)
+    is_own_game = game is None or load_game(game).description() == run.config.game.description()
+    return run if is_own_seat and is_own_game else run.champion
+
+
+def _is_run_on(subject: Any, game: Any) -> bool:
+    """Tell a run's folder from a player's file, and from a champion to be tried on a board."""
+    if not _holds(subject, RESULT):
+        return False
+    return game is None or needs_game(Document.read(Path(subject, CONFIG)))
+
+
+def _holds(subject: Any, name: str) -> bool:
+    return isinstance(subject, str | os.PathLike) and os.path.isfile(Path(subject, name))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 from typing import Any
 
 from bpevo.experiments import results
+from bpevo.experiments.config_files import earlier_config, needs_game
 from bpevo.experiments.folder import PLAN
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch, load_batch
@@ -16,25 +18,43 @@ from bpevo.plants.loading import (
     refuse_options,
     rules_in,
 )
-from bpfiles import InputError
+from bpfiles import InputError, require_new, require_writable, write_new_file
 from games import load_game
 from players import Player, export_player, load_player
 from players.controllers import export_controller
-from verification import Agent
+from verification import Agent, Plant
 
 
 def load_run(
-    folder: str | Path, game: Any = None, *, plant: Any = None, controllable: Any = None
+    folder: str | os.PathLike[str], game: Any = None, *, plant: Any = None, controllable: Any = None
 ) -> Run | Batch:
     """Open the folder of a finished `Run` or `Batch`, given its `plant` or its `game` in Python."""
     plant = as_plant(plant, controllable, game=game)
     arena = None if game is None else load_game(game)
-    if Path(folder, PLAN).exists():
-        return load_batch(Path(folder), plant or arena)
-    run = results.load_run(folder, plant or arena)
-    if arena is not None and arena.description() != run.config.game.description():
-        raise InputError(f"{folder}: was run on {run.config.game}, not on {arena}")
-    return run
+    subject, path = plant or arena or _code_of(folder), Path(folder)
+    found: Run | Batch
+    if (path / PLAN).exists():
+        found = load_batch(path, subject)
+        # Without its game in Python or its plant, only the summary can be read.
+        earlier = earlier_config(path)
+        lacks_code = subject is None and (found.plant or (earlier and needs_game(earlier)))
+        configs = [] if lacks_code else [run.config for run in found.confirmed_runs()]
+    else:
+        found = results.load_run(path, subject)
+        configs = [found.config]
+    for config in configs:
+        if arena is not None and arena.description() != config.game.description():
+            raise InputError(f"{path}: was run on {config.game}, not on {arena}")
+    return found
+
+
+def _code_of(opened: Any) -> Any:
+    """Return the plant or the game in Python that an open run or batch holds."""
+    if isinstance(opened, Run):
+        code = opened.config.plant or opened.config.python_game
+    else:
+        code = opened.game if isinstance(opened, Batch) else None
+    return code.afresh() if isinstance(code, Plant) else code
 
 
 def agent(
@@ -45,12 +65,22 @@ def agent(
     return Agent(load_player(player, game), first, seed)
 
 
-def export(player: Any, *, to: str = "bp", game: Any = None) -> str:
-    """Return a player file or a controller file as source code.
+def export(player: Any, *, to: str = "bp", game: Any = None, out: str | Path | None = None) -> str:
+    """Return a player file or a controller file as source code, and save it as a new file `out`.
 
     `to` is `bp` for a module of b-threads, `bppy` for a program that needs only BPpy, or `python`
     for a module with no dependencies and a function `choices(moves)`.
     """
+    if out:
+        require_new(Path(out))
+        require_writable(Path(out))
+    source = _source(player, to, game)
+    if out:
+        write_new_file(Path(out), source)
+    return source
+
+
+def _source(player: Any, to: str, game: Any) -> str:
     if is_controller(player):
         refuse_options(game=game)
         return export_controller(rules_in(player), to.strip().lower())

@@ -77,10 +77,11 @@ def evolve(
                 max_seconds=max_seconds,
                 max_memory=max_memory,
                 game=game,
+                first=first,
                 plant=plant,
                 controllable=controllable,
                 max_states=max_states,
-                overrides=[*(assignments or ()), *([] if first is None else [f"first={first}"])],
+                overrides=assignments or (),
                 resume=resume,
                 seeds=seeds,
                 sweep=sweep or (),
@@ -116,6 +117,7 @@ def init(
     from bpevo.experiments.config_files import is_for_plants, overridden
     from bpevo.experiments.config_text import commented
     from bpevo.experiments.editions import chosen_edition
+    from bpevo.experiments.idle_keys import refuse_idle_keys
     from bpevo.experiments.plans import BATCH_KEYS
     from bpevo.terminal.output import text
     from bpfiles import to_yaml, write_new_file
@@ -127,7 +129,8 @@ def init(
         stand_in = Plant(Program(), ()) if is_for_plants(document) else None
         return overridden(document, {}, {"plant": stand_in})
 
-    document, _ = chosen_edition(source or {}, changed)  # It refuses what `evolve` would.
+    document, plan = chosen_edition(source or {}, changed)  # It refuses what `evolve` would.
+    refuse_idle_keys(plan, None)
     batch_keys, common = document.split(BATCH_KEYS)
     batch = f"\n# The runs of a batch.\n{to_yaml(batch_keys.data)}" if batch_keys.data else ""
     config = common.validate(Config)

@@ -49,6 +49,7 @@ class Config(Settings, _Heading):
         (NamedPlayer("random"),), "Who plays X in sampled games."
     )
     plugins: OneOrMore[str] = setting((), "Set by a run: the functions plugged in from Python.")
+    plugin_digests: OneOrMore[str] = setting((), "Set by a run: digests of those functions.")
     stop: Stop = Stop()
 
     @model_validator(mode="after")
@@ -72,6 +73,16 @@ class Config(Settings, _Heading):
                         raise InputError("only players that list cells can play sampled games")
                 except InputError as error:
                     raise Problem(f"{key}: {error}", key, index) from None
+        return self._with_founders_ties()
+
+    def _with_founders_ties(self) -> Config:
+        """Unless the config says how ties are broken, they are broken as in `start_from`."""
+        if self.kind != "lines" or "ties" in self.grammar.model_fields_set:
+            return self
+        for given in self.start_from:
+            if ties := given.on(self.game).ties:
+                grammar = self.grammar.model_copy(update={"ties": ties})
+                return self.model_copy(update={"grammar": grammar})
         return self
 
     @property

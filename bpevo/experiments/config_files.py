@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from bpevo.experiments.config import Config
+from bpevo.experiments.folder import CONFIG, PLAN
 from bpfiles import (
     Document,
     InputError,
@@ -15,6 +17,7 @@ from bpfiles import (
     is_python_reference,
     normal_name,
     quoted,
+    read_json,
     unknown,
 )
 from games import load_game
@@ -42,6 +45,19 @@ def stored_config(document: Document, subject: Any) -> Config:
     return document.validate(Config)
 
 
+def earlier_config(folder: Path) -> Document | None:
+    """Return the config of the run in a folder, or of a batch's first variant.
+
+    A folder that cannot be read has none; it gets its error when the run opens it.
+    """
+    with contextlib.suppress(InputError, LookupError, TypeError, AttributeError, StopIteration):
+        if (folder / PLAN).exists():
+            first = next(iter(read_json(folder / PLAN)["variants"].values()))
+            return Document.of(first, str(folder / PLAN))
+        return Document.read(folder / CONFIG)
+    return None
+
+
 def _with_plant(document: Document, plant: Plant) -> Config:
     """Only its behaviour must be the same, so its file may be moved or tidied."""
     stored = value_in(document, "plant")
@@ -50,8 +66,7 @@ def _with_plant(document: Document, plant: Plant) -> Config:
         cause = "was made for a game, not for a plant" if is_for_a_game else "names no plant"
         raise InputError(f"{document.root.place}: the run {cause}")
     config = document.with_value("plant", plant, "option plant").validate(Config)
-    graph = plant.best_controller(max_states=config.max_states).graph
-    if graph.fingerprint != stored.get("fingerprint"):
+    if not plant.has_fingerprint(stored.get("fingerprint"), config.max_states):
         raise InputError(
             f"{document.root.value['plant'].place}: the run was made for another plant, or for "
             f"{quoted(stored.get('name'))} with other behaviour, controllable events or goals "
@@ -94,7 +109,7 @@ def find_config(
 ) -> Document:
     """Return the document for a path, a bundled name, or data from Python."""
     if isinstance(source, Config):
-        code = {"plant": source.plant, "game": source.python_game}
+        code = {"plant": source.plant and source.plant.afresh(), "game": source.python_game}
         source = source.data() | {key: value for key, value in code.items() if value}
     if isinstance(source, Mapping):
         return Document.of(source, "config")

@@ -14,7 +14,7 @@ _SAID_OF_A_PLANT = {
     "rules": "Rules that block a plant's events.",
     "contexts": "The most rules in a controller.",
     "size_cost": "The cost of each unit of size, against that of wrong decisions.",
-    "greedy": "The share of repairs that are chosen greedily.",
+    "greedy": "For games only.",
     "target": "optimal: a controller that is safe, nonblocking and maximal. none: go on.",
 }
 

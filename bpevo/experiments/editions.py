@@ -11,13 +11,14 @@ from typing import Any
 from bpevo.experiments.config_files import (
     EVOLUTION,
     bundled_configs,
+    earlier_config,
     find_config,
     is_for_plants,
     value_in,
 )
-from bpevo.experiments.folder import CONFIG, PLAN, latest_folder
+from bpevo.experiments.folder import latest_folder
 from bpevo.experiments.plans import Plan, make_plan
-from bpfiles import Document, InputError, normal_name, read_json
+from bpfiles import Document, InputError, normal_name
 from gp import Plugins
 
 _WITH_CELLS = {"quickstart": "cells", "smallest": "smallest-cells"}
@@ -64,11 +65,5 @@ def with_method_for(plugins: Plugins, document: Document) -> Document:
 
 
 def _lists_cells(folder: Path) -> bool:
-    """A folder that cannot be read gets its error when the run opens it."""
-    with contextlib.suppress(InputError, LookupError, TypeError, AttributeError, StopIteration):
-        if (folder / PLAN).exists():
-            config = next(iter(read_json(folder / PLAN)["variants"].values()))
-        else:
-            config = Document.read(folder / CONFIG).data
-        return bool(config["grammar"].get("rules", "cells") == "cells")
-    return False
+    earlier = earlier_config(folder)
+    return earlier is not None and value_in(earlier, "grammar", "rules") in (None, "cells")

@@ -12,9 +12,8 @@ from bpevo.experiments.config import Config
 from bpevo.experiments.config_files import stored_config
 from bpevo.experiments.packing import pickled
 from bpevo.experiments.running import run_experiment
-from bpfiles import Document, InputError, LimitReached, described
+from bpfiles import Document, InputError, LimitReached, described, limited
 from gp import Plugins
-from verification import memory_limited
 
 
 class Job(NamedTuple):
@@ -34,7 +33,7 @@ Finished = Iterator[tuple[Job, str | None]]
 def attempt(job: Job) -> str | None:
     """Run or resume a job, and return why it failed, if it did."""
     try:
-        with memory_limited(job.max_memory):
+        with limited(None, job.max_memory):
             run_experiment(job.config, job.folder, True, plugins=job.plugins, alone=False)
     except (InputError, LimitReached) as error:
         return str(error)

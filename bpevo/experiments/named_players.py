@@ -12,6 +12,7 @@ from bpevo.plants.loading import rules_in
 from bpfiles import Document, InputError, Problem, is_python_reference, normal_name, quoted
 from games import Game
 from players import (
+    AnyPlayer,
     Player,
     built_in_players,
     load_player,
@@ -43,12 +44,15 @@ class NamedPlayer(NamedTuple):
 def _read(value: Any, info: ValidationInfo) -> NamedPlayer:
     if isinstance(value, NamedPlayer):
         return value
+    value = getattr(value, "champion", value)  # A run stands for its champion.
     game, folder = (info.data or {}).get("game"), (info.context or {}).get("folder", ".")
     try:
         if (info.data or {}).get("plant") and info.field_name == "start_from":
             return NamedPlayer(_controller(value, folder))
         if isinstance(value, Player):
             return NamedPlayer(value)
+        if isinstance(value, AnyPlayer):
+            raise Problem(f"{value.name} is not a player file")
         # A player's file cannot bring a game in Python along, so it is read for the config's.
         game = None if game is None or (game.cells and not game.own_fact_names) else game
         if isinstance(value, dict):

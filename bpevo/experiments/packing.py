@@ -24,7 +24,7 @@ _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 def pickled(plugins: Plugins, subject: Any) -> bytes:
     """Return plug-ins and a plant or a game, lambdas and a notebook's included."""
     # A function can call others from any number of files, which may be on no disk there.
-    every = [module for name, module in list(sys.modules.items()) if _is_users(name, module)]
+    every = [module for name, module in list(sys.modules.items()) if is_users_module(name, module)]
     own = _modules_of_a_game(subject)
     with contextlib.suppress(Exception):
         return _by_value((plugins, subject), [*every, *own])
@@ -56,7 +56,8 @@ def _modules_of_a_game(subject: Any) -> list[ModuleType]:
     return [module] if module else []
 
 
-def _is_users(name: str, module: Any) -> bool:
+def is_users_module(name: str, module: Any) -> bool:
+    """Return whether a module is from a user's file, and not one of ours or a library's."""
     if type(module) is not ModuleType or module.__name__ != name or name.split(".")[0] in _OURS:
         return False
     return _is_users_file(vars(module).get("__file__") or "")

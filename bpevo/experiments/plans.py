@@ -57,6 +57,8 @@ class Plan(NamedTuple):
     is_batch: bool
     budget: int | None = None
     """The candidates after which the champions are compared; by default, the most that is fair."""
+    documents: Mapping[str, Document] = {}
+    """For each variant, where its values came from."""
 
     @property
     def base(self) -> Config:
@@ -128,15 +130,18 @@ def make_plan(document: Document) -> Plan:
             for (label, changed), option in itertools.product(named, options)
         ]
     variants: dict[str, Config] = {}
+    documents: dict[str, Document] = {}
     for label, changed in named:
         config = changed.validate(Config)
         # The values as they were understood, so that a variant's name does not depend on spelling.
         # The plant is left out, since its fingerprint takes exploring it.
         data = config.model_dump(mode="json", exclude={"plant"}) if keys.sweep else {}
         swept = [f"{key}={reduce(_lookup, key.split('.'), data)}" for key in keys.sweep]
-        variants[free_name(", ".join(label + swept) or config.name, variants)] = config
+        name = free_name(", ".join(label + swept) or config.name, variants)
+        variants[name], documents[name] = config, changed
     seeds = keys.seeds or (next(iter(variants.values())).seed,)
-    return Plan(variants, seeds, bool(keys.seeds or keys.sweep or keys.variants), keys.budget)
+    is_batch = bool(keys.seeds or keys.sweep or keys.variants)
+    return Plan(variants, seeds, is_batch, keys.budget, documents)
 
 
 def _lookup(data: Any, key: str) -> Any:

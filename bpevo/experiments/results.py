@@ -57,6 +57,9 @@ class Run(Displayable):
     published_fitness: float | None = None
     """With `fitness.method: paper`: the champion's, in the games that the search gave it."""
 
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
     @property
     def history(self) -> list[dict[str, float]]:
         """One row for each generation."""
@@ -132,7 +135,7 @@ class _Stored(_WithCost):
 
 class _StoredForAPlant(_WithCost):
     verification: dict[str, Any]
-    greedy_size: int
+    greedy_size: int | None
     obstacle: str | None
 
 
@@ -146,6 +149,11 @@ def load_run(folder: Path | str, subject: Any = None) -> Run:
     data = read_stored(folder / RESULT, FORMAT, _StoredForAPlant if config.plant else _Stored)
     problem = make_problem(config)
     champion = problem.read(folder / CHAMPION)
+    if not config.plant and champion.game != config.game:
+        raise InputError(
+            f"{folder}: {CHAMPION} and {CONFIG} disagree on 'game', so one of them was changed "
+            f"after the run; to judge the champion as it is now, name {folder / CHAMPION}"
+        )
     try:
         verdict, untrue = problem.reopen(champion, data["verification"])
         elsewhere = [Verification(**one) for one in data.get("more_games", ())]
@@ -161,6 +169,8 @@ def load_run(folder: Path | str, subject: Any = None) -> Run:
     search = {key: data[key] for key in _Search.model_fields}
     search |= {key: data[key] for key in _OF_A_PLANT if config.plant}
     search |= {key: data.get(key) for key in ("cost", "published_fitness")}
+    if config.plant and not problem.meets_goal(verdict):  # It may have been proven anew.
+        search["success"] = False
     return Run(folder, config, champion, verdict, **search, more_games=elsewhere)
 
 

@@ -38,6 +38,9 @@ class Batch(Displayable):
     quality: Row | None = field(default=None, repr=False)
     """The champions compared after the same number of candidates, and at the end."""
 
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
     def at_budget(self, candidates: int) -> Batch:
         """Return the batch with its `quality` taken after this many candidates."""
         candidates = plain_numbers(candidates)
@@ -48,6 +51,18 @@ class Batch(Displayable):
     def load(self, row: Row) -> Run:
         """Open the run behind one row of `runs`."""
         return load_run(self.folder / row["folder"], self.game)
+
+    def confirmed_runs(self) -> list[Run]:
+        """Open each run that finished, and refuse one that is no longer as the summary says."""
+        rows = [row for row in self.runs if not row["error"]]
+        runs = list(map(self.load, rows))
+        for row, run in zip(rows, runs, strict=True):
+            if (row["success"], row["size"]) != (run.success, run.champion.size):
+                raise InputError(
+                    f"{run.folder}: is no longer as {self.folder / SUMMARY} says; "
+                    "to sum the runs up again, repeat the batch's command with --resume"
+                )
+        return runs
 
     def to_json(self) -> dict[str, Any]:
         """Return the summary as plain data."""

@@ -17,7 +17,7 @@ from bpevo.experiments.results import present_versions
 from bpevo.experiments.running import Progress
 from bpfiles import Displayable, Number, Outputs, Versioned, Whole, json_text, one_of, to_csv
 from gp import setting
-from players import TABLE_FILE, load_player, seats, write_table
+from players import TABLE_FILE, AnyPlayer, load_player, seats, write_table
 from verification import BothSeats, Verification, verify_seat
 
 RESULT = "training.json"
@@ -52,6 +52,14 @@ class Training(Displayable):
     seconds: float
     """The time spent playing and learning, without verifying."""
     verification: Verification | BothSeats
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+    @property
+    def champion(self) -> AnyPlayer:
+        """The table as a player, so that a training serves wherever a run does."""
+        return load_player(self.player, self.config.game)
 
     @property
     def player(self) -> Path:

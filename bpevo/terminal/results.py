@@ -77,9 +77,8 @@ def verdicts(result: Verification | BothSeats, player: AnyPlayer | None = None) 
             if not index:
                 yield from _defined([term for term in terms.OF_PLAYERS if term != terms.SIZE])
         if figures.counterexample:
-            yield text(
-                f"\nShortest counterexample: {phrases.line_of_play(figures.counterexample)}", "bold"
-            )
+            line = phrases.line_of_play(figures.counterexample)
+            yield text(f"\nShortest {phrases.counterexample_label(figures)}: {line}", "bold")
             if player is not None:
                 yield from _mistake(examine_mistake(player, figures))
 

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import logging
 import math
-import time
 from collections.abc import Iterator, Sequence
 
-from bpfiles import LimitReached, ask_to_go_on, note_progress
+from bpfiles import LimitReached, ask_to_go_on, clock, note_progress
 from games import Side
 from gp.boards.editing import edited, with_contexts, without_idle_slots
 from gp.boards.fitness import MAX_CANDIDATE_STATES
@@ -64,7 +63,7 @@ class _Trials:
 
     def accept(self, player: Player) -> bool:
         """Return whether a player is no worse than the last that was accepted."""
-        if time.monotonic() >= self._deadline:
+        if clock() >= self._deadline:
             return False
         found = {}
         for first in self._seats:

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import logging
 import math
-import time
 from collections.abc import Iterator
 
-from bpfiles import ask_to_go_on, note_progress
+from bpfiles import ask_to_go_on, clock, note_progress
 from gp.facts.table import Rule, Rules, Table
 from gp.facts.walk import walk
 from gp.score import Score
@@ -30,7 +29,7 @@ def simplify(
         size, index = best.size, len(rules) - 1
         while index >= 0:
             for candidate in filter(None, _reductions(table, rules, index)):
-                if time.monotonic() >= deadline:
+                if clock() >= deadline:
                     return rules
                 if (spent := spent + 1) > trials:
                     notice = "Simplifying stopped at its budget of %s trials, at size %d."

@@ -9,10 +9,10 @@ from random import Random
 from typing import Any
 
 from bpfiles import InputError
-from games import Game
+from games import FIXED_FACTS, Game
 from gp.lines.vocabulary import tests_for
 from gp.sequences import below
-from players import Condition, Fact
+from players import COMPARISONS, Condition, Fact
 
 Rule = int
 """Bit `n` says that test `n` must pass, and bit `64 + n` that it must fail. Each is a *term*."""
@@ -27,6 +27,7 @@ class Language:
 
     def __init__(self, games: Sequence[Game]) -> None:
         self.tests = tests_for(games)
+        self._sites = [site for game in games for site in game.sites.values()]
         self._facts = [test.terms[0][1] for test in self.tests]
         self.rule_size = lru_cache(maxsize=2**14)(self._rule_size)
         self._count = lru_cache(maxsize=2**14)(lambda terms: len(self.conditions(terms)))
@@ -85,26 +86,37 @@ class Language:
         """Return the rule with these conditions, or raise an `InputError`."""
         rule = 0
         for condition in conditions:
-            (weight, fact), value = condition.terms[0], int(condition.value)
-            # Each is a least value, and whether the fact has to stay under it.
-            needs = {
-                ">=": [(value, False)],
-                ">": [(value + 1, False)],
-                "<": [(value, True)],
-                "<=": [(value + 1, True)],
-                "==": [(value, False), (value + 1, True)][
-                    : 2 - (value == 1 and fact.name in _TRUTHS)
-                ],
-                "!=": [(-1 if value else 1, False)],
-            }[condition.comparison]
+            fact = condition.terms[0][1]
             known = {self.tests[n].value: n for n, own in enumerate(self._facts) if own == fact}
-            for least, fails in needs:
-                if (least, fails) == (0, False):
-                    continue
-                if least not in known or weight != 1 or condition.terms[1:]:
+            for least, fails in self._bounds(condition):
+                if least is None or least not in known:
                     raise InputError(f"the search has no test for the condition {condition}")
                 rule |= 1 << known[least] + 64 * fails
         return rule
+
+    def _bounds(self, condition: Condition) -> list[tuple[int | None, bool]]:
+        """Return a condition as least values, each with whether its fact has to stay under it.
+
+        A bound that every move meets is left out. `None` stands for what no bounds can say.
+        """
+        (weight, fact), value = condition.terms[0], int(condition.value)
+        if weight != 1 or condition.terms[1:]:
+            return [(None, False)]
+        if fact.name in FIXED_FACTS:
+            values = sorted({int(getattr(site, fact.name)) for site in self._sites})
+        elif fact.name in _TRUTHS:
+            values = [0, 1]
+        else:  # A count, whose values matter only around the constant.
+            values = sorted({0, max(value - 1, 0), max(value, 0), max(value + 1, 0)})
+        meets = [n for n, own in enumerate(values) if COMPARISONS[condition.comparison](own, value)]
+        if not meets or meets[-1] - meets[0] >= len(meets):
+            return [(None, False)]
+        bounds: list[tuple[int | None, bool]] = []
+        if meets[0] > 0:
+            bounds.append((values[meets[0]], False))
+        if meets[-1] + 1 < len(values):
+            bounds.append((values[meets[-1] + 1], True))
+        return bounds
 
 
 def terms_of(rule: Rule) -> list[int]:

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import itertools
-import time
 from collections.abc import Iterator
 from random import Random
 
 from numpy.typing import NDArray
 
-from bpfiles import ask_to_go_on, note_progress
+from bpfiles import ask_to_go_on, clock, note_progress
 from gp.lines.fitness import Evaluator
 from gp.lines.grammar import Language, Rules, terms_of
 from gp.lines.variation import mutate
@@ -39,7 +38,7 @@ def simplify(
     random, end, idle = Random(0), evaluator.walked + positions, 0
     plainest, merit = rules, (best.size, language.obscurity(rules))
     size, cuts = best.size, _cuts(rules, len(rules))
-    while idle < _PATIENCE * size and evaluator.walked < end and time.monotonic() < deadline:
+    while idle < _PATIENCE * size and evaluator.walked < end and clock() < deadline:
         index, changed = next(cuts, (None, rules))
         while changed == rules or (index is None and random.random() < 0.3):
             changed = mutate(language, changed, len(rules) + 1, random)
@@ -56,7 +55,7 @@ def simplify(
     for _, index in itertools.product(range(_SORTING_PASSES), range(len(plainest) - 1)):
         changed = (*plainest[:index], plainest[index + 1], plainest[index], *plainest[index + 2 :])
         is_plainer = language.obscurity(changed) < language.obscurity(plainest)
-        is_tried = is_plainer and time.monotonic() < deadline
+        is_tried = is_plainer and clock() < deadline
         if is_tried and not evaluator.score(changed, no_weights, 0, limit).oversized:
             plainest = changed
     return plainest

@@ -11,9 +11,8 @@ import bpevo
 from bpevo.experiments import conclusion
 from bpevo.experiments.config import Config
 from bpevo.experiments.config_files import find_config, overridden
-from bpevo.experiments.running import make_evolution
 from bpfiles import InputError
-from gp import Evolution, Plugins, make_problem
+from gp import Evolution, make_problem
 from gp.lines import walker
 from gp.score import Criteria
 from players import load_player
@@ -213,13 +212,6 @@ def test_keys_that_do_not_fit_are_refused(changes, message):
 def test_the_quickstart_lists_cells_where_that_is_needed(options):
     run = bpevo.evolve(generations=1, **options)
     assert run.champion.lists_cells and run.config.name == "quickstart"
-
-
-@pytest.mark.parametrize("kept", [False, True])
-def test_a_founders_ties_are_not_dropped_in_silence(caplog, kept):
-    founded = config(game=SMALL, start_from="evolved-connect-four-5x4", **(TIES if kept else {}))
-    make_evolution(founded, Plugins())
-    assert ("ties are left out" in caplog.text) is not kept
 
 
 @pytest.mark.usefixtures("search_only")
