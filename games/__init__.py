@@ -29,7 +29,8 @@ from games.own_facts import FactFunction, with_facts
 from games.position import Position
 from games.referee import current_position
 from games.size import MAX_COMPILED_CELLS, TooLarge, estimated_positions
-from games.spiel import action_names, spiel_name
+from games.spiel import action_names, spiel_name, state_key
+from games.user_games import require_unchanged
 
 if TYPE_CHECKING:
     from games.oracle import OutOfSteps, SearchOracle
@@ -71,9 +72,11 @@ __all__ = [
     "moves_along",
     "opener_of",
     "other",
+    "require_unchanged",
     "rules",
     "solve",
     "spiel_name",
+    "state_key",
     "with_facts",
 ]
 

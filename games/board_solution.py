@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles import activity
+from bpfiles import activity, ask_to_go_on
 from games.arena import Side, other
 from games.cache import load_graph, save_graph
 from games.game import Game
@@ -57,6 +57,7 @@ class BoardSolution(Solution):
         graph = self.graph
         wins = (graph.value == (1 if first == "O" else -1)).astype(np.float64)
         for ply in reversed(range(len(graph.ply_start) - 2)):
+            ask_to_go_on()
             low, high = graph.ply_start[ply : ply + 2]
             degrees = np.diff(graph.edge_start[low : high + 1])
             going = low + degrees.nonzero()[0]
@@ -92,5 +93,6 @@ def solve_board(game: Game) -> Solution:
 def _images(keys: NDArray[np.int64], symmetry: tuple[int, ...]) -> NDArray[np.int64]:
     images = np.zeros_like(keys)
     for cell, image in enumerate(symmetry):
+        ask_to_go_on()
         images |= (keys >> cell & (1 | 1 << 32)) << (image - 1)
     return images

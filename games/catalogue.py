@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -16,17 +15,17 @@ from bpfiles import (
     InputError,
     Problem,
     is_python_reference,
-    load_python,
     normal_key,
     quoted,
 )
 from games import spiel
 from games.absent import AbsentGame
 from games.arena import Arena, Side
-from games.coded import CodedGame, coded_game
+from games.coded import CodedGame
 from games.custom import custom_game
 from games.game import Game
 from games.grids import built_in_game
+from games.user_games import game_in_file, users_game
 
 if TYPE_CHECKING:
     from games.solution import Solution
@@ -38,36 +37,23 @@ def load_game(game: Any, folder: Path | None = None) -> Any:
     """Return the `Arena` for a name such as `mnk:columns=4,rows=3`, a game file or a mapping.
 
     It also takes a game in Python, as an object or as `file.py:name`, and `openspiel:NAME`.
-    A game file is looked for in `folder` first.
+    A game file is looked for in `folder` first. A game that was loaded earlier is returned as its
+    code is now.
     """
     if isinstance(game, str | Path) and is_python_reference(str(game).strip()):
-        return _game_in_file(str(game).strip())
+        return game_in_file(str(game).strip())
     if isinstance(game, Game | CodedGame | AbsentGame | Path | str | Mapping):
         return _from_data(game, folder)
     if not any(hasattr(game, method) for method in ("start", "moves", "play")):
         raise Problem(f"expected the name of a game, not {quoted(game)}")
-    return coded_game(game)
-
-
-def _game_in_file(reference: str) -> CodedGame | Game:
-    """Return the game that `file.py` or `file.py:name` holds. By default the name is `game`."""
-    path = Path(reference[: reference.rindex(".") + len(".py")])
-    return _loaded_game(reference, path.resolve(), path.read_bytes() if path.is_file() else None)
-
-
-@lru_cache(maxsize=8)
-def _loaded_game(reference: str, path: Path, content: bytes | None) -> CodedGame | Game:
-    """`path` and `content` are for the cache's key, so that an edited file is loaded again."""
-    found, _ = load_python(reference, "game")
-    try:
-        return found if isinstance(found, CodedGame | Game) else coded_game(found)
-    except InputError as error:
-        raise InputError(f"{reference}: {error}") from None
+    return users_game(game)
 
 
 def _from_data(game: Any, folder: Path | None) -> Any:
-    """Return the game that data stands for. This runs none of a user's code."""
-    if isinstance(game, Game | CodedGame | AbsentGame):
+    """Return the game that data stands for. No data can make this run a user's code."""
+    if isinstance(game, Game | CodedGame):
+        return users_game(game)
+    if isinstance(game, AbsentGame):
         return game
     if isinstance(game, str) and is_python_reference(game.strip()):
         raise Problem("a data file runs no code, so give a game in Python with --game or game=")

@@ -1,23 +1,55 @@
-"""A game in Python as an arena. Its code is asked once about each state, and the answers kept."""
+"""A game in Python as an arena. It keeps its code's answers, for as long as they stay true."""
 
 from __future__ import annotations
 
-import functools
+import os
 import re
-from collections.abc import Iterable
+import threading
+import weakref
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from bp import Constant, Entity, Event, Program
-from bpfiles import quoted, users_error
+from bpfiles import InputError, activity, ask_to_go_on, quoted
 from games import coded_referee
 from games.arena import Side, Value
 from games.coded_position import CodedPosition, NamedMove, StateRecord
+from games.contents import Holdings
+from games.examination import examine, examine_briefly
 from games.user_code import CheckedRules
 
 if TYPE_CHECKING:
     from games.coded_solution import CodedSolution
 
 MAX_STATES = 300_000
+
+
+class _Lock:
+    """A lock for which a thread waits only within its limits, and which a fork leaves open."""
+
+    def __init__(self) -> None:
+        self.reset()
+        _locks.add(self)
+
+    def reset(self) -> None:
+        self._lock = threading.RLock()
+
+    def __enter__(self) -> None:
+        while not self._lock.acquire(timeout=0.05):
+            ask_to_go_on()
+
+    def __exit__(self, *details: object) -> None:
+        self._lock.release()
+
+
+def _open_locks() -> None:
+    for lock in _locks:
+        lock.reset()
+
+
+_locks: weakref.WeakSet[_Lock] = weakref.WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_open_locks)
 
 
 class CodedGame(Constant):
@@ -29,15 +61,21 @@ class CodedGame(Constant):
     fits_a_bitboard = False
     fits_the_solver = True
     """Only trying tells how many states it has."""
+    is_being_solved = False
 
     def __init__(self, rules: Any, reference: str | None = None) -> None:
-        self.code = CheckedRules(rules)
+        self.code = CheckedRules(rules, is_ours=reference is not None)
         self.name = self.code.name
         self.reference = reference
         self.known: list[StateRecord] = []
         self.solutions: dict[Side, Any] = {}
+        self.starts: dict[Side, CodedPosition] = {}
+        self.lock = _Lock()
+        """Held while the user's code runs, and while its answers are filed."""
+        self.holdings = None if reference else Holdings(rules).values
+        """What the user's object held when it was last examined."""
+        self._examined: set[int] = set()
         self._numbers: dict[Any, int] = {}
-        self._starts: dict[Side, CodedPosition] = {}
         self._is_text: dict[str, bool] | None = None
 
     @property
@@ -87,26 +125,29 @@ class CodedGame(Constant):
 
     def start(self, first: Side) -> CodedPosition:
         """Return the first position."""
-        if first not in self._starts:
-            self._starts[first] = self.position(self.code.start(first), None)
-        return self._starts[first]
+        if first not in self.starts:
+            with self.lock:
+                self.starts[first] = self.position(self.code.start(first), None)
+        return self.starts[first]
 
     def position(
         self, state: Any, arrival: tuple[CodedPosition, NamedMove] | None
     ) -> CodedPosition:
         """Return the position of a state, asking the game about it if it is new."""
         if (number := self._numbers.get(state)) is None:
-            known = StateRecord(state, arrival, arrival[0].depth + 1 if arrival else 0)
+            depth = arrival[0].depth + 1 if arrival else 0
+            known = StateRecord(state, self.code.contents(state), arrival, depth)
             if known.depth >= MAX_STATES:  # Or else sampling would follow this one game for ever.
                 problem = f"has led to {known.depth:,} moves in a row, so a game might never end"
                 raise self.code.fault("play", f"{problem}; end the game at a limit")
             if names := self.code.moves(state):
                 side = self.code.turn(state)
                 known.moves = tuple([NamedMove(side, *entry) for entry in enumerate(names)])
+                known.following = [None] * len(names)
             else:
                 known.result = self.code.winner(state)
-            number = self._numbers[state] = len(self.known)
             self.known.append(known)
+            number = self._numbers[state] = len(self.known) - 1
         return CodedPosition(self, number)
 
     def checked_facts(self, state: Any) -> dict[str, Value]:
@@ -118,6 +159,30 @@ class CodedGame(Constant):
             problem = f"must always give the same names and kinds of value, unlike {quoted(name)}"
             raise self.code.fault("facts", problem)
         return facts
+
+    def examine(self, first: Side, positions: Sequence[CodedPosition]) -> None:
+        """Raise `InputError` unless a proof can rest on all the positions that an opener has."""
+        new = [position for position in positions if position.number not in self._examined]
+        for position in new:
+            ask_to_go_on()
+            position.facts()
+        examine(self, new, first)
+        self._examined.update(position.number for position in new)
+
+    def is_unchanged(self, near: CodedPosition | None = None) -> bool:
+        """Return whether its code still gives all the kept answers, or those `near` a position."""
+        with self.lock:
+            try:
+                if near is not None:
+                    examine_briefly(near)
+                elif self.known:
+                    positions = [CodedPosition(self, number) for number in range(len(self.known))]
+                    solved = [first for first, solution in self.solutions.items() if solution]
+                    with activity(f"Asking {self} again"):
+                        examine(self, positions, solved[0] if solved else None)
+                return CheckedRules(self.code.rules).name == self.name
+            except InputError:
+                return False
 
     def rules(self, first: Side = "X") -> Program:
         """Return a new program with the rules and no players."""
@@ -144,36 +209,7 @@ class CodedGame(Constant):
         return (not self.reference and self.code.summary()) or usual
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return coded_game, (self.code.rules, self.reference)
+        return CodedGame, (self.code.rules,)
 
     def __str__(self) -> str:
         return self.name
-
-
-class _Identity:
-    """A cache key for an object, hashable or not. Its hash changes with the object's attributes."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def __hash__(self) -> int:
-        return hash((id(self.value), repr(getattr(self.value, "__dict__", None))))
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Identity) and other.value is self.value
-
-
-def coded_game(rules: Any, reference: str | None = None) -> CodedGame:
-    """Return the arena of a user's object or class: the same one, while the object is unchanged."""
-    return _arena_of(_Identity(rules), reference)
-
-
-@functools.lru_cache(maxsize=8)
-def _arena_of(key: _Identity, reference: str | None) -> CodedGame:
-    rules = key.value
-    if isinstance(rules, type):
-        try:
-            rules = rules()
-        except Exception as error:
-            raise users_error(error, rules.__name__) from error
-    return CodedGame(rules, reference)

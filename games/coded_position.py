@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bp import Event
@@ -41,11 +41,12 @@ class StateRecord:
     """What a game has said about one state, and the first move that led there."""
 
     state: Any
+    contents: Hashable
     arrival: tuple[CodedPosition, NamedMove] | None
     depth: int
     moves: tuple[NamedMove, ...] = ()
     result: str | None = None
-    following: list[CodedPosition | None] | None = None
+    following: list[CodedPosition | None] = field(default_factory=list)
     facts: dict[str, Value] | None = None
 
 
@@ -58,42 +59,41 @@ class CodedPosition(NamedTuple):
     @property
     def state(self) -> Any:
         """The state as the game's own code has it."""
-        return self._known.state
+        return self.record.state
 
     @property
     def depth(self) -> int:
         """The number of moves on the line that first led here."""
-        return self._known.depth
+        return self.record.depth
 
     @property
     def turn(self) -> Side:
         """The side to move. Once the game is over it is X, and means nothing."""
-        return self._known.moves[0].side if self._known.moves else "X"
+        return self.record.moves[0].side if self.record.moves else "X"
 
     def moves(self) -> list[NamedMove]:
         """Return the legal moves, in the game's order; none when the game is over."""
-        return list(self._known.moves)
+        return list(self.record.moves)
 
     def result(self) -> str | None:
         """Return the winner or `"draw"`, or `None` while the game goes on."""
-        return self._known.result
+        return self.record.result
 
     def after(self, move: NamedMove) -> CodedPosition:
         """Return the position after a legal move."""
-        known = self._known
-        known.following = known.following or [None] * len(known.moves)
+        known = self.record
         if (position := known.following[move.number]) is None:
-            with self._errors_with_their_moves(move):
+            with self._asking(move):
                 state = self.game.code.play(known.state, move.name)
                 position = known.following[move.number] = self.game.position(state, (self, move))
         return position
 
     def facts(self) -> dict[str, Value]:
         """Return what a player's conditions may look at."""
-        if self._known.facts is None:
-            with self._errors_with_their_moves():
-                self._known.facts = self.game.checked_facts(self.state)
-        return self._known.facts
+        if self.record.facts is None:
+            with self._asking():
+                self.record.facts = self.game.checked_facts(self.state)
+        return self.record.facts
 
     def fact(self, name: str, move: NamedMove) -> Value:
         """Return one of the `facts`."""
@@ -110,7 +110,7 @@ class CodedPosition(NamedTuple):
 
     def move(self, number: int) -> NamedMove:
         """Return the legal move with this number."""
-        return self._known.moves[number]
+        return self.record.moves[number]
 
     def move_of(self, event: Event) -> NamedMove:
         """Return the legal move that an event stands for."""
@@ -118,7 +118,7 @@ class CodedPosition(NamedTuple):
 
     def parse(self, text: str) -> NamedMove:
         """Read a legal move such as `X:take 2` or `take 2`."""
-        moves, (side, _, name) = self._known.moves, text.partition(":")
+        moves, (side, _, name) = self.record.moves, text.partition(":")
         names = [*[name.strip()] * (side.strip().upper() == self.turn), text.strip()]
         for spell in (str, lambda name: "".join(name.lower().split())):
             for name in names:
@@ -128,15 +128,15 @@ class CodedPosition(NamedTuple):
 
     def line(self) -> list[NamedMove]:
         """Return moves that lead here from a start."""
-        line, known = [], self._known
+        line, known = [], self.record
         while known.arrival:
             line.append(known.arrival[1])
-            known = known.arrival[0]._known
+            known = known.arrival[0].record
         return line[::-1]
 
     def rows(self) -> list[str]:
         """Return the position as lines of text."""
-        with self._errors_with_their_moves():
+        with self._asking():
             return self.game.code.draw(self.state).rstrip().splitlines()
 
     def key(self) -> str:
@@ -153,13 +153,16 @@ class CodedPosition(NamedTuple):
         return "\n".join(self.rows())
 
     @property
-    def _known(self) -> StateRecord:
+    def record(self) -> StateRecord:
+        """What the game has said about it."""
         return self.game.known[self.number]
 
     @contextlib.contextmanager
-    def _errors_with_their_moves(self, *last: NamedMove) -> Iterator[None]:
+    def _asking(self, *last: NamedMove) -> Iterator[None]:
+        """Have the game's code to this thread alone, and add the moves to any fault in it."""
         try:
-            yield
+            with self.game.lock:
+                yield
         except InputError as error:
             raise InputError(
                 f"{error}\n{moves_leading_there([*self.line(), *last])}"

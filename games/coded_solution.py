@@ -15,7 +15,7 @@ from games.arena import SIDES, Side
 from games.coded import MAX_STATES, CodedGame
 from games.coded_position import CodedPosition, NamedMove, moves_leading_there
 from games.size import TooLarge
-from games.solution import Solution
+from games.solution import Solution, within_limits
 from games.solver import CAN_WIN, THREATENED, Graph
 
 
@@ -29,7 +29,10 @@ class CodedSolution(Solution):
         self._order = order
         self._indexes = {position.number: index for index, position in enumerate(order)}
         self.opener_moves = np.array([position.turn == first for position in order])
-        targets = [[self._indexes[p.after(move).number] for move in p.moves()] for p in order]
+        targets = [
+            [self._indexes[position.after(move).number] for move in position.moves()]
+            for position in within_limits(order)
+        ]
         value, flags = self._back_up(targets)
         graph = Graph(
             np.arange(len(order)),
@@ -46,7 +49,7 @@ class CodedSolution(Solution):
     def fingerprint(self) -> str:
         """A digest of every turn, move, result and fact. How the code is written does not count."""
         digest = hashlib.sha256(self.graph.edge_target.astype("<i4").tobytes())
-        for position in self._order:
+        for position in within_limits(self._order):
             answers = list(map(str, position.moves())), position.result(), position.facts()
             digest.update(json.dumps(answers, sort_keys=True).encode())
         return digest.hexdigest()[:16]
@@ -55,10 +58,16 @@ class CodedSolution(Solution):
         return solve_coded(self.game, first)
 
     def opener_at(self, position: CodedPosition) -> Side:
-        return next(first for first in SIDES if position.number in self.opened_by(first)._indexes)
+        number = self._number(position)
+        return next(first for first in SIDES if number in self.opened_by(first)._indexes)
 
     def index(self, position: CodedPosition) -> int:
-        return self._indexes[position.number]
+        return self._indexes[self._number(position)]
+
+    def _number(self, position: CodedPosition) -> int:
+        if position.game is not self.game:
+            raise InputError(f"{position.game} has changed, or is another game; load it again")
+        return position.number
 
     def position(self, index: int, first: Side = "X") -> CodedPosition:
         return self._order[index]
@@ -67,7 +76,7 @@ class CodedSolution(Solution):
         seat = self.opened_by(first)
         value = seat.graph.value
         wins = (value == (1 if first == "O" else -1)).astype(np.float64)
-        for index in reversed(range(seat.positions)):
+        for index in within_limits(reversed(range(seat.positions))):
             targets = list(seat.successors(index).values())
             if targets and seat.opener_moves[index] == (first == "O"):
                 wins[index] = max(wins[to] for to in targets if value[to] == value[index])
@@ -78,7 +87,7 @@ class CodedSolution(Solution):
     def _back_up(self, targets: list[list[int]]) -> tuple[list[int], list[int]]:
         value, flags = [0] * len(targets), [0] * len(targets)
         signs = [1 if moves else -1 for moves in self.opener_moves]
-        for index in reversed(range(len(targets))):
+        for index in within_limits(reversed(range(len(targets)))):
             sign, row = signs[index], targets[index]
             if not row:
                 result = self._order[index].result()
@@ -96,13 +105,25 @@ class CodedSolution(Solution):
 def solve_coded(game: CodedGame, first: Side) -> CodedSolution:
     """Solve the games that one side opens, or raise `TooLarge`."""
     if first not in game.solutions:
-        with activity(f"Solving {game}"):
-            order = _in_order(game.start(first))
-            game.solutions[first] = order and CodedSolution(game, first, order)
+        with game.lock, activity(f"Solving {game}"):
+            if first not in game.solutions:  # Another thread may have been at it.
+                game.solutions[first] = _solution(game, first)
     if not game.solutions[first]:
         raise TooLarge(game, f"{MAX_STATES:,} states")
     solution: CodedSolution = game.solutions[first]
     return solution
+
+
+def _solution(game: CodedGame, first: Side) -> CodedSolution | None:
+    game.is_being_solved = True
+    try:
+        order = _in_order(game.start(first))
+    finally:
+        game.is_being_solved = False
+    if order is None:
+        return None
+    game.examine(first, order)
+    return CodedSolution(game, first, order)
 
 
 def _in_order(start: CodedPosition) -> list[CodedPosition] | None:
@@ -119,9 +140,11 @@ def _in_order(start: CodedPosition) -> list[CodedPosition] | None:
             loop = ", ".join(map(str, [*line[depths[child.number] :], move]))
             problem = f"returns to an earlier state by {loop}, so a game might never end"
             fault = start.game.code.fault("play", problem)
+            advice = "count the moves in the state, and end the game at a limit"
+            if start.game.reference:
+                advice = "bpevo can play such a game, but not solve it"
             raise InputError(
-                f"{fault}; count the moves in the state, and end the game at a limit\n"
-                + moves_leading_there(line[: depths[child.number]])
+                f"{fault}; {advice}\n" + moves_leading_there(line[: depths[child.number]])
             )
         elif child.number not in finished:
             depths[child.number] = len(path)

@@ -9,6 +9,7 @@ from typing import Any
 import numba
 from numba.core import event
 
+from bpfiles import clock
 from games.machine_code import with_cache
 
 log = logging.getLogger("bpevo")
@@ -56,13 +57,21 @@ class _Notice(event.Listener):
     given = False
 
     def on_start(self, details: Any) -> None:
-        module = details.data["dispatcher"].py_func.__module__
-        if not self.given and module.startswith(_COMPILED):
+        if not _is_ours(details):
+            return
+        clock.pause()  # It happens once on a machine, so it counts against no limit.
+        if not self.given:
             self.given = True
             log.info("Compiling for this machine. Each part of bpevo does this once, in seconds.")
 
     def on_end(self, details: Any) -> None:
-        pass
+        if _is_ours(details):
+            clock.resume()
+
+
+def _is_ours(details: Any) -> bool:
+    module: str = details.data["dispatcher"].py_func.__module__
+    return module.startswith(_COMPILED)
 
 
 event.register("numba:compile", _Notice())

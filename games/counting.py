@@ -5,7 +5,9 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
+from bpfiles import ask_to_go_on
 from games.compiling import compiled_in_place
+from games.solver import slices
 
 _LIMB_BITS = 62
 
@@ -23,8 +25,11 @@ def count_paths(
     """
     limbs = 1
     while True:
+        ask_to_go_on(8 * limbs * len(ending))
         counts = np.zeros((len(ending) + endings, limbs), np.int64)
-        if _count(edge_start, edge_target, usable, ending, counts):
+        counts[0, 0] = 1
+        arrays = edge_start, edge_target, usable, ending, counts
+        if all(_count(part.start, part.stop, *arrays) for part in slices(len(ending))):
             totals = counts[len(ending) :].tolist()
             return [sum(part << _LIMB_BITS * n for n, part in enumerate(row)) for row in totals]
         limbs *= 2
@@ -32,12 +37,17 @@ def count_paths(
 
 @compiled_in_place
 def _count(
-    edge_start: NDArray, edge_target: NDArray, usable: NDArray, ending: NDArray, counts: NDArray
+    low: int,
+    high: int,
+    edge_start: NDArray,
+    edge_target: NDArray,
+    usable: NDArray,
+    ending: NDArray,
+    counts: NDArray,
 ) -> bool:
-    """Return false if a count overflows. The totals are the rows after the nodes."""
+    """Pass on some nodes' counts; return false if one overflows. The totals follow the nodes."""
     nodes = len(ending)
-    counts[0, 0] = 1
-    for node in range(nodes):
+    for node in range(low, high):
         ends = ending[node] >= 0
         for edge in range(edge_start[node], edge_start[node + 1] + ends):
             if ends or usable[edge]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from functools import lru_cache
 from typing import Annotated
 
@@ -10,8 +9,8 @@ from pydantic import Field
 
 from bpfiles import Document, Flag, OneOrMore, Problem, Versioned, Whole, one_of
 from games.game import Game
+from games.symmetries import TooSymmetric, symmetries
 
-MAX_SYMMETRIES = 1000
 _CELLS_IN_A_ROW = 10
 
 _Groups = OneOrMore[Annotated[OneOrMore[Whole], Field(min_length=1, max_length=400)]]
@@ -59,36 +58,15 @@ def _build(file: _File) -> Game:
         name=file.name or "custom",
         layout=file.layout or tuple(rows),
         lines=file.lines,
-        symmetries=_automorphisms(file) if file.symmetry else (tuple(cells),),
+        symmetries=_symmetries(file) if file.symmetry else (tuple(cells),),
         stacks=file.gravity,
         scoring=file.scoring,
         definition={"format": 1, **given},
     )
 
 
-def _automorphisms(file: _File) -> tuple[tuple[int, ...], ...]:
-    """Return the permutations of cells that keep the lines and what rests on what."""
-    import networkx  # Slow to load.
-
-    cells = range(1, file.cells + 1)
-    graph = networkx.Graph()
-    graph.add_nodes_from(cells, role="cell")
-    for index, line in enumerate(file.lines):
-        graph.add_node(-1 - index, role="line")
-        graph.add_edges_from((-1 - index, cell) for cell in line)
-    for stack in file.gravity:
-        graph.add_edges_from(itertools.pairwise(stack))
-        graph.add_nodes_from((cell, {"role": f"{n} up"}) for n, cell in enumerate(stack) if n)
-    # Refined colours rule out most wrong pairings before the search meets them.
-    colours = networkx.weisfeiler_lehman_subgraph_hashes(graph, node_attr="role", iterations=4)
-    networkx.set_node_attributes(
-        graph, {node: found[-1] for node, found in colours.items()}, "role"
-    )
-    mappings = networkx.vf2pp_all_isomorphisms(graph, graph, node_label="role")
-    found = [
-        tuple(m[cell] for cell in cells) for m in itertools.islice(mappings, MAX_SYMMETRIES + 1)
-    ]
-    if len(found) > MAX_SYMMETRIES:
-        message = f"the game has more than the limit of {MAX_SYMMETRIES:,} symmetries"
-        raise Problem(f"{message}; to do without them, add: symmetry: false", "lines")
-    return tuple(sorted(found))
+def _symmetries(file: _File) -> tuple[tuple[int, ...], ...]:
+    try:
+        return symmetries(file.cells, file.lines, file.gravity)
+    except TooSymmetric as reason:
+        raise Problem(f"{reason}; to do without them, add: symmetry: false", "lines") from None

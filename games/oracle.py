@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-import time
+import threading
 
 import numpy as np
 
-from bpfiles import LimitReached, ask_to_go_on
+from bpfiles import ask_to_go_on
 from games.arena import other
 from games.bitboards import board_of
 from games.compiled_facts import site_table
@@ -27,7 +27,7 @@ class OutOfSteps(Exception):
 
 
 class SearchOracle:
-    """Answers until it has searched `steps` positions in all. Keep each to one thread."""
+    """Answers until it has searched `steps` positions in all. Threads take turns at it."""
 
     def __init__(self, game: Game, steps: float = math.inf) -> None:
         self.board, self.sites = board_of(game), site_table(game)
@@ -39,15 +39,12 @@ class SearchOracle:
             np.zeros(1, np.int64),
         )
         self.steps = steps
-        self.deadline = math.inf
-        """The `time.monotonic()` after which a search raises `LimitReached`."""
         self._slice = float(_SLICE)
+        self._lock = threading.Lock()
 
     def allow_more_steps(self) -> None:
         """Refill the steps after a search has run out of them, or raise `OutOfSteps`."""
         ask_to_go_on()
-        if time.monotonic() > self.deadline:
-            raise LimitReached("stopped at the time limit")
         if self.steps <= 0:
             raise OutOfSteps
         # A search starts again from what the table holds. Growing slices make sure that it ends.
@@ -69,6 +66,8 @@ class SearchOracle:
     def _secures(self, position: Position, goal: int) -> bool:
         marks = position.marks(position.turn), position.marks(other(position.turn))
         question = (self.board, self.sites, self.memory, *marks, int(position.plies), goal)
-        while (answer := secures(*question)) == UNKNOWN:
-            self.allow_more_steps()
-        return bool(answer)
+        while True:
+            with self._lock:  # The search runs without Python's lock, on one stack and one table.
+                if (answer := secures(*question)) != UNKNOWN:
+                    return bool(answer)
+                self.allow_more_steps()

@@ -1,6 +1,6 @@
-"""A board with facts of the user's own. Their code is asked once, and only its answers are kept.
+"""A board with facts of the user's own. It keeps their answers, and asks again in each call.
 
-So the board needs none of that code later, neither on resuming nor in another process.
+Only the answers are pickled, so the board needs no code on resuming or in another process.
 """
 
 from __future__ import annotations
@@ -10,8 +10,8 @@ import hashlib
 import inspect
 import json
 import keyword
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from typing import Any
 
 from bp import Constant
@@ -29,9 +29,12 @@ from bpfiles import (
 from games.arena import Value
 from games.board_facts import is_board_fact
 from games.catalogue import load_game
+from games.chance import Chance, ChanceWatch
+from games.contents import Holdings
 from games.game import Game
 from games.move import Move
 from games.position import Position
+from games.present_call import once_in_this_call
 from games.size import estimated_positions
 from games.user_code import defined_at, is_fact_value, passed_through
 
@@ -45,8 +48,10 @@ _WORDS_OF_CONDITIONS = ("move", "now", "after", "true", "false")
 class OwnFacts(Constant):
     """The value of each fact for each legal move of O's on `board`, whichever side opened."""
 
-    def __init__(self, board: Game, columns: dict[str, list[Value]]) -> None:
-        self.board, self.columns = board, columns
+    def __init__(
+        self, board: Game, columns: dict[str, list[Value]], facts: Sequence[_Fact] = ()
+    ) -> None:
+        self.board, self.columns, self.facts = board, columns, facts
         rules = [getattr(board, field.name) for field in dataclasses.fields(board) if field.compare]
         content = json.dumps([rules[1:], columns], sort_keys=True)
         self.fingerprint = hashlib.sha256(content.encode()).hexdigest()[:16]
@@ -63,6 +68,15 @@ class OwnFacts(Constant):
     def answers(self, name: str) -> Iterator[tuple[tuple[Position, Move], Value]]:
         """Yield each position and move, with a fact's value there."""
         return zip(_own_moves(self.board), self.columns[name], strict=True)
+
+    def asked_again(self, game: Game) -> Game:
+        """Return the game that has these facts, or a new one if a function's answers changed."""
+        moves = list(_own_moves(self.board)) if self.facts else []
+        changed = [fact for fact in self.facts if fact.disagreement(moves, self.columns[fact.name])]
+        if not changed:
+            return game
+        columns = self.columns | {fact.name: fact.column(moves) for fact in changed}
+        return dataclasses.replace(game, own_facts=OwnFacts(self.board, columns, self.facts))
 
     @cached_property
     def _rows(self) -> dict[int, int]:
@@ -93,7 +107,8 @@ def with_facts(board: Any, /, *functions: FactFunction, **named: FactFunction) -
     if not facts:
         raise InputError("with_facts needs at least one function, as in with_facts(board, forks)")
     for index, fact in enumerate(facts):
-        fact.check([*columns, *[earlier.name for earlier in facts[:index]]])
+        fact.check([*columns, *[before.name for before in facts[:index]]])
+    earlier = game.own_facts.facts if game.own_facts else ()
     game = game.without_own_facts
     # The estimate spares solving a board that is far too large.
     if estimated_positions(game) > 10 * MAX_POSITIONS or game.solve().positions > MAX_POSITIONS:
@@ -103,8 +118,9 @@ def with_facts(board: Any, /, *functions: FactFunction, **named: FactFunction) -
     moves = list(_own_moves(game))
     columns |= {fact.name: fact.column(moves) for fact in facts}
     # In order of their names, so that the order of the arguments changes no run.
-    own = OwnFacts(game, dict(sorted(columns.items())))
-    return dataclasses.replace(game, name=f"{game} with {', '.join(own.columns)}", own_facts=own)
+    own = OwnFacts(game, dict(sorted(columns.items())), [*earlier, *facts])
+    made = dataclasses.replace(game, name=f"{game} with {', '.join(own.columns)}", own_facts=own)
+    return once_in_this_call(made, lambda: made)  # So this call need not ask it again.
 
 
 @dataclasses.dataclass
@@ -135,13 +151,34 @@ class _Fact:
                     both = f"{quoted(values[0])} and {quoted(values[-1])}"
                     raise self._fault(f"gave both {both}; it is always text, or never", *pair)
                 note_progress(len(values), "moves")
-            # Backwards, which also shows an answer that depends on the questions before it.
-            for pair, value in zip(reversed(moves), reversed(values), strict=True):
-                if (again := self._ask(*pair)) != value:
-                    both = f"{quoted(value)} and then {quoted(again)}"
-                    problem = f"gave {both}; it may depend only on the position and the move"
-                    raise self._fault(problem, *pair)
+        if fault := self.disagreement(moves, values):
+            raise fault
         return values
+
+    def disagreement(
+        self, moves: list[tuple[Position, Move]], values: list[Value]
+    ) -> InputError | None:
+        """Ask again, and return the fault if the function uses chance or gives other values."""
+        watch = ChanceWatch(Holdings(self.function))
+        try:
+            with activity(f"Asking the fact {self.name} again"):
+                watch.run(partial(self._confirm, watch, moves, values))
+        except InputError as fault:
+            return fault
+        return None
+
+    def _confirm(
+        self, watch: ChanceWatch, moves: list[tuple[Position, Move]], values: list[Value]
+    ) -> None:
+        advice = "it may depend only on the position and the move"
+        # Backwards, which also shows an answer that depends on the questions before it.
+        for pair, value in zip(reversed(moves), reversed(values), strict=True):
+            try:
+                again = watch.call(self._ask, *pair)
+            except Chance as chance:
+                raise self._fault(f"{chance}; {advice}", *pair) from None
+            if again != value:
+                raise self._fault(f"gave {quoted(value)} and then {quoted(again)}; {advice}", *pair)
 
     def _ask(self, position: Position, move: Move) -> Value:
         ask_to_go_on()
@@ -177,6 +214,7 @@ class _Fact:
 def _own_moves(board: Game) -> Iterator[tuple[Position, Move]]:
     solution = board.solve()
     for index, opener_moves in enumerate(solution.opener_moves.tolist()):
+        ask_to_go_on()
         position = solution.position(index, "O" if opener_moves else "X")
         yield from ((position, position.move(number)) for number in solution.successors(index))
 

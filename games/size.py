@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from math import comb
 from typing import TYPE_CHECKING
 
@@ -39,12 +40,13 @@ def estimated_positions(game: Game) -> float:
     for height in [*map(len, game.stacks), *[1] * loose]:
         shapes = [sum(shapes[max(0, n - height) : n + 1]) for n in range(len(shapes) + height)]
     cells, total = len(game.cells), 0.0
+    lengths = Counter(map(len, game.lines))
     for marks, count in enumerate(shapes[: game.longest + 1]):
         still_open = 1.0
         if game.scoring != "most-lines":
-            for line in game.lines:
-                chance = comb(max(marks - 1, 0) // 2, len(line)) / comb(cells, len(line))
-                still_open *= (1 - chance) ** 2
+            for length, lines in lengths.items():
+                chance = comb(max(marks - 1, 0) // 2, length) / comb(cells, length)
+                still_open *= (1 - chance) ** (2 * lines)
         # Each pop and the drop that makes up for it bring the same boards back later.
         returns = (game.longest - marks) // 2 + 1 if game.pops else 1
         total += count * comb(marks, marks // 2) * still_open * returns

@@ -2,16 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bp import Constant
+from bpfiles import ask_to_go_on
 from games.arena import Side, other
 from games.counting import count_paths
 from games.solver import Graph
+
+_Item = TypeVar("_Item")
+
+
+def within_limits(items: Iterable[_Item]) -> Iterator[_Item]:
+    """Yield the items of a long loop, asking now and then whether it may go on."""
+    for count, item in enumerate(items):
+        if count % 256 == 0:
+            ask_to_go_on()
+        yield item
 
 
 class Census(NamedTuple):
@@ -72,7 +84,7 @@ class Solution(Constant):
     def longest(self) -> int:
         """The most moves that one game has."""
         depths = [0] * self.positions
-        for index in reversed(range(self.positions)):
+        for index in within_limits(reversed(range(self.positions))):
             depths[index] = max(
                 [depths[to] + 1 for to in self.successors(index).values()], default=0
             )

@@ -7,6 +7,7 @@ Values are the opener's: 1 for a win, 0 for a draw and -1 for a loss.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,8 @@ THREATENED = 2
 
 # While a layer is built: the move, the child, its sorted copy and its place.
 _BYTES_PER_EDGE = 1 + 8 + 8 + 8
+_SLICE = 1 << 18
+"""The positions or edges between two chances to stop compiled code."""
 
 
 class Graph(NamedTuple):
@@ -71,12 +74,17 @@ def build_graph(game: Game, max_positions: int) -> Graph | None:
         ask_to_go_on(size * branching * _BYTES_PER_EDGE)
         counts, value, flags = (np.zeros(size, np.int8) for _ in range(3))
         moves, children = np.empty(size * branching, np.int8), np.empty(size * branching, np.int64)
-        edges = _expand(board, keys, len(layers), _Layer(counts, value, flags, moves, children))
+        edges = 0
+        for part in slices(size):
+            layer = _Layer(counts[part], value[part], flags[part], moves[edges:], children[edges:])
+            edges += _expand(board, keys[part], len(layers), layer)
         ply_start.append(ply_start[-1] + size)
         following = _distinct(children[:edges])
         if ply_start[-1] + len(following) > max_positions:
             return None
-        targets = (np.searchsorted(following, children[:edges]) + ply_start[-1]).astype(np.int32)
+        targets = np.empty(edges, np.int32)
+        for part in slices(edges):
+            targets[part] = np.searchsorted(following, children[part]) + ply_start[-1]
         layers.append((keys, counts, moves[:edges].copy(), targets, value, flags))
         keys = following
 
@@ -85,8 +93,18 @@ def build_graph(game: Game, max_positions: int) -> Graph | None:
     edge_start = np.zeros(len(keys) + 1, np.int32)
     np.cumsum(counts, dtype=np.int32, out=edge_start[1:])
     graph = Graph(keys, np.array(ply_start, np.int64), edge_start, moves, targets, value, flags)
-    _back_up_values(graph.ply_start, edge_start, targets, value, flags)
+    for ply in reversed(range(len(layers))):
+        for part in slices(ply_start[ply + 1], ply_start[ply]):
+            sign = -1 if ply % 2 else 1
+            _back_up_values(part.start, part.stop, sign, edge_start, targets, value, flags)
     return graph
+
+
+def slices(stop: int, start: int = 0) -> Iterator[slice]:
+    """Cut a range into parts for compiled code, and ask before each whether the work may go on."""
+    for low in range(start, stop, _SLICE):
+        ask_to_go_on()
+        yield slice(low, min(low + _SLICE, stop))
 
 
 def _distinct(keys: NDArray[np.int64]) -> NDArray[np.int64]:
@@ -117,16 +135,21 @@ def _expand(board: Board, keys: NDArray, ply: int, layer: _Layer) -> int:
 
 @compiled_in_place
 def _back_up_values(
-    ply_start: NDArray, edge_start: NDArray, edge_target: NDArray, value: NDArray, flags: NDArray
+    low: int,
+    high: int,
+    sign: int,
+    edge_start: NDArray,
+    edge_target: NDArray,
+    value: NDArray,
+    flags: NDArray,
 ) -> None:
-    for ply in range(len(ply_start) - 2, -1, -1):
-        sign = -1 if ply & 1 else 1
-        for position in range(ply_start[ply], ply_start[ply + 1]):
-            best = -2
-            for edge in range(edge_start[position], edge_start[position + 1]):
-                target = edge_target[edge]
-                best = max(best, sign * value[target])
-                if sign * value[target] == 1 and edge_start[target] == edge_start[target + 1]:
-                    flags[position] |= CAN_WIN
-            if best > -2:
-                value[position] = sign * best
+    """Value some positions of one ply. `sign` is 1 where the opener is to move, and else -1."""
+    for position in range(low, high):
+        best = -2
+        for edge in range(edge_start[position], edge_start[position + 1]):
+            target = edge_target[edge]
+            best = max(best, sign * value[target])
+            if sign * value[target] == 1 and edge_start[target] == edge_start[target + 1]:
+                flags[position] |= CAN_WIN
+        if best > -2:
+            value[position] = sign * best

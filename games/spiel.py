@@ -6,14 +6,14 @@ import functools
 import importlib
 import itertools
 import os
-from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from bpfiles import Problem, unknown
+from bpfiles import InputError, Problem, activity, ask_to_go_on, note_progress, unknown
 from games.arena import Side, Value, other
-from games.coded import MAX_STATES, CodedGame, coded_game
+from games.coded import MAX_STATES, CodedGame
+from games.coded_position import CodedPosition, NamedMove
 
 PREFIX = "openspiel:"
 # A fact is a whole number, so a tensor's entry with a fraction is given in thousandths.
@@ -21,38 +21,45 @@ _THOUSANDTHS = 1000
 
 
 class SpielState:
-    """Two states are one if they print alike, and have the same mover, moves and returns."""
+    """An OpenSpiel state and the side that opened. Two are equal if their `state_key` is.
 
-    __slots__ = ("_key", "inner", "opener")
+    One that `stands_alone` is equal only to those with the same history.
+    """
 
-    def __init__(self, inner: Any, opener: Side) -> None:
+    __slots__ = ("_identity", "inner", "key", "opener")
+
+    def __init__(self, inner: Any, opener: Side, stands_alone: bool = False) -> None:
         self.inner = inner
         self.opener = opener
-        self._key = opener, _key_of(inner)
+        self.key = state_key(inner)
+        self._identity = opener, self.key, tuple(inner.history()) if stands_alone else None
 
     def __hash__(self) -> int:
-        return hash(self._key)
+        return hash(self._identity)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, SpielState) and self._key == other._key
+        return isinstance(other, SpielState) and self._identity == other._identity
 
 
-def _key_of(state: Any) -> tuple[Any, ...]:
+def state_key(state: Any) -> tuple[Any, ...]:
+    """Return what an OpenSpiel state shows of itself: its text, mover, legal moves and returns."""
     return str(state), state.current_player(), *state.legal_actions(), *state.returns()
 
 
 class SpielRules:
-    """The opener is OpenSpiel's player 0. A move's name is its action's string."""
+    """An OpenSpiel game with the methods of a game in Python. A move is its action's string."""
 
     def __init__(self, name: str, game: Any) -> None:
         self.name = name
         self.game = game
+        self.opening_player: int = game.new_initial_state().current_player()
+        """It is 0 in most games, and 1 in chess."""
 
     def start(self, first: Side) -> SpielState:
         return SpielState(self.game.new_initial_state(), first)
 
     def turn(self, state: SpielState) -> Side:
-        return other(state.opener) if state.inner.current_player() else state.opener
+        return self._side(state.inner.current_player(), state)
 
     def moves(self, state: SpielState) -> list[str]:
         return list(action_names(state.inner))
@@ -62,40 +69,139 @@ class SpielRules:
         return SpielState(child, state.opener)
 
     def winner(self, state: SpielState) -> Side | None:
-        own, theirs = state.inner.returns()
-        return None if own == theirs else state.opener if own > theirs else other(state.opener)
+        returns = state.inner.returns()
+        if returns[0] == returns[1]:
+            return None
+        return self._side(returns.index(max(returns)), state)
 
     def facts(self, state: SpielState) -> dict[str, Value]:
         is_over = state.inner.is_terminal()  # Not every game can be observed then.
         facts: dict[str, Value] = dict.fromkeys(self._entries, 0)
         if facts and not is_over:
             # Always as O sees it: planes can be relative to the observer, and swap with the turn.
-            tensor = state.inner.observation_tensor(int(state.opener != "O"))
+            tensor = state.inner.observation_tensor(0 if self._side(0, state) == "O" else 1)
             facts = {name: _whole(tensor[place]) for name, place in self._entries.items()}
         return {**facts, "over": is_over}
 
     def draw(self, state: SpielState) -> str:
         return str(state.inner)
 
+    def _side(self, player: int, state: SpielState) -> Side:
+        return state.opener if player == self.opening_player else other(state.opener)
+
     @functools.cached_property
     def _entries(self) -> dict[str, int]:
         """Name the tensor's entries, but for those that depend on the order of earlier moves."""
         if not self.game.get_type().provides_observation_tensor:
             return {}
-        views: dict[Any, array[float]] = {}
-        varying: set[int] = set()
-        pending = [self.game.new_initial_state()]
-        while pending and len(views) < MAX_STATES:
-            if not (state := pending.pop()).is_terminal():
-                view = array("f", state.observation_tensor(0) + state.observation_tensor(1))
-                if (first := views.setdefault(_key_of(state), view)) is view:
-                    pending += map(state.child, state.legal_actions())
-                elif first != view:
-                    varying.update(
-                        n % (len(view) // 2) for n, e in enumerate(view) if e != first[n]
-                    )
+        with activity(f"Finding the facts of {self.name}"):
+            varying = self._varying_entries()
         places = enumerate(itertools.product(*map(range, self.game.observation_tensor_shape())))
         return {"_".join(["tensor", *map(str, p)]): n for n, p in places if n not in varying}
+
+    def _varying_entries(self) -> set[int]:
+        met: dict[Any, Any] = {}
+        varying: set[int] = set()
+        pending = [self.game.new_initial_state()]
+        while pending and len(met) < MAX_STATES:
+            ask_to_go_on()
+            note_progress(len(met), "states")
+            if (state := pending.pop()).is_terminal():
+                continue
+            if (first := met.setdefault(state_key(state), state)) is state:
+                pending += map(state.child, state.legal_actions())
+                continue
+            for player in (0, 1):
+                view, earlier = state.observation_tensor(player), first.observation_tensor(player)
+                if view != earlier:
+                    varying.update(n for n, entry in enumerate(view) if entry != earlier[n])
+        return varying
+
+
+class SpielGame(CodedGame):
+    """The arena of an OpenSpiel game. Its code is fixed, but its states may hide a part."""
+
+    _refusal: str | None = None
+    """Why it cannot be solved, once two states have been seen to differ in what they hide."""
+
+    def position(
+        self, state: Any, arrival: tuple[CodedPosition, NamedMove] | None
+    ) -> CodedPosition:
+        """Return a state's position: one of its own, if it is seen to differ from its like."""
+        position = super().position(state, arrival)
+        if position.state is state or self.is_being_solved:  # Then `examine` compares them.
+            return position
+        if _go_on_alike(position.state.inner, state.inner):
+            return position
+        self._refusal = self._hides_state(position.state.inner, state.inner)
+        return super().position(SpielState(state.inner, state.opener, stands_alone=True), arrival)
+
+    def examine(self, first: Side, positions: Sequence[CodedPosition]) -> None:
+        """Raise `InputError` if two states that share a position are seen to go on differently."""
+        if self._refusal:
+            raise InputError(self._refusal)
+        if any(self.solutions.values()):  # The other opener's states are the same ones.
+            return
+        start = self.start(first)
+        pending: list[tuple[CodedPosition, Any]] = [(start, start.state.inner)]
+        # A game may end at a number of moves, so a position is walked once for each that it has.
+        walked = {(start.number, 0)}
+        while pending:
+            ask_to_go_on()
+            for position, state in self._successors(*pending.pop()):
+                if (key := (position.number, state.move_number())) not in walked:
+                    walked.add(key)
+                    pending.append((position, state))
+                else:
+                    self._play_out(position, state)
+
+    def is_unchanged(self, near: CodedPosition | None = None) -> bool:
+        return True
+
+    def _play_out(self, position: CodedPosition, state: Any) -> None:
+        """Compare all the successors of a merged state, and then one line of play to its end."""
+        following = self._successors(position, state)
+        choice = position.number + sum(state.history())  # Any that differs from line to line.
+        while following:
+            position, state = following[choice % len(following)]
+            moves = position.record.moves
+            following = [self._after(position, state, moves[choice % len(moves)])] if moves else []
+
+    def _successors(self, position: CodedPosition, state: Any) -> list[tuple[CodedPosition, Any]]:
+        return [self._after(position, state, move) for move in position.record.moves]
+
+    def _after(
+        self, position: CodedPosition, state: Any, move: NamedMove
+    ) -> tuple[CodedPosition, Any]:
+        after, child = position.after(move), state.child(state.legal_actions()[move.number])
+        if state_key(child) != after.state.key:
+            raise InputError(self._hides_state(position.state.inner, state))
+        return after, child
+
+    def _hides_state(self, state: Any, another: Any) -> str:
+        return (
+            f"{self} leaves a part of its state out of its text, so bpevo can play it but prove "
+            f"nothing: the actions {state.history()} and {another.history()} lead to states that "
+            "print alike, but go on differently"
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return spiel_game, (self.name.removeprefix(PREFIX),)
+
+
+def _go_on_alike(state: Any, another: Any) -> bool:
+    """Compare all the successors of two states that print alike, and then one line to its end."""
+    choice = sum(another.history())
+    actions = state.legal_actions()
+    while actions:
+        ask_to_go_on()
+        pairs = [(state.child(action), another.child(action)) for action in actions]
+        if any(state_key(one) != state_key(two) for one, two in pairs):
+            return False
+        state, another = pairs[choice % len(pairs)]
+        legal = state.legal_actions()
+        actions = [legal[choice % len(legal)]] if legal else []
+    return True
 
 
 def _whole(entry: float) -> int:
@@ -113,13 +219,13 @@ def action_names(state: Any) -> dict[str, int]:
 
 def spiel_name(game: object) -> str | None:
     """Return what `pyspiel.load_game` takes for an arena, or `None` if it is not OpenSpiel's."""
-    if isinstance(game, CodedGame) and isinstance(game.code.rules, SpielRules):
+    if isinstance(game, SpielGame):
         return game.name.removeprefix(PREFIX)
     return None
 
 
 @functools.lru_cache(maxsize=8)
-def spiel_game(text: str) -> CodedGame:
+def spiel_game(text: str) -> SpielGame:
     """Return the arena for a name such as `hex(board_size=3)`, or refuse the game."""
     try:
         pyspiel: Any = importlib.import_module("pyspiel")
@@ -149,7 +255,7 @@ def spiel_game(text: str) -> CodedGame:
     }
     if found := [obstacle for obstacle, applies in obstacles.items() if applies]:
         raise Problem(f"{PREFIX}{text} has {' and '.join(found)}, so bpevo cannot play it")
-    return coded_game(SpielRules(PREFIX + text, game), PREFIX + text)
+    return SpielGame(SpielRules(PREFIX + text, game), PREFIX + text)
 
 
 @contextmanager

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import inspect
 import sys
-from collections.abc import Callable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Hashable, Mapping
 from traceback import walk_tb
 from typing import Any
 
 from bp.lowlevel import plain
 from bpfiles import InputError, LimitReached, described, quoted, users_error
 from games.arena import SIDES, Side, Value
+from games.contents import contents
 
 _METHODS = {
     "start": "first",
@@ -25,10 +25,13 @@ _LARGEST_FACT = 10**15
 
 
 class CheckedRules:
-    """A user's object with checked answers. Each fault is an `InputError`."""
+    """A user's object with checked answers. Each fault is an `InputError`.
 
-    def __init__(self, rules: Any) -> None:
-        self.rules = rules
+    If it `is_ours`, it is known to change no state, and to give the same answer each time.
+    """
+
+    def __init__(self, rules: Any, is_ours: bool = False) -> None:
+        self.rules, self._is_ours = rules, is_ours
         self.name = str(getattr(rules, "name", None) or type(rules).__name__)
         for method, parameters in _METHODS.items():
             if not callable(getattr(rules, method, None)):
@@ -48,7 +51,7 @@ class CheckedRules:
     def start(self, first: Side) -> Any:
         """Return the first state."""
         state = self._state_from("start", first)
-        if self._ask("moves", state, finish=lambda moves: moves is None):
+        if self.ask("moves", state, finish=lambda moves: moves is None):
             # Later, None may mean that the game is over. Here it would prove any player optimal.
             raise self.fault("moves", "returned None at the start; is a `return` missing?")
         if self.moves(state) and (turn := self.turn(state)) != first:
@@ -57,14 +60,14 @@ class CheckedRules:
 
     def turn(self, state: Any) -> Side:
         """Return the side to move."""
-        side = self._ask("turn", state)
+        side = self.ask("turn", state)
         if not isinstance(side, str) or side not in SIDES:
             raise self.fault("turn", f'returned {quoted(side)}, not "X" or "O"')
         return "X" if side == "X" else "O"
 
     def moves(self, state: Any) -> tuple[str, ...]:
         """Return the names of the legal moves."""
-        names = self._ask("moves", state, finish=_in_order)
+        names = self.ask("moves", state, finish=_in_order)
         for name in names:
             if not isinstance(name, str) or not name.strip() or name != name.strip():
                 raise self.fault("moves", f"gave {quoted(name)}, but a move is text, as 'take 2'")
@@ -78,14 +81,14 @@ class CheckedRules:
 
     def winner(self, state: Any) -> str:
         """Return the winner of a game that is over, or `"draw"`."""
-        side = self._ask("winner", state)
+        side = self.ask("winner", state)
         if side is not None and (not isinstance(side, str) or side not in SIDES):
             raise self.fault("winner", f'returned {quoted(side)}, not "X", "O" or None for a draw')
         return str(side or "draw")
 
     def facts(self, state: Any) -> dict[str, Value]:
         """Return a state's facts. A game without the method has none."""
-        facts = self._ask("facts", state) if hasattr(self.rules, "facts") else {}
+        facts = self.ask("facts", state) if hasattr(self.rules, "facts") else {}
         if not isinstance(facts, Mapping):
             raise self.fault("facts", f'returned {quoted(facts)}, not a mapping as {{"left": 3}}')
         found = {name: plain(value) for name, value in facts.items()}
@@ -97,44 +100,65 @@ class CheckedRules:
 
     def draw(self, state: Any) -> str:
         """Return a state as text."""
-        return str(self._ask("draw", state)) if hasattr(self.rules, "draw") else repr(state)
+        return str(self.ask("draw", state)) if hasattr(self.rules, "draw") else repr(state)
 
     def fault(self, method: str, problem: str) -> InputError:
         """Return the error for what a method did, at the line where it is defined."""
+        if self._is_ours:
+            return InputError(f"{self.name}: {method}() {problem}")
         return InputError(f"{defined_at(self._code(method))}{method}() {problem}")
 
     def _code(self, method: str) -> Any:
-        return getattr(inspect.unwrap(getattr(self.rules, method)), "__code__", None)
+        return getattr(inspect.unwrap(getattr(self.rules, method, self.rules)), "__code__", None)
 
-    def _state_from(self, method: str, *arguments: Any) -> Any:
-        state, again = self._ask(method, *arguments), self._ask(method, *arguments)
+    def contents(self, state: Any) -> Hashable:
+        """Return all that a state holds, whatever its `==` looks at."""
+        try:
+            return None if self._is_ours else contents(state, self.rules)
+        except RecursionError:
+            raise self.fault(
+                "play", f"gave a state that is nested too deeply; {_BY_VALUE}"
+            ) from None
+
+    def differ(self, method: str, state: Any, another: Any) -> bool:
+        """Return whether a state that a method gave is unequal to another."""
         if state is None:
             raise self.fault(method, "returned None, not a state; is a `return` missing?")
+        kind = "unhashable"
         try:
             hash(state)
-            is_same = bool(state == again)
+            kind = "incomparable"
+            return not bool(state == another)
+        except (MemoryError, LimitReached):
+            raise
         except Exception as error:
-            kind = "unhashable" if _snapshot(state) is None else "incomparable"
             problem = f"gave the {kind} {quoted(state)} ({described(error)})"
             raise self.fault(method, f"{problem}; {_BY_VALUE}") from None
-        if not is_same:
-            raise self.fault(method, f"gave two unequal states for the same question; {_BY_VALUE}")
+
+    def _state_from(self, method: str, *arguments: Any) -> Any:
+        state = self.ask(method, *arguments)
+        if not self._is_ours and self.differ(method, state, self.ask(method, *arguments)):
+            problem = "gave two unequal states for the same question"
+            raise self.fault(method, f"{problem}; a game may have no chance, and {_BY_VALUE}")
         return state
 
-    def _ask(self, method: str, *arguments: Any, finish: Callable[[Any], Any] | None = None) -> Any:
-        before = _snapshot(arguments[0])
+    def ask(self, method: str, *arguments: Any, finish: Callable[[Any], Any] | None = None) -> Any:
+        """Return a method's answer, of whatever form. It must leave its first argument alone."""
+        before = self.contents(arguments[0])
         try:
             answer = getattr(self.rules, method)(*arguments)
             answer = finish(answer) if finish else answer
         except (KeyboardInterrupt, MemoryError, LimitReached):
             raise
         except BaseException as error:
+            if self._is_ours:
+                raise self.fault(method, f"failed: {described(error)}") from error
             code = self._code(method)
             if code and not passed_through(error, code.co_filename):
                 # The call itself failed, or its answer: say, a method with too few parameters.
                 raise self.fault(method, f"cannot be used: {described(error)}") from error
             raise users_error(error, code.co_filename if code else self.name) from error
-        if _snapshot(arguments[0]) != before:
+        if isinstance(before, tuple) and self.contents(arguments[0]) != before:
             raise self.fault(method, "changed the state that it was given; make a new one")
         return answer
 
@@ -152,27 +176,6 @@ def defined_at(code: Any) -> str:
 def passed_through(error: BaseException, file: str) -> bool:
     """Return whether a file is in an error's traceback."""
     return any(frame.f_code.co_filename == file for frame, _ in walk_tb(error.__traceback__))
-
-
-def _snapshot(state: Any) -> Any:
-    """Return what shows whether a state was changed. Its hash alone can stay the same."""
-    try:
-        return hash(state), _contents(state)
-    except Exception:  # It is unhashable, or has become so.
-        return None
-
-
-def _contents(state: Any) -> Any:
-    kind = type(state)
-    if hasattr(state, "__dict__"):
-        # Filling a cache is no change.
-        return [
-            (name, repr(value))
-            for name, value in vars(state).items()
-            if not isinstance(getattr(kind, name, None), cached_property)
-        ]
-    # The text shows the fields of a dataclass with slots, and of objects within a tuple.
-    return repr(state)
 
 
 def _in_order(moves: Any) -> list[Any]:

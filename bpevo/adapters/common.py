@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from typing import Any
 
 from bpfiles import InputError
-from games import Game
+from games import Game, Move, Position, Side
 from verification import Agent
 
 
@@ -36,9 +36,22 @@ def _rules_of(board: Game) -> tuple[object, ...]:
     return board.cells, set(map(frozenset, board.lines)), board.below, board.scoring, board.pops
 
 
-def required_move(agent: Agent, line: Sequence[str]) -> str:
-    """Return the agent's move. A stall is an error, since these libraries let nobody pass."""
-    if (move := agent.move(line)) is not None:
-        return move
+def choices_after(agent: Agent, line: Sequence[str]) -> list[str]:
+    """Return the agent's choices. A stall is an error, since these libraries let nobody pass."""
+    if choices := agent.choices(line):
+        return choices
     where = f"after {', '.join(line)}" if line else 'at the start, or was made with first="X"'
     raise InputError(f"{agent.player.name or 'the player'} stalls {where}")
+
+
+def choices_among(agent: Agent, marks: Set[Move]) -> list[str]:
+    """Return the agent's choices on a board with these marks, which came in an unknown order."""
+
+    def may_lead_there(position: Position) -> bool:
+        return sum(position.mark(move.cell) == move.side for move in marks) == position.plies
+
+    def is_there(position: Position) -> bool:
+        return position.plies == len(marks) and not position.result()
+
+    opener: Side = "X" if len(marks) % 2 else "O"  # It is O's turn.
+    return agent.choices_at(opener, is_there, may_lead_there)

@@ -7,9 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bpevo.adapters.common import checked_agent, is_same_board, library, required_move
+from bpevo.adapters.common import (
+    checked_agent,
+    choices_after,
+    choices_among,
+    is_same_board,
+    library,
+)
 from bpfiles import InputError
-from games import Move, Position, load_game
+from games import Move, Position, Side, load_game
 from verification import Agent
 
 
@@ -32,7 +38,8 @@ class PettingZooPolicy:
     """Maps an observation of `tictactoe_v3` or `connect_four_v3` to the agent's action.
 
     A player can remember the order of moves, which an observation does not show. So the policy
-    follows one game at a time in one seat, and must see each of its turns.
+    follows one game at a time in one seat. Where it has not seen each of its turns, it plays a
+    move that is right whichever line led there, or raises `InputError`.
     """
 
     def __init__(self, agent: Agent) -> None:
@@ -57,10 +64,14 @@ class PettingZooPolicy:
         marks = self._marks(observation)
         if not np.any(observation["action_mask"]):
             return None
-        self._follow(marks)
-        if self._position.result():
+        board = Position(self.agent.game, "O", _bits(marks, "X"), _bits(marks, "O"), len(marks))
+        if board.result() or board.lines("O"):
             return None
-        move = self._position.parse(required_move(self.agent, self._line))
+        if self._follow(marks):
+            choices = choices_after(self.agent, self._line)
+        else:
+            choices = choices_among(self.agent, marks)
+        move = board.parse(self.agent.pick(choices))
         return self._environment.cells.index(move.cell) % self._environment.actions
 
     def _marks(self, observation: Mapping[str, Any]) -> set[Move]:
@@ -75,8 +86,11 @@ class PettingZooPolicy:
         places = np.argwhere(np.reshape(observation["observation"], (-1, 2)))
         return {Move("X" if plane else "O", cells[place]) for place, plane in places}
 
-    def _follow(self, marks: set[Move]) -> None:
-        """Extend the line by the new marks: ours too, for the caller may have played another."""
+    def _follow(self, marks: set[Move]) -> bool:
+        """Extend the line by the new marks, and return whether they follow from it.
+
+        Our own marks are read too, for the caller may have played another move.
+        """
         position, line = self._position, list(self._line)
         if all(move.side == "X" for move in marks):
             position, line = self.agent.game.start("X" if marks else "O"), []
@@ -87,9 +101,12 @@ class PettingZooPolicy:
             new.remove(move)
             line.append(str(move))
             position = position.after(move)
-        if new or len(line) != len(marks) or not (position.turn == "O" or position.result()):
-            raise InputError(
-                "this observation does not follow from the last one; use one policy for each "
-                "environment and seat, and call it on each of its turns"
-            )
+        if new or len(line) != len(marks) or position.turn != "O":
+            self._position, self._line = self.agent.game.start("X"), []
+            return False
         self._position, self._line = position, line
+        return True
+
+
+def _bits(marks: set[Move], side: Side) -> int:
+    return sum(1 << (move.cell - 1) for move in marks if move.side == side)

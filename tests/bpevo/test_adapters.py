@@ -114,13 +114,13 @@ def test_one_policy_plays_the_agents_moves_through_pettingzoo_games(name, cells)
 
 
 def test_the_policy_refuses_what_it_cannot_follow():
-    policy = PettingZooPolicy(bpevo.agent("classic"))
+    policy = PettingZooPolicy(bpevo.agent("classic", first="O"))
     env = policy.make_environment()
     env.reset()
     assert policy(env.observe("player_2")) is None
     for action in (0, 4, 8):
         env.step(action)
-    with pytest.raises(bpevo.InputError, match="does not follow from the last one"):
+    with pytest.raises(bpevo.InputError, match="its line of play is not known"):
         policy(env.last()[0])
     with pytest.raises(bpevo.InputError, match="expected a mapping"):
         policy(env.last()[0]["observation"])

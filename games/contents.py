@@ -1,0 +1,158 @@
+"""Looking inside a user's states and games, without believing their `__eq__` or their `repr`."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import itertools
+import marshal
+import sys
+from collections import deque
+from collections.abc import Hashable, Iterator
+from enum import Enum
+from functools import cached_property, lru_cache
+from types import CodeType, FunctionType, MemberDescriptorType, ModuleType
+from typing import Any
+
+from bp import Constant
+from bpfiles import ask_to_go_on
+
+OUR_PACKAGES = frozenset({"bp", "bpfiles", "games", "players", "verification", "gp", "bpevo"})
+
+_SCALARS = (int, float, complex, str, bytes, type(None))
+_MARSHALLED = frozenset({*_SCALARS, bool, tuple, frozenset})
+_WITHOUT_REFERENCES = 2
+"""The last version of `marshal` whose output does not depend on which parts are shared."""
+_serial_numbers = itertools.count()
+
+
+def contents(state: Any, rules: Any, seen: dict[int, Any] | None = None) -> Hashable:
+    """Return all that a state holds, with its types: `1` is not `True`, and no field is left out.
+
+    It is `bytes` for plain data that cannot change. A state may refer to its game's `rules`.
+    """
+    kind = type(state)
+    if kind in _MARSHALLED:
+        try:
+            hash(state)  # So it holds no list, and therefore no cycle.
+            return marshal.dumps(state, _WITHOUT_REFERENCES)
+        except (TypeError, ValueError):
+            pass
+    if state is rules or isinstance(state, type | FunctionType | ModuleType | Enum):
+        return id(state)
+    seen = {} if seen is None else seen
+    if id(state) not in seen:
+        seen[id(state)] = state, "itself"  # Holding the object keeps its id from being used again.
+        seen[id(state)] = state, (kind, _items(state, rules, seen), _fields(state, rules, seen))
+    found: Hashable = seen[id(state)][1]
+    return found
+
+
+def _items(value: Any, rules: Any, seen: dict[int, Any]) -> Hashable:
+    """Return the part of an object that is not in its attributes."""
+    if isinstance(value, set | frozenset):
+        return frozenset([contents(item, rules, seen) for item in value])
+    if isinstance(value, dict):
+        return contents(tuple(dict.items(value)), rules, seen)
+    if type(value) is tuple:
+        return tuple([contents(item, rules, seen) for item in value])
+    if isinstance(value, tuple | list | deque):
+        return contents(tuple(value), rules, seen)
+    kind: Any = type(value)
+    if isinstance(value, _SCALARS) or not (hasattr(value, "__dict__") or _slots(kind)):
+        return _written_out(value)
+    return None
+
+
+def _fields(value: Any, rules: Any, seen: dict[int, Any]) -> Hashable:
+    kind: Any = type(value)
+    fields = [
+        (name, field)
+        for name, field in getattr(value, "__dict__", {}).items()
+        if not isinstance(getattr(kind, name, None), cached_property)  # Filling it is no change.
+    ]
+    for slot in _slots(kind):
+        with contextlib.suppress(AttributeError):
+            fields.append((slot.__name__, slot.__get__(value)))
+    return contents(tuple(fields), rules, seen)
+
+
+@lru_cache(maxsize=256)
+def _slots(kind: Any) -> list[MemberDescriptorType]:
+    members = [member for base in kind.__mro__ for member in vars(base).values()]
+    return [member for member in members if isinstance(member, MemberDescriptorType)]
+
+
+def _written_out(value: Any) -> Hashable:
+    """Return what shows of an object that is written in C: an array's bytes, or else its text."""
+    try:
+        view = memoryview(value)
+    except (TypeError, ValueError):
+        return repr(value)
+    return view.format, view.shape, view.tobytes()
+
+
+class Holdings:
+    """What a user's object or function can reach: attributes, classes, closures and globals.
+
+    The code of libraries is not entered. It is a hint and no proof, since code can also read files.
+    """
+
+    def __init__(self, root: Any) -> None:
+        self.objects: dict[int, Any] = {}
+        self.values: list[Any] = []
+        """Equal for two roots that hold the same code and data."""
+        self._package = str(getattr(root, "__module__", "")).partition(".")[0]
+        pending = [root]
+        while pending:
+            value = pending.pop()
+            if isinstance(value, _SCALARS) or type(value) is CodeType:
+                self.values.append((type(value).__name__, value))
+            elif id(value) not in self.objects:
+                ask_to_go_on()
+                self.objects[id(value)] = value
+                parts = self._parts(value)
+                self.values.append((type(value).__name__, len(parts)))
+                pending += parts
+
+    def _parts(self, value: Any) -> list[Any]:
+        if isinstance(value, ModuleType | Constant):
+            return []
+        if isinstance(value, type | FunctionType) and self._is_library(value.__module__):
+            return [value.__qualname__]
+        if isinstance(value, type):
+            return [*vars(value).values(), *value.__bases__]
+        if isinstance(value, FunctionType):
+            named = _named_in(value.__globals__, sorted(_names(value.__code__)), set())
+            given = [value.__closure__, value.__defaults__, value.__kwdefaults__, vars(value)]
+            return [value.__code__, *given, *named]
+        if type(value) is dict:
+            return [part for item in list(value.items()) for part in item]
+        if isinstance(value, Iterator) and type(value).__module__ in ("builtins", "itertools"):
+            # How far it has come does not show, so it counts as changed each time.
+            return [*gc.get_referents(value), next(_serial_numbers)]
+        if type(value).__dictoffset__:
+            vars(value)  # Python makes this dictionary on first use, which must not be a change.
+        return gc.get_referents(value) or [_written_out(value)]
+
+    def _is_library(self, module: str | None) -> bool:
+        package = str(module).partition(".")[0]
+        if package in sys.stdlib_module_names or package in OUR_PACKAGES:
+            return True
+        file = getattr(sys.modules.get(package), "__file__", None) or ""
+        return package != self._package and ("site-packages" in file or "dist-packages" in file)
+
+
+def _names(code: CodeType) -> set[str]:
+    inner = [_names(constant) for constant in code.co_consts if isinstance(constant, CodeType)]
+    return set(code.co_names).union(*inner)
+
+
+def _named_in(space: dict[str, Any], names: list[str], entered: set[int]) -> Iterator[Any]:
+    """Yield the globals that have these names, and likewise those of the modules among them."""
+    entered.add(id(space))
+    for value in [space[name] for name in names if name in space]:
+        if not isinstance(value, ModuleType):
+            yield value
+        elif id(vars(value)) not in entered:
+            yield from _named_in(vars(value), names, entered)
