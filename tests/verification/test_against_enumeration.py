@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from bp import (
     Event,
+    Listener,
     Program,
     ProgramError,
     Trace,
@@ -129,17 +130,35 @@ def programs(draw):
     return program
 
 
+class Finishers(Listener):
+    """Notes whether a b-thread has ended in a later step than the one that started it."""
+
+    def __init__(self):
+        self.fresh, self.has_any = set(), False
+
+    def selected(self, event):
+        self.fresh.clear()
+
+    def thread_started(self, name):
+        self.fresh.add(name)
+
+    def thread_ended(self, name):
+        self.has_any |= name not in self.fresh
+
+
 def attempt(program, trace):
     """Return the trace with all its choices, what can follow, and whether it is a violation."""
     reset()
+    finishers = Finishers()
     try:
-        with program.replay(trace, seed=0) as run:
+        with program.replay(trace, seed=0, listeners=[finishers]) as run:
             following, done = run.selectable(), run.trace
             if following:
                 run._close("failed")  # Cut off in the middle, so its clean-up does not count.
     except ProgramError as error:
         return error.trace, (), True
-    return done, following, done.outcome == "deadlock"
+    hangs = done.outcome == "finished" and len(done) > 0 and not finishers.has_any
+    return done, following, done.outcome == "deadlock" or hangs
 
 
 def enumerate_paths(program):
@@ -183,6 +202,10 @@ def agrees_with_enumeration(program):
     prefixes, failures = enumerate_paths(program)
     result = check(program, graph=True)
     event(f"{result.verdict}, {min(result.states, 20) // 5 * 5}+ states")
+    if result.violation and "wait for each other" in result.violation.message:
+        # No single path shows a circular wait, and one is sought only where all else holds.
+        assert not failures and attempt(program, result.violation.trace)[0].outcome == "finished"
+        return
     assert result.verdict == ("violated" if failures else "holds"), result.reason
     if failures:
         assert len(result.violation.trace) == min(failures)
