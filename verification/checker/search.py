@@ -16,6 +16,7 @@ from verification.checker.findings import MAX_VIOLATIONS, cause_of
 from verification.checker.goals import Goal, inspections_at_stop
 from verification.checker.hangs import UnfinishedRuns
 from verification.checker.limits import CutShort, Limits
+from verification.checker.opaque_loops import OpaqueLoops
 from verification.checker.refusal import Refusal
 from verification.checker.results import Violation
 from verification.checker.space import NO_EVENT, State, Step
@@ -65,6 +66,7 @@ class Search:
         self._began = self._reported = time.monotonic()
         self._depth = 0
         self._doubted: int | None = None
+        self._loops = OpaqueLoops(seen, limits, self._began)
 
     def run(self) -> Violation | None:
         """Search until a limit or the last state, or the first violation unless all are wanted.
@@ -157,8 +159,11 @@ class Search:
                 if depth > self._limits.depth:
                     self.cut_short = self._limits.too_deep
                     continue
+                if self._space.threads.uncaptured and self._loops.leaves_out(source, step, target):
+                    self.cut_short = self._loops.reason
+                    continue
                 if len(states) >= self._limits.states:
-                    self.cut_short = self._limits.too_large
+                    self.cut_short = self._loops.reason or self._limits.too_large
                     continue
                 number = numbers[target] = len(states)
                 states.append(target)
