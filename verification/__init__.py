@@ -10,7 +10,11 @@ from verification.checker.results import CheckResult, Violation
 
 if TYPE_CHECKING:
     from verification.agent import Agent
-    from verification.decisions import Node, decision_graph, verify_noting_decisions
+    from verification.decisions import (
+        Node,
+        decision_graph,
+        verify_noting_decisions,
+    )
     from verification.differences import Difference
     from verification.duels import Duel
     from verification.engines import (
@@ -53,7 +57,7 @@ if TYPE_CHECKING:
         verify_controller,
     )
     from verification.policies import Policy
-    from verification.rule_lists import is_rule_list, rule_list_graph
+    from verification.rule_lists import is_rule_list, walk_rule_list
     from verification.sampling import live_player, replay_sample
     from verification.side_by_side import compare_by_sampling, compare_exactly
     from verification.traces import (
@@ -120,7 +124,6 @@ __all__ = [
     "replay_sample",
     "replay_trace",
     "retrace",
-    "rule_list_graph",
     "runs_of",
     "save_trace",
     "search_oracle",
@@ -131,6 +134,7 @@ __all__ = [
     "verify_controller",
     "verify_noting_decisions",
     "verify_seat",
+    "walk_rule_list",
     "with_telling_names",
 ]
 

@@ -14,6 +14,8 @@ from verification.figures import SUMS, Tally
 from verification.move_graphs import MoveGraph
 from verification.places import Places
 
+_STATES_BETWEEN_LOOKS = 8
+
 
 class Budget(NamedTuple):
     """How many states a walk may visit. Its time and memory are those of `limited`."""
@@ -55,7 +57,8 @@ def visits(
         following: dict[Any, Visit] = {}
         for visit in layer:
             count += 1
-            budget.spend(count)
+            if count % _STATES_BETWEEN_LOOKS == 1 or count > budget.states:
+                budget.spend(count)
             options, legal = move_graph.options(visit.node), places.successors(visit.position)
             is_theirs = places.turn(visit.position) == "X"
             if not options.keys() <= legal.keys() or (is_theirs and len(options) != len(legal)):

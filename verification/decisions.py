@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import threading
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from bpfiles import LimitReached, activity
 from games import Action, Side, State
@@ -14,6 +14,7 @@ from verification.analysis import Budget, visits
 from verification.engines import MAX_PLAYER_STATES, move_graph_of, verify_seat
 from verification.figures import Verification
 from verification.places import places_for
+from verification.rule_lists import Choices, is_beyond_the_kernel
 
 _GRAPHS_KEPT = 2
 """One for each seat."""
@@ -40,7 +41,7 @@ class Node(NamedTuple):
 def decision_graph(
     player: AnyPlayer, first: Side, max_states: int = MAX_PLAYER_STATES
 ) -> list[Node]:
-    """Return the states in order of their shortest line, from the runtime engine."""
+    """Return the states in order of their shortest line. Most players are run to find them."""
     if not isinstance(player, Player) or not player.rules:
         return _walk(player, first, max_states)
     key = _without_names(player), first
@@ -58,6 +59,21 @@ def verify_noting_decisions(player: Player, first: Side, max_states: int) -> Ver
             with contextlib.suppress(LimitReached):
                 _keep(key, _walk(player, first, max_states, move_graph))
     return figures
+
+
+def _walk_rule_list(player: Player, first: Side, max_states: int) -> list[Node]:
+    """Return the `decision_graph` of a rule list, without running its b-threads."""
+    places = places_for(player, first, judged=False)
+    choices, nodes, numbers = Choices(player, places), [], {(0, 0): 0}
+    with activity("Following the rules"):
+        for visit, options, _ in visits(choices, places, Budget(max_states)):
+            position = places.position(visit.position)
+            following = {
+                position.move(move): numbers.setdefault((to, len(visit.line) + 1), len(numbers))
+                for move, to in options.items()
+            }
+            nodes.append(Node(position, visit.chance, following, choices.deciders(visit.node), ()))
+    return nodes
 
 
 def _without_names(player: Player) -> Player:
@@ -78,6 +94,8 @@ def _keep(key: tuple[Player, Side], nodes: list[Node]) -> list[Node]:
 
 
 def _walk(player: AnyPlayer, first: Side, max_states: int, walked: Any = None) -> list[Node]:
+    if is_beyond_the_kernel(player) and not walked:
+        return _walk_rule_list(cast(Player, player), first, max_states)
     places, nodes = places_for(player, first, judged=False), []
     with (
         activity("Following the rules"),

@@ -16,7 +16,7 @@ from verification.figures import BothSeats, Verification, each_seat
 from verification.intents import intents
 from verification.lines import Turn, retrace
 from verification.profiles import profile_rules
-from verification.rule_lists import is_rule_list, walk_rule_list
+from verification.rule_lists import is_beyond_the_kernel, walk_rule_list
 from verification.silences import with_silences
 
 MEASURING_BUDGET = 400_000
@@ -143,8 +143,7 @@ def _unmeasured(player: AnyPlayer) -> list[Rule]:
 def _verified(
     player: AnyPlayer, openers: Sequence[Side], max_states: int, like: AnyPlayer | None = None
 ) -> BothSeats:
-    is_beyond_the_kernel = player.game.own_fact_names or not player.game.cells
-    if like and is_beyond_the_kernel and is_rule_list(player):
+    if is_beyond_the_kernel(player) and (like or not player.game.cells):
         return BothSeats({side: walk_rule_list(cast(Player, player), side) for side in openers})
     solving = not (like or player).reads_a_board
     return BothSeats(

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+import functools
+import math
+from collections.abc import Hashable
 from typing import Any
 
 from games import Action, Side
 from players import Player
-from verification.analysis import Budget, analyse, visits
-from verification.decisions import Node
+from verification.analysis import Budget, analyse
 from verification.figures import Verification
-from verification.places import places_for
+from verification.places import Places, places_for
 
 
 def is_rule_list(player: Any) -> bool:
@@ -22,42 +23,44 @@ def is_rule_list(player: Any) -> bool:
     )
 
 
-def walk_rule_list(player: Player, first: Side) -> Verification:
+def is_beyond_the_kernel(player: Any) -> bool:
+    """Return whether a player is a rule list that the kernel cannot take, so it is walked here."""
+    return is_rule_list(player) and bool(player.game.own_fact_names or not player.game.cells)
+
+
+def walk_rule_list(player: Player, first: Side, max_states: float = math.inf) -> Verification:
     """Return the exact figures of such a player, without running its b-threads."""
-    labels = Verification.of(player, first, "rules")
-    return labels.with_tally(analyse(_Choices(player, first), places_for(player, first), Budget()))
+    choices = Choices(player, places_for(player, first))
+    tally = analyse(choices, choices.places, Budget(max_states))
+    return Verification.of(player, first, "rules").with_tally(tally)
 
 
-def rule_list_graph(player: Player, first: Side) -> list[Node]:
-    """Return such a player's `decision_graph`, without running its b-threads."""
-    choices, nodes = _Choices(player, first), []
-    numbers = {(choices.start, 0): 0}
-    for visit, options, _ in visits(choices, places_for(player, first, judged=False), Budget()):
-        following = {
-            visit.node.move(move): numbers.setdefault((after, len(visit.line) + 1), len(numbers))
-            for move, after in options.items()
-        }
-        nodes.append(Node(visit.node, visit.chance, following, choices.deciders(visit.node), ()))
-    return nodes
+class Choices:
+    """A move graph whose nodes are the places of positions, since such rules remember nothing."""
 
+    start: Hashable = 0
 
-class _Choices:
-    """A move graph whose nodes are positions, since such rules remember nothing."""
-
-    def __init__(self, player: Player, first: Side) -> None:
-        self.start = player.game.start(first)
+    def __init__(self, player: Player, places: Places) -> None:
+        self.places = places
         levels: dict[float, list[Any]] = {}
         for rule, (context, thread) in enumerate(player.rules):
             levels.setdefault(thread.steps[0].priority, []).append((rule, context.conditions))
         self._levels = [levels[priority] for priority in sorted(levels, reverse=True)]
-        self.deciders = lru_cache(maxsize=1)(self._deciders)
+        # One position can come up after lines of many lengths.
+        self.deciders = functools.cache(self._deciders)
 
-    def options(self, position: Any) -> dict[int, Any]:
-        moves = self.deciders(position) if position.turn == "O" else position.moves()
-        return {move.number: position.after(move) for move in moves}
+    def options(self, place: int) -> dict[int, int]:
+        legal = self.places.successors(place)
+        if self.places.turn(place) != "O":
+            return legal
+        return {move.number: legal[move.number] for move in self.deciders(place)}
 
-    def _deciders(self, position: Any) -> dict[Action, tuple[int, ...]]:
-        moves = position.moves() if position.turn == "O" else ()
+    def _deciders(self, place: int) -> dict[Action, tuple[int, ...]]:
+        """Return O's ties, each with the rules that request it."""
+        if self.places.turn(place) != "O":
+            return {}
+        position = self.places.position(place)
+        moves = position.moves()
         for level in self._levels:
             met = {
                 move: tuple(n for n, tests in level if all(t.holds(position, move) for t in tests))
@@ -67,6 +70,5 @@ class _Choices:
                 return {move: rules for move, rules in met.items() if rules}
         return {}
 
-    def result(self, position: Any) -> str | None:
-        result: str | None = position.result()
-        return result
+    def result(self, place: int) -> str | None:
+        return self.places.result(place)

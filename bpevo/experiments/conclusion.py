@@ -26,6 +26,7 @@ from bpfiles import (
     whole_or_not_at_all,
     writing,
 )
+from games import solve
 from gp import Evolution, Problem, Records, Score, undominated
 from players import seats
 from verification import BothSeats, each_seat, unverified
@@ -33,6 +34,8 @@ from verification import BothSeats, each_seat, unverified
 log = logging.getLogger("bpevo")
 
 _SHARE_FOR_CUTS = 0.75
+_RUNTIME_STARTS = 100_000
+"""The live copies that confirming may start, in a game without cells: a few seconds' worth."""
 RUNTIME_STATES = 50_000
 """The most that a run lets the runtime engine walk in one seat, to name, confirm or report."""
 
@@ -56,7 +59,7 @@ def conclude(
         try:
             with limited(allowance(config.stop.seconds)):
                 champion = _named(genome, config, problem, outputs)
-                verdict = problem.confirm(champion, RUNTIME_STATES)
+                verdict = problem.confirm(champion, _runtime_states(config))
                 elsewhere = problem.confirm_elsewhere(champion, RUNTIME_STATES)
                 if records.plugins.fitness:
                     [score] = records.exact_scores([genome])
@@ -112,6 +115,18 @@ def _named(genome: Any, config: Config, problem: Problem, outputs: Outputs) -> A
     with contextlib.suppress(LimitReached), limited(seconds):
         outputs.write(CHAMPION, problem.text(genome, config.label, RUNTIME_STATES))
     return problem.read(outputs.folder / CHAMPION)
+
+
+def _runtime_states(config: Config) -> int:
+    """Return how many states the runtime engine may walk to confirm what the fast one proved.
+
+    In a game without cells, each move of a state starts b-threads for each move of the next.
+    """
+    if config.plant or config.game.cells:
+        return RUNTIME_STATES
+    graph = solve(config.game).opened_by(seats(config.first)[0]).graph
+    moves = max(len(graph.edge_target) / len(graph.value), 1)
+    return min(RUNTIME_STATES, int(_RUNTIME_STARTS / moves**2))
 
 
 def _no_verdict(champion: Any, config: Config, problem: Problem, limit: LimitReached) -> Any:

@@ -67,14 +67,14 @@ def run_experiment(
             return load_run(folder, config.subject)
         with limited(allowance(config.stop.seconds)), activity("Preparing the search"):
             evolution = make_evolution(config, plugins, min(os.cpu_count() or 1, 2) if alone else 1)
-        seconds, history_bytes, improved = 0.0, 0, 0
-        if (folder / CHECKPOINT).exists():
-            memento, seconds, history_bytes, improved = read_checkpoint(
-                folder / CHECKPOINT, evolution.problem
-            )
-            with limited(allowance(config.stop.seconds)), activity("Restoring the search"):
-                evolution.restore(memento)
-            evolution.halted &= not (folder / RESULT).exists()  # Its limits were raised since.
+            seconds, history_bytes, improved = 0.0, 0, 0
+            if (folder / CHECKPOINT).exists():
+                memento, seconds, history_bytes, improved = read_checkpoint(
+                    folder / CHECKPOINT, evolution.problem
+                )
+                with activity("Restoring the search"):
+                    evolution.restore(memento)
+                evolution.halted &= not (folder / RESULT).exists()  # Its limits were raised since.
         outputs = Outputs(folder)
         history = History(outputs, history_bytes, evolution.generation + 1)
         adopt_run(outputs, config.subject)
@@ -115,7 +115,7 @@ def _search(
     # The search stops between generations. Only one that runs far over the time is interrupted.
     most, too_slow = None, None
     if (limit := config.stop.seconds) is not None:
-        most = max(limit - seconds, 0) + LEAST_SECONDS + limit
+        most = max(limit - seconds, 0) + max(limit, LEAST_SECONDS)
         too_slow = f"a generation ran far beyond the limit of {limit:g} seconds"
     best = None
     with signals_noted(folder) as signals:

@@ -10,7 +10,7 @@ from bpevo.terminal.output import printable
 from bpfiles import LimitReached
 from games import FIXED_FACTS, Game, Side
 from players import AnyPlayer, Context, Player, rule_names, seats, sentence, tie_bonuses
-from verification import Node, Verification, decision_graph, is_rule_list, rule_list_graph
+from verification import Node, Verification, decision_graph, is_rule_list
 
 Data = dict[str, Any]
 
@@ -57,7 +57,7 @@ def _behaviour(player: Any, verdicts: Sequence[Verification], max_states: int) -
         }
     openers: list[Side] = [seats(figures.first)[0] for figures in verdicts]
     if is_rule_list(player):
-        return _graphs({first: rule_list_graph(player, first) for first in openers})
+        return _graphs({first: decision_graph(player, first) for first in openers})
     if all(one.basis == "exhaustive" and (one.states or 0) <= max_states for one in verdicts):
         with contextlib.suppress(LimitReached):
             return _graphs({first: decision_graph(player, first, max_states) for first in openers})

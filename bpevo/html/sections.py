@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 from bpevo import diagrams, phrases, terms
 from bpevo.experiments.comparison import Comparison
@@ -38,12 +39,15 @@ from verification import (
     is_walked_unsolved,
     stays_within,
     verify_seat,
+    walk_rule_list,
 )
 
 # The kernel verifies the handwritten players, and affords more than the runtime engine.
 _RIVAL_STATES = 4_000_000
 # Without a solved graph, the oracle searches from every state.
 _UNSOLVED_RIVAL_STATES = 200_000
+# A game without cells is walked in Python, a position once for each length of line to it.
+_RIVAL_STATES_IN_PYTHON = 100_000
 # Rules times states. Nobody asked for a run's page, so it gets less than `explain` does.
 _MEASURING_BUDGET = 100_000
 
@@ -214,6 +218,10 @@ def _rivals(player: AnyPlayer, first: Side, max_states: int) -> Iterator[Verific
         # They use no facts of the user's, and the kernel takes them only on the plain board.
         game = player.game.without_own_facts if player.game.cells else player.game
         rival, limit = load_player(name, game), max(max_states, _RIVAL_STATES)
+        if not game.cells:
+            with contextlib.suppress(LimitReached):
+                yield walk_rule_list(cast(Player, rival), first, _RIVAL_STATES_IN_PYTHON)
+            continue
         is_unsolved = is_walked_unsolved(player) or is_walked_unsolved(rival)
         if not is_unsolved or stays_within(rival, first, _UNSOLVED_RIVAL_STATES):
             yield verify_seat(rival, first, max_states=limit, solving=not player.reads_a_board)
