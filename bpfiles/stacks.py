@@ -24,6 +24,8 @@ _DELICATE = (
     "_frozen_importlib",
     "numba.core",
 )
+# A step that waits at a breakpoint is not stuck.
+_DEBUGGERS = ("bdb", "pydevd", "_pydevd")
 
 
 class UsersCall(NamedTuple):
@@ -70,6 +72,8 @@ def users_call(frames: list[FrameType]) -> UsersCall | None:
     """Return the innermost call into the user's code, given frames from the innermost outwards."""
     theirs: list[FrameType] = []
     for frame in frames:
+        if _module_of(frame).startswith(_DEBUGGERS):
+            return None
         if is_users(frame):
             theirs.append(frame)
         elif theirs and frame.f_code.co_filename.startswith(_OUR_FOLDERS):

@@ -123,8 +123,10 @@ def verdict_and_player(
                     found[side] = dataclasses.replace(found[side], faultless=paths)
     except LimitReached as limit:
         openers = seats(first or (loaded.first if loaded else None))
-        if len(found) == len(openers):  # Only the count of faultless paths is missing.
-            raise
+        if len(found) == len(openers):
+            if faultless:  # A count has no way to say that it is incomplete.
+                raise
+            found.clear()  # The user's code caught the interruption, so these are void.
         for side in openers[len(found) :]:
             if loaded:
                 labels = Verification.of(loaded, side, engine or usual_engine(loaded))

@@ -66,7 +66,7 @@ def test_a_champion_that_is_not_confirmed_in_time_is_saved_without_a_verdict(mon
         assert (one.verification.basis, one.verification.never_loses) == ("incomplete", None)
         assert "limit" in one.verification.reason
         assert (one.success, one.front) == (False, [])
-    assert bpevo.verify(run).size == run.champion.size
+    assert bpevo.verify(run.folder).size == run.champion.size
 
 
 def test_a_champion_that_is_not_simplified_in_time_is_confirmed_as_it_is(monkeypatch):
@@ -148,7 +148,7 @@ def test_a_flag_that_would_do_nothing_is_refused_by_name(command, arguments, fla
 
 def test_a_rule_list_decides_without_its_b_threads_as_with_them(cases):
     game = load_game(f"{cases / 'piles.py'}:again")
-    twice = load_player("random", game).contexts + (move_rule((), 0), move_rule((), -1))
+    twice = (*load_player("random", game).contexts, move_rule((), 0), move_rule((), -1))
     player = Player(game, twice)
     _recent.clear()
     quick = decision_graph(player, "X")
