@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from bp.context import CURRENT, Context, Draft, Entity, EntityId, Store, active_store
 from bp.errors import ContextError, ProgramError, blame
 from bp.events import Event, EventSet
+from bp.locations import defined_at
 from bp.statements import Start
 
 _NOT_RUN = (GeneratorType, CoroutineType)
@@ -104,11 +105,13 @@ def is_true(store: Store, source: str, test: Callable[[Context], object]) -> boo
 
 
 def _not_run(source: str, result: Any) -> ProgramError:
+    place = defined_at(result)
     result.close()  # A coroutine warns if it is dropped unclosed.
     return ProgramError(
         source,
         f"returned a {type(result).__name__}, which nothing runs; write a plain function, "
         "without yield or async, and put all(...) or any(...) around a generator expression",
+        place,
     )
 
 

@@ -5,6 +5,7 @@ import random
 import subprocess
 import sys
 import textwrap
+import types
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,11 @@ import bpevo
 from bp import Event, Program, sync
 from bpfiles import LimitReached, load_program
 from verification import check, runs_of
+from verification.checker.endings import Inspections
+from verification.checker.exploration import Exploration
+from verification.checker.limits import Limits
+from verification.checker.search import Search
+from verification.checker.space import StateSpace
 
 HEAD = """\
 import collections, copy, dataclasses, enum, itertools, os, random, secrets, time, uuid
@@ -98,21 +104,26 @@ BLIND = [
 ]
 
 
+def left_to_chance(program):
+    """Return what the checker finds, without the audit that would take most of the time."""
+    with StateSpace(program) as space:
+        assert Search(Exploration(space), Limits(), Inspections()).run() is None
+        return space.monitor.left_to_chance()
+
+
 @PLACES
 @pytest.mark.parametrize("code", SEEING)
 def test_a_line_that_sees_an_order_is_named(place, code):
     program, line = written(place(code))
-    result = check(program)
-    assert result.verdict == "incomplete"
-    assert f"{line}this line depends on" in result.reason
-    assert "sort" in result.reason
+    finding = left_to_chance(program)
+    assert f"{line}this line depends on" in finding
+    assert "sort" in finding
 
 
 @PLACES
 @pytest.mark.parametrize("code", BLIND)
-def test_what_no_order_can_change_holds(place, code):
-    result = check(written(place(code))[0])
-    assert (result.verdict, result.reason) == ("holds", None)
+def test_what_no_order_can_change_is_let_pass(place, code):
+    assert left_to_chance(written(place(code))[0]) is None
 
 
 @pytest.mark.parametrize(
@@ -126,6 +137,9 @@ def test_what_no_order_can_change_holds(place, code):
         "def events():\n    return [Event(n) for n in NAMES]\n"
         + in_a_step("x = yield sync(request=events())"),
         "EVENTS = [Event(n) for n in NAMES]\n" + in_a_step("x = yield sync(request=EVENTS)"),
+        "RANK = {'ann': 2, 'bob': 1, 'cyril': 3}\n"
+        + while_built("x = min(NAMES, key=RANK.get), sorted(NAMES, key=lambda n: -RANK[n])"),
+        "def hire(name):\n    program.add(say, name)\nfor name in NAMES:\n    hire(name)",
         "for name in NAMES:\n    program.add(say, name)\n    program.entity(name, on=True)",
         "program.add(say)\n"
         "for name in NAMES:\n    program.entity(name, count=0)\n"
@@ -153,6 +167,8 @@ HALL = "program.add(say)\nprogram.entity('hall', inside=NAMES)\n"
     [
         in_a_step("for x in NAMES:  #!\n    yield sync(request=Event(x))"),
         in_a_step("x = str([NAMES])  #!"),
+        "A, B = frozenset('a'), frozenset('b')\n" + in_a_step("x = list(A | B)  #!"),
+        "A = {frozenset('a'), frozenset('b')}\n" + while_built("x = min(A)  #!"),
         in_a_step("x = list(itertools.chain.from_iterable([NAMES]))  #!"),
         in_a_step("x = sorted(sorted({frozenset('a'), frozenset('b')})[0])  #!"),
         in_a_step("sizes = {8 * len(n) for n in NAMES}\nx = list(sizes)  #!"),
@@ -188,6 +204,17 @@ def test_a_goal_that_another_order_meets_is_not_violated(claim):
     result = check(program, probabilities=True)
     assert (result.verdict, result.probabilities) == ("incomplete", {})
     assert line in result.reason
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="`any` of a generator is no longer a call")
+def test_a_member_that_any_skips_may_fail_in_another_order():
+    def thread(names, ages):
+        yield sync(request=Event("adult", any(ages[name] > 17 for name in names)))
+
+    names = {"ann", "bob"}
+    program = Program()
+    program.add(thread, names, eval("{next(iter(names)): 30}"))  # Hidden from the checker.
+    assert "depends on the order of a set" in check(program).reason
 
 
 def test_a_failure_in_the_order_at_hand_has_a_trace():
@@ -239,9 +266,8 @@ def generators_restored():
 @pytest.mark.parametrize("code", DRAWS + SEEDED)
 def test_a_draw_while_building_needs_a_seed(place, code):
     program, line = written(place(code))
-    result = check(program)
-    assert result.verdict == ("incomplete" if line else "holds"), result.reason
-    assert not line or f"{line}this line draws at random" in result.reason
+    finding = left_to_chance(program)
+    assert f"{line}this line draws at random" in finding if line else finding is None
 
 
 @pytest.mark.parametrize("value", ["random.random()", "list({'a', 'b'})"])
@@ -255,6 +281,22 @@ def test_what_a_neighbour_built_counts(value, use):
     finally:
         sys.modules.pop("chancy", None)
     assert "chancy.py:2: this line" in result.reason
+
+
+@pytest.mark.parametrize(("first", "holds"), [("pass", False), ("random.seed(1)", True)])
+@pytest.mark.usefixtures("generators_restored")
+def test_a_notebooks_earlier_cells_count(first, holds, monkeypatch):
+    cells = [HEAD, first, "x = random.random()", "program.add(say, x)"]
+    notebook = types.ModuleType("notebook")
+    notebook._ih = ["", *cells]  # IPython's history of inputs.
+    monkeypatch.setitem(sys.modules, "notebook", notebook)
+    for number, cell in enumerate(cells):
+        path = Path(f"cell{number}.py").absolute()
+        path.write_text(cell)
+        exec(compile(cell, path, "exec"), vars(notebook))
+    result = check(notebook.program)
+    assert bool(result) == holds
+    assert holds or "In[3]:1: this line draws" in result.reason
 
 
 def test_a_draw_in_the_caller_of_check_counts():

@@ -55,6 +55,9 @@ def check(
     limits = limits_of(max_states, max_depth, max_seconds, max_memory)
     if fairness not in (None, "weak", "strong"):
         raise ValueError(f'fairness is "weak", "strong" or None, not {fairness!r}')
+    if not liveness and (hot_program or fairness):
+        keyword = "hot_program" if hot_program else "fairness"
+        raise ValueError(f"{keyword} is about hot cycles, which liveness=False leaves out")
 
     def add_extras(result: CheckResult, seen: Exploration, search: Search) -> CheckResult:
         if probabilities:
@@ -73,6 +76,9 @@ def check(
 def collecting_seldom() -> Iterator[None]:
     """Collect garbage less often: a search keeps nearly all that it makes."""
     usual = gc.get_threshold()
+    if usual[0] == _OBJECTS_BETWEEN_COLLECTIONS:  # Another check has set it, and will put it back.
+        yield
+        return
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     try:
         yield
@@ -178,7 +184,7 @@ def _with_probabilities(result: CheckResult, seen: Exploration, search: Search) 
             raise NoProbabilities(doubt)
         if finding := monitor.left_to_chance():
             raise NoProbabilities(finding)
-        warnings = []
+        warnings: list[str] = []
     except (NoProbabilities, CutShort) as obstacle:
         found, warnings = {}, [f"there are no probabilities: {obstacle}"]
         if result and isinstance(obstacle, CutShort):

@@ -96,7 +96,7 @@ class Monitor(Calls):
             raise self._suspicion
         if self.runs_bppy and self.reach.traits.may_ask_which_event:
             raise Unrepeatable(
-                "the program may use `is` or `id` on a BEvent, or on what one holds; compare with =="
+                "the program may use `is` or `id` on a BEvent or on what it holds; compare with =="
             )
 
     def left_to_chance(self) -> str | None:

@@ -14,7 +14,6 @@ from verification.checker.dead_locals import READING_FRAMES
 from verification.checker.kinds import is_fixed, is_named
 from verification.checker.libraries import is_of_bppy
 from verification.checker.set_uses import set_uses
-from verification.checker.sets import varies_by_process
 from verification.checker.shapes import Opaque
 
 _WEAK = {"weakref", "WeakSet", "WeakKeyDictionary", "WeakValueDictionary"}
@@ -105,8 +104,8 @@ class CodeTraits:
 
 
 def is_unordered(value: Any) -> bool:
-    """Return whether a value is a set that may have another order in another process."""
-    return issubclass(type(value), set | frozenset) and varies_by_process(value)
+    """Return whether a value is a set. Even one with a fixed order can give one without."""
+    return issubclass(type(value), set | frozenset)
 
 
 def _has_equal_copies(value: Any) -> bool:

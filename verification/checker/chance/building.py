@@ -15,7 +15,14 @@ from typing import Any, NamedTuple
 
 from bp.recipe import Origin, callers
 from verification.checker.bytecode import UNRESOLVED
-from verification.checker.chance.sources import Source, Variable, name_of, root_of, source_of
+from verification.checker.chance.sources import (
+    Source,
+    Variable,
+    name_of,
+    parsed,
+    root_of,
+    source_of,
+)
 from verification.checker.libraries import OURS, is_installed
 
 _ONLY_READING = ("run", "start", "replay")
@@ -130,7 +137,8 @@ class Building:
             for node in _header(statement):
                 for part in ast.walk(node):
                     if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
-                        self._need(file, source.variable(part))
+                        for home, variable in self._variables(file, part):
+                            self._need(home, variable)
             if isinstance(statement, ast.FunctionDef):
                 self._run(file, statement)
         elif isinstance(statement, ast.FunctionDef):
@@ -171,6 +179,14 @@ class Building:
         seen.add(variable)
         yield file, variable
         bindings = file.source.bindings
+        if variable.scope is file.source.tree:
+            for cell in self._cells_since_binding(file, variable.name):
+                if (
+                    cell.source is not file.source
+                    and cell.source.loads[Variable(cell.source.tree, variable.name)]
+                ):
+                    self._exported.add((file.path, variable.name))
+                yield from self._with_imports(cell, Variable(cell.source.tree, variable.name), seen)
         for binding in bindings[variable] or bindings[Variable(file.source.tree, "*")]:
             if isinstance(binding, ast.alias):
                 module, name = file.imported(binding)
@@ -178,6 +194,19 @@ class Building:
                     name = variable.name if name == "*" else name
                     self._exported.add((home.path, name))
                     yield from self._with_imports(home, Variable(home.source.tree, name), seen)
+
+    def _cells_since_binding(self, file: File, name: str) -> list[File]:
+        """In a notebook, return the last cell that has bound a global, and those after it."""
+        found = []
+        texts = getattr(sys.modules.get(file.module), "__dict__", {}).get("_ih", ())
+        for number, text in reversed(list(enumerate(texts))):
+            if source := parsed(text):
+                known = (f for f in self.files.values() if f and f.source is source)
+                cell = next(known, None) or File(f"In[{number}]", file.module, source)
+                found.append(self.files.setdefault(cell.path, cell) or cell)
+                if source.bindings[Variable(source.tree, name)]:
+                    return found
+        return []
 
     def _is_new(self, *work: object) -> bool:
         is_new = work not in self._done

@@ -3,24 +3,32 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import inspect
 from collections.abc import Callable, Iterator
 from functools import partial
-from operator import attrgetter
 from typing import Any
 
 from verification.checker.bytecode import UNRESOLVED
 from verification.checker.chance.building import Building, File
-from verification.checker.chance.order_uses import SET_ALGEBRA, SORTING, OrderUses, makes_set
+from verification.checker.chance.order_uses import (
+    SET_ALGEBRA,
+    SORTING,
+    OrderUses,
+    has_total_key,
+    key_of,
+    makes_set,
+)
 from verification.checker.chance.order_watch import HASH, ORDER, TIE, has_tie, leaves_sets_whole
 from verification.checker.chance.sources import name_of, parameter_of
 from verification.checker.sets import has_fixed_hash
 
-_STORING = ("append", "add", "setdefault", "get", "insert", "defaultdict", "dict", "field", "copy")
+_STORING = ("append", "add", "setdefault", "get", "insert", "defaultdict", "field", "copy")
 _ON_PROGRAMS = ("entity", "bind", "effect", "sometimes", "always_possible", "getattr", "type")
 _COPYING = ("list", "tuple", "sorted", "reversed", "dict", "values", "copy", "deepcopy")
 _WHOLE = ("range", "len", "int", "ord")
 _SET_TYPES = ("set", "frozenset")
+_LOOKING_UP = ("len", "get", "index", "lower", "__getitem__")
 _DEEPEST = 2
 _NETWORKX_SETS = {"ancestors": 0, "descendants": 0, "connected_components": 1}
 """The commonest functions of networkx that return sets, and how deep in the result those lie."""
@@ -36,11 +44,13 @@ def built_orders(building: Building) -> Iterator[tuple[File, ast.AST, str]]:
                 yield file, node, HASH
         elif node not in around and not _is_stored_by(building, file, node):
             for walked in _walked_by(node):
-                if sets.may_vary(file, walked) and not uses.is_blind(node):
-                    if not (isinstance(node, ast.Call) and name_of(node.func) in SORTING):
-                        yield file, walked, ORDER
-                    elif _may_tie(file, node):
+                if not sets.may_vary(file, walked):
+                    continue
+                if isinstance(node, ast.Call) and name_of(node.func) in SORTING:
+                    if _may_tie(file, node):
                         yield file, walked, TIE
+                elif not uses.is_blind(node):
+                    yield file, walked, ORDER
 
 
 def _asks_for_hash(file: File, node: ast.AST, sets: _Sets) -> bool:
@@ -87,21 +97,28 @@ def _is_stored_by(building: Building, file: File, node: ast.AST) -> bool:
 
 
 def _may_tie(file: File, call: ast.Call) -> bool:
-    """Return whether the key of `sorted`, `min` or `max` may be the same for two members."""
-    key = next((keyword.value for keyword in call.keywords if keyword.arg == "key"), None)
-    if key is None or name_of(key) in ("str", "repr"):
-        return False
-    match key:
-        case ast.Lambda(args=ast.arguments(args=[member]), body=ast.Tuple(elts=parts)):
-            if any(isinstance(part, ast.Name) and part.id == member.arg for part in parts):
-                return False
-    members = file.value_of(call.args[0])
-    if isinstance(key, ast.Lambda) and isinstance(key.body, ast.Attribute):
-        rank: Any = attrgetter(key.body.attr)
-    else:
-        rank = len if name_of(key) == "len" else None
-    function = {"sorted": sorted, "min": min, "max": max}[name_of(call.func)]
-    return not (rank and isinstance(members, set | frozenset)) or has_tie(function, members, rank)
+    """Return whether `sorted`, `min` or `max` may rank two members of a set alike."""
+    members, key = file.value_of(call.args[0]), key_of(call)
+    rank = _rank_by(file, key) if key else None
+    if not isinstance(members, set | frozenset) or len(members) < 2 or (key and not rank):
+        return not has_total_key(call)
+    return has_tie(getattr(builtins, name_of(call.func)), members, rank)
+
+
+def _rank_by(file: File, key: ast.expr) -> Any:
+    """Return a key's function, if it only looks up globals and so can safely run again."""
+    names: dict[str, Any] = {"len": len}
+    for node in ast.walk(key):
+        if isinstance(node, ast.Call) and name_of(node.func) not in _LOOKING_UP:
+            return None
+        if isinstance(node, ast.Name) and file.source.variable(node).scope is not key:
+            value = names.get(node.id) or file.value_of(node)
+            if value is not len and type(value) not in (dict, list, tuple, str):
+                return None
+            names[node.id] = value
+    if not isinstance(key, ast.Lambda) and name_of(key) not in _LOOKING_UP:
+        return None
+    return eval(compile(ast.Expression(key), file.path, "eval"), names)
 
 
 class _Sets:

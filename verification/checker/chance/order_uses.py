@@ -35,7 +35,8 @@ _CHANGING = _words(
     "remove clear update setdefault sort reverse rotate put send write heappush heappop insort "
     "random randint randrange choice choices sample shuffle uniform gauss integers normal"
 )
-_COMMUTING = _words("add discard remove entity bind query always sometimes always_possible end_on")
+_ADDING = _words("add entity bind query always sometimes always_possible end_on")
+_COMMUTING = _ADDING | {"discard", "remove"}
 _COMMUTATIVE = (ast.Add, ast.Sub, ast.Mult, ast.BitOr, ast.BitAnd, ast.BitXor)
 
 
@@ -132,7 +133,8 @@ class OrderUses:
 
     def _is_made_in(self, function: ast.FunctionDef, name: ast.AST) -> bool:
         variable = self._source.variable(name)
-        values = self._source.assigned(variable) if variable.scope is function else []
+        is_inside = function in (variable.scope, *self._source.ancestors(variable.scope))
+        values = self._source.assigned(variable) if is_inside else []
         is_alias = any(isinstance(v, ast.Name | ast.Attribute | ast.Subscript) for v in values)
         return bool(values) and not is_alias
 
@@ -143,7 +145,7 @@ class OrderUses:
         if self._source.functions[name] or not all(map(self.is_quiet, call.args)):
             return False
         if name in SORTING:
-            return all(keyword.arg != "key" for keyword in call.keywords)
+            return has_total_key(call)
         if name == "sum":  # With another start, it may join lists.
             return all(isinstance(start, ast.Constant) for start in call.args[1:])
         if name in _KEEPING_MEMBERS:
@@ -318,7 +320,10 @@ class _Loop:
     def _statement(self, statement: ast.stmt) -> bool:
         is_quiet = self._uses.is_quiet
         match statement:
-            case ast.Pass() | ast.Continue() | ast.Assert():
+            case ast.Pass() | ast.Continue():
+                return True
+            case ast.Assert():
+                self._accumulates = True
                 return is_quiet(statement)
             case ast.Break() | ast.Raise() | ast.Return(value=ast.Constant() | None):
                 self._exits.add(ast.dump(statement))
@@ -350,6 +355,11 @@ class _Loop:
         others = self._other_mentions(target)
         match value:
             case ast.Constant():
+                # A flag that is set on the way out says only that the loop was left.
+                block = getattr(self._source.parents[self._source.parents[target]], "body", [])
+                is_leaving = bool(block) and isinstance(block[-1], ast.Break)
+                is_plain = not any(isinstance(statement, ast.If) for statement in block)
+                self._accumulates |= not (is_leaving and is_plain)
                 return not others
             case ast.Call(func=ast.Name(id="min" | "max"), args=[_, _, *_], keywords=[]):
                 self._accumulates = True
@@ -376,8 +386,11 @@ class _Loop:
         uses, name = self._uses, name_of(call.func)
         if not all(map(uses.is_quiet, [*call.args, *call.keywords])):
             return False
-        if name in OUTPUT or self._source.definition(call.func):
-            return uses.is_quiet(call)
+        if name in OUTPUT:
+            return True
+        if helper := self._source.definition(call.func):
+            self._accumulates = True
+            return uses.is_quiet(call) or all(map(self._only_adds, helper.body))
         if not isinstance(call.func, ast.Attribute) or self._source.functions[name]:
             return False
         self._accumulates = True
@@ -393,6 +406,14 @@ class _Loop:
         if name == "effect":  # Effects on one event run in the order in which they were added.
             return any(_same(node, self._loop.target) for node in ast.walk(call.args[0]))
         return name in _COMMUTING
+
+    def _only_adds(self, statement: ast.stmt) -> bool:
+        """Return whether a helper's statement only adds a part to a program, or is a docstring."""
+        match statement:
+            case ast.Expr(value=ast.Call(func=ast.Attribute(attr=method)) as call):
+                is_adding = method in _ADDING and not self._source.functions[method]
+                return is_adding and all(map(self._uses.is_quiet, [*call.args, *call.keywords]))
+        return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
     def _is_harmless(self, mention: ast.AST, method: str) -> bool:
         """Return whether this use of an object does not show what other rounds did to it."""
@@ -423,6 +444,19 @@ class _Loop:
 
     def _other_mentions(self, node: ast.AST) -> list[ast.AST]:
         return [other for other in self._inside if other is not node and _same(other, node)]
+
+
+def key_of(call: ast.Call) -> ast.expr | None:
+    """Return the `key` of a call of `sorted`, `min` or `max`."""
+    return next((keyword.value for keyword in call.keywords if keyword.arg == "key"), None)
+
+
+def has_total_key(call: ast.Call) -> bool:
+    """Return whether such a call has no key, or one that plainly tells all members apart."""
+    match key := key_of(call):
+        case ast.Lambda(args=ast.arguments(args=[member]), body=ast.Tuple(elts=parts)):
+            return any(isinstance(part, ast.Name) and part.id == member.arg for part in parts)
+    return key is None or name_of(key) in ("str", "repr")
 
 
 def makes_set(node: ast.AST) -> bool:

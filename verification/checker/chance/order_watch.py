@@ -10,10 +10,12 @@ import ast
 import dis
 import functools
 import gc
+import heapq
 import itertools
+import operator
 import sys
 import types
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from types import CodeType, FrameType
 from typing import Any, NamedTuple, TypeVar
@@ -34,13 +36,29 @@ _SETS = (set, frozenset)
 _WALKING = {"GET_ITER", "GET_YIELD_FROM_ITER", "UNPACK_SEQUENCE", "UNPACK_EX", "LIST_EXTEND"}
 _FORMATTING = {"FORMAT_VALUE", "FORMAT_SIMPLE", "FORMAT_WITH_SPEC", "CONVERT_VALUE"}
 _CALLING = {"CALL", "CALL_KW", "CALL_FUNCTION_EX"}
-_BLIND = (set, frozenset, len, bool, any, all, isinstance, type, print, getattr, setattr, hasattr)
+_BLIND: tuple[Any, ...] = (
+    set,
+    frozenset,
+    len,
+    bool,
+    any,
+    all,
+    isinstance,
+    type,
+    print,
+    getattr,
+    setattr,
+    hasattr,
+)
+_BLIND += (next, heapq.heappush, heapq.heappop, operator.contains)
 _SHALLOW = (list, tuple, deque, iter, enumerate, zip, reversed, filter, itertools.chain, sum)
+_MORE_SHALLOW = (itertools.product, itertools.combinations, itertools.permutations, Counter, dict)
 """These walk through their arguments, but not through what is inside those."""
-_BLIND_IDS, _SHALLOW_IDS = frozenset(map(id, _BLIND)), frozenset(map(id, _SHALLOW))
+_BLIND_IDS, _SHALLOW_IDS = frozenset(map(id, _BLIND)), frozenset(map(id, _SHALLOW + _MORE_SHALLOW))
 _WALKING_METHODS = {"extend", "extendleft", "update", "fromkeys", "__iadd__", "__init__"}
 _KEEPING_WHOLE = OURS | {"bppy", "copy", "dataclasses", "logging", "typing", "_pytest"}
 """These packages store or copy a set that they are given, or sort it."""
+_SET_OPERATORS = (operator.or_, operator.and_, set.union, frozenset.union, set.intersection)
 _DEPTH = 4
 _Result = TypeVar("_Result")
 
@@ -63,6 +81,8 @@ class OrderWatch:
         self._in_step = self._is_tracing = False
         self._previous: Any = None
         self._caller: FrameType | None = None
+        self._cut_short: dict[FrameType, Any] = {}
+        """For a frame that is calling `any` or `all`, the generator over a set that it gave."""
         self._tracers: dict[int, tuple[CodeType, Any]] = {}
         self._excused: set[tuple[int, int, bool]] = set()
 
@@ -75,6 +95,7 @@ class OrderWatch:
             return step(*arguments)
         finally:
             self._caller, self._in_step = None, False
+            self._cut_short.clear()
             if self._is_tracing:
                 if sys.gettrace() != self._enter and not self.finding:
                     self.finding = "a step switched off the tracing that watches its sets"
@@ -116,6 +137,8 @@ class OrderWatch:
 
     def _tracer(self, sites: dict[int, _Site]) -> Callable[..., Any]:
         def trace(frame: FrameType, event: str, value: Any) -> Any:
+            if frame in self._cut_short:
+                self._try_the_rest(frame, self._cut_short.pop(frame))
             if frame.f_lasti in sites and event == "opcode" and self._in_step:
                 self._look(frame, sites[frame.f_lasti])
             return trace
@@ -125,6 +148,8 @@ class OrderWatch:
     def _look(self, frame: FrameType, site: _Site) -> None:
         values, operation = operands(frame, site.slots), site.instruction.opname
         if operation in _CALLING:
+            if (values[0] is any or values[0] is all) and self._is_over_a_set(values[-1]):
+                self._cut_short[frame] = values[-1]
             problem = self._problem_of_call(*_call_of(site, values))
         elif operation in _WALKING:
             problem = ORDER if self._varies(values[0]) else None
@@ -136,9 +161,26 @@ class OrderWatch:
             is_formatting = isinstance(values[0], str)
             problem = ORDER if is_formatting and self._holds_varying(values[1:]) else None
         if problem and not self.finding and not self._is_excused(frame, site, problem):
-            while trust_in(module_of(frame.f_code, frame.f_globals)) and frame.f_back:
-                frame = frame.f_back
-            self.finding = f"{frame.f_code.co_filename}:{frame.f_lineno}: this line {problem}"
+            self._report(frame, problem)
+
+    def _report(self, frame: FrameType, problem: str) -> None:
+        while trust_in(module_of(frame.f_code, frame.f_globals)) and frame.f_back:
+            frame = frame.f_back
+        place = f"{frame.f_code.co_filename}:{frame.f_lineno}"
+        self.finding = self.finding or f"{place}: this line {problem}"
+
+    def _is_over_a_set(self, generator: Any) -> bool:
+        if self.finding or type(generator) is not types.GeneratorType:
+            return False
+        walked = generator.gi_frame.f_locals.get(".0") if generator.gi_frame else None
+        return walked is not None and any(map(self._varies, gc.get_referents(walked)))
+
+    def _try_the_rest(self, frame: FrameType, generator: Iterable[Any]) -> None:
+        """Evaluate the members that `any` or `all` skipped, which another order puts first."""
+        try:
+            deque(generator, maxlen=0)
+        except Exception:
+            self._report(frame, ORDER)
 
     def _problem_of_call(
         self, function: Any, arguments: list[Any], keywords: dict[str, Any]
@@ -151,6 +193,8 @@ class OrderWatch:
         if type(function) is types.FunctionType and leaves_sets_whole(function.__module__):
             return None
         if id(function) in _BLIND_IDS:
+            return None
+        if function is functools.reduce and arguments[0] in _SET_OPERATORS:
             return None
         given = [*arguments, *keywords.values()]
         if function is hash or getattr(function, "__name__", None) == "__hash__":
@@ -177,8 +221,8 @@ class OrderWatch:
             return function.__name__ in _WALKING_METHODS and any(map(self._varies, given[1:]))
         if function is map and (id(given[0]) in _BLIND_IDS or given[0] is sorted):
             return any(map(self._varies, given))
-        if id(function) in _SHALLOW_IDS or function is dict or function is next:
-            return function is not next and any(map(self._varies, given))
+        if id(function) in _SHALLOW_IDS:
+            return any(map(self._varies, given))
         if owner is object or not self._holds_varying(given):
             return False
         if isinstance(function, type) and issubclass(function, (BaseException, *_SETS)):

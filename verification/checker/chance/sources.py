@@ -163,11 +163,12 @@ def source_of(file: str) -> Source | None:
     """Return a file or a notebook's cell as it is now, or `None` if it cannot be read."""
     linecache.checkcache(file)
     text = "".join(linecache.getlines(file))
-    return _parsed(text) if text else None
+    return parsed(text) if text else None
 
 
 @functools.lru_cache(maxsize=32)
-def _parsed(text: str) -> Source | None:
+def parsed(text: str) -> Source | None:
+    """Return the source that a text is, or `None` if it is no Python."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return Source(ast.parse(text))
