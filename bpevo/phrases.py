@@ -170,9 +170,10 @@ def mistake_sentences(mistake: Mistake) -> list[str]:
 def run_summary(run: Run) -> str:
     """Say how a search ended and what it cost."""
     ending = _STOPS.get(run.stopped_by, f"stopped at its limit of {run.stopped_by}")
-    if run.stopped_by == "target" and run.config.plant and not run.success:
-        ending = "stopped at rules that the checker did not confirm"
-    if run.stopped_by == "target" and run.config.goal != "optimal":
+    if run.stopped_by == "target" and not run.success:
+        confirmer = "checker" if run.config.plant else "verifier"
+        ending = f"stopped at rules that the {confirmer} did not confirm"
+    elif run.stopped_by == "target" and run.config.goal != "optimal":
         ending += f", {run.config.goal},"
     restarts = f", restarts: {run.restarts}" if run.restarts else ""
     published = ""

@@ -20,7 +20,7 @@ from bpevo.plants.loading import (
 )
 from bpfiles import InputError, require_new, require_writable, write_new_file
 from games import load_game
-from players import Player, export_player, load_player
+from players import TABLE_FILE, Player, export_player, load_player
 from players.controllers import export_controller
 from verification import Agent, Plant
 
@@ -32,6 +32,8 @@ def load_run(
     plant = as_plant(plant, controllable, game=game)
     arena = None if game is None else load_game(game)
     subject, path = plant or arena or _code_of(folder), Path(folder)
+    if (path / TABLE_FILE).exists():
+        raise InputError(f"{path}: holds a trained table, not a run; verify and report take it")
     found: Run | Batch
     if (path / PLAN).exists():
         found = load_batch(path, subject)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import dis
 import hashlib
 import logging
 import sys
@@ -121,20 +122,21 @@ def _of_a_function(function: FunctionType) -> list[Any]:
     module = sys.modules.get(function.__globals__.get("__name__", ""))
     if module and not _is_users_module(module):
         return parts
-    names = list(_names_in(function.__code__))
+    names = list(_names_in(function.__code__, ("LOAD_GLOBAL", "LOAD_NAME")))
     read = {name: function.__globals__[name] for name in names if name in function.__globals__}
+    attributes = list(_names_in(function.__code__, ("LOAD_ATTR", "LOAD_METHOD")))
     for held in (*parts[1:], *read.values()):
         if isinstance(held, ModuleType) and _is_users_module(held):
-            parts.append({name: vars(held)[name] for name in names if name in vars(held)})
+            parts.append({name: vars(held)[name] for name in attributes if name in vars(held)})
     defaults = function.__defaults__, function.__kwdefaults__
     return [*parts, function.__code__, defaults, vars(function), read]
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
+def _names_in(code: CodeType, operations: tuple[str, ...]) -> Iterator[str]:
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname in operations)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names_in(constant)
+            yield from _names_in(constant, operations)
 
 
 def _of_an_object(value: Any) -> list[Any]:

@@ -49,7 +49,7 @@ OTHER_VALUES = {
     "fitness.method": "sampled",
     "fitness.games": 3,
     "fitness.win_reward": 5,
-    "fitness.stall_cost": 50,
+    "fitness.stall_cost": 1,
     "fitness.size_cost": 1,
     "fitness.weight_rise": 5,
     "fitness.weight_decay": 0.9,
