@@ -26,9 +26,11 @@ from verification import (
     BothSeats,
     Verification,
     each_seat,
+    is_rule_list,
     replay_sample,
     verify_noting_decisions,
     verify_seat,
+    walk_rule_list,
     with_telling_names,
 )
 
@@ -142,15 +144,16 @@ class GameProblem:
         if player.reads_a_board:
             max_states = max_states * _RULES_IN_A_STATE // max(len(player.rules), _RULES_IN_A_STATE)
         if not _fits(fast, max_states):
+            if max_states and not player.game.cells and is_rule_list(player) and not fast.reason:
+                _require_agreement(walk_rule_list(player, first), fast)
+                engines["rules"] = FINISHED
             done = "not run"
             if max_states and player.is_compilable:
                 done = f"only replayed {replay_sample(player, first):,} sampled games, which agree"
             engines["runtime"] = f"{done}, since its budget is {counted(max_states, 'state')}"
             return dataclasses.replace(fast, engines=engines)
         runtime = verify_noting_decisions(player, first, max_states)
-        if key := runtime.disagreement(fast):
-            values = getattr(runtime, key), getattr(fast, key)
-            raise RuntimeError(f"the engines disagree on {key} {values}")
+        _require_agreement(runtime, fast)
         engines["runtime"] = runtime.reason or FINISHED
         return dataclasses.replace(fast if runtime.reason else runtime, engines=engines)
 
@@ -176,6 +179,12 @@ def ranked_conditions(player: Player) -> list[tuple[Condition, ...]] | None:
 def priority_of(context: Context) -> float:
     """Return the priority of a rule that only requests a move."""
     return context.threads[0].steps[0].priority
+
+
+def _require_agreement(second: Verification, fast: Verification) -> None:
+    if key := second.disagreement(fast):
+        values = getattr(second, key), getattr(fast, key)
+        raise RuntimeError(f"the engines disagree on {key} {values}")
 
 
 def _fits(figures: Verification, max_states: int) -> bool:
