@@ -51,7 +51,7 @@ class _Chunk(NamedTuple):
     shares: NDArray[np.float64]
     """For each move, the chance of reaching its state and making it."""
 
-    def count(self, of: NDArray[np.bool_]) -> NDArray[np.intp]:
+    def how_many(self, of: NDArray[np.bool_]) -> NDArray[np.intp]:
         """Return how many of these moves each state has."""
         return np.bincount(self.moves.source[of], minlength=len(self.states.rows))
 
@@ -76,7 +76,7 @@ def play_out(
             ending = made & (chunk.moves.result == result)
             counts[name] += int(chunk.states.paths[chunk.moves.source[ending]].sum())
             chances[name].append(float(chunk.shares[ending].sum()))
-        stalled = chunk.count(made) == 0
+        stalled = chunk.how_many(made) == 0
         for name in (waiter, "forfeit"):
             counts[name] += int(chunk.states.paths[stalled].sum())
         chances[waiter].append(float(chunk.states.chances[stalled].sum()))
@@ -94,11 +94,11 @@ def likeliest_disagreements(
     for chunk in _walk(Stepper(players[0], first), Stepper(players[1], first), solution):
         states, (left, right) = chunk.states, map(chunk.mask, chunk.chosen)
         optimal = chunk.mask(value[chunk.targets] == value[states.places[chunk.moves.source]])
-        is_right = [(ties != 0) & (ties & ~optimal == 0) for ties in (left, right)]
+        are_right = [(ties != 0) & (ties & ~optimal == 0) for ties in (left, right)]
         marks = states.rows[:, :2]
         if chunk.plies % 2:  # Put the opener's first, so that one board is always one key.
             marks = marks[:, ::-1]
-        columns = (marks, np.column_stack(is_right), states.places, left, right, states.chances)
+        columns = (marks, np.column_stack(are_right), states.places, left, right, states.chances)
         parts.append([column[left != right] for column in columns])
     marks, is_right, places, left, right, chances = map(np.concatenate, zip(*parts, strict=True))
 
@@ -127,7 +127,7 @@ def _walk(one: Stepper, another: Stepper, solution: Solution) -> Iterator[_Chunk
         arrivals = []
         for start in range(0, len(layer.rows), CHUNK):
             ask_to_go_on()
-            states = _States(*[column[start : start + CHUNK] for column in layer])
+            states = _States._make(column[start : start + CHUNK] for column in layer)
             own = states.rows[:, :split], np.hstack([states.rows[:, :2], states.rows[:, split:]])
             moves, left = one.choices(own[0], plies)
             right = another.choices(own[1], plies)[1]
@@ -166,7 +166,7 @@ def _merged(arrivals: list[_States]) -> _States:
     numbers, firsts = _numbered(every.rows)
     paths = np.zeros(len(firsts), every.paths.dtype)
     np.add.at(paths, numbers, every.paths)
-    chances = np.bincount(numbers, every.chances, len(firsts))
+    chances: NDArray = np.bincount(numbers, every.chances, len(firsts))
     return _States(every.rows[firsts], every.places[firsts], paths, chances)
 
 
