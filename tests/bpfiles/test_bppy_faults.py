@@ -103,7 +103,7 @@ def asks_identity():
 
 
 @pytest.mark.parametrize(
-    "threads", [[keeps_its_list], [offers, changes_it_later], [changes_a_global]]
+    "threads", [[keeps_its_list], [offers, changes_it_later], [changes_a_global], [asks_identity]]
 )
 def test_a_list_that_bppy_shares_never_gives_a_false_holds(threads):
     @thread
