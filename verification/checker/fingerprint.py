@@ -6,14 +6,21 @@ import enum
 from collections.abc import Callable, Container, Iterable
 from itertools import repeat
 from operator import is_
-from types import CellType, GeneratorType
+from types import CellType, CodeType, GeneratorType
 from typing import Any, NamedTuple
 
 from bp import Entity, Event
 from bp.lowlevel import PLAIN_TYPES, Sync
 from verification.checker.anatomy import dissect, float_bits
+from verification.checker.bytecode import Names, stores_anything
 from verification.checker.flat import EXACT, flat_kind, is_flat_bid
-from verification.checker.kinds import attributes_of, has_attributes, is_fixed, is_named
+from verification.checker.kinds import (
+    attributes_of,
+    has_attributes,
+    hash_can_change,
+    is_fixed,
+    is_named,
+)
 from verification.checker.libraries import is_local
 from verification.checker.set_uses import blindly_used, can_tie
 from verification.checker.shapes import Opaque, Shape
@@ -25,6 +32,7 @@ _OURS = frozenset({Event, Entity, Sync})
 _NEVER_FIXED = frozenset({list, dict, set, frozenset, GeneratorType, CellType})
 _CONTAINERS = frozenset({list, dict, tuple, set, frozenset})
 _SETS_OR_CELLS = frozenset({set, frozenset, CellType})
+_CHANGING_A_DICT = frozenset({"update", "setdefault", "pop", "popitem", "clear", "__setitem__"})
 _LONG_TUPLE = 32
 _REPEATS_LISTED = 500
 
@@ -61,6 +69,20 @@ class Surroundings:
         self.traits = CodeTraits()
         self.has_remembered = False
         """Whether any fingerprint has had such an entry in it."""
+        self._codes_read = 0
+        self._writes_attributes = False
+
+    def may_thaw(self, value: Any) -> bool:
+        """Whether the program might change this frozen object, by going round its class."""
+        codes = self.traits.codes
+        if self._codes_read < len(codes):
+            self._writes_attributes |= any(map(_goes_round_classes, codes[self._codes_read :]))
+            self._codes_read = len(codes)
+        return self._writes_attributes and has_attributes(value) and not isinstance(value, Event)
+
+
+def _give_up(opaque: Opaque) -> None:
+    raise opaque
 
 
 def fingerprint(
@@ -68,7 +90,7 @@ def fingerprint(
     around: Surroundings,
     marked: Container[int] = (),
     aliases: int = Aliases.MUTABLE,
-    take_apart: Callable[[Any], Shape] = dissect,
+    on_opaque: Callable[[Opaque], None] = _give_up,
 ) -> Fingerprint:
     """Flatten all that `root` reaches, or raise `Opaque`.
 
@@ -131,8 +153,14 @@ def fingerprint(
             key.append(("again", numbers[id(value)][0]))
         else:
             flat = flat_kind(value) if id(value) in blind and not aliases else None
-            shape = Shape(kind, (), kind is set) if flat else take_apart(value)
+            try:
+                shape = Shape(kind, (), kind is set) if flat else dissect(value)
+            except Opaque as opaque:
+                on_opaque(opaque)
+                shape = Shape(str(opaque), (), True)
             tag, parts, mutable, _, is_nan = shape
+            if not mutable and id(value) not in around.constants and around.may_thaw(value):
+                mutable = True
             if is_nan:
                 key.append(numbers.setdefault(id(value), (len(numbers), value))[0])
             if kind is GeneratorType:
@@ -168,7 +196,7 @@ def fingerprint(
                 frozen[id(value)] = value
             elif (repeats := repeats + 1) > _REPEATS_LISTED:
                 # Frozen values that refer to each other would be listed without end.
-                found = fingerprint(root, around, marked, Aliases.COMPOUND, take_apart)
+                found = fingerprint(root, around, marked, Aliases.COMPOUND, on_opaque)
                 return found._replace(key=("with aliases", *found.key))
             key.append((tag, len(parts), id(value) in marked))
             if kind in _CONTAINERS and not aliases and (flat := flat_kind(parts)):
@@ -177,21 +205,30 @@ def fingerprint(
                 stack += parts
     if holders:
         key += _lent_attributes(holders, numbers, shared)
+    if len(private) + len(frozen) > 1 and _lost_keys([*private.values(), *frozen.values()]):
+        on_opaque(Opaque("a dictionary or set with a key that has changed"))
     return Fingerprint(tuple(key), private, list(frozen.values()))
 
 
 def visible_part(root: Any, around: Surroundings) -> tuple[tuple[Any, ...], list[Opaque]]:
     """Return a key in which each opaque object shows only its class, and what those objects are."""
-    found = []
+    found: list[Opaque] = []
+    return fingerprint(root, around, on_opaque=found.append).key, found
 
-    def take_apart(value: Any) -> Shape:
-        try:
-            return dissect(value)
-        except Opaque as opaque:
-            found.append(opaque)
-            return Shape(str(opaque), (), True)
 
-    return fingerprint(root, around, take_apart=take_apart).key, found
+def _lost_keys(values: list[Any]) -> bool:
+    """Whether a dictionary or set files a key under a hash that the key no longer has."""
+    if not any(map(hash_can_change, {*map(type, values)})):
+        return False
+    for kind in (dict, set, frozenset):
+        for table in values:
+            try:
+                keys = kind.__iter__(table) if issubclass(type(table), kind) else ()
+                if not all(kind.__contains__(table, key) for key in keys):
+                    return True
+            except Exception:  # The program's own `__hash__` fails for what the key is now.
+                return True
+    return False
 
 
 def _lent_attributes(
@@ -208,6 +245,18 @@ def _lent_attributes(
         else:
             numbers[id(attributes)] = len(numbers), attributes
     return lent
+
+
+def _goes_round_classes(function: tuple[CodeType, Names]) -> bool:
+    """Whether code may write to a finished object's `__dict__`, or initialise it again."""
+    code, names = function
+    if code.co_name.endswith(("init__", "new__", "setstate__")):
+        return False
+    used = names.globals | names.attributes
+    if "__init__" in code.co_names:
+        return True
+    may_write = stores_anything(code) or not _CHANGING_A_DICT.isdisjoint(used)
+    return may_write and not used.isdisjoint(("vars", "__dict__"))
 
 
 def _has_identity(value: Any, aliases: int) -> bool:

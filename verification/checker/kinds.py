@@ -142,6 +142,15 @@ def is_frozen(kind: Any) -> bool:
     return issubclass(kind, Event) or (is_model(kind) and bool(kind.model_config.get("frozen")))
 
 
+@functools.lru_cache(maxsize=1024)
+def hash_can_change(kind: Any) -> bool:
+    """Whether a user's class works its hash out from what may be assigned or changed later."""
+    if not isinstance(kind.__hash__, types.FunctionType) or trust_in(kind.__module__):
+        return False
+    is_generated = kind.__hash__.__code__.co_filename.startswith("<string>")
+    return not (is_generated and is_frozen(kind))
+
+
 def is_model(kind: type) -> bool:
     return issubclass(kind, getattr(sys.modules.get("pydantic.main"), "BaseModel", ()))
 
