@@ -11,7 +11,6 @@ import pytest
 from bp import Event, Program, current_context, sync, where
 from verification import check
 from verification.checker import frames, memos, sets, threads
-from verification.checker.audit import orders
 from verification.checker.audit.auditor import Auditor
 from verification.checker.endings import Inspections
 from verification.checker.exploration import Exploration
@@ -104,7 +103,6 @@ def while_handling(size):
 )
 def test_copies_give_the_graph_that_replays_give(function, monkeypatch):
     monkeypatch.setattr(threads, "_CHEAP_REPLAY", 0)
-    monkeypatch.setattr(orders, "HASH_SEEDS", 2)  # Each is a process, and adds nothing to a graph.
     copied = check(program_of(function, 5), graph=True)
     monkeypatch.setattr(frames, "can_copy", lambda: False)
     replayed = check(program_of(function, 5), graph=True)

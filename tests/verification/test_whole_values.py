@@ -19,7 +19,7 @@ import pytest
 
 from bp import Event, Program, choose, sync
 from verification import check
-from verification.checker import threads
+from verification.checker import opaque_loops, threads
 from verification.checker.audit.auditor import Auditor
 
 A, B = Event("a"), Event("b")
@@ -321,6 +321,13 @@ def chooser():
     yield sync(request=A)
 
 
+def batcher():
+    log = io.StringIO()
+    while True:
+        for _ in range(40):
+            log.write((yield sync(request=[A, B])).name)
+
+
 def scanner():
     while True:
         for _ in re.finditer("a", "aa"):
@@ -332,15 +339,17 @@ def scanner():
     [
         (logger, "b-thread logger loops while its variable log holds an io.StringIO"),
         (delegator, "b-thread delegator loops while its variable log holds an io.StringIO"),
+        (batcher, "b-thread batcher loops while its variable log holds an io.StringIO"),
         (chooser, "b-thread chooser loops while its variable log holds an io.StringIO"),
         (scanner, f"loops while at line {scanner.__code__.co_firstlineno + 3} it holds a"),
     ],
 )
-def test_a_loop_through_an_opaque_value_is_named_at_once(function, words):
+def test_a_loop_through_an_opaque_value_is_named_at_once(function, words, monkeypatch):
+    monkeypatch.setattr(opaque_loops, "STEPS_FOLLOWED", 100)
     result = check(program_of(function))
     assert result.verdict == "incomplete"
     assert words in result.reason
-    assert result.states < 200
+    assert result.states < 300
 
 
 def test_a_finite_loop_through_an_opaque_value_holds():
