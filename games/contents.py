@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import gc
 import itertools
 import marshal
 import sys
 from collections import deque
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from enum import Enum
 from functools import cached_property, lru_cache
 from types import CodeType, FunctionType, MemberDescriptorType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 from bp import Constant
 from bpfiles import ask_to_go_on
@@ -31,56 +30,79 @@ def contents(state: Any, rules: Any, seen: dict[int, Any] | None = None) -> Hash
 
     It is `bytes` for plain data that cannot change. A state may refer to its game's `rules`.
     """
-    kind = type(state)
+    kind: Any = type(state)
     if kind in _MARSHALLED:
         try:
             hash(state)  # So it holds no list, and therefore no cycle.
             return marshal.dumps(state, _WITHOUT_REFERENCES)
         except (TypeError, ValueError):
             pass
-    if state is rules or isinstance(state, type | FunctionType | ModuleType | Enum):
+    layout = _layout(kind)
+    if layout.is_code or state is rules:
         return id(state)
     seen = {} if seen is None else seen
-    if id(state) not in seen:
-        seen[id(state)] = state, "itself"  # Holding the object keeps its id from being used again.
-        seen[id(state)] = state, (kind, _items(state, rules, seen), _fields(state, rules, seen))
-    found: Hashable = seen[id(state)][1]
+    if (key := id(state)) not in seen:
+        seen[key] = state, "itself"  # Holding the object keeps its id from being used again.
+        inside: Hashable
+        if kind is tuple:
+            inside = tuple([contents(item, rules, seen) for item in state])
+        else:
+            inside = contents((layout.items(state), _fields(state, layout)), rules, seen)
+        if layout.is_set:
+            inside = inside, frozenset([contents(item, rules, seen) for item in state])
+        seen[key] = state, (kind, inside)
+    found: Hashable = seen[key][1]
     return found
 
 
-def _items(value: Any, rules: Any, seen: dict[int, Any]) -> Hashable:
-    """Return the part of an object that is not in its attributes."""
-    if isinstance(value, set | frozenset):
-        return frozenset([contents(item, rules, seen) for item in value])
-    if isinstance(value, dict):
-        return contents(tuple(dict.items(value)), rules, seen)
-    if type(value) is tuple:
-        return tuple([contents(item, rules, seen) for item in value])
-    if isinstance(value, tuple | list | deque):
-        return contents(tuple(value), rules, seen)
-    kind: Any = type(value)
-    if isinstance(value, _SCALARS) or not (hasattr(value, "__dict__") or _slots(kind)):
-        return _written_out(value)
-    return None
+class _Layout(NamedTuple):
+    """Where the objects of one class keep what they hold."""
 
-
-def _fields(value: Any, rules: Any, seen: dict[int, Any]) -> Hashable:
-    kind: Any = type(value)
-    fields = [
-        (name, field)
-        for name, field in getattr(value, "__dict__", {}).items()
-        if not isinstance(getattr(kind, name, None), cached_property)  # Filling it is no change.
-    ]
-    for slot in _slots(kind):
-        with contextlib.suppress(AttributeError):
-            fields.append((slot.__name__, slot.__get__(value)))
-    return contents(tuple(fields), rules, seen)
+    is_code: bool
+    is_set: bool
+    items: Callable[[Any], Any]
+    """Gives the part of an object that is neither an attribute nor a member of a set."""
+    has_dict: bool
+    slots: list[MemberDescriptorType]
+    caches: set[str]
+    """The names of its cached properties. Filling one is no change."""
 
 
 @lru_cache(maxsize=256)
-def _slots(kind: Any) -> list[MemberDescriptorType]:
-    members = [member for base in kind.__mro__ for member in vars(base).values()]
-    return [member for member in members if isinstance(member, MemberDescriptorType)]
+def _layout(kind: Any) -> _Layout:
+    members = [member for base in kind.__mro__ for member in vars(base).items()]
+    slots = [member for _, member in members if isinstance(member, MemberDescriptorType)]
+    caches = {name for name, member in members if isinstance(member, cached_property)}
+    is_set, has_dict = issubclass(kind, set | frozenset), bool(kind.__dictoffset__)
+    items: Callable[[Any], Any] = _nothing
+    if issubclass(kind, dict):
+        items = _pairs
+    elif issubclass(kind, tuple | list | deque):
+        items = tuple
+    elif issubclass(kind, _SCALARS) or not (is_set or has_dict or slots):
+        items = _written_out
+    is_code = issubclass(kind, type | FunctionType | ModuleType | Enum)
+    return _Layout(is_code, is_set, items, has_dict, slots, caches)
+
+
+def _fields(value: Any, layout: _Layout) -> tuple[tuple[str, Any], ...]:
+    fields = tuple(value.__dict__.items()) if layout.has_dict else ()
+    if layout.caches:
+        fields = tuple([field for field in fields if field[0] not in layout.caches])
+    for slot in layout.slots:
+        try:
+            fields += ((slot.__name__, slot.__get__(value)),)
+        except AttributeError:  # It has not been set.
+            continue
+    return fields
+
+
+def _nothing(value: Any) -> None:
+    return None
+
+
+def _pairs(mapping: dict[Any, Any]) -> tuple[tuple[Any, Any], ...]:
+    return tuple(mapping.items())
 
 
 def _written_out(value: Any) -> Hashable:

@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ import pytest
 import bpevo
 from bpevo import InputError, with_facts
 from games import SearchOracle, load_game, solve
+from games.contents import contents
 from players import load_player
 
 OTHER = {"X": "O", "O": "X"}
@@ -164,6 +166,38 @@ class OneOrTrue(Pile):
 def test_equal_states_must_act_alike(game, method):
     with pytest.raises(InputError, match=rf"{method}\(\) gave .* which compares equal"):
         solve(game)
+
+
+@dataclass(frozen=True, slots=True)
+class Slotted:
+    mark: object = field(compare=False)
+
+
+class Pair(NamedTuple):
+    mark: object
+
+
+class Text(str):
+    def __new__(cls, mark):
+        text = super().__new__(cls)
+        text.mark = mark
+        return text
+
+
+@pytest.mark.parametrize(
+    "around",
+    [
+        Slotted,
+        Pair,
+        Text,
+        lambda mark: frozenset([Pair(mark)]),
+        lambda mark: Slotted([{"key": mark}]),
+        lambda mark: Slotted(np.array([mark])),
+    ],
+)
+def test_a_difference_is_found_wherever_a_state_holds_it(around):
+    one, again, true = (contents(around(mark), None) for mark in (1, 1, True))
+    assert one == again != true
 
 
 def test_a_field_that_changes_nothing_makes_no_more_positions():
