@@ -89,6 +89,11 @@ class Folder:
             self._is_hidden[top] = self._is_name_taken(top)
         return f"{self.private_name}.{module}" if self._is_hidden[top] else module
 
+    def hidden_names(self) -> list[str]:
+        """Return the names of all the neighbours that only their private names can import."""
+        names = {entry.removesuffix(".py") for entry in os.listdir(self.path)}
+        return sorted(name for name in names if name.isidentifier() and self.name_for(name) != name)
+
     def holds(self, module: str, file: str) -> bool:
         """Return whether a file is the neighbour that has this name, or lies in that package."""
         top = module.removeprefix(f"{self.private_name}.").partition(".")[0]
@@ -182,10 +187,17 @@ class _Imports(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         called = getattr(node.func, "attr", None) or getattr(node.func, "id", None)
-        first = node.args[0] if node.args else None
-        if called == "import_module" and isinstance(first, ast.Constant):
-            first.value = self._folder.name_for(str(first.value))
-        return self.generic_visit(node)
+        self.generic_visit(node)
+        if called == "import_module" and node.args and (hidden := self._folder.hidden_names()):
+            # The name may be computed, so it is translated when the call is made.
+            prefix = f"{self._folder.private_name}."
+            is_hidden = f"name.partition('.')[0] in {hidden!r}"
+            source = f"lambda name: {prefix!r} + name if {is_hidden} else name"
+            translate = ast.parse(source, mode="eval").body
+            for part in ast.walk(translate):
+                ast.copy_location(part, node)
+            node.args[0] = ast.Call(translate, [node.args[0]], [])
+        return node
 
 
 class _Loader(SourceFileLoader):

@@ -8,7 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from bpevo.experiments.packing import pickled
 from bpfiles import InputError, load_program, load_python
+from games import load_game
+from gp import Plugins
 from verification import check
 from verification.checker.audit import processes
 
@@ -44,7 +47,7 @@ def found_by(file):
         "from email.utils import SIZE as found",
         "from email import relative; found = relative.SIZE",
         "from helper import SIZE as found",
-        "import importlib; found = importlib.import_module('sched').SIZE",
+        "import importlib; found = importlib.import_module('SCHED'.lower()).SIZE",
         "import time, os; found = hasattr(time, 'SIZE') + hasattr(os, 'SIZE')",
         "import logging; found = logging.WARNING",
     ],
@@ -141,3 +144,21 @@ def test_an_error_calls_a_neighbour_by_the_users_name():
     write("model.py", "import sched\nsched.SIZE")
     with pytest.raises(InputError, match=r"model\.py:2: AttributeError: module 'sched' has no"):
         load_program("model.py")
+
+
+def test_a_game_takes_its_rules_from_an_edited_neighbour(cases):
+    write("game.py", "from sched import game")
+    source = (cases / "piles.py").read_text()
+    for name in ("first", "other"):
+        write("sched.py", f"{source}\nobject.__setattr__(game, 'name', {name!r})")
+        assert load_game("game.py").name == name
+
+
+def test_a_plug_in_takes_its_neighbours_to_another_process():
+    write("sched.py", "SIZE = 3")
+    write("queue.py", "SIZE = 4")
+    write("mine.py", "import sched\ndef found():\n import queue\n return sched.SIZE, queue.SIZE")
+    sent = pickled(Plugins(fitness=found_by("mine.py")), None)
+    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer)[0].fitness())"
+    done = subprocess.run([sys.executable, "-P", "-c", code], input=sent, capture_output=True)
+    assert done.stdout.strip() == b"(3, 4)", done.stderr

@@ -14,6 +14,7 @@ import signal
 import sys
 from collections.abc import Callable
 from operator import is_
+from threading import get_ident
 from types import CodeType, FrameType
 from typing import Any, TypeVar
 
@@ -41,25 +42,24 @@ class _Collector:
     """
 
     def __init__(self) -> None:
-        self.steps: list[None] = []
+        self._threads: set[int] = set()
         self._was_on = False
 
     def pause(self) -> None:
-        self.steps.append(None)
+        self._threads.add(get_ident())
         if gc.isenabled():
             gc.disable()
             self._was_on = True
 
     def resume(self) -> None:
-        self.steps.pop()
-        if self._was_on and not self.steps:
+        self._threads.discard(get_ident())
+        if self._was_on and not self._threads:
             self._was_on = False
             gc.enable()
 
     def forget_other_threads(self) -> None:
-        if self.steps:
-            self.steps[:] = [None]
-            self.resume()
+        self._threads.clear()
+        self.resume()
 
 
 _collector = _Collector()
@@ -110,17 +110,14 @@ class Calls:
                 previous.enable()
             refusal, self._refusal, self._sealed, self._open = self._refusal, None, None, []
             twisters, self._twisters = self._twisters, []
-            if any(twister.seed_seq is not None for twister in twisters):
+            if isinstance(sys.exception(), KeyboardInterrupt):
+                pass  # Ctrl-C and a limit go ahead of everything.
+            elif any(twister.seed_seq is not None for twister in twisters):
                 raise asks_outside(source, "seeds a generator from the system")
-            if refusal:
+            elif refusal:
                 raise refusal
-            if self._redirects and self._are_streams_others():
+            elif self._redirects and self._are_streams_others():
                 raise reads_output(source, "leaves the output redirected when it yields")
-
-    def has_run(self, code: CodeType) -> bool:
-        """Return whether a function, or one inside it, has been called under watch."""
-        inner = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
-        return id(code) in self._trust or any(map(self.has_run, inner))
 
     def on_return(self, frame: FrameType, action: Callable[[Any], object]) -> None:
         """Call `action` with the result when a frame ends."""

@@ -130,6 +130,11 @@ def is_local(module: str) -> bool:
     return is_loaded and not is_installed(module)
 
 
+def is_of_the_host(value: Any) -> bool:
+    """Return whether a value is part of a notebook, which puts a few among the user's globals."""
+    return str(type(value).__module__).partition(".")[0] in ("IPython", "ipykernel")
+
+
 def home_of(kind: type) -> str:
     """Return a class's module, or nothing for one that is only labelled with its maker's."""
     module = str(kind.__module__)

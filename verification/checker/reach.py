@@ -30,6 +30,7 @@ from verification.checker.libraries import (
     home_of,
     is_installed,
     is_local,
+    is_of_the_host,
     module_of,
     trust_in,
 )
@@ -49,6 +50,9 @@ _IMPLIED["hasHandlers"] = {"handlers", "parent", "propagate"}
 _IMPLIED["addHandler"] = {"handlers"}
 _CODE = (types.ModuleType, type, types.FunctionType)
 _MEMOS = ("_value2member_map_", "__annotate")  # A Flag's unions, and lazy annotations.
+# These lead into whatever hosts the program, such as a notebook, which has a life of its own.
+_HOSTS_IN_SYS = {"displayhook", "excepthook", "unraisablehook", "breakpointhook", "meta_path"}
+_HOSTS_IN_SYS |= {"path_importer_cache", "last_exc", "last_value", "last_traceback"}
 _LISTED_IN_FULL = 32
 
 
@@ -164,6 +168,8 @@ class Reach(Surroundings):
             if self.is_own(value.__module__) and id(value) not in self.shared:
                 self.caches.append(Cache(label, value))
             parts = [(label, value.__wrapped__)]
+        elif access is not Access.PROGRAM and is_of_the_host(value):
+            return
         elif value is sys.modules:  # Imports change it.
             for name, module in list(value.items()) if access else ():
                 self._pending.append((name, module, access if is_local(name) else Access.LIBRARY))
@@ -238,7 +244,7 @@ class Reach(Surroundings):
         if not isinstance(value, types.FunctionType):
             is_model = hasattr(type(value), "__pydantic_fields_set__")
             if access is Access.PROGRAM and not is_model and any(map(is_unordered, shape.parts)):
-                self.traits.set_holders[id(value)] = value
+                self.traits.has_seen_set = True
             return [(label, part) for part in shape.parts]
         module = module_of(value.__code__, value.__globals__)
         if module == "functools" and hasattr(value, "registry"):
@@ -317,6 +323,8 @@ class Reach(Surroundings):
                         )
                         self.traits.has_seen_set |= access is Access.PROGRAM and is_unordered(value)
                         is_deep = bool(access) or is_named_in_code or not isinstance(value, _CODE)
+                        if space.names is vars(sys) and name not in self.attributes:
+                            is_deep = is_deep and name not in _HOSTS_IN_SYS
                         self._watch_name(space, name, access, is_deep)
 
     def _access_to(self, space: Namespace, name: Any, value: Any) -> Access | None:

@@ -36,8 +36,6 @@ class CodeTraits:
         """Whether it can read locals that their own function never will."""
         self.has_seen_set = False
         """Whether it was handed a set, by a library, a class or a default argument."""
-        self.set_holders: dict[int, Any] = {}
-        """The shared objects that hold a set, by id. It is not known how that is used."""
         self.makes_addresses = False
         """Whether it asks for addresses, or may make objects that are hashed by theirs."""
         self.codes: list[tuple[types.CodeType, Names]] = []
@@ -50,7 +48,7 @@ class CodeTraits:
     @property
     def may_see_a_set(self) -> bool:
         """Whether the order of a set, a hash or an address may show, for all the source tells."""
-        return bool(self.has_seen_set or self.set_holders or self._sees_order)
+        return bool(self.has_seen_set or self._sees_order)
 
     @property
     def may_have_a_set(self) -> bool:

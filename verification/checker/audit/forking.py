@@ -92,7 +92,7 @@ def free_locks(stays_held: Callable[[Any], bool]) -> None:
         lock: Any = value
         if type(lock) is _thread.LockType:
             if lock.locked() and not stays_held(lock):
-                lock._at_fork_reinit()
+                lock.release()
         elif type(lock) is _thread.RLock and not lock._is_owned():  # type: ignore[attr-defined]
             lock._at_fork_reinit()  # type: ignore[attr-defined]
     # An import that another thread had begun would never end. Whoever needs it begins again.

@@ -68,14 +68,6 @@ def clean_place(program: Program, reach: Reach) -> Place:
     return Here(program)
 
 
-class _OnObjects(NamedTuple):
-    job: Callable[[Program, list[Any]], Any]
-    ids: list[int]
-
-    def run(self, known: dict[int, Any], program: Program) -> Any:
-        return self.job(program, [known[id] for id in self.ids])
-
-
 class Forked:
     """A copy of this process that only waits, and forks again for each job."""
 
@@ -104,14 +96,6 @@ class Forked:
 
     def run(self, job: Callable[[Program], _Answer], deadline: float) -> _Answer:
         return self.run_at_once([job], deadline)[0]
-
-    def run_on(
-        self, job: Callable[[Program, list[Any]], _Answer], ids: list[int], deadline: float
-    ) -> _Answer:
-        """Like `run`, and give the job its own copies of objects that were known at the fork."""
-        if not self._known.keys() >= set(ids):
-            raise Unavailable("an object was found only during the search")
-        return self.run(_OnObjects(job, ids), deadline)  # type: ignore[arg-type]
 
     def run_at_once(
         self, jobs: Sequence[Callable[[Program], _Answer]], deadline: float
@@ -197,8 +181,6 @@ class _Server(NamedTuple):
         self.channel.close()
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         random.setstate(self.drawn)
-        if isinstance(job, _OnObjects):
-            job = partial(job.run, self.known)
         answers.send(answer(lambda: job(self.program), self.known))
 
 
@@ -208,17 +190,12 @@ class Spawned:
     description = Forked.description
 
     def __init__(self, program: Program, reach: Reach) -> None:
-        self._running: set[subprocess.Popen[bytes]] = set()
-        self._is_closed = False
         try:
             self._program = pack(program, by_value=reach.own_modules)
         except Exception as error:
             raise Unavailable(f"the program cannot be sent there: {error}") from None
 
-    def run(
-        self, job: Callable[[Program], _Answer], deadline: float, hash_seed: int | None = None
-    ) -> _Answer:
-        seed = {} if hash_seed is None else {"PYTHONHASHSEED": str(hash_seed)}
+    def run(self, job: Callable[[Program], _Answer], deadline: float) -> _Answer:
         options = ["-O"] * sys.flags.optimize
         # There as here, importing bpevo keeps a user's `games.py` from standing in for ours.
         start = _START.format(pin="import bpevo; " if "bpevo" in sys.modules else "")
@@ -230,17 +207,12 @@ class Spawned:
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.DEVNULL,
-                    env={**os.environ, **seed},
                 ) as process,
             ):
                 try:
-                    self._running.add(process)
-                    if self._is_closed:
-                        raise Unavailable("its process has ended")
                     request = pack((neighbours.folders(), self._program, pack(job)))
                     packed, _ = process.communicate(request, seconds_until(deadline))
                 finally:
-                    self._running.discard(process)
                     process.kill()
                     process.wait()
         except subprocess.TimeoutExpired:
@@ -250,9 +222,7 @@ class Spawned:
         return _opened(packed, {})
 
     def close(self) -> None:
-        self._is_closed = True
-        for process in list(self._running):  # Other threads may be waiting for these.
-            process.kill()
+        pass
 
 
 class Here:
