@@ -45,11 +45,10 @@ def raised_at(error: BaseException) -> str:
     if not passed or any(_author(code) > _Author.INSTALLED for code, _ in lines):
         return _best(lines)
     frames = [frame for frame, _ in reversed(passed)] + [passed[0][0].f_back]
-    for frame in frames:
-        if frame is not None and frame.f_code.co_filename.startswith(_OUR_FOLDERS):
-            for code in _functions_in(frame):
-                if _author(code) > _Author.INSTALLED:
-                    return _best([(code, code.co_firstlineno)])
+    given = [code for frame in frames if frame is not None for code in _functions_in(frame)]
+    best = max(given, key=_author, default=None)
+    if best is not None and all(_author(best) > _author(code) for code, _ in lines):
+        return _best([(best, best.co_firstlineno)])
     return _best(lines)
 
 
@@ -103,9 +102,13 @@ def _functions_in(frame: FrameType) -> Iterator[CodeType]:
     variables = frame.f_locals
     for name in frame.f_code.co_varnames[: frame.f_code.co_argcount]:
         value = variables.get(name)
-        fields = value if isinstance(value, tuple) else gc.get_referents(value)
-        for candidate in (value, *fields):
-            if code := _code_of(candidate):
+        if code := _code_of(value):
+            yield code
+            continue
+        fields = gc.get_referents(value) if not isinstance(value, tuple) else list(value)
+        fields += [part for field in fields if type(field) is dict for part in field.values()]
+        for field in fields:
+            if not isinstance(field, type) and (code := _code_of(field)):
                 yield code
 
 

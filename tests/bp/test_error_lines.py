@@ -67,9 +67,12 @@ PARTS = [
     "def effect(event):  # here\n    pass\nprogram.effect(A, effect)",
     "def effect(context, event):\n    context.update('absent')  # here\nprogram.effect(A, effect)",
     "program.effect(where(lambda: True), print)  # here",
+    "import bppy\nevents = bppy.EventSet(lambda: True)  # here\n"
+    "program.end_on(where(events.__contains__))",
     "program.end_on(where(lambda: True))  # here",
     "program.entity('x')\nprogram.query('all', lambda: True)  # here",
     "program.entity('x')\nprogram.query('all', lambda entity: entity.absent)  # here",
+    "def effect(context, event):  # here\n    yield\nprogram.effect(A, effect)",
     "program.always('fine', lambda: True)  # here",
     "program.always('fine', lambda context: numpy.ones(2))  # here",
 ]
@@ -97,7 +100,7 @@ def test_a_run_names_the_line(code):
 
 @pytest.mark.parametrize(
     "code",
-    [in_a_step("next(iter([]))"), in_a_step("raise SystemExit"), PARTS[0], PARTS[9], PARTS[15]],
+    [in_a_step("next(iter([]))"), in_a_step("raise SystemExit"), PARTS[0], PARTS[9], PARTS[-2]],
 )
 def test_a_check_names_the_line(code):
     names, place = run_as("model.py", code)
