@@ -119,6 +119,13 @@ class Calls:
             elif self._redirects and self._are_streams_others():
                 raise reads_output(source, "leaves the output redirected when it yields")
 
+    def is_in_the_host(self) -> bool:
+        """Return whether the code that runs now serves a stream, a log or a signal."""
+        if self._sealed is None:
+            return False
+        is_logging = self._sealed.f_globals.get("__name__") == "logging"
+        return is_logging or id(self._sealed.f_code) not in self._handlers
+
     def on_return(self, frame: FrameType, action: Callable[[Any], object]) -> None:
         """Call `action` with the result when a frame ends."""
         self._open.append((frame, action))
