@@ -82,8 +82,13 @@ SEEING = [
     "def first(members):\n    return [*members][0]  #!\nx = first(NAMES)",
     "x = list(collections.deque(NAMES))  #!",
     "x = random.Random(1).choice(list(NAMES))  #!",
+    "x = str([NAMES])  #!",
+    "teams = {}\nteams['red'] = set('ab')\nx = list(teams['red'])  #!",
+    "teams = [set('ab')]\nx = list(itertools.chain(*teams))  #!",
+    "try:\n    x = 1 / 0\nexcept ZeroDivisionError:\n    x = [1, (2, list(NAMES))]  #!",
+    "teams = dict(red=set('ab'))\nx = list(teams['red'])  #!",
     "x = hash('ann') % 2  #!",
-    "x = sorted([[1], [2]], key=id)  #!",
+    "x = sorted([[1]], key=id)  #!",
 ]
 BLIND = [
     "x = 'ann' in NAMES, len(NAMES), sorted(NAMES), min(NAMES), max(NAMES)",
@@ -166,7 +171,8 @@ HALL = "program.add(say)\nprogram.entity('hall', inside=NAMES)\n"
     "code",
     [
         in_a_step("for x in NAMES:  #!\n    yield sync(request=Event(x))"),
-        in_a_step("x = str([NAMES])  #!"),
+        "import functools\n@functools.cache\ndef order():\n    return tuple(NAMES)  #!\norder()\n"
+        + in_a_step("x = order()"),
         "A, B = frozenset('a'), frozenset('b')\n" + in_a_step("x = list(A | B)  #!"),
         "A = {frozenset('a'), frozenset('b')}\n" + while_built("x = min(A)  #!"),
         in_a_step("x = list(itertools.chain.from_iterable([NAMES]))  #!"),

@@ -14,7 +14,7 @@ from types import FrameType
 from typing import Any, TypeVar
 
 from bp import Constant, Context
-from bp.lowlevel import Recipe, source_name
+from bp.lowlevel import Recipe, origin_of, source_name
 from verification.checker.bytecode import names_in, stores_anything
 from verification.checker.caches import Cache
 from verification.checker.calls import Calls, Handler
@@ -69,12 +69,15 @@ class Monitor(Calls):
         self._constant_depth = 0
         """How many methods of a `Constant` are running. What they do is taken on trust."""
         self.runs_bppy = False
-        self._origins = recipe.origins
         self._orders = OrderWatch()
         self._missing_assert: str | None = None
         for source, root in _roots(recipe):
             self.reach.add(source, ARGUMENT, root, Access.PROGRAM)
         self.asks_identity = self.reach.traits.asks_identity
+        self._origins = list(recipe.origins)
+        for cache in self.reach.caches:
+            if cache.wrapper.cache_info().currsize:  # What it holds was worked out unwatched.
+                self._origins += origin_of(cache.wrapper)
 
     def run(self, source: str, action: Callable[[], _Value]) -> _Value:
         if not self.is_on:

@@ -6,8 +6,7 @@ import types
 from collections.abc import Mapping
 from typing import Any
 
-from bp.lowlevel import PLAIN_TYPES
-from bp.recipe import Origin
+from bp.lowlevel import PLAIN_TYPES, Origin
 from verification.checker.anatomy import dissect
 from verification.checker.bytecode import UNRESOLVED, Names, resolve
 from verification.checker.dead_locals import READING_FRAMES

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from bp.recipe import Origin
+from bp.lowlevel import Origin
 from verification.checker.chance.building import Building
 from verification.checker.chance.built_draws import built_draws
 from verification.checker.chance.built_orders import built_orders

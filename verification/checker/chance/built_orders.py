@@ -7,11 +7,13 @@ import builtins
 import inspect
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from verification.checker.bytecode import UNRESOLVED
 from verification.checker.chance.building import Building, File
 from verification.checker.chance.order_uses import (
+    IGNORING_ORDER,
     SET_ALGEBRA,
     SORTING,
     OrderUses,
@@ -21,7 +23,7 @@ from verification.checker.chance.order_uses import (
 )
 from verification.checker.chance.order_watch import HASH, ORDER, TIE, has_tie, leaves_sets_whole
 from verification.checker.chance.sources import name_of, parameter_of
-from verification.checker.sets import has_fixed_hash
+from verification.checker.sets import has_fixed_hash, varies_by_process
 
 _STORING = ("append", "add", "setdefault", "get", "insert", "defaultdict", "field", "copy")
 _ON_PROGRAMS = ("entity", "bind", "effect", "sometimes", "always_possible", "getattr", "type")
@@ -43,6 +45,9 @@ def built_orders(building: Building) -> Iterator[tuple[File, ast.AST, str]]:
             if not uses.is_only_compared(node):
                 yield file, node, HASH
         elif node not in around and not _is_stored_by(building, file, node):
+            for inner, depth in _nested_walked_by(node):
+                if sets.may_vary(file, inner, depth) and not uses.is_blind(node):
+                    yield file, inner, ORDER
             for walked in _walked_by(node):
                 if not sets.may_vary(file, walked):
                     continue
@@ -80,6 +85,22 @@ def _walked_by(node: ast.AST) -> list[ast.expr]:
             return [walked]
         case ast.Call(args=arguments):
             return arguments
+    return []
+
+
+def _nested_walked_by(node: ast.AST) -> list[tuple[ast.expr, int]]:
+    """Return the collections whose members a node walks through, and how deep those lie."""
+    match node:
+        case ast.FormattedValue(value=shown):
+            return [(shown, 1), (shown, 2)]
+        case ast.Call(func=called, args=arguments):
+            if name_of(called) in ("str", "repr", "format"):
+                return [(shown, depth) for shown in arguments for depth in (1, 2)]
+            if name_of(called) == "map" and name_of(arguments[0]) in IGNORING_ORDER | SORTING:
+                return []
+            if name_of(called) in ("map", "from_iterable"):
+                return [(argument, 1) for argument in arguments]
+            return [(part.value, 1) for part in arguments if isinstance(part, ast.Starred)]
     return []
 
 
@@ -185,6 +206,8 @@ class _Sets:
         if name in ("defaultdict", "field"):
             makers = map(name_of, [*call.args, *[keyword.value for keyword in call.keywords]])
             return depth == (1 if name == "defaultdict" else 0) and "set" in makers
+        if name == "dict" and depth and call.keywords:
+            return any(self.may_vary(file, entry.value, depth - 1) for entry in call.keywords)
         if name in ("get", "pop", "setdefault"):
             return self.may_vary(file, given[0], depth + 1)
         if name in _COPYING and (depth or name in ("copy", "deepcopy")):
@@ -200,7 +223,11 @@ class _Sets:
         value = file.value_of(node)
         if depth == 0 and isinstance(value, set | frozenset) and len(value) > 1:
             return not all(map(has_fixed_hash, value))
+        if depth and any(map(varies_by_process, _sets_in(value, depth))):
+            return True
         for home, binding in self._bindings(file, node):
+            if depth and any(self.may_vary(home, v, depth - 1) for v in _put_into(home, binding)):
+                return True
             for origin, given, deeper in self._values(home, binding):
                 if self.may_vary(origin, given, depth + deeper):
                     return not self.is_whole(file, node)
@@ -302,6 +329,30 @@ def arguments_for(building: Building, file: File, parameter: ast.arg) -> list[tu
         ]
         found += [(home, argument) for argument in fitting] or default
     return found or list(default)
+
+
+def _put_into(file: File, binding: ast.AST) -> Iterator[ast.expr]:
+    """Yield the expressions that are stored in a variable's list or mapping."""
+    source = file.source
+    for load in source.loads[source.variable(binding)]:
+        match use := source.parents[load]:
+            case ast.Subscript(ctx=ast.Store()) if value := source.value_for(use):
+                yield value
+            case ast.Attribute(attr="append" | "insert" | "setdefault"):
+                yield from getattr(source.parents[use], "args", [])[-1:]
+
+
+def _sets_in(value: Any, depth: int) -> list[Any]:
+    """Return the sets that lie `depth` levels down in lists, tuples and mappings."""
+    found = [value]
+    for _ in range(depth):
+        rows = [
+            part.values() if isinstance(part, dict) else part
+            for part in found
+            if isinstance(part, dict | list | tuple)
+        ]
+        found = list(chain.from_iterable(rows))
+    return [part for part in found if isinstance(part, set | frozenset)]
 
 
 def _is_view(node: ast.AST) -> bool:

@@ -29,7 +29,7 @@ _KEEPING_MEMBERS = _words(
 )
 _MAKING_MAPPINGS = _words("Counter fromkeys")
 _MAKING_TEXT = _words("str repr format join")
-_ROLES = _words("request wait_for waitFor block interrupt")
+_ROLES = _words("request wait_for waitFor block interrupt bthreads")
 _CHANGING = _words(
     "next setattr append appendleft extend extendleft insert pop popleft popitem add discard "
     "remove clear update setdefault sort reverse rotate put send write heappush heappop insort "
@@ -258,6 +258,16 @@ class OrderUses:
             call = self._source.parents[load]
             return isinstance(call, ast.Call) and call.func is load and judge(call)
 
+        if isinstance(self._source.parents.get(function), ast.ClassDef):
+            name, nodes = getattr(function, "name", ""), self._source.nodes
+            uses = [n for n in nodes if isinstance(n, ast.Attribute) and n.attr == name]
+            if function in self._assumed or not uses or not self._is_private(name):
+                return False
+            self._assumed.add(function)
+            try:
+                return all(map(is_fine, uses))
+            finally:
+                self._assumed.remove(function)
         is_called = bool(self._source.loads[self._source.variable(function)])
         return is_called and self._all_loads(function, is_fine)
 

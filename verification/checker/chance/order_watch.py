@@ -128,6 +128,7 @@ class OrderWatch:
             module = module_of(code, frame.f_globals)
             # Many algorithms of networkx start from whichever node a set gives first.
             is_watched = trust_in(module) is Trust.OWN or module.startswith("networkx.algorithms")
+            is_watched &= not module.startswith("namedtuple_")
             sites = _sites(code) if is_watched and code.co_name != "__hash__" else None
             self._tracers[id(code)] = code, self._tracer(sites) if sites else None
         if tracer := self._tracers[id(code)][1]:
@@ -146,7 +147,7 @@ class OrderWatch:
         return trace
 
     def _look(self, frame: FrameType, site: _Site) -> None:
-        values, operation = operands(frame, site.slots), site.instruction.opname
+        values, operation = operands(frame, site.instruction, site.slots), site.instruction.opname
         if operation in _CALLING:
             if (values[0] is any or values[0] is all) and self._is_over_a_set(values[-1]):
                 self._cut_short[frame] = values[-1]
@@ -205,6 +206,11 @@ class OrderWatch:
         if function is sorted or function is min or function is max:
             is_set = len(arguments) == 1 and self._varies(arguments[0])
             return TIE if is_set and has_tie(function, arguments[0], keywords.get("key")) else None
+        if (function is heapq.nsmallest or function is heapq.nlargest) and len(arguments) == 2:
+            is_set = self._varies(arguments[1])
+            return TIE if is_set and has_tie(sorted, arguments[1], keywords.get("key")) else None
+        if getattr(function, "__name__", None) in ("_replace", "_asdict"):  # Of a named tuple.
+            return None
         return ORDER if self._is_walked(function, given) else None
 
     def _is_walked(self, function: Any, given: list[Any]) -> bool:
