@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from bpevo.api.reporting import report
+from bpevo.api.reporting import report_at_home as report
 from bpevo.experiments import training
 from bpevo.experiments.batches import run_batch
 from bpevo.experiments.config_files import (

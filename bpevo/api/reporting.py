@@ -116,6 +116,13 @@ def report(
     return path
 
 
+def report_at_home(result: Run | Batch) -> None:
+    """Write the page of a result that has just been made, so that it need not be opened again."""
+    with limited(), activity("Writing the report"):
+        content = pages.document(_page(result, None, None, None, None))
+    Outputs(result.folder).write(REPORT, content)
+
+
 def _page_of_a_check(
     program: Program, max_states: int | None, options: Mapping[str, Any]
 ) -> templating.Page:
@@ -159,8 +166,8 @@ def _as_asked(subject: Any, first: str | None, game: Any, plant: Any) -> Any:
     elif isinstance(subject, Batch) or _holds(subject, PLAN):
         if first is not None:
             raise InputError("--first is for one run or for players; a batch has its own seats")
-        is_open = isinstance(subject, Batch) and game is None and not plant
-        return subject if is_open else load_run(subject, game, plant=plant)
+        batch = load_run(subject, game, plant=plant)
+        return subject if isinstance(subject, Batch) else batch  # It may have its own budget.
     elif isinstance(subject, Run):
         return _run_or_champion(subject, first, game, plant)
     elif first is None and _is_run_on(subject, game):
@@ -170,14 +177,12 @@ def _as_asked(subject: Any, first: str | None, game: Any, plant: Any) -> Any:
 
 def _run_or_champion(run: Run, first: str | None, game: Any, plant: Any) -> Any:
     """A run's verdict is about its own game and seats, so elsewhere only its champion is shown."""
-    if plant:
-        return load_run(run, plant=plant)
-    if run.config.plant:
+    if plant or run.config.plant:
         refuse_options(game=game, first=first)
-        return run
+        return load_run(run, plant=plant)
     is_own_seat = first is None or seats(first) == seats(run.config.first)
     is_own_game = game is None or load_game(game).description() == run.config.game.description()
-    return run if is_own_seat and is_own_game else run.champion
+    return load_run(run, game) if is_own_seat and is_own_game else run.champion
 
 
 def _is_run_on(subject: Any, game: Any) -> bool:

@@ -51,12 +51,14 @@ def load_run(
 
 
 def _code_of(opened: Any) -> Any:
-    """Return the plant or the game in Python that an open run or batch holds."""
+    """Return the plant or the game in Python of an open run or batch, as it behaves now."""
     if isinstance(opened, Run):
         code = opened.config.plant or opened.config.python_game
     else:
         code = opened.game if isinstance(opened, Batch) else None
-    return code.afresh() if isinstance(code, Plant) else code
+    if isinstance(code, Plant):
+        return code.afresh()
+    return None if code is None else load_game(code)
 
 
 def agent(

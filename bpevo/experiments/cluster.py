@@ -14,8 +14,7 @@ from typing import Any
 from bpevo.experiments.adoption import adopt_run
 from bpevo.experiments.folder import CHAMPION, CHECKPOINT, CONFIG, FRONT, HISTORY, RESULT, claimed
 from bpevo.experiments.jobs import Finished, Job, PackedJob, attempt
-from bpfiles import InputError, Outputs, counted, guarded, write_file, writing
-from verification import MemoryLimit
+from bpfiles import InputError, MemoryLimit, Outputs, counted, guarded, write_file, writing
 
 log = logging.getLogger("bpevo")
 

@@ -7,6 +7,7 @@ import pytest
 
 import bpevo
 from bpevo import InputError, phrases
+from bpfiles import load_python
 from players import load_player
 
 TINY, OTHER = "mnk:columns=3,rows=2,connect=3", "connect-four:columns=3,rows=3,connect=3"
@@ -39,6 +40,15 @@ def test_a_run_serves_as_its_folder():
 def test_a_run_brings_its_game_in_python():
     run = bpevo.evolve("own-game", game="piles.py")
     assert bpevo.verify(run).optimal and bpevo.load_run(run).success
+
+
+def test_a_run_is_not_shown_for_a_game_that_has_changed_since():
+    game = load_python("piles.py", "game")[0]
+    run = bpevo.evolve("own-game", game=game)
+    game.winner = lambda state: state[0]
+    for call in (bpevo.report, bpevo.load_run):
+        with pytest.raises(InputError, match="made for another game"):
+            call(run)
 
 
 def test_a_training_serves_as_its_folder():
