@@ -144,15 +144,9 @@ def export(
     with loading_libraries():
         from bpevo import api
     from bpevo.terminal.output import text
-    from bpfiles import require_new, require_writable, write_new_file
 
-    if out:
-        require_new(out)
-        require_writable(out)
     with working("Exporting"):
-        source = api.export(player, to=to, game=game)
-    if out:
-        write_new_file(out, source)
+        source = api.export(player, to=to, game=game, out=out)
     if out or as_json:
         emit(
             as_json,

@@ -132,18 +132,18 @@ def _about(game: Any) -> str:
     return f"The game is {game.name}. {game.in_words()}"
 
 
-def of_run(run: Run, result: Verification | BothSeats | None = None) -> Page:
-    """Return a champion's page, with how it was found. A `result` replaces the run's own."""
-    page = controllers.of_champion(run) if run.config.plant else _of_champion(run, result)
+def of_run(run: Run) -> Page:
+    """Return a champion's page, with how it was found."""
+    page = controllers.of_champion(run) if run.config.plant else _of_champion(run)
     page["plots"] = charts.of_run(run)
     versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
     return page | {"summary": phrases.run_summary(run), "footer": versions}
 
 
-def _of_champion(run: Run, result: Verification | BothSeats | None) -> Page:
+def _of_champion(run: Run) -> Page:
     # Each rule is measured by a walk of its own, and a run should not wait minutes for its page.
     walks = 1 if run.champion.is_compilable else len(run.champion.rules) or 1
-    page = of_player(run.champion, result or run.verification, RUNTIME_STATES // walks)
+    page = of_player(run.champion, run.verification, RUNTIME_STATES // walks)
     if run.more_games:
         page["tables"].insert(0, ("In each of its games", family_table(run), 3))
     if run.front:

@@ -1,10 +1,10 @@
 import logging
-import time
 
 import pytest
 
 import bpevo
 from bpevo.experiments.running import make_evolution
+from bpfiles import clock
 from gp import Plugins
 
 pytestmark = pytest.mark.usefixtures("no_report")
@@ -28,5 +28,5 @@ def test_no_cut_is_tried_after_the_deadline(cases, config):
     evolution.step()
     problem = evolution.problem
     genome = max(evolution.population, key=len).genome
-    late, whole = (problem.simplify(genome, 100, time.monotonic() + wait) for wait in (0, 1000))
+    late, whole = (problem.simplify(genome, 100, clock() + wait) for wait in (0, 1000))
     assert problem.program(whole).size < problem.program(late).size
