@@ -43,7 +43,6 @@ if TYPE_CHECKING:
     )
     from verification.intervals import interval
     from verification.lines import Mistake, Turn, examine_mistake, retrace
-    from verification.memory import MemoryLimit, memory_limited
     from verification.naming import with_telling_names
     from verification.oracles import search_oracle
     from verification.plants import (
@@ -87,7 +86,6 @@ __all__ = [
     "Excerpt",
     "Explanation",
     "FaultlessPaths",
-    "MemoryLimit",
     "Mistake",
     "Node",
     "Plant",
@@ -119,7 +117,6 @@ __all__ = [
     "live_player",
     "load_plant",
     "load_trace",
-    "memory_limited",
     "percent",
     "replay_sample",
     "replay_trace",
@@ -139,8 +136,7 @@ __all__ = [
 ]
 
 _LOADED_LATER = (
-    "memory",  # These three first, so that asking for their names loads no games.
-    "traces",
+    "traces",  # These two first, so that asking for their names loads no games.
     "excerpts",
     "plants",
     "agent",
