@@ -22,9 +22,8 @@ _DEEPEST = 3
 def context_columns(target: BestController, looks_ahead: bool) -> Iterator[Column]:
     """Yield a column for each fact now, and with `looks_ahead` for each after the event."""
     contexts, states = target.graph.contexts, target.decisions.states
-    events = [target.graph.events[event] for event in target.decisions.events.tolist()]
     times = [contexts.entity_numbers(states)]
-    times += [contexts.entity_numbers(states, events)] if looks_ahead else []
+    times += [contexts.entity_numbers(states, target.exact_events)] if looks_ahead else []
     kinds = []
     for id in times[0]:
         used, indexes = np.unique([numbers[id] for numbers in times], return_inverse=True)
@@ -51,7 +50,7 @@ def _counts(reading: Reading, target: BestController, looks_ahead: bool) -> Iter
     if looks_ahead:
         indexes = np.searchsorted(reached, decisions.targets)
         for failing in np.flatnonzero(decisions.targets < 0).tolist():
-            state, event = decisions.states[failing], graph.events[decisions.events[failing]]
+            state, event = decisions.states[failing], target.exact_events[failing]
             indexes[failing] = len(values)
             values.append(reading.in_context(graph.contexts.after(state, event)))
         yield Column.of(reading._replace(is_after=True), values, indexes)

@@ -8,6 +8,7 @@ import pytest
 import bpevo
 from bp import Event, Program, ProgramError, in_context, named, sync
 from gp import Evolution, Settings, make_problem
+from gp.plants.table import Table
 from players.controllers import (
     BlockingRule,
     Controller,
@@ -159,3 +160,11 @@ def test_a_proof_that_an_older_version_stored_is_not_repeated():
     assert bpevo.load_run("run", plant=plant).verification.safe is False
     page = bpevo.report("run", plant=plant, out="again.html").read_text()
     assert ("UNSAFE" in page, "PROVEN" in page) == (True, False)
+
+
+def test_the_facts_can_be_read_after_the_users_variables_have_changed():
+    plant, settings = ram(), {"speed": 1}
+    plant.program.effect(PUSH, lambda context, event: settings["speed"])
+    best = plant.best_controller()
+    settings["speed"] = 2
+    assert sorted(Table(best, looks_ahead=True).unforeseeable) == [False, False, True, True]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bp import Trace
+from bp import Event, Trace
 from bpfiles import LimitReached, ask_to_go_on
 from verification.checker.results import Violation
 from verification.plants.fixed_point import FixedPoint, reaching
@@ -77,6 +77,14 @@ class BestController:
         return Decisions(moves, states, events, self.edges[edges], graph.edge_target[edges])
 
     @cached_property
+    def exact_events(self) -> list[Event]:
+        """For each of the `decisions`, its event as it was requested in that state."""
+        graph, decisions = self.graph, self.decisions
+        if not graph.variants:
+            return [graph.events[event] for event in decisions.events.tolist()]
+        return list(map(graph.event_of, np.searchsorted(graph.edge_move, decisions.moves).tolist()))
+
+    @cached_property
     def unforeseeable(self) -> Mask:
         """For each of the `decisions`, whether its event makes an effect or a query fail.
 
@@ -85,7 +93,7 @@ class BestController:
         graph, decisions = self.graph, self.decisions
         found = np.zeros(len(decisions.moves), bool)
         for index in np.flatnonzero(decisions.targets < 0).tolist():
-            state, event = int(decisions.states[index]), graph.events[decisions.events[index]]
+            state, event = int(decisions.states[index]), self.exact_events[index]
             is_query = str(graph.faults[~decisions.targets[index]].source).startswith("query ")
             found[index] = is_query or graph.contexts.effects_fail(state, event)
         return found

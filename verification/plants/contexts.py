@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from bp import Context, Entity, Event, ProgramError
+from bp import Context, Entity, Event
 from bp.lowlevel import EntityId, Scene, id_order
 from bpfiles import ask_to_go_on
 from verification.checker.snapshots import ABSENT
@@ -19,14 +19,19 @@ _NOTHING: dict[EntityId, int] = {}
 class PlantContexts:
     """The context of each state. It outlives the search, without its b-threads and steps."""
 
-    def __init__(self, space: StateSpace, states: Sequence[State]) -> None:
+    def __init__(
+        self, space: StateSpace, states: Sequence[State], failed_effects: set[tuple[int, int]]
+    ) -> None:
+        """`failed_effects` holds pairs of a state and the space's number of an event."""
         self.queries = space.recipe.queries
         self.entities: list[Entity] = space.contexts.entities
         """Every value that an entity has had."""
         self._recipe, self._contexts = space.recipe, space.contexts
         self._snapshots = [space.context(state) for state in states]
-        self._numbers = {event: n for n, event in reversed(list(enumerate(space.events)))}
+        # By identity, since equal events, as with data 1 and 1.0, can have different effects.
         self._events = space.events
+        self._numbers = {id(event): number for number, event in enumerate(self._events)}
+        self._failed_effects = failed_effects
 
     def __len__(self) -> int:
         return len(self._snapshots)
@@ -41,7 +46,7 @@ class PlantContexts:
 
     def effects_fail(self, state: int, event: Event) -> bool:
         """Return whether one of an event's effects raises in a state."""
-        return self._changes(state, event) is None
+        return (state, self._numbers[id(event)]) in self._failed_effects
 
     def entity_numbers(
         self, states: NDArray, events: Sequence[Event] | None = None
@@ -64,12 +69,7 @@ class PlantContexts:
         return found
 
     def _written(self, state: int, event: Event) -> dict[EntityId, int]:
-        return self._changes(state, event) or _NOTHING
-
-    def _changes(self, state: int, event: Event) -> dict[EntityId, int] | None:
         ask_to_go_on()
-        number = self._numbers[event]
-        try:
-            return self._contexts.changed_by(self._snapshots[state], self._events[number], number)
-        except ProgramError:
-            return None
+        if self.effects_fail(state, event):
+            return _NOTHING
+        return self._contexts.changed_by(self._snapshots[state], event, self._numbers[id(event)])

@@ -49,6 +49,8 @@ def explore(
                 space.monitor.require_no_doubts()
                 for violation in _first_failures(graph):
                     auditor.confirm(violation)
+            # The graph's contexts may run an effect again, when the watch's view is out of date.
+            space.monitor.is_on = False
             return graph
     except Refusal as refusal:
         raise LimitReached(f"the plant {CANNOT_BE_CHECKED}: {refusal}") from None
@@ -99,6 +101,7 @@ class _Explorer:
         self._violations: list[Violation] = []
         self._failing: dict[int, int] = {}
         self._doomed: set[int] = set()
+        self._failed_effects: set[tuple[int, int]] = set()
         self._may_stop: list[int] = []
         self._idle: list[int] = []
         """The unmarked states in which b-threads wait, and nothing is requested."""
@@ -134,7 +137,7 @@ class _Explorer:
             failing=self._failing,
             markings=list(map(self._marking, self._goals)),
             may_stop=np.array(self._may_stop, np.int32),
-            contexts=PlantContexts(space, self._states),
+            contexts=PlantContexts(space, self._states, self._failed_effects),
             left_out=left_out_of(space),
         )
         if self._idle and self._inspections.hangs:
@@ -233,13 +236,27 @@ class _Explorer:
     def _record(self, number: int, rank: int, steps: list[Step]) -> list[int]:
         self._note_events()
         targets = [self._number(step[1]) for step in steps]
-        for (event, _, choices), target in zip(steps, targets, strict=True):
+        for (event, result, choices), target in zip(steps, targets, strict=True):
+            if isinstance(result, ProgramError) and self._effects_fail(number, event, result):
+                self._failed_effects.add((number, event))
             if choices:
                 self._choices[len(self._edges) // 4] = choices
             if event not in self._firsts:
                 self._variants[len(self._edges) // 4] = self._space.events[event]
             self._edges.extend((number, rank, self._event_of[event], target))
         return targets
+
+    def _effects_fail(self, number: int, event: int, error: ProgramError) -> bool:
+        """Whether a step that failed did not get past its effects."""
+        space = self._space
+        if any(effect.name == error.source for effect in space.recipe.effects):
+            return True
+        try:  # An effect may have passed on an error from another source.
+            context = space.context(self._states[number])
+            space.contexts.changed_by(context, space.events[event], event)
+        except ProgramError:
+            return True
+        return False
 
     def _doom(self, number: int) -> None:
         pending = [number]
