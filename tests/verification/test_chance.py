@@ -105,6 +105,7 @@ BLIND = [
     "found = list(NAMES)\nfound.sort()\nx = found[0]",
     "sizes = {name: len(name) for name in NAMES}\nx = sizes['ann'], sum(sizes.values())",
     "print(NAMES, f'{NAMES}', ', '.join(NAMES))\nx = copy.deepcopy(NAMES)",
+    "import contextlib\nwith contextlib.nullcontext():\n    x = 'ann' in NAMES",
     "box = []\nx = id(box) == id(box), hash(7)",
 ]
 

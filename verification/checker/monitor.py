@@ -69,7 +69,7 @@ class Monitor(Calls):
         self._constant_depth = 0
         """How many methods of a `Constant` are running. What they do is taken on trust."""
         self.runs_bppy = False
-        self._orders = OrderWatch()
+        self._orders = OrderWatch(self.is_in_the_host)
         self._missing_assert: str | None = None
         for source, root in _roots(recipe):
             self.reach.add(source, ARGUMENT, root, Access.PROGRAM)

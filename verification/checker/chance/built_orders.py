@@ -273,6 +273,7 @@ class _Sets:
             case ast.Call(func=ast.Name(id=name)) if name in _WHOLE:
                 return True
             case ast.Call(func=ast.Name(id=name), args=parts) if name in (*_COPYING, *_SET_TYPES):
+                parts = [*parts, *[entry.value for entry in node.keywords if name == "dict"]]
                 return all(self.is_whole(file, part) for part in parts)
             case ast.Call(func=ast.Attribute(value=owner, attr=name), args=parts):
                 is_derived = name in SET_ALGEBRA or name in ("keys", "copy")

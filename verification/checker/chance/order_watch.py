@@ -74,7 +74,9 @@ class _Site(NamedTuple):
 class OrderWatch:
     """Traces steps, from the moment at which a set or a hash can come into the program's hands."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_in_the_host: Callable[[], bool]) -> None:
+        self._is_in_the_host = is_in_the_host
+        """Tells code that serves a stream or a log, and so is no part of the program."""
         self.finding: str | None = None
         """The first line that depends on an order, with advice."""
         self._is_needed = False
@@ -123,6 +125,8 @@ class OrderWatch:
         self._is_tracing = True
 
     def _enter(self, frame: FrameType, event: str, value: Any) -> Any:
+        if self._is_in_the_host():
+            return None
         code = frame.f_code
         if id(code) not in self._tracers:
             module = module_of(code, frame.f_globals)
@@ -147,6 +151,8 @@ class OrderWatch:
         return trace
 
     def _look(self, frame: FrameType, site: _Site) -> None:
+        if self._is_in_the_host():
+            return
         values, operation = operands(frame, site.instruction, site.slots), site.instruction.opname
         if operation in _CALLING:
             if (values[0] is any or values[0] is all) and self._is_over_a_set(values[-1]):
@@ -197,7 +203,8 @@ class OrderWatch:
             return None
         if function is functools.reduce and arguments[0] in _SET_OPERATORS:
             return None
-        given = [*arguments, *keywords.values()]
+        # The keywords of `dict` are only stored.
+        given = arguments if function is dict else [*arguments, *keywords.values()]
         if function is hash or getattr(function, "__name__", None) == "__hash__":
             hashed = arguments or [getattr(function, "__self__", None)]
             return None if has_fixed_hash(hashed[0]) else HASH
