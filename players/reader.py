@@ -21,6 +21,7 @@ from bpfiles import (
     Schema,
     Versioned,
     Whole,
+    collector_paused,
     normal_name,
     quoted,
 )
@@ -77,7 +78,8 @@ class _File(Versioned):
 
 def read_player(path: Path | str, game: Arena | None = None) -> Player:
     """Read a player file. `game` replaces the one that the file names."""
-    return player_from(Document.read(Path(path)), game)
+    with collector_paused():  # Looking for garbage would take a third of a long file's time.
+        return player_from(Document.read(Path(path)), game)
 
 
 def player_from(document: Document, game: Arena | None = None) -> Player:
