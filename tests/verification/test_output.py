@@ -146,6 +146,20 @@ def test_logging_is_fine_with_any_handler(kind):
         assert check(program_of(talker)).verdict == "holds"
 
 
+def test_how_the_output_uses_sets_and_hashes_is_not_the_programs_affair():
+    known = {"a", "b"}
+
+    def member():
+        yield sync(request=Event("known", "a" in known))
+        print("hello")
+        log.warning("hello")
+
+    stream = types.SimpleNamespace(write=lambda text: [*{text, "other"}], flush=bool)
+    with handled_by(HANDLERS["rich"]()), contextlib.redirect_stdout(stream):
+        result = check(program_of(member))
+    assert (result.verdict, result.reason) == ("holds", None)
+
+
 def test_the_audit_adds_nothing_to_a_log():
     with handled_by(logging.FileHandler("log")), handled_by(Keeper()) as keeper:
         assert check(program_of(talker))
