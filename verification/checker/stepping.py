@@ -61,6 +61,9 @@ class Stepper:
         self._copies = LazyTable(self._unstarted_copies)
         # For a live copy, the bit of the match that keeps it alive: by its name, and by its state.
         self._bit_of_name: dict[str, int] = {}
+        self._bindings_of: dict[str, list[Any]] = {}
+        for binding in recipe.bindings:
+            self._bindings_of.setdefault(binding.query, []).append(binding)
         self._bits = LazyTable(lambda n: self._bit_of_name.get(threads.locals[n].thread.name, 0))
         self._entrants = LazyTable(self._in_order)
         # The states that leave, and what copies begin as, where that is the same in every context.
@@ -160,7 +163,7 @@ class Stepper:
     def _unstarted_copies(self, key: tuple[str, Any, int]) -> list[Local]:
         entity = self._context.read(key[1])
         assert entity is not None
-        bindings = [binding for binding in self._recipe.bindings if binding.query == key[0]]
+        bindings = self._bindings_of.get(key[0], [])
         for binding in bindings:
             self._bit_of_name[binding.copy_name(key[1])] = self._contexts.matches.bit(key[:2])
         return [self._threads.unstarted(binding.copy_for(entity)) for binding in bindings]
