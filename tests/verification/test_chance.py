@@ -319,6 +319,13 @@ def test_a_draw_in_the_caller_of_check_counts():
     for name in {"ann", "bob"}:
         assert check(saying(name))
 
+    def report():
+        found = {"result": check(saying(1))}
+        found["afterwards"] = random.random()
+        return found
+
+    assert report()["result"]
+
 
 def test_runs_players_and_plants_are_refused_too():
     program, line = written(in_a_step("x = list(NAMES)  #!"))

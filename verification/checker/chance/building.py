@@ -83,6 +83,8 @@ class Building:
         self.calls: dict[ast.AST, list[tuple[File, ast.Call]]] = {}
         """For each function that has run, the calls of it."""
         self.files: dict[str, File | None] = {}
+        self.unfinished = self._still_running()
+        """The statements inside which the check runs. What they are yet to give is no part of it."""
         self._done: set[object] = set()
         self._pending: list[tuple[File, ast.stmt]] = []
         for origin in dict.fromkeys(origins):
@@ -95,15 +97,6 @@ class Building:
     def is_private(self, file: File, name: str) -> bool:
         """Return whether no other file uses one of a file's global names."""
         return (file.path, name) not in self._exported
-
-    def around_the_check(self) -> set[ast.AST]:
-        """Return the statements that are still running. A loop there checks each of its rounds."""
-        found: set[ast.AST] = set()
-        for origin in callers():
-            file = self.files.get(origin.file)
-            if file and (statement := file.source.statement_at(origin.line)):
-                found.update(file.source.ancestors(statement))
-        return found
 
     def definitions(self, file: File, node: ast.AST) -> Iterator[tuple[File, ast.AST]]:
         """Yield the nodes that bind a name or a module's attribute, in whichever file."""
@@ -126,6 +119,14 @@ class Building:
                     if isinstance(home.source.parents[method], ast.ClassDef):
                         yield home, method
 
+    def _still_running(self) -> set[ast.AST]:
+        found: set[ast.AST] = set()
+        for origin in callers():
+            file = self._file(origin.module, origin.file)
+            if file and (statement := file.source.statement_at(origin.line)):
+                found.update([statement, *file.source.ancestors(statement)])
+        return found
+
     def _begin(self, origin: Origin, has_run: bool) -> None:
         file = self._file(origin.module, origin.file)
         statement = file.source.statement_at(origin.line) if file else None
@@ -134,7 +135,7 @@ class Building:
         source = file.source
         if has_run:
             self._pending.append((file, statement))
-            for node in _header(statement):
+            for node in _header(statement) if statement not in self.unfinished else ():
                 for part in ast.walk(node):
                     if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
                         for home, variable in self._variables(file, part):
@@ -253,7 +254,8 @@ class Building:
     def _call(self, file: File, call: ast.Call) -> None:
         for home, function in self.functions(file, call.func):
             self.calls.setdefault(function, []).append((file, call))
-            self._run(home, function)
+            if function not in self.unfinished:
+                self._run(home, function)
         if name_of(call.func) in _CALLING_AT_ONCE:
             for given in (*call.args, *[keyword.value for keyword in call.keywords]):
                 found = [(file, given)] if isinstance(given, ast.Lambda) else []

@@ -38,13 +38,14 @@ _NETWORKX_SETS = {"ancestors": 0, "descendants": 0, "connected_components": 1}
 
 def built_orders(building: Building) -> Iterator[tuple[File, ast.AST, str]]:
     """Yield each expression whose value depends on an order, and the advice for it."""
-    sets, around = _Sets(building), building.around_the_check()
+    sets = _Sets(building)
     for node, file in building.evaluated.items():
         uses = OrderUses(file.source, partial(building.is_private, file))
         if _asks_for_hash(file, node, sets):
             if not uses.is_only_compared(node):
                 yield file, node, HASH
-        elif node not in around and not _is_stored_by(building, file, node):
+        # A loop that is still running checks a program in each of its rounds.
+        elif node not in building.unfinished and not _is_stored_by(building, file, node):
             for inner, depth in _nested_walked_by(node):
                 if sets.may_vary(file, inner, depth) and not uses.is_blind(node):
                     yield file, inner, ORDER
