@@ -84,7 +84,7 @@ class Building:
         """For each function that has run, the calls of it."""
         self.files: dict[str, File | None] = {}
         self.unfinished = self._still_running()
-        """The statements inside which the check runs. What they are yet to give is no part of it."""
+        """The statements inside which the check runs. They have given no result yet."""
         self._done: set[object] = set()
         self._pending: list[tuple[File, ast.stmt]] = []
         for origin in dict.fromkeys(origins):
