@@ -225,7 +225,7 @@ add("checker", IN + "judgement:judge", f"{CHECKER} limits_never", {
     "incomplete holds": ("'incomplete' if cut_short else ", "")})
 add("checker", IN + "results:CheckResult.__bool__", f"{CHECKER} limits_never", {
     "incomplete is true": "return self.verdict != 'violated'"})
-add("checker", IN + "check:search_and_audit", f"{AUDIT} a_bid_that_differs", {
+add("checker", IN + "check:_checked", f"{AUDIT} a_bid_that_differs", {
     "a refusal holds": ("if violation else 'incomplete'", "if violation else 'holds'")})
 add("fairness", IN + "liveness:hot_cycles", f"{QUESTIONS} each_fairness", {
     "ignored": ("loops and inspections.fairness", "False"),
