@@ -251,4 +251,5 @@ def test_windows_waits_for_a_reader_to_let_go(monkeypatch):
 
 def test_check_has_a_memory_limit(command, root):
     done = command("check", root / "examples" / "hot_cold.py", "--max-memory", "1")
-    assert (done.returncode, "memory limit of 1 MB" in done.stdout) == (3, True)
+    # On a busy machine it is the loading that meets the limit, which says so on standard error.
+    assert (done.returncode, "memory limit of 1 MB" in done.stdout + done.stderr) == (3, True)
