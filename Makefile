@@ -12,7 +12,7 @@ test: $(VENV)/installed-dev
 
 # No test may depend on another. The order's seed is printed first.
 test-shuffled: $(VENV)/installed-dev
-	$(BIN)/pytest -n 2 --dist worksteal --random-order-bucket=global
+	$(BIN)/pytest -n 2 --dist worksteal --random-order
 
 # With the oldest libraries that pyproject.toml allows. They use names that the newest of their own
 # dependencies have deprecated.

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[2]
 READERS = {
     "player": (read_player, (ROOT / "tests/cases/players/conditions.yaml").read_text()),
     "config": (
-        lambda path: make_plan(find_config(path)),
+        lambda path: make_plan(find_config(path))._replace(documents={}),
         (ROOT / "experiments/paper.yaml").read_text()
         + "seeds: 1-3\nsweep: {population: [5, 6]}\nvariants: {a: {generations: 2}}\n",
     ),

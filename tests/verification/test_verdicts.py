@@ -100,16 +100,13 @@ def test_a_score_is_optimal_only_in_every_seat():
         ("crash wander", 1, (None, None, None), [3, 3, 3, 3]),
     ],
 )
-def test_a_controllers_verdicts_decide_each_requirement(
-    command, monkeypatch, blocked, limit, answers, statuses
-):
+def test_a_controllers_verdicts_decide_each_requirement(command, blocked, limit, answers, statuses):
     Path("robot.py").write_text(PLANT)
     Path("rules.yaml").write_text(f"rules: [{{block: {blocked.split()}}}]\n")
     found = bpevo.verify("rules.yaml", plant="robot.py", max_states=limit)
     assert (found.safe, found.nonblocking, found.maximal) == answers
     assert (bool(found), found.optimal) == (all(answers[:2]), all(answers))
-    monkeypatch.setattr("bpevo.api.verify", lambda *_, **__: found)  # Spares four more audits.
-    arguments = "verify", "rules.yaml", "--json", "--plant", "robot.py"
+    arguments = "verify", "rules.yaml", "--json", "--plant", "robot.py", "--max-states", limit
     requirements = [(), *[("--require", name) for name in ("safe", "nonblocking", "maximal")]]
     assert [command(*arguments, *more).returncode for more in requirements] == statuses
 

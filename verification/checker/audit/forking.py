@@ -88,8 +88,9 @@ def free_locks(stays_held: Callable[[Any], bool]) -> None:
     Plain locks do not know who holds them, so `stays_held` has to tell the program's own.
     """
     gc.unfreeze()  # Frozen objects are not listed.
-    for value in gc.get_objects():
-        lock: Any = value
+    # An instance refers to its class. Listing all objects instead would write to each one's count
+    # of references, and so make the system copy the whole heap.
+    for lock in gc.get_referrers(_thread.LockType, _thread.RLock):
         if type(lock) is _thread.LockType:
             if lock.locked() and not stays_held(lock):
                 lock.release()
