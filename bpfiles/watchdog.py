@@ -6,6 +6,7 @@ also ends a sleep or a wait. Any other gets an asynchronous exception, at its ne
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import logging
 import os
@@ -84,7 +85,7 @@ class Watchdog:
             self._thread.join()
         finally:
             if self.reason and not self._uses_signal:
-                _raise_in(self._watched, None)
+                _withdraw_interruption()
             if _SIGNAL and self._uses_signal and signal.getsignal(_SIGNAL) is _on_signal:
                 signal.signal(_SIGNAL, self._handler_before)
             if self._deliveries > 1:
@@ -177,7 +178,17 @@ def _raise_at_next_line(frame: FrameType, event: str, argument: object) -> Any:
     return _raise_at_next_line
 
 
-def _raise_in(thread: int, kind: type[BaseException] | None) -> None:
-    """Have a thread raise an exception. `None` withdraws one that it has not raised yet."""
-    exception = None if kind is None else ctypes.py_object(kind)
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), exception)
+def _raise_in(thread: int, kind: type[BaseException]) -> None:
+    """Have a thread raise an exception, in place of any that it has not raised yet."""
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(kind))
+
+
+def _withdraw_interruption() -> None:
+    """Replace an interruption that is on its way to this thread by one that is caught here.
+
+    CPython can also just clear it, but 3.11 then waits for it for ever in the next traced call.
+    """
+    with contextlib.suppress(InterruptedError):
+        _raise_in(threading.get_ident(), InterruptedError)
+        while True:
+            time.sleep(0)

@@ -3,6 +3,7 @@
 import logging
 import math
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -146,3 +147,26 @@ def test_time_stands_still_for_compiling():
         clock.resume()
     time.sleep(0.02)
     assert clock() > stood_at
+
+
+def test_tracing_still_works_after_another_thread_was_interrupted():
+    code = """
+import sys, threading
+from bpfiles import LimitReached, limited
+
+def spin():
+    try:
+        with limited(0):
+            while True:
+                pass
+    except LimitReached:
+        print("stopped")
+
+thread = threading.Thread(target=spin)
+thread.start()
+thread.join()
+sys.settrace(lambda *_: None)
+(lambda: print("traced"))()
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
+    assert done.stdout.split() == ["stopped", "traced"]
