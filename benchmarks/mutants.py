@@ -39,44 +39,44 @@ for kind, problem in PROBLEMS.items():
         "no-op": "return genome"})
 
 CELLS = f"{OPERATORS} mutation_of_cells"
-add("boards crossover", "gp.boards.crossover:graft", f"{OPERATORS} a_child", {
+add("boards crossover", "gp.cells.variation:graft", f"{OPERATORS} a_child", {
     "no instance": "if level == 'instance': return context",
     "no thread": "if level == 'thread': return context",
     "no wait": ("pick(given.steps[:-1], random)", "steps[0]"),
     "no last step": ("given.steps[-1]", "steps[-1]")})
-add("boards mutation", "gp.boards.mutation:mutate", CELLS, {
+add("boards mutation", "gp.cells.variation:mutate", CELLS, {
     "drops no context": ("replaced(contexts, index))", "contexts)"),
     "adds no random context": ("builder.context()", "context"),
     "adds no varied copy": ("roll < 0.48", "True")})
-add("boards mutation", "gp.boards.mutation:_query", CELLS, {
+add("boards mutation", "gp.cells.variation:_query", CELLS, {
     "drops no condition": ("replaced(when, below(len(when), random))", "when"),
     "sets no condition": ("kind = pick(builder.condition_kinds, random)", "return context")})
-add("boards mutation", "gp.boards.mutation:_instance", CELLS, {
+add("boards mutation", "gp.cells.variation:_instance", CELLS, {
     "drops no instance": ("replaced(instances, index))", "instances)"),
     "draws no new cells": ("builder.instance(len(cells))", "cells"),
     "shuffles no cells": ("random.sample(cells, len(cells))", "cells"),
     "changes no single cell": ("*builder.instance(1))", ") and cells"),
     "adds no instance": ("builder.chance(0.35)", "False")})
-add("boards mutation", "gp.boards.mutation:_thread", CELLS, {
+add("boards mutation", "gp.cells.variation:_thread", CELLS, {
     "drops no thread": ("replaced(threads, index))", "threads)"),
     "toggles no repeat": ("not threads[index].repeat", "threads[index].repeat"),
     "exchanges no thread": ("replaced(threads, index, new)", "threads"),
     "adds no thread": ("added(threads, new, builder.grammar.threads, random)", "threads")})
-add("boards mutation", "gp.boards.mutation:_step", CELLS, {
+add("boards mutation", "gp.cells.variation:_step", CELLS, {
     "changes no priority": ("._replace(priority=priority)", ""),
     "drops no wait": ("replaced(steps, below(last, random))", "steps"),
     "adds no wait": ("replaced(steps, index, wait, steps[index])", "steps"),
     "draws no new action": ("builder.action(len(context.slots))", "steps[last]")})
-add("boards mutation", "gp.boards.mutation:_events", CELLS, {
+add("boards mutation", "gp.cells.variation:_events", CELLS, {
     "drops no event": ("replaced(terms, below(len(terms), random))", "terms"),
     "exchanges no event": ("roll < 0.6", "False"),
     "adds no event": ("roll < 0.6", "True")})
-add("boards repair", "gp.boards.repair:_rule", f"{OPERATORS} a_repair", {
+add("boards repair", "gp.cells.repair:_rule", f"{OPERATORS} a_repair", {
     "too low a priority": ("priority=priority", "priority=1"),
     "any free cell": ("fault.right_moves", "list(position.moves())")})
-add("boards repair", "gp.boards.repair:_can_take", f"{OPERATORS} a_repair", {
+add("boards repair", "gp.cells.repair:_can_take", f"{OPERATORS} a_repair", {
     "joins no like context": "return False"})
-add("boards simplify", "gp.boards.problem:BoardProblem.simplify", f"{OPERATORS} simplifying", {
+add("boards simplify", "gp.cells.problem:BoardProblem.simplify", f"{OPERATORS} simplifying", {
     "keeps what is worse": "return Player(self.game, genome.contexts[:1])"})
 
 LISTS = f"{OPERATORS} mutation_of_a_list"
@@ -114,34 +114,34 @@ add("facts repair", "gp.facts.repair:repair", f"{OPERATORS} a_repair a_greedy", 
 add("facts simplify", "gp.facts.simplify:_is_no_worse", f"{OPERATORS} simplifying", {
     "keeps what is worse": "return True"})
 
-add("plants mutation", "gp.plants.variation:mutated", f"{OPERATORS} mutation_of_a_controller", {
+add("plants mutation", "gp.controllers.variation:mutated", f"{OPERATORS} mutation_of_a_controller", {
     "covers nothing anew": ("old = len(kept)", "return tuple(kept)"),
     "grows nothing from what it took out": ("random.random() < 0.7", "False")})
 FOUNDER = "gp/test_controllers.py a_founder_that_blocks"
-add("plants repair", "gp.plants.variation:repaired", FOUNDER, {
+add("plants repair", "gp.controllers.variation:repaired", FOUNDER, {
     "lifts no needless block": "if point < book.allowed: return rules",
     "adds no block": "if point >= book.allowed: return rules"})
-add("plants repair", "gp.plants.variation:tidied", f"{OPERATORS} a_child a_repair", {
+add("plants repair", "gp.controllers.variation:tidied", f"{OPERATORS} a_child a_repair", {
     "keeps needless rules": "return tuple(rules)"})
-add("plants repair", "gp.plants.growing:grown", f"{OPERATORS} a_repair", {
+add("plants repair", "gp.controllers.growing:grown", f"{OPERATORS} a_repair", {
     "grows no rule": "return book.pure(events, terms)"})
-add("plants repair", "gp.plants.variation:_new_rule", f"{OPERATORS} a_repair", {
+add("plants repair", "gp.controllers.variation:_new_rule", f"{OPERATORS} a_repair", {
     "no greedy conjunction": ("conjunction(book, (name,), point, aim.need)", "rule")})
-add("plants simplify", "gp.plants.problem:PlantProblem.simplify", f"{OPERATORS} simplifying", {
+add("plants simplify", "gp.controllers.problem:PlantProblem.simplify", f"{OPERATORS} simplifying", {
     "keeps what is worse": "return genome[:1]"})
 
 BLAME = "gp/test_blame.py"
-add("blame", "gp.boards.blame:mutate_by_blame", BLAME, {
+add("blame", "gp.cells.blame:mutate_by_blame", BLAME, {
     "mutation, no-op": "return player",
     "mutation ignores it": "score = score._replace(blame=None)",
     "mutation goes by gains": ("LOST", "GAINED")})
-add("blame", "gp.boards.blame:cross_by_blame", BLAME, {
+add("blame", "gp.cells.blame:cross_by_blame", BLAME, {
     "crossover, no-op": "return player",
     "crossover ignores the parent's": "score = score._replace(blame=None)",
     "crossover ignores the donor's": "donors_score = donors_score._replace(blame=None)",
     "crossover takes what lost": ("donors_score, GAINED", "donors_score, LOST")})
 for method in ("mutate", "cross"):
-    add("blame", f"gp.boards.problem:BoardProblem.{method}", BLAME, {
+    add("blame", f"gp.cells.problem:BoardProblem.{method}", BLAME, {
         f"{method} does not use it": ("self._by_blame", "False")})
 
 SELECTION, TOOLBOX = "gp/test_selection.py", "gp.selection:selection_toolbox"
@@ -180,16 +180,16 @@ add("best", LOOP + "step", SELECTION, {
 add("elitism", LOOP + "step", SELECTION, {
     "no-op": ("selection.elitism", "0"),
     "reversed": ("key=self._total_cost", "key=self._total_cost, reverse=True")})
-add("weights", "gp.weights:Weights.rise", SELECTION, {
+add("weights", "gp.score:Weights.rise", SELECTION, {
     "no-op": "return",
     "reversed": ("+= rises", "-= rises"),
     "never decay": ("self._fitness.weight_decay", "0")})
-add("weights", "gp.weights:Weights._rises", SELECTION, {
+add("weights", "gp.score:Weights._rises", SELECTION, {
     "never even": "return self._fitness.weight_rise"})
 add("weights", LOOP + "_review", SELECTION, {
     "follow the worst": ("rise(min(", "rise(max("),
     "leave survivors' costs alone": ("self.weights.cost(individual.score)", "individual.cost")})
-add("weights", "gp.weights:Weights.draw_fault", SELECTION, {
+add("weights", "gp.score:Weights.draw_fault", SELECTION, {
     "any fault is repaired": "return random.choice(score.faults)"})
 add("restarts", LOOP + "step", SELECTION, {"no-op": ("self.settings.restart_after", "0")})
 add("restarts", LOOP + "_review", SELECTION, {
@@ -247,7 +247,7 @@ add("audit", IN + "audit.auditor:Auditor.hunt", f"{AUDIT} a_wrong_merge", {
     "hunts for no violation": "return None"})
 
 PLAYERS = f"{VERDICTS} a_players finding_no_fault"
-add("player", "verification.figures:Verification.with_tally", PLAYERS, {
+add("player", "verification.play.figures:Verification.with_tally", PLAYERS, {
     "optimal, always": ("tally.optimal_paths == paths and proven", "proven"),
     "optimal, never": ("tally.optimal_paths == paths and proven", "False"),
     "never_loses, despite losses": ("(tally.losses or tally.stalls)", "tally.stalls"),
@@ -258,11 +258,11 @@ add("player", "verification.figures:Verification.with_tally", PLAYERS, {
     "always_wins, despite stalls": ("tally.wins == paths", "tally.wins + tally.stalls == paths"),
     "proven without every tie": ("self.basis == 'exhaustive'", "True")})
 for verdict in ("optimal", "never_loses", "secures", "always_wins"):
-    add("player", f"verification.figures:BothSeats.{verdict}", f"{VERDICTS} both_seats", {
+    add("player", f"verification.play.figures:BothSeats.{verdict}", f"{VERDICTS} both_seats", {
         f"{verdict} in either seat": ("_all(", "any(")})
-add("player", "verification.figures:_all", f"{VERDICTS} both_seats", {
+add("player", "verification.play.figures:_all", f"{VERDICTS} both_seats", {
     "an open seat is proven": "return False not in answers"})
-add("player", "gp.boards.fitness:Evaluator._combined", f"{VERDICTS} a_score", {
+add("player", "gp.cells.fitness:Evaluator._combined", f"{VERDICTS} a_score", {
     "a score is optimal in one seat": ("optimal and second.optimal", "optimal")})
 
 PLANTS, CONTROLLERS = "verification.plants.", f"{VERDICTS} a_controllers"
@@ -280,7 +280,7 @@ add("controller", PLANTS + "verdict:ControllerVerdict.optimal", CONTROLLERS, {
 HOPELESS = "gp/test_controllers.py a_plant_that_cannot"
 add("no controller", PLANTS + "best:BestController.obstacle", HOPELESS, {
     "no reason": "return None"})
-add("no controller", "gp.plants.problem:PlantProblem._found", HOPELESS, {
+add("no controller", "gp.controllers.problem:PlantProblem._found", HOPELESS, {
     "goes unnoticed": ("not best.exists", "False")})
 
 SUCCESS = f"{VERDICTS} success"
@@ -295,7 +295,7 @@ add("success", "gp.game_problem:GameProblem.meets_goal", f"{VERDICTS} a_players"
     "any target is never-loses": "return bool(verdict.never_loses)",
     "any target is optimal": "return bool(verdict.optimal)"})
 TWINS = "experiments/test_plants.py twins_end"
-add("success", "gp.plants.problem:PlantProblem.meets_goal", TWINS, {
+add("success", "gp.controllers.problem:PlantProblem.meets_goal", TWINS, {
     "for a controller that is not maximal": "return verdict.is_correct"})
 add("--require", "bpevo.cli.judging:verify", f"{VERDICTS} a_players", {
     "ignored for a player": "require = None",

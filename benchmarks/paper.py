@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 import bpevo
-from gp.boards.sampling import SamplingEvaluator
+from gp.cells.fitness import SamplingEvaluator
 from verification import percent
 
 FRESH_GAMES = 10_000

@@ -6,11 +6,11 @@ from unittest import mock
 
 from bpevo.experiments.config import Config
 from bpevo.experiments.config_files import find_config, overridden
-from bpevo.experiments.ranks import rank_test
 from bpevo.experiments.running import make_evolution
+from bpevo.experiments.statistics import rank_test
 from gp import Plugins
-from gp.boards import repair
-from gp.boards.grammar import Builder
+from gp.cells import repair
+from gp.cells.grammar import Builder
 from players import Step, Term
 
 SEEDS, CANDIDATES = range(1, 11), 40_000

@@ -28,12 +28,13 @@ if TYPE_CHECKING:
     from bpevo.experiments.training import Training
     from bpevo.plants.judging import ControllerComparison, ControllerExplanation
     from bpevo.plants.loading import controller
-    from bpfiles import InputError, LimitReached, from_bppy
+    from bpfiles import InputError, LimitReached
     from games import with_facts
     from gp import NoController
     from players import Player
     from players.controllers import Controller
     from verification import Agent, BothSeats, ControllerVerdict, Explanation, Plant, Verification
+    from verification.bppy.programs import from_bppy
 
 __all__ = [
     "Agent",
@@ -76,7 +77,7 @@ _ELSEWHERE = {
     "NoController": "gp",
     "Plant": "verification",
     "controller": "bpevo.plants.loading",
-    "from_bppy": "bpfiles",
+    "from_bppy": "verification.bppy.programs",
     "with_facts": "games",
 }
 """The names that need not wait for all of `bpevo.api`."""

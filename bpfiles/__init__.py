@@ -1,6 +1,5 @@
 """Safe YAML and JSON: errors with file and line, limits, and atomic writes."""
 
-from bpfiles.bppy.programs import from_bppy
 from bpfiles.clashes import report_clash
 from bpfiles.display import Displayable, renderers
 from bpfiles.document import Document
@@ -9,9 +8,7 @@ from bpfiles.errors import InputError, Problem, counted, described, quoted, unkn
 from bpfiles.memory import MemoryLimit
 from bpfiles.modules import (
     is_python_reference,
-    load_program,
     load_python,
-    made_by,
     users_error,
     users_file,
 )
@@ -78,16 +75,13 @@ __all__ = [
     "counted",
     "described",
     "first_comment",
-    "from_bppy",
     "guard",
     "guarded",
     "is_draft",
     "is_python_reference",
     "json_text",
     "limited",
-    "load_program",
     "load_python",
-    "made_by",
     "normal_key",
     "normal_name",
     "note_progress",

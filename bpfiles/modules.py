@@ -6,7 +6,6 @@ import contextlib
 import hashlib
 import importlib.machinery
 import importlib.util
-import inspect
 import os
 import re
 import sys
@@ -17,7 +16,6 @@ from types import ModuleType
 from typing import Any
 
 from bp import Program
-from bpfiles.bppy.programs import NEEDS_FUNCTION, converted, is_bprogram
 from bpfiles.clashes import hidden_folder, report_clashes_in
 from bpfiles.errors import InputError, described, unknown
 from bpfiles.neighbours import as_written, folder_at
@@ -49,7 +47,7 @@ def load_python(reference: str, default_name: str, *other_names: str) -> tuple[A
     report_clashes_in(path.resolve().parent)
     folder = folder_at(str(path.resolve().parent))
     folder.begin_loading(str(path.resolve()))
-    with _users_code(str(path)):
+    with users_code(str(path)):
         exec(folder.compile(path.read_bytes(), str(path)), vars(module))
     defaults = [name for name in (default_name, *other_names) if hasattr(module, name)]
     name = match["name"] or (defaults or [default_name])[0]
@@ -59,32 +57,6 @@ def load_python(reference: str, default_name: str, *other_names: str) -> tuple[A
         advice = f". Its `program` is for `bpevo check {path}`, which has --report"
         raise InputError(f"{path}: {unknown('name', name, public)}{advice * is_a_program}")
     return getattr(module, name), module
-
-
-def load_program(reference: str) -> Program:
-    """Return the `Program` that a file holds, or that a function in it returns, also BPpy's."""
-    found = made_by(load_python(reference, "program", "plant")[0], reference)
-    # A plant, which this layer cannot name.
-    if not isinstance(found, Program) and callable(getattr(type(found), "under", None)):
-        found = found.under()
-    if not isinstance(found, Program):
-        raise InputError(f"{reference}: is a {type(found).__name__}, not a bp.Program")
-    return found
-
-
-def made_by(found: Any, reference: str) -> Any:
-    """Return what a file's function returns, BPpy's program converted; anything else as it is."""
-    if is_bprogram(found):
-        raise InputError(f"{reference}: {NEEDS_FUNCTION}")
-    if inspect.isfunction(found) and not inspect.isgeneratorfunction(found):
-        with _users_code(found.__code__.co_filename):
-            made = found()
-            again = found() if is_bprogram(made) else None
-        try:
-            found = converted(found, made, again) if is_bprogram(made) else made
-        except InputError as error:
-            raise InputError(f"{reference}: {error}") from None
-    return found
 
 
 def users_error(error: BaseException, file: str) -> InputError:
@@ -104,7 +76,8 @@ def users_file(error: BaseException) -> str | None:
 
 
 @contextlib.contextmanager
-def _users_code(file: str) -> Iterator[None]:
+def users_code(file: str) -> Iterator[None]:
+    """Turn whatever the user's code raises inside into an `InputError` with its line."""
     try:
         yield
     except (KeyboardInterrupt, MemoryError, LimitReached):

@@ -24,6 +24,7 @@ _DELICATE = (
     "_frozen_importlib",
     "numba.core",
 )
+_LOADERS = ("bpfiles.modules", "verification.loading")
 # A step that waits at a breakpoint is not stuck.
 _DEBUGGERS = ("bdb", "pydevd", "_pydevd")
 
@@ -45,7 +46,7 @@ class UsersCall(NamedTuple):
     def is_step(self) -> bool:
         """Whether it is a step of a program or a game, unlike loading a file or a plug-in."""
         package = _module_of(self.caller).partition(".")[0]
-        return package not in ("gp", "bpevo") and _module_of(self.caller) != "bpfiles.modules"
+        return package not in ("gp", "bpevo") and _module_of(self.caller) not in _LOADERS
 
     def describe(self, seconds: float) -> str:
         """Say what runs, at which line, and for how long it has."""

@@ -20,20 +20,20 @@ from games.arena import (
     opener_of,
     other,
 )
-from games.board_facts import FIXED_FACTS, WHOLE_BOARD_FACTS, Lacking, is_board_fact
+from games.board.facts import FIXED_FACTS, WHOLE_BOARD_FACTS, Lacking, is_board_fact
+from games.board.game import Game
+from games.board.grids import GAMES
+from games.board.move import Move, O, X
+from games.board.own_facts import FactFunction, with_facts
+from games.board.position import Position
+from games.board.referee import current_position
+from games.board.size import MAX_COMPILED_CELLS, TooLarge, estimated_positions
 from games.catalogue import GameField, load_game, rules, solve
-from games.game import Game
-from games.grids import GAMES
-from games.move import Move, O, X
-from games.own_facts import FactFunction, with_facts
-from games.position import Position
-from games.referee import current_position
-from games.size import MAX_COMPILED_CELLS, TooLarge, estimated_positions
-from games.spiel import action_names, spiel_name, state_key
-from games.user_games import require_unchanged
+from games.coded.spiel import action_names, spiel_name, state_key
+from games.coded.user_games import require_unchanged
 
 if TYPE_CHECKING:
-    from games.oracle import OutOfSteps, SearchOracle
+    from games.board.oracle import OutOfSteps, SearchOracle
     from games.solution import Census, Solution
 
 __all__ = [
@@ -80,7 +80,7 @@ __all__ = [
     "with_facts",
 ]
 
-_LOADED_LATER = ("solution", "oracle")
+_LOADED_LATER = ("solution", "board.oracle")
 
 
 def __getattr__(name: str) -> Any:

@@ -18,14 +18,14 @@ from bpfiles import (
     normal_key,
     quoted,
 )
-from games import spiel
 from games.absent import AbsentGame
 from games.arena import Arena, Side
-from games.coded import CodedGame
-from games.custom import custom_game
-from games.game import Game
-from games.grids import built_in_game
-from games.user_games import game_in_file, users_game
+from games.board.custom import custom_game
+from games.board.game import Game
+from games.board.grids import built_in_game
+from games.coded import spiel
+from games.coded.game import CodedGame
+from games.coded.user_games import game_in_file, users_game
 
 if TYPE_CHECKING:
     from games.solution import Solution

@@ -1,23 +1,23 @@
 """The compiled side of boards, for other compiled code. Importing it loads Numba."""
 
-from games.bitboards import (
+from games.board.compiled.bitboards import (
     FIRST_LINE,
     OPEN,
     Board,
     bit_count,
     board_of,
     can_win,
+    fill_facts,
     first_move,
     lowest_bit,
     move_cells,
     play_move,
     result_of,
+    site_table,
 )
-from games.compiled_facts import fill_facts, site_table
+from games.board.compiled.search import UNKNOWN, Memory, position_hash, secures
+from games.board.compiled.solver import CAN_WIN, HALF, THREATENED, Graph, count_paths
 from games.compiling import compiled, compiled_in_place, inlined, spliced, typed_like
-from games.counting import count_paths
-from games.search import UNKNOWN, Memory, position_hash, secures
-from games.solver import CAN_WIN, HALF, THREATENED, Graph
 
 __all__ = [
     "CAN_WIN",

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 from bp import Constant
 from bpfiles import ask_to_go_on
 from games.arena import Side, other
-from games.counting import count_paths
-from games.solver import Graph
+from games.board.compiled.solver import Graph, count_paths
 
 _Item = TypeVar("_Item")
 

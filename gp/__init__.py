@@ -1,8 +1,8 @@
 """Genetic programming: a loop built on DEAP, and the problems that it solves."""
 
 from gp.catalogue import make_problem
+from gp.controllers.table import NoController
 from gp.evolution import Evolution, Memento
-from gp.plants.failures import NoController
 from gp.plugins import (
     Callback,
     Candidate,

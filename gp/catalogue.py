@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from gp.boards.problem import BoardProblem
+from gp.cells.problem import BoardProblem
+from gp.controllers.problem import PlantProblem
 from gp.facts.problem import FactsProblem
 from gp.lines.problem import LinesProblem
-from gp.plants.problem import PlantProblem
 from gp.problem import Problem
 from gp.settings import Settings
 from players import Player

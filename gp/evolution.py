@@ -14,15 +14,13 @@ from deap import tools
 
 from bpfiles import InputError, collector_paused
 from gp.catalogue import make_problem
-from gp.individual import Costs, Individual
 from gp.plugins import Candidate, Generation, Plugins, candidate
 from gp.problem import Problem
 from gp.records import Records
-from gp.score import OVERSIZED_COST, Criteria
+from gp.score import OVERSIZED_COST, Costs, Criteria, Individual, Weights
 from gp.scoring import Scoring
 from gp.selection import selection_toolbox
 from gp.settings import Settings
-from gp.weights import Weights
 
 _LEXICASE_CASES = 31
 _LEAST_COST = 1e-305

@@ -8,10 +8,9 @@ from typing import Any, TypeVar
 
 from deap import tools
 
-from gp.individual import Individual
 from gp.plugins import Plugins
 from gp.problem import Problem
-from gp.score import OVERSIZED_COST, Score
+from gp.score import OVERSIZED_COST, Individual, Score
 from gp.settings import Settings
 
 _Item = TypeVar("_Item")

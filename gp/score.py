@@ -1,14 +1,24 @@
-"""A program's figures and faults, and what they are needed for."""
+"""A program's figures and faults, and what they are needed for.
+
+What a fault costs. Weights rise where the best program keeps erring, and decay elsewhere.
+
+A genome with its score, in the form that DEAP's tools expect.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple
+from bisect import bisect_left
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any, NamedTuple
 
 import numpy as np
+from deap import base
 from numpy.typing import NDArray
 
-from verification.kernel import WHERE
+from gp.settings import Fitness
+from verification.kernel import REGRET, STALLED, WHERE, WRONG, weigh_faults
 
 OVERSIZED_COST = 1e15
 
@@ -52,3 +62,94 @@ class Criteria(NamedTuple):
     weights: NDArray[np.float64]
     allowance: Callable[[int], float]
     """For a size, the weighted cost of faults beyond which a program cannot survive."""
+
+
+_MOST_RISE = 1e9
+_NOWHERE = np.empty(0)
+
+
+class Weights:
+    """What a fault costs at each of a problem's places."""
+
+    def __init__(self, places: int, fitness: Fitness) -> None:
+        self.extra = np.zeros(places)
+        self._fitness = fitness
+        self._prices = (float(fitness.stall_cost), float(fitness.win_reward))
+        self._running: tuple[Score | None, list[float]] = None, []
+        self._rising: tuple[Score | None, Any, Any] = None, None, None
+
+    def each_cost(self, score: Score) -> NDArray[np.float64]:
+        """Return what each fault costs."""
+        costs = np.empty(len(score.faults))
+        weigh_faults(score.faults, self.extra, *self._prices, costs)
+        return costs
+
+    def cost(self, score: Score) -> float:
+        """Return the cost of all faults."""
+        if score.penalty is not None:
+            return score.penalty
+        if score.oversized:
+            return OVERSIZED_COST
+        return float(weigh_faults(score.faults, self.extra, *self._prices, _NOWHERE))
+
+    def rise(self, leader: Score) -> None:
+        """Let all weights decay, and raise those of the places where the leader errs."""
+        self._running = None, []
+        if self._fitness.weight_rise:
+            if self._rising[0] is not leader:
+                self._rising = leader, leader.places, self._rises(leader.faults)
+            _, places, rises = self._rising
+            self.extra *= 1 - self._fitness.weight_decay
+            self.extra[places] += rises
+
+    def _rises(self, faults: NDArray[np.float64]) -> Any:
+        if self._fitness.weighting != "even" or not len(faults):
+            return self._fitness.weight_rise
+        chances = faults[:, WRONG] + faults[:, STALLED] + faults[:, REGRET]
+        evening = np.minimum(chances.sum() / len(chances) / chances, _MOST_RISE)
+        return self._fitness.weight_rise * evening
+
+    def draw_fault(self, score: Score, random: Random) -> NDArray[np.float64]:
+        """Return the row of one fault, the costlier ones more often."""
+        if self._running[0] is not score:  # One parent often has all of a generation's children.
+            self._running = score, self.each_cost(score).cumsum().tolist()
+        running = self._running[1]
+        drawn = bisect_left(running, random.random() * running[-1])
+        return score.faults[min(drawn, len(running) - 1)]
+
+
+class Costs(base.Fitness):
+    """Any number of values, each to be made as small as possible."""
+
+    def __init__(self, *values: float) -> None:
+        # DEAP keeps weights on a class made by `creator`; here they need no global class.
+        self.weights = (-1.0,) * len(values)
+        self.wvalues = tuple([-value for value in values])
+
+
+_UNRATED = Costs()
+
+
+@dataclass(slots=True, unsafe_hash=True)
+class Individual:
+    """An immutable genome, and its fitness under the weights of the present generation."""
+
+    key: Hashable
+    genome: Any = field(compare=False)
+    score: Score = field(compare=False)
+    cost: float = field(default=0.0, compare=False)
+    fitness: Costs = field(default=_UNRATED, compare=False)
+
+    def with_fitness(self, *values: float) -> Individual:
+        """Return a copy with a fitness of its own, for a hall of fame."""
+        return Individual(self.key, self.genome, self.score, fitness=Costs(*values))
+
+    def __len__(self) -> int:
+        """The program's size, which is how DEAP's `selDoubleTournament` asks for it."""
+        return self.score.size
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __deepcopy__(self, memo: object) -> Individual:
+        return self

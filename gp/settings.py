@@ -1,4 +1,7 @@
-"""Everything about a search that can be set. Each description also comments `bpevo init`."""
+"""A plant in a config: the object itself going in, and its name and fingerprint coming out.
+
+Everything about a search that can be set. Each description also comments `bpevo init`.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +9,8 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import (
     Field,
+    PlainSerializer,
+    PlainValidator,
     SerializerFunctionWrapHandler,
     TypeAdapter,
     ValidationError,
@@ -15,11 +20,33 @@ from pydantic import (
     model_validator,
 )
 
-from bpfiles import Flag, Number, OneOrMore, Problem, Schema, Whole, normal_name, one_of
+from bpfiles import Flag, Number, OneOrMore, Problem, Schema, Whole, normal_name, one_of, quoted
 from games import MAX_COMPILED_CELLS, AbsentGame, GameField, load_game
-from gp.plant_field import NO_PLANT, PlantField
 from players import Seat, TieField
-from verification import DEFAULT_MAX_STATES
+from verification import DEFAULT_MAX_STATES, Plant
+
+_HOW = "--plant FILE.py[:name] or plant="
+NO_PLANT = f"this config evolves a controller, so it needs a plant; give one with {_HOW}"
+
+
+def _read(value: Any) -> Plant | None:
+    if value is None:
+        return None
+    if isinstance(value, Plant):
+        return value if value.is_for_one_call else value.afresh()
+    name = value.get("name") if isinstance(value, dict) else value
+    raise Problem(f"{quoted(name)} is a plant, and files hold no code; give it with {_HOW}")
+
+
+def _described(plant: Plant | None) -> dict[str, str] | None:
+    """Return its name and fingerprint. It was explored before, within the user's limits."""
+    if plant is None:
+        return None
+    graph = plant.best_controller(max_states=None).graph
+    return {"name": plant.name, "fingerprint": graph.fingerprint}
+
+
+PlantField = Annotated[Plant | None, PlainValidator(_read), PlainSerializer(_described)]
 
 
 def setting(

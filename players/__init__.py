@@ -5,27 +5,48 @@ from players.catalogue import (
     AnyPlayer,
     built_in_players,
     handwritten_for,
+    is_a_player,
     load_player,
     names_its_game,
     read_any_player,
+    rule_names,
+    with_rules,
 )
 from players.coded import CodedPlayer
 from players.conditions import COMPARISONS, MOVE, Condition, Fact, parse_condition
-from players.exporting import export_player
-from players.listing import strength, strongest_first, without_unused_slots
-from players.model import ROLES, Context, Player, Step, Term, Thread, move_rule
+from players.export import export_player
+from players.files import player_data, player_from, read_player, write_player
 from players.outside import Connection, OutsidePlayer, with_timeout
-from players.programs import is_a_player, rule_names, with_rules
-from players.reader import player_from, read_player
-from players.regions import region_meeting, regions_of
-from players.seats import Seat, seats
-from players.spans import Span, spans_of
+from players.player import (
+    ROLES,
+    Context,
+    Player,
+    Seat,
+    Step,
+    Term,
+    Thread,
+    Tie,
+    TieField,
+    move_ranks,
+    move_rule,
+    readable_name,
+    seats,
+    tie_bonuses,
+)
 from players.tables import Table, write_table
-from players.threads import readable_name
-from players.ties import Tie, TieField, move_ranks, tie_bonuses
 from players.validation import validate
-from players.wording import sentence, ties_sentence, where_it_applies
-from players.writer import player_data, write_player
+from players.words import (
+    Span,
+    region_meeting,
+    regions_of,
+    sentence,
+    spans_of,
+    strength,
+    strongest_first,
+    ties_sentence,
+    where_it_applies,
+    without_unused_slots,
+)
 
 __all__ = [
     "COMPARISONS",

@@ -1,4 +1,7 @@
-"""Finding a player by name, path or Python reference."""
+"""Finding a player by name, path or Python reference.
+
+Any player's b-threads: their names, and the program that runs them beside the game's rules.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from bp import Program, ProgramError
+from bp.lowlevel import recipe_of
 from bpfiles import (
     InputError,
     first_comment,
@@ -18,13 +23,12 @@ from bpfiles import (
     read_json,
     unknown,
 )
-from games import Game, load_game
+from games import Game, Side, load_game
 from players.baselines import cps, michie, minimax, random_player
 from players.coded import CodedPlayer, python_player
-from players.model import Player
+from players.files import moved, read_player
 from players.outside import PREFIX, OutsidePlayer, outside_player
-from players.reader import moved, read_player
-from players.seats import seats
+from players.player import Player, seats
 from players.tables import table_player
 
 AnyPlayer: TypeAlias = Player | CodedPlayer | OutsidePlayer
@@ -138,3 +142,35 @@ def handwritten_for(game: Game) -> list[str]:
     if game.cells and game.stacks and game.scoring == "first-line":
         return ["connect-four-lines", "random"]
     return ["random"]
+
+
+def is_a_player(program: Program) -> bool:
+    """Return whether a program starts as a tic-tac-toe player may: with no requests of its own."""
+    try:
+        with_rules(load_player(program)).start().close()
+    except (InputError, ProgramError):
+        return False
+    return True
+
+
+def with_rules(player: AnyPlayer, first: Side = "X") -> Program:
+    """Return the player's b-threads with the game's rules, and an X that plays anything."""
+    # The player goes first, so that its b-threads keep their names whatever the rules are called.
+    program = Program()
+    program.include(player.program())
+    rules = player.game.rules(first)
+    try:
+        program.include(rules)
+    except ValueError as error:
+        raise InputError(f"{player.name} clashes with the rules: {error}") from None
+    # The rules' effect comes first, so that a player's own effects see the move on the board.
+    effects = recipe_of(program).effects
+    effects.insert(0, effects.pop())
+    player.game.add_free_player(program, "X")
+    return program
+
+
+def rule_names(player: AnyPlayer) -> list[str]:
+    """Return the names of a player's b-threads, and then of those that have live copies."""
+    recipe = recipe_of(player.program())
+    return [thread.name for thread in (*recipe.threads, *(b.thread for b in recipe.bindings))]

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bp.lowlevel import plain, real_number
 from players.conditions import Condition
-from players.model import Context, Player, Step, Term, Thread
+from players.player import Context, Player, Step, Term, Thread
 
 
 def with_plain_numbers(player: Player) -> Player:

@@ -11,7 +11,7 @@ from bpfiles import Document, InputError, Versioned, quoted, write_file
 from games import Game, GameField, Move, Position
 from players.baselines import positional_player
 from players.coded import CodedPlayer
-from players.seats import Seat
+from players.player import Seat
 
 Table: TypeAlias = dict[str, dict[str, float]]
 """The value of each move, by its position's `key`. The best ones tie; a missing one is worth 0."""

@@ -5,18 +5,21 @@ from __future__ import annotations
 from bpfiles import Problem, counted, quoted, unknown
 from games import Arena, Game
 from players.conditions import COMPARISONS, MOVE, Condition
-from players.model import (
+from players.plain_numbers import with_plain_numbers
+from players.player import (
     CONDITION_KINDS,
     EVENT_KINDS,
     EVERY_MOVE,
     ROLES,
+    STEPS_IN_A_PRIORITY,
     Context,
     Player,
     Step,
     Term,
+    Tie,
+    move_ranks,
+    parse_tie,
 )
-from players.plain_numbers import with_plain_numbers
-from players.ties import STEPS_IN_A_PRIORITY, Tie, move_ranks, parse_tie
 
 MAX_LIVE_STEPS = 100_000
 MAX_PRIORITY = 10**15

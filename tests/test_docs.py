@@ -17,7 +17,7 @@ import typer.main
 
 from bpevo.cli import app
 from bpevo.experiments.config import Config
-from bpevo.experiments.config_text import commented
+from bpevo.experiments.config_files import commented
 from bpevo.experiments.training import TrainingConfig
 
 ROOT = Path(__file__).parent.parent

@@ -9,7 +9,7 @@ from pathlib import Path
 import matplotlib
 import pytest
 
-from bpevo.html import plots
+from bpevo.report.html import plots
 
 HISTORY = [{"errors": 0.5, "size": 9}, {"errors": 0, "size": 20}]
 SETTINGS = {

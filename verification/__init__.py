@@ -9,42 +9,17 @@ from verification.checker.check import DEFAULT_MAX_STATES, check
 from verification.checker.results import CheckResult, Violation
 
 if TYPE_CHECKING:
-    from verification.agent import Agent
-    from verification.decisions import (
-        Node,
-        decision_graph,
-        verify_noting_decisions,
-    )
-    from verification.differences import Difference
-    from verification.duels import Duel
-    from verification.engines import (
-        MAX_PLAYER_STATES,
-        stays_within,
-        unverified,
-        usual_engine,
-        verify_seat,
-    )
     from verification.excerpts import Excerpt, check_with_excerpt, closed_loop_excerpt
-    from verification.explanation import (
+    from verification.explain.explanation import (
         Explanation,
         Rule,
         explain_player,
         explain_verified,
         is_walked_unsolved,
     )
-    from verification.faultless import count_faultless
-    from verification.figures import (
-        FINISHED,
-        BothSeats,
-        FaultlessPaths,
-        Verification,
-        each_seat,
-        percent,
-    )
-    from verification.intervals import interval
-    from verification.lines import Mistake, Turn, examine_mistake, retrace
-    from verification.naming import with_telling_names
-    from verification.oracles import search_oracle
+    from verification.explain.lines import Mistake, Turn, examine_mistake, retrace
+    from verification.explain.naming import with_telling_names
+    from verification.loading import load_program, made_by
     from verification.plants import (
         BestController,
         ControllerVerdict,
@@ -55,10 +30,30 @@ if TYPE_CHECKING:
         load_plant,
         verify_controller,
     )
-    from verification.policies import Policy
-    from verification.rule_lists import is_rule_list, walk_rule_list
-    from verification.sampling import live_player, replay_sample
-    from verification.side_by_side import compare_by_sampling, compare_exactly
+    from verification.play.agent import Agent
+    from verification.play.decisions import Node, decision_graph, verify_noting_decisions
+    from verification.play.duels import Difference, Duel
+    from verification.play.engines import (
+        MAX_PLAYER_STATES,
+        stays_within,
+        unverified,
+        usual_engine,
+        verify_seat,
+    )
+    from verification.play.faultless import count_faultless
+    from verification.play.figures import (
+        FINISHED,
+        BothSeats,
+        FaultlessPaths,
+        Verification,
+        each_seat,
+        interval,
+        percent,
+    )
+    from verification.play.oracles import search_oracle
+    from verification.play.policies import Policy, is_rule_list, walk_rule_list
+    from verification.play.sampling import live_player, replay_sample
+    from verification.play.side_by_side import compare_by_sampling, compare_exactly
     from verification.traces import (
         Replay,
         Runs,
@@ -116,7 +111,9 @@ __all__ = [
     "is_walked_unsolved",
     "live_player",
     "load_plant",
+    "load_program",
     "load_trace",
+    "made_by",
     "percent",
     "replay_sample",
     "replay_trace",
@@ -136,25 +133,23 @@ __all__ = [
 ]
 
 _LOADED_LATER = (
-    "traces",  # These two first, so that asking for their names loads no games.
+    "loading",  # These first, so that asking for their names loads no games.
+    "traces",
     "excerpts",
     "plants",
-    "agent",
-    "decisions",
-    "differences",
-    "duels",
-    "engines",
-    "explanation",
-    "faultless",
-    "figures",
-    "intervals",
-    "lines",
-    "naming",
-    "oracles",
-    "policies",
-    "rule_lists",
-    "sampling",
-    "side_by_side",
+    "play.agent",
+    "play.decisions",
+    "play.duels",
+    "play.engines",
+    "explain.explanation",
+    "play.faultless",
+    "play.figures",
+    "explain.lines",
+    "explain.naming",
+    "play.oracles",
+    "play.policies",
+    "play.sampling",
+    "play.side_by_side",
 )
 
 

@@ -9,9 +9,9 @@ from bpevo.experiments.comparison import Comparison
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
 from bpevo.experiments.training import Training
-from bpevo.html.pages import fragment
 from bpevo.plants.judging import ControllerComparison, ControllerExplanation
-from bpevo.terminal.results import as_text
+from bpevo.report.html.pages import fragment
+from bpevo.report.terminal.results import as_text
 from bpfiles import InputError, LimitReached, renderers
 from players import Player
 from verification import Agent, BothSeats, ControllerVerdict, Explanation, Verification

@@ -25,8 +25,8 @@ from bpevo.experiments.idle_keys import (
     refuse_idle_training_keys,
     refuse_overruled_keys,
 )
+from bpevo.experiments.packing import changing_themselves, digests_of, require_same_plugins
 from bpevo.experiments.plans import listed, with_sweeps
-from bpevo.experiments.plugin_digests import changing_themselves, digests_of, require_same_plugins
 from bpevo.experiments.preparing import board_with, require_room, require_solvable
 from bpevo.experiments.results import Run
 from bpevo.experiments.running import run_experiment

@@ -15,7 +15,6 @@ from bpevo.experiments.config_files import needs_game
 from bpevo.experiments.folder import CONFIG, PLAN, REPORT, RESULT, claimed
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
-from bpevo.html import charts, checks, controllers, pages, sections, templating
 from bpevo.plants.judging import ControllerComparison, ControllerExplanation
 from bpevo.plants.loading import (
     as_plant,
@@ -25,6 +24,7 @@ from bpevo.plants.loading import (
     refuse_max_states,
     refuse_options,
 )
+from bpevo.report.html import charts, checks, controllers, pages, sections, templating
 from bpfiles import (
     Document,
     InputError,

@@ -71,9 +71,10 @@ def check(
 ) -> None:
     """Model-check a behavioral program."""
     import verification
-    from bpevo.terminal.output import printable, text
-    from bpfiles import InputError, limited, load_program, write_output
+    from bpevo.report.terminal.output import printable, text
+    from bpfiles import InputError, limited, write_output
     from verification import DEFAULT_MAX_STATES
+    from verification.loading import load_program
 
     for flag, is_given in [("--hot-program", hot_program), ("--fairness", fairness)]:
         if is_given and not liveness:
@@ -83,7 +84,7 @@ def check(
     if trace and trace.suffix.lower() != ".json":
         raise InputError(f"{trace}: a trace's file name ends in .json")
     if report:
-        from bpevo.html import checks, templating
+        from bpevo.report.html import checks, templating
 
         templating.require_page_name(report)
     _require_a_file_each({"--graph": graph, "--trace": trace, "--report": report})

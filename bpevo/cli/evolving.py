@@ -57,14 +57,14 @@ def evolve(
     as_json: AsJson = False,
 ) -> None:
     """Evolve a player, or a plant's controller, from a config, and verify it."""
-    from bpevo.html.aside import drawing_aside
+    from bpevo.report.html.aside import drawing_aside
 
     context.with_resource(drawing_aside())
     with loading_libraries():
         from bpevo import api
     from bpevo.experiments.interruption import Interrupted
-    from bpevo.terminal.output import text
-    from bpevo.terminal.results import show
+    from bpevo.report.terminal.output import text
+    from bpevo.report.terminal.results import show
     from gp import NoController
 
     try:
@@ -114,12 +114,11 @@ def init(
     """Write a config with every key explained."""
     from bp import Program
     from bpevo.experiments.config import Config
-    from bpevo.experiments.config_files import is_for_plants, overridden
-    from bpevo.experiments.config_text import commented
+    from bpevo.experiments.config_files import commented, is_for_plants, overridden
     from bpevo.experiments.editions import chosen_edition
     from bpevo.experiments.idle_keys import refuse_idle_keys
     from bpevo.experiments.plans import BATCH_KEYS
-    from bpevo.terminal.output import text
+    from bpevo.report.terminal.output import text
     from bpfiles import to_yaml, write_new_file
     from verification import Plant
 

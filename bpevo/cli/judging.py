@@ -102,7 +102,7 @@ def _drawing(result: Any, player: Any, max_seconds: float | None) -> Any:
     from rich.console import Group
 
     from bpevo.experiments.stopping import allowance
-    from bpevo.terminal.results import faultless_tables, show, verdicts
+    from bpevo.report.terminal.results import faultless_tables, show, verdicts
     from bpfiles import LimitReached, limited
     from verification import ControllerVerdict, each_seat
 
@@ -134,7 +134,7 @@ def compare(
     """Show players side by side in both seats, and head to head; or controllers."""
     with loading_libraries():
         from bpevo import api
-    from bpevo.terminal.results import show
+    from bpevo.report.terminal.results import show
 
     with working("Comparing"):
         result = api.compare(

@@ -42,7 +42,7 @@ def list_names(
     from rich.console import Group
 
     from bpevo.experiments.config_files import TRAINING, bundled_configs
-    from bpevo.terminal.output import table, text
+    from bpevo.report.terminal.output import table, text
     from games import GAMES
     from players import built_in_players
 

@@ -24,7 +24,7 @@ if hasattr(os, "register_at_fork"):
 
 def say(message: object) -> None:
     """Write a line to standard error."""
-    from bpevo.terminal.output import printable
+    from bpevo.report.terminal.output import printable
 
     _write(f"{_ERASE if _Status.showing else ''}{printable(message)}\n")
 
@@ -61,7 +61,7 @@ class _Status:
     showing = False
 
     def __init__(self, name: str) -> None:
-        from bpevo.terminal.output import console_for, printable
+        from bpevo.report.terminal.output import console_for, printable
         from bpfiles import activities
 
         console = console_for(sys.stderr)

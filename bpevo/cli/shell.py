@@ -102,7 +102,7 @@ def emit(as_json: bool, data: Callable[[], Any], drawing: Callable[[], Any]) -> 
     if as_json:
         print_result(json.dumps(data(), indent=2))
         return
-    from bpevo.terminal.output import console_for, plain
+    from bpevo.report.terminal.output import console_for, plain
 
     if sys.stdout.isatty():
         console_for(sys.stdout).print(drawing())

@@ -36,7 +36,7 @@ def explain(
     """Show what each of a player's or a controller's rules does."""
     with loading_libraries():
         from bpevo import api
-    from bpevo.terminal.results import show
+    from bpevo.report.terminal.results import show
 
     with working("Explaining"):
         result = api.explain(
@@ -62,8 +62,8 @@ def play(
 ) -> None:
     """Play against a player, as X."""
     from bpevo.plants.loading import refuse_controllers
-    from bpevo.terminal import playing
-    from bpevo.terminal.output import console_for
+    from bpevo.report.terminal import playing
+    from bpevo.report.terminal.output import console_for
     from bpfiles import InputError
     from players import load_player, seats
 
@@ -108,7 +108,7 @@ def report(
     """Write one HTML file that works offline."""
     with loading_libraries():
         from bpevo import api
-    from bpevo.terminal.output import text
+    from bpevo.report.terminal.output import text
 
     with working("Writing the report"):
         path = api.report(
@@ -143,7 +143,7 @@ def export(
     """Write a player file or a controller file as Python source."""
     with loading_libraries():
         from bpevo import api
-    from bpevo.terminal.output import text
+    from bpevo.report.terminal.output import text
 
     with working("Exporting"):
         source = api.export(player, to=to, game=game, out=out)

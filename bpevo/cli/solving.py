@@ -21,7 +21,7 @@ def solve(
     """Count a game's positions and games, and find its value."""
     with working("Loading"):
         import games
-        from bpevo.terminal.results import show
+        from bpevo.report.terminal.results import show
         from bpfiles import activity, limited
 
         with limited(), activity("Counting the games"):
@@ -42,7 +42,7 @@ def train(
     """Train a tabular learner, and verify it."""
     with loading_libraries():
         from bpevo import api
-    from bpevo.terminal.results import show
+    from bpevo.report.terminal.results import show
     from bpfiles import counted
     from verification import percent
 

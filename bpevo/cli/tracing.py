@@ -33,9 +33,10 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Repeat a saved trace, and show who requested and blocked what."""
-    from bpevo.terminal.output import text
-    from bpfiles import limited, load_program
+    from bpevo.report.terminal.output import text
+    from bpfiles import limited
     from verification import DEFAULT_MAX_STATES, load_trace, replay_trace
+    from verification.loading import load_program
 
     with working("Replaying"):
         with limited(max_seconds, max_memory):
@@ -98,9 +99,10 @@ def runs(
     as_json: AsJson = False,
 ) -> None:
     """Count, list or sample a program's runs, or cover its transitions."""
-    from bpevo.terminal.output import text
-    from bpfiles import InputError, limited, load_program
+    from bpevo.report.terminal.output import text
+    from bpfiles import InputError, limited
     from verification import DEFAULT_MAX_STATES, Unbounded, runs_of, trace_json
+    from verification.loading import load_program
 
     modes = {"list": list_all, "first": first, "sample": sample, "cover": cover}
     mode, *others = [name for name, given in modes.items() if given] or ["count"]

@@ -8,8 +8,7 @@ from typing import Any
 
 from bpevo.experiments.checkpoint import read_checkpoint
 from bpevo.experiments.conclusion import RUNTIME_STATES, final_champion, final_front
-from bpevo.experiments.config_files import stored_config
-from bpevo.experiments.config_text import commented
+from bpevo.experiments.config_files import commented, stored_config
 from bpevo.experiments.folder import CHAMPION, CHECKPOINT, CONFIG, RESULT
 from bpevo.experiments.results import load_run
 from bpfiles import Document, InputError, Outputs, json_text, read_json, read_text

@@ -11,10 +11,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from bpevo.experiments import latex, statistics
+from bpevo.experiments import statistics
 from bpevo.experiments.cluster import connect, run_on_cluster
-from bpevo.experiments.config_files import stored_config
-from bpevo.experiments.config_text import with_keys_of
+from bpevo.experiments.config_files import stored_config, with_keys_of
 from bpevo.experiments.folder import (
     CHECKPOINT,
     PLAN,
@@ -24,18 +23,18 @@ from bpevo.experiments.folder import (
     claimed,
     default_folder,
     folder_name,
+    read_stored,
 )
 from bpevo.experiments.interruption import Interrupted, signals_noted
-from bpevo.experiments.jobs import Job, run_here
+from bpevo.experiments.jobs import Job, run_here, run_in_processes, starts_afresh
 from bpevo.experiments.packing import pickled
 from bpevo.experiments.plans import Plan
-from bpevo.experiments.quality import compare_quality
 from bpevo.experiments.results import load_run
 from bpevo.experiments.running import Progress, is_finished
+from bpevo.experiments.statistics import compare_quality
 from bpevo.experiments.stopping import limits_were_raised
-from bpevo.experiments.stored import read_stored
 from bpevo.experiments.summary import Batch
-from bpevo.experiments.workers import run_in_processes, starts_afresh
+from bpevo.report import latex
 from bpfiles import Document, InputError, Outputs, activity, counted, json_text
 from gp import Plugins
 

@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bpevo.experiments.stored import require_format
+from bpevo.experiments.folder import require_format
 from bpfiles import InputError, read_json, write_file
 from gp import Memento, Problem
 

@@ -1,13 +1,24 @@
-"""The user's code as bytes, for a process that may have none of the user's files."""
+"""The user's code as bytes, for a process that may have none of the user's files.
+
+Telling whether a run is resumed with the plug-ins that it began with.
+
+A name says too little: every `partial` and every lambda has the same one. So a run also records a
+digest of each function's code and of the values that it can read.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+import dis
 import functools
+import hashlib
+import logging
 import sys
 import sysconfig
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -70,3 +81,144 @@ def _is_users_file(name: str) -> bool:
     is_installed = {"site-packages", "dist-packages"} & set(file.parts)
     is_standard = file.is_relative_to(_STANDARD_LIBRARY)
     return file.suffix.lower() == ".py" and not is_installed and not is_standard
+
+
+_PYTHON = f"py{sys.version_info.major}.{sys.version_info.minor}"
+_PLAIN = (type(None), bool, int, float, complex, str, bytes)
+_BOOKKEEPING = ("__module__", "__doc__", "__firstlineno__", "__slotnames__", "_abc_impl")
+
+_began_as: dict[str, str] = {}
+"""A function may count its calls or fill a cache. For its digest after a run, the run's own."""
+
+
+def digests_of(plugins: Plugins) -> list[str]:
+    """Return a digest for each of `plugins.names()` but the callback, which steers nothing."""
+    functions = plugins._replace(callback=None).functions()
+    return [f"{_PYTHON}-{_digest(function)}" for function in functions]
+
+
+@contextlib.contextmanager
+def changing_themselves(plugins: Plugins, recorded: Sequence[str]) -> Iterator[None]:
+    """Let functions that change their own state in this block still resume its run."""
+    try:
+        yield
+    finally:
+        _began_as.update(zip(digests_of(plugins), recorded, strict=False))
+
+
+def require_same_plugins(plugins: Plugins, recorded: Sequence[str], folder: Path) -> None:
+    """Refuse a function whose code or values are not those that a run recorded."""
+    for name, now, before in zip(plugins.names(), digests_of(plugins), recorded, strict=False):
+        if not str(before).startswith(f"{_PYTHON}-"):
+            notice = "The run began under another Python, so %s is recognised only by its name."
+            logging.getLogger("bpevo").warning(notice, name)
+        elif before not in (now, _began_as.get(now)):
+            raise InputError(
+                f"{folder}: was run with other plugins: the code of {name}, or a value that it "
+                "reads, has changed; a run can be resumed only with the same functions"
+            )
+
+
+def _digest(root: Any) -> str:
+    """Hash all that can be reached from a value, in an order that is the same in any process."""
+    digest, waiting = hashlib.sha256(), [root]
+    # The values are kept, so that no temporary one hands its id on to another.
+    seen: dict[int, tuple[int, Any]] = {}
+    while waiting:
+        value = waiting.pop()
+        if type(value) in _PLAIN:
+            text = hex(value) if type(value) is int else repr(value)
+        elif id(value) in seen:
+            text = f"again {seen[id(value)][0]}"
+        else:
+            # Whether equal constants are one object depends on how the code was loaded.
+            if not isinstance(value, tuple | frozenset | CodeType):
+                seen[id(value)] = len(seen), value
+            parts = _parts(value)
+            waiting += parts
+            text = f"{type(value).__name__} of {len(parts)}"
+        digest.update(f"{text}\n".encode())
+    return digest.hexdigest()[:16]
+
+
+def _parts(value: Any) -> list[Any]:
+    if type(value) in (list, tuple):
+        return list(value)
+    if type(value) is dict:
+        return list(value.items())
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=_order)
+    if isinstance(value, CodeType):
+        return [value.co_code, value.co_consts, value.co_names]
+    if isinstance(value, FunctionType):
+        return _of_a_function(value)
+    if isinstance(value, ModuleType):
+        return [value.__name__]
+    if isinstance(value, type):
+        own = vars(value).items() if _is_users(value) else ()
+        return [value.__name__, value.__bases__, *(i for i in own if i[0] not in _BOOKKEEPING)]
+    if isinstance(value, property):
+        return [value.fget]
+    if isinstance(value, Game):
+        return [value.description()]
+    if dataclasses.is_dataclass(value) and not _is_users(type(value)):
+        return [getattr(value, field.name) for field in dataclasses.fields(value) if field.compare]
+    return _of_an_object(value)
+
+
+def _order(member: Any) -> str:
+    """A member may lead back to its set, so only plain values are told apart by their content."""
+    if isinstance(member, tuple):
+        return repr(list(map(_order, member)))
+    if isinstance(member, frozenset):
+        return repr(sorted(map(_order, member)))
+    return type(member).__name__ if type(member).__repr__ is object.__repr__ else repr(member)
+
+
+def _of_a_function(function: FunctionType) -> list[Any]:
+    parts: list[Any] = [function.__name__]
+    for cell in function.__closure__ or ():
+        with contextlib.suppress(ValueError):  # The variable has no value yet.
+            parts.append(cell.cell_contents)
+    module = sys.modules.get(function.__globals__.get("__name__", ""))
+    if module and not _is_users_module(module):
+        return parts
+    names = list(_names_in(function.__code__, ("LOAD_GLOBAL", "LOAD_NAME")))
+    read = {name: function.__globals__[name] for name in names if name in function.__globals__}
+    attributes = list(_names_in(function.__code__, ("LOAD_ATTR", "LOAD_METHOD")))
+    for held in (*parts[1:], *read.values()):
+        if isinstance(held, ModuleType) and _is_users_module(held):
+            parts.append({name: vars(held)[name] for name in attributes if name in vars(held)})
+    defaults = function.__defaults__, function.__kwdefaults__
+    return [*parts, function.__code__, defaults, vars(function), read]
+
+
+def _names_in(code: CodeType, operations: tuple[str, ...]) -> Iterator[str]:
+    yield from (step.argval for step in dis.get_instructions(code) if step.opname in operations)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant, operations)
+
+
+def _of_an_object(value: Any) -> list[Any]:
+    """Take it apart as pickle would. Of a lock, an open file or the like, only the type counts."""
+    parts = [type(value)]
+    with contextlib.suppress(Exception):
+        parts.append(value.__wrapped__)
+    try:
+        reduced = value.__reduce_ex__(4)
+    except Exception:
+        return [*parts, getattr(value, "__dict__", None)] if _is_users(type(value)) else parts
+    if isinstance(reduced, str):
+        return [*parts, reduced]
+    return [*parts, *reduced[:3], *(list(items or ()) for items in reduced[3:5])]
+
+
+def _is_users(kind: type) -> bool:
+    module = sys.modules.get(kind.__module__)
+    return module is None or _is_users_module(module)
+
+
+def _is_users_module(module: ModuleType) -> bool:
+    """A notebook's module has no file."""
+    return module.__name__ == "__main__" or is_users_module(module.__name__, module)

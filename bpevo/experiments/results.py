@@ -13,9 +13,15 @@ from pydantic import BaseModel, Field
 
 from bpevo.experiments.config import Config
 from bpevo.experiments.config_files import stored_config
-from bpevo.experiments.folder import CHAMPION, CONFIG, HISTORY, RESULT
-from bpevo.experiments.history import read_history
-from bpevo.experiments.stored import read_stored, require_format
+from bpevo.experiments.folder import (
+    CHAMPION,
+    CONFIG,
+    HISTORY,
+    RESULT,
+    read_history,
+    read_stored,
+    require_format,
+)
 from bpfiles import Displayable, Document, InputError, read_json
 from gp import make_problem
 from players.controllers import rule_sentence

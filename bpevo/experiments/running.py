@@ -11,13 +11,10 @@ from typing import Any
 from bpevo.experiments.adoption import adopt_run
 from bpevo.experiments.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from bpevo.experiments.conclusion import conclude
-from bpevo.experiments.config import Config
-from bpevo.experiments.config_files import stored_config
-from bpevo.experiments.config_text import commented
-from bpevo.experiments.folder import CHAMPION, CHECKPOINT, CONFIG, REPORT, RESULT, claimed
-from bpevo.experiments.history import History
+from bpevo.experiments.config import Config, NamedPlayer
+from bpevo.experiments.config_files import commented, stored_config
+from bpevo.experiments.folder import CHAMPION, CHECKPOINT, CONFIG, REPORT, RESULT, History, claimed
 from bpevo.experiments.interruption import Interrupted, signals_noted, what_is_kept
-from bpevo.experiments.named_players import NamedPlayer
 from bpevo.experiments.results import Run, load_run
 from bpevo.experiments.stopping import LEAST_SECONDS, allowance, limits_were_raised, reason_to_stop
 from bpfiles import Document, LimitReached, Outputs, activity, clock, limited

@@ -9,13 +9,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, FiniteFloat, model_validator
 
-from bpevo.experiments import latex
-from bpevo.experiments.folder import SUMMARY, TABLES
-from bpevo.experiments.quality import compare_quality
+from bpevo.experiments.folder import SUMMARY, TABLES, read_stored
 from bpevo.experiments.results import Rate, Run, load_run
-from bpevo.experiments.statistics import MEASURES, Row, measures_in, rank_tests
-from bpevo.experiments.stored import read_stored
-from bpevo.experiments.tables import Table, of_quality, of_tests, spread
+from bpevo.experiments.statistics import MEASURES, Row, compare_quality, measures_in, rank_tests
+from bpevo.report import latex
+from bpevo.report.batch_tables import Table, of_quality, of_tests, spread
 from bpfiles import Displayable, InputError, Outputs, json_text, plain_numbers, to_csv
 from verification import percent
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from bpevo.experiments.config_text import commented
+from bpevo.experiments.config_files import commented
 from bpevo.experiments.folder import CONFIG, HISTORY, claimed
 from bpevo.experiments.learner import Learner, LearnerSettings
 from bpevo.experiments.results import present_versions

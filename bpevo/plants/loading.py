@@ -17,7 +17,6 @@ from bpfiles import (
     InputError,
     is_python_reference,
     load_python,
-    made_by,
     normal_name,
     quoted,
     read_text,
@@ -25,6 +24,7 @@ from bpfiles import (
 from players import AnyPlayer, built_in_players
 from players.controllers import Controller, controller_from, is_controller_file
 from verification import Plant, load_plant
+from verification.loading import made_by
 
 _PIECE = re.compile(r"""'[^']*'|"[^"]*"|.""", re.DOTALL)
 

@@ -1,18 +1,25 @@
 """Controllers: rules that block a plant's events, as data, as b-threads and in words."""
 
 from players.controllers.clauses import Clause, parse_clause
-from players.controllers.exporting import export_controller
-from players.controllers.files import (
+from players.controllers.controller import (
+    BlockingRule,
+    Controller,
     controller_data,
     controller_from,
     is_controller_file,
     read_controller,
 )
-from players.controllers.model import BlockingRule, Controller
-from players.controllers.patterns import ANY, Pattern, parse_pattern
-from players.controllers.readings import Reading
-from players.controllers.values import is_number, parts_of, spelled
-from players.controllers.wording import rule_sentence
+from players.controllers.export import export_controller
+from players.controllers.facts import (
+    ANY,
+    Pattern,
+    Reading,
+    is_number,
+    parse_pattern,
+    parts_of,
+    spelled,
+)
+from players.controllers.words import rule_sentence
 
 __all__ = [
     "ANY",

@@ -15,8 +15,7 @@ from players.conditions import (
     parse_condition,
     sum_text,
 )
-from players.controllers.readings import Reading, Situation, reading_in
-from players.controllers.values import constant, is_number, literal
+from players.controllers.facts import Reading, Situation, constant, is_number, literal, reading_in
 
 _EQUALITIES = ("==", "!=")
 

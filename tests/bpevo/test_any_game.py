@@ -185,7 +185,7 @@ def test_learners_master_a_game_in_which_a_side_moves_twice(method):
 
 
 def test_a_game_that_is_too_large_is_sampled(monkeypatch):
-    monkeypatch.setattr("games.coded_solution.MAX_STATES", 100)
+    monkeypatch.setattr("games.coded.solution.MAX_STATES", 100)
     comparison = bpevo.compare("random", "random", game="openspiel:hex(board_size=4)", games=10)
     assert [(duel.basis, duel.wins + duel.losses) for duel in comparison.head_to_head] == [
         ("sampled", 10)

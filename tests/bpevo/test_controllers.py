@@ -9,8 +9,8 @@ import pytest
 import bp
 import bpevo
 from bp import Program
-from bpevo.plants import phrases
 from bpevo.plants.loading import as_plant
+from bpevo.report import controller_phrases as phrases
 
 EXACT = """name: exact
 rules:

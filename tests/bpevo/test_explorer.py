@@ -11,10 +11,10 @@ import pytest
 
 import bpevo
 from bp import Event, Program, ProgramError, choose, named, sync
-from bpfiles import load_program
 from games import O
 from verification import check, check_with_excerpt
 from verification.excerpts import building, making
+from verification.loading import load_program
 
 SIZES = [(390, 844), (844, 390), (1280, 800), (800, 1280)]
 MARKUP = '</script><img src=x onerror="console.log(1)">\x1b'

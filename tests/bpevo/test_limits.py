@@ -15,8 +15,8 @@ from bpfiles import write_file
 from bpfiles.memory import MemoryLimit
 from bpfiles.work import Activity, activities, guarded
 from games import load_game, solve
-from gp.boards.fitness import Evaluator
-from gp.boards.simplify import simplify
+from gp.cells.fitness import Evaluator
+from gp.cells.simplify import simplify
 from gp.evolution import Evolution
 from gp.settings import Settings
 from players import load_player
@@ -26,8 +26,8 @@ SMALL = {"game": "connect-four:columns=3,rows=3,connect=3", "population": 12, "g
 
 @pytest.fixture(autouse=True)
 def _no_plots(monkeypatch):
-    monkeypatch.setattr("bpevo.html.plots.learning_curves", lambda *arguments: [])
-    monkeypatch.setattr("bpevo.html.plots.front", lambda *arguments: {})
+    monkeypatch.setattr("bpevo.report.html.plots.learning_curves", lambda *arguments: [])
+    monkeypatch.setattr("bpevo.report.html.plots.front", lambda *arguments: {})
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_a_plug_in_that_exits_fails_only_its_run():
 
 @pytest.mark.parametrize("method", ["tournament", "lexicase", "nsga2"])
 def test_an_oversized_candidate_scores_worst_and_the_search_goes_on(monkeypatch, method):
-    monkeypatch.setattr("gp.boards.fitness.MAX_CANDIDATE_STATES", 1000)
+    monkeypatch.setattr("gp.cells.fitness.MAX_CANDIDATE_STATES", 1000)
     settings = Settings(population=20, selection={"method": method})
     evolution = Evolution(settings, [load_player("random")] * 10)
     evolution.step()
@@ -120,13 +120,13 @@ def test_being_oversized_does_not_depend_on_what_was_scored_before(monkeypatch):
     players = [load_player(name) for name in ("random", "classic")]
     used, fresh = Evaluator(Settings()), Evaluator(Settings())
     assert not any(score.oversized for score in used.verify(players))
-    monkeypatch.setattr("gp.boards.fitness.MAX_CANDIDATE_STATES", 4000)
+    monkeypatch.setattr("gp.cells.fitness.MAX_CANDIDATE_STATES", 4000)
     for judge in (used, fresh):
         assert [score.oversized for score in judge.verify(players)] == [True, False]
 
 
 def test_a_run_of_nothing_but_oversized_candidates_ends_with_its_report(monkeypatch):
-    monkeypatch.setattr("gp.boards.fitness.MAX_CANDIDATE_STATES", 1)
+    monkeypatch.setattr("gp.cells.fitness.MAX_CANDIDATE_STATES", 1)
     run = bpevo.evolve(SMALL | {"selection": {"method": "nsga2"}})
     assert (run.generations, run.front, run.success) == (2, [], False)
     assert (run.folder / "report.html").exists()
@@ -145,7 +145,7 @@ def test_a_verdict_says_which_engines_finished(monkeypatch):
     config = {"game": "mnk:columns=4,rows=1", "start_from": "random", "population": 2}
     both = bpevo.evolve(config)
     assert both.verification.engines == {"kernel": "finished", "runtime": "finished"}
-    for module in ("bpevo.experiments.conclusion", "bpevo.html.sections"):
+    for module in ("bpevo.experiments.conclusion", "bpevo.report.html.sections"):
         monkeypatch.setattr(f"{module}.RUNTIME_STATES", 5)
     run = bpevo.load_run(bpevo.evolve(config).folder)
     assert (run.success, run.verification.engine) == (True, "kernel")
@@ -202,7 +202,7 @@ def test_a_step_that_reports_nothing_still_shows_progress(command, monkeypatch):
 
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0.02)
     monkeypatch.setattr(progress, "_write", lambda text, stream=None: shown.append(text))
-    monkeypatch.setattr("games.board_solution.load_graph", wait_to_be_shown)
+    monkeypatch.setattr("games.board.solution.load_graph", wait_to_be_shown)
     done = command("solve", "mnk:columns=7,rows=1,connect=5", "--json")
     assert any(re.fullmatch(r"Solving mnk.* \(\d+ s in all\)\n", line) for line in shown)
     assert done.json["positions"] == solve(load_game("mnk:columns=7,rows=1,connect=5")).positions
@@ -210,7 +210,7 @@ def test_a_step_that_reports_nothing_still_shows_progress(command, monkeypatch):
 
 
 def test_a_report_that_fails_does_not_fail_the_run(command, monkeypatch):
-    monkeypatch.setattr("bpevo.html.sections.of_run", raising(RuntimeError("no fonts")))
+    monkeypatch.setattr("bpevo.report.html.sections.of_run", raising(RuntimeError("no fonts")))
     done = command("evolve", "quickstart", "--generations", "0", "--game", SMALL["game"])
     assert done.returncode == 0
     assert "its report could not be written (RuntimeError: no fonts)" in done.stderr

@@ -3,7 +3,7 @@
 import dataclasses
 
 import bpevo
-from bpevo import diagrams
+from bpevo.report import diagrams
 from games import load_game
 from players import Context, Player, Step, Term, Thread, load_player
 

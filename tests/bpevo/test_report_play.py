@@ -7,9 +7,9 @@ from types import SimpleNamespace
 import pytest
 
 import bpevo
-from bpevo.html import pages, playing, sections
+from bpevo.report.html import pages, playing, sections
 from games import FIXED_FACTS, load_game
-from games.board_facts import fact_reader
+from games.board.facts import fact_reader
 from players import Condition, Context, Fact, Player, Step, Term, Thread, Tie, load_player
 
 BOARDS = [

@@ -16,7 +16,7 @@ from bpfiles import limited, watchdog
 from games import load_game
 from players import Player, load_player, move_rule
 from verification import decision_graph, verify_noting_decisions
-from verification.decisions import _recent
+from verification.play.decisions import _recent
 
 pytestmark = pytest.mark.usefixtures("no_report")
 

@@ -126,8 +126,8 @@ def test_why_rules_that_list_cells_are_silent():
 
 
 def test_a_large_player_is_shown_without_a_walk_on_the_runtime(monkeypatch):
-    monkeypatch.setattr("verification.profiles.decision_graph", None)
-    monkeypatch.setattr("verification.oracles.solve", None)
+    monkeypatch.setattr("verification.explain.profiles.decision_graph", None)
+    monkeypatch.setattr("verification.play.oracles.solve", None)
     player = by_facts("connect-four:columns=4,rows=4")
     player = dataclasses.replace(player, contexts=player.contexts * 40)
     explanation = bpevo.explain(player, line="X13")

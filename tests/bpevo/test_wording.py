@@ -4,7 +4,7 @@ import pytest
 
 import bpevo
 from bp import sync
-from bpevo import phrases, terms
+from bpevo.report import phrases, terms
 from games import MOVES, current_position, load_game
 from players import Player, load_player, move_rule, parse_condition
 from verification import examine_mistake

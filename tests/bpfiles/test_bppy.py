@@ -14,9 +14,9 @@ from bppy.analysis.dfs_bprogram_verifier import DFSBProgramVerifier
 
 from bp import Event, ProgramError
 from bpevo import InputError, from_bppy
-from bpfiles import load_program
-from bpfiles.bppy.events import from_event
 from verification import check, replay_trace, runs_of, save_trace
+from verification.bppy.events import from_event
+from verification.loading import load_program
 
 A, B, C = BEvent("a"), BEvent("b"), BEvent("c")
 SEEN = []

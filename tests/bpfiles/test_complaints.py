@@ -8,7 +8,7 @@ import pytest
 from pydantic import BaseModel, Field
 from pydantic_core.core_schema import ErrorType
 
-from bpevo.experiments.stored import read_stored
+from bpevo.experiments.folder import read_stored
 from bpfiles import Document, InputError, OneOrMore, Schema, Whole
 from bpfiles.schema import complaint
 from players.controllers import controller_from

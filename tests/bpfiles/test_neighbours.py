@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 
 from bpevo.experiments.packing import pickled
-from bpfiles import InputError, load_program, load_python
+from bpfiles import InputError, load_python
 from games import load_game
 from gp import Plugins
 from verification import check
 from verification.checker.audit import processes
+from verification.loading import load_program
 
 LATE = """
 from bp import Event, Program, sync

@@ -3,8 +3,7 @@ from pathlib import Path
 import pytest
 
 from bpevo.experiments.config import Config
-from bpevo.experiments.config_files import bundled_configs, find_config, overridden
-from bpevo.experiments.config_text import commented
+from bpevo.experiments.config_files import bundled_configs, commented, find_config, overridden
 from bpevo.experiments.plans import make_plan
 from bpfiles import InputError
 

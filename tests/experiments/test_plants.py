@@ -21,8 +21,8 @@ BRIEF = {"stop.patience": 20}
 @pytest.fixture(autouse=True)
 def _files(cases, _own_folder, monkeypatch):
     shutil.copy(cases / "factory.py", ".")
-    monkeypatch.setattr("bpevo.html.plots.learning_curves", lambda *arguments: [])
-    monkeypatch.setattr("bpevo.html.plots.front", lambda *arguments: None)
+    monkeypatch.setattr("bpevo.report.html.plots.learning_curves", lambda *arguments: [])
+    monkeypatch.setattr("bpevo.report.html.plots.front", lambda *arguments: None)
 
 
 def evolve(out, plant="factory.py", overrides=(), **options):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import bpevo
-from bpevo.html import plots
+from bpevo.report.html import plots
 
 
 @pytest.fixture(autouse=True)

@@ -15,8 +15,8 @@ ENDLESS = {"stop.target": "none", "population": 8, "first": "both"}
 @pytest.fixture(autouse=True)
 def _game_file(cases, monkeypatch):
     shutil.copy(cases / "piles.py", "piles.py")
-    monkeypatch.setattr("bpevo.html.plots.learning_curves", lambda *arguments: [])
-    monkeypatch.setattr("bpevo.html.plots.front", lambda *arguments: {})
+    monkeypatch.setattr("bpevo.report.html.plots.learning_curves", lambda *arguments: [])
+    monkeypatch.setattr("bpevo.report.html.plots.front", lambda *arguments: {})
 
 
 def evolve(out, generations, **options):
@@ -70,7 +70,7 @@ def test_a_champion_can_found_another_run_with_plug_ins():
 
 
 def test_workers_that_start_afresh_are_sent_the_game(monkeypatch):
-    monkeypatch.setattr("bpevo.experiments.workers.START_METHOD", "spawn")
+    monkeypatch.setattr("bpevo.experiments.jobs.START_METHOD", "spawn")
     batch = evolve("batch", 2, seeds="2", workers=2)
     assert course(batch.load(batch.runs[0])) == course(evolve("alone", 2, seed=2))
     longer = evolve("batch", 2, seeds="2-3", resume=True)
@@ -79,7 +79,7 @@ def test_workers_that_start_afresh_are_sent_the_game(monkeypatch):
 
 
 def test_a_file_named_in_capitals_is_loaded_and_sent_to_workers(monkeypatch):
-    monkeypatch.setattr("bpevo.experiments.workers.START_METHOD", "spawn")
+    monkeypatch.setattr("bpevo.experiments.jobs.START_METHOD", "spawn")
     shutil.copy("piles.py", "PILES.PY")
     batch = evolve("batch", 2, game="PILES.PY:again", seeds="2", workers=2)
     assert course(batch.load(batch.runs[0])) == course(evolve("alone", 2, seed=2))

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 import bpevo
-from bpevo import InputError, phrases
+from bpevo import InputError
+from bpevo.report import phrases
 from bpfiles import load_python
 from players import load_player
 
@@ -17,7 +18,7 @@ TINY, OTHER = "mnk:columns=3,rows=2,connect=3", "connect-four:columns=3,rows=3,c
 def _files(cases, _own_folder, search_only, monkeypatch):
     for name in ("factory.py", "piles.py"):
         shutil.copy(cases / name, ".")
-    monkeypatch.setattr("bpevo.html.plots.learning_curves", lambda *arguments: [])
+    monkeypatch.setattr("bpevo.report.html.plots.learning_curves", lambda *arguments: [])
 
 
 def controlled(**options):

@@ -7,11 +7,10 @@ from random import Random
 import pytest
 from scipy import stats
 
-from bpevo.experiments.latex import escaped
 from bpevo.experiments.plans import make_plan
-from bpevo.experiments.quality import compare_quality
-from bpevo.experiments.ranks import each_pair, rank_test
-from bpevo.experiments.tables import of_quality
+from bpevo.experiments.statistics import compare_quality, each_pair, rank_test
+from bpevo.report.batch_tables import of_quality
+from bpevo.report.latex import escaped
 from bpfiles import Document
 
 

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from games import Move, Position, load_game
-from games.bitboards import board_of
-from games.compiled_facts import fill_facts, site_table
-from games.move import cell_mask
+from games.board.compiled.bitboards import board_of, fill_facts, site_table
+from games.board.move import cell_mask
 
 
 def drawn(game, *rows):

@@ -4,7 +4,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from games import board_solution, cache, load_game
+from games import load_game
+from games.board import solution as board_solution
+from games.board import solution as cache
 
 GAME = load_game("mnk:columns=3,rows=1,connect=2")
 afresh = board_solution.solve_board.__wrapped__

@@ -104,7 +104,7 @@ def test_a_mistake_gets_its_file_and_line_and_the_moves(method, message, way):
 
 
 def test_a_game_without_an_end_is_refused(monkeypatch):
-    monkeypatch.setattr("games.coded.MAX_STATES", 50)
+    monkeypatch.setattr("games.coded.game.MAX_STATES", 50)
 
     class Growing(type(load_game(str(PILES)).code.rules)):
         def play(self, state, move):

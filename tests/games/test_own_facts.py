@@ -11,7 +11,7 @@ from bpevo import InputError, with_facts
 from games import load_game, solve
 from players import load_player
 from verification import verify_seat
-from verification.rule_lists import walk_rule_list
+from verification.play.policies import walk_rule_list
 
 BOARD = "mnk:columns=3,rows=2,connect=3"
 

@@ -3,7 +3,7 @@ from collections import Counter
 import networkx
 
 from games import load_game, rules
-from games.referee import RESULTS, play_anything
+from games.board.referee import RESULTS, play_anything
 from verification import check
 
 

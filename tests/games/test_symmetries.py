@@ -5,7 +5,7 @@ import pytest
 
 from bpevo import InputError
 from games import load_game
-from games.symmetries import symmetries
+from games.board.custom import symmetries
 
 
 def cube(side, dimensions, length):

@@ -178,7 +178,9 @@ def test_beyond_its_budget_the_runtime_replays_games_and_says_so(monkeypatch):
 def test_a_replay_notices_engines_that_differ(monkeypatch):
     player = load_player("classic")
     other = dataclasses.replace(player, contexts=player.contexts[:-1])
-    monkeypatch.setattr("verification.sampling.LayerWalk", lambda _, first: LayerWalk(other, first))
+    monkeypatch.setattr(
+        "verification.play.sampling.LayerWalk", lambda _, first: LayerWalk(other, first)
+    )
     with pytest.raises(RuntimeError, match="disagree after X"):
         replay_sample(player, "X")
 

@@ -11,7 +11,7 @@ import pytest
 
 from games import load_game
 from gp import Settings, make_problem
-from gp.plants import variation
+from gp.controllers import variation
 from players import Context, Player, Step, Term, Thread, load_player, move_rule, parse_condition
 from verification import load_plant
 from verification.kernel import WHERE

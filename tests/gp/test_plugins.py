@@ -12,7 +12,7 @@ from deap import tools
 import bpevo
 from bpfiles import InputError
 from gp import Evolution, Plugins, Settings, undominated
-from gp.individual import Costs, Individual
+from gp.score import Costs, Individual
 from gp.selection import selection_toolbox
 from gp.settings import Selection
 

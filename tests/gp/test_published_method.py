@@ -8,7 +8,7 @@ import pytest
 import bpevo
 from games import load_game
 from gp import Score, Settings, make_problem
-from gp.boards.sampling import SamplingEvaluator
+from gp.cells.fitness import SamplingEvaluator
 from players import Context, Player, Step, Term, Thread, load_player, validate
 
 GAME = load_game("tic-tac-toe")

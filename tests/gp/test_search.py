@@ -5,9 +5,8 @@ import pytest
 
 import bpevo
 from games import solve
-from gp.boards.fitness import Evaluator
-from gp.boards.sampling import SamplingEvaluator, paper_fitness
-from gp.boards.simplify import simplify
+from gp.cells.fitness import Evaluator, SamplingEvaluator, paper_fitness
+from gp.cells.simplify import simplify
 from gp.evolution import Evolution
 from gp.pacing import Pacing
 from gp.settings import Settings

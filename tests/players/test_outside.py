@@ -10,8 +10,7 @@ import psutil
 import pytest
 
 from games import Move, Position, load_game
-from players.outside import Connection, OutsidePlayer, outside_player, with_timeout
-from players.processes import LineProcess
+from players.outside import Connection, LineProcess, OutsidePlayer, outside_player, with_timeout
 
 GAME = load_game("tic-tac-toe")
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 import bpevo
-from bpevo.experiments.learning import coverage_start
+from bpevo.experiments.learner import coverage_start
 from games import Move, Position, load_game, solve
-from games.move import cell_mask
-from players.cps import ConnectionSearch
+from games.board.move import cell_mask
+from players.baselines import ConnectionSearch
 
 TINY = "mnk:columns=3,rows=1,connect=2"
 

@@ -11,9 +11,11 @@ import bpevo
 from bp import Event, Program, ProgramError, choose, sync
 from games import MOVES, current_position, solve
 from verification import check
-from verification.checker import libraries, self_test
-from verification.checker.audit import hunt, processes
-from verification.checker.runner import Runner
+from verification.checker.audit import auditor as hunt
+from verification.checker.audit import processes
+from verification.checker.identity import libraries
+from verification.checker.purity import self_test
+from verification.checker.space.runner import Runner
 
 A, B = Event("a"), Event("b")
 

@@ -12,13 +12,14 @@ import pytest
 
 import bpevo
 from bp import Event, Program, sync
-from bpfiles import LimitReached, load_program
+from bpfiles import LimitReached
 from verification import check, runs_of
-from verification.checker.endings import Inspections
-from verification.checker.exploration import Exploration
+from verification.checker.graph import Exploration
 from verification.checker.limits import Limits
+from verification.checker.properties.endings import Inspections
 from verification.checker.search import Search
-from verification.checker.space import StateSpace
+from verification.checker.space.state_space import StateSpace
+from verification.loading import load_program
 
 HEAD = """\
 import collections, copy, dataclasses, enum, itertools, os, random, secrets, time, uuid

@@ -10,14 +10,16 @@ import pytest
 
 from bp import Event, Program, current_context, sync, where
 from verification import check
-from verification.checker import frames, memos, sets, threads
 from verification.checker.audit.auditor import Auditor
-from verification.checker.endings import Inspections
-from verification.checker.exploration import Exploration
+from verification.checker.graph import Exploration
+from verification.checker.identity import frames, sets
 from verification.checker.limits import Limits
-from verification.checker.runner import Runner
+from verification.checker.properties.endings import Inspections
 from verification.checker.search import Search
-from verification.checker.space import StateSpace
+from verification.checker.space import snapshots as memos
+from verification.checker.space import threads
+from verification.checker.space.runner import Runner
+from verification.checker.space.state_space import StateSpace
 
 A, B = Event("a"), Event("b")
 KNOWN_LAYOUT = sys.version_info < (3, 14)

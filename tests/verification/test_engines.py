@@ -20,10 +20,10 @@ from players import (
     Tie,
     load_player,
 )
-from verification.engines import kernel_for
-from verification.figures import percent
 from verification.kernel import Kernel, LayerWalk
-from verification.oracles import search_oracle
+from verification.play.engines import kernel_for
+from verification.play.figures import percent
+from verification.play.oracles import search_oracle
 
 EXPECTED = json.loads((Path(__file__).parents[1] / "cases" / "expected.json").read_text())
 SMALL_GAMES = [

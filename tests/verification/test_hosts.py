@@ -23,7 +23,7 @@ from bp import Constant, Event, Program, sync
 from bp.lowlevel import recipe_of
 from verification import check
 from verification.checker.audit import processes
-from verification.checker.monitor import Monitor
+from verification.checker.purity.monitor import Monitor
 
 pytestmark = pytest.mark.skipif(not processes.CAN_FORK, reason="needs fork")
 log = logging.getLogger("hosted")

@@ -4,7 +4,7 @@ from games import Move, load_game
 from players import Player, load_player, move_rule
 from players.conditions import parse_condition
 from verification import with_telling_names
-from verification.tactics import purpose, traits
+from verification.explain.profiles import purpose, traits
 
 
 def names(game, *rules):

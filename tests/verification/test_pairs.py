@@ -7,10 +7,9 @@ import pytest
 
 from games import SIDES, load_game, solve
 from players import load_player
-from verification.analysis import Budget
-from verification.differences import compiled_differences, find_differences
-from verification.duels import compiled_duel, duel
-from verification.engines import move_graph_of
+from verification.play.duels import compiled_differences, compiled_duel, duel, find_differences
+from verification.play.engines import move_graph_of
+from verification.play.walk import Budget
 
 
 def stalling(player):

@@ -3,10 +3,8 @@
 import runpy
 
 from bp.lowlevel import Scene, recipe_of
-from gp.plants.columns import groups_of
-from gp.plants.context_facts import context_columns
-from gp.plants.memory_facts import Memories
-from players.controllers.readings import Situation
+from gp.controllers.facts import Memories, context_columns, groups_of
+from players.controllers.facts import Situation
 from verification import Plant, load_plant
 
 

@@ -8,7 +8,7 @@ import pytest
 import bpevo
 from bp import Event, Program, ProgramError, in_context, named, sync
 from gp import Evolution, Settings, make_problem
-from gp.plants.table import Table
+from gp.controllers.table import Table
 from players.controllers import (
     BlockingRule,
     Controller,

@@ -6,9 +6,10 @@ import bppy
 import pytest
 
 from bp import Event, Program, choose, in_context, named, start, sync, where
-from bpfiles import InputError, LimitReached, from_bppy
+from bpfiles import InputError, LimitReached
 from players.controllers import BlockingRule, Controller, parse_clause, parse_pattern
 from verification import Plant, check, verify_controller
+from verification.bppy.programs import from_bppy
 
 TURN, IDLE, BAD, SPARE = map(Event, ("turn", "idle", "bad", "spare"))
 CONTROLLABLE = named("turn", "bad", "spare")

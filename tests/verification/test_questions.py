@@ -9,7 +9,7 @@ import pytest
 from bp import Event, Program, choose, start, sync
 from bpevo.cli import main
 from verification import check
-from verification.checker.markov_chains import chance_to_reach
+from verification.checker.properties.probabilities import chance_to_reach
 
 A, B, C, DONE = map(Event, ("a", "b", "c", "done"))
 

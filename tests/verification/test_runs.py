@@ -275,7 +275,7 @@ def test_a_program_that_the_checker_refuses_has_no_runs():
 
 
 def test_a_wrong_search_is_caught_on_the_plain_runtime(monkeypatch):
-    from verification.checker.space import StateSpace
+    from verification.checker.space.state_space import StateSpace
 
     right = StateSpace.successors
     monkeypatch.setattr(StateSpace, "successors", lambda *given: right(*given)[:1])

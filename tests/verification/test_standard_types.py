@@ -21,12 +21,11 @@ import weakref
 
 import pytest
 
-from verification.checker import anatomy, frames
-from verification.checker.copying import Copier, Uncopyable
-from verification.checker.fingerprint import Surroundings, fingerprint
-from verification.checker.kinds import attributes_of
-from verification.checker.libraries import is_native
-from verification.checker.shapes import Opaque
+from verification.checker.identity import anatomy, frames
+from verification.checker.identity.copying import Copier, Uncopyable
+from verification.checker.identity.fingerprint import Surroundings, fingerprint
+from verification.checker.identity.kinds import Opaque, attributes_of
+from verification.checker.identity.libraries import is_native
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 

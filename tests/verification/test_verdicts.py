@@ -12,7 +12,7 @@ from games import load_game
 from gp import Settings, make_problem
 from players import Player, load_player, write_player
 from verification import BothSeats, Verification, check
-from verification.checker.space import StateSpace
+from verification.checker.space.state_space import StateSpace
 
 SQUARE = "mnk:columns=2,rows=2,connect=2"  # The opener wins, whatever it does.
 ROW = "mnk:columns=3,rows=1,connect=2"  # The opener wins in the middle, and can never lose.

@@ -19,8 +19,9 @@ import pytest
 
 from bp import Event, Program, choose, sync
 from verification import check
-from verification.checker import opaque_loops, threads
+from verification.checker import search as opaque_loops
 from verification.checker.audit.auditor import Auditor
+from verification.checker.space import threads
 
 A, B = Event("a"), Event("b")
 

@@ -7,11 +7,12 @@ from pathlib import Path
 import pytest
 
 import bpevo
-from bpevo import diagrams, phrases
+from bpevo.report import diagrams, phrases
 from games import SearchOracle, load_game, solve
 from players import Player, Tie, move_rule, write_player
 from players.conditions import parse_condition
-from verification import examine_mistake, oracles, places
+from verification import examine_mistake, oracles
+from verification.play import oracles as places
 
 LEFTMOST = (Tie(False, "column"), Tie(False, "row"))
 

@@ -1,17 +1,137 @@
-"""The state graph, for networkx, Graphviz and JSON."""
+"""The part of a state space that has been seen, and the traces through it.
+
+The transitions of an exploration with their events, and ways to walk them in bulk.
+
+The state graph, for networkx, Graphviz and JSON.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from bp import Context, ProgramError
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import breadth_first_order, connected_components
+
+from bp import Context, Event, ProgramError, Trace
 from bp.lowlevel import Sync
-from verification.checker.exploration import START, Exploration
-from verification.checker.space import NO_EVENT, Step
+from verification.checker.space.outcomes import trace_of
+from verification.checker.space.state_space import NO_EVENT, State, StateSpace, Step
 
 if TYPE_CHECKING:
     import networkx
+
+
+START = -1
+_REPEATS_KEPT = 200
+
+
+class Exploration:
+    """States in the order found. Those of state `n` lead to `targets[offsets[n]:offsets[n + 1]]`.
+
+    Events are not stored: for the few steps in a trace, the space is simply asked again.
+    """
+
+    def __init__(self, space: StateSpace) -> None:
+        self.space = space
+        self.states: list[State] = []
+        self.numbers: dict[State, int] = {}
+        self.parents = array("i")
+        self.offsets = array("q", [0])
+        self.targets = array("i")
+        self.costly = array("i")
+        """The states from which the program's code really ran, since no cache had the step."""
+
+    @property
+    def expanded(self) -> int:
+        """How many states have had all their steps recorded."""
+        return len(self.offsets) - 1
+
+    def steps(self, number: int) -> list[Step]:
+        """Return the steps from a state, or from `START`."""
+        return self.space.start() if number == START else self.space.successors(self.states[number])
+
+    def unmerged_steps(self, number: int) -> tuple[list[Step], bool]:
+        """Like `steps`, with the choices that lead to the same state too, and whether all fit."""
+        state = None if number == START else self.states[number]
+        return self.space.unmerged_steps(state, _REPEATS_KEPT)
+
+    def path_to(self, number: int) -> list[int]:
+        """Return a shortest path from `START` to a state."""
+        path = [number]
+        while path[-1] != START:
+            path.append(self.parents[path[-1]])
+        return path[::-1]
+
+    def steps_along(self, path: Sequence[int]) -> list[Step]:
+        """Return a step from each state of a path to the next."""
+        return [
+            next(step for step in self.steps(source) if step[1] == self.states[target])
+            for source, target in pairwise(path)
+        ]
+
+    def trace(self, path: Sequence[int], *last: Step, outcome: str = "running") -> Trace:
+        """Return the trace along a path, followed by any further step."""
+        events, steps = self.space.events, (*self.steps_along(path), *last)
+        return trace_of(
+            [(None if n == NO_EVENT else events[n], picked) for n, _, picked in steps], outcome
+        )
+
+
+UNSEEN = -1
+"""The target of a step that fails, or whose state a limit has kept out."""
+
+
+class Transitions:
+    """Every step of every expanded state. Those of `n` start at `offsets[n]`, as `steps` has them.
+
+    The search stores no events, to stay cheap, so they are asked for again here.
+    """
+
+    def __init__(self, seen: Exploration, heed_limits: Callable[[], object]) -> None:
+        offsets, events, targets = array("q", [0]), array("i"), array("i")
+        for number in range(seen.expanded):
+            heed_limits()
+            for event, target, _ in seen.steps(number):
+                events.append(event)
+                is_state = isinstance(target, tuple)
+                targets.append(seen.numbers.get(target, UNSEEN) if is_state else UNSEEN)  # type: ignore[arg-type]
+            offsets.append(len(targets))
+        self.offsets = offsets
+        self.sources = sources_of(offsets)
+        self.events = np.array(events, np.int64)
+        self.targets = np.array(targets, np.int64)
+        first: dict[Event, int] = {}
+        alike = [first.setdefault(event, n) for n, event in enumerate(seen.space.events)]
+        self.classes = np.where(self.events == NO_EVENT, len(alike), np.array([*alike, 0])[events])
+        """One number for events that are equal, as with data 1 and True: to a run they are one."""
+
+
+def sources_of(offsets: Any) -> Any:
+    """Return each transition's source, given where those of each state start."""
+    return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+
+
+def components(size: int, sources: Any, targets: Any) -> Any:
+    """Return a label for each state, the same for those that can reach each other."""
+    return connected_components(_matrix(size, sources, targets), connection="strong")[1]
+
+
+def can_reach(size: int, sources: Any, targets: Any, goals: Any) -> Any:
+    """Return for each state whether it is one of `goals`, or a path leads from it to one."""
+    backwards = _matrix(size + 1, np.r_[targets, np.full(len(goals), size)], np.r_[sources, goals])
+    found = np.zeros(size + 1, bool)
+    found[breadth_first_order(backwards, size, return_predecessors=False)] = True
+    return found[:size]
+
+
+def _matrix(size: int, sources: Any, targets: Any) -> Any:
+    # This form sums repeated edges, on which SciPy's search could loop for ever.
+    ends = np.asarray(sources, np.int32), np.asarray(targets, np.int32)
+    return csr_array((np.ones(len(sources)), ends), shape=(size, size))
 
 
 class StateGraph:

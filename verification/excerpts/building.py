@@ -1,14 +1,127 @@
-"""Choosing the states of an excerpt: some traces, and then the states nearest to them."""
+"""What an excerpt is built from: a source of states, and the traces that it must hold.
+
+A part of a state graph.
+
+Choosing the states of an excerpt: some traces, and then the states nearest to them.
+"""
 
 from __future__ import annotations
 
 import time
 from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, Protocol
 
-from verification.excerpts.excerpt import START, Branch, Branches, Excerpt, Move, TracePath
-from verification.excerpts.sources import Script, StateSource, Successor
-from verification.excerpts.views import ChoiceView, StateView
+from bp import Trace
+from verification.excerpts.views import ChoiceView, StateView, event_text, value_text
+
+
+class Successor(NamedTuple):
+    """Where a step leads if its choices turn out this way."""
+
+    choices: tuple[ChoiceView, ...]
+    node: Hashable
+
+
+class StateSource(Protocol):
+    """Knows a program's states, each by a node. The node `None` is before the start."""
+
+    @property
+    def work(self) -> float:
+        """The share of its allowance that it has used. This never depends on the clock."""
+
+    def view(self, node: Any) -> StateView:
+        """Return what there is to see in a node that `successors` gave."""
+
+    def successors(self, node: Any, request: int) -> tuple[list[Successor], bool]:
+        """Return where one of a view's requests leads, and whether that is everywhere."""
+
+    def printed(self, node: Any, request: int) -> str:
+        """Return a request's event as `str` gives it, which is all that a stored verdict has."""
+
+
+class ScriptStep(NamedTuple):
+    """An event, which is empty for the start, and the choices that follow it."""
+
+    event: str
+    choices: tuple[ChoiceView, ...] = ()
+
+
+class Script(NamedTuple):
+    """A trace as text, which can be sent to another process, and the failure that it ends in."""
+
+    steps: list[ScriptStep]
+    failure: str | None = None
+
+    @classmethod
+    def of(cls, trace: Trace, failure: str | None = None) -> Script:
+        """Return a trace's script. Its first step is the start."""
+        choices: list[list[ChoiceView]] = [[] for _ in range(len(trace) + 1)]
+        for step, thread, option, value in trace.choices:
+            choices[step].append(ChoiceView(thread, option, value_text(value)))
+        events = ["", *map(event_text, trace)]
+        return cls(list(map(ScriptStep, events, map(tuple, choices))), failure)
+
+
+START = -1
+
+
+class Branch(NamedTuple):
+    """One way in which a step turns out. The state is `None` if it lies beyond the excerpt."""
+
+    choices: tuple[ChoiceView, ...]
+    state: int | None
+
+
+class Branches(NamedTuple):
+    """The branches by one event, and whether there are no others."""
+
+    known: list[Branch]
+    are_all: bool
+
+
+Move = tuple[int, int]
+"""The place of a request in its state, and of a branch among that request's."""
+
+
+class TracePath(NamedTuple):
+    """The moves along a trace, from its start or, if it is too long, from a later state."""
+
+    moves: list[Move]
+    origin: int = START
+    skipped: int = 0
+    """How many events lead to the origin."""
+
+
+@dataclass
+class Excerpt:
+    """States, with the steps between them, for a reader to walk."""
+
+    START: ClassVar[int] = START
+
+    states: list[StateView] = field(default_factory=list)
+    branches: dict[tuple[int, int], Branches] = field(default_factory=dict)
+    """By state and request; `(START, 0)` is the start. Any that are missing were not worked out."""
+    paths: list[TracePath | None] = field(default_factory=list)
+    """One for each trace; `None` if the program does not fit it."""
+    is_merged: bool = True
+    """Whether equal states are one. If not, they come from plain runs, and form a tree."""
+    ran_out_of_time: bool = False
+
+    @property
+    def size(self) -> int:
+        """How many states it holds. What a failed step leaves is none."""
+        return sum(bool(state.bids) or not state.failure for state in self.states)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether every step of every run is in it."""
+        wanted = 1 + sum(len(state.selectable) for state in self.states)
+        return len(self.branches) == wanted and all(
+            are_all and all(branch.state is not None for branch in known)
+            for known, are_all in self.branches.values()
+        )
+
 
 MOST_STATES = 500
 """Beside those of the traces."""

@@ -18,16 +18,14 @@ from bp.lowlevel import recipe_of
 from bpfiles import LimitReached, limited
 from verification.checker.audit.processes import OutOfTime, Place, Unavailable, clean_place
 from verification.checker.check import check, collecting_seldom, require_program
-from verification.checker.monitor import Monitor
-from verification.checker.reach import Reach
+from verification.checker.purity.monitor import Monitor
+from verification.checker.purity.reach import Reach
 from verification.checker.refusal import CANNOT_BE_CHECKED, Refusal
 from verification.checker.results import CheckResult, Violation
-from verification.checker.space import StateSpace
-from verification.excerpts.building import MOST_STATES, build_excerpt
-from verification.excerpts.excerpt import Excerpt
+from verification.checker.space.state_space import StateSpace
+from verification.excerpts.building import MOST_STATES, Excerpt, Script, build_excerpt
 from verification.excerpts.plain_states import PlainStates
 from verification.excerpts.searched_states import SearchedStates
-from verification.excerpts.sources import Script
 
 if TYPE_CHECKING:
     from verification.plants import ControllerVerdict

@@ -17,11 +17,10 @@ from bp import Context, Event, Program, ProgramError
 from bp.lowlevel import Choose, Machine, recipe_of
 from bpfiles import LimitReached, limited
 from verification.checker.audit.processes import Forked, OutOfTime, Place, Unavailable
-from verification.checker.calls import Calls
+from verification.checker.purity.calls import Calls
 from verification.checker.refusal import Refusal
-from verification.excerpts.sources import Script, ScriptStep, Successor
-from verification.excerpts.texts import value_text
-from verification.excerpts.views import ChoiceView, StateView, Viewer
+from verification.excerpts.building import Script, ScriptStep, Successor
+from verification.excerpts.views import ChoiceView, StateView, Viewer, value_text
 
 MOST_RUNS = 60
 

@@ -6,11 +6,10 @@ from operator import itemgetter
 
 from bp import Context, Event, ProgramError
 from bp.lowlevel import Scene, id_order
-from verification.checker.space import NO_EVENT, State, StateSpace, Step
-from verification.excerpts.sources import Successor
-from verification.excerpts.texts import value_text
-from verification.excerpts.views import ChoiceView, StateView, Viewer
-from verification.traces.ways import ways
+from verification.checker.space.state_space import NO_EVENT, State, StateSpace, Step
+from verification.excerpts.building import Successor
+from verification.excerpts.views import ChoiceView, StateView, Viewer, value_text
+from verification.traces.graph import ways
 
 _ALLOWANCE = 600_000
 _COST_OF_A_RUN = 100

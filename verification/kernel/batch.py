@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.lowlevel import compiled
-from verification.kernel.layout import Board, Workspace
 from verification.kernel.measures import list_faults
-from verification.kernel.tables import build_tables
+from verification.kernel.tables import Board, Workspace, build_tables
 from verification.kernel.walk import OUT_OF_ROOM, TOO_MANY, walk
 
 # The columns of the figures: those of an `Assessment`, and where the player's faults end.

@@ -14,12 +14,11 @@ from bpfiles import LimitReached, ask_to_go_on, counted
 from games import Move, Side, Solution, other
 from games.lowlevel import board_of, count_paths
 from players import Player
-from verification.figures import Tally
 from verification.kernel.batch import FIGURE_COLUMNS, OVERSIZED, Batch, assess_batch
-from verification.kernel.layout import Board, Tables, new_workspace
 from verification.kernel.measures import FAULT_COLUMNS, STALL, Marks, add_up
-from verification.kernel.tables import build_tables
+from verification.kernel.tables import Board, Tables, build_tables, new_workspace
 from verification.kernel.walk import OUT_OF_ROOM, TOO_MANY, walk
+from verification.play.figures import Tally
 
 # States and edges are numbered in 32 bits.
 _MOST_STATES = 2**26

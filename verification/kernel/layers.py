@@ -14,9 +14,8 @@ from bpfiles import LimitReached, ask_to_go_on
 from games import Move, OutOfSteps, SearchOracle, Side, other
 from games.lowlevel import OPEN, board_of
 from players import Player
-from verification.figures import SUMS, LimitAfterDefeat, Tally
-from verification.kernel.bids import Bids
-from verification.kernel.steps import Moves, list_moves, narrow_values, number_rows
+from verification.kernel.bids import Bids, Moves, list_moves, narrow_values, number_rows
+from verification.play.figures import SUMS, LimitAfterDefeat, Tally
 
 CHUNK = 40_000
 _RESULTS = {1: "O", 0: "draw", -1: "X"}

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.lowlevel import CAN_WIN, THREATENED, Graph, compiled, compiled_in_place, inlined
-from verification.kernel.layout import Edges, States
+from verification.kernel.tables import Edges, States
 
 WIN, DRAW, LOSS, STALL = range(4)
 # The columns of the list of faults.

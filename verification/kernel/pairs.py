@@ -13,8 +13,8 @@ from bpfiles import ask_to_go_on, note_progress
 from games import Side, Solution
 from games.lowlevel import OPEN
 from players import Player
+from verification.kernel.bids import Moves, number_rows
 from verification.kernel.layers import CHUNK, Stepper
-from verification.kernel.steps import Moves, number_rows
 
 _HALF = 32
 """A solved board has at most so many cells, so both sides' marks fit one word."""

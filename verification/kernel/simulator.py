@@ -8,10 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.lowlevel import CAN_WIN, THREATENED, compiled_in_place, inlined
-from verification.kernel.copies import advance, evaluate_contexts, lowest_bit, select
-from verification.kernel.layout import Board, Offsets, Tables, Vectors, new_vectors
 from verification.kernel.measures import FAULT_COLUMNS, OUTBID, REGRET, STALLED, WHERE, WRONG
-from verification.kernel.tables import FIRST, ONE, REQUESTED, REQUESTS
+from verification.kernel.tables import (
+    FIRST,
+    ONE,
+    REQUESTED,
+    REQUESTS,
+    Board,
+    Offsets,
+    Tables,
+    Vectors,
+    new_vectors,
+)
+from verification.kernel.walk import advance, evaluate_contexts, lowest_bit, select
 
 # The entries of `totals`.
 GAMES_WON, GAMES_STALLED, WINS_TAKEN, WINS_MISSED, BLOCKS_MADE, BLOCKS_MISSED, FAULTS = range(7)

@@ -2,8 +2,7 @@
 
 from verification.plants.best import BestController, Decisions
 from verification.plants.graph import PlantGraph
-from verification.plants.loading import load_plant
-from verification.plants.plant import Plant
+from verification.plants.plant import Plant, load_plant
 from verification.plants.verdict import ControllerVerdict, RuleUse
 from verification.plants.verifying import verify_controller, verify_within_call
 

@@ -19,18 +19,17 @@ from bp.lowlevel import Sync, holds_event
 from bpfiles import LimitReached, activity, note_progress
 from verification.checker.audit.auditor import Auditor
 from verification.checker.check import collecting_seldom
-from verification.checker.endings import Inspections, Marked, failure, hang
-from verification.checker.exploration import START, Exploration
-from verification.checker.goals import Goal
-from verification.checker.hangs import CircularWaits, UnfinishedRuns
+from verification.checker.graph import START, Exploration
 from verification.checker.limits import Limits
-from verification.checker.outcomes import Picked
-from verification.checker.reach import ARGUMENT, Access
+from verification.checker.properties.endings import Inspections, Marked, failure, hang
+from verification.checker.properties.goals import Goal
+from verification.checker.properties.hangs import CircularWaits, UnfinishedRuns
+from verification.checker.purity.reach import ARGUMENT, Access
 from verification.checker.refusal import CANNOT_BE_CHECKED, Refusal
 from verification.checker.results import Violation
-from verification.checker.space import State, StateSpace, Step
-from verification.plants.contexts import PlantContexts
-from verification.plants.graph import Marking, PlantGraph
+from verification.checker.space.outcomes import Picked
+from verification.checker.space.state_space import State, StateSpace, Step
+from verification.plants.graph import Marking, PlantContexts, PlantGraph
 
 FINITE = Inspections(deadlocks=True, liveness=True, all_violations=True, only_finite=True)
 """The failures that a finite trace can show, but for hangs."""

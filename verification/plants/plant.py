@@ -1,4 +1,7 @@
-"""A program, the events of it that may be blocked, and the states that must stay reachable."""
+"""A program, the events of it that may be blocked, and the states that must stay reachable.
+
+A plant from `FILE.py[:name]`.
+"""
 
 from __future__ import annotations
 
@@ -9,11 +12,12 @@ from typing import Any
 
 from bp import Context, Event, EventSet, Program, named, where
 from bp.lowlevel import Recipe, as_set, holds_event, recipe_of
-from bpfiles import InputError, LimitReached, Problem, unknown
+from bpfiles import InputError, LimitReached, Problem, load_python, unknown
 from players.controllers import ANY, Pattern, parse_pattern
 from verification.checker.check import DEFAULT_MAX_STATES, require_program
-from verification.checker.endings import Marked
 from verification.checker.limits import limits_of
+from verification.checker.properties.endings import Marked
+from verification.loading import made_by
 from verification.plants.best import BestController
 from verification.plants.exploring import FINITE, WITH_HANGS, explore
 
@@ -166,3 +170,26 @@ class _Joined(Program):
         for program in (*self._programs, additions):
             whole.include(program)
         return recipe_of(whole)
+
+
+def load_plant(reference: str, controllable: Any = None) -> Plant:
+    """Return the `Plant` or `Program` in a file: by default `plant`, or else `program`.
+
+    `controllable` is needed for a `Program`, and replaces a `Plant`'s own.
+    """
+    found = made_by(load_python(reference, "plant", "program")[0], reference)
+    if isinstance(found, Plant):
+        plant = copy.copy(found)
+        if controllable:
+            plant.controllable = controllable
+        if plant.name == "plant":
+            plant.name = reference
+        return plant
+    if not isinstance(found, Program):
+        raise InputError(f"{reference}: is a {type(found).__name__}, not a Plant or a bp.Program")
+    if not controllable:
+        raise InputError(
+            f"{reference}: a bp.Program does not say which events may be blocked; name them with "
+            "--controllable, or write: plant = Plant(program, controllable=named(...))"
+        )
+    return Plant(found, controllable, name=reference)

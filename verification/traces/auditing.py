@@ -15,12 +15,11 @@ from typing import Any
 from bp import Context, Program
 from bpfiles import InputError, counted
 from verification.checker.audit.auditor import PURE_STEPS
-from verification.checker.audit.plain import Deviation, follow
+from verification.checker.audit.plain import Cue, Deviation, Speller, View, follow, spelled_choices
 from verification.checker.audit.processes import OutOfTime, Place, Unavailable
-from verification.checker.audit.scripts import Cue, Speller, View, spelled_choices
-from verification.checker.endings import Inspections
+from verification.checker.properties.endings import Inspections
 from verification.checker.refusal import Refusal
-from verification.checker.space import NO_EVENT, StateSpace
+from verification.checker.space.state_space import NO_EVENT, StateSpace
 from verification.traces.files import parse_trace, trace_json
 from verification.traces.graph import FAILED, START, Edge, RunGraph
 from verification.traces.replaying import replay_trace

@@ -7,17 +7,17 @@ from collections import deque
 
 from bp import Event, Program, ProgramError, Trace
 from bpfiles import LimitReached
-from verification.checker.endings import Inspections, hang
-from verification.checker.exploration import Exploration
-from verification.checker.goals import Goal
-from verification.checker.hangs import CircularWaits
+from verification.checker.graph import Exploration
 from verification.checker.limits import CutShort, Limits
+from verification.checker.properties.endings import Inspections, hang
+from verification.checker.properties.goals import Goal
+from verification.checker.properties.hangs import CircularWaits
 from verification.checker.refusal import CANNOT_BE_CHECKED, Refusal
 from verification.checker.results import Violation
 from verification.checker.search import Search
-from verification.checker.space import NO_EVENT, State, StateSpace, Step
-from verification.traces.values import event_spelling
-from verification.traces.ways import ways
+from verification.checker.space.state_space import NO_EVENT, State, StateSpace, Step
+from verification.traces.files import event_spelling
+from verification.traces.graph import ways
 
 
 def judge_again(program: Program, claim: Violation, limits: Limits) -> Violation | None:

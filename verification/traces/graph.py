@@ -1,4 +1,7 @@
-"""The graph whose paths are a program's runs. Unlike a check, it goes on past failures."""
+"""The steps from a state, one for each way of choosing.
+
+The graph whose paths are a program's runs. Unlike a check, it goes on past failures.
+"""
 
 from __future__ import annotations
 
@@ -9,11 +12,26 @@ from typing import NamedTuple
 from bp import Trace
 from bpfiles import LimitReached
 from verification.checker.limits import Limits
-from verification.checker.outcomes import Picked, trace_of
 from verification.checker.refusal import Refusal
-from verification.checker.space import NO_EVENT, State, StateSpace
-from verification.traces.values import event_spelling
-from verification.traces.ways import ways
+from verification.checker.space.outcomes import Picked, trace_of
+from verification.checker.space.state_space import NO_EVENT, State, StateSpace, Step
+from verification.traces.files import event_spelling
+
+MOST_REPEATS = 2000
+"""How many of a b-thread's ways of choosing in one step may repeat another's result."""
+
+
+def ways(space: StateSpace, state: State | None) -> tuple[list[Step], bool]:
+    """Return the steps from a state, or from the start, and whether every way is among them.
+
+    If not, each transition is still there.
+    """
+    steps = space.start() if state is None else space.successors(state)
+    if not any(choices for _, _, choices in steps):
+        return steps, True
+    unmerged, is_whole = space.unmerged_steps(state, MOST_REPEATS)
+    return unmerged if is_whole else steps, is_whole
+
 
 START, FAILED = 0, 1
 """The nodes that are no states: before the first bids, and after any step that fails."""

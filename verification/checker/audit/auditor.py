@@ -1,31 +1,77 @@
-"""Holding a finished search against the plain runtime, and saying what its verdict rests on."""
+"""Looking for a counterexample in plain runs, once the search has been refused.
+
+Holding a finished search against the plain runtime, and saying what its verdict rests on.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import heapq
 import math
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
 from bp import Program, Trace
-from verification.checker.audit.hunt import hunt
-from verification.checker.audit.plain import Deviation, decisions_of, follow
+from verification.checker.audit.plain import (
+    Cue,
+    Deviation,
+    decisions_of,
+    follow,
+    run_at_random,
+    script_of,
+)
 from verification.checker.audit.processes import (
     Forked,
     Here,
     OutOfTime,
+    Place,
     Spawned,
     Unavailable,
     clean_place,
 )
 from verification.checker.audit.routes import Routes
-from verification.checker.audit.scripts import Cue, script_of
-from verification.checker.endings import Inspections
-from verification.checker.exploration import Exploration
-from verification.checker.monitor import Monitor
+from verification.checker.graph import Exploration
+from verification.checker.properties.endings import Inspections
+from verification.checker.purity.monitor import Monitor
 from verification.checker.refusal import Refusal
 from verification.checker.results import Violation
+
+_RUNS = 200
+_LONG_RUN, _TAIL = 2000, 40
+
+
+def hunt(
+    place: Place, inspections: Inspections, lead: list[int], depth: float, deadline: float
+) -> Violation | None:
+    """Return the shortest violation in a few runs, each in a process of its own.
+
+    The first run begins with the decisions in `lead`. The others branch off as soon after them,
+    or after the start, as they can.
+    """
+    best: Violation | None = None
+    pending: list[tuple[int, int, list[int]]] = [(0, 0, list(lead))]
+    with contextlib.suppress(Unavailable):
+        for seed in range(_RUNS):
+            if not pending:
+                break
+            _, decided, beginning = heapq.heappop(pending)
+            length = len(beginning) + (_TAIL if seed else _LONG_RUN)
+            if best:
+                length = len(best.trace) + len(best.trace.choices)
+            job = partial(run_at_random, beginning=beginning, length=length, seed=seed)
+            decisions, widths, violation = place.run(
+                partial(job, inspections=inspections), deadline
+            )
+            if violation and len(violation.trace) <= (len(best.trace) - 1 if best else depth):
+                best = violation
+            for index in range(decided, min(len(decisions), len(beginning) + _TAIL)):
+                distance = index - len(lead) * (decisions[:index][: len(lead)] == lead)
+                for other in range(min(widths[index], _RUNS)):
+                    if other != decisions[index]:
+                        heapq.heappush(pending, (distance, index + 1, [*decisions[:index], other]))
+    return best
+
 
 PURE_STEPS = (
     "each step depending only on its own variables and the context, as far as the checker can see"

@@ -9,9 +9,9 @@ from random import Random
 from typing import Any
 
 from bp import Context
-from verification.checker.audit.scripts import Cue, Speller, View, spelled_choices
-from verification.checker.exploration import START, Exploration
-from verification.checker.space import NO_EVENT, Step
+from verification.checker.audit.plain import Cue, Speller, View, spelled_choices
+from verification.checker.graph import START, Exploration
+from verification.checker.space.state_space import NO_EVENT, Step
 
 Edge = tuple[int, int]
 """A state's number, or `START`, and the index of one of its steps."""

@@ -9,8 +9,7 @@ import time
 
 from bpfiles import neighbours
 from verification.checker.audit.forking import silence
-from verification.checker.audit.processes import LOOK_SECONDS, answer
-from verification.checker.audit.transport import unpack
+from verification.checker.audit.processes import LOOK_SECONDS, answer, unpack
 
 
 def main(host: int) -> None:

@@ -14,7 +14,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from bp.recipe import Origin, callers
-from verification.checker.bytecode import UNRESOLVED
 from verification.checker.chance.sources import (
     Source,
     Variable,
@@ -23,7 +22,8 @@ from verification.checker.chance.sources import (
     root_of,
     source_of,
 )
-from verification.checker.libraries import OURS, is_installed
+from verification.checker.identity.bytecode import UNRESOLVED
+from verification.checker.identity.libraries import OURS, is_installed
 
 _ONLY_READING = ("run", "start", "replay")
 _CALLING_AT_ONCE = ("map", "filter", "sorted", "sort", "min", "max", "reduce", "field")

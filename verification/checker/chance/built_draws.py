@@ -1,4 +1,7 @@
-"""Whether a random draw without a seed went into a program while it was built."""
+"""Whether a random draw without a seed went into a program while it was built.
+
+Whether another process would have built another program.
+"""
 
 from __future__ import annotations
 
@@ -7,13 +10,14 @@ import inspect
 import os
 import random
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from bp.lowlevel import Origin
 from verification.checker.chance.building import Building, File
-from verification.checker.chance.built_orders import arguments_for
+from verification.checker.chance.built_orders import arguments_for, built_orders
 from verification.checker.chance.sources import name_of
-from verification.checker.settings import global_generators
+from verification.checker.identity.libraries import global_generators
 
 DRAW = (
     "draws at random while the program is built, so the next process builds another; "
@@ -154,3 +158,14 @@ def _is_of_networkx(value: Any) -> bool:
     return callable(value) and str(getattr(value, "__module__", "")).startswith(
         "networkx.generators"
     )
+
+
+def built_by_chance(origins: Iterable[Origin], functions: Iterable[Origin]) -> str | None:
+    """Return the first line at which a draw or a set's order went into a program, with advice."""
+    building = Building(origins, functions)
+    found = [*built_draws(building), *built_orders(building)]
+    lines = [(file.path, getattr(node, "lineno", 0), advice) for file, node, advice in found]
+    if not lines:
+        return None
+    path, line, advice = min(lines)
+    return f"{path}:{line}: this line {advice}"

@@ -10,7 +10,6 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from verification.checker.bytecode import UNRESOLVED
 from verification.checker.chance.building import Building, File
 from verification.checker.chance.order_uses import (
     IGNORING_ORDER,
@@ -23,7 +22,8 @@ from verification.checker.chance.order_uses import (
 )
 from verification.checker.chance.order_watch import HASH, ORDER, TIE, has_tie, leaves_sets_whole
 from verification.checker.chance.sources import name_of, parameter_of
-from verification.checker.sets import has_fixed_hash, varies_by_process
+from verification.checker.identity.bytecode import UNRESOLVED
+from verification.checker.identity.sets import has_fixed_hash, varies_by_process
 
 _STORING = ("append", "add", "setdefault", "get", "insert", "defaultdict", "field", "copy")
 _ON_PROGRAMS = ("entity", "bind", "effect", "sometimes", "always_possible", "getattr", "type")

@@ -1,0 +1,1 @@
+"""Results for a reader: in the terminal, as HTML and as LaTeX."""

@@ -1,0 +1,1 @@
+"""Games on a board, where marks make lines."""

@@ -1,0 +1,138 @@
+"""Alpha-beta search with a table of bounds, in compiled code. It answers one yes-or-no question.
+
+Numba cannot cache a recursive function safely, so the search keeps its own stack.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from games.board.compiled.bitboards import (
+    FIRST_LINE,
+    LINE_COUNT,
+    MISERE,
+    OPEN,
+    Board,
+    bit_count,
+    first_move,
+    move_cells,
+    play_move,
+    result_of,
+)
+from games.board.size import MAX_COMPILED_CELLS
+from games.compiling import compiled_in_place, inlined
+
+UNKNOWN = -1
+# A row of the stack. The moves that are still to be tried follow, the most promising last.
+_OWN, _THEIRS, _SLOT, _LEFT, MOVES_AT = range(5)
+# An entry is two words, each with one side's marks. Above them, the first has the low 7 bits of
+# the number of moves made, and the second its other 3 bits and then four bits of answers.
+_ANSWERS = MAX_COMPILED_CELLS + 3
+_KEY = (1 << _ANSWERS) - 1
+
+
+class Memory(NamedTuple):
+    """The transposition table and the stack of one thread's searches."""
+
+    table: NDArray[np.int64]
+    """Pairs of entries: the one nearest the start of the game, and the latest."""
+    stack: NDArray[np.int64]
+    steps: NDArray[np.int64]
+    """How many more positions may be searched."""
+
+
+@inlined
+def position_hash(own: int, theirs: int, plies: int) -> int:
+    """Return a hash of a position, in 31 bits."""
+    digest = (own + plies) * 0x1E3779B97F4A7C15 ^ theirs * 0x3F58476D1CE4E5B9
+    return (digest ^ digest >> 29) * 0x14D049BB133111EB >> 32 & 0x7FFFFFFF
+
+
+@compiled_in_place
+def secures(
+    board: Board, sites: NDArray, memory: Memory, own: int, theirs: int, plies: int, goal: int
+) -> int:
+    """Return 1 if the side to move can force a result of at least `goal`, which is 0 or 1.
+
+    Return 0 if it cannot, and `UNKNOWN` if the steps run out.
+    """
+    table, stack, root = memory.table, memory.stack, plies
+    is_plain = board.scoring == FIRST_LINE and not board.pop_cells
+    while True:
+        memory.steps[0] -= 1
+        if memory.steps[0] < 0:
+            return UNKNOWN
+        answer, cells = UNKNOWN, move_cells(board, own, theirs)
+        # Below the root of a plain game, a win was seen one move ahead.
+        result = OPEN
+        if plies == root or not is_plain or not cells:
+            result = result_of(board, theirs, own, plies)
+        if result != OPEN:
+            answer = int(-result >= goal)
+        elif is_plain:
+            wins = losses = own_open = their_open = 0
+            for index in range(len(board.lines)):
+                gap, hole = board.lines[index] & ~own, board.lines[index] & ~theirs
+                wins |= 0 if gap & (gap - 1) else gap
+                losses |= 0 if hole & (hole - 1) else hole
+                own_open |= 0 if gap & theirs else gap
+                their_open |= 0 if hole & own else hole
+            forced = losses & cells
+            if wins & cells or not (goal or their_open):
+                answer = 1
+            elif forced & (forced - 1) or (goal and not own_open):
+                answer = 0
+            elif forced:
+                cells = forced
+        if answer == UNKNOWN:
+            slot = 4 * (position_hash(own, theirs, plies) & (len(table) // 4 - 1))
+            low = own | (plies & 127) << MAX_COMPILED_CELLS
+            high = theirs | plies >> 7 << MAX_COMPILED_CELLS
+            for at in range(slot, slot + 4, 2):
+                if table[at] == low and table[at + 1] & _KEY == high:
+                    known = table[at + 1] >> _ANSWERS + 2 * goal & 3
+                    answer = known - 1 if known else answer
+        if answer == UNKNOWN:
+            left = 0
+            while cells:
+                move, order = first_move(cells, own), 0
+                cells &= cells - 1
+                for index in range(sites[move >> 1, LINE_COUNT]):
+                    line = sites[move >> 1, LINE_COUNT + 1 + index]
+                    mine, others = bit_count(line & own), bit_count(line & theirs)
+                    order += 0 if others else 2 + 3 * mine * mine
+                    order += 0 if mine else 1 + 2 * others * others
+                entry = (-order if board.scoring == MISERE else order) << 8 | move
+                at = MOVES_AT + left
+                while at > MOVES_AT and stack[plies, at - 1] > entry:
+                    stack[plies, at] = stack[plies, at - 1]
+                    at -= 1
+                stack[plies, at] = entry
+                left += 1
+            stack[plies, _OWN], stack[plies, _THEIRS] = own, theirs
+            stack[plies, _SLOT], stack[plies, _LEFT] = slot, left
+        while answer != UNKNOWN:
+            if plies == root:
+                return answer
+            plies, goal = plies - 1, 1 - goal
+            answer = 1 if not answer else UNKNOWN if stack[plies, _LEFT] else 0
+            if answer != UNKNOWN:
+                low = stack[plies, _OWN] | (plies & 127) << MAX_COMPILED_CELLS
+                high = stack[plies, _THEIRS] | plies >> 7 << MAX_COMPILED_CELLS
+                # Two bits for each goal: 1 is no, and 2 is yes. A win answers both, as does a loss.
+                known = (answer + 1) * (5 if answer == goal else 1 << 2 * goal)
+                at = stack[plies, _SLOT]
+                if table[at] and bit_count(table[at] | table[at + 1] & _KEY) < bit_count(
+                    low | high
+                ):
+                    at += 2
+                if table[at] == low and table[at + 1] & _KEY == high:
+                    known |= table[at + 1] >> _ANSWERS
+                table[at], table[at + 1] = low, high | known << _ANSWERS
+        stack[plies, _LEFT] -= 1
+        move = stack[plies, MOVES_AT + stack[plies, _LEFT]] & 255
+        theirs, own = play_move(board, stack[plies, _OWN], stack[plies, _THEIRS], move)
+        plies, goal = plies + 1, 1 - goal

@@ -1,0 +1,271 @@
+"""OpenSpiel's games, in the form of a game in Python."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from bpfiles import InputError, Problem, activity, ask_to_go_on, note_progress, unknown
+from games.arena import Side, Value, other
+from games.coded.game import MAX_STATES, CodedGame
+from games.coded.position import CodedPosition, NamedMove
+
+PREFIX = "openspiel:"
+# A fact is a whole number, so a tensor's entry with a fraction is given in thousandths.
+_THOUSANDTHS = 1000
+
+
+class SpielState:
+    """An OpenSpiel state and the side that opened. Two are equal if their `state_key` is.
+
+    One that `stands_alone` is equal only to those with the same history.
+    """
+
+    __slots__ = ("_identity", "inner", "key", "opener")
+
+    def __init__(self, inner: Any, opener: Side, stands_alone: bool = False) -> None:
+        self.inner = inner
+        self.opener = opener
+        self.key = state_key(inner)
+        self._identity = opener, self.key, tuple(inner.history()) if stands_alone else None
+
+    def __hash__(self) -> int:
+        return hash(self._identity)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, SpielState) and self._identity == other._identity
+
+
+def state_key(state: Any) -> tuple[Any, ...]:
+    """Return what an OpenSpiel state shows of itself: its text, mover, legal moves and returns."""
+    return str(state), state.current_player(), *state.legal_actions(), *state.returns()
+
+
+class SpielRules:
+    """An OpenSpiel game with the methods of a game in Python. A move is its action's string."""
+
+    def __init__(self, name: str, game: Any) -> None:
+        self.name = name
+        self.game = game
+        self.opening_player: int = game.new_initial_state().current_player()
+        """It is 0 in most games, and 1 in chess."""
+
+    def start(self, first: Side) -> SpielState:
+        return SpielState(self.game.new_initial_state(), first)
+
+    def turn(self, state: SpielState) -> Side:
+        return self._side(state.inner.current_player(), state)
+
+    def moves(self, state: SpielState) -> list[str]:
+        return list(action_names(state.inner))
+
+    def play(self, state: SpielState, move: str) -> SpielState:
+        child = state.inner.child(action_names(state.inner)[move])
+        return SpielState(child, state.opener)
+
+    def winner(self, state: SpielState) -> Side | None:
+        returns = state.inner.returns()
+        if returns[0] == returns[1]:
+            return None
+        return self._side(returns.index(max(returns)), state)
+
+    def facts(self, state: SpielState) -> dict[str, Value]:
+        is_over = state.inner.is_terminal()  # Not every game can be observed then.
+        facts: dict[str, Value] = dict.fromkeys(self._entries, 0)
+        if facts and not is_over:
+            # Always as O sees it: planes can be relative to the observer, and swap with the turn.
+            tensor = state.inner.observation_tensor(0 if self._side(0, state) == "O" else 1)
+            facts = {name: _whole(tensor[place]) for name, place in self._entries.items()}
+        return {**facts, "over": is_over}
+
+    def draw(self, state: SpielState) -> str:
+        return str(state.inner)
+
+    def _side(self, player: int, state: SpielState) -> Side:
+        return state.opener if player == self.opening_player else other(state.opener)
+
+    @functools.cached_property
+    def _entries(self) -> dict[str, int]:
+        """Name the tensor's entries, but for those that depend on the order of earlier moves."""
+        if not self.game.get_type().provides_observation_tensor:
+            return {}
+        with activity(f"Finding the facts of {self.name}"):
+            varying = self._varying_entries()
+        places = enumerate(itertools.product(*map(range, self.game.observation_tensor_shape())))
+        return {"_".join(["tensor", *map(str, p)]): n for n, p in places if n not in varying}
+
+    def _varying_entries(self) -> set[int]:
+        met: dict[Any, Any] = {}
+        varying: set[int] = set()
+        pending = [self.game.new_initial_state()]
+        while pending and len(met) < MAX_STATES:
+            ask_to_go_on()
+            note_progress(len(met), "states")
+            if (state := pending.pop()).is_terminal():
+                continue
+            if (first := met.setdefault(state_key(state), state)) is state:
+                pending += map(state.child, state.legal_actions())
+                continue
+            for player in (0, 1):
+                view, earlier = state.observation_tensor(player), first.observation_tensor(player)
+                if view != earlier:
+                    varying.update(n for n, entry in enumerate(view) if entry != earlier[n])
+        return varying
+
+
+class SpielGame(CodedGame):
+    """The arena of an OpenSpiel game. Its code is fixed, but its states may hide a part."""
+
+    _refusal: str | None = None
+    """Why it cannot be solved, once two states have been seen to differ in what they hide."""
+
+    def position(
+        self, state: Any, arrival: tuple[CodedPosition, NamedMove] | None
+    ) -> CodedPosition:
+        """Return a state's position: one of its own, if it is seen to differ from its like."""
+        position = super().position(state, arrival)
+        if position.state is state or self.is_being_solved:  # Then `examine` compares them.
+            return position
+        if _go_on_alike(position.state.inner, state.inner):
+            return position
+        self._refusal = self._hides_state(position.state.inner, state.inner)
+        return super().position(SpielState(state.inner, state.opener, stands_alone=True), arrival)
+
+    def examine(self, first: Side, positions: Sequence[CodedPosition]) -> None:
+        """Raise `InputError` if two states that share a position are seen to go on differently."""
+        if self._refusal:
+            raise InputError(self._refusal)
+        if any(self.solutions.values()):  # The other opener's states are the same ones.
+            return
+        start = self.start(first)
+        pending: list[tuple[CodedPosition, Any]] = [(start, start.state.inner)]
+        # A game may end at a number of moves, so a position is walked once for each that it has.
+        walked = {(start.number, 0)}
+        while pending:
+            ask_to_go_on()
+            for position, state in self._successors(*pending.pop()):
+                if (key := (position.number, state.move_number())) not in walked:
+                    walked.add(key)
+                    pending.append((position, state))
+                else:
+                    self._play_out(position, state)
+
+    def is_unchanged(self, near: CodedPosition | None = None) -> bool:
+        return True
+
+    def _play_out(self, position: CodedPosition, state: Any) -> None:
+        """Compare all the successors of a merged state, and then one line of play to its end."""
+        following = self._successors(position, state)
+        choice = position.number + sum(state.history())  # Any that differs from line to line.
+        while following:
+            position, state = following[choice % len(following)]
+            moves = position.record.moves
+            following = [self._after(position, state, moves[choice % len(moves)])] if moves else []
+
+    def _successors(self, position: CodedPosition, state: Any) -> list[tuple[CodedPosition, Any]]:
+        return [self._after(position, state, move) for move in position.record.moves]
+
+    def _after(
+        self, position: CodedPosition, state: Any, move: NamedMove
+    ) -> tuple[CodedPosition, Any]:
+        after, child = position.after(move), state.child(state.legal_actions()[move.number])
+        if state_key(child) != after.state.key:
+            raise InputError(self._hides_state(position.state.inner, state))
+        return after, child
+
+    def _hides_state(self, state: Any, another: Any) -> str:
+        return (
+            f"{self} leaves a part of its state out of its text, so bpevo can play it but prove "
+            f"nothing: the actions {state.history()} and {another.history()} lead to states that "
+            "print alike, but go on differently"
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return spiel_game, (self.name.removeprefix(PREFIX),)
+
+
+def _go_on_alike(state: Any, another: Any) -> bool:
+    """Compare all the successors of two states that print alike, and then one line to its end."""
+    choice = sum(another.history())
+    actions = state.legal_actions()
+    while actions:
+        ask_to_go_on()
+        pairs = [(state.child(action), another.child(action)) for action in actions]
+        if any(state_key(one) != state_key(two) for one, two in pairs):
+            return False
+        state, another = pairs[choice % len(pairs)]
+        legal = state.legal_actions()
+        actions = [legal[choice % len(legal)]] if legal else []
+    return True
+
+
+def _whole(entry: float) -> int:
+    return round(entry if entry == int(entry) else entry * _THOUSANDTHS)
+
+
+def action_names(state: Any) -> dict[str, int]:
+    """Map the name of each legal move in an OpenSpiel state to its action."""
+    names: dict[str, int] = {}
+    for action in state.legal_actions():
+        name = state.action_to_string(action).strip()
+        names[f"{name} #{action}".strip() if name in names or not name else name] = action
+    return names
+
+
+def spiel_name(game: object) -> str | None:
+    """Return what `pyspiel.load_game` takes for an arena, or `None` if it is not OpenSpiel's."""
+    if isinstance(game, SpielGame):
+        return game.name.removeprefix(PREFIX)
+    return None
+
+
+@functools.lru_cache(maxsize=8)
+def spiel_game(text: str) -> SpielGame:
+    """Return the arena for a name such as `hex(board_size=3)`, or refuse the game."""
+    try:
+        pyspiel: Any = importlib.import_module("pyspiel")
+    except ImportError:
+        raise Problem(f"{PREFIX}{text} needs OpenSpiel; run: pip install open-spiel") from None
+    name, bracket, parameters = text.partition("(")
+    name = name.strip().lower().replace("-", "_")
+    if name not in pyspiel.registered_names():
+        raise Problem(unknown("OpenSpiel game", name, pyspiel.registered_names()))
+    text = (
+        name
+        + bracket
+        + ",".join("=".join(map(str.strip, part.split("="))) for part in parameters.split(","))
+    )
+    try:
+        with _quiet():
+            game = pyspiel.load_game(text)
+            str(game.new_initial_state())  # Some sizes load, and fail only here.
+    except Exception as error:
+        raise Problem(f"{PREFIX}{text}: {str(error).splitlines()[0]}") from None
+    kind, kinds = game.get_type(), pyspiel.GameType
+    obstacles = {
+        "chance": kind.chance_mode != kinds.ChanceMode.DETERMINISTIC,
+        "hidden information": kind.information == kinds.Information.IMPERFECT_INFORMATION,
+        "simultaneous moves": kind.dynamics != kinds.Dynamics.SEQUENTIAL,
+        f"a number of players other than two ({game.num_players()})": game.num_players() != 2,
+    }
+    if found := [obstacle for obstacle, applies in obstacles.items() if applies]:
+        raise Problem(f"{PREFIX}{text} has {' and '.join(found)}, so bpevo cannot play it")
+    return SpielGame(SpielRules(PREFIX + text, game), PREFIX + text)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """OpenSpiel prints each error from C++ as well as raising it."""
+    saved = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)

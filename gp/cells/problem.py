@@ -1,0 +1,114 @@
+"""A board game and a seat, as a `Problem`. The genome is the player itself."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import accumulate
+from random import Random
+from typing import Any
+
+from numpy.typing import NDArray
+
+from bpfiles import InputError
+from games import TooLarge, solve
+from gp.cells.blame import cross_by_blame, mutate_by_blame
+from gp.cells.fitness import Evaluator, SamplingEvaluator
+from gp.cells.grammar import Builder
+from gp.cells.repair import repair
+from gp.cells.simplify import BUDGET, simplify
+from gp.cells.variation import cross, mutate
+from gp.game_problem import GameProblem
+from gp.problem import Scorer
+from gp.score import Score
+from gp.sequences import pooled
+from gp.settings import Settings
+from players import Player
+
+
+class BoardProblem(GameProblem):
+    """`opponents` play X where fitness is sampled."""
+
+    def __init__(self, settings: Settings, opponents: Sequence[Player]) -> None:
+        super().__init__(settings)
+        self._opponents = opponents
+        self._by_blame = settings.variation.method == "blame"
+        levels = settings.variation.levels.model_dump()
+        self._levels, self._level_weights = list(levels), list(accumulate(levels.values()))
+
+    @property
+    def places(self) -> int:
+        return len(self.seats) * solve(self.game).positions
+
+    def obstacle(self) -> str | None:
+        try:
+            return self._why_goal_fails(self.game, solve(self.game))
+        except TooLarge as error:
+            advice = "Rules over facts need no solution: start from the config connect-four-5x4"
+            error.args = (f"{error}. {advice}",)
+            raise
+
+    def random_genome(self, random: Random) -> Player:
+        return self._builder(random).player()
+
+    def cross(
+        self, genome: Player, score: Score, donor: Player, donors_score: Score, random: Random
+    ) -> Player:
+        level, builder = self._level(random), self._builder(random)
+        if self._by_blame:
+            return cross_by_blame(genome, score, donor, donors_score, level, builder)
+        return cross(genome, donor, level, builder)
+
+    def mutate(self, genome: Player, score: Score | None, random: Random) -> Player:
+        if self._by_blame:
+            # The child of a crossover has no score yet, so it plays games of its own first.
+            score = score or self._sampler.score([genome])[0]
+            return mutate_by_blame(genome, score, self._level(random), self._builder(random))
+        return mutate(genome, self._level(random), self._builder(random))
+
+    def repair(self, genome: Player, fault: NDArray, random: Random) -> Player:
+        return repair(genome, self._evaluator.fault(fault), self._builder(random))
+
+    def genome(self, program: Any) -> Player:
+        player: Player = super().genome(program)
+        if program.ties or player.reads_a_board:
+            raise InputError("a player that reads a board's facts needs grammar.rules: facts")
+        return player
+
+    def key(self, genome: Player) -> bytes:
+        return genome.packed
+
+    def scorers(self, threads: int) -> list[Scorer]:
+        if self.settings.fitness.method != "exhaustive":
+            return [SamplingEvaluator(self.settings, self._opponents).score for _ in range(threads)]
+        return [self.verify, *[Evaluator(self.settings).verify for _ in range(threads - 1)]]
+
+    def verify(self, genomes: Sequence[Player]) -> list[Score]:
+        return self._evaluator.verify(genomes)
+
+    def simplify(self, genome: Player, share: int, deadline: float = math.inf) -> Player:
+        return simplify(genome, self.seats, BUDGET // share, deadline)
+
+    def write_parts(self, genomes: Sequence[Player]) -> tuple[Any, list[list[int]]]:
+        contexts, numbers = pooled([player.contexts for player in genomes])
+        return self._write_contexts(contexts), numbers
+
+    def read_parts(self, parts: Any, numbers: list[list[int]], source: str) -> list[Player]:
+        contexts = self._read_contexts(parts, source)
+        return [Player(self.game, tuple([contexts[n] for n in own])) for own in numbers]
+
+    @cached_property
+    def _evaluator(self) -> Evaluator:
+        return Evaluator(self.settings)
+
+    @cached_property
+    def _sampler(self) -> SamplingEvaluator:
+        """Not one of the `scorers`, which other threads use while children are bred."""
+        return SamplingEvaluator(self.settings, self._opponents)
+
+    def _builder(self, random: Random) -> Builder:
+        return Builder(self.game, self.settings.grammar, random)
+
+    def _level(self, random: Random) -> str:
+        return random.choices(self._levels, cum_weights=self._level_weights)[0]

@@ -1,0 +1,305 @@
+"""A fact's value at each decision of a controller, and the events that one pattern names.
+
+The facts that a plant's context offers: all that its entities hold, and its queries' sizes.
+
+The facts about past events that have one value in each state of a closed loop.
+
+Only those are offered: a controller that remembers them adds no states to the plant.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import combinations, islice, permutations
+from random import Random
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bp import Context, Entity, Event
+from bp.lowlevel import EntityId
+from bpfiles import ask_to_go_on
+from players.controllers import ANY, Pattern, Reading, parts_of, spelled
+from verification import BestController
+
+
+class Column(NamedTuple):
+    """At decision `n`, the fact has the value `domain[codes[n]]`."""
+
+    reading: Reading
+    domain: tuple[Any, ...]
+    codes: NDArray[np.int32]
+
+    @classmethod
+    def of(cls, reading: Reading, values: Sequence[Any], indexes: NDArray) -> Column:
+        """Return the column in which decision `n` has `values[indexes[n]]`."""
+        used = np.unique(indexes).tolist()
+        codes: dict[Any, int] = {}
+        recoded = np.zeros(len(values), np.int32)
+        recoded[used] = [codes.setdefault(values[index], len(codes)) for index in used]
+        return cls(reading, tuple(codes), recoded[indexes])
+
+
+class Group(NamedTuple):
+    """A pattern, and for each of the plant's events whether it fits."""
+
+    pattern: Pattern
+    events: NDArray[np.bool_]
+
+
+def groups_of(events: Sequence[Event]) -> list[Group]:
+    """Return the patterns that name different sets of events: names first, then narrower ones."""
+    members: dict[Pattern, list[int]] = {}
+    exact = list(map(Pattern.of, events))
+    for patterns in (_names, _themselves, _with_one_part):
+        for number, own in enumerate(exact):
+            for pattern in patterns(own):
+                members.setdefault(pattern, []).append(number)
+    distinct: dict[tuple[int, ...], Group] = {}
+    for pattern, numbers in members.items():
+        mask = np.zeros(len(events), bool)
+        mask[numbers] = True
+        distinct.setdefault(tuple(numbers), Group(pattern, mask))
+    return list(distinct.values())
+
+
+def _names(exact: Pattern) -> list[Pattern]:
+    return [Pattern(exact.name)]
+
+
+def _themselves(exact: Pattern) -> list[Pattern]:
+    return [exact]
+
+
+def _with_one_part(exact: Pattern) -> Iterator[Pattern]:
+    if isinstance(exact.data, tuple) and len(exact.data) > 1:
+        for kept, value in enumerate(exact.data):
+            data = tuple(value if place == kept else ANY for place in range(len(exact.data)))
+            yield Pattern(exact.name, data)
+
+
+_MOST_FOR_AN_ENTITY = 200
+_DEEPEST = 3
+
+
+def context_columns(target: BestController, looks_ahead: bool) -> Iterator[Column]:
+    """Yield a column for each fact now, and with `looks_ahead` for each after the event."""
+    contexts, states = target.graph.contexts, target.decisions.states
+    times = [contexts.entity_numbers(states)]
+    times += [contexts.entity_numbers(states, target.exact_events)] if looks_ahead else []
+    kinds = []
+    for id in times[0]:
+        used, indexes = np.unique([numbers[id] for numbers in times], return_inverse=True)
+        entities = [contexts.entities[n] if n >= 0 else None for n in used.tolist()]
+        present = [entity for entity in entities if entity is not None]
+        kinds.append({entity.kind for entity in present})
+        for reading in islice(_readings((id,), present), _MOST_FOR_AN_ENTITY):
+            ask_to_go_on()
+            values = [reading.in_context(Context(_Alone(entity))) for entity in entities]
+            for is_after, at in enumerate(indexes.reshape(len(times), -1)):
+                yield Column.of(reading._replace(is_after=bool(is_after)), values, at)
+    for query in contexts.queries.values():
+        # Where only one entity can match, the count says what that entity's own facts say.
+        if sum(query.kind is None or query.kind in own for own in kinds) > 1:
+            yield from _counts(Reading("count", (query.name,)), target, looks_ahead)
+
+
+def _counts(reading: Reading, target: BestController, looks_ahead: bool) -> Iterator[Column]:
+    ask_to_go_on()
+    graph, decisions = target.graph, target.decisions
+    reached = np.union1d(decisions.states, decisions.targets[decisions.targets >= 0])
+    values = [reading.in_context(graph.contexts.now(state)) for state in reached.tolist()]
+    yield Column.of(reading, values, np.searchsorted(reached, decisions.states))
+    if looks_ahead:
+        indexes = np.searchsorted(reached, decisions.targets)
+        for failing in np.flatnonzero(decisions.targets < 0).tolist():
+            state, event = decisions.states[failing], target.exact_events[failing]
+            indexes[failing] = len(values)
+            values.append(reading.in_context(graph.contexts.after(state, event)))
+        yield Column.of(reading._replace(is_after=True), values, indexes)
+
+
+def _readings(path: tuple[Any, ...], values: list[Any]) -> Iterator[Reading]:
+    """Yield the facts at and below a path, given all the values that it has."""
+    collections = [value for value in values if isinstance(value, tuple | frozenset | Mapping)]
+    parts = list(map(parts_of, values))
+    if len(path) > 1 and (len(path) > _DEEPEST or not all(parts) or not collections):
+        yield Reading("value", path)
+    if len({len(value) for value in collections}) > 1:
+        yield Reading("len", path)
+    if len(path) > _DEEPEST:
+        return
+    for item in dict.fromkeys(item for value in collections for item in _items(value)):
+        yield Reading("has", (*path, item))
+    for key in dict.fromkeys(key for own in parts for key in own):
+        if len(path) > 1 or key != "id":
+            yield from _readings((*path, key), [own[key] for own in parts if key in own])
+
+
+def _items(collection: Iterable[Any]) -> list[Any]:
+    return sorted(map(spelled, collection), key=repr)
+
+
+class _Alone:
+    """A context of one entity, or of none."""
+
+    def __init__(self, entity: Entity | None) -> None:
+        self._entity = entity
+
+    def read(self, id: EntityId) -> Entity | None:
+        return self._entity
+
+    def ids(self) -> Iterable[EntityId]:
+        return [self._entity.id] if self._entity else []
+
+    def matches(self, query: str) -> Iterable[EntityId]:
+        return ()
+
+
+_MOST_GROUPS = 300
+_FIRST_STATES = 300
+"""Most guesses fail near the start, so they are tried there first."""
+_Side = tuple[Group, ...]
+
+
+class Memories:
+    """Finds the facts `since`, `times` and `surplus`: of two patterns, and then of more."""
+
+    def __init__(self, target: BestController, groups: Sequence[Group], looks_ahead: bool) -> None:
+        self._whole = _Tree(target, len(target.order))
+        self._first = _Tree(target, _FIRST_STATES)
+        happening = np.isin(np.arange(len(target.graph.events)), self._whole.events)
+        self._groups = [group for group in groups if (group.events & happening).any()]
+        del self._groups[_MOST_GROUPS:]
+        self._target, self._looks_ahead = target, looks_ahead
+        self._count = len(happening)
+        marks = self._whole.cycle_marks(self._count)
+        self._marks = [sum(marks[n] for n in np.flatnonzero(g.events)) for g in self._groups]
+        self._seen: set[bytes] = set()
+
+    def of_pairs(self) -> Iterator[Column]:
+        """Yield the facts about one pattern, or two."""
+        for group in self._groups:
+            yield from self._columns("since", (group,), ())
+        for one, other in permutations(range(len(self._groups)), 2):
+            first, second = self._groups[one], self._groups[other]
+            if not (first.events & second.events).any():
+                yield from self._columns("since", (first,), (second,))
+                if self._marks[one] == self._marks[other]:
+                    yield from self._columns("surplus", (first,), (second,))
+
+    def of_lists(self) -> Iterator[Column]:
+        """Yield facts in which either of several patterns plays one part."""
+        by_mark: dict[int, list[Group]] = {}
+        for group, mark in zip(self._groups, self._marks, strict=True):
+            by_mark.setdefault(mark, []).append(group)
+        for one, other in combinations(range(len(self._groups)), 2):
+            pair = self._groups[one], self._groups[other]
+            for lone in by_mark.get(self._marks[one] + self._marks[other], ()):
+                if np.sum([group.events for group in (lone, *pair)], axis=0).max() == 1:
+                    yield from self._columns("surplus", (lone,), pair)
+                    yield from self._columns("surplus", pair, (lone,))
+        for group in self._groups:
+            ask_to_go_on()
+            if (ending := self._whole.ends_of(group.events)) is not None:
+                yield from self._columns("since", (group,), self._covering(ending))
+
+    def _covering(self, events: NDArray[np.bool_]) -> _Side:
+        chosen, left = [], events.copy()
+        for group in sorted(self._groups, key=lambda group: -int(group.events.sum())):
+            if (group.events & left).any() and not (group.events & ~events).any():
+                chosen.append(group)
+                left &= ~group.events
+        return tuple(chosen)
+
+    def _columns(self, kind: str, first: _Side, second: _Side) -> Iterator[Column]:
+        ask_to_go_on()
+        rises, falls = (
+            np.any([np.zeros(self._count, bool), *[group.events for group in side]], axis=0)
+            for side in (first, second)
+        )
+        if self._first.values(kind, rises, falls) is None:
+            return
+        if (values := self._whole.values(kind, rises, falls)) is None:
+            return
+        # A surplus that is never positive is offered the other way round.
+        if values.max() > 0 and values.tobytes() not in self._seen:
+            self._seen.add(values.tobytes())
+            subject = tuple(tuple(group.pattern for group in side) for side in (first, second))
+            decisions = self._target.decisions
+            now = values[self._whole.places[decisions.states]]
+            after = _updated(kind, now, rises[decisions.events], falls[decisions.events])
+            for is_after, found in ((False, now), (True, after))[: 1 + self._looks_ahead]:
+                domain, indexes = np.unique(found, return_inverse=True)
+                typed = domain.astype(bool if kind == "since" else int).tolist()
+                yield Column.of(Reading(kind, subject, is_after), typed, indexes)
+        if kind == "since":
+            yield from self._columns("times", first, second)
+
+
+def _updated(kind: str, values: NDArray, rises: NDArray, falls: NDArray) -> Any:
+    """`Reading.updated`, for arrays."""
+    if kind == "surplus":
+        return values + rises - falls
+    return np.where(rises, 1 if kind == "since" else values + 1, np.where(falls, 0, values))
+
+
+class _Tree:
+    """The first states of a closed loop, each with its parent, and all the edges among them."""
+
+    def __init__(self, target: BestController, most: int) -> None:
+        graph, order = target.graph, target.order[:most]
+        self.places = np.full(graph.size, -1)
+        self.places[order] = np.arange(len(order))
+        sources = self.places[graph.edge_source[target.edges]]
+        targets = self.places[graph.edge_target[target.edges]]
+        inside = (sources >= 0) & (targets >= 0)
+        self._sources, self._targets = sources[inside], targets[inside]
+        self.events = graph.edge_event[target.edges][inside]
+        entries = np.array([target.entries.get(state, -1) for state in order])
+        self._is_start = entries < 0
+        own = np.arange(len(order))
+        self._parents = np.where(self._is_start, own, self.places[graph.edge_source[entries]])
+        self._entered_by = graph.edge_event[entries]
+
+    def values(self, kind: str, rises: NDArray, falls: NDArray) -> NDArray | None:
+        """Return a fact's value in each state, or `None` if it has two in some state."""
+        up, down = (mask[self._entered_by] & ~self._is_start for mask in (rises, falls))
+        totals = up.astype(np.int64) - down * (kind == "surplus")
+        # Sums along the ways from the start, by doubling. A reset cuts a way off.
+        is_cut = self._is_start | (down & (kind != "surplus"))
+        above = np.where(is_cut, np.arange(len(totals)), self._parents)
+        while not is_cut[above].all():
+            totals, above = totals + totals[above], above[above]
+        totals = np.minimum(totals, 1) if kind == "since" else totals
+        following = _updated(kind, totals[self._sources], rises[self.events], falls[self.events])
+        return totals if np.array_equal(following, totals[self._targets]) else None
+
+    def cycle_marks(self, count: int) -> list[int]:
+        """Return a number for each event. Sets with equal sums come equally often on any cycle."""
+        random = Random(0)
+        marks, balances = [0] * count, [0] * len(self._parents)
+        edges = self._sources.tolist(), self.events.tolist(), self._targets.tolist()
+        for source, event, target in zip(*edges, strict=True):
+            weight = random.getrandbits(40)
+            marks[event] += weight
+            balances[source] += weight
+            balances[target] -= weight
+        for state in np.flatnonzero(~self._is_start)[::-1].tolist():
+            marks[self._entered_by[state]] += balances[state]
+            balances[self._parents[state]] += balances[state]
+        return marks
+
+    def ends_of(self, rises: NDArray) -> NDArray | None:
+        """Return the events that end the smallest set of states which these events enter."""
+        inside, ends = np.zeros(len(self._parents), bool), ~rises
+        inside[self._targets[rises[self.events]]] = True
+        while not (inside & self._is_start).any():
+            ends[self.events[inside[self._targets]]] = False
+            leaving = inside[self._sources] & ~inside[self._targets]
+            staying = leaving & ~ends[self.events]
+            if not staying.any():
+                return np.isin(np.arange(len(rises)), self.events[leaving])
+            inside[self._targets[staying]] = True
+        return None

@@ -1,0 +1,136 @@
+"""Rewriting a controller for its readers, so that it is no larger and misjudges no more."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache, partial
+from random import Random
+
+import numpy as np
+
+from bpfiles import ask_to_go_on, clock
+from gp.controllers.rules import Rule, Rulebook, Rules, Sum, clause_of, covered, size_of, summed
+from gp.controllers.variation import mutated, tidied
+from gp.sequences import replaced
+
+TRIALS = 100
+_SAMPLE = 200
+_MOST_SWAPS = 6
+
+
+def polished(book: Rulebook, rules: Rules, limit: int, trials: int, deadline: float) -> Rules:
+    """Mutate on, keeping what is smaller or as small and plainer."""
+    if any(rule.wrongs for rule in rules):  # To mend its bounds could uncover other points.
+        return rules
+    random, plainest = Random(0), cache(partial(_plainest, book))
+
+    def rewritten(rules: Rules) -> Rules:
+        goal = covered(rules)
+        for index, rule in enumerate(rules):
+            rules = replaced(rules, index, plainest(rule, goal & ~covered(replaced(rules, index))))
+        return rules
+
+    best = rewritten(tidied(book, rules, random))
+    for _ in range(trials if best else 0):
+        if clock() >= deadline:
+            break
+        ask_to_go_on()
+        child = mutated(book, best, limit, random, is_plain=True)
+        if child != best and size_of(child) <= size_of(best):
+            best = min(rewritten(child), best, key=_cost)
+    parts = [part for rule in rewritten(best) for part in _split(book, rule)]
+    best = rewritten(tidied(book, parts, random)) if len(parts) <= limit else best
+    return tuple(sorted([_with_guards(book, rule) for rule in best], key=_place))
+
+
+def difficulty(rule: Rule) -> int:
+    """Return how hard a rule is to read, beside others of its size."""
+    weights, terms = [weight for weight, _ in rule.terms], [term for _, term in rule.terms]
+    times = {fact.is_after for term in terms for fact in term.readings}
+    total = sum(term.difficulty for term in terms) + 2 * (len(times) > 1)
+    if not rule.is_conjunction:
+        clauses = sum(term.is_clause for term in terms)
+        is_either = clauses == len(terms) and rule.bound == 1
+        total += (1 if is_either else 6 + 2 * clauses) + 4 * (0 < clauses < len(terms))
+    return total + sum((abs(w) > 1) * (4 + abs(w)) + 3 * (w < 0) for w in weights)
+
+
+def _cost(rules: Rules) -> tuple[int, int]:
+    return size_of(rules), sum(map(difficulty, rules))
+
+
+def _place(rule: Rule) -> tuple[bool, int, str]:
+    return not rule.events, rule.size, str([*map(str, rule.events), *map(str, rule.written().when)])
+
+
+def _plainest(book: Rulebook, rule: Rule, need: int) -> Rule:
+    """Return a rule that blocks `need` too, and that no single change makes plainer."""
+    while need:
+        ask_to_go_on()
+        options = [book.pure(rule.events, terms) for terms in _near(book, rule, need)]
+        fitting = [_highest(book, own, need) for own in options if own.covers & need == need]
+        best = min([_highest(book, rule, need), *fitting], key=lambda own: _cost((own,)))
+        if best == rule:
+            break
+        rule = best
+    return rule
+
+
+def _highest(book: Rulebook, rule: Rule, need: int) -> Rule:
+    """Raise the bound to a value that occurs, unless the rule reads better as it is."""
+    bound = int(book.totals(rule.terms)[book.places(need)].min())
+    raised = book.rule(rule.events, rule.terms, bound) if bound > rule.bound else rule
+    return min(raised, rule, key=difficulty)
+
+
+def _near(book: Rulebook, rule: Rule, need: int) -> Iterator[Sum]:
+    """Yield sums with lighter weights, or with another term in the place of one."""
+    yield (terms := summed(rule.terms))
+    for cap in sorted({abs(weight) for weight, _ in terms})[:-1]:
+        yield summed((max(min(weight, cap), -cap), term) for weight, term in terms)
+        yield summed((w - (w > cap) + (w < -cap), term) for w, term in terms)
+    allowed, wanted = book.scope(rule.events).allowed, book.places(need)
+    if not len(allowed):
+        return
+    # The points nearest to the bound rule out most swaps, at little cost.
+    totals = book.totals(terms).astype(np.int64)
+    allowed = allowed[np.argsort(-totals[allowed], kind="stable")[: _SAMPLE * 4]]
+    points = np.concatenate([allowed, wanted[:: len(wanted) // _SAMPLE + 1]])
+    changes = book.terms.changes[points].astype(np.int32)
+    for index, (weight, term) in enumerate(terms):
+        rest = replaced(terms, index)
+        start = (totals[points] - weight * term.values[points].astype(np.int64)).astype(np.int32)
+        yield summed(rest)
+        for own in sorted({1, max(abs(weight) - 1, 1), abs(weight)}):
+            sums = changes * own + start[:, None]
+            parting = sums[len(allowed) :].min(0) > sums[: len(allowed)].max(0)
+            for step in parting.nonzero()[0][:_MOST_SWAPS]:
+                sign, other = book.terms.steps[step]
+                yield summed([*rest, (sign * own, other)])
+
+
+def _split(book: Rulebook, rule: Rule) -> list[Rule]:
+    """Give a clause that reaches the bound alone a rule of its own, where that costs nothing."""
+    if not rule.events and len(rule.terms) > 1:
+        for index, (_, term) in enumerate(rule.terms):
+            parts = [book.pure((), own) for own in (((1, term),), replaced(rule.terms, index))]
+            if covered(parts) & rule.covers == rule.covers:
+                return [parts[0], *_split(book, parts[1])]
+    return [rule]
+
+
+def _with_guards(book: Rulebook, rule: Rule) -> Rule:
+    """Take each clause out of a sum that must hold anyway: `a and b + c >= 1`."""
+    if rule.is_conjunction or not rule.covers:
+        return rule
+    blocked = book.places(rule.covers)
+    guards = [pair for pair in rule.terms if pair[1].is_clause and pair[1].values[blocked].all()]
+    rest = summed(pair for pair in rule.terms if pair not in guards)
+    if not rest or (not guards and len(rest) > 1):
+        return rule
+    bound = int(book.totals(rest)[blocked].min())
+    is_lone = len(rest) == 1 and rest[0][1].is_clause
+    inner = rest[0][1] if is_lone else book.terms.term(clause_of(rest, bound))
+    terms = (*[(1, term) for _, term in guards], (1, inner))
+    guarded = book.rule(rule.events, terms, len(terms))
+    return guarded if guarded[3:] == rule[3:] else rule

@@ -1,0 +1,216 @@
+"""A plant as a `Problem`: rules must block what the best controller does, and nothing else."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from functools import cached_property, reduce
+from operator import or_
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpfiles import InputError, Problem, to_yaml
+from gp.controllers import variation
+from gp.controllers.growing import greedy_cover
+from gp.controllers.polish import TRIALS, polished
+from gp.controllers.rules import Rule, Rulebook, Rules, covered, indexes_of, size_of
+from gp.controllers.table import NoController, Table, Twins, table_of
+from gp.problem import Scorer
+from gp.score import Criteria, Score
+from gp.sequences import pooled
+from gp.settings import Settings
+from players.controllers import (
+    Clause,
+    Controller,
+    controller_data,
+    parse_clause,
+    parse_pattern,
+    read_controller,
+)
+from verification import ControllerVerdict, Plant
+from verification.kernel import FAULT_COLUMNS, WHERE, WRONG
+from verification.plants import verify_within_call
+
+_MOST_FAULTS = 64
+
+
+class PlantProblem:
+    """Nothing is explored before it is needed. That first use may raise `NoController`."""
+
+    def __init__(self, settings: Settings, plant: Plant) -> None:
+        self.settings, self.plant, self._limit = settings, plant, settings.grammar.contexts
+
+    @property
+    def table(self) -> Table:
+        """What the rules have to match."""
+        return self._found[0]
+
+    @property
+    def twins(self) -> Twins | None:
+        """Why rules that match the table are not maximal, if they are not."""
+        return self._found[1]
+
+    @property
+    def places(self) -> int:
+        return len(self.table.events)
+
+    def greedy_size(self) -> int:
+        """Return the size of a greedy cover of the table by conjunctions."""
+        return size_of(self._greedy)
+
+    def obstacle(self) -> str | None:
+        if self.twins is None:
+            return None
+        return f"No controller on these facts is maximal, since {self.twins}"
+
+    def random_genome(self, random: Random) -> Rules:
+        return variation.random_rules(self._book, self._limit, random)
+
+    def cross(
+        self, genome: Rules, score: Score, donor: Rules, donors_score: Score, random: Random
+    ) -> Rules:
+        return variation.crossed(self._book, genome, donor, self._limit, random)
+
+    def mutate(self, genome: Rules, score: Score | None, random: Random) -> Rules:
+        return variation.mutated(self._book, genome, self._limit, random)
+
+    def repair(self, genome: Rules, fault: NDArray, random: Random) -> Rules:
+        return variation.repaired(self._book, genome, int(fault[WHERE]), self._limit, random)
+
+    def key(self, genome: Rules) -> Hashable:
+        return tuple([rule[:3] for rule in genome])
+
+    def scorers(self, threads: int) -> list[Scorer]:
+        return [self.verify]
+
+    def set_criteria(self, criteria: Criteria) -> None:
+        """Do nothing: a score on a table is always exact."""
+
+    def verify(self, genomes: Sequence[Rules]) -> list[Score]:
+        return list(map(self._score, genomes))
+
+    def achieves(self, genome: Rules, score: Score) -> bool:
+        """Return whether the rules match the table, which is the most that a search can do."""
+        return score.optimal
+
+    def simplify(self, genome: Rules, share: int, deadline: float = math.inf) -> Rules:
+        return polished(self._book, genome, self._limit, TRIALS // share, deadline)
+
+    def program(self, genome: Rules) -> Controller:
+        return Controller(tuple(rule.written() for rule in genome), self.table.controllable)
+
+    def genome(self, program: Any) -> Rules:
+        if not isinstance(program, Controller):
+            raise InputError(f"expected a Controller, not a {type(program).__name__}")
+        if len(program.rules) > self._limit:
+            raise InputError(
+                f"{len(program.rules)} rules are more than grammar.contexts, which is {self._limit}"
+            )
+        book, rules = self._book, []
+        for rule, place in zip(program.rules, program.places or program.rule_names, strict=False):
+            try:
+                rules.append(book.read(rule, program.controllable))
+            except InputError as error:
+                raise InputError(f"{place}: {error}") from None
+        return tuple(rules)
+
+    def write_parts(self, genomes: Sequence[Rules]) -> tuple[Any, list[list[int]]]:
+        rules, numbers = pooled(genomes)
+        return list(map(_stored, rules)), numbers
+
+    def read_parts(self, parts: Any, numbers: list[list[int]], source: str) -> list[Rules]:
+        try:
+            rules = [self._restored(*part) for part in parts]
+        except (InputError, Problem) as error:
+            raise InputError(f"{source}: {error}") from None
+        return [tuple([rules[number] for number in own]) for own in numbers]
+
+    def text(self, genome: Rules, name: str, max_states: int = 0) -> str:
+        return to_yaml(controller_data(replace(self.program(genome), name=name)))
+
+    def read(self, path: Path) -> Controller:
+        return read_controller(path)
+
+    def confirm(self, program: Controller, max_states: int) -> ControllerVerdict:
+        """At a limit, the verdict gives only the reason."""
+        return verify_within_call(program, self.plant, max_states=self.settings.max_states)
+
+    def confirm_elsewhere(self, program: Controller, max_states: int) -> list[Any]:
+        return []
+
+    def meets_goal(self, verdict: ControllerVerdict) -> bool:
+        return bool(verdict.maximal)
+
+    def reopen(self, program: Controller, stored: Any) -> tuple[ControllerVerdict, str | None]:
+        verdict = ControllerVerdict.from_json(stored)
+        if verdict.size != program.size:
+            return verdict, "size"
+        graph = self.plant.best_controller(max_states=self.settings.max_states).graph
+        is_current = verdict.fingerprint == graph.fingerprint
+        if verdict.safe is None or (verdict.maximal and is_current and self._is_maximal(program)):
+            return replace(verdict, left_out=graph.left_out), None
+        fresh = self.confirm(program, 0)
+        # Version 0.1.0, which wrote no `left_out`, had other rules for effects and for stopping.
+        if "left_out" in stored:
+            for key in ("safe", "nonblocking", "maximal", "given_up"):
+                old, new = getattr(verdict, key), getattr(fresh, key)
+                if None not in (old, new) and old != new:
+                    return verdict, key
+        return fresh, None
+
+    def _is_maximal(self, program: Controller) -> bool:
+        """Whether the rules match the best controller's table, which needs no checker."""
+        try:
+            return self._score(self.genome(program)).optimal and not self.twins
+        except (InputError, NoController):  # No search would give it these rules.
+            return False
+
+    def rates(self, verdict: ControllerVerdict) -> dict[str, Any]:
+        """A verdict has no table, so the share is that of the best closed loop that it keeps."""
+        kept = 1 - (verdict.given_up or 0) if verdict.is_correct else 0.0
+        return {"optimal_play_rate": float(kept), "win_probability": 0.0}
+
+    def _score(self, rules: Rules) -> Score:
+        book, wrongs = self._book, reduce(or_, [rule.wrongs for rule in rules], 0)
+        missed = book.everything & ~covered(rules)
+        places = indexes_of(wrongs | missed << book.allowed)
+        listed = places[:: len(places) // _MOST_FAULTS + 1]
+        faults = np.zeros((len(listed), FAULT_COLUMNS))
+        faults[:, WHERE], faults[:, WRONG] = listed, len(places) / max(len(listed), 1)
+        return Score(float(len(places)), 0.0, 0.0, size_of(rules), not len(places), faults)
+
+    def _restored(self, events: list[str], terms: list[Any], bound: int) -> Rule:
+        def source(text: str, is_clause: bool) -> Any:
+            clause: Clause = parse_clause(text)
+            return clause if is_clause else clause.subject
+
+        parts = tuple((weight, self._book.terms.term(source(*own))) for weight, *own in terms)
+        return self._book.rule(tuple(map(parse_pattern, events)), parts, bound)
+
+    @cached_property
+    def _found(self) -> tuple[Table, Twins | None]:
+        best = self.plant.best_controller(max_states=self.settings.max_states)
+        if not best.exists:
+            raise NoController(self.plant.name, best.obstacle())
+        table, twins = table_of(best, self.settings.grammar.lookahead)
+        if not table.target.exists:
+            raise NoController(self.plant.name, twins=twins)
+        return table, twins
+
+    @cached_property
+    def _book(self) -> Rulebook:
+        return Rulebook(self.table, self.table.target.graph.events)
+
+    @cached_property
+    def _greedy(self) -> Rules:
+        return greedy_cover(self._book)
+
+
+def _stored(rule: Rule) -> list[Any]:
+    terms = [[weight, term.text, term.is_clause] for weight, term in rule.terms]
+    return [list(map(str, rule.events)), terms, rule.bound]

@@ -1,0 +1,200 @@
+"""What the search is given: the best controller's verdict on each event, and the facts there.
+
+The error for a plant that no rules can control.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bp import Event, Trace
+from bpfiles import InputError, activity, ask_to_go_on
+from gp.controllers.facts import Column, Group, Memories, context_columns, groups_of
+from players.controllers import Pattern
+from verification import BestController, Violation
+
+_MOST_IN_A_TIER = 1000
+_MOST_RETRIES = 20
+
+
+class Twins(NamedTuple):
+    """Two states that no fact tells apart, of which only one may allow the event."""
+
+    event: Event
+    allowed_after: Trace
+    blocked_after: Trace
+
+    def __str__(self) -> str:
+        allowed, blocked = (_shown(trace) for trace in self[1:])
+        return (
+            f"no fact tells two states apart:\n  {self.event} is safe after {allowed}\n"
+            f"  {self.event} must be blocked after {blocked}"
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the event and both traces as text."""
+        return {
+            "event": str(self.event),
+            "allowed_after": list(map(str, self.allowed_after)),
+            "blocked_after": list(map(str, self.blocked_after)),
+        }
+
+
+def _shown(trace: Trace) -> str:
+    chosen = ", ".join(map(str, trace.choices))
+    return (", ".join(map(str, trace)) or "the start") + f" ({chosen})" * bool(chosen)
+
+
+class Table:
+    """A controller's decisions. Those with the same event and facts are one point."""
+
+    def __init__(self, target: BestController, looks_ahead: bool) -> None:
+        self.target = target
+        graph, decisions = target.graph, target.decisions
+        every_group = groups_of(graph.events)
+        self.groups = [g for g in every_group if not (g.events & ~graph.controllable).any()]
+        """What a rule may name."""
+        self.controllable = _cover(self.groups, graph.controllable, graph.events)
+        names = {pattern: n for n, pattern in enumerate(map(Pattern.of, graph.events))}
+        classes = np.array([names[Pattern.of(e)] for e in graph.events], int)[decisions.events]
+        # By the facts that need no effects, and by all of them.
+        by_present = classes
+        by_all = classes = 2 * classes + target.unforeseeable
+        columns: list[Column] = []
+        for tier in _tiers(target, every_group, looks_ahead) if len(classes) else ():
+            for column in islice((c for c in tier if len(c.domain) > 1), _MOST_IN_A_TIER):
+                ask_to_go_on()
+                columns.append(column)
+                by_all = _refined(by_all, column)
+                if target.unforeseeable.any() and not column.reading.needs_effects:
+                    by_present = _refined(by_present, column)
+            classes = _as_rules_see_them(by_all, by_present, target)
+            if not _in_conflict(classes, decisions.allowed).any():
+                break
+        self._classes, self._conflicts = classes, _in_conflict(classes, decisions.allowed)
+        points = np.unique(classes, return_index=True)[1]
+        points.sort()
+        self.columns = [column._replace(codes=column.codes[points]) for column in columns]
+        self.events = decisions.events[points]
+        """For each point, the number of its event."""
+        self.must_block = ~decisions.allowed[points]
+        self.unforeseeable = target.unforeseeable[points]
+        """The points where an effect fails. Their columns of `after` facts mean nothing."""
+
+    def twins(self) -> Twins | None:
+        """Return the nearest states that need different verdicts and have the same facts."""
+        if not self._conflicts.any():
+            return None
+        decisions = self.target.decisions
+        ranks = np.zeros(self.target.graph.size, int)
+        ranks[self.target.order] = np.arange(self.target.states)
+        conflicts = np.flatnonzero(self._conflicts)
+        conflicts = conflicts[np.argsort(ranks[decisions.states[conflicts]], kind="stable")]
+        own = conflicts[self._classes[conflicts] == self._classes[conflicts[0]]]
+        pair = own[decisions.allowed[own]][0], own[~decisions.allowed[own]][0]
+        traces = [self.target.trace_to(int(decisions.states[index])) for index in pair]
+        return Twins(self.target.graph.events[decisions.events[pair[0]]], *traces)
+
+    def moves_to_give_up(self) -> list[list[int]]:
+        """Return the safe moves that look like unsafe ones, those that look alike together."""
+        decisions, found = self.target.decisions, dict[int, list[int]]()
+        for index in np.flatnonzero(self._conflicts & decisions.allowed).tolist():
+            found.setdefault(int(self._classes[index]), []).append(int(decisions.moves[index]))
+        return list(found.values())
+
+
+def table_of(best: BestController, looks_ahead: bool) -> tuple[Table, Twins | None]:
+    """Return a table that rules can match exactly, and why that is not the best one's, if not.
+
+    The table's `target` may not exist.
+    """
+    with activity("Finding the plant's facts"):
+        table = Table(best, looks_ahead)
+        twins, given_up = table.twins(), list[list[int]]()
+        while more := table.moves_to_give_up():
+            given_up += more
+            table = _without(best, given_up, looks_ahead)
+        # Giving up later moves may have put the reason for earlier ones out of reach.
+        for moves in given_up[:_MOST_RETRIES] if len(given_up) > 1 else ():
+            fewer = [other for other in given_up if other is not moves]
+            trial = _without(best, fewer, looks_ahead)
+            if not trial.twins() and trial.target.transitions > table.target.transitions:
+                table, given_up = trial, fewer
+    return table, twins
+
+
+def _without(best: BestController, given_up: list[list[int]], looks_ahead: bool) -> Table:
+    ask_to_go_on()
+    return Table(best.without(move for moves in given_up for move in moves), looks_ahead)
+
+
+def _tiers(
+    target: BestController, groups: list[Group], looks_ahead: bool
+) -> Iterator[Iterable[Column]]:
+    """Yield the facts in tiers. Those on past events read less well, so they come last."""
+    yield context_columns(target, looks_ahead)
+    memories = Memories(target, groups, looks_ahead)
+    yield memories.of_pairs()
+    yield memories.of_lists()
+
+
+def _refined(classes: NDArray, column: Column) -> NDArray:
+    """Split each class of decisions by a fact's value."""
+    return np.unique(classes * len(column.domain) + column.codes, return_inverse=True)[1]
+
+
+def _as_rules_see_them(by_all: NDArray, by_present: NDArray, target: BestController) -> NDArray:
+    """Put a decision whose effects fail in one class with allowed ones that look the same now."""
+    allowed, unforeseeable = target.decisions.allowed, target.unforeseeable
+    shared = np.intersect1d(by_present[allowed], by_present[unforeseeable])
+    is_confused = np.isin(by_present, shared) & (allowed | unforeseeable)
+    return np.where(is_confused, by_all.max() + 1 + by_present, by_all)
+
+
+def _in_conflict(classes: NDArray, allowed: NDArray) -> NDArray[np.bool_]:
+    """Return which decisions are in a class that has both an allowed and a blocked one."""
+    return np.isin(classes, np.intersect1d(classes[allowed], classes[~allowed]))
+
+
+def _cover(groups: list[Group], controllable: NDArray, events: list[Event]) -> tuple[Pattern, ...]:
+    chosen, left = [], controllable.copy()
+    for group in sorted(groups, key=lambda group: -int(group.events.sum())):
+        if (group.events & left).any():
+            chosen.append(group.pattern)
+            left &= ~group.events
+    if left.any():
+        raise InputError(
+            f"a file cannot tell the controllable event {events[left.argmax()]} from one that is "
+            "not; give them other names, or data made of numbers and text"
+        )
+    return tuple(sorted(chosen, key=str))
+
+
+class NoController(Exception):
+    """No controller exists, as `violation` shows, or none on the facts, as `twins` show."""
+
+    def __init__(
+        self, plant: str, violation: Violation | None = None, twins: Twins | None = None
+    ) -> None:
+        super().__init__(plant, violation, twins)
+        self.plant, self.violation, self.twins = plant, violation, twins
+
+    def __str__(self) -> str:
+        if self.violation:
+            cause = f"none can prevent this:\n{self.violation}"
+            return f"No controller exists for {self.plant}, since {cause}"
+        return f"No safe controller was found on the facts of {self.plant}, since {self.twins}"
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the reason as plain data."""
+        return {
+            "plant": self.plant,
+            "controller_exists": self.violation is None,
+            "counterexample": self.violation and self.violation.to_json(),
+            "twins": self.twins and self.twins.to_json(),
+        }

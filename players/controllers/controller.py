@@ -1,0 +1,221 @@
+"""A controller as data, and the b-threads that it stands for.
+
+Reading and writing a controller's file.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import BeforeValidator, PlainValidator
+
+from bp import Behaviour, Constant, Context, Event, Program, in_context, named, sync
+from bpfiles import Displayable, Document, OneOrMore, Problem, Schema, Versioned, quoted
+from players.controllers.clauses import Clause, parse_clause
+from players.controllers.facts import Pattern, Reading, Situation, any_matches, parse_pattern
+
+
+class BlockingRule(NamedTuple):
+    """Block these events, or if none is named every controllable one, where all clauses hold."""
+
+    block: tuple[Pattern, ...] = ()
+    when: tuple[Clause, ...] = ()
+    name: str = ""
+
+    @property
+    def size(self) -> int:
+        """The events that it names, and the terms of its conditions."""
+        return max(len(self.block) + sum(clause.size for clause in self.when), 1)
+
+    def readings(self) -> list[Reading]:
+        """Return the facts that it names, each once."""
+        return list(dict.fromkeys(fact for clause in self.when for fact in clause.readings()))
+
+
+@dataclass(frozen=True)
+class Controller(Displayable):
+    """Rules that block some of a plant's events. Their order does not matter."""
+
+    rules: tuple[BlockingRule, ...] = ()
+    controllable: tuple[Pattern, ...] = ()
+    """What a rule blocks if it names no event."""
+    name: str = ""
+    places: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """The file and line of each rule, if it was read."""
+
+    @property
+    def size(self) -> int:
+        """The sizes of its rules."""
+        return sum(rule.size for rule in self.rules)
+
+    @property
+    def rule_names(self) -> list[str]:
+        """The name of each rule's b-thread."""
+        return [rule.name or f"rule {number}" for number, rule in enumerate(self.rules, 1)]
+
+    @property
+    def rule_places(self) -> list[str]:
+        """How a message names each rule."""
+        if len(self.places) == len(self.rules):
+            return list(self.places)
+        return [f"{self.name or 'controller'}: {name}" for name in self.rule_names]
+
+    def program(self) -> Program:
+        """Return a b-thread for each rule, to be included in the plant's program."""
+        program = Program()
+        for rule, name in zip(self.rules, self.rule_names, strict=True):
+            program.add(_enforce, _LiveRule(rule, rule.block or self.controllable), name=name)
+        return program
+
+
+class _LiveRule(Constant):
+    """One rule, with what its b-thread waits for and may block."""
+
+    def __init__(self, rule: BlockingRule, events: tuple[Pattern, ...]) -> None:
+        self.memories = tuple(dict.fromkeys(filter(None, (r.memory for r in rule.readings()))))
+        remembered = [p for memory in self.memories for side in memory.subject for p in side]
+        self.watched = named(*[pattern.name for pattern in remembered])
+        self.guarded = named(*[pattern.name for pattern in events])
+        self._events = events
+        self._conditions = tuple(clause.alternatives() for clause in rule.when)
+
+    def forbids(self, kept: tuple[int, ...], event: Event, now: Context, after: Context) -> bool:
+        if not any_matches(self._events, event):
+            return False
+        situation = Situation(event, now, after, dict(zip(self.memories, kept, strict=True)))
+        for alternatives in self._conditions:
+            if not any(clause.of(situation) for clause in alternatives):
+                return False
+        return True
+
+    def remember(self, kept: tuple[int, ...], event: Event) -> tuple[int, ...]:
+        return tuple(
+            [m.updated(value, event) for m, value in zip(self.memories, kept, strict=True)]
+        )
+
+
+def _enforce(rule: _LiveRule) -> Behaviour:
+    kept = (0,) * len(rule.memories)
+    while True:
+        event = yield sync(
+            wait_for=rule.watched if kept else None,
+            block=rule.guarded & in_context(partial(rule.forbids, kept)),
+        )
+        kept = rule.remember(kept, event)
+
+
+MAX_RULES = 10_000
+_QUOTED = re.compile("|".join(rf"{mark}(?:\\.|[^{mark}\\])*{mark}" for mark in "\"'"))
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise Problem(f"expected text, not {quoted(value)}")
+    return value
+
+
+def _rejoined(items: Any) -> Any:
+    """Undo YAML's split of `[take(0, 1)]` at the comma."""
+    if not isinstance(items, list):
+        return items
+    joined: list[Any] = []
+    is_open = False
+    for item in items:
+        if is_open:
+            # A piece between two commas has lost any quotes, so 1 could have been "1".
+            if not isinstance(item, str) or not re.search(r"[()]|^_$", item):
+                raise Problem(
+                    f"{quoted(joined[-1])} is cut off at a comma; in a list in brackets, put the "
+                    "whole item in quotes"
+                )
+            joined[-1] += f", {item}"
+        else:
+            joined.append(item)
+        bare = _QUOTED.sub("", joined[-1]) if isinstance(joined[-1], str) else ""
+        is_open = bare.count("(") > bare.count(")")
+    return joined
+
+
+def _not_too_many(rules: Any) -> Any:
+    if isinstance(rules, list) and len(rules) > MAX_RULES:
+        raise Problem(f"has more than the limit of {MAX_RULES:,} rules")
+    return rules
+
+
+_Event = Annotated[Any, PlainValidator(lambda value: parse_pattern(_text(value)))]
+_Clause = Annotated[Any, PlainValidator(lambda value: parse_clause(_text(value)))]
+_Events = Annotated[OneOrMore[_Event], BeforeValidator(_rejoined)]
+_Clauses = Annotated[OneOrMore[_Clause], BeforeValidator(_rejoined)]
+
+
+class _RuleEntry(Schema):
+    name: str = ""
+    block: _Events = ()
+    when: _Clauses = ()
+
+
+class _File(Versioned):
+    name: str = ""
+    controllable: _Events = ()
+    rules: Annotated[OneOrMore[_RuleEntry], BeforeValidator(_not_too_many)] = ()
+
+
+def is_controller_file(document: Document) -> bool:
+    """Return whether a document has a controller's keys, and so is no player."""
+    keys = document.root.value if isinstance(document.root.value, dict) else {}
+    return "contexts" not in keys and ("rules" in keys or "controllable" in keys)
+
+
+def read_controller(path: Path | str) -> Controller:
+    """Return the controller in a file, or raise an `InputError` with the line and the cause."""
+    controller = controller_from(Document.read(Path(path)))
+    return replace(controller, name=controller.name or Path(path).stem)
+
+
+def controller_from(document: Document) -> Controller:
+    """Return the controller in a parsed file."""
+    with document.locating():
+        if not is_controller_file(document):
+            raise Problem("this is no controller, since it has no `rules`")
+    found = document.validate(_File)
+    controller = Controller(
+        tuple(BlockingRule(rule.block, rule.when, rule.name) for rule in found.rules),
+        found.controllable,
+        found.name,
+        tuple(document.place_of("rules", index) for index in range(len(found.rules))),
+    )
+    names: set[str] = set()
+    for index, (rule, name) in enumerate(zip(controller.rules, controller.rule_names, strict=True)):
+        with document.locating("rules", index):
+            if not rule.block and not found.controllable:
+                raise Problem("a rule without `block` needs the file's list of `controllable`")
+            if name in names:
+                raise Problem(f"two rules are called {quoted(name)}", "name")
+        names.add(name)
+    return controller
+
+
+def controller_data(controller: Controller) -> dict[str, Any]:
+    """Return a controller file's content as plain data."""
+    rules = [
+        _non_empty(name=rule.name, block=_texts(rule.block), when=_clause_texts(rule.when))
+        for rule in controller.rules
+    ]
+    heading = _non_empty(name=controller.name, controllable=_texts(controller.controllable))
+    return {"format": _File.LATEST, **heading, "rules": rules}
+
+
+def _texts(patterns: tuple[Pattern, ...]) -> tuple[str, ...]:
+    return tuple(map(str, patterns))
+
+
+def _clause_texts(clauses: tuple[Clause, ...]) -> list[str]:
+    return list(map(str, clauses))
+
+
+def _non_empty(**values: Any) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value}

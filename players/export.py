@@ -1,0 +1,293 @@
+"""What all exports share.
+
+A user's text reaches the source only as a string literal, or reduced to an identifier.
+
+A board's facts in exported source: how each is called, and the definitions that are needed.
+
+A player file as Python source: a module for `bp`, a program for BPpy, or a plain module.
+"""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import dataclasses
+import keyword
+import pprint
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import jinja2
+
+from bpfiles import InputError, unknown
+from games import FIXED_FACTS, WHOLE_BOARD_FACTS, Game, Lacking, is_board_fact, spiel_name
+from players.conditions import MOVE, Condition, Fact, sum_text
+from players.player import Context, Player, Step, Term
+from players.words import sentence
+
+TARGETS = ("bp", "bppy", "python")
+
+
+def templates() -> jinja2.Environment:
+    """Return the templates, with the filters `literal` and `docstring`."""
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("players"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(literal=_literal, docstring=_docstring)
+    return environment
+
+
+def _literal(value: object, indent: int = 4) -> str:
+    if isinstance(value, str):
+        return ascii(value)
+    text = pprint.pformat(value, width=96 - indent, compact=True, sort_dicts=False)
+    return text.encode("ascii", "backslashreplace").decode().replace("\n", "\n" + " " * indent)
+
+
+def _docstring(text: str) -> str:
+    is_plain = text.isascii() and text.isprintable() and not re.search(r'\\|""|"$', text)
+    return f'"""{text}"""' if is_plain else ascii(text)
+
+
+def identifier(text: str, taken: set[str]) -> str:
+    """Return a name like the text that is not among those taken, and take it."""
+    stem = re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")[:60]
+    stem = stem if stem[:1].isalpha() else f"rule_{stem}".rstrip("_")
+    name, number = stem, 1
+    while name in taken or keyword.iskeyword(name):
+        number += 1
+        name = f"{stem}_{number}"
+    taken.add(name)
+    return name
+
+
+def fact_call(fact: Fact, cell: str) -> str:
+    """Return the expression for a fact, where `board` is the present one."""
+    if not is_board_fact(fact.name):
+        return f'own_fact("{fact.name}", board, {cell})'
+    if fact.name in FIXED_FACTS:
+        return f"{fact.name}({cell})"
+    # Whether a move is a pop can be seen only before it is made.
+    is_present = fact.time == "now" or fact.name == "pop"
+    board = "board" if is_present else f"after_playing(board, {cell})"
+    arguments = board if fact.name in WHOLE_BOARD_FACTS else f"{board}, {cell}"
+    return f"{fact.name}({arguments})"
+
+
+def preference(player: Player) -> str:
+    """Return the expressions that order tied moves, greatest first."""
+    return ", ".join(
+        ("" if tie.most else "-") + ("is_pop" if tie.fact == "pop" else f"{tie.fact}(cell)")
+        for tie in player.ties
+        if tie.fact != "pop" or player.game.pops
+    )
+
+
+def lacking_facts(player: Player) -> list[Lacking]:
+    """Return the facts about open lines that a player's conditions name."""
+    return sorted(filter(None, map(Lacking.named, _named_facts(player))))
+
+
+def own_tables(player: Player) -> dict[str, tuple[Any, dict[str, Any]]]:
+    """Return the user's facts that a player names: each one's usual value, and where it differs."""
+    named = _named_facts(player)
+    return {name: _table(player.game, name) for name in player.game.own_fact_names if name in named}
+
+
+def _named_facts(player: Player) -> set[str]:
+    conditions = [condition for context in player.contexts for condition in context.conditions]
+    return {fact.name for condition in conditions for _, fact in condition.terms}
+
+
+def _table(game: Game, name: str) -> tuple[Any, dict[str, Any]]:
+    assert game.own_facts
+    boards: dict[str, dict[int, Any]] = {}
+    for (position, move), value in game.own_facts.answers(name):
+        marks = position.key().partition("@")[0]
+        if boards.setdefault(marks, {}).setdefault(move.cell, value) != value:
+            raise InputError(
+                f"the fact {name} depends on the number of moves made, "
+                "but an exported player sees only the marks"
+            )
+    usual = Counter(game.own_facts.columns[name]).most_common(1)[0][0]
+    unusual = {
+        marks: {cell: value for cell, value in values.items() if value != usual}
+        for marks, values in boards.items()
+    }
+    return usual, {marks: values for marks, values in unusual.items() if values}
+
+
+class Definitions:
+    """The functions and constants in some source, of which a module takes those that it needs."""
+
+    def __init__(self, source: str) -> None:
+        self._lines = source.splitlines()
+        self._nodes = {_defined_by(node): node for node in ast.parse(source).body}
+
+    @property
+    def names(self) -> set[str]:
+        """All that is defined."""
+        return set(self._nodes)
+
+    def needed_by(self, module: str) -> str:
+        """Return the source of what a module uses but lacks, and of what that uses in turn."""
+        body = ast.parse(module).body
+        present, needed = set(map(_defined_by, body)) | {"X", "O"}, set()
+        pending = _names_in(body)
+        while pending:
+            name = pending.pop()
+            if name in self._nodes and name not in present and name not in needed:
+                needed.add(name)
+                pending |= _names_in([self._nodes[name]])
+        source, was_constant = "", False
+        for name, node in self._nodes.items():
+            if name in needed:
+                source += "\n" if was_constant and name.isupper() else "\n\n\n"
+                source += "\n".join(self._lines[node.lineno - 1 : node.end_lineno])
+                was_constant = name.isupper()
+        return source.lstrip()
+
+
+def _defined_by(node: ast.stmt) -> str:
+    match node:
+        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+            return name
+        case ast.Assign(targets=[ast.Name(id=name)]):
+            return name
+    return ""
+
+
+def _names_in(nodes: Iterable[ast.AST]) -> set[str]:
+    return {part.id for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name)}
+
+
+# The lower-case names that the templates define or import.
+_RESERVED = {
+    *("sync", "thread", "player", "instance", "board", "cells", "current_context", "pops"),
+    *("after", "playable", "legal_moves", "result", "referee", "live_copy", "build", "always"),
+    *("play_anything", "completed", "threads", "first", "listener", "event", "kind_and_cell"),
+    *("choices", "namedtuple", "live_copies", "selectable", "own_moves", "opener_of", "facts"),
+}
+_RESERVED_WITH_FACTS = {"partial", "current_position", "is_pop", "move_copy", "own_cells"}
+_ON_ENTITIES = {
+    "X": 'board[{}].mark == "X"',
+    "O": 'board[{}].mark == "O"',
+    "empty": "board[{}].mark is None",
+    "playable": "board[{}].playable",
+}
+_ON_MARKS = {
+    "X": 'board.get({}) == "X"',
+    "O": 'board.get({}) == "O"',
+    "empty": "{} not in board",
+    "playable": "playable(board, {})",
+}
+
+
+def export_player(player: Player, target: str) -> str:
+    """Return the source of a module that plays exactly as the player does."""
+    if target not in TARGETS:
+        raise InputError(unknown("target", target, TARGETS))
+    if target == "bppy" and not player.game.cells:
+        raise InputError(
+            "a program for BPpy holds a board's rules; "
+            f"export this player for {player.game} to python or bp instead"
+        )
+    environment = templates()
+    # A module holds the values of the user's facts, so it needs only the board.
+    game = player.game.without_own_facts
+    environment.globals.update(player=player, game=game, spiel=spiel_name(game))
+    definitions, reserved = Definitions(""), _RESERVED
+    if player.reads_a_board:
+        facts = environment.get_template(f"{'bp_board' if target == 'bp' else 'board_facts'}.jinja")
+        source = facts.render(
+            lacking=lacking_facts(player), preference=preference(player), own=own_tables(player)
+        )
+        definitions = Definitions(source)
+        reserved = _RESERVED | _RESERVED_WITH_FACTS | definitions.names
+    taken = {*reserved, *dir(builtins)}
+    contexts = [
+        _context(player, index, target, reserved, taken) for index in range(len(player.contexts))
+    ]
+    render = partial(environment.get_template(f"{target}.py.jinja").render, contexts=contexts)
+    module = render(facts="")
+    return render(facts=definitions.needed_by(module)) if player.reads_a_board else module
+
+
+def _context(
+    player: Player, index: int, target: str, reserved: set[str], taken: set[str]
+) -> dict[str, Any]:
+    original, local = player.contexts[index], set(reserved)
+    slots = tuple(identifier(slot, local) for slot in original.slots)
+    context = dataclasses.replace(original, slots=slots)
+    name = identifier(original.name or f"context {index + 1}", taken)
+    spellings = _ON_ENTITIES if target == "bp" else _ON_MARKS
+    conditions = [spellings[kind].format(slots[slot]) for kind, slot in context.when]
+    spell = partial(fact_call, cell=slots[0]) if player.game.cells else _fact_of_a_python_game
+    conditions += [_comparison(condition, spell) for condition in context.conditions]
+    is_long = context.conditions and player.game.cells and len(" and ".join(conditions)) > 88
+    return {
+        "name": name,
+        "slots": ", ".join(slots),
+        "unpacked": ", ".join(slots) if len(slots) > 1 else f"({slots[0]},)",
+        "instances": list(context.all_instances(player.game)) if context.instances else [],
+        "condition": _over_lines(conditions) if is_long else " and ".join(conditions),
+        "parameters": ", ".join([*slots, *["is_pop"] * _may_pop(player, context)]),
+        "threads": [
+            {
+                "function": identifier(player.thread_name(index, number), taken),
+                "sentence": sentence(context, thread, None if context.instances else player.game),
+                "repeat": thread.repeat or not player.game.cells,
+                "steps": [_arguments(player, step, context, target) for step in thread.steps],
+            }
+            for number, thread in enumerate(context.threads)
+        ],
+    }
+
+
+def _over_lines(conditions: list[str]) -> str:
+    return "(\n        " + "\n        and ".join(conditions) + "\n    )"
+
+
+def _may_pop(player: Player, context: Context) -> bool:
+    """Return whether a context's one slot stands for a drop or a pop, as `is_pop` then tells."""
+    return bool(player.game.cells and player.game.pops and not context.instances)
+
+
+def _fact_of_a_python_game(fact: Fact) -> str:
+    return "facts.move" if fact == MOVE else f"facts.{fact.time}({fact.name!a})"
+
+
+def _comparison(condition: Condition, spell: Callable[[Fact], str]) -> str:
+    return f"{sum_text(condition.terms, spell, ' * ')} {condition.comparison} {condition.value!a}"
+
+
+def _arguments(player: Player, step: Step, context: Context, target: str) -> str:
+    def spelled(term: Term) -> str:
+        slot = context.slots[term.slot]
+        if _may_pop(player, context):
+            return f'drop_or_pop("{term.kind}", {slot}, is_pop)'
+        return f'*pops("{term.kind[-1]}", {slot})' if "pop" in term.kind else f"{term.kind}({slot})"
+
+    roles = {
+        "request": step.request,
+        "waitFor" if target == "bppy" else "wait_for": step.wait,
+        "block": step.block,
+    }
+    parts = []
+    for role, terms in roles.items():
+        events = ", ".join(map(spelled, terms))
+        alone = target == "bp" and len(terms) == 1 and not events.startswith("*")
+        parts += [f"{role}={events}" if alone else f"{role}=[{events}]"] if terms else []
+    if player.ties and step.request:
+        kind, slot = step.request[0]
+        is_pop = ", is_pop" if _may_pop(player, context) else ", True" if "pop" in kind else ""
+        parts.append(f"priority={step.priority!r} + tie_break({context.slots[slot]}{is_pop})")
+        return ", ".join(parts)
+    return ", ".join([*parts, f"priority={step.priority!r}"] if step.priority else parts)

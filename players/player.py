@@ -1,0 +1,360 @@
+"""The order in which a player breaks ties, such as `most lines_through`.
+
+Who opens the game. A player is always O, so this is all that tells its seats apart.
+
+The player file's model. Evolution varies these same immutable values.
+
+A player file as real b-threads: instances are entities, and `when` is the query.
+"""
+
+from __future__ import annotations
+
+import re
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import PlainSerializer, PlainValidator
+
+from bp import Behaviour, Constant, Entity, Event, Program, current_context, sync
+from bpfiles import Displayable, InputError, Problem, one_of, quoted, unknown
+from games import FIXED_FACTS, Action, Arena, Game, Move, Side
+from players.conditions import Condition
+
+TIE_FACTS = ("pop", *FIXED_FACTS)
+STEPS_IN_A_PRIORITY = 1000
+"""A b-thread raises its priority by this fraction for each move that its own is preferred to."""
+
+
+class Tie(NamedTuple):
+    """Prefers the moves with the most, or the least, of a fact that never changes."""
+
+    most: bool
+    fact: str
+
+    def __str__(self) -> str:
+        return f"{'most' if self.most else 'least'} {self.fact}"
+
+
+def parse_tie(text: Any) -> Tie:
+    """Read one step of an order, or raise a `Problem`."""
+    end, _, fact = " ".join(str(text).lower().split()).partition(" ")
+    if end not in ("most", "least") or not fact:
+        raise Problem(f"expected an order such as most lines_through, not {quoted(text)}")
+    if (fact := fact.replace(" ", "_")) not in TIE_FACTS:
+        raise Problem(unknown("fixed fact", fact, TIE_FACTS))
+    return Tie(end == "most", fact)
+
+
+TieField = Annotated[Tie, PlainValidator(parse_tie), PlainSerializer(str)]
+
+
+def move_ranks(ties: Sequence[Tie], game: Game) -> list[int]:
+    """Return a rank for each move's number. Of tied moves, those of the lowest rank are played."""
+
+    def key(move: Move) -> tuple[int, ...]:
+        facts = game.sites[move.cell]._asdict() | {"pop": move.pop}
+        return tuple(-facts[tie.fact] if tie.most else facts[tie.fact] for tie in ties)
+
+    keys = [key(Move.numbered("O", number)) for number in range(2 * len(game.cells))]
+    ranks = {found: rank for rank, found in enumerate(sorted(set(keys)))}
+    return [ranks[found] for found in keys]
+
+
+def tie_bonuses(ties: Sequence[Tie], game: Game) -> dict[Move, float]:
+    """Return what each move adds to the priority of a request for it."""
+    if not ties:
+        return {}
+    ranks = move_ranks(ties, game)
+    return {m: (max(ranks) - ranks[m.number]) / STEPS_IN_A_PRIORITY for m in game.moves("O")}
+
+
+def seats(first: str | None) -> tuple[Side, ...]:
+    """Return the openers that `X`, `O` or `both` stands for. X opens by default."""
+    openers: dict[str, tuple[Side, ...]] = {"x": ("X",), "o": ("O",), "both": ("X", "O")}
+    spelling = str(first or "X").strip().lower()
+    if spelling not in openers:
+        raise InputError(unknown("opener", str(first), ("X", "O", "both")))
+    return openers[spelling]
+
+
+Seat = Annotated[str, one_of("opener", "X", "O", "both")]
+
+
+EVENT_KINDS = ("X", "O", "pop_X", "pop_O")
+CONDITION_KINDS = ("X", "O", "playable", "empty")
+EVERY_MOVE = "every move"
+ROLES = ("request", "wait", "block")
+
+
+class Term(NamedTuple):
+    """An event or a condition, such as `X(a)`, on the slot with this index."""
+
+    kind: str
+    slot: int
+
+
+class Step(NamedTuple):
+    """One `sync`."""
+
+    request: tuple[Term, ...] = ()
+    wait: tuple[Term, ...] = ()
+    block: tuple[Term, ...] = ()
+    priority: float = 0
+
+    def with_terms(self, role: str, terms: tuple[Term, ...]) -> Step:
+        """Return the step with other events in its `request`, `wait` or `block`."""
+        return self._replace(**{role: terms})  # type: ignore[arg-type]
+
+
+class Thread(NamedTuple):
+    """A b-thread with one live copy for each matching instance of its context."""
+
+    steps: tuple[Step, ...]
+    repeat: bool = False
+    name: str | None = None
+
+    @property
+    def only_plays(self) -> bool:
+        """Whether its one step requests O's move on the first slot, and does nothing else."""
+        return [step[:3] for step in self.steps] == [((Term("O", 0),), (), ())]
+
+
+@dataclass(frozen=True)
+class Context:
+    """Tuples of cells, the conditions under which each is live, and the threads bound to them.
+
+    Without instances it ranges over every legal move of O's, and `conditions` say which are live.
+    """
+
+    slots: tuple[str, ...]
+    instances: tuple[tuple[int, ...], ...]
+    threads: tuple[Thread, ...]
+    when: tuple[Term, ...] = ()
+    symmetric: bool = False
+    name: str | None = None
+    conditions: tuple[Condition, ...] = ()
+
+    def all_instances(self, game: Game) -> tuple[tuple[int, ...], ...]:
+        """Return the distinct instances, with their images if the context is symmetric."""
+        images = game.symmetries if self.symmetric else game.symmetries[:1]
+        return tuple(
+            dict.fromkeys(
+                tuple([image[cell - 1] for cell in cells])
+                for cells in self.instances
+                for image in images
+            )
+        )
+
+    def spell(self, term: Term) -> str:
+        """Return a term as the file writes it."""
+        return f"{term.kind}({self.slots[term.slot]})"
+
+    @cached_property
+    def size(self) -> int:
+        """The cells listed, plus the terms in conditions, plus the events that the steps name."""
+        events = sum(
+            len(step.request) + len(step.wait) + len(step.block)
+            for thread in self.threads
+            for step in thread.steps
+        )
+        terms = sum([len(condition.terms) for condition in self.conditions])
+        return len(self.slots) * len(self.instances) + len(self.when) + terms + events
+
+    @cached_property
+    def packed(self) -> bytes:
+        """All but the names as a run of floats, for the kernel.
+
+        Kept here because offspring share most of their contexts with their parents. In order:
+        six counts; the cells; (kind, slot) of each condition; then for each step its priority,
+        what follows it (-1: the next step, -2: the end, 0: the first step), its number of events,
+        and (role, kind, slot) of each.
+        """
+        steps = b"".join(map(_packed_thread, self.threads))
+        count = sum([len(thread.steps) for thread in self.threads])
+        shape = (len(self.slots), len(self.instances), self.symmetric, len(self.when))
+        numbers = [*shape, count, len(steps) // 8]
+        for cells in self.instances:
+            numbers += cells
+        for kind, slot in self.when:
+            numbers += (CONDITION_KINDS.index(kind), slot)
+        return array("d", numbers).tobytes() + steps
+
+
+def move_rule(conditions: Iterable[Condition], priority: float, name: str | None = None) -> Context:
+    """Return the context that requests every legal move which meets all the conditions."""
+    thread = Thread((Step(request=(Term("O", 0),), priority=priority),), name=name)
+    return Context(("move",), (), (thread,), conditions=tuple(conditions))
+
+
+@lru_cache(maxsize=1024)
+def _packed_thread(thread: Thread) -> bytes:
+    numbers: list[float] = []
+    for index, step in enumerate(thread.steps, 1):
+        after = -1 if index < len(thread.steps) else 0 if thread.repeat else -2
+        roles = (step.request, step.wait, step.block)
+        numbers += (step.priority, after, sum(map(len, roles)))
+        for role, terms in enumerate(roles):
+            for kind, slot in terms:
+                numbers += (role, EVENT_KINDS.index(kind), slot)
+    return array("d", numbers).tobytes()
+
+
+@dataclass(frozen=True)
+class Player(Displayable):
+    """A behavioral program for O, as a player file holds it."""
+
+    game: Any
+    """An `Arena`. For contexts that list cells, it is a board."""
+    contexts: tuple[Context, ...]
+    name: str | None = None
+    first: str | None = None
+    """The seat that it was made for: who opens, `X`, `O` or `both`."""
+    ties: tuple[Tie, ...] = ()
+    """On a board: which of the moves with the highest priority are preferred."""
+
+    @property
+    def size(self) -> int:
+        """The cells listed in instances, plus the conditions, plus the events that steps name."""
+        return sum([context.size for context in self.contexts])
+
+    @property
+    def packed(self) -> bytes:
+        """The kernel's input. Equal for players that differ only in their names."""
+        return b"".join([context.packed for context in self.contexts])
+
+    basis = "exhaustive"
+    has_threads = True
+    built_in = True
+    """Its b-threads are our code, which needs no audit."""
+
+    @property
+    def is_compilable(self) -> bool:
+        """Whether the kernel can verify it."""
+        reads_own_facts = self.game.own_fact_names and self.reads_a_board
+        return bool(self.game.fits_a_bitboard and not reads_own_facts)
+
+    @property
+    def lists_cells(self) -> bool:
+        """Whether it is tied to one board."""
+        return any(context.instances for context in self.contexts)
+
+    @property
+    def reads_a_board(self) -> bool:
+        """Whether it uses a board's facts, in conditions or to break ties."""
+        over_moves = not all(context.instances for context in self.contexts)
+        return bool(self.game.cells and (self.ties or over_moves))
+
+    @property
+    def rules(self) -> tuple[tuple[Context, Thread], ...]:
+        """Each thread, with its context."""
+        return tuple((context, thread) for context in self.contexts for thread in context.threads)
+
+    def program(self) -> Program:
+        """Return a new program of the player's own b-threads."""
+
+        return player_program(self)
+
+    def without(self, rule: int) -> Player:
+        """Return the player with one thread taken out."""
+        contexts = []
+        for context in self.contexts:
+            kept = tuple(thread for number, thread in enumerate(context.threads) if number != rule)
+            contexts += [replace(context, threads=kept)] if kept else []
+            rule -= len(context.threads)
+        return replace(self, contexts=tuple(contexts))
+
+    def thread_name(self, context: int, thread: int) -> str:
+        """Return a thread's name, or its number if it has none."""
+        return self.contexts[context].threads[thread].name or f"rule {context + 1}.{thread + 1}"
+
+    def __deepcopy__(self, memo: object) -> Player:
+        return self
+
+
+class _Script(Constant):
+    """What all the live copies of one thread share."""
+
+    def __init__(self, thread: Thread, game: Arena, bonus: Mapping[Event, float]) -> None:
+        self.thread, self.game, self._bonus = thread, game, bonus
+
+    def bid(
+        self, step: Step, request: list[Event], wait: list[Event], block: list[Event]
+    ) -> object:
+        bonus = self._bonus.get(request[0], 0) if request else 0
+        return sync(request=request, wait_for=wait, block=block, priority=step.priority + bonus)
+
+
+def player_program(player: Player) -> Program:
+    """Return the player's own b-threads, to be run beside a game's rules."""
+    program, game = Program(), player.game
+    bonus = {move.event: amount for move, amount in tie_bonuses(player.ties, game).items()}
+    for index, context in enumerate(player.contexts):
+        kind = f"context {index + 1}"
+        if context.instances:
+            for cells in context.all_instances(game):
+                program.entity(f"{index + 1}: {', '.join(map(str, cells))}", kind, cells=cells)
+            program.query(
+                kind, partial(_all_hold, context.when) if context.when else None, kind=kind
+            )
+        else:
+            program.query(kind, partial(_is_met, context.conditions, game), kind=game.move_kind)
+        follow = _follow if context.instances else _follow_move
+        for number, thread in enumerate(context.threads):
+            script = _Script(thread, game, bonus)
+            program.bind(kind, follow, script, name=player.thread_name(index, number))
+    return program
+
+
+def readable_name(copy: str) -> str:
+    """Return `stop the line (1, 5, 9)` for the live copy that the runtime names by its entity."""
+    return re.sub(r"""\['\d+: ([\d, ]+)'\]$|\[['"]O:(.*)['"]\]$|\[(\d+)\]$""", r" (\1\2\3)", copy)
+
+
+def _follow(instance: Entity, script: _Script) -> Behaviour:
+    while True:
+        for step in script.thread.steps:
+            yield script.bid(step, *[_events(role, instance, script.game) for role in step[:3]])
+        if not script.thread.repeat:
+            return
+
+
+def _follow_move(entity: Entity, script: _Script) -> Behaviour:
+    # A step that read the board would have to be worked out again in every position.
+    move = script.game.offered_move(entity)
+    del entity  # Its position is out of date if O moves again, and would make another state.
+    while True:  # A move that is right twice in a row is still in the query, so nothing restarts.
+        for step in script.thread.steps:
+            yield script.bid(step, *[_own_or_theirs(role, move) for role in step[:3]])
+
+
+def _own_or_theirs(terms: tuple[Term, ...], move: Action) -> list[Event]:
+    return [(move if kind == "O" else move.swapped()).event for kind, _ in terms]
+
+
+def _is_met(conditions: tuple[Condition, ...], game: Arena, entity: Entity) -> bool:
+    if offer := game.offer(entity):
+        for condition in conditions:
+            if not condition.holds(*offer):
+                return False
+    return bool(offer)
+
+
+def _events(terms: tuple[Term, ...], instance: Entity, game: Any) -> list[Event]:
+    # A pop from above the bottom row is no move at all, so the rules do not know it.
+    return [
+        Event(kind, instance.cells[slot])
+        for kind, slot in terms
+        if not kind.startswith("pop") or instance.cells[slot] in game.pop_cells
+    ]
+
+
+def _all_hold(conditions: tuple[Term, ...], instance: Entity) -> bool:
+    context = current_context()
+    for kind, slot in conditions:
+        cell = context[instance.cells[slot]]
+        if not (cell.playable if kind == "playable" else (cell.mark or "empty") == kind):
+            return False
+    return True

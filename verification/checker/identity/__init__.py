@@ -1,0 +1,1 @@
+"""Telling when two states are the same, and copying a b-thread's state."""

@@ -1,0 +1,145 @@
+"""Hangs: runs that stop, with nothing requested and no end declared, before the work is done.
+
+Nothing in a program says when its work is done, so there are two signs that it is not. Either no
+b-thread has finished on the way, or some of those that are left wait only for each other.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+
+from bp import Event, ProgramError
+from verification.checker.graph import START, Exploration
+from verification.checker.properties.endings import hang
+from verification.checker.results import Violation
+from verification.checker.space.snapshots import LazyTable
+from verification.checker.space.state_space import State, StateSpace
+from verification.checker.space.threads import is_waiting
+
+
+class UnfinishedRuns:
+    """A breadth-first search along the steps in which no b-thread ends.
+
+    A state does not say whether one has ended on the way, since children and live copies leave no
+    mark, and the checker's own path to it is only one of many. So this search follows behind the
+    checker's, through the same graph. It does no work until some stop could be such a hang.
+    """
+
+    def __init__(self, seen: Exploration, heed_limits: Callable[[], object]) -> None:
+        self._seen = seen
+        self._heed_limits = heed_limits
+        self._layer = [number for number, parent in enumerate(seen.parents) if parent == START]
+        self._first_threads = {self._threads(number) for number in self._layer}
+        self._depth = 0
+        # A first state gets a parent too, if events lead back to it.
+        self._parents: dict[int, int] = {}
+        self._suspects: set[int] = set()
+
+    @property
+    def is_undecided(self) -> bool:
+        """Whether a longer path might still show a stop to be a hang."""
+        return bool(self._suspects and self._layer)
+
+    def suspect(self, number: int) -> None:
+        """Note a state in which nothing is requested."""
+        threads = self._threads(number)
+        if any(first <= threads for first in self._first_threads):
+            self._suspects.add(number)
+
+    def hangs(self, depth: float) -> Iterator[tuple[int, list[int]]]:
+        """Yield each further hang within `depth` events, as its state and the path to it."""
+        while self.is_undecided and self._depth < depth:
+            self._advance()
+            for number in self._layer:
+                if number in self._suspects:
+                    self._suspects.remove(number)
+                    yield number, self._path_to(number)
+
+    def _advance(self) -> None:
+        seen, layer = self._seen, []
+        for source in self._layer:
+            self._heed_limits()
+            if source >= seen.expanded:
+                continue
+            threads = self._threads(source)
+            for target in seen.targets[seen.offsets[source] : seen.offsets[source + 1]]:
+                if target not in self._parents and threads <= self._threads(target):
+                    self._parents[target] = source
+                    layer.append(target)
+        self._layer = layer
+        self._depth += 1
+
+    def _path_to(self, number: int) -> list[int]:
+        path = [number]
+        for _ in range(self._depth):
+            path.append(self._parents[path[-1]])
+        return [START, *reversed(path)]
+
+    def _threads(self, number: int) -> frozenset[str]:
+        states = self._seen.space.threads.locals
+        return frozenset([states[local].thread.name for local in self._seen.states[number][1:]])
+
+
+class CircularWaits:
+    """Finds a knot in the wait-for graph of a stop. It needs a search that has seen every state.
+
+    A b-thread waits for each other one that, anywhere in the program, requests an event that it
+    waits for. One that waits for a b-thread that has ended is idle: its work has run out.
+    """
+
+    def __init__(self, space: StateSpace, heed_limits: Callable[[], object]) -> None:
+        self._space = space
+        self._heed_limits = heed_limits
+        self._requesters: dict[Event, set[str]] = {}
+        for local in filter(is_waiting, space.threads.locals[1:]):
+            for event in local.statement.request:
+                self._requesters.setdefault(event, set()).add(local.thread.name)
+        self._active = set().union(*self._requesters.values())
+        self._awaited = LazyTable(self._awaited_by)
+
+    def knot(self, state: State) -> set[str]:
+        """Return the b-threads that wait for each other, and for no others."""
+        states = self._space.threads.locals
+        left = {states[number].thread.name: number for number in state[1:]}
+        # A monitor requests nothing, so nobody waits for it.
+        knot = self._active.intersection(left)
+        while len(knot) > 1:
+            awaited = {name: self._awaited[left[name]] for name in sorted(knot)}
+            free = {name for name in knot if not awaited[name] or not awaited[name] <= knot}
+            if not free:
+                return knot
+            knot -= free
+        return set()
+
+    def _awaited_by(self, number: int) -> set[str]:
+        local = self._space.threads.locals[number]
+        events = local.statement.wait_for
+        if not isinstance(events, tuple):
+            events = [event for event in self._requesters if self._waits_for(number, event)]
+        names = {name for event in events for name in self._requesters.get(event, ())}
+        return names - {local.thread.name}
+
+    def _waits_for(self, number: int, event: Event) -> bool:
+        self._heed_limits()
+        threads = self._space.threads
+        try:
+            return threads.bid_holds(threads.locals[number], "wait_for", event)
+        except ProgramError:  # No run asks the predicate about this event here.
+            return False
+
+
+def circular_hangs(
+    seen: Exploration, stops: list[int], heed_limits: Callable[[], object]
+) -> Iterator[Violation]:
+    """Yield a hang for each distinct circular wait in these states, in their order."""
+    if not stops:
+        return
+    waits, reported = CircularWaits(seen.space, heed_limits), set()
+    for number in stops:
+        heed_limits()
+        knot = frozenset(waits.knot(seen.states[number]))
+        if knot and knot not in reported and seen.parents[number] != START:
+            reported.add(knot)
+            bids = seen.space.bids(seen.states[number])
+            trace = seen.trace(seen.path_to(number), outcome="finished")
+            yield hang({name: bids[name] for name in knot}, trace, is_circular=True)

@@ -1,0 +1,1 @@
+"""A program's states and the steps between them, worked out on demand."""

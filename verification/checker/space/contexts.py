@@ -1,0 +1,211 @@
+"""Small numbers for the events and entities that a search meets.
+
+Every state of the context that the search meets, and the steps between them.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from bp import Entity, Event
+from bp.lowlevel import BrokenInvariant, EntityId, Match, Recipe, apply_effects, ask, is_true
+from verification.checker.identity.fingerprint import Aliases, fingerprint
+from verification.checker.identity.kinds import EXACT, Opaque, has_attributes
+from verification.checker.purity.monitor import Monitor
+from verification.checker.purity.reach import Access
+from verification.checker.refusal import Refusal, differs_on_replay
+from verification.checker.space.snapshots import ABSENT, Matches, Memo, Recorder, Snapshot
+
+_Value = TypeVar("_Value")
+
+
+class Numbering(Generic[_Value]):
+    """Numbers immutable values, telling apart even those that compare equal."""
+
+    def __init__(self, monitor: Monitor) -> None:
+        self.values: list[_Value] = []
+        self._monitor = monitor
+        self._numbers: dict[tuple[Any, ...], int] = {}
+
+    def number(self, value: _Value, source: str) -> int:
+        """Return the value's number. `source` is blamed if the value can change."""
+        monitor = self._monitor
+        event: Any = value if type(value) is Event else None
+        if event and type(event.name) is str and type(event.data) in EXACT:
+            if event not in self._numbers:
+                self._numbers[event] = len(self.values)
+                self.values.append(value)
+            return self._numbers[event]
+        aliases = Aliases.COMPOUND if monitor.asks_identity else Aliases.MUTABLE
+        try:
+            key, private, frozen = fingerprint(value, monitor.reach, (), aliases)
+            culprit = private and f"a {type(next(iter(private.values()))).__name__}"
+        except Opaque as opaque:
+            culprit = str(opaque)
+        if culprit:
+            raise Refusal(
+                f"{source} shares {culprit} through {value!r}, and it could change or equals "
+                "only itself; use numbers, text, lists, mappings or a frozen dataclass"
+            )
+        number = self._numbers.setdefault(key, len(self.values))
+        if number == len(self.values):
+            self.values.append(value)
+            for part in filter(has_attributes, frozen):
+                self._watch_part(part, source)
+        return number
+
+    def _watch_part(self, part: Any, source: str) -> None:
+        """Make sure that this one object can stand for all that equal it."""
+        name = type(part).__name__
+        if isinstance(part, Event):  # Nothing keeps a subclass from being given attributes.
+            self._monitor.reach.add(source, f"an event of class {name}", part, Access.PERHAPS)
+        elif self._monitor.asks_identity:
+            self._monitor.doubts[f"{source} shares a {name}, and the program uses `is`"] = None
+
+
+_ASKING = "a query or invariant"
+
+
+class Contexts:
+    """The snapshots so far, and how events lead from one to another."""
+
+    def __init__(self, recipe: Recipe, monitor: Monitor) -> None:
+        self.snapshots: list[Snapshot] = []
+        self._recipe = recipe
+        self._monitor = monitor
+        self._entities: Numbering[Entity] = Numbering(monitor)
+        self.entities = self._entities.values
+        self._base = {
+            id: self._entities.number(entity, "the context")
+            for id, entity in recipe.entities.items()
+        }
+        self._known: dict[Hashable, Snapshot] = {}
+        self.matches = Matches(recipe.queries)
+        # Whatever read an id in any snapshot: more than needed, never less.
+        self._readers: dict[EntityId | None, dict[Match, None]] = defaultdict(dict)
+        self._enrolled: set[int] = set()
+        self._queries_of: dict[str | None, list[tuple[int, str]]] = defaultdict(list)
+        """For each kind of entity, the places and names of the queries that ask for it."""
+        for place, query in enumerate(recipe.queries.values()):
+            self._queries_of[query.kind].append((place, query.name))
+        self._effects = " or ".join(dict.fromkeys(effect.name for effect in recipe.effects))
+        self._after: dict[int, Memo] = defaultdict(Memo)
+        self._answers: dict[Match, tuple[Memo, int]] = {}
+        self._invariants = [(Memo(), invariant) for invariant in recipe.invariants]
+
+    def first(self) -> Snapshot:
+        """Return the context that the program starts with."""
+        for id, number in self._base.items():
+            self._enrol(id, number)
+        return self._known.get(()) or self._settled(None, {}, (), self._base)
+
+    def after(self, before: Snapshot, event: Event, number: int) -> Snapshot:
+        """Return the context once an event's effects have run. `number` identifies it exactly."""
+        if not (changed := self.changed_by(before, event, number)):
+            return before
+        changes = before.changes | changed
+        for id, value in changed.items():
+            if value == self._base.get(id, ABSENT):
+                del changes[id]
+        # An entity's number says which id it has, and a tuple is a fifth of the size of a set.
+        key: tuple[Any, ...] = tuple(sorted(changes.values()))
+        if key and key[0] == ABSENT:
+            key = key, frozenset([id for id, value in changes.items() if value == ABSENT])
+        return self._known.get(key) or self._settled(before, changes, key, changed)
+
+    def changed_by(self, before: Snapshot, event: Event, number: int) -> dict[EntityId, int]:
+        """Return the numbers of the entities that an event's effects write."""
+        if not self._recipe.effects:
+            return {}
+        changed: dict[EntityId, int] | None = self._after[number].get(before)
+        return self._run_effects(before, event, self._after[number]) if changed is None else changed
+
+    def _run_effects(self, before: Snapshot, event: Event, memo: Memo) -> dict[EntityId, int]:
+        action = partial(apply_effects, self._recipe.effects, reads := Recorder(before), event)
+        changed = {
+            id: ABSENT if entity is None else self._entities.number(entity, self._effects)
+            for id, entity in self._monitor.run(self._effects, action).items()
+        }
+        for id, number in changed.items():
+            self._enrol(id, number)
+        if not memo.put(before, reads.questions, changed):
+            raise differs_on_replay(self._effects)
+        return changed
+
+    def _enrol(self, id: EntityId, number: int) -> None:
+        """Make the queries of an entity's kind its readers."""
+        if number != ABSENT and number not in self._enrolled:
+            self._enrolled.add(number)
+            kind = self._entities.values[number].kind
+            for _, name in sorted(self._queries_of[None] + self._queries_of[kind]):
+                if (match := (name, id)) not in self._answers:
+                    self._readers[id][match] = None
+                    self._answers[match] = Memo(), self.matches.bit(match)
+
+    def _settled(
+        self,
+        before: Snapshot | None,
+        changes: dict[EntityId, int],
+        key: Any,
+        touched: Mapping[EntityId, int],
+    ) -> Snapshot:
+        now = Snapshot(self._base, self._entities.values, self.matches, changes)
+        stale: dict[Match, None] = {}
+        for id, number in touched.items():
+            stale |= self._readers[id]
+            if self._readers[None] and (number == ABSENT or not (before and before.read(id))):
+                stale |= self._readers[None]
+        matching, unknown = before.matching if before else 0, []
+        for match in stale:
+            memo, bit = self._answers[match]
+            answer = memo.get(now)
+            matching = matching | bit if answer else matching & ~bit
+            if answer is None:
+                unknown.append(match)
+        now.matching = matching
+        if unknown:
+            self._monitor.run(_ASKING, partial(self._answer_queries, now, unknown))
+        self._require_invariants(now)
+        now.number = len(self.snapshots)
+        self.snapshots.append(now)
+        self._known[key] = now
+        return now
+
+    def _answer_queries(self, now: Snapshot, matches: list[Match]) -> None:
+        for match in matches:
+            (name, id), (memo, bit) = match, self._answers[match]
+            answer, reads = ask(self._recipe.queries[name], now.read(id), now)
+            for read in reads:
+                self._readers[read][match] = None
+            questions = (
+                ("ids" if read is None else "entity", read) for read in dict.fromkeys([id, *reads])
+            )
+            if not memo.put(now, questions, answer):
+                raise differs_on_replay(f"query {name!r}")
+            now.matching |= bit * answer
+
+    def _require_invariants(self, now: Snapshot) -> None:
+        untested, broken = [], None
+        for memo, invariant in self._invariants:
+            holds = memo.get(now)
+            if holds is None:
+                untested.append((memo, invariant))
+            elif not holds:  # A search that goes on meets the same breach in many contexts.
+                broken = invariant
+                break
+        if untested:
+            self._monitor.run(_ASKING, partial(self._test_invariants, now, untested))
+        if broken:
+            raise BrokenInvariant.of(broken)
+
+    def _test_invariants(self, now: Snapshot, invariants: list[tuple[Memo, Any]]) -> None:
+        for memo, invariant in invariants:
+            source = f"invariant {invariant.name!r}"
+            holds = is_true(reads := Recorder(now), source, invariant.test)
+            if not memo.put(now, reads.questions, holds):
+                raise differs_on_replay(source)
+            if not holds:
+                raise BrokenInvariant.of(invariant)

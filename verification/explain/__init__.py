@@ -1,0 +1,1 @@
+"""What each of a player's rules does, and why it made a move."""

@@ -1,0 +1,299 @@
+"""One line of play on the real runtime: who requested, blocked and won each move.
+
+Why a rule has nothing to say on one of O's turns.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from bp import Request, Run
+from games import SIDES, Action, Oracle, OutOfSteps, Side, State
+from players import (
+    AnyPlayer,
+    Condition,
+    Context,
+    readable_name,
+    rule_names,
+    seats,
+    strongest_first,
+    with_rules,
+)
+from verification.play.agent import Agent
+from verification.play.figures import STALL, Verification
+from verification.play.move_graphs import faults_as_input_errors, open_move_graph
+from verification.play.oracles import oracle_for
+
+
+class Decision(NamedTuple):
+    """What the player's b-threads want on one of O's turns."""
+
+    position: State
+    requests: list[Request]
+    """For legal moves only, the highest priority first."""
+    blockers: dict[Action, tuple[str, ...]]
+    ties: list[Action]
+
+    def deciders(self, move: Action) -> list[str]:
+        """Return the live copies whose request makes this move one of the ties."""
+        own = [request for request in self.requests if request.event == move.event]
+        return [r.thread for r in own if r.priority == own[0].priority and move in self.ties]
+
+    @property
+    def lost_on_ties(self) -> list[Action]:
+        """The moves of the highest priority that the player's order of ties passes over."""
+        asked = [(self.position.move_of(r.event), r.priority) for r in self.requests]
+        top = max((priority for move, priority in asked if move in self.ties), default=None)
+        level = dict.fromkeys(move for move, priority in asked if priority == top)
+        return [move for move in level if move not in self.ties and move not in self.blockers]
+
+
+class Silence(NamedTuple):
+    """Why a rule, counted from 0 as the player lists them, bids for no legal move."""
+
+    rule: int
+    name: str
+    reason: str
+
+
+class Turn(NamedTuple):
+    """One move of a line, or `None` for O's turn after its end. X's turns have no bids."""
+
+    position: State
+    move: Action | None
+    bids: Decision | None
+    silent: tuple[Silence, ...] = ()
+    """In an explanation, the strongest rule first."""
+
+    @property
+    def won_by(self) -> list[str]:
+        """The live copies whose request was played."""
+        return self.bids.deciders(self.move) if self.bids and self.move else []
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the turn as plain data."""
+        bids = self.bids or Decision(self.position, [], {}, [])
+        return {
+            "move": self.move and str(self.move),
+            "won_by": self.won_by,
+            "selectable": list(map(str, bids.ties)),
+            "requests": [
+                {"move": str(self.position.move_of(event)), "priority": priority, "thread": thread}
+                for event, priority, thread in bids.requests
+            ],
+            "blocked_by": {str(move): list(names) for move, names in bids.blockers.items()},
+            "lost_on_ties": list(map(str, bids.lost_on_ties)),
+            "silent": [silence._asdict() for silence in self.silent],
+        }
+
+
+class Mistake(NamedTuple):
+    """A counterexample, ready to be drawn."""
+
+    boards: list[tuple[Action, State]]
+    """Each move before the mistake, and the position that it leads to."""
+    position: State
+    move: Action | None
+    responsible: list[str]
+    right_moves: list[Action]
+    value_before: str | None
+    """`None` if no oracle knows. The line then leads to a stall, or `move` ends the game."""
+    value_after: str | None
+    sequel: Sequence[tuple[Action, State]] = ()
+    """As `boards`, from the mistake to the end of a game in which X plays its best."""
+
+
+def start_game(player: AnyPlayer, first: Side, seed: int | None = None) -> Run:
+    """Start the rules and the player, with an X that accepts any move given to `Run.step`."""
+    return with_rules(player, first).start(seed=seed)
+
+
+def decision(run: Run, player: AnyPlayer) -> Decision:
+    """Return the bids of a game in which O is to move."""
+    position: State = run.context["board"].position
+    reasons = {move: run.why_not(move.event) for move in position.moves()}
+    requests = [
+        request._replace(thread=readable_name(request.thread))
+        for reason in reasons.values()
+        for request in reason.requested_by
+    ]
+    requests.sort(key=lambda request: -request.priority)
+    if player.ties:  # The fraction is only how ties are broken.
+        requests = [r._replace(priority=math.floor(r.priority)) for r in requests]
+    return Decision(
+        position,
+        requests,
+        {
+            move: tuple(map(readable_name, r.blocked_by))
+            for move, r in reasons.items()
+            if r.blocked_by
+        },
+        [move for move, reason in reasons.items() if reason.selectable],
+    )
+
+
+def retrace(player: AnyPlayer, first: Side, line: Sequence[str]) -> list[Turn]:
+    """Play a line, up to any move that the player would not make, and add a last turn of O's."""
+    position, turns = player.game.start(first), []
+    with start_game(player, first) as run:
+        for text in line:
+            move = position.parse(text)
+            bids = decision(run, player) if move.side == "O" else None
+            turns.append(Turn(position, move, bids))
+            if bids and move not in bids.ties:
+                return turns
+            run.step(move.event)
+            position = position.after(move)
+        if position.turn == "O" and not position.result():
+            turns.append(Turn(position, None, decision(run, player)))
+    return turns
+
+
+def examine_mistake(player: AnyPlayer, figures: Verification) -> Mistake:
+    """Replay a counterexample, to find the b-threads behind it and the moves that were right."""
+    *line, last = figures.counterexample or []
+    (first,) = seats(figures.first)
+    position, boards = player.game.start(first), []
+    for text in line:
+        played = position.parse(text)
+        position = position.after(played)
+        boards.append((played, position))
+    move = None if last == STALL else position.parse(last)
+    responsible: list[str] = []
+    if (
+        position.turn == "O"
+        and player.has_threads
+        and (bids := retrace(player, first, line)[-1].bids)
+    ):
+        # A stall is the fault of whatever blocks the moves that were requested, if anything does.
+        blockers = [
+            name for r in bids.requests for name in bids.blockers.get(position.move_of(r.event), ())
+        ]
+        responsible = bids.deciders(move) if move else list(dict.fromkeys(blockers))
+    found = Mistake(boards, position, move, responsible, [], None, None)
+    oracle = None if figures.optimal is None else oracle_for(player, first)
+    if oracle is None:
+        return found
+    with contextlib.suppress(OutOfSteps):
+        found = found._replace(
+            right_moves=list(oracle.optimal_moves(position)),
+            value_before=oracle.value(position),
+            value_after=oracle.value(position.after(move)) if move else None,
+        )
+        if move:
+            sequel = _played_on(player, first, [*line, last], position.after(move), oracle)
+            found = found._replace(sequel=list(sequel))
+    return found
+
+
+def _played_on(
+    player: AnyPlayer, first: Side, line: list[str], position: State, oracle: Oracle
+) -> Iterator[tuple[Action, State]]:
+    """Yield optimal moves of X's, and of the player's ties one that holds out if any does."""
+    with Agent(player, first) as agent:
+        while position.moves():
+            best = moves = list(oracle.optimal_moves(position))
+            if position.turn == "O":
+                moves = list(map(position.parse, agent.choices(line)))
+            if not moves:
+                return
+            move = max(moves, key=partial(_force_of, position, best))
+            position, line = position.after(move), [*line, str(move)]
+            yield move, position
+
+
+def _force_of(position: State, optimal: list[Action], move: Action) -> tuple[bool, ...]:
+    """Among equals, winning at once and making a threat end a game soonest."""
+    after = position.after(move)
+    is_safe = after.turn == move.side or not after.can_win()
+    return move in optimal, after.result() == move.side, is_safe, after.is_threatened()
+
+
+_EVENTS_NAMED = 4
+
+
+def with_silences(player: AnyPlayer, turns: Sequence[Turn]) -> list[Turn]:
+    """Return a line in which O's turns list each rule that bids for no legal move."""
+    if not turns:
+        return []
+    names, rules, found = rule_names(player), player.rules, []
+    order = strongest_first(rules) or range(len(names))
+    opened = open_move_graph(player, turns[0].position.turn, audited=False)
+    with faults_as_input_errors(player), contextlib.closing(opened):
+        move_graph: Any = opened
+        node = move_graph.start
+        for previous, turn in zip([None, *turns], turns, strict=False):
+            if previous:
+                node = move_graph.after(node, previous.move)
+            bids: dict[int, list[Any]] = {rule: [] for rule in order if turn.bids}
+            for rule, bid in move_graph.bids_by_rule(node) if turn.bids else ():
+                bids[rule].append(bid)
+            silent = [
+                Silence(rule, names[rule], reason)
+                for rule, own in bids.items()
+                if (reason := _reason(turn.position, own, rules[rule][0] if rules else None))
+            ]
+            found.append(turn._replace(silent=tuple(silent)))
+    return found
+
+
+def _reason(position: Any, bids: list[Any], context: Context | None) -> str | None:
+    legal = [move.event for move in position.moves()]
+    if any(event in bid.request or event in bid.block for bid in bids for event in legal):
+        return None
+    if not bids:
+        return _why_no_copy(position, context) if context else "it has finished, or is not live"
+    game, reasons = position.game, []
+    if wanted := [position.move_of(event) for bid in bids for event in bid.request]:
+        if game.cells and all(not move.pop and position.mark(move.cell) for move in wanted):
+            reasons.append("its cells are taken")
+        else:
+            reasons.append(f"{_some(wanted)} cannot be played now")
+    events = [event for side in SIDES for event in game.events(side)]
+    waiting = [bid for bid in bids if not bid.request]
+    awaited = [position.move_of(e) for e in events if any(e in bid.wait_for for bid in waiting)]
+    if game.cells and not game.pops:
+        awaited = [move for move in awaited if not position.mark(move.cell)]
+    if awaited:
+        reasons.append(f"still waiting for {_some(awaited)}")
+    return "; ".join(reasons) or "it waits for, or blocks, only what cannot happen now"
+
+
+def _why_no_copy(position: Any, context: Context) -> str:
+    if not context.instances:
+        unmet = _unmet(position, context.conditions)
+        return f"no legal move meets {' and '.join(map(str, unmet))}{' at once' * (len(unmet) > 1)}"
+
+    def holds(kind: str, cell: int) -> bool:
+        is_met = (position.mark(cell) or "empty") == kind
+        return bool(position.playable(cell)) if kind == "playable" else is_met
+
+    for cells in context.all_instances(position.game):
+        if all(holds(kind, cells[slot]) for kind, slot in context.when):
+            return "it has finished"
+    return f"no instance meets {' and '.join(map(context.spell, context.when))}"
+
+
+def _unmet(position: State, conditions: Sequence[Condition]) -> list[Condition]:
+    """Return conditions that no move meets together, none of which can be left out."""
+
+    def can_be_met(some: Sequence[Condition]) -> bool:
+        return any(all(c.holds(position, move) for c in some) for move in position.moves())
+
+    if alone := [condition for condition in conditions if not can_be_met([condition])]:
+        return alone[:1]
+    needed = list(conditions)
+    for index in reversed(range(len(needed))):
+        if not can_be_met(fewer := needed[:index] + needed[index + 1 :]):
+            needed = fewer
+    return needed
+
+
+def _some(moves: list[Any]) -> str:
+    names = list(dict.fromkeys(map(str, moves)))
+    more = f" or {len(names) - _EVENTS_NAMED} more" if len(names) > _EVENTS_NAMED else ""
+    return (", " if more else " or ").join(names[:_EVENTS_NAMED]) + more

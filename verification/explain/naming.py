@@ -1,0 +1,185 @@
+"""What a rule over every move of a board is for, told from its conditions with no walk.
+
+Naming a champion's threads after what they do.
+"""
+
+from __future__ import annotations
+
+import contextlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from bpfiles import LimitReached
+from games import Game, Lacking, Side
+from players import Context, Fact, Player, Span, Thread, region_meeting, spans_of, strongest_first
+from verification.explain.profiles import BLOCKING, IDLE, profile_rules
+
+# For each fact: what a rule does that asks for more of it, and one that asks for less.
+_OF_THE_SITE = {
+    "X_under": ("play on top of X", "avoid playing on X"),
+    "O_under": ("play on top of O", "avoid playing on O"),
+    "odd_row": ("take an odd row", "take an even row"),
+    "X_beside": ("play beside X", "keep away from X"),
+    "O_beside": ("play beside O", "spread out"),
+    "X_around": ("stay close to X", "keep away from X"),
+    "O_around": ("stay together", "spread out"),
+    "lines_through": ("take a cell on many lines", "take a cell on few lines"),
+    "side_distance": ("keep off the side", "keep to the side"),
+    "room_above": ("play low", "top up a column"),
+    "row": ("play high", "play low"),
+    "column": ("play to the right", "play to the left"),
+    "marks": ("play late", "play early"),
+    "pop": ("pop a disc", "drop a disc"),
+}
+# The most telling first. Any other intent comes between these and those of the site.
+_ORDER = (
+    "complete a line",
+    "pop a disc",
+    "block a line",
+    "make a fork",
+    "prevent a fork",
+    "threaten a line",
+    "build two lines",
+    "set a trap above",
+    "keep off a line",
+    "avoid playing under a threat",
+    "leave X no threat",
+)
+
+
+def intents(context: Context, thread: Thread, game: Game) -> list[str]:
+    """Return at least one thing that a rule is for, the most telling first."""
+    # Its copies live for one turn of O's, so no step after the first is ever reached.
+    if thread.steps[0].block or not thread.steps[0].request:
+        return [BLOCKING if thread.steps[0].block else IDLE]
+    spans, sums = spans_of(context.conditions)
+    is_pop = any(fact.name == "pop" and span.needs for fact, span in spans)
+    ranked: list[tuple[int, str]] = []
+    if region := region_meeting(context.conditions, game):
+        ranked.append((len(_ORDER) + 1, f"take {region}"))
+    own = [fact.name for c in sums for _, fact in c.terms if fact.name in game.own_fact_names]
+    ranked += [(-1, f"use {name}") for name in own]
+    for fact, span in spans:
+        if span.excluded:
+            continue
+        if fact.name in _OF_THE_SITE:
+            wants_more = span.low > (fact.name in ("row", "column"))
+            intent = _OF_THE_SITE[fact.name][not wants_more]
+            if 0 < span.low <= span.high < float("inf") and fact.name in ("row", "column"):
+                intent = f"take {fact.name} {span.low}" if span.low == span.high else intent
+            rank = len(_ORDER) + 2 + list(_OF_THE_SITE).index(fact.name)
+        elif found := _of_lines(fact, span, game, is_pop):
+            intent, rank = found, len(_ORDER) + (0 if span.needs else len(_OF_THE_SITE) + 2)
+        else:
+            continue
+        ranked.append((_ORDER.index(intent) if intent in _ORDER else rank, intent))
+    names = dict.fromkeys(intent for _, intent in sorted(ranked, key=lambda pair: pair[0]))
+    return list(names) or ["weigh up a cell" if sums or spans else "play anywhere"]
+
+
+def _of_lines(fact: Fact, span: Span, game: Game, is_pop: bool) -> str | None:
+    is_misere = game.scoring == "misere"
+    lacking = Lacking.named(fact.name)
+    if lacking is None:
+        return _of_the_board(fact, span, is_misere)
+    side, marks, height = lacking
+    if is_pop:
+        return None  # The lines through a disc say little about what its pop will do.
+    marks += fact.time == "after" and side == "O" and not height
+    if height:
+        return _of_lines_above(lacking, span, is_misere)
+    if marks >= max(map(len, game.lines)):
+        return "start a line" if span.needs else "keep off empty lines"
+    if side == "O" and not span.needs:
+        return "keep off a line" if is_misere else "hold back"
+    if not span.needs:
+        return "use up a safe cell" if is_misere and marks == 1 else "leave X's lines alone"
+    if marks == 1:
+        blocking = "take a cell that X cannot" if is_misere else "block a line"
+        return "complete a line" if side == "O" else blocking
+    if marks != 2 or is_misere:
+        return "build a line" if side == "O" else "spoil a line"
+    # Under gravity, the last cell of a line may be out of reach.
+    if game.stacks:
+        pair = (
+            ("build a line", "build two lines")
+            if side == "O"
+            else ("spoil a line", "spoil two lines")
+        )
+    elif side == "O":
+        pair = ("threaten a line", "make a fork")
+    else:
+        pair = ("spoil a line", "prevent a fork")
+    return pair[span.needs > 1]
+
+
+def _of_lines_above(lacking: Lacking, span: Span, is_misere: bool) -> str:
+    side, marks, height = lacking
+    if marks != 1 or is_misere:
+        return f"play {'below' if span.needs else 'away from'} {side}'s lines"
+    if height == 2 and span.needs:
+        return "set a trap above" if side == "O" else "climb towards X's threat"
+    if height == 2:
+        return f"keep well below {side}'s threats"
+    if side == "X":
+        return "play under X's threat" if span.needs else "avoid playing under a threat"
+    return "force X to block above" if span.needs else "keep a trap above"
+
+
+def _of_the_board(fact: Fact, span: Span, is_misere: bool) -> str | None:
+    if fact.time == "now":
+        return (
+            "answer a threat" if fact.name == "X_threats" and span.needs and not is_misere else None
+        )
+    if fact.name == "O_lines":
+        return "complete a line" if span.needs else "keep off a line"
+    if fact.name == "X_lines":
+        return None if span.needs else "give X no line"
+    if is_misere:
+        cornering, free = (
+            ("corner X", None) if fact.name == "X_threats" else (None, "keep safe cells")
+        )
+        return cornering if span.needs else free
+    if fact.name == "X_threats":
+        return "leave X no threat" if span.is_zero else None
+    return ("hold back", "threaten a line", "make a fork")[min(span.needs, 2)]
+
+
+def with_telling_names(player: Player, seats: Sequence[Side], max_states: int) -> Player:
+    """Return the player with each thread named after what it does.
+
+    Rules over every move of a board need no walk. The others keep their names if the player has
+    more than `max_states`.
+    """
+    rules = player.rules
+    names = _stated_names(player)
+    if len(names) < len(rules):
+        with contextlib.suppress(LimitReached):
+            measured = [
+                profile.main_purpose() for profile in profile_rules(player, seats, max_states)
+            ]
+            names = dict(enumerate(measured)) | names
+    counts, seen = Counter(names.values()), Counter[str]()
+    for index in strongest_first(rules):
+        if (name := names.get(index)) and counts[name] > 1:
+            seen[name] += 1
+            names[index] = f"{name} {seen[name]}"
+    threads = (t._replace(name=names.get(index, t.name)) for index, (_, t) in enumerate(rules))
+    contexts = [
+        replace(c, threads=tuple(next(threads) for _ in c.threads)) for c in player.contexts
+    ]
+    return replace(player, contexts=tuple(contexts))
+
+
+def _stated_names(player: Player) -> dict[int, str]:
+    """Name rules by their first intent, and by their second too where they share the first."""
+    stated = {
+        index: intents(context, thread, player.game)
+        for index, (context, thread) in enumerate(player.rules)
+        if player.game.cells and not context.instances
+    }
+    counts = Counter(found[0] for found in stated.values())
+    return {
+        index: " and ".join(found[: 1 + (counts[found[0]] > 1)]) for index, found in stated.items()
+    }

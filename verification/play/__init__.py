@@ -1,0 +1,1 @@
+"""Walking a player's games: its exact figures, its duels, and sampled games."""

@@ -1,0 +1,288 @@
+"""What verification says about a player.
+
+Confidence intervals for sampled rates.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from bpfiles import Displayable, LimitReached
+from games import Move
+from players import AnyPlayer
+
+STALL = "stall"
+FINISHED = "finished"
+
+
+class LimitAfterDefeat(LimitReached):
+    """A walk was cut short, but had already found a line that ends in a loss or a stall."""
+
+    def __init__(self, limit: LimitReached, defeat: Iterable[Move | None]) -> None:
+        self.line = [str(move or STALL) for move in defeat]
+        super().__init__(f"{limit}, but it fails after {' '.join(self.line)}")
+
+
+class Tally(NamedTuple):
+    """What an engine adds up: exact path counts, then probabilities and expected decisions."""
+
+    wins: int
+    draws: int
+    losses: int
+    stalls: int
+    optimal_paths: int
+    optimal_chance: float
+    win_chance: float
+    loss_chance: float
+    good_decisions: float
+    bad_decisions: float
+    wins_taken: float
+    wins_missed: float
+    blocks_made: float
+    blocks_missed: float
+    states: int
+    mistake: tuple[Move | None, ...] | None
+    """A shortest line to a decision that is not optimal; `None` in it is a stall.
+
+    Without a `value`, it leads to a loss or a stall.
+    """
+    value: str | None
+    """The game's result with best play. If it is unknown, so is all that concerns optimal play."""
+
+
+SUMS = Tally._fields[5:14]
+_OF_THE_WALK = ("player", "engine", "engines", "states", "rests_on", "faultless")
+_OF_THE_ORACLE = ("optimal", "optimal_play_rate", "optimal_move_rate", "optimal_paths", "secures")
+
+
+@dataclass(frozen=True)
+class FaultlessPaths:
+    """One player's paths in one seat, read in three ways. A missed block is no fault by itself."""
+
+    player: str
+    basis: str
+    """`exhaustive`, or `assumed` for an outside program."""
+    paths: int
+    faultless: int
+    probability: float
+    """The chance of a faultless path, with X uniform over its moves and O over its ties."""
+    games: int
+    """All the games that the rules allow, whoever plays them."""
+    baseline: FaultlessPaths | None = None
+    """The same for a player that always takes the lowest free cell."""
+
+    @property
+    def share_of_paths(self) -> float:
+        """The faultless paths as a share of the player's own."""
+        return probability(self.faultless / self.paths, self.faultless, self.paths)
+
+    @property
+    def against_all_games(self) -> float:
+        """1 - other paths / all games. It flatters any player that has few ties."""
+        rest = self.games - (self.paths - self.faultless)
+        return probability(rest / self.games, rest, self.games)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the figures as plain data."""
+        return dataclasses.asdict(self) | {
+            "baseline": self.baseline and self.baseline.to_json(),
+            "share_of_paths": self.share_of_paths,
+            "against_all_games": self.against_all_games,
+        }
+
+
+@dataclass(frozen=True)
+class Verification(Displayable):
+    """One player's figures in one seat. A figure that is not known is `None`."""
+
+    player: str
+    game: str
+    first: str
+    engine: str
+    basis: str
+    """`exhaustive`; `assumed` for an outside program; `sampled`; or `incomplete`."""
+    optimal: bool | None = None
+    never_loses: bool | None = None
+    optimal_play_rate: float | None = None
+    optimal_move_rate: float | None = None
+    win_probability: float | None = None
+    loss_probability: float | None = None
+    wins_taken: float | None = None
+    blocks_made: float | None = None
+    paths: int | None = None
+    optimal_paths: int | None = None
+    wins: int | None = None
+    draws: int | None = None
+    losses: int | None = None
+    stalls: int | None = None
+    counterexample: list[str] | None = None
+    size: int | None = None
+    states: int | None = None
+    reason: str | None = None
+    """Why the basis is `incomplete`."""
+    faults: dict[str, int] | None = None
+    """For an outside program: its `illegal_moves`, `timeouts` and `crashes`. Each was a stall."""
+    intervals: dict[str, tuple[float, float]] | None = None
+    """On a sampled basis, the 95% confidence interval of each probability."""
+    engines: dict[str, str] | None = None
+    """For a run's champion: each engine, with `finished` or the reason that it did not."""
+    rests_on: list[str] | None = None
+    """For a player in Python: how its walk was audited, and what is taken on trust."""
+    always_wins: bool | None = None
+    secures: bool | None = None
+    """Whether its worst result is the game's value. That is weaker than optimal play."""
+    faultless: FaultlessPaths | None = None
+    """The paths with no loss, stall or missed win, if they were asked for."""
+
+    @classmethod
+    def of(cls, player: AnyPlayer, first: str, engine: str) -> Verification:
+        """Return the labels of a player's verdict, with no figures yet."""
+        name = player.name or "player"
+        return cls(name, player.game.name, first, engine, player.basis, size=player.size)
+
+    def stopped_by(self, limit: LimitReached) -> Verification:
+        """Return these labels for a walk that a limit has cut short."""
+        line = limit.line if isinstance(limit, LimitAfterDefeat) else None
+        return dataclasses.replace(self, basis="incomplete", reason=str(limit), counterexample=line)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the figures as plain data."""
+        data = dataclasses.asdict(self)
+        data["faultless"] = self.faultless and self.faultless.to_json()
+        optional = ("rests_on", "faultless")
+        return {key: value for key, value in data.items() if value or key not in optional}
+
+    def disagreement(self, other: Verification) -> str | None:
+        """Return the first key in which two exhaustive walks of one player differ, if any."""
+        if self.basis != "exhaustive" or other.basis != "exhaustive":
+            return None
+        unknown = [*_OF_THE_WALK]
+        if None in (self.optimal, other.optimal):
+            unknown += [*_OF_THE_ORACLE, "counterexample"]
+        if None in (self.always_wins, other.always_wins):  # Format 1 has results without them.
+            unknown += ["always_wins", "secures"]
+        for key, value in self.to_json().items():
+            theirs = getattr(other, key)
+            close = type(value) is type(theirs) is float and math.isclose(
+                value, theirs, abs_tol=1e-12
+            )
+            if key not in unknown and value != theirs and not close:
+                return key
+        return None
+
+    def with_tally(self, tally: Tally) -> Verification:
+        """Return these labels with the figures of a finished walk."""
+        paths = tally.wins + tally.draws + tally.losses + tally.stalls
+        # Finding no fault proves nothing unless every tie was seen.
+        proven = True if self.basis == "exhaustive" else None
+        worst = "X" if tally.losses else "draw" if tally.draws else "O"
+        found = dataclasses.replace(
+            self,
+            always_wins=tally.wins == paths and proven,
+            secures=worst == tally.value and not tally.stalls and proven,
+            optimal=tally.optimal_paths == paths and proven,
+            never_loses=not (tally.losses or tally.stalls) and proven,
+            optimal_play_rate=probability(tally.optimal_chance, tally.optimal_paths, paths),
+            optimal_move_rate=(
+                1.0
+                if tally.optimal_paths == paths
+                else min(_share(tally.good_decisions, tally.bad_decisions) or 0.0, _BELOW_ONE)
+            ),
+            win_probability=probability(tally.win_chance, tally.wins, paths),
+            loss_probability=probability(tally.loss_chance, tally.losses, paths),
+            wins_taken=_share(tally.wins_taken, tally.wins_missed),
+            blocks_made=_share(tally.blocks_made, tally.blocks_missed),
+            paths=paths,
+            optimal_paths=tally.optimal_paths,
+            wins=tally.wins,
+            draws=tally.draws,
+            losses=tally.losses,
+            stalls=tally.stalls,
+            counterexample=tally.mistake and [str(move or STALL) for move in tally.mistake],  # type: ignore[arg-type]
+            states=tally.states,
+        )
+        unknown: dict[str, Any] = dict.fromkeys(() if tally.value else _OF_THE_ORACLE)
+        return dataclasses.replace(found, **unknown)
+
+
+class BothSeats(Displayable, dict[str, Verification]):
+    """A player's figures under `X` and `O`, by who opens."""
+
+    @property
+    def optimal(self) -> bool | None:
+        """Whether it is proven optimal in each seat; `None` if that is not known."""
+        return _all([seat.optimal for seat in self.values()])
+
+    @property
+    def never_loses(self) -> bool | None:
+        """Whether it is proven never to lose in each seat; `None` if that is not known."""
+        return _all([seat.never_loses for seat in self.values()])
+
+    @property
+    def always_wins(self) -> bool | None:
+        """Whether it is proven to win every game in each seat; `None` if that is not known."""
+        return _all([seat.always_wins for seat in self.values()])
+
+    @property
+    def secures(self) -> bool | None:
+        """Whether its worst result is the game's value in each seat; `None` if that is unknown."""
+        return _all([seat.secures for seat in self.values()])
+
+    @property
+    def optimal_play_rate(self) -> float | None:
+        """The rate in the worse seat."""
+        rates = [seat.optimal_play_rate for seat in self.values()]
+        return None if None in rates else min(rate or 0.0 for rate in rates)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the figures as plain data."""
+        return {first: seat.to_json() for first, seat in self.items()}
+
+
+def each_seat(result: Verification | BothSeats) -> list[Verification]:
+    """Return the one or two verifications in a result."""
+    return list(result.values()) if isinstance(result, BothSeats) else [result]
+
+
+def _all(answers: list[bool | None]) -> bool | None:
+    return False if False in answers else None if None in answers else True
+
+
+_BELOW_ONE = math.nextafter(1, 0)
+
+
+def probability(computed: float, count: int, total: int) -> float:
+    """Return exactly 0 or 1 where the counts say so, and never otherwise."""
+    if count in (0, total):
+        return float(count > 0)
+    return min(max(computed, math.ulp(0)), _BELOW_ONE)
+
+
+def percent(rate: float | None, digits: int = 2) -> str:
+    """Format a rate so that nothing short of 1 reads as 100%, and nothing above 0 as 0%."""
+    if rate is None:
+        return "-"
+    if rate in (0, 1):
+        return f"{rate:.0%}"
+    step = 10**-digits
+    if 100 * rate < step:
+        return f"<{step:.{digits}f}%"
+    return f"{min(100 * rate, 100 - step):.{digits}f}%"
+
+
+def _share(done: float, missed: float) -> float | None:
+    if not missed:
+        return 1.0 if done else None
+    return min(done / (done + missed), _BELOW_ONE)
+
+
+def interval(successes: int, trials: int) -> tuple[float, float]:
+    """Return Wilson's 95% interval for a rate."""
+    from scipy import stats  # Slow to load.
+
+    low, high = stats.binomtest(successes, trials).proportion_ci(method="wilson")
+    return float(low), float(high)
