@@ -24,7 +24,7 @@ def add(subject: str, target: str, tests: str, edits: dict[str, Edit]) -> None:
 
 # fmt: off
 OPERATORS = "gp/test_operators.py"
-PROBLEMS = {"boards": "Board", "lines": "Lines", "facts": "Facts", "plants": "Plant"}
+PROBLEMS = {"cells": "Board", "lines": "Lines", "facts": "Facts", "controllers": "Plant"}
 for kind, problem in PROBLEMS.items():
     methods = f"gp.{kind}.problem:{problem}Problem"
     add(f"{kind} random genome", f"{methods}.random_genome", f"{OPERATORS} random_genomes", {
@@ -117,7 +117,7 @@ add("facts simplify", "gp.facts.simplify:_is_no_worse", f"{OPERATORS} simplifyin
 add("plants mutation", "gp.controllers.variation:mutated", f"{OPERATORS} mutation_of_a_controller", {
     "covers nothing anew": ("old = len(kept)", "return tuple(kept)"),
     "grows nothing from what it took out": ("random.random() < 0.7", "False")})
-FOUNDER = "gp/test_controllers.py a_founder_that_blocks"
+FOUNDER = "gp/controllers/test_search.py a_founder_that_blocks"
 add("plants repair", "gp.controllers.variation:repaired", FOUNDER, {
     "lifts no needless block": "if point < book.allowed: return rules",
     "adds no block": "if point >= book.allowed: return rules"})
@@ -130,7 +130,7 @@ add("plants repair", "gp.controllers.variation:_new_rule", f"{OPERATORS} a_repai
 add("plants simplify", "gp.controllers.problem:PlantProblem.simplify", f"{OPERATORS} simplifying", {
     "keeps what is worse": "return genome[:1]"})
 
-BLAME = "gp/test_blame.py"
+BLAME = "gp/cells/test_blame.py"
 add("blame", "gp.cells.blame:mutate_by_blame", BLAME, {
     "mutation, no-op": "return player",
     "mutation ignores it": "score = score._replace(blame=None)",
@@ -203,8 +203,8 @@ add("breeding", LOOP + "_child", SELECTION, {
     "no mutation": ("rates.mutation", "0"),
     "a parent is its own mate": "mate = parent"})
 
-CHECKER, QUESTIONS = "verification/test_checker.py", "verification/test_questions.py"
-AUDIT, VERDICTS = "verification/test_audit.py", "verification/test_verdicts.py"
+CHECKER, QUESTIONS = "verification/checker/test_checker.py", "verification/checker/test_questions.py"
+AUDIT, VERDICTS = "verification/checker/test_audit.py", "verification/play/test_verdicts.py"
 IN = "verification.checker."
 add("checker", IN + "search:Search._fail", f"{CHECKER} an_assertion an_exception invariants", {
     "misses an assertion": "if isinstance(error.__cause__, AssertionError): return",
@@ -277,7 +277,7 @@ add("controller", PLANTS + "verdict:ControllerVerdict.is_correct", CONTROLLERS, 
     "correct, though blocking": "return bool(self.safe)"})
 add("controller", PLANTS + "verdict:ControllerVerdict.optimal", CONTROLLERS, {
     "optimal, though not maximal": "return self.is_correct"})
-HOPELESS = "gp/test_controllers.py a_plant_that_cannot"
+HOPELESS = "gp/controllers/test_search.py a_plant_that_cannot"
 add("no controller", PLANTS + "best:BestController.obstacle", HOPELESS, {
     "no reason": "return None"})
 add("no controller", "gp.controllers.problem:PlantProblem._found", HOPELESS, {
@@ -294,13 +294,13 @@ add("success", "bpevo.experiments.conclusion:conclude", SUCCESS, {
 add("success", "gp.game_problem:GameProblem.meets_goal", f"{VERDICTS} a_players", {
     "any target is never-loses": "return bool(verdict.never_loses)",
     "any target is optimal": "return bool(verdict.optimal)"})
-TWINS = "experiments/test_plants.py twins_end"
+TWINS = "bpevo/experiments/test_plants.py twins_end"
 add("success", "gp.controllers.problem:PlantProblem.meets_goal", TWINS, {
     "for a controller that is not maximal": "return verdict.is_correct"})
 add("--require", "bpevo.cli.judging:verify", f"{VERDICTS} a_players", {
     "ignored for a player": "require = None",
     "always means optimal": ("require.name", "'optimal'")})
-UNSOLVED = "verification/test_without_solving.py requirements securing"
+UNSOLVED = "verification/play/test_without_solving.py requirements securing"
 add("--require", "bpevo.cli.judging:verify", UNSOLVED, {
     "met by an open answer": ("met is None and (not unfinished)", "False"),
     "met by half a walk": ("if unfinished:", "if False:")})

@@ -27,7 +27,7 @@ GAMES = [
     "mnk:columns=4,rows=2,connect=3",
     "connect-four:columns=4,rows=3,connect=3",
     "connect-four-pop:columns=3,rows=3,connect=3",
-    str(Path(__file__).parents[2] / "examples" / "pentagon.yaml"),
+    str(Path(__file__).parents[3] / "examples" / "pentagon.yaml"),
 ]
 TIES = {"grammar.ties": ["most lines_through"]}
 

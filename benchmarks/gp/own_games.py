@@ -1,4 +1,4 @@
-"""`own-game` on six games, in each seat: `python benchmarks/own_games.py 1 3`.
+"""`own-game` on six games, in each seat: `python benchmarks/gp/own_games.py 1 3`.
 
 Names after the two seeds pick some of the games.
 """
@@ -15,7 +15,7 @@ from bpevo.experiments.running import run_experiment
 from games import load_game, solve
 from gp import Plugins
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 GAMES = {
     "nim.py": str(EXAMPLES / "nim.py"),
     "notakto.py": str(EXAMPLES / "notakto.py"),

@@ -1,4 +1,4 @@
-"""A bundled experiment on a range of seeds: `python benchmarks/bundled.py ruthless 1 10`."""
+"""A bundled experiment on a range of seeds: `python benchmarks/gp/bundled.py ruthless 1 10`."""
 
 import argparse
 import os

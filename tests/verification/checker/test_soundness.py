@@ -19,7 +19,7 @@ from verification.checker.audit.auditor import Auditor
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 
-PROGRAMS = Path(__file__).parent.parent / "cases" / "programs"
+PROGRAMS = Path(__file__).parents[2] / "cases" / "programs"
 FAILING = load_python(f"{PROGRAMS}/failing.py", "VIOLATED")[1]
 HOLDING = load_python(f"{PROGRAMS}/holding.py", "HOLDING")[0]
 ASKING_OUTSIDE = ("random_normaldist_sensor", "stdin_next_reading")

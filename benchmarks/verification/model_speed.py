@@ -1,4 +1,4 @@
-"""The checker on ordinary models: `python benchmarks/model_speed.py [CHECKOUT]`.
+"""The checker on ordinary models: `python benchmarks/verification/model_speed.py [CHECKOUT]`.
 
 The smaller models are also checked by the earlier checkout in that folder, if one is given, and by
 BPpy, if they can be written in it. Each check has a process of its own, and a limit of time.
@@ -72,7 +72,7 @@ def run(label: str, checker: str, case: int, checkout: Path | str, patience: int
 if sys.argv[1:2] == ["--one"]:
     {"bpevo": with_bpevo, "bppy": with_bppy}[sys.argv[2]](*CASES[int(sys.argv[3])][:2])
 else:
-    here = Path(__file__).parents[1]
+    here = Path(__file__).parents[2]
     for number, (model, sizes, is_compared) in enumerate(CASES):
         print(f"{model}{sizes or ''}")
         run("this checkout", "bpevo", number, here, None)

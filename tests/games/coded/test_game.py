@@ -12,7 +12,7 @@ import pytest
 from bpevo import InputError
 from games import load_game, solve
 
-PILES = Path(__file__).parents[1] / "cases" / "piles.py"
+PILES = Path(__file__).parents[2] / "cases" / "piles.py"
 
 
 def test_a_pile_is_solved_for_either_opener():

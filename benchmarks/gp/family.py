@@ -1,4 +1,4 @@
-"""A champion on boards that it never saw: `python benchmarks/family.py [PLAYER]`."""
+"""A champion on boards that it never saw: `python benchmarks/gp/family.py [PLAYER]`."""
 
 import sys
 

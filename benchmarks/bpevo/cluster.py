@@ -1,4 +1,4 @@
-"""Batches on a Dask cluster that has none of the user's code: `python benchmarks/cluster.py 3`.
+"""Batches on a Dask cluster that has none of the user's code: `python benchmarks/bpevo/cluster.py 3`.
 
 The scheduler and two workers are processes on loopback. The user's files are written to a folder
 that is on no path of theirs, and deleted before the first job is sent. Each champion is compared
@@ -23,7 +23,7 @@ from distributed import Client
 
 import bpevo
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).parents[2]
 EXAMPLES = ("nim", "two_locks", "forks")
 # The second file shows that what a function imports travels too.
 OWN_FILES = {

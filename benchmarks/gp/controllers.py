@@ -1,4 +1,4 @@
-"""Controllers for a folder of plants: `python benchmarks/controllers.py FOLDER agv --seeds 1 5`.
+"""Controllers for a folder of plants: `python benchmarks/gp/controllers.py FOLDER agv --seeds 1 5`.
 
 The folder holds a JSON file for each plant, and a `plants.py` that has `load(path)`,
 `program(model)` and `marked(model)`. Each run has a process of its own, and its time is all that a

@@ -17,7 +17,7 @@ from players.controllers import (
 )
 from verification import Plant, load_plant
 
-PHILOSOPHERS = Path(__file__).parents[2] / "examples" / "philosophers.py"
+PHILOSOPHERS = Path(__file__).parents[3] / "examples" / "philosophers.py"
 
 
 def forever(names):

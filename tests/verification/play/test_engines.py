@@ -25,7 +25,7 @@ from verification.play.engines import kernel_for
 from verification.play.figures import percent
 from verification.play.oracles import search_oracle
 
-EXPECTED = json.loads((Path(__file__).parents[1] / "cases" / "expected.json").read_text())
+EXPECTED = json.loads((Path(__file__).parents[2] / "cases" / "expected.json").read_text())
 SMALL_GAMES = [
     "mnk:columns=3,rows=2,connect=2",
     "mnk:columns=3,rows=2,connect=3",
