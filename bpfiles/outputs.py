@@ -19,7 +19,7 @@ import platformdirs
 
 from bpfiles.errors import InputError
 from bpfiles.reading import read_json
-from bpfiles.storage import rename, write_file, write_json, writing
+from bpfiles.storage import write_file, write_json, writing
 
 RECORD = ".written.json"
 _FORMAT = 1
@@ -92,7 +92,7 @@ class Outputs:
             names = (path.with_name(path.stem + mark + path.suffix) for mark in marks)
             kept = next(itertools.filterfalse(os.path.lexists, names))
             with writing(path):
-                rename(path, kept)
+                os.replace(path, kept)
             logging.getLogger("bpevo").warning(
                 "%s may hold your own work, so it was kept as %s.", path, kept
             )

@@ -24,6 +24,8 @@ _TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _STANDARD_TAG = re.compile(r"!|tag:yaml\.org,2002:(str|int|float|bool|null|seq|map)")
 _NULLS = ("", "~", "null", "Null", "NULL")
+# Our conditions and events, such as `[take(0, "a")]` or `[belt.items[0] > 1]`.
+_NEEDS_QUOTES = re.compile(r"""[:-] +\[(?!["']).*(\(.*, *["']|\w\[)""")
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -84,15 +86,7 @@ class _Parser:
 
     def syntax_error(self, error: yaml.MarkedYAMLError, lines: list[str]) -> InputError:
         line = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
-        if re.match(r"[ -]*\t", lines[line]):
-            return self.error(line, "is indented with a tab; YAML needs spaces")
-        if lines[line].startswith("```"):
-            return self.error(line, "has a Markdown code fence; delete the lines with ```")
-        # Pasted from a web page. It looks like a space, and the scanner may stumble a line later.
-        for suspect in range(max(line - 1, 0), line + 1):
-            if re.search(r"(^ *|[:-])\N{NO-BREAK SPACE}", lines[suspect]):
-                return self.error(suspect, "has a no-break space; YAML needs plain spaces")
-        if re.search(r"""[:-] +\[(?!["']).*(\(.*, *["']|\w\[)""", lines[line]):
+        if _NEEDS_QUOTES.search(lines[line]):
             cause = "has a list in brackets that YAML cannot read"
             return self.error(line, f"{cause}; put each item on a line of its own, after a dash")
         if "nesting depth" in str(error.problem):  # The scanner looks ahead, and has its own limit.
@@ -100,7 +94,9 @@ class _Parser:
         context = ""
         if error.context and error.context_mark:
             context = f" ({error.context} that starts on line {error.context_mark.line + 1})"
-        return self.error(line, f"is not valid YAML: {error.problem}{context}")
+        # Quoted, the line shows what an editor hides, such as a tab.
+        shown = f", in {quoted(lines[line])}" if lines[line] else ""
+        return self.error(line, f"is not valid YAML: {error.problem}{context}{shown}")
 
     def document(self, events: Iterator[Any]) -> Node:
         root = Node(None, self.place(0))

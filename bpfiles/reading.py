@@ -2,26 +2,15 @@
 
 from __future__ import annotations
 
+import bisect
 import json
-import re
-import sys
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
 from bpfiles.errors import InputError, quoted, system_cause
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
-_JSON_TOKEN = re.compile(
-    r'[{}]|(?P<text>"(?:[^"\\]|\\.)*+")(?P<colon>\s*:)?'
-    r"|(?P<number>0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?"
-)
-_NOT_JSON = {
-    ("```",): "it has a Markdown code fence; delete the lines with ```",
-    ("//", "/*", "#"): "it has a comment; delete that",
-    ("'", "\u2018", "\u201c"): 'text needs straight double quotes, as in "event"',
-    ("\N{NO-BREAK SPACE}",): "it has a no-break space; use plain spaces",
-}
-"""What people paste or type into JSON, by how it begins."""
 
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
@@ -52,46 +41,45 @@ def read_json(path: Path, limit: int = 1024 * 2**20) -> Any:
     try:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:
-        line, cause = _json_fault(error)
-        raise InputError(f"{path}:{line}: is not valid JSON: {cause}") from None
+        found = text[error.pos :].partition("\n")[0]
+        shown = f", at {quoted(found)}" if found else ""
+        raise InputError(f"{path}:{error.lineno}: is not valid JSON: {error.msg}{shown}") from None
+    except _RepeatedKey as repeated:
+        cause = f"the key {quoted(repeated.key)} is repeated"
+        # The parser notices only where the object ends.
+        end = _end_of_refused_part(text)
+        key_at = text.rfind(json.dumps(repeated.key), 0, end)
+        position = end if key_at < 0 else key_at
     except ValueError:
-        position, cause = _refused_token(text)
-        line = text.count("\n", 0, position) + 1
-        raise InputError(f"{path}:{line}: {cause}") from None
+        cause, position = "holds a number with too many digits", _end_of_refused_part(text)
     except RecursionError:
-        raise InputError(f"{path}: is nested too deeply") from None
+        cause, position = "is nested too deeply", _end_of_refused_part(text)
+    line = text.count("\n", 0, position) + 1
+    raise InputError(f"{path}:{line}: {cause}")
+
+
+class _RepeatedKey(ValueError):
+    def __init__(self, key: str) -> None:
+        self.key = key
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     """Refuse a repeated key, of which `json` would silently keep the last value."""
-    if len(mapping := dict(pairs)) < len(pairs):
-        raise ValueError
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
+        raise _RepeatedKey(key)
     return mapping
 
 
-def _refused_token(text: str) -> tuple[int, str]:
-    """Return the position and the cause of a fault for which the parser gives no position."""
-    open_objects: list[set[str]] = []
-    for token in _JSON_TOKEN.finditer(text):
-        if token[0] == "{":
-            open_objects.append(set())
-        elif token[0] == "}":
-            open_objects.pop()
-        elif token["colon"]:
-            if (key := json.loads(token["text"])) in open_objects[-1]:
-                return token.start(), f"the key {quoted(key)} is repeated"
-            open_objects[-1].add(key)
-        elif token[0] == token["number"] and 0 < sys.get_int_max_str_digits() < len(token[0]):
-            return token.start(), "holds a number with too many digits"
-    raise AssertionError("the parser refused JSON for another reason")
+def _end_of_refused_part(text: str) -> int:
+    """Find by bisection where the parser meets a fault for which it gives no position."""
 
+    def is_refused(length: int) -> bool:
+        try:
+            json.loads(text[:length], object_pairs_hook=_without_repeats)
+        except (ValueError, RecursionError) as error:
+            return not isinstance(error, json.JSONDecodeError)
+        return False
 
-def _json_fault(error: json.JSONDecodeError) -> tuple[int, str]:
-    """Return the line and the cause. The parser only says what it expected instead."""
-    before, rest = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
-    if before.endswith(",") and rest.startswith(("]", "}")):
-        return before.count("\n") + 1, "a comma comes before the closing bracket; delete it"
-    if not (before or rest):
-        return 1, "the file is empty"
-    causes = (cause for start, cause in _NOT_JSON.items() if rest.startswith(start))
-    return error.lineno, next(causes, error.msg)
+    return bisect.bisect_left(range(len(text)), True, key=is_refused)

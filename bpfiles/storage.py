@@ -6,8 +6,6 @@ import contextlib
 import json
 import os
 import re
-import sys
-import time
 from collections.abc import Container, Iterator
 from pathlib import Path
 
@@ -23,21 +21,10 @@ def write_file(path: Path, content: str | bytes) -> None:
                 file.write(content.encode() if isinstance(content, str) else content)
                 file.flush()
                 os.fsync(file.fileno())
-            rename(draft, path)
+            os.replace(draft, path)
     finally:
         with contextlib.suppress(OSError):
             draft.unlink()
-
-
-def rename(source: Path, target: Path) -> None:
-    """Move a file over another. Windows refuses while either is open, so there we wait a little."""
-    for pause in (0.01, 0.05, 0.2, 0.5, 1) if sys.platform == "win32" else ():
-        try:
-            os.replace(source, target)
-            return
-        except PermissionError:
-            time.sleep(pause)
-    os.replace(source, target)
 
 
 def is_draft(name: str, files: Container[str]) -> bool:

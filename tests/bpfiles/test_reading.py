@@ -64,7 +64,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(
     ("text", "message"),
     [
         ("seed: 1\nSeed: 2", ":2: the key 'seed' is repeated; see file.yaml:1"),
-        ("grammar:\n\tslots: 2", ":2: is indented with a tab"),
+        ("grammar:\n\tslots: 2", ":2: is not valid YAML"),
         ("seed: 1\ngrammar:\n  slots: 99", ":3: slots: must be less than or equal to 26"),
         ("fitness: {size_cost: .nan}", ":1: size_cost: expected a"),
         ("seed: 1.5", ":1: seed: expected a whole number"),

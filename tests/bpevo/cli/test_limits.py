@@ -11,7 +11,6 @@ import pytest
 
 import bpevo
 from bpevo.cli import evolving, progress
-from bpfiles import write_file
 from bpfiles.memory import MemoryLimit
 from bpfiles.work import Activity, activities, guarded
 from games import load_game, solve
@@ -232,21 +231,6 @@ def test_numpy_numbers_stand_for_pythons():
     )
     assert "limit of 200 states" in bpevo.verify("classic", max_states=np.uint8(200)).reason
     assert bpevo.train({"game": SMALL["game"], "games": two}, seed=one).games == 2
-
-
-def test_windows_waits_for_a_reader_to_let_go(monkeypatch):
-    replace, refusals = os.replace, [PermissionError()] * 2
-
-    def as_on_windows(source, target):
-        if refusals:
-            raise refusals.pop()
-        replace(source, target)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(os, "replace", as_on_windows)
-        patch.setattr(sys, "platform", "win32")
-        write_file(Path("open.txt"), "new")
-    assert Path("open.txt").read_text() == "new"
 
 
 def test_check_has_a_memory_limit(command, root):

@@ -48,11 +48,11 @@ def test_one_message_and_status_2(command, arguments, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("```yaml\nseed: 1\n```", "c.yaml:1: has a Markdown code fence"),
-        ("name:\xa0x\nseed: 1", "c.yaml:1: has a no-break space"),
+        ("```yaml\nseed: 1\n```", "in '```yaml'"),
+        ("seed: 1\nname:\xa0x", r"in 'name:\xa0x'"),
     ],
 )
-def test_pasted_text_is_recognised(command, text, message):
+def test_an_error_shows_what_was_pasted(command, text, message):
     Path("c.yaml").write_text(text, encoding="utf-8")
     assert message in command("evolve", "c.yaml").stderr
 
