@@ -39,7 +39,7 @@ def with_cache(function: Callable[..., Any], compiler: Callable[..., Any]) -> An
 @functools.cache
 def _digest(folder: Path) -> str:
     """Of the sources that compiled code in a folder can draw on: its own, and the games'."""
-    folders = {folder, Path(__file__).parent}
+    folders = {folder, Path(__file__).parent / "board" / "compiled"}
     files = sorted(file for place in folders for file in place.rglob("[!.]*.py"))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:12]
 
