@@ -43,7 +43,7 @@ def bad_weights():
 )
 def test_an_error_is_a_violation_that_names_the_users_line(function, error):
     message = check(program_of(function)).violation.message
-    assert error in message and "test_bppy_faults.py:" in message
+    assert error in message and "test_faults.py:" in message
 
 
 @thread

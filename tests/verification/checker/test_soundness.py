@@ -13,9 +13,10 @@ import pytest
 import bpevo
 import games
 from bp import ProgramError
-from bpfiles.modules import load_program, load_python
+from bpfiles.modules import load_python
 from verification import check
 from verification.checker.audit.auditor import Auditor
+from verification.loading import load_program
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
 

@@ -11,7 +11,8 @@ from bpevo.report import diagrams, phrases
 from games import SearchOracle, load_game, solve
 from players import Player, Tie, move_rule, write_player
 from players.conditions import parse_condition
-from verification import examine_mistake, oracles
+from verification import examine_mistake
+from verification.play import oracles
 from verification.play import oracles as places
 
 LEFTMOST = (Tie(False, "column"), Tie(False, "row"))
