@@ -1,4 +1,4 @@
-"""The one error that all bad input ends in."""
+"""`InputError`, in which all bad input ends, and the helpers that word its messages."""
 
 from __future__ import annotations
 
@@ -29,7 +29,20 @@ def quoted(value: object) -> str:
 
 def counted(count: float, noun: str) -> str:
     """Return `1 state` or `1,200 states`."""
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"
+
+
+def listed(items: Iterable[str], conjunction: str = "and") -> str:
+    """Return the items as they are listed in a sentence.
+
+    >>> listed(["a", "b", "c"]), listed(["a"], "or"), listed([])
+    ('a, b and c', 'a', '')
+    """
+    words = list(items)
+    if len(words) < 2:
+        return "".join(words)
+    return f"{', '.join(words[:-1])} {conjunction} {words[-1]}"
 
 
 def described(error: BaseException) -> str:

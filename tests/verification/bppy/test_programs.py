@@ -102,7 +102,7 @@ def test_the_verdict_is_that_of_bppys_verifier(forbidden):
     if result:
         assert result.states <= 6  # The first state lacks the locals that pytest adds.
     else:
-        with pytest.raises(ProgramError, match=r"test_bppy.py:\d+: b-thread counter\(8\) failed"):
+        with pytest.raises(ProgramError, match=r"test_programs.py:\d+: b-thread counter\(8\) failed"):
             program.replay(result.violation.trace)
 
 
@@ -499,5 +499,5 @@ def test_an_event_set_that_fails_on_an_outranked_request_gets_no_verdict():
 @pytest.mark.parametrize(("events", "reason"), [("a", "a str as"), (All, "the class All as")])
 def test_what_is_no_event_set_is_refused_at_the_users_line(events, reason):
     result = check(from_bppy(lambda: simple(says({"request": A, "waitFor": events}))))
-    assert "test_bppy.py" in result.reason
+    assert "test_programs.py" in result.reason
     assert f"{reason} its waitFor" in result.reason
