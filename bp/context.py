@@ -18,7 +18,11 @@ _ONLY_EFFECTS = (
 
 
 class Entity:
-    """One immutable record in the context: an `id`, a `kind` and any other attributes."""
+    """One immutable record in the context: an `id`, a `kind` and any other attributes.
+
+    >>> Entity("shelf", "store", parts=2).parts
+    2
+    """
 
     id: Any
     kind: str | None

@@ -14,7 +14,11 @@ class _EventFields(NamedTuple):
 
 
 class Event(_EventFields):
-    """Something that happens. Immutable, and equal to any event with the same name and data."""
+    """Something that happens. Immutable, and equal to any event with the same name and data.
+
+    >>> Event("take", [0, 1]) == Event("take", (0, 1))
+    True
+    """
 
     # A tuple underneath, because every step hashes and compares events many times.
     __slots__ = ()
@@ -50,7 +54,12 @@ IndexKey: TypeAlias = Event | str | None
 
 
 class EventSet:
-    """Events that can be waited for, blocked or interrupted on. Combine with `|`, `&` and `~`."""
+    """Events that can be waited for, blocked or interrupted on. Combine with `|`, `&` and `~`.
+
+    >>> other_takes = named("take") & ~where(lambda event: event.data == 0)
+    >>> Event("take", 1) in other_takes, Event("take", 0) in other_takes
+    (True, False)
+    """
 
     __slots__ = ()
     keys: tuple[IndexKey, ...] = (None,)
@@ -94,10 +103,14 @@ class _Listed(EventSet):
         return False
 
     def __repr__(self) -> str:
-        parts = [
-            "ALL_EVENTS" if key is None else f"named({key!r})" if type(key) is str else repr(key)
-            for key in self.keys
-        ]
+        parts = []
+        for key in self.keys:
+            if key is None:
+                parts.append("ALL_EVENTS")
+            elif type(key) is str:
+                parts.append(f"named({key!r})")
+            else:
+                parts.append(repr(key))
         return " | ".join(parts) or "[]"
 
 

@@ -19,7 +19,17 @@ from bp.trace import Trace
 
 
 class Program:
-    """A behavioral program. It holds functions, not generators, so it can run many times."""
+    """A behavioral program. It holds functions, not generators, so it can run many times.
+
+    >>> from bp import Event, sync
+    >>> def greeter():
+    ...     yield sync(request=Event("hello"))
+    ...     yield sync(request=Event("world"))
+    >>> program = Program()
+    >>> program.add(greeter)
+    >>> [event.name for event in program.run()]
+    ['hello', 'world']
+    """
 
     def __init__(self) -> None:
         self._recipe = Recipe(origins=callers())

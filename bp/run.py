@@ -19,7 +19,7 @@ from bp.listeners import Listener, as_listener
 from bp.machine import Machine
 from bp.parts import call_with
 from bp.recipe import Recipe
-from bp.selection import Explanation, Request, Strategy, first_in_order, random_ties
+from bp.selection import Request, Strategy, WhyNot, first_in_order, random_ties
 from bp.statements import Choose, as_priority, function_name
 from bp.threads import source_name
 from bp.trace import Choice, Trace
@@ -33,6 +33,15 @@ class Run:
     """A program in progress, made by `Program.start`. Use `with`, or `close`, to clean up.
 
     Only `post` and `stop` may be called from another thread.
+
+    >>> from bp import Program, sync
+    >>> def ringer():
+    ...     yield sync(request=Event("ring"))
+    >>> program = Program()
+    >>> program.add(ringer)
+    >>> with program.start() as run:
+    ...     print(run.step())
+    ring
     """
 
     def __init__(
@@ -121,7 +130,7 @@ class Run:
                     self._close("limit")
         return self.trace
 
-    def why_not(self, event: Event) -> Explanation:
+    def why_not(self, event: Event) -> WhyNot:
         """Say which b-threads request the event now, block it or outrank it."""
         threads = self._machine.threads.values()
         requests = tuple(
@@ -132,7 +141,7 @@ class Run:
         blockers = tuple(t.name for t in threads if self._machine.agenda.blocks(t, event))
         own = max((request.priority for request in requests), default=math.inf)
         rivals = tuple(r for r in self._machine.agenda.unblocked_requests() if r.priority > own)
-        return Explanation(event, requests, blockers, rivals, self._machine.ended)
+        return WhyNot(event, requests, blockers, rivals, self._machine.ended)
 
     def post(self, event: Event, priority: float = -math.inf) -> None:
         """Queue an external event. It waits while it is blocked.

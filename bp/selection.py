@@ -35,7 +35,7 @@ def first_in_order(requests: Sequence[Request], random: Random) -> Event:
 
 
 @dataclass(frozen=True)
-class Explanation:
+class WhyNot:
     """Where one event stands in one state: the answer to "why not?"."""
 
     event: Event

@@ -79,7 +79,8 @@ def stable_repr(value: Any) -> str:
     """Like `repr`, with sets sorted, since a set of text has another order in each process."""
     kind = type(value)
     if kind is tuple:
-        return f"({', '.join(map(stable_repr, value))}{',' * (len(value) == 1)})"
+        items = ", ".join(map(stable_repr, value))
+        return f"({items},)" if len(value) == 1 else f"({items})"
     if (kind is set or kind is frozenset) and value:
         members = "{" + ", ".join(map(stable_repr, sorted(value, key=_numbers_first))) + "}"
         return members if kind is set else f"frozenset({members})"

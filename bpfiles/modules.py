@@ -53,9 +53,10 @@ def load_python(reference: str, default_name: str, *other_names: str) -> tuple[A
     name = match["name"] or (defaults or [default_name])[0]
     if not hasattr(module, name):
         public = [key for key in vars(module) if not key.startswith("_")]
-        is_a_program = not match["name"] and isinstance(getattr(module, "program", None), Program)
-        advice = f". Its `program` is for `bpevo check {path}`, which has --report"
-        raise InputError(f"{path}: {unknown('name', name, public)}{advice * is_a_program}")
+        message = f"{path}: {unknown('name', name, public)}"
+        if not match["name"] and isinstance(getattr(module, "program", None), Program):
+            message += f". Its `program` is for `bpevo check {path}`, which has --report"
+        raise InputError(message)
     return getattr(module, name), module
 
 

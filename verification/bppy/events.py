@@ -1,9 +1,7 @@
 """BPpy's events and event sets as `bp`'s, and back.
 
-Finding the events that a b-thread holds.
-
 BPpy hands one event object to all b-threads, where here each gets a copy. That is the same only
-while nobody changes an event, so each step is tested for it.
+while nobody changes an event, so after each step the events that a b-thread holds are tested.
 """
 
 from __future__ import annotations

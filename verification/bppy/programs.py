@@ -1,4 +1,8 @@
-"""A function that returns a `BProgram`, as a `Program`."""
+"""A function that returns a `BProgram`, as a `Program`.
+
+BPpy's b-threads are generators, which can run only once. So the call behind each is recovered,
+and made again for every run. A selection strategy that `bp` has no equal of is refused.
+"""
 
 from __future__ import annotations
 
@@ -138,7 +142,8 @@ def _default_priority(strategy: Any) -> float | None:
         if type(strategy) is bppy().PriorityBasedEventSelectionStrategy:
             if not hasattr(strategy.default_priority, "__float__"):
                 raise InputError(f"default_priority is {strategy.default_priority!r}, not a number")
-            return strategy.default_priority
+            priority: float = strategy.default_priority
+            return priority
     name = type(strategy).__name__
     raise InputError(f"the strategy {name} is not supported; use an unchanged {_STRATEGIES}")
 

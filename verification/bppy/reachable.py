@@ -1,6 +1,7 @@
-"""What a piece of the user's code can get hold of, and whether it looks as if it changed things.
+"""What a BPpy listener's code can get hold of, and whether it looks as if it changed any of that.
 
-Refusing a listener that takes part in the program, since no listener is called here.
+A converted program calls no listener. So one that takes part in the program, by changing what a
+b-thread can reach, is refused. The test reads names and stores from the bytecode, and runs nothing.
 """
 
 from __future__ import annotations
@@ -91,7 +92,8 @@ class Reachable:
                     parts.append(self.variables.setdefault((id(value.__globals__), name), found))
             return parts
         if issubclass(kind, types.ModuleType):
-            self._holders += [value] * (not _is_library(value.__name__))
+            if not _is_library(value.__name__):
+                self._holders.append(value)
             return ()
         if issubclass(kind, type):
             if _is_library(value.__module__):

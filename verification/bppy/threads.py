@@ -1,4 +1,8 @@
-"""One BPpy b-thread as a `bp` b-thread."""
+"""One BPpy b-thread as a `bp` b-thread.
+
+A wrapper drives the user's generator. It translates each statement that is yielded into a bid or a
+choice, and each selected event back into BPpy's.
+"""
 
 from __future__ import annotations
 

@@ -1,9 +1,8 @@
-"""Reading the operands of the instruction that a traced frame is about to execute.
+"""Seeing, instruction by instruction, whether a step looks at the order of a set or at a hash.
 
-Seeing, instruction by instruction, whether a step looks at the order of a set or at a hash.
-
-Only the running code shows which values are sets and what is in them. Where it walks through one
-whose order varies, the source has to show that nothing comes of that.
+Only the running code shows which values are sets and what is in them. So the step is traced, and
+each instruction's operands are read from its frame. Where it walks through a set whose order
+varies, the source has to show that nothing comes of that.
 """
 
 from __future__ import annotations

@@ -1,6 +1,7 @@
-"""A file's syntax tree, with the parent of each node and the mentions of each variable.
+"""The source of a user's code, as a syntax tree with parents and the mentions of each variable.
 
-Finding the `assert` statements that `python -O` has taken out of a program's code.
+The analyses in this folder read it. `missing_assert` also holds it against the bytecode, to find
+the `assert` statements that `python -O` has taken out.
 """
 
 from __future__ import annotations

@@ -1,11 +1,10 @@
-"""The shapes of NumPy's objects. A view is its owner, and its place in the owner's memory.
-
-Taking one Python object apart, for telling states apart and for noticing changes.
+"""Taking one Python object apart into a `Shape`, for telling states apart and noticing changes.
 
 A value is known whole, or it is `Opaque`: guessing would merge states that differ. An object is
 the part that a class in C keeps, which needs a reader here, and its `__dict__` and slots. What
 was read is held against the object's size, and against what the garbage collector finds in it.
-Readers ask the class in C, since a subclass may override any method.
+Readers ask the class in C, since a subclass may override any method. A NumPy view is its owner,
+and its position in the owner's memory.
 """
 
 from __future__ import annotations

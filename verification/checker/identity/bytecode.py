@@ -1,6 +1,8 @@
-"""What a function's bytecode can name, and how it uses those names.
+"""Static analysis of a function's bytecode.
 
-Reading from bytecode what a suspended generator can still read, and what it never will.
+It answers two questions. Which globals and attributes can the code name, and how does it use them?
+And, by live-variable analysis, which locals can a generator still read after each `yield`? The
+others are dead, and do not tell states apart.
 """
 
 from __future__ import annotations
@@ -220,7 +222,11 @@ def are_inert(values: Iterable[Any], depth: int = 4) -> bool:
         kind = type(value)
         if kind in _INERT:
             continue
-        parts = value if kind in _CONTAINERS else value.items() if kind is dict else None
+        parts = None
+        if kind in _CONTAINERS:
+            parts = value
+        elif kind is dict:
+            parts = value.items()
         if parts is None:
             if not isinstance(value, enum.Enum):
                 return False

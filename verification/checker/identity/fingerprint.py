@@ -1,4 +1,9 @@
-"""The full state of a b-thread, or of any value, as something that can be compared."""
+"""A fingerprint: the full state of a b-thread, or of any value, in a form that can be compared.
+
+It is no hash. A walk through all that the value reaches writes down the `Shape` of each object,
+and which of the mutable ones are one and the same. Two fingerprints are equal only if no code
+that the program has could tell the values apart.
+"""
 
 from __future__ import annotations
 
@@ -21,6 +26,7 @@ from verification.checker.identity.kinds import (
     flat_kind,
     has_attributes,
     hash_can_change,
+    hashes_by_address,
     is_fixed,
     is_flat_bid,
     is_named,
@@ -285,6 +291,6 @@ def _lies_by_address(members: Iterable[Any], shared: Container[int]) -> bool:
         if isinstance(member, tuple | frozenset):
             if _lies_by_address(member, shared):
                 return True
-        elif type(member).__hash__ is object.__hash__ and not is_fixed(member):
+        elif hashes_by_address(type(member)) and not is_fixed(member):
             return True
     return False

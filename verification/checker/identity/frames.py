@@ -1,9 +1,8 @@
-"""Reading a suspended generator's frame, and making another generator stand at the same place.
+"""A suspended generator's frame: its shape, and how to make another generator stand where it does.
 
-Python has no call for that, so this knows how CPython 3.11 to 3.13 lay a generator out. On any
-other interpreter, `can_copy` is false, and b-threads are replayed instead.
-
-Taking a suspended generator apart, without the locals that can no longer matter.
+The shape leaves out the locals that can no longer matter. For copying, Python has no call, so this
+knows how CPython 3.11 to 3.13 lay a generator out. On any other interpreter, `can_copy` is false,
+and b-threads are replayed instead.
 """
 
 from __future__ import annotations

@@ -1,10 +1,8 @@
-"""The form in which one object is described.
+"""The kinds of value that the checker tells apart, and the `Shape` in which one is described.
 
-Recognising, at C speed, values whose equality already tells all about them.
-
-What kind of object a value is: fixed, frozen, named or plain, and where its state lies.
-
-Values as text that is the same in every process: no addresses, and sets in order.
+A *flat* value's equality already tells all about it, and a *frozen* one is an immutable record. A
+*fixed* one never changes, a *named* one is known by its name, and a *plain* instance keeps all its
+state in attributes. `spell` writes any of them as text that is the same in every process.
 """
 
 from __future__ import annotations
@@ -130,6 +128,12 @@ def _is_known_function(value: Any) -> bool:
     if trust_in(module) < Trust.KNOWN or not isinstance(name, str):
         return False
     return getattr(sys.modules.get(str(module)), "__dict__", {}).get(name) is value
+
+
+def hashes_by_address(kind: type) -> bool:
+    """Whether a class leaves hashing to `object`, so that hashes differ between processes."""
+    hashing: object = kind.__hash__
+    return hashing is object.__hash__
 
 
 def is_named(value: Any) -> bool:

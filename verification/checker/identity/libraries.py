@@ -1,6 +1,7 @@
 """All that the checker knows about other people's code. What is not listed is not trusted.
 
-The settings that known libraries keep for the whole process, out of the program's reach.
+The lists say how far each module is trusted, what each function in C does, and which settings a
+library keeps for the whole process, such as the decimal precision and the global generators.
 """
 
 from __future__ import annotations

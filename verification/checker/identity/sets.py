@@ -1,10 +1,8 @@
-"""The part of a set's state that its members do not show: where they lie in its table.
+"""The hidden part of a set's state: where its members lie in its hash table.
 
-Equal sets can iterate and `pop` in different orders, depending on what they once held.
-
-Reading from a function's source that it never looks at the order of a set.
-
-Where that cannot be shown, the order counts: it tells states apart.
+Equal sets can iterate and `pop` in different orders, depending on what they once held. So the
+table's layout is read from memory, and tells states apart. It is left out only where a function's
+source shows that it never looks at the order.
 """
 
 from __future__ import annotations
@@ -25,6 +23,7 @@ from typing import Any, NamedTuple
 
 from verification.checker.identity.bytecode import for_each_code
 
+_FREE_SLOT, _DELETED_SLOT, _TAKEN_SLOT = range(3)
 _DELETED = -1
 
 
@@ -54,8 +53,15 @@ def layout(members: Any) -> tuple[Any, ...]:
         return ()
     header = _header(members)
     words = (ctypes.c_ssize_t * (2 * header.mask + 2)).from_address(header.table)
-    slots = zip(words[::2], words[1::2], strict=True)
-    return bytes([key and 1 + (code != _DELETED) for key, code in slots]), header.finger
+    uses = bytearray()
+    for key, code in zip(words[::2], words[1::2], strict=True):
+        if not key:
+            uses.append(_FREE_SLOT)
+        elif code == _DELETED:
+            uses.append(_DELETED_SLOT)
+        else:
+            uses.append(_TAKEN_SLOT)
+    return bytes(uses), header.finger
 
 
 def traces_of_change(members: Any) -> tuple[int, ...]:
@@ -107,7 +113,7 @@ def may_collide(members: Any) -> bool:
 
 def has_fixed_hash(value: Any) -> bool:
     """Return whether a value has the same hash in every process, as numbers have."""
-    hashing = type(value).__hash__
+    hashing: object = type(value).__hash__
     if hashing is tuple.__hash__ or hashing is frozenset.__hash__:
         return all(map(has_fixed_hash, value))
     if isinstance(value, numbers.Number):

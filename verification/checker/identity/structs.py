@@ -2,8 +2,7 @@
 
 `__reduce__` leaves fields out, so it is never asked. A layout is used only if it accounts for
 every byte of the struct, and each object in it must be one that the garbage collector reports.
-
-The shapes of the iterators that are written in C, read from their structs.
+`struct_shape` turns the fields that were read into a `Shape`.
 """
 
 from __future__ import annotations

@@ -15,7 +15,7 @@ from typing import Any
 
 from bp.lowlevel import PLAIN_TYPES
 from verification.checker.identity.fingerprint import Surroundings, fingerprint
-from verification.checker.identity.kinds import Opaque, is_fixed, is_named
+from verification.checker.identity.kinds import Opaque, hashes_by_address, is_fixed, is_named
 from verification.checker.identity.libraries import is_local
 from verification.checker.refusal import Refusal, differs_on_replay
 
@@ -80,7 +80,7 @@ class Cache:
                 yield from self._private_objects(item, around)
         elif type(key) is object or id(key) in around.shared or is_fixed(key) or is_named(key):
             return
-        elif type(key).__hash__ is object.__hash__:
+        elif hashes_by_address(type(key)):
             yield key
         elif self._can_change(key, around):
             self.doubt = f"keys the cache of {self.label} by a {type(key).__name__} that can change"
@@ -111,6 +111,8 @@ def entries(wrapper: Any) -> Iterator[tuple[Any, Any]]:
     own = vars(wrapper)
     table = max(i for i, part in enumerate(parts) if type(part) is dict and part is not own)
     if wrapper.cache_info().maxsize is None:
-        return reversed(parts[table].items())
+        stored: dict[Any, Any] = parts[table]
+        return reversed(stored.items())
     # A bounded cache lists its own type first, and then each entry's key, result and type.
-    return reversed(list(zip(parts[1:table:3], parts[2:table:3], strict=True)))
+    pairs: list[tuple[Any, Any]] = list(zip(parts[1:table:3], parts[2:table:3], strict=True))
+    return reversed(pairs)

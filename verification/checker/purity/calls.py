@@ -1,8 +1,7 @@
-"""Seeing every call that a step makes, in whichever library.
+"""Seeing every call that a step makes, in whichever library, through `sys.setprofile`.
 
 Running a step twice shows most reads of the outside world, but not `if time.time() > deadline`.
-
-Calls from C to C, which nothing reports. They are found by name, before they can happen.
+No profiler is told of a call from C to C, so those are found by name, before they can happen.
 """
 
 from __future__ import annotations
@@ -34,7 +33,12 @@ from verification.checker.identity.libraries import (
     trust_in,
     unseeded_twisters,
 )
-from verification.checker.purity.outputs import HARMLESS, Outputs, reads_output, standard_streams
+from verification.checker.purity.outputs import (
+    HARMLESS,
+    OutputStreams,
+    reads_output,
+    standard_streams,
+)
 from verification.checker.refusal import Refusal, Unrepeatable, asks_outside
 
 _Result = TypeVar("_Result")
@@ -91,7 +95,7 @@ class Calls:
         self._sealed: FrameType | None = None
         self._refusal: Refusal | None = None
         self._twisters: list[Any] = []
-        self._outputs = Outputs()
+        self._outputs = OutputStreams()
         self._redirects = False
 
     def run(self, source: str, action: Callable[[], _Result]) -> _Result:
@@ -99,7 +103,7 @@ class Calls:
         self.source = source
         previous: Any = sys.getprofile()
         if self._are_streams_others():
-            self._outputs = Outputs()
+            self._outputs = OutputStreams()
         _collector.pause()
         try:
             sys.setprofile(self._notice)
@@ -265,7 +269,7 @@ def hidden_calls(
         else:
             is_unseen = chain in called or not isinstance(value, type)
         if is_unseen and (effect := effect_of(value)) is not Native.PURE:
-            unknown = ", of which the checker knows nothing" * (effect is Native.UNKNOWN)
+            unknown = ", of which the checker knows nothing" if effect is Native.UNKNOWN else ""
             yield f"can call {value.__qualname__}(){unknown}", effect
     # A loop over a file, or `next`, reads it without any call.
     if not _INPUT.isdisjoint(code.co_names):

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from bp import Constant, Context
 from bp.lowlevel import Recipe, origin_of, source_name
-from verification.checker.chance.built_draws import built_by_chance
+from verification.checker.chance.built import built_by_chance
 from verification.checker.chance.order_watch import OrderWatch
 from verification.checker.chance.sources import missing_assert
 from verification.checker.identity.bytecode import names_in, stores_anything
@@ -85,7 +85,8 @@ class Monitor(Calls):
         if self.reach.traits.may_have_a_set:
             self._orders.switch_on()
         try:
-            return self._orders.run(super().run, source, action)
+            result: _Value = self._orders.run(super().run, source, action)
+            return result
         finally:
             self._note_changes()
             self.examine_caches()
@@ -141,7 +142,8 @@ class Monitor(Calls):
         late |= self.reach.traits.sees_merged_order
         found = [*changes, *self.doubts, *self.reach.unseen]
         found += ["code that was loaded during the search tells equal values apart"] * late
-        found += ["the program has weak references"] * self.reach.traits.sees_lifetimes
+        if self.reach.traits.sees_lifetimes:
+            found.append("the program has weak references")
         found += ["the program looks into a frame or a traceback"] * self.reach.traits.reads_frames
         return list(dict.fromkeys(found)) if self.is_on else []
 

@@ -53,7 +53,7 @@ def reads_output(source: str, deed: str) -> Unrepeatable:
     )
 
 
-class Outputs:
+class OutputStreams:
     """The standard streams as they are now, the log handlers, and where they keep their text."""
 
     def __init__(self) -> None:

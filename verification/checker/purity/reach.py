@@ -29,6 +29,7 @@ from verification.checker.identity.kinds import (
     Shape,
     has_attributes,
     has_frozen_memo,
+    hashes_by_address,
     is_fixed,
     is_named,
 )
@@ -235,7 +236,7 @@ class Reach(Surroundings):
         else:
             space = self._namespace(holder, f"{holder.__name__}.", home_of(holder))
             parts = [*holder.__bases__, type(holder)]
-            is_by_address = holder.__hash__ is object.__hash__ and space.trust < Trust.KNOWN
+            is_by_address = hashes_by_address(holder) and space.trust < Trust.KNOWN
             self.traits.makes_addresses |= is_by_address
             # What one copy of a frozen value has worked out, an equal one has not.
             self.traits.asks_identity |= not space.is_library and has_frozen_memo(holder)

@@ -1,4 +1,8 @@
-"""Trying out, on this interpreter, what fingerprints assume about CPython."""
+"""A self-test of what fingerprints assume about CPython, run before the first check.
+
+It takes fingerprints of small generators that are known to be equal or to differ. On an
+interpreter that gets one wrong, no states are merged.
+"""
 
 from __future__ import annotations
 

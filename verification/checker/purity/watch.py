@@ -1,10 +1,8 @@
-"""A quick test that nothing has changed, which spares most steps the full comparison.
-
-Noticing when a program changes state that lies outside its b-threads and its context.
+"""Noticing when a program changes state that lies outside its b-threads and its context.
 
 The checker caches each b-thread's steps on their own, which is wrong if b-threads can signal to
 each other behind its back. So all that the program can reach is compared after every step that
-really runs.
+really runs. A `QuickLook` comes first, and spares most steps the `Watch`'s full comparison.
 """
 
 from __future__ import annotations
@@ -22,7 +20,7 @@ from verification.checker.identity.anatomy import dissect
 from verification.checker.identity.kinds import Opaque, Shape, is_plain_instance
 from verification.checker.identity.libraries import Trust
 from verification.checker.identity.sets import traces_of_change
-from verification.checker.purity.outputs import Outputs, reads_output
+from verification.checker.purity.outputs import OutputStreams, reads_output
 from verification.checker.purity.reach import Access, Namespace, Reach, Watched
 from verification.checker.refusal import ADVICE, Refusal, Unrepeatable
 
@@ -107,7 +105,7 @@ class Watch:
                         f"{source} draws from a shared random generator, so it would not do the "
                         "same again; use: yield choose(...)"
                     )
-                if Outputs().keeps_text_in(entry.value):
+                if OutputStreams().keeps_text_in(entry.value):
                     raise reads_output(source, f"changes {entry.label}, where output is kept")
                 found.append((entry.label, entry.access))
         for label, access in found:
@@ -130,7 +128,7 @@ class Watch:
         for name, before in space.values.items():
             if not _same(now := space.names.get(name, _GONE), before):
                 space.values[name] = now
-                if Outputs().keeps_text_under(space.names, name):
+                if OutputStreams().keeps_text_under(space.names, name):
                     raise reads_output(source, f"changes {space.owner}{name}, where output is kept")
                 yield f"{space.owner}{name}", space.accesses[name]
         for name in sorted(map(str, space.names.keys() - space.present)):
@@ -138,7 +136,7 @@ class Watch:
             if is_import or name.startswith(_BOOKKEEPING):
                 continue
             is_named = self._reach.any_attribute or name in self._reach.attributes
-            if is_named and Outputs().keeps_text_under(space.names, name):
+            if is_named and OutputStreams().keeps_text_under(space.names, name):
                 raise reads_output(source, f"changes {space.owner}{name}, where output is kept")
             if not space.is_library or (space.held and is_named):
                 yield f"{space.owner}{name}", Access.PROGRAM
