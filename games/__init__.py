@@ -20,6 +20,7 @@ from games.arena import (
     opener_of,
     other,
 )
+from games.arena import Arena as Referee
 from games.board.facts import FIXED_FACTS, WHOLE_BOARD_FACTS, Lacking, is_board_fact
 from games.board.game import Game
 from games.board.grids import GAMES
@@ -28,12 +29,24 @@ from games.board.own_facts import FactFunction, with_facts
 from games.board.position import Position
 from games.board.referee import current_position
 from games.board.size import MAX_COMPILED_CELLS, TooLarge, estimated_positions
-from games.catalogue import GameField, load_game, rules, solve
+from games.catalogue import (
+    GameField,
+    is_plain_board,
+    load_game,
+    needs_code,
+    referee_of,
+    require_present,
+    rules,
+    solution_of,
+    solve,
+)
+from games.coded.position import NamedMove
 from games.coded.spiel import action_names, spiel_name, state_key
 from games.coded.user_games import require_unchanged
 
 if TYPE_CHECKING:
     from games.board.oracle import OutOfSteps, SearchOracle
+    from games.board.solution import BoardSolution
     from games.solution import Census, Solution
 
 __all__ = [
@@ -47,16 +60,19 @@ __all__ = [
     "AbsentGame",
     "Action",
     "Arena",
+    "BoardSolution",
     "Census",
     "FactFunction",
     "Game",
     "GameField",
     "Lacking",
     "Move",
+    "NamedMove",
     "O",
     "Oracle",
     "OutOfSteps",
     "Position",
+    "Referee",
     "SearchOracle",
     "Side",
     "Solution",
@@ -68,19 +84,24 @@ __all__ = [
     "current_position",
     "estimated_positions",
     "is_board_fact",
+    "is_plain_board",
     "load_game",
     "moves_along",
+    "needs_code",
     "opener_of",
     "other",
+    "referee_of",
+    "require_present",
     "require_unchanged",
     "rules",
+    "solution_of",
     "solve",
     "spiel_name",
     "state_key",
     "with_facts",
 ]
 
-_LOADED_LATER = ("solution", "board.oracle")
+_LOADED_LATER = ("solution", "board.oracle", "board.solution")
 
 
 def __getattr__(name: str) -> Any:

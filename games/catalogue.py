@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeGuard
 
 from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 
@@ -102,6 +102,32 @@ def solve(game: Any) -> Solution:
     """Return every position of a game with its value, or raise `InputError` if it is too large."""
     arena: Arena = load_game(game)
     return arena.solve()
+
+
+def solution_of(game: Arena) -> Solution:
+    """Return every position of a loaded game with its value, or raise `TooLarge`."""
+    return game.solve()
+
+
+def referee_of(game: Arena) -> Arena:
+    """Return a loaded game's rules as b-threads."""
+    return game
+
+
+def is_plain_board(game: Arena) -> TypeGuard[Game]:
+    """Return whether a game is a board without facts of the user's own."""
+    return isinstance(game, Game) and not game.own_facts
+
+
+def needs_code(game: Arena) -> bool:
+    """Return whether a file holds only a game's fingerprint, so that the user has to supply it."""
+    return game.needs_code
+
+
+def require_present(game: Arena) -> None:
+    """Raise `InputError` for a game that a file only names, and the user has not supplied."""
+    if isinstance(game, AbsentGame):
+        raise InputError(game.advice)
 
 
 def _read_field(value: Any, info: ValidationInfo) -> Any:
