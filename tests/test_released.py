@@ -1,4 +1,4 @@
-"""What was released keeps working: names, signatures, flags and JSON keys.
+"""What a release's user docs show keeps working: names, signatures, flags and JSON keys.
 
 `python tests/test_released.py FILE`, run in an empty folder, records them for a release.
 """
@@ -9,6 +9,7 @@ import importlib
 import inspect
 import io
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -98,6 +99,24 @@ def calls():
     return found
 
 
+def shown_in_docs(found):
+    """Keep the names on the API page, and those of their members that any page shows as code.
+
+    A signature is promised only where the docs show a call.
+    """
+    pages = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").rglob("*.md"))
+    code = " ".join(re.findall(r"(?s)```.*?```|`[^`]+`", pages))
+    api = (ROOT / "docs/reference/python-api.md").read_text(encoding="utf-8")
+    names = set(re.findall(r"`(\w+\.\w+)", api))
+    words, called = set(re.findall(r"\w+", code)), set(re.findall(r"(\w+)\(", code))
+    shown = {}
+    for name, signature in found.items():
+        owner, _, last = name.rpartition(".")
+        if name in names or (last in words and (owner in names or owner.startswith("a "))):
+            shown[name] = signature if last in called else None
+    return shown
+
+
 def flags():
     commands = typer.main.get_command(app).commands.items()
     return sorted(
@@ -152,7 +171,10 @@ def test_all_that_was_released_is_still_there():
         assert set(released["json"]) - set(now["json"]) == set()
         assert set(released["flags"]) - set(now["flags"]) == set()
         assert released["calls"].keys() - now["calls"].keys() == set()
-        changed = [n for n, p in released["calls"].items() if not accepts_all(now["calls"][n], p)]
+        signatures = {name: old for name, old in released["calls"].items() if old is not None}
+        changed = [
+            name for name, old in signatures.items() if not accepts_all(now["calls"][name], old)
+        ]
         assert changed == []
 
 
@@ -165,5 +187,5 @@ def test_a_breaking_signature_is_noticed(now):
 
 
 if __name__ == "__main__":
-    surface = {"json": json_keys(), "flags": flags(), "calls": calls()}
+    surface = {"json": json_keys(), "flags": flags(), "calls": shown_in_docs(calls())}
     Path(sys.argv[1]).write_text(json.dumps(surface, indent=0, sort_keys=True) + "\n")
