@@ -11,6 +11,7 @@ from verification.checker.results import CheckResult, Violation
 if TYPE_CHECKING:
     from verification.excerpts import Excerpt, check_with_excerpt, closed_loop_excerpt
     from verification.explain.explanation import (
+        ExplainedRule,
         Explanation,
         Rule,
         explain_player,
@@ -31,7 +32,13 @@ if TYPE_CHECKING:
         verify_controller,
     )
     from verification.play.agent import Agent
-    from verification.play.decisions import Node, decision_graph, verify_noting_decisions
+    from verification.play.confirmation import confirm
+    from verification.play.decisions import (
+        DecisionNode,
+        Node,
+        decision_graph,
+        verify_noting_decisions,
+    )
     from verification.play.duels import Difference, Duel
     from verification.play.engines import (
         MAX_PLAYER_STATES,
@@ -51,7 +58,13 @@ if TYPE_CHECKING:
         percent,
     )
     from verification.play.oracles import search_oracle
-    from verification.play.policies import Policy, is_rule_list, walk_rule_list
+    from verification.play.policies import (
+        Policy,
+        PolicyMoves,
+        is_decision_list,
+        is_rule_list,
+        walk_rule_list,
+    )
     from verification.play.sampling import live_player, replay_sample
     from verification.play.side_by_side import compare_by_sampling, compare_exactly
     from verification.traces import (
@@ -75,10 +88,12 @@ __all__ = [
     "BothSeats",
     "CheckResult",
     "ControllerVerdict",
+    "DecisionNode",
     "Decisions",
     "Difference",
     "Duel",
     "Excerpt",
+    "ExplainedRule",
     "Explanation",
     "FaultlessPaths",
     "Mistake",
@@ -86,6 +101,7 @@ __all__ = [
     "Plant",
     "PlantGraph",
     "Policy",
+    "PolicyMoves",
     "Replay",
     "Rule",
     "RuleUse",
@@ -100,6 +116,7 @@ __all__ = [
     "closed_loop_excerpt",
     "compare_by_sampling",
     "compare_exactly",
+    "confirm",
     "count_faultless",
     "decision_graph",
     "each_seat",
@@ -107,6 +124,7 @@ __all__ = [
     "explain_player",
     "explain_verified",
     "interval",
+    "is_decision_list",
     "is_rule_list",
     "is_walked_unsolved",
     "live_player",
@@ -138,6 +156,7 @@ _LOADED_LATER = (
     "excerpts",
     "plants",
     "play.agent",
+    "play.confirmation",
     "play.decisions",
     "play.duels",
     "play.engines",

@@ -151,3 +151,6 @@ def _verified(
             for side in openers
         }
     )
+
+
+ExplainedRule = Rule

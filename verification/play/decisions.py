@@ -132,3 +132,6 @@ def _credit(
     }
     denied = [move.event for priority, move, _ in asked if priority >= top and move not in ties]
     return deciders, tuple(sorted({rule for rule, bid in bids for e in denied if e in bid.block}))
+
+
+DecisionNode = Node

@@ -15,6 +15,7 @@ from verification.kernel import Kernel, LayerWalk
 from verification.play.figures import Tally, Verification
 from verification.play.move_graphs import faults_as_input_errors, open_move_graph
 from verification.play.oracles import places_for, search_oracle, solution_for
+from verification.play.policies import is_beyond_the_kernel, walk_rule_list
 from verification.play.walk import Budget, analyse
 
 ENGINES = ("runtime", "kernel")
@@ -45,12 +46,16 @@ def move_graph_of(player: AnyPlayer, first: Side) -> Iterator[Any]:
 
 def usual_engine(player: AnyPlayer) -> str:
     """Return the engine that verifies a player unless another is asked for."""
-    return "kernel" if player.is_compilable else "runtime"
+    if player.is_compilable:
+        return "kernel"
+    return "rules" if is_beyond_the_kernel(player) else "runtime"
 
 
-def unverified(player: AnyPlayer, first: Side, limit: LimitReached) -> Verification:
+def unverified(
+    player: AnyPlayer, first: Side, limit: LimitReached, engine: str | None = None
+) -> Verification:
     """Return the verdict, which is none, on a player whose walk was interrupted."""
-    return Verification.of(player, first, usual_engine(player)).stopped_by(limit)
+    return Verification.of(player, first, engine or usual_engine(player)).stopped_by(limit)
 
 
 def verify_seat(
@@ -67,9 +72,9 @@ def verify_seat(
     Without `solving`, the kernel asks the search oracle even about a player that only lists cells,
     which spares compiling the solver where the other players have no need of it.
     """
-    engine = engine or usual_engine(player)
-    if engine not in ENGINES:
+    if engine and engine not in ENGINES:
         raise InputError(unknown("engine", engine, ENGINES))
+    engine = engine or usual_engine(player)
     if engine == "kernel" and not player.is_compilable:
         raise InputError(
             "the kernel takes player files only, and only for boards of up to "
@@ -85,6 +90,8 @@ def verify_seat(
         ask_to_go_on()
         if engine == "kernel":
             return labels.with_tally(_compiled_tally(player, first, budget, solving))
+        if engine == "rules":
+            return walk_rule_list(player, first, max_states)
         places = places_for(player, first)
         with (
             activity(f"Verifying {labels.player}, {first} opening"),

@@ -144,6 +144,10 @@ class Verification(Displayable):
         name = player.name or "player"
         return cls(name, player.game.name, first, engine, player.basis, size=player.size)
 
+    def fits(self, max_states: int) -> bool:
+        """Return whether the walk ended, within so many states."""
+        return self.states is not None and self.states <= max_states
+
     def stopped_by(self, limit: LimitReached) -> Verification:
         """Return these labels for a walk that a limit has cut short."""
         line = limit.line if isinstance(limit, LimitAfterDefeat) else None

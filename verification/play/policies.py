@@ -109,3 +109,7 @@ class Choices:
 
     def result(self, place: int) -> str | None:
         return self.places.result(place)
+
+
+PolicyMoves = Policy
+is_decision_list = is_rule_list
