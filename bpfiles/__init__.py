@@ -1,5 +1,19 @@
 """Safe YAML and JSON: errors with file and line, limits, and atomic writes."""
 
+from bpfiles.budget import (
+    Budget,
+    LimitReached,
+    activities,
+    activity,
+    ask_to_go_on,
+    clock,
+    collector_paused,
+    default_megabytes,
+    note_progress,
+    out_of_time,
+    reason_to_stop,
+    seconds_left,
+)
 from bpfiles.clashes import report_clash
 from bpfiles.display import Displayable, renderers
 from bpfiles.document import Document
@@ -35,23 +49,11 @@ from bpfiles.storage import (
     write_new_file,
     writing,
 )
-from bpfiles.work import (
-    LimitReached,
-    activities,
-    activity,
-    ask_to_go_on,
-    clock,
-    collector_paused,
-    guard,
-    guarded,
-    limited,
-    note_progress,
-    seconds_left,
-    whole_or_not_at_all,
-)
+from bpfiles.work import guarded, limited, whole_or_not_at_all
 
 __all__ = [
     "RECORD",
+    "Budget",
     "Displayable",
     "Document",
     "Flag",
@@ -73,9 +75,9 @@ __all__ = [
     "clock",
     "collector_paused",
     "counted",
+    "default_megabytes",
     "described",
     "first_comment",
-    "guard",
     "guarded",
     "is_draft",
     "is_python_reference",
@@ -86,11 +88,13 @@ __all__ = [
     "normal_name",
     "note_progress",
     "one_of",
+    "out_of_time",
     "parse",
     "plain_numbers",
     "quoted",
     "read_json",
     "read_text",
+    "reason_to_stop",
     "renderers",
     "report_clash",
     "require_new",

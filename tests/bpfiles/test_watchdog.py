@@ -12,8 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bp import Event, Program, sync
-from bpfiles import LimitReached, ask_to_go_on, clock, limited, seconds_left, watchdog, work
-from bpfiles.memory import held_bytes
+from bpfiles import Budget, LimitReached, ask_to_go_on, budget, clock, seconds_left, watchdog
+from bpfiles.watchdog import held_bytes
 
 needs_signals = pytest.mark.skipif(not hasattr(signal, "SIGURG"), reason="no such signal here")
 
@@ -62,7 +62,7 @@ def reason_for(stuck, seconds=0.05, megabytes=None):
 
     program = Program()
     program.add(door)
-    with pytest.raises(LimitReached) as caught, limited(seconds, megabytes):
+    with pytest.raises(LimitReached) as caught, Budget(seconds=seconds, megabytes=megabytes):
         program.run()
     return str(caught.value)
 
@@ -112,7 +112,7 @@ def test_a_step_that_allocates_for_ever_meets_the_memory_limit():
 
 
 def test_without_a_time_limit_an_endless_step_is_announced_and_given_up(monkeypatch, caplog):
-    monkeypatch.setattr(work, "STEP_SECONDS", math.inf)
+    monkeypatch.setattr(budget, "STEP_SECONDS", math.inf)
     monkeypatch.setattr(watchdog, "NOTICE_SECONDS", 0.01)
     monkeypatch.setattr(logging.getLogger("bpevo"), "handlers", [caplog.handler])
 
@@ -124,12 +124,12 @@ def test_without_a_time_limit_an_endless_step_is_announced_and_given_up(monkeypa
     with pytest.raises(KeyboardInterrupt):
         reason_for(until_announced, None)
     assert "b-thread door has run for" in caplog.messages[0]
-    monkeypatch.setattr(work, "STEP_SECONDS", 0.05)
+    monkeypatch.setattr(budget, "STEP_SECONDS", 0.05)
     assert "without a yield; if a step needs so long" in reason_for(spin, None)
 
 
 def test_an_inner_block_cannot_outlast_an_outer_one():
-    with limited(0):
+    with Budget(seconds=0):
         assert reason_for(spin, 1000).startswith("stopped at the limit of 0 seconds")
         assert seconds_left() == 0
     assert seconds_left() == math.inf
@@ -139,7 +139,7 @@ def test_an_inner_block_cannot_outlast_an_outer_one():
 def test_time_stands_still_for_compiling():
     clock.pause()
     try:
-        with limited(0.001):
+        with Budget(seconds=0.001):
             time.sleep(0.02)
             ask_to_go_on()
             stood_at = clock()
@@ -152,11 +152,11 @@ def test_time_stands_still_for_compiling():
 def test_tracing_still_works_after_another_thread_was_interrupted():
     code = """
 import sys, threading
-from bpfiles import LimitReached, limited
+from bpfiles import LimitReached, Budget
 
 def spin():
     try:
-        with limited(0):
+        with Budget(seconds=0):
             while True:
                 pass
     except LimitReached:

@@ -8,15 +8,12 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import gc
-import time
 from collections.abc import Callable, Iterator
 
 from bp import Program
-from bpfiles import LimitReached, seconds_left
+from bpfiles import Budget, LimitReached
 from verification.checker.audit.auditor import Auditor
-from verification.checker.audit.processes import OutOfTime
 from verification.checker.graph import Exploration, StateGraph
-from verification.checker.limits import CutShort, Limits, limits_of
 from verification.checker.properties.endings import Inspections
 from verification.checker.properties.goals import Goal
 from verification.checker.properties.hangs import circular_hangs
@@ -35,16 +32,16 @@ _NOTHING_HAPPENED = (
 
 
 def judge(
-    seen: Exploration, search: Search, limits: Limits, inspections: Inspections
+    seen: Exploration, search: Search, budget: Budget, inspections: Inspections
 ) -> CheckResult:
     """Run the search, and ask of its graph what no single path can answer."""
     found: list[Violation] = []
     try:
-        for violation in _violations(seen, search, limits, inspections):
+        for violation in _violations(seen, search, budget, inspections):
             found.append(violation)
             if not inspections.all_violations:
                 break
-    except CutShort as limit:
+    except LimitReached as limit:
         search.cut_short = str(limit)
     except Refusal as refusal:
         # Only a search that goes on has any by now. One that stops would have reported the first.
@@ -84,7 +81,7 @@ def _left_at(stops: list[int], seen: Exploration) -> tuple[str, ...]:
 
 
 def _violations(
-    seen: Exploration, search: Search, limits: Limits, inspections: Inspections
+    seen: Exploration, search: Search, budget: Budget, inspections: Inspections
 ) -> Iterator[Violation]:
     if first := search.run():
         yield first
@@ -95,8 +92,8 @@ def _violations(
     if inspections.only_finite:
         return
     for cycle in hot_cycles(seen, inspections, search.heed_limits) if inspections.liveness else ():
-        if len(cycle.trace) > limits.depth:
-            search.cut_short = limits.too_deep
+        if len(cycle.trace) > budget.depth:
+            search.cut_short = budget.too_deep
         else:
             yield cycle
     if not is_whole:
@@ -143,7 +140,7 @@ def check(
     `max_memory` is in megabytes; by default the process may grow by half of the machine's memory.
     """
     require_program(program, "check")
-    limits = limits_of(max_states, max_depth, max_seconds, max_memory)
+    budget = Budget(max_states, max_seconds, max_memory, depth=max_depth)
     if fairness not in (None, "weak", "strong"):
         raise ValueError(f'fairness is "weak", "strong" or None, not {fairness!r}')
     if not liveness and (hot_program or fairness):
@@ -160,7 +157,7 @@ def check(
     inspections = Inspections(
         deadlocks, liveness, hot_program, fairness, all_violations, hangs=deadlocks
     )
-    return search_and_audit(program, limits, inspections, progress, add_extras)
+    return search_and_audit(program, budget, inspections, progress, add_extras)
 
 
 @contextlib.contextmanager
@@ -179,7 +176,7 @@ def collecting_seldom() -> Iterator[None]:
 
 def search_and_audit(
     program: Program,
-    limits: Limits,
+    budget: Budget,
     inspections: Inspections,
     progress: Callable[[Progress], object] | None,
     study: Callable[[CheckResult, Exploration, Search], CheckResult],
@@ -187,8 +184,8 @@ def search_and_audit(
     """Check a program. `study` sees the search before the audit does, and may add to its result."""
     explorations: list[Exploration] = []
     try:
-        with limits.enforced():
-            return _checked(program, limits, inspections, progress, study, explorations)
+        with budget:
+            return _checked(program, budget, inspections, progress, study, explorations)
     except LimitReached as limit:
         states = sum(len(seen.states) for seen in explorations)
         transitions = sum(len(seen.targets) for seen in explorations)
@@ -197,14 +194,13 @@ def search_and_audit(
 
 def _checked(
     program: Program,
-    limits: Limits,
+    budget: Budget,
     inspections: Inspections,
     progress: Callable[[Progress], object] | None,
     study: Callable[[CheckResult, Exploration, Search], CheckResult],
     explorations: list[Exploration],
 ) -> CheckResult:
     """Return the verdict. The search is left in `explorations`, in case a limit interrupts it."""
-    deadline, depth = time.monotonic() + seconds_left(), limits.depth
     with collecting_seldom(), contextlib.ExitStack() as stack:
         try:
             space = stack.enter_context(StateSpace(program))
@@ -212,11 +208,11 @@ def _checked(
             return CheckResult("incomplete", 0, reason=f"{CANNOT_BE_CHECKED}: {refusal}")
         seen = Exploration(space)
         explorations.append(seen)
-        search = Search(seen, limits, inspections, progress)
-        auditor = Auditor(program, space.monitor, inspections, deadline, search.report)
+        search = Search(seen, budget, inspections, progress)
+        auditor = Auditor(program, space.monitor, inspections, search.report)
         stack.callback(auditor.close)
         try:
-            result = study(judge(seen, search, limits, inspections), seen, search)
+            result = study(judge(seen, search, budget, inspections), seen, search)
             if result.violation:
                 result = _confirmed(result, auditor)
             elif result:
@@ -225,11 +221,9 @@ def _checked(
                     raise Refusal(f"{doubts[0]}, so always_possible cannot be decided")
                 result = dataclasses.replace(result, rests_on=tuple(auditor.audit(seen)))
             return result
-        except OutOfTime:
-            violation, reason = None, f"{limits.too_slow}, during the audit on the plain runtime"
         except Refusal as refusal:
             is_hopeless = isinstance(refusal, Unrepeatable)
-            violation = None if is_hopeless else auditor.hunt(search.suspect_trace(), depth)
+            violation = None if is_hopeless else auditor.hunt(search.suspect_trace(), budget.depth)
             lead = "Plain runs found this; the search was refused" if violation else None
             reason = f"{lead or CANNOT_BE_CHECKED}: {refusal}"
     verdict = "violated" if violation else "incomplete"
@@ -276,8 +270,8 @@ def _with_probabilities(result: CheckResult, seen: Exploration, search: Search) 
         if finding := monitor.left_to_chance():
             raise NoProbabilities(finding)
         warnings: list[str] = []
-    except (NoProbabilities, CutShort) as obstacle:
+    except (NoProbabilities, LimitReached) as obstacle:
         found, warnings = {}, [f"there are no probabilities: {obstacle}"]
-        if result and isinstance(obstacle, CutShort):
+        if result and isinstance(obstacle, LimitReached):
             result = dataclasses.replace(result, verdict="incomplete", reason=str(obstacle))
     return dataclasses.replace(result, probabilities=found, warnings=(*result.warnings, *warnings))

@@ -22,8 +22,8 @@ from functools import partial
 from typing import NamedTuple
 
 from bp import ProgramError, Trace
+from bpfiles import Budget, LimitReached, ask_to_go_on, reason_to_stop
 from verification.checker.graph import START, Exploration
-from verification.checker.limits import CutShort, Limits
 from verification.checker.properties.endings import Inspections, failure, hang
 from verification.checker.properties.goals import Goal, inspections_at_stop
 from verification.checker.properties.hangs import UnfinishedRuns
@@ -64,10 +64,10 @@ _Lap = tuple[tuple[int, State], ...]
 class OpaqueLoops:
     """Says which new states a search should leave out. `reason` is set once it cannot finish."""
 
-    def __init__(self, seen: Exploration, limits: Limits, began: float) -> None:
+    def __init__(self, seen: Exploration, budget: Budget) -> None:
         self.reason: str | None = None
         self._seen, self._space = seen, seen.space
-        self._limits, self._began = limits, began
+        self._budget = budget
         self._looks: set[State] = set()
         self._followed: set[_Lap] = set()
         self._look_alikes = 0
@@ -77,7 +77,7 @@ class OpaqueLoops:
     def leaves_out(self, source: int, step: Step, target: State) -> bool:
         """Return whether to leave out the new state to which a step leads."""
         look = self._look(target)
-        if look == target or self._limits.depth < math.inf:  # A bound on the depth ends any loop.
+        if look == target or self._budget.depth < math.inf:  # A bound on the depth ends any loop.
             return False
         if look not in self._looks:
             self._looks.add(look)
@@ -105,7 +105,7 @@ class OpaqueLoops:
         """Go on at random until a look comes again. Return that lap, if any, and where it ended."""
         steps: list[tuple[int, State]] = []
         places = {self._look(state): 0}
-        while len(steps) < STEPS_FOLLOWED and not self._limits.overrun(self._began):
+        while len(steps) < STEPS_FOLLOWED and not reason_to_stop():
             if not (events := self._selectable(state)):
                 break
             event = self._random.choice(events)
@@ -141,7 +141,7 @@ class OpaqueLoops:
         most_replayed = threads.steps_replayed + _STEPS_REPLAYED
         for event, look in itertools.islice(itertools.cycle(lap), STEPS_FOLLOWED):
             following = self._after(state, event, look)
-            if following is None or self._limits.overrun(self._began):
+            if following is None or reason_to_stop():
                 return None
             state = following
             if threads.steps_replayed > most_replayed:
@@ -191,7 +191,7 @@ class Search:
     def __init__(
         self,
         seen: Exploration,
-        limits: Limits,
+        budget: Budget,
         inspections: Inspections,
         progress: Callable[[Progress], object] | None = None,
     ) -> None:
@@ -204,7 +204,7 @@ class Search:
         """Those in which b-threads wait for ever, and which are not known to be violations."""
         self._seen = seen
         self._space = seen.space
-        self._limits = limits
+        self._budget = budget
         self._inspections = inspections
         self._progress = progress
         claims = () if inspections.only_finite else seen.space.recipe.goals
@@ -217,14 +217,14 @@ class Search:
         self._began = self._reported = time.monotonic()
         self._depth = 0
         self._doubted: int | None = None
-        self._loops = OpaqueLoops(seen, limits, self._began)
+        self._loops = OpaqueLoops(seen, budget)
 
     def run(self) -> Violation | None:
         """Search until a limit or the last state, or the first violation unless all are wanted.
 
         Either way, the first is returned.
         """
-        seen, limits = self._seen, self._limits
+        seen, budget = self._seen, self._budget
         self._record(START, self._space.start(), 0)
         del seen.targets[:]
         unfinished = UnfinishedRuns(seen, self.heed_limits)
@@ -237,7 +237,7 @@ class Search:
                 self._first = self._first or self._failure
                 if self._first and not self._goes_on():
                     break
-            if reason := limits.overrun(self._began):
+            if reason := reason_to_stop():
                 self.cut_short = reason
                 break
             if self._progress:
@@ -259,9 +259,9 @@ class Search:
             self._note_hangs(unfinished, self._depth)
             self._first = self._first or self._failure
             if not self._first or self._goes_on():
-                self._note_hangs(unfinished, limits.depth)
+                self._note_hangs(unfinished, budget.depth)
                 if unfinished.is_undecided:
-                    self.cut_short = self.cut_short or limits.too_deep
+                    self.cut_short = self.cut_short or budget.too_deep
         return self._first or self._failure
 
     def violations(self) -> list[Violation]:
@@ -272,9 +272,8 @@ class Search:
         return [first, *sorted(self._distinct.values(), key=lambda found: len(found.trace))]
 
     def heed_limits(self) -> None:
-        """Raise `CutShort` if time or memory has run out."""
-        if reason := self._limits.overrun(self._began):
-            raise CutShort(reason)
+        """Raise `LimitReached` if time or memory has run out."""
+        ask_to_go_on()
         self.report()
 
     def suspect_trace(self) -> Trace:
@@ -300,28 +299,28 @@ class Search:
         for step in steps:
             target = step[1]
             if not isinstance(target, tuple):
-                if depth - (step[0] == NO_EVENT) > self._limits.depth:
-                    self.cut_short = self._limits.too_deep
+                if depth - (step[0] == NO_EVENT) > self._budget.depth:
+                    self.cut_short = self._budget.too_deep
                 else:
                     self._fail(source, step, target)
                 continue
             number = numbers.get(target)
             if number is None:
-                if depth > self._limits.depth:
-                    self.cut_short = self._limits.too_deep
+                if depth > self._budget.depth:
+                    self.cut_short = self._budget.too_deep
                     continue
                 if self._space.threads.uncaptured and self._loops.leaves_out(source, step, target):
                     self.cut_short = self._loops.reason
                     continue
-                if len(states) >= self._limits.states:
-                    self.cut_short = self._loops.reason or self._limits.too_large
+                if len(states) >= self._budget.states:
+                    self.cut_short = self._loops.reason or self._budget.too_large
                     continue
                 number = numbers[target] = len(states)
                 states.append(target)
                 seen.parents.append(source)
             seen.targets.append(number)
-            if self._goals and depth > self._limits.depth:
-                self.cut_short = self._limits.too_deep
+            if self._goals and depth > self._budget.depth:
+                self.cut_short = self._budget.too_deep
             elif self._goals:
                 self._test_goals(source, step, target)
 
@@ -369,7 +368,7 @@ class Search:
                 self._note(hang(bids, Trace(outcome="finished")), path.copy)
                 if not self._goes_on():
                     return
-        except CutShort as limit:
+        except LimitReached as limit:
             self.cut_short = str(limit)
 
     def _note(self, violation: Violation, path: Callable[[], list[int]]) -> None:

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING, Any
 
 from bp import Program
 from bp.lowlevel import recipe_of
-from bpfiles import LimitReached, limited
-from verification.checker.audit.processes import OutOfTime, Place, Unavailable, clean_place
+from bpfiles import Budget, LimitReached
+from verification.checker.audit.processes import Place, Unavailable, clean_place
 from verification.checker.check import check, collecting_seldom, require_program
 from verification.checker.purity.monitor import Monitor
 from verification.checker.purity.reach import Reach
@@ -39,7 +39,7 @@ def check_with_excerpt(program: Program, **options: Any) -> tuple[CheckResult, E
     require_program(program, "check")
     seconds, megabytes = options.get("max_seconds"), options.get("max_memory")
     try:
-        with limited(seconds, megabytes):
+        with Budget(seconds=seconds, megabytes=megabytes):
             reach = _reach_of(program)
     except LimitReached as limit:
         return CheckResult("incomplete", 0, reason=str(limit)), Excerpt(ran_out_of_time=True)
@@ -106,10 +106,10 @@ def _from_search(
     for most_states in (0, MOST_STATES) if scripts else (MOST_STATES,):
         try:
             found = place.run(partial(search, most_states=most_states), deadline)
-        except OutOfTime:
-            return dataclasses.replace(excerpt, ran_out_of_time=True)
-        except Unavailable:  # A b-thread has ended its process.
-            return None
+        except Unavailable:
+            if time.monotonic() >= deadline:
+                return dataclasses.replace(excerpt, ran_out_of_time=True)
+            return None  # A b-thread has ended its process.
         if found is None:
             return None
         excerpt = found
@@ -125,7 +125,8 @@ def _search(
 ) -> Excerpt | None:
     with (
         contextlib.suppress(Refusal, LimitReached),
-        limited(math.inf, megabytes),  # The time is kept by the process that waits for this one.
+        # The time is kept by the process that waits for this one.
+        Budget(seconds=math.inf, megabytes=megabytes),
         collecting_seldom(),
         StateSpace(program) as space,
     ):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import math
+import time
 from collections import deque
 from collections.abc import Sequence
 from functools import partial
@@ -15,8 +16,8 @@ from typing import Any, NamedTuple
 
 from bp import Context, Event, Program, ProgramError
 from bp.lowlevel import Choose, Machine, recipe_of
-from bpfiles import LimitReached, limited
-from verification.checker.audit.processes import Forked, OutOfTime, Place, Unavailable
+from bpfiles import Budget, LimitReached
+from verification.checker.audit.processes import Forked, Place, Unavailable
 from verification.checker.purity.calls import Calls
 from verification.checker.refusal import Refusal
 from verification.excerpts.building import Script, ScriptStep, Successor
@@ -93,8 +94,8 @@ class PlainStates:
         job = partial(_follow_within, steps=steps, megabytes=self._megabytes)
         try:
             arrivals = self._place.run(job, self._deadline)
-        except Unavailable as cause:
-            self.ran_out_of_time |= isinstance(cause, OutOfTime)
+        except Unavailable:
+            self.ran_out_of_time = time.monotonic() >= self._deadline
             return
         node = None
         for arrival in arrivals:
@@ -119,7 +120,7 @@ def _follow_within(
     program: Program, steps: Sequence[ScriptStep], megabytes: float | None
 ) -> list[_Arrival]:
     try:
-        with limited(math.inf, megabytes):
+        with Budget(seconds=math.inf, megabytes=megabytes):
             return _follow(program, steps)
     except LimitReached:
         return []

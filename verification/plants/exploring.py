@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import math
-import time
 from array import array
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
@@ -16,11 +15,10 @@ import numpy as np
 
 from bp import Event, EventSet, Program, ProgramError, Trace
 from bp.lowlevel import Sync, holds_event
-from bpfiles import LimitReached, activity, note_progress
+from bpfiles import Budget, LimitReached, activity
 from verification.checker.audit.auditor import Auditor
 from verification.checker.check import collecting_seldom
 from verification.checker.graph import START, Exploration
-from verification.checker.limits import Limits
 from verification.checker.properties.endings import Inspections, Marked, failure, hang
 from verification.checker.properties.goals import Goal
 from verification.checker.properties.hangs import CircularWaits, UnfinishedRuns
@@ -38,13 +36,13 @@ _FAULTS_CONFIRMED = 5
 
 
 def explore(
-    program: Program, controllable: EventSet, limits: Limits, inspections: Inspections
+    program: Program, controllable: EventSet, budget: Budget, inspections: Inspections
 ) -> PlantGraph:
     """Return a plant's graph, or raise `LimitReached`. A goal that fails raises `ProgramError`."""
     try:
         with activity("exploring the plant"), collecting_seldom(), StateSpace(program) as space:
             with contextlib.closing(Auditor(program, space.monitor, inspections)) as auditor:
-                graph = _Explorer(space, controllable, limits, inspections).graph()
+                graph = _Explorer(space, controllable, budget, inspections).graph()
                 space.monitor.require_no_doubts()
                 for violation in _first_failures(graph):
                     auditor.confirm(violation)
@@ -79,14 +77,13 @@ class _Explorer:
     """Follows uncontrollable events first, and stops at a state where they force a failure."""
 
     def __init__(
-        self, space: StateSpace, controllable: EventSet, limits: Limits, inspections: Inspections
+        self, space: StateSpace, controllable: EventSet, budget: Budget, inspections: Inspections
     ) -> None:
-        self._space, self._limits, self._inspections = space, limits, inspections
+        self._space, self._budget, self._inspections = space, budget, inspections
         claims = space.recipe.possibilities
         self._goals = [Goal(space, claim) for claim in claims]
         self._marks = [Goal(space, claim) for claim in claims if isinstance(claim, Marked)]
         self._can_block = watched_controllable(space, controllable)
-        self._began = time.monotonic()
         self._states: list[State] = []
         self._numbers: dict[State, int] = {}
         # Events that are equal are blocked as one, though the space tells 1 from True.
@@ -280,8 +277,8 @@ class _Explorer:
             return ~self._error(target)
         number = self._numbers.get(target)
         if number is None:
-            if len(self._states) >= self._limits.states:
-                raise LimitReached(self._limits.too_large)
+            if len(self._states) >= self._budget.states:
+                raise LimitReached(self._budget.too_large)
             number = self._numbers[target] = len(self._states)
             self._states.append(target)
         return number
@@ -308,9 +305,7 @@ class _Explorer:
         return Marking(goal.name, np.array(states, bool), events)
 
     def _heed_limits(self) -> None:
-        note_progress(len(self._states), "states")
-        if reason := self._limits.overrun(self._began):
-            raise LimitReached(reason)
+        self._budget.spend(len(self._states))
 
 
 def _only_outcome(outcome: str) -> Trace:

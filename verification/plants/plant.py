@@ -12,10 +12,16 @@ from typing import Any
 
 from bp import Context, Event, EventSet, Program, named, where
 from bp.lowlevel import Recipe, as_set, holds_event, recipe_of
-from bpfiles import InputError, LimitReached, Problem, load_python, unknown
+from bpfiles import (
+    Budget,
+    InputError,
+    LimitReached,
+    Problem,
+    load_python,
+    unknown,
+)
 from players.controllers import ANY, Pattern, parse_pattern
 from verification.checker.check import DEFAULT_MAX_STATES, require_program
-from verification.checker.limits import limits_of
 from verification.checker.properties.endings import Marked
 from verification.loading import made_by
 from verification.plants.best import BestController
@@ -98,13 +104,13 @@ class Plant:
 
         Raises `LimitReached` if a limit is in the way, or if the checker cannot trust the program.
         """
-        limits = limits_of(max_states, None, max_seconds, max_memory)
+        budget = Budget(max_states, max_seconds, max_memory)
         if self._best:
-            if self._best.graph.size > limits.states:  # As if it had not been explored before.
-                raise LimitReached(limits.too_large)
+            if self._best.graph.size > budget.states:  # As if it had not been explored before.
+                raise LimitReached(budget.too_large)
             return self._best
-        with limits.enforced():
-            graph = explore(self.under(), self.controllable, limits, WITH_HANGS)
+        with budget:
+            graph = explore(self.under(), self.controllable, budget, WITH_HANGS)
             self._require_known(graph.events)
             best = BestController(graph)
         if self._is_for_one_call:
@@ -116,10 +122,10 @@ class Plant:
         if self.best_controller(max_states=max_states).graph.fingerprint == stored:
             return True
         # Version 0.1.0 knew no hangs, and took a stop in a marked state for a deadlock.
-        limits = limits_of(max_states, None, None, None)
-        with limits.enforced():
+        budget = Budget(max_states)
+        with budget:
             program = _Joined(self.program, self._goal())
-            return explore(program, self.controllable, limits, FINITE).fingerprint == stored
+            return explore(program, self.controllable, budget, FINITE).fingerprint == stored
 
     def _goal(self) -> Program:
         goal = Program()

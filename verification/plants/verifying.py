@@ -12,6 +12,7 @@ from typing import Any
 from bp import Entity, Event, Program
 from bp.lowlevel import recipe_of
 from bpfiles import (
+    Budget,
     InputError,
     LimitReached,
     activity,
@@ -23,7 +24,6 @@ from bpfiles import (
 from players.controllers import ANY, Controller, Pattern, parts_of
 from verification.checker.check import DEFAULT_MAX_STATES, search_and_audit
 from verification.checker.graph import Exploration
-from verification.checker.limits import CutShort, Limits, limits_of
 from verification.checker.properties.goals import Goal
 from verification.checker.properties.possibility import find_no_return
 from verification.checker.results import CheckResult, Violation
@@ -118,14 +118,14 @@ def verify_within_call(
     max_memory: float | None = None,
 ) -> ControllerVerdict:
     """Like `verify_controller`, on a plant from `afresh` that the caller may have explored."""
-    limits = limits_of(max_states, None, max_seconds, max_memory)
+    budget = Budget(max_states, max_seconds, max_memory)
     rules = controller if isinstance(controller, Controller) else None
     program = controller.program() if isinstance(controller, Controller) else controller
     name = name or (rules and rules.name) or "controller"
     require_only_threads(program, name)
     verdict = ControllerVerdict(name, plant.name, size=rules.size if rules else None)
     try:
-        with limits.enforced():
+        with budget:
             ask_to_go_on()
             best = None
             try:
@@ -137,7 +137,7 @@ def verify_within_call(
                     raise
                 reason = f"the best controller is unknown: {limit}"
                 verdict = dataclasses.replace(verdict, reason=reason)
-            return _with_closed_loop(verdict, program, plant, best, limits)
+            return _with_closed_loop(verdict, program, plant, best, budget)
     except LimitReached as limit:
         return dataclasses.replace(verdict, reason=str(limit))
 
@@ -147,7 +147,7 @@ def _with_closed_loop(
     controller: Program,
     plant: Plant,
     best: BestController | None,
-    limits: Limits,
+    budget: Budget,
 ) -> ControllerVerdict:
     findings = _Findings(controller, plant, best, verdict.controller)
     closed_loop = plant.under(controller)
@@ -155,7 +155,7 @@ def _with_closed_loop(
     # The plant's own graph says what a hang is, or a controller's b-thread could end to excuse one.
     inspections = FINITE if best else WITH_HANGS
     with activity("checking the closed loop"):
-        result = search_and_audit(closed_loop, limits, inspections, _show_progress, findings)
+        result = search_and_audit(closed_loop, budget, inspections, _show_progress, findings)
     return findings.completed(verdict, result)
 
 
@@ -216,7 +216,7 @@ class _Findings:
             return result
         try:
             self._figures = self._measure(seen, search, threads)
-        except CutShort as limit:
+        except LimitReached as limit:
             if not result.violation:
                 return dataclasses.replace(result, verdict="incomplete", reason=str(limit))
         return result

@@ -5,7 +5,6 @@ The checker's auditor takes only a whole search in which nothing fails, and this
 
 from __future__ import annotations
 
-import math
 import time
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -13,10 +12,10 @@ from random import Random
 from typing import Any
 
 from bp import Context, Program
-from bpfiles import InputError, counted
-from verification.checker.audit.auditor import PURE_STEPS
+from bpfiles import InputError, counted, out_of_time, seconds_left
+from verification.checker.audit.auditor import PURE_STEPS, THE_AUDIT
 from verification.checker.audit.plain import Cue, Deviation, Speller, View, follow, spelled_choices
-from verification.checker.audit.processes import OutOfTime, Place, Unavailable
+from verification.checker.audit.processes import Place, Unavailable
 from verification.checker.properties.endings import Inspections
 from verification.checker.refusal import Refusal
 from verification.checker.space.state_space import NO_EVENT, StateSpace
@@ -30,21 +29,20 @@ _LEAST_STEPS, _MOST_STEPS, _LEAST_RUNS = 2000, 100_000, 16
 _PATIENCE_SECONDS = 600
 
 
-def audit(
-    program: Program, space: StateSpace, graph: RunGraph, place: Place, deadline: float
-) -> tuple[str, ...]:
-    """Return what the runs rest on, or raise `Refusal` or `OutOfTime`."""
+def audit(program: Program, space: StateSpace, graph: RunGraph, place: Place) -> tuple[str, ...]:
+    """Return what the runs rest on, or raise `Refusal` or `LimitReached`."""
     monitor = space.monitor
     monitor.require_no_doubts()
     paths, scripter = list(_paths(graph)), _Scripter(space, graph)
     scripts = [scripter.script(path) for path in paths]
     files = [trace_json(graph.trace(path)) for path in paths]
+    deadline = time.monotonic() + seconds_left()
     limit = min(deadline, time.monotonic() + _PATIENCE_SECONDS)
     try:
         deviation = place.run(partial(_try_out, scripts=scripts, files=files), limit)
     except Unavailable as fault:
-        if isinstance(fault, OutOfTime) and math.isfinite(deadline):
-            raise
+        if time.monotonic() >= deadline:
+            raise out_of_time(THE_AUDIT) from None
         raise Refusal(f"the audit on the plain runtime failed: {fault}") from None
     if deviation:
         raise Refusal(f"a plain run differs from the search: {deviation.what}")

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import time
 from collections import deque
 
 from bp import Event, Program, ProgramError, Trace
-from bpfiles import LimitReached
+from bpfiles import Budget, LimitReached
 from verification.checker.graph import Exploration
-from verification.checker.limits import CutShort, Limits
 from verification.checker.properties.endings import Inspections, hang
 from verification.checker.properties.goals import Goal
 from verification.checker.properties.hangs import CircularWaits
@@ -20,36 +18,36 @@ from verification.traces.files import event_spelling
 from verification.traces.graph import ways
 
 
-def judge_again(program: Program, claim: Violation, limits: Limits) -> Violation | None:
+def judge_again(program: Program, claim: Violation, budget: Budget) -> Violation | None:
     """Return the violation if the program's states still bear it out, or raise `LimitReached`.
 
     Its trace is one that has just been repeated. Of a hot cycle, only the loop is judged.
     """
     try:
         with StateSpace(program) as space:
-            found = _judged(space, claim, limits)
+            found = _judged(space, claim, budget)
             space.monitor.require_no_doubts()
             return found
     except Refusal as refusal:
         reason = f"the program {CANNOT_BE_CHECKED}: {refusal}"
     except ProgramError as error:
         reason = f"another step fails: {error.summary}"
-    except CutShort as limit:
+    except LimitReached as limit:
         reason = str(limit)
     raise LimitReached(f"the trace fits, but its {claim.kind} cannot be judged again: {reason}")
 
 
-def _judged(space: StateSpace, claim: Violation, limits: Limits) -> Violation | None:
+def _judged(space: StateSpace, claim: Violation, budget: Budget) -> Violation | None:
     if claim.kind == "unreachable":
         goal = next(goal for goal in space.recipe.goals if goal.name == claim.source)
-        return None if _can_meet(space, space.start(), Goal(space, goal), limits) else claim
+        return None if _can_meet(space, space.start(), Goal(space, goal), budget) else claim
     states = _states_along(space, claim.trace)
     if claim.kind == "no-return":
         goal = next(goal for goal in space.recipe.possibilities if goal.name == claim.source)
         arrival: Step = (NO_EVENT, states[-1], ())
-        return None if _can_meet(space, [arrival], Goal(space, goal), limits) else claim
+        return None if _can_meet(space, [arrival], Goal(space, goal), budget) else claim
     if claim.kind == "hang":
-        return _circular_wait(space, states[-1], claim.trace, limits)
+        return _circular_wait(space, states[-1], claim.trace, budget)
     # Equal bids do not show a loop, since locals may differ.
     if states[claim.cycle_start or 0] == states[-1]:
         return claim
@@ -58,9 +56,9 @@ def _judged(space: StateSpace, claim: Violation, limits: Limits) -> Violation | 
     return None
 
 
-def _can_meet(space: StateSpace, first: list[Step], goal: Goal, limits: Limits) -> bool:
+def _can_meet(space: StateSpace, first: list[Step], goal: Goal, budget: Budget) -> bool:
     """Return whether one of these steps, or any after them, meets the goal."""
-    began, pending = time.monotonic(), deque(first)
+    pending = deque(first)
     seen: set[State] = set()
     failure = None
     while pending:
@@ -70,10 +68,7 @@ def _can_meet(space: StateSpace, first: list[Step], goal: Goal, limits: Limits) 
         elif event != NO_EVENT and goal.is_met_by(event):
             return True
         elif target not in seen:
-            if len(seen) >= limits.states:
-                raise CutShort(limits.too_large)
-            if reason := limits.overrun(began):
-                raise CutShort(reason)
+            budget.spend(len(seen) + 1)
             if goal.is_met_in(target):
                 return True
             seen.add(target)
@@ -84,13 +79,13 @@ def _can_meet(space: StateSpace, first: list[Step], goal: Goal, limits: Limits) 
 
 
 def _circular_wait(
-    space: StateSpace, stop: State, trace: Trace, limits: Limits
+    space: StateSpace, stop: State, trace: Trace, budget: Budget
 ) -> Violation | None:
     # Only the whole program shows who could request what these b-threads wait for.
-    search = Search(Exploration(space), limits, Inspections(all_violations=True, only_finite=True))
+    search = Search(Exploration(space), budget, Inspections(all_violations=True, only_finite=True))
     search.run()
     if search.cut_short:
-        raise CutShort(search.cut_short)
+        raise LimitReached(search.cut_short)
     knot, bids = CircularWaits(space, search.heed_limits).knot(stop), space.bids(stop)
     return hang({name: bids[name] for name in knot}, trace, is_circular=True) if knot else None
 
@@ -111,7 +106,7 @@ def _states_along(space: StateSpace, trace: Trace) -> list[State]:
                 states.append(target)
                 break
         else:
-            raise CutShort(f"a check does not take its step {len(states)}")
+            raise LimitReached(f"a check does not take its step {len(states)}")
     return states
 
 

@@ -5,13 +5,11 @@ The graph whose paths are a program's runs. Unlike a check, it goes on past fail
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from bp import Trace
-from bpfiles import LimitReached
-from verification.checker.limits import Limits
+from bpfiles import Budget
 from verification.checker.refusal import Refusal
 from verification.checker.space.outcomes import Picked, trace_of
 from verification.checker.space.state_space import NO_EVENT, State, StateSpace, Step
@@ -49,7 +47,7 @@ class RunGraph:
     """Nodes in breadth-first order. A node at the bound on length has no edges, and no outcome."""
 
     def __init__(
-        self, space: StateSpace, limits: Limits, progress: Callable[[int], object]
+        self, space: StateSpace, budget: Budget, progress: Callable[[int], object]
     ) -> None:
         self.events = space.events
         self.states: list[State] = [(), ()]
@@ -64,15 +62,12 @@ class RunGraph:
         self._numbers: dict[State, int] = {}
         self._spellings: dict[int, str] = {}
         space.threads.goes_on = True
-        began, node = time.monotonic(), START
+        node = START
         while node < len(self.states):
-            if len(self._numbers) > limits.states:
-                raise LimitReached(limits.too_large)
-            if reason := limits.overrun(began):
-                raise LimitReached(reason)
+            budget.spend(len(self._numbers))
             progress(len(self._numbers))
             if node != FAILED:
-                self._expand(space, node, limits.depth)
+                self._expand(space, node, budget.depth)
             node += 1
 
     def path_to(self, node: int) -> list[Edge]:

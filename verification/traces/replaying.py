@@ -13,9 +13,8 @@ from typing import Any, NamedTuple
 
 from bp import Event, EventSet, Program, ProgramError, Trace
 from bp.lowlevel import Choice, Choose, Machine, Sync, holds_event, is_true, recipe_of
-from bpfiles import InputError, quoted
+from bpfiles import Budget, InputError, quoted
 from verification.checker.check import DEFAULT_MAX_STATES, require_program
-from verification.checker.limits import Limits, limits_of
 from verification.checker.properties.endings import Inspections, failure, inspect_run
 from verification.checker.properties.liveness import fairness_of
 from verification.checker.results import Violation
@@ -145,16 +144,16 @@ def replay_trace(
         saved = load_trace(saved)
     elif not isinstance(saved, SavedTrace):
         raise TypeError(f"expected a bp.Trace, a Violation or a file, not {type(saved).__name__}")
-    limits = limits_of(max_states, None, max_seconds, max_memory)
-    with limits.enforced():
-        return _Replayer(program, saved, priorities, limits).replay()
+    budget = Budget(max_states, max_seconds, max_memory)
+    with budget:
+        return _Replayer(program, saved, priorities, budget).replay()
 
 
 class _Replayer:
     def __init__(
-        self, program: Program, saved: SavedTrace, priorities: bool, limits: Limits
+        self, program: Program, saved: SavedTrace, priorities: bool, budget: Budget
     ) -> None:
-        self._limits = limits
+        self._budget = budget
         self._program, self._saved, self._priorities = program, saved, priorities
         self._recipe = recipe_of(program)
         self._machine = Machine(self._recipe, self._pick, ())
@@ -245,7 +244,7 @@ class _Replayer:
             may_stand = self._is_hot_and_fair(recorded)
         if may_stand and trace.outcome != "failed":
             claim = dataclasses.replace(recorded, trace=trace)
-            if standing := judge_again(self._program, claim, self._limits):
+            if standing := judge_again(self._program, claim, self._budget):
                 return standing, None
         if found:
             note = f"The trace was saved for another violation: {recorded.kind}."

@@ -7,17 +7,15 @@ from __future__ import annotations
 
 import contextlib
 import operator
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from random import Random
 
 from bp import Program, Trace
-from bpfiles import InputError, LimitReached, ask_to_go_on
-from verification.checker.audit.processes import OutOfTime, clean_place
+from bpfiles import Budget, InputError, LimitReached, ask_to_go_on
+from verification.checker.audit.processes import clean_place
 from verification.checker.check import DEFAULT_MAX_STATES, require_program
-from verification.checker.limits import Limits, limits_of
 from verification.checker.refusal import Refusal
 from verification.checker.space.state_space import StateSpace
 from verification.traces.auditing import audit
@@ -122,14 +120,14 @@ class Runs:
         graph: RunGraph,
         max_steps: int | None,
         keep_cut: bool,
-        limits: Limits,
+        budget: Budget,
         rests_on: tuple[str, ...],
     ) -> None:
         self.max_steps = max_steps
         self.states = len(graph.states) - 2
         self.transitions = sum(map(len, graph.edges)) - len(graph.edges[START])
         self.rests_on = rests_on
-        self._graph, self._keep_cut, self._limits = graph, keep_cut, limits
+        self._graph, self._keep_cut, self._budget = graph, keep_cut, budget
 
     @property
     def count(self) -> int:
@@ -171,7 +169,7 @@ class Runs:
         One that cannot end, or not within `max_steps`, stops with the outcome `limit`.
         """
         runs = []
-        with self._limits.enforced():
+        with self._budget:
             for path in cover(self._graph, self.max_steps):
                 ask_to_go_on()
                 runs.append(self._graph.trace(path))
@@ -186,7 +184,7 @@ class Runs:
                 f"a step {f'after {where}' if where else 'at the start'} has too many ways of "
                 "choosing to count, as when choose() is called in a loop without a sync"
             )
-        with self._limits.enforced():
+        with self._budget:
             if self.max_steps is not None:
                 counts.count_within(self.max_steps, ask_to_go_on)
             elif order := loopless_order(graph):
@@ -216,18 +214,15 @@ def runs_of(
     """
     require_program(program, "runs_of")
     max_steps = None if max_steps is None else operator.index(max_steps)
-    limits = limits_of(max_states, max_steps, max_seconds, max_memory)
-    deadline = time.monotonic() + limits.seconds
+    budget = Budget(max_states, max_seconds, max_memory, depth=max_steps)
     try:
         with (
-            limits.enforced(),
+            budget,
             StateSpace(program) as space,
             contextlib.closing(clean_place(program, space.monitor.reach)) as place,
         ):
-            graph = RunGraph(space, limits, progress or bool)
-            rests_on = audit(program, space, graph, place, deadline)
-    except OutOfTime:
-        raise LimitReached(f"{limits.too_slow}, during the audit on the plain runtime") from None
+            graph = RunGraph(space, budget, progress or bool)
+            rests_on = audit(program, space, graph, place)
     except Refusal as refusal:
         raise LimitReached(f"cannot be searched: {refusal}. {_INSTEAD}") from None
-    return Runs(graph, max_steps, keep_cut, limits, rests_on)
+    return Runs(graph, max_steps, keep_cut, budget, rests_on)

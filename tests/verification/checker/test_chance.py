@@ -12,10 +12,9 @@ import pytest
 
 import bpevo
 from bp import Event, Program, sync
-from bpfiles import LimitReached
+from bpfiles import Budget, LimitReached
 from verification import check, runs_of
 from verification.checker.graph import Exploration
-from verification.checker.limits import Limits
 from verification.checker.properties.endings import Inspections
 from verification.checker.search import Search
 from verification.checker.space.state_space import StateSpace
@@ -114,7 +113,7 @@ BLIND = [
 def left_to_chance(program):
     """Return what the checker finds, without the audit that would take most of the time."""
     with StateSpace(program) as space:
-        assert Search(Exploration(space), Limits(), Inspections()).run() is None
+        assert Search(Exploration(space), Budget(), Inspections()).run() is None
         return space.monitor.left_to_chance()
 
 

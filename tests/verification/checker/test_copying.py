@@ -9,11 +9,11 @@ import sys
 import pytest
 
 from bp import Event, Program, current_context, sync, where
+from bpfiles import Budget
 from verification import check
 from verification.checker.audit.auditor import Auditor
 from verification.checker.graph import Exploration
 from verification.checker.identity import frames, sets
-from verification.checker.limits import Limits
 from verification.checker.properties.endings import Inspections
 from verification.checker.search import Search
 from verification.checker.space import snapshots as memos
@@ -159,7 +159,7 @@ def test_only_the_frontier_holds_generators():
             value += 1 if event == A else -1
 
     with StateSpace(program_of(count)) as space:
-        Search(seen := Exploration(space), Limits(), Inspections()).run()
+        Search(seen := Exploration(space), Budget(), Inspections()).run()
         holding = [local for local in space.threads.locals[1:] if local.runners]
     assert len(seen.states) == 100
     assert len(holding) <= (threads._CHEAP_REPLAY if KNOWN_LAYOUT else 100)

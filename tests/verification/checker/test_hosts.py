@@ -240,7 +240,7 @@ def has_ended(process):
 @pytest.mark.parametrize("kind", [processes.Forked, processes.Spawned])
 def test_no_job_runs_past_its_deadline(kind):
     before, where = psutil.Process().children(recursive=True), place(kind, spinner)
-    with pytest.raises(processes.OutOfTime):
+    with pytest.raises(processes.Unavailable, match="in time"):
         where.run(Program.run, time.monotonic() + 0.3)
     assert psutil.Process().children(recursive=True) == before
     assert not os.path.islink("job") or not psutil.pid_exists(int(os.readlink("job")))

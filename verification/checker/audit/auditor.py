@@ -13,6 +13,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from bp import Program, Trace
+from bpfiles import out_of_time, seconds_left
 from verification.checker.audit.plain import (
     Cue,
     Deviation,
@@ -24,7 +25,6 @@ from verification.checker.audit.plain import (
 from verification.checker.audit.processes import (
     Forked,
     Here,
-    OutOfTime,
     Place,
     Spawned,
     Unavailable,
@@ -76,6 +76,7 @@ def hunt(
 PURE_STEPS = (
     "each step depending only on its own variables and the context, as far as the checker can see"
 )
+THE_AUDIT = "the audit on the plain runtime"
 MAX_UNCACHED_RUNS = 2000
 _FEW_RUNS = 64
 _PROCESSES = 3
@@ -90,13 +91,11 @@ class Auditor:
         program: Program,
         monitor: Monitor,
         inspections: Inspections,
-        deadline: float = math.inf,
         progress: Callable[[], object] = bool,
     ) -> None:
         self._program = program
         self._monitor = monitor
         self._inspections = inspections
-        self.deadline = deadline
         self._progress = progress
         self._began = time.monotonic()
         self._lead: list[int] = []
@@ -107,7 +106,7 @@ class Auditor:
         self._place.close()
 
     def audit(self, seen: Exploration) -> list[str]:
-        """Return what a whole search's verdict rests on, or raise `Refusal` or `OutOfTime`."""
+        """Return what a whole search's verdict rests on, or raise `Refusal` or `LimitReached`."""
         self._monitor.raise_suspicion()
         self._monitor.require_no_chance()
         for problem in self._monitor.reach.files:
@@ -146,8 +145,8 @@ class Auditor:
         if violation.kind == "unreachable" or str(violation.source).startswith("property "):
             is_confirmed = not doubts  # A run never asks about a goal.
         else:
-            self.deadline = math.inf
-            deviation = self._follow([script_of(violation.trace)])
+            # A violation that was found in time is worth a moment beyond the limit.
+            deviation = self._follow([[script_of(violation.trace)]], math.inf)
             expected = None if violation.kind == "hot-cycle" else violation.kind
             is_confirmed = (deviation.kind or "another" if deviation else None) == expected
             if violation.kind == "hang" and deviation is None:
@@ -161,7 +160,7 @@ class Auditor:
         """Look for a violation in plain runs, from where the audit or the search went astray."""
         if not isinstance(self._place, Forked):
             return None  # Nowhere else are so many clean processes cheap.
-        deadline = min(self.deadline, time.monotonic() + _HUNT_SECONDS)
+        deadline = time.monotonic() + min(seconds_left(), _HUNT_SECONDS)
         with contextlib.suppress(Unavailable):
             job = partial(decisions_of, script=script_of(suspect))
             self._lead = self._lead or self._place.run(job, deadline)
@@ -172,28 +171,28 @@ class Auditor:
         shares = [scripts[offset::processes] for offset in range(processes)]
         # Runs of which nothing is known might get in each other's way.
         for batch in [[share] for share in shares] if self._monitor.all_doubts() else [shares]:
-            if deviation := self._follow(*batch):
+            if deviation := self._follow(batch, seconds_left()):
                 self._lead = deviation.decisions
                 cause = "".join(f"; {doubt}" for doubt in self._monitor.all_doubts()[:1])
                 raise Refusal(f"a plain run differs from the search: {deviation.what}{cause}")
 
-    def _follow(self, *shares: Sequence[list[Cue]]) -> Deviation | None:
-        """Run each share of the scripts in a process of its own."""
+    def _follow(self, shares: Sequence[Sequence[list[Cue]]], seconds: float) -> Deviation | None:
+        """Run each share of the scripts in a process of its own, within the budget's `seconds`."""
         self._progress()
+        now = time.monotonic()
+        deadline = now + seconds
+        patience = now + _PATIENCE_SECONDS + 10 * (now - self._began)
+        limit = min(deadline, patience)
         jobs = [partial(follow, scripts=share, inspections=self._inspections) for share in shares]
         try:
             if isinstance(self._place, Forked):
-                return next(filter(None, self._place.run_at_once(jobs, self._limit())), None)
+                return next(filter(None, self._place.run_at_once(jobs, limit)), None)
             (job,) = jobs
-            return self._place.run(job, self._limit())
+            return self._place.run(job, limit)
         except Unavailable as fault:
-            if time.monotonic() >= self.deadline:
-                raise
-            if isinstance(self._place, Spawned) and not isinstance(fault, OutOfTime):
+            if time.monotonic() >= deadline:
+                raise out_of_time(THE_AUDIT) from None
+            if isinstance(self._place, Spawned) and time.monotonic() < patience:
                 self._place = Here(self._program)
-                return self._follow(*shares)
-            raise Refusal(f"the audit on the plain runtime failed: {fault}") from None
-
-    def _limit(self) -> float:
-        now = time.monotonic()
-        return min(self.deadline, now + _PATIENCE_SECONDS + 10 * (now - self._began))
+                return self._follow(shares, deadline - time.monotonic())
+            raise Refusal(f"{THE_AUDIT} failed: {fault}") from None

@@ -25,7 +25,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import cloudpickle
 
 from bp import Event, Program
-from bpfiles import limited, neighbours
+from bpfiles import Budget, neighbours
 from verification.checker.audit.forking import (
     Channel,
     fork,
@@ -108,8 +108,7 @@ class Unavailable(Exception):
     """A job got no answer. The message says why."""
 
 
-class OutOfTime(Unavailable):
-    """A job was still running at its deadline."""
+OutOfTime = Unavailable
 
 
 class Place(Protocol):
@@ -175,7 +174,7 @@ class Forked:
         except OSError:
             self.close()
             if time.monotonic() >= deadline:
-                raise OutOfTime("it did not finish in time") from None
+                raise Unavailable("it did not finish in time") from None
             raise Unavailable("its process has ended") from None
         return [_opened(packed, self._known) for packed in answers]
 
@@ -282,7 +281,7 @@ class Spawned:
                     process.kill()
                     process.wait()
         except subprocess.TimeoutExpired:
-            raise OutOfTime("it did not finish in time") from None
+            raise Unavailable("it did not finish in time") from None
         except OSError as error:
             raise Unavailable(f"no process can be started: {error}") from None
         return _opened(packed, {})
@@ -309,7 +308,7 @@ class Here:
 def answer(job: Callable[[], Any], known: dict[int, Any]) -> bytes:
     """Run a job, and pack its answer or its fault."""
     try:
-        with limited():
+        with Budget():
             found = job()
         return pack((found, None), known)
     except Exception as error:
