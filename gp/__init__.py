@@ -16,7 +16,7 @@ from gp.plugins import (
 from gp.problem import Problem
 from gp.records import Records, undominated
 from gp.score import Score
-from gp.settings import Settings, setting
+from gp.settings import GameSettings, PlantSettings, SearchSettings, Settings, setting
 
 __all__ = [
     "Callback",
@@ -24,14 +24,17 @@ __all__ = [
     "Crossover",
     "Evolution",
     "FitnessFunction",
+    "GameSettings",
     "Generation",
     "Memento",
     "NoController",
     "Operator",
+    "PlantSettings",
     "Plugins",
     "Problem",
     "Records",
     "Score",
+    "SearchSettings",
     "Selector",
     "Settings",
     "make_problem",

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from games import is_plain_board
 from gp.cells.problem import BoardProblem
 from gp.controllers.problem import PlantProblem
 from gp.facts.problem import FactsProblem
@@ -14,10 +15,10 @@ from players import Player
 
 def make_problem(settings: Settings, opponents: Sequence[Player] = ()) -> Problem[Any]:
     """Return the problem that the settings pose. That takes no time; its first use does."""
-    if settings.plant is not None:
+    if settings.kind == "plant":
         return PlantProblem(settings, settings.plant)
-    if settings.kind == "facts":
+    if not is_plain_board(settings.game):
         return FactsProblem(settings)
-    if settings.kind == "lines":
+    if settings.grammar.rules == "facts":
         return LinesProblem(settings)
     return BoardProblem(settings, opponents)

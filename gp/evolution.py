@@ -21,6 +21,7 @@ from gp.score import OVERSIZED_COST, Costs, Criteria, Individual, Weights
 from gp.scoring import Scoring
 from gp.selection import selection_toolbox
 from gp.settings import Settings
+from gp.variation import Child
 
 _LEXICASE_CASES = 31
 _LEAST_COST = 1e-305
@@ -69,7 +70,7 @@ class Evolution:
         self._price_size()
         self.best_since_restart: tuple[float, ...] | None = None
         self.population: list[Individual] = []
-        self.weights = Weights(problem.places, settings.fitness)
+        self.weights = Weights(problem.cases, settings.fitness)
         self._plugins = plugins = plugins or Plugins()
         _require_fitting(settings.selection.method, plugins)
         self.records = Records(settings, problem, plugins)
@@ -193,13 +194,17 @@ class Evolution:
         return self._evaluate(map(self._child, parents, parents[1:] + parents[:1]), ceiling)
 
     def _child(self, parent: Individual, mate: Individual) -> Any:
+        child = self._made(parent, mate)
+        return child.genome if isinstance(child, Child) else child
+
+    def _made(self, parent: Individual, mate: Individual) -> Any:
         """Apply crossover, and then one of a user's operator, repair and mutation."""
         problem, rates, random = self.problem, self.settings.variation, self._random
         child, score = parent.genome, parent.score
         if rates.fresh and random.random() < rates.fresh:
             return problem.random_genome(random)
         if random.random() < rates.crossover:
-            child = problem.cross(child, score, mate.genome, mate.score, random)
+            child = problem.mate(parent, mate, random)
         has_own = self._plugins.operators or self._plugins.crossovers
         if has_own and random.random() < rates.own_operators:
             return self._plugins.vary(problem, child, mate.genome, random)

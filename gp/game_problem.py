@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from bpfiles import Document, InputError, LimitReached, counted, to_yaml
+from bpfiles import LimitReached, counted, to_yaml
 from games import Arena, Oracle, Side
-from gp.score import Criteria, Score
+from gp import problem
+from gp.problem import priority_of, ranked_conditions  # noqa: F401
+from gp.score import Score
 from gp.settings import Settings
 from players import (
-    Condition,
-    Context,
     Player,
     player_data,
-    player_from,
     read_player,
-    seats,
-    validate,
 )
 from verification import (
     FINISHED,
@@ -45,15 +41,19 @@ _RULES_IN_A_STATE = 2
 """The runtime's budget counts a state as several if more rules have to be asked about each move."""
 
 
-class GameProblem:
+class GameProblem(problem.GameProblem[Any]):
     """Playing a game as O. Nothing is solved before it is needed."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.game, self.seats = settings, settings.game, seats(settings.first)
+        super().__init__(settings)
         self._achieved: tuple[Any, bool] = (None, False)
 
-    def set_criteria(self, criteria: Criteria) -> None:
-        """Every score is whole."""
+    @property
+    def cases(self) -> int:
+        return self.places
+
+    def mate(self, parent: Any, donor: Any, random: Any) -> Any:
+        return self.cross(parent.genome, parent.score, donor.genome, donor.score, random)
 
     def achieves(self, genome: Any, score: Score) -> bool:
         if self.settings.goal == "optimal":
@@ -70,17 +70,7 @@ class GameProblem:
         return player
 
     def genome(self, program: Any) -> Any:
-        if not isinstance(program, Player) or not program.contexts:
-            raise InputError("expected a Player with at least one context")
-        return validate(Player(self.game, program.contexts))
-
-    def _rule_list(self, program: Any) -> list[tuple[Condition, ...]]:
-        found = ranked_conditions(GameProblem.genome(self, program))
-        if found is None:
-            raise InputError(
-                "expected contexts over every move, each with one thread that only requests it"
-            )
-        return found
+        return self._player(program)
 
     def text(self, genome: Any, name: str, max_states: int = 0) -> str:
         player = self.program(genome)
@@ -159,26 +149,6 @@ class GameProblem:
 
     def _joined(self, verdicts: list[Verification]) -> Verdict:
         return BothSeats(zip(self.seats, verdicts, strict=True)) if verdicts[1:] else verdicts[0]
-
-    def _write_contexts(self, contexts: Iterable[Context]) -> Any:
-        return player_data(Player(self.game, tuple(contexts)))["contexts"]
-
-    def _read_contexts(self, entries: Any, source: str) -> list[Context]:
-        files = [Document.of({"game": self.game, "contexts": [e]}, source) for e in entries]
-        return [player_from(file).contexts[0] for file in files]
-
-
-def ranked_conditions(player: Player) -> list[tuple[Condition, ...]] | None:
-    """Return each rule's conditions, by falling priority, if all rules only request a move."""
-    for context in player.contexts:
-        if context.instances or [thread.only_plays for thread in context.threads] != [True]:
-            return None
-    return [c.conditions for c in sorted(player.contexts, key=lambda c: -priority_of(c))]
-
-
-def priority_of(context: Context) -> float:
-    """Return the priority of a rule that only requests a move."""
-    return context.threads[0].steps[0].priority
 
 
 def _require_agreement(second: Verification, fast: Verification) -> None:

@@ -15,7 +15,7 @@ import numpy as np
 from bpfiles import InputError, quoted, users_error
 from gp.problem import Problem
 from gp.score import Score
-from gp.sequences import below
+from gp.variation import below
 
 Operator = Callable[[Any, Random], Any]
 """A user's own variation. It must draw only from the generator that it is given."""

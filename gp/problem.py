@@ -1,95 +1,164 @@
-"""All that a search and a run know of what they evolve."""
+"""What the search knows of the programs that it evolves: how to make, vary and score them.
+
+A `Problem` only searches. Its scores guide selection and prove nothing; verdicts and files are the
+business of whoever runs the search.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Sequence
-from pathlib import Path
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from random import Random
-from typing import Any, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 
-from numpy.typing import NDArray
-
-from gp.score import Criteria, Score
+from bpfiles import Document, InputError
+from gp.score import Criteria, Faults, Individual, Score
+from gp.settings import GameSettings
+from gp.variation import Child
+from players import Condition, Context, Player, player_data, player_from, seats, validate
 
 Genome = TypeVar("Genome")
 Scorer = Callable[[Sequence[Any]], list[Score]]
 
 
-class Problem(Protocol[Genome]):
-    """A genome is an immutable value that is quick to vary; a program is what users see of it."""
+class Problem(ABC, Generic[Genome]):
+    """A kind of program to evolve, with its operators and its fitness cases.
+
+    A *genome* is an immutable value that is quick to vary; a *program* is what users see of it.
+
+    >>> from gp import GameSettings, make_problem
+    >>> problem = make_problem(GameSettings())
+    >>> random = Random(1)
+    >>> parent = problem.random_genome(random)
+    >>> [score] = problem.verify([parent])
+    >>> score.optimal
+    False
+    >>> problem.repair(parent, score.faults[0], random).operator
+    'repair_with_context'
+    """
 
     @property
-    def places(self) -> int:
-        """The number of places at which a program can err."""
+    @abstractmethod
+    def cases(self) -> int:
+        """The number of fitness cases: the situations in which a program can err."""
 
-    def obstacle(self) -> str | None:
-        """Say why no program can be free of faults, if that is certain."""
-
+    @abstractmethod
     def random_genome(self, random: Random) -> Genome:
         """Return a member of the first generation."""
 
-    def cross(
-        self, genome: Genome, score: Score, donor: Genome, donors_score: Score, random: Random
-    ) -> Genome:
-        """Return the genome with a part of the donor."""
+    @abstractmethod
+    def mate(self, parent: Individual, donor: Individual, random: Random) -> Genome:
+        """Return the parent's genome with a part of the donor's."""
 
-    def mutate(self, genome: Genome, score: Score | None, random: Random) -> Genome:
+    @abstractmethod
+    def mutate(self, genome: Genome, score: Score | None, random: Random) -> Child[Genome]:
         """Return the genome with a random change. Its score is given if it has one."""
 
-    def repair(self, genome: Genome, fault: NDArray, random: Random) -> Genome:
-        """Return the genome with an answer to one row of a score's faults."""
+    @abstractmethod
+    def repair(self, genome: Genome, fault: Faults, random: Random) -> Child[Genome]:
+        """Return the genome with an answer to a counterexample: one row of a score's faults."""
 
-    def key(self, genome: Genome) -> Hashable:
-        """Return what is equal for genomes that need be scored only once."""
-
-    def scorers(self, threads: int) -> Sequence[Scorer]:
-        """Return what gives the figures to select by: one for each thread that is of use."""
-
-    def set_criteria(self, criteria: Criteria) -> None:
-        """Take note of what the next scores are for."""
-
+    @abstractmethod
     def verify(self, genomes: Sequence[Genome]) -> list[Score]:
         """Return exact figures."""
 
-    def achieves(self, genome: Genome, score: Score) -> bool:
-        """Return whether a genome with exact figures reaches the goal of the settings."""
+    @abstractmethod
+    def program(self, genome: Genome) -> Any:
+        """Return the program that a genome stands for."""
+
+    @abstractmethod
+    def genome(self, program: Any) -> Genome:
+        """Return the genome of a user's program, or raise an `InputError`."""
+
+    @abstractmethod
+    def write_parts(self, genomes: Sequence[Genome]) -> tuple[Any, list[list[int]]]:
+        """Return the genomes' parts as plain data, and the numbers of each genome's parts."""
+
+    @abstractmethod
+    def read_parts(self, parts: Any, numbers: list[list[int]], source: str) -> list[Genome]:
+        """Undo `write_parts`. Errors name `source`."""
+
+    def key(self, genome: Genome) -> Hashable:
+        """Return what is equal for genomes that need be scored only once."""
+        return genome
+
+    def scorers(self, threads: int) -> Sequence[Scorer]:
+        """Return what gives the figures to select by: one for each thread that is of use."""
+        return [self.verify]
+
+    def set_criteria(self, criteria: Criteria) -> None:
+        """Take note of what the next scores are for, if that can save work."""
+
+    def history_columns(self, champion: Score) -> dict[str, float]:
+        """Return the figures that only this kind of program has, for a row of the history."""
+        return {}
+
+    def given_tests(self) -> str | None:
+        """Return the tests from which rules are made, one a line, if they can be listed."""
+        return None
+
+    def obstacle(self) -> str | None:
+        """Say why no genome can reach the goal, if that is certain."""
+        return None
+
+    def achieves(self, genome: Genome, score: Score) -> bool | None:
+        """Return whether an exact score shows the goal reached; `None` if it cannot tell."""
+        return score.optimal
 
     def simplify(self, genome: Genome, share: int, deadline: float = math.inf) -> Genome:
         """Return a genome that is no larger and no worse, for one `share`-th of the usual work.
 
         It tries nothing new once `bpfiles.clock()` has reached the `deadline`.
         """
+        return genome
 
-    def program(self, genome: Genome) -> Any:
-        """Return the program that a genome stands for."""
 
-    def genome(self, program: Any) -> Genome:
-        """Return the genome of a user's program, or raise an `InputError`."""
+class GameProblem(Problem[Genome]):
+    """What the searches for a player share. The player is O, and nothing is solved before use."""
 
-    def write_parts(self, genomes: Sequence[Genome]) -> tuple[Any, list[list[int]]]:
-        """Return the genomes' parts as plain data, and the numbers of each genome's parts."""
+    def __init__(self, settings: GameSettings) -> None:
+        self.settings = settings
+        self.game = settings.game
+        self.seats = seats(settings.first)
 
-    def read_parts(self, parts: Any, numbers: list[list[int]], source: str) -> list[Genome]:
-        """Undo `write_parts`. Errors name `source`."""
+    def history_columns(self, champion: Score) -> dict[str, float]:
+        return {"win_probability": champion.win_probability}
 
-    def text(self, genome: Genome, name: str, max_states: int = 0) -> str:
-        """Return a program's file. Its rules are named, if `max_states` are enough to see how."""
+    def achieves(self, genome: Genome, score: Score) -> bool | None:
+        return score.optimal if self.settings.goal == "optimal" else None
 
-    def read(self, path: Path) -> Any:
-        """Return the program in a file."""
+    def _player(self, program: object) -> Player:
+        """Return a user's program as a valid player of this game."""
+        if not isinstance(program, Player) or not program.contexts:
+            raise InputError("expected a Player with at least one context")
+        return validate(Player(self.game, program.contexts))
 
-    def confirm(self, program: Any, max_states: int) -> Any:
-        """Return the verdict of the real runtime, if `max_states` allow, and of the fast engine."""
+    def _rule_list(self, program: object) -> list[tuple[Condition, ...]]:
+        """Return the conditions of each rule of a user's decision list."""
+        found = ranked_conditions(self._player(program))
+        if found is None:
+            raise InputError(
+                "expected contexts over every move, each with one thread that only requests it"
+            )
+        return found
 
-    def confirm_elsewhere(self, program: Any, max_states: int) -> list[Any]:
-        """Return the same for each further case that the settings pose, such as another board."""
+    def _write_contexts(self, contexts: Iterable[Context]) -> Any:
+        return player_data(Player(self.game, tuple(contexts)))["contexts"]
 
-    def meets_goal(self, verdict: Any) -> bool:
-        """Return whether a verdict proves the goal of the settings."""
+    def _read_contexts(self, entries: Any, source: str) -> list[Context]:
+        files = [Document.of({"game": self.game, "contexts": [e]}, source) for e in entries]
+        return [player_from(file).contexts[0] for file in files]
 
-    def reopen(self, program: Any, stored: Any) -> tuple[Any, str | None]:
-        """Return a verdict from its JSON, and any key in which it is untrue of the program."""
 
-    def rates(self, verdict: Any) -> dict[str, Any]:
-        """Return a verdict's `optimal_play_rate` and `win_probability`, for tables and targets."""
+def ranked_conditions(player: Player) -> list[tuple[Condition, ...]] | None:
+    """Return each rule's conditions, by falling priority, if all rules only request a move."""
+    for context in player.contexts:
+        if context.instances or [thread.only_plays for thread in context.threads] != [True]:
+            return None
+    return [c.conditions for c in sorted(player.contexts, key=lambda c: -priority_of(c))]
+
+
+def priority_of(context: Context) -> float:
+    """Return the priority of a rule that only requests a move."""
+    return context.threads[0].steps[0].priority

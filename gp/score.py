@@ -1,8 +1,8 @@
-"""A program's figures and faults, and what they are needed for.
+"""From a program's figures to the fitness that DEAP selects by.
 
-What a fault costs. Weights rise where the best program keeps erring, and decay elsewhere.
-
-A genome with its score, in the form that DEAP's tools expect.
+A `Score` lists a program's faults, each in one fitness case. `Weights` price them, as in the
+breakout method of local search: a case weighs more for as long as the best program errs in it. An
+`Individual` joins a genome to its score and its cost.
 """
 
 from __future__ import annotations
@@ -21,10 +21,16 @@ from gp.settings import Fitness
 from verification.kernel import REGRET, STALLED, WHERE, WRONG, weigh_faults
 
 OVERSIZED_COST = 1e15
+"""The cost of a program that is too large to be scored."""
+_MOST_RISE = 1e9
+_NOWHERE = np.empty(0)
+
+Faults = NDArray[np.float64]
+"""One fault or a row for each, in the columns of the kernel's list of faults."""
 
 
 class Score(NamedTuple):
-    """A player's figures, averaged over the search's seats. Exact unless fitness is sampled."""
+    """A program's figures, averaged over the search's seats. Exact unless fitness is sampled."""
 
     errors: float
     """The expected number of decisions that are not optimal."""
@@ -32,12 +38,12 @@ class Score(NamedTuple):
     stall_probability: float
     size: int
     optimal: bool
-    faults: NDArray[np.float64]
-    """A row for each place where it errs, in the columns of the kernel's list of faults."""
+    faults: Faults
+    """A row for each fitness case in which it errs."""
 
     penalty: float | None = None
     """If set, the cost itself, in place of the weighted faults."""
-    blame: tuple[NDArray, NDArray] | None = None
+    blame: tuple[NDArray[Any], NDArray[Any]] | None = None
     """From sampled games: each bit's context, instance and thread, and its gains and losses."""
     oversized: bool = False
     """Whether it has too many states to be verified. It then counts as wrong at every move."""
@@ -49,9 +55,11 @@ class Score(NamedTuple):
     """The values of the user's own objectives."""
 
     @property
-    def places(self) -> NDArray[np.intp]:
-        """For each fault, the index of its weight."""
+    def cases(self) -> NDArray[np.intp]:
+        """For each fault, the number of its fitness case."""
         return self.faults[:, WHERE].astype(np.intp)
+
+    places = cases
 
 
 class Criteria(NamedTuple):
@@ -64,15 +72,11 @@ class Criteria(NamedTuple):
     """For a size, the weighted cost of faults beyond which a program cannot survive."""
 
 
-_MOST_RISE = 1e9
-_NOWHERE = np.empty(0)
-
-
 class Weights:
-    """What a fault costs at each of a problem's places."""
+    """What a fault costs in each of a problem's fitness cases."""
 
-    def __init__(self, places: int, fitness: Fitness) -> None:
-        self.extra = np.zeros(places)
+    def __init__(self, cases: int, fitness: Fitness) -> None:
+        self.extra = np.zeros(cases)
         self._fitness = fitness
         self._prices = (float(fitness.stall_cost), float(fitness.win_reward))
         self._running: tuple[Score | None, list[float]] = None, []
@@ -93,33 +97,40 @@ class Weights:
         return float(weigh_faults(score.faults, self.extra, *self._prices, _NOWHERE))
 
     def rise(self, leader: Score) -> None:
-        """Let all weights decay, and raise those of the places where the leader errs."""
+        """Let all weights decay, and raise those of the cases in which the leader errs."""
         self._running = None, []
         if self._fitness.weight_rise:
             if self._rising[0] is not leader:
-                self._rising = leader, leader.places, self._rises(leader.faults)
-            _, places, rises = self._rising
+                self._rising = leader, leader.cases, self._rises(leader.faults)
+            _, cases, rises = self._rising
             self.extra *= 1 - self._fitness.weight_decay
-            self.extra[places] += rises
+            self.extra[cases] += rises
 
-    def _rises(self, faults: NDArray[np.float64]) -> Any:
+    def _rises(self, faults: Faults) -> float | NDArray[np.float64]:
         if self._fitness.weighting != "even" or not len(faults):
             return self._fitness.weight_rise
         chances = faults[:, WRONG] + faults[:, STALLED] + faults[:, REGRET]
-        evening = np.minimum(chances.sum() / len(chances) / chances, _MOST_RISE)
+        evening: NDArray[np.float64] = np.minimum(
+            chances.sum() / len(chances) / chances, _MOST_RISE
+        )
         return self._fitness.weight_rise * evening
 
-    def draw_fault(self, score: Score, random: Random) -> NDArray[np.float64]:
+    def draw_fault(self, score: Score, random: Random) -> Faults:
         """Return the row of one fault, the costlier ones more often."""
         if self._running[0] is not score:  # One parent often has all of a generation's children.
             self._running = score, self.each_cost(score).cumsum().tolist()
         running = self._running[1]
         drawn = bisect_left(running, random.random() * running[-1])
-        return score.faults[min(drawn, len(running) - 1)]
+        fault: Faults = score.faults[min(drawn, len(running) - 1)]
+        return fault
 
 
 class Costs(base.Fitness):
-    """Any number of values, each to be made as small as possible."""
+    """Any number of values, each to be made as small as possible.
+
+    >>> Costs(1, 9) > Costs(2, 3)  # For DEAP, the greater fitness is the better one.
+    True
+    """
 
     def __init__(self, *values: float) -> None:
         # DEAP keeps weights on a class made by `creator`; here they need no global class.

@@ -1,11 +1,14 @@
-"""A plant in a config: the object itself going in, and its name and fingerprint coming out.
+"""Everything about a search that can be set, with one model for games and one for plants.
 
-Everything about a search that can be set. Each description also comments `bpevo init`.
+Both have the same sections. A key that only the other kind reads is accepted at its default and
+refused otherwise. Each key's description also comments the file that `bpevo init` writes.
 """
 
 from __future__ import annotations
 
-from typing import Annotated, Any, ClassVar
+from collections.abc import Iterable
+from operator import attrgetter
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     Field,
@@ -21,7 +24,7 @@ from pydantic import (
 )
 
 from bpfiles import Flag, Number, OneOrMore, Problem, Schema, Whole, normal_name, one_of, quoted
-from games import MAX_COMPILED_CELLS, AbsentGame, GameField, load_game
+from games import MAX_COMPILED_CELLS, AbsentGame, Game, GameField, is_plain_board, load_game
 from players import Seat, TieField
 from verification import DEFAULT_MAX_STATES, Plant
 
@@ -29,24 +32,20 @@ _HOW = "--plant FILE.py[:name] or plant="
 NO_PLANT = f"this config evolves a controller, so it needs a plant; give one with {_HOW}"
 
 
-def _read(value: Any) -> Plant | None:
-    if value is None:
-        return None
+def _read_plant(value: Any) -> Plant:
     if isinstance(value, Plant):
         return value if value.is_for_one_call else value.afresh()
     name = value.get("name") if isinstance(value, dict) else value
     raise Problem(f"{quoted(name)} is a plant, and files hold no code; give it with {_HOW}")
 
 
-def _described(plant: Plant | None) -> dict[str, str] | None:
-    """Return its name and fingerprint. It was explored before, within the user's limits."""
-    if plant is None:
-        return None
+def _described(plant: Plant) -> dict[str, str]:
+    """Return a plant's name and fingerprint. It was explored before, within the user's limits."""
     graph = plant.best_controller(max_states=None).graph
     return {"name": plant.name, "fingerprint": graph.fingerprint}
 
 
-PlantField = Annotated[Plant | None, PlainValidator(_read), PlainSerializer(_described)]
+PlantField = Annotated[Plant, PlainValidator(_read_plant), PlainSerializer(_described)]
 
 
 def setting(
@@ -63,6 +62,9 @@ class Grammar(Schema):
         "cells", "On a board: rules that list cells, or conditions on the facts of a move."
     )
     ties: OneOrMore[TieField] = setting((), "With facts: an order such as most lines_through.")
+    without: OneOrMore[str] = setting(
+        (), "With facts: tests to leave out, as conditions or names of facts."
+    )
     contexts: Whole = setting(16, "The most contexts in a program.", 1, 1000)
     instances: Whole = setting(9, "The most instances that a context lists.", 1, 1000)
     slots: Whole = setting(6, "The most cells in an instance.", 1, 26)
@@ -182,7 +184,16 @@ _FOR_PLANTS: dict[str, Any] = {
     "variation": {"crossover": 0, "repair": 0.8},
 }
 """The defaults that differ with a plant."""
-_FOR_CELLS = tuple(Grammar.model_fields)[3:-1]
+_FOR_CELLS = (
+    *("instances", "slots", "threads", "waits", "events", "priorities"),
+    *("symmetry", "conditions", "blocks", "repeats", "draws"),
+)
+_FOR_RULES_OF_CELLS = (
+    *(f"grammar.{key}" for key in _FOR_CELLS),
+    *("fitness.method", "variation.method", "variation.levels"),
+)
+_FOR_LISTS = ("grammar.without", "variation.greedy")
+_FOR_FACTS_OF_A_BOARD = ("grammar.ties", "fitness.floor")
 _ONLY_WITH: dict[str, dict[str, tuple[str, ...]]] = {
     "cells": {
         "grammar": _FOR_CELLS,
@@ -191,6 +202,253 @@ _ONLY_WITH: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "facts": {"grammar": ("ties",), "fitness": ("floor",), "variation": ("greedy",)},
 }
+"""For each kind of a player's rules, the keys that only it reads."""
+
+
+def _defaults(section: str, model: type[Schema], *names: str) -> dict[str, Any]:
+    return {f"{section}.{name}": model.model_fields[name].default for name in names}
+
+
+class SearchSettings(Schema):
+    """What every search has, whether it is for a player or for a controller."""
+
+    FOREIGN: ClassVar[dict[str, Any]] = {}
+    """The keys that only the other kind of search reads, with their defaults."""
+    _WHY_FOREIGN: ClassVar[str] = ""
+
+    seed: Whole = setting(1, "The same seed gives the same run.")
+    population: Whole = setting(100, "Programs in each generation.", 1, 500_000)
+    restart_after: Whole = setting(
+        300, "Start again after this many generations without progress; 0 for never.", 0
+    )
+    grammar: Grammar = Grammar()
+    fitness: Fitness = Fitness()
+    selection: Selection = Selection()
+    variation: Variation = Variation()
+
+    @property
+    def goal(self) -> str:
+        """What a program should do: `optimal`, `secure`, `never-loses` or `always-wins`."""
+        return "optimal"
+
+    def default_of(self, key: str) -> Any:
+        """Return the default of a key such as `fitness.floor`, for this kind of rules."""
+        differing = {"facts": _WITH_FACTS, "blocks": _FOR_PLANTS}.get(self.grammar.rules, {})
+        section, _, name = key.rpartition(".")
+        model = type(self)
+        if section:
+            model, differing = type(getattr(self, section)), differing.get(section, {})
+        return differing.get(name, model.model_fields[name].default)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_foreign_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        for key, value in data.items():
+            if key in cls.FOREIGN and value is not None and not _spells(value, cls.FOREIGN[key]):
+                raise Problem(f"{key} {cls._WHY_FOREIGN}", key)
+        return {key: value for key, value in data.items() if key not in cls.FOREIGN or "." in key}
+
+    def _refuse_foreign_keys_in_sections(self) -> None:
+        for key, default in self.FOREIGN.items():
+            if "." in key and attrgetter(key)(self) != default:
+                raise Problem(f"{key} {self._WHY_FOREIGN}", *key.split("."))
+
+    @model_serializer(mode="wrap")
+    def _own_keys(self, dump: SerializerFunctionWrapHandler) -> Any:
+        data = dump(self)
+        for key in self.FOREIGN:
+            section, _, name = key.rpartition(".")
+            data.get(section, {}).pop(name, None)
+        return data
+
+
+class _GameKeys(Schema):
+    """A base of its own, so that these keys come first in a file."""
+
+    game: GameField = setting(load_game("tic-tac-toe"), "The game; `bpevo list` names them.")
+    more_games: OneOrMore[GameField] = setting(
+        (), "With facts: other boards that it must play too."
+    )
+    first: Seat = setting("X", "Who opens: X, O or both. The evolved player is always O.")
+
+
+class GameSettings(SearchSettings, _GameKeys):
+    """A search for a player. Its kind of rules decides some of the defaults.
+
+    >>> GameSettings().population
+    100
+    >>> GameSettings(grammar={"rules": "facts"}).population
+    12
+    """
+
+    FOREIGN: ClassVar[dict[str, Any]] = {
+        "plant": None,
+        "max_states": DEFAULT_MAX_STATES,
+        **_defaults("grammar", Grammar, "lookahead"),
+    }
+    _WHY_FOREIGN: ClassVar[str] = "needs a plant"
+
+    @property
+    def kind(self) -> str:
+        """The kind of search: `cells` for rules that list cells, or `lists` for decision lists."""
+        if self.grammar.rules == "cells" and is_plain_board(self.game):
+            return "cells"
+        return "lists"
+
+    @property
+    def seeks_wins(self) -> bool:
+        """Whether winning more often against a random X counts for anything."""
+        return bool(self.fitness.win_reward)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _completed(cls, data: Any, info: ValidationInfo) -> Any:
+        if not isinstance(data, dict):
+            return data
+        if isinstance(data.get("game"), list) and data["game"]:
+            data = _with_games_apart(data, info)
+        grammar = data.get("grammar")
+        if isinstance(grammar, dict) and normal_name(str(grammar.get("rules"))) == "facts":
+            return _filled(data, _WITH_FACTS)
+        return data
+
+    @field_validator("game")
+    @classmethod
+    def _game_is_here(cls, game: Any) -> Any:
+        if isinstance(game, AbsentGame):
+            raise Problem(game.advice)
+        return game
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.grammar.rules == "blocks":
+            raise Problem(NO_PLANT, "grammar", "rules")
+        self._refuse_foreign_keys_in_sections()
+        self._require_fitting_fitness()
+        if self.kind == "cells":
+            self._refuse(_FOR_LISTS, "facts")
+        if self.grammar.rules == "cells":
+            self._refuse(_FOR_FACTS_OF_A_BOARD, "facts")
+            if self.more_games:
+                raise Problem("more_games: several games need grammar.rules: facts", "game")
+        else:
+            self._refuse(_FOR_RULES_OF_CELLS, "cells")
+            if is_plain_board(self.game):
+                self._refuse(["fitness.win_reward"], "cells")
+            self._require_games_for_facts()
+        return self
+
+    def _require_fitting_fitness(self) -> None:
+        exhaustive = self.fitness.method == "exhaustive"
+        if self.variation.method == "blame" and exhaustive:
+            message = "blame comes from games, so it needs fitness.method: sampled or paper"
+            raise Problem(message, "variation", "method")
+        if not isinstance(self.game, Game) and not exhaustive:
+            raise Problem("only a board's games can be sampled", "fitness", "method")
+        if self.fitness.win_reward and not exhaustive:
+            raise Problem("win_reward needs fitness.method: exhaustive", "fitness", "win_reward")
+        has_own_facts = any(game.own_fact_names for game in (self.game, *self.more_games))
+        if has_own_facts and (self.more_games or self.grammar.ties or not exhaustive):
+            needs = "one board, fitness.method: exhaustive, and no grammar.ties or more_games"
+            raise Problem(f"facts of your own need {needs}", "game")
+
+    def _refuse(self, keys: Iterable[str], rules: str) -> None:
+        """Refuse keys of another kind of rules, which would be ignored without a word."""
+        for key in keys:
+            if attrgetter(key)(self) != self.default_of(key):
+                raise Problem(f"{key} needs grammar.rules: {rules}", *key.split("."))
+
+    def _require_games_for_facts(self) -> None:
+        for game in (self.game, *self.more_games):
+            if isinstance(game, Game):
+                if len(game.cells) > MAX_COMPILED_CELLS:
+                    too_large = f"{game} has more than the limit of {MAX_COMPILED_CELLS} cells"
+                    raise Problem(too_large, "game")
+            elif self.more_games or self.grammar.ties:
+                raise Problem(f"{game} is no board, so it needs a config such as own-game", "game")
+
+
+class _PlantKeys(Schema):
+    """A base of its own, so that these keys come first in a file."""
+
+    plant: PlantField = setting(..., "Set by a run: the plant's name and fingerprint.")
+    max_states: Whole = setting(DEFAULT_MAX_STATES, "The most states that the plant may have.", 1)
+
+
+class PlantSettings(SearchSettings, _PlantKeys):
+    """A search for a controller. The plant goes in as an object, and is written out by name."""
+
+    FOREIGN: ClassVar[dict[str, Any]] = {
+        "game": None,
+        "more_games": (),
+        "first": "X",
+        **_defaults("variation", Variation, "method", "levels"),
+        **_defaults("grammar", Grammar, "ties", "without", *_FOR_CELLS),
+        **_defaults("fitness", Fitness, "method", "games", "win_reward", "stall_cost", "floor"),
+    }
+    _WHY_FOREIGN: ClassVar[str] = "is for games, not for a plant"
+
+    @property
+    def kind(self) -> str:
+        """The kind of search."""
+        return "plant"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _completed(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        if data.get("game") is not None:
+            raise Problem("a search is for a game or for a plant, not for both", "game")
+        return _filled(data, _FOR_PLANTS)
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.grammar.rules != "blocks":
+            for_a_game = f"grammar.rules: {self.grammar.rules} is for games; a plant needs blocks"
+            raise Problem(for_a_game, "grammar", "rules")
+        self._refuse_foreign_keys_in_sections()
+        return self
+
+
+def _with_games_apart(data: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+    """Return the data with a list under `game` split into `game` and `more_games`."""
+    if data.get("more_games"):
+        raise Problem("give a list under game, or more_games, not both", "more_games")
+    try:
+        games = TypeAdapter(list[GameField]).validate_python(data["game"], context=info.context)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise Problem(str(fault["ctx"]["error"]), "game", *fault["loc"]) from None
+    return data | {"game": games[0], "more_games": games[1:]}
+
+
+def _spells(value: Any, default: Any) -> bool:
+    """Return whether a file's value is the default, in any letter case or as a list of one."""
+
+    def words(given: Any) -> list[str]:
+        items = given if isinstance(given, list | tuple) else [given]
+        return [normal_name(str(item)) for item in items]
+
+    return default is not None and words(value) == words(default)
+
+
+def _filled(data: Any, defaults: Any) -> Any:
+    """Return nested data with the defaults wherever it has no value."""
+    if data is None:
+        return defaults
+    if not isinstance(data, dict) or not isinstance(defaults, dict):
+        return data
+    return data | {key: _filled(data.get(key), value) for key, value in defaults.items()}
+
+
+_OldPlant = Annotated[
+    Plant | None,
+    PlainValidator(lambda value: value and _read_plant(value)),
+    PlainSerializer(lambda plant: plant and _described(plant)),
+]
 
 
 class Settings(Schema):
@@ -198,12 +456,12 @@ class Settings(Schema):
 
     ONLY_FOR_GAMES: ClassVar[tuple[str, ...]] = (
         *("game", "more_games", "first", "variation.method", "variation.levels"),
-        *(f"grammar.{key}" for key in ("ties", *_FOR_CELLS)),
+        *(f"grammar.{key}" for key in ("ties", "without", *_FOR_CELLS)),
         *(f"fitness.{key}" for key in ("method", "games", "win_reward", "stall_cost", "floor")),
     )
     ONLY_FOR_PLANTS: ClassVar[tuple[str, ...]] = ("plant", "max_states", "grammar.lookahead")
 
-    plant: PlantField = setting(None, "Set by a run: the plant's name and fingerprint.")
+    plant: _OldPlant = setting(None, "Set by a run: the plant's name and fingerprint.")
     max_states: Whole = setting(DEFAULT_MAX_STATES, "The most states that the plant may have.", 1)
     game: GameField = setting(load_game("tic-tac-toe"), "The game; `bpevo list` names them.")
     more_games: OneOrMore[GameField] = setting(
@@ -339,9 +597,3 @@ class Settings(Schema):
                 )
             if not game.cells and (self.more_games or self.grammar.ties):
                 raise Problem(f"{game} is no board, so it needs a config such as own-game", "game")
-
-
-def _filled(data: Any, defaults: Any) -> Any:
-    if not isinstance(data, dict) or not isinstance(defaults, dict):
-        return defaults if data is None else data
-    return data | {key: _filled(data.get(key), value) for key, value in defaults.items()}

@@ -12,7 +12,7 @@ from typing import TypeVar
 from gp.cells.grammar import Builder, edited, renumbered, with_contexts
 from gp.cells.variation import graft
 from gp.score import Score
-from gp.sequences import below, pick, replaced
+from gp.variation import below, pick, replaced
 from players import ROLES, Context, Player, Step, Term
 from verification.kernel import GAINED, LOST
 

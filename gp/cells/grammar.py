@@ -10,8 +10,8 @@ from random import Random
 from string import ascii_lowercase
 
 from games import Game
-from gp.sequences import below, pick
 from gp.settings import Grammar
+from gp.variation import below, pick
 from players import Context, Player, Step, Term, Thread
 
 

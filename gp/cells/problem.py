@@ -22,8 +22,8 @@ from gp.cells.variation import cross, mutate
 from gp.game_problem import GameProblem
 from gp.problem import Scorer
 from gp.score import Score
-from gp.sequences import pooled
 from gp.settings import Settings
+from gp.variation import pooled
 from players import Player
 
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from games import Move, Position
 from gp.cells.grammar import Builder, edited, slot_names, with_contexts
-from gp.sequences import added, below, pick, replaced
+from gp.variation import added, below, pick, replaced
 from players import Context, Player, Step, Term, Thread
 
 EMPTY_CHANCE = 0.15

@@ -10,7 +10,7 @@ from bpfiles import LimitReached, ask_to_go_on, clock, note_progress
 from games import Side
 from gp.cells.fitness import MAX_CANDIDATE_STATES
 from gp.cells.grammar import edited, with_contexts, without_idle_slots
-from gp.sequences import replaced
+from gp.variation import replaced
 from players import ROLES, Context, Player, Thread
 from verification import Verification, verify_seat
 

@@ -6,7 +6,7 @@ Mutation at the level of context, instance, thread and step.
 from __future__ import annotations
 
 from gp.cells.grammar import Builder, edited, renumbered, with_contexts, without_idle_slots
-from gp.sequences import added, below, pick, replaced
+from gp.variation import added, below, pick, replaced
 from players import ROLES, Context, Player, Step, Term, Thread
 
 

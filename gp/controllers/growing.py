@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from bpfiles import ask_to_go_on
 from gp.controllers.rules import Events, Rule, Rulebook, Rules, Sum, covered, indexes_of, summed
 from gp.controllers.terms import MOST_CONSTANTS, Term, clauses_at
-from gp.sequences import below, pick, replaced
+from gp.variation import below, pick, replaced
 
 
 def greedy_cover(book: Rulebook) -> Rules:

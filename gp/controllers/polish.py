@@ -11,7 +11,7 @@ import numpy as np
 from bpfiles import ask_to_go_on, clock
 from gp.controllers.rules import Rule, Rulebook, Rules, Sum, clause_of, covered, size_of, summed
 from gp.controllers.variation import mutated, tidied
-from gp.sequences import replaced
+from gp.variation import replaced
 
 TRIALS = 100
 _SAMPLE = 200

@@ -21,9 +21,9 @@ from gp.controllers.polish import TRIALS, polished
 from gp.controllers.rules import Rule, Rulebook, Rules, covered, indexes_of, size_of
 from gp.controllers.table import NoController, Table, Twins, table_of
 from gp.problem import Scorer
-from gp.score import Criteria, Score
-from gp.sequences import pooled
+from gp.score import Criteria, Individual, Score
 from gp.settings import Settings
+from gp.variation import pooled
 from players.controllers import (
     Clause,
     Controller,
@@ -56,7 +56,7 @@ class PlantProblem:
         return self._found[1]
 
     @property
-    def places(self) -> int:
+    def cases(self) -> int:
         return len(self.table.events)
 
     def greedy_size(self) -> int:
@@ -71,10 +71,8 @@ class PlantProblem:
     def random_genome(self, random: Random) -> Rules:
         return variation.random_rules(self._book, self._limit, random)
 
-    def cross(
-        self, genome: Rules, score: Score, donor: Rules, donors_score: Score, random: Random
-    ) -> Rules:
-        return variation.crossed(self._book, genome, donor, self._limit, random)
+    def mate(self, parent: Individual, donor: Individual, random: Random) -> Rules:
+        return variation.crossed(self._book, parent.genome, donor.genome, self._limit, random)
 
     def mutate(self, genome: Rules, score: Score | None, random: Random) -> Rules:
         return variation.mutated(self._book, genome, self._limit, random)
@@ -152,7 +150,7 @@ class PlantProblem:
             return verdict, "size"
         graph = self.plant.best_controller(max_states=self.settings.max_states).graph
         is_current = verdict.fingerprint == graph.fingerprint
-        if verdict.safe is None or (verdict.maximal and is_current and self._is_maximal(program)):
+        if verdict.safe is None or (verdict.maximal and is_current and self.is_maximal(program)):
             return replace(verdict, left_out=graph.left_out), None
         fresh = self.confirm(program, 0)
         # Version 0.1.0, which wrote no `left_out`, had other rules for effects and for stopping.
@@ -163,7 +161,7 @@ class PlantProblem:
                     return verdict, key
         return fresh, None
 
-    def _is_maximal(self, program: Controller) -> bool:
+    def is_maximal(self, program: Controller) -> bool:
         """Whether the rules match the best controller's table, which needs no checker."""
         try:
             return self._score(self.genome(program)).optimal and not self.twins

@@ -7,7 +7,7 @@ from random import Random
 
 from gp.controllers.growing import Aim, conjunction, grown, shorter, with_events
 from gp.controllers.rules import Events, Rule, Rulebook, Rules, Sum, covered, size_of, summed
-from gp.sequences import below, pick, replaced
+from gp.variation import below, pick, replaced
 
 _SLACK = 2
 """A child that has outgrown its parent by more than this is given up."""
