@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import typer
 
-from bpevo.cli import checking, evolving, judging, looking_up, showing, solving, tracing
+from bpevo.cli import evolving, judging, programs
 from bpevo.cli.shell import run_app
 
 __all__ = ["main"]
@@ -19,21 +19,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.callback()(looking_up.global_options)
+app.callback()(evolving.global_options)
 app.command()(evolving.evolve)
 app.command()(judging.verify)
 app.command()(judging.compare)
-app.command()(showing.explain)
-app.command()(showing.play)
-app.command()(showing.report)
-app.command()(showing.export)
-app.command()(checking.check)
-app.command()(tracing.replay)
-app.command()(tracing.runs)
-app.command()(solving.solve)
-app.command()(solving.train)
+app.command()(judging.explain)
+app.command()(judging.play)
+app.command()(judging.report)
+app.command()(judging.export)
+app.command()(programs.check)
+app.command()(programs.replay)
+app.command()(programs.runs)
+app.command()(evolving.solve)
+app.command()(evolving.train)
 app.command()(evolving.init)
-app.command("list")(looking_up.list_names)
+app.command("list")(evolving.list_names)
 
 
 def main() -> None:

@@ -1,7 +1,13 @@
-"""`bpevo evolve` and `bpevo init`."""
+"""`bpevo evolve` and `bpevo init`.
+
+`bpevo solve` and `bpevo train`.
+
+`bpevo list` and `bpevo --version`.
+"""
 
 from __future__ import annotations
 
+from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,12 +24,10 @@ from bpevo.cli.options import (
     MaxSeconds,
     PlantOption,
 )
-from bpevo.cli.progress import say, working
-from bpevo.cli.shell import NO_VERDICT, VIOLATION, emit, loading_libraries
+from bpevo.cli.shell import NO_VERDICT, VIOLATION, emit, loading_libraries, say, working
 
 
 def evolve(
-    context: typer.Context,
     config: ConfigArgument,
     seed: Annotated[int | None, typer.Option(metavar="N", help="The run's seed.")] = None,
     out: Annotated[
@@ -57,9 +61,6 @@ def evolve(
     as_json: AsJson = False,
 ) -> None:
     """Evolve a player, or a plant's controller, from a config, and verify it."""
-    from bpevo.report.html.aside import drawing_aside
-
-    context.with_resource(drawing_aside())
     with loading_libraries():
         from bpevo import api
     from bpevo.experiments.interruption import Interrupted
@@ -154,3 +155,94 @@ def _progress(row: dict[str, Any], is_for_a_plant: bool) -> str:
         f"generation {row['generation']:,}: {errors}, size {row['size']}, "
         f"{counted(row['candidates'], 'candidate')}, {row['seconds']:.0f} s"
     )
+
+
+def solve(
+    game: Annotated[
+        str, typer.Argument(metavar="GAME", help="A name, a game file, FILE.py or openspiel:NAME.")
+    ],
+    as_json: AsJson = False,
+) -> None:
+    """Count a game's positions and games, and find its value."""
+    with working("Loading"):
+        import games
+        from bpevo.report.terminal.results import show
+        from bpfiles import activity, limited
+
+        with limited(), activity("Counting the games"):
+            census = games.solve(game).census()
+    emit(as_json, census._asdict, lambda: show(census))
+
+
+def train(
+    config: ConfigArgument,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="The learner's seed.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The folder. Default: a new one in runs/.")
+    ] = None,
+    game: GameOption = None,
+    assignments: Assignments = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a tabular learner, and verify it."""
+    with loading_libraries():
+        from bpevo import api
+    from bpevo.report.terminal.results import show
+    from bpfiles import counted
+    from verification import percent
+
+    with working("Training") as status:
+        result = api.train(
+            config,
+            seed=seed,
+            out=out,
+            game=game,
+            overrides=assignments or (),
+            progress=lambda row: status(
+                f"{counted(row['games'], 'game')}: optimal play {percent(row['optimal_play_rate'])}"
+            ),
+        )
+    emit(as_json, result.to_json, lambda: show(result))
+
+
+class Kind(StrEnum):
+    configs = "configs"
+    games = "games"
+    players = "players"
+    learners = "learners"
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"bpevo {version('bpevo')}")
+        raise typer.Exit
+
+
+def global_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Take the options that come before a command."""
+
+
+def list_names(
+    kind: Annotated[Kind | None, typer.Argument(case_sensitive=False)] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the bundled configs, games, players and learners."""
+    from rich.console import Group
+
+    from bpevo.experiments.config_files import TRAINING, bundled_configs
+    from bpevo.report.terminal.output import table, text
+    from games import GAMES
+    from players import built_in_players
+
+    lists = {"configs": bundled_configs(), "games": GAMES, "players": built_in_players()}
+    lists["learners"] = bundled_configs(TRAINING)
+    chosen = {key: names for key, names in lists.items() if kind in (None, key)}
+    tables = [table([key, ""], names.items(), left=2) for key, names in chosen.items()]
+    spaced = [part for entry in tables for part in (text(), entry)][1:]
+    emit(as_json, lambda: chosen, lambda: Group(*spaced))

@@ -5,59 +5,20 @@ from __future__ import annotations
 import dataclasses
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from bp.lowlevel import free_name
-from bpfiles import Displayable, InputError, plain_numbers
-from games import SIDES, Game, TooLarge, solve
+from bpevo.subjects.game import Comparison
+from bpfiles import InputError, plain_numbers
+from games import TooLarge, solve
 from players import AnyPlayer, load_player, names_its_game, with_timeout
 from verification import (
-    BothSeats,
-    Difference,
-    Duel,
-    Verification,
     compare_by_sampling,
     compare_exactly,
 )
 
 GAMES, SEED = 200, 1
 """The defaults for sampling."""
-
-
-@dataclass(frozen=True)
-class Comparison(Displayable):
-    """Each player's figures in both seats, and a duel for each ordered pair."""
-
-    game: Game
-    players: dict[str, AnyPlayer] = dataclasses.field(repr=False)
-    figures: dict[str, BothSeats]
-    head_to_head: list[Duel]
-    differences: list[Difference] = dataclasses.field(default_factory=list)
-
-    def seat(self, first: str) -> list[Verification]:
-        """Return every player's figures with one side opening."""
-        return [seats[first] for seats in self.figures.values()]
-
-    def shown_differences(self, openers: Sequence[str] = SIDES) -> list[Difference]:
-        """Return the three most telling differences between the first player and each other one."""
-        leader, *others = self.players
-        ranked = sorted(
-            (d for d in self.differences if d.first in openers),
-            key=lambda d: (len(d.right) == 2, -round(d.probability, 12)),
-        )
-        return [
-            d for name in others for d in [d for d in ranked if d.players == (leader, name)][:3]
-        ]
-
-    def to_json(self) -> dict[str, Any]:
-        """Return the comparison as plain data."""
-        return {
-            "game": self.game.name,
-            "players": [{"name": name, **seats.to_json()} for name, seats in self.figures.items()],
-            "head_to_head": [entry.to_json() for entry in self.head_to_head],
-            "differences": [entry.to_json() for entry in self.differences],
-        }
 
 
 def compare(

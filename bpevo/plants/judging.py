@@ -3,75 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from bp import Program
 from bp.lowlevel import free_name
 from bpevo.plants.loading import load_controller, rules_in
-from bpfiles import Displayable, InputError
-from players.controllers import Controller, rule_sentence
+from bpevo.subjects.plant import ControllerComparison, ControllerExplanation
+from bpfiles import InputError
+from players.controllers import Controller
 from verification import (
     DEFAULT_MAX_STATES,
     ControllerVerdict,
     Plant,
 )
 from verification.plants import verify_within_call
-
-
-@dataclass(frozen=True)
-class ControllerExplanation(Displayable):
-    """A controller's rules and, if its plant was given, what each of them does there."""
-
-    controller: Controller | None
-    """`None` for b-threads in Python, which have no sentences."""
-    verification: ControllerVerdict | None = None
-
-    @property
-    def rules(self) -> list[dict[str, Any]]:
-        """For each rule its `name`, `sentence` and `size`, and the keys of its `RuleUse`."""
-        rules = self.controller or Controller()
-        written = [
-            {"name": name, "sentence": rule_sentence(rule, rules.controllable), "size": rule.size}
-            for name, rule in zip(rules.rule_names, rules.rules, strict=True)
-        ]
-        uses = self.verification.rules if self.verification is not None else ()
-        facts = [use._asdict() | {"trace": list(use.trace)} for use in uses]
-        # By place, since a b-thread is renamed if the plant has one of its name.
-        return [
-            {"name": None, "sentence": None, "size": None} | use | rule
-            for rule, use in zip_longest(written, facts, fillvalue=dict[str, Any]())
-        ]
-
-    @property
-    def name(self) -> str:
-        """The controller's name."""
-        own = self.controller and self.controller.name
-        return own or ("controller" if self.verification is None else self.verification.controller)
-
-    def to_json(self) -> dict[str, Any]:
-        """Return the explanation as plain data."""
-        return {
-            "controller": self.name,
-            "size": self.controller.size if self.controller else None,
-            "rules": self.rules,
-            "verification": None if self.verification is None else self.verification.to_json(),
-        }
-
-
-@dataclass(frozen=True)
-class ControllerComparison(Displayable):
-    """Several controllers of one plant: the verdict on each, by its name."""
-
-    plant: str
-    figures: dict[str, ControllerVerdict]
-
-    def to_json(self) -> dict[str, Any]:
-        """Return the comparison as plain data."""
-        verdicts = [verdict.to_json() for verdict in self.figures.values()]
-        return {"plant": self.plant, "controllers": verdicts}
 
 
 def verified(

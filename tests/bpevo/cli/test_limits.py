@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import bpevo
-from bpevo.cli import evolving, progress
+from bpevo.cli import evolving, shell
 from bpfiles.memory import MemoryLimit
 from bpfiles.work import Activity, activities, guarded
 from games import load_game, solve
@@ -199,8 +199,8 @@ def test_a_step_that_reports_nothing_still_shows_progress(command, monkeypatch):
         while not any("Solving" in line for line in shown) and time.monotonic() < deadline:
             time.sleep(0.01)
 
-    monkeypatch.setattr(progress, "QUIET_SECONDS", 0.02)
-    monkeypatch.setattr(progress, "_write", lambda text, stream=None: shown.append(text))
+    monkeypatch.setattr(shell, "QUIET_SECONDS", 0.02)
+    monkeypatch.setattr(shell, "_write", lambda text, stream=None: shown.append(text))
     monkeypatch.setattr("games.board.solution.load_graph", wait_to_be_shown)
     done = command("solve", "mnk:columns=7,rows=1,connect=5", "--json")
     assert any(re.fullmatch(r"Solving mnk.* \(\d+ s in all\)\n", line) for line in shown)
