@@ -14,12 +14,13 @@ from players.catalogue import (
 )
 from players.coded import CodedPlayer
 from players.conditions import COMPARISONS, MOVE, Condition, Fact, parse_condition
-from players.export import export_player
+from players.export import export_controller, export_player
 from players.files import player_data, player_from, read_player, write_player
 from players.outside import Connection, OutsidePlayer, with_timeout
 from players.player import (
     ROLES,
     Context,
+    MoveRule,
     Player,
     Seat,
     Step,
@@ -27,6 +28,7 @@ from players.player import (
     Thread,
     Tie,
     TieField,
+    decision_list,
     move_ranks,
     move_rule,
     readable_name,
@@ -59,6 +61,7 @@ __all__ = [
     "Connection",
     "Context",
     "Fact",
+    "MoveRule",
     "OutsidePlayer",
     "Player",
     "Seat",
@@ -70,6 +73,8 @@ __all__ = [
     "Tie",
     "TieField",
     "built_in_players",
+    "decision_list",
+    "export_controller",
     "export_player",
     "handwritten_for",
     "is_a_player",

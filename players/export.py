@@ -12,19 +12,22 @@ from __future__ import annotations
 import ast
 import builtins
 import dataclasses
+import json
 import keyword
 import pprint
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import jinja2
 
 from bpfiles import InputError, unknown
 from games import FIXED_FACTS, WHOLE_BOARD_FACTS, Game, Lacking, is_board_fact, spiel_name
-from players.conditions import MOVE, Condition, Fact, sum_text
+from players.conditions import EQUALITIES, MOVE, Condition, Fact, sum_text, tuple_text
+from players.controllers import BlockingRule, Controller, rule_sentence
+from players.plant_facts import ANY, Pattern, PlantCondition, Reading
 from players.player import Context, Player, Step, Term
 from players.words import sentence
 
@@ -66,6 +69,47 @@ def identifier(text: str, taken: set[str]) -> str:
         name = f"{stem}_{number}"
     taken.add(name)
     return name
+
+
+def condition_source(condition: Condition[Any], spell: Callable[[Any], str]) -> str:
+    """Return an expression that is true where the condition holds. `spell` writes one fact."""
+
+    def operand_source(operand: object) -> str:
+        if not isinstance(operand, Condition):
+            return spell(operand)
+        source = condition_source(operand, spell)
+        is_bare_fact = operand.is_truth_test and operand.accepts(True)
+        return f"bool({source})" if is_bare_fact else f"({source})"
+
+    def summand_source(operand: object) -> str:
+        source = operand_source(operand)
+        return f"number({source}, 0)" if _may_be_no_number(operand) else source
+
+    subject = condition.subject
+    if subject is None:
+        left = sum_text(condition.terms, summand_source) or "0"
+    else:
+        left = operand_source(subject)
+    if condition.is_truth_test:
+        return left if condition.accepts(True) else f"not {left}"
+    if condition.comparison not in EQUALITIES and _may_be_no_number(subject):
+        left = f"number({left})"
+    return f"{left} {condition.comparison} {_constant_source(condition.value)}"
+
+
+def _may_be_no_number(operand: object) -> bool:
+    """A game's facts have one kind each, which `validate` holds against the condition."""
+    return isinstance(operand, Reading) and operand.kind == "value"
+
+
+def _constant_source(value: object) -> str:
+    if value is ANY:
+        return "ANY"
+    if isinstance(value, tuple):
+        return tuple_text([_constant_source(item) for item in value])
+    if isinstance(value, str) and value.isascii() and value.isprintable():
+        return json.dumps(value)
+    return ascii(value)
 
 
 def fact_call(fact: Fact, cell: str) -> str:
@@ -230,7 +274,7 @@ def _context(
     spellings = _ON_ENTITIES if target == "bp" else _ON_MARKS
     conditions = [spellings[kind].format(slots[slot]) for kind, slot in context.when]
     spell = partial(fact_call, cell=slots[0]) if player.game.cells else _fact_of_a_python_game
-    conditions += [_comparison(condition, spell) for condition in context.conditions]
+    conditions += [condition_source(condition, spell) for condition in context.conditions]
     is_long = context.conditions and player.game.cells and len(" and ".join(conditions)) > 88
     return {
         "name": name,
@@ -264,10 +308,6 @@ def _fact_of_a_python_game(fact: Fact) -> str:
     return "facts.move" if fact == MOVE else f"facts.{fact.time}({fact.name!a})"
 
 
-def _comparison(condition: Condition, spell: Callable[[Fact], str]) -> str:
-    return f"{sum_text(condition.terms, spell, ' * ')} {condition.comparison} {condition.value!a}"
-
-
 def _arguments(player: Player, step: Step, context: Context, target: str) -> str:
     def spelled(term: Term) -> str:
         slot = context.slots[term.slot]
@@ -291,3 +331,131 @@ def _arguments(player: Player, step: Step, context: Context, target: str) -> str
         parts.append(f"priority={step.priority!r} + tie_break({context.slots[slot]}{is_pop})")
         return ", ".join(parts)
     return ", ".join([*parts, f"priority={step.priority!r}"] if step.priority else parts)
+
+
+# Controllers
+
+# The lower-case names that the module's template defines or imports.
+_RESERVED_IN_A_CONTROLLER = {
+    *("fields", "is_dataclass", "isfinite", "nan", "namedtuple", "sync", "thread", "threads"),
+    *("in_context", "named", "where", "program", "event", "now", "after", "forbids"),
+}
+_controller_templates = cache(templates)
+# For each kind of memory, the local that holds it, and those for its two sets of events.
+_LOCALS = {
+    "since": ("has_happened", "setting", "clearing"),
+    "times": ("times", "counted", "resetting"),
+    "surplus": ("surplus", "raising", "lowering"),
+}
+
+
+def export_controller(controller: Controller, target: str) -> str:
+    """Return the source of a module that blocks exactly what the controller does."""
+    if target not in TARGETS:
+        raise InputError(unknown("target", target, TARGETS))
+    environment = _controller_templates()
+    helpers = Definitions(environment.get_template("controller_facts.jinja").render(target=target))
+    taken = {*_RESERVED_IN_A_CONTROLLER, *helpers.names, *dir(builtins)}
+    functions = [identifier(name, taken) for name in controller.rule_names]
+    rules = []
+    for rule, name, function, place in zip(
+        controller.rules, controller.rule_names, functions, controller.rule_places, strict=True
+    ):
+        _require_expressible(rule, target, place)
+        body = _Body(rule, set(taken), target).parts(rule.block or controller.controllable)
+        sentence = rule_sentence(rule, controller.controllable)
+        rules.append({"name": name, "function": function, "sentence": sentence} | body)
+    template = environment.get_template("controller.py.jinja")
+    render = partial(template.render, name=controller.name, target=target, rules=rules)
+    needed = helpers.needed_by(render(helpers="", used=()))
+    return render(helpers=needed, used=_names_in([ast.parse(render(helpers=needed, used=()))]))
+
+
+def _require_expressible(rule: BlockingRule, target: str, place: str) -> None:
+    for reading in rule.readings():
+        if target == "bppy" and not reading.memory:
+            raise InputError(
+                f"{place}: reads {reading}, but BPpy has no context; "
+                "export this controller to bp instead"
+            )
+        if target == "python" and reading.kind == "count":
+            raise InputError(
+                f"{place}: reads {reading}, but plain Python has no queries; "
+                "export this controller to bp instead"
+            )
+
+
+class _Body:
+    """The expressions in one rule's function."""
+
+    def __init__(self, rule: BlockingRule, taken: set[str], target: str) -> None:
+        self._rule, self._target = rule, target
+        self._locals = {
+            memory: [identifier(name, taken) for name in _LOCALS[memory.kind]]
+            for memory in rule.memories()
+        }
+
+    def parts(self, guarded: tuple[Pattern, ...]) -> dict[str, Any]:
+        readings = self._rule.readings()
+        watched = [p.name for memory in self._locals for side in memory.subject for p in side]
+        events = _events(guarded)
+        return {
+            "guarded": events,
+            "guarded_operand": f"({events})" if len(_sets(guarded)) > 1 else events,
+            "conditions": [self._condition(condition) for condition in self._rule.when],
+            "reads_context": any(not reading.memory for reading in readings),
+            "needs_effects": any(reading.needs_effects for reading in readings),
+            "reads_event": any(reading.is_after for reading in readings),
+            "watched": _events(tuple(map(Pattern, watched))),
+            "memories": [
+                {
+                    "name": names[0],
+                    "kind": memory.kind,
+                    "sides": list(zip(names[1:], map(_events, memory.subject), strict=True)),
+                    "updated": self._updated(memory),
+                }
+                for memory, names in self._locals.items()
+            ],
+        }
+
+    def _updated(self, memory: Reading) -> str:
+        name, first, second = self._locals[memory]
+        if memory.kind == "since":
+            return f"event in {first} or ({name} and event not in {second})"
+        if memory.kind == "times":
+            return f"{name} + 1 if event in {first} else 0 if event in {second} else {name}"
+        return f"{name} + (event in {first}) - (event in {second})"
+
+    def _condition(self, condition: PlantCondition) -> str:
+        """On bp, effects can fail, so what holds without them is tested before `after` is read."""
+        alternatives = condition.alternatives() if self._target == "bp" else (condition,)
+        text = " or ".join(condition_source(one, self._reading) for one in alternatives)
+        return f"({text})" if len(alternatives) > 1 else text
+
+    def _reading(self, term: Reading) -> str:
+        if memory := term.memory:
+            return f"({self._updated(memory)})" if term.is_after else self._locals[memory][0]
+        context, arguments = (
+            "after" if term.is_after else "now",
+            list(map(_constant_source, term.subject)),
+        )
+        if term.kind == "has":
+            return f"has(part({', '.join([context, *arguments[:-1]])}), {arguments[-1]})"
+        function = {"value": "fact", "len": "length", "count": "count"}[term.kind]
+        return f"{function}({', '.join([context, *arguments])})"
+
+
+def _events(patterns: tuple[Pattern, ...]) -> str:
+    return " | ".join(_sets(patterns)) or "named()"
+
+
+def _sets(patterns: tuple[Pattern, ...]) -> list[str]:
+    names = dict.fromkeys(
+        _constant_source(pattern.name) for pattern in patterns if pattern.data is ANY
+    )
+    shaped = [
+        f"like({_constant_source(p.name)}, {_constant_source(p.data)})"
+        for p in patterns
+        if p.data is not ANY
+    ]
+    return [f"named({', '.join(names)})"] * bool(names) + shaped

@@ -160,7 +160,7 @@ class Context:
             for thread in self.threads
             for step in thread.steps
         )
-        terms = sum([len(condition.terms) for condition in self.conditions])
+        terms = sum([condition.size for condition in self.conditions])
         return len(self.slots) * len(self.instances) + len(self.when) + terms + events
 
     @cached_property
@@ -272,6 +272,38 @@ class Player(Displayable):
 
     def __deepcopy__(self, memo: object) -> Player:
         return self
+
+
+class MoveRule(NamedTuple):
+    """A rule of a decision list. It requests each legal move that meets all its conditions."""
+
+    conditions: tuple[Condition, ...]
+    priority: float
+    number: int
+    """Its index in the player's `rules`."""
+
+
+def decision_list(player: object) -> list[MoveRule] | None:
+    """Return a player's rules by falling priority, or `None` if it is no decision list.
+
+    In a decision list, each b-thread ranges over every move and does nothing but request it.
+    Rules of equal priority keep their order, though their moves tie. The player's `ties` then
+    narrow those down.
+
+    >>> from games import load_game
+    >>> from players import Fact
+    >>> rules = move_rule([], 1), move_rule([Condition.on(Fact("odd_row"))], 2)
+    >>> [rule.number for rule in decision_list(Player(load_game("tic-tac-toe"), rules))]
+    [1, 0]
+    """
+    if not isinstance(player, Player) or player.lists_cells:
+        return None
+    rules = []
+    for number, (context, thread) in enumerate(player.rules):
+        if not thread.only_plays:
+            return None
+        rules.append(MoveRule(context.conditions, thread.steps[0].priority, number))
+    return sorted(rules, key=lambda rule: -rule.priority)
 
 
 class _Script(Constant):

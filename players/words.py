@@ -151,7 +151,7 @@ def describe(conditions: Sequence[Condition], game: Game | None) -> Description:
         else:
             phrases.append(_of_the_move(fact, span, game, is_drop=verb == "play"))
     own = [c for c in rest if not all(is_board_fact(fact.name) for _, fact in c.terms)]
-    phrases += [f"has {condition}" for condition in own]
+    phrases += [f"has {condition.as_comparison()}" for condition in own]
     # What followed a phrase with a clause of its own would seem to belong to that clause.
     phrases.sort(key=lambda phrase: " a cell " in phrase)
     which = f" that {joined(phrases)}" if phrases else ""

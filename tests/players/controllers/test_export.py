@@ -9,12 +9,12 @@ import pytest
 from bp import Context, Program, ProgramError
 from bp.lowlevel import Scene, apply_effects, recipe_of
 from bpfiles import InputError, load_python
+from players import export_controller
 from players.controllers import (
     BlockingRule,
     Controller,
-    export_controller,
-    parse_clause,
     parse_pattern,
+    parse_plant_condition,
     rule_sentence,
 )
 from verification import Plant, load_plant, verify_controller
@@ -124,7 +124,7 @@ def test_bppy_blocks_what_the_rules_do(shop):
 
 
 def rule(event, *conditions):
-    return BlockingRule((parse_pattern(event),), tuple(map(parse_clause, conditions)))
+    return BlockingRule((parse_pattern(event),), tuple(map(parse_plant_condition, conditions)))
 
 
 CELL = rule('pick("lathe")', "buffer.parts >= 2"), rule('pick("buffer")', 'mill.state != "idle"')

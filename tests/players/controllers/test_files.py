@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bpfiles import InputError, to_yaml
+from players import Condition
 from players.controllers import (
     ANY,
     BlockingRule,
-    Clause,
     Controller,
     Pattern,
     Reading,
@@ -31,7 +31,9 @@ READINGS = st.one_of(
     st.builds(Reading, st.just("count"), st.tuples(TEXT), st.booleans()),
     st.builds(Reading, st.sampled_from(["since", "times"]), st.tuples(SIDES, SIDES), st.booleans()),
 )
-CLAUSES = st.builds(Clause.on, READINGS, st.sampled_from(["==", "!="]), VALUES | st.just(False))
+CONDITIONS = st.builds(
+    Condition.on, READINGS, st.sampled_from(["==", "!="]), VALUES | st.just(False)
+)
 
 
 def read_back(controller):
@@ -40,9 +42,9 @@ def read_back(controller):
 
 
 @settings(max_examples=30)
-@given(PATTERNS, CLAUSES)
-def test_any_names_and_values_come_back(pattern, clause):
-    controller = Controller((BlockingRule((pattern,), (clause,)),), (pattern,), "guard")
+@given(PATTERNS, CONDITIONS)
+def test_any_names_and_values_come_back(pattern, condition):
+    controller = Controller((BlockingRule((pattern,), (condition,)),), (pattern,), "guard")
     assert read_back(controller) == controller
 
 

@@ -1,11 +1,13 @@
-"""A controller as data, and the b-threads that it stands for.
+"""Controllers: rules that block a plant's events, as data, as b-threads, in words and in a file.
 
-Reading and writing a controller's file.
+Each rule is one b-thread. It waits for the events that its facts remember, and blocks its own
+events wherever all its conditions hold.
 """
 
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -15,30 +17,93 @@ from pydantic import BeforeValidator, PlainValidator
 
 from bp import Behaviour, Constant, Context, Event, Program, in_context, named, sync
 from bpfiles import Displayable, Document, OneOrMore, Problem, Schema, Versioned, quoted
-from players.controllers.clauses import Clause, parse_clause
-from players.controllers.facts import Pattern, Reading, Situation, any_matches, parse_pattern
+from bpfiles.errors import listed
+from players.conditions import Condition, is_number
+from players.plant_facts import (
+    ANY,
+    Pattern,
+    PlantCondition,
+    Reading,
+    Situation,
+    any_matches,
+    parse_pattern,
+    parse_plant_condition,
+    parts_of,
+    plant_condition_text,
+    spelled,
+)
+
+__all__ = [
+    "ANY",
+    "BlockingRule",
+    "Clause",
+    "Controller",
+    "Pattern",
+    "Reading",
+    "controller_data",
+    "controller_from",
+    "export_controller",
+    "is_controller_file",
+    "is_number",
+    "parse_clause",
+    "parse_pattern",
+    "parse_plant_condition",
+    "parts_of",
+    "read_controller",
+    "rule_sentence",
+    "spelled",
+]
+
+Clause, parse_clause = Condition, parse_plant_condition
+
+
+def export_controller(controller: Controller, target: str) -> str:
+    from players import export
+
+    return export.export_controller(controller, target)
+
+
+MAX_RULES = 10_000
+_MOST_NAMED_EVENTS = 2
+_QUOTED = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
 
 
 class BlockingRule(NamedTuple):
-    """Block these events, or if none is named every controllable one, where all clauses hold."""
+    """A rule that blocks its events where all its conditions hold.
+
+    If it names no event, it blocks every controllable one.
+
+    >>> rule = BlockingRule((Pattern("start"),), (parse_plant_condition('buffer.at == "full"'),))
+    >>> rule_sentence(rule), rule.size
+    ('Block start while buffer is full.', 2)
+    """
 
     block: tuple[Pattern, ...] = ()
-    when: tuple[Clause, ...] = ()
+    when: tuple[PlantCondition, ...] = ()
     name: str = ""
 
     @property
     def size(self) -> int:
         """The events that it names, and the terms of its conditions."""
-        return max(len(self.block) + sum(clause.size for clause in self.when), 1)
+        return max(len(self.block) + sum(condition.size for condition in self.when), 1)
 
     def readings(self) -> list[Reading]:
         """Return the facts that it names, each once."""
-        return list(dict.fromkeys(fact for clause in self.when for fact in clause.readings()))
+        return list(dict.fromkeys(fact for condition in self.when for fact in condition.facts()))
+
+    def memories(self) -> list[Reading]:
+        """Return what its b-thread must keep of past events, each once."""
+        return list(dict.fromkeys(fact.memory for fact in self.readings() if fact.memory))
 
 
 @dataclass(frozen=True)
 class Controller(Displayable):
-    """Rules that block some of a plant's events. Their order does not matter."""
+    """Rules that block some of a plant's events. Their order does not matter.
+
+    >>> controller = Controller((BlockingRule(when=(parse_plant_condition("door.open"),)),))
+    >>> controller.rule_names, controller_data(controller)["rules"]
+    (['rule 1'], [{'when': ['door.open']}])
+    """
 
     rules: tuple[BlockingRule, ...] = ()
     controllable: tuple[Pattern, ...] = ()
@@ -76,19 +141,19 @@ class _LiveRule(Constant):
     """One rule, with what its b-thread waits for and may block."""
 
     def __init__(self, rule: BlockingRule, events: tuple[Pattern, ...]) -> None:
-        self.memories = tuple(dict.fromkeys(filter(None, (r.memory for r in rule.readings()))))
+        self.memories = tuple(rule.memories())
         remembered = [p for memory in self.memories for side in memory.subject for p in side]
         self.watched = named(*[pattern.name for pattern in remembered])
         self.guarded = named(*[pattern.name for pattern in events])
         self._events = events
-        self._conditions = tuple(clause.alternatives() for clause in rule.when)
+        self._conditions = tuple(condition.alternatives() for condition in rule.when)
 
     def forbids(self, kept: tuple[int, ...], event: Event, now: Context, after: Context) -> bool:
         if not any_matches(self._events, event):
             return False
-        situation = Situation(event, now, after, dict(zip(self.memories, kept, strict=True)))
+        situation = Situation(now, after, dict(zip(self.memories, kept, strict=True)))
         for alternatives in self._conditions:
-            if not any(clause.of(situation) for clause in alternatives):
+            if not any(condition.holds(situation, event) for condition in alternatives):
                 return False
         return True
 
@@ -108,8 +173,34 @@ def _enforce(rule: _LiveRule) -> Behaviour:
         kept = rule.remember(kept, event)
 
 
-MAX_RULES = 10_000
-_QUOTED = re.compile("|".join(rf"{mark}(?:\\.|[^{mark}\\])*{mark}" for mark in "\"'"))
+def rule_sentence(rule: BlockingRule, controllable: Sequence[Pattern] = ()) -> str:
+    """Return a sentence such as `Block start1 while buffer is full.`
+
+    A rule that names no event is said to block the `controllable` ones, if they are few.
+    """
+    if rule.block:
+        events = listed(map(str, rule.block))
+    elif 0 < len(controllable) <= _MOST_NAMED_EVENTS:
+        events = listed(map(str, controllable))
+    else:
+        events = "any controllable event"
+    if not rule.when:
+        return f"Always block {events}."
+    times = {reading.is_after for reading in rule.readings()}
+    if times == {True}:
+        lead = "if afterwards"
+    elif times == {False}:
+        lead = "while"
+    else:
+        lead = "if"
+    clauses = [
+        condition.in_words(says_when=len(times) > 1, is_alone=len(rule.when) == 1)
+        for condition in rule.when
+    ]
+    return f"Block {events} {lead} {listed(clauses)}."
+
+
+# The controller file
 
 
 def _text(value: Any) -> str:
@@ -147,18 +238,18 @@ def _not_too_many(rules: Any) -> Any:
 
 
 _Event = Annotated[Any, PlainValidator(lambda value: parse_pattern(_text(value)))]
-_Clause = Annotated[Any, PlainValidator(lambda value: parse_clause(_text(value)))]
+_Condition = Annotated[Any, PlainValidator(lambda value: parse_plant_condition(_text(value)))]
 _Events = Annotated[OneOrMore[_Event], BeforeValidator(_rejoined)]
-_Clauses = Annotated[OneOrMore[_Clause], BeforeValidator(_rejoined)]
+_Conditions = Annotated[OneOrMore[_Condition], BeforeValidator(_rejoined)]
 
 
 class _RuleEntry(Schema):
     name: str = ""
     block: _Events = ()
-    when: _Clauses = ()
+    when: _Conditions = ()
 
 
-class _File(Versioned):
+class _ControllerFile(Versioned):
     name: str = ""
     controllable: _Events = ()
     rules: Annotated[OneOrMore[_RuleEntry], BeforeValidator(_not_too_many)] = ()
@@ -181,7 +272,7 @@ def controller_from(document: Document) -> Controller:
     with document.locating():
         if not is_controller_file(document):
             raise Problem("this is no controller, since it has no `rules`")
-    found = document.validate(_File)
+    found = document.validate(_ControllerFile)
     controller = Controller(
         tuple(BlockingRule(rule.block, rule.when, rule.name) for rule in found.rules),
         found.controllable,
@@ -202,19 +293,19 @@ def controller_from(document: Document) -> Controller:
 def controller_data(controller: Controller) -> dict[str, Any]:
     """Return a controller file's content as plain data."""
     rules = [
-        _non_empty(name=rule.name, block=_texts(rule.block), when=_clause_texts(rule.when))
+        _non_empty(
+            name=rule.name,
+            block=_texts(rule.block),
+            when=list(map(plant_condition_text, rule.when)),
+        )
         for rule in controller.rules
     ]
     heading = _non_empty(name=controller.name, controllable=_texts(controller.controllable))
-    return {"format": _File.LATEST, **heading, "rules": rules}
+    return {"format": _ControllerFile.LATEST, **heading, "rules": rules}
 
 
 def _texts(patterns: tuple[Pattern, ...]) -> tuple[str, ...]:
     return tuple(map(str, patterns))
-
-
-def _clause_texts(clauses: tuple[Clause, ...]) -> list[str]:
-    return list(map(str, clauses))
 
 
 def _non_empty(**values: Any) -> dict[str, Any]:

@@ -1,8 +1,7 @@
-"""A program's values as a file can write them.
+"""The facts of a plant: what a controller's rule reads in the context, or remembers of past events.
 
-Events as a file names them: `start`, `take(0, 1)` or `take(0, _)`.
-
-The facts of a plant: what a rule can read in the context, or remember of past events.
+A program may hold any value, so each is first *spelled*: reduced to what a file can write. A
+`Pattern` names events, a `Reading` is a fact, and `parse_plant_condition` reads conditions on them.
 """
 
 from __future__ import annotations
@@ -10,18 +9,35 @@ from __future__ import annotations
 import ast
 import dataclasses
 import enum
-import json
-import keyword
-import math
-from collections.abc import Iterable, Mapping, Set, Sized
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Set, Sized
+from typing import Any, NamedTuple, TypeAlias
 
 from bp import Context, ContextError, Entity, Event
 from bp.lowlevel import plain
 from bpfiles import Problem, quoted
-from players.conditions import expression
+from bpfiles.errors import listed
+from players.conditions import (
+    EQUALITIES,
+    VERBS,
+    Condition,
+    Dialect,
+    condition_in,
+    expression,
+    is_condition,
+    is_number,
+    is_word,
+    literal,
+    parse_condition,
+)
 
-_WORDS = {"true": True, "false": False, "none": None, "null": None}
+MEMORIES = ("since", "times", "surplus")
+"""The kinds of fact that are about past events."""
+_NAMED_CONSTANTS = {"true": True, "false": False, "none": None, "null": None}
+_STATE_ATTRIBUTES = ("at", "state", "status", "mode", "phase")
+"""An attribute of one of these names goes without saying: `buffer is full`."""
+
+
+# Values
 
 
 def spelled(value: Any) -> Any:
@@ -41,11 +57,6 @@ def spelled(value: Any) -> Any:
     return type(value).__name__ if " at 0x" in repr(value) else repr(value)
 
 
-def is_number(value: Any) -> bool:
-    """Return whether a value is a finite number or a truth value."""
-    return isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
-
-
 def parts_of(value: Any) -> Mapping[Any, Any]:
     """Return the attributes, fields or items that a fact can name. No property is among them."""
     if isinstance(value, Entity):
@@ -59,20 +70,11 @@ def parts_of(value: Any) -> Mapping[Any, Any]:
     return {}
 
 
-def literal(value: Any) -> str:
-    """Write a spelled value so that `constant` reads it back."""
-    if isinstance(value, tuple):
-        return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
-    if isinstance(value, str):
-        return json.dumps(value, ensure_ascii=False) if value.isprintable() else repr(value)
-    return repr(value).lower()
-
-
 def constant(node: ast.expr) -> Any:
     """Read a spelled value, or raise `ValueError`."""
     match node:
-        case ast.Name(id=word) if word.lower() in _WORDS:
-            return _WORDS[word.lower()]
+        case ast.Name(id=word) if word.lower() in _NAMED_CONSTANTS:
+            return _NAMED_CONSTANTS[word.lower()]
         case ast.Constant(value=value) if value is None or isinstance(value, str):
             return value
         case ast.Constant(value=value) if is_number(value):
@@ -84,10 +86,7 @@ def constant(node: ast.expr) -> Any:
     raise ValueError
 
 
-def is_word(name: Any) -> bool:
-    """Return whether a name can be written without quotes."""
-    is_plain = isinstance(name, str) and name.isascii() and name.isidentifier()
-    return is_plain and not keyword.iskeyword(name)
+# Events
 
 
 class _Wildcard(enum.Enum):
@@ -101,7 +100,12 @@ ANY = _Wildcard.ANY
 
 
 class Pattern(NamedTuple):
-    """The events of one name whose data fits. `ANY` stands for all data, or for a part of it."""
+    """The events of one name whose data fits. `ANY` stands for all data, or for a part of it.
+
+    >>> pattern = parse_pattern("take(0, _)")
+    >>> pattern.matches(Event("take", (0, 1))), pattern.matches(Event("take", (1, 1)))
+    (True, False)
+    """
 
     name: str
     data: Any = ANY
@@ -143,10 +147,10 @@ def parse_pattern(text: str) -> Pattern:
     try:
         return pattern_in(expression(text))
     except (ValueError, RecursionError):
-        raise Problem(
-            f"expected an event such as start, take(0, 1) or take(0, _); not {quoted(text)}"
-            + ". In a list in brackets, put it in quotes" * (text.count("(") != text.count(")"))
-        ) from None
+        message = f"expected an event such as start, take(0, 1) or take(0, _); not {quoted(text)}"
+        if text.count("(") != text.count(")"):
+            message += ". In a list in brackets, put it in quotes"
+        raise Problem(message) from None
 
 
 def pattern_in(node: ast.expr) -> Pattern:
@@ -156,7 +160,9 @@ def pattern_in(node: ast.expr) -> Pattern:
             return Pattern(name)
         case ast.Call(func=ast.Name() | ast.Constant() as name, args=arguments, keywords=[]):
             data = tuple(map(_data, arguments))
-            return Pattern(pattern_in(name).name, data[0] if len(data) == 1 else data or None)
+            if len(data) == 1:
+                return Pattern(pattern_in(name).name, data[0])
+            return Pattern(pattern_in(name).name, data or None)
     raise ValueError
 
 
@@ -174,21 +180,21 @@ def _fits(wanted: Any, found: Any) -> bool:
     return wanted is ANY or wanted == found
 
 
-MEMORIES = ("since", "times", "surplus")
+# Facts
 
 
 class Situation(NamedTuple):
     """All that a rule knows when it is asked about an event."""
 
-    event: Event
     now: Context
     after: Context
+    """The context as the event would leave it."""
     memory: Mapping[Reading, int]
     """The present value of each reading's `memory`."""
 
 
 class Reading(NamedTuple):
-    """A fact, as it is now or as the event in question would leave it.
+    """A plant's fact, as it is now or as the event in question would leave it.
 
     | `kind`    | `subject`                      | Its value                                   |
     | `value`   | an entity's id, and keys in it | what is there, or `None`                    |
@@ -198,6 +204,9 @@ class Reading(NamedTuple):
     | `since`   | two tuples of patterns         | whether a first came after the last second  |
     | `times`   | the same                       | how many of the first did                   |
     | `surplus` | the same                       | how many more of the first came, in all     |
+
+    >>> parse_plant_condition("after(len(belt.items)) > 2").subject
+    Reading(kind='len', subject=('belt', 'items'), is_after=True)
     """
 
     kind: str
@@ -215,26 +224,42 @@ class Reading(NamedTuple):
         return self.is_after and self.kind not in MEMORIES
 
     @property
+    def is_truth(self) -> bool:
+        """Whether it is nothing but true or false."""
+        return self.kind in ("since", "has")
+
+    @property
     def size(self) -> int:
         """1, and 1 more for each event beyond two that it remembers."""
-        return max(sum(map(len, self.subject)) - 1, 1) if self.kind in MEMORIES else 1
+        if self.kind not in MEMORIES:
+            return 1
+        events = sum(map(len, self.subject))
+        return 1 + max(events - 2, 0)
+
+    def facts(self) -> Iterator[Reading]:
+        """Yield itself."""
+        yield self
 
     def updated(self, value: int, event: Event) -> int:
         """Return a memory's value once the event has happened. All begin at 0."""
-        first, second = (any_matches(patterns, event) for patterns in self.subject)
+        is_first, is_second = (any_matches(patterns, event) for patterns in self.subject)
         if self.kind == "surplus":
-            return value + first - second
-        if first:
+            if is_first == is_second:
+                return value
+            return value + 1 if is_first else value - 1
+        if is_first:
             return 1 if self.kind == "since" else value + 1
-        return 0 if second else value
+        return 0 if is_second else value
 
-    def of(self, situation: Situation) -> Any:
+    def of(self, situation: Situation, event: Event, /) -> Any:
         """Return the fact's spelled value."""
-        if memory := self.memory:
-            value = situation.memory[memory]
-            value = self.updated(value, situation.event) if self.is_after else value
-            return bool(value) if self.kind == "since" else value
-        return self.in_context(situation.after if self.is_after else situation.now)
+        memory = self.memory
+        if memory is None:
+            return self.in_context(situation.after if self.is_after else situation.now)
+        value = situation.memory[memory]
+        if self.is_after:
+            value = self.updated(value, event)
+        return bool(value) if self.kind == "since" else value
 
     def in_context(self, context: Context) -> Any:
         """Return the spelled value of a fact that is no memory."""
@@ -256,7 +281,7 @@ class Reading(NamedTuple):
 
     def __str__(self) -> str:
         if self.kind in MEMORIES:
-            text = f"{self.kind}({', '.join(map(_listed, self.subject))})"
+            text = f"{self.kind}({', '.join(map(_side_text, self.subject))})"
         elif self.kind == "count":
             text = f"count({literal(self.subject[0])})"
         elif self.kind == "has":
@@ -267,6 +292,54 @@ class Reading(NamedTuple):
             text = path_text(self.subject)
         return f"after({text})" if self.is_after else text
 
+    def noun(self, says_when: bool) -> str:
+        """Return a phrase such as `the length of belt.items`."""
+        return self._timed(self._untimed_noun(), says_when)
+
+    def compared_in_words(self, condition: Condition[Any], says_when: bool) -> str:
+        """Return a clause such as `open has happened since close`."""
+        return self._timed(self._untimed_clause(condition), says_when)
+
+    def _timed(self, words: str, says_when: bool) -> str:
+        return f"{words} afterwards" if says_when and self.is_after else words
+
+    def _untimed_noun(self) -> str:
+        if self.kind == "times":
+            return self._about_events("the number of {}", "since")
+        if self.kind == "surplus":
+            return self._about_events("the number of {}", "minus that of")
+        if self.kind == "count":
+            return f"the number of entities in {literal(self.subject[0])}"
+        if self.kind == "len":
+            return f"the length of {path_text(self.subject)}"
+        return str(self._replace(is_after=False))
+
+    def _untimed_clause(self, condition: Condition[Any]) -> str:
+        is_affirmed, value = condition.accepts(True), condition.value
+        if self.is_truth and is_affirmed != condition.accepts(False):
+            if self.kind == "since":
+                happened = "{} has happened" if is_affirmed else "{} has not happened"
+                return self._about_events(happened, "since")
+            verb = "holds" if is_affirmed else "lacks"
+            return f"{path_text(self.subject[:-1])} {verb} {literal(self.subject[-1])}"
+        if self._is_a_state and isinstance(value, str):
+            is_plain = value.isascii() and value.replace("_", "").isalnum()
+            state = value if is_plain else literal(value)
+            return f"{self.subject[0]} {VERBS[condition.comparison]} {state}"
+        return f"{self._untimed_noun()} {condition.predicate()}"
+
+    @property
+    def _is_a_state(self) -> bool:
+        if self.kind != "value" or len(self.subject) != 2:
+            return False
+        entity, attribute = self.subject
+        return is_word(entity) and attribute in _STATE_ATTRIBUTES
+
+    def _about_events(self, lead: str, link: str) -> str:
+        """Put a memory's first events into `lead`, and any second ones after `link`."""
+        first, second = (listed(map(str, side), "or") for side in self.subject)
+        return f"{lead.format(first)} {link} {second}" if second else lead.format(first)
+
 
 def path_text(path: tuple[Any, ...]) -> str:
     """Write an entity's id and the keys that follow, as in `belt.items[0]`."""
@@ -275,7 +348,7 @@ def path_text(path: tuple[Any, ...]) -> str:
     return start + "".join(f".{key}" if is_word(key) else f"[{literal(key)}]" for key in keys)
 
 
-def _listed(patterns: tuple[Pattern, ...]) -> str:
+def _side_text(patterns: tuple[Pattern, ...]) -> str:
     return str(patterns[0]) if len(patterns) == 1 else f"[{', '.join(map(str, patterns))}]"
 
 
@@ -286,8 +359,10 @@ def reading_in(node: ast.expr) -> Reading:
     if not isinstance(node.func, ast.Name) or node.keywords:
         raise ValueError
     match node.func.id.lower(), node.args:
-        case "after" | "now" as time, [inner] if not (found := reading_in(inner)).is_after:
-            return found._replace(is_after=time == "after")
+        case "after" | "now" as time, [inner]:
+            found = reading_in(inner)
+            if not found.is_after:
+                return found._replace(is_after=time == "after")
         case "len", [inner]:
             return Reading("len", _path(inner))
         case "has", [inner, item]:
@@ -314,3 +389,61 @@ def _path(node: ast.expr) -> tuple[Any, ...]:
     if len(path) < 2 or not isinstance(path[0], str | int):
         raise ValueError
     return tuple(path)
+
+
+# Conditions
+
+PlantOperand: TypeAlias = Reading | Condition[Any]
+PlantCondition: TypeAlias = Condition[PlantOperand]
+
+
+def parse_plant_condition(text: str) -> PlantCondition:
+    """Read a condition of a controller's file, or raise a `Problem`.
+
+    There, a comparison with `true` is a truth test, so the value 2 meets it.
+
+    >>> print(parse_plant_condition("door.open == true"), parse_plant_condition("a.b != true"))
+    door.open not a.b
+    """
+    return _as_a_controller_means_it(parse_condition(text, _OF_PLANTS))
+
+
+def plant_condition_text(condition: PlantCondition) -> str:
+    """Write a condition so that `parse_plant_condition` gives an equal one back."""
+    return str(_with_truths_as_numbers(condition))
+
+
+def _as_a_controller_means_it(condition: PlantCondition) -> PlantCondition:
+    value = condition.value
+    if condition.subject is None or condition.comparison not in EQUALITIES:
+        if not is_number(value) or isinstance(value, bool):
+            raise Problem(f"a sum or an order needs a number, not {literal(value)}")
+    elif value is True:
+        comparison = "!=" if condition.comparison == "==" else "=="
+        return Condition(condition.terms, comparison, False)
+    return condition
+
+
+def _with_truths_as_numbers(condition: PlantCondition) -> PlantCondition:
+    terms: list[tuple[int, PlantOperand]] = []
+    for weight, operand in condition.terms:
+        if isinstance(operand, Condition):
+            operand = _with_truths_as_numbers(operand)
+        terms.append((weight, operand))
+    value = condition.value
+    if isinstance(value, bool) and not condition.is_truth_test:
+        value = int(value)
+    return Condition(tuple(terms), condition.comparison, value)
+
+
+def _operand(node: ast.expr) -> PlantOperand:
+    if is_condition(node):
+        return _as_a_controller_means_it(condition_in(node, _OF_PLANTS))
+    return reading_in(node)
+
+
+_OF_PLANTS = Dialect(
+    _operand,
+    constant,
+    'buffer.at == "full", after(a.tokens) + 2 * b.tokens >= 3, or not since(open, close)',
+)
