@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from games.absent import AbsentGame
+import games.outgoing  # noqa: F401
 from games.arena import (
     MOVES,
     RESULTS,
@@ -13,39 +13,39 @@ from games.arena import (
     Action,
     Arena,
     Oracle,
+    Referee,
     Side,
     State,
+    TooLarge,
     Value,
+    current_position,
     moves_along,
     opener_of,
     other,
 )
-from games.arena import Arena as Referee
 from games.board.facts import FIXED_FACTS, WHOLE_BOARD_FACTS, Lacking, is_board_fact
-from games.board.game import Game
+from games.board.game import MAX_COMPILED_CELLS, Game, Move, O, Position, X, estimated_positions
 from games.board.grids import GAMES
-from games.board.move import Move, O, X
-from games.board.own_facts import FactFunction, with_facts
-from games.board.position import Position
-from games.board.referee import current_position
-from games.board.size import MAX_COMPILED_CELLS, TooLarge, estimated_positions
+from games.board.own_facts import FactFunction
 from games.catalogue import (
+    AbsentGame,
     GameField,
     is_plain_board,
     load_game,
     needs_code,
     referee_of,
     require_present,
+    require_unchanged,
     rules,
     solution_of,
     solve,
+    with_facts,
 )
-from games.coded.position import NamedMove
+from games.coded.answers import NamedMove
 from games.coded.spiel import action_names, spiel_name, state_key
-from games.coded.user_games import require_unchanged
 
 if TYPE_CHECKING:
-    from games.board.oracle import OutOfSteps, SearchOracle
+    from games.board.compiled.search import OutOfSteps, SearchOracle
     from games.board.solution import BoardSolution
     from games.solution import Census, Solution
 
@@ -101,12 +101,17 @@ __all__ = [
     "with_facts",
 ]
 
-_LOADED_LATER = ("solution", "board.oracle", "board.solution")
+_LOADED_LATER = {
+    "BoardSolution": "games.board.solution",
+    "Census": "games.solution",
+    "OutOfSteps": "games.board.compiled.search",
+    "SearchOracle": "games.board.compiled.search",
+    "Solution": "games.solution",
+}
 
 
 def __getattr__(name: str) -> Any:
     # On first use, since Numba is slow to load.
-    for part in _LOADED_LATER if name in __all__ else ():
-        if hasattr(module := importlib.import_module(f"games.{part}"), name):
-            return getattr(module, name)
+    if name in _LOADED_LATER:
+        return getattr(importlib.import_module(_LOADED_LATER[name]), name)
     raise AttributeError(f"module 'games' has no attribute {name!r}")

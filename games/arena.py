@@ -1,16 +1,18 @@
-"""What every game answers. Code that verifies, plays or learns asks only this."""
+"""What every game answers. Code that serves games of any kind asks only this.
+
+An `Arena` is a game, a `State` one of its positions, and an `Action` a move. On a board these are
+`Game`, `Position` and `Move`, which answer much more, so code for boards takes those types. A game
+does not solve or referee itself: `games.catalogue` gives its `Solution` and its `Referee`.
+"""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Hashable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import Literal, Protocol, TypeAlias, TypeVar
 
-from bp import Entity, Event, EventSet, Program, named
-from bpfiles import InputError
-
-if TYPE_CHECKING:
-    from games.solution import Solution
+from bp import Entity, Event, EventSet, Program, current_context, named
+from bpfiles import InputError, ask_to_go_on, quoted
 
 Side: TypeAlias = Literal["X", "O"]
 SIDES: tuple[Side, Side] = ("X", "O")
@@ -25,6 +27,9 @@ DRAW = Event("draw")
 RESULTS: dict[Event, str] = {Event("X wins"): "X", Event("O wins"): "O", DRAW: "draw"}
 """The events that end a game, and what `result` calls them."""
 
+_ITEMS_BETWEEN_QUESTIONS = 256
+_Item = TypeVar("_Item")
+
 
 def other(side: Side) -> Side:
     """Return the opposing side."""
@@ -35,7 +40,8 @@ class Action(Protocol):
     """A move. As text, it is spelled as users type it."""
 
     @property
-    def side(self) -> Side: ...
+    def side(self) -> Side:
+        """The side that makes it."""
 
     @property
     def number(self) -> int:
@@ -53,21 +59,23 @@ class State(Protocol):
     """A position. It is immutable, and equal to any other from which the game goes on alike."""
 
     @property
-    def game(self) -> Any: ...
+    def game(self) -> Arena:
+        """The game that it belongs to."""
 
     @property
-    def turn(self) -> Side: ...
+    def turn(self) -> Side:
+        """The side to move."""
 
     def moves(self) -> Sequence[Action]:
         """Return the legal moves in order; none when the game is over."""
 
-    def after(self, move: Any) -> State:
+    def after(self, move: Action) -> State:
         """Return the position after a legal move."""
 
     def result(self) -> str | None:
         """Return the winner or `"draw"`, or `None` while the game goes on."""
 
-    def fact(self, name: str, move: Any) -> Value:
+    def fact(self, name: str, move: Action) -> Value:
         """Return what a player's condition may look at. On a board, that depends on the move."""
 
     def can_win(self) -> bool:
@@ -96,100 +104,115 @@ class State(Protocol):
 
 
 class Arena(Protocol):
-    """A game for two sides, without chance or secrets."""
+    """A game for two sides, without chance or secrets.
+
+    >>> from games import load_game
+    >>> game = load_game("mnk:columns=2,rows=1,connect=2")
+    >>> position = game.start("X")
+    >>> for text in game.split_line("X2, O1"):
+    ...     position = position.after(position.parse(text))
+    >>> position.rows(), position.result()
+    (['OX'], 'draw')
+    """
 
     @property
-    def name(self) -> str: ...
-
-    @property
-    def cells(self) -> tuple[int, ...]:
-        """The cells that a player can list. Only a board has any."""
+    def name(self) -> str:
+        """What users call it."""
 
     @property
     def fact_names(self) -> tuple[str, ...]:
         """The facts that conditions can name."""
 
-    @property
-    def own_fact_names(self) -> tuple[str, ...]:
-        """The facts that the user has added to a board."""
-
-    @property
-    def move_kind(self) -> str:
-        """The kind of the entities that stand for moves in the context of its `rules`."""
-
-    @property
-    def entity_kinds(self) -> tuple[str, ...]:
-        """The kinds of all the entities in that context, which a player may not add or change."""
-
-    @property
-    def without_own_facts(self) -> Arena:
-        """The game as it was before `with_facts`."""
-
-    @property
-    def needs_code(self) -> bool:
-        """Whether a file holds only its fingerprint, so that the user has to supply it."""
-
-    @property
-    def fits_a_bitboard(self) -> bool:
-        """Whether compiled code can play it without a solution."""
-
-    @property
-    def fits_the_solver(self) -> bool:
-        """Whether solving it is worth trying. It may still turn out too large."""
-
-    def offer(self, entity: Entity) -> Any:
-        """Return the position and the move if such an entity is a legal move of O's, or `None`."""
-
-    def offered_move(self, entity: Entity) -> Action:
-        """Return the move of an entity that has an `offer`, without reading the context."""
-
     def kind_of_fact(self, name: str) -> type | None:
         """Return `str` or `int`, or `None` if there is no such fact."""
-
-    def events(self, side: Side) -> Sequence[Event]:
-        """Return the moves that a side is known to have."""
-
-    def is_move(self, event: Event) -> bool:
-        """Return whether an event has the form of one of its moves."""
-
-    def split_line(self, line: str | Iterable[object]) -> list[str]:
-        """Split a line of play, such as `X1,O5` or `X:take 2, O:take 1`, into its moves."""
 
     def start(self, first: Side) -> State:
         """Return the first position."""
 
-    def rules(self, first: Side = "X") -> Program:
-        """Return the rules as b-threads, with the position in the entity `"board"`."""
+    def split_line(self, line: str | Iterable[object]) -> list[str]:
+        """Split a line of play, such as `X1,O5` or `X:take 2, O:take 1`, into its moves."""
 
-    def add_free_player(self, program: Program, side: Side) -> None:
-        """Add a side that requests each of its legal moves, beside the rules."""
-
-    def solve(self) -> Solution:
-        """Return every position with its value, or raise `TooLarge`."""
-
-    def description(self) -> Any:
+    def description(self) -> str | dict[str, object]:
         """Return what a file holds to name this game."""
 
     def in_words(self) -> str:
         """Return its rules in a sentence or two."""
 
 
-class Oracle(Protocol):
-    """Knows how a game ends with best play."""
+class Referee(Protocol):
+    """A game's rules as b-threads, and what a player's b-threads need to run beside them."""
 
-    def value(self, position: Any) -> str:
+    @property
+    def move_kind(self) -> str:
+        """The kind of the entities that stand for moves in the context of the `rules`."""
+
+    @property
+    def entity_kinds(self) -> tuple[str, ...]:
+        """The kinds of all the entities in that context, which a player may not add or change."""
+
+    def rules(self, first: Side = "X") -> Program:
+        """Return a new program without players, whose entity `"board"` holds the position."""
+
+    def add_free_player(self, program: Program, side: Side) -> None:
+        """Add a side that requests each of its legal moves, beside the rules."""
+
+    def offer(self, entity: Entity) -> tuple[State, Action] | None:
+        """Return the position and the move if an entity is a legal move of O's, or `None`."""
+
+    def offered_move(self, entity: Entity) -> Action:
+        """Return the move of an entity that has an `offer`, without reading the context."""
+
+    def events(self, side: Side) -> Sequence[Event]:
+        """Return the moves that a side is known to have."""
+
+    def is_move(self, event: Event) -> bool:
+        """Return whether an event has the form of one of the game's moves."""
+
+
+class Oracle(Protocol):
+    """Something that knows how a game ends with best play."""
+
+    def value(self, position: State) -> str:
         """Return who wins from a position, or `"draw"`."""
 
-    def optimal_moves(self, position: Any) -> Sequence[Action]:
+    def optimal_moves(self, position: State) -> Sequence[Action]:
         """Return the moves that keep a position's value."""
+
+
+class TooLarge(InputError):
+    """A game has too many positions to list them all."""
+
+    def __init__(self, game: object, limit: str) -> None:
+        super().__init__(
+            f"{game} is too large to solve: the limit is {limit}. "
+            "On a board, `bpevo verify` needs no solution, and `bpevo compare` samples games"
+        )
+        self.game, self.limit = game, limit
+
+    def __reduce__(self) -> tuple[type, tuple[str, str]]:
+        return TooLarge, (str(self.game), self.limit)
+
+
+def current_position() -> State:
+    """Return the position, from inside a b-thread that runs beside any game's rules."""
+    position: State = current_context()["board"].position
+    return position
+
+
+def illegal_move(text: str, legal: Sequence[Action]) -> InputError:
+    """Return the error for a move that cannot be made."""
+    listed = ", ".join(map(str, legal)) or "none, since the game is over"
+    return InputError(f"{quoted(text)} is not a legal move here; the legal ones are: {listed}")
 
 
 def moves_along(start: State, numbers: Sequence[int]) -> list[Action]:
     """Return the line of play whose moves have these numbers."""
     line = []
+    position = start
     for number in numbers:
-        line.append(start.move(number))
-        start = start.after(line[-1])
+        move = position.move(number)
+        line.append(move)
+        position = position.after(move)
     return line
 
 
@@ -200,3 +223,11 @@ def opener_of(game: Arena, line: Sequence[str], openers: Sequence[Side]) -> Side
             game.start(opener).parse(line[0])
             return opener
     return openers[0]
+
+
+def within_limits(items: Iterable[_Item]) -> Iterator[_Item]:
+    """Yield the items of a long loop, asking now and then whether it may go on."""
+    for count, item in enumerate(items):
+        if count % _ITEMS_BETWEEN_QUESTIONS == 0:
+            ask_to_go_on()
+        yield item

@@ -16,8 +16,9 @@ from games.board.compiled.bitboards import (
     site_table,
 )
 from games.board.compiled.search import UNKNOWN, Memory, position_hash, secures
-from games.board.compiled.solver import CAN_WIN, HALF, THREATENED, Graph, count_paths
+from games.board.compiled.solver import HALF
 from games.compiling import compiled, compiled_in_place, inlined, spliced, typed_like
+from games.graph import CAN_WIN, THREATENED, Graph, count_paths
 
 __all__ = [
     "CAN_WIN",

@@ -1,28 +1,22 @@
-"""A solved game: the value of every position, and the figures of the whole."""
+"""A solved game: the minimax value of every position, and the figures of the whole.
+
+`Solution` answers from a `Graph`. Each kind of game builds that graph in its own way, and says
+which of its positions an index stands for.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bp import Constant
-from bpfiles import ask_to_go_on
-from games.arena import Side, other
-from games.board.compiled.solver import Graph, count_paths
-
-_Item = TypeVar("_Item")
-
-
-def within_limits(items: Iterable[_Item]) -> Iterator[_Item]:
-    """Yield the items of a long loop, asking now and then whether it may go on."""
-    for count, item in enumerate(items):
-        if count % 256 == 0:
-            ask_to_go_on()
-        yield item
+from games.arena import Action, Arena, Side, State, other, within_limits
+from games.graph import Graph, count_paths
 
 
 class Census(NamedTuple):
@@ -39,40 +33,50 @@ class Census(NamedTuple):
     value: str
 
 
-class Solution(Constant):
+class Solution(Constant, ABC):
     """Every position that can arise in a game, with its minimax value: an `Oracle` that knows all.
 
-    In the `graph`, the start is at index 0, edges lead to higher indexes, and values are the
-    opener's. Ask for that of one opener with `opened_by`.
+    The values in the `graph` are the opener's. Ask for the graph of one opener with `opened_by`.
+
+    >>> from games import solve
+    >>> solution = solve("tic-tac-toe")
+    >>> solution.positions, solution.value()
+    (5478, 'draw')
+    >>> start = solution.game.start("X")
+    >>> solution.optimal_moves(start.after(start.parse("X1")))
+    [Move(side='O', cell=5, pop=False)]
     """
 
-    opener_moves: NDArray[np.bool_]
-    """For each position, whether it is the opener's turn."""
-    _symmetries = 1
-
-    def __init__(self, game: Any, graph: Graph) -> None:
+    def __init__(self, game: Arena, graph: Graph, opener_moves: NDArray[np.bool_]) -> None:
         self.game = game
         self.graph = graph
+        self.opener_moves = opener_moves
+        """For each position, whether it is the opener's turn."""
 
+    @abstractmethod
     def opened_by(self, first: Side) -> Solution:
         """Return the solution whose graph is that of the games which one side opens."""
-        return self
 
-    def opener_at(self, position: Any) -> Side:
+    @abstractmethod
+    def opener_at(self, position: State) -> Side:
         """Return a side that can have opened a game which reaches a position."""
-        raise NotImplementedError
 
-    def index(self, position: Any) -> int:
-        """Return a position's place in the graph."""
-        raise NotImplementedError
+    @abstractmethod
+    def index(self, position: State) -> int:
+        """Return a position's index in the graph."""
 
-    def position(self, index: int, first: Side = "X") -> Any:
-        """Return the position at a place in the graph."""
-        raise NotImplementedError
+    @abstractmethod
+    def position(self, index: int, first: Side = "X") -> State:
+        """Return the position at an index of the graph."""
 
+    @abstractmethod
     def best_wins(self, first: Side) -> NDArray[np.float64]:
         """For each position, the most that an optimal O can win from it against a uniform X."""
-        raise NotImplementedError
+
+    @property
+    def symmetries(self) -> int:
+        """The number of the game's known symmetries, with the identity."""
+        return 1
 
     @property
     def positions(self) -> int:
@@ -90,7 +94,7 @@ class Solution(Constant):
         return depths[0]
 
     def successors(self, index: int) -> dict[int, int]:
-        """Map the number of each legal move to the place that it leads to, lowest first."""
+        """Map the number of each legal move to the index that it leads to, lowest first."""
         low, high = self.graph.edge_start[index:][:2].tolist()
         moves, targets = self.graph.edge_move[low:high], self.graph.edge_target[low:high]
         return dict(zip(moves.tolist(), targets.tolist(), strict=True))
@@ -100,21 +104,25 @@ class Solution(Constant):
         value = self.graph.value
         return [move for move, to in self.successors(index).items() if value[to] == value[index]]
 
-    def optimal_moves(self, position: Any) -> list[Any]:
+    def optimal_moves(self, position: State) -> Sequence[Action]:
         """Return the moves that keep a position's value, in order."""
         seat = self.opened_by(self.opener_at(position))
         return [position.move(number) for number in seat.optimal_numbers(seat.index(position))]
 
-    def value(self, position: Any = None) -> str:
+    def value(self, position: State | None = None) -> str:
         """Return who wins with best play, or `"draw"`. By default from the start, X opening."""
-        position = position or self.game.start("X")
-        seat = self.opened_by(opener := self.opener_at(position))
+        if position is None:
+            position = self.game.start("X")
+        opener = self.opener_at(position)
+        seat = self.opened_by(opener)
         return seat.value_at(seat.index(position), opener)
 
     def value_at(self, index: int, first: Side) -> str:
-        """Return the `value` of the position at a place in the graph."""
-        value: str = ("draw", first, other(first))[self.graph.value[index]]
-        return value
+        """Return the `value` of the position at an index of the graph."""
+        value = self.graph.value[index]
+        if value == 0:
+            return "draw"
+        return first if value > 0 else other(first)
 
     def games(self) -> dict[str, int]:
         """Count the complete games, X opening, under `X`, `O` and `draw`."""
@@ -127,9 +135,17 @@ class Solution(Constant):
     def census(self) -> Census:
         """Count the positions and games, and give the value."""
         ends = self.games()
-        positions = (self.positions, self.positions_up_to_symmetry(), self._symmetries)
-        results = (sum(ends.values()), ends["X"], ends["O"], ends["draw"])
-        return Census(self.game.name, *positions, *results, self.value())
+        return Census(
+            game=self.game.name,
+            positions=self.positions,
+            positions_up_to_symmetry=self.positions_up_to_symmetry(),
+            symmetries=self.symmetries,
+            games=sum(ends.values()),
+            x_wins=ends["X"],
+            o_wins=ends["O"],
+            draws=ends["draw"],
+            value=self.value(),
+        )
 
     def positions_up_to_symmetry(self) -> int:
         """Count the positions, taking each with its mirror images and rotations as one."""

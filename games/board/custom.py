@@ -1,9 +1,8 @@
-"""The symmetries of any board, by individualisation and refinement, as in nauty.
+"""A user's own board, from a short YAML file, and the search for its symmetries.
 
-Cells are coloured by what can be told about them from the lines. Giving one cell a colour of its
-own tells more, until all colours differ. Two such colourings then show a permutation.
-
-A user's own placement game, from a short YAML file.
+The symmetries are found by individualisation and refinement, as in nauty. Cells are coloured by
+what can be told about them from the lines. Giving one cell a colour of its own tells more, until
+all colours differ. Two such colourings then show a permutation.
 """
 
 from __future__ import annotations
@@ -22,10 +21,12 @@ from games.board.game import Game
 MAX_SYMMETRIES = 1000
 _MAX_STEPS = 20_000_000
 """How often the search may look at a cell of a line: a few seconds' worth."""
+_CELLS_IN_A_ROW = 10
 
 _Colours = list[int]
 _Permutation = tuple[int, ...]
 _Groups = Sequence[Sequence[int]]
+_CellLists = OneOrMore[Annotated[OneOrMore[Whole], Field(min_length=1, max_length=400)]]
 
 
 class TooSymmetric(Exception):
@@ -34,7 +35,7 @@ class TooSymmetric(Exception):
 
 def symmetries(cells: int, lines: _Groups, stacks: _Groups) -> tuple[_Permutation, ...]:
     """Return the permutations of cells that keep the lines and what rests on what, sorted."""
-    board = _Board(cells, lines, stacks)
+    board = _Hypergraph(cells, lines, stacks)
     path = [board.refined([0] * cells)]
     while alike := _first_alike(path[-1]):
         path.append(board.singled_out(path[-1], alike[0]))
@@ -51,7 +52,7 @@ def symmetries(cells: int, lines: _Groups, stacks: _Groups) -> tuple[_Permutatio
     return tuple(sorted(tuple(cell + 1 for cell in image) for image in group))
 
 
-class _Board:
+class _Hypergraph:
     """A board's lines and supports, with its cells numbered from 0."""
 
     def __init__(self, cells: int, lines: _Groups, stacks: _Groups) -> None:
@@ -124,12 +125,7 @@ def _close(group: set[_Permutation], generators: list[_Permutation]) -> None:
             raise TooSymmetric(f"the game has more than the limit of {MAX_SYMMETRIES:,} symmetries")
 
 
-_CELLS_IN_A_ROW = 10
-
-_CellLists = OneOrMore[Annotated[OneOrMore[Whole], Field(min_length=1, max_length=400)]]
-
-
-class _File(Versioned):
+class _BoardFile(Versioned):
     name: str = "custom"
     cells: Annotated[Whole, Field(ge=1, le=400)]
     lines: Annotated[_CellLists, Field(min_length=1, max_length=5000)]
@@ -141,13 +137,13 @@ class _File(Versioned):
 
 def custom_game(document: Document) -> Game:
     """Return the game in a parsed file."""
-    file = document.validate(_File)
+    file = document.validate(_BoardFile)
     with document.locating():
         _validate(file)
         return _build(file)
 
 
-def _validate(file: _File) -> None:
+def _validate(file: _BoardFile) -> None:
     for key in ("lines", "gravity", "layout"):
         seen: set[object] = set()
         for index, group in enumerate(getattr(file, key)):
@@ -163,7 +159,7 @@ def _validate(file: _File) -> None:
 
 
 @lru_cache(maxsize=16)
-def _build(file: _File) -> Game:
+def _build(file: _BoardFile) -> Game:
     cells = range(1, file.cells + 1)
     rows = [tuple(cells[at : at + _CELLS_IN_A_ROW]) for at in range(0, len(cells), _CELLS_IN_A_ROW)]
     given = file.model_dump(exclude_defaults=True)
@@ -178,7 +174,7 @@ def _build(file: _File) -> Game:
     )
 
 
-def _symmetries(file: _File) -> tuple[tuple[int, ...], ...]:
+def _symmetries(file: _BoardFile) -> tuple[tuple[int, ...], ...]:
     try:
         return symmetries(file.cells, file.lines, file.gravity)
     except TooSymmetric as reason:

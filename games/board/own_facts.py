@@ -1,6 +1,7 @@
-"""A board with facts of the user's own. It keeps their answers, and asks again in each call.
+"""Facts of the user's own on a board, as a table of their functions' answers.
 
-Only the answers are pickled, so the board needs no code on resuming or in another process.
+Each function is asked about every legal move of O's, and then again in the opposite order while a
+`ChanceWatch` looks on. Only the answers are pickled, so the board needs no code in another process.
 """
 
 from __future__ import annotations
@@ -10,9 +11,10 @@ import hashlib
 import inspect
 import json
 import keyword
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any
+from types import CodeType
+from typing import TYPE_CHECKING
 
 from bp import Constant
 from bp.lowlevel import plain
@@ -28,13 +30,12 @@ from bpfiles import (
 )
 from games.arena import Value
 from games.board.facts import is_board_fact
-from games.board.game import Game
-from games.board.move import Move
-from games.board.position import Position
-from games.board.size import estimated_positions
-from games.catalogue import load_game
-from games.coded.contents import Holdings, once_in_this_call
-from games.coded.user_code import Chance, ChanceWatch, defined_at, is_fact_value, passed_through
+from games.board.game import Game, Move, Position, estimated_positions
+from games.coded.answers import defined_at, is_fact_value, passed_through
+from games.coded.inspection import Chance, ChanceWatch, Holdings
+
+if TYPE_CHECKING:
+    from games.board.solution import BoardSolution
 
 FactFunction = Callable[[Position, Move], Value]
 """A user's own fact of a legal move of O's, in the position before it."""
@@ -43,8 +44,8 @@ MAX_POSITIONS = 200_000
 _WORDS_OF_CONDITIONS = ("move", "now", "after", "true", "false")
 
 
-class OwnFacts(Constant):
-    """The value of each fact for each legal move of O's on `board`, whichever side opened."""
+class AskedFacts(Constant):
+    """A board's `OwnFacts`, whichever side opens, with the functions that gave them."""
 
     def __init__(
         self, board: Game, columns: dict[str, list[Value]], facts: Sequence[_Fact] = ()
@@ -53,10 +54,6 @@ class OwnFacts(Constant):
         rules = [getattr(board, field.name) for field in dataclasses.fields(board) if field.compare]
         content = json.dumps([rules[1:], columns], sort_keys=True)
         self.fingerprint = hashlib.sha256(content.encode()).hexdigest()[:16]
-
-    def kind(self, name: str) -> type:
-        """Return `str` or `int`."""
-        return str if isinstance(self.columns[name][0], str) else int
 
     def value(self, name: str, position: Position, move: Move) -> Value:
         """Return a fact of a move."""
@@ -67,58 +64,58 @@ class OwnFacts(Constant):
         """Yield each position and move, with a fact's value there."""
         return zip(_own_moves(self.board), self.columns[name], strict=True)
 
-    def asked_again(self, game: Game) -> Game:
-        """Return the game that has these facts, or a new one if a function's answers changed."""
-        moves = list(_own_moves(self.board)) if self.facts else []
-        changed = [fact for fact in self.facts if fact.disagreement(moves, self.columns[fact.name])]
-        if not changed:
-            return game
-        columns = self.columns | {fact.name: fact.column(moves) for fact in changed}
-        return dataclasses.replace(game, own_facts=OwnFacts(self.board, columns, self.facts))
-
     @cached_property
     def _rows(self) -> dict[int, int]:
         return {_key(*pair): row for row, pair in enumerate(_own_moves(self.board))}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return OwnFacts, (self.board, self.columns)
+    def __reduce__(self) -> tuple[type, tuple[Game, dict[str, list[Value]]]]:
+        return AskedFacts, (self.board, self.columns)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, OwnFacts) and other.fingerprint == self.fingerprint
+        return isinstance(other, AskedFacts) and other.fingerprint == self.fingerprint
 
     def __hash__(self) -> int:
         return int(self.fingerprint, 16)
 
 
-def with_facts(board: Any, /, *functions: FactFunction, **named: FactFunction) -> Game:
-    """Return a board whose players may also use these facts, each `function(position, move)`.
-
-    A fact has its function's name, or its keyword's. It is asked here about every legal move of
-    O's, and gives a whole number, a truth or text. The board has at most 200,000 positions.
-    """
-    game = load_game(board)
-    if not isinstance(game, Game):
-        raise InputError(f"{game} is no board; a game in Python gives its facts in facts(state)")
-    columns = dict(game.own_facts.columns) if game.own_facts else {}
+def add_facts(
+    game: Game, functions: Sequence[FactFunction], named: Mapping[str, FactFunction]
+) -> Game:
+    """Return a board with more facts, which have their functions' names or the given ones."""
+    columns: dict[str, list[Value]] = {}
+    earlier: Sequence[_Fact] = ()
+    if isinstance(game.own_facts, AskedFacts):
+        columns, earlier = dict(game.own_facts.columns), game.own_facts.facts
     facts = [_Fact(getattr(function, "__name__", ""), function) for function in functions]
-    facts += [_Fact(*entry) for entry in named.items()]
+    facts += [_Fact(name, function) for name, function in named.items()]
     if not facts:
         raise InputError("with_facts needs at least one function, as in with_facts(board, forks)")
     for index, fact in enumerate(facts):
         fact.check([*columns, *[before.name for before in facts[:index]]])
-    earlier = game.own_facts.facts if game.own_facts else ()
     game = game.without_own_facts
     # The estimate spares solving a board that is far too large.
-    if estimated_positions(game) > 10 * MAX_POSITIONS or game.solve().positions > MAX_POSITIONS:
+    if estimated_positions(game) > 10 * MAX_POSITIONS or _solved(game).positions > MAX_POSITIONS:
         raise InputError(
             f"{game} is too large for facts of your own: the limit is {MAX_POSITIONS:,} positions"
         )
     moves = list(_own_moves(game))
     columns |= {fact.name: fact.column(moves) for fact in facts}
     # In order of their names, so that the order of the arguments changes no run.
-    own = OwnFacts(game, dict(sorted(columns.items())), [*earlier, *facts])
-    made = dataclasses.replace(game, name=f"{game} with {', '.join(own.columns)}", own_facts=own)
-    return once_in_this_call(made, lambda: made)  # So this call need not ask it again.
+    own = AskedFacts(game, dict(sorted(columns.items())), [*earlier, *facts])
+    return dataclasses.replace(game, name=f"{game} with {', '.join(own.columns)}", own_facts=own)
+
+
+def asked_again(game: Game) -> Game:
+    """Return a board itself, or a new one if a function of its own facts gives other answers."""
+    own = game.own_facts
+    if not isinstance(own, AskedFacts) or not own.facts:
+        return game
+    moves = list(_own_moves(own.board))
+    changed = [fact for fact in own.facts if fact.disagreement(moves, own.columns[fact.name])]
+    if not changed:
+        return game
+    columns = own.columns | {fact.name: fact.column(moves) for fact in changed}
+    return dataclasses.replace(game, own_facts=AskedFacts(own.board, columns, own.facts))
 
 
 @dataclasses.dataclass
@@ -129,6 +126,7 @@ class _Fact:
     function: FactFunction
 
     def check(self, taken: list[str]) -> None:
+        """Raise `InputError` unless this is a function with a name that a fact can have."""
         if not callable(self.function):
             problem = f"a fact is a function of a position and a move, not {quoted(self.function)}"
             raise InputError(problem)
@@ -141,13 +139,14 @@ class _Fact:
             raise self._fault(f"has a name that is taken; {advice}")
 
     def column(self, moves: list[tuple[Position, Move]]) -> list[Value]:
+        """Return the answer for each move, once asking again has confirmed them."""
         values: list[Value] = []
         with activity(f"Asking the fact {self.name}"):
             for pair in moves:
                 values.append(self._ask(*pair))
                 if isinstance(values[-1], str) != isinstance(values[0], str):
                     both = f"{quoted(values[0])} and {quoted(values[-1])}"
-                    raise self._fault(f"gave both {both}; it is always text, or never", *pair)
+                    raise self._fault(f"gave both {both}; it is always text, or never", pair)
                 note_progress(len(values), "moves")
         if fault := self.disagreement(moves, values):
             raise fault
@@ -174,9 +173,9 @@ class _Fact:
             try:
                 again = watch.call(self._ask, *pair)
             except Chance as chance:
-                raise self._fault(f"{chance}; {advice}", *pair) from None
+                raise self._fault(f"{chance}; {advice}", pair) from None
             if again != value:
-                raise self._fault(f"gave {quoted(value)} and then {quoted(again)}; {advice}", *pair)
+                raise self._fault(f"gave {quoted(value)} and then {quoted(again)}; {advice}", pair)
 
     def _ask(self, position: Position, move: Move) -> Value:
         ask_to_go_on()
@@ -193,24 +192,31 @@ class _Fact:
         if is_fact_value(value):
             return value
         problem = f"gave {quoted(value)}; a fact is a whole number, a truth or text"
-        raise self._fault(problem, position, move)
+        raise self._fault(problem, (position, move))
 
     @property
-    def _code(self) -> Any:
+    def _code(self) -> CodeType | None:
         function = inspect.unwrap(getattr(self.function, "func", self.function))
         return getattr(function, "__code__", getattr(type(function).__call__, "__code__", None))
 
     def _asked(self, position: Position, move: Move) -> str:
         return f"The fact {self.name} was asked about {move} in:\n{position}"
 
-    def _fault(self, problem: str, *pair: Any) -> InputError:
+    def _fault(self, problem: str, asked: tuple[Position, Move] | None = None) -> InputError:
         name = self.name or quoted(self.function)
         message = f"{defined_at(self._code)}the fact {name} {problem}"
-        return InputError(f"{message}\n{self._asked(*pair)}" if pair else message)
+        return InputError(f"{message}\n{self._asked(*asked)}" if asked else message)
+
+
+def _solved(board: Game) -> BoardSolution:
+    from games.board.solution import solve_board  # It loads Numba, which is slow.
+
+    return solve_board(board)
 
 
 def _own_moves(board: Game) -> Iterator[tuple[Position, Move]]:
-    solution = board.solve()
+    """Yield each position in which O is to move, with each of its legal moves."""
+    solution = _solved(board)
     for index, opener_moves in enumerate(solution.opener_moves.tolist()):
         ask_to_go_on()
         position = solution.position(index, "O" if opener_moves else "X")
@@ -218,5 +224,5 @@ def _own_moves(board: Game) -> Iterator[tuple[Position, Move]]:
 
 
 def _key(position: Position, move: Move) -> int:
-    """A board that can be solved has fewer than 32 cells."""
+    """Return one number for a position and a move. A solved board has fewer than 32 cells."""
     return ((position.plies << 32 | position.crosses) << 32 | position.noughts) << 6 | move.number

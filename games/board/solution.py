@@ -1,93 +1,65 @@
-"""The limits of the solver, and a quick estimate of whether a game is within them.
+"""A solved board: the compiled solver's graph, read as positions, and its cache on disk.
 
-Solved games on disk. The cache is only a short cut: any fault in it means solving again.
-
-A solved board, in the compiled solver's arrays.
+The cache is only a short cut. A file that does not load is solved again, and a folder that cannot
+be written is done without.
 """
 
 from __future__ import annotations
 
 import contextlib
 import hashlib
+import io
 import os
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 import platformdirs
 from numpy.typing import NDArray
 
-from bpfiles import activity, ask_to_go_on
-from games.arena import Side, other
-from games.board.compiled.solver import HALF, Graph, build_graph
-from games.board.game import Game
-from games.board.position import Position
-from games.checksums import read_intact, write_with_checksum
+from bpfiles import InputError, activity, ask_to_go_on, write_file
+from games.arena import Side, State, TooLarge, other
+from games.board.compiled.solver import HALF, build_graph
+from games.board.game import MAX_CELLS, MAX_POSITIONS, Game, Move, Position
+from games.graph import Graph
 from games.solution import Solution
 
-if TYPE_CHECKING:
-    from games.board.game import Game
-from games.board.size import MAX_POSITIONS, TooLarge
-
-# Part of every file's name. Raise it with any change to what the solver computes.
 _SOLVER_VERSION = 1
+"""Part of every file's name. Raise it with any change to what the solver computes."""
 _WORTH_SAVING = 100_000
-
-
-def load_graph(game: Game) -> Graph | None:
-    """Return the saved graph, if there is an undamaged one for these rules."""
-    with contextlib.suppress(RuntimeError):  # The user has no home folder.
-        return read_intact(_path(game), _rules(game), _parse)
-    return None
-
-
-def save_graph(game: Game, graph: Graph) -> None:
-    """Save a graph that took long enough to solve, if the cache can be written."""
-    if len(graph.keys) >= _WORTH_SAVING:
-        with contextlib.suppress(RuntimeError):
-            write_with_checksum(
-                _path(game), _rules(game), lambda file: np.savez(file, **graph._asdict())
-            )
-
-
-def _parse(file: BinaryIO) -> Graph:
-    with np.load(file, allow_pickle=False) as arrays:
-        return Graph(*(arrays[field] for field in Graph._fields))
-
-
-def _rules(game: Game) -> str:
-    rules = (len(game.cells), game.lines, game.stacks, game.scoring, game.pops)
-    return repr((_SOLVER_VERSION, rules, game.popper_wins_double, game.move_limit))
-
-
-def _path(game: Game) -> Path:
-    folder = os.environ.get("BPEVO_CACHE") or platformdirs.user_cache_dir("bpevo")
-    return Path(folder, f"{hashlib.sha256(_rules(game).encode()).hexdigest()[:32]}.npz")
+_LIMIT = f"{MAX_POSITIONS:,} positions and {MAX_CELLS} cells"
 
 
 class BoardSolution(Solution):
-    """One graph serves either opener, since the sides of a board differ only in who opens."""
+    """A board's `Solution`. One graph serves either opener, since the sides are alike."""
 
     game: Game
 
     def __init__(self, game: Game, graph: Graph) -> None:
-        super().__init__(game, graph)
-        self._symmetries = len(game.symmetries)
+        is_even_ply = np.arange(len(graph.ply_start) - 1) % 2 == 0
+        super().__init__(game, graph, is_even_ply.repeat(np.diff(graph.ply_start)))
 
-    @cached_property
-    def opener_moves(self) -> NDArray[np.bool_]:  # type: ignore[override]
-        ply_start = self.graph.ply_start
-        return (np.arange(len(ply_start) - 1) % 2 == 0).repeat(np.diff(ply_start))
+    @property
+    def symmetries(self) -> int:
+        return len(self.game.symmetries)
 
     @cached_property
     def longest(self) -> int:
         return self.game.longest
 
-    def opener_at(self, position: Position) -> Side:
+    def opened_by(self, first: Side) -> BoardSolution:
+        return self
+
+    def opener_at(self, position: State) -> Side:
+        assert isinstance(position, Position)
         return other(position.turn) if position.plies % 2 else position.turn
 
-    def index(self, position: Position) -> int:
+    def optimal_moves(self, position: State) -> list[Move]:
+        numbers = self.optimal_numbers(self.index(position))
+        return [Move.numbered(position.turn, number) for number in numbers]
+
+    def index(self, position: State) -> int:
+        assert isinstance(position, Position)
         opener = self.opener_at(position)
         key = position.marks(opener) | position.marks(other(opener)) << 32
         low, high = self.graph.ply_start[position.plies : position.plies + 2]
@@ -104,7 +76,7 @@ class BoardSolution(Solution):
 
     def best_wins(self, first: Side) -> NDArray[np.float64]:
         graph = self.graph
-        wins = (graph.value == (1 if first == "O" else -1)).astype(np.float64)
+        wins: NDArray[np.float64] = (graph.value == (1 if first == "O" else -1)).astype(np.float64)
         for ply in reversed(range(len(graph.ply_start) - 2)):
             ask_to_go_on()
             low, high = graph.ply_start[ply : ply + 2]
@@ -127,19 +99,59 @@ class BoardSolution(Solution):
 
 
 @lru_cache(maxsize=8)
-def solve_board(game: Game) -> Solution:
+def solve_board(game: Game) -> BoardSolution:
     """Solve a game, or raise `TooLarge`."""
     if not game.fits_the_solver:
-        raise TooLarge(game)
+        raise TooLarge(game, _LIMIT)
     with activity(f"Solving {game}"):
-        if (graph := load_graph(game)) is None:
-            if (graph := build_graph(game, MAX_POSITIONS)) is None:
-                raise TooLarge(game)
+        graph = load_graph(game)
+        if graph is None:
+            graph = build_graph(game, MAX_POSITIONS)
+            if graph is None:
+                raise TooLarge(game, _LIMIT)
             save_graph(game, graph)
     return BoardSolution(game, graph)
 
 
+def load_graph(game: Game) -> Graph | None:
+    """Return the saved graph, if there is an undamaged one for these rules."""
+    # A missing or damaged file fails in many ways.
+    with contextlib.suppress(Exception):
+        path = _path(game)
+        if not path.is_file():  # Opening a named pipe would wait for ever.
+            return None
+        with path.open("rb") as file, np.load(file) as arrays:
+            # NumPy checks an array's CRC only if its header lets it read to the end.
+            if arrays.zip.testzip() is None and arrays["rules"] == _rules(game):
+                return Graph(*(arrays[field] for field in Graph._fields))
+    return None
+
+
+def save_graph(game: Game, graph: Graph) -> None:
+    """Save a graph that took long enough to solve, if the cache can be written."""
+    if len(graph.keys) < _WORTH_SAVING:
+        return
+    # A RuntimeError means that the user has no home folder.
+    with contextlib.suppress(OSError, InputError, MemoryError, RuntimeError):
+        content = io.BytesIO()
+        np.savez(content, rules=_rules(game), **graph._asdict())
+        path = _path(game)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_file(path, content.getvalue())
+
+
+def _rules(game: Game) -> str:
+    rules = (len(game.cells), game.lines, game.stacks, game.scoring, game.pops)
+    return repr((_SOLVER_VERSION, rules, game.popper_wins_double, game.move_limit))
+
+
+def _path(game: Game) -> Path:
+    folder = os.environ.get("BPEVO_CACHE") or platformdirs.user_cache_dir("bpevo")
+    return Path(folder, f"{hashlib.sha256(_rules(game).encode()).hexdigest()[:32]}.npz")
+
+
 def _images(keys: NDArray[np.int64], symmetry: tuple[int, ...]) -> NDArray[np.int64]:
+    """Return the keys with both sides' marks moved by a symmetry."""
     images = np.zeros_like(keys)
     for cell, image in enumerate(symmetry):
         ask_to_go_on()

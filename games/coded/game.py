@@ -1,82 +1,359 @@
-"""The rules of a game in Python as b-threads.
+"""A game in Python as an `Arena`, and its positions.
 
-Beside `"board"`, the context holds one entity of kind `turn`, and on O's turn one of kind `move`
-for each legal move (`move`, `position`). The rules only ever block moves.
-
-A game in Python as an arena. It keeps its code's answers, for as long as they stay true.
+The game keeps each answer of the user's code, so a position is only the number of a record. Before
+a proof rests on them, `positions` walks all of them depth first, and has them examined.
 """
 
 from __future__ import annotations
 
+import contextlib
+import hashlib
+import json
 import os
 import re
+import struct
 import threading
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from bp import Behaviour, Constant, Context, Entity, Event, Program, named, sync
-from bpfiles import InputError, activity, ask_to_go_on, quoted
-from games.arena import MOVES, RESULTS, Side, Value
-from games.coded.contents import Holdings
-from games.coded.examination import examine, examine_briefly
-from games.coded.position import CodedPosition, NamedMove, StateRecord
-from games.coded.user_code import CheckedRules
+from bp import Constant, Event
+from bpfiles import InputError, activity, ask_to_go_on, note_progress, quoted
+from games.arena import SIDES, Action, Side, TooLarge, Value, illegal_move, within_limits
+from games.coded.answers import CheckedRules, NamedMove, StateRecord, with_line
+from games.coded.examination import Examiner
 
 if TYPE_CHECKING:
-    from games.coded.solution import CodedSolution
-
-
-_ENDINGS = {result: event for event, result in RESULTS.items()}
-
-
-def rules(start: Any) -> Program:
-    """Return a new program that referees a game from a position."""
-    program = Program()
-    program.entity("board", "board", position=start)
-    for id, kind, attributes in _entities(start):
-        program.entity(id, kind, **attributes)
-    program.effect(named("X", "O"), make_move)
-    program.end_on(list(RESULTS))
-    program.query("the turn", kind="turn")
-    program.bind("the turn", allow_legal_moves, name="allow legal moves")
-    return program
-
-
-def add_free_player(program: Program, side: Side) -> None:
-    """Add a side that requests each of its legal moves."""
-    program.bind("the turn", play_anything, side, name=f"{side} plays anything")
-
-
-def make_move(context: Context, event: Event) -> None:
-    before = context["board"].position
-    after = before.after(before.move_of(event))
-    context.update("board", position=after)
-    for id, _, _ in _entities(before):
-        context.remove(id)
-    for id, kind, attributes in _entities(after):
-        context.add(id, kind, **attributes)
-
-
-def allow_legal_moves(turn: Entity) -> Behaviour:
-    if result := turn.position.result():
-        yield sync(request=_ENDINGS[result], block=MOVES)
-    else:
-        yield sync(block=MOVES & ~(named() | [move.event for move in turn.position.moves()]))
-
-
-def play_anything(turn: Entity, side: Side) -> Behaviour:
-    yield sync(request=[move.event for move in turn.position.moves() if move.side == side])
-
-
-def _entities(position: Any) -> Iterator[tuple[str, str, dict[str, Any]]]:
-    # The id is the position's, so that each turn gets new live copies.
-    yield f"turn {position.number}", "turn", {"position": position}
-    for move in position.moves() if position.turn == "O" else ():
-        yield str(move), "move", {"move": move, "position": position}
-
+    from games.solution import Solution
 
 MAX_STATES = 300_000
+
+
+class CodedGame(Constant):
+    """An `Arena` around a user's object. Files name it by its `reference`, or by a fingerprint.
+
+    >>> class LastStone:
+    ...     def start(self, first): return first, 1
+    ...     def turn(self, state): return state[0]
+    ...     def moves(self, state): return ["take"] if state[1] else []
+    ...     def play(self, state, move): return state[0], 0
+    ...     def winner(self, state): return state[0]
+    >>> start = CodedGame(LastStone()).start("O")
+    >>> start.after(start.parse("take")).result()
+    'O'
+    """
+
+    def __init__(self, rules: object, reference: str | None = None) -> None:
+        self.code = CheckedRules(rules, is_ours=reference is not None)
+        self.name = self.code.name
+        self.reference = reference
+        self.known: list[StateRecord] = []
+        self.solutions: dict[Side, Solution] = {}
+        self.lock = _Lock()
+        """Held while the user's code runs, and while its answers are filed."""
+        self._starts: dict[Side, StateRecord] = {}
+        self._records: dict[object, StateRecord] = {}
+        self._orders: dict[Side, dict[CodedPosition, int] | None] = {}
+        """For each opener that was tried, its `positions`, or `None` if they are too many."""
+        self._is_being_walked = False
+        self._examiner = Examiner(self.code, self._starts)
+        self._examined: set[int] = set()
+        self._is_text: dict[str, bool] | None = None
+
+    @property
+    def fact_names(self) -> tuple[str, ...]:
+        """The facts of its positions."""
+        return tuple(self.start("X").facts())
+
+    def kind_of_fact(self, name: str) -> type | None:
+        """Return `str` or `int`, or `None` if there is no such fact."""
+        facts = self.start("X").facts()
+        if name not in facts:
+            return None
+        return str if isinstance(facts[name], str) else int
+
+    def split_line(self, line: str | Iterable[object]) -> list[str]:
+        """Split `X:take 2, O:take 1` into moves. A name may hold commas, so an item is one move."""
+        if not isinstance(line, str):
+            return [str(move) for move in line]
+        if re.match(r"\s*[XOxo]\s*:", line):
+            return re.split(r"(?:\s*,\s*|\s+)(?=[XOxo]\s*:)", line.strip())
+        return [name.strip() for name in re.split(r",(?![^(]*\))", line) if name.strip()]
+
+    def start(self, first: Side) -> CodedPosition:
+        """Return the first position."""
+        if first not in self._starts:
+            with self.lock:
+                self._starts[first] = self.record_of(self.code.start(first), None)
+        return CodedPosition(self, self._starts[first].number)
+
+    def record_of(self, state: Any, arrival: tuple[StateRecord, NamedMove] | None) -> StateRecord:
+        """Return the record of a state, asking the game about it if it is new."""
+        if record := self._records.get(state):
+            return record
+        depth = arrival[0].depth + 1 if arrival else 0
+        record = StateRecord(len(self.known), state, self.code.contents(state), arrival, depth)
+        if depth >= MAX_STATES:  # Or else sampling would follow this one game for ever.
+            problem = f"has led to {depth:,} moves in a row, so a game might never end"
+            raise self.code.fault("play", f"{problem}; end the game at a limit")
+        if names := self.code.moves(state):
+            side = self.code.turn(state)
+            record.moves = tuple([NamedMove(side, *entry) for entry in enumerate(names)])
+            record.following = [None] * len(names)
+        else:
+            record.result = self.code.winner(state)
+        self.known.append(record)
+        self._records[state] = record
+        return record
+
+    def checked_facts(self, state: Any) -> dict[str, Value]:
+        """Return a state's facts, which must be those of every other state."""
+        facts = self.code.facts(state)
+        is_text = {name: isinstance(value, str) for name, value in facts.items()}
+        if self._is_text is None:
+            self._is_text = is_text
+        if is_text != self._is_text:
+            name, _ = min(is_text.items() ^ self._is_text.items())
+            problem = f"must always give the same names and kinds of value, unlike {quoted(name)}"
+            raise self.code.fault("facts", problem)
+        return facts
+
+    def positions(self, first: Side) -> dict[CodedPosition, int]:
+        """Return an opener's positions with their indexes in topological order, once examined.
+
+        It raises `TooLarge`, or another `InputError` if no proof can rest on them.
+        """
+        if first not in self._orders:
+            with self.lock, activity(f"Solving {self}"):
+                if first not in self._orders:  # Another thread may have been at it.
+                    self._orders[first] = self._examined_order(first)
+        order = self._orders[first]
+        if order is None:
+            raise TooLarge(self, f"{MAX_STATES:,} states")
+        return order
+
+    def _examined_order(self, first: Side) -> dict[CodedPosition, int] | None:
+        self._is_being_walked = True
+        try:
+            order = _in_topological_order(self.start(first))
+        finally:
+            self._is_being_walked = False
+        if order is None:
+            return None
+        self.examine(first, order)
+        return {position: index for index, position in enumerate(order)}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A digest of every turn, move, result and fact. How the code is written does not count."""
+        indexes = self.positions("X")
+        digest = hashlib.sha256()
+        for position in within_limits(indexes):
+            for move in position.moves():
+                digest.update(struct.pack("<i", indexes[position.after(move)]))
+        for position in within_limits(indexes):
+            answers = list(map(str, position.moves())), position.result(), position.facts()
+            digest.update(json.dumps(answers, sort_keys=True).encode())
+        return digest.hexdigest()[:16]
+
+    def examine(self, first: Side, positions: Sequence[CodedPosition]) -> None:
+        """Raise `InputError` unless a proof can rest on all the positions that an opener has."""
+        new = [position for position in positions if position.number not in self._examined]
+        for position in new:
+            ask_to_go_on()
+            position.facts()
+        self._examiner.examine([position.record for position in new], first)
+        self._examined.update(position.number for position in new)
+
+    def is_unchanged(self, near: CodedPosition | None = None) -> bool:
+        """Return whether its code still gives all the kept answers, or those `near` a position."""
+        with self.lock:
+            try:
+                if near is not None:
+                    self._examiner.examine_briefly(near.record)
+                elif self.known:
+                    walked = (first for first, order in self._orders.items() if order)
+                    with activity(f"Asking {self} again"):
+                        self._examiner.examine(list(self.known), next(walked, None))
+                return CheckedRules(self.code.rules).name == self.name
+            except InputError:
+                return False
+
+    def description(self) -> str | dict[str, object]:
+        """Return what a file holds: a name, and a fingerprint of all that the game does."""
+        return self.reference or {"name": self.name, "fingerprint": self.fingerprint}
+
+    def in_words(self) -> str:
+        """Return what its author says of the rules, or else what holds for every such game."""
+        source = "OpenSpiel" if self.reference else "its Python code"
+        usual = f"X and O make the moves that {source} allows, until it names a winner or a draw."
+        if self.reference:
+            return usual
+        return self.code.summary() or usual
+
+    def __reduce__(self) -> tuple[Callable[..., CodedGame], tuple[object]]:
+        return CodedGame, (self.code.rules,)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class CodedPosition(NamedTuple):
+    """A state of a game in Python, by its number."""
+
+    game: CodedGame
+    number: int
+
+    @property
+    def record(self) -> StateRecord:
+        """What the game has said about it."""
+        return self.game.known[self.number]
+
+    @property
+    def state(self) -> Any:
+        """The state as the game's own code has it."""
+        return self.record.state
+
+    @property
+    def turn(self) -> Side:
+        """The side to move. Once the game is over it is X, and means nothing."""
+        return self.record.moves[0].side if self.record.moves else "X"
+
+    def moves(self) -> list[NamedMove]:
+        """Return the legal moves, in the game's order; none when the game is over."""
+        return list(self.record.moves)
+
+    def result(self) -> str | None:
+        """Return the winner or `"draw"`, or `None` while the game goes on."""
+        return self.record.result
+
+    def after(self, move: Action) -> CodedPosition:
+        """Return the position after a legal move."""
+        record = self.record
+        following = record.following[move.number]
+        if following is None:
+            named = record.moves[move.number]
+            with self._asking(named):
+                state = self.game.code.play(record.state, named.name)
+                following = self.game.record_of(state, (record, named))
+                record.following[move.number] = following
+        return CodedPosition(self.game, following.number)
+
+    def facts(self) -> dict[str, Value]:
+        """Return what a player's conditions may look at."""
+        if self.record.facts is None:
+            with self._asking():
+                self.record.facts = self.game.checked_facts(self.state)
+        return self.record.facts
+
+    def fact(self, name: str, move: Action) -> Value:
+        """Return one of the `facts`."""
+        return self.facts()[name]
+
+    def can_win(self) -> bool:
+        """Return whether the side to move can win at once."""
+        return any(self.after(move).result() == self.turn for move in self.moves())
+
+    def is_threatened(self) -> bool:
+        """Return whether a move lets the other side win at once. A side cannot pass here."""
+        following = map(self.after, self.moves())
+        return any(after.turn != self.turn and after.can_win() for after in following)
+
+    def move(self, number: int) -> NamedMove:
+        """Return the legal move with this number."""
+        return self.record.moves[number]
+
+    def move_of(self, event: Event) -> NamedMove:
+        """Return the legal move that an event stands for."""
+        return self.parse(f"{event.name}:{event.data}")
+
+    def parse(self, text: str) -> NamedMove:
+        """Read a legal move such as `X:take 2` or `take 2`."""
+        moves = self.record.moves
+        side, _, rest = text.partition(":")
+        names = [text.strip()]
+        if side.strip().upper() == self.turn:
+            names.insert(0, rest.strip())
+        for spell in (str, _without_case_or_spaces):
+            for name in names:
+                found = [move for move in moves if spell(move.name) == spell(name)]
+                if len(found) == 1:
+                    return found[0]
+        raise illegal_move(text, moves)
+
+    def rows(self) -> list[str]:
+        """Return the position as lines of text."""
+        with self._asking():
+            return self.game.code.draw(self.state).rstrip().splitlines()
+
+    def opener(self) -> Side:
+        """Return the first side that can have opened a game which reaches it."""
+        return next(first for first in SIDES if self in self.game.positions(first))
+
+    def key(self) -> str:
+        """Return the opener and the index in its graph, which the game's fingerprint pins down."""
+        first = self.opener()
+        return f"{first}{self.game.positions(first)[self]}"
+
+    def canonical(self) -> CodedPosition:
+        """Return the position, since no symmetries are known."""
+        return self
+
+    def __str__(self) -> str:
+        return "\n".join(self.rows())
+
+    @contextlib.contextmanager
+    def _asking(self, *last: NamedMove) -> Iterator[None]:
+        """Have the game's code to this thread alone, and add the moves to any fault in it."""
+        try:
+            with self.game.lock:
+                yield
+        except InputError as error:
+            raise with_line(error, [*self.record.line(), *last]) from error.__cause__
+
+
+def _without_case_or_spaces(name: str) -> str:
+    return "".join(name.lower().split())
+
+
+def _in_topological_order(start: CodedPosition) -> list[CodedPosition] | None:
+    """Return all positions, each before those that it leads to; `None` if they are too many."""
+    finished: dict[int, CodedPosition] = {}
+    # The search's stack: the positions on the path with their untried moves, and the moves between.
+    path = [(start, iter(start.moves()))]
+    line: list[NamedMove] = []
+    depths = {start.number: 0}
+    while path:
+        position, untried = path[-1]
+        move = next(untried, None)
+        if move is None:
+            finished[position.number] = position
+            path.pop()
+            del depths[position.number], line[-1:]
+            continue
+        child = position.after(move)
+        if child.number in depths:
+            depth = depths[child.number]
+            raise _loop_fault(start.game, line[:depth], [*line[depth:], move])
+        if child.number not in finished:
+            depths[child.number] = len(path)
+            line.append(move)
+            path.append((child, iter(child.moves())))
+            if len(finished) + len(path) > MAX_STATES:
+                return None
+            ask_to_go_on()
+            note_progress(len(finished) + len(path), "states")
+    return list(reversed(finished.values()))
+
+
+def _loop_fault(game: CodedGame, stem: list[NamedMove], loop: list[NamedMove]) -> InputError:
+    moves = ", ".join(map(str, loop))
+    problem = f"returns to an earlier state by {moves}, so a game might never end"
+    advice = "count the moves in the state, and end the game at a limit"
+    if game.reference:
+        advice = "bpevo can play such a game, but not solve it"
+    return with_line(game.code.fault("play", f"{problem}; {advice}"), stem)
 
 
 class _Lock:
@@ -105,166 +382,3 @@ def _open_locks() -> None:
 _locks: weakref.WeakSet[_Lock] = weakref.WeakSet()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_open_locks)
-
-
-class CodedGame(Constant):
-    """An `Arena` around a user's object. Files name it by its `reference`, or by a fingerprint."""
-
-    cells = own_fact_names = ()
-    move_kind = "move"
-    entity_kinds = ("board", "turn", "move")
-    fits_a_bitboard = False
-    fits_the_solver = True
-    """Only trying tells how many states it has."""
-    is_being_solved = False
-
-    def __init__(self, rules: Any, reference: str | None = None) -> None:
-        self.code = CheckedRules(rules, is_ours=reference is not None)
-        self.name = self.code.name
-        self.reference = reference
-        self.known: list[StateRecord] = []
-        self.solutions: dict[Side, Any] = {}
-        self.starts: dict[Side, CodedPosition] = {}
-        self.lock = _Lock()
-        """Held while the user's code runs, and while its answers are filed."""
-        self.holdings = None if reference else Holdings(rules).values
-        """What the user's object held when it was last examined."""
-        self._examined: set[int] = set()
-        self._numbers: dict[Any, int] = {}
-        self._is_text: dict[str, bool] | None = None
-
-    @property
-    def fact_names(self) -> tuple[str, ...]:
-        """The facts of its positions."""
-        return tuple(self.start("X").facts())
-
-    @property
-    def without_own_facts(self) -> CodedGame:
-        """The game itself, since `with_facts` is for boards."""
-        return self
-
-    @property
-    def needs_code(self) -> bool:
-        """Whether it has no name by which a file could load it."""
-        return not self.reference
-
-    def offer(self, entity: Entity) -> tuple[CodedPosition, NamedMove]:
-        """Return the position and the move of an entity, which is there only while it is legal."""
-        return entity.position, entity.move
-
-    def offered_move(self, entity: Entity) -> NamedMove:
-        """Return the move of an entity."""
-        return self.offer(entity)[1]
-
-    def kind_of_fact(self, name: str) -> type | None:
-        """Return `str` or `int`, or `None` if there is no such fact."""
-        facts = self.start("X").facts()
-        return None if name not in facts else str if isinstance(facts[name], str) else int
-
-    def events(self, side: Side) -> tuple[Event, ...]:
-        """Return a side's event for each move that has been met: all, once the game is solved."""
-        names = {move.name for known in self.known for move in known.moves}
-        return tuple(Event(side, name) for name in sorted(names))
-
-    def is_move(self, event: Event) -> bool:
-        """Return whether an event has the form of a move: a side, and a name."""
-        return event.name in ("X", "O") and isinstance(event.data, str)
-
-    def split_line(self, line: str | Iterable[object]) -> list[str]:
-        """Split `X:take 2, O:take 1` into moves. A name may hold commas, so an item is one move."""
-        if not isinstance(line, str):
-            return [str(move) for move in line]
-        if re.match(r"\s*[XOxo]\s*:", line):
-            return re.split(r"(?:\s*,\s*|\s+)(?=[XOxo]\s*:)", line.strip())
-        return [name.strip() for name in re.split(r",(?![^(]*\))", line) if name.strip()]
-
-    def start(self, first: Side) -> CodedPosition:
-        """Return the first position."""
-        if first not in self.starts:
-            with self.lock:
-                self.starts[first] = self.position(self.code.start(first), None)
-        return self.starts[first]
-
-    def position(
-        self, state: Any, arrival: tuple[CodedPosition, NamedMove] | None
-    ) -> CodedPosition:
-        """Return the position of a state, asking the game about it if it is new."""
-        if (number := self._numbers.get(state)) is None:
-            depth = arrival[0].depth + 1 if arrival else 0
-            known = StateRecord(state, self.code.contents(state), arrival, depth)
-            if known.depth >= MAX_STATES:  # Or else sampling would follow this one game for ever.
-                problem = f"has led to {known.depth:,} moves in a row, so a game might never end"
-                raise self.code.fault("play", f"{problem}; end the game at a limit")
-            if names := self.code.moves(state):
-                side = self.code.turn(state)
-                known.moves = tuple([NamedMove(side, *entry) for entry in enumerate(names)])
-                known.following = [None] * len(names)
-            else:
-                known.result = self.code.winner(state)
-            self.known.append(known)
-            number = self._numbers[state] = len(self.known) - 1
-        return CodedPosition(self, number)
-
-    def checked_facts(self, state: Any) -> dict[str, Value]:
-        """Return a state's facts, which must be those of every other state."""
-        facts = self.code.facts(state)
-        is_text = {name: isinstance(value, str) for name, value in facts.items()}
-        self._is_text = is_text if self._is_text is None else self._is_text
-        for name, _ in sorted(is_text.items() ^ self._is_text.items()):
-            problem = f"must always give the same names and kinds of value, unlike {quoted(name)}"
-            raise self.code.fault("facts", problem)
-        return facts
-
-    def examine(self, first: Side, positions: Sequence[CodedPosition]) -> None:
-        """Raise `InputError` unless a proof can rest on all the positions that an opener has."""
-        new = [position for position in positions if position.number not in self._examined]
-        for position in new:
-            ask_to_go_on()
-            position.facts()
-        examine(self, new, first)
-        self._examined.update(position.number for position in new)
-
-    def is_unchanged(self, near: CodedPosition | None = None) -> bool:
-        """Return whether its code still gives all the kept answers, or those `near` a position."""
-        with self.lock:
-            try:
-                if near is not None:
-                    examine_briefly(near)
-                elif self.known:
-                    positions = [CodedPosition(self, number) for number in range(len(self.known))]
-                    solved = [first for first, solution in self.solutions.items() if solution]
-                    with activity(f"Asking {self} again"):
-                        examine(self, positions, solved[0] if solved else None)
-                return CheckedRules(self.code.rules).name == self.name
-            except InputError:
-                return False
-
-    def rules(self, first: Side = "X") -> Program:
-        """Return a new program with the rules and no players."""
-        return rules(self.start(first))
-
-    def add_free_player(self, program: Program, side: Side) -> None:
-        """Add a side that requests each of its legal moves."""
-        add_free_player(program, side)
-
-    def solve(self) -> CodedSolution:
-        """Return every position with its value, or raise `TooLarge`."""
-        from games.coded.solution import solve_coded
-
-        return solve_coded(self, "X")
-
-    def description(self) -> Any:
-        """Return what a file holds: a name, and a fingerprint of all that the game does."""
-        return self.reference or {"name": self.name, "fingerprint": self.solve().fingerprint}
-
-    def in_words(self) -> str:
-        """Return what its author says of the rules, or else what holds for every such game."""
-        source = "OpenSpiel" if self.reference else "its Python code"
-        usual = f"X and O make the moves that {source} allows, until it names a winner or a draw."
-        return (not self.reference and self.code.summary()) or usual
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return CodedGame, (self.code.rules,)
-
-    def __str__(self) -> str:
-        return self.name

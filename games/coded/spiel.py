@@ -1,4 +1,8 @@
-"""OpenSpiel's games, in the form of a game in Python."""
+"""OpenSpiel's games, in the form of a game in Python.
+
+OpenSpiel does not show a state's insides, so states that print alike are merged. Before a proof
+rests on that, `SpielGame` compares how they go on wherever two lines of play meet.
+"""
 
 from __future__ import annotations
 
@@ -6,14 +10,14 @@ import functools
 import importlib
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from bpfiles import InputError, Problem, activity, ask_to_go_on, note_progress, unknown
 from games.arena import Side, Value, other
-from games.coded.game import MAX_STATES, CodedGame
-from games.coded.position import CodedPosition, NamedMove
+from games.coded.answers import NamedMove, StateRecord
+from games.coded.game import MAX_STATES, CodedGame, CodedPosition
 
 PREFIX = "openspiel:"
 # A fact is a whole number, so a tensor's entry with a fraction is given in thousandths.
@@ -80,7 +84,7 @@ class SpielRules:
         if facts and not is_over:
             # Always as O sees it: planes can be relative to the observer, and swap with the turn.
             tensor = state.inner.observation_tensor(0 if self._side(0, state) == "O" else 1)
-            facts = {name: _whole(tensor[place]) for name, place in self._entries.items()}
+            facts = {name: _whole(tensor[index]) for name, index in self._entries.items()}
         return {**facts, "over": is_over}
 
     def draw(self, state: SpielState) -> str:
@@ -96,8 +100,9 @@ class SpielRules:
             return {}
         with activity(f"Finding the facts of {self.name}"):
             varying = self._varying_entries()
-        places = enumerate(itertools.product(*map(range, self.game.observation_tensor_shape())))
-        return {"_".join(["tensor", *map(str, p)]): n for n, p in places if n not in varying}
+        points = itertools.product(*map(range, self.game.observation_tensor_shape()))
+        names = ["_".join(["tensor", *map(str, point)]) for point in points]
+        return {name: index for index, name in enumerate(names) if index not in varying}
 
     def _varying_entries(self) -> set[int]:
         met: dict[Any, Any] = {}
@@ -106,9 +111,11 @@ class SpielRules:
         while pending and len(met) < MAX_STATES:
             ask_to_go_on()
             note_progress(len(met), "states")
-            if (state := pending.pop()).is_terminal():
+            state = pending.pop()
+            if state.is_terminal():
                 continue
-            if (first := met.setdefault(state_key(state), state)) is state:
+            first = met.setdefault(state_key(state), state)
+            if first is state:
                 pending += map(state.child, state.legal_actions())
                 continue
             for player in (0, 1):
@@ -124,23 +131,23 @@ class SpielGame(CodedGame):
     _refusal: str | None = None
     """Why it cannot be solved, once two states have been seen to differ in what they hide."""
 
-    def position(
-        self, state: Any, arrival: tuple[CodedPosition, NamedMove] | None
-    ) -> CodedPosition:
-        """Return a state's position: one of its own, if it is seen to differ from its like."""
-        position = super().position(state, arrival)
-        if position.state is state or self.is_being_solved:  # Then `examine` compares them.
-            return position
-        if _go_on_alike(position.state.inner, state.inner):
-            return position
-        self._refusal = self._hides_state(position.state.inner, state.inner)
-        return super().position(SpielState(state.inner, state.opener, stands_alone=True), arrival)
+    def record_of(
+        self, state: SpielState, arrival: tuple[StateRecord, NamedMove] | None
+    ) -> StateRecord:
+        """Return a state's record: one of its own, if it is seen to differ from its like."""
+        record = super().record_of(state, arrival)
+        if record.state is state or self._is_being_walked:  # Then `examine` compares them.
+            return record
+        if _go_on_alike(record.state.inner, state.inner):
+            return record
+        self._refusal = self._hides_state(record.state.inner, state.inner)
+        return super().record_of(SpielState(state.inner, state.opener, stands_alone=True), arrival)
 
     def examine(self, first: Side, positions: Sequence[CodedPosition]) -> None:
         """Raise `InputError` if two states that share a position are seen to go on differently."""
         if self._refusal:
             raise InputError(self._refusal)
-        if any(self.solutions.values()):  # The other opener's states are the same ones.
+        if any(self._orders.values()):  # The other opener's states are the same ones.
             return
         start = self.start(first)
         pending: list[tuple[CodedPosition, Any]] = [(start, start.state.inner)]
@@ -149,7 +156,8 @@ class SpielGame(CodedGame):
         while pending:
             ask_to_go_on()
             for position, state in self._successors(*pending.pop()):
-                if (key := (position.number, state.move_number())) not in walked:
+                key = position.number, state.move_number()
+                if key not in walked:
                     walked.add(key)
                     pending.append((position, state))
                 else:
@@ -185,7 +193,7 @@ class SpielGame(CodedGame):
             "print alike, but go on differently"
         )
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Callable[..., CodedGame], tuple[object]]:
         return spiel_game, (self.name.removeprefix(PREFIX),)
 
 
@@ -213,7 +221,9 @@ def action_names(state: Any) -> dict[str, int]:
     names: dict[str, int] = {}
     for action in state.legal_actions():
         name = state.action_to_string(action).strip()
-        names[f"{name} #{action}".strip() if name in names or not name else name] = action
+        if not name or name in names:
+            name = f"{name} #{action}".strip()
+        names[name] = action
     return names
 
 
@@ -235,11 +245,8 @@ def spiel_game(text: str) -> SpielGame:
     name = name.strip().lower().replace("-", "_")
     if name not in pyspiel.registered_names():
         raise Problem(unknown("OpenSpiel game", name, pyspiel.registered_names()))
-    text = (
-        name
-        + bracket
-        + ",".join("=".join(map(str.strip, part.split("="))) for part in parameters.split(","))
-    )
+    settings = ["=".join(map(str.strip, part.split("="))) for part in parameters.split(",")]
+    text = name + bracket + ",".join(settings)
     try:
         with _quiet():
             game = pyspiel.load_game(text)

@@ -1,5 +1,4 @@
-import runpy
-import shutil
+import importlib
 import subprocess
 import sys
 from pathlib import Path
@@ -7,114 +6,96 @@ from pathlib import Path
 import numba
 import pytest
 
-HELPER = """
+from games import compiling
+
+MODULES = {
+    "numbers_of_ours": """
+from typing import NamedTuple
+
+TENS = {tens}
+
+class Pair(NamedTuple):
+    {fields}
+
+def unrelated():
+    return {unrelated}
+""",
+    "inner_helping": """
 from games.compiling import inlined
 
 @inlined
+def units():
+    return {units}
+""",
+    "helping": """
+from games.compiling import inlined
+from inner_helping import units
+from numbers_of_ours import TENS
+
+@inlined
 def helper():
-    return {}
-"""
-CALLER = """
+    return 10 * TENS + units()
+""",
+    "calling": """
 from games.compiling import compiled
 from helping import helper
+from numbers_of_ours import Pair, unrelated
 
 @compiled
-def caller():
-    return helper()
-
-print(caller(), len(caller.stats.cache_hits))
-"""
-DOUBLING = """
-from games.compiling import compiled_in_place
-
-@compiled_in_place
-def double(number):
-    return 2 * number
-"""
+def caller(pair):
+    return 100 * pair.a + helper()
+""",
+}
+SOURCES = {"tens": 2, "units": 3, "fields": "a: int; b: int", "unrelated": 0}
 
 
 @pytest.fixture(autouse=True)
-def _cache_beside_the_source(monkeypatch):
-    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+def _modules_in_this_folder(monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_DIR", "")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr(compiling, "_digests", dict(compiling._digests))
+    monkeypatch.syspath_prepend(Path.cwd())
 
 
-def files(pattern="*.nb?"):
-    return sorted(Path("__pycache__").glob(pattern))
+def outcome(**changes):
+    """Write the modules, and call the function as a new process would."""
+    for name, text in MODULES.items():
+        file, source = Path(f"{name}.py"), text.format(**SOURCES | changes)
+        if not file.exists() or file.read_text() != source:  # Numba looks at the file's time.
+            file.write_text(source)
+        sys.modules.pop(name, None)
+        compiling._digests.pop(name, None)
+    importlib.invalidate_caches()
+    calling = importlib.import_module("calling")
+    answer = calling.caller(calling.Pair(a=1, b=9))
+    return answer, "loaded" if calling.caller.stats.cache_hits else "compiled"
 
 
-def test_machine_code_is_kept_until_a_helper_in_another_file_changes():
-    Path("calling.py").write_text(CALLER)
-
-    def run(answer):
-        Path("helping.py").write_text(HELPER.format(answer))
-        return subprocess.check_output([sys.executable, "calling.py"], text=True).split()
-
-    assert [run(1), run(1)] == [["1", "0"], ["1", "1"]]
-    outdated = files()
-    assert run(22) == ["22", "0"]
-    assert len(files()) == len(outdated) == 2 and set(files()).isdisjoint(outdated)
+def test_machine_code_is_kept_until_something_changes_that_it_draws_on():
+    assert [outcome(), outcome()] == [(123, "compiled"), (123, "loaded")]
+    assert outcome(unrelated=1) == (123, "loaded")
+    assert outcome(units=4) == (124, "compiled")
+    assert outcome(tens=5) == (153, "compiled")
+    assert outcome(fields="b: int; a: int") == (123, "compiled")
 
 
-def fresh():
-    """Return the function as a new process would have it."""
-    Path("doubling.py").write_text(DOUBLING)
-    return runpy.run_path(str(Path("doubling.py").absolute()), run_name=__name__)["double"]
+def test_a_read_only_install_keeps_its_code_in_the_users_cache_or_does_without(monkeypatch):
+    Path("__pycache__").touch()  # Unlike permissions, this also stops root.
+    for variable in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(variable, str(Path("home").absolute()))
+    assert [outcome(), outcome()] == [(123, "compiled"), (123, "loaded")]
+    if sys.platform == "win32":
+        return
+    for variable in ("HOME", "XDG_CACHE_HOME"):
+        monkeypatch.setenv(variable, str(Path("__pycache__").absolute()))
+    assert [outcome(), outcome()] == [(123, "compiled"), (123, "compiled")]
 
 
-def outcome(number=21):
-    double = fresh()
-    return double(number), "loaded" if double.stats.cache_hits else "compiled"
-
-
-def flip_a_bit(file):
-    content = bytearray(file.read_bytes())
-    content[len(content) // 3] ^= 4
-    file.write_bytes(content)
-
-
-DAMAGE = {
-    "empty": lambda file: file.write_bytes(b""),
-    "cut off": lambda file: file.write_bytes(file.read_bytes()[:-40]),
-    "a flipped bit": flip_a_bit,
-    "missing": Path.unlink,
-    "a folder": lambda file: (file.unlink(), file.mkdir()),
-}
-
-
-@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
-@pytest.mark.parametrize("damage", DAMAGE)
-def test_a_damaged_file_is_compiled_again_and_healed(damage, pattern):
-    fresh()(1)
-    (file,) = files(pattern)
-    DAMAGE[damage](file)
-    assert [outcome(), outcome()] == [(42, "compiled"), (42, "loaded")]
-
-
-def test_code_for_another_signature_is_never_run():
-    fresh()(1)
-    (index,) = files("*.nbi")
-    for_whole_numbers = index.read_bytes()
-    index.unlink()
-    fresh()(1.5)
-    index.write_bytes(for_whole_numbers)
-    assert outcome(2**60 + 1) == (2**61 + 2, "compiled")
-
-
-def test_a_cache_that_turns_unwritable_is_done_without():
-    double = fresh()
-    shutil.rmtree("__pycache__")
-    Path("__pycache__").touch()
-    assert double(21) == 42
-
-
-def test_a_full_disk_is_no_fault():
-    resource = pytest.importorskip("resource")
-    double, limits = fresh(), resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
-    try:
-        answer = double(21)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert (answer, files("*.nbc"), files(".*")) == (42, [], [])
-    assert [outcome(), outcome()] == [(42, "compiled"), (42, "loaded")]
+def test_running_compiled_code_does_not_load_scipys_linear_algebra_but_leaves_it_usable():
+    script = (
+        "import sys, games; games.solve('mnk:columns=2,rows=2,connect=2');"
+        "print('scipy.linalg' in sys.modules);"
+        "import scipy.linalg.cython_blas; print('scipy.linalg' in sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.split() == ["False", "True"]

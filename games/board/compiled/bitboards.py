@@ -1,28 +1,37 @@
-"""A board's rules in compiled code. A side's marks are the bits of one number, cell 1 lowest.
+"""A board's rules and facts on bitboards, in compiled code. `games.board.game` defines them.
 
-A move is twice its cell's index, plus 1 for a pop.
-
-All the facts of a move at once, in compiled code, in the order of `board_fact_names`.
+A side's marks are the bits of one number, cell 1 lowest. A move is its `Move.number`: twice its
+cell's index, plus 1 for a pop.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import int64
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from games.board.facts import FIXED_FACTS, HEIGHTS, NEIGHBOUR_FACTS, WHOLE_BOARD_FACTS
+from games.board.facts import FIXED_FACTS, HEIGHTS, NEIGHBOUR_FACTS, WHOLE_BOARD_FACTS, cell_mask
 from games.board.game import Game
-from games.board.move import cell_mask
 from games.compiling import compiled_in_place, inlined
 
 OPEN = 2
 """In place of a result, which is 1 for a win, 0 for a draw and -1 for a loss."""
 FIRST_LINE, MISERE, MOST_LINES = range(3)
+
+# A cell's row of `sites` has its fixed facts, its three sets of neighbours, the number of lines
+# through it, and those lines.
+_NEIGHBOURS = len(FIXED_FACTS)
+LINE_COUNT = _NEIGHBOURS + len(NEIGHBOUR_FACTS) // 2
+# Where each kind begins among a move's facts.
+_NEAR = 1 + len(FIXED_FACTS)
+_WHOLE = _NEAR + len(NEIGHBOUR_FACTS)
+_LACKING = _WHOLE + len(WHOLE_BOARD_FACTS)
+_HEIGHTS = len(HEIGHTS)
 
 
 class Board(NamedTuple):
@@ -56,17 +65,20 @@ def board_of(game: Game) -> Board:
     )
 
 
-@intrinsic
-def bit_count(typing_context: Any, number: Any) -> Any:
-    """Count the bits that are set, in one instruction."""
+def _population_count(
+    typing_context: object, number: object
+) -> tuple[object, Callable[..., object]]:
     return int64(int64), lambda context, builder, types, values: builder.ctpop(values[0])
+
+
+bit_count: Callable[[int], int] = intrinsic(_population_count)
+"""Counts the bits that are set, in one instruction."""
 
 
 @inlined
 def lowest_bit(number: int) -> int:
     """Return the index of the lowest bit that is set."""
-    index: int = bit_count((number & -number) - 1)
-    return index
+    return bit_count((number & -number) - 1)
 
 
 @inlined
@@ -137,17 +149,6 @@ def can_win(board: Board, own: int, theirs: int) -> bool:
     return False
 
 
-# A cell's row of `sites` has its fixed facts, its three sets of neighbours, the number of lines
-# through it, and those lines.
-_NEIGHBOURS = len(FIXED_FACTS)
-LINE_COUNT = _NEIGHBOURS + len(NEIGHBOUR_FACTS) // 2
-# Where each kind begins among a move's facts.
-_NEAR = 1 + len(FIXED_FACTS)
-_WHOLE = _NEAR + len(NEIGHBOUR_FACTS)
-_LACKING = _WHOLE + len(WHOLE_BOARD_FACTS)
-_HEIGHTS = len(HEIGHTS)
-
-
 @lru_cache(maxsize=16)
 def site_table(game: Game) -> NDArray[np.int64]:
     """Return the array that compiled code calls `sites`, with a row for each cell."""
@@ -159,9 +160,14 @@ def site_table(game: Game) -> NDArray[np.int64]:
 
 @compiled_in_place
 def fill_facts(
-    board: Board, sites: NDArray, noughts: int, crosses: int, move: int, facts: NDArray
+    board: Board,
+    sites: NDArray[np.int64],
+    noughts: int,
+    crosses: int,
+    move: int,
+    facts: NDArray[np.signedinteger],
 ) -> None:
-    """Fill `facts` with those of a move."""
+    """Fill `facts` with those of a move, in the order of `board_fact_names`."""
     cell, lengths = move >> 1, (len(facts) - _LACKING) // (2 * _HEIGHTS)
     for index in range(len(facts)):
         facts[index] = sites[cell, index - 1] if 0 < index < _NEAR else 0

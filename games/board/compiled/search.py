@@ -1,15 +1,21 @@
-"""Alpha-beta search with a table of bounds, in compiled code. It answers one yes-or-no question.
+"""An oracle for a board that is too large to solve: null-window alpha-beta search, compiled.
 
-Numba cannot cache a recursive function safely, so the search keeps its own stack.
+Each search answers one yes-or-no question, whether the side to move can force a draw or a win, and
+leaves its bounds in a transposition table for the next. Numba cannot cache a recursive function
+safely, so the search keeps its own stack.
 """
 
 from __future__ import annotations
 
+import math
+import threading
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bpfiles import LimitReached, ask_to_go_on
+from games.arena import State, other
 from games.board.compiled.bitboards import (
     FIRST_LINE,
     LINE_COUNT,
@@ -17,12 +23,14 @@ from games.board.compiled.bitboards import (
     OPEN,
     Board,
     bit_count,
+    board_of,
     first_move,
     move_cells,
     play_move,
     result_of,
+    site_table,
 )
-from games.board.size import MAX_COMPILED_CELLS
+from games.board.game import MAX_COMPILED_CELLS, Game, Move, Position, estimated_positions
 from games.compiling import compiled_in_place, inlined
 
 UNKNOWN = -1
@@ -32,6 +40,10 @@ _OWN, _THEIRS, _SLOT, _LEFT, MOVES_AT = range(5)
 # the number of moves made, and the second its other 3 bits and then four bits of answers.
 _ANSWERS = MAX_COMPILED_CELLS + 3
 _KEY = (1 << _ANSWERS) - 1
+
+_SLICE = 2_000_000
+"""The steps between two chances to stop: about a third of a second."""
+_MOST_ENTRIES = 2**24
 
 
 class Memory(NamedTuple):
@@ -53,7 +65,13 @@ def position_hash(own: int, theirs: int, plies: int) -> int:
 
 @compiled_in_place
 def secures(
-    board: Board, sites: NDArray, memory: Memory, own: int, theirs: int, plies: int, goal: int
+    board: Board,
+    sites: NDArray[np.int64],
+    memory: Memory,
+    own: int,
+    theirs: int,
+    plies: int,
+    goal: int,
 ) -> int:
     """Return 1 if the side to move can force a result of at least `goal`, which is 0 or 1.
 
@@ -136,3 +154,64 @@ def secures(
         move = stack[plies, MOVES_AT + stack[plies, _LEFT]] & 255
         theirs, own = play_move(board, stack[plies, _OWN], stack[plies, _THEIRS], move)
         plies, goal = plies + 1, 1 - goal
+
+
+class OutOfSteps(LimitReached):
+    """An oracle has searched as many positions as it may."""
+
+
+class SearchOracle:
+    """An `Oracle` that searches when it is asked, until it has searched `steps` positions in all.
+
+    Threads take turns at it.
+
+    >>> from games import load_game
+    >>> game = load_game("mnk:columns=4,rows=3")
+    >>> SearchOracle(game).value(game.start("O"))
+    'O'
+    """
+
+    def __init__(self, game: Game, steps: float = math.inf) -> None:
+        self.board, self.sites = board_of(game), site_table(game)
+        entries = min(1 << int(estimated_positions(game) / 4 + 4096).bit_length(), _MOST_ENTRIES)
+        ask_to_go_on(16 * entries)
+        self.memory = Memory(
+            np.zeros(2 * entries, np.int64),
+            np.zeros((game.longest + 1, MOVES_AT + len(game.cells)), np.int64),
+            np.zeros(1, np.int64),
+        )
+        self.steps = steps
+        self._slice = float(_SLICE)
+        self._lock = threading.Lock()
+
+    def allow_more_steps(self) -> None:
+        """Refill the steps after a search has run out of them, or raise `OutOfSteps`."""
+        ask_to_go_on()
+        if self.steps <= 0:
+            raise OutOfSteps("the search for a position's value ran out of steps")
+        # A search starts again from what the table holds. Growing slices make sure that it ends.
+        self._slice *= 1.002
+        self.memory.steps[0] = int(self._slice)
+        self.steps -= self._slice
+
+    def value(self, position: State) -> str:
+        """Return who wins from a position with best play, or `"draw"`."""
+        assert isinstance(position, Position)
+        if self._secures(position, 1):
+            return position.turn
+        return "draw" if self._secures(position, 0) else other(position.turn)
+
+    def optimal_moves(self, position: State) -> list[Move]:
+        """Return the moves that keep a position's value."""
+        assert isinstance(position, Position)
+        value = self.value(position)
+        return [move for move in position.moves() if self.value(position.after(move)) == value]
+
+    def _secures(self, position: Position, goal: int) -> bool:
+        marks = position.marks(position.turn), position.marks(other(position.turn))
+        question = (self.board, self.sites, self.memory, *marks, int(position.plies), goal)
+        while True:
+            with self._lock:  # The search runs without Python's lock, on one stack and one table.
+                if (answer := secures(*question)) != UNKNOWN:
+                    return bool(answer)
+                self.allow_more_steps()

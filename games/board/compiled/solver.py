@@ -1,15 +1,12 @@
-"""Compiled construction and solution of the position graph.
+"""The solver of boards: retrograde analysis of the whole position graph, in compiled code.
 
 A position is one 64-bit key: the opener's cells in the low half, the other side's in the high
-half. Positions are grouped by the number of moves made, so every edge leads to the next group.
-Values are the opener's: 1 for a win, 0 for a draw and -1 for a loss.
-
-Exact path counts in a layered graph, in as many machine words as they need.
+half. The graph is built breadth first, one layer for each number of moves made, so every edge leads
+to the next layer. Minimax values are then backed up from the last layer to the first.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -28,29 +25,13 @@ from games.board.compiled.bitboards import (
 )
 from games.board.game import Game
 from games.compiling import compiled_in_place
+from games.graph import CAN_WIN, THREATENED, Graph, slices
 
 HALF = (1 << 32) - 1
-CAN_WIN = 1
-"""Flag: the side to move can win at once."""
-THREATENED = 2
-"""Flag: the other side could win at once, if it were to move."""
+"""The low half of a key."""
 
 # While a layer is built: the move, the child, its sorted copy and its place.
 _BYTES_PER_EDGE = 1 + 8 + 8 + 8
-_SLICE = 1 << 18
-"""The positions or edges between two chances to stop compiled code."""
-
-
-class Graph(NamedTuple):
-    """The edges of position `p` are `edge_start[p]` to `edge_start[p + 1]`, lowest move first."""
-
-    keys: NDArray[np.int64]
-    ply_start: NDArray[np.int64]
-    edge_start: NDArray[np.int32]
-    edge_move: NDArray[np.int8]
-    edge_target: NDArray[np.int32]
-    value: NDArray[np.int8]
-    flags: NDArray[np.int8]
 
 
 class _Layer(NamedTuple):
@@ -102,20 +83,14 @@ def build_graph(game: Game, max_positions: int) -> Graph | None:
     return graph
 
 
-def slices(stop: int, start: int = 0) -> Iterator[slice]:
-    """Cut a range into parts for compiled code, and ask before each whether the work may go on."""
-    for low in range(start, stop, _SLICE):
-        ask_to_go_on()
-        yield slice(low, min(low + _SLICE, stop))
-
-
 def _distinct(keys: NDArray[np.int64]) -> NDArray[np.int64]:
     ordered = np.sort(keys)  # Several times faster than np.unique, which hashes.
     return ordered[np.append(True, ordered[1:] != ordered[:-1])] if len(keys) else ordered
 
 
 @compiled_in_place
-def _expand(board: Board, keys: NDArray, ply: int, layer: _Layer) -> int:
+def _expand(board: Board, keys: NDArray[np.int64], ply: int, layer: _Layer) -> int:
+    """Fill in a layer for some positions of one ply, and return the number of their moves."""
     edges, shift = 0, 32 * (ply & 1)
     for index in range(len(keys)):
         own, theirs = keys[index] >> shift & HALF, keys[index] >> (32 - shift) & HALF
@@ -140,10 +115,10 @@ def _back_up_values(
     low: int,
     high: int,
     sign: int,
-    edge_start: NDArray,
-    edge_target: NDArray,
-    value: NDArray,
-    flags: NDArray,
+    edge_start: NDArray[np.int32],
+    edge_target: NDArray[np.int32],
+    value: NDArray[np.int8],
+    flags: NDArray[np.int8],
 ) -> None:
     """Value some positions of one ply. `sign` is 1 where the opener is to move, and else -1."""
     for position in range(low, high):
@@ -155,56 +130,3 @@ def _back_up_values(
                 flags[position] |= CAN_WIN
         if best > -2:
             value[position] = sign * best
-
-
-_LIMB_BITS = 62
-
-
-def count_paths(
-    edge_start: NDArray[np.int32],
-    edge_target: NDArray[np.int32],
-    usable: NDArray[np.bool_],
-    ending: NDArray[np.int8],
-    endings: int,
-) -> list[int]:
-    """Count the paths from node 0 over usable edges, by the `ending` of their last node.
-
-    Edges lead to higher nodes, and `ending` is -1 where a path does not end.
-    """
-    limbs = 1
-    while True:
-        ask_to_go_on(8 * limbs * len(ending))
-        counts = np.zeros((len(ending) + endings, limbs), np.int64)
-        counts[0, 0] = 1
-        arrays = edge_start, edge_target, usable, ending, counts
-        if all(_count(part.start, part.stop, *arrays) for part in slices(len(ending))):
-            totals = counts[len(ending) :].tolist()
-            return [sum(part << _LIMB_BITS * n for n, part in enumerate(row)) for row in totals]
-        limbs *= 2
-
-
-@compiled_in_place
-def _count(
-    low: int,
-    high: int,
-    edge_start: NDArray,
-    edge_target: NDArray,
-    usable: NDArray,
-    ending: NDArray,
-    counts: NDArray,
-) -> bool:
-    """Pass on some nodes' counts; return false if one overflows. The totals follow the nodes."""
-    nodes = len(ending)
-    for node in range(low, high):
-        ends = ending[node] >= 0
-        for edge in range(edge_start[node], edge_start[node + 1] + ends):
-            if ends or usable[edge]:
-                target = nodes + ending[node] if ends else edge_target[edge]
-                carry = 0
-                for limb in range(counts.shape[1]):
-                    total = counts[target, limb] + counts[node, limb] + carry
-                    counts[target, limb] = total & ((1 << _LIMB_BITS) - 1)
-                    carry = total >> _LIMB_BITS
-                if carry:
-                    return False
-    return True

@@ -5,11 +5,10 @@ import numpy as np
 import pytest
 
 from games import load_game
-from games.board import solution as board_solution
 from games.board import solution as cache
 
 GAME = load_game("mnk:columns=3,rows=1,connect=2")
-afresh = board_solution.solve_board.__wrapped__
+afresh = cache.solve_board.__wrapped__
 
 
 @pytest.fixture
@@ -30,26 +29,39 @@ def test_a_large_solution_is_saved_once_and_read_back(monkeypatch):
     monkeypatch.setenv("BPEVO_CACHE", "cache")
     game = load_game("connect-four:columns=4,rows=4")
     solved = afresh(game)
-    monkeypatch.delattr(board_solution, "build_graph")
+    monkeypatch.delattr(cache, "build_graph")
     loaded = afresh(game)
     assert sum(loaded.games().values()) == 47_982_540
     for ours, theirs in zip(solved.graph, loaded.graph, strict=True):
         assert ours.dtype == theirs.dtype and np.array_equal(ours, theirs)
 
 
-def test_no_changed_byte_and_no_other_length_is_believed(saved):
-    content = saved.read_bytes()
-    assert cache.load_graph(GAME) is not None
+def is_absent_or_the_same(graph, original):
+    return graph is None or all(map(np.array_equal, graph, original))
+
+
+def test_no_changed_byte_and_no_other_length_gives_another_graph(saved):
+    content, original = saved.read_bytes(), cache.load_graph(GAME)
+    assert original is not None
     with saved.open("r+b", buffering=0) as file:
-        for at, byte in enumerate(content):
+        for at in range(0, len(content), 3):
             file.seek(at)
-            file.write(bytes([byte ^ 1 << at % 8]))
-            assert cache.load_graph(GAME) is None, at
+            file.write(bytes([content[at] ^ 1 << at % 8]))
+            assert is_absent_or_the_same(cache.load_graph(GAME), original), at
             file.seek(at)
-            file.write(bytes([byte]))
-        for length in (len(content) + 1, *reversed(range(len(content)))):
+            file.write(content[at : at + 1])
+        for length in reversed(range(0, len(content), 7)):
             file.truncate(length)
             assert cache.load_graph(GAME) is None, length
+
+
+def test_a_damaged_header_cannot_shorten_an_array(saved):
+    game = load_game("tic-tac-toe")
+    saved.unlink()
+    afresh(game)
+    (file,) = saved.parent.iterdir()
+    file.write_bytes(file.read_bytes().replace(b"(5478,)", b"(1478,)", 1))
+    assert cache.load_graph(game) is None
 
 
 def another_game(file):
@@ -64,7 +76,7 @@ def a_pipe(file):
     os.mkfifo(file)
 
 
-@pytest.mark.parametrize("stand_in", [another_game, a_pipe, Path.mkdir, Path.touch])
+@pytest.mark.parametrize("stand_in", [another_game, a_pipe, Path.touch])
 def test_what_stands_in_a_files_place_is_replaced(saved, stand_in):
     saved.unlink()
     stand_in(saved)

@@ -5,7 +5,7 @@ import pytest
 
 from games import Move, Position, load_game
 from games.board.compiled.bitboards import board_of, fill_facts, site_table
-from games.board.move import cell_mask
+from games.board.facts import cell_mask
 
 
 def drawn(game, *rows):

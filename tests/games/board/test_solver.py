@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from games import Position, solve
-from games.board.compiled.solver import count_paths
+from games.graph import count_paths
 
 KNOWN = {
     "tic-tac-toe": (5478, 765, 131184, 77904, 46080, "draw"),

@@ -16,7 +16,7 @@ import pytest
 import bpevo
 from bpevo import InputError, with_facts
 from games import SearchOracle, load_game, solve
-from games.coded.contents import contents
+from games.coded.inspection import contents
 from players import load_player
 
 OTHER = {"X": "O", "O": "X"}

@@ -1,120 +1,24 @@
-"""Noticing that a user's code draws a random number, however seldom that changes its answer.
+"""The answers of a user's game: asking for them, checking their form, and keeping them.
 
-Asking a user's game, so that each of its mistakes gets their file and line.
+`CheckedRules` stands between bpevo and the user's object, so that each of its mistakes gets their
+file and line. What it says about one state is kept in a `StateRecord`.
 """
 
 from __future__ import annotations
 
 import inspect
-import pickle
-import random
 import sys
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from traceback import walk_tb
-from types import FrameType
-from typing import Any, TypeVar
+from types import CodeType
+from typing import Any, NamedTuple, TypeGuard
 
+from bp import Event
 from bp.lowlevel import plain
-from bpfiles import InputError, LimitReached, described, quoted, users_error
-from games.arena import SIDES, Side, Value
-from games.coded.contents import OUR_PACKAGES, Holdings, contents
-
-_Answer = TypeVar("_Answer")
-
-_DRAWS = {"random", "getrandbits"}
-_SEEDS = {"seed", "setstate"}
-_ENTROPY = {"urandom", "getrandom"}
-_CLOCKS = {"time", "time_ns", "perf_counter_ns", "monotonic_ns", "now", "utcnow"}
-_WATCHED = frozenset(_DRAWS | _SEEDS | _ENTROPY | _CLOCKS)
-
-
-class Chance(Exception):
-    """A watched call used chance. The message says how."""
-
-
-class ChanceWatch:
-    """Sees the calls of Python's generators, and the movement of NumPy's, which make no calls.
-
-    A generator that is given a seed within the call is no chance: it is a kind of hash.
-    """
-
-    def __init__(self, holdings: Holdings) -> None:
-        self._generators = _numpy_generators(holdings)
-        self._watches_numpy = False
-        self._seeded: list[Any] = []
-        self._found: str | None = None
-
-    def run(self, questions: Callable[[], object]) -> None:
-        """Run a function that asks each of its questions through `call`."""
-        before, previous = self._numpy_states(), sys.getprofile()
-        sys.setprofile(self._notice)
-        try:
-            questions()
-        finally:
-            sys.setprofile(previous if callable(previous) else None)
-            if previous is not None and hasattr(previous, "enable"):
-                previous.enable()  # cProfile cannot be put back through setprofile.
-        # Reading NumPy's generators is slow, so single questions are looked at only if one moved.
-        if self._numpy_states() != before:
-            self._watches_numpy = True
-            try:
-                questions()
-            finally:
-                self._watches_numpy = False
-
-    def call(self, function: Callable[..., _Answer], *arguments: Any) -> _Answer:
-        """Return a function's answer, or raise `Chance`."""
-        self._found = None
-        self._seeded.clear()
-        answer = function(*arguments)
-        if self._found:
-            raise Chance(self._found)
-        # Several times, since another thread may be drawing too.
-        if self._watches_numpy and all(self._moves_numpy(function, arguments) for _ in range(5)):
-            raise Chance("draws a random number from NumPy")
-        return answer
-
-    def _notice(self, frame: FrameType, event: str, function: Any) -> None:
-        if event != "c_call" or (name := function.__name__) not in _WATCHED:
-            return
-        owner = getattr(function, "__self__", None)
-        if isinstance(owner, random.Random):
-            if name == "setstate" or (name == "seed" and frame.f_locals.get("a") is not None):
-                self._seeded.append(owner)
-            elif name == "seed" or owner not in self._seeded:
-                self._note("draws a random number", frame)
-        elif name in _ENTROPY:
-            self._note("draws a random number", frame)
-        elif name in _CLOCKS and _is_users(frame):  # Logging reads the clock too.
-            self._note("reads the clock", frame)
-
-    def _note(self, what: str, frame: FrameType) -> None:
-        while frame.f_back and not _is_users(frame):
-            frame = frame.f_back
-        self._found = self._found or f"{what} at {frame.f_code.co_filename}:{frame.f_lineno}"
-
-    def _moves_numpy(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> bool:
-        before = self._numpy_states()
-        function(*arguments)
-        return self._numpy_states() != before
-
-    def _numpy_states(self) -> list[bytes]:
-        # Only as a way to compare nested dictionaries of arrays.
-        return [pickle.dumps(generator.state) for generator in self._generators]
-
-
-def _numpy_generators(holdings: Holdings) -> list[Any]:
-    if (numpy_random := sys.modules.get("numpy.random")) is None:
-        return []
-    held = [one for one in holdings.objects.values() if isinstance(one, numpy_random.BitGenerator)]
-    return [numpy_random.get_bit_generator(), *held]
-
-
-def _is_users(frame: FrameType) -> bool:
-    package = str(frame.f_globals.get("__name__")).partition(".")[0]
-    is_installed = "site-packages" in frame.f_code.co_filename
-    return not (is_installed or package in sys.stdlib_module_names or package in OUR_PACKAGES)
-
+from bpfiles import InputError, LimitReached, counted, described, quoted, users_error
+from games.arena import SIDES, Side, Value, other
+from games.coded.inspection import contents
 
 _METHODS = {
     "start": "first",
@@ -125,6 +29,52 @@ _METHODS = {
 }
 _BY_VALUE = "a state must be a value, such as a tuple or a frozen dataclass"
 _LARGEST_FACT = 10**15
+_MOVES_SHOWN = 40
+
+
+class NamedMove(NamedTuple):
+    """A move of a game in Python, spelled as `X:take 2`."""
+
+    side: Side
+    number: int
+    name: str
+
+    @property
+    def event(self) -> Event:
+        """The move as the b-threads see it."""
+        return Event(self.side, self.name)
+
+    def swapped(self) -> NamedMove:
+        """Return the same move made by the other side."""
+        return self._replace(side=other(self.side))
+
+    def __str__(self) -> str:
+        return f"{self.side}:{self.name}"
+
+
+@dataclass(slots=True, eq=False, repr=False)
+class StateRecord:
+    """What a game has said about one state, and the first move that led there."""
+
+    number: int
+    state: Any
+    contents: Hashable
+    arrival: tuple[StateRecord, NamedMove] | None
+    depth: int
+    """The number of moves in its `line`."""
+    moves: tuple[NamedMove, ...] = ()
+    result: str | None = None
+    following: list[StateRecord | None] = field(default_factory=list)
+    """For each move, where it leads, once the game has been asked."""
+    facts: dict[str, Value] | None = None
+
+    def line(self) -> list[NamedMove]:
+        """Return moves that lead here from a start."""
+        line, record = [], self
+        while record.arrival:
+            record, move = record.arrival
+            line.append(move)
+        return line[::-1]
 
 
 class CheckedRules:
@@ -134,7 +84,7 @@ class CheckedRules:
     """
 
     def __init__(self, rules: Any, is_ours: bool = False) -> None:
-        self.rules, self._is_ours = rules, is_ours
+        self.rules, self.is_ours = rules, is_ours
         self.name = str(getattr(rules, "name", None) or type(rules).__name__)
         for method, parameters in _METHODS.items():
             if not callable(getattr(rules, method, None)):
@@ -148,7 +98,8 @@ class CheckedRules:
         if not text or text.startswith(f"{kind.__name__}("):  # A dataclass writes its own.
             module = sys.modules.get(kind.__module__)
             held = getattr(module, "game", None)
-            text = ((held is self.rules or held is kind) and module.__doc__) or ""
+            is_the_files_game = held is self.rules or held is kind
+            text = (module.__doc__ or "") if is_the_files_game else ""
         return " ".join(inspect.cleandoc(text).partition("\n\n")[0].split())
 
     def start(self, first: Side) -> Any:
@@ -157,8 +108,9 @@ class CheckedRules:
         if self.ask("moves", state, finish=lambda moves: moves is None):
             # Later, None may mean that the game is over. Here it would prove any player optimal.
             raise self.fault("moves", "returned None at the start; is a `return` missing?")
-        if self.moves(state) and (turn := self.turn(state)) != first:
-            raise self.fault("start", f"was asked to let {first} open, but it is {turn}'s turn")
+        if self.moves(state) and self.turn(state) != first:
+            problem = f"was asked to let {first} open, but it is {other(first)}'s turn"
+            raise self.fault("start", problem)
         return state
 
     def turn(self, state: Any) -> Side:
@@ -207,17 +159,17 @@ class CheckedRules:
 
     def fault(self, method: str, problem: str) -> InputError:
         """Return the error for what a method did, at the line where it is defined."""
-        if self._is_ours:
+        if self.is_ours:
             return InputError(f"{self.name}: {method}() {problem}")
         return InputError(f"{defined_at(self._code(method))}{method}() {problem}")
 
-    def _code(self, method: str) -> Any:
+    def _code(self, method: str) -> CodeType | None:
         return getattr(inspect.unwrap(getattr(self.rules, method, self.rules)), "__code__", None)
 
     def contents(self, state: Any) -> Hashable:
         """Return all that a state holds, whatever its `==` looks at."""
         try:
-            return None if self._is_ours else contents(state, self.rules)
+            return None if self.is_ours else contents(state, self.rules)
         except RecursionError:
             raise self.fault(
                 "play", f"gave a state that is nested too deeply; {_BY_VALUE}"
@@ -240,7 +192,7 @@ class CheckedRules:
 
     def _state_from(self, method: str, *arguments: Any) -> Any:
         state = self.ask(method, *arguments)
-        if not self._is_ours and self.differ(method, state, self.ask(method, *arguments)):
+        if not self.is_ours and self.differ(method, state, self.ask(method, *arguments)):
             problem = "gave two unequal states for the same question"
             raise self.fault(method, f"{problem}; a game may have no chance, and {_BY_VALUE}")
         return state
@@ -254,7 +206,7 @@ class CheckedRules:
         except (KeyboardInterrupt, MemoryError, LimitReached):
             raise
         except BaseException as error:
-            if self._is_ours:
+            if self.is_ours:
                 raise self.fault(method, f"failed: {described(error)}") from error
             code = self._code(method)
             if code and not passed_through(error, code.co_filename):
@@ -266,12 +218,20 @@ class CheckedRules:
         return answer
 
 
-def is_fact_value(value: object) -> bool:
+def with_line(fault: object, line: Sequence[NamedMove]) -> InputError:
+    """Return the error for a fault, with the moves that lead to it."""
+    moves = [str(move) for move in line[-_MOVES_SHOWN:]]
+    if len(line) > _MOVES_SHOWN:
+        moves.insert(0, f"({counted(len(line) - _MOVES_SHOWN, 'earlier move')})")
+    return InputError(f"{fault}\nThe moves that lead there: {', '.join(moves) or 'none'}")
+
+
+def is_fact_value(value: object) -> TypeGuard[Value]:
     """Return whether a value is text, a truth, or a whole number that is not too large."""
     return isinstance(value, str) or (isinstance(value, int) and abs(value) <= _LARGEST_FACT)
 
 
-def defined_at(code: Any) -> str:
+def defined_at(code: CodeType | None) -> str:
     """Return the file and line with which an error about a function begins, if it has code."""
     return f"{code.co_filename}:{code.co_firstlineno}: " if code else ""
 

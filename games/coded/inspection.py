@@ -1,9 +1,7 @@
-"""Looking inside a user's states and games, without believing their `__eq__` or their `repr`.
+"""Looking inside a user's code and data, without believing their `__eq__` or their `repr`.
 
-What bpevo has found out about a user's games since the user last called it.
-
-A game can change between two calls, as in a notebook, so each call asks it again. One call may
-load the same game many times, and asks it only once.
+`contents` gives all that a state holds, `Holdings` all that a game or a function can reach, and a
+`ChanceWatch` notices, through a profiling hook, that a call draws a random number.
 """
 
 from __future__ import annotations
@@ -11,13 +9,14 @@ from __future__ import annotations
 import gc
 import itertools
 import marshal
+import pickle
+import random
 import sys
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from enum import Enum
 from functools import cached_property, lru_cache
-from traceback import walk_stack
-from types import CodeType, FunctionType, MemberDescriptorType, ModuleType
+from types import CodeType, FrameType, FunctionType, MemberDescriptorType, ModuleType
 from typing import Any, NamedTuple, TypeVar
 
 from bp import Constant
@@ -30,6 +29,14 @@ _MARSHALLED = frozenset({*_SCALARS, bool, tuple, frozenset})
 _WITHOUT_REFERENCES = 2
 """The last version of `marshal` whose output does not depend on which parts are shared."""
 _serial_numbers = itertools.count()
+
+_DRAWS = {"random", "getrandbits"}
+_SEEDS = {"seed", "setstate"}
+_ENTROPY = {"urandom", "getrandom"}
+_CLOCKS = {"time", "time_ns", "perf_counter_ns", "monotonic_ns", "now", "utcnow"}
+_WATCHED = frozenset(_DRAWS | _SEEDS | _ENTROPY | _CLOCKS)
+
+_Answer = TypeVar("_Answer")
 
 
 def contents(state: Any, rules: Any, seen: dict[int, Any] | None = None) -> Hashable:
@@ -44,8 +51,8 @@ def contents(state: Any, rules: Any, seen: dict[int, Any] | None = None) -> Hash
             return marshal.dumps(state, _WITHOUT_REFERENCES)
         except (TypeError, ValueError):
             pass
-    layout = _layout(kind)
-    if layout.is_code or state is rules:
+    storage = _storage(kind)
+    if storage.is_code or state is rules:
         return id(state)
     seen = {} if seen is None else seen
     if (key := id(state)) not in seen:
@@ -54,15 +61,15 @@ def contents(state: Any, rules: Any, seen: dict[int, Any] | None = None) -> Hash
         if kind is tuple:
             inside = tuple([contents(item, rules, seen) for item in state])
         else:
-            inside = contents((layout.items(state), _fields(state, layout)), rules, seen)
-        if layout.is_set:
+            inside = contents((storage.items(state), _fields(state, storage)), rules, seen)
+        if storage.is_set:
             inside = inside, frozenset([contents(item, rules, seen) for item in state])
         seen[key] = state, (kind, inside)
     found: Hashable = seen[key][1]
     return found
 
 
-class _Layout(NamedTuple):
+class _Storage(NamedTuple):
     """Where the objects of one class keep what they hold."""
 
     is_code: bool
@@ -76,7 +83,7 @@ class _Layout(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def _layout(kind: Any) -> _Layout:
+def _storage(kind: Any) -> _Storage:
     members = [member for base in kind.__mro__ for member in vars(base).items()]
     slots = [member for _, member in members if isinstance(member, MemberDescriptorType)]
     caches = {name for name, member in members if isinstance(member, cached_property)}
@@ -89,14 +96,14 @@ def _layout(kind: Any) -> _Layout:
     elif issubclass(kind, _SCALARS) or not (is_set or has_dict or slots):
         items = _written_out
     is_code = issubclass(kind, type | FunctionType | ModuleType | Enum)
-    return _Layout(is_code, is_set, items, has_dict, slots, caches)
+    return _Storage(is_code, is_set, items, has_dict, slots, caches)
 
 
-def _fields(value: Any, layout: _Layout) -> tuple[tuple[str, Any], ...]:
-    fields = tuple(value.__dict__.items()) if layout.has_dict else ()
-    if layout.caches:
-        fields = tuple([field for field in fields if field[0] not in layout.caches])
-    for slot in layout.slots:
+def _fields(value: Any, storage: _Storage) -> tuple[tuple[str, Any], ...]:
+    fields = tuple(value.__dict__.items()) if storage.has_dict else ()
+    if storage.caches:
+        fields = tuple([field for field in fields if field[0] not in storage.caches])
+    for slot in storage.slots:
         try:
             fields += ((slot.__name__, slot.__get__(value)),)
         except AttributeError:  # It has not been set.
@@ -187,31 +194,91 @@ def _named_in(space: dict[str, Any], names: list[str], entered: set[int]) -> Ite
             yield from _named_in(vars(value), names, entered)
 
 
-_Game = TypeVar("_Game")
+class Chance(Exception):
+    """A watched call used chance. The message says how."""
 
 
-def once_in_this_call(source: Any, load: Callable[[], _Game]) -> _Game:
-    """Return `load()`, or what it gave earlier in this call for the same path or object."""
-    loaded = _notes()
-    key: Hashable = source if isinstance(source, str) else id(source)
-    if key not in loaded:
-        game = load()
-        # Each entry holds its source, so that no other object can get that id.
-        loaded[key], loaded[id(game)] = (source, game), (game, game)
-    found: _Game = loaded[key][1]
-    return found
+class ChanceWatch:
+    """A watch for chance in a user's code, however seldom that changes an answer.
 
-
-def _notes() -> dict[Hashable, Any]:
-    """Return a dictionary that lives among the variables of bpevo's outermost frame.
-
-    So it ends with the call, is the thread's own, and no public function has to set it up.
+    It sees the calls of Python's generators, and the movement of NumPy's, which make no calls. A
+    generator that is given a seed within the call is no chance: it is a kind of hash.
     """
-    ours = [
-        frame
-        for frame, _ in walk_stack(sys._getframe(1))
-        if str(frame.f_globals.get("__name__")).partition(".")[0] in OUR_PACKAGES
-        and frame.f_code.co_name != "<module>"
-    ]
-    notes: dict[Hashable, Any] = ours[-1].f_locals.setdefault("<loaded games>", {})
-    return notes
+
+    def __init__(self, holdings: Holdings) -> None:
+        self._generators = _numpy_generators(holdings)
+        self._watches_numpy = False
+        self._seeded: list[Any] = []
+        self._found: str | None = None
+
+    def run(self, questions: Callable[[], object]) -> None:
+        """Run a function that asks each of its questions through `call`."""
+        before, previous = self._numpy_states(), sys.getprofile()
+        sys.setprofile(self._notice)
+        try:
+            questions()
+        finally:
+            sys.setprofile(previous if callable(previous) else None)
+            if previous is not None and hasattr(previous, "enable"):
+                previous.enable()  # cProfile cannot be put back through setprofile.
+        # Reading NumPy's generators is slow, so single questions are looked at only if one moved.
+        if self._numpy_states() != before:
+            self._watches_numpy = True
+            try:
+                questions()
+            finally:
+                self._watches_numpy = False
+
+    def call(self, function: Callable[..., _Answer], *arguments: Any) -> _Answer:
+        """Return a function's answer, or raise `Chance`."""
+        self._found = None
+        self._seeded.clear()
+        answer = function(*arguments)
+        if self._found:
+            raise Chance(self._found)
+        # Several times, since another thread may be drawing too.
+        if self._watches_numpy and all(self._moves_numpy(function, arguments) for _ in range(5)):
+            raise Chance("draws a random number from NumPy")
+        return answer
+
+    def _notice(self, frame: FrameType, event: str, function: Any) -> None:
+        if event != "c_call" or function.__name__ not in _WATCHED:
+            return
+        name = function.__name__
+        owner = getattr(function, "__self__", None)
+        if isinstance(owner, random.Random):
+            if name == "setstate" or (name == "seed" and frame.f_locals.get("a") is not None):
+                self._seeded.append(owner)
+            elif name == "seed" or owner not in self._seeded:
+                self._note("draws a random number", frame)
+        elif name in _ENTROPY:
+            self._note("draws a random number", frame)
+        elif name in _CLOCKS and _is_users(frame):  # Logging reads the clock too.
+            self._note("reads the clock", frame)
+
+    def _note(self, what: str, frame: FrameType) -> None:
+        while frame.f_back and not _is_users(frame):
+            frame = frame.f_back
+        self._found = self._found or f"{what} at {frame.f_code.co_filename}:{frame.f_lineno}"
+
+    def _moves_numpy(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> bool:
+        before = self._numpy_states()
+        function(*arguments)
+        return self._numpy_states() != before
+
+    def _numpy_states(self) -> list[bytes]:
+        # Only as a way to compare nested dictionaries of arrays.
+        return [pickle.dumps(generator.state) for generator in self._generators]
+
+
+def _numpy_generators(holdings: Holdings) -> list[Any]:
+    if (numpy_random := sys.modules.get("numpy.random")) is None:
+        return []
+    held = [one for one in holdings.objects.values() if isinstance(one, numpy_random.BitGenerator)]
+    return [numpy_random.get_bit_generator(), *held]
+
+
+def _is_users(frame: FrameType) -> bool:
+    package = str(frame.f_globals.get("__name__")).partition(".")[0]
+    is_installed = "site-packages" in frame.f_code.co_filename
+    return not (is_installed or package in sys.stdlib_module_names or package in OUR_PACKAGES)
