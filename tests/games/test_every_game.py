@@ -6,7 +6,7 @@ from pathlib import Path
 import pyspiel
 import pytest
 
-from games import Move, Position, load_game, rules, solve
+from games import Move, Position, load_game, referee_of, rules, solve
 from games.arena import RESULTS
 
 PENTAGON = Path(__file__).parents[2] / "examples" / "pentagon.yaml"
@@ -40,7 +40,7 @@ OTHER_ARENAS = [
 def free_play(game, first):
     program = rules(game, first)
     for side in "XO":
-        game.add_free_player(program, side)
+        referee_of(game).add_free_player(program, side)
     return program
 
 
@@ -49,6 +49,7 @@ def free_play(game, first):
 def test_rules_positions_and_graph_agree(name, first):
     game = load_game(name)
     solution, program = solve(game).opened_by(first), free_play(game, first)
+    referee = referee_of(game)
     for seed in range(40):
         position, index = game.start(first), 0
         with program.start(seed=seed) as run:
@@ -59,7 +60,7 @@ def test_rules_positions_and_graph_agree(name, first):
                 assert solution.opener_moves[index] == (position.turn == first)
                 move = position.move_of(run.step())
                 assert position.parse(str(move)) == position.move(move.number) == move
-                assert game.is_move(move.event)
+                assert referee.is_move(move.event)
                 position, index = position.after(move), successors[move.number]
             assert [RESULTS[event] for event in set(run.selectable())] == [position.result()]
             assert solution.value(position) == position.result()

@@ -2,8 +2,8 @@ from collections import Counter
 
 import networkx
 
-from games import load_game, rules
-from games.board.referee import RESULTS, play_anything
+from games import load_game, referee_of, rules
+from games.arena import RESULTS
 from verification import check
 
 
@@ -11,7 +11,7 @@ def test_the_checker_finds_every_game_of_tic_tac_toe():
     game = load_game("tic-tac-toe")
     program = rules(game)
     for side in "XO":
-        program.add(play_anything, game.events(side))
+        referee_of(game).add_free_player(program, side)
     result = check(program, graph=True)
     assert result.verdict == "holds"
 

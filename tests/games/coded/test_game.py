@@ -110,7 +110,7 @@ def test_a_game_without_an_end_is_refused(monkeypatch):
         def play(self, state, move):
             return "XO"[state[0] == "X"], state[1] + 1
 
-    with pytest.raises(InputError, match=r"test_coded.py:\d+: play\(\) has led to 50 moves"):
+    with pytest.raises(InputError, match=r"test_game.py:\d+: play\(\) has led to 50 moves"):
         solve(Growing())
 
 
@@ -138,7 +138,7 @@ def test_a_changed_state_is_noticed():
             state.left -= 1
             return state
 
-    with pytest.raises(InputError, match=r"test_coded.py:\d+: play\(\) changed the state"):
+    with pytest.raises(InputError, match=r"test_game.py:\d+: play\(\) changed the state"):
         solve(InPlace())
 
 
@@ -178,7 +178,7 @@ def test_a_change_deep_in_a_state_is_noticed(left):
             state[0].left = left
             return state
 
-    with pytest.raises(InputError, match=r"test_coded.py:\d+: play\(\) changed the state"):
+    with pytest.raises(InputError, match=r"test_game.py:\d+: play\(\) changed the state"):
         solve(InPlace(Counter))
 
 
@@ -193,7 +193,7 @@ def test_a_state_that_cannot_be_compared_gets_its_line():
         def __hash__(self):
             return len(self.stones)
 
-    with pytest.raises(InputError, match=r"test_coded.py:\d+: start\(\) gave the incomparable"):
+    with pytest.raises(InputError, match=r"test_game.py:\d+: start\(\) gave the incomparable"):
         solve(Countdown(Counter))
 
 

@@ -7,7 +7,7 @@ import pytest
 import bpevo
 from bpevo import InputError, LimitReached
 from bpevo.adapters import PettingZooPolicy, openspiel_bot
-from bpfiles import guarded
+from bpfiles import Budget
 from games import action_names, load_game, solve
 from players import Context, Player, Step, Term, Thread
 
@@ -51,7 +51,10 @@ def test_the_bot_plays_both_seats_of_chess():
 
 def test_the_search_for_facts_heeds_limits():
     start, asked = load_game("openspiel:hex(board_size=11)").start("X"), iter(range(100))
-    with pytest.raises(LimitReached), guarded(lambda _: None if next(asked, -1) >= 0 else "stop"):
+    with (
+        pytest.raises(LimitReached),
+        Budget(stop_if=lambda: None if next(asked, -1) >= 0 else "stop"),
+    ):
         start.facts()
 
 
