@@ -14,7 +14,7 @@ from gp.plugins import (
     Selector,
 )
 from gp.problem import Problem
-from gp.records import Records, undominated
+from gp.rating import Records, undominated
 from gp.score import Score
 from gp.settings import GameSettings, PlantSettings, SearchSettings, Settings, setting
 

@@ -1,33 +1,39 @@
-"""The main loop, one generation at a time."""
+"""The main loop: select parents, vary them, evaluate the children, and decide who survives.
+
+Each of those steps is a function on one DEAP `Toolbox`. Besides crossover and mutation there is
+counterexample-guided repair, which answers one of the parent's faults. Under `selection.method:
+best` the loop is a (mu + lambda) evolution strategy, under `nsga2` it is NSGA-II, and otherwise it
+is generational, with an elite. A search that stands still starts again from random programs.
+"""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import partial
 from operator import attrgetter
+from queue import SimpleQueue
 from random import Random
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
-import numpy as np
-from deap import tools
+from deap import base, tools
 
-from bpfiles import InputError, collector_paused
+from bpfiles import ask_to_go_on, collector_paused, note_progress
 from gp.catalogue import make_problem
-from gp.plugins import Candidate, Generation, Plugins, candidate
-from gp.problem import Problem
-from gp.records import Records
-from gp.score import OVERSIZED_COST, Costs, Criteria, Individual, Weights
-from gp.scoring import Scoring
-from gp.selection import selection_toolbox
-from gp.settings import Settings
+from gp.plugins import Candidate, Generation, Plugins
+from gp.problem import Problem, Scorer
+from gp.rating import Rating, Records
+from gp.score import OVERSIZED_COST, Criteria, Individual, Score
+from gp.selection import register_selection
+from gp.settings import SearchSettings
 from gp.variation import Child
 
-_LEXICASE_CASES = 31
-_LEAST_COST = 1e-305
-_LOG_OF_TOO_MUCH = math.log(OVERSIZED_COST) - 1
-_MOST_HALVINGS = 7
-"""Without any cost for size, rules that change nothing would pile up."""
+_BATCH = 16
+"""The most genomes that a scorer is given at once. Limits are looked at between two batches."""
 _MEANS = tools.Statistics(attrgetter("score"))
 _MEANS.register("mean_errors", lambda scores: math.fsum(s.errors for s in scores) / len(scores))
 _MEANS.register("mean_size", lambda scores: sum(s.size for s in scores) / len(scores))
@@ -49,39 +55,65 @@ class Memento(NamedTuple):
     began: int = 0
     """The generation of the last restart."""
     halted: bool = False
+    operators: Mapping[str, Mapping[str, int]] = MappingProxyType({})
+
+
+class _Offspring(NamedTuple):
+    """A child's genome, and the operators that made it from its parent's, in order."""
+
+    genome: Any
+    operators: list[str]
 
 
 class Evolution:
-    """A search in progress. Its course depends on the settings alone."""
+    """A search in progress. Its course depends on the settings alone.
+
+    `founders` are programs that join each random start.
+
+    >>> from gp import GameSettings
+    >>> evolution = Evolution(GameSettings(population=20))
+    >>> history = [evolution.step() for _ in range(10)]
+    >>> history[-1]["errors"] < history[0]["errors"]
+    True
+    >>> evolution.operators["repair_with_context"]["improved"] > 0
+    True
+    """
 
     def __init__(
         self,
-        settings: Settings,
+        settings: SearchSettings,
         founders: Sequence[Any] = (),
-        problem: Problem | None = None,
+        problem: Problem[Any] | None = None,
         plugins: Plugins | None = None,
         threads: int = 1,
     ) -> None:
-        """`founders` are programs that join each random start."""
         self.settings = settings
         self.problem = problem = problem or make_problem(settings)
-        self.generation, self.restarts, self.candidates, self.idle_generations = -1, 0, 0, 0
-        self.stage = self._began = 0
-        self._price_size()
-        self.best_since_restart: tuple[float, ...] | None = None
-        self.population: list[Individual] = []
-        self.weights = Weights(problem.cases, settings.fitness)
         self._plugins = plugins = plugins or Plugins()
-        _require_fitting(settings.selection.method, plugins)
+        self._rating = Rating(settings, problem.cases, plugins)
+        self.weights = self._rating.weights
+        plugins.require_fitting(settings.selection.method)
         self.records = Records(settings, problem, plugins)
+        self.population: list[Individual] = []
+        self.generation = -1
+        self.restarts = self.candidates = self.idle_generations = self.stage = self._began = 0
+        self.best_since_restart: tuple[float, ...] | None = None
         self.halted = False
         """Whether the callback has asked to stop."""
+        self._children: Counter[str] = Counter()
+        self._improved: Counter[str] = Counter()
         self._founders = [problem.genome(founder) for founder in founders[: settings.population]]
-        self._scoring = Scoring(problem.scorers(threads), settings.population)
-        self._random = Random(0)
-        self._toolbox = selection_toolbox(settings.selection, self._random, plugins.selection)
+        self._random = random = Random(0)
+
+        self.toolbox = toolbox = base.Toolbox()
+        register_selection(toolbox, settings.selection, random, plugins.selection)
+        toolbox.register("mate", problem.mate, random=random)
+        toolbox.register("mutate", problem.mutate, random=random)
+        toolbox.register("repair", problem.repair, random=random)
+        toolbox.register("evaluate", evaluate, scorers=problem.scorers(threads))
+
         # Compiles or loads the scorer now, so that no generation's time includes that.
-        trial = self._evaluate([problem.random_genome(self._random)])
+        trial = self._evaluated([problem.random_genome(random)])
         Records(settings, problem, plugins).offer(trial)
         self.candidates = 0
 
@@ -91,44 +123,202 @@ class Evolution:
         best: Individual = self.records.hall_of_fame[0]
         return best
 
+    @property
+    def operators(self) -> dict[str, dict[str, int]]:
+        """For each operator, how many children it made, and how many cost less than their parent.
+
+        A child of crossover and another operator counts for both.
+        """
+        return {
+            name: {"children": count, "improved": self._improved[name]}
+            for name, count in sorted(self._children.items())
+        }
+
     # Breeding makes many small objects and no cycles, and scanning them took a tenth of the time.
     @collector_paused()
     def step(self) -> dict[str, Any]:
         """Make the next generation, and return its row of the history."""
         self.generation += 1
-        self._price_size()
         self._random.seed(f"{self.settings.seed}:{self.generation}")
-        size, selection = self.settings.population, self.settings.selection
         if not self.population or 0 < self.settings.restart_after <= self.idle_generations:
-            self._begin()
-        elif selection.method == "nsga2":
-            everyone = list(dict.fromkeys(self.population + self._breed(size)))
-            self.population = self._toolbox.survive(self._rated(everyone), size)
-        elif selection.method == "best":
-            # Children come first, so that one which is as good takes its parent's place.
-            everyone = list(dict.fromkeys(self._breed(size) + self.population))
-            self.population = self._toolbox.survive(self._rated(everyone), self._survivors)
+            self._start()
         else:
-            ranked = sorted(dict.fromkeys(self.population), key=self._total_cost)
-            elite = ranked[: min(selection.elitism, size - 1)]
-            self.population = elite + self._breed(size - len(elite))
+            self._breed()
         self._deepen()
         row = self._review()
         if self._plugins.callback:
-            population = tuple(map(self._as_candidate, self.population))
-            seen = Generation(
-                self.generation, population, self._as_candidate(self.champion), {**row}
-            )
+            population = tuple(map(self._candidate, self.population))
+            seen = Generation(self.generation, population, self._candidate(self.champion), {**row})
             self.halted = self._plugins.stops_after(seen)
         return row
 
-    def _as_candidate(self, one: Individual) -> Candidate:
+    def _breed(self) -> None:
+        """Replace the population by the next one."""
+        self._rating.set_age(self.generation - self._began)
+        elite = self._elite()
+        count = self.settings.population - len(elite)
+        parents = self.toolbox.select(self._rating.rated(self.population), count)
+        donors = parents[1:] + parents[:1]
+        offspring = list(map(self._vary, parents, donors))
+        children = self._evaluated([child.genome for child in offspring], self._ceiling())
+        self._credit_operators(parents, offspring, children)
+        self.population = elite + self._survivors(children)
+
+    def _vary(self, parent: Individual, donor: Individual) -> _Offspring:
+        """Apply crossover, and then one of a user's operator, repair and mutation."""
+        ask_to_go_on()
+        toolbox, rates, random = self.toolbox, self.settings.variation, self._random
+        if rates.fresh and random.random() < rates.fresh:
+            return _Offspring(self.problem.random_genome(random), ["fresh"])
+
+        genome, operators = parent.genome, []
+        if random.random() < rates.crossover:
+            genome, operators = toolbox.mate(parent, donor), ["crossover"]
+
+        if self._plugins.has_operators and random.random() < rates.own_operators:
+            child = self._plugins.vary(self.problem, genome, donor.genome, random)
+        elif len(parent.score.faults) and random.random() < rates.repair:
+            child = toolbox.repair(genome, self.weights.draw_fault(parent.score, random))
+        elif random.random() < rates.mutation:
+            child = toolbox.mutate(genome, parent.score if genome is parent.genome else None)
+        else:
+            return _Offspring(genome, operators)
+        if not isinstance(child, Child):
+            child = Child(child, "edit")
+        return _Offspring(child.genome, [*operators, child.operator])
+
+    def _evaluated(self, genomes: Sequence[Any], ceiling: float = math.inf) -> list[Individual]:
+        """Return an individual for each genome, and score those that are new.
+
+        A genome whose total cost is over the ceiling may come back as oversized.
+        """
+        # Only the parents are remembered, so memory stays flat and a checkpoint holds it all.
+        known = {individual.key: individual for individual in self.population}
+        keys = list(map(self.problem.key, genomes))
+        new: dict[Hashable, Any] = {}
+        for key, genome in zip(keys, genomes, strict=True):
+            if key not in known:
+                new.setdefault(key, genome)
+        allowance = self._rating.allowance(ceiling)
+        self.problem.set_criteria(Criteria(self.stage, self.weights.extra, allowance))
+        scores = self.toolbox.evaluate(list(new.values()))
+        for (key, genome), figures in zip(new.items(), scores, strict=True):
+            score = self._plugins.rescore(self.problem, genome, figures)
+            known[key] = Individual(key, genome, score, self.weights.cost(score))
+        self.candidates += len(new)
+        return [known[key] for key in keys]
+
+    def _credit_operators(
+        self, parents: list[Individual], offspring: list[_Offspring], children: list[Individual]
+    ) -> None:
+        cost = self._rating.total_cost
+        for parent, (_, operators), child in zip(parents, offspring, children, strict=True):
+            is_better = cost(child) < cost(parent)
+            for name in operators:
+                self._children[name] += 1
+                if is_better:
+                    self._improved[name] += 1
+
+    def _elite(self) -> list[Individual]:
+        """Return those that survive without a contest against the children."""
+        selection = self.settings.selection
+        if selection.method in ("best", "nsga2"):
+            return []
+        ranked = sorted(dict.fromkeys(self.population), key=self._rating.total_cost)
+        return ranked[: min(selection.elitism, self.settings.population - 1)]
+
+    def _survivors(self, children: list[Individual]) -> list[Individual]:
+        """Return the children, or the winners of their contest with the parents."""
+        method = self.settings.selection.method
+        if method == "nsga2":
+            return self._fittest(_distinct(self.population + children), self.settings.population)
+        if method == "best":
+            # Children come first, so that one which is as good takes over from its parent.
+            return self._fittest(_distinct(children + self.population), self._mu)
+        return children
+
+    def _fittest(self, individuals: list[Individual], count: int) -> list[Individual]:
+        fittest: list[Individual] = self.toolbox.survive(self._rating.rated(individuals), count)
+        return fittest
+
+    def _ceiling(self) -> float:
+        """Return the total cost beyond which a child cannot survive."""
+        is_contest = self.settings.selection.method == "best" and not self._plugins.fitness
+        if is_contest and len(self.population) >= self._mu:
+            return max(map(self._rating.total_cost, self.population))
+        return math.inf
+
+    @property
+    def _mu(self) -> int:
+        """How many survive under the method `best`."""
+        return max(self.settings.selection.elitism, 1)
+
+    def _start(self) -> None:
+        """Begin from the founders and random programs. Only the records outlast a restart."""
+        if self.population:
+            self.restarts += 1
+        self._began = self.generation
+        self._rating.set_age(0)
+        self.weights.extra[:] = 0
+        self.population, self.best_since_restart = [], None
+        count = len(self._founders)
+        missing = range(self.settings.population - count)
+        newcomers = [self.problem.random_genome(self._random) for _ in missing]
+        self.population = everyone = self._evaluated(self._founders + newcomers)
+        if self.settings.selection.method == "best":
+            if count:
+                self.records.offer(everyone[:count])
+            # Founders go first. A small random program often costs less, so they would never breed.
+            founders = self._fittest(everyone[:count], self._mu)
+            self.population = founders + self._fittest(everyone[count:], self._mu - len(founders))
+
+    def _deepen(self) -> None:
+        """Look at less likely positions for as long as some program is right in all the others."""
+        while any(one.score.partial and not one.score.errors for one in self.population):
+            now = self.memento()
+            self.stage += 1
+            self.best_since_restart = None
+            self._rescore(now)
+
+    def _review(self) -> dict[str, Any]:
+        """Bring the records and the weights up to date, and return the row of the history."""
+        distinct, total_cost = _distinct(self.population), self._rating.total_cost
+        best, merit = self.records.offer(distinct)
+        if self.best_since_restart is None or merit < self.best_since_restart:
+            self.best_since_restart, self.idle_generations = merit, 0
+        elif self._rating.is_easing:  # A search that stands still may yet move on by itself.
+            self.idle_generations = 0
+        else:
+            self.idle_generations += 1
+
+        self.weights.rise(min(distinct, key=total_cost).score)
+        for individual in distinct:
+            individual.cost = self.weights.cost(individual.score)
+
+        champion = self.champion.score
+        row = {
+            "generation": self.generation,
+            "candidates": self.candidates,
+            "restarts": self.restarts,
+            "errors": champion.errors,
+            "size": champion.size,
+            **self.problem.history_columns(champion),
+            "generation_errors": best.errors,
+            "best_cost": min(map(total_cost, distinct)),
+            **_MEANS.compile(self.population),
+        }
+        if self._rating.has_one_cost:
+            row["cost"] = OVERSIZED_COST if champion.penalty is None else champion.penalty
+        return row
+
+    def _candidate(self, one: Individual) -> Candidate:
         weighed = Individual(one.key, one.genome, one.score, self.weights.cost(one.score))
-        return candidate(self.problem, one.genome, one.score, self._total_cost(weighed))
+        cost, problem = self._rating.total_cost(weighed), self.problem
+        return Candidate(one.score, cost, partial(problem.program, one.genome))
 
     def memento(self) -> Memento:
         """Return all that `restore` needs."""
-        places = self.weights.extra.nonzero()[0]
+        cases = self.weights.extra.nonzero()[0]
         return Memento(
             self.generation,
             self.candidates,
@@ -138,183 +328,74 @@ class Evolution:
             [individual.genome for individual in self.population],
             [individual.genome for individual in self.records.hall_of_fame],
             [individual.genome for individual in self.records.front],
-            list(zip(places.tolist(), self.weights.extra[places].tolist(), strict=True)),
+            list(zip(cases.tolist(), self.weights.extra[cases].tolist(), strict=True)),
             self.stage,
             self._began,
             self.halted,
+            self.operators,
         )
 
     def restore(self, memento: Memento) -> None:
         """Go on from where another search with the same settings stood."""
-        for place, weight in memento.weights:
-            self.weights.extra[place] = weight
-        self.stage, self._began, self.halted = memento.stage, memento.began, memento.halted
-        self._rescore(memento.population, memento.hall_of_fame + memento.front)
-        self.generation, self.candidates, self.restarts, self.idle_generations = memento[:4]
+        for case, weight in memento.weights:
+            self.weights.extra[case] = weight
+        self.generation, self._began = memento.generation, memento.began
+        self.restarts, self.idle_generations = memento.restarts, memento.idle_generations
+        self.stage, self.halted = memento.stage, memento.halted
         self.best_since_restart = tuple(memento.best_since_restart or ()) or None
-        self._price_size()
+        for name, counts in memento.operators.items():
+            self._children[name], self._improved[name] = counts["children"], counts["improved"]
+        self._rating.set_age(max(self.generation - self._began, 0))
+        self._rescore(memento)
 
-    def _rescore(self, population: list[Any], records: list[Any]) -> None:
-        self.population, self.records = [], Records(self.settings, self.problem, self._plugins)
-        self.population = self._evaluate(population)
-        if records:
-            self.records.offer(self._evaluate(records))
-
-    def _deepen(self) -> None:
-        """Look at less likely positions for as long as some program is right in all the others."""
-        while any(one.score.partial and not one.score.errors for one in self.population):
-            now, candidates = self.memento(), self.candidates
-            self.stage, self.best_since_restart = self.stage + 1, None
-            self._rescore(now.population, now.hall_of_fame + now.front)
-            self.candidates = candidates
-
-    def _begin(self) -> None:
-        self._began = self.generation
-        self._price_size()
-        self.restarts += bool(self.population)
-        self.population, self.best_since_restart = [], None
-        self.weights.extra[:] = 0
-        missing = range(self.settings.population - len(self._founders))
-        newcomers = [self.problem.random_genome(self._random) for _ in missing]
-        self.population = self._evaluate(self._founders + newcomers)
-        if self.settings.selection.method == "best":
-            count, rated = len(self._founders), self._rated(self.population)
-            if count:
-                self.records.offer(rated[:count])
-            # Founders go first. A small random program often costs less, so they would never breed.
-            founders = self._toolbox.survive(rated[:count], self._survivors)
-            others = self._toolbox.survive(rated[count:], self._survivors - len(founders))
-            self.population = founders + others
-
-    def _breed(self, count: int) -> list[Individual]:
-        parents = self._toolbox.select(self._rated(self.population), count)
-        is_contest = self.settings.selection.method == "best" and not self._plugins.fitness
-        is_contest = is_contest and len(self.population) >= self._survivors
-        ceiling = max(map(self._total_cost, self.population)) if is_contest else math.inf
-        return self._evaluate(map(self._child, parents, parents[1:] + parents[:1]), ceiling)
-
-    def _child(self, parent: Individual, mate: Individual) -> Any:
-        child = self._made(parent, mate)
-        return child.genome if isinstance(child, Child) else child
-
-    def _made(self, parent: Individual, mate: Individual) -> Any:
-        """Apply crossover, and then one of a user's operator, repair and mutation."""
-        problem, rates, random = self.problem, self.settings.variation, self._random
-        child, score = parent.genome, parent.score
-        if rates.fresh and random.random() < rates.fresh:
-            return problem.random_genome(random)
-        if random.random() < rates.crossover:
-            child = problem.mate(parent, mate, random)
-        has_own = self._plugins.operators or self._plugins.crossovers
-        if has_own and random.random() < rates.own_operators:
-            return self._plugins.vary(problem, child, mate.genome, random)
-        if len(score.faults) and random.random() < rates.repair:
-            return problem.repair(child, self.weights.draw_fault(score, random), random)
-        if random.random() < rates.mutation:
-            return problem.mutate(child, score if child is parent.genome else None, random)
-        return child
-
-    def _evaluate(self, genomes: Iterable[Any], ceiling: float = math.inf) -> list[Individual]:
-        """A genome whose total cost is over the ceiling may come back as oversized."""
-        allowance = partial(_allowance, self.settings.fitness.scale, ceiling, self._size_cost)
-        self.problem.set_criteria(Criteria(self.stage, self.weights.extra, allowance))
-        # Only the parents are remembered, so memory stays flat and a checkpoint holds it all.
-        known = {individual.key: individual for individual in self.population}
-        keyed = ((self.problem.key(genome), genome) for genome in genomes)
-        keys, scores = self._scoring.score_new(keyed, known)
-        for key in keys:
-            if key not in known:
-                genome, score = scores[key]
-                score = self._plugins.rescore(self.problem, genome, score)
-                known[key] = Individual(key, genome, score, self.weights.cost(score))
-        self.candidates += len(scores)
-        return [known[key] for key in keys]
-
-    @property
-    def _age(self) -> int:
-        return max(self.generation - self._began, 0)
-
-    @property
-    def _has_one_cost(self) -> bool:
-        """Such a cost cannot be split by position, so it is the only case for lexicase."""
-        return bool(self._plugins.fitness) or self.settings.fitness.method == "paper"
-
-    @property
-    def _survivors(self) -> int:
-        return max(self.settings.selection.elitism, 1)
-
-    def _price_size(self) -> None:
-        """Set what size costs at the present age. It is asked for too often to work out anew."""
-        fitness = self.settings.fitness
-        halvings = min(self._age / (fitness.size_half_life or math.inf), _MOST_HALVINGS)
-        self._size_cost = fitness.size_cost * math.pow(0.5, halvings)
-
-    def _total_cost(self, individual: Individual) -> float:
-        if individual.score.penalty is not None:
-            return individual.cost
-        cost = individual.cost
-        if self.settings.fitness.scale == "log" and not individual.score.oversized:
-            cost = math.log(cost + _LEAST_COST)
-        return cost + self._size_cost * individual.score.size
-
-    def _rated(self, individuals: list[Individual]) -> list[Individual]:
-        method = self.settings.selection.method
-        for individual in dict.fromkeys(individuals):
-            score = individual.score
-            if self._plugins.objectives:
-                individual.fitness = Costs(*self.records.aims(score))
-            elif method in ("tournament", "best") or (method == "lexicase" and self._has_one_cost):
-                individual.fitness = Costs(self._total_cost(individual))
-            elif method == "nsga2":
-                individual.fitness = Costs(individual.cost, score.size)
-            else:
-                cases = score.places % _LEXICASE_CASES
-                costs = np.bincount(cases, self.weights.each_cost(score), _LEXICASE_CASES)
-                if score.oversized:  # Its faults are unknown, which must not read as none.
-                    costs[:] = OVERSIZED_COST
-                individual.fitness = Costs(*costs.tolist(), self._total_cost(individual))
-        return individuals
-
-    def _review(self) -> dict[str, Any]:
-        distinct = list(dict.fromkeys(self.population))
-        best, merit = self.records.offer(distinct)
-        progressed = self.best_since_restart is None or merit < self.best_since_restart
-        # While size is getting cheaper, a search that stands still may yet move on by itself.
-        is_easing = self._age < _MOST_HALVINGS * self.settings.fitness.size_half_life
-        self.idle_generations = 0 if progressed or is_easing else self.idle_generations + 1
-        if progressed:
-            self.best_since_restart = merit
-        self.weights.rise(min(distinct, key=self._total_cost).score)
-        for individual in distinct:
-            individual.cost = self.weights.cost(individual.score)
-        cost = self.champion.score.penalty
-        has_cost = {"cost": OVERSIZED_COST if cost is None else cost} if self._has_one_cost else {}
-        return {
-            "generation": self.generation,
-            "candidates": self.candidates,
-            "restarts": self.restarts,
-            "errors": self.champion.score.errors,
-            "size": self.champion.score.size,
-            "win_probability": self.champion.score.win_probability,
-            "generation_errors": best.errors,
-            "best_cost": min(map(self._total_cost, distinct)),
-            **_MEANS.compile(self.population),
-            **has_cost,
-        }
+    def _rescore(self, memento: Memento) -> None:
+        """Score a memento's programs anew. They were counted as candidates before."""
+        self.population = []
+        self.population = self._evaluated(memento.population)
+        self.records = Records(self.settings, self.problem, self._plugins)
+        if best := memento.hall_of_fame + memento.front:
+            self.records.offer(self._evaluated(best))
+        self.candidates = memento.candidates
 
 
-def _require_fitting(method: str, plugins: Plugins) -> None:
-    if plugins.objectives and method not in ("nsga2", "lexicase"):
-        raise InputError(f"objectives need selection.method: nsga2 or lexicase, not {method}")
-    if len(plugins.objectives) == 1:
-        raise InputError("objectives: give two or more; pass a single one as fitness")
-    if plugins.selection and method == "best":
-        raise InputError("a selection function has no say under selection.method: best")
+def evaluate(genomes: Sequence[Any], scorers: Sequence[Scorer]) -> list[Score]:
+    """Return each genome's score, with a thread for each scorer. Threads change no score."""
+    if len(scorers) == 1:
+        return _gathered(map(scorers[0], _batches(genomes, _BATCH)))
+    # A scorer has memory of its own to work in, so only one thread at a time may hold it.
+    idle: SimpleQueue[Scorer] = SimpleQueue()
+    for scorer in scorers:
+        idle.put(scorer)
+    budgets = copy_context()
+
+    def score(batch: Sequence[Any]) -> list[Score]:
+        scorer = idle.get()
+        try:
+            return budgets.copy().run(scorer, batch)
+        finally:
+            idle.put(scorer)
+
+    # Several batches for each thread, so that all end at about the same time.
+    size = max(min(len(genomes) // (3 * len(scorers)), _BATCH), 1)
+    pool = ThreadPoolExecutor(len(scorers))  # Compiled scorers release the interpreter's lock.
+    try:
+        return _gathered(pool.map(score, _batches(genomes, size)))
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
-def _allowance(scale: str, ceiling: float, size_cost: float, size: int) -> float:
-    """Not a method, since the problem keeps it, and would keep the search and its threads alive."""
-    left = ceiling - size_cost * size + 1e-9
-    if scale == "linear":
-        return left
-    return math.inf if left > _LOG_OF_TOO_MUCH else math.exp(left) - _LEAST_COST
+def _batches(genomes: Sequence[Any], size: int) -> list[Sequence[Any]]:
+    return [genomes[start : start + size] for start in range(0, len(genomes), size)]
+
+
+def _gathered(batches: Iterable[list[Score]]) -> list[Score]:
+    scores: list[Score] = []
+    for batch in batches:
+        ask_to_go_on()
+        scores += batch
+        note_progress(len(scores), "candidates")
+    return scores
+
+
+def _distinct(individuals: list[Individual]) -> list[Individual]:
+    return list(dict.fromkeys(individuals))

@@ -1,11 +1,14 @@
-"""The user's own code in a search: operators, costs, selection and a callback."""
+"""The user's own code in a search: operators, costs, selection and a callback.
+
+Such functions see programs, never genomes, and what they return is checked before it is used.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from numbers import Real
 from random import Random
 from typing import Any, NamedTuple
@@ -15,7 +18,7 @@ import numpy as np
 from bpfiles import InputError, quoted, users_error
 from gp.problem import Problem
 from gp.score import Score
-from gp.variation import below
+from gp.variation import Child, below
 
 Operator = Callable[[Any, Random], Any]
 """A user's own variation. It must draw only from the generator that it is given."""
@@ -58,7 +61,13 @@ Callback = Callable[[Generation], object]
 
 
 class Plugins(NamedTuple):
-    """The user's own code in a search."""
+    """The functions that a user has plugged into a search.
+
+    >>> def smallest(program, score):
+    ...     return score.size
+    >>> Plugins(fitness=smallest).names()
+    ('smallest',)
+    """
 
     operators: Sequence[Operator] = ()
     fitness: FitnessFunction | None = None
@@ -71,6 +80,20 @@ class Plugins(NamedTuple):
     def has_costs(self) -> bool:
         """Whether the user says what is better."""
         return bool(self.fitness or self.objectives)
+
+    @property
+    def has_operators(self) -> bool:
+        """Whether the user has ways of their own to make children."""
+        return bool(self.operators or self.crossovers)
+
+    def require_fitting(self, method: str) -> None:
+        """Raise an `InputError` for a function that this method of selection cannot obey."""
+        if self.objectives and method not in ("nsga2", "lexicase"):
+            raise InputError(f"objectives need selection.method: nsga2 or lexicase, not {method}")
+        if len(self.objectives) == 1:
+            raise InputError("objectives: give two or more; pass a single one as fitness")
+        if self.selection and method == "best":
+            raise InputError("a selection function has no say under selection.method: best")
 
     def names(self) -> tuple[str, ...]:
         """Return the functions' names, which a run records in place of their code."""
@@ -95,19 +118,19 @@ class Plugins(NamedTuple):
                     raise InputError(f"{what}: expected a function, not {quoted(function)}")
                 yield role, function
 
-    def vary(self, problem: Problem, genome: Any, mate: Any, random: Random) -> Any:
+    def vary(self, problem: Problem[Any], genome: Any, donor: Any, random: Random) -> Child[Any]:
         """Apply one of the operators or crossovers."""
         index = below(len(self.operators) + len(self.crossovers), random)
         operator: Any = (*self.operators, *self.crossovers)[index]
-        parents = [genome] if index < len(self.operators) else [genome, mate]
+        parents = [genome] if index < len(self.operators) else [genome, donor]
         child = call(operator, *map(problem.program, parents), random)
         try:
-            return problem.genome(child)
+            return Child(problem.genome(child), f"your {_name(operator)}")
         except InputError as error:
             message = f"the operator {_name(operator)} returned an invalid player: {error}"
             raise InputError(message) from None
 
-    def rescore(self, problem: Problem, genome: Any, score: Score) -> Score:
+    def rescore(self, problem: Problem[Any], genome: Any, score: Score) -> Score:
         """Return the score with the user's cost and objectives, if there are any."""
         if not self.has_costs or score.oversized:
             return score
@@ -150,8 +173,3 @@ def call(function: Callable[..., Any], *arguments: Any) -> Any:
     except BaseException as error:
         code = getattr(function, "__code__", None)
         raise users_error(error, code.co_filename if code else repr(function)) from error
-
-
-def candidate(problem: Problem, genome: Any, score: Score, cost: float) -> Candidate:
-    """Return a candidate whose program is made only if it is asked for."""
-    return Candidate(score, cost, partial(problem.program, genome))

@@ -1,6 +1,7 @@
-"""Choosing parents with a function of the user's, such as any of DEAP's.
+"""Who breeds and who survives: DEAP's selection operators, or a function of the user's.
 
-DEAP's selection operators, drawing from a run's own random generator.
+DEAP draws from Python's global generator. Its operators are given the run's own in its stead, and
+while a user's function runs, the global ones follow the run's seed.
 """
 
 from __future__ import annotations
@@ -24,60 +25,13 @@ from gp.score import Individual
 from gp.settings import Selection
 
 _PROPORTIONAL = frozenset({"selRoulette", "selStochasticUniversalSampling"})
+"""DEAP's functions that need a fitness to maximise."""
 
 
-class _Merit(base.Fitness):
-    weights = (1.0,)
-
-
-def select_with(
-    function: Selector, random: Random, population: list[Individual], count: int
-) -> list[Individual]:
-    """Return `count` parents. If the function gives fewer, they take turns."""
-    if not count:
-        return []
-    entrants = [
-        Individual(one.key, one.genome, one.score, one.cost, one.fitness) for one in population
-    ]
-    if _is_proportional(function):
-        # These take a fitness for a share of the wheel, so with costs they would favour the worst.
-        costs = [one.fitness.values[0] for one in entrants]
-        least = min(costs)
-        for one, cost in zip(entrants, costs, strict=True):
-            one.fitness = _Merit((1 / (1 + cost - least),))
-    emo.assignCrowdingDist(entrants)
-    with _drawing_from(random):
-        chosen = call(function, entrants, count)
-    members = {one: one for one in population}
-    is_list = isinstance(chosen, list | tuple) and len(chosen) > 0
-    if not is_list or not all(isinstance(one, Individual) and one in members for one in chosen):
-        raise InputError("the selection function must return a list of those that it is given")
-    return [members[one] for one in islice(cycle(chosen), count)]
-
-
-def _is_proportional(function: Any) -> bool:
-    while isinstance(function, partial):
-        function = function.func
-    code = getattr(function, "__code__", None)
-    return code is not None and not _PROPORTIONAL.isdisjoint([code.co_name, *code.co_names])
-
-
-@contextlib.contextmanager
-def _drawing_from(random: Random) -> Iterator[None]:
-    """DEAP draws from the global generators, so they follow the run's seed for the moment."""
-    before = global_random.getstate(), np.random.get_state()
-    global_random.seed(random.getrandbits(64))
-    np.random.seed(random.getrandbits(32))
-    try:
-        yield
-    finally:
-        global_random.setstate(before[0])
-        np.random.set_state(before[1])
-
-
-def selection_toolbox(selection: Selection, random: Random, own: Selector | None = None) -> Any:
-    """Return a toolbox that can `select` parents and, for some methods, say who may `survive`."""
-    toolbox = base.Toolbox()
+def register_selection(
+    toolbox: base.Toolbox, selection: Selection, random: Random, own: Selector | None = None
+) -> None:
+    """Register `select` for parents and, where they compete with their children, `survive`."""
     operators = _private_operators("emo" if selection.method == "nsga2" else "selection", random)
     if selection.method == "nsga2":
         toolbox.register("select", _crowded_tournaments, operators)
@@ -90,12 +44,15 @@ def selection_toolbox(selection: Selection, random: Random, own: Selector | None
     else:
         toolbox.register("select", operators.selTournament, tournsize=selection.tournament_size)
     if own:
-        toolbox.register("select", select_with, own, random)
-    return toolbox
+        toolbox.register("select", _select_with, own, random)
 
 
 def _lexicase(random: Random, population: list[Individual], count: int) -> list[Individual]:
-    """Choose just as DEAP's `selLexicase` does, which reads every fitness anew for each case."""
+    """Lexicase selection: filter by the cases in a random order, until one fitness is left.
+
+    It chooses just as DEAP's `selLexicase` does, which takes several times as long as the rest of
+    a generation. Here a set of fitnesses is the bits of a number, and each case is sorted once.
+    """
     equals: dict[tuple[float, ...], list[Individual]] = {}
     for individual in population:
         equals.setdefault(individual.fitness.wvalues, []).append(individual)
@@ -105,9 +62,9 @@ def _lexicase(random: Random, population: list[Individual], count: int) -> list[
         order, left = cases.copy(), (1 << len(kinds)) - 1
         random.shuffle(order)
         for tiers in order:
-            if not left & left - 1:
+            if left.bit_count() == 1:
                 break
-            left &= next(filter(left.__and__, tiers))
+            left &= next(tier for tier in tiers if tier & left)
         parents.append(random.choice(kinds[left.bit_length() - 1]))
     return parents
 
@@ -138,8 +95,60 @@ def _crowded_tournaments(
 ) -> list[Individual]:
     """NSGA-II's choice of parents, for any number: DEAP's own needs a multiple of four."""
     operators.selNSGA2(population, len(population), nd="log")  # Sets the crowding.
-    entrants = population * (4 if len(population) % 4 else 1)
+    entrants = population * 4 if len(population) % 4 else population
     parents: list[Individual] = []
     while len(parents) < count:
         parents += operators.selTournamentDCD(entrants, len(entrants))
     return parents[:count]
+
+
+class _Merit(base.Fitness):
+    """A share of a roulette wheel."""
+
+    weights = (1.0,)
+
+
+def _select_with(
+    function: Selector, random: Random, population: list[Individual], count: int
+) -> list[Individual]:
+    """Return `count` parents. If the function gives fewer, they take turns."""
+    if not count:
+        return []
+    entrants = [
+        Individual(one.key, one.genome, one.score, one.cost, one.fitness) for one in population
+    ]
+    if _is_proportional(function):
+        # These take a fitness for a share of the wheel, so with costs they would favour the worst.
+        costs = [one.fitness.values[0] for one in entrants]
+        least = min(costs)
+        for one, cost in zip(entrants, costs, strict=True):
+            one.fitness = _Merit((1 / (1 + cost - least),))
+    emo.assignCrowdingDist(entrants)
+    with _drawing_from(random):
+        chosen = call(function, entrants, count)
+    members = {one: one for one in population}
+    is_list = isinstance(chosen, list | tuple) and len(chosen) > 0
+    if not is_list or not all(isinstance(one, Individual) and one in members for one in chosen):
+        raise InputError("the selection function must return a list of those that it is given")
+    return [members[one] for one in islice(cycle(chosen), count)]
+
+
+def _is_proportional(function: Any) -> bool:
+    """Return whether a function is one of `_PROPORTIONAL`, or names one."""
+    while isinstance(function, partial):
+        function = function.func
+    code = getattr(function, "__code__", None)
+    return code is not None and not _PROPORTIONAL.isdisjoint([code.co_name, *code.co_names])
+
+
+@contextlib.contextmanager
+def _drawing_from(random: Random) -> Iterator[None]:
+    """Let the global generators follow the run's seed, and put them back afterwards."""
+    before = global_random.getstate(), np.random.get_state()
+    global_random.seed(random.getrandbits(64))
+    np.random.seed(random.getrandbits(32))
+    try:
+        yield
+    finally:
+        global_random.setstate(before[0])
+        np.random.set_state(before[1])

@@ -28,6 +28,7 @@ class Operators(Generic[_Arguments, _Genome]):
     """A table of operators, each with a weight on any scale.
 
     An operator returns `None` where it does not apply, and the next in the table takes its turn.
+    One that draws from a further table returns that table's `Child`, whose name is kept.
 
     >>> def drop_letter(word):
     ...     return word[1:] or None
@@ -40,7 +41,9 @@ class Operators(Generic[_Arguments, _Genome]):
     Child(genome='as', operator='add_letter')
     """
 
-    def __init__(self, weights: Mapping[Callable[_Arguments, _Genome | None], float]) -> None:
+    def __init__(
+        self, weights: Mapping[Callable[_Arguments, _Genome | Child[_Genome] | None], float]
+    ) -> None:
         self._operators = list(weights)
         total = sum(weights.values())
         self._bounds = [running / total for running in accumulate(weights.values())]
@@ -51,9 +54,11 @@ class Operators(Generic[_Arguments, _Genome]):
         """Draw an operator with one random number, and call it with the other arguments."""
         drawn = bisect_right(self._bounds, random.random())
         for operator in self._operators[drawn:] + self._operators[:drawn]:
-            genome = operator(*arguments, **options)
-            if genome is not None:
-                return Child(genome, operator.__name__)
+            made = operator(*arguments, **options)
+            if isinstance(made, Child):
+                return made
+            if made is not None:
+                return Child(made, operator.__name__)
         raise ValueError("no operator of the table applies")
 
 

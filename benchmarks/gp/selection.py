@@ -3,14 +3,14 @@
 import time
 from statistics import median
 
-from gp import Evolution, Settings
+from gp import Evolution, GameSettings
 
 GENERATIONS = 10
 
 
 def milliseconds(rules: str, method: str, seed: int) -> float:
     settings = {"population": 400, "grammar": {"rules": rules}, "selection": {"method": method}}
-    evolution = Evolution(Settings.model_validate(settings | {"seed": seed}))
+    evolution = Evolution(GameSettings.model_validate(settings | {"seed": seed}))
     evolution.step()
     began = time.process_time()
     for _ in range(GENERATIONS):

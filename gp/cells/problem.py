@@ -9,8 +9,6 @@ from itertools import accumulate
 from random import Random
 from typing import Any
 
-from numpy.typing import NDArray
-
 from bpfiles import InputError
 from games import TooLarge, solve
 from gp.cells.blame import cross_by_blame, mutate_by_blame
@@ -21,9 +19,9 @@ from gp.cells.simplify import BUDGET, simplify
 from gp.cells.variation import cross, mutate
 from gp.game_problem import GameProblem
 from gp.problem import Scorer
-from gp.score import Score
+from gp.score import Faults, Individual, Score
 from gp.settings import Settings
-from gp.variation import pooled
+from gp.variation import Child, pooled
 from players import Player
 
 
@@ -38,7 +36,7 @@ class BoardProblem(GameProblem):
         self._levels, self._level_weights = list(levels), list(accumulate(levels.values()))
 
     @property
-    def places(self) -> int:
+    def cases(self) -> int:
         return len(self.seats) * solve(self.game).positions
 
     def obstacle(self) -> str | None:
@@ -52,26 +50,30 @@ class BoardProblem(GameProblem):
     def random_genome(self, random: Random) -> Player:
         return self._builder(random).player()
 
-    def cross(
-        self, genome: Player, score: Score, donor: Player, donors_score: Score, random: Random
-    ) -> Player:
+    def mate(self, parent: Individual, donor: Individual, random: Random) -> Player:
         level, builder = self._level(random), self._builder(random)
         if self._by_blame:
-            return cross_by_blame(genome, score, donor, donors_score, level, builder)
-        return cross(genome, donor, level, builder)
+            return cross_by_blame(
+                parent.genome, parent.score, donor.genome, donor.score, level, builder
+            )
+        return cross(parent.genome, donor.genome, level, builder)
 
-    def mutate(self, genome: Player, score: Score | None, random: Random) -> Player:
-        if self._by_blame:
-            # The child of a crossover has no score yet, so it plays games of its own first.
-            score = score or self._sampler.score([genome])[0]
-            return mutate_by_blame(genome, score, self._level(random), self._builder(random))
-        return mutate(genome, self._level(random), self._builder(random))
+    def mutate(self, genome: Player, score: Score | None, random: Random) -> Child[Player]:
+        level, builder = self._level(random), self._builder(random)
+        if not self._by_blame:
+            return mutate(genome, level, builder)
+        if score is None:  # The child of a crossover plays games of its own first.
+            [score] = self._sampler.score([genome])
+        return Child(mutate_by_blame(genome, score, level, builder), f"new_{level}_node")
 
-    def repair(self, genome: Player, fault: NDArray, random: Random) -> Player:
+    def repair(self, genome: Player, fault: Faults, random: Random) -> Child[Player]:
         return repair(genome, self._evaluator.fault(fault), self._builder(random))
 
+    def program(self, genome: Player) -> Player:
+        return genome
+
     def genome(self, program: Any) -> Player:
-        player: Player = super().genome(program)
+        player = self._player(program)
         if program.ties or player.reads_a_board:
             raise InputError("a player that reads a board's facts needs grammar.rules: facts")
         return player
@@ -104,7 +106,6 @@ class BoardProblem(GameProblem):
 
     @cached_property
     def _sampler(self) -> SamplingEvaluator:
-        """Not one of the `scorers`, which other threads use while children are bred."""
         return SamplingEvaluator(self.settings, self._opponents)
 
     def _builder(self, random: Random) -> Builder:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from games import Move, Position
 from gp.cells.grammar import Builder, edited, slot_names, with_contexts
-from gp.variation import added, below, pick, replaced
+from gp.variation import Child, added, below, pick, replaced
 from players import Context, Player, Step, Term, Thread
 
 EMPTY_CHANCE = 0.15
@@ -29,7 +29,7 @@ class Fault(NamedTuple):
     """That of the wrong request; minus infinity for a stall."""
 
 
-def repair(player: Player, fault: Fault, builder: Builder) -> Player:
+def repair(player: Player, fault: Fault, builder: Builder) -> Child[Player]:
     """Return the player with a context, or an instance of a like one, that answers the fault."""
     random, grammar = builder.random, builder.grammar
     rule = _rule(fault, builder)
@@ -38,13 +38,14 @@ def repair(player: Player, fault: Fault, builder: Builder) -> Player:
         index = pick(alike, random)
         host = player.contexts[index]
         instances = added(host.instances, rule.instances[0], grammar.instances, random)
-        return with_contexts(
-            player, replaced(player.contexts, index, edited(host, instances=instances))
-        )
-    return with_contexts(player, added(player.contexts, rule, grammar.contexts, random))
+        contexts = replaced(player.contexts, index, edited(host, instances=instances))
+        return Child(with_contexts(player, contexts), "repair_with_instance")
+    contexts = added(player.contexts, rule, grammar.contexts, random)
+    return Child(with_contexts(player, contexts), "repair_with_context")
 
 
 def _rule(fault: Fault, builder: Builder) -> Context:
+    """Return a context that requests a right move where a few of the position's marks stand."""
     random, grammar, position = builder.random, builder.grammar, fault.position
     move = pick(fault.right_moves, random)
     stalled = fault.priority == -math.inf
@@ -76,11 +77,12 @@ def _rule(fault: Fault, builder: Builder) -> Context:
 
 
 def waits_for(marks: tuple[Term, ...], builder: Builder) -> list[Step]:
-    """Waiting for any of the marks, once for each, sees them in whichever order they came."""
+    """Return a wait for any of the marks, once for each, which sees them in any order."""
     return [Step(wait=marks[: builder.grammar.events])] * len(marks)
 
 
 def _can_take(host: Context, rule: Context, fault: Fault) -> bool:
+    """Return whether a context would answer the fault if it had the rule's instance."""
     if len(host.slots) != len(rule.slots) or host.when != rule.when:
         return False
     wanted = rule.threads[0].steps

@@ -75,7 +75,7 @@ def _themselves(exact: Pattern) -> list[Pattern]:
 def _with_one_part(exact: Pattern) -> Iterator[Pattern]:
     if isinstance(exact.data, tuple) and len(exact.data) > 1:
         for kept, value in enumerate(exact.data):
-            data = tuple(value if place == kept else ANY for place in range(len(exact.data)))
+            data = tuple(value if at == kept else ANY for at in range(len(exact.data)))
             yield Pattern(exact.name, data)
 
 
@@ -228,7 +228,7 @@ class Memories:
             self._seen.add(values.tobytes())
             subject = tuple(tuple(group.pattern for group in side) for side in (first, second))
             decisions = self._target.decisions
-            now = values[self._whole.places[decisions.states]]
+            now = values[self._whole.ranks[decisions.states]]
             after = _updated(kind, now, rises[decisions.events], falls[decisions.events])
             for is_after, found in ((False, now), (True, after))[: 1 + self._looks_ahead]:
                 domain, indexes = np.unique(found, return_inverse=True)
@@ -250,17 +250,17 @@ class _Tree:
 
     def __init__(self, target: BestController, most: int) -> None:
         graph, order = target.graph, target.order[:most]
-        self.places = np.full(graph.size, -1)
-        self.places[order] = np.arange(len(order))
-        sources = self.places[graph.edge_source[target.edges]]
-        targets = self.places[graph.edge_target[target.edges]]
+        self.ranks = np.full(graph.size, -1)
+        self.ranks[order] = np.arange(len(order))
+        sources = self.ranks[graph.edge_source[target.edges]]
+        targets = self.ranks[graph.edge_target[target.edges]]
         inside = (sources >= 0) & (targets >= 0)
         self._sources, self._targets = sources[inside], targets[inside]
         self.events = graph.edge_event[target.edges][inside]
         entries = np.array([target.entries.get(state, -1) for state in order])
         self._is_start = entries < 0
         own = np.arange(len(order))
-        self._parents = np.where(self._is_start, own, self.places[graph.edge_source[entries]])
+        self._parents = np.where(self._is_start, own, self.ranks[graph.edge_source[entries]])
         self._entered_by = graph.edge_event[entries]
 
     def values(self, kind: str, rises: NDArray, falls: NDArray) -> NDArray | None:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpfiles import ask_to_go_on
-from gp.controllers.rules import Events, Rule, Rulebook, Rules, Sum, covered, indexes_of, summed
+from gp.controllers.rules import Events, Rule, Rulebook, Rules, Sum, covered, summed
 from gp.controllers.terms import MOST_CONSTANTS, Term, clauses_at
 from gp.variation import below, pick, replaced
 
@@ -35,7 +35,7 @@ def greedy_cover(book: Rulebook) -> Rules:
 def conjunction(book: Rulebook, events: Events, point: int, need: int) -> Rule:
     """Return a rule that blocks a point and much of `need`, if any on these events can."""
     scope = book.scope(events)
-    allowed, wanted = scope.allowed, book.places(need & scope.blocked)
+    allowed, wanted = scope.allowed, book.points_of(need & scope.blocked)
     options = [term for sign, term in book.terms.steps if term.is_clause and term.values[point]]
     options += _own_terms(book, point, MOST_CONSTANTS)
     chosen: list[Term] = []
@@ -50,7 +50,7 @@ def conjunction(book: Rulebook, events: Events, point: int, need: int) -> Rule:
     rule = book.pure(events, summed((1, term) for term in chosen))
     for index in reversed(range(len(rule.terms))):
         shorter = book.pure(events, replaced(rule.terms, index))
-        if shorter.is_conjunction and point - book.allowed in indexes_of(shorter.covers):
+        if shorter.is_conjunction and book.has(shorter.covers, point):
             rule = shorter
     return rule
 
@@ -103,14 +103,14 @@ def grown(book: Rulebook, events: Events, terms: Sum, aim: Aim, random: Random) 
     needed = need.bit_count()
 
     def worth(rule: Rule) -> float:
-        if point is not None and not rule.covers >> point - book.allowed & 1:
+        if point is not None and not book.has(rule.covers, point):
             return 0
         share = (rule.covers & need).bit_count() / needed
         return _power(share, power) / rule.size
 
     best = book.pure(events, terms)
     scope = book.scope(events)
-    wanted = book.places(need & scope.blocked)
+    wanted = book.points_of(need & scope.blocked)
     if len(wanted) and len(scope.allowed) and book.terms.steps:
         walk, highest = _Walk(book, scope.allowed, wanted, aim, random), -1.0
         for _ in range(_LONGEST_WALK):
@@ -150,8 +150,8 @@ def with_events(*events: Any) -> Events:
 
 def _wider(book: Rulebook, rule: Rule, need: int, random: Random) -> Iterator[Rule]:
     if rule.events and (outside := need & ~book.scope(rule.events).blocked):
-        places = book.places(outside)
-        names = [name for point in _sample(places, 3, random) for name in book.names_at(point)]
+        points = book.points_of(outside)
+        names = [name for point in _sample(points, 3, random) for name in book.names_at(point)]
         for name in dict.fromkeys(names):
             yield book.pure(with_events(*rule.events, name), rule.terms)
 

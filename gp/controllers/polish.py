@@ -35,12 +35,12 @@ def polished(book: Rulebook, rules: Rules, limit: int, trials: int, deadline: fl
         if clock() >= deadline:
             break
         ask_to_go_on()
-        child = mutated(book, best, limit, random, is_plain=True)
+        child = mutated(book, best, limit, random, is_plain=True).genome
         if child != best and size_of(child) <= size_of(best):
             best = min(rewritten(child), best, key=_cost)
     parts = [part for rule in rewritten(best) for part in _split(book, rule)]
     best = rewritten(tidied(book, parts, random)) if len(parts) <= limit else best
-    return tuple(sorted([_with_guards(book, rule) for rule in best], key=_place))
+    return tuple(sorted([_with_guards(book, rule) for rule in best], key=_reading_order))
 
 
 def difficulty(rule: Rule) -> int:
@@ -59,7 +59,7 @@ def _cost(rules: Rules) -> tuple[int, int]:
     return size_of(rules), sum(map(difficulty, rules))
 
 
-def _place(rule: Rule) -> tuple[bool, int, str]:
+def _reading_order(rule: Rule) -> tuple[bool, int, str]:
     return not rule.events, rule.size, str([*map(str, rule.events), *map(str, rule.written().when)])
 
 
@@ -78,7 +78,7 @@ def _plainest(book: Rulebook, rule: Rule, need: int) -> Rule:
 
 def _highest(book: Rulebook, rule: Rule, need: int) -> Rule:
     """Raise the bound to a value that occurs, unless the rule reads better as it is."""
-    bound = int(book.totals(rule.terms)[book.places(need)].min())
+    bound = int(book.totals(rule.terms)[book.points_of(need)].min())
     raised = book.rule(rule.events, rule.terms, bound) if bound > rule.bound else rule
     return min(raised, rule, key=difficulty)
 
@@ -89,7 +89,7 @@ def _near(book: Rulebook, rule: Rule, need: int) -> Iterator[Sum]:
     for cap in sorted({abs(weight) for weight, _ in terms})[:-1]:
         yield summed((max(min(weight, cap), -cap), term) for weight, term in terms)
         yield summed((w - (w > cap) + (w < -cap), term) for w, term in terms)
-    allowed, wanted = book.scope(rule.events).allowed, book.places(need)
+    allowed, wanted = book.scope(rule.events).allowed, book.points_of(need)
     if not len(allowed):
         return
     # The points nearest to the bound rule out most swaps, at little cost.
@@ -123,7 +123,7 @@ def _with_guards(book: Rulebook, rule: Rule) -> Rule:
     """Take each clause out of a sum that must hold anyway: `a and b + c >= 1`."""
     if rule.is_conjunction or not rule.covers:
         return rule
-    blocked = book.places(rule.covers)
+    blocked = book.points_of(rule.covers)
     guards = [pair for pair in rule.terms if pair[1].is_clause and pair[1].values[blocked].all()]
     rest = summed(pair for pair in rule.terms if pair not in guards)
     if not rest or (not guards and len(rest) > 1):

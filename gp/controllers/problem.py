@@ -12,18 +12,18 @@ from random import Random
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bpfiles import InputError, Problem, to_yaml
+import bpfiles
+from bpfiles import InputError, to_yaml
 from gp.controllers import variation
 from gp.controllers.growing import greedy_cover
 from gp.controllers.polish import TRIALS, polished
 from gp.controllers.rules import Rule, Rulebook, Rules, covered, indexes_of, size_of
 from gp.controllers.table import NoController, Table, Twins, table_of
-from gp.problem import Scorer
-from gp.score import Criteria, Individual, Score
+from gp.problem import Problem
+from gp.score import Faults, Individual, Score
 from gp.settings import Settings
-from gp.variation import pooled
+from gp.variation import Child, pooled
 from players.controllers import (
     Clause,
     Controller,
@@ -39,7 +39,7 @@ from verification.plants import verify_within_call
 _MOST_FAULTS = 64
 
 
-class PlantProblem:
+class PlantProblem(Problem[Rules]):
     """Nothing is explored before it is needed. That first use may raise `NoController`."""
 
     def __init__(self, settings: Settings, plant: Plant) -> None:
@@ -74,27 +74,20 @@ class PlantProblem:
     def mate(self, parent: Individual, donor: Individual, random: Random) -> Rules:
         return variation.crossed(self._book, parent.genome, donor.genome, self._limit, random)
 
-    def mutate(self, genome: Rules, score: Score | None, random: Random) -> Rules:
+    def mutate(self, genome: Rules, score: Score | None, random: Random) -> Child[Rules]:
         return variation.mutated(self._book, genome, self._limit, random)
 
-    def repair(self, genome: Rules, fault: NDArray, random: Random) -> Rules:
+    def repair(self, genome: Rules, fault: Faults, random: Random) -> Child[Rules]:
         return variation.repaired(self._book, genome, int(fault[WHERE]), self._limit, random)
 
     def key(self, genome: Rules) -> Hashable:
         return tuple([rule[:3] for rule in genome])
 
-    def scorers(self, threads: int) -> list[Scorer]:
-        return [self.verify]
-
-    def set_criteria(self, criteria: Criteria) -> None:
-        """Do nothing: a score on a table is always exact."""
-
     def verify(self, genomes: Sequence[Rules]) -> list[Score]:
         return list(map(self._score, genomes))
 
-    def achieves(self, genome: Rules, score: Score) -> bool:
-        """Return whether the rules match the table, which is the most that a search can do."""
-        return score.optimal
+    def history_columns(self, champion: Score) -> dict[str, float]:
+        return {"win_probability": 0.0}
 
     def simplify(self, genome: Rules, share: int, deadline: float = math.inf) -> Rules:
         return polished(self._book, genome, self._limit, TRIALS // share, deadline)
@@ -124,7 +117,7 @@ class PlantProblem:
     def read_parts(self, parts: Any, numbers: list[list[int]], source: str) -> list[Rules]:
         try:
             rules = [self._restored(*part) for part in parts]
-        except (InputError, Problem) as error:
+        except (InputError, bpfiles.Problem) as error:
             raise InputError(f"{source}: {error}") from None
         return [tuple([rules[number] for number in own]) for own in numbers]
 

@@ -97,7 +97,11 @@ class Rulebook:
             totals += term.values if weight == 1 else term.values * kind(weight)
         return totals
 
-    def places(self, bits: int) -> NDArray[np.intp]:
+    def has(self, bits: int, point: int) -> bool:
+        """Return whether a point that must be blocked is among some bits of `everything`."""
+        return bool(bits >> (point - self.allowed) & 1)
+
+    def points_of(self, bits: int) -> NDArray[np.intp]:
         """Return the points for which some bits of `everything` stand."""
         return indexes_of(bits) + self.allowed
 
@@ -195,11 +199,11 @@ def size_of(rules: Iterable[Rule]) -> int:
 
 
 def _bits_of(mask: NDArray[np.bool_]) -> int:
-    """Return a bit for each place of a mask."""
+    """Return a bit for each entry of a mask."""
     return int.from_bytes(np.packbits(mask, bitorder="little").tobytes(), "little")
 
 
 def indexes_of(bits: int) -> NDArray[np.intp]:
-    """Return the places of the bits that are set."""
+    """Return the indexes of the bits that are set."""
     packed = np.frombuffer(bits.to_bytes((bits.bit_length() + 7) // 8, "little"), np.uint8)
     return np.unpackbits(packed, bitorder="little").view(bool).nonzero()[0]

@@ -1,4 +1,8 @@
-"""Random rules, and changes to a controller's rules that keep all that it rightly blocks."""
+"""The operators on a controller's rules: repair, crossover and mutation.
+
+A controller is a cover of the points that must be blocked. Mutation and crossover keep all that
+the parent rightly blocks, and look for a smaller cover; repair adds to it.
+"""
 
 from __future__ import annotations
 
@@ -7,10 +11,22 @@ from random import Random
 
 from gp.controllers.growing import Aim, conjunction, grown, shorter, with_events
 from gp.controllers.rules import Events, Rule, Rulebook, Rules, Sum, covered, size_of, summed
-from gp.variation import below, pick, replaced
+from gp.variation import Child, Operators, below, pick, replaced
 
 _SLACK = 2
 """A child that has outgrown its parent by more than this is given up."""
+_RUINED = (1, 1, 2, 2, 2, 3)
+"""How many rules a mutation takes out is drawn from these."""
+_FROM_REMAINS = 0.7
+"""The chance that a new rule starts from those that were taken out."""
+_JOIN_TERMS = 0.4
+"""The chance that it starts from the terms of them all, and not only of the first."""
+_DOUBLE_WEIGHTS = 0.2
+"""The chance that all its terms but one weigh double, which makes room for a lighter one."""
+_TAKE_OVER = 0.3
+"""The chance that it also aims at the points of a rule that stays."""
+_NO_EVENT = 0.6
+"""The chance that a random rule names no event, and so is for all."""
 
 
 def random_rules(book: Rulebook, limit: int, random: Random) -> Rules:
@@ -25,11 +41,16 @@ def random_rules(book: Rulebook, limit: int, random: Random) -> Rules:
     return tuple([rule for rule in dict.fromkeys(rules) if rule.covers])
 
 
-def repaired(book: Rulebook, rules: Rules, point: int, limit: int, random: Random) -> Rules:
+def repaired(book: Rulebook, rules: Rules, point: int, limit: int, random: Random) -> Child[Rules]:
     """Return the rules with a new one that blocks a point, or with bounds that allow it."""
     if point < book.allowed:
-        return tidied(book, _without_wrong_blocks(book, rules), random)
-    if not (need := book.everything & ~covered(rules)) >> point - book.allowed & 1:
+        return Child(tidied(book, _without_wrong_blocks(book, rules), random), "repair_bounds")
+    return Child(_with_rule_for(book, rules, point, limit, random), "repair_with_rule")
+
+
+def _with_rule_for(book: Rulebook, rules: Rules, point: int, limit: int, random: Random) -> Rules:
+    need = book.everything & ~covered(rules)
+    if not book.has(need, point):  # A crossover has mended it.
         return rules
     if len(rules) >= limit:
         rules = replaced(rules, below(len(rules), random))
@@ -39,7 +60,8 @@ def repaired(book: Rulebook, rules: Rules, point: int, limit: int, random: Rando
 
 def crossed(book: Rulebook, rules: Rules, donor: Rules, limit: int, random: Random) -> Rules:
     """Return the rules with some of the donor's, and without what those make needless."""
-    if not (foreign := [rule for rule in donor if rule not in rules]):
+    foreign = [rule for rule in donor if rule not in rules]
+    if not foreign:
         return rules
     borrowed = dict.fromkeys(pick(foreign, random) for _ in range(1 + below(3, random)))
     child = tidied(book, [*rules, *borrowed], random, len(borrowed))
@@ -48,32 +70,36 @@ def crossed(book: Rulebook, rules: Rules, donor: Rules, limit: int, random: Rand
 
 def mutated(
     book: Rulebook, rules: Rules, limit: int, random: Random, is_plain: bool = False
-) -> Rules:
-    """Take out one to three rules, and cover their points anew, often from what they were."""
+) -> Child[Rules]:
+    """Ruin and recreate: take out one to three rules, and cover their points anew.
+
+    The first new rule often grows from what the old ones were.
+    """
     kept = [rule for rule in _without_wrong_blocks(book, rules) if rule.covers]
     if not kept:
-        return random_rules(book, limit, random)
+        return Child(random_rules(book, limit, random), "random_rules")
     goal, most = covered(kept), size_of(rules) + _SLACK
-    count = min(pick((1, 1, 2, 2, 2, 3), random), len(kept))
     gone: list[Rule] = []
-    for _ in range(count):
+    for _ in range(min(pick(_RUINED, random), len(kept))):
         gone.append(kept.pop(_rule_to_remove(kept, gone, random)))
-    old = len(kept)
-    if (need := goal & ~covered(kept)) and random.random() < 0.7:
-        events, terms = _remains(book, gone, need, random)
+    old, operator = len(kept), "regrow_afresh"
+
+    need = goal & ~covered(kept)
+    if need and random.random() < _FROM_REMAINS:
+        (events, terms), operator = _remains(book, gone, need, random)
         # A rule that also takes over some of another's points may let that one shrink.
-        if kept and random.random() < 0.3:
+        if kept and random.random() < _TAKE_OVER:
             need = goal & ~covered(replaced(tuple(kept), below(len(kept), random)))
         aim = Aim(need, None, most - size_of(kept), is_plain)
         kept.append(grown(book, events, terms, aim, random))
+
     while need := goal & ~covered(kept):
         if size_of(kept) >= most or len(kept) >= limit:
-            return rules
+            return Child(rules, operator)
         point = _point_of(book, need, random)
-        kept.append(
-            _new_rule(book, Aim(need, point, most - size_of(kept), is_plain), point, random)
-        )
-    return tidied(book, kept, random, len(kept) - old)
+        aim = Aim(need, point, most - size_of(kept), is_plain)
+        kept.append(_new_rule(book, aim, point, random))
+    return Child(tidied(book, kept, random, len(kept) - old), operator)
 
 
 def tidied(book: Rulebook, rules: Iterable[Rule], random: Random, newest: int = 1) -> Rules:
@@ -82,7 +108,7 @@ def tidied(book: Rulebook, rules: Iterable[Rule], random: Random, newest: int = 
     older = waiting[: max(len(waiting) - newest, 0)]
     random.shuffle(older)
     waiting[: len(older)] = older
-    later = [0]
+    later = [0]  # For each rule, from the last, what the rules after it cover.
     for rule in waiting[:0:-1]:
         later.append(later[-1] | rule.covers)
     done, blocked = [], 0
@@ -96,7 +122,7 @@ def tidied(book: Rulebook, rules: Iterable[Rule], random: Random, newest: int = 
 
 
 def _rule_to_remove(rules: list[Rule], gone: list[Rule], random: Random) -> int:
-    """Large rules have most to gain, and those that share facts with one that has gone."""
+    """Draw a rule's index. Large ones have most to gain, and those akin to one that has gone."""
     facts = {fact[:2] for rule in gone for _, term in rule.terms for fact in term.readings}
     weights = [
         rule.size + 2 * sum([term.readings[0][:2] in facts for _, term in rule.terms])
@@ -113,38 +139,65 @@ def _without_wrong_blocks(book: Rulebook, rules: Rules) -> list[Rule]:
     return [book.pure(rule.events, rule.terms) if rule.wrongs else rule for rule in rules]
 
 
-def _remains(book: Rulebook, gone: list[Rule], need: int, random: Random) -> tuple[Events, Sum]:
-    """Return a start for a rule in the place of some: one of them or their sum, less some terms."""
-    events, terms = gone[0].events, gone[0].terms
-    if random.random() < 0.4:
+def _remains(
+    book: Rulebook, gone: list[Rule], need: int, random: Random
+) -> Child[tuple[Events, Sum]]:
+    """Return a start for a rule in the stead of some: one of them or their sum, less some terms."""
+    terms = gone[0].terms
+    if random.random() < _JOIN_TERMS:
         terms = summed({term: (w, term) for rule in gone for w, term in rule.terms}.values())
-    if (draw := random.random()) < 0.4:
-        events = ()
-    elif draw < 0.7:
-        events = with_events(*[name for rule in gone for name in rule.events])
-    elif draw < 0.8:
-        events = _events_for(book, _point_of(book, need, random), random)
+    events, operator = _EVENTS_TO_REGROW.apply(random, book, gone, need, random)
     for _ in range(min(below(3, random), len(terms))):
         terms = replaced(terms, below(len(terms), random))
-    if terms and random.random() < 0.2:  # Makes room for a term that weighs less than these.
+    if terms and random.random() < _DOUBLE_WEIGHTS:
         light = below(len(terms), random)
-        terms = summed((w * (1 + (n != light)), term) for n, (w, term) in enumerate(terms))
-    return events, terms
+        terms = summed((w if n == light else 2 * w, term) for n, (w, term) in enumerate(terms))
+    return Child((events, terms), operator)
+
+
+def regrow_for_all_events(book: Rulebook, gone: list[Rule], need: int, random: Random) -> Events:
+    """Name no event."""
+    return ()
+
+
+def regrow_for_joined_events(book: Rulebook, gone: list[Rule], need: int, random: Random) -> Events:
+    """Name the events of all the rules that have gone."""
+    return with_events(*[name for rule in gone for name in rule.events])
+
+
+def regrow_for_new_events(book: Rulebook, gone: list[Rule], need: int, random: Random) -> Events:
+    """Draw events for one of the points that are left uncovered."""
+    return _events_for(book, _point_of(book, need, random), random)
+
+
+def regrow_for_same_events(book: Rulebook, gone: list[Rule], need: int, random: Random) -> Events:
+    """Name the events of the first rule that has gone."""
+    return gone[0].events
+
+
+_EVENTS_TO_REGROW = Operators(
+    {
+        regrow_for_all_events: 40,
+        regrow_for_joined_events: 30,
+        regrow_for_new_events: 10,
+        regrow_for_same_events: 20,
+    }
+)
 
 
 def _new_rule(book: Rulebook, aim: Aim, point: int, random: Random) -> Rule:
     for events in (_events_for(book, point, random), (pick(book.names_at(point), random),)):
         rule = grown(book, events, (), aim, random)
-        if rule.covers >> point - book.allowed & 1:
+        if book.has(rule.covers, point):
             return rule
     options = [conjunction(book, (name,), point, aim.need) for name in book.names_at(point)]
-    return max(options, key=lambda rule: rule.covers >> point - book.allowed & 1)
+    return max(options, key=lambda rule: book.has(rule.covers, point))
 
 
 def _events_for(book: Rulebook, point: int, random: Random) -> Events:
-    return () if random.random() < 0.6 else (pick(book.names_at(point), random),)
+    return () if random.random() < _NO_EVENT else (pick(book.names_at(point), random),)
 
 
 def _point_of(book: Rulebook, points: int, random: Random) -> int:
-    places = book.places(points)
-    return int(places[below(len(places), random)])
+    numbers = book.points_of(points)
+    return int(numbers[below(len(numbers), random)])

@@ -10,8 +10,9 @@ from random import Random
 import pytest
 
 from games import load_game
-from gp import Settings, make_problem
+from gp import GameSettings, PlantSettings, make_problem
 from gp.controllers import variation
+from gp.score import Individual
 from players import Context, Player, Step, Term, Thread, load_player, move_rule, parse_condition
 from verification import load_plant
 from verification.kernel import WHERE
@@ -62,22 +63,31 @@ class Heaps:
 @cache
 def problem_of(kind, greedy=0.5):
     if kind in ("plant", "roomy"):
-        return make_problem(Settings(plant=load_plant(f"{FACTORY}:{kind}")))
+        return make_problem(PlantSettings(plant=load_plant(f"{FACTORY}:{kind}")))
     if kind == "facts":
-        return make_problem(Settings(game=load_game(Heaps()), first="O"))
+        return make_problem(GameSettings(game=load_game(Heaps()), first="O"))
     if kind == "lines":
         rates = {"variation": {"greedy": greedy}, "fitness": {"floor": 0}}
-        return make_problem(Settings(grammar={"rules": "facts"}, **rates))
-    return make_problem(Settings())
+        return make_problem(GameSettings(grammar={"rules": "facts"}, **rates))
+    return make_problem(GameSettings())
 
 
 def at_level(level, **settings):
     levels = {name: int(name == level) for name in LEVELS}
-    return make_problem(Settings(variation={"levels": levels}, **settings))
+    return make_problem(GameSettings(variation={"levels": levels}, **settings))
 
 
 def scored(problem, genome):
     return genome, problem.verify([genome])[0]
+
+
+def genome_of(child):
+    return getattr(child, "genome", child)
+
+
+def mated(problem, parent, donor, random):
+    parents = [Individual(None, *scored(problem, genome)) for genome in (parent, donor)]
+    return problem.mate(*parents, random)
 
 
 def parts(problem, genome):
@@ -136,7 +146,7 @@ def test_a_child_has_its_parents_rules_and_one_of_the_donors(kind):
     parent, donor = list_of(problem, *LISTS[kind][:2]), list_of(problem, *LISTS[kind][1:])
     own, gifts = rules(problem, parent), set()
     for _ in range(20):
-        child = problem.cross(*scored(problem, parent), *scored(problem, donor), random)
+        child = mated(problem, parent, donor, random)
         assert [rule for rule in rules(problem, child) if rule in own] == own
         [gift] = [rule for rule in rules(problem, child) if rule not in own]
         gifts.add(gift)
@@ -158,7 +168,7 @@ def test_a_child_has_a_part_of_the_donor_at_its_level(level, kinds):
     problem, random, seen = at_level(level), Random(1), set()
     parent, donor = Player(problem.game, OWN), Player(problem.game, (FOREIGN,))
     for _ in range(20):
-        child = problem.cross(*scored(problem, parent), *scored(problem, donor), random)
+        child = mated(problem, parent, donor, random)
         gifts = {kind for kind, _ in set(pieces(child)) & set(pieces(donor))}
         assert gifts and set(child.contexts) & set(OWN)
         seen |= gifts if level == "step" else gifts & {level}
@@ -169,8 +179,8 @@ def test_a_child_blocks_what_its_parent_does_and_more_that_the_donor_does():
     problem, random, gains = problem_of("plant"), Random(1), 0
     for _ in range(40):
         parent, donor = (scored(problem, problem.random_genome(random)) for _ in range(2))
-        [score] = problem.verify([problem.cross(*parent, *donor, random)])
-        assert set(score.places) <= set(parent[1].places)
+        [score] = problem.verify([mated(problem, parent[0], donor[0], random)])
+        assert set(score.cases) <= set(parent[1].cases)
         gains += score.errors < parent[1].errors
     assert gains > 5
 
@@ -197,7 +207,9 @@ def test_mutation_of_a_list_makes_each_kind_of_edit(kind):
     problem, random = problem_of(kind), Random(1)
     parent = list_of(problem, *LISTS[kind])
     old = rules(problem, parent)
-    children = [rules(problem, problem.mutate(parent, None, random)) for _ in range(1000)]
+    children = [
+        rules(problem, genome_of(problem.mutate(parent, None, random))) for _ in range(1000)
+    ]
     found = shares(edit_of_a_list(old, child) for child in children)
     # A term that another implies is not shown, so other edits can look like these.
     least = {"drop rule": 0.08, "add rule": 0.04, "move rule": 0.08}
@@ -252,7 +264,9 @@ def first_difference(old, new):
 )
 def test_mutation_of_cells_makes_each_kind_of_edit_at_its_level(level, edits):
     problem, random = at_level(level, grammar={"repeats": True}), Random(1)
-    children = [problem.mutate(Player(problem.game, OWN), None, random) for _ in range(1000)]
+    children = [
+        genome_of(problem.mutate(Player(problem.game, OWN), None, random)) for _ in range(1000)
+    ]
     found = shares(edit_of_cells(OWN, child.contexts) for child in children)
     for edit in edits.split(", "):
         assert found[edit] > 0.01, edit
@@ -264,7 +278,7 @@ def mended(problem, random):
     for _ in range(100):
         if not len(faults := problem.verify([genome])[0].faults):
             return genome
-        genome = problem.repair(genome, faults[0], random)
+        genome = genome_of(problem.repair(genome, faults[0], random))
     raise AssertionError("the repairs do not end")
 
 
@@ -275,7 +289,7 @@ def longest_controller(problem):
 def test_mutation_of_a_controller_blocks_the_same_by_other_rules():
     problem, random = problem_of("plant"), Random(1)
     parents = [mended(problem, random) for _ in range(20)]
-    children = [problem.mutate(parent, None, random) for parent in parents]
+    children = [genome_of(problem.mutate(parent, None, random)) for parent in parents]
     assert all(score.optimal for score in problem.verify(children))
     assert sum(child != parent for child, parent in zip(children, parents, strict=True)) > 5
 
@@ -285,7 +299,7 @@ def test_mutation_of_a_controller_often_grows_a_rule_from_one_that_it_took_out(m
     parent, grown = longest_controller(problem), variation.grown
     monkeypatch.setattr(variation, "grown", lambda *given: starts.append(given[2]) or grown(*given))
     for _ in range(40):
-        problem.mutate(parent, None, random)
+        genome_of(problem.mutate(parent, None, random))
     own = {term for rule in parent for _, term in rule.terms}
     assert sum(map(bool, starts)) > 5
     assert {term for terms in starts for _, term in terms} <= own
@@ -295,7 +309,7 @@ def test_a_child_of_two_controllers_has_no_needless_rule():
     problem, random = problem_of("plant"), Random(1)
     for _ in range(10):
         parent, donor = (scored(problem, mended(problem, random)) for _ in range(2))
-        child = problem.cross(*parent, *donor, random)
+        child = mated(problem, parent[0], donor[0], random)
         whole, *cut = problem.verify([child, *combinations(child, len(child) - 1)])
         assert whole.optimal and not any(score.optimal for score in cut)
 
@@ -319,8 +333,8 @@ def repairs(problem, parent=None, count=100):
         genome, score = scored(problem, parent or problem.random_genome(random))
         if len(score.faults):
             fault = random.choice(score.faults)
-            child, after = scored(problem, problem.repair(genome, fault, random))
-            yield genome, child, fault[WHERE] not in after.places
+            child, after = scored(problem, genome_of(problem.repair(genome, fault, random)))
+            yield genome, child, fault[WHERE] not in after.cases
 
 
 @pytest.mark.parametrize(

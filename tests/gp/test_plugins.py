@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from deap import tools
+from deap import base, tools
 
 import bpevo
 from bpfiles import InputError
-from gp import Evolution, Plugins, Settings, undominated
+from gp import Evolution, GameSettings, Plugins, undominated
 from gp.score import Costs, Individual
-from gp.selection import selection_toolbox
+from gp.selection import register_selection
 from gp.settings import Selection
 
 ENDLESS = {"stop.target": "none", "population": 16}
@@ -42,7 +42,7 @@ def spliced(one, other, random):
 
 
 def evolved(method, generations=8, **plugins):
-    settings = Settings(
+    settings = GameSettings(
         population=20,
         grammar={"rules": "facts"},
         fitness={"floor": 0},
@@ -66,7 +66,9 @@ def test_lexicase_chooses_as_deap_does():
         Individual(n, None, None, fitness=Costs(*[draws.randrange(3) for _ in range(6)]))
         for n in range(40)
     ]
-    ours = selection_toolbox(Selection(method="lexicase"), random.Random(2)).select(population, 200)
+    toolbox = base.Toolbox()
+    register_selection(toolbox, Selection(method="lexicase"), random.Random(2))
+    ours = toolbox.select(population, 200)
     before = random.getstate()
     random.seed(2)
     theirs = tools.selLexicase(population, 200)
@@ -112,7 +114,8 @@ def test_a_crossover_gets_two_parents():
         pairs.append((one, other))
         return spliced(one, other, random)
 
-    evolved("tournament", 3, crossovers=[noted])
+    evolution, _ = evolved("tournament", 3, crossovers=[noted])
+    assert evolution.operators["your noted"]["children"] == len(pairs)
     assert any(one != other for one, other in pairs)
 
 
@@ -189,7 +192,7 @@ def test_every_kind_gives_the_same_with_workers_and_on_resuming():
 
 
 def test_fresh_children_owe_nothing_to_their_parents():
-    settings = Settings(population=1, grammar={"rules": "facts"}, variation={"fresh": 1})
+    settings = GameSettings(population=1, grammar={"rules": "facts"}, variation={"fresh": 1})
     evolution = Evolution(settings)
-    evolution.problem.mutate = evolution.problem.repair = None
     assert [evolution.step()["candidates"] for _ in range(20)][-1] >= 19
+    assert list(evolution.operators) == ["fresh"]

@@ -1,5 +1,7 @@
 import dataclasses
 import random
+import threading
+import time
 
 import pytest
 
@@ -7,9 +9,8 @@ import bpevo
 from games import solve
 from gp.cells.fitness import Evaluator, SamplingEvaluator, paper_fitness
 from gp.cells.simplify import simplify
-from gp.evolution import Evolution
-from gp.pacing import Pacing
-from gp.settings import Settings
+from gp.evolution import Evolution, evaluate
+from gp.settings import GameSettings
 from players import Player, Term, load_player
 from players.validation import validate
 
@@ -25,7 +26,7 @@ TIGHT = {
 
 
 def evolved(generations, threads=1, **settings):
-    evolution = Evolution(Settings(population=30, **settings), threads=threads)
+    evolution = Evolution(GameSettings(population=30, **settings), threads=threads)
     rows = [evolution.step() for _ in range(generations)]
     return evolution, rows
 
@@ -34,7 +35,7 @@ def evolved(generations, threads=1, **settings):
 @pytest.mark.parametrize("game", ["tic-tac-toe", "connect-four-pop:columns=3,rows=2,connect=3"])
 def test_every_offspring_is_valid_and_within_the_grammar(game, features):
     flags = dict.fromkeys(["symmetry", "conditions", "blocks", "repeats"], features)
-    settings = Settings(
+    settings = GameSettings(
         game=game, grammar=TIGHT | flags, variation={"crossover": 0.5}, population=30
     )
     evolution = Evolution(settings)
@@ -85,7 +86,7 @@ def test_stagnation_restarts_but_keeps_the_champion():
 
 
 def test_stalling_at_once_is_not_the_best_start():
-    settings = Settings(population=2)
+    settings = GameSettings(population=2)
     random_player = load_player("random")
     staller = dataclasses.replace(random_player.contexts[0], when=(Term("O", 0),))
     evolution = Evolution(settings, [Player(settings.game, (staller,)), random_player])
@@ -118,12 +119,13 @@ def test_the_most_that_an_optimal_player_can_win():
 @pytest.mark.parametrize("name", ["wide", "gravity", "stalls"])
 def test_sampled_games_approach_the_exact_figures(cases, name, first):
     player = load_player(cases / "players" / f"{name}.yaml")
-    settings = Settings(
+    settings = GameSettings(
         game=player.game, first=first, fitness={"method": "sampled", "games": 20000}
     )
     [sampled] = SamplingEvaluator(settings, [load_player("random", player.game)]).score([player])
     [exact] = Evaluator(settings).verify([player])
-    assert sampled[:2] == pytest.approx(exact[:2], abs=0.02)
+    assert sampled.errors == pytest.approx(exact.errors, abs=0.02)
+    assert sampled.win_probability == pytest.approx(exact.win_probability, abs=0.02)
     assert not sampled.optimal
 
 
@@ -132,18 +134,41 @@ def test_a_second_thread_changes_no_result():
     assert (one.memento(), rows) == (two.memento(), same_rows)
 
 
-@pytest.mark.parametrize(("shared_seconds", "expected"), [(0.5, 940), (2.0, 60)])
-def test_a_second_thread_is_kept_only_while_it_pays(shared_seconds, expected):
-    pacing, shared = Pacing(), []
-    for _ in range(1150):
-        shared.append(pacing.shares)
-        pacing.note(shared_seconds if pacing.shares else 1.0)
-    assert sum(shared[150:]) == expected
+def test_a_scorer_serves_one_thread_at_a_time_and_its_error_ends_the_evaluation():
+    def new_scorer():
+        lock = threading.Lock()
+
+        def score(batch):
+            assert lock.acquire(blocking=False)
+            time.sleep(0.001)
+            lock.release()
+            return [1 / genome for genome in batch]
+
+        return score
+
+    scorers = [new_scorer() for _ in range(3)]
+    assert evaluate(range(1, 300), scorers) == [1 / genome for genome in range(1, 300)]
+    threads = threading.active_count()
+    with pytest.raises(ZeroDivisionError):
+        evaluate(range(300), scorers)
+    assert threading.active_count() <= threads
+
+
+def test_the_counts_of_operators_survive_a_memento():
+    whole, _ = evolved(6)
+    part, _ = evolved(3)
+    resumed, _ = evolved(0)
+    resumed.restore(part.memento())
+    for _ in range(3):
+        resumed.step()
+    assert resumed.operators == whole.operators != part.operators
 
 
 def test_the_papers_fitness_and_opponent():
     classic = load_player("classic")
-    evaluator = SamplingEvaluator(Settings(first="both", fitness={"method": "paper"}), [classic])
+    evaluator = SamplingEvaluator(
+        GameSettings(first="both", fitness={"method": "paper"}), [classic]
+    )
     [score] = evaluator.score([classic])
     assert score.win_probability == 0
     assert paper_fitness(5, 0, 7, 0, 0) == 100

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from gp import Evolution, Score, Settings
+from gp import Evolution, GameSettings, Problem, Score
+from gp.variation import Child
 from verification.kernel import FAULT_COLUMNS, WHERE, WRONG
 
 
@@ -17,10 +18,10 @@ class Toy(NamedTuple):
     name: str = ""
 
 
-class Toys:
+class Toys(Problem):
     """Notes each call of an operator. A mutation gives `child_of` its parent."""
 
-    places = 3
+    cases = 3
 
     def __init__(self, child_of=lambda parent: parent):
         self.child_of, self.parents, self.mates, self.repaired = child_of, Counter(), [], Counter()
@@ -28,40 +29,36 @@ class Toys:
     def random_genome(self, random):
         return Toy((9, 9, 9), name=str(random.random()))
 
-    def cross(self, genome, score, donor, donors_score, random):
-        self.mates.append((genome, donor))
-        return genome._replace(name="crossed")
+    def mate(self, parent, donor, random):
+        self.mates.append((parent.genome, donor.genome))
+        return parent.genome._replace(name="crossed")
 
     def mutate(self, genome, score, random):
         self.parents[genome] += 1
-        return self.child_of(genome)
+        return Child(self.child_of(genome), "mutation")
 
     def repair(self, genome, fault, random):
         self.repaired[fault[WHERE]] += 1
-        return genome._replace(name="repaired")
+        return Child(genome._replace(name="repaired"), "repair")
 
     def genome(self, program):
         return program
 
-    key = program = genome
-
-    def set_criteria(self, criteria):
-        pass
-
-    def scorers(self, threads):
-        return [self.verify]
+    program = genome
+    write_parts = read_parts = None
 
     def verify(self, genomes):
         scores = []
         for errors, size, _ in genomes:
-            faults = np.zeros((self.places, FAULT_COLUMNS))
-            faults[:, WHERE], faults[:, WRONG] = range(self.places), errors
-            scores.append(Score(sum(errors), 0, 0, size, False, faults[faults[:, WRONG] > 0]))
+            faults = np.zeros((self.cases, FAULT_COLUMNS))
+            faults[:, WHERE], faults[:, WRONG] = range(self.cases), errors
+            figures = {"size": size, "optimal": False, "faults": faults[faults[:, WRONG] > 0]}
+            scores.append(Score(sum(errors), win_probability=0, stall_probability=0, **figures))
         return scores
 
 
 def started(founders, toys=None, *, fitness=(), variation=(), restart_after=0, **selection):
-    settings = Settings(
+    settings = GameSettings(
         population=len(founders),
         restart_after=restart_after,
         fitness={"weight_rise": 0, **dict(fitness)},
@@ -198,6 +195,18 @@ def test_breeding_follows_the_rates():
     assert sum(parent != mate for parent, mate in toys.mates) > 0.9 * len(toys.mates)
 
 
+def test_each_operator_is_credited_with_its_children_and_those_that_beat_their_parent():
+    toys = Toys(lambda parent: parent._replace(errors=(1, 0, 0)))
+    founders = [Toy((1, 0, 0)), Toy((2, 0, 0))] * 50
+    rates = {"crossover": 0.3, "repair": 0.3}
+    counts = stepped(founders, toys, variation=rates, tournament_size=1).operators
+    gains = sum(parent.errors[0] == 2 for parent in toys.parents.elements())
+    assert 0 < gains < toys.parents.total()
+    assert counts["mutation"] == {"children": toys.parents.total(), "improved": gains}
+    assert counts["repair"] == {"children": toys.repaired.total(), "improved": 0}
+    assert counts["crossover"]["children"] == len(toys.mates) > counts["crossover"]["improved"] > 0
+
+
 def test_breeding_repairs_the_costlier_faults_more_often():
     repaired = stepped([Toy((1, 0, 3))] * 200, variation={"repair": 1}).problem.repaired
-    assert [repaired[place] / 200 for place in range(3)] == pytest.approx([0.25, 0, 0.75], abs=0.08)
+    assert [repaired[case] / 200 for case in range(3)] == pytest.approx([0.25, 0, 0.75], abs=0.08)

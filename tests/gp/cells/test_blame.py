@@ -7,7 +7,8 @@ from random import Random
 import numpy as np
 import pytest
 
-from gp import Settings, make_problem
+from gp import GameSettings, make_problem
+from gp.score import Individual
 from players import Context, Player, Step, Term, Thread, load_player
 from verification.kernel import GAINED, LOST
 
@@ -16,7 +17,7 @@ LEVELS = ["context", "instance", "thread", "step"]
 
 def problem_at(level):
     variation = {"method": "blame", "levels": {name: int(name == level) for name in LEVELS}}
-    settings = Settings(fitness={"method": "paper"}, variation=variation)
+    settings = GameSettings(fitness={"method": "paper"}, variation=variation)
     return make_problem(settings, [load_player("random")])
 
 
@@ -48,7 +49,7 @@ def pieces(context):
 def test_mutation_mostly_changes_what_lost(level):
     problem, random = problem_at(level), Random(1)
     parent, score = blamed(problem, range(4), lost=2, gained=1)
-    changed = changes(parent, [problem.mutate(parent, score, random) for _ in range(100)])
+    changed = changes(parent, [problem.mutate(parent, score, random).genome for _ in range(100)])
     assert 70 < changed[2] < changed.total() <= 100
 
 
@@ -57,7 +58,10 @@ def test_crossover_mostly_puts_what_gained_in_the_donor_over_what_gained_in_the_
     problem, random = problem_at(level), Random(1)
     parent, score = blamed(problem, range(4), lost=2, gained=1)
     donor, donors_score = blamed(problem, range(4, 8), lost=0, gained=3)
-    children = [problem.cross(parent, score, donor, donors_score, random) for _ in range(100)]
+    children = [
+        problem.mate(Individual(0, parent, score), Individual(1, donor, donors_score), random)
+        for _ in range(100)
+    ]
     assert changes(parent, children)[1] > 80
     assert sum(bool(pieces(c.contexts[1]) & pieces(donor.contexts[3])) for c in children) > 70
 
@@ -67,4 +71,6 @@ def test_the_games_blame_the_context_that_plays():
     careless = load_player("random")
     parent = replace(careless, contexts=(*map(context_of, range(3)), *careless.contexts))
     [score] = problem.scorers(1)[0]([parent])
-    assert changes(parent, [problem.mutate(parent, score, random) for _ in range(100)])[3] > 70
+    assert (
+        changes(parent, [problem.mutate(parent, score, random).genome for _ in range(100)])[3] > 70
+    )

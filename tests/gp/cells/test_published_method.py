@@ -7,8 +7,9 @@ import pytest
 
 import bpevo
 from games import load_game
-from gp import Score, Settings, make_problem
+from gp import GameSettings, Score, make_problem
 from gp.cells.fitness import SamplingEvaluator
+from gp.score import Individual
 from players import Context, Player, Step, Term, Thread, load_player, validate
 
 GAME = load_game("tic-tac-toe")
@@ -23,7 +24,7 @@ def in_order(*cells):
 
 
 def one_game(first, player, opponent):
-    settings = Settings(first=first, fitness={"method": "paper", "games": 1})
+    settings = GameSettings(first=first, fitness={"method": "paper", "games": 1})
     [score] = SamplingEvaluator(settings, [opponent]).score([player])
     return -score.penalty, score.blame[1][:, : len(player.contexts)].tolist()
 
@@ -31,7 +32,7 @@ def one_game(first, player, opponent):
 def problem_at(level, opponents=()):
     levels = dict.fromkeys(("context", "instance", "thread", "step"), 0) | {level: 1}
     variation = PUBLISHED["variation"] | {"levels": levels}
-    return make_problem(Settings(**PUBLISHED | {"variation": variation}), opponents)
+    return make_problem(GameSettings(**PUBLISHED | {"variation": variation}), opponents)
 
 
 def blamed(gained, lost):
@@ -69,17 +70,22 @@ def test_mutation_goes_to_net_losers_and_crossover_overwrites_net_gainers():
     problem, random = problem_at("instance"), Random(1)
     parent, donor = in_order(1, 2, 3), in_order(7, 8, 9)
     score = blamed(gained=[50, 2, 0], lost=[50, 0, 1])
-    mutants = [problem.mutate(parent, score, random) for _ in range(200)]
+    mutants = [problem.mutate(parent, score, random).genome for _ in range(200)]
     places = Counter(index for child in mutants for index in changed(parent, child))
     assert places[2] > 170 and places.total() == 200
-    children = [problem.cross(parent, score, donor, score, random) for _ in range(200)]
+    children = [
+        problem.mate(Individual(0, parent, score), Individual(1, donor, score), random)
+        for _ in range(200)
+    ]
     assert children.count(in_order(1, 8, 3)) > 150
 
 
 def test_the_child_of_a_crossover_plays_for_blame_of_its_own():
     problem, random = problem_at("instance", [in_order(1, 5, 3, 2)]), Random(1)
     child = in_order(4, 6, 9, 7, 8)
-    places = Counter(changed(child, problem.mutate(child, None, random))[0] for _ in range(60))
+    places = Counter(
+        changed(child, problem.mutate(child, None, random).genome)[0] for _ in range(60)
+    )
     assert places[1] + places[2] > 50
 
 
@@ -93,7 +99,7 @@ def test_a_mutation_replaces_one_node_and_keeps_what_is_under_it(level):
 
     problem, random, parent = problem_at(level), Random(1), load_player("classic")
     for _ in range(100):
-        child = validate(problem.mutate(parent, blamed([0], [1]), random))
+        child = validate(problem.mutate(parent, blamed([0], [1]), random).genome)
         [index] = changed(parent, child)
         old, new = parent.contexts[index], child.contexts[index]
         threads = [[thread.steps for thread in context.threads] for context in (old, new)]

@@ -6,7 +6,7 @@ import pytest
 
 import bp
 from bpfiles import Document, InputError
-from gp import Evolution, NoController, Settings, make_problem
+from gp import Evolution, NoController, PlantSettings, make_problem
 from players.controllers import (
     BlockingRule,
     Controller,
@@ -73,7 +73,7 @@ def dial(values, unsafe):
 
 
 def evolved(plant, generations=4, founders=(), **settings):
-    evolution = Evolution(Settings(plant=plant, population=4, **settings), founders)
+    evolution = Evolution(PlantSettings(plant=plant, population=4, **settings), founders)
     while evolution.generation < generations or not evolution.champion.score.optimal:
         assert evolution.step()["generation"] < 200
     return evolution
@@ -175,7 +175,7 @@ def test_an_event_that_is_never_safe_needs_no_facts():
 
 def test_a_plant_that_cannot_be_saved_says_why():
     with pytest.raises(NoController, match="No controller exists for line") as caught:
-        Evolution(Settings(plant=line(["fetch"])))
+        Evolution(PlantSettings(plant=line(["fetch"])))
     trace = json.loads(json.dumps(caught.value.to_json()))["counterexample"]["trace"]
     assert trace == ["start", "finish"] * 3
 
@@ -210,7 +210,7 @@ def test_with_twins_the_champion_is_safe_and_not_maximal():
 )
 def test_a_users_rule_is_scored_as_the_checker_judges_it(when, errors):
     problem, controller = (
-        make_problem(Settings(plant=line())),
+        make_problem(PlantSettings(plant=line())),
         Controller((rule(["start"], *when),)),
     )
     genome = problem.genome(controller)
@@ -221,11 +221,11 @@ def test_a_users_rule_is_scored_as_the_checker_judges_it(when, errors):
 
 
 def test_a_founder_that_blocks_too_much_is_mended():
-    problem = make_problem(Settings(plant=line()))
+    problem = make_problem(PlantSettings(plant=line()))
     genome = problem.genome(Controller((rule(["start"], "shelf.parts >= 1"),)))
     for _ in range(2):
         if len(faults := problem.verify([genome])[0].faults):
-            genome = problem.repair(genome, faults[0], Random(1))
+            genome = problem.repair(genome, faults[0], Random(1)).genome
     assert problem.verify([genome])[0].optimal
 
 
@@ -240,11 +240,11 @@ def test_a_founder_that_blocks_too_much_is_mended():
 )
 def test_a_founder_that_cannot_be_scored_is_refused(program, words):
     with pytest.raises(InputError, match=words):
-        Evolution(Settings(plant=line()), [program])
+        Evolution(PlantSettings(plant=line()), [program])
 
 
 def test_a_resumed_search_goes_the_same_way(naive):
-    settings = Settings(plant=naive, population=4, grammar={"lookahead": False})
+    settings = PlantSettings(plant=naive, population=4, grammar={"lookahead": False})
     whole, resumed = Evolution(settings), Evolution(settings)
     for _ in range(3):
         whole.step()
@@ -260,7 +260,7 @@ def test_a_resumed_search_goes_the_same_way(naive):
 
 def test_the_limit_on_rules_holds():
     plant = dial([f"text {n}" for n in range(12)], frozenset(range(0, 12, 2)))
-    evolution = Evolution(Settings(plant=plant, grammar={"contexts": 2}))
+    evolution = Evolution(PlantSettings(plant=plant, grammar={"contexts": 2}))
     for _ in range(6):
         evolution.step()
         assert all(len(individual.genome) <= 2 for individual in evolution.population)
@@ -268,7 +268,7 @@ def test_the_limit_on_rules_holds():
 
 
 def test_a_stored_verdict_is_held_against_the_table():
-    problem = make_problem(Settings(plant=line()))
+    problem = make_problem(PlantSettings(plant=line()))
     right, timid = (Controller((rule(["start"], f"shelf.parts >= {n}"),)) for n in (2, 1))
     stored = json.loads(json.dumps(problem.confirm(right, 0).to_json()))
     assert problem.reopen(right, stored)[1] is None
