@@ -1,0 +1,311 @@
+"""The one model of a result: a list of blocks, each a piece of text, a table or a picture.
+
+Blocks hold finished words and figures, and say nothing of markup. All their text is plain, so a
+medium escapes every string in them. This module loads no game, since `bpevo check` needs it.
+
+>>> from bpevo.reports.media import latex, terminal
+>>> table = Table("Sizes", ["player", "size"], [["50% random", "3"]])
+>>> print(terminal.plain(terminal.drawn([table])))
+Sizes
+player      size
+----------- ----
+50% random     3
+>>> latex.document([table]).splitlines()[5]
+'50\\\\% random & 3 \\\\\\\\'
+"""
+
+from __future__ import annotations
+
+import enum
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from games import Game
+
+Data = dict[str, Any]
+"""What a page's script reads, as JSON."""
+
+TAKEN = "#"
+"""In a diagram, the mark of a cell that either side may hold."""
+
+_CONTROL_CATEGORIES = ("Cc", "Cf", "Cs")
+
+
+class Detail(enum.IntEnum):
+    """How much is said of a result. Each level costs more to work out than the one before."""
+
+    BRIEF = 1
+    """What a command prints."""
+    FULL = 2
+    """With diagrams, plots and measurements, as a notebook shows it."""
+    INTERACTIVE = 3
+    """With a game to play or a program to step through, which need a page's scripts."""
+
+
+@dataclass(frozen=True)
+class Title:
+    """The name of what is shown, and a sentence about it."""
+
+    text: str
+    about: str = ""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A finding in one sentence, with the facts behind it as labels and values."""
+
+    text: str
+    facts: Sequence[Sequence[str]] = ()
+    is_a_pass: bool | None = None
+    """`None` for a summary that neither passes nor fails."""
+
+
+@dataclass(frozen=True)
+class Terms:
+    """The definitions of the words in a verdict or a table."""
+
+    sentences: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Note:
+    """A warning, which the reader must see to judge the figures rightly."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """Running text."""
+
+    text: str
+    tone: Literal["plain", "quiet", "strong"] = "plain"
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of cells under a caption. Without headings, each row is a label and its value."""
+
+    caption: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    word_columns: int = 1
+    """How many columns, from the left, hold words. The rest hold figures."""
+    note: str = ""
+    is_folded: bool = False
+    """Whether a page shows only the caption until it is clicked."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Text whose lines stay as they are, such as a trace or code."""
+
+    heading: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Diagram:
+    """A small board with marks and names on some cells, or a position as its game draws it."""
+
+    layout: Sequence[Sequence[int]] = ()
+    """The numbers of the cells, row by row, with 0 for a gap."""
+    marks: Mapping[int, str] = field(default_factory=dict)
+    names: Mapping[int, str] = field(default_factory=dict)
+    highlighted: Collection[int] = ()
+    blocked: Collection[int] = ()
+    right: Collection[int] = ()
+    """The cells of the moves that would have been right."""
+    on_lines: Collection[int] = ()
+    """The cells of the lines that a rule's conditions count."""
+    title: str = ""
+    text: str | None = None
+    """What stands in the place of a board, for a game without cells."""
+
+    @property
+    def cells(self) -> list[int]:
+        """The numbers of the cells, in order."""
+        return sorted(cell for row in self.layout for cell in row if cell)
+
+
+@dataclass(frozen=True)
+class Card:
+    """A few lines beside a diagram: one rule, one move or one position."""
+
+    heading: str
+    lines: Sequence[Paragraph]
+    diagram: Diagram | None = None
+
+
+@dataclass(frozen=True)
+class Cards:
+    """Cards that belong together, such as the moves of a line of play."""
+
+    heading: str
+    cards: Sequence[Card]
+
+
+@dataclass(frozen=True)
+class Rules:
+    """The rules of a player or a controller, each as a card."""
+
+    owner: str
+    """Whose rules they are, for a medium that shows no title."""
+    cards: Mapping[int, Card]
+    """In reading order, by each rule's number, which is how a `Playable` names it."""
+    terms: Sequence[str] = ()
+    closing: str = ""
+    is_illustrated: bool = False
+    """Whether diagrams were sought. Otherwise the rules can be a plain list."""
+
+    def legend(self, style: DiagramStyle) -> list[str]:
+        """Say how to read the cards' diagrams, as a medium draws them."""
+        diagrams = [card.diagram for card in self.cards.values() if card.diagram]
+        boards = [diagram for diagram in diagrams if diagram.text is None]
+        said = []
+        if any(board.names for board in boards):
+            said.append(
+                "A board with names is one instance of a rule, "
+                "and images are its turns and mirrors."
+            )
+        if any(not board.names for board in boards):
+            said.append("A board without names is one position in which the rule applies.")
+        if len(boards) < len(diagrams):
+            said.append("Beside a rule is one position in which it applies, with its moves there.")
+        if any(board.highlighted for board in boards):
+            said.append(f"Requested cells are {style.requested}.")
+        if any(board.blocked for board in boards):
+            said.append(f"Blocked cells are {style.blocked}.")
+        if any(board.on_lines for board in boards):
+            said.append(f"The lines that it counts are {style.on_lines}.")
+        if any(TAKEN in board.marks.values() for board in boards):
+            said.append(f"{style.taken} is a mark of either side.")
+        return said
+
+
+class DiagramStyle(NamedTuple):
+    """How a medium draws requested cells, blocked ones, counted lines, and any side's mark."""
+
+    requested: str
+    blocked: str
+    on_lines: str
+    taken: str
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """A game in which a player errs, with a diagram for each move."""
+
+    heading: str
+    frames: Sequence[Diagram]
+    """Up to the mistake, which is the last."""
+    sequel: Sequence[Diagram]
+    """From there to the end of the game."""
+    sentences: Sequence[str]
+    line: Data
+    """The moves, to load onto a `Playable`."""
+
+
+class Stair(NamedTuple):
+    """The value of a curve from `x` on, within a band."""
+
+    x: float
+    lower: float
+    middle: float
+    upper: float
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A step chart, with a curve for each name."""
+
+    name: str
+    """The stem of its file, when it is saved."""
+    caption: str
+    x_label: str
+    y_label: str
+    curves: Mapping[str, Sequence[Stair]]
+    rows: Sequence[Mapping[str, object]]
+    """The figures that are drawn, as they are saved beside it."""
+    logarithmic_above: float | None = None
+    """Where the scale turns from linear to logarithmic, so that it can show 0 too."""
+    counts: bool = False
+    """Whether the values are whole numbers."""
+    has_dots: bool = False
+
+
+@dataclass(frozen=True)
+class StripPlot:
+    """A row of dots for each named sample, over its quartiles. It is only saved as a figure."""
+
+    name: str
+    label: str
+    samples: Mapping[str, Sequence[float]]
+    rows: Sequence[Mapping[str, object]]
+
+
+@dataclass(frozen=True)
+class Plots:
+    """Plots side by side, under a heading."""
+
+    heading: str
+    plots: Sequence[Plot]
+
+
+@dataclass(frozen=True)
+class Playable:
+    """A game against one or more players."""
+
+    board: Game | None
+    """`None` for a game whose moves are picked from a list."""
+    data: Data
+
+
+@dataclass(frozen=True)
+class Explorer:
+    """A part of a program's state graph, to step through."""
+
+    heading: str
+    remarks: Sequence[str]
+    data: Data
+    has_controller: bool = False
+
+
+Block = (
+    Title
+    | Verdict
+    | Terms
+    | Note
+    | Paragraph
+    | Table
+    | Listing
+    | Cards
+    | Rules
+    | Counterexample
+    | Plots
+    | Playable
+    | Explorer
+)
+
+
+def printable(value: object) -> str:
+    r"""Return text in which escape sequences and other control characters are spelled out.
+
+    >>> print(printable("\x1b[2J"))
+    \x1b[2J
+    """
+    return "".join(map(_spelled_out, str(value)))
+
+
+def _spelled_out(letter: str) -> str:
+    if letter != "\n" and unicodedata.category(letter) in _CONTROL_CATEGORIES:
+        return ascii(letter)[1:-1]
+    return letter
+
+
+def count_cell(count: int | None) -> str:
+    """Return a count for a table, or a dash if it is not known."""
+    return "-" if count is None else f"{count:,}"

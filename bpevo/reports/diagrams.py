@@ -1,0 +1,220 @@
+"""What is drawn on which cells of a small board: for a position, a mistake or a rule.
+
+A rule that lists cells is drawn as one of its instances. A rule over every move is drawn in a real
+position in which it applies, which is found by playing seeded games.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from random import Random
+from typing import NamedTuple
+
+from bpevo.reports.blocks import TAKEN, Diagram
+from games import Action, Game, Lacking, Move, NamedMove, Position, State
+from players import AnyPlayer, Context, Step, Thread, strength, without_unused_slots
+from verification import Mistake
+
+_FEWEST_GAMES = 20
+_MOST_CHECKS = 100_000
+"""How often a rule may be held against a move: about a third of a second's worth."""
+
+
+class _Example(NamedTuple):
+    """A position with O to move, and all the moves there that meet a rule's conditions."""
+
+    position: State
+    moves: Sequence[Action]
+    is_outbid: bool
+    """Whether a stronger rule is met too."""
+    clutter: int
+    """For a rule about lines, the number of its moves, whose lines are drawn over each other."""
+    moves_played: int
+
+    @property
+    def rank(self) -> tuple[bool, int, int]:
+        """The lower, the better it shows its rule."""
+        return self.is_outbid, self.clutter, self.moves_played
+
+
+def of_position(position: State, last: Action | None = None, title: str = "") -> Diagram:
+    """Return a position's marks, with the cell of the last move highlighted."""
+    if not isinstance(position, Position):
+        return Diagram(title=title, text=str(position))
+    game = position.game
+    marks = {cell: str(position.mark(cell)) for cell in game.cells if position.mark(cell)}
+    highlighted = [last.cell] if isinstance(last, Move) else []
+    return Diagram(game.layout, marks, highlighted=highlighted, title=title)
+
+
+def of_moves(moves: Iterable[tuple[Action, State]]) -> list[Diagram]:
+    """Return a diagram for each move, in the position that it leads to."""
+    return [of_position(position, move, str(move)) for move, position in moves]
+
+
+def of_mistake(mistake: Mistake) -> list[Diagram]:
+    """Return a diagram for each move of a counterexample, up to the mistake."""
+    position, move = mistake.position, mistake.move
+    if move is None:
+        last = of_position(position, None, "stall")
+    else:
+        title = f"{move} ?" if position.turn == "O" else f"{move} !"
+        last = of_position(position.after(move), move, title)
+    if isinstance(position, Position):
+        right = [one for one in mistake.right_moves if isinstance(one, Move)]
+        # After a pop, the right drop into that column would be drawn on the wrong cell.
+        cells = [one.cell for one in right if one.pop or one.cell not in last.marks]
+        below = position.game.below
+        supported = [cell for cell in cells if cell not in below or below[cell] in last.marks]
+        last = replace(last, right=supported)
+    return [*of_moves(mistake.boards), last]
+
+
+def of_rules(player: AnyPlayer) -> list[Diagram | None]:
+    """Return a picture of each rule, where there is a true one."""
+    examples, game = _examples(player), player.game
+    pictures: list[Diagram | None] = []
+    for index, (context, thread) in enumerate(player.rules):
+        if index in examples:
+            pictures.append(_of_example(context, thread, examples[index]))
+        elif context.instances and isinstance(game, Game):
+            pictures.append(next(_of_instances(game, context, thread), None))
+        else:
+            pictures.append(None)
+    return pictures
+
+
+def _examples(player: AnyPlayer) -> dict[int, _Example]:
+    """Return the best example of each rule that has conditions and is met in some seeded games."""
+    rules = {n: rule for n, rule in enumerate(player.rules) if not rule[0].instances}
+    strengths = {n: strength(thread) for n, (_, thread) in rules.items() if thread.steps[0].request}
+    wanted = {n for n, (context, _) in rules.items() if context.conditions}
+    found: dict[int, _Example] = {}
+    random, games, checks = Random(0), 0, 0
+
+    def is_complete() -> bool:
+        return games >= _FEWEST_GAMES and all(n in found and not found[n].is_outbid for n in wanted)
+
+    while wanted and checks < _MOST_CHECKS and not is_complete():
+        games, checks = games + 1, checks + len(rules)
+        position, played = player.game.start("O" if player.first == "O" else "X"), 0
+        while checks < _MOST_CHECKS and (moves := position.moves()):
+            if position.turn == "O":
+                checks += len(rules) * len(moves)
+                met = _met(rules, position, moves)
+                requesting = [n for n in met if n in strengths]
+                top = max((strengths[n] for n in requesting), default=0)
+                for n in wanted & met.keys():
+                    is_outbid = n in requesting and strengths[n] < top
+                    clutter = len(met[n]) if _counts_lines(rules[n][0]) else 0
+                    example = _Example(position, met[n], is_outbid, clutter, played)
+                    if n not in found or example.rank < found[n].rank:
+                        found[n] = example
+                # Every other game is random, to reach the rules that the player seldom needs.
+                if requesting and games % 2 == 1:
+                    moves = met[max(requesting, key=lambda n: strengths[n])]
+            position, played = position.after(random.choice(moves)), played + 1
+    return found
+
+
+def _counts_lines(context: Context) -> bool:
+    return any(Lacking.named(fact.name) for one in context.conditions for _, fact in one.terms)
+
+
+def _met(
+    rules: Mapping[int, tuple[Context, Thread]], position: State, moves: Sequence[Action]
+) -> dict[int, Sequence[Action]]:
+    """Return the moves that meet each rule's conditions, for the rules that have some."""
+    met: dict[int, Sequence[Action]] = {}
+    for number, (context, _) in rules.items():
+        own = [move for move in moves if all(c.holds(position, move) for c in context.conditions)]
+        if own:
+            met[number] = own
+    return met
+
+
+def _of_example(context: Context, thread: Thread, example: _Example) -> Diagram:
+    """Return a position with the moves that meet a rule's conditions, and the lines they count."""
+    position, step = example.position, thread.steps[0]
+    if not isinstance(position, Position):
+        names = [move.name for move in example.moves if isinstance(move, NamedMove)]
+        return of_position(position, title=", ".join(names))
+    moves = [move for move in example.moves if isinstance(move, Move)]
+    cells, on_lines = [move.cell for move in moves], set()
+    for fact in {fact for condition in context.conditions for _, fact in condition.terms}:
+        for move in moves:
+            seen = position if fact.time == "now" else position.after(move)
+            for line in _lines_counted(fact.name, seen, move.cell):
+                on_lines |= {cell for cell in seen.game.cells if line >> (cell - 1) & 1}
+    return replace(
+        of_position(position),
+        highlighted=cells if step.request else (),
+        blocked=cells if step.block else (),
+        on_lines=on_lines,
+    )
+
+
+def _lines_counted(fact: str, position: Position, cell: int) -> list[int]:
+    """Return the lines, as masks, that a fact counts for a move's cell."""
+    game, side = position.game, fact[:1]
+    if lacking := Lacking.named(fact):
+        lines, marks = game.sites[cell].lines[lacking.height], lacking.marks
+    elif fact in ("X_lines", "O_lines"):
+        lines, marks = game.line_masks, 0
+    elif fact in ("X_threats", "O_threats"):
+        playable = sum(1 << (one - 1) for one in game.cells if position.playable(one))
+        lines, marks = [line for line in game.line_masks if line & playable], 1
+    else:
+        return []
+    own, taken = position.marks(side), position.crosses | position.noughts
+    open_lines = [line for line in lines if line & taken == line & own]
+    return [line for line in open_lines if (line & ~own).bit_count() == marks]
+
+
+def _of_instances(game: Game, context: Context, thread: Thread) -> Iterator[Diagram]:
+    """Yield each instance that can occur, as it stands when the rule first requests or blocks."""
+    context, thread = without_unused_slots(context, thread)
+    acting = next((n for n, step in enumerate(thread.steps) if step.request or step.block), None)
+    step = Step() if acting is None else thread.steps[acting]
+    for cells in context.instances:
+        needs = [(kind, cells[slot]) for kind, slot in context.when]
+        needs += _awaited(game, thread.steps[:acting], cells)
+        wanted = [
+            ("O" if kind == "pop_O" else "playable", cells[slot]) for kind, slot in step.request
+        ]
+        possible: list[tuple[str, int]] = []
+        for need in wanted:  # Of two cells in one column, only one can be played at a time.
+            if _marks(game, [*needs, *possible, need]) is not None:
+                possible.append(need)
+        marks = _marks(game, [*needs, *possible])
+        if marks is None or (wanted and not possible):
+            continue
+        names: dict[int, str] = {}
+        for cell, name in zip(cells, context.slots, strict=True):
+            names[cell] = f"{names[cell]}, {name}" if cell in names else name
+        requested = [cell for _, cell in possible]
+        blocked = [cells[slot] for _, slot in step.block]
+        yield Diagram(game.layout, marks, names, highlighted=requested, blocked=blocked)
+
+
+def _awaited(game: Game, steps: tuple[Step, ...], cells: tuple[int, ...]) -> list[tuple[str, int]]:
+    """Return the marks that must have been made. Waiting once for either of two makes neither."""
+    if game.pops:
+        return []  # A disc that was awaited may have moved since.
+    waits = [frozenset((kind, cells[slot]) for kind, slot in step.wait) for step in steps]
+    return sorted({move for wait in waits if waits.count(wait) >= len(wait) for move in wait})
+
+
+def _marks(game: Game, needs: list[tuple[str, int]]) -> dict[int, str] | None:
+    """Return the marks that conditions call for, with what they rest on; `None` if they clash."""
+    marks: dict[int, str] = {}
+    for kind, cell in needs:
+        if kind in ("X", "O") and marks.setdefault(cell, kind) != kind:
+            return None
+    for kind, cell in needs:
+        while kind != "empty" and cell in game.below:
+            cell = game.below[cell]
+            marks.setdefault(cell, TAKEN)
+    is_clash = any(kind in ("empty", "playable") and cell in marks for kind, cell in needs)
+    return None if is_clash else marks

@@ -1,0 +1,77 @@
+"""A game against a player, at the keyboard."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+from random import Random
+
+from rich.console import Console
+
+from bpevo.reports import diagrams
+from bpevo.reports.media.terminal import board, text
+from bpfiles import InputError
+from games import Action, NamedMove, Position, Side, State
+from players import AnyPlayer
+from verification import live_player, retrace
+
+_QUITTING = ("q", "quit")
+_ENDINGS = {"X": "You win.", "O": "O wins.", "draw": "A draw."}
+
+
+def play(player: AnyPlayer, first: Side, seed: int | None, console: Console) -> None:
+    """Play one game as X. It ends early on `q` or at the end of the input."""
+    random, position, line = Random(seed), player.game.start(first), list[Action]()
+    with live_player(player, first) as (ties, _):
+        while not (result := position.result()):
+            if position.turn == "X":
+                _draw(console, position, line)
+                if (move := _ask(console, position)) is None:
+                    return
+            elif options := ties(position, line):
+                move = random.choice(options)
+                console.print(
+                    text(f"{player.name} plays {move}{_because(player, first, [*line, move])}")
+                )
+            else:
+                _draw(console, position, line)
+                console.print(text(f"{player.name} has no move: it stalls. You win."))
+                return
+            position, line = position.after(move), [*line, move]
+    _draw(console, position, line)
+    console.print(text(_ENDINGS[result], "bold"))
+
+
+def _because(player: AnyPlayer, first: Side, line: list[Action]) -> str:
+    if not player.has_threads:
+        return ""
+    turn = retrace(player, first, list(map(str, line)))[len(line) - 1]
+    return f", by: {', '.join(turn.won_by)}"
+
+
+def _draw(console: Console, position: State, line: list[Action]) -> None:
+    diagram = diagrams.of_position(position, line[-1] if line else None)
+    if isinstance(position, Position):
+        numbers = {cell: str(cell) for cell in position.game.cells if position.playable(cell)}
+        diagram = dataclasses.replace(diagram, names=numbers)
+    console.print(text("\n") + board(diagram) + "\n")
+
+
+def _ask(console: Console, position: State) -> Action | None:
+    if isinstance(position, Position):
+        quitting = list(_QUITTING)
+        hint = "a cell, pop and a cell, or q" if position.game.pops else "a cell, or q"
+    else:
+        names = [move.name for move in position.moves() if isinstance(move, NamedMove)]
+        quitting = [word for word in _QUITTING if word not in map(str.lower, names)]
+        hint = ", or ".join([" | ".join(names), *quitting[:1]])
+    # `input` would read markup in a string, whatever the console's own setting is.
+    prompt = text(f"Your move as X ({hint}): ")
+    with contextlib.suppress(EOFError):
+        while (answer := console.input(prompt).strip()).lower() not in quitting:
+            try:
+                return position.parse(answer)
+            except InputError as error:
+                console.print(text(error))
+    console.print()
+    return None

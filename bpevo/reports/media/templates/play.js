@@ -1,0 +1,189 @@
+// The section in which the reader plays X.
+
+const section = document.getElementById("play");
+const { board: boardData, opponents } = JSON.parse(document.getElementById("play-data").textContent);
+const board = boardData && new Board(boardData);
+const part = (name) => document.getElementById(name);
+const cellButtons = [...section.querySelectorAll("[data-cell]")];
+const popButtons = [...section.querySelectorAll("[data-pop]")];
+const ENDINGS = { X: "You win.", O: "O wins.", draw: "A draw." };
+
+// A turn is {move, state}, with the state after the move. The first turn has no move.
+let opponent, engine, turns, shown;
+
+function element(tag, text, className = "") {
+  return Object.assign(document.createElement(tag), { textContent: text, className });
+}
+
+function button(text, action) {
+  return Object.assign(element("button", text), { type: "button", onclick: action });
+}
+
+const waitsForO = ({ state }) => state.turn === "O" && state.options.size > 0;
+const isYours = (at) => turns[at].move?.match(/^(pop_)?X/);
+const lastOfYours = () => turns.findLastIndex((_, at) => at <= shown && isYours(at));
+
+function add(move) {
+  turns.push({ move, state: engine.after(turns.at(-1).state, move) });
+}
+
+function begin(chosen, first) {
+  [opponent, engine] = [chosen, opponentFrom(chosen, board)];
+  turns = [{ state: engine.start(first) }];
+  if (part("opponent")) part("opponent").selectedIndex = opponents.indexOf(opponent);
+  for (const starter of section.querySelectorAll("[data-first]")) {
+    starter.hidden = !opponent.openers.includes(starter.dataset.first);
+  }
+}
+
+// Shows the first turn from `at` on at which O has nothing more to play.
+function settle(at) {
+  while (waitsForO(turns.at(-1))) {
+    const ties = [...turns.at(-1).state.options.keys()];
+    add(ties[Math.floor(Math.random() * ties.length)]);
+  }
+  shown = turns.findIndex((turn, index) => index >= Math.min(at, turns.length - 1) && !waitsForO(turn));
+  draw();
+}
+
+function play(move, from = shown) {
+  if (!turns[from].state.options.has(move)) return;
+  turns.length = from + 1;
+  add(move);
+  settle(from + 1);
+}
+
+function load({ player, first, line, mistake, right }, moves) {
+  begin(opponents.find(({ name }) => name === player), first);
+  line.forEach(add);
+  turns[mistake].right = right;
+  settle(moves);
+  section.scrollIntoView();
+  section.querySelector("h2").focus({ preventScroll: true });
+}
+
+function inWords(name) {
+  if (!board) return name.slice(2);
+  const { cell, pop } = board.parse(name);
+  const column = board.stackOf.has(cell) ? ` in column ${board.sites[cell].column}` : "";
+  return `${pop ? "a pop of " : ""}${cell}${column}`;
+}
+
+// Under gravity, any cell of a column stands for the drop into it.
+function dropAt(cell) {
+  const { options } = turns[shown].state;
+  return (board.stackOf.get(cell) ?? [cell]).map((one) => `X${one}`).find((move) => options.has(move));
+}
+
+function draw() {
+  const { state } = turns[shown], since = Math.max(lastOfYours(), 0);
+  const replies = turns.slice(since + 1, shown + 1)
+    .map(({ move }, index) => ({ move, before: turns[since + index].state }));
+  const right = turns.slice(since, shown + 1).find((turn) => turn.right)?.right ?? [];
+  (board ? drawBoard : drawMoves)(state, right);
+  const said = replies.map(({ move, before }) => {
+    const names = before.options.get(move).map((rule) => opponent.rules[rule].name).join(", ");
+    return `O played ${inWords(move)}${names && ` by: ${names}`}.`;
+  });
+  if (right.length) said.push(`That is the mistake. Right: ${right.map(inWords).join("; ")}.`);
+  const prompt = state.turn === "X" ? "Your move, as X." : "O has no move: it stalls.";
+  part("status").textContent = [...said, ENDINGS[state.result] ?? prompt].join(" ");
+  const last = replies.at(-1);
+  const isStall = state.turn === "O" && !state.result;
+  drawRules(last && !isStall ? last.before.options.get(last.move) : [], (isStall ? state : last?.before)?.blockers ?? []);
+  const ties = last ? [...last.before.options.keys()] : [];
+  part("ties").hidden = ties.length < 2;
+  part("ties").querySelector("select").replaceChildren(
+    ...ties.map((move) => new Option(inWords(move), move, false, move === last.move)),
+  );
+  part("undo").setAttribute("aria-disabled", lastOfYours() < 0);
+  part("redo").setAttribute("aria-disabled", shown === turns.length - 1);
+}
+
+function drawRules(deciders, blockers) {
+  const describe = (rule, lead) => {
+    const { name, sentence } = opponent.rules[rule], line = element("p", ` ${sentence}`);
+    line.prepend(element("strong", `${lead}${name}${sentence && ":"}`));
+    return line;
+  };
+  part("deciding").replaceChildren(
+    ...deciders.map((rule) => describe(rule, "")),
+    ...blockers.map((rule) => describe(rule, "A move was blocked by ")),
+  );
+  for (const card of document.querySelectorAll("[data-rule]")) {
+    card.classList.toggle("lit", [...deciders, ...blockers].includes(Number(card.dataset.rule)));
+  }
+}
+
+function drawBoard({ position, result }, right) {
+  const played = turns[shown].move && board.parse(turns[shown].move).cell;
+  const lines = result ? ["X", "O"].flatMap((side) => board.completeLines(position, side)).flat() : [];
+  for (const cellButton of cellButtons) {
+    const cell = Number(cellButton.dataset.cell), mark = position.marks[cell];
+    const isRight = right.includes(`O${cell}`) && board.playable(position, cell);
+    cellButton.textContent = mark || cell;
+    cellButton.className = mark || "free";
+    cellButton.classList.toggle("marked", cell === played);
+    cellButton.classList.toggle("on-line", lines.includes(cell));
+    cellButton.classList.toggle("right", isRight || right.includes(`pop_O${cell}`));
+    cellButton.classList.toggle("waiting", !mark && !board.playable(position, cell));
+    const column = board.stackOf.has(cell) ? `, column ${board.sites[cell].column}` : "";
+    cellButton.setAttribute("aria-label", `Cell ${cell}${column}, ${mark || "empty"}`);
+    cellButton.setAttribute("aria-disabled", !dropAt(cell));
+  }
+  for (const popButton of popButtons) {
+    popButton.setAttribute("aria-disabled", !turns[shown].state.options.has(popButton.dataset.pop));
+  }
+}
+
+function drawMoves({ text, turn, options }) {
+  const list = part("moves"), hadFocus = list.contains(document.activeElement);
+  part("position").textContent = text;
+  const moves = turn === "X" ? [...options.keys()] : [];
+  list.replaceChildren(...moves.map((move) => button(inWords(move), () => play(move))));
+  if (hadFocus) (list.firstChild ?? part("undo")).focus({ preventScroll: true });
+}
+
+// The board is one stop for the Tab key, and the arrow keys move on it, over any gaps.
+function moveFocus(event) {
+  const [right, down] = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key] ?? [];
+  if (right === undefined) return;
+  event.preventDefault();
+  const from = event.target.dataset;
+  const distance = ({ dataset }) => {
+    const [across, along] = [dataset.column - from.column, dataset.row - from.row];
+    const ahead = across * right + along * down, aside = Math.abs(across * down + along * right);
+    return ahead > 0 ? ahead + 1000 * aside : Infinity;
+  };
+  const ahead = [...cellButtons, ...popButtons].filter((one) => distance(one) < Infinity);
+  ahead.sort((one, another) => distance(one) - distance(another))[0]?.focus();
+}
+
+for (const padButton of [...cellButtons, ...popButtons]) {
+  padButton.onclick = () => play(padButton.dataset.pop ?? dropAt(Number(padButton.dataset.cell)));
+  padButton.onkeydown = moveFocus;
+  padButton.onfocus = () => {
+    for (const one of [...cellButtons, ...popButtons]) one.tabIndex = one === padButton ? 0 : -1;
+  };
+}
+if (board) cellButtons[0].tabIndex = 0;
+
+function startAgain(chosen, first = chosen.openers[0]) {
+  begin(chosen, first);
+  settle(0);
+}
+
+for (const starter of section.querySelectorAll("[data-first]")) {
+  starter.onclick = () => startAgain(opponent, starter.dataset.first);
+}
+part("opponent")?.addEventListener("change", ({ target }) => startAgain(opponents[target.selectedIndex]));
+part("ties").onchange = ({ target }) => play(target.value, shown - 1);
+part("undo").onclick = () => lastOfYours() >= 0 && settle(lastOfYours() - 1);
+part("redo").onclick = () => settle(shown + 1);
+for (const loader of document.querySelectorAll("[data-line]")) {
+  const counterexample = JSON.parse(loader.dataset.line);
+  loader.hidden = !opponents.some(({ name }) => name === counterexample.player);
+  loader.onclick = () => load(counterexample, Number(loader.closest(".stepper").dataset.shown) + 1);
+}
+section.hidden = false;
+startAgain(opponents[0]);

@@ -1,0 +1,196 @@
+"""Blocks as text for a terminal, through Rich. Whatever a user wrote is shown, never obeyed."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from typing import IO
+
+from bpevo.reports import blocks
+from bpevo.reports.blocks import TAKEN, Block, Card, Diagram, DiagramStyle, printable
+
+# Rich draws from the global generator as it loads, which is during the caller's first call.
+_state = random.getstate()
+importlib.import_module("rich.style")
+random.setstate(_state)
+
+from rich import box  # noqa: E402
+from rich.columns import Columns  # noqa: E402
+from rich.console import Console, Group, RenderableType  # noqa: E402
+from rich.padding import Padding  # noqa: E402
+from rich.table import Table  # noqa: E402
+from rich.text import Text  # noqa: E402
+
+_Parts = Iterator[RenderableType]
+
+_WIDTH_WHEN_PIPED = 120
+_HEADING_RULE = box.Box("    \n    \n -  \n    \n    \n    \n    \n    \n", ascii=True)
+_DIAGRAMS = DiagramStyle("in [ ]", "in < >", "drawn with + where they are empty", TAKEN)
+_MARK_STYLES = {"X": "bold red", "O": "bold blue", ".": "dim"}
+_VERDICT_STYLES = {True: "bold green", False: "bold yellow", None: "bold"}
+_TONE_STYLES = {"plain": "", "quiet": "dim", "strong": "bold"}
+
+
+def drawn(content: Iterable[Block]) -> RenderableType:
+    """Draw blocks in their order, with an empty line between them."""
+    parts: list[RenderableType] = []
+    for block in content:
+        own = list(_block(block))
+        if parts and own:
+            parts.append(text())
+        parts += own
+    return Group(*parts)
+
+
+def console_for(file: IO[str]) -> Console:
+    """Return a console that reads no markup."""
+    width = None if file.isatty() else _WIDTH_WHEN_PIPED
+    return Console(
+        file=file, width=width, markup=False, emoji=False, highlight=False, force_jupyter=False
+    )
+
+
+def plain(drawing: RenderableType) -> str:
+    """Return a drawing without styles, and without the spaces that pad its lines."""
+    buffer = io.StringIO()
+    console_for(buffer).print(drawing)
+    return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
+
+
+def text(value: object = "", style: str = "") -> Text:
+    """Return a value as one piece of styled text."""
+    return Text(printable(value), style)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> Table:
+    """Return a table whose first `left` columns are words, and the rest figures."""
+    result = Table(box=_HEADING_RULE, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+    result.show_header = any(headings)
+    for index, heading in enumerate(headings):
+        result.add_column(
+            text(heading), justify="left" if index < left else "right", overflow="fold"
+        )
+    for row in rows:
+        result.add_row(*map(text, row))
+    return result
+
+
+def board(diagram: Diagram) -> Text:
+    """Draw a board, with [ ] around highlighted cells, < > around blocked and ( ) around right."""
+    if diagram.text is not None:
+        return text(diagram.text)
+    labels = {cell: _label(diagram, cell) for cell in diagram.cells}
+    width = max(label.cell_len for label in labels.values())
+    frames = (("[]", diagram.highlighted), ("<>", diagram.blocked), ("()", diagram.right))
+    lines = []
+    for row in diagram.layout:
+        line = Text(no_wrap=True)
+        for cell in row:
+            label = labels.get(cell, text())
+            frame = next((frame for frame, cells in frames if cell in cells), "  ")
+            line += Text(frame[0] + " " * (width - label.cell_len)) + label + frame[1]
+        lines.append(line)
+    return Text("\n", no_wrap=True).join(lines)
+
+
+def _label(diagram: Diagram, cell: int) -> Text:
+    mark, name = diagram.marks.get(cell, ""), diagram.names.get(cell, "")
+    if not mark and not name:
+        mark = "+" if cell in diagram.on_lines else "."
+    # A slot that is called X must not look like a mark.
+    joint = ":" if (mark and len(name) > 1) or name in ("X", "O") else ""
+    return text(mark, _MARK_STYLES.get(mark, "")) + text(joint + name)
+
+
+def _block(block: Block) -> _Parts:
+    match block:
+        case blocks.Title():
+            yield text(block.text, "bold")
+            if block.about:
+                yield text(block.about)
+        case blocks.Verdict():
+            yield text(block.text, _VERDICT_STYLES[block.is_a_pass])
+            if block.facts:
+                yield _indented(table(["", ""], block.facts, left=2))
+        case blocks.Terms():
+            yield from _definitions(block.sentences)
+        case blocks.Note():
+            yield text(block.text, "yellow")
+        case blocks.Paragraph():
+            yield _paragraph(block)
+        case blocks.Table():
+            yield from _table(block)
+        case blocks.Listing():
+            yield text(block.heading, "bold")
+            yield _indented(text(block.text))
+        case blocks.Cards():
+            if block.heading:
+                yield text(f"{block.heading}\n", "bold")
+            yield from _cards(block.cards)
+        case blocks.Rules():
+            yield from _illustrated_rules(block) if block.is_illustrated else _listed_rules(block)
+        case blocks.Counterexample():
+            frames = [text(f" {frame.title}\n") + board(frame) for frame in block.frames]
+            yield text(block.heading, "bold")
+            yield _indented(Columns(frames, padding=(1, 3)))
+            yield from (_indented(text(sentence)) for sentence in block.sentences)
+        case blocks.Plots() | blocks.Playable() | blocks.Explorer():
+            pass  # These need a page.
+
+
+def _indented(part: RenderableType, spaces: int = 2) -> RenderableType:
+    return Padding(part, (0, 0, 0, spaces), expand=False)
+
+
+def _paragraph(paragraph: blocks.Paragraph) -> Text:
+    return text(paragraph.text, _TONE_STYLES[paragraph.tone])
+
+
+def _definitions(sentences: Iterable[str]) -> _Parts:
+    yield from (_indented(text(sentence, "dim")) for sentence in sentences)
+
+
+def _table(block: blocks.Table) -> _Parts:
+    yield text(block.caption, "bold")
+    if block.headings:
+        yield table(block.headings, block.rows, block.word_columns)
+    else:
+        yield _indented(table(["", ""], block.rows, block.word_columns))
+    if block.note:
+        yield text(block.note, "dim")
+
+
+def _cards(cards: Iterable[Card]) -> _Parts:
+    for number, card in enumerate(cards):
+        lines = [text(card.heading, "bold")] if card.heading else []
+        lines += map(_paragraph, card.lines)
+        if card.diagram and card.diagram.title:
+            lines.append(text(f"Here: {card.diagram.title}", "dim"))
+        grid = Table.grid(padding=(0, 2))
+        grid.add_column(no_wrap=True)
+        grid.add_column(overflow="fold")
+        grid.add_row(board(card.diagram) if card.diagram else text(), Text("\n").join(lines))
+        if number:
+            yield text()
+        yield grid
+
+
+def _illustrated_rules(rules: blocks.Rules) -> _Parts:
+    yield text(" ".join([*rules.terms, *rules.legend(_DIAGRAMS)]) + "\n", "dim")
+    yield from _cards(rules.cards.values())
+    if rules.closing:
+        yield text(f"\n{rules.closing}")
+
+
+def _listed_rules(rules: blocks.Rules) -> _Parts:
+    """Give each rule one line, with its sentence, and set the remarks on it in below."""
+    yield text(rules.owner, "bold")
+    for card in rules.cards.values():
+        sentences = "".join(f": {line.text}" for line in card.lines if line.tone != "quiet")
+        yield _indented(text(card.heading, "bold") + text(sentences))
+        yield from (_indented(_paragraph(line), 6) for line in card.lines if line.tone == "quiet")
+    if rules.closing:
+        yield _indented(text(rules.closing))
+    yield from _definitions(rules.terms)

@@ -1,0 +1,131 @@
+"""What a page needs to play against a player: a board's rules, and the player's rules or moves."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator, Sequence
+
+from bpevo.reports.blocks import Block, Data, Note, Playable, printable
+from bpfiles import LimitReached
+from games import FIXED_FACTS, Game, Position, Side, is_plain_board
+from players import AnyPlayer, Context, Player, rule_names, seats, sentence, tie_bonuses
+from verification import DecisionNode, Verification, decision_graph, is_decision_list
+
+MAX_STATES = 50_000
+"""The most that the runtime engine walks for a page, for a player that is not rules alone."""
+
+
+def against(
+    players: Sequence[tuple[AnyPlayer, Sequence[Verification]]], max_states: int
+) -> Iterator[Block]:
+    """Yield a game against these players of one game, each in the seats of its verdicts."""
+    opponents = []
+    for player, verdicts in players:
+        behaviour = _behaviour(player, verdicts, min(max_states, MAX_STATES))
+        if behaviour:
+            opponents.append(_labels(player, verdicts) | behaviour)
+        else:
+            reason = "since a page cannot hold all its moves"
+            yield Note(f"{player.name} cannot be played here, {reason}. Use: bpevo play")
+    if not opponents:
+        return
+    game = players[0][0].game
+    if isinstance(game, Game):
+        yield Playable(game, {"board": _board(game), "opponents": opponents})
+    else:
+        yield Playable(None, {"board": None, "opponents": opponents})
+
+
+def _labels(player: AnyPlayer, verdicts: Sequence[Verification]) -> Data:
+    sentences = [sentence(context, thread, player.game) for context, thread in player.rules]
+    names = [] if player.basis == "assumed" else rule_names(player)
+    return {
+        "name": printable(player.name or "player"),
+        "openers": [figures.first for figures in verdicts],
+        "rules": [
+            {"name": printable(name), "sentence": printable(sentences[n]) if sentences else ""}
+            for n, name in enumerate(names)
+        ],
+    }
+
+
+def _behaviour(player: AnyPlayer, verdicts: Sequence[Verification], max_states: int) -> Data | None:
+    """Return the rules if the page can work out their facts, or else every move that they make."""
+    if isinstance(player, Player) and is_plain_board(player.game):
+        bonuses = tie_bonuses(player.ties, player.game)
+        return {
+            "contexts": list(_contexts(player, player.game)),
+            "bonuses": {str(move): bonus for move, bonus in bonuses.items()},
+        }
+    openers: list[Side] = [seats(figures.first)[0] for figures in verdicts]
+    if is_decision_list(player):
+        return _graphs({first: decision_graph(player, first) for first in openers})
+    if all(one.basis == "exhaustive" and (one.states or 0) <= max_states for one in verdicts):
+        with contextlib.suppress(LimitReached):
+            return _graphs({first: decision_graph(player, first, max_states) for first in openers})
+    return None
+
+
+def _board(game: Game) -> Data:
+    def cells_in(mask: int) -> list[int]:
+        return [cell for cell in game.cells if mask >> (cell - 1) & 1]
+
+    sites = {
+        cell: {name: int(getattr(site, name)) for name in FIXED_FACTS}
+        | {name: cells_in(getattr(site, name)) for name in ("under", "beside", "around")}
+        for cell, site in game.sites.items()
+    }
+    keys = ("cells", "lines", "stacks", "scoring", "pop_cells", "popper_wins_double", "longest")
+    return {key: getattr(game, key) for key in keys} | {"sites": sites}
+
+
+def _contexts(player: Player, game: Game) -> Iterator[Data]:
+    # Ranks stand for the priorities, since JavaScript would round a large whole number.
+    priorities = sorted({step.priority for _, thread in player.rules for step in thread.steps})
+    ranks = {priority: rank for rank, priority in enumerate(priorities)}
+    rules = iter(range(len(player.rules)))
+    for context in player.contexts:
+        yield {
+            "instances": context.all_instances(game) if context.instances else None,
+            "when": context.when,
+            "conditions": _conditions(context),
+            "threads": [
+                {
+                    "rule": next(rules),
+                    "repeat": thread.repeat,
+                    "steps": [
+                        step._replace(priority=ranks[step.priority])._asdict()
+                        for step in thread.steps
+                    ],
+                }
+                for thread in context.threads
+            ],
+        }
+
+
+def _conditions(context: Context) -> list[Data]:
+    return [
+        {
+            "terms": [[weight, fact.name, fact.time] for weight, fact in condition.terms],
+            "comparison": condition.comparison,
+            "value": int(condition.value),
+        }
+        for condition in context.conditions
+    ]
+
+
+def _graphs(graphs: dict[Side, list[DecisionNode]]) -> Data:
+    """Return a row for each position: its text, turn, result, moves and the rules that block."""
+    numbers: dict[str, int] = {}
+
+    def row(node: DecisionNode) -> list[object]:
+        position = node.position
+        moves = [
+            [numbers.setdefault(str(move), len(numbers)), to, *node.deciders.get(move, ())]
+            for move, to in node.following.items()
+        ]
+        text = "" if isinstance(position, Position) else printable(position)
+        return [text, position.turn, position.result(), moves, node.blockers]
+
+    rows = {first: list(map(row, nodes)) for first, nodes in graphs.items()}
+    return {"graphs": rows, "moves": list(map(printable, numbers))}

@@ -1,0 +1,320 @@
+"""Players in words: their rules, what each rule does, the bids along a line, and comparisons."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+
+from bpevo.reports import diagrams, playable, verdicts
+from bpevo.reports.blocks import (
+    Block,
+    Card,
+    Cards,
+    Detail,
+    Note,
+    Paragraph,
+    Rules,
+    Table,
+    Terms,
+    Title,
+    Verdict,
+)
+from bpevo.subjects.game import Comparison
+from bpfiles import LimitReached, counted
+from bpfiles.errors import listed
+from games import Action, Arena, Game, Side
+from players import (
+    AnyPlayer,
+    Player,
+    handwritten_for,
+    load_player,
+    rule_names,
+    seats,
+    sentence,
+    strength,
+    strongest_first,
+    ties_sentence,
+    where_it_applies,
+    without_unused_slots,
+)
+from verification import (
+    MAX_PLAYER_STATES,
+    BothSeats,
+    Difference,
+    ExplainedRule,
+    Explanation,
+    Turn,
+    Verification,
+    each_seat,
+    explain_verified,
+    is_walked_unsolved,
+    percent,
+    stays_within,
+    verify_seat,
+)
+
+_HOW_RULES_DECIDE = (
+    "Of the moves that rules request and none blocks, one of the highest priority is played."
+)
+_FORFEIT = "A forfeit is a path that ends in a stall."
+_LEAST_PURPOSE_SHOWN = 0.1
+"""The share of a rule's moves from which on their purpose is named."""
+_SILENCES_SHOWN = 12
+"""Beyond these, a silent rule is shown only if it could have changed the move."""
+_MEASURING_BUDGET = 100_000
+"""Rules times states. Nobody asked for a run's page, so it gets less than `explain` does."""
+_RIVAL_STATES = 4_000_000
+"""The kernel verifies the handwritten players, and affords more than the runtime engine."""
+_UNSOLVED_RIVAL_STATES = 200_000
+"""Without a solved graph, the oracle searches from every state."""
+_RIVAL_STATES_IN_PYTHON = 100_000
+"""A game without cells is walked in Python, a position once for each length of line to it."""
+
+
+def of_player(player: Player, detail: Detail) -> Iterator[Block]:
+    """Yield a player's rules, with nothing measured."""
+    if detail >= Detail.FULL:
+        yield Title(player.name or "player")
+    yield _rules(player, detail)
+
+
+def of_verified_player(
+    player: AnyPlayer,
+    result: Verification | BothSeats,
+    detail: Detail,
+    max_states: int = MAX_PLAYER_STATES,
+) -> Iterator[Block]:
+    """Yield a player's rules and verdict. What is measured for more detail gets `max_states`."""
+    if detail is Detail.BRIEF:
+        yield _rules(player, detail)
+        yield from verdicts.of_verification(result, player, detail)
+        return
+    yield Title(player.name or "player", about(player.game))
+    explanation, note = _measured(player, result, max_states)
+    if note:
+        yield Note(note)
+    if detail is Detail.INTERACTIVE:
+        yield from playable.against([(player, each_seat(result))], max_states)
+    yield _rules(player, detail, explanation)
+    yield from verdicts.of_verification(result, player, detail)
+    for own in each_seat(result):
+        rivals = list(_rivals(player, seats(own.first)[0], max_states))
+        if rivals:
+            caption = f"Beside built-in players, {own.first} opening, against a random X"
+            yield verdicts.seat_table(caption, [own, *rivals])
+
+
+def about(game: Arena) -> str:
+    """Say which game is played, and its rules."""
+    return f"The game is {game.name}. {game.in_words()}"
+
+
+def _measured(
+    player: AnyPlayer, result: Verification | BothSeats, max_states: int
+) -> tuple[Explanation | None, str | None]:
+    """Return what each rule does, if that can be measured, and any reason why it was not."""
+    if any(figures.basis != "exhaustive" for figures in each_seat(result)):
+        return None, None
+    try:
+        explanation = explain_verified(player, result, max_states, _MEASURING_BUDGET)
+    except LimitReached as limit:
+        return None, f"Measuring what each rule does {limit}."
+    return explanation, explanation.note
+
+
+def _rivals(player: AnyPlayer, first: Side, max_states: int) -> Iterator[Verification]:
+    """Yield the figures of those handwritten players which can be walked without a long wait."""
+    game = player.game
+    names = [name for name in handwritten_for(game) if name != player.name]
+    if not isinstance(game, Game):
+        for name in names:
+            found = verify_seat(load_player(name, game), first, max_states=_RIVAL_STATES_IN_PYTHON)
+            if found.basis != "incomplete":
+                yield found
+        return
+    for name in names:
+        # They use no facts of the user's, and the kernel takes them only on the plain board.
+        rival = load_player(name, game.without_own_facts)
+        is_unsolved = is_walked_unsolved(player) or is_walked_unsolved(rival)
+        if not is_unsolved or stays_within(rival, first, _UNSOLVED_RIVAL_STATES):
+            limit = max(max_states, _RIVAL_STATES)
+            yield verify_seat(rival, first, max_states=limit, solving=not player.reads_a_board)
+
+
+def _rules(player: AnyPlayer, detail: Detail, explanation: Explanation | None = None) -> Rules:
+    """Return a card for each rule, the strongest first, with what it does if that was measured."""
+    written = player.rules  # A player that is code has none, though its b-threads have names.
+    names = rule_names(player) if written or explanation else []
+    is_illustrated = detail >= Detail.FULL
+    pictures = dict(enumerate(diagrams.of_rules(player))) if is_illustrated else {}
+    cards = {}
+    for index in strongest_first(written) or range(len(names)):
+        lines = []
+        if written:
+            context, thread = written[index]
+            lines.append(Paragraph(sentence(context, thread, player.game)))
+            if context.instances:
+                used, _ = without_unused_slots(context, thread)
+                lines.append(Paragraph(where_it_applies(used), "quiet"))
+        if explanation:
+            lines += [Paragraph(fact, "quiet") for fact in _worth(explanation.rules[index])]
+        cards[index] = Card(names[index], lines, pictures.get(index))
+    return Rules(
+        owner=f"{player.name or 'player'}: {player.game}, size {player.size}",
+        cards=cards,
+        terms=[_HOW_RULES_DECIDE if is_illustrated else verdicts.SIZE],
+        closing=ties_sentence(player.ties) or "",
+        is_illustrated=is_illustrated,
+    )
+
+
+def _worth(rule: ExplainedRule) -> Iterator[str]:
+    """Say what a rule's moves do, how often it decides, and how the player fares without it."""
+    if rule.decides is None:
+        return
+    if rule.purposes:
+        deeds = [
+            f"{deed} {percent(share, 0)}"
+            for deed, share in rule.purposes.items()
+            if share >= _LEAST_PURPOSE_SHOWN
+        ]
+        yield f"Decides {percent(rule.decides, 1)} of moves: {', '.join(deeds)}."
+    else:
+        yield "Never decides a move."
+    if rule.optimal_play_rate_without is not None:
+        yield f"Optimal play without it: {percent(rule.optimal_play_rate_without)}."
+
+
+def of_explanation(result: Explanation) -> Iterator[Block]:
+    """Yield each rule or, if a line was asked about, each of its moves. Diagrams are its point."""
+    for seat in result.verification.values():
+        yield Verdict(verdicts.verdict(seat), is_a_pass=verdicts.is_a_pass(seat))
+    yield Terms([verdicts.OPTIMAL])
+    if result.line is None:
+        yield _rules(result.player, Detail.FULL, result)
+        if result.note:
+            yield Note(result.note)
+    else:
+        yield Cards("", [_turn(turn, result.player) for turn in result.line])
+        if result.ties:
+            yield Paragraph(result.ties)
+
+
+def _turn(turn: Turn, player: AnyPlayer) -> Card:
+    lines = list(_bids(turn, player))
+    if turn.move is None:
+        return Card("O to move", lines, diagrams.of_position(turn.position))
+    after = turn.position.after(turn.move)
+    return Card(str(turn.move), lines, diagrams.of_position(after, turn.move))
+
+
+def _bids(turn: Turn, player: AnyPlayer) -> Iterator[Paragraph]:
+    """Say what became of each request on one of O's turns, and why other rules made none."""
+    bids = turn.bids
+    if bids is None:
+        return
+    requests = [(turn.position.move_of(request.event), request) for request in bids.requests]
+    top = next((one.priority for move, one in requests if move in bids.ties), -math.inf)
+    for move, request in requests:
+        if blockers := bids.blockers.get(move):
+            fate = f"blocked by {', '.join(blockers)}"
+        elif request.thread in bids.deciders(move):
+            fate = _fate_of_a_tie(move, turn.move, bids.ties)
+        elif move in bids.lost_on_ties and request.priority == top:
+            fate = "lost by the order of ties"
+        else:
+            fate = "outranked"
+        line = f"{move} at priority {request.priority}, by {request.thread}: {fate}"
+        yield Paragraph(line, "quiet" if fate == "outranked" else "plain")
+    yield from (Paragraph(line, "quiet") for line in _silences(turn, player, top))
+    if not bids.ties:
+        yield Paragraph("Nothing can be selected: O stalls.")
+    elif turn.move is not None and turn.move not in bids.ties:
+        yield Paragraph(f"This player never plays {turn.move} here, so the line ends.")
+
+
+def _fate_of_a_tie(move: Action, played: Action | None, ties: Sequence[Action]) -> str:
+    if move == played:
+        return "won"
+    return "tied" if played in ties else "selectable"
+
+
+def _silences(turn: Turn, player: AnyPlayer, top: float) -> Iterator[str]:
+    rules, hidden = player.rules, 0
+    for rank, (rule, name, reason) in enumerate(turn.silent):
+        if rank < _SILENCES_SHOWN or not rules or strength(rules[rule][1]) >= top:
+            yield f"{name} is silent: {reason}"
+        else:
+            hidden += 1
+    if hidden:
+        yield f"Silent rules of lower priority: {hidden} more."
+
+
+def of_comparison(comparison: Comparison, detail: Detail, first: str | None) -> Iterator[Block]:
+    """Yield the players side by side, with where they differ and err; by default in both seats."""
+    openers = seats(first or "both")
+    if detail >= Detail.FULL:
+        yield Title(
+            f"{len(comparison.players)} players on {comparison.game}", about(comparison.game)
+        )
+        leading = comparison.seat(openers[0])
+        results = "; ".join(f"{one.player}: {verdicts.short_verdict(one)}" for one in leading)
+        yield Verdict(f"With {openers[0]} opening, {results}.")
+    yield from map(Note, dict.fromkeys(_caveats(comparison)))
+    for side in openers:
+        caption = f"{side} opens; each player is O, against a random X"
+        if detail is Detail.BRIEF:  # No title names the game.
+            caption = f"{comparison.game}, {caption}"
+        yield verdicts.seat_table(caption, comparison.seat(side))
+        if side == openers[0]:
+            yield Terms([*verdicts.TERMS, verdicts.SIZE, _FORFEIT])
+    yield _duel_table(comparison)
+    judged = [
+        (player, [comparison.figures[name][side] for side in openers])
+        for name, player in comparison.players.items()
+    ]
+    if detail is Detail.INTERACTIVE:
+        yield from playable.against(judged, playable.MAX_STATES)
+    if detail >= Detail.FULL:
+        for player, own in judged:
+            faulty = [figures for figures in own if figures.counterexample]
+            yield from (verdicts.counterexample(player, figures, detail) for figures in faulty)
+    if differences := comparison.shown_differences(openers):
+        yield Cards("Where they differ", list(map(_difference, differences)))
+
+
+def _caveats(comparison: Comparison) -> Iterator[str]:
+    """Say which figures are not exact, and how outside programs failed."""
+    for name, both in comparison.figures.items():
+        for first, seat in both.items():
+            if seat.basis == "sampled":
+                games = counted(seat.paths or 0, "game")
+                yield f"SAMPLED: {games} for each figure, with 95% intervals. Nothing is proven."
+            if seat.basis == "assumed":
+                yield f"ASSUMED: {name} was asked once for each line of play; its ties are unknown."
+            if seat.faults and any(seat.faults.values()):
+                yield f"{name}, {first} opening: {verdicts.faults(seat.faults)}."
+
+
+def _duel_table(comparison: Comparison) -> Table:
+    headings = ["opener", "against", "wins", "draws", "losses", "paths", "forfeits"]
+    rows = []
+    for duel in comparison.head_to_head:
+        rates = [verdicts.rate_cell(duel, f"{end}_probability") for end in ("win", "draw", "loss")]
+        rows.append([duel.opener, duel.second, *rates, f"{duel.paths:,}", f"{duel.forfeits:,}"])
+    return Table("Head to head", headings, rows, word_columns=2)
+
+
+def _difference(difference: Difference) -> Card:
+    """Say how likely a position is, what each player does there, and who is right."""
+    share = percent(difference.probability, 1)
+    lines = [f"Reached in {share} of games when {difference.first} opens."]
+    for name, moves in zip(difference.players, difference.moves, strict=True):
+        deed = f"plays {listed(map(str, moves), 'or')}" if moves else "stalls"
+        wrong = [str(move) for move in moves if move in difference.wrong]
+        if 0 < len(wrong) < len(moves):
+            judgement = f"{listed(wrong)} {'is' if len(wrong) == 1 else 'are'} not optimal"
+        else:
+            judgement = "optimal" if name in difference.right else "not optimal"
+        lines.append(f"{name} {deed}: {judgement}.")
+    return Card("", list(map(Paragraph, lines)), diagrams.of_position(difference.position))

@@ -1,0 +1,220 @@
+"""A program's check in words, and the explorer in which one steps through a program.
+
+`bpevo check` imports this, so it loads neither games nor plots.
+"""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from bpevo.reports.blocks import (
+    Block,
+    Data,
+    Explorer,
+    Listing,
+    Note,
+    Terms,
+    Title,
+    Verdict,
+    printable,
+)
+from bpevo.reports.media import html
+from bpfiles import counted
+from verification import CheckResult, Excerpt, Violation
+
+_VERDICTS = {
+    "holds": "HOLDS: no run of the program breaks anything that was checked",
+    "violated": "VIOLATED: the program fails its check",
+    "incomplete": "INCOMPLETE: the check did not finish, so it proves nothing",
+}
+_TERMS = (
+    "A state is where each b-thread stands, with its variables and the shared context. "
+    "A transition leads from one state to the next, by one event.",
+)
+_VIOLATIONS = {
+    "assertion": ("Failed assertion", "An assert in the program is false."),
+    "exception": ("Exception", "The program's code raises an error."),
+    "invariant": ("Broken invariant", "Something that must always be true is false."),
+    "deadlock": ("Deadlock", "Events are requested, but all of them are blocked."),
+    "hang": ("Hang", "Nothing is requested any more, and b-threads wait for ever."),
+    "hot-termination": ("Hot termination", "A run stops while a b-thread has to move on."),
+    "hot-cycle": ("Hot cycle", "A loop can repeat for ever while a b-thread has to move on."),
+    "unreachable": ("Unreachable goal", "No run meets a goal that some run must meet."),
+    "no-return": ("Point of no return", "A goal that must stay within reach is out of reach."),
+    "needless-block": ("Needless block", "An event is blocked that could safely be allowed."),
+}
+"""For each kind, a title and its meaning."""
+_UNNAMED = ("deadlock", "unreachable")
+"""The kinds whose culprits the page shows elsewhere."""
+_LONGEST_MESSAGE = 200
+_LONGEST_TEXT = 2000
+_LONGEST_LISTING = 8000
+
+
+class ControllerThread(NamedTuple):
+    """One of a controller's b-threads. `thread` is its name in the closed loop."""
+
+    thread: str
+    name: str
+    sentence: str | None
+    is_bound: bool = False
+    """Whether it runs as live copies."""
+
+
+def check_page(title: str, result: CheckResult, excerpt: Excerpt) -> str:
+    """Return the page of a check: its verdict, and the program to step through."""
+    return html.document(_of_check(title, result, excerpt))
+
+
+def _of_check(title: str, result: CheckResult, excerpt: Excerpt) -> Iterator[Block]:
+    yield Title(title)
+    yield Verdict(_VERDICTS[result.verdict], list(_facts(result)), is_a_pass=bool(result))
+    yield Terms(_TERMS)
+    if result.reason:
+        yield Note(result.reason)
+    yield from (Note(one.message) for one in result.violations if one.kind == "unreachable")
+    yield from map(Note, result.warnings)
+    yield explorer(excerpt, result.violations, result.witnesses)
+    yield Listing("As the terminal prints it", _shortened(str(result)))
+
+
+def _facts(result: CheckResult) -> Iterator[tuple[str, str]]:
+    firsts: dict[str, Violation] = {}
+    for violation in result.violations:
+        firsts.setdefault(violation.kind, violation)
+    for kind, violation in firsts.items():
+        title, meaning = _VIOLATIONS[kind]
+        if kind not in _UNNAMED:
+            meaning += f" Here: {textwrap.shorten(violation.message, _LONGEST_MESSAGE)}"
+        yield title.lower(), meaning
+    extent = f"{counted(result.states, 'state')}, {counted(result.transitions, 'transition')}"
+    yield "checked" if result else "seen before the check stopped", extent
+    for name, probability in result.probabilities.items():
+        yield f"probability of {name!r}", f"{probability:.10g}"
+    if result.stopping:
+        yield "stopping", result.stopping
+    yield from (("rests on", ground) for ground in result.rests_on)
+
+
+def _shortened(listing: str) -> str:
+    if len(listing) <= _LONGEST_LISTING:
+        return listing
+    half = _LONGEST_LISTING // 2
+    return f"{listing[:half]}…\n(The middle is left out.)\n…{listing[-half:]}"
+
+
+def explorer(
+    excerpt: Excerpt,
+    violations: Sequence[Violation],
+    goals: Iterable[str] = (),
+    rules: Sequence[ControllerThread] | None = None,
+) -> Explorer:
+    """Return the explorer. The excerpt has a path for each violation, and then for each goal."""
+    traces, remarks = [], [_extent(excerpt)]
+    wanted = [*map(_of_violation, violations), *map(_of_goal, goals)]
+    for trace, path in zip(wanted, excerpt.paths, strict=True):
+        if trace and path:
+            traces.append(trace | path._asdict())
+        elif trace and excerpt.states:
+            remarks.append(f"“{trace['title']}” is not loaded: the program did not repeat it.")
+    if any(trace["skipped"] for trace in traces):
+        remarks.append("A trace that is too long for this page is loaded without its beginning.")
+    data = _graph(excerpt) | {"traces": traces, "rules": [rule._asdict() for rule in rules or ()]}
+    subject = "the program" if rules is None else "the plant with its controller"
+    return Explorer(f"Step through {subject}", remarks, _as_text(data), rules is not None)
+
+
+def _of_violation(violation: Violation) -> Data | None:
+    if violation.kind == "unreachable":  # No run shows that something never happens.
+        return None
+    is_deadlock = violation.kind == "deadlock"
+    return {
+        "title": _VIOLATIONS[violation.kind][0],
+        "noun": "counterexample",
+        # The page shows who blocks each request, which is the rest of a deadlock's message.
+        "ending": "Every request is blocked." if is_deadlock else violation.message,
+        "is_bad": True,
+        "loop": violation.cycle_start,
+    }
+
+
+def _of_goal(name: str) -> Data:
+    ending = f"The goal {name!r} is met at the end of this path."
+    return {"title": f"Example of {name!r}", "noun": "example", "ending": ending, "loop": None}
+
+
+def _extent(excerpt: Excerpt) -> str:
+    """Say how much of the program the page holds."""
+    late = " The time for making this page ran out." if excerpt.ran_out_of_time else ""
+    if not excerpt.states:
+        return f"There is nothing to step through, since no run could be repeated.{late}"
+    held = counted(excerpt.size, "state")
+    if excerpt.is_whole and not excerpt.size:
+        extent = "Every run of the program fails at its start."
+    elif excerpt.is_whole:
+        extent = f"This page holds every run of the program, in {held}."
+    else:
+        near = "each trace and the states nearest to it" if any(excerpt.paths) else "the first ones"
+        extent = (
+            f"This page holds only a part of the program, in {held}: {near}. "
+            "An event that leads out of that part is marked “beyond this page”."
+        )
+    if not excerpt.is_merged:
+        extent += (
+            " The checker cannot follow this program, so these states come from plain runs, "
+            "and one that is reached in two ways appears twice."
+        )
+    return extent + late
+
+
+def _graph(excerpt: Excerpt) -> Data:
+    """Return the states. They share most bids, entities and requests, so list those by number."""
+    tables: dict[str, dict[Any, int]] = {"bids": {}, "entities": {}, "requests": {}}
+
+    def numbers(table: str, values: Iterable[Hashable]) -> list[int]:
+        return [tables[table].setdefault(value, len(tables[table])) for value in values]
+
+    states = [
+        {
+            "bids": numbers("bids", state.bids),
+            "context": numbers("entities", state.context),
+            "requests": numbers("requests", state.requests),
+            "branches": [_branches(excerpt, number, at) for at in range(len(state.requests))],
+            "outcome": state.outcome,
+            "failure": state.failure,
+        }
+        for number, state in enumerate(excerpt.states)
+    ]
+    # JSON has no infinity, and a browser rounds large whole numbers, so priorities go as text.
+    return {
+        "states": states,
+        "start": _branches(excerpt, Excerpt.START, 0),
+        "is_whole": excerpt.is_whole,
+        "entities": [entity._asdict() for entity in tables["entities"]],
+        "bids": [bid._asdict() | {"priority": f"{+bid.priority}"} for bid in tables["bids"]],
+        "requests": [
+            one._asdict() | {"priority": f"{+one.priority}"} for one in tables["requests"]
+        ],
+    }
+
+
+def _branches(excerpt: Excerpt, state: int, request: int) -> Data | None:
+    if (found := excerpt.branches.get((state, request))) is None:
+        return None
+    known = [
+        {"state": target, "choices": [[choice.thread, choice.value] for choice in choices]}
+        for choices, target in found.known
+    ]
+    return {"known": known, "are_all": found.are_all}
+
+
+def _as_text(data: Any) -> Any:
+    """Spell out control characters, as the templates do with all else, and cut endless text."""
+    if isinstance(data, str):
+        shown = data if len(data) <= _LONGEST_TEXT else f"{data[:_LONGEST_TEXT]}…"
+        return shown if shown.isprintable() else printable(shown)
+    if isinstance(data, dict):
+        return {key: _as_text(value) for key, value in data.items()}
+    return list(map(_as_text, data)) if isinstance(data, list | tuple) else data

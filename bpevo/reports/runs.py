@@ -1,0 +1,160 @@
+"""A run and a training in words: how the search ended, its champion, and its learning curves."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+
+from bpevo.experiments.conclusion import RUNTIME_STATES
+from bpevo.experiments.folder import CHAMPION, REPORT
+from bpevo.experiments.results import Run
+from bpevo.experiments.training import Training
+from bpevo.reports import controllers, curves, players, verdicts
+from bpevo.reports.blocks import Block, Detail, Listing, Note, Paragraph, Plots, Table, count_cell
+from bpevo.subjects.plant import ControllerExplanation
+from bpfiles import counted
+from verification import Plant, each_seat, percent
+
+_STOPS = {
+    "target": "reached its target",
+    "obstacle": "stopped at the most that its facts allow",
+    "callback": "was stopped by its callback",
+    "seconds": "stopped at its time limit",
+}
+_SIZES_NOTE = (
+    "The greedy cover is a quick, plain set of rules for the same task. "
+    "The table has an entry wherever a state offers a controllable event."
+)
+_DECISION = "A decision is to allow or block an event, and is wrong if the best controller differs."
+_OPERATORS_NOTE = (
+    "An operator makes a child from a parent. A better child costs less than its parent."
+)
+
+
+def of_run(run: Run, detail: Detail) -> Iterator[Block]:
+    """Yield a run's champion, with how it was found."""
+    if run.config.plant:
+        yield _summary(run, confirmer="checker")
+        yield from _controller(run, run.config.plant, detail)
+    else:
+        yield _summary(run, confirmer="verifier")
+        yield from _player(run, detail)
+    if detail is Detail.BRIEF:
+        beside = f", beside {REPORT}" if (run.folder / REPORT).exists() else ""
+        yield Paragraph(f"Saved as {run.folder / CHAMPION}{beside}")
+        return
+    yield Plots("The search", curves.of_run(run))
+    if run.operators:
+        yield _operator_table(run)
+    versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
+    yield Paragraph(versions, "quiet")
+
+
+def _summary(run: Run, confirmer: str) -> Paragraph:
+    """Say how a search ended and what it cost."""
+    ending = _STOPS.get(run.stopped_by, f"stopped at its limit of {run.stopped_by}")
+    if run.stopped_by == "target" and not run.success:
+        ending = f"stopped at rules that the {confirmer} did not confirm"
+    elif run.stopped_by == "target" and run.config.goal != "optimal":
+        ending += f", {run.config.goal},"
+    restarts = f", restarts: {run.restarts}" if run.restarts else ""
+    text = (
+        f"Seed {run.config.seed} {ending} after {counted(run.generations, 'generation')}, "
+        f"{counted(run.candidates, 'candidate')} and {run.seconds:.1f} s{restarts}."
+    )
+    if run.published_fitness is not None:
+        text += f" The champion's published fitness is {run.published_fitness:.2f} of 100."
+    return Paragraph(text)
+
+
+def _player(run: Run, detail: Detail) -> Iterator[Block]:
+    champion = run.champion
+    # Each rule is measured by a walk of its own, and a run should not wait minutes for its page.
+    walks = 1 if champion.is_compilable else max(len(champion.rules), 1)
+    yield from players.of_verified_player(
+        champion, run.verification, detail, RUNTIME_STATES // walks
+    )
+    if run.more_games:
+        yield verdicts.family_table([*each_seat(run.verification), *run.more_games])
+    if run.front:
+        figures = [
+            [
+                f"{row['errors']:.4g}",
+                percent(row["optimal_play_rate"]),
+                percent(row["win_probability"]),
+            ]
+            for row in run.front
+        ]
+        yield _front_table(run, "players", ["errors a game", "optimal play", "wins"], figures)
+
+
+def _controller(run: Run, plant: Plant, detail: Detail) -> Iterator[Block]:
+    verdict = run.verification
+    measured = None if detail is Detail.BRIEF else verdict  # What each rule blocks is detail.
+    yield from controllers.rules(ControllerExplanation(run.champion, measured), detail)
+    yield from controllers.of_verdict(verdict, confirmed_on=CHAMPION)
+    if run.obstacle:
+        yield Note(run.obstacle)
+    if detail is Detail.INTERACTIVE:
+        yield controllers.explorer(run.champion, plant, verdict)
+    yield from controllers.traces(verdict)
+    if run.front:
+        figures = [[f"{row['errors']:,.0f}"] for row in run.front]
+        yield _front_table(run, "controllers", ["wrong decisions"], figures, _DECISION)
+    if verdict.is_correct:
+        yield _size_table(run)
+        path = json.dumps((run.folder / CHAMPION).as_posix(), ensure_ascii=False)
+        yield Listing("To use it", f"program.include(bpevo.controller({path}))")
+
+
+def _front_table(
+    run: Run, noun: str, headings: list[str], figures: list[list[str]], note: str = ""
+) -> Table:
+    """Return the best program of each size: its `figures`, then the user's cost and objectives."""
+    plugins = [plugin.partition(" ") for plugin in run.config.plugins]
+    own = [name for role, _, name in plugins if role == "objective"]
+    if "cost" in run.front[0]:
+        own.insert(0, "cost")
+    rows = []
+    for row, cells in zip(run.front, figures, strict=True):
+        values = [row["cost"]] if "cost" in row else []
+        values += row.get("objectives", ())
+        rows.append([str(row["size"]), *cells, *[f"{one:.6g}" for one in values], row["file"]])
+    caption = f"The front: {noun} that no other beats"
+    return Table(caption, ["size", *headings, *own, "file"], rows, word_columns=0, note=note)
+
+
+def _size_table(run: Run) -> Table:
+    """Return a controller's size beside a greedy cover's and the best controller's table."""
+    verdict, champion = run.verification, run.champion
+    rows = [
+        [f"evolved, {counted(len(champion.rules), 'rule')}", count_cell(champion.size)],
+        ["greedy cover, on the same facts", count_cell(run.greedy_size)],
+    ]
+    if verdict.best_states:
+        table = f"best controller's table, {counted(verdict.best_states, 'state')}"
+        entries = "entry" if verdict.best_decisions == 1 else "entries"
+        rows.append([table, f"{count_cell(verdict.best_decisions)} {entries}"])
+    return Table("Sizes", (), rows, word_columns=2, note=_SIZES_NOTE)
+
+
+def _operator_table(run: Run) -> Table:
+    rows = []
+    for name, record in run.operators.items():
+        children, better = record["children"], record["improved"]
+        share = percent(better / children, 1) if children else "-"
+        rows.append([name, f"{children:,}", f"{better:,}", share])
+    headings = ["operator", "children", "better", "share"]
+    return Table("What each operator paid", headings, rows, note=_OPERATORS_NOTE)
+
+
+def of_training(training: Training, detail: Detail) -> Iterator[Block]:
+    """Yield when a learner first met each goal, and its verdict."""
+    rows = [
+        [f"{goal}:", f"first after {games:,} games" if games else "not reached"]
+        for goal, games in training.games_until.items()
+    ]
+    caption = f"Trained on {counted(training.games, 'game')} in {training.seconds:.2f} s."
+    yield Table(caption, (), rows, word_columns=2)
+    yield from verdicts.of_verification(training.verification, None, detail)
+    yield Paragraph(f"Saved as {training.player}")

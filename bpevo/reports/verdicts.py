@@ -1,0 +1,312 @@
+"""A player's verdict in words: its figures, its counterexample, and tables of several players."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from bpevo.reports import diagrams
+from bpevo.reports.blocks import (
+    Block,
+    Counterexample,
+    Detail,
+    Paragraph,
+    Table,
+    Terms,
+    Verdict,
+    count_cell,
+    printable,
+)
+from bpfiles import counted
+from bpfiles.errors import listed
+from players import AnyPlayer
+from verification import (
+    FINISHED,
+    BothSeats,
+    Duel,
+    FaultlessPaths,
+    Mistake,
+    Verification,
+    each_seat,
+    examine_mistake,
+    percent,
+)
+
+OPTIMAL = (
+    "A move is optimal if it keeps the best result that O can still force; "
+    "a player is optimal if all its moves are."
+)
+PATH = (
+    "A path is one whole game, with any moves of X's and any of those that tie for O. "
+    "Paths are not equally likely."
+)
+STALL = "A stall is a turn on which O offers no legal move."
+RATES = "A rate is a chance, in games in which X picks any legal move at random and O any tied one."
+SIZE = "Size is the number of cells, facts and events that a player's rules name."
+_ENGINES = (
+    "An exhaustive basis is a walk of every path. "
+    "The runtime engine runs the b-threads, and the kernel is a compiled copy of their rules."
+)
+TERMS = (OPTIMAL, PATH, STALL, RATES)
+
+_SEAT_HEADINGS = ("verdict", "optimal play", "wins", "losses", "paths")
+_VALUES = {"O": "a win", "draw": "a draw", "X": "a loss"}
+_ENDINGS = {"O": "O wins", "draw": "it is a draw", "X": "X wins", None: "O stalls"}
+
+
+def of_verification(
+    result: Verification | BothSeats, player: AnyPlayer | None, detail: Detail
+) -> Iterator[Block]:
+    """Yield each seat's verdict and figures. With the player, counterexamples are drawn."""
+    terms = TERMS if detail is Detail.BRIEF else (*TERMS, SIZE, _ENGINES)
+    are_defined = False
+    for figures in each_seat(result):
+        facts = figure_rows(figures)
+        label, line = _counterexample_label(figures), _line_of_play(figures.counterexample or ())
+        if line and detail >= Detail.FULL:
+            facts.append([label, line])
+        yield Verdict(verdict(figures), facts, is_a_pass(figures))
+        if facts and not are_defined:
+            yield Terms(terms)
+            are_defined = True
+        if line and player is not None:
+            yield counterexample(player, figures, detail)
+        elif line and detail is Detail.BRIEF:
+            yield Paragraph(f"Shortest {label}: {line}", "strong")
+    for figures in each_seat(result):
+        if figures.faultless:
+            yield _faultless_table(figures.faultless, figures.first)
+
+
+def is_a_pass(figures: Verification) -> bool:
+    """Return whether the verdict leads with a proof."""
+    return bool(figures.optimal or figures.never_loses or figures.secures)
+
+
+def short_verdict(figures: Verification) -> str:
+    """Return the verdict in a word or two. Only an exhaustive walk ever reads as a pass."""
+    if figures.basis == "incomplete":
+        return "no verdict"
+    if figures.basis == "sampled":
+        return "sampled"
+    if figures.optimal:
+        return "proven optimal"
+    if figures.never_loses:
+        return "always wins" if figures.always_wins else "never loses"
+    if figures.secures:
+        return "secure, can lose"
+    if figures.losses:
+        return "can lose and stall" if figures.stalls else "can lose"
+    if figures.stalls:
+        return "can stall"
+    return "not optimal" if figures.optimal is False else "no fault seen"
+
+
+def verdict(figures: Verification) -> str:
+    """Return the verdict as a sentence."""
+    subject = f"{figures.player} as O in {figures.game}, {figures.first} opening"
+    if figures.basis == "incomplete":
+        return f"NO VERDICT: {subject}: {figures.reason}"
+    if figures.optimal:
+        return f"PROVEN OPTIMAL: {subject}"
+    caveat = " (some moves are not optimal)" if figures.optimal is False else ""
+    if figures.always_wins:
+        return f"PROVEN TO WIN: {subject}{caveat}"
+    if figures.never_loses:
+        return f"PROVEN NEVER TO LOSE: {subject}{caveat}"
+    if figures.secures:
+        return f"PROVEN SECURE: {subject} (can lose, as any player can; some moves are not optimal)"
+    if figures.optimal is None and figures.basis == "exhaustive":
+        return f"{short_verdict(figures).upper()}: {subject}"
+    if figures.optimal is None and figures.never_loses is None:
+        return f"NOT PROVEN: {subject}: no fault was seen, but the basis is {figures.basis}"
+    return f"NOT OPTIMAL: {subject} ({short_verdict(figures)})"
+
+
+def figure_rows(figures: Verification) -> list[list[str]]:
+    """Return one seat's figures as labels and values."""
+    if figures.basis == "incomplete":
+        return []
+    rows = []
+    if figures.secures:
+        rows.append(["worst result", _worst_result(figures)])
+    if figures.optimal_paths is None:
+        rows.append(["optimal play", "not known: the oracle cannot solve this board in its limits"])
+    else:
+        games, moves = percent(figures.optimal_play_rate), percent(figures.optimal_move_rate)
+        rows += [
+            ["optimal-play rate", f"{games} of games against a random X have only optimal moves"],
+            ["optimal-move rate", f"{moves} of O's moves are optimal"],
+        ]
+    rows.append(["against random X", _chances(figures)])
+    if tactics := _tactics(figures):
+        rows.append(["tactics", tactics])
+    rows.append(["paths", _paths(figures)])
+    if figures.optimal_paths is not None:
+        rows.append(["optimal paths", f"{figures.optimal_paths:,} of {figures.paths:,}"])
+    states = counted(figures.states or 0, "state")
+    rows.append(["basis", f"{figures.basis}, {figures.engine} engine, {states}"])
+    if figures.engines:
+        rows.append(["engines", _engines(figures.engines)])
+    rows += [["rests on", ground] for ground in figures.rests_on or ()]
+    if figures.faults:
+        rows.append(["faults", faults(figures.faults)])
+    return rows
+
+
+def _worst_result(figures: Verification) -> str:
+    if figures.always_wins:
+        return "a win: it always wins"
+    result = "a draw: it never loses" if figures.never_loses else "a loss"
+    return f"{result}, and no player can be sure of more"
+
+
+def _chances(figures: Verification) -> str:
+    chances = f"wins {percent(figures.win_probability)}, loses {percent(figures.loss_probability)}"
+    if figures.stalls:
+        chances += f", and otherwise {'draws or stalls' if figures.draws else 'stalls'}"
+    return chances
+
+
+def _tactics(figures: Verification) -> str:
+    parts = []
+    if figures.wins_taken is not None:
+        taken = f"immediate wins taken {percent(figures.wins_taken)}"
+        if figures.optimal and figures.wins_taken != 1:
+            taken += " (a slower win is optimal too)"
+        parts.append(taken)
+    if figures.blocks_made is not None:
+        parts.append(f"threats blocked {percent(figures.blocks_made)}")
+    return ", ".join(parts)
+
+
+def _paths(figures: Verification) -> str:
+    endings = [
+        counted(figures.wins or 0, "win"),
+        counted(figures.draws or 0, "draw"),
+        "1 loss" if figures.losses == 1 else f"{figures.losses:,} losses",
+        counted(figures.stalls or 0, "stall"),
+    ]
+    return f"{figures.paths:,}: {', '.join(endings)}"
+
+
+def _engines(endings: dict[str, str]) -> str:
+    if set(endings.values()) == {FINISHED}:
+        return f"{listed(endings)} both finished, and agree"
+    return "; ".join(f"{engine} {ending}" for engine, ending in endings.items())
+
+
+def faults(counts: dict[str, int]) -> str:
+    """Say how often an outside program failed in each way."""
+    return ", ".join(f"{count:,} {kind.replace('_', ' ')}" for kind, count in counts.items())
+
+
+def _faultless_table(count: FaultlessPaths, first: str) -> Table:
+    """Return the three readings of a seat's faultless paths, beside the baseline's."""
+    headings = ["player", "paths", "share", "probability", f"against all {count.games:,} games"]
+    rows = [
+        [
+            one.player,
+            f"{one.faultless:,} of {one.paths:,}",
+            *map(percent, (one.share_of_paths, one.probability, one.against_all_games)),
+        ]
+        for one in (count, count.baseline)
+        if one is not None
+    ]
+    return Table(f"Paths with no loss, stall or missed win, {first} opening", headings, rows)
+
+
+def counterexample(player: AnyPlayer, figures: Verification, detail: Detail) -> Counterexample:
+    """Play a verdict's counterexample out."""
+    mistake = examine_mistake(player, figures)
+    if detail is Detail.BRIEF:
+        line = _line_of_play(figures.counterexample or ())
+        heading = f"Shortest {_counterexample_label(figures)}: {line}"
+    else:  # The verdict's facts have the line.
+        heading = f"{figures.player}, {figures.first} opening"
+    moves = [move for move, _ in mistake.boards]
+    if mistake.move is not None:
+        moves.append(mistake.move)
+    sequel = [move for move, _ in mistake.sequel]
+    return Counterexample(
+        heading,
+        frames=diagrams.of_mistake(mistake),
+        sequel=diagrams.of_moves(mistake.sequel),
+        sentences=mistake_sentences(mistake),
+        line={
+            "player": printable(player.name or "player"),
+            "first": figures.first,
+            "line": [printable(move) for move in (*moves, *sequel)],
+            "mistake": len(moves),
+            "right": list(map(printable, mistake.right_moves)),
+        },
+    )
+
+
+def _counterexample_label(figures: Verification) -> str:
+    """Name a verdict's counterexample, which must not seem to refute what was proven."""
+    return "line to a move that is not optimal" if is_a_pass(figures) else "counterexample"
+
+
+def _line_of_play(moves: Sequence[str]) -> str:
+    """Return moves in a row, with commas if their names have spaces."""
+    separator = ", " if any(" " in move for move in moves) else " "
+    return separator.join(moves)
+
+
+def mistake_sentences(mistake: Mistake) -> list[str]:
+    """Say what went wrong, who is responsible and what was right."""
+    names = ", ".join(mistake.responsible)
+    if mistake.move is None:
+        cause = f"Its requests are blocked by: {names}." if names else "It offers no legal move."
+        lines = ["O stalls.", cause]
+    else:
+        if mistake.value_before is not None:
+            before, after = _VALUES[mistake.value_before], _VALUES[str(mistake.value_after)]
+            lines = [f"{mistake.move} turns {before} into {after}."]
+        elif mistake.position.after(mistake.move).result() == "X":
+            lines = [f"{mistake.move} ends the game, and O has lost."]
+        else:
+            lines = [f"{mistake.move} is not optimal."]
+        if names:
+            lines.append(f"Requested by: {names}.")
+    if mistake.right_moves:
+        lines.append(f"Right: {', '.join(map(str, mistake.right_moves))}.")
+    if mistake.sequel:
+        result = mistake.sequel[-1][1].result()
+        ending = _ENDINGS[result]
+        if result and result != mistake.value_after:
+            ending = f"{ending}, since O errs again"
+        moves = _line_of_play([str(move) for move, _ in mistake.sequel])
+        lines.append(f"If X now plays its best, the game can go on {moves}, and {ending}.")
+    return lines
+
+
+def seat_table(caption: str, players: Sequence[Verification]) -> Table:
+    """Return several players' figures in one seat."""
+    headings = ["player", *_SEAT_HEADINGS, "size"]
+    rows = [[seat.player, *_seat_cells(seat), count_cell(seat.size)] for seat in players]
+    return Table(caption, headings, rows, word_columns=2)
+
+
+def family_table(seats: Sequence[Verification]) -> Table:
+    """Return one player's figures in several games."""
+    rows = [[seat.game, seat.first, *_seat_cells(seat)] for seat in seats]
+    return Table("In each of its games", ["game", "opens", *_SEAT_HEADINGS], rows, word_columns=3)
+
+
+def _seat_cells(seat: Verification) -> list[str]:
+    return [
+        short_verdict(seat),
+        percent(seat.optimal_play_rate),
+        rate_cell(seat, "win_probability"),
+        rate_cell(seat, "loss_probability"),
+        count_cell(seat.paths),
+    ]
+
+
+def rate_cell(result: Verification | Duel, key: str) -> str:
+    """Return a probability and, if it was sampled, its interval."""
+    if not result.intervals:
+        return percent(getattr(result, key))
+    low, high = result.intervals[key]
+    return f"~{percent(getattr(result, key), 0)} ({percent(low, 0)}-{percent(high, 0)})"
