@@ -42,7 +42,7 @@ from games.catalogue import (
     with_facts,
 )
 from games.coded.answers import NamedMove
-from games.coded.spiel import action_names, spiel_name, state_key
+from games.coded.spiel import spiel_name
 
 if TYPE_CHECKING:
     from games.board.compiled.search import OutOfSteps, SearchOracle
@@ -80,7 +80,6 @@ __all__ = [
     "TooLarge",
     "Value",
     "X",
-    "action_names",
     "current_position",
     "estimated_positions",
     "is_board_fact",
@@ -97,7 +96,6 @@ __all__ = [
     "solution_of",
     "solve",
     "spiel_name",
-    "state_key",
     "with_facts",
 ]
 

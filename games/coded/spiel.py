@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from bpfiles import InputError, Problem, activity, ask_to_go_on, note_progress, unknown
-from games.arena import Side, Value, other
+from games.arena import Arena, Side, State, Value, other
 from games.coded.answers import NamedMove, StateRecord
 from games.coded.game import MAX_STATES, CodedGame, CodedPosition
 
@@ -45,7 +45,7 @@ class SpielState:
         return isinstance(other, SpielState) and self._identity == other._identity
 
 
-def state_key(state: Any) -> tuple[Any, ...]:
+def state_key(state: Any) -> tuple[object, ...]:
     """Return what an OpenSpiel state shows of itself: its text, mover, legal moves and returns."""
     return str(state), state.current_player(), *state.legal_actions(), *state.returns()
 
@@ -227,7 +227,14 @@ def action_names(state: Any) -> dict[str, int]:
     return names
 
 
-def spiel_name(game: object) -> str | None:
+def shown_by(position: State) -> tuple[object, ...]:
+    """Return the `state_key` of a position of an OpenSpiel game."""
+    assert isinstance(position, CodedPosition)
+    state: SpielState = position.state
+    return state.key
+
+
+def spiel_name(game: Arena) -> str | None:
     """Return what `pyspiel.load_game` takes for an arena, or `None` if it is not OpenSpiel's."""
     if isinstance(game, SpielGame):
         return game.name.removeprefix(PREFIX)

@@ -17,7 +17,7 @@ def test_symmetries_are_found(root):
     assert len(load_game(root / "examples" / "pentagon.yaml").symmetries) == 120
 
 
-def test_a_champion_embeds_its_game():
+def test_a_champion_embeds_its_game(no_report):
     Path("study").mkdir()
     Path("study/ring.yaml").write_text(
         "name: ring\ncells: 5\nlines: [[1,2],[2,3],[3,4],[4,5],[5,1]]\nscoring: misère"

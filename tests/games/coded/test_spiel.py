@@ -8,7 +8,8 @@ import bpevo
 from bpevo import InputError, LimitReached
 from bpevo.adapters import PettingZooPolicy, openspiel_bot
 from bpfiles import Budget
-from games import action_names, load_game, solve
+from games import load_game, solve
+from games.coded.spiel import action_names
 from players import Context, Player, Step, Term, Thread
 
 
