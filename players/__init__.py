@@ -1,5 +1,6 @@
 """The files of players and controllers, and the handwritten and baseline players."""
 
+from players.baselines import Table, write_table
 from players.catalogue import (
     TABLE_FILE,
     AnyPlayer,
@@ -35,7 +36,6 @@ from players.player import (
     seats,
     tie_bonuses,
 )
-from players.tables import Table, write_table
 from players.validation import validate
 from players.words import (
     Span,

@@ -1,28 +1,149 @@
-"""Depth-limited search on the Connection Potential Score, for Connect Four with or without pops.
+"""Players to compare with: random, Michie's rule, minimax, a depth-limited search, a learned table.
 
-Players to compare with that need no file: random, Michie's rule and minimax.
+The search is alpha-beta on the Connection Potential Score, for Connect Four with or without pops.
+All but the first two are *positional*: one b-thread requests the best moves of each position.
 """
 
 from __future__ import annotations
 
+import json
 import math
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
-from math import prod
+from pathlib import Path
+from typing import Any, TypeAlias
 
 from bp import Behaviour, Constant, Entity, Program, sync
-from bpfiles import InputError
-from games import MOVES, Game, Move, O, Position, current_position, solve
+from bpfiles import Document, InputError, Versioned, quoted, write_file
+from games import (
+    MOVES,
+    Action,
+    Arena,
+    Game,
+    GameField,
+    Move,
+    O,
+    Position,
+    State,
+    current_position,
+    require_present,
+    solve,
+)
 from games.lowlevel import Board, board_of, compiled, first_move, move_cells, play_move
 from players.coded import CodedPlayer
-from players.player import Context, Player, Step, Term, Thread, move_rule
+from players.player import Context, Player, Seat, Step, Term, Thread, move_rule
 
 _WIN = 10**9
 _MAX_CELLS = 63
+_DEFAULT_DEPTH = 2
+_MICHIE_WORTH = {"O": 6, None: 1, "X": -4}
+_REMEMBERED_POSITIONS = 2**16
+
+
+def random_player(game: Arena) -> Player:
+    """Return the player for which all legal moves tie."""
+    if not isinstance(game, Game):
+        return Player(game, (move_rule((), 0, "play anything"),), "random")
+    kinds = ("O", "pop_O") if game.pops else ("O",)
+    step = Step(request=tuple(Term(kind, 0) for kind in kinds))
+    thread = Thread((step,), repeat=game.pops, name="play anywhere")
+    cells = tuple((cell,) for cell in game.cells)
+    return Player(game, (Context(("a",), cells, (thread,), name="cell"),), "random")
+
+
+def michie_score(position: Position, cell: int) -> int:
+    """Return the sum, over the lines through a cell, of the product of their cells' worth."""
+    return sum(
+        math.prod(_MICHIE_WORTH[position.mark(member)] for member in line)
+        for line in position.game.lines
+        if cell in line
+    )
+
+
+def michie(game: Arena) -> CodedPlayer:
+    """Return Michie's rule of 1961: each playable cell bids for itself with its score."""
+    return CodedPlayer("michie", _board_for("michie", game), _michie_program, built_in=True)
+
+
+def _board_for(player: str, game: Arena) -> Game:
+    if not isinstance(game, Game):
+        raise InputError(f"{player} plays on a board of cells, and {game} has none")
+    return game
+
+
+def _michie_program() -> Program:
+    program = Program()
+    program.query("cells to score", lambda cell: cell.playable, kind="cell")
+    program.bind("cells to score", _bid_with_score, name="bid with the score")
+    return program
+
+
+def _bid_with_score(cell: Entity) -> Behaviour:
+    while True:
+        yield sync(request=O(cell.id), wait_for=MOVES, priority=_present_score(cell.id))
+
+
+def _present_score(cell: int) -> int:
+    position = current_position()
+    assert isinstance(position, Position)
+    return michie_score(position, cell)
+
+
+# Positional players
+
+
+class _Choice(Constant):
+    """A choice of moves that depends on the position alone."""
+
+    def __init__(self, choose: Callable[[State], Iterable[Action]]) -> None:
+        # Remembered, because the checker replays a b-thread once for each of X's answers.
+        self.choose = lru_cache(maxsize=_REMEMBERED_POSITIONS)(choose)
+
+
+def positional_player(
+    name: str,
+    game: Arena,
+    choose: Callable[[Any], Iterable[Action]],
+    first: str | None = None,
+    size: int | None = None,
+) -> CodedPlayer:
+    """Return the player whose one b-thread requests the moves that `choose` gives a position."""
+    build = partial(_policy_program, name, _Choice(choose))
+    return CodedPlayer(name, game, build, first, size, built_in=True)
+
+
+def _policy_program(name: str, policy: _Choice) -> Program:
+    program = Program()
+    program.add(_follow_policy, policy, name=name)
+    return program
+
+
+def _follow_policy(policy: _Choice) -> Behaviour:
+    while True:
+        yield sync(request=[move.event for move in _own_moves(policy)], wait_for=MOVES)
+
+
+def _own_moves(policy: _Choice) -> Iterable[Action]:
+    position = current_position()
+    if position.turn != "O" or position.result():
+        return ()
+    return policy.choose(position)
+
+
+def minimax(game: Arena) -> CodedPlayer:
+    """Return the player for which all optimal moves tie."""
+    return positional_player("minimax", game, solve(game).optimal_moves)
+
+
+def cps(game: Arena, depth: int = _DEFAULT_DEPTH) -> CodedPlayer:
+    """Return the search on the Connection Potential Score, `depth` moves deep."""
+    search = ConnectionSearch(_board_for("cps", game), depth)
+    name = "cps" if depth == _DEFAULT_DEPTH else f"cps:depth={depth}"
+    return positional_player(name, game, search.best_moves)
 
 
 class ConnectionSearch:
-    """Minimax over `depth` moves. A quicker win is better, and equal moves tie."""
+    """Alpha-beta search over `depth` moves. A quicker win is better, and equal moves tie."""
 
     def __init__(self, game: Game, depth: int) -> None:
         if not game.stacks or game.scoring != "first-line" or len(game.cells) > _MAX_CELLS:
@@ -46,8 +167,10 @@ class ConnectionSearch:
         for move in position.moves():
             # Scores are whole numbers, so a bound just below the best still shows its ties.
             value = self._value(position.after(move), self._depth - 1, best - 1, math.inf)
-            if value >= best:
-                best, moves = value, [*moves, move] if value == best else [move]
+            if value > best:
+                best, moves = value, [move]
+            elif value == best:
+                moves.append(move)
         return moves
 
     def _value(self, position: Position, depth: int, low: float, high: float) -> float:
@@ -57,7 +180,10 @@ class ConnectionSearch:
             return self.score(position)
         for move in position.open_moves():
             value = self._value(position.after(move), depth - 1, low, high)
-            low, high = (max(low, value), high) if position.turn == "O" else (low, min(high, value))
+            if position.turn == "O":
+                low = max(low, value)
+            else:
+                high = min(high, value)
             if low >= high:
                 break
         return low if position.turn == "O" else high
@@ -83,98 +209,72 @@ def _potential(own: int, theirs: int, board: Board) -> int:
     return total
 
 
-_MICHIE_WORTH = {"O": 6, None: 1, "X": -4}
+# Learned tables
+
+Table: TypeAlias = dict[str, dict[str, float]]
+"""The value of each move, by its position's `key`. The best ones tie; a missing one is worth 0."""
 
 
-def random_player(game: Game) -> Player:
-    """Return the player for which all legal moves tie."""
-    if not game.cells:
-        return Player(game, (move_rule((), 0, "play anything"),), "random")
-    kinds = ("O", "pop_O") if game.pops else ("O",)
-    step = Step(request=tuple(Term(kind, 0) for kind in kinds))
-    thread = Thread((step,), repeat=game.pops, name="play anywhere")
-    cells = tuple((cell,) for cell in game.cells)
-    return Player(game, (Context(("a",), cells, (thread,), name="cell"),), "random")
+class _TableHeading(Versioned):
+    kind: str
+    name: str | None = None
+    game: GameField
+    first: Seat | None = None
 
 
-def michie_score(position: Position, cell: int) -> int:
-    """Return the sum, over the lines through a cell, of the product of their cells' worth."""
-    return sum(
-        prod(_MICHIE_WORTH[position.mark(member)] for member in line)
-        for line in position.game.lines
-        if cell in line
-    )
+def write_table(path: Path, table: Table, game: Arena, first: str, name: str) -> None:
+    """Save a table as JSON, one position a line."""
+    heading = {
+        "format": 1,
+        "kind": "table",
+        "name": name,
+        "game": game.description(),
+        "first": first,
+    }
+    rows = ",\n".join(f" {json.dumps(key)}: {json.dumps(moves)}" for key, moves in table.items())
+    write_file(path, f'{json.dumps(heading)[:-1]}, "values": {{\n{rows}\n}}}}\n')
 
 
-def michie(game: Game) -> CodedPlayer:
-    """Return Michie's rule of 1961: each playable cell bids for itself with its score."""
-    _require_board("michie", game)
-    return CodedPlayer("michie", game, _michie_program, built_in=True)
+def table_player(data: dict[str, Any], path: Path, game: Arena | None) -> CodedPlayer:
+    """Return the player that follows the table in a JSON file."""
+    table = data.get("values")
+    rest = {key: value for key, value in data.items() if key != "values"}
+    heading = Document.of(rest, str(path)).validate(_TableHeading)
+    game = game or heading.game
+    require_present(game)
+    if game != heading.game and game.description() != heading.game.description():
+        alike = "another version of " if game.name == heading.game.name else ""
+        raise InputError(f"{path}: was trained on {alike}{heading.game}, so it cannot play {game}")
+    if not isinstance(table, dict):
+        raise InputError(f"{path}: 'values' must map boards to the values of their moves")
+    for key, moves in table.items():
+        is_valid = isinstance(moves, dict) and all(map(_is_number, moves.values()))
+        # Only a board has all its moves, and the form of its keys, at hand.
+        if not is_valid or (isinstance(game, Game) and not _fits_the_board(key, moves, game)):
+            raise InputError(
+                f"{path}: the entry {quoted(key)} is not a board with values for O's moves"
+            )
+
+    def best_moves(position: State) -> list[Action]:
+        known = table.get(position.key(), {})
+        values = {move: known.get(str(move), 0) for move in position.moves()}
+        return [move for move, value in values.items() if value == max(values.values())]
+
+    size = sum(map(len, table.values()))
+    return positional_player(heading.name or path.stem, game, best_moves, heading.first, size)
 
 
-def _require_board(player: str, game: Game) -> None:
-    if not game.cells:
-        raise InputError(f"{player} plays on a board of cells, and {game} has none")
+def _fits_the_board(key: str, moves: Iterable[str], game: Game) -> bool:
+    marks = key.partition("@")[0]
+    if len(marks) != len(game.cells) or not set(marks) <= set("XO."):
+        return False
+    return set(moves) <= _move_names(game)
 
 
-def _michie_program() -> Program:
-    program = Program()
-    program.query("cells to score", lambda cell: cell.playable, kind="cell")
-    program.bind("cells to score", _bid_with_score, name="bid with the score")
-    return program
+@lru_cache(maxsize=1)
+def _move_names(game: Game) -> set[str]:
+    return set(map(str, game.moves("O")))
 
 
-def _bid_with_score(cell: Entity) -> Behaviour:
-    while True:
-        yield sync(
-            request=O(cell.id), wait_for=MOVES, priority=michie_score(current_position(), cell.id)
-        )
-
-
-def minimax(game: Game) -> CodedPlayer:
-    """Return the player for which all optimal moves tie."""
-    return positional_player("minimax", game, solve(game).optimal_moves)
-
-
-class Policy(Constant):
-    """A choice of moves that depends on the position alone."""
-
-    def __init__(self, choose: Callable[[Position], Iterable[Move]]) -> None:
-        self.choose = choose
-
-
-def positional_player(
-    name: str,
-    game: Game,
-    choose: Callable[[Position], Iterable[Move]],
-    first: str | None = None,
-    size: int | None = None,
-) -> CodedPlayer:
-    """Return the player whose one b-thread requests the moves that `choose` gives."""
-    # Remembered, because the checker replays a b-thread once for each of X's answers.
-    build = partial(_policy_program, name, Policy(lru_cache(maxsize=2**16)(choose)))
-    return CodedPlayer(name, game, build, first, size, built_in=True)
-
-
-def cps(game: Game, depth: int = 2) -> CodedPlayer:
-    """Return the search on the Connection Potential Score, `depth` moves deep."""
-    _require_board("cps", game)
-
-    name = "cps" if depth == 2 else f"cps:depth={depth}"
-    return positional_player(name, game, ConnectionSearch(game, depth).best_moves)
-
-
-def _policy_program(name: str, policy: Policy) -> Program:
-    program = Program()
-    program.add(_follow_policy, policy, name=name)
-    return program
-
-
-def _follow_policy(policy: Policy) -> Behaviour:
-    while True:
-        yield sync(request=[move.event for move in _own_moves(policy)], wait_for=MOVES)
-
-
-def _own_moves(policy: Policy) -> Iterable[Move]:
-    position = current_position()
-    return policy.choose(position) if position.turn == "O" and not position.result() else ()
+def _is_number(value: object) -> bool:
+    return type(value) is int or (type(value) is float and math.isfinite(value))

@@ -1,7 +1,4 @@
-"""Finding a player by name, path or Python reference.
-
-Any player's b-threads: their names, and the program that runs them beside the game's rules.
-"""
+"""Finding any kind of player by its name, path or Python reference, and running it in a game."""
 
 from __future__ import annotations
 
@@ -23,13 +20,12 @@ from bpfiles import (
     read_json,
     unknown,
 )
-from games import Game, Side, load_game
-from players.baselines import cps, michie, minimax, random_player
+from games import Arena, Game, Side, load_game, referee_of
+from players.baselines import cps, michie, minimax, random_player, table_player
 from players.coded import CodedPlayer, python_player
 from players.files import moved, read_player
 from players.outside import PREFIX, OutsidePlayer, outside_player
 from players.player import Player, seats
-from players.tables import table_player
 
 AnyPlayer: TypeAlias = Player | CodedPlayer | OutsidePlayer
 """Each has a `name`, `game`, `first`, `size`, `basis`, `rules` and `ties`. One that `has_threads`
@@ -40,7 +36,7 @@ TABLE_FILE = "table.json"
 _CPS = re.compile(r"cps\s*:\s*depth\s*=\s*([1-9])", re.IGNORECASE)
 
 _FILES = Path(__file__).parent / "files"
-_FOR_ANY_GAME: dict[str, tuple[Callable[[Game], AnyPlayer], str]] = {
+_FOR_ANY_GAME: dict[str, tuple[Callable[[Arena], AnyPlayer], str]] = {
     "random": (random_player, "All legal moves tie."),
     "michie": (michie, "Michie's rule of 1961: score each cell by the lines through it."),
     "minimax": (minimax, "All optimal moves tie."),
@@ -58,8 +54,12 @@ def load_player(player: Any, game: Any = None) -> AnyPlayer:
     """Return the player for a built-in name, a file, a run folder, `file.py:name` or b-threads.
 
     `game` replaces the player's own. Players that have none default to tic-tac-toe.
+
+    >>> load_player("classic").size, load_player("random", "connect-four").game.name
+    (70, 'connect-four')
     """
-    chosen, player = None if game is None else load_game(game), _named_by(player)
+    chosen = None if game is None else load_game(game)
+    player = _named_by(player)
     if isinstance(player, Player):
         return moved(player, chosen or load_game(player.game))
     if isinstance(player, CodedPlayer | OutsidePlayer):
@@ -99,7 +99,7 @@ def _named_by(subject: Any) -> Any:
     return champion if isinstance(champion, AnyPlayer) else Path(subject)
 
 
-def _from_python_file(reference: str, game: Game | None) -> CodedPlayer:
+def _from_python_file(reference: str, game: Arena | None) -> CodedPlayer:
     code, module = load_python(reference, "player")
     first = getattr(module, "FIRST", None)
     try:
@@ -110,7 +110,7 @@ def _from_python_file(reference: str, game: Game | None) -> CodedPlayer:
     return dataclasses.replace(python_player(code, game, reference), first=first)
 
 
-def read_any_player(path: Path, game: Game | None = None) -> Player | CodedPlayer:
+def read_any_player(path: Path, game: Arena | None = None) -> Player | CodedPlayer:
     """Read a player file or a table, or the one in a run's folder. This runs nothing."""
     if os.path.isdir(path):
         path /= TABLE_FILE if (path / TABLE_FILE).exists() else "champion.yaml"
@@ -135,11 +135,13 @@ def names_its_game(player: Any) -> bool:
     return normal_name(text) not in _FOR_ANY_GAME or os.path.isfile(text)
 
 
-def handwritten_for(game: Game) -> list[str]:
+def handwritten_for(game: Arena) -> list[str]:
     """Return the built-in, handwritten players that suit a game."""
+    if not isinstance(game, Game):
+        return ["random"]
     if game.without_own_facts == load_game("tic-tac-toe"):
         return ["classic-lines", "textbook-lines", "random"]
-    if game.cells and game.stacks and game.scoring == "first-line":
+    if game.stacks and game.scoring == "first-line":
         return ["connect-four-lines", "random"]
     return ["random"]
 
@@ -158,7 +160,8 @@ def with_rules(player: AnyPlayer, first: Side = "X") -> Program:
     # The player goes first, so that its b-threads keep their names whatever the rules are called.
     program = Program()
     program.include(player.program())
-    rules = player.game.rules(first)
+    referee = referee_of(player.game)
+    rules = referee.rules(first)
     try:
         program.include(rules)
     except ValueError as error:
@@ -166,7 +169,7 @@ def with_rules(player: AnyPlayer, first: Side = "X") -> Program:
     # The rules' effect comes first, so that a player's own effects see the move on the board.
     effects = recipe_of(program).effects
     effects.insert(0, effects.pop())
-    player.game.add_free_player(program, "X")
+    referee.add_free_player(program, "X")
     return program
 
 

@@ -1,4 +1,8 @@
-"""Players that are Python b-threads, and the guard that keeps a user's to its own moves."""
+"""Players that are Python b-threads, and the guard that keeps a user's to its own moves.
+
+A player that restricted X would prove itself right by cheating. So each of a user's b-threads runs
+inside another that vets its bids, and each effect is held to leave the game's entities alone.
+"""
 
 from __future__ import annotations
 
@@ -21,15 +25,23 @@ from bp.lowlevel import (
     source_name,
 )
 from bpfiles import InputError, users_error
-from games import RESULTS, Arena
+from games import RESULTS, Arena, referee_of
 
 
 @dataclass(frozen=True)
 class CodedPlayer:
-    """A player whose b-threads `build` returns, to be run beside the rules of `game`."""
+    """A player whose b-threads `build` returns, to be run beside the rules of `game`.
+
+    >>> from bp import sync
+    >>> from games import O, load_game
+    >>> def centre():
+    ...     yield sync(request=O(5))
+    >>> python_player(centre, load_game("tic-tac-toe"), "centre").name
+    'centre'
+    """
 
     name: str
-    game: Any
+    game: Arena
     build: Callable[[], Program] = field(repr=False)
     first: str | None = None
     size: int | None = None
@@ -51,7 +63,8 @@ class CodedPlayer:
 
 
 def _program_without(build: Callable[[], Program], rule: int) -> Program:
-    recipe = recipe_of(program := build())
+    program = build()
+    recipe = recipe_of(program)
     if rule < len(recipe.threads):
         del recipe.threads[rule]
     else:
@@ -100,15 +113,15 @@ class _Guard(Constant):
     """Refuses every bid and effect by which a player could restrict X or alter the game."""
 
     def __init__(self, game: Arena) -> None:
-        self.game = game
-        self.kinds = game.entity_kinds
-        self.others = (*game.events("X"), *RESULTS)
+        self.referee = referee_of(game)
+        self.kinds = self.referee.entity_kinds
+        self.others = (*self.referee.events("X"), *RESULTS)
 
     def complaint(self, statement: Any) -> str | None:
         if type(statement) is Choose:
             return "uses choose(); a player requests all its options instead, and they tie"
         for event in statement.request:
-            if not (self.game.is_move(event) and event.name.endswith("O")):
+            if not (self.referee.is_move(event) and event.name.endswith("O")):
                 return f"requests {event}, but a player may request only its own moves"
         for event in self.others:
             if event in statement.block:

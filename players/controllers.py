@@ -158,9 +158,8 @@ class _LiveRule(Constant):
         return True
 
     def remember(self, kept: tuple[int, ...], event: Event) -> tuple[int, ...]:
-        return tuple(
-            [m.updated(value, event) for m, value in zip(self.memories, kept, strict=True)]
-        )
+        values = zip(self.memories, kept, strict=True)
+        return tuple([memory.updated(value, event) for memory, value in values])
 
 
 def _enforce(rule: _LiveRule) -> Behaviour:

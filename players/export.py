@@ -1,10 +1,8 @@
-"""What all exports share.
+"""Players and controllers as Python source: b-threads for `bp` or for BPpy, or a plain module.
 
-A user's text reaches the source only as a string literal, or reduced to an identifier.
-
-A board's facts in exported source: how each is called, and the definitions that are needed.
-
-A player file as Python source: a module for `bp`, a program for BPpy, or a plain module.
+Jinja templates hold the fixed parts, and this module writes the expressions that fill them. Of the
+templates' helper functions, a module gets only those that it calls. A user's text reaches the
+source only as a string literal, or reduced to an identifier.
 """
 
 from __future__ import annotations
@@ -32,9 +30,15 @@ from players.player import Context, Player, Step, Term
 from players.words import sentence
 
 TARGETS = ("bp", "bppy", "python")
+_LITERAL_WIDTH = 96
+_CONDITION_WIDTH = 88
+_LONGEST_NAME = 60
 
 
-def templates() -> jinja2.Environment:
+# What all exports share
+
+
+def _templates() -> jinja2.Environment:
     """Return the templates, with the filters `literal` and `docstring`."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("players"),
@@ -50,7 +54,7 @@ def templates() -> jinja2.Environment:
 def _literal(value: object, indent: int = 4) -> str:
     if isinstance(value, str):
         return ascii(value)
-    text = pprint.pformat(value, width=96 - indent, compact=True, sort_dicts=False)
+    text = pprint.pformat(value, width=_LITERAL_WIDTH - indent, compact=True, sort_dicts=False)
     return text.encode("ascii", "backslashreplace").decode().replace("\n", "\n" + " " * indent)
 
 
@@ -59,9 +63,9 @@ def _docstring(text: str) -> str:
     return f'"""{text}"""' if is_plain else ascii(text)
 
 
-def identifier(text: str, taken: set[str]) -> str:
+def _identifier(text: str, taken: set[str]) -> str:
     """Return a name like the text that is not among those taken, and take it."""
-    stem = re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")[:60]
+    stem = re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")[:_LONGEST_NAME]
     stem = stem if stem[:1].isalpha() else f"rule_{stem}".rstrip("_")
     name, number = stem, 1
     while name in taken or keyword.iskeyword(name):
@@ -71,13 +75,13 @@ def identifier(text: str, taken: set[str]) -> str:
     return name
 
 
-def condition_source(condition: Condition[Any], spell: Callable[[Any], str]) -> str:
+def _condition_source(condition: Condition[Any], spell: Callable[[Any], str]) -> str:
     """Return an expression that is true where the condition holds. `spell` writes one fact."""
 
     def operand_source(operand: object) -> str:
         if not isinstance(operand, Condition):
             return spell(operand)
-        source = condition_source(operand, spell)
+        source = _condition_source(operand, spell)
         is_bare_fact = operand.is_truth_test and operand.accepts(True)
         return f"bool({source})" if is_bare_fact else f"({source})"
 
@@ -98,7 +102,7 @@ def condition_source(condition: Condition[Any], spell: Callable[[Any], str]) -> 
 
 
 def _may_be_no_number(operand: object) -> bool:
-    """A game's facts have one kind each, which `validate` holds against the condition."""
+    # A game's facts have one kind each, which `validate` holds against the condition.
     return isinstance(operand, Reading) and operand.kind == "value"
 
 
@@ -112,63 +116,7 @@ def _constant_source(value: object) -> str:
     return ascii(value)
 
 
-def fact_call(fact: Fact, cell: str) -> str:
-    """Return the expression for a fact, where `board` is the present one."""
-    if not is_board_fact(fact.name):
-        return f'own_fact("{fact.name}", board, {cell})'
-    if fact.name in FIXED_FACTS:
-        return f"{fact.name}({cell})"
-    # Whether a move is a pop can be seen only before it is made.
-    is_present = fact.time == "now" or fact.name == "pop"
-    board = "board" if is_present else f"after_playing(board, {cell})"
-    arguments = board if fact.name in WHOLE_BOARD_FACTS else f"{board}, {cell}"
-    return f"{fact.name}({arguments})"
-
-
-def preference(player: Player) -> str:
-    """Return the expressions that order tied moves, greatest first."""
-    return ", ".join(
-        ("" if tie.most else "-") + ("is_pop" if tie.fact == "pop" else f"{tie.fact}(cell)")
-        for tie in player.ties
-        if tie.fact != "pop" or player.game.pops
-    )
-
-
-def lacking_facts(player: Player) -> list[Lacking]:
-    """Return the facts about open lines that a player's conditions name."""
-    return sorted(filter(None, map(Lacking.named, _named_facts(player))))
-
-
-def own_tables(player: Player) -> dict[str, tuple[Any, dict[str, Any]]]:
-    """Return the user's facts that a player names: each one's usual value, and where it differs."""
-    named = _named_facts(player)
-    return {name: _table(player.game, name) for name in player.game.own_fact_names if name in named}
-
-
-def _named_facts(player: Player) -> set[str]:
-    conditions = [condition for context in player.contexts for condition in context.conditions]
-    return {fact.name for condition in conditions for _, fact in condition.terms}
-
-
-def _table(game: Game, name: str) -> tuple[Any, dict[str, Any]]:
-    assert game.own_facts
-    boards: dict[str, dict[int, Any]] = {}
-    for (position, move), value in game.own_facts.answers(name):
-        marks = position.key().partition("@")[0]
-        if boards.setdefault(marks, {}).setdefault(move.cell, value) != value:
-            raise InputError(
-                f"the fact {name} depends on the number of moves made, "
-                "but an exported player sees only the marks"
-            )
-    usual = Counter(game.own_facts.columns[name]).most_common(1)[0][0]
-    unusual = {
-        marks: {cell: value for cell, value in values.items() if value != usual}
-        for marks, values in boards.items()
-    }
-    return usual, {marks: values for marks, values in unusual.items() if values}
-
-
-class Definitions:
+class _Definitions:
     """The functions and constants in some source, of which a module takes those that it needs."""
 
     def __init__(self, source: str) -> None:
@@ -212,6 +160,8 @@ def _names_in(nodes: Iterable[ast.AST]) -> set[str]:
     return {part.id for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name)}
 
 
+# Players
+
 # The lower-case names that the templates define or import.
 _RESERVED = {
     *("sync", "thread", "player", "instance", "board", "cells", "current_context", "pops"),
@@ -238,22 +188,27 @@ def export_player(player: Player, target: str) -> str:
     """Return the source of a module that plays exactly as the player does."""
     if target not in TARGETS:
         raise InputError(unknown("target", target, TARGETS))
-    if target == "bppy" and not player.game.cells:
+    game = player.game
+    if isinstance(game, Game):
+        game = game.without_own_facts  # A module holds the values of the user's facts.
+    elif target == "bppy":
         raise InputError(
             "a program for BPpy holds a board's rules; "
             f"export this player for {player.game} to python or bp instead"
         )
-    environment = templates()
-    # A module holds the values of the user's facts, so it needs only the board.
-    game = player.game.without_own_facts
-    environment.globals.update(player=player, game=game, spiel=spiel_name(game))
-    definitions, reserved = Definitions(""), _RESERVED
+    environment = _templates()
+    environment.globals.update(
+        player=player, game=game, is_board=isinstance(game, Game), spiel=spiel_name(game)
+    )
+    definitions, reserved = _Definitions(""), _RESERVED
     if player.reads_a_board:
-        facts = environment.get_template(f"{'bp_board' if target == 'bp' else 'board_facts'}.jinja")
-        source = facts.render(
-            lacking=lacking_facts(player), preference=preference(player), own=own_tables(player)
+        facts = environment.get_template(
+            "bp_board.jinja" if target == "bp" else "board_facts.jinja"
         )
-        definitions = Definitions(source)
+        source = facts.render(
+            lacking=_lacking_facts(player), preference=_preference(player), own=_own_tables(player)
+        )
+        definitions = _Definitions(source)
         reserved = _RESERVED | _RESERVED_WITH_FACTS | definitions.names
     taken = {*reserved, *dir(builtins)}
     contexts = [
@@ -267,27 +222,32 @@ def export_player(player: Player, target: str) -> str:
 def _context(
     player: Player, index: int, target: str, reserved: set[str], taken: set[str]
 ) -> dict[str, Any]:
+    """Return what the templates need to know of one context."""
+    is_board = isinstance(player.game, Game)
     original, local = player.contexts[index], set(reserved)
-    slots = tuple(identifier(slot, local) for slot in original.slots)
+    slots = tuple(_identifier(slot, local) for slot in original.slots)
     context = dataclasses.replace(original, slots=slots)
-    name = identifier(original.name or f"context {index + 1}", taken)
+    name = _identifier(original.name or f"context {index + 1}", taken)
     spellings = _ON_ENTITIES if target == "bp" else _ON_MARKS
     conditions = [spellings[kind].format(slots[slot]) for kind, slot in context.when]
-    spell = partial(fact_call, cell=slots[0]) if player.game.cells else _fact_of_a_python_game
-    conditions += [condition_source(condition, spell) for condition in context.conditions]
-    is_long = context.conditions and player.game.cells and len(" and ".join(conditions)) > 88
+    spell = partial(_fact_call, cell=slots[0]) if is_board else _fact_of_a_python_game
+    conditions += [_condition_source(condition, spell) for condition in context.conditions]
+    condition = " and ".join(conditions)
+    if is_board and context.conditions and len(condition) > _CONDITION_WIDTH:
+        condition = "(\n        " + "\n        and ".join(conditions) + "\n    )"
+    parameters = (*slots, "is_pop") if _may_pop(player, context) else slots
     return {
         "name": name,
         "slots": ", ".join(slots),
         "unpacked": ", ".join(slots) if len(slots) > 1 else f"({slots[0]},)",
-        "instances": list(context.all_instances(player.game)) if context.instances else [],
-        "condition": _over_lines(conditions) if is_long else " and ".join(conditions),
-        "parameters": ", ".join([*slots, *["is_pop"] * _may_pop(player, context)]),
+        "instances": list(context.all_instances(player.board)) if context.instances else [],
+        "condition": condition,
+        "parameters": ", ".join(parameters),
         "threads": [
             {
-                "function": identifier(player.thread_name(index, number), taken),
+                "function": _identifier(player.thread_name(index, number), taken),
                 "sentence": sentence(context, thread, None if context.instances else player.game),
-                "repeat": thread.repeat or not player.game.cells,
+                "repeat": thread.repeat or not is_board,
                 "steps": [_arguments(player, step, context, target) for step in thread.steps],
             }
             for number, thread in enumerate(context.threads)
@@ -295,13 +255,9 @@ def _context(
     }
 
 
-def _over_lines(conditions: list[str]) -> str:
-    return "(\n        " + "\n        and ".join(conditions) + "\n    )"
-
-
 def _may_pop(player: Player, context: Context) -> bool:
     """Return whether a context's one slot stands for a drop or a pop, as `is_pop` then tells."""
-    return bool(player.game.cells and player.game.pops and not context.instances)
+    return isinstance(player.game, Game) and player.game.pops and not context.instances
 
 
 def _fact_of_a_python_game(fact: Fact) -> str:
@@ -309,6 +265,8 @@ def _fact_of_a_python_game(fact: Fact) -> str:
 
 
 def _arguments(player: Player, step: Step, context: Context, target: str) -> str:
+    """Return the arguments of one step's `sync`."""
+
     def spelled(term: Term) -> str:
         slot = context.slots[term.slot]
         if _may_pop(player, context):
@@ -322,15 +280,83 @@ def _arguments(player: Player, step: Step, context: Context, target: str) -> str
     }
     parts = []
     for role, terms in roles.items():
+        if not terms:
+            continue
         events = ", ".join(map(spelled, terms))
-        alone = target == "bp" and len(terms) == 1 and not events.startswith("*")
-        parts += [f"{role}={events}" if alone else f"{role}=[{events}]"] if terms else []
+        is_alone = target == "bp" and len(terms) == 1 and not events.startswith("*")
+        parts.append(f"{role}={events}" if is_alone else f"{role}=[{events}]")
     if player.ties and step.request:
         kind, slot = step.request[0]
-        is_pop = ", is_pop" if _may_pop(player, context) else ", True" if "pop" in kind else ""
-        parts.append(f"priority={step.priority!r} + tie_break({context.slots[slot]}{is_pop})")
-        return ", ".join(parts)
-    return ", ".join([*parts, f"priority={step.priority!r}"] if step.priority else parts)
+        move = context.slots[slot]
+        if _may_pop(player, context):
+            move += ", is_pop"
+        elif "pop" in kind:
+            move += ", True"
+        parts.append(f"priority={step.priority!r} + tie_break({move})")
+    elif step.priority:
+        parts.append(f"priority={step.priority!r}")
+    return ", ".join(parts)
+
+
+# A board's facts
+
+
+def _fact_call(fact: Fact, cell: str) -> str:
+    """Return the expression for a fact, where `board` is the present one."""
+    if not is_board_fact(fact.name):
+        return f'own_fact("{fact.name}", board, {cell})'
+    if fact.name in FIXED_FACTS:
+        return f"{fact.name}({cell})"
+    # Whether a move is a pop can be seen only before it is made.
+    is_present = fact.time == "now" or fact.name == "pop"
+    board = "board" if is_present else f"after_playing(board, {cell})"
+    arguments = board if fact.name in WHOLE_BOARD_FACTS else f"{board}, {cell}"
+    return f"{fact.name}({arguments})"
+
+
+def _preference(player: Player) -> str:
+    """Return the expressions that order tied moves, greatest first."""
+    keys = []
+    for tie in player.ties:
+        if tie.fact == "pop" and not player.board.pops:
+            continue
+        key = "is_pop" if tie.fact == "pop" else f"{tie.fact}(cell)"
+        keys.append(key if tie.most else f"-{key}")
+    return ", ".join(keys)
+
+
+def _lacking_facts(player: Player) -> list[Lacking]:
+    """Return the facts about open lines that a player's conditions name."""
+    return sorted(filter(None, map(Lacking.named, _named_facts(player))))
+
+
+def _own_tables(player: Player) -> dict[str, tuple[Any, dict[str, Any]]]:
+    """Return the user's facts that a player names: each one's usual value, and where it differs."""
+    named, board = _named_facts(player), player.board
+    return {name: _table(board, name) for name in board.own_fact_names if name in named}
+
+
+def _named_facts(player: Player) -> set[str]:
+    conditions = [condition for context in player.contexts for condition in context.conditions]
+    return {fact.name for condition in conditions for fact in condition.facts()}
+
+
+def _table(game: Game, name: str) -> tuple[Any, dict[str, Any]]:
+    assert game.own_facts
+    boards: dict[str, dict[int, Any]] = {}
+    for (position, move), value in game.own_facts.answers(name):
+        marks = position.key().partition("@")[0]
+        if boards.setdefault(marks, {}).setdefault(move.cell, value) != value:
+            raise InputError(
+                f"the fact {name} depends on the number of moves made, "
+                "but an exported player sees only the marks"
+            )
+    usual = Counter(game.own_facts.columns[name]).most_common(1)[0][0]
+    unusual = {
+        marks: {cell: value for cell, value in values.items() if value != usual}
+        for marks, values in boards.items()
+    }
+    return usual, {marks: values for marks, values in unusual.items() if values}
 
 
 # Controllers
@@ -340,7 +366,7 @@ _RESERVED_IN_A_CONTROLLER = {
     *("fields", "is_dataclass", "isfinite", "nan", "namedtuple", "sync", "thread", "threads"),
     *("in_context", "named", "where", "program", "event", "now", "after", "forbids"),
 }
-_controller_templates = cache(templates)
+_controller_templates = cache(_templates)
 # For each kind of memory, the local that holds it, and those for its two sets of events.
 _LOCALS = {
     "since": ("has_happened", "setting", "clearing"),
@@ -354,21 +380,23 @@ def export_controller(controller: Controller, target: str) -> str:
     if target not in TARGETS:
         raise InputError(unknown("target", target, TARGETS))
     environment = _controller_templates()
-    helpers = Definitions(environment.get_template("controller_facts.jinja").render(target=target))
+    helpers = _Definitions(environment.get_template("controller_facts.jinja").render(target=target))
     taken = {*_RESERVED_IN_A_CONTROLLER, *helpers.names, *dir(builtins)}
-    functions = [identifier(name, taken) for name in controller.rule_names]
+    functions = [_identifier(name, taken) for name in controller.rule_names]
     rules = []
     for rule, name, function, place in zip(
         controller.rules, controller.rule_names, functions, controller.rule_places, strict=True
     ):
         _require_expressible(rule, target, place)
-        body = _Body(rule, set(taken), target).parts(rule.block or controller.controllable)
+        body = _RuleSource(rule, set(taken), target).parts(rule.block or controller.controllable)
         sentence = rule_sentence(rule, controller.controllable)
         rules.append({"name": name, "function": function, "sentence": sentence} | body)
     template = environment.get_template("controller.py.jinja")
     render = partial(template.render, name=controller.name, target=target, rules=rules)
     needed = helpers.needed_by(render(helpers="", used=()))
-    return render(helpers=needed, used=_names_in([ast.parse(render(helpers=needed, used=()))]))
+    # Only now is it known which imports the module uses.
+    used = _names_in([ast.parse(render(helpers=needed, used=()))])
+    return render(helpers=needed, used=used)
 
 
 def _require_expressible(rule: BlockingRule, target: str, place: str) -> None:
@@ -385,13 +413,13 @@ def _require_expressible(rule: BlockingRule, target: str, place: str) -> None:
             )
 
 
-class _Body:
+class _RuleSource:
     """The expressions in one rule's function."""
 
     def __init__(self, rule: BlockingRule, taken: set[str], target: str) -> None:
         self._rule, self._target = rule, target
         self._locals = {
-            memory: [identifier(name, taken) for name in _LOCALS[memory.kind]]
+            memory: [_identifier(name, taken) for name in _LOCALS[memory.kind]]
             for memory in rule.memories()
         }
 
@@ -429,19 +457,17 @@ class _Body:
     def _condition(self, condition: PlantCondition) -> str:
         """On bp, effects can fail, so what holds without them is tested before `after` is read."""
         alternatives = condition.alternatives() if self._target == "bp" else (condition,)
-        text = " or ".join(condition_source(one, self._reading) for one in alternatives)
+        text = " or ".join(_condition_source(one, self._reading) for one in alternatives)
         return f"({text})" if len(alternatives) > 1 else text
 
-    def _reading(self, term: Reading) -> str:
-        if memory := term.memory:
-            return f"({self._updated(memory)})" if term.is_after else self._locals[memory][0]
-        context, arguments = (
-            "after" if term.is_after else "now",
-            list(map(_constant_source, term.subject)),
-        )
-        if term.kind == "has":
+    def _reading(self, reading: Reading) -> str:
+        if memory := reading.memory:
+            return f"({self._updated(memory)})" if reading.is_after else self._locals[memory][0]
+        context = "after" if reading.is_after else "now"
+        arguments = [_constant_source(part) for part in reading.subject]
+        if reading.kind == "has":
             return f"has(part({', '.join([context, *arguments[:-1]])}), {arguments[-1]})"
-        function = {"value": "fact", "len": "length", "count": "count"}[term.kind]
+        function = {"value": "fact", "len": "length", "count": "count"}[reading.kind]
         return f"{function}({', '.join([context, *arguments])})"
 
 
@@ -450,12 +476,14 @@ def _events(patterns: tuple[Pattern, ...]) -> str:
 
 
 def _sets(patterns: tuple[Pattern, ...]) -> list[str]:
-    names = dict.fromkeys(
-        _constant_source(pattern.name) for pattern in patterns if pattern.data is ANY
-    )
-    shaped = [
-        f"like({_constant_source(p.name)}, {_constant_source(p.data)})"
-        for p in patterns
-        if p.data is not ANY
-    ]
-    return [f"named({', '.join(names)})"] * bool(names) + shaped
+    """Return the source of event sets: one for all bare names, and one for each other pattern."""
+    names, sets = [], []
+    for pattern in patterns:
+        name = _constant_source(pattern.name)
+        if pattern.data is ANY:
+            names.append(name)
+        else:
+            sets.append(f"like({name}, {_constant_source(pattern.data)})")
+    if names:
+        sets.insert(0, f"named({', '.join(dict.fromkeys(names))})")
+    return sets

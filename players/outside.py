@@ -1,6 +1,7 @@
-"""A child process that answers lines with lines, with time limits that work on every system.
+"""A player in another process, asked through JSON lines on its standard input and output.
 
-A player in another process, asked through JSON lines on its standard input and output.
+A `Connection` speaks the protocol and counts the program's faults. A `LineProcess` carries the
+lines, with time limits that work on every system.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import IO, Any, NoReturn, TypeVar
+from typing import IO, NoReturn, TypeVar
 
 import psutil
 
@@ -26,22 +27,30 @@ from bp.lowlevel import real_number
 from bpfiles import InputError, ask_to_go_on
 from games import Action, Arena, State
 
+PREFIX = "exec:"
+PROTOCOL = 1
+DEFAULT_TIMEOUT = 10.0
+_LONGEST_TIMEOUT = 10**6
 _LONGEST_ANSWER = 65_536
 _MOST_UNREAD_LINES = 100
 # On Windows before Python 3.14, Ctrl-C takes effect only when a wait returns.
 _LONGEST_SLEEP = 0.2
 
 _Item = TypeVar("_Item")
+_Player = TypeVar("_Player")
 
 
 class LineProcess:
-    """Each pipe has a thread, since Windows has no time limits for reading or writing one."""
+    """A child process that answers each line with a line.
+
+    Each pipe has a thread, since Windows has no time limits for reading or writing one.
+    """
 
     def __init__(self, command: Sequence[str]) -> None:
         self._process = process = subprocess.Popen(
             # Left to itself, Windows finds no .cmd file, and looks beside Python before the PATH.
             [shutil.which(command[0]) or command[0], *command[1:]],
-            0,
+            bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             # Either keeps our Ctrl-C from it, and each system ignores the other's.
@@ -62,7 +71,9 @@ class LineProcess:
             if not self._answers.get():
                 return b""
         self._questions.put(question)
-        return _take(self._answers, deadline) if _take(self._delivered, deadline) else b""
+        if not _take(self._delivered, deadline):
+            return b""
+        return _take(self._answers, deadline)
 
     def close(self, patience: float) -> None:
         """End the program: first by closing its input, and after `patience` seconds by force."""
@@ -107,19 +118,15 @@ def _take(items: queue.SimpleQueue[_Item], deadline: float) -> _Item:
     raise TimeoutError
 
 
-PREFIX = "exec:"
-PROTOCOL = 1
-DEFAULT_TIMEOUT = 10.0
-
-_Player = TypeVar("_Player")
-
-
 @dataclass(frozen=True)
 class OutsidePlayer:
-    """A command to start. Only the command line and the API make one, never a data file."""
+    """A player that is a command to start.
+
+    Only the command line and the API make one, never a data file.
+    """
 
     name: str
-    game: Any
+    game: Arena
     command: tuple[str, ...]
     timeout: float = DEFAULT_TIMEOUT
     first: str | None = None
@@ -159,7 +166,8 @@ def with_timeout(players: Sequence[_Player], seconds: float | None) -> list[_Pla
     """Return the players, the outside programs among them with another limit for each answer."""
     if seconds is None:
         return list(players)
-    if (number := real_number(seconds)) is None or not 0 < number < 10**6:
+    number = real_number(seconds)
+    if number is None or not 0 < number < _LONGEST_TIMEOUT:
         raise InputError("a time-out is a number of seconds above 0")
     if not any(isinstance(player, OutsidePlayer) for player in players):
         raise InputError(

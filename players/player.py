@@ -1,10 +1,8 @@
-"""The order in which a player breaks ties, such as `most lines_through`.
+"""A player as data, and the b-threads that it stands for.
 
-Who opens the game. A player is always O, so this is all that tells its seats apart.
-
-The player file's model. Evolution varies these same immutable values.
-
-A player file as real b-threads: instances are entities, and `when` is the query.
+The classes mirror the player file, and evolution varies these same immutable values. On the
+runtime, a context's instances are entities, its conditions are a query, and each of its threads is
+bound to that query, with one live copy for each match.
 """
 
 from __future__ import annotations
@@ -14,22 +12,55 @@ from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 from pydantic import PlainSerializer, PlainValidator
 
 from bp import Behaviour, Constant, Entity, Event, Program, current_context, sync
+from bp.lowlevel import Sync
 from bpfiles import Displayable, InputError, Problem, one_of, quoted, unknown
-from games import FIXED_FACTS, Action, Arena, Game, Move, Side
+from games import FIXED_FACTS, Action, Arena, Game, Move, Referee, Side, is_plain_board, referee_of
 from players.conditions import Condition
 
+EVENT_KINDS = ("X", "O", "pop_X", "pop_O")
+CONDITION_KINDS = ("X", "O", "playable", "empty")
+ROLES = ("request", "wait", "block")
+EVERY_MOVE = "every move"
 TIE_FACTS = ("pop", *FIXED_FACTS)
 STEPS_IN_A_PRIORITY = 1000
 """A b-thread raises its priority by this fraction for each move that its own is preferred to."""
 
+# What follows a step in `Context.packed`.
+_FIRST_STEP, _NEXT_STEP, _END = 0, -1, -2
+_BYTES_IN_A_FLOAT = 8
+# The runtime names a live copy by its entity: an instance, a game's move, or a cell.
+_ENTITY_OF_A_COPY = re.compile(r"""\['\d+: ([\d, ]+)'\]$|\[['"]O:(.*)['"]\]$|\[(\d+)\]$""")
+
+
+# Seats and ties
+
+
+def seats(first: str | None) -> tuple[Side, ...]:
+    """Return the openers that `X`, `O` or `both` stands for. X opens by default.
+
+    A player is always O, so who opens is all that tells its seats apart.
+    """
+    openers: dict[str, tuple[Side, ...]] = {"x": ("X",), "o": ("O",), "both": ("X", "O")}
+    spelling = str(first or "X").strip().lower()
+    if spelling not in openers:
+        raise InputError(unknown("opener", str(first), ("X", "O", "both")))
+    return openers[spelling]
+
+
+Seat = Annotated[str, one_of("opener", "X", "O", "both")]
+
 
 class Tie(NamedTuple):
-    """Prefers the moves with the most, or the least, of a fact that never changes."""
+    """One step of the order that breaks ties: the most, or the least, of a fixed fact.
+
+    >>> parse_tie("Most lines through")
+    Tie(most=True, fact='lines_through')
+    """
 
     most: bool
     fact: str
@@ -38,12 +69,13 @@ class Tie(NamedTuple):
         return f"{'most' if self.most else 'least'} {self.fact}"
 
 
-def parse_tie(text: Any) -> Tie:
+def parse_tie(text: object) -> Tie:
     """Read one step of an order, or raise a `Problem`."""
     end, _, fact = " ".join(str(text).lower().split()).partition(" ")
     if end not in ("most", "least") or not fact:
         raise Problem(f"expected an order such as most lines_through, not {quoted(text)}")
-    if (fact := fact.replace(" ", "_")) not in TIE_FACTS:
+    fact = fact.replace(" ", "_")
+    if fact not in TIE_FACTS:
         raise Problem(unknown("fixed fact", fact, TIE_FACTS))
     return Tie(end == "most", fact)
 
@@ -68,25 +100,11 @@ def tie_bonuses(ties: Sequence[Tie], game: Game) -> dict[Move, float]:
     if not ties:
         return {}
     ranks = move_ranks(ties, game)
-    return {m: (max(ranks) - ranks[m.number]) / STEPS_IN_A_PRIORITY for m in game.moves("O")}
+    last = max(ranks)
+    return {move: (last - ranks[move.number]) / STEPS_IN_A_PRIORITY for move in game.moves("O")}
 
 
-def seats(first: str | None) -> tuple[Side, ...]:
-    """Return the openers that `X`, `O` or `both` stands for. X opens by default."""
-    openers: dict[str, tuple[Side, ...]] = {"x": ("X",), "o": ("O",), "both": ("X", "O")}
-    spelling = str(first or "X").strip().lower()
-    if spelling not in openers:
-        raise InputError(unknown("opener", str(first), ("X", "O", "both")))
-    return openers[spelling]
-
-
-Seat = Annotated[str, one_of("opener", "X", "O", "both")]
-
-
-EVENT_KINDS = ("X", "O", "pop_X", "pop_O")
-CONDITION_KINDS = ("X", "O", "playable", "empty")
-EVERY_MOVE = "every move"
-ROLES = ("request", "wait", "block")
+# The parts of a player
 
 
 class Term(NamedTuple):
@@ -97,16 +115,24 @@ class Term(NamedTuple):
 
 
 class Step(NamedTuple):
-    """One `sync`."""
+    """One bid of a thread, as `sync` makes it."""
 
     request: tuple[Term, ...] = ()
     wait: tuple[Term, ...] = ()
     block: tuple[Term, ...] = ()
     priority: float = 0
 
+    @property
+    def roles(self) -> tuple[tuple[Term, ...], tuple[Term, ...], tuple[Term, ...]]:
+        """The events that it requests, waits for and blocks, in the order of `ROLES`."""
+        return self.request, self.wait, self.block
+
     def with_terms(self, role: str, terms: tuple[Term, ...]) -> Step:
         """Return the step with other events in its `request`, `wait` or `block`."""
-        return self._replace(**{role: terms})  # type: ignore[arg-type]
+        roles = list(self.roles)
+        roles[ROLES.index(role)] = terms
+        request, wait, block = roles
+        return Step(request, wait, block, self.priority)
 
 
 class Thread(NamedTuple):
@@ -119,7 +145,12 @@ class Thread(NamedTuple):
     @property
     def only_plays(self) -> bool:
         """Whether its one step requests O's move on the first slot, and does nothing else."""
-        return [step[:3] for step in self.steps] == [((Term("O", 0),), (), ())]
+        return [step.roles for step in self.steps] == [((Term("O", 0),), (), ())]
+
+    @property
+    def only_blocks(self) -> bool:
+        """Whether its one step blocks O's move on the first slot, and does nothing else."""
+        return [step.roles for step in self.steps] == [((), (), (Term("O", 0),))]
 
 
 @dataclass(frozen=True)
@@ -127,6 +158,12 @@ class Context:
     """Tuples of cells, the conditions under which each is live, and the threads bound to them.
 
     Without instances it ranges over every legal move of O's, and `conditions` say which are live.
+
+    >>> take_the_third = Thread((Step(request=(Term("O", 2),), priority=5),))
+    >>> when = Term("X", 0), Term("X", 1)
+    >>> context = Context(("a", "b", "c"), ((1, 2, 3),), (take_the_third,), when)
+    >>> [context.spell(term) for term in context.when], context.size
+    (['X(a)', 'X(b)'], 6)
     """
 
     slots: tuple[str, ...]
@@ -175,7 +212,7 @@ class Context:
         steps = b"".join(map(_packed_thread, self.threads))
         count = sum([len(thread.steps) for thread in self.threads])
         shape = (len(self.slots), len(self.instances), self.symmetric, len(self.when))
-        numbers = [*shape, count, len(steps) // 8]
+        numbers = [*shape, count, len(steps) // _BYTES_IN_A_FLOAT]
         for cells in self.instances:
             numbers += cells
         for kind, slot in self.when:
@@ -193,10 +230,14 @@ def move_rule(conditions: Iterable[Condition], priority: float, name: str | None
 def _packed_thread(thread: Thread) -> bytes:
     numbers: list[float] = []
     for index, step in enumerate(thread.steps, 1):
-        after = -1 if index < len(thread.steps) else 0 if thread.repeat else -2
-        roles = (step.request, step.wait, step.block)
-        numbers += (step.priority, after, sum(map(len, roles)))
-        for role, terms in enumerate(roles):
+        if index < len(thread.steps):
+            after = _NEXT_STEP
+        elif thread.repeat:
+            after = _FIRST_STEP
+        else:
+            after = _END
+        numbers += (step.priority, after, sum(map(len, step.roles)))
+        for role, terms in enumerate(step.roles):
             for kind, slot in terms:
                 numbers += (role, EVENT_KINDS.index(kind), slot)
     return array("d", numbers).tobytes()
@@ -204,16 +245,35 @@ def _packed_thread(thread: Thread) -> bytes:
 
 @dataclass(frozen=True)
 class Player(Displayable):
-    """A behavioral program for O, as a player file holds it."""
+    """A behavioral program for O, as a player file holds it.
 
-    game: Any
-    """An `Arena`. For contexts that list cells, it is a board."""
+    >>> from games import load_game
+    >>> from players import parse_condition
+    >>> win = move_rule([parse_condition("O_lines_lacking_1 >= 1")], priority=2, name="win")
+    >>> player = Player(load_game("tic-tac-toe"), (win, move_rule([], priority=1)))
+    >>> player.size, [player.thread_name(context, 0) for context in (0, 1)]
+    (3, ['win', 'rule 2.1'])
+    """
+
+    game: Arena
+    """For contexts that list cells, and for ties, it is a board."""
     contexts: tuple[Context, ...]
     name: str | None = None
     first: str | None = None
     """The seat that it was made for: who opens, `X`, `O` or `both`."""
     ties: tuple[Tie, ...] = ()
     """On a board: which of the moves with the highest priority are preferred."""
+
+    basis = "exhaustive"
+    has_threads = True
+    built_in = True
+    """Its b-threads are our code, which needs no audit."""
+
+    @property
+    def board(self) -> Game:
+        """The game, for code that has already found it to be a board."""
+        assert isinstance(self.game, Game)
+        return self.game
 
     @property
     def size(self) -> int:
@@ -225,16 +285,12 @@ class Player(Displayable):
         """The kernel's input. Equal for players that differ only in their names."""
         return b"".join([context.packed for context in self.contexts])
 
-    basis = "exhaustive"
-    has_threads = True
-    built_in = True
-    """Its b-threads are our code, which needs no audit."""
-
     @property
     def is_compilable(self) -> bool:
         """Whether the kernel can verify it."""
-        reads_own_facts = self.game.own_fact_names and self.reads_a_board
-        return bool(self.game.fits_a_bitboard and not reads_own_facts)
+        if not isinstance(self.game, Game) or not self.game.fits_a_bitboard:
+            return False
+        return is_plain_board(self.game) or not self.reads_a_board
 
     @property
     def lists_cells(self) -> bool:
@@ -245,7 +301,7 @@ class Player(Displayable):
     def reads_a_board(self) -> bool:
         """Whether it uses a board's facts, in conditions or to break ties."""
         over_moves = not all(context.instances for context in self.contexts)
-        return bool(self.game.cells and (self.ties or over_moves))
+        return isinstance(self.game, Game) and (over_moves or bool(self.ties))
 
     @property
     def rules(self) -> tuple[tuple[Context, Thread], ...]:
@@ -254,15 +310,15 @@ class Player(Displayable):
 
     def program(self) -> Program:
         """Return a new program of the player's own b-threads."""
-
-        return player_program(self)
+        return _program_of(self)
 
     def without(self, rule: int) -> Player:
         """Return the player with one thread taken out."""
         contexts = []
         for context in self.contexts:
             kept = tuple(thread for number, thread in enumerate(context.threads) if number != rule)
-            contexts += [replace(context, threads=kept)] if kept else []
+            if kept:
+                contexts.append(replace(context, threads=kept))
             rule -= len(context.threads)
         return replace(self, contexts=tuple(contexts))
 
@@ -306,75 +362,81 @@ def decision_list(player: object) -> list[MoveRule] | None:
     return sorted(rules, key=lambda rule: -rule.priority)
 
 
+# A player on the runtime
+
+
 class _Script(Constant):
     """What all the live copies of one thread share."""
 
-    def __init__(self, thread: Thread, game: Arena, bonus: Mapping[Event, float]) -> None:
-        self.thread, self.game, self._bonus = thread, game, bonus
+    def __init__(self, thread: Thread, game: Arena, bonuses: Mapping[Event, float]) -> None:
+        self.thread, self.game, self._bonuses = thread, game, bonuses
 
-    def bid(
-        self, step: Step, request: list[Event], wait: list[Event], block: list[Event]
-    ) -> object:
-        bonus = self._bonus.get(request[0], 0) if request else 0
+    def bid(self, step: Step, request: list[Event], wait: list[Event], block: list[Event]) -> Sync:
+        bonus = self._bonuses.get(request[0], 0) if request else 0
         return sync(request=request, wait_for=wait, block=block, priority=step.priority + bonus)
 
 
-def player_program(player: Player) -> Program:
+def _program_of(player: Player) -> Program:
     """Return the player's own b-threads, to be run beside a game's rules."""
-    program, game = Program(), player.game
-    bonus = {move.event: amount for move, amount in tie_bonuses(player.ties, game).items()}
+    program, referee = Program(), referee_of(player.game)
+    bonuses = {}
+    if player.ties:
+        for move, bonus in tie_bonuses(player.ties, player.board).items():
+            bonuses[move.event] = bonus
     for index, context in enumerate(player.contexts):
         kind = f"context {index + 1}"
         if context.instances:
-            for cells in context.all_instances(game):
+            for cells in context.all_instances(player.board):
                 program.entity(f"{index + 1}: {', '.join(map(str, cells))}", kind, cells=cells)
-            program.query(
-                kind, partial(_all_hold, context.when) if context.when else None, kind=kind
-            )
+            is_live = partial(_all_hold, context.when) if context.when else None
+            program.query(kind, is_live, kind=kind)
         else:
-            program.query(kind, partial(_is_met, context.conditions, game), kind=game.move_kind)
-        follow = _follow if context.instances else _follow_move
+            is_live = partial(_is_met, context.conditions, referee)
+            program.query(kind, is_live, kind=referee.move_kind)
+        follow = _follow_instance if context.instances else _follow_move
         for number, thread in enumerate(context.threads):
-            script = _Script(thread, game, bonus)
+            script = _Script(thread, player.game, bonuses)
             program.bind(kind, follow, script, name=player.thread_name(index, number))
     return program
 
 
 def readable_name(copy: str) -> str:
     """Return `stop the line (1, 5, 9)` for the live copy that the runtime names by its entity."""
-    return re.sub(r"""\['\d+: ([\d, ]+)'\]$|\[['"]O:(.*)['"]\]$|\[(\d+)\]$""", r" (\1\2\3)", copy)
+    return _ENTITY_OF_A_COPY.sub(r" (\1\2\3)", copy)
 
 
-def _follow(instance: Entity, script: _Script) -> Behaviour:
+def _follow_instance(instance: Entity, script: _Script) -> Behaviour:
     while True:
         for step in script.thread.steps:
-            yield script.bid(step, *[_events(role, instance, script.game) for role in step[:3]])
+            yield script.bid(step, *[_events(role, instance, script.game) for role in step.roles])
         if not script.thread.repeat:
             return
 
 
 def _follow_move(entity: Entity, script: _Script) -> Behaviour:
     # A step that read the board would have to be worked out again in every position.
-    move = script.game.offered_move(entity)
+    move = referee_of(script.game).offered_move(entity)
     del entity  # Its position is out of date if O moves again, and would make another state.
     while True:  # A move that is right twice in a row is still in the query, so nothing restarts.
         for step in script.thread.steps:
-            yield script.bid(step, *[_own_or_theirs(role, move) for role in step[:3]])
+            yield script.bid(step, *[_own_or_theirs(role, move) for role in step.roles])
 
 
 def _own_or_theirs(terms: tuple[Term, ...], move: Action) -> list[Event]:
     return [(move if kind == "O" else move.swapped()).event for kind, _ in terms]
 
 
-def _is_met(conditions: tuple[Condition, ...], game: Arena, entity: Entity) -> bool:
-    if offer := game.offer(entity):
+def _is_met(conditions: tuple[Condition, ...], referee: Referee, entity: Entity) -> bool:
+    offer = referee.offer(entity)
+    if offer:
         for condition in conditions:
             if not condition.holds(*offer):
                 return False
     return bool(offer)
 
 
-def _events(terms: tuple[Term, ...], instance: Entity, game: Any) -> list[Event]:
+def _events(terms: tuple[Term, ...], instance: Entity, game: Arena) -> list[Event]:
+    assert isinstance(game, Game)
     # A pop from above the bottom row is no move at all, so the rules do not know it.
     return [
         Event(kind, instance.cells[slot])
@@ -387,6 +449,9 @@ def _all_hold(conditions: tuple[Term, ...], instance: Entity) -> bool:
     context = current_context()
     for kind, slot in conditions:
         cell = context[instance.cells[slot]]
-        if not (cell.playable if kind == "playable" else (cell.mark or "empty") == kind):
+        if kind == "playable":
+            if not cell.playable:
+                return False
+        elif (cell.mark or "empty") != kind:
             return False
     return True

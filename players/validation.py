@@ -1,11 +1,18 @@
-"""The conditions that every player must meet, whether it was read, built or evolved."""
+"""What every player must meet, whether it was read, built or evolved.
+
+A fault raises a `Problem` with the keys that lead to it, from which a file's reader finds the line.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from dataclasses import fields, replace
+from typing import Any
+
+from bp.lowlevel import plain, real_number
 from bpfiles import Problem, counted, quoted, unknown
 from games import Arena, Game
-from players.conditions import COMPARISONS, MOVE, Condition
-from players.plain_numbers import with_plain_numbers
+from players.conditions import COMPARISONS, EQUALITIES, MOVE, Condition, Fact
 from players.player import (
     CONDITION_KINDS,
     EVENT_KINDS,
@@ -16,6 +23,7 @@ from players.player import (
     Player,
     Step,
     Term,
+    Thread,
     Tie,
     move_ranks,
     parse_tie,
@@ -28,7 +36,7 @@ _MAX_PRIORITY_WITH_TIES = 10**9
 
 def validate(player: Player) -> Player:
     """Return the player with Python's own numbers, or raise a `Problem` that says what is wrong."""
-    player = with_plain_numbers(player)
+    player = with_python_values(player)
     live_steps = 0
     for index, context in enumerate(player.contexts):
         try:
@@ -36,7 +44,8 @@ def validate(player: Player) -> Player:
         except Problem as problem:
             raise Problem(str(problem), "contexts", index, *problem.location) from None
         steps = sum(len(thread.steps) for thread in context.threads)
-        live_steps += (len(context.all_instances(player.game)) if context.instances else 1) * steps
+        copies = len(context.all_instances(player.board)) if context.instances else 1
+        live_steps += copies * steps
         if live_steps > MAX_LIVE_STEPS:
             raise Problem(
                 f"the live copies have more than the limit of {MAX_LIVE_STEPS:,} steps in all",
@@ -48,9 +57,32 @@ def validate(player: Player) -> Player:
     return player
 
 
+def with_python_values(player: Player) -> Player:
+    """Return the player with NumPy's numbers and arrays as Python's numbers and tuples."""
+    return replace(player, contexts=_python_value(player.contexts), name=plain(player.name))
+
+
+def _python_value(value: Any) -> Any:
+    if type(value) in (int, str, bool):
+        return value
+    if isinstance(value, Context):
+        return Context(*[_python_value(getattr(value, field.name)) for field in fields(value)])
+    if isinstance(value, Step):
+        request, wait, block = _python_value(value.roles)
+        number = real_number(value.priority)  # It may be a `Fraction`, or a truth value.
+        priority = int(number) if isinstance(number, bool) else number
+        return Step(request, wait, block, value.priority if priority is None else priority)
+    if isinstance(value, Thread | Term | Condition | Fact):
+        return type(value)(*map(_python_value, value))
+    value = plain(value)
+    if isinstance(value, Iterable) and not isinstance(value, str):
+        return tuple(map(_python_value, value))
+    return value
+
+
 def _validate_ties(player: Player) -> None:
     """A b-thread breaks ties by adding a fraction to the priority of its one request."""
-    if not player.game.cells:
+    if not isinstance(player.game, Game):
         raise Problem(f"only a board's facts break ties, and {player.game} has none", "ties")
     for index, tie in enumerate(player.ties):
         if not isinstance(tie, Tie) or parse_tie(tie) != tie:
@@ -59,8 +91,8 @@ def _validate_ties(player: Player) -> None:
         raise Problem(f"the order has more than {STEPS_IN_A_PRIORITY:,} ranks", "ties")
     for index, context in enumerate(player.contexts):
         for number, thread in enumerate(context.threads):
-            for place, step in enumerate(thread.steps):
-                location = ("contexts", index, "threads", number, "steps", place)
+            for step_index, step in enumerate(thread.steps):
+                location = ("contexts", index, "threads", number, "steps", step_index)
                 if len(set(step.request)) > 1:
                     message = "with `ties`, a step requests one move; give each its own thread"
                     raise Problem(message, *location, "request")
@@ -69,8 +101,8 @@ def _validate_ties(player: Player) -> None:
                     raise Problem(message, *location, "priority")
 
 
-def _validate_context(context: Context, game: Game) -> None:
-    if context.instances and not game.cells:
+def _validate_context(context: Context, game: Arena) -> None:
+    if context.instances and not isinstance(game, Game):
         message = f"this lists cells, but {game} has none; it needs `instances: {EVERY_MOVE}`"
         raise Problem(message, "instances")
     if context.instances and context.conditions:
@@ -80,6 +112,18 @@ def _validate_context(context: Context, game: Game) -> None:
     for index, condition in enumerate(context.conditions):
         if problem := _fault_in(condition, game):
             raise Problem(problem, "when", index)
+    if isinstance(game, Game):
+        _validate_instances(context, game)
+    for term in context.when:
+        _validate_term(term, CONDITION_KINDS, context, "when")
+    for number, thread in enumerate(context.threads):
+        if not thread.steps:
+            raise Problem("a thread needs at least one step", "threads", number)
+        for index, step in enumerate(thread.steps):
+            _validate_step(step, context, game, "threads", number, "steps", index)
+
+
+def _validate_instances(context: Context, game: Game) -> None:
     for index, cells in enumerate(context.instances):
         if len(cells) != len(context.slots):
             raise Problem(
@@ -92,38 +136,37 @@ def _validate_context(context: Context, game: Game) -> None:
             if type(cell) is not int or not 1 <= cell <= len(game.cells):
                 message = f"{game} has cells 1 to {len(game.cells)}, not {quoted(cell)}"
                 raise Problem(message, "instances", index)
-    for term in context.when:
-        _validate_term(term, CONDITION_KINDS, context, "when")
-    for number, thread in enumerate(context.threads):
-        if not thread.steps:
-            raise Problem("a thread needs at least one step", "threads", number)
-        for index, step in enumerate(thread.steps):
-            _validate_step(step, context, game, "threads", number, "steps", index)
 
 
 def _fault_in(condition: Condition, game: Arena) -> str | None:
-    kinds = set()
+    """Return why a game cannot answer a condition, if it cannot."""
+    # A board's moves go by their cells, so only other games have the fact `move`.
+    if isinstance(game, Game):
+        names, own_names, has_move = game.fact_names, game.own_fact_names, False
+    else:
+        names, own_names, has_move = (*game.fact_names, MOVE.name), (), True
+    are_text = set()
     for _, fact in condition.terms:
-        kind = str if fact == MOVE and not game.cells else game.kind_of_fact(fact.name)
+        if not isinstance(fact, Fact):
+            return f"{condition}: a player's condition adds up only a game's facts"
+        kind = str if fact == MOVE and has_move else game.kind_of_fact(fact.name)
         if kind is None or (fact != MOVE and fact.time not in ("now", "after")):
-            return unknown(
-                "fact", fact.name, dict.fromkeys([*game.fact_names, *["move"] * (not game.cells)])
-            )
-        if fact.time == "after" and fact.name in game.own_fact_names:
+            return unknown("fact", fact.name, dict.fromkeys(names))
+        if fact.time == "after" and fact.name in own_names:
             return f"{fact}: a fact of your own is about the move already, so write {fact.name}"
-        kinds.add(kind is str)
-    if kinds != {isinstance(condition.value, str)} or condition.comparison not in COMPARISONS:
-        return f"{condition} compares text with a number"
-    is_plain = [weight for weight, _ in condition.terms] == [1]
-    if True in kinds and not (is_plain and condition.comparison in ("==", "!=")):
+        are_text.add(kind is str)
+    is_on_text = isinstance(condition.value, str)
+    if are_text != {is_on_text} or condition.comparison not in COMPARISONS:
+        return f"{condition.as_comparison()} compares text with a number"
+    if is_on_text and (condition.subject is None or condition.comparison not in EQUALITIES):
         return f"{condition}: text can only be compared by == and !="
     return None
 
 
-def _validate_step(step: Step, context: Context, game: Game, *location: str | int) -> None:
+def _validate_step(step: Step, context: Context, game: Arena, *location: str | int) -> None:
     if not (step.request or step.wait or step.block):
         raise Problem("a step needs a request, a wait or a block", *location)
-    if not isinstance(step.priority, int | float) or not abs(step.priority) <= MAX_PRIORITY:
+    if type(step.priority) not in (int, float) or not abs(step.priority) <= MAX_PRIORITY:
         raise Problem("a priority lies between -1e15 and 1e15", *location, "priority")
     for role in ROLES:
         for index, term in enumerate(getattr(step, role)):
@@ -131,10 +174,12 @@ def _validate_step(step: Step, context: Context, game: Game, *location: str | in
             if role != "wait" and term.kind.endswith("X"):
                 message = f"a player may {role} only its own moves, not {context.spell(term)}"
                 raise Problem(message, *location, role, index)
-            if term.kind.startswith("pop") and game.cells and not context.instances:
+            if not term.kind.startswith("pop"):
+                continue
+            if isinstance(game, Game) and not context.instances:
                 message = f"over every move, write {term.kind[-1]}(...) and the condition `pop`"
                 raise Problem(message, *location, role, index)
-            if term.kind.startswith("pop") and not (context.instances and game.pops):
+            if not (isinstance(game, Game) and game.pops):
                 message = f"{game} has no pops, so {context.spell(term)} cannot happen"
                 raise Problem(message, *location, role, index)
 
@@ -142,5 +187,7 @@ def _validate_step(step: Step, context: Context, game: Game, *location: str | in
 def _validate_term(
     term: Term, kinds: tuple[str, ...], context: Context, *location: str | int
 ) -> None:
+    if not isinstance(term, Term):
+        raise Problem(f"expected a Term, not {quoted(term)}", *location)
     if term.kind not in kinds or term.slot not in range(len(context.slots)):
         raise Problem(f"{term} is not one of {', '.join(kinds)} on a slot", *location)

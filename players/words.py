@@ -1,12 +1,7 @@
-"""The values that a condition allows a board's fact to have. No such fact is ever negative.
+"""A player's rules in words, such as `Play a cell that completes a line of O's (priority 2).`
 
-The parts of a board that have a name, such as `the centre`.
-
-Conditions on a board's facts in words, such as `a cell that completes a line of O's`.
-
-How rules are listed for a reader: the strongest first, and without slots that they never use.
-
-A player's rules in words.
+On a board, the conditions on each fact are first joined into a `Span` of the values that they
+allow, and each span becomes a phrase. In any other game, a condition reads itself aloud.
 """
 
 from __future__ import annotations
@@ -15,18 +10,50 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from games import FIXED_FACTS, WHOLE_BOARD_FACTS, Game, Lacking, Move, is_board_fact
+from bpfiles.errors import listed
+from games import FIXED_FACTS, WHOLE_BOARD_FACTS, Arena, Game, Lacking, Move, is_board_fact
 from players.conditions import Condition, Fact
 from players.player import Context, Step, Term, Thread, Tie
 
+# The bounds of a board's facts, where they are not 0 and infinity.
 _LEAST = {"row": 1, "column": 1}
 _MOST = {"pop": 1, "odd_row": 1, "X_under": 1, "O_under": 1}
+_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_NEIGHBOURS = {"beside": "has {} beside it in its row", "around": "touches {}"}
+_HEIGHTS = ("", "under", "two below")
+_CONDITIONS = {
+    "X": "X has {}",
+    "O": "O has {}",
+    "empty": "{} is empty",
+    "playable": "{} is playable",
+}
+_EVENTS = {"X": "X plays {}", "O": "O plays {}", "pop_X": "X pops {}", "pop_O": "O pops {}"}
+_ACTIONS = {"O": "play {}", "pop_O": "pop {}"}
+# What `least` and `most` of each fact prefer.
+_PREFERENCES = {
+    "pop": ("drops", "pops"),
+    "row": ("the lowest row", "the highest row"),
+    "odd_row": ("even rows", "odd rows"),
+    "column": ("the leftmost column", "the rightmost column"),
+    "side_distance": ("the cells nearest the side", "the cells farthest from the side"),
+    "room_above": ("the cells with the least room above", "the cells with the most room above"),
+    "lines_through": ("the cells on the fewest lines", "the cells on the most lines"),
+}
+
+
+# The values and the cells that conditions allow
 
 
 class Span(NamedTuple):
-    """The whole numbers from `low` to `high`, or all the others if it is `excluded`."""
+    """The whole numbers from `low` to `high`, or all the others if it is `excluded`.
+
+    >>> from players import parse_condition
+    >>> spans, _ = spans_of([parse_condition("row > 1"), parse_condition("row <= 3")])
+    >>> spans
+    [(Fact(name='row', time='now'), Span(low=2, high=3, excluded=False))]
+    """
 
     low: int
     high: float = math.inf
@@ -48,7 +75,8 @@ def spans_of(conditions: Iterable[Condition]) -> tuple[list[tuple[Fact, Span]], 
     spans: list[tuple[Fact, Span]] = []
     rest = []
     for condition in conditions:
-        if (span := _span(condition)) is None:
+        span = _span(condition)
+        if span is None:
             rest.append(condition)
             continue
         fact = condition.terms[0][1]
@@ -63,9 +91,9 @@ def spans_of(conditions: Iterable[Condition]) -> tuple[list[tuple[Fact, Span]], 
 
 
 def _span(condition: Condition) -> Span | None:
-    if [weight for weight, _ in condition.terms] != [1] or isinstance(condition.value, str):
+    if condition.subject is None or isinstance(condition.value, str):
         return None
-    name, value = condition.terms[0][1].name, int(condition.value)
+    name, value = condition.subject.name, int(condition.value)
     if not is_board_fact(name):
         return None
     least, most = _LEAST.get(name, 0), _MOST.get(name, math.inf)
@@ -112,18 +140,16 @@ def regions_of(game: Game) -> dict[str, frozenset[int]]:
 
 def region_meeting(conditions: Iterable[Condition], game: Game) -> str | None:
     """Return the name of just those cells which meet the conditions that never change."""
-    fixed = [c for c in conditions if all(fact.name in FIXED_FACTS for _, fact in c.terms)]
+    fixed = [c for c in conditions if all(fact.name in FIXED_FACTS for fact in c.facts())]
     start = game.start("O")
     cells = {cell for cell in game.cells if all(c.holds(start, Move("O", cell)) for c in fixed)}
     return next((name for name, part in regions_of(game).items() if part == cells), None)
 
 
-_NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
-_NEIGHBOURS = {"beside": "has {} beside it in its row", "around": "touches {}"}
-_HEIGHTS = ("", "under", "two below")
+# A board's conditions in words
 
 
-class Description(NamedTuple):
+class _Description(NamedTuple):
     """The moves that meet some conditions: `verb` `noun` `which`, if all `provisos` hold."""
 
     verb: str
@@ -132,7 +158,7 @@ class Description(NamedTuple):
     provisos: list[str]
 
 
-def describe(conditions: Sequence[Condition], game: Game | None) -> Description:
+def _describe(conditions: Sequence[Condition], game: Game | None) -> _Description:
     """Say which moves meet the conditions. With the game, it is said more plainly."""
     spans, rest = spans_of(conditions)
     kinds = {span.low for fact, span in spans if fact.name == "pop"}
@@ -142,7 +168,8 @@ def describe(conditions: Sequence[Condition], game: Game | None) -> Description:
         spans = [(fact, span) for fact, span in spans if fact.name != "pop"]
     elif kinds or (game and game.pops):
         verb = "play or pop"
-    if game and (region := region_meeting(conditions, game)):
+    region = region_meeting(conditions, game) if game else None
+    if game and region:
         noun += f" (in {region})" if game.stacks else f" ({region})"
     phrases, provisos = [], []
     for fact, span in spans:
@@ -150,23 +177,24 @@ def describe(conditions: Sequence[Condition], game: Game | None) -> Description:
             provisos.append(_of_the_board(fact, span, game))
         else:
             phrases.append(_of_the_move(fact, span, game, is_drop=verb == "play"))
-    own = [c for c in rest if not all(is_board_fact(fact.name) for _, fact in c.terms)]
+    own = [c for c in rest if not all(is_board_fact(fact.name) for fact in c.facts())]
     phrases += [f"has {condition.as_comparison()}" for condition in own]
     # What followed a phrase with a clause of its own would seem to belong to that clause.
     phrases.sort(key=lambda phrase: " a cell " in phrase)
-    which = f" that {joined(phrases)}" if phrases else ""
-    return Description(verb, noun, which, provisos + [c.in_words() for c in rest if c not in own])
+    which = f" that {_joined(phrases)}" if phrases else ""
+    return _Description(verb, noun, which, provisos + [c.in_words() for c in rest if c not in own])
 
 
-def joined(phrases: Sequence[str]) -> str:
-    """Return `a and b`, or `a, b, and c`."""
+def _joined(phrases: Sequence[str]) -> str:
+    """List phrases, with a comma before the last wherever it could be misread without one."""
     if len(phrases) < 3 and not any(" a cell " in phrase for phrase in phrases[:-1]):
-        return " and ".join(phrases)
-    return f"{', '.join(phrases[:-1])}, and {phrases[-1]}"
+        return listed(phrases)
+    return listed([", ".join(phrases[:-1]) + ",", phrases[-1]])
 
 
 def _of_the_move(fact: Fact, span: Span, game: Game | None, is_drop: bool) -> str:
-    name, later = fact.name, "afterwards " * (fact.time == "after")
+    name = fact.name
+    later = "afterwards " if fact.time == "after" else ""
     if name in WHOLE_BOARD_FACTS:
         return _of_the_board(fact, span, game)
     if name in ("pop", *FIXED_FACTS):
@@ -175,7 +203,8 @@ def _of_the_move(fact: Fact, span: Span, game: Game | None, is_drop: bool) -> st
         return later + _of_lines(lacking, span, game, is_drop and not later)
     side, _, where = name.partition("_")
     if where == "under":
-        return f"{later}is {'not ' * span.is_zero}on top of an {side}"
+        verb = "is not" if span.is_zero else "is"
+        return f"{later}{verb} on top of an {side}"
     return later + _NEIGHBOURS[where].format(_counted(span, side, f"{side}'s"))
 
 
@@ -218,36 +247,41 @@ def _of_the_order(name: str, span: Span) -> str:
     origin, first = ("bottom", "bottom") if name == "row" else ("left", "leftmost")
     if span.high == math.inf:
         span = Span(1, span.low - 1, excluded=True)
-    if span.low == 1:
-        places = f"the {first} {name if span.high == 1 else f'{_number(span.high)} {name}s'}"
+    if span.low == span.high == 1:
+        where = f"the {first} {name}"
+    elif span.low == 1:
+        where = f"the {first} {_number(span.high)} {name}s"
     elif span.low == span.high:
-        places = f"{name} {span.low} from the {origin}"
+        where = f"{name} {span.low} from the {origin}"
     else:
-        places = f"{name}s {span.low} to {span.high} from the {origin}"
-    return f"is {'not ' * span.excluded}in {places}"
+        where = f"{name}s {span.low} to {span.high} from the {origin}"
+    return f"is not in {where}" if span.excluded else f"is in {where}"
 
 
 def _of_lines(fact: Lacking, span: Span, game: Game | None, is_empty: bool) -> str:
-    """`is_empty` says that the cell, and so each above it, is among those that a line lacks."""
-    side = fact.side
+    """Say which open lines a cell lies on, or under.
+
+    `is_empty` says that the cell, and so each above it, is among those that a line lacks.
+    """
+    side, held = fact.side, _held(fact, game)
     if fact.height:
         # Where there is no such cell the count is 0, so a span with 0 in it is said by denial.
         if not span.needs:
             span = span._replace(excluded=False) if span.excluded else Span(int(span.high) + 1)
-            place = f"is not {_HEIGHTS[fact.height]}"
+            below = f"is not {_HEIGHTS[fact.height]}"
         else:
-            place = f"is {_HEIGHTS[fact.height]}"
+            below = f"is {_HEIGHTS[fact.height]}"
         if is_empty and fact.marks == 1:
-            return f"{place} a cell that completes {_counted(span, 'line', 'lines')} of {side}'s"
-        return f"{place} a cell on {_lines(fact, span, game)}"
-    if not is_empty or not fact.marks or _held(fact, game) == 0:
+            return f"{below} a cell that completes {_counted(span, 'line', 'lines')} of {side}'s"
+        return f"{below} a cell on {_lines(fact, span, game)}"
+    if not is_empty or not fact.marks or held == 0:
         return f"lies on {_lines(fact, span, game)}"
     if fact.marks == 1 and side == "O":
         return f"completes {_counted(span, 'line', 'lines')} of O's"
     if side == "X" and not (game and game.scoring == "misere"):
         is_plain = fact.marks == 1 and span == Span(1)
         return "blocks a line of X's" if is_plain else f"blocks {_lines(fact, span, game)}"
-    if side == "O" and (held := _held(fact, game)):
+    if side == "O" and held:
         return f"extends {_counted(span, 'open line', 'open lines')} to {_marks(held + 1, side)}"
     return f"lies on {_lines(fact, span, game)}"
 
@@ -293,6 +327,9 @@ def _number(count: float) -> str:
     return _NUMBERS[int(count)] if count < len(_NUMBERS) else str(count)
 
 
+# Listing rules for a reader
+
+
 def strength(thread: Thread) -> float:
     """Return its highest priority. A block overrules every request, and a wait alone none."""
     priorities = [step.priority for step in thread.steps if step.request]
@@ -307,7 +344,10 @@ def strongest_first(rules: tuple[tuple[Context, Thread], ...]) -> list[int]:
 
 def without_unused_slots(context: Context, thread: Thread) -> tuple[Context, Thread]:
     """Return the same rule, over only the slots that its conditions and steps name."""
-    named = [*context.when, *(term for step in thread.steps for role in step[:3] for term in role)]
+    named = [
+        *context.when,
+        *(term for step in thread.steps for role in step.roles for term in role),
+    ]
     used = sorted({term.slot for term in named})
 
     def renumbered(terms: tuple[Term, ...]) -> tuple[Term, ...]:
@@ -328,25 +368,7 @@ def without_unused_slots(context: Context, thread: Thread) -> tuple[Context, Thr
     ), thread
 
 
-_CONDITIONS = {
-    "X": "X has {}",
-    "O": "O has {}",
-    "empty": "{} is empty",
-    "playable": "{} is playable",
-}
-_EVENTS = {"X": "X plays {}", "O": "O plays {}", "pop_X": "X pops {}", "pop_O": "O pops {}"}
-_JUST_BLOCK = ((), (), (Term("O", 0),))
-_ACTIONS = {"O": "play {}", "pop_O": "pop {}"}
-# What `least` and `most` of each fact prefer.
-_PREFERENCES = {
-    "pop": ("drops", "pops"),
-    "row": ("the lowest row", "the highest row"),
-    "odd_row": ("even rows", "odd rows"),
-    "column": ("the leftmost column", "the rightmost column"),
-    "side_distance": ("the cells nearest the side", "the cells farthest from the side"),
-    "room_above": ("the cells with the least room above", "the cells with the most room above"),
-    "lines_through": ("the cells on the fewest lines", "the cells on the most lines"),
-}
+# Whole rules in words
 
 
 def where_it_applies(context: Context) -> str:
@@ -354,24 +376,39 @@ def where_it_applies(context: Context) -> str:
     if not context.instances:
         return f"for {context.slots[0]} in every legal move"
     instances = [", ".join(map(str, cells)) for cells in context.instances]
-    listed = ", ".join(f"({cells})" if len(context.slots) > 1 else cells for cells in instances)
-    images = f" and {'their' if len(instances) > 1 else 'its'} images" if context.symmetric else ""
-    return f"for {', '.join(context.slots)} in {listed}{images}"
+    shown = ", ".join(f"({cells})" if len(context.slots) > 1 else cells for cells in instances)
+    phrase = f"for {', '.join(context.slots)} in {shown}"
+    if not context.symmetric:
+        return phrase
+    return f"{phrase} and their images" if len(instances) > 1 else f"{phrase} and its images"
 
 
 def ties_sentence(ties: Sequence[Tie]) -> str | None:
     """Return how a player breaks ties, or `None` if it leaves them open."""
-    order = ", then ".join(_PREFERENCES[tie.fact][tie.most] for tie in ties)
-    return f"Among moves of equal priority, prefer {order}." if ties else None
+    if not ties:
+        return None
+    order = []
+    for tie in ties:
+        least, most = _PREFERENCES[tie.fact]
+        order.append(most if tie.most else least)
+    return f"Among moves of equal priority, prefer {', then '.join(order)}."
 
 
-def sentence(context: Context, thread: Thread, game: Any = None) -> str:
+def sentence(context: Context, thread: Thread, game: Arena | None = None) -> str:
     """Return a sentence such as `When X has a and b, play c (priority 5).`
 
     Without the game, a rule that counts open lines is taken to be for a board with no pops.
+
+    >>> from players import move_rule, parse_condition
+    >>> rule = move_rule([parse_condition("O_lines_lacking_1 >= 1")], priority=2)
+    >>> sentence(rule, rule.threads[0])
+    "Play a cell that completes a line of O's (priority 2)."
     """
-    if not context.instances and (game.cells if game else _counts_lines(context)):
-        return _capitalised(_over_a_board(context, thread, game))
+    if not context.instances:
+        if isinstance(game, Game):
+            return _capitalised(_over_a_board(context, thread, game))
+        if game is None and _counts_lines(context):
+            return _capitalised(_over_a_board(context, thread, None))
     if not context.instances and thread.only_plays:
         said = [condition.in_words() for condition in context.conditions]
         which = f"a move if {' and '.join(said)}" if said else "any move"
@@ -387,17 +424,17 @@ def _capitalised(text: str) -> str:
 
 
 def _counts_lines(context: Context) -> bool:
-    names = [fact.name for condition in context.conditions for _, fact in condition.terms]
+    names = [fact.name for condition in context.conditions for fact in condition.facts()]
     return any(map(Lacking.named, names)) and all(map(is_board_fact, names))
 
 
 def _over_a_board(context: Context, thread: Thread, game: Game | None) -> str:
-    verb, noun, which, provisos = describe(context.conditions, game)
-    lead = f"if {joined(provisos)}, " if provisos else ""
+    verb, noun, which, provisos = _describe(context.conditions, game)
+    lead = f"if {_joined(provisos)}, " if provisos else ""
     moves = noun + which if which else f"any {noun.partition(' ')[2]}"
     if thread.only_plays:
         return f"{lead}{verb} {moves} (priority {thread.steps[0].priority})"
-    if [step[:3] for step in thread.steps] == [_JUST_BLOCK]:
+    if thread.only_blocks:
         return f"{lead}do not {verb} {moves}"
     actions = ", ".join(_steps(replace(context, slots=("it",)), thread))
     return f"{lead}while O can {verb} {noun}{which}: {actions.replace('play it', f'{verb} it')}"
@@ -405,13 +442,15 @@ def _over_a_board(context: Context, thread: Thread, game: Game | None) -> str:
 
 def _steps(context: Context, thread: Thread) -> list[str]:
     clauses = []
-    for index, step in enumerate(thread.steps):
-        if index and _only_waits(step) and step == thread.steps[index - 1]:
+    previous: Step | None = None
+    for step in thread.steps:
+        if _only_waits(step) and step == previous:
             clauses.append("and again")
-            continue
-        after_wait = index and _only_waits(thread.steps[index - 1])
-        lead = "" if not index or (after_wait and not _only_waits(step)) else "then "
-        clauses.append(lead + _step(context, step))
+        elif previous is None or (_only_waits(previous) and not _only_waits(step)):
+            clauses.append(_step(context, step))
+        else:
+            clauses.append(f"then {_step(context, step)}")
+        previous = step
     if thread.repeat:
         clauses.append("then start again")
     return clauses
@@ -437,13 +476,8 @@ def _phrase(context: Context, terms: Iterable[Term], patterns: dict[str, str], j
     slots: dict[str, list[str]] = {}
     for term in terms:
         slots.setdefault(term.kind, []).append(context.slots[term.slot])
-    phrases = [patterns[kind].format(_listed(names, joint)) for kind, names in slots.items()]
-    agreeing = [
-        phrase.replace(" is ", " are ") if len(names) > 1 else phrase
-        for phrase, names in zip(phrases, slots.values(), strict=True)
-    ]
-    return f" {joint} ".join(agreeing)
-
-
-def _listed(names: list[str], joint: str) -> str:
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} {joint} {names[-1]}"
+    phrases = []
+    for kind, names in slots.items():
+        phrase = patterns[kind].format(listed(names, joint))
+        phrases.append(phrase.replace(" is ", " are ") if len(names) > 1 else phrase)
+    return f" {joint} ".join(phrases)

@@ -63,8 +63,7 @@ def rule(conditions):
         (
             FOUR,
             "after(X_threats) == 0, X_threats >= 1, row + row > 3",
-            "If X has a threat and row + row is over 3, "
-            "play a cell that leaves X with no threat",
+            "If X has a threat and row + row is over 3, play a cell that leaves X with no threat",
         ),
         (
             "tic-tac-toe",
