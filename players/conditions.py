@@ -234,8 +234,10 @@ class Condition(NamedTuple, Generic[_Operand_co]):
                 return None
             elif weight * direction < 0:  # At worst it holds, and counts against the sum.
                 bound -= weight
-            elif inner := operand.worst_case():
-                terms.append((weight, inner))
+            else:
+                inner: Condition[Any] | None = operand.worst_case()
+                if inner is not None:
+                    terms.append((weight, inner))
         return Condition(tuple(terms), self.comparison, bound) if terms else None
 
     def alternatives(self) -> tuple[Condition[_Operand_co], ...]:

@@ -111,7 +111,7 @@ def read_player(path: Path | str, game: Arena | None = None) -> Player:
 def player_from(document: Document, game: Arena | None = None) -> Player:
     """Return the player in a parsed file."""
     file = document.validate(_PlayerFile)
-    made_for = file.game
+    made_for: Arena = file.game
     if isinstance(made_for, AbsentGame):
         made_for = _stand_in(document, made_for, game)
     game = game or made_for
