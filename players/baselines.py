@@ -29,7 +29,8 @@ from games import (
     require_present,
     solve,
 )
-from games.lowlevel import Board, board_of, compiled, first_move, move_cells, play_move
+from games.board.compiled.bitboards import Board, board_of, first_move, move_cells, play_move
+from games.compiling import compiled
 from players.coded import CodedPlayer
 from players.player import Context, Player, Seat, Step, Term, Thread, move_rule
 

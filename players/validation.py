@@ -65,6 +65,8 @@ def with_python_values(player: Player) -> Player:
 def _python_value(value: Any) -> Any:
     if type(value) in (int, str, bool):
         return value
+    if type(value) is tuple:
+        return tuple([_python_value(item) for item in value])
     if isinstance(value, Context):
         return Context(*[_python_value(getattr(value, field.name)) for field in fields(value)])
     if isinstance(value, Step):
@@ -72,7 +74,7 @@ def _python_value(value: Any) -> Any:
         number = real_number(value.priority)  # It may be a `Fraction`, or a truth value.
         priority = int(number) if isinstance(number, bool) else number
         return Step(request, wait, block, value.priority if priority is None else priority)
-    if isinstance(value, Thread | Term | Condition | Fact):
+    if isinstance(value, (Thread, Term, Condition, Fact)):
         return type(value)(*map(_python_value, value))
     value = plain(value)
     if isinstance(value, Iterable) and not isinstance(value, str):

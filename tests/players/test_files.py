@@ -4,7 +4,7 @@ import pytest
 
 from bpfiles import InputError
 from games import Position, load_game
-from games.board.move import cell_mask
+from games.board.facts import cell_mask
 from players import load_player, read_player, write_player
 from players.baselines import michie_score
 

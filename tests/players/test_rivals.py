@@ -8,7 +8,7 @@ import pytest
 import bpevo
 from bpevo.experiments.learner import coverage_start
 from games import Move, Position, load_game, solve
-from games.board.move import cell_mask
+from games.board.facts import cell_mask
 from players.baselines import ConnectionSearch
 
 TINY = "mnk:columns=3,rows=1,connect=2"
