@@ -65,6 +65,9 @@ def test_in_a_players_file_true_is_1(text, distances):
     with bpevo.agent(read_player("written.yaml")) as agent:
         assert list(agent.choices(["X1"])) == expected
     assert list(exported(bpevo.export(player, to="python"))["choices"](["X1"])) == expected
+    Path("exported.py").write_text(bpevo.export(player, to="bp"))
+    with bpevo.agent("exported.py:player") as agent:
+        assert list(agent.choices(["X1"])) == expected
 
 
 def blocks(rules, value, effect=None):

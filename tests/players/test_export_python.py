@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import bpevo
-from games import load_game
+from games import Game, load_game
 from players import (
     MOVE,
     Condition,
@@ -108,7 +108,7 @@ def random_threads(dice, slots, pops):
 
 
 def random_context(dice, game):
-    if game.cells:
+    if isinstance(game, Game):
         instances = tuple(tuple(dice.choices(game.cells, k=2)) for _ in range(2))
         kinds = dice.sample(["X", "O", "empty", "playable"], dice.randint(0, 2))
         when = tuple(Term(kind, slot) for slot, kind in enumerate(kinds))
