@@ -20,14 +20,13 @@ if TYPE_CHECKING:
         train,
         verify,
     )
-    from bpevo.api.claims import NotProven
-    from bpevo.experiments.comparison import Comparison
-    from bpevo.experiments.config import Config
     from bpevo.experiments.results import Run
     from bpevo.experiments.summary import Batch
     from bpevo.experiments.training import Training
-    from bpevo.plants.judging import ControllerComparison, ControllerExplanation
-    from bpevo.plants.loading import controller
+    from bpevo.subjects.game import Comparison
+    from bpevo.subjects.plant import ControllerComparison, ControllerExplanation, controller
+    from bpevo.subjects.subject import NotProven
+    from bpevo.subjects.task import Config
     from bpfiles import InputError, LimitReached
     from games import with_facts
     from gp import NoController
@@ -72,11 +71,11 @@ __all__ = [
 ]
 
 _ELSEWHERE = {
-    "Config": "bpevo.experiments.config",
+    "Config": "bpevo.subjects.task",
     "Controller": "players.controllers",
     "NoController": "gp",
     "Plant": "verification",
-    "controller": "bpevo.plants.loading",
+    "controller": "bpevo.subjects.plant",
     "from_bppy": "verification.bppy.programs",
     "with_facts": "games",
 }

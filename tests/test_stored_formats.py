@@ -69,7 +69,6 @@ def test_a_run_of_a_game_in_python_opens_and_continues(root, cases):
     before = bpevo.load_run("rules", game).history
     longer = bpevo.evolve("rules/config.yaml", game=game, generations=6, out="rules", resume=True)
     assert (len(before), longer.history[:5], longer.generations) == (5, before, 6)
-    assert not list(longer.folder.glob("*.kept*"))
 
 
 def test_a_controller_and_a_plants_run_open_and_its_checkpoint_continues(root, cases):

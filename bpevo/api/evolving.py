@@ -12,13 +12,11 @@ from bpevo.experiments import training
 from bpevo.experiments.batches import run_batch
 from bpevo.experiments.config_files import (
     TRAINING,
-    as_setting,
+    bundled_name,
     earlier_config,
     find_config,
     overridden,
-    value_in,
 )
-from bpevo.experiments.editions import chosen_edition, with_method_for
 from bpevo.experiments.folder import default_folder, latest_folder
 from bpevo.experiments.idle_keys import (
     refuse_idle_keys,
@@ -26,17 +24,30 @@ from bpevo.experiments.idle_keys import (
     refuse_overruled_keys,
 )
 from bpevo.experiments.packing import changing_themselves, digests_of, require_same_plugins
-from bpevo.experiments.plans import listed, with_sweeps
-from bpevo.experiments.preparing import board_with, require_room, require_solvable
+from bpevo.experiments.plans import folder_name_of, listed, make_plan, with_sweeps
 from bpevo.experiments.results import Run
 from bpevo.experiments.running import run_experiment
 from bpevo.experiments.stopping import allowance
 from bpevo.experiments.summary import Batch
 from bpevo.experiments.training import Training
-from bpevo.plants.loading import as_plant
-from bpfiles import Document, InputError, described, limited, plain_numbers
+from bpevo.reports.batches import summary_tex
+from bpevo.subjects.choosing import board_with, needs_system, require_kind_of_bundled, subject_for
+from bpevo.subjects.subject import Options
+from bpevo.subjects.task import Config, value_in
+from bpfiles import (
+    Budget,
+    Document,
+    InputError,
+    default_megabytes,
+    described,
+    normal_name,
+    plain_numbers,
+)
 from games import FactFunction, solve
 from gp import Callback, Crossover, FitnessFunction, Operator, Plugins, Selector
+
+# A program of the first generation with its child and their faults, measured on tic-tac-toe.
+_BYTES_PER_PROGRAM = 50_000
 
 
 def evolve(
@@ -47,11 +58,11 @@ def evolve(
     generations: int | None = None,
     max_seconds: float | None = None,
     max_memory: float | None = None,
-    game: Any = None,
+    game: object = None,
     first: str | None = None,
     facts: Sequence[FactFunction] | Mapping[str, FactFunction] = (),
-    plant: Any = None,
-    controllable: Any = None,
+    plant: object = None,
+    controllable: object = None,
     max_states: int | None = None,
     overrides: Mapping[str, Any] | Iterable[str] = (),
     resume: bool = False,
@@ -90,41 +101,34 @@ def evolve(
     plugins = Plugins(
         tuple(operators), fitness, tuple(crossovers), tuple(objectives), selection, callback
     )
-    options: dict[str, Any] = {
+    subject = subject_for(Options(game=game, first=first, plant=plant, controllable=controllable))
+    options = {
         "seed": seed,
         "generations": generations,
         "stop.seconds": max_seconds,
-        "plant": as_plant(plant, controllable, game=game, first=first),
         "max_states": plain_numbers(max_states),
-        "game": as_setting(game),
-        "first": first,
+        **subject.config_keys(),
+        "seeds": seeds if seeds is None or isinstance(seeds, str | int) else list(seeds),
+        "plugins": plugins.names() or None,
+        "plugin_digests": digests_of(plugins) or None,
     }
-    options["seeds"] = seeds if seeds is None or isinstance(seeds, str | int) else list(seeds)
-    options["plugins"] = plugins.names() or None
-    options["plugin_digests"] = digests_of(plugins) or None
-
-    def changed(document: Document) -> Document:
-        document = document if seed is None else document.split(["seeds"])[1]
-        document = overridden(with_method_for(plugins, document), overrides, options)
-        return with_sweeps(document, sweep)
-
-    # Both are read once for each edition.
-    overrides, sweep = (x if isinstance(x, Mapping | str) else list(x) for x in (overrides, sweep))
-    if isinstance(sweep, Mapping):
-        sweep = {key: listed(values) for key, values in sweep.items()}
+    changes = _Changes(options, overrides, sweep, plugins)
     folder = None if out is None else Path(out)
-    resumed = resume and (folder or True)
-    with limited(allowance(max_seconds), max_memory):
+    with Budget(seconds=allowance(max_seconds), megabytes=max_memory):
+        document = _config_to_run(config, changes, folder, resume)
+        plan = make_plan(document)
         if facts:
-            options["game"] = board_with(facts, chosen_edition(config, changed)[1])
-        document, plan = chosen_edition(config, changed, resumed)
+            board = board_with(facts, plan.variants.values())
+            document = overridden(document, {}, {"game": board})
+            plan = make_plan(document)
         if workers > 1 and not plan.is_batch:
             raise InputError("workers share the runs of a batch; give seeds, a sweep or variants")
         begun = (folder or latest_folder(plan.folder_name)) if resume else None
         # A run that has begun keeps its keys, even those that a new one would be refused for.
         if begun and (earlier := earlier_config(begun)):
-            options |= _kept_from(earlier, document, plugins, begun)
-            _, plan = chosen_edition(config, changed, resumed)
+            plan = make_plan(
+                overridden(document, {}, _kept_from(earlier, document, plugins, begun))
+            )
         else:
             refuse_overruled_keys(plan, document)
             refuse_idle_keys(plan, plugins)
@@ -135,19 +139,19 @@ def evolve(
                 needed = ", ".join(variant.plugins)
                 raise InputError(f"this config needs {needed} passed from Python")
             if not cluster:
-                require_room(variant, max_memory)
-            require_solvable(variant, max_seconds, max_memory)
+                _require_room(variant, max_memory)
+            variant.task().require_solvable(max_seconds, max_memory)
     result: Run | Batch
-    with limited(None, max_memory), changing_themselves(plugins, plan.base.plugin_digests):
+    with Budget(megabytes=max_memory), changing_themselves(plugins, plan.base.plugin_digests):
         if plan.is_batch or cluster:
             result = run_batch(
-                plan, folder, resume, workers, cluster, plugins, max_memory, progress
+                plan, folder, resume, workers, cluster, plugins, max_memory, progress, summary_tex
             )
         else:
             folder = folder or default_folder(plan.folder_name, resume)
             result = run_experiment(plan.base, folder, resume, plugins=plugins, progress=progress)
         try:
-            with limited(allowance(plan.base.stop.seconds)):
+            with Budget(seconds=allowance(plan.base.stop.seconds)):
                 report(result)
         except Exception as error:
             logging.getLogger("bpevo").warning(
@@ -157,6 +161,81 @@ def evolve(
                 result.folder,
             )
     return result
+
+
+class _Changes:
+    """What the keywords of one call change in a config."""
+
+    def __init__(
+        self,
+        options: Mapping[str, object],
+        overrides: Mapping[str, Any] | Iterable[str],
+        sweep: Mapping[str, Iterable[Any]] | Iterable[str],
+        plugins: Plugins,
+    ) -> None:
+        self._options, self._plugins = options, plugins
+        # As lists, since they may be applied twice.
+        self._overrides = overrides if isinstance(overrides, Mapping) else listed(overrides)
+        self._sweep: Mapping[str, Iterable[Any]] | Iterable[str]
+        if isinstance(sweep, Mapping):
+            self._sweep = {key: listed(values) for key, values in sweep.items()}
+        else:
+            self._sweep = listed(sweep)
+
+    def applied_to(self, document: Document) -> Document:
+        """Return a config with these changes."""
+        if self._options["seed"] is not None:
+            document = document.split(["seeds"])[1]
+        document = overridden(self._with_a_say(document), self._overrides, self._options)
+        return with_sweeps(document, self._sweep)
+
+    def _with_a_say(self, document: Document) -> Document:
+        """Return a config whose `selection.method` leaves the plug-ins a say."""
+        method = normal_name(str(value_in(document, "selection", "method")))
+        selects = self._plugins.objectives or self._plugins.selection
+        if method in ("nsga2", "lexicase") or not selects:
+            return document
+        needed = "nsga2" if self._plugins.objectives else "tournament"
+        return document.with_value("selection.method", needed, "a plug-in")
+
+
+def _config_to_run(
+    source: str | Path | Mapping[str, Any], changes: _Changes, folder: Path | None, resume: bool
+) -> Document:
+    """Return a config with the call's changes.
+
+    What a bundled name stands for can differ between releases, so a run that it began with another
+    kind of rules goes on from its stored config.
+    """
+    found = find_config(source)
+    document, name = changes.applied_to(found), bundled_name(source)
+    if name is None:
+        return document
+    require_kind_of_bundled(name, found, document)
+    begun = (folder or latest_folder(folder_name_of(document))) if resume else None
+    earlier = earlier_config(begun) if begun else None
+    if earlier is None or value_in(earlier, "name") != value_in(document, "name"):
+        return document
+    if _rules_of(earlier) == _rules_of(found):
+        return document
+    if needs_system(earlier):  # Only the call can bring a game in Python.
+        earlier = earlier.split(["game"])[1]
+    return changes.applied_to(earlier)
+
+
+def _rules_of(document: Document) -> str:
+    return str(value_in(document, "grammar", "rules") or "cells")
+
+
+def _require_room(config: Config, max_memory: float | None) -> None:
+    """Refuse a population that the memory cannot hold."""
+    megabytes = Budget(megabytes=max_memory).megabytes or default_megabytes()
+    needed = config.population * _BYTES_PER_PROGRAM / 2**20
+    if needed > megabytes:
+        raise InputError(
+            f"population: {config.population:,} needs about {int(needed):,} MB, but the "
+            f"memory limit is {megabytes:,.0f} MB; lower it, or raise --max-memory"
+        )
 
 
 def _kept_from(
@@ -179,12 +258,12 @@ def train(
     *,
     seed: int | None = None,
     out: str | Path | None = None,
-    game: Any = None,
+    game: object = None,
     overrides: Mapping[str, Any] | Iterable[str] = (),
     progress: Callable[[dict[str, Any]], object] | None = None,
 ) -> Training:
     """Train a tabular learner into the folder `out`, by default a new one under `runs`."""
-    options = {"seed": seed, "game": as_setting(game)}
+    options = {"seed": seed, **subject_for(Options(game=game)).config_keys()}
     document = overridden(find_config(config, TRAINING), overrides, options)
     resolved = document.validate(training.TrainingConfig)
     refuse_idle_training_keys(resolved, document)

@@ -1,52 +1,58 @@
-"""`report`: which page a subject gets, and where it is written."""
+"""The calls that open a run's folder, and write the page of a result or a program."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from bp import Program
-from bpevo.api.judging import compare, verify
-from bpevo.api.using import load_run
-from bpevo.experiments.comparison import Comparison
-from bpevo.experiments.config_files import needs_game
+from bpevo.experiments import results
+from bpevo.experiments.config_files import earlier_config
 from bpevo.experiments.folder import CONFIG, PLAN, REPORT, RESULT, claimed
 from bpevo.experiments.results import Run
-from bpevo.experiments.summary import Batch
-from bpevo.plants.judging import ControllerComparison, ControllerExplanation
-from bpevo.plants.loading import (
-    as_plant,
-    is_controller,
-    load_controller,
-    refuse_controllers,
-    refuse_max_states,
-    refuse_options,
-)
-from bpevo.report.html import charts, checks, controllers, pages, sections, templating
+from bpevo.experiments.summary import Batch, load_batch
+from bpevo.reports.batches import summary_tex
+from bpevo.reports.media.figures import formats_in
+from bpevo.reports.media.html import is_report, require_page_name
+from bpevo.reports.programs import check_page
+from bpevo.reports.results import document, save_plots
+from bpevo.subjects.choosing import as_it_is_now, needs_system, subject_for
+from bpevo.subjects.game import Comparison
+from bpevo.subjects.plant import ControllerComparison, ControllerExplanation
+from bpevo.subjects.subject import Options, Subject, System, refuse_max_states
 from bpfiles import (
+    Budget,
     Document,
     InputError,
     Outputs,
     activity,
-    limited,
-    plain_numbers,
     require_writable,
     write_output,
 )
-from games import load_game
-from players import is_a_player, load_player, seats
-from verification import BothSeats, Verification, check_with_excerpt
+from players import TABLE_FILE, is_a_player
+from verification import ControllerVerdict, check_with_excerpt
+
+
+def load_run(
+    folder: str | os.PathLike[str],
+    game: object = None,
+    *,
+    plant: object = None,
+    controllable: object = None,
+) -> Run | Batch:
+    """Open the folder of a finished `Run` or `Batch`, given its `plant` or its `game` in Python."""
+    return _opened(folder, subject_for(Options(game=game, plant=plant, controllable=controllable)))
 
 
 def report(
-    *subjects: Any,
+    *subjects: object,
     out: str | Path | None = None,
     first: str | None = None,
-    game: Any = None,
-    plant: Any = None,
-    controllable: Any = None,
+    game: object = None,
+    plant: object = None,
+    controllable: object = None,
     budget: int | None = None,
     plots: str | Path | None = None,
     format: str | Iterable[str] | None = None,
@@ -69,128 +75,131 @@ def report(
     """
     if format is not None and plots is None:
         raise InputError("a format is for plots; name their folder with --plots")
-    formats = charts.formats_in("pdf" if format is None else format)
-    plant = as_plant(plant, controllable, game=game, first=first)
-    subject = subjects[0] if len(subjects) == 1 else None
-    subject = _as_asked(subject, first, game, plant)
-    is_program = (
-        isinstance(subject, Program)
-        and not (plant or game or first)
-        and (check is not None or not is_a_player(subject))
+    formats = formats_in("pdf" if format is None else format)
+    options = Options(
+        game=game, plant=plant, controllable=controllable, first=first, max_states=max_states
     )
+    one = subjects[0] if len(subjects) == 1 else None
+    is_program = isinstance(one, Program) and not options.given("plant", "game", "first")
+    is_program = is_program and (check is not None or not is_a_player(one))
     if check is not None and not is_program:
         raise InputError("check= holds the options for checking one bp.Program")
     if max_states is not None and "max_states" in (check or {}):
         raise InputError("give max_states either by itself or in check=, not both")
-    if not is_program and (not plant or isinstance(subject, Run | Batch)):
-        refuse_max_states(max_states)
-    if plots is not None and not isinstance(subject, Run | Batch):
+    subject = subject_for(options, *subjects)
+    result = _finished(one, subject)
+    if result is not None:
+        refuse_max_states(options)
+    if plots is not None and not isinstance(result, Run | Batch):
         raise InputError("only one finished run or batch has plots; name its folder")
     if budget is not None:
-        if not isinstance(subject, Batch):
+        if not isinstance(result, Batch):
             raise InputError("a budget is for comparing the runs of a batch; name its folder")
-        subject = subject.at_budget(budget)
-    home = subject.folder if isinstance(subject, Run | Batch) and not out else None
-    path = home / REPORT if home else Path(out or REPORT)
-    templating.require_page_name(path)
-    if not (out or home) and os.path.lexists(path) and not pages.is_report(path):
-        raise InputError(f"{path}: exists and is not one of bpevo's; name another with --out")
-    require_writable(path)
-    with limited(), activity("Writing the report"):
-        if len(subjects) != 1:
-            subject = compare(*subjects, game=game, plant=plant, max_states=max_states)
-        if is_program:
-            page = _page_of_a_check(cast(Program, subject), max_states, check or {})
+        result = result.at_budget(budget)
+    home = result.folder if isinstance(result, Run | Batch) and not out else None
+    path = _page_path(out, home)
+    with Budget(), activity("Writing the report"):
+        if result is not None:
+            content = document(result, first)
+        elif len(subjects) != 1:
+            content = document(subject.compare(subjects), first)
+        elif is_program and isinstance(one, Program):
+            limit = {} if max_states is None else {"max_states": max_states}
+            content = check_page("program", *check_with_excerpt(one, **{**(check or {}), **limit}))
         else:
-            page = _page(subject, first, game, plant, plain_numbers(max_states))
-        content = pages.document(page)
-        if plots is not None:
-            charts.save(cast(Run | Batch, subject), Path(plots), formats)
-    if home and budget is not None:
-        with claimed(home, True, PLAN):
-            cast(Batch, subject).save()
-    if home:
-        Outputs(home).write(REPORT, content)
-    else:
+            content = document(subject.examine(one.champion if isinstance(one, Run) else one))
+        if plots is not None and isinstance(result, Run | Batch):
+            save_plots(result, Path(plots), formats)
+    if home is None:
         write_output(path, content)
+        return path
+    if budget is not None and isinstance(result, Batch):
+        with claimed(home, True, PLAN):
+            result.save(summary_tex)
+    Outputs(home).write(REPORT, content)
     return path
 
 
 def report_at_home(result: Run | Batch) -> None:
     """Write the page of a result that has just been made, so that it need not be opened again."""
-    with limited(), activity("Writing the report"):
-        content = pages.document(_page(result, None, None, None, None))
+    with Budget(), activity("Writing the report"):
+        content = document(result)
     Outputs(result.folder).write(REPORT, content)
 
 
-def _page_of_a_check(
-    program: Program, max_states: int | None, options: Mapping[str, Any]
-) -> templating.Page:
-    limit = {} if max_states is None else {"max_states": max_states}
-    return checks.of_check("program", *check_with_excerpt(program, **{**options, **limit}))
+def _page_path(out: str | Path | None, home: Path | None) -> Path:
+    """Return where a page goes. Refuse a file of the user's that was not named for it."""
+    path = home / REPORT if home else Path(out or REPORT)
+    require_page_name(path)
+    if not (out or home) and os.path.lexists(path) and not is_report(path):
+        raise InputError(f"{path}: exists and is not one of bpevo's; name another with --out")
+    require_writable(path)
+    return path
 
 
-def _page(
-    subject: Any, first: str | None, game: Any, plant: Any, max_states: int | None
-) -> templating.Page:
-    if isinstance(subject, Run) and subject.config.plant:
-        closed_loop = subject.champion, subject.config.plant, subject.verification
-        return sections.of_run(subject) | controllers.to_step_through(*closed_loop)
-    if isinstance(subject, Run):
-        return sections.of_run(subject)
-    if isinstance(subject, Batch):
-        return sections.of_batch(subject)
-    if isinstance(subject, Comparison):
-        return sections.of_comparison(subject, first)
-    if plant and not isinstance(subject, ControllerComparison | ControllerExplanation):
-        return controllers.of_controller(*load_controller(subject), plant, max_states)
-    if not is_controller(subject) and (page := controllers.page_of(subject)):
-        return {"title": "controller", **page}
-    refuse_controllers(subject)
-    player = load_player(subject, game)
-    return sections.of_player(player, cast(Verification | BothSeats, verify(player, first=first)))
+def _finished(given: object, subject: Subject) -> object | None:
+    """Return the finished result to show, or `None` for a program that is yet to be examined.
 
-
-def _as_asked(subject: Any, first: str | None, game: Any, plant: Any) -> Any:
-    """Return what to show for these options. Refuse those that a finished result cannot follow."""
-    if isinstance(subject, ControllerComparison | ControllerExplanation):
-        refuse_options(game=game, first=first)
-        if plant:
-            raise InputError("plant: this result is finished; report the controllers themselves")
-    elif isinstance(subject, Comparison):
-        if plant or (game is not None and load_game(game) != subject.game):
+    A run's verdict is about its own game and seats, so elsewhere it stands for its champion.
+    Options that another result cannot follow are refused.
+    """
+    options = subject.options
+    if isinstance(given, Comparison):
+        if subject.system() not in (None, given.game):
             raise InputError(
-                f"{'plant' if plant else 'game'}: this comparison was made on {subject.game}; "
+                f"{options.given('plant', 'game')[0]}: this comparison was made on {given.game}; "
                 "report the players themselves"
             )
-    elif isinstance(subject, Batch) or _holds(subject, PLAN):
-        if first is not None:
+        return given
+    if isinstance(given, ControllerComparison | ControllerExplanation | ControllerVerdict):
+        if idle := options.given("plant", "game", "first"):
+            raise InputError(
+                f"{idle[0]}: this result is finished; report the controllers themselves"
+            )
+        return given
+    if not isinstance(given, str | os.PathLike):
+        return None
+    if isinstance(given, Batch) or os.path.isfile(Path(given, PLAN)):
+        if options.first is not None:
             raise InputError("--first is for one run or for players; a batch has its own seats")
-        batch = load_run(subject, game, plant=plant)
-        return subject if isinstance(subject, Batch) else batch  # It may have its own budget.
-    elif isinstance(subject, Run):
-        return _run_or_champion(subject, first, game, plant)
-    elif first is None and _is_run_on(subject, game):
-        return load_run(subject, game, plant=plant)
-    return subject
+        batch = _opened(given, subject)
+        return given if isinstance(given, Batch) else batch  # It may have its own budget.
+    if isinstance(given, Run):
+        return _opened(given, subject) if subject.fits(given.config) else None
+    if options.first is not None or not os.path.isfile(Path(given, RESULT)):
+        return None
+    # A game that the run's config does not need is one to try its champion on.
+    if options.game is None or needs_system(Document.read(Path(given, CONFIG))):
+        return _opened(given, subject)
+    return None
 
 
-def _run_or_champion(run: Run, first: str | None, game: Any, plant: Any) -> Any:
-    """A run's verdict is about its own game and seats, so elsewhere only its champion is shown."""
-    if plant or run.config.plant:
-        refuse_options(game=game, first=first)
-        return load_run(run, plant=plant)
-    is_own_seat = first is None or seats(first) == seats(run.config.first)
-    is_own_game = game is None or load_game(game).description() == run.config.game.description()
-    return load_run(run, game) if is_own_seat and is_own_game else run.champion
+def _opened(folder: str | os.PathLike[str], subject: Subject) -> Run | Batch:
+    path, named = Path(folder), subject.system()
+    system = named or _code_of(folder)
+    if (path / TABLE_FILE).exists():
+        raise InputError(f"{path}: holds a trained table, not a run; verify and report take it")
+    found: Run | Batch
+    if (path / PLAN).exists():
+        found = load_batch(path, system)
+        # Without its game in Python or its plant, only the summary can be read.
+        earlier = earlier_config(path)
+        can_open_runs = system is not None or not (earlier and needs_system(earlier))
+        runs = found.confirmed_runs() if can_open_runs else []
+    else:
+        found = results.load_run(path, system)
+        runs = [found]
+    for run in runs:
+        if not subject.fits(run.config):
+            raise InputError(f"{path}: was run on {run.config.task().system}, not on {named}")
+    return found
 
 
-def _is_run_on(subject: Any, game: Any) -> bool:
-    """Tell a run's folder from a player's file, and from a champion to be tried on a board."""
-    if not _holds(subject, RESULT):
-        return False
-    return game is None or needs_game(Document.read(Path(subject, CONFIG)))
-
-
-def _holds(subject: Any, name: str) -> bool:
-    return isinstance(subject, str | os.PathLike) and os.path.isfile(Path(subject, name))
+def _code_of(opened: object) -> System | None:
+    """Return the plant or the game in Python of an open run or batch, as it behaves now."""
+    code = None
+    if isinstance(opened, Run):
+        code = next(iter(opened.config.task().code().values()), None)
+    elif isinstance(opened, Batch):
+        code = opened.code
+    return None if code is None else as_it_is_now(code)

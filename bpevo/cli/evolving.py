@@ -1,9 +1,4 @@
-"""`bpevo evolve` and `bpevo init`.
-
-`bpevo solve` and `bpevo train`.
-
-`bpevo list` and `bpevo --version`.
-"""
+"""Commands that search and that prepare a search: evolve, init, solve, train and list."""
 
 from __future__ import annotations
 
@@ -63,9 +58,9 @@ def evolve(
     """Evolve a player, or a plant's controller, from a config, and verify it."""
     with loading_libraries():
         from bpevo import api
-    from bpevo.experiments.interruption import Interrupted
-    from bpevo.report.terminal.output import text
-    from bpevo.report.terminal.results import show
+    from bpevo.experiments.stopping import Interrupted
+    from bpevo.reports.media.terminal import text
+    from bpevo.reports.results import show
     from gp import NoController
 
     try:
@@ -97,10 +92,7 @@ def evolve(
         emit(as_json, none.to_json, partial(text, none))
         raise typer.Exit(VIOLATION) from None
     emit(as_json, result.to_json, lambda: show(result))
-    if isinstance(result, api.Batch):
-        if any(run["error"] for run in result.runs):
-            raise typer.Exit(NO_VERDICT)
-    elif getattr(result.verification, "maximal" if plant else "never_loses") is None:
+    if result.is_incomplete:
         raise typer.Exit(NO_VERDICT)
 
 
@@ -113,29 +105,22 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Write a config with every key explained."""
-    from bp import Program
-    from bpevo.experiments.config import Config
-    from bpevo.experiments.config_files import commented, is_for_plants, overridden
-    from bpevo.experiments.editions import chosen_edition
+    from bpevo.experiments.config_files import commented, find_config, overridden
     from bpevo.experiments.idle_keys import refuse_idle_keys
-    from bpevo.experiments.plans import BATCH_KEYS
-    from bpevo.report.terminal.output import text
+    from bpevo.experiments.plans import BATCH_KEYS, make_plan
+    from bpevo.reports.media.terminal import text
+    from bpevo.subjects.choosing import config_of, with_stand_in
     from bpfiles import to_yaml, write_new_file
-    from verification import Plant
 
-    def changed(document: Any) -> Any:
-        document = overridden(overridden(document, {"name": file.stem}, {}), assignments or (), {})
-        # A plant decides the keys and their defaults, and any plant does so alike.
-        stand_in = Plant(Program(), ()) if is_for_plants(document) else None
-        return overridden(document, {}, {"plant": stand_in})
-
-    document, plan = chosen_edition(source or {}, changed)  # It refuses what `evolve` would.
-    refuse_idle_keys(plan, None)
+    named = overridden(find_config(source or {}), {"name": file.stem}, {})
+    document = with_stand_in(overridden(named, assignments or (), {}))
+    refuse_idle_keys(make_plan(document), None)  # It refuses what `evolve` would.
     batch_keys, common = document.split(BATCH_KEYS)
     batch = f"\n# The runs of a batch.\n{to_yaml(batch_keys.data)}" if batch_keys.data else ""
-    config = common.validate(Config)
-    write_new_file(file, commented(config, config.model_dump(exclude={"plant"})) + batch)
-    needs = " --plant FILE.py" if config.plant else ""
+    config = config_of(common)
+    code = config.task().code()  # No file holds it, so the command must name it.
+    write_new_file(file, commented(config, without=code) + batch)
+    needs = "".join(f" --{key} FILE.py" for key in code)
     emit(
         as_json,
         lambda: {"file": str(file)},
@@ -148,9 +133,12 @@ def _progress(row: dict[str, Any], is_for_a_plant: bool) -> str:
 
     if "done" in row:
         return f"{row['done']:,} of {counted(row['total'], 'run')} done"
-    errors = f"{row['errors']:.4g} error{'s' * (row['errors'] != 1)} a game"
     if is_for_a_plant:
         errors = counted(round(row["errors"]), "wrong decision")
+    elif row["errors"] == 1:
+        errors = "1 error a game"
+    else:
+        errors = f"{row['errors']:.4g} errors a game"
     return (
         f"generation {row['generation']:,}: {errors}, size {row['size']}, "
         f"{counted(row['candidates'], 'candidate')}, {row['seconds']:.0f} s"
@@ -166,10 +154,10 @@ def solve(
     """Count a game's positions and games, and find its value."""
     with working("Loading"):
         import games
-        from bpevo.report.terminal.results import show
-        from bpfiles import activity, limited
+        from bpevo.reports.results import show
+        from bpfiles import Budget, activity
 
-        with limited(), activity("Counting the games"):
+        with Budget(), activity("Counting the games"):
             census = games.solve(game).census()
     emit(as_json, census._asdict, lambda: show(census))
 
@@ -187,7 +175,7 @@ def train(
     """Train a tabular learner, and verify it."""
     with loading_libraries():
         from bpevo import api
-    from bpevo.report.terminal.results import show
+    from bpevo.reports.results import show
     from bpfiles import counted
     from verification import percent
 
@@ -205,7 +193,9 @@ def train(
     emit(as_json, result.to_json, lambda: show(result))
 
 
-class Kind(StrEnum):
+class Listing(StrEnum):
+    """What `bpevo list` takes."""
+
     configs = "configs"
     games = "games"
     players = "players"
@@ -229,14 +219,14 @@ def global_options(
 
 
 def list_names(
-    kind: Annotated[Kind | None, typer.Argument(case_sensitive=False)] = None,
+    kind: Annotated[Listing | None, typer.Argument(case_sensitive=False)] = None,
     as_json: AsJson = False,
 ) -> None:
     """List the bundled configs, games, players and learners."""
     from rich.console import Group
 
     from bpevo.experiments.config_files import TRAINING, bundled_configs
-    from bpevo.report.terminal.output import table, text
+    from bpevo.reports.media.terminal import table, text
     from games import GAMES
     from players import built_in_players
 

@@ -1,14 +1,12 @@
-"""`bpevo verify` and `bpevo compare`.
-
-`bpevo explain`, `play`, `report` and `export`.
-"""
+"""Commands for players and controllers: verify, compare, explain, play, report, export."""
 
 from __future__ import annotations
 
 import sys
+from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -37,11 +35,15 @@ from bpevo.cli.shell import (
 
 
 class Engine(StrEnum):
+    """What `--engine` takes."""
+
     runtime = "runtime"
     kernel = "kernel"
 
 
 class Requirement(StrEnum):
+    """What `--require` takes."""
+
     optimal = "optimal"
     never_loses = "never-loses"
     always_wins = "always-wins"
@@ -74,60 +76,47 @@ def verify(
 ) -> None:
     """Walk every game that a player can play, and measure it; or prove a controller."""
     with loading_libraries():
-        from bpevo.api import claims, judging
-    from verification import ControllerVerdict, each_seat
+        from bpevo.subjects.choosing import subject_for
+        from bpevo.subjects.subject import Options
 
-    claim = require and claims.claim_named(require.value, plant is not None)
+    options = Options(
+        game=game,
+        plant=plant,
+        controllable=controllable,
+        first=first,
+        engine=engine.value if engine else None,
+        timeout=timeout,
+        faultless=faultless,
+        max_states=max_states,
+        max_seconds=max_seconds,
+        max_memory=max_memory,
+    )
     with working("Verifying"):
-        result, loaded = judging.verdict_and_player(
-            player,
-            first=first,
-            game=game,
-            plant=plant,
-            controllable=controllable,
-            engine=engine and engine.value,
-            max_states=max_states,
-            max_seconds=max_seconds,
-            max_memory=max_memory,
-            timeout=timeout,
-            faultless=faultless,
-        )
-        drawing = None if as_json else _drawing(result, loaded, max_seconds)
-    emit(as_json, result.to_json, lambda: drawing)
-    if claim and claims.is_proven(result, claim) is False:
-        say(f"Not proven: {claim}.")
+        finding = subject_for(options, player).verify(player, require.value if require else None)
+        drawing = None if as_json else _drawing(finding.views, max_seconds)
+    emit(as_json, finding.verdict.to_json, lambda: drawing)
+    if finding.holds is False:
+        if finding.claim:
+            say(f"Not proven: {finding.claim}.")
         raise typer.Exit(VIOLATION)
-    if not isinstance(result, ControllerVerdict):
-        is_open = any(seat.basis == "incomplete" for seat in each_seat(result))
-    elif claim:
-        is_open = claims.is_proven(result, claim) is None
-    elif claims.is_proven(result, "nonblocking") is False:  # It must be, whatever is required.
-        raise typer.Exit(VIOLATION)
-    else:
-        is_open = None in (result.safe, result.nonblocking, result.maximal)
-    if is_open:
+    if finding.limit:
         raise typer.Exit(NO_VERDICT)
 
 
-def _drawing(result: Any, player: Any, max_seconds: float | None) -> Any:
+def _drawing(views: Sequence[object], max_seconds: float | None) -> object:
     """Return a verdict as text. A counterexample is played out only if there is time for that."""
-    from rich.console import Group
-
     from bpevo.experiments.stopping import allowance
-    from bpevo.report.terminal.results import faultless_tables, show, verdicts
-    from bpfiles import LimitReached, limited
-    from verification import ControllerVerdict, each_seat
+    from bpevo.reports.results import show
+    from bpfiles import Budget, LimitReached
 
-    if isinstance(result, ControllerVerdict):
-        return show(result)
-    try:
-        with limited(allowance(max_seconds)):
-            parts = list(verdicts(result, player))
-    except LimitReached as limit:
-        say(f"Drawing the counterexample {limit}.")
-        parts = list(verdicts(result))
-    counts = {seat.first: seat.faultless for seat in each_seat(result) if seat.faultless}
-    return Group(*parts, *faultless_tables(counts))
+    *fuller, plainest = views
+    for view in fuller:
+        try:
+            with Budget(seconds=allowance(max_seconds)):
+                return show(view)
+        except LimitReached as limit:
+            say(f"Drawing the counterexample {limit}.")
+    return show(plainest)
 
 
 def compare(
@@ -146,7 +135,7 @@ def compare(
     """Show players side by side in both seats, and head to head; or controllers."""
     with loading_libraries():
         from bpevo import api
-    from bpevo.report.terminal.results import show
+    from bpevo.reports.results import show
 
     with working("Comparing"):
         result = api.compare(
@@ -160,12 +149,7 @@ def compare(
             timeout=timeout,
         )
     emit(as_json, result.to_json, lambda: show(result))
-    if isinstance(result, api.ControllerComparison):
-        if any(verdict.maximal is None for verdict in result.figures.values()):
-            raise typer.Exit(NO_VERDICT)
-    elif any(
-        seat.basis == "incomplete" for seats in result.figures.values() for seat in seats.values()
-    ):
+    if result.is_incomplete:
         raise typer.Exit(NO_VERDICT)
 
 
@@ -184,7 +168,7 @@ def explain(
     """Show what each of a player's or a controller's rules does."""
     with loading_libraries():
         from bpevo import api
-    from bpevo.report.terminal.results import show
+    from bpevo.reports.results import show
 
     with working("Explaining"):
         result = api.explain(
@@ -197,8 +181,7 @@ def explain(
             max_states=max_states,
         )
     emit(as_json, result.to_json, lambda: show(result))
-    verdict = result.verification if isinstance(result, api.ControllerExplanation) else None
-    if verdict is not None and verdict.maximal is None:
+    if isinstance(result, api.ControllerExplanation) and result.is_incomplete:
         raise typer.Exit(NO_VERDICT)
 
 
@@ -209,17 +192,17 @@ def play(
     seed: Annotated[int | None, typer.Option(metavar="N", help="Breaks the player's ties.")] = None,
 ) -> None:
     """Play against a player, as X."""
-    from bpevo.plants.loading import refuse_controllers
-    from bpevo.report.terminal import playing
-    from bpevo.report.terminal.output import console_for
+    from bpevo.reports import keyboard
+    from bpevo.reports.media.terminal import console_for
+    from bpevo.subjects.choosing import game_for
+    from bpevo.subjects.subject import Options
     from bpfiles import InputError
-    from players import load_player, seats
+    from players import seats
 
     if len(seats(first)) > 1:
         raise InputError("--first both: one game has one opener, so give X or O")
-    refuse_controllers(player)
-    loaded = load_player(player, game)
-    playing.play(loaded, seats(first or loaded.first)[0], seed, console_for(sys.stdout))
+    loaded = game_for(Options(game=game), player).load(player)
+    keyboard.play(loaded, seats(first or loaded.first)[0], seed, console_for(sys.stdout))
 
 
 def report(
@@ -256,7 +239,7 @@ def report(
     """Write one HTML file that works offline."""
     with loading_libraries():
         from bpevo import api
-    from bpevo.report.terminal.output import text
+    from bpevo.reports.media.terminal import text
 
     with working("Writing the report"):
         path = api.report(
@@ -291,7 +274,7 @@ def export(
     """Write a player file or a controller file as Python source."""
     with loading_libraries():
         from bpevo import api
-    from bpevo.report.terminal.output import text
+    from bpevo.reports.media.terminal import text
 
     with working("Exporting"):
         source = api.export(player, to=to, game=game, out=out)

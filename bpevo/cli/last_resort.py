@@ -29,7 +29,7 @@ _NO_VERDICT = 3
 @contextlib.contextmanager
 def last_resort() -> Iterator[None]:
     """Have another process keep watch over the limits that this thread sets inside."""
-    from bpfiles.work import observers
+    from bpfiles.budget import observers
 
     owner = os.getpid(), threading.get_ident()
     watcher = subprocess.Popen(

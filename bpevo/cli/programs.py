@@ -1,7 +1,4 @@
-"""`bpevo replay` and `bpevo runs`.
-
-`bpevo check`.
-"""
+"""Commands for any behavioral program: replay, runs and check. None loads games or Numba."""
 
 from __future__ import annotations
 
@@ -26,6 +23,11 @@ if TYPE_CHECKING:
 
 
 _MOST_LISTED = 100_000
+_PREVENTABLE = ("deadlock", "assertion", "invariant")
+_ADVICE = (
+    "\nTo evolve b-threads that prevent this, name the events that they may block:\n"
+    "  bpevo evolve controller --plant {} --controllable EVENT,..."
+)
 
 
 def replay(
@@ -38,13 +40,13 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Repeat a saved trace, and show who requested and blocked what."""
-    from bpevo.report.terminal.output import text
-    from bpfiles import limited
+    from bpevo.reports.media.terminal import text
+    from bpfiles import Budget
     from verification import DEFAULT_MAX_STATES, load_trace, replay_trace
     from verification.loading import load_program
 
     with working("Replaying"):
-        with limited(max_seconds, max_memory):
+        with Budget(seconds=max_seconds, megabytes=max_memory):
             saved, program = load_trace(trace), load_program(reference)
         result = replay_trace(
             program,
@@ -58,7 +60,7 @@ def replay(
     raise typer.Exit(VIOLATION if result.violation else 0)
 
 
-def save_counterexample(violations: Iterable[Violation], path: Path) -> None:
+def _save_counterexample(violations: Iterable[Violation], path: Path) -> None:
     """Do the work of `check --trace`: save the first violation that has a trace."""
     from verification import save_trace
 
@@ -66,10 +68,10 @@ def save_counterexample(violations: Iterable[Violation], path: Path) -> None:
         if violation.kind != "unreachable":
             save_trace(violation, path)
             return
-    say(f"There is no counterexample to save, so {path} {unwritten(path)}.")
+    say(f"There is no counterexample to save, so {path} {_unwritten(path)}.")
 
 
-def unwritten(path: Path) -> str:
+def _unwritten(path: Path) -> str:
     """Say what became of a file for which there was no content."""
     return "was left as it is" if os.path.lexists(path) else "was not written"
 
@@ -104,8 +106,8 @@ def runs(
     as_json: AsJson = False,
 ) -> None:
     """Count, list or sample a program's runs, or cover its transitions."""
-    from bpevo.report.terminal.output import text
-    from bpfiles import InputError, limited
+    from bpevo.reports.media.terminal import text
+    from bpfiles import Budget, InputError
     from verification import DEFAULT_MAX_STATES, Unbounded, runs_of, trace_json
     from verification.loading import load_program
 
@@ -130,7 +132,7 @@ def runs(
             if states and states % 1000 == 0:
                 status(f"{states:,} states")
 
-        with limited(max_seconds, max_memory):
+        with Budget(seconds=max_seconds, megabytes=max_memory):
             program = load_program(reference)
         found = runs_of(
             program,
@@ -141,7 +143,7 @@ def runs(
             max_memory=max_memory,
             progress=progress,
         )
-        with limited(max_seconds, max_memory):
+        with Budget(seconds=max_seconds, megabytes=max_memory):
             try:
                 traces = found.cover() if cover else _selected(found, list_all, first, sample, seed)
             except Unbounded:
@@ -244,18 +246,11 @@ def _tally(outcomes: dict[str, int]) -> str:
 
 
 def _counted(count: int, noun: str) -> str:
-    return f"{_grouped(count)} {noun}{'s' * (count != 1)}"
+    return f"1 {noun}" if count == 1 else f"{_grouped(count)} {noun}s"
 
 
 def _grouped(count: int) -> str:
     return f"{Decimal(count):,}"  # An int refuses to be written with over 4,300 digits.
-
-
-_PREVENTABLE = ("deadlock", "assertion", "invariant")
-_ADVICE = (
-    "\nTo evolve b-threads that prevent this, name the events that they may block:\n"
-    "  bpevo evolve controller --plant {} --controllable EVENT,..."
-)
 
 
 class Fairness(StrEnum):
@@ -304,8 +299,9 @@ def check(
 ) -> None:
     """Model-check a behavioral program."""
     import verification
-    from bpevo.report.terminal.output import printable, text
-    from bpfiles import InputError, limited, write_output
+    from bpevo.reports.blocks import printable
+    from bpevo.reports.media.terminal import text
+    from bpfiles import Budget, InputError, write_output
     from verification import DEFAULT_MAX_STATES
     from verification.loading import load_program
 
@@ -317,12 +313,13 @@ def check(
     if trace and trace.suffix.lower() != ".json":
         raise InputError(f"{trace}: a trace's file name ends in .json")
     if report:
-        from bpevo.report.html import checks, templating
+        from bpevo.reports.media.html import require_page_name
+        from bpevo.reports.programs import check_page
 
-        templating.require_page_name(report)
+        require_page_name(report)
     _require_a_file_each({"--graph": graph, "--trace": trace, "--report": report})
     with working("Checking") as status:
-        with limited(max_seconds, max_memory):
+        with Budget(seconds=max_seconds, megabytes=max_memory):
             program = load_program(reference)
         options: dict[str, Any] = {
             "deadlocks": deadlocks,
@@ -353,10 +350,9 @@ def check(
     if graph:
         _save_graph(result, graph, max_seconds, max_memory)
     if trace:
-        save_counterexample(result.violations, trace)
+        _save_counterexample(result.violations, trace)
     if report:
-        page = checks.of_check(reference, result, excerpt)
-        write_output(report, templating.filled("document.html", page))
+        write_output(report, check_page(reference, result, excerpt))
         if not as_json:
             say(f"Wrote {report}")
     raise typer.Exit({"violated": VIOLATION, "incomplete": NO_VERDICT}.get(result.verdict, 0))
@@ -365,19 +361,19 @@ def check(
 def _save_graph(
     result: CheckResult, path: Path, max_seconds: float | None, max_memory: float | None
 ) -> None:
-    from bpfiles import LimitReached, json_text, limited, write_output
+    from bpfiles import Budget, LimitReached, json_text, write_output
 
     if not result.graph:
-        say(f"--graph: the search left no graph, so {path} {unwritten(path)}.")
+        say(f"--graph: the search left no graph, so {path} {_unwritten(path)}.")
         return
     try:
-        with limited(max_seconds, max_memory):
+        with Budget(seconds=max_seconds, megabytes=max_memory):
             if path.suffix.lower() == ".json":
                 content = json_text(result.graph.to_json())
             else:
                 content = result.graph.to_dot()
     except LimitReached as limit:
-        say(f"--graph: {limit}, so {path} {unwritten(path)}.")
+        say(f"--graph: {limit}, so {path} {_unwritten(path)}.")
         return
     write_output(path, content)
 

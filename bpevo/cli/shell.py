@@ -1,6 +1,7 @@
-"""Standard error: notices, and a status line that moves even while a step reports nothing.
+"""How a command meets its process: the standard streams, errors and the exit status.
 
-How a command meets its process: the standard streams, errors and the exit status.
+Standard output holds only the result. Standard error has notices, and a status line that moves even
+while a step reports nothing.
 """
 
 from __future__ import annotations
@@ -20,6 +21,9 @@ from typing import Any, TextIO
 
 import typer
 
+VIOLATION, BAD_INPUT, NO_VERDICT = 1, 2, 3
+INTERRUPTED = 130
+_HIDDEN_BY_TYPER = (EOFError, BrokenPipeError, KeyboardInterrupt)
 QUIET_SECONDS = 2.0
 """The longest that a command works without a sign of life."""
 _ERASE = "\r\x1b[K"
@@ -34,7 +38,7 @@ if hasattr(os, "register_at_fork"):
 
 def say(message: object) -> None:
     """Write a line to standard error."""
-    from bpevo.report.terminal.output import printable
+    from bpevo.reports.blocks import printable
 
     _write(f"{_ERASE if _Status.showing else ''}{printable(message)}\n")
 
@@ -71,7 +75,8 @@ class _Status:
     showing = False
 
     def __init__(self, name: str) -> None:
-        from bpevo.report.terminal.output import console_for, printable
+        from bpevo.reports.blocks import printable
+        from bpevo.reports.media.terminal import console_for
         from bpfiles import activities
 
         console = console_for(sys.stderr)
@@ -112,11 +117,6 @@ def _write(text: str, stream: TextIO | None = None) -> None:
             print(text, end="", file=stream, flush=True)
         except OSError:  # A run should outlive whatever was reading its progress.
             discard(stream)
-
-
-VIOLATION, BAD_INPUT, NO_VERDICT = 1, 2, 3
-INTERRUPTED = 130
-_HIDDEN_BY_TYPER = (EOFError, BrokenPipeError, KeyboardInterrupt)
 
 
 def run_app(app: typer.Typer) -> None:
@@ -182,7 +182,7 @@ def _report(error: BaseException) -> int:
 @contextlib.contextmanager
 def loading_libraries() -> Iterator[None]:
     """Keep the garbage collector away from what is imported inside, now and at exit."""
-    is_first = "bpevo.api" not in sys.modules and gc.isenabled()
+    is_first = "bpevo.subjects" not in sys.modules and gc.isenabled()
     if is_first:
         gc.disable()
     try:
@@ -199,7 +199,7 @@ def emit(as_json: bool, data: Callable[[], Any], drawing: Callable[[], Any]) -> 
     if as_json:
         print_result(json.dumps(data(), indent=2))
         return
-    from bpevo.report.terminal.output import console_for, plain
+    from bpevo.reports.media.terminal import console_for, plain
 
     if sys.stdout.isatty():
         console_for(sys.stdout).print(drawing())

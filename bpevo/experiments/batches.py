@@ -3,38 +3,40 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from bpevo.experiments import statistics
-from bpevo.experiments.cluster import connect, run_on_cluster
-from bpevo.experiments.config_files import stored_config, with_keys_of
 from bpevo.experiments.folder import (
     CHECKPOINT,
     PLAN,
     REPORT,
     SUMMARY,
-    TABLES,
     claimed,
     default_folder,
     folder_name,
     read_stored,
 )
-from bpevo.experiments.interruption import Interrupted, signals_noted
-from bpevo.experiments.jobs import Job, run_here, run_in_processes, starts_afresh
+from bpevo.experiments.jobs import (
+    Job,
+    connect,
+    run_here,
+    run_in_processes,
+    run_on_cluster,
+    starts_afresh,
+)
 from bpevo.experiments.packing import pickled
 from bpevo.experiments.plans import Plan
 from bpevo.experiments.results import load_run
 from bpevo.experiments.running import Progress, is_finished
 from bpevo.experiments.statistics import compare_quality
-from bpevo.experiments.stopping import limits_were_raised
+from bpevo.experiments.stopping import Interrupted, limits_were_raised, signals_noted
 from bpevo.experiments.summary import Batch
-from bpevo.report import latex
+from bpevo.subjects.choosing import stored_config
 from bpfiles import Document, InputError, Outputs, activity, counted, json_text
 from gp import Plugins
 
@@ -50,29 +52,34 @@ def run_batch(
     plugins: Plugins,
     max_memory: float | None,
     progress: Progress | None,
+    latex: Callable[[Batch], str],
 ) -> Batch:
-    """Run or resume a batch. A seed's result does not depend on where it ran."""
+    """Run or resume a batch. A seed's result does not depend on where it ran.
+
+    `latex` draws the tables of the summary.
+    """
     if cluster or (workers > 1 and starts_afresh()):
         pickled(plugins, plan.code)
     with contextlib.ExitStack() as stack:
         client = cluster and stack.enter_context(connect(cluster))
         folder = out or default_folder(f"{plan.base.name}-batch", resume)
         stack.enter_context(claimed(folder, resume, PLAN))
-        outputs, earlier = Outputs(folder), _earlier_plan(plan, folder)
+        _require_resumable(plan, folder)
         jobs = list(_jobs(plan, folder, plugins, max_memory))
         left = [job for job in jobs if not is_finished(job.config, job.folder)]
-        if earlier and not outputs.knows(PLAN):
-            _adopt(earlier, outputs)
+        outputs = Outputs(folder)
         outputs.withdraw(SUMMARY)
         outputs.remove(REPORT)
         outputs.write(PLAN, json_text(_plan_data(plan)))
         if client:
             finished = run_on_cluster(left, client)
+        elif workers > 1:
+            finished = run_in_processes(left, workers)
         else:
-            finished = run_in_processes(left, workers) if workers > 1 else run_here(left)
+            finished = run_here(left)
         fresh: dict[Path, statistics.Row] = {}
         try:
-            with signals_noted(folder, at_once=True), contextlib.closing(finished):  # type: ignore[type-var]
+            with signals_noted(folder, at_once=True), contextlib.closing(finished):
                 for job, failure in finished:
                     fresh[job.folder] = _row(job, folder, failure)
                     if progress:
@@ -81,7 +88,7 @@ def run_batch(
         except Interrupted as stop:
             raise Interrupted(stop.number, folder, _kept(jobs, folder, bool(cluster))) from None
         batch = _summary(plan, folder, fresh)
-        batch.save()
+        batch.save(latex)
         return batch
 
 
@@ -92,7 +99,7 @@ def _summary(plan: Plan, folder: Path, known: dict[Path, statistics.Row]) -> Bat
         grouped = {name: [row for row in rows if row["variant"] == name] for name in plan.variants}
         variants = [statistics.describe(name, runs) for name, runs in grouped.items()]
         tests = statistics.rank_tests(rows)
-        plant = plan.base.plant.name if plan.base.plant else None
+        plant = plan.base.task().plant_name()
         quality = compare_quality(folder, rows, plan.budget)
         return Batch(folder, plan.base.name, variants, tests, rows, plan.code, plant, quality)
 
@@ -100,13 +107,13 @@ def _summary(plan: Plan, folder: Path, known: dict[Path, statistics.Row]) -> Bat
 def _kept(jobs: list[Job], folder: Path, on_cluster: bool) -> str:
     """Say what a stopped batch has saved, going by the files that are there."""
     left = [job for job in jobs if not is_finished(job.config, job.folder)]
-    begun = sum((job.folder / CHECKPOINT).exists() for job in left)
-    return (
-        f"{folder} holds {len(jobs) - len(left):,} of {counted(len(jobs), 'run')} finished"
-        + (f", and a checkpoint of {begun:,} more" if begun else "")
-        + ("; the cluster's jobs were cancelled, and their work is lost" if on_cluster else "")
-        + ". Add --resume to continue."
-    )
+    begun = [job for job in left if (job.folder / CHECKPOINT).exists()]
+    kept = f"{folder} holds {len(jobs) - len(left):,} of {counted(len(jobs), 'run')} finished"
+    if begun:
+        kept += f", and a checkpoint of {len(begun):,} more"
+    if on_cluster:
+        kept += "; the cluster's jobs were cancelled, and their work is lost"
+    return f"{kept}. Add --resume to continue."
 
 
 class _StoredPlan(BaseModel):
@@ -114,45 +121,20 @@ class _StoredPlan(BaseModel):
     variants: dict[str, dict[str, Any]]
 
 
-def _earlier_plan(plan: Plan, folder: Path) -> Plan | None:
-    """Return the plan that a folder was run with, if any; refuse one that `plan` cannot resume."""
+def _require_resumable(plan: Plan, folder: Path) -> None:
+    """Refuse a folder that was run with a plan from which this one cannot go on."""
     path = folder / PLAN
     if not path.exists():
-        return None
+        return
     before = read_stored(path, FORMAT, _StoredPlan)
-    # Earlier releases stored the names in lower case, with spaces for hyphens.
+    # Some folders have the names in lower case, with spaces for hyphens.
     if list(map(_letters, before["variants"])) != list(map(_letters, plan.variants)):
         raise InputError(f"{folder}: was run with other variants, so it cannot be resumed")
     if not set(before["seeds"]) <= set(plan.seeds):
         raise InputError(f"{folder}: was run with other seeds; seeds can only be added")
-    variants = {}
-    for name, config in zip(before["variants"], plan.variants.values(), strict=True):
-        variants[name] = stored_config(
-            Document.of(before["variants"][name], str(path)), config.subject
-        )
-        limits_were_raised(variants[name], config, folder)
-    return Plan(variants, tuple(before["seeds"]), True)
-
-
-def _adopt(earlier: Plan, outputs: Outputs) -> None:
-    """In a folder without a record, recognise the files that are as its plan would make them."""
-    stored = read_stored(outputs.folder / PLAN, FORMAT, _StoredPlan)
-    outputs.adopt(PLAN, json_text(with_keys_of(stored, _plan_data(earlier))))
-    batch = _summary(earlier, outputs.folder, {})
-    tests = statistics.rank_tests(batch.runs, _first_releases_test)
-    as_released = dataclasses.replace(batch, tests=tests, quality=None).files()
-    as_released[TABLES[-1]] = latex.tabular(*batch.table())
-    for name, content in (*batch.files().items(), *as_released.items()):
-        outputs.adopt(name, content)
-
-
-def _first_releases_test(first: Sequence[float], second: Sequence[float]) -> statistics.Row:
-    """Its p is wrong with ties, and serves only to recognise that release's files."""
-    from scipy import stats
-
-    pairs, all_tied = len(first) * len(second), len({*first, *second}) == 1
-    above, p_value = (pairs / 2, 1) if all_tied else stats.mannwhitneyu(first, second)
-    return {"first_better": 1 - float(above) / pairs, "p_value": float(p_value)}
+    for data, config in zip(before["variants"].values(), plan.variants.values(), strict=True):
+        earlier = stored_config(Document.of(data, str(path)), config.task().system)
+        limits_were_raised(earlier, config, folder)
 
 
 def _plan_data(plan: Plan) -> dict[str, Any]:
@@ -180,17 +162,18 @@ def _letters(name: str) -> str:
 
 
 def _row(job: Job, folder: Path, failure: str | None) -> statistics.Row:
+    """Return a run's row of the summary. One that failed has no figures."""
+    task = job.config.task()
+    figures = ("optimal", "generations", *statistics.COSTS)
     row: statistics.Row = {"variant": job.variant, "seed": job.config.seed, "success": False}
-    measures = statistics.OF_CONTROLLERS if job.config.plant else statistics.MEASURES
-    row |= dict.fromkeys(("optimal", "generations", *measures))
+    row |= dict.fromkeys((*figures, task.MEASURE))
     if failure is None:
         try:
-            run = load_run(job.folder, job.config.subject)
+            run = load_run(job.folder, task.system)
         except InputError as error:
             failure = str(error)
         else:
-            stored = {**run.stored(), measures[-1]: getattr(run.verification, measures[-1])}
-            if job.config.plant and not run.verification.is_correct:
-                stored["given_up"] = None  # Blocking nothing would look best.
-            row |= {key: stored[key] for key in row if key in stored}
+            stored = run.stored()
+            row |= {key: stored[key] for key in ("success", *figures)}
+            row[task.MEASURE] = task.measure(run.verification)
     return {**row, "folder": job.folder.relative_to(folder).as_posix(), "error": failure}

@@ -3,39 +3,31 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import logging
 import math
-from collections.abc import Iterator, Sequence
 from operator import le
 from typing import Any
 
-from bpevo.experiments.config import Config
 from bpevo.experiments.folder import CHAMPION, FRONT, RESULT
 from bpevo.experiments.results import Run, present_versions
-from bpevo.experiments.stopping import allowance, meets_target
+from bpevo.experiments.stopping import allowance
+from bpevo.subjects.task import Config
 from bpfiles import (
+    Budget,
     LimitReached,
     Outputs,
     activity,
     ask_to_go_on,
     clock,
     json_text,
-    limited,
     seconds_left,
-    whole_or_not_at_all,
     writing,
 )
-from games import solve
-from gp import Evolution, Problem, Records, Score, undominated
-from players import seats
-from verification import BothSeats, each_seat, unverified
+from gp import Evolution, Records, undominated
 
 log = logging.getLogger("bpevo")
 
 _SHARE_FOR_CUTS = 0.75
-_RUNTIME_STARTS = 100_000
-"""The live copies that confirming may start, in a game without cells: a few seconds' worth."""
 RUNTIME_STATES = 50_000
 """The most that a run lets the runtime engine walk in one seat, to name, confirm or report."""
 
@@ -45,138 +37,78 @@ def conclude(
 ) -> Run:
     """Write the run's last files. The result goes last, since it marks the run as finished.
 
-    Simplifying has the run's `allowance` of time, and so has all that follows it.
+    What is confirmed is the champion as its file reads back. Simplifying has the run's `allowance`
+    of time, and so has all that follows it.
     """
-    problem, records = evolution.problem, evolution.records
+    task, problem, records = config.task(), evolution.problem, evolution.records
     # A result that was cut short for want of memory would depend on the machine.
-    with whole_or_not_at_all():
-        genome = final_champion(evolution.champion.genome, config, records)
-        outputs.write(CHAMPION, problem.text(genome, config.label))
-        champion = problem.read(outputs.folder / CHAMPION)
+    with Budget(all_or_nothing=True):
+        genome = _simplified(evolution.champion.genome, config, records, 1)
+        outputs.write(CHAMPION, task.text(problem.program(genome)))
+        champion = task.read(outputs.folder / CHAMPION)
         score, verdict, elsewhere = evolution.champion.score, None, None
-        rows: list[dict[str, Any]] = []
-        extras: dict[str, Any] = {}
+        front: list[dict[str, Any]] = []
+        figures: dict[str, Any] = {}
         try:
-            with limited(allowance(config.stop.seconds)):
-                champion = _named(genome, config, problem, outputs)
-                verdict = problem.confirm(champion, _runtime_states(config))
-                elsewhere = problem.confirm_elsewhere(champion, RUNTIME_STATES)
+            with Budget(seconds=allowance(config.stop.seconds)):
+                _save_with_names(problem.program(genome), config, outputs)
+                champion = task.read(outputs.folder / CHAMPION)
+                verdict = task.confirm(champion, RUNTIME_STATES)
+                elsewhere = task.confirm_elsewhere(champion, RUNTIME_STATES)
                 if records.plugins.fitness:
                     [score] = records.exact_scores([genome])
-                if config.plant:
-                    extras["obstacle"] = problem.obstacle()
-                if config.fitness.method == "paper":
-                    extras["published_fitness"] = _published_fitness(champion, problem)
-                front = [entry.genome for entry in records.front]
-                rows = _save_front(front, config, records, outputs)
-                if config.plant:
-                    extras["greedy_size"] = _greedy_size(problem)
+                figures["obstacle"] = task.obstacle(problem)
+                front = _save_front(config, records, outputs)
+                figures |= task.figures(problem, champion)
         except LimitReached as limit:
             ask_to_go_on()
             log.warning("The champion is saved, but confirming and measuring it %s.", limit)
             if verdict is None:
-                verdict = _no_verdict(champion, config, problem, limit)
+                verdict = task.unconfirmed(champion, limit)
             if elsewhere is None:
-                elsewhere = _no_verdicts_elsewhere(champion, config, limit)
-        outputs.tidy(FRONT, keep=[row["file"] for row in rows])
-    wins = problem.rates(verdict)["win_probability"]
+                elsewhere = task.unconfirmed_elsewhere(champion, limit)
+        outputs.tidy(FRONT, keep=[row["file"] for row in front])
+    is_enough = config.stop.accepts_size(champion.size) and task.wins_enough(verdict)
     run = Run(
-        outputs.folder,
-        config,
-        champion,
-        verdict,
-        stopped_by,
-        meets_target(
-            config, all(map(problem.meets_goal, [verdict, *elsewhere])), champion.size, wins
-        ),
-        evolution.generation,
-        evolution.candidates,
-        evolution.restarts,
-        round(seconds, 3),
-        rows,
-        present_versions(),
-        elsewhere,
+        folder=outputs.folder,
+        config=config,
+        champion=champion,
+        verification=verdict,
+        stopped_by=stopped_by,
+        success=task.proves_target(verdict, elsewhere) and is_enough,
+        generations=evolution.generation,
+        candidates=evolution.candidates,
+        restarts=evolution.restarts,
+        seconds=round(seconds, 3),
+        front=front,
+        versions=present_versions(),
+        more_games=elsewhere,
         cost=score.penalty,
-        **extras,
+        operators=evolution.memento().operators,
+        **figures,
     )
     outputs.write(RESULT, json_text(run.stored()))
     return run
 
 
-def _published_fitness(champion: Any, problem: Problem) -> float:
-    """Replay the champion's games, since its cost in the search may be a user's own."""
-    [score] = problem.scorers(1)[0]([problem.genome(champion)])
-    return 0.0 - (score.penalty or 0.0)
-
-
-def _named(genome: Any, config: Config, problem: Problem, outputs: Outputs) -> Any:
-    """Save the champion with telling names, if a third of the time will do, and read it back."""
+def _save_with_names(program: object, config: Config, outputs: Outputs) -> None:
+    """Save the champion with telling names for its rules, if a third of the time will do."""
     seconds = None if config.stop.seconds is None else seconds_left() / 3
-    with contextlib.suppress(LimitReached), limited(seconds):
-        outputs.write(CHAMPION, problem.text(genome, config.label, RUNTIME_STATES))
-    return problem.read(outputs.folder / CHAMPION)
-
-
-def _runtime_states(config: Config) -> int:
-    """Return how many states the runtime engine may walk to confirm what the fast one proved.
-
-    In a game without cells, each move of a state starts b-threads for each move of the next.
-    """
-    if config.plant or config.game.cells:
-        return RUNTIME_STATES
-    graph = solve(config.game).opened_by(seats(config.first)[0]).graph
-    moves = max(len(graph.edge_target) / len(graph.value), 1)
-    return min(RUNTIME_STATES, int(_RUNTIME_STARTS / moves**2))
-
-
-def _no_verdict(champion: Any, config: Config, problem: Problem, limit: LimitReached) -> Any:
-    """Return what stands in the result of a champion that could not be confirmed."""
-    if config.plant:
-        with limited(0, too_slow=str(limit)):
-            return problem.confirm(champion, 0)
-    found = BothSeats({first: unverified(champion, first, limit) for first in seats(config.first)})
-    return found if len(found) > 1 else each_seat(found)[0]
-
-
-def _no_verdicts_elsewhere(champion: Any, config: Config, limit: LimitReached) -> list[Any]:
-    moved = [dataclasses.replace(champion, game=game) for game in config.more_games]
-    return [unverified(one, first, limit) for one in moved for first in seats(config.first)]
-
-
-def _greedy_size(problem: Any) -> int:
-    with activity("Covering the table greedily"):
-        return int(problem.greedy_size())
-
-
-def final_champion(genome: Any, config: Config, records: Records) -> Any:
-    """Return the search's best program, simplified."""
-    return _simplified(genome, config, records, 1)
-
-
-def final_front(
-    genomes: Sequence[Any], config: Config, records: Records
-) -> Iterator[tuple[str, str, Score]]:
-    """Yield each simplified program that no other matches: its file, its text, its score."""
-    simplified = [_simplified(genome, config, records, len(genomes)) for genome in genomes]
-    scored = zip(records.exact_scores(simplified), simplified, strict=True)
-    for number, (score, genome) in enumerate(undominated(scored, lambda s: records.aims(s[0])), 1):
-        # Under the user's objectives, two programs on the front may have one size.
-        name = f"{number}-size-{score.size}" if score.objectives else f"size-{score.size}"
-        yield f"{FRONT}/{name}.yaml", records.problem.text(genome, config.label), score
+    with contextlib.suppress(LimitReached), Budget(seconds=seconds):
+        outputs.write(CHAMPION, config.task().text(program, RUNTIME_STATES))
 
 
 def _simplified(genome: Any, config: Config, records: Records, share: int) -> Any:
-    """Simplifying knows only errors and size, so by the user's costs it may do harm."""
+    """Simplify a genome in a `share`-th of the time, unless that raises a user's cost."""
     if not config.simplify:
         return genome
     most = allowance(config.stop.seconds)
     # Cuts are tried for no longer than the search may take, and the last must have time to end.
     seconds = math.inf if config.stop.seconds is None else config.stop.seconds
-    deadline = (
-        clock() + min(seconds, _SHARE_FOR_CUTS * min(most or math.inf, seconds_left())) / share
-    )
+    available = min(most or math.inf, seconds_left())
+    deadline = clock() + min(seconds, _SHARE_FOR_CUTS * available) / share
     try:
-        with limited(most), activity("Simplifying"):
+        with Budget(seconds=most), activity("Simplifying"):
             simpler = records.problem.simplify(genome, share, deadline)
             if records.plugins.has_costs and not _costs_no_more(simpler, genome, records):
                 simpler = genome
@@ -190,23 +122,36 @@ def _simplified(genome: Any, config: Config, records: Records, share: int) -> An
 
 
 def _costs_no_more(simpler: Any, genome: Any, records: Records) -> bool:
-    new, old = ((s.penalty or 0, *s.objectives) for s in records.exact_scores([simpler, genome]))
+    scores = records.exact_scores([simpler, genome])
+    new, old = [(score.penalty or 0, *score.objectives) for score in scores]
     return len(new) == len(old) and all(map(le, new, old))
 
 
-def _save_front(
-    genomes: list[Any], config: Config, records: Records, outputs: Outputs
-) -> list[dict[str, Any]]:
-    """Save the front, and return the fast engine's figures for it."""
-    rows: list[dict[str, Any]] = []
-    problem = records.problem
-    for file, text, score in final_front(genomes, config, records):
+def _save_front(config: Config, records: Records, outputs: Outputs) -> list[dict[str, Any]]:
+    """Save each simplified program that no other matches, and return a row of figures for each."""
+    task, rows = config.task(), []
+    genomes = [
+        _simplified(one.genome, config, records, len(records.front)) for one in records.front
+    ]
+    scored = zip(records.exact_scores(genomes), genomes, strict=True)
+    best = undominated(scored, lambda pair: records.aims(pair[0]))
+    for number, (score, genome) in enumerate(best, 1):
+        # Under the user's objectives, two programs on the front may have one size.
+        name = f"{number}-size-{score.size}" if score.objectives else f"size-{score.size}"
+        file = f"{FRONT}/{name}.yaml"
         with writing(outputs.folder / FRONT):
             (outputs.folder / FRONT).mkdir(exist_ok=True)
-        outputs.write(file, text)
-        rates = problem.rates(problem.confirm(problem.read(outputs.folder / file), 0))
-        rates["win_probability"] = score.win_probability
-        rates |= {"cost": score.penalty} if records.plugins.fitness else {}
-        rates |= {"objectives": list(score.objectives)} if score.objectives else {}
-        rows.append({"size": score.size, "errors": score.errors, **rates, "file": file})
+        outputs.write(file, task.text(records.problem.program(genome)))
+        verdict = task.confirm(task.read(outputs.folder / file), 0)
+        row: dict[str, Any] = {
+            "size": score.size,
+            "errors": score.errors,
+            "optimal_play_rate": task.optimal_play_rate(verdict),
+            "win_probability": score.win_probability,
+        }
+        if records.plugins.fitness:
+            row["cost"] = score.penalty
+        if score.objectives:
+            row["objectives"] = list(score.objectives)
+        rows.append(row | {"file": file})
     return rows

@@ -1,10 +1,8 @@
-"""A run's folder: its name, the names of its files, and who may use it.
+"""A run's folder: its name, its lock, and the files by which a run is resumed and read back.
 
-Reading back the JSON that a run wrote, which may since have been edited or damaged.
-
-A run's history: one CSV row for each generation.
-
-Saving a search between generations, as versioned JSON with a checksum.
+The history and the checkpoint are saved together. The checkpoint says how much of the history it
+vouches for, so a run that was killed at any moment goes on as if it had never stopped. All that is
+read back may have been edited or damaged, and is checked.
 """
 
 from __future__ import annotations
@@ -20,16 +18,18 @@ import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import filelock
 from pydantic import BaseModel, ValidationError
 
-from bpfiles import RECORD, InputError, Outputs, is_draft, read_json, read_text, writing
+from bpevo.subjects.subject import CHAMPION as CHAMPION
+from bpfiles import RECORD, InputError, Outputs, is_draft, read_json, read_text, write_file, writing
 from bpfiles.schema import complaint
+from gp import Memento, Problem
 
 CONFIG = "config.yaml"
-CHAMPION = "champion.yaml"
+TESTS = "tests.txt"
 HISTORY = "history.csv"
 CHECKPOINT = "checkpoint.json"
 RESULT = "result.json"
@@ -39,14 +39,19 @@ PLAN = "batch.json"
 SUMMARY = "summary.json"
 TABLES = ("runs.csv", "summary.csv", "summary.tex")
 _LOCK = ".lock"
-_WRITTEN = (CONFIG, CHAMPION, HISTORY, CHECKPOINT, RESULT, REPORT, PLAN, SUMMARY, *TABLES, RECORD)
+_OF_A_RUN = (CONFIG, TESTS, CHAMPION, HISTORY, CHECKPOINT, RESULT)
+_WRITTEN = (*_OF_A_RUN, REPORT, PLAN, SUMMARY, *TABLES, RECORD)
 # The last three appear when a folder is merely looked at, on macOS and Windows.
 _NOT_CONTENT = (_LOCK, RECORD, ".DS_Store", "Thumbs.db", "desktop.ini")
+_TYPE_NAME = re.compile(r"\[|^[A-Z][a-z]|^(int|float|str|bool)$")
+_CHECKPOINT_FORMAT = 1
+_GENOME_LISTS = ("population", "hall_of_fame", "front")
+_LONGEST_NAME = 100
 
 
 def folder_name(name: str) -> str:
     """Return a name that is safe as one part of a path."""
-    return re.sub(r"[^A-Za-z0-9_.-]+", "-", name).strip("-.")[-100:] or "run"
+    return re.sub(r"[^A-Za-z0-9_.-]+", "-", name).strip("-.")[-_LONGEST_NAME:] or "run"
 
 
 def default_folder(name: str, resume: bool) -> Path:
@@ -64,7 +69,8 @@ def default_folder(name: str, resume: bool) -> Path:
 
 def latest_folder(name: str) -> Path | None:
     """Return the last folder of that name under `runs`."""
-    return [None, *itertools.takewhile(os.path.exists, _numbered(name))][-1]
+    existing = list(itertools.takewhile(os.path.exists, _numbered(name)))
+    return existing[-1] if existing else None
 
 
 def _numbered(name: str) -> Iterator[Path]:
@@ -108,19 +114,19 @@ def _is_a_run(folder: Path, names: set[str]) -> bool:
     """Tell a run from a user's own folder with a `config.yaml`, which resuming would overwrite."""
     if CHECKPOINT in names:
         return True
-    # Before its first checkpoint, a run writes its config with every key, and then its history.
-    return (names == {CONFIG} or HISTORY in names) and "\nplugins:" in read_text(folder / CONFIG)
+    # Before its first checkpoint, a run writes its whole config, its tests and its history.
+    return (names <= {CONFIG, TESTS} or HISTORY in names) and "\nplugins:" in read_text(
+        folder / CONFIG
+    )
 
 
-_TYPE_NAME = re.compile(r"\[|^[A-Z][a-z]|^(int|float|str|bool)$")
-
-
-def read_stored(path: Path, latest: int, shape: type[BaseModel]) -> dict[str, Any]:
+def read_stored(path: Path, latest: int, *shapes: type[BaseModel]) -> dict[str, Any]:
     """Return a file's data as it is, having made sure of its version and its shape."""
     data: dict[str, Any] = read_json(path)
     require_format(path, data, latest)
     try:
-        shape.model_validate_json(json.dumps(data), strict=True)
+        for shape in shapes:
+            shape.model_validate_json(json.dumps(data), strict=True)
     except ValidationError as error:
         detail = error.errors()[0]
         # Within a union, pydantic also lists the type that it tried.
@@ -161,8 +167,8 @@ class History:
         writer = csv.writer(self._pending, lineterminator="\n")
         if not self._rows and not self._pending.tell():
             writer.writerow(row)
-        # A history that an earlier release began may lack a column.
-        writer.writerow([row[key] for key in row if key in (self._columns or row)])
+        # A history keeps the columns that it began with, whichever release began it.
+        writer.writerow([row.get(column, 0) for column in self._columns or row])
 
     def drop_other_lines(self) -> None:
         """Leave only the rows that are vouched for. A file that the user edited is kept beside."""
@@ -186,7 +192,9 @@ class History:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
-        self._rows += content.count(b"\n") - bool(content and not self._rows)
+        if content and not self._rows:
+            self._rows -= 1  # The first line is the header.
+        self._rows += content.count(b"\n")
         self.length += len(content)
         self._pending = io.StringIO()
 
@@ -212,3 +220,53 @@ def _number(text: str) -> float:
     if not math.isfinite(number):
         raise ValueError(text)
     return number
+
+
+class Checkpoint(NamedTuple):
+    """All that a run needs to go on as if it had never stopped."""
+
+    memento: Memento
+    seconds: float
+    history_bytes: int
+    improved: int
+    """The generation that brought the champion."""
+
+
+def write_checkpoint(path: Path, checkpoint: Checkpoint, problem: Problem[Any]) -> None:
+    """Replace the checkpoint in one step."""
+    state: dict[str, Any] = checkpoint.memento._asdict()
+    pool, numbers = problem.write_parts([genome for key in _GENOME_LISTS for genome in state[key]])
+    _share_out(numbers, state)
+    state.update(contexts=pool, seconds=checkpoint.seconds, history_bytes=checkpoint.history_bytes)
+    state["improved"] = checkpoint.improved
+    text = json.dumps(state)
+    write_file(
+        path, f'{{"format": {_CHECKPOINT_FORMAT}, "sha256": "{_digest(text)}", "state": {text}}}\n'
+    )
+
+
+def read_checkpoint(path: Path, problem: Problem[Any]) -> Checkpoint:
+    """Return a checkpoint, or raise an `InputError` and leave the file alone."""
+    advice = "nothing was changed. Restore it, or delete it to repeat the search from its start"
+    try:
+        data = read_json(path)
+    except InputError as error:
+        raise InputError(f"{error}. The checkpoint is damaged; {advice}") from None
+    require_format(path, data, _CHECKPOINT_FORMAT)
+    state = data.get("state")
+    if _digest(json.dumps(state)) != data.get("sha256"):
+        raise InputError(f"{path}: is damaged (its checksum is wrong); {advice}")
+    numbers = [own for key in _GENOME_LISTS for own in state[key]]
+    _share_out(problem.read_parts(state["contexts"], numbers, str(path)), state)
+    memento = Memento(**{key: state[key] for key in Memento._fields if key in state})
+    return Checkpoint(memento, state["seconds"], state["history_bytes"], state.get("improved", 0))
+
+
+def _share_out(items: list[Any], state: dict[str, Any]) -> None:
+    """Put the items, in order, in place of the entries of the lists of genomes."""
+    remaining = iter(items)
+    state.update({key: [next(remaining) for _ in state[key]] for key in _GENOME_LISTS})
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()

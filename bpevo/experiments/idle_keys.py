@@ -10,22 +10,14 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
-from bpevo.experiments.config import Config
-from bpevo.experiments.config_files import EVOLUTION, value_in
+from bpevo.experiments.config_files import EVOLUTION
 from bpevo.experiments.folder import CHECKPOINT, CONFIG
 from bpevo.experiments.plans import BATCH_KEYS, Plan
 from bpevo.experiments.training import TrainingConfig
+from bpevo.subjects.task import Config, Need, value_in
 from bpfiles import Document, InputError, Node
 from gp import Plugins
 
-Need = tuple[str, bool, str]
-"""Some keys, whether they have an effect, and what they need to have one."""
-
-_OF_CELLS = (
-    "grammar.instances grammar.slots grammar.threads grammar.waits grammar.events "
-    "grammar.priorities grammar.symmetry grammar.conditions grammar.blocks grammar.repeats "
-    "grammar.draws variation.levels"
-)
 _OF_SIZE = "fitness.size_cost fitness.size_half_life fitness.scale"
 _OF_WEIGHTS = "fitness.weight_decay fitness.weighting"
 _OF_EDITS = "variation.repair variation.greedy variation.mutation"
@@ -35,60 +27,61 @@ _OF_BREEDING = f"{_OF_EDITS} variation.crossover variation.method variation.leve
 def _needs_of_a_search(config: Config, given: Plugins | None) -> Iterator[Need]:
     plugins = given or Plugins()
     fitness, selection, variation = config.fitness, config.selection, config.variation
-    kind, method = config.kind, selection.method
+    method = selection.method
 
-    yield _OF_CELLS, kind == "cells", "rules that list cells, on a board without facts of your own"
-    on_lines = "grammar.rules: facts, on a board without facts of your own"
-    yield "variation.greedy", kind == "lines", on_lines
-    yield "fitness.floor", kind == "lines" or not fitness.floor, on_lines
-    yield "fitness.stall_cost", kind != "lines", "rules that can stall, as those over cells can"
-
-    is_sampled = fitness.method != "exhaustive"
-    yield "fitness.games opponents", is_sampled, "fitness.method: sampled or paper"
-    are_for_it = all(opponent.is_for(config.game) for opponent in config.opponents)
-    yield "opponents", are_for_it, f"players that were made for {config.game}"
+    yield from config.task().needs()
 
     has_own_cost = bool(plugins.fitness) or fitness.method == "paper"
     usual_cost = "the usual cost, in place of fitness.method: paper or a fitness function"
-    yield _OF_SIZE, not has_own_cost, usual_cost
+    yield Need(_OF_SIZE, not has_own_cost, usual_cost)
     # Under NSGA-II, the total cost only picks the leader, whose faults then weigh more.
-    yield _OF_SIZE, method != "nsga2" or fitness.weight_rise > 0, "rising weights, under nsga2"
-    yield "fitness.size_half_life", fitness.size_cost > 0, "fitness.size_cost above 0"
+    yield Need(
+        _OF_SIZE, method != "nsga2" or fitness.weight_rise > 0, "rising weights, under nsga2"
+    )
+    yield Need("fitness.size_half_life", fitness.size_cost > 0, "fitness.size_cost above 0")
     weighs_faults = not has_own_cost or variation.repair > 0
     for_repair = f"variation.repair above 0, or {usual_cost}"
-    yield f"fitness.stall_cost {_OF_WEIGHTS}", weighs_faults, for_repair
-    yield "fitness.weight_rise", weighs_faults or not fitness.weight_rise, for_repair
-    yield _OF_WEIGHTS, fitness.weight_rise > 0, "fitness.weight_rise above 0"
+    yield Need(f"fitness.stall_cost {_OF_WEIGHTS}", weighs_faults, for_repair)
+    yield Need("fitness.weight_rise", weighs_faults or not fitness.weight_rise, for_repair)
+    yield Need(_OF_WEIGHTS, fitness.weight_rise > 0, "fitness.weight_rise above 0")
 
     holds_tournaments = method == "tournament" and not plugins.selection
     tournaments = "selection.method: tournament, and no selection function"
-    yield "selection.tournament_size", holds_tournaments, tournaments
-    yield "selection.elitism", method != "nsga2", "another selection.method than nsga2"
+    yield Need("selection.tournament_size", holds_tournaments, tournaments)
+    yield Need("selection.elitism", method != "nsga2", "another selection.method than nsga2")
     if method == "best":
-        yield "selection.elitism", selection.elitism > 0, "to be 1 or more under the method best"
+        yield Need(
+            "selection.elitism", selection.elitism > 0, "to be 1 or more under the method best"
+        )
     else:
-        yield "selection.elitism", selection.elitism < config.population, "a larger population"
+        yield Need(
+            "selection.elitism", selection.elitism < config.population, "a larger population"
+        )
 
     has_operators = bool(plugins.operators or plugins.crossovers)
     if given is not None:
-        yield "variation.own_operators", has_operators, "operators or crossovers from Python"
-    yield f"{_OF_BREEDING} variation.own_operators", variation.fresh < 1, "variation.fresh below 1"
+        yield Need("variation.own_operators", has_operators, "operators or crossovers from Python")
+    yield Need(
+        f"{_OF_BREEDING} variation.own_operators", variation.fresh < 1, "variation.fresh below 1"
+    )
     leaves_edits = not has_operators or variation.own_operators < 1
-    yield _OF_EDITS, leaves_edits, "variation.own_operators below 1"
-    yield "variation.greedy", variation.repair > 0, "variation.repair above 0"
+    yield Need(_OF_EDITS, leaves_edits, "variation.own_operators below 1")
+    yield Need("variation.greedy", variation.repair > 0, "variation.repair above 0")
     # A list of rules gains nothing from itself.
     has_mates = config.population > 1 and (method != "best" or selection.elitism > 1)
-    crosses = kind == "cells" or has_mates or not variation.crossover
-    yield "variation.crossover", crosses, "several parents: selection.elitism above 1"
+    crosses = config.kind == "cells" or has_mates or not variation.crossover
+    yield Need("variation.crossover", crosses, "several parents: selection.elitism above 1")
     varies = variation.crossover > 0 or variation.mutation > 0
-    yield "variation.method variation.levels", varies, "variation.crossover or mutation above 0"
+    yield Need(
+        "variation.method variation.levels", varies, "variation.crossover or mutation above 0"
+    )
 
-    yield "stop.patience", config.stop.target != "none", "a stop.target"
+    yield Need("stop.patience", config.stop.target != "none", "a stop.target")
 
 
 def _needs_of_training(config: TrainingConfig) -> Iterator[Need]:
-    yield "teacher methodical", config.method != "td-self-play", "a method that has a teacher"
-    yield "teacher", config.methodical > 0, "methodical above 0"
+    yield Need("teacher methodical", config.method != "td-self-play", "a method that has a teacher")
+    yield Need("teacher", config.methodical > 0, "methodical above 0")
 
 
 def refuse_idle_keys(plan: Plan, plugins: Plugins | None) -> None:
@@ -107,7 +100,7 @@ def refuse_idle_keys(plan: Plan, plugins: Plugins | None) -> None:
                 used.add((place, key))
             elif not _is_written_by_bpevo(place):
                 idle.setdefault((place, key), need)
-        if cause := _left_out(config):
+        if cause := _lost_of_founders(config):
             raise InputError(f"{document.place_of('start_from')}: start_from: {cause}")
     for (place, key), need in idle.items():
         if (place, key) not in used:
@@ -170,21 +163,11 @@ def _unmet(
     return found
 
 
-def _left_out(config: Config) -> str | None:
-    """Say what the search would drop of the players that it starts from."""
+def _lost_of_founders(config: Config) -> str | None:
+    """Say what the search would drop of the programs that it starts from."""
     if len(config.start_from) > config.population:
         return f"{len(config.start_from)} are more than the population of {config.population}"
-    if config.plant:
-        return None
-    for player in (given.on(config.game) for given in config.start_from):
-        if player.ties and player.ties != config.grammar.ties:
-            return "a player has ties of its own, which need the same grammar.ties"
-        if config.kind == "lines":
-            # One place is kept for the last rule, which takes any move.
-            rules = sum(bool(context.conditions) for context in player.contexts)
-            if rules > max(config.grammar.contexts - 1, 1):
-                return f"a player needs grammar.contexts of {rules + 1} or more"
-    return None
+    return config.task().lost_of_founders()
 
 
 def _is_written_by_bpevo(place: str) -> bool:

@@ -1,6 +1,7 @@
-"""One run of a batch: running it in this process, and packing it for another.
+"""Running a batch's jobs: here, in one local process each, or on a Dask cluster.
 
-Running a batch's jobs in one local process each.
+Each way yields the jobs as they end, and a job that fails takes no other with it. On a cluster, a
+job's files travel with it, both ways.
 """
 
 from __future__ import annotations
@@ -10,22 +11,55 @@ import contextlib
 import logging
 import multiprocessing
 import os
+import queue
 import signal
 import sys
+import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from importlib.metadata import version
 from multiprocessing.connection import wait
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cloudpickle
 
-from bpevo.experiments.config import Config
-from bpevo.experiments.config_files import stored_config
+from bpevo.experiments.folder import (
+    CHAMPION,
+    CHECKPOINT,
+    CONFIG,
+    FRONT,
+    HISTORY,
+    RESULT,
+    TESTS,
+    claimed,
+)
 from bpevo.experiments.packing import pickled
 from bpevo.experiments.running import make_evolution, run_experiment
-from bpfiles import Document, InputError, LimitReached, described, limited
+from bpevo.subjects.choosing import stored_config
+from bpevo.subjects.task import Config
+from bpfiles import (
+    Budget,
+    Document,
+    InputError,
+    LimitReached,
+    Outputs,
+    counted,
+    described,
+    write_file,
+    writing,
+)
 from gp import Plugins
+
+log = logging.getLogger("bpevo")
+
+_CONNECT_SECONDS = 10
+_TO_RESUME = (CONFIG, HISTORY, CHECKPOINT)
+_LOST = "the scheduler was lost"
+# A fork starts at once, with the kernel and the solved game, but is safe only on Linux.
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"
+_MOST_ON_WINDOWS = 60
+"""Windows cannot wait on more pipes at once."""
 
 
 class Job(NamedTuple):
@@ -38,14 +72,14 @@ class Job(NamedTuple):
     max_memory: float | None
 
 
-Finished = Iterator[tuple[Job, str | None]]
+Finished = Generator[tuple[Job, str | None], None, None]
 """Each job as it ends, with the reason if it failed."""
 
 
 def attempt(job: Job) -> str | None:
     """Run or resume a job, and return why it failed, if it did."""
     try:
-        with limited(None, job.max_memory):
+        with Budget(megabytes=job.max_memory):
             run_experiment(job.config, job.folder, True, plugins=job.plugins, alone=False)
     except (InputError, LimitReached) as error:
         return str(error)
@@ -64,13 +98,13 @@ class PackedJob(NamedTuple):
     @classmethod
     def of(cls, job: Job) -> PackedJob:
         """Pack a job."""
-        code = pickled(job.plugins, job.config.plant or job.config.python_game)
-        return cls(job.config.data(), code, job.max_memory)
+        system = next(iter(job.config.task().code().values()), None)
+        return cls(job.config.data(), pickled(job.plugins, system), job.max_memory)
 
     def job(self, folder: Path) -> Job:
         """Unpack the job, to be run in `folder`."""
-        plugins, subject = cloudpickle.loads(self.code)
-        config = stored_config(Document.of(self.config, "config"), subject)
+        plugins, system = cloudpickle.loads(self.code)
+        config = stored_config(Document.of(self.config, "config"), system)
         return Job("", config, folder, plugins, self.max_memory)
 
 
@@ -78,12 +112,6 @@ def run_here(jobs: Sequence[Job]) -> Finished:
     """Run the jobs one after another."""
     for job in jobs:
         yield job, attempt(job)
-
-
-# A fork starts at once, with the kernel and the solved game, but is safe only on Linux.
-START_METHOD = "fork" if sys.platform == "linux" else "spawn"
-_MOST_ON_WINDOWS = 60
-"""Windows cannot wait on more pipes at once."""
 
 
 def starts_afresh() -> bool:
@@ -125,8 +153,7 @@ def _warm_up(config: Config) -> None:
     with contextlib.suppress(LimitReached):  # Each job will meet it again, and say so.
         evolution = make_evolution(config.model_copy(update={"population": 4}), Plugins())
         evolution.step()
-        if not config.plant:  # Its checker has nothing to compile.
-            evolution.problem.confirm(evolution.problem.program(evolution.champion.genome), 0)
+        config.task().warm_up(evolution.problem.program(evolution.champion.genome))
 
 
 def _answer(reader: Any, process: Any) -> str | None:
@@ -167,3 +194,129 @@ def _heed_parent(pipe: Any) -> None:
         _thread.interrupt_main(signal.SIGTERM)
         parent.join()
     os._exit(1)
+
+
+@contextlib.contextmanager
+def connect(address: str) -> Iterator[Any]:
+    """Give a client of the scheduler at `address`."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--cluster needs Dask; run: pip install "dask[distributed]"') from None
+    with contextlib.ExitStack() as stack:
+        # Dask logs a lost connection as tracebacks, and we report it in a sentence.
+        noisy = logging.getLogger("distributed.client"), logging.getLogger("distributed.batched")
+        for logger in noisy:
+            stack.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
+        try:
+            client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            stack.callback(_disconnect, client)
+            if not client.nthreads():
+                log.info("The cluster has no workers yet; waiting for one.")
+        except (OSError, ValueError) as error:
+            raise InputError(f"{address}: no Dask scheduler answers there: {error}") from None
+        yield client
+
+
+def run_on_cluster(jobs: Sequence[Job], client: Any) -> Finished:
+    """Run the jobs, and cancel them if the caller stops. A dead worker's job is repeated."""
+    from distributed.comm import CommClosedError
+
+    address, running = client.scheduler.address, dict[Any, Job]()
+    ended: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    left = dict.fromkeys(job.folder for job in jobs)
+    try:
+        for job in jobs:
+            if client.status == "running":
+                files = _files_in(job.folder, _TO_RESUME)
+                packed = tuple(PackedJob.of(job))
+                future = client.submit(
+                    _work_on_cluster, packed, files, version("bpevo"), pure=False
+                )
+                running[future] = job
+                future.add_done_callback(ended.put)
+        while running:
+            try:
+                future = ended.get(timeout=0.2)
+            except queue.Empty:
+                if client.status == "running":
+                    continue
+                break
+            try:
+                failure, files = future.result(timeout=_CONNECT_SECONDS * 6)
+                with claimed(running[future].folder, True, CONFIG):
+                    _bring_home(files, running[future])
+            except Exception as error:
+                # Fetching a result can meet the broken connection before the client notices it.
+                if client.status != "running" or isinstance(error, CommClosedError):
+                    break
+                failure = f"{type(error).__name__}: {error}"
+            del left[running[future].folder]
+            yield running.pop(future), failure
+    finally:
+        for future in running:
+            future.release()
+    if left:
+        log.warning(
+            "The Dask scheduler at %s stopped answering, with %s unfinished. The others "
+            "are saved; start it again, and add --resume.",
+            address,
+            counted(len(left), "run"),
+        )
+        yield from ((job, _LOST) for job in jobs if job.folder in left)
+
+
+def _disconnect(client: Any) -> None:
+    with contextlib.suppress(OSError):  # Closing on a scheduler that hangs times out.
+        client.close(timeout=_CONNECT_SECONDS)
+
+
+def _work_on_cluster(
+    sent: tuple[Any, ...], files: dict[str, bytes], wanted: str
+) -> tuple[str | None, dict[str, bytes]]:
+    from distributed import get_worker
+
+    if version("bpevo") != wanted:
+        return f"the worker has bpevo {version('bpevo')}, not {wanted}", {}
+    packed = PackedJob(*sent)
+    worker = get_worker()
+    task = worker.state.tasks[worker.get_current_task()]
+
+    def reason_to_stop() -> str | None:
+        # Dask cannot stop a running task. It marks it, also when the client was killed.
+        return "it was cancelled" if task.state == "cancelled" else None
+
+    budget = Budget(megabytes=packed.max_memory, stop_if=reason_to_stop)
+    with tempfile.TemporaryDirectory(prefix="bpevo-") as scratch, budget:
+        folder = Path(scratch)
+        for name, content in files.items():
+            write_file(folder / name, content)
+        failure = attempt(packed.job(folder)._replace(max_memory=None))
+        front = [f"{FRONT}/{path.name}" for path in folder.glob(f"{FRONT}/*")]
+        return failure, _files_in(folder, [*_TO_RESUME, TESTS, CHAMPION, *front, RESULT])
+
+
+def _files_in(folder: Path, names: Sequence[str]) -> dict[str, bytes]:
+    return {name: (folder / name).read_bytes() for name in names if (folder / name).is_file()}
+
+
+def _bring_home(files: dict[str, bytes], job: Job) -> None:
+    """Write in an order after any part of which the folder can still be resumed."""
+    if CHAMPION not in files:  # The job failed before it saved anything.
+        return
+    outputs = Outputs(job.folder)
+    outputs.withdraw(RESULT)
+    for name, old in _files_in(outputs.folder, (HISTORY, CHECKPOINT)).items():
+        # The worker went on from the checkpoint, and a history that only grows loses nothing.
+        if name == CHECKPOINT or files.get(name, b"").startswith(old):
+            outputs.adopt(name, old)
+    for name, content in files.items():
+        path = outputs.folder / name
+        if not path.parent.resolve().is_relative_to(outputs.folder.resolve()):
+            raise InputError(f"a worker sent the file name {name!r}, which is outside the run")
+        with writing(path):
+            path.parent.mkdir(exist_ok=True)
+        if name == RESULT:
+            outputs.tidy(FRONT, keep=files)
+        outputs.write(name, content)

@@ -1,9 +1,7 @@
-"""Compiled tabular learning on a game's position graph.
+"""Tabular Q-learning and temporal-difference (TD) learning, compiled, on a game's position graph.
 
 A value is 1 for a win, 0 for a draw and -1 for a loss. Q-learning keeps one for each edge, for the
 side that moves. TD keeps one for each position, for the opener, since either side may move there.
-
-One tabular learner in training.
 """
 
 from __future__ import annotations
@@ -15,14 +13,16 @@ from numpy.typing import NDArray
 from pydantic import model_validator
 
 from bpfiles import Number, Problem, Schema, Whole, one_of
-from games import GameField, Solution, load_game, solve
-from games.lowlevel import CAN_WIN, HALF, compiled
+from games import Game, GameField, Solution, load_game, solve
+from games.board.compiled.solver import HALF
+from games.compiling import compiled
+from games.graph import CAN_WIN
 from gp import setting
 from players import Seat, Table, seats
 from verification import BothSeats, Policy, Verification
 
 
-class Graph(NamedTuple):
+class _Positions(NamedTuple):
     """What learning needs of a `Solution`."""
 
     edge_start: NDArray[np.int32]
@@ -33,7 +33,7 @@ class Graph(NamedTuple):
     most_moves: int
 
 
-class Method(NamedTuple):
+class _Method(NamedTuple):
     """How to learn. The three rates are those of `LearnerSettings`."""
 
     is_q_learning: bool
@@ -43,11 +43,11 @@ class Method(NamedTuple):
     methodical: float
 
 
-def graph_of(solution: Solution) -> Graph:
+def _positions_of(solution: Solution) -> _Positions:
     """Return the arrays that `train` walks."""
     graph = solution.graph
     arrays = graph.edge_start, graph.edge_target, graph.value, graph.flags, solution.opener_moves
-    return Graph(*arrays, int(np.diff(graph.edge_start).max()))
+    return _Positions(*arrays, int(np.diff(graph.edge_start).max()))
 
 
 def coverage_start(solution: Solution) -> NDArray[np.float64]:
@@ -63,7 +63,7 @@ def coverage_start(solution: Solution) -> NDArray[np.float64]:
 
 @compiled
 def train(
-    graph: Graph, method: Method, values: NDArray, seats: NDArray, draws: NDArray
+    graph: _Positions, method: _Method, values: NDArray, seats: NDArray, draws: NDArray
 ) -> NDArray[np.int8]:
     """Play a game for each row of `draws`, learn from it, and return the opener's results.
 
@@ -147,7 +147,7 @@ class LearnerSettings(Schema):
 
     @model_validator(mode="after")
     def _start_fits(self) -> LearnerSettings:
-        if self.start == "tcd" and not self.game.cells:
+        if self.start == "tcd" and not isinstance(self.game, Game):
             raise Problem(f"tcd counts a board's lines, and {self.game} has none", "start")
         return self
 
@@ -167,7 +167,7 @@ class _Table:
             self.values = random.uniform(-1, 1, len(self.values))
         if not self.by_edge:  # The first values are the last mover's, on a board.
             self.values *= np.where(solution.opener_moves, -1, 1)
-        self.graph = graph_of(solution)
+        self.graph = _positions_of(solution)
 
     def move_values(self, index: int) -> dict[int, float]:
         """Return the value of each legal move, by its number, at a place in the graph."""
@@ -206,7 +206,7 @@ class Learner:
         opens = turns if settings.first == "both" else np.full(games, settings.first == "O")
         learns = np.column_stack((opens, ~opens)) | (settings.method == "td-self-play")
         draws, results = self._random.random((games, self._longest, 2)), np.empty(games, np.int8)
-        method = Method(
+        method = _Method(
             settings.method == "q-learning",
             settings.teacher == "optimal",
             *map(float, (settings.learning_rate, settings.exploration, settings.methodical)),

@@ -1,9 +1,8 @@
-"""The user's code as bytes, for a process that may have none of the user's files.
+"""A user's functions beyond this process: sent to a worker, and recognised when a run resumes.
 
-Telling whether a run is resumed with the plug-ins that it began with.
-
-A name says too little: every `partial` and every lambda has the same one. So a run also records a
-digest of each function's code and of the values that it can read.
+A worker may have none of the user's files, so their code is pickled by value. To recognise a
+plug-in, its name says too little: every `partial` and every lambda has the same one. So a run also
+records a digest of each function's code and of the values that it can read.
 """
 
 from __future__ import annotations
@@ -23,48 +22,44 @@ from typing import Any
 
 import cloudpickle
 
+from bpevo.subjects.subject import System
 from bpfiles import InputError, described
 from games import Game
+from games.coded.game import CodedGame
 from gp import Plugins
-from verification import Plant
 
 _OURS = ("bp", "bpevo", "bpfiles", "games", "gp", "players", "verification")
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_PYTHON = f"py{sys.version_info.major}.{sys.version_info.minor}"
+_PLAIN = (type(None), bool, int, float, complex, str, bytes)
+_BOOKKEEPING = ("__module__", "__doc__", "__firstlineno__", "__slotnames__", "_abc_impl")
+
+_began_as: dict[str, str] = {}
+"""A function may count its calls or fill a cache. For its digest after a run, the run's own."""
 
 
-def pickled(plugins: Plugins, subject: Any) -> bytes:
+def pickled(plugins: Plugins, code: System | None) -> bytes:
     """Return plug-ins and a plant or a game, lambdas and a notebook's included."""
     # A function can call others from any number of files, which may be on no disk there.
-    every = [module for name, module in list(sys.modules.items()) if is_users_module(name, module)]
-    own = _modules_of_a_game(subject)
-    with contextlib.suppress(Exception):
-        return _by_value((plugins, subject), [*every, *own])
-    try:
-        # A module that holds a lock or the like still serves a process that can import it.
-        return _by_value((plugins, subject), every if isinstance(subject, Plant) else own)
-    except Exception as error:
-        names = [*plugins.names(), *([subject.name] if subject else [])]
-        raise InputError(
-            f"{', '.join(names)} cannot be sent to another process "
-            f"({described(error)}); create such objects inside the function, or use one worker"
-        ) from None
-
-
-def _by_value(content: Any, modules: list[ModuleType]) -> bytes:
+    modules = [
+        module for name, module in list(sys.modules.items()) if is_users_module(name, module)
+    ]
+    if isinstance(code, CodedGame) and (own := sys.modules.get(type(code.code.rules).__module__)):
+        modules.append(own)
     with contextlib.ExitStack() as stack:
         for module in modules:
             if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.register_pickle_by_value(module)
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
-        return cloudpickle.dumps(content)
-
-
-def _modules_of_a_game(subject: Any) -> list[ModuleType]:
-    """A board has none: it holds the values of a user's facts, and not their code."""
-    if subject is None or isinstance(subject, Plant | Game):
-        return []
-    module = sys.modules.get(type(subject.code.rules).__module__)
-    return [module] if module else []
+        try:
+            content: bytes = cloudpickle.dumps((plugins, code))
+        except Exception as error:
+            names = [*plugins.names(), *([code.name] if code else [])]
+            raise InputError(
+                f"{', '.join(names)} cannot be sent to another process "
+                f"({described(error)}); create such objects inside the function, or use one worker"
+            ) from None
+    return content
 
 
 def is_users_module(name: str, module: Any) -> bool:
@@ -81,14 +76,6 @@ def _is_users_file(name: str) -> bool:
     is_installed = {"site-packages", "dist-packages"} & set(file.parts)
     is_standard = file.is_relative_to(_STANDARD_LIBRARY)
     return file.suffix.lower() == ".py" and not is_installed and not is_standard
-
-
-_PYTHON = f"py{sys.version_info.major}.{sys.version_info.minor}"
-_PLAIN = (type(None), bool, int, float, complex, str, bytes)
-_BOOKKEEPING = ("__module__", "__doc__", "__firstlineno__", "__slotnames__", "_abc_impl")
-
-_began_as: dict[str, str] = {}
-"""A function may count its calls or fill a cache. For its digest after a run, the run's own."""
 
 
 def digests_of(plugins: Plugins) -> list[str]:

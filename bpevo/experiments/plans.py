@@ -11,7 +11,9 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field, PlainValidator
 
 from bp.lowlevel import free_name
-from bpevo.experiments.config import Config
+from bpevo.subjects.choosing import config_of
+from bpevo.subjects.subject import System
+from bpevo.subjects.task import Config
 from bpfiles import (
     Document,
     InputError,
@@ -27,6 +29,8 @@ from bpfiles import (
 MAX_RUNS = 100_000
 BATCH_KEYS = ("seeds", "sweep", "variants", "budget")
 _RANGE = re.compile(r"(\d{1,18})(?:\.0+)?(?:\s*(?:-|\.\.|\N{EN DASH})\s*(\d{1,18}))?")
+_Labelled = list[tuple[list[str], Document]]
+"""Variants, each with the words that begin its name."""
 
 
 def _seeds(value: Any) -> tuple[int, ...]:
@@ -48,6 +52,10 @@ class _BatchKeys(Schema):
     variants: dict[str, dict[str, Any] | None] = {}  # noqa: RUF012
     budget: Annotated[Whole, Field(ge=1)] | None = None
 
+    @property
+    def is_batch(self) -> bool:
+        return bool(self.seeds or self.sweep or self.variants)
+
 
 class Plan(NamedTuple):
     """Every variant is run on every seed."""
@@ -68,13 +76,15 @@ class Plan(NamedTuple):
     @property
     def folder_name(self) -> str:
         """The name of its default folder."""
-        return f"{self.base.name}-{'batch' if self.is_batch else f'seed{self.base.seed}'}"
+        return _folder_name(self.base.name, self.base.seed, self.is_batch)
 
     @property
-    def code(self) -> Any:
+    def code(self) -> System | None:
         """The plant, or the game in Python that any variant plays."""
-        games = (config.python_game for config in self.variants.values())
-        return self.base.plant or next(filter(None, games), None)
+        for config in self.variants.values():
+            for system in config.task().code().values():
+                return system
+        return None
 
 
 def with_sweeps(
@@ -103,36 +113,18 @@ def listed(values: Any) -> list[Any]:
 
 
 def make_plan(document: Document) -> Plan:
-    """Return each named variant at each point of the sweep, all validated before any runs."""
-    extra, common = document.split(BATCH_KEYS)
-    keys = extra.validate(_BatchKeys)
-    named: list[tuple[list[str], Document]] = [] if keys.variants else [([], common)]
-    for name, changes in keys.variants.items():
-        changed = common
-        for key, node in extra.root.value["variants"].value[name].value.items() if changes else ():
-            if key in ("seed", *BATCH_KEYS):
-                raise InputError(f"{node.place}: {key!r} is for the whole batch, not one variant")
-            changed = changed.with_node(key.split("."), node, merge=True)
-        named.append(([name], changed))
-    for key, values in keys.sweep.items():
-        node = extra.root.value["sweep"].value[key]
-        runs = len(named) * len(values) * max(len(keys.seeds), 1)
-        if key == "seed" or not 0 < runs <= MAX_RUNS:
-            reason = (
-                "give seeds under `seeds`"
-                if key == "seed"
-                else f"a batch has 1 to {MAX_RUNS:,} runs"
-            )
-            raise InputError(f"{node.place}: {reason}")
-        options = node.value if isinstance(node.value, list) else [node]
-        named = [
-            (label, changed.with_node(key.split("."), option))
-            for (label, changed), option in itertools.product(named, options)
-        ]
+    """Return each named variant at each point of the sweep, all validated before any runs.
+
+    >>> plan = make_plan(Document.of({"seeds": "1-3", "sweep": {"population": [20, 50]}}, "config"))
+    >>> list(plan.variants), plan.seeds
+    (['population=20', 'population=50'], (1, 2, 3))
+    """
+    batch, common = document.split(BATCH_KEYS)
+    keys = batch.validate(_BatchKeys)
     variants: dict[str, Config] = {}
     documents: dict[str, Document] = {}
-    for label, changed in named:
-        config = changed.validate(Config)
+    for label, changed in _swept(_named_variants(common, batch, keys), batch, keys):
+        config = config_of(changed)
         # The values as they were understood, so that a variant's name does not depend on spelling.
         # The plant is left out, since its fingerprint takes exploring it.
         data = config.model_dump(mode="json", exclude={"plant"}) if keys.sweep else {}
@@ -140,8 +132,49 @@ def make_plan(document: Document) -> Plan:
         name = free_name(", ".join(label + swept) or config.name, variants)
         variants[name], documents[name] = config, changed
     seeds = keys.seeds or (next(iter(variants.values())).seed,)
-    is_batch = bool(keys.seeds or keys.sweep or keys.variants)
-    return Plan(variants, seeds, is_batch, keys.budget, documents)
+    return Plan(variants, seeds, keys.is_batch, keys.budget, documents)
+
+
+def folder_name_of(document: Document) -> str:
+    """Return the name of a config's default folder, whether or not its other keys are valid."""
+    heading = config_of(document.split(("name", "seed"))[0])
+    keys = document.split(BATCH_KEYS)[0].validate(_BatchKeys)
+    return _folder_name(heading.name, heading.seed, keys.is_batch)
+
+
+def _folder_name(name: str, seed: int, is_batch: bool) -> str:
+    return f"{name}-batch" if is_batch else f"{name}-seed{seed}"
+
+
+def _named_variants(common: Document, batch: Document, keys: _BatchKeys) -> _Labelled:
+    if not keys.variants:
+        return [([], common)]
+    named = []
+    for name, changes in keys.variants.items():
+        changed = common
+        nodes = batch.root.value["variants"].value[name].value if changes else {}
+        for key, node in nodes.items():
+            if key in ("seed", *BATCH_KEYS):
+                raise InputError(f"{node.place}: {key!r} is for the whole batch, not one variant")
+            changed = changed.with_node(key.split("."), node, merge=True)
+        named.append(([name], changed))
+    return named
+
+
+def _swept(named: _Labelled, batch: Document, keys: _BatchKeys) -> _Labelled:
+    """Return each variant with each combination of the sweep's values."""
+    for key, values in keys.sweep.items():
+        node = batch.root.value["sweep"].value[key]
+        if key == "seed":
+            raise InputError(f"{node.place}: give seeds under `seeds`")
+        if not 0 < len(named) * len(values) * max(len(keys.seeds), 1) <= MAX_RUNS:
+            raise InputError(f"{node.place}: a batch has 1 to {MAX_RUNS:,} runs")
+        options = node.value if isinstance(node.value, list) else [node]
+        named = [
+            (label, changed.with_node(key.split("."), option))
+            for (label, changed), option in itertools.product(named, options)
+        ]
+    return named
 
 
 def _lookup(data: Any, key: str) -> Any:

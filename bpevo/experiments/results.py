@@ -11,8 +11,6 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from bpevo.experiments.config import Config
-from bpevo.experiments.config_files import stored_config
 from bpevo.experiments.folder import (
     CHAMPION,
     CONFIG,
@@ -22,18 +20,26 @@ from bpevo.experiments.folder import (
     read_stored,
     require_format,
 )
+from bpevo.subjects.choosing import stored_config
+from bpevo.subjects.subject import System
+from bpevo.subjects.task import Config
 from bpfiles import Displayable, Document, InputError, read_json
-from gp import make_problem
-from players.controllers import rule_sentence
 from verification import Verification
 
 FORMAT = 1
-_OF_A_PLANT = ("greedy_size", "obstacle")
+Rate = Annotated[float, Field(ge=0, le=1)]
 
 
 @dataclass(frozen=True)
 class Run(Displayable):
-    """What an evolution left: its champion, the runtime engine's verdict on it, and the cost."""
+    """What an evolution left: its champion, the runtime engine's verdict on it, and the cost.
+
+    >>> import bpevo, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     run = bpevo.evolve("quickstart", generations=2, out=folder)
+    ...     run.stopped_by, len(run.history), run.verification.basis
+    ('generations', 3, 'exhaustive')
+    """
 
     folder: Path
     config: Config = dataclasses.field(repr=False)
@@ -62,6 +68,8 @@ class Run(Displayable):
     """The champion's cost by a plugged-in fitness function, or its published fitness negated."""
     published_fitness: float | None = None
     """With `fitness.method: paper`: the champion's, in the games that the search gave it."""
+    operators: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict, repr=False)
+    """For each operator, the `children` that it made, and how many of them `improved`."""
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -76,34 +84,31 @@ class Run(Displayable):
         paths = {"folder": str(self.folder), "champion": str(self.folder / CHAMPION)}
         return {**paths, **self.stored()}
 
+    @property
+    def is_incomplete(self) -> bool:
+        """Whether a limit left the champion without a whole verdict."""
+        return self.config.task().is_incomplete(self.verification)
+
     def stored(self) -> dict[str, Any]:
         """Return the content of `result.json`, which names no path, so the folder can be moved."""
-        more_games = [one.to_json() for one in self.more_games]
-        return {
+        data = {
             "format": FORMAT,
             "name": self.config.name,
             "seed": self.config.seed,
             "optimal": self.verification.optimal,
-            **(self._of_a_controller() if self.config.plant else {}),
+            **self.config.task().stored(self.champion, self.verification, vars(self)),
             "size": self.champion.size,
-            **_unless_none(cost=self.cost),
-            **{key: getattr(self, key) for key in _Search.model_fields},
-            **_unless_none(published_fitness=self.published_fitness),
-            "verification": self.verification.to_json(),
-            **_unless_none(more_games=more_games or None),
         }
-
-    def _of_a_controller(self) -> dict[str, Any]:
-        proof = {key: getattr(self.verification, key) for key in ("safe", "nonblocking", "maximal")}
-        rules = [rule_sentence(rule, self.champion.controllable) for rule in self.champion.rules]
-        return proof | {"rules": rules} | {key: getattr(self, key) for key in _OF_A_PLANT}
-
-
-def _unless_none(**values: Any) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if value is not None}
-
-
-Rate = Annotated[float, Field(ge=0, le=1)]
+        if self.cost is not None:
+            data["cost"] = self.cost
+        data |= {key: getattr(self, key) for key in _Search.model_fields}
+        data["operators"] = self.operators
+        if self.published_fitness is not None:
+            data["published_fitness"] = self.published_fitness
+        data["verification"] = self.verification.to_json()
+        if self.more_games:
+            data["more_games"] = [one.to_json() for one in self.more_games]
+        return data
 
 
 class _FrontRow(BaseModel):
@@ -129,55 +134,46 @@ class _Search(BaseModel):
     versions: dict[str, str]
 
 
-class _WithCost(_Search):
+class _OperatorCounts(BaseModel):
+    children: int
+    improved: int
+
+
+class _Stored(_Search):
     cost: Annotated[float, Field(allow_inf_nan=False)] | None = None
+    operators: dict[str, _OperatorCounts] = {}
 
 
-class _Stored(_WithCost):
-    verification: Verification | dict[str, Verification]
-    more_games: list[Verification] = []
-    published_fitness: Annotated[float, Field(le=100, allow_inf_nan=False)] | None = None
-
-
-class _StoredForAPlant(_WithCost):
-    verification: dict[str, Any]
-    greedy_size: int | None
-    obstacle: str | None
-
-
-def load_run(folder: Path | str, subject: Any = None) -> Run:
+def load_run(folder: Path | str, system: System | None = None) -> Run:
     """Open a finished run's folder. Its verdict must still be true of its champion's file."""
     folder = Path(folder)
     if (folder / CONFIG).exists() and not (folder / RESULT).exists():
         raise InputError(f"{folder}: this run has not finished; continue it with --resume")
     require_format(folder / RESULT, read_json(folder / RESULT), FORMAT)
-    config = stored_config(Document.read(folder / CONFIG), subject)
-    data = read_stored(folder / RESULT, FORMAT, _StoredForAPlant if config.plant else _Stored)
-    problem = make_problem(config)
-    champion = problem.read(folder / CHAMPION)
-    if not config.plant and champion.game != config.game:
-        raise InputError(
-            f"{folder}: {CHAMPION} and {CONFIG} disagree on 'game', so one of them was changed "
-            f"after the run; to judge the champion as it is now, name {folder / CHAMPION}"
-        )
+    config = stored_config(Document.read(folder / CONFIG), system)
+    task = config.task()
+    data = read_stored(folder / RESULT, FORMAT, _Stored, task.STORED)
+    champion = task.read(folder / CHAMPION)
+    if key := task.misfit(champion):
+        raise _disagreement(folder, CONFIG, key)
     try:
-        verdict, untrue = problem.reopen(champion, data["verification"])
-        elsewhere = [Verification(**one) for one in data.get("more_games", ())]
-        for stored, fresh in zip(elsewhere, problem.confirm_elsewhere(champion, 0), strict=True):
-            untrue = untrue or stored.disagreement(fresh)
+        verdict, elsewhere, untrue = task.reopen(champion, data)
     except (KeyError, TypeError, ValueError):
         raise InputError(f"{folder / RESULT}: is damaged, or does not fit {CONFIG}") from None
     if untrue:
-        raise InputError(
-            f"{folder}: {CHAMPION} and {RESULT} disagree on {untrue!r}, so one of them was "
-            f"changed after the run; to judge the champion as it is now, name {folder / CHAMPION}"
-        )
-    search = {key: data[key] for key in _Search.model_fields}
-    search |= {key: data[key] for key in _OF_A_PLANT if config.plant}
-    search |= {key: data.get(key) for key in ("cost", "published_fitness")}
-    if config.plant and not problem.meets_goal(verdict):  # It may have been proven anew.
-        search["success"] = False
-    return Run(folder, config, champion, verdict, **search, more_games=elsewhere)
+        raise _disagreement(folder, RESULT, untrue)
+    keys = {*_Stored.model_fields, *task.STORED.model_fields} & data.keys()
+    fields = {key: data[key] for key in keys} | {"verification": verdict, "more_games": elsewhere}
+    if not task.proves_target(verdict, elsewhere):  # The verdict may have been made anew.
+        fields["success"] = False
+    return Run(folder, config, champion, **fields)
+
+
+def _disagreement(folder: Path, file: str, key: str) -> InputError:
+    return InputError(
+        f"{folder}: {CHAMPION} and {file} disagree on {key!r}, so one of them was changed after "
+        f"the run; to judge the champion as it is now, name {folder / CHAMPION}"
+    )
 
 
 def present_versions() -> dict[str, str]:

@@ -8,41 +8,53 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from bpevo.experiments.adoption import adopt_run
-from bpevo.experiments.checkpoint import Checkpoint, read_checkpoint, write_checkpoint
 from bpevo.experiments.conclusion import conclude
-from bpevo.experiments.config import Config, NamedPlayer
-from bpevo.experiments.config_files import commented, stored_config
-from bpevo.experiments.folder import CHAMPION, CHECKPOINT, CONFIG, REPORT, RESULT, History, claimed
-from bpevo.experiments.interruption import Interrupted, signals_noted, what_is_kept
+from bpevo.experiments.config_files import commented
+from bpevo.experiments.folder import (
+    CHAMPION,
+    CHECKPOINT,
+    CONFIG,
+    REPORT,
+    RESULT,
+    TESTS,
+    Checkpoint,
+    History,
+    claimed,
+    read_checkpoint,
+    write_checkpoint,
+)
 from bpevo.experiments.results import Run, load_run
-from bpevo.experiments.stopping import LEAST_SECONDS, allowance, limits_were_raised, reason_to_stop
-from bpfiles import Document, LimitReached, Outputs, activity, clock, limited
-from gp import Evolution, Plugins, make_problem
+from bpevo.experiments.stopping import (
+    LEAST_SECONDS,
+    Interrupted,
+    allowance,
+    limits_were_raised,
+    reason_to_stop,
+    signals_noted,
+    what_is_kept,
+)
+from bpevo.subjects.choosing import stored_config
+from bpevo.subjects.task import Config
+from bpfiles import Budget, Document, LimitReached, Outputs, activity, clock
+from gp import Evolution, Plugins
 
 log = logging.getLogger("bpevo")
 
+_MOST_THREADS = 2
 Progress = Callable[[dict[str, Any]], object]
 
 
 def make_evolution(config: Config, plugins: Plugins, threads: int = 1) -> Evolution:
     """Return the search that a config describes."""
-    if config.plant:
-        controllers = [given.source for given in config.start_from]
-        return Evolution(config, controllers, make_problem(config), plugins, threads)
-    founders = [given.on(config.game) for given in config.start_from]
-    opponents = [given for given in config.opponents if given.is_for(config.game)]
-    if len(opponents) < len(config.opponents):
-        log.info("The opponents that were made for another game are left out.")
-    playing = [given.on(config.game) for given in opponents or [NamedPlayer("random")]]
-    return Evolution(config, founders, make_problem(config, playing), plugins, threads)
+    task = config.task()
+    return Evolution(config, task.founders(), task.problem(), plugins, threads)
 
 
 def is_finished(config: Config, folder: Path) -> bool:
     """Return whether a folder holds the result of this config; refuse one of another config."""
     if not (folder / CONFIG).exists():
         return False
-    before = stored_config(Document.read(folder / CONFIG), config.subject)
+    before = stored_config(Document.read(folder / CONFIG), config.task().system)
     return not limits_were_raised(before, config, folder) and (folder / RESULT).exists()
 
 
@@ -59,11 +71,12 @@ def run_experiment(
 
     A run that is not `alone` is one of a batch, so it keeps quiet and keeps to one core.
     """
+    threads = min(os.cpu_count() or 1, _MOST_THREADS) if alone else 1
     with claimed(folder, resume, CONFIG):
         if is_finished(config, folder):
-            return load_run(folder, config.subject)
-        with limited(allowance(config.stop.seconds)), activity("Preparing the search"):
-            evolution = make_evolution(config, plugins, min(os.cpu_count() or 1, 2) if alone else 1)
+            return load_run(folder, config.task().system)
+        with Budget(seconds=allowance(config.stop.seconds)), activity("Preparing the search"):
+            evolution = make_evolution(config, plugins, threads)
             seconds, history_bytes, improved = 0.0, 0, 0
             if (folder / CHECKPOINT).exists():
                 memento, seconds, history_bytes, improved = read_checkpoint(
@@ -71,14 +84,16 @@ def run_experiment(
                 )
                 with activity("Restoring the search"):
                     evolution.restore(memento)
-                evolution.halted &= not (folder / RESULT).exists()  # Its limits were raised since.
+                if (folder / RESULT).exists():  # Its limits were raised since.
+                    evolution.halted = False
         outputs = Outputs(folder)
         history = History(outputs, history_bytes, evolution.generation + 1)
-        adopt_run(outputs, config.subject)
         # The old result goes first: beside the new limits it would pass for a finished run.
         outputs.withdraw(RESULT)
         outputs.remove(REPORT)
         outputs.write(CONFIG, commented(config))
+        if tests := evolution.problem.given_tests():
+            outputs.write(TESTS, tests)
         history.drop_other_lines()
         try:
             stopped_by, seconds = _search(
@@ -101,13 +116,22 @@ def _search(
     improved: int,
     progress: Progress | None,
 ) -> tuple[str, float]:
-    folder = outputs.folder
+    """Breed until there is a reason to stop. Return it, and the seconds spent in all."""
+    folder, task, problem = outputs.folder, config.task(), evolution.problem
+    last_judged, was_proven = None, False
+
+    def is_proven(genome: Any) -> bool:
+        nonlocal last_judged, was_proven
+        if genome is not last_judged:
+            last_judged = genome
+            was_proven = task.proves_target(task.confirm(problem.program(genome), 0))
+        return was_proven
 
     def save() -> None:
         history.save()
         checkpoint = Checkpoint(evolution.memento(), seconds, history.length, improved)
-        write_checkpoint(folder / CHECKPOINT, checkpoint, evolution.problem)
-        outputs.write(CHAMPION, evolution.problem.text(evolution.champion.genome, config.label))
+        write_checkpoint(folder / CHECKPOINT, checkpoint, problem)
+        outputs.write(CHAMPION, task.text(problem.program(evolution.champion.genome)))
 
     # The search stops between generations. Only one that runs far over the time is interrupted.
     most, too_slow = None, None
@@ -118,8 +142,10 @@ def _search(
     with signals_noted(folder) as signals:
         began, saved = clock() - seconds, seconds
         try:
-            with limited(most, too_slow=too_slow):
-                while not (reason := reason_to_stop(config, evolution, seconds, improved)):
+            with Budget(seconds=most, too_slow=too_slow):
+                while not (
+                    reason := reason_to_stop(config, evolution, seconds, improved, is_proven)
+                ):
                     before = _merit(evolution)
                     with activity(f"Generation {evolution.generation + 1:,}"):
                         row = evolution.step()
@@ -139,7 +165,7 @@ def _search(
         except LimitReached:
             # Half a generation makes no checkpoint, but the best before it need not be lost.
             if best is not None:
-                outputs.write(CHAMPION, evolution.problem.text(best, config.label))
+                outputs.write(CHAMPION, task.text(problem.program(best)))
             raise
         save()
     if signals or not reason:

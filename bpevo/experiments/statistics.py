@@ -1,16 +1,14 @@
-"""The Mann-Whitney test by permutation, which is right with ties and few seeds, and its effect.
+"""The statistics of a batch: quartiles, and rank tests of what success cost and of the champions.
 
-Confidence intervals, quartiles and rank tests.
-
-How good a batch's champions are: after the same number of candidates, and at the end.
-
-It reads the runs' files as plain data, so it needs neither their game nor their plant.
+Variants are compared by the Mann-Whitney test, computed by permutation so that it is right with
+ties and few seeds, with Vargha and Delaney's A as the effect and Holm's correction. The runs' files
+are read as plain data, so neither their game nor their plant is needed.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -28,7 +26,12 @@ _MOST_LISTED = 300
 _MOST_COUNTED = 100
 """Counting the splits takes a time that grows with the fourth power of the number of runs."""
 
-Test = Callable[[Sequence[float], Sequence[float]], dict[str, Any]]
+COSTS = ("seconds", "candidates", "size")
+"""The measures of what a success cost."""
+SETTLED = ("target", "obstacle")
+"""A run that ended so would have had the same champion with any larger budget."""
+
+Row = dict[str, Any]
 
 
 def rank_test(first: Sequence[float], second: Sequence[float]) -> dict[str, Any]:
@@ -61,20 +64,19 @@ def rank_test(first: Sequence[float], second: Sequence[float]) -> dict[str, Any]
     return {"first_better": 1 - above / pairs, "p_value": float(p_value), "method": method}
 
 
-def each_pair(
-    measure: str, samples: Mapping[str, Sequence[Any]], test: Test = rank_test
-) -> list[dict[str, Any]]:
+def each_pair(measure: str, samples: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
     """Test each pair of samples, with Holm's correction. Values need only be comparable."""
     order = sorted({value for sample in samples.values() for value in sample})
-    place = {value: index for index, value in enumerate(order)}
-    places = {name: [place[value] for value in sample] for name, sample in samples.items()}
+    rank_of = {value: index for index, value in enumerate(order)}
+    ranks = {name: [rank_of[value] for value in sample] for name, sample in samples.items()}
     family = [
-        {"measure": measure, "first": one, "second": other, **test(places[one], places[other])}
+        {"measure": measure, "first": one, "second": other, **rank_test(ranks[one], ranks[other])}
         for one, other in combinations(samples, 2)
     ]
     floor = 0.0
     for rank, row in enumerate(sorted(family, key=lambda row: row["p_value"])):
-        floor = row["adjusted_p_value"] = min(1, max(floor, (len(family) - rank) * row["p_value"]))
+        floor = min(1, max(floor, (len(family) - rank) * row["p_value"]))
+        row["adjusted_p_value"] = floor
     return family
 
 
@@ -88,14 +90,9 @@ def _counted(ranks: NDArray[np.int64], count: int) -> float:
     return min(1.0, 2 * float(min(sums[: seen + 1].sum(), sums[seen:].sum()) / sums.sum()))
 
 
-Row = dict[str, Any]
-MEASURES = ("seconds", "candidates", "size", "optimal_play_rate")
-OF_CONTROLLERS = (*MEASURES[:3], "given_up")
-
-
 def measures_in(row: Row) -> tuple[str, ...]:
     """Return the measures that the row of a run or of a variant has."""
-    return OF_CONTROLLERS if "given_up" in row else MEASURES
+    return (*COSTS, "given_up" if "given_up" in row else "optimal_play_rate")
 
 
 def quartiles(values: Sequence[float]) -> dict[str, float] | None:
@@ -124,23 +121,19 @@ def describe(name: str, runs: Sequence[Row]) -> Row:
     }
 
 
-def rank_tests(runs: Sequence[Row], test: Test = rank_test) -> list[Row]:
+def rank_tests(runs: Sequence[Row]) -> list[Row]:
     """Compare each pair of variants on what success cost, with Holm's correction per measure.
 
     A run that missed its target ranks behind all that met it: stopping early is not being fast.
     """
     tests = []
-    for measure in MEASURES[:3]:
+    for measure in COSTS:
         samples: dict[str, list[float]] = {}
         for run in runs:
             value = run[measure] if run["success"] else math.inf
             samples.setdefault(run["variant"], []).append(value)
-        tests += each_pair(measure, samples, test)
+        tests += each_pair(measure, samples)
     return tests
-
-
-SETTLED = ("target", "obstacle")
-"""A run that ended so would have had the same champion with any larger budget."""
 
 
 def compare_quality(folder: Path, rows: Sequence[Row], budget: int | None = None) -> Row | None:
@@ -237,4 +230,7 @@ def _final(result: Row, has_cost: bool) -> Row:
 def _merit(run: Row, key: str, measure: str) -> tuple[float, float]:
     """Less is better. Sums that differ only by the order of their terms must tie."""
     value = math.inf if run[key] is None else float(f"{run[key]:.12g}")
-    return -value if key == "optimal_play_rate" else value, run["size"] if key == measure else 0
+    if key == "optimal_play_rate":
+        value = -value
+    tie_break = run["size"] if key == measure else 0
+    return value, tie_break

@@ -1,8 +1,9 @@
-"""A batch's one summary, and its tables as CSV and LaTeX."""
+"""A finished batch, as its summary holds it."""
 
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -11,11 +12,9 @@ from pydantic import BaseModel, FiniteFloat, model_validator
 
 from bpevo.experiments.folder import SUMMARY, TABLES, read_stored
 from bpevo.experiments.results import Rate, Run, load_run
-from bpevo.experiments.statistics import MEASURES, Row, compare_quality, measures_in, rank_tests
-from bpevo.report import latex
-from bpevo.report.batch_tables import Table, of_quality, of_tests, spread
+from bpevo.experiments.statistics import Row, compare_quality, measures_in, rank_tests
+from bpevo.subjects.subject import System
 from bpfiles import Displayable, InputError, Outputs, json_text, plain_numbers, to_csv
-from verification import percent
 
 FORMAT = 1
 
@@ -29,7 +28,7 @@ class Batch(Displayable):
     variants: list[Row]
     tests: list[Row]
     runs: list[Row]
-    game: Any = field(default=None, repr=False, compare=False)
+    code: System | None = field(default=None, repr=False, compare=False)
     """The plant or the game in Python, if its runs need one to be opened."""
     plant: str | None = None
     """The name of the plant, if its runs evolved controllers."""
@@ -38,6 +37,11 @@ class Batch(Displayable):
 
     def __fspath__(self) -> str:
         return str(self.folder)
+
+    @property
+    def is_incomplete(self) -> bool:
+        """Whether some run failed."""
+        return any(row["error"] for row in self.runs)
 
     def at_budget(self, candidates: int) -> Batch:
         """Return the batch with its `quality` taken after this many candidates."""
@@ -48,7 +52,7 @@ class Batch(Displayable):
 
     def load(self, row: Row) -> Run:
         """Open the run behind one row of `runs`."""
-        return load_run(self.folder / row["folder"], self.game)
+        return load_run(self.folder / row["folder"], self.code)
 
     def confirmed_runs(self) -> list[Run]:
         """Open each run that finished, and refuse one that is no longer as the summary says."""
@@ -66,37 +70,14 @@ class Batch(Displayable):
         """Return the summary as plain data."""
         return {"folder": str(self.folder), **self._stored()}
 
-    def table(self) -> tuple[list[str], list[list[str]]]:
-        """Return the headings and rows of the variants' table: medians, with quartiles."""
-        headings = ["variant", "success (95% CI)", "seconds", "candidates", "size"]
-        headings.append("given up" if self.plant else "optimal play")
-        rows = []
-        for variant in self.variants:
-            low, high = (percent(end, 0) for end in variant["success_interval"])
-            success = f"{variant['successes']}/{variant['runs']} ({low}-{high})"
-            rate = variant.get(measures_in(variant)[-1])
-            spreads = [
-                spread(variant[key], ".1f" if key == "seconds" else ",.0f") for key in MEASURES[:3]
-            ]
-            rows.append([variant["name"], success, *spreads, percent(rate and rate["median"])])
-        return headings, rows
-
-    def tables(self) -> list[Table]:
-        """Return all the tables of the summary, with their captions and notes."""
-        first = Table("Runs: medians, with quartiles", *self.table())
-        return [first, *of_tests(self.tests), *of_quality(self.quality)]
-
-    def save(self) -> None:
-        """Write the summary and its tables into the batch's folder."""
+    def save(self, latex: Callable[[Batch], str]) -> None:
+        """Write the tables and, last, the summary into the folder. `latex` draws the tables."""
         outputs = Outputs(self.folder)
-        for name, content in self.files().items():
-            outputs.write(name, content)
-
-    def files(self) -> dict[str, str]:
-        """Return the tables and, last, the summary, by their file names."""
         variants = [_flat(variant) for variant in self.variants]
-        tables = to_csv(self.runs), to_csv(variants), latex.document(self.tables())
-        return {**dict(zip(TABLES, tables, strict=True)), SUMMARY: json_text(self._stored())}
+        tables = to_csv(self.runs), to_csv(variants), latex(self)
+        for name, content in zip(TABLES, tables, strict=True):
+            outputs.write(name, content)
+        outputs.write(SUMMARY, json_text(self._stored()))
 
     def _stored(self) -> dict[str, Any]:
         parts = {"variants": self.variants, "tests": self.tests, "runs": self.runs}
@@ -175,19 +156,19 @@ class _Stored(BaseModel):
     quality: _Quality | None = None
 
 
-def load_batch(folder: Path, game: Any = None) -> Batch:
+def load_batch(folder: Path, code: System | None = None) -> Batch:
     """Open a finished batch's folder."""
     if not (folder / SUMMARY).exists():
         raise InputError(f"{folder}: this batch has not finished; continue it with --resume")
     data = read_stored(folder / SUMMARY, FORMAT, _Stored)
     tests, runs, quality = data["tests"], data["runs"], data.get("quality")
     if quality is None:
-        # Earlier releases stored none, and took p from an approximation that ties made wrong.
+        # A summary without it has p from an approximation that ties make wrong.
         tests = rank_tests(runs)
         with contextlib.suppress(InputError):
             quality = compare_quality(folder, runs)
     parts = data["name"], data["variants"], tests, runs
-    return Batch(folder, *parts, game, data.get("plant"), quality)
+    return Batch(folder, *parts, code, data.get("plant"), quality)
 
 
 def _flat(variant: Row) -> Row:

@@ -15,6 +15,7 @@ from bpevo.experiments.folder import CONFIG, HISTORY, claimed
 from bpevo.experiments.learner import Learner, LearnerSettings
 from bpevo.experiments.results import present_versions
 from bpevo.experiments.running import Progress
+from bpevo.subjects.game import one_or_both
 from bpfiles import Displayable, Number, Outputs, Versioned, Whole, json_text, one_of, to_csv
 from gp import setting
 from players import TABLE_FILE, AnyPlayer, load_player, seats, write_table
@@ -103,8 +104,7 @@ def train(config: TrainingConfig, folder: Path, progress: Progress | None) -> Tr
         outputs.write(HISTORY, to_csv(history))
         player = load_player(folder / TABLE_FILE, config.game)
         found = BothSeats({first: verify_seat(player, first) for first in seats(config.first)})
-        verification = found if config.first == "both" else found[config.first]
-        result = Training(folder, config, row["games"], until, row["seconds"], verification)
+        result = Training(folder, config, row["games"], until, row["seconds"], one_or_both(found))
         outputs.write(RESULT, json_text({**result.to_json(), "player": TABLE_FILE}))
         return result
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from bpevo.experiments.config import Config
 from bpevo.experiments.statistics import RESAMPLES, Row
 from bpevo.experiments.summary import Batch
 from bpevo.reports import controllers, curves, players, verdicts
 from bpevo.reports.blocks import Block, Detail, Note, Paragraph, Plots, Table, Terms, Title, Verdict
 from bpevo.reports.media import latex
+from bpevo.subjects.task import Config
 from bpfiles import counted
 from verification import percent
 

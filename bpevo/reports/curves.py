@@ -13,6 +13,7 @@ from bpevo.experiments.results import Run
 from bpevo.experiments.statistics import SETTLED
 from bpevo.experiments.summary import Batch
 from bpevo.reports.blocks import Plot, Stair, StripPlot
+from bpevo.subjects.plant_task import PlantConfig
 from bpfiles import InputError, read_json
 
 History = Sequence[Mapping[str, float]]
@@ -43,7 +44,7 @@ OF_CONTROLLERS = Measures("controller", "wrong decisions", 1)
 def of_run(run: Run) -> list[Plot]:
     """Return a run's learning curves, and its front."""
     history = run.history
-    exact = OF_CONTROLLERS if run.config.plant else OF_PLAYERS
+    exact = OF_CONTROLLERS if isinstance(run.config, PlantConfig) else OF_PLAYERS
     has_cost = bool(run.config.plugins) and run.cost is not None
     searched = exact.of_search(bool(run.config.fitness.floor), has_cost)
     plots = list(learning_curves({"": [history]}, searched))

@@ -12,6 +12,7 @@ from bpevo.experiments.training import Training
 from bpevo.reports import controllers, curves, players, verdicts
 from bpevo.reports.blocks import Block, Detail, Listing, Note, Paragraph, Plots, Table, count_cell
 from bpevo.subjects.plant import ControllerExplanation
+from bpevo.subjects.plant_task import PlantConfig
 from bpfiles import counted
 from verification import Plant, each_seat, percent
 
@@ -33,7 +34,7 @@ _OPERATORS_NOTE = (
 
 def of_run(run: Run, detail: Detail) -> Iterator[Block]:
     """Yield a run's champion, with how it was found."""
-    if run.config.plant:
+    if isinstance(run.config, PlantConfig):
         yield _summary(run, confirmer="checker")
         yield from _controller(run, run.config.plant, detail)
     else:

@@ -2,10 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping, Sequence
+
+from bp import Program
 from bpevo.subjects.game import GameSubject
+from bpevo.subjects.game_task import GameConfig, needs_game, with_game
 from bpevo.subjects.plant import PlantSubject, is_controller, not_a_player
-from bpevo.subjects.subject import Options
-from bpfiles import InputError
+from bpevo.subjects.plant_task import PlantConfig, stored_plant_config
+from bpevo.subjects.subject import Options, System
+from bpevo.subjects.task import Config, value_in
+from bpfiles import Document, InputError, normal_name
+from games import FactFunction, Game, load_game, with_facts
+from verification import Plant
+
+_ONE_BOARD = "facts are for one board, not for a plant or for several games"
 
 
 def subject_for(options: Options, *references: object) -> GameSubject | PlantSubject:
@@ -26,3 +36,67 @@ def game_for(options: Options, reference: object) -> GameSubject:
     if is_controller(reference):
         raise not_a_player(reference)
     return GameSubject(options)
+
+
+def config_of(document: Document) -> GameConfig | PlantConfig:
+    """Validate a config as the kind that it is: a plant's if it has one, and else a game's.
+
+    >>> config_of(Document.of({"population": 20}, "config")).task().MEASURE
+    'optimal_play_rate'
+    """
+    if value_in(document, "plant") is not None:
+        return document.validate(PlantConfig)
+    return document.validate(GameConfig)
+
+
+def stored_config(document: Document, system: System | None) -> Config:
+    """Read a config that a run wrote. If it names a plant or a game in Python, give that one."""
+    if isinstance(system, Plant):
+        return stored_plant_config(document, system)
+    return config_of(document if system is None else with_game(document, system))
+
+
+def needs_system(stored: Document) -> bool:
+    """Return whether a run's config can be read only with its plant or its game in Python."""
+    return value_in(stored, "plant") is not None or needs_game(stored)
+
+
+def as_it_is_now(system: System) -> System:
+    """Return a plant or a game in Python without what was found out about it earlier."""
+    return system.afresh() if isinstance(system, Plant) else load_game(system)
+
+
+def require_kind_of_bundled(name: str, bundled: Document, changed: Document) -> None:
+    """Refuse a plant for a bundled config of games, and name the config that takes one."""
+    if value_in(changed, "plant") is not None and not _is_for_plants(bundled):
+        raise InputError(f"the config {name} is for games; for a plant, use the config controller")
+
+
+def with_stand_in(document: Document) -> Document:
+    """Return a config that can be validated before its plant is known, if it needs one.
+
+    A plant decides the keys and their defaults, and any plant does so alike.
+    """
+    if not _is_for_plants(document):
+        return document
+    return document.with_value("plant", Plant(Program(), ()), "option plant")
+
+
+def board_with(
+    facts: Sequence[FactFunction] | Mapping[str, FactFunction], configs: Iterable[Config]
+) -> Game:
+    """Return the one board of these configs, with a user's facts."""
+    games = []
+    for config in configs:
+        if not isinstance(config, GameConfig) or config.more_games:
+            raise InputError(_ONE_BOARD)
+        games.append(config.game)
+    if any(game != games[0] for game in games):
+        raise InputError(_ONE_BOARD)
+    if isinstance(facts, Mapping):
+        return with_facts(games[0], **facts)
+    return with_facts(games[0], *(facts if isinstance(facts, list | tuple) else [facts]))
+
+
+def _is_for_plants(document: Document) -> bool:
+    return normal_name(str(value_in(document, "grammar", "rules"))) == "blocks"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -17,9 +17,9 @@ from bpevo.subjects.subject import (
     claim_named,
     refuse_max_states,
 )
-from bpfiles import Budget, Displayable, InputError, LimitReached
+from bpfiles import Budget, Displayable, InputError, LimitReached, is_python_reference
 from games import SIDES, Arena, Side, TooLarge, load_game, opener_of, solve
-from gp import Settings
+from gp import GameSettings, SearchSettings
 from players import (
     AnyPlayer,
     Player,
@@ -45,6 +45,8 @@ from verification import (
     unverified,
     verify_seat,
 )
+
+log = logging.getLogger("bpevo")
 
 PlayerVerdict = Verification | BothSeats
 _DIFFERENCES_SHOWN = 3
@@ -112,9 +114,17 @@ class GameSubject(Subject):
     def system(self) -> Arena | None:
         return None if self.options.game is None else load_game(self.options.game)
 
-    def fits(self, settings: Settings) -> bool:
+    def config_keys(self) -> dict[str, object]:
+        game = self.options.game
+        is_data = game is None or isinstance(game, str | os.PathLike | Mapping)
+        # No config runs code, so a game in Python is loaded here. The config finds the others.
+        if not is_data or is_python_reference(str(game).strip()):
+            game = load_game(game)
+        return {"game": game, "first": self.options.first}
+
+    def fits(self, settings: SearchSettings) -> bool:
         game, first = self.system(), self.options.first
-        if settings.plant:
+        if not isinstance(settings, GameSettings):
             return game is None and first is None
         is_same_game = game is None or game.description() == settings.game.description()
         return is_same_game and (first is None or seats(first) == seats(settings.first))

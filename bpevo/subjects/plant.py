@@ -38,12 +38,11 @@ from bpfiles import (
     quoted,
     read_text,
 )
-from gp import Settings
-from players import AnyPlayer, built_in_players
+from gp import SearchSettings
+from players import AnyPlayer, built_in_players, export_controller
 from players.controllers import (
     Controller,
     controller_from,
-    export_controller,
     is_controller_file,
     rule_sentence,
 )
@@ -144,7 +143,10 @@ class PlantSubject(Subject):
     def system(self) -> Plant | None:
         return self._plant
 
-    def fits(self, settings: Settings) -> bool:
+    def config_keys(self) -> dict[str, object]:
+        return {"plant": self._plant}
+
+    def fits(self, settings: SearchSettings) -> bool:
         """A run on another plant is refused when it is opened, by its fingerprint."""
         return True
 

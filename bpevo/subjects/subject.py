@@ -1,4 +1,4 @@
-"""The protocol by which the API judges players and controllers alike, and what passes through it."""
+"""The protocol by which the API judges players and controllers alike, with what it passes."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 
 from bpfiles import InputError, LimitReached, plain_numbers, unknown
 from games import Arena
-from gp import Settings
+from gp import SearchSettings
 from verification import Plant
 
 CHAMPION = "champion.yaml"
@@ -99,7 +99,11 @@ class Subject(ABC):
         """Return the game or the plant, if the call names one."""
 
     @abstractmethod
-    def fits(self, settings: Settings) -> bool:
+    def config_keys(self) -> dict[str, object]:
+        """Return the keys of a config that the call's options set. `None` leaves one as it is."""
+
+    @abstractmethod
+    def fits(self, settings: SearchSettings) -> bool:
         """Return whether a run with these settings has answered what the call asks."""
 
     @abstractmethod

@@ -90,7 +90,7 @@ def test_rules_on_the_runtime_play_as_they_read(rules, name, first):
     [
         ("left=3", "left == 3"),
         ("not After(left) - 2*left < -1", "after(left) - 2 * left >= -1"),
-        ("not safe", "safe == false"),
+        ("safe == false", "not safe"),
         ("move = 'a=b'", 'move == "a=b"'),
         ("now('move') != TRUE", 'now("move") != true'),
     ],
@@ -185,7 +185,7 @@ def test_learners_master_a_game_in_which_a_side_moves_twice(method):
 
 
 def test_a_game_that_is_too_large_is_sampled(monkeypatch):
-    monkeypatch.setattr("games.coded.solution.MAX_STATES", 100)
+    monkeypatch.setattr("games.coded.game.MAX_STATES", 100)
     comparison = bpevo.compare("random", "random", game="openspiel:hex(board_size=4)", games=10)
     assert [(duel.basis, duel.wins + duel.losses) for duel in comparison.head_to_head] == [
         ("sampled", 10)

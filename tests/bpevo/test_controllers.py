@@ -9,8 +9,8 @@ import pytest
 import bp
 import bpevo
 from bp import Program
-from bpevo.plants.loading import as_plant
-from bpevo.report import controller_phrases as phrases
+from bpevo.reports.controllers import comparison_table, figure_rows
+from bpevo.subjects.plant import as_plant
 
 EXACT = """name: exact
 rules:
@@ -143,13 +143,13 @@ def test_only_a_maximal_controller_is_said_to_give_up_nothing():
             yield bp.sync(wait_for=bp.Event("start2"), block=bp.Event("start1"))
 
     found = bpevo.compare("exact.yaml", "lax.yaml", cautious_once, "factory.py", plant="factory.py")
-    assert [row[6] for row in phrases.comparison_table(found)[1][:4]] == [
+    assert [row[6] for row in comparison_table(found).rows[:4]] == [
         "0%",
         "-",
         "at times",
         "50.00%",
     ]
-    rows = [dict(phrases.figure_rows(verdict)) for verdict in found.figures.values()]
+    rows = [dict(figure_rows(verdict)) for verdict in found.figures.values()]
     assert [own.get("gives up") for own in rows] == [
         None,
         None,

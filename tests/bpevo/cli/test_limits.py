@@ -11,22 +11,16 @@ import pytest
 
 import bpevo
 from bpevo.cli import evolving, shell
-from bpfiles.memory import MemoryLimit
-from bpfiles.work import Activity, activities, guarded
+from bpfiles import Budget
+from bpfiles.budget import Activity, activities
 from games import load_game, solve
 from gp.cells.fitness import Evaluator
 from gp.cells.simplify import simplify
 from gp.evolution import Evolution
-from gp.settings import Settings
+from gp.settings import GameSettings
 from players import load_player
 
 SMALL = {"game": "connect-four:columns=3,rows=3,connect=3", "population": 12, "generations": 2}
-
-
-@pytest.fixture(autouse=True)
-def _no_plots(monkeypatch):
-    monkeypatch.setattr("bpevo.report.html.plots.learning_curves", lambda *arguments: [])
-    monkeypatch.setattr("bpevo.report.html.plots.front", lambda *arguments: {})
 
 
 @pytest.mark.parametrize(
@@ -103,7 +97,7 @@ def test_a_plug_in_that_exits_fails_only_its_run():
 @pytest.mark.parametrize("method", ["tournament", "lexicase", "nsga2"])
 def test_an_oversized_candidate_scores_worst_and_the_search_goes_on(monkeypatch, method):
     monkeypatch.setattr("gp.cells.fitness.MAX_CANDIDATE_STATES", 1000)
-    settings = Settings(population=20, selection={"method": method})
+    settings = GameSettings(population=20, selection={"method": method})
     evolution = Evolution(settings, [load_player("random")] * 10)
     evolution.step()
     costs = {True: [], False: []}
@@ -117,7 +111,7 @@ def test_an_oversized_candidate_scores_worst_and_the_search_goes_on(monkeypatch,
 
 def test_being_oversized_does_not_depend_on_what_was_scored_before(monkeypatch):
     players = [load_player(name) for name in ("random", "classic")]
-    used, fresh = Evaluator(Settings()), Evaluator(Settings())
+    used, fresh = Evaluator(GameSettings()), Evaluator(GameSettings())
     assert not any(score.oversized for score in used.verify(players))
     monkeypatch.setattr("gp.cells.fitness.MAX_CANDIDATE_STATES", 4000)
     for judge in (used, fresh):
@@ -144,20 +138,12 @@ def test_a_verdict_says_which_engines_finished(monkeypatch):
     config = {"game": "mnk:columns=4,rows=1", "start_from": "random", "population": 2}
     both = bpevo.evolve(config)
     assert both.verification.engines == {"kernel": "finished", "runtime": "finished"}
-    for module in ("bpevo.experiments.conclusion", "bpevo.report.html.sections"):
+    for module in ("bpevo.experiments.conclusion", "bpevo.reports.runs"):
         monkeypatch.setattr(f"{module}.RUNTIME_STATES", 5)
     run = bpevo.load_run(bpevo.evolve(config).folder)
     assert (run.success, run.verification.engine) == (True, "kernel")
     assert "kernel finished; runtime only replayed 200 sampled games, which agree" in str(run)
     assert "stopped at the limit of 5 states" in (run.folder / "report.html").read_text()
-
-
-def test_the_memory_limit_sees_what_is_taken():
-    assert MemoryLimit().exceeded() is None
-    assert MemoryLimit().exceeded(2**50)
-    assert MemoryLimit(np.int64(1)).exceeded() == "stopped at the memory limit of 1 MB"
-    with pytest.raises(bpevo.InputError, match="above 0"):
-        MemoryLimit(float("nan"))
 
 
 @pytest.mark.parametrize(
@@ -178,7 +164,7 @@ def test_the_memory_limit_gives_no_verdict(command, arguments):
 def test_a_run_that_is_stopped_by_a_limit_can_be_resumed(generations_done):
     config, rows = SMALL | {"checkpoint_seconds": 0, "stop": {"target": "none"}}, []
     with (
-        guarded(lambda more: "full" if len(rows) == generations_done else None),
+        Budget(stop_if=lambda: "full" if len(rows) == generations_done else None),
         pytest.raises(bpevo.LimitReached, match=r"full\. run holds .* --resume"),
     ):
         bpevo.evolve(config, out="run", progress=rows.append)
@@ -209,7 +195,7 @@ def test_a_step_that_reports_nothing_still_shows_progress(command, monkeypatch):
 
 
 def test_a_report_that_fails_does_not_fail_the_run(command, monkeypatch):
-    monkeypatch.setattr("bpevo.report.html.sections.of_run", raising(RuntimeError("no fonts")))
+    monkeypatch.setattr("bpevo.reports.runs.of_run", raising(RuntimeError("no fonts")))
     done = command("evolve", "quickstart", "--generations", "0", "--game", SMALL["game"])
     assert done.returncode == 0
     assert "its report could not be written (RuntimeError: no fonts)" in done.stderr

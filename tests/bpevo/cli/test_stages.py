@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 import bpevo
-from bpevo.api.claims import NotProven
-from bpevo.experiments.interruption import Interrupted, signals_noted
-from bpfiles import limited, watchdog
+from bpevo.experiments.stopping import Interrupted, signals_noted
+from bpevo.subjects.subject import NotProven
+from bpfiles import Budget, watchdog
 from games import load_game
 from players import Player, load_player, move_rule
 from verification import decision_graph, verify_noting_decisions
@@ -36,7 +36,7 @@ def spin(*arguments):
 
 def run_out_of_time(*arguments):
     """Stands for a stage that is too slow, without a limit that a busy machine could meet."""
-    with limited(0):
+    with Budget(seconds=0):
         spin()
 
 
@@ -80,7 +80,7 @@ def test_a_champion_that_is_not_simplified_in_time_is_confirmed_as_it_is(monkeyp
 def test_a_generation_that_never_ends_leaves_the_best_before_it(monkeypatch):
     monkeypatch.setattr("bpevo.experiments.running.LEAST_SECONDS", 0.1)
     now = [0.0]  # The limit's clock stands still until the first generation is done.
-    monkeypatch.setattr("bpfiles.work._Clock.__call__", lambda clock: now[0])
+    monkeypatch.setattr("bpfiles.budget._Clock.__call__", lambda clock: now[0])
 
     def stuck(row):
         now[0] = 100.0

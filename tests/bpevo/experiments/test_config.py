@@ -2,19 +2,19 @@ from pathlib import Path
 
 import pytest
 
-from bpevo.experiments.config import Config
 from bpevo.experiments.config_files import bundled_configs, commented, find_config, overridden
 from bpevo.experiments.plans import make_plan
+from bpevo.subjects.game_task import GameConfig
 from bpfiles import InputError
 
 
 def load(text, *assignments):
     Path("run.yaml").write_text(text)
-    return overridden(find_config("run.yaml"), assignments, {}).validate(Config)
+    return overridden(find_config("run.yaml"), assignments, {}).validate(GameConfig)
 
 
 def test_every_key_has_a_default():
-    assert load("") == Config(name="run")
+    assert load("") == GameConfig(name="run")
 
 
 @pytest.mark.parametrize("name", sorted(bundled_configs().keys() - {"controller"}))

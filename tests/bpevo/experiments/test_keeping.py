@@ -130,12 +130,13 @@ def test_an_edit_during_a_run_is_kept():
     assert [row["generation"] for row in run.history] == [0, 1, 2, 3]
 
 
-@pytest.mark.parametrize("names", [[], ["champion.yaml"], ["config.yaml", "result.json"]])
-def test_a_run_from_the_first_release(samples, names):
-    expected = edit(*(f"run/{name}" for name in names))
-    bpevo.report("run")
+def test_a_run_without_a_record_gets_spare_copies_once(samples):
+    expected = edit("run/champion.yaml", "run/config.yaml", "run/result.json")
     bpevo.evolve("run/config.yaml", generations=4, out="run", resume=True)
-    assert kept() == expected
+    once = kept()
+    assert expected.items() <= once.items()
+    bpevo.evolve("run/config.yaml", generations=5, out="run", resume=True)
+    assert kept() == once
 
 
 def test_an_edited_front_from_the_first_release(samples):
@@ -144,11 +145,11 @@ def test_an_edited_front_from_the_first_release(samples):
     assert edited in [path.read_bytes() for path in Path("run/front").iterdir()]
 
 
-@pytest.mark.parametrize("names", [[], ["summary.tex", "summary.json", "runs.csv", "batch.json"]])
-def test_a_batch_from_the_first_release(samples, names):
+def test_a_batch_without_a_record_keeps_every_edit(samples):
+    names = ["summary.tex", "summary.json", "runs.csv", "batch.json"]
     expected = edit(*(f"batch/{name}" for name in names))
     assert len(bpevo.evolve("study.yaml", seeds="1-2", out="batch", resume=True).runs) == 4
-    assert kept() == expected
+    assert expected.items() <= kept().items()
 
 
 @pytest.mark.parametrize("record", ["", "[]", json.dumps({"format": 1, "sha256": {"a": 1}})])
@@ -156,7 +157,7 @@ def test_a_damaged_record_loses_nothing(samples, record):
     Path("run/.written.json").write_text(record)
     expected = edit("run/champion.yaml")
     bpevo.evolve("run/config.yaml", generations=3, out="run", resume=True)
-    assert kept() == expected
+    assert expected.items() <= kept().items()
 
 
 def test_training_keeps_what_appears_in_its_folder():

@@ -11,14 +11,14 @@ import pytest
 from pydantic import BaseModel
 
 import bpevo
-from bpevo.experiments.config import Config
 from bpevo.experiments.config_files import TRAINING, bundled_configs, find_config, overridden
 from bpevo.experiments.idle_keys import refuse_idle_keys, refuse_idle_training_keys
 from bpevo.experiments.learner import Learner
 from bpevo.experiments.plans import make_plan
 from bpevo.experiments.running import make_evolution
 from bpevo.experiments.training import TrainingConfig, checks
-from bpevo.plants.loading import as_plant
+from bpevo.subjects.game_task import GameConfig
+from bpevo.subjects.plant import as_plant
 from bpfiles import InputError
 from games import load_game
 from gp import Plugins
@@ -110,7 +110,7 @@ def test_every_key_changes_the_search_or_is_refused(kind):
     }[kind]()
     base = make_plan(find_config(settings)).base
     usual, ignored = list(course(settings, {})), []
-    for key in keys_of(Config):
+    for key in keys_of(GameConfig):
         value = OTHER_VALUES[key]
         if isinstance(value, tuple):
             value = next(other for other in value if other != base.default_of(key))

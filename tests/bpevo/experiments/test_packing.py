@@ -3,7 +3,10 @@ import pickle
 import sys
 from pathlib import Path
 
+import pytest
+
 from bpevo.experiments.packing import pickled
+from bpfiles import InputError
 from gp import Plugins
 
 
@@ -28,8 +31,9 @@ def test_a_plug_in_travels_with_the_files_that_it_imports(monkeypatch):
     assert pickle.loads(sent)[0].fitness(None, 2) == 6
 
 
-def test_a_plug_in_that_cannot_travel_is_imported_there(monkeypatch):
+def test_a_plug_in_that_cannot_travel_is_refused_by_name(monkeypatch):
     source = "import threading\nlock = threading.Lock()\ndef cost(player, n): return lock.locked()"
     cost = imported(monkeypatch, far_lock=source).cost
-    assert pickle.loads(pickled(Plugins(fitness=cost), None))[0].fitness is cost
+    with pytest.raises(InputError, match="cost cannot be sent to another process"):
+        pickled(Plugins(fitness=cost), None)
     del sys.modules["far_lock"]

@@ -10,19 +10,17 @@ import cloudpickle
 import pytest
 
 import bpevo
-from bpevo.experiments.config import Config
 from bpevo.experiments.jobs import Job, PackedJob
-from bpevo.plants.loading import as_plant
+from bpevo.subjects.plant import as_plant
+from bpevo.subjects.plant_task import PlantConfig
 from gp import Plugins
 
 BRIEF = {"stop.patience": 20}
 
 
 @pytest.fixture(autouse=True)
-def _files(cases, _own_folder, monkeypatch):
+def _files(cases, _own_folder):
     shutil.copy(cases / "factory.py", ".")
-    monkeypatch.setattr("bpevo.report.html.plots.learning_curves", lambda *arguments: [])
-    monkeypatch.setattr("bpevo.report.html.plots.front", lambda *arguments: None)
 
 
 def evolve(out, plant="factory.py", overrides=(), **options):
@@ -127,7 +125,7 @@ def test_a_batch_has_fitting_headings_and_the_results_of_single_runs():
 
 def test_a_job_runs_where_the_plants_files_are_missing(tmp_path):
     Path("line.py").write_text("from factory import plant\n")
-    config = Config(plant=as_plant("line.py"), generations=3)
+    config = PlantConfig(plant=as_plant("line.py"), generations=3)
     packed = cloudpickle.dumps(PackedJob.of(Job("", config, Path(), Plugins(), None)))
     Path("factory.py").unlink()
     Path("line.py").unlink()

@@ -13,10 +13,8 @@ ENDLESS = {"stop.target": "none", "population": 8, "first": "both"}
 
 
 @pytest.fixture(autouse=True)
-def _game_file(cases, monkeypatch):
+def _game_file(cases):
     shutil.copy(cases / "piles.py", "piles.py")
-    monkeypatch.setattr("bpevo.report.html.plots.learning_curves", lambda *arguments: [])
-    monkeypatch.setattr("bpevo.report.html.plots.front", lambda *arguments: {})
 
 
 def evolve(out, generations, **options):

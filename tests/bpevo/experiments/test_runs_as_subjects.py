@@ -7,7 +7,7 @@ import pytest
 
 import bpevo
 from bpevo import InputError
-from bpevo.report import phrases
+from bpevo.reports.verdicts import verdict
 from bpfiles import load_python
 from players import load_player
 
@@ -15,10 +15,9 @@ TINY, OTHER = "mnk:columns=3,rows=2,connect=3", "connect-four:columns=3,rows=3,c
 
 
 @pytest.fixture(autouse=True)
-def _files(cases, _own_folder, search_only, monkeypatch):
+def _files(cases, _own_folder, search_only):
     for name in ("factory.py", "piles.py"):
         shutil.copy(cases / name, ".")
-    monkeypatch.setattr("bpevo.report.html.plots.learning_curves", lambda *arguments: [])
 
 
 def controlled(**options):
@@ -63,7 +62,7 @@ def test_a_controllers_run_serves_as_its_folder():
     assert bpevo.export(run) == bpevo.export("run")
     assert bpevo.explain(run).to_json() == bpevo.explain("run").to_json()
     assert bpevo.controller(run).start().trace == bpevo.controller("run").start().trace
-    assert controlled(overrides={"start_from": run}).config.start_from[0].source == run.champion
+    assert controlled(overrides={"start_from": run}).config.start_from == (run.champion,)
     for option in ({"game": TINY}, {"first": "O"}):
         with pytest.raises(InputError, match=next(iter(option))):
             bpevo.report(run, **option)
@@ -115,4 +114,4 @@ def test_a_run_that_met_its_target_leads_with_its_proof():
 def test_a_lost_game_can_be_played_securely():
     found = bpevo.verify("random", game="piles.py")
     assert found.secures and not found.never_loses
-    assert phrases.verdict(found).startswith("PROVEN SECURE")
+    assert verdict(found).startswith("PROVEN SECURE")

@@ -9,8 +9,7 @@ from scipy import stats
 
 from bpevo.experiments.plans import make_plan
 from bpevo.experiments.statistics import compare_quality, each_pair, rank_test
-from bpevo.report.batch_tables import of_quality
-from bpevo.report.latex import escaped
+from bpevo.reports.batches import at_budget
 from bpfiles import Document
 
 
@@ -112,7 +111,7 @@ def test_a_variant_is_not_judged_by_its_successes_alone(tmp_path):
     quality = compare_quality(tmp_path, stored_runs(tmp_path, RUNS, floor=0.1), 200)
     assert [variant["errors"] is None for variant in quality["variants"]] == [False, True]
     assert "errors" not in [test["measure"] for test in quality["tests"]]
-    note = next(of_quality(quality)).note
+    note = next(at_budget(quality)).note
     assert "Not compared: short" in note
     assert "PARTIAL" in note
 
@@ -121,12 +120,6 @@ def test_a_users_cost_is_the_quality(tmp_path):
     quality = compare_quality(tmp_path, stored_runs(tmp_path, RUNS[1:3], cost=-1))
     assert [run["cost"] for run in quality["runs"]] == [0, -4]
     assert (quality["tests"][0]["measure"], quality["tests"][0]["first_better"]) == ("cost", 0)
-
-
-def test_latex_reads_a_name_as_text():
-    assert escaped("*(1+λ) 5%_é--\\x 漢") == (
-        r"{*}(1+$\lambda$) 5\%\_\'{e}-{}-\textbackslash{}x {[}U+6F22]"
-    )
 
 
 def test_variants_keep_their_spelling():

@@ -1,1 +1,0 @@
-"""Plants and controllers, as the commands take them and speak of them."""

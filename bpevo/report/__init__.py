@@ -1,1 +1,0 @@
-"""Results for a reader: in the terminal, as HTML and as LaTeX."""

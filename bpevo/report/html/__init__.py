@@ -1,1 +1,0 @@
-"""Results as self-contained HTML, for a file or a notebook."""

@@ -1,0 +1,426 @@
+"""Evolving a player: a game's config, and how its champion is written, confirmed and reopened."""
+
+from __future__ import annotations
+
+import dataclasses
+import logging
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
+
+from pydantic import (
+    BaseModel,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationInfo,
+    model_validator,
+)
+
+import gp
+from bpevo.subjects.game import PlayerVerdict, one_or_both
+from bpevo.subjects.subject import System
+from bpevo.subjects.task import Config, Need, Reopened, Task, value_in
+from bpfiles import (
+    Document,
+    InputError,
+    LimitReached,
+    OneOrMore,
+    Problem,
+    is_python_reference,
+    normal_name,
+    quoted,
+    to_yaml,
+)
+from games import (
+    Arena,
+    Game,
+    Oracle,
+    Side,
+    TooLarge,
+    is_plain_board,
+    needs_code,
+    solution_of,
+    solve,
+)
+from gp import GameSettings, make_problem, setting
+from players import (
+    AnyPlayer,
+    Player,
+    built_in_players,
+    load_player,
+    names_its_game,
+    player_data,
+    player_from,
+    read_any_player,
+    read_player,
+    seats,
+)
+from verification import (
+    BothSeats,
+    Verification,
+    confirm,
+    each_seat,
+    search_oracle,
+    unverified,
+    verify_seat,
+    with_telling_names,
+)
+
+log = logging.getLogger("bpevo")
+
+_PROOFS = {
+    "optimal": "optimal",
+    "secure": "secures",
+    "never-loses": "never_loses",
+    "always-wins": "always_wins",
+}
+"""For each goal, the attribute of a verdict that proves it."""
+_VALUES_THAT_ALLOW = {"never-loses": ("O", "draw"), "always-wins": ("O",)}
+"""For the goals that not every game allows, the values of the games that do."""
+_MOST_RULES_NAMED = 30
+"""Naming a decision list's rules takes two more walks, and nobody reads a longer list."""
+_RUNTIME_STARTS = 100_000
+"""The live copies that confirming may start, in a game that is no board: a few seconds' worth."""
+_KEYS_OF_CELLS = (
+    "grammar.instances grammar.slots grammar.threads grammar.waits grammar.events "
+    "grammar.priorities grammar.symmetry grammar.conditions grammar.blocks grammar.repeats "
+    "grammar.draws variation.levels"
+)
+
+
+class NamedPlayer(NamedTuple):
+    """A built-in name, or a player whose content the resolved config holds so as to stand alone."""
+
+    source: str | Player
+
+    def is_for(self, game: Arena) -> bool:
+        """Return whether the player was made for this game, or for any."""
+        return not names_its_game(self.source) or load_player(self.source).game == game
+
+    def on(self, game: Arena) -> Player:
+        """Return the player for a game, without names, which would not fit its offspring."""
+        player = load_player(self.source, game)
+        if not isinstance(player, Player) or not player.contexts:
+            raise InputError(f"{player.name} is not a player file with at least one context")
+        return Player(game, player.contexts, ties=player.ties)
+
+
+def _read_player(value: object, info: ValidationInfo) -> NamedPlayer:
+    if isinstance(value, NamedPlayer):
+        return value
+    game = _unless_in_files((info.data or {}).get("game"))
+    folder = (info.context or {}).get("folder", ".")
+    try:
+        # A run stands for its champion.
+        return NamedPlayer(_player_source(getattr(value, "champion", value), game, folder))
+    except InputError as error:
+        raise Problem(str(error)) from None
+
+
+def _player_source(value: object, game: Arena | None, folder: str | Path) -> str | Player:
+    if isinstance(value, Player):
+        return value
+    if isinstance(value, AnyPlayer):
+        raise Problem(f"{value.name} is not a player file")
+    if isinstance(value, dict):
+        return player_from(Document.of(value, "the player"), game)
+    if not isinstance(value, str) or is_python_reference(value):
+        raise Problem(f"expected a player file or a built-in name, not {quoted(value)}")
+    beside = Path(folder, value)
+    is_a_file = os.path.isfile(beside) or os.path.isfile(value)
+    if not is_a_file and normal_name(value) in built_in_players():
+        return normal_name(value)
+    player = read_any_player(beside if os.path.exists(beside) else Path(value), game)
+    if not isinstance(player, Player):
+        raise Problem(f"{value} is a table, not a player file")
+    return player
+
+
+def _unless_in_files(game: Arena | None) -> Arena | None:
+    """Return the game to read a player's file for, unless such a file can describe it itself."""
+    return None if game is None or is_plain_board(game) else game
+
+
+def _written_player(given: NamedPlayer) -> object:
+    return given.source if isinstance(given.source, str) else player_data(given.source)
+
+
+_PlayerField = Annotated[
+    NamedPlayer, PlainValidator(_read_player), PlainSerializer(_written_player)
+]
+
+
+class GameConfig(GameSettings, Config):
+    """A search for a player, with its name and its limits.
+
+    >>> config = GameConfig(name="trial", seed=7, stop={"target": "never-loses"})
+    >>> config.label, config.goal, config.game.name
+    ('trial-7', 'never-loses', 'tic-tac-toe')
+    """
+
+    FOREIGN: ClassVar = GameSettings.FOREIGN | {"stop.patience": 0}
+
+    start_from: OneOrMore[_PlayerField] = setting((), "Player files to join the first generation.")
+    opponents: OneOrMore[_PlayerField] = setting(
+        (NamedPlayer("random"),), "Who plays X in sampled games."
+    )
+
+    def task(self) -> GameTask:
+        return GameTask(self)
+
+    @property
+    def seeks_wins(self) -> bool:
+        """Whether the fitness or the target asks for wins."""
+        return super().seeks_wins or bool(self.stop.win_probability)
+
+    @model_validator(mode="after")
+    def _players_fit(self) -> Self:
+        if not self.opponents:
+            raise Problem("opponents: needs at least 1", "opponents")
+        if self.stop.win_probability and self.lists_a_boards_facts:
+            raise Problem(
+                "stop.win_probability needs grammar.rules: cells", "stop", "win_probability"
+            )
+        for key in ("start_from", "opponents"):
+            for index, given in enumerate(getattr(self, key)):
+                try:
+                    if key == "start_from":
+                        make_problem(self).genome(given.on(self.game))
+                    elif given.is_for(self.game) and given.on(self.game).reads_a_board:
+                        raise InputError("only players that list cells can play sampled games")
+                except InputError as error:
+                    raise Problem(f"{key}: {error}", key, index) from None
+        return self._with_founders_ties()
+
+    @property
+    def lists_a_boards_facts(self) -> bool:
+        """Whether the search is for decision lists over the facts that every board has."""
+        return self.kind == "lists" and is_plain_board(self.game)
+
+    def _with_founders_ties(self) -> Self:
+        """Unless the config says how ties are broken, they are broken as in `start_from`."""
+        if not self.lists_a_boards_facts or "ties" in self.grammar.model_fields_set:
+            return self
+        for given in self.start_from:
+            if ties := given.on(self.game).ties:
+                grammar = self.grammar.model_copy(update={"ties": ties})
+                return self.model_copy(update={"grammar": grammar})
+        return self
+
+
+def needs_game(document: Document) -> bool:
+    """Return whether a stored config holds only the name and fingerprint of its game."""
+    return value_in(document, "game", "fingerprint") is not None
+
+
+def with_game(document: Document, game: Arena) -> Document:
+    """Return a run's config with its game in Python put back. Refuse another game."""
+    if not needs_game(document):
+        return document
+    stored = value_in(document, "game")
+    if game.description() != stored:
+        raise InputError(
+            f"{document.root.value['game'].place}: the run was made for another game, or for "
+            f"{quoted(stored.get('name'))} with other moves, results or facts "
+            f"(fingerprint {stored['fingerprint']})"
+        )
+    return document.with_value("game", game, "option game")
+
+
+class _StoredPlayer(BaseModel):
+    verification: Verification | dict[str, Verification]
+    more_games: list[Verification] = []
+    published_fitness: Annotated[float, Field(le=100, allow_inf_nan=False)] | None = None
+
+
+class GameTask(Task[Player, PlayerVerdict]):
+    """Playing as O, in each seat and each game that the config lists."""
+
+    MEASURE = "optimal_play_rate"
+    STORED = _StoredPlayer
+
+    def __init__(self, config: GameConfig) -> None:
+        self._config = config
+        self._game = config.game
+        self._openers = seats(config.first)
+
+    @property
+    def system(self) -> Arena:
+        return self._game
+
+    def code(self) -> dict[str, System]:
+        return {"game": self._game} if needs_code(self._game) else {}
+
+    def needs(self) -> Iterator[Need]:
+        config = self._config
+        lists_cells = config.kind == "cells"
+        on_a_plain_board = "on a board without facts of your own"
+        yield Need(_KEYS_OF_CELLS, lists_cells, f"rules that list cells, {on_a_plain_board}")
+        yield Need("variation.greedy grammar.without", not lists_cells, "grammar.rules: facts")
+        can_have_floor = config.lists_a_boards_facts or not config.fitness.floor
+        yield Need("fitness.floor", can_have_floor, f"grammar.rules: facts, {on_a_plain_board}")
+        yield Need(
+            "fitness.stall_cost", lists_cells, "rules that can stall, as those over cells can"
+        )
+        is_sampled = config.fitness.method != "exhaustive"
+        yield Need("fitness.games opponents", is_sampled, "fitness.method: sampled or paper")
+        are_for_it = all(opponent.is_for(self._game) for opponent in config.opponents)
+        yield Need("opponents", are_for_it, f"players that were made for {self._game}")
+
+    def lost_of_founders(self) -> str | None:
+        grammar = self._config.grammar
+        for player in self.founders():
+            if player.ties and player.ties != grammar.ties:
+                return "a player has ties of its own, which need the same grammar.ties"
+            if self._config.kind == "lists":
+                # Room is kept for the last rule, which takes any move.
+                rules = sum(1 for context in player.contexts if context.conditions)
+                if rules > max(grammar.contexts - 1, 1):
+                    return f"a player needs grammar.contexts of {rules + 1} or more"
+        return None
+
+    def require_solvable(self, max_seconds: float | None, max_memory: float | None) -> None:
+        obstacle = self._why_goal_fails() or make_problem(self._config).obstacle()
+        if obstacle is None:
+            return
+        if self._config.stop.target != "none":
+            raise InputError(f"{obstacle}\nFor the best player there is, set stop.target=none.")
+        log.info("%s", obstacle)
+
+    def problem(self) -> gp.Problem[Any]:
+        opponents = [given for given in self._config.opponents if given.is_for(self._game)]
+        if len(opponents) < len(self._config.opponents):
+            log.info("The opponents that were made for another game are left out.")
+        playing = [given.on(self._game) for given in opponents or [NamedPlayer("random")]]
+        return make_problem(self._config, playing)
+
+    def founders(self) -> list[Player]:
+        return [given.on(self._game) for given in self._config.start_from]
+
+    def warm_up(self, program: Player) -> None:
+        self.confirm(program, 0)
+
+    def text(self, program: Player, max_states: int = 0) -> str:
+        if self._config.lists_a_boards_facts:  # Their conditions say what such rules do.
+            program = with_telling_names(program, self._openers, 0)
+        elif max_states and self._is_quick_to_name(program, max_states):
+            program = with_telling_names(program, self._openers, max_states)
+        named = dataclasses.replace(program, name=self._config.label, first=self._config.first)
+        return to_yaml(player_data(named))
+
+    def read(self, path: Path) -> Player:
+        return read_player(path, _unless_in_files(self._game))
+
+    def confirm(self, program: Player, max_states: int) -> PlayerVerdict:
+        if max_states and not isinstance(self._game, Game):
+            # Each move of a state starts b-threads for each move of the next.
+            graph = solve(self._game).opened_by(self._openers[0]).graph
+            moves = max(len(graph.edge_target) / len(graph.value), 1)
+            max_states = min(max_states, int(_RUNTIME_STARTS / moves**2))
+        found = {first: confirm(program, first, max_states) for first in self._openers}
+        return one_or_both(BothSeats(found))
+
+    def unconfirmed(self, program: Player, limit: LimitReached) -> PlayerVerdict:
+        found = {first: unverified(program, first, limit) for first in self._openers}
+        return one_or_both(BothSeats(found))
+
+    def confirm_elsewhere(self, program: Player, max_states: int) -> list[Verification]:
+        return [confirm(moved, first, max_states) for moved, first in self._elsewhere(program)]
+
+    def unconfirmed_elsewhere(self, program: Player, limit: LimitReached) -> list[Verification]:
+        return [unverified(moved, first, limit) for moved, first in self._elsewhere(program)]
+
+    def is_incomplete(self, verdict: PlayerVerdict) -> bool:
+        return verdict.never_loses is None
+
+    def proves_target(self, verdict: PlayerVerdict, elsewhere: Sequence[Verification] = ()) -> bool:
+        proof = _PROOFS[self._config.goal]
+        return all(getattr(one, proof) for one in (verdict, *elsewhere))
+
+    def wins_enough(self, verdict: PlayerVerdict) -> bool:
+        wins = [seat.win_probability or 0 for seat in each_seat(verdict)]
+        return self._config.stop.accepts_wins(sum(wins) / len(wins))
+
+    def optimal_play_rate(self, verdict: PlayerVerdict) -> float | None:
+        return verdict.optimal_play_rate
+
+    def measure(self, verdict: PlayerVerdict) -> float | None:
+        return verdict.optimal_play_rate
+
+    def figures(self, problem: gp.Problem[Any], program: Player) -> dict[str, Any]:
+        if self._config.fitness.method != "paper":
+            return {}
+        # The champion's games are replayed, since its cost in the search may be a user's own.
+        [score] = problem.scorers(1)[0]([problem.genome(program)])
+        return {"published_fitness": 0.0 - (score.penalty or 0.0)}
+
+    def reopen(self, program: Player, stored: Mapping[str, Any]) -> Reopened[PlayerVerdict]:
+        by_seat = stored["verification"]
+        if len(self._openers) == 1:
+            by_seat = {self._openers[0]: by_seat}
+        found = BothSeats({first: Verification(**by_seat[first]) for first in self._openers})
+        elsewhere = [Verification(**one) for one in stored.get("more_games", ())]
+        cases = [(program, first) for first in self._openers] + self._elsewhere(program)
+        for verdict, (player, first) in zip([*found.values(), *elsewhere], cases, strict=True):
+            if verdict.basis == "incomplete":  # It claims nothing.
+                continue
+            fresh = verify_seat(player, first)
+            if fresh.basis == "incomplete":
+                raise LimitReached(f"checking the stored verdict on {fresh.player} {fresh.reason}")
+            if untrue := verdict.disagreement(fresh):
+                return Reopened(one_or_both(found), elsewhere, untrue)
+        return Reopened(one_or_both(found), elsewhere, None)
+
+    def misfit(self, program: Player) -> str | None:
+        return None if program.game == self._game else "game"
+
+    def _elsewhere(self, program: Player) -> list[tuple[Player, Side]]:
+        moved = [dataclasses.replace(program, game=game) for game in self._config.more_games]
+        return [(player, first) for player in moved for first in self._openers]
+
+    def _is_quick_to_name(self, program: Player, max_states: int) -> bool:
+        if self._config.kind == "lists" and len(program.contexts) > _MOST_RULES_NAMED:
+            return False
+        return all(
+            verify_seat(program, first, max_states=max_states).fits(max_states)
+            for first in self._openers
+        )
+
+    def _why_goal_fails(self) -> str | None:
+        """Say why no player at all can reach the goal, if a game's value rules that out."""
+        goal = self._config.goal
+        for game in (self._game, *self._config.more_games):
+            oracle = self._oracle(game)
+            if goal not in _VALUES_THAT_ALLOW:
+                continue
+            for first in self._openers:
+                value = oracle.value(game.start(first))
+                if value not in _VALUES_THAT_ALLOW[goal]:
+                    result = "win" if value == "X" else "draw"
+                    return (
+                        f"No player meets the target {goal}: with {first} opening, X can force a "
+                        f"{result} in {game}. The target secure asks for what can be had."
+                    )
+        return None
+
+    def _oracle(self, game: Arena) -> Oracle:
+        """Return what tells right moves from wrong ones in the search, or refuse the game."""
+        if self._config.kind == "cells":
+            try:
+                return solve(game)
+            except TooLarge as error:
+                advice = "Rules over facts need no solution: start from the config connect-four-5x4"
+                error.args = (f"{error}. {advice}",)
+                raise
+        if not is_plain_board(game):
+            return solution_of(game)
+        oracle = search_oracle(game, self._openers[0])
+        if oracle is None:
+            raise InputError(
+                f"{game} is too large to solve, so no move can be called right or wrong. "
+                "Evolve on a smaller board, such as connect-four:columns=6,rows=4; "
+                "`bpevo compare --game` then plays the champion on this one"
+            )
+        return oracle
