@@ -16,7 +16,16 @@ from bpfiles import Document, InputError
 from gp.score import Criteria, Faults, Individual, Score
 from gp.settings import GameSettings
 from gp.variation import Child
-from players import Condition, Context, Player, player_data, player_from, seats, validate
+from players import (
+    Condition,
+    Context,
+    Player,
+    decision_list,
+    player_data,
+    player_from,
+    seats,
+    validate,
+)
 
 Genome = TypeVar("Genome")
 Scorer = Callable[[Sequence[Any]], list[Score]]
@@ -136,12 +145,12 @@ class GameProblem(Problem[Genome]):
 
     def _rule_list(self, program: object) -> list[tuple[Condition, ...]]:
         """Return the conditions of each rule of a user's decision list."""
-        found = ranked_conditions(self._player(program))
-        if found is None:
+        rules = decision_list(self._player(program))
+        if rules is None:
             raise InputError(
                 "expected contexts over every move, each with one thread that only requests it"
             )
-        return found
+        return [rule.conditions for rule in rules]
 
     def _write_contexts(self, contexts: Iterable[Context]) -> Any:
         return player_data(Player(self.game, tuple(contexts)))["contexts"]

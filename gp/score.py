@@ -53,7 +53,10 @@ class Score(NamedTuple):
         """For each fault, the number of its fitness case."""
         return self.faults[:, WHERE].astype(np.intp)
 
-    places = cases
+    @property
+    def places(self) -> NDArray[np.intp]:
+        """The former name of `cases`."""
+        return self.cases
 
 
 class Criteria(NamedTuple):
@@ -66,7 +69,7 @@ class Criteria(NamedTuple):
     """For a size, the weighted cost of faults beyond which a program cannot survive."""
 
 
-class Costs(base.Fitness):
+class Costs(base.Fitness):  # type: ignore[misc]  # DEAP has no types.
     """Any number of values, each to be made as small as possible.
 
     >>> Costs(1, 9) > Costs(2, 3)  # For DEAP, the greater fitness is the better one.

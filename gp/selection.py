@@ -50,8 +50,8 @@ def register_selection(
 def _lexicase(random: Random, population: list[Individual], count: int) -> list[Individual]:
     """Lexicase selection: filter by the cases in a random order, until one fitness is left.
 
-    It chooses just as DEAP's `selLexicase` does, which takes several times as long as the rest of
-    a generation. Here a set of fitnesses is the bits of a number, and each case is sorted once.
+    It chooses just as DEAP's `selLexicase` does, with which a generation takes over ten times as
+    long. Here a set of fitnesses is the bits of a number, and each case is sorted once.
     """
     equals: dict[tuple[float, ...], list[Individual]] = {}
     for individual in population:
@@ -102,7 +102,7 @@ def _crowded_tournaments(
     return parents[:count]
 
 
-class _Merit(base.Fitness):
+class _Merit(base.Fitness):  # type: ignore[misc]  # DEAP has no types.
     """A share of a roulette wheel."""
 
     weights = (1.0,)

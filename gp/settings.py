@@ -298,6 +298,12 @@ class GameSettings(SearchSettings, _GameKeys):
         return "lists"
 
     @property
+    def board(self) -> Game:
+        """The game, for a search that only runs on a board."""
+        assert isinstance(self.game, Game)
+        return self.game
+
+    @property
     def seeks_wins(self) -> bool:
         """Whether winning more often against a random X counts for anything."""
         return bool(self.fitness.win_reward)
@@ -349,7 +355,8 @@ class GameSettings(SearchSettings, _GameKeys):
             raise Problem("only a board's games can be sampled", "fitness", "method")
         if self.fitness.win_reward and not exhaustive:
             raise Problem("win_reward needs fitness.method: exhaustive", "fitness", "win_reward")
-        has_own_facts = any(game.own_fact_names for game in (self.game, *self.more_games))
+        games = (self.game, *self.more_games)
+        has_own_facts = any(isinstance(game, Game) and game.own_fact_names for game in games)
         if has_own_facts and (self.more_games or self.grammar.ties or not exhaustive):
             needs = "one board, fitness.method: exhaustive, and no grammar.ties or more_games"
             raise Problem(f"facts of your own need {needs}", "game")
@@ -493,6 +500,12 @@ class Settings(Schema):
         differing = {"facts": _WITH_FACTS, "blocks": _FOR_PLANTS}.get(self.grammar.rules, {})
         usual = type(getattr(self, section) if section else self).model_fields[name].default
         return (differing.get(section, {}) if section else differing).get(name, usual)
+
+    @property
+    def board(self) -> Game:
+        """The game, for a search that only runs on a board."""
+        assert isinstance(self.game, Game)
+        return self.game
 
     @property
     def seeks_wins(self) -> bool:

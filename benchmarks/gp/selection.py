@@ -3,26 +3,31 @@
 import time
 from statistics import median
 
+from deap import tools
+
 from gp import Evolution, GameSettings
 
-GENERATIONS = 10
 
-
-def milliseconds(rules: str, method: str, seed: int) -> float:
+def milliseconds(rules: str, method: str, seed: int, is_deaps: bool = False) -> float:
     settings = {"population": 400, "grammar": {"rules": rules}, "selection": {"method": method}}
     evolution = Evolution(GameSettings.model_validate(settings | {"seed": seed}))
+    generations = 10
+    if is_deaps:
+        evolution.toolbox.register("select", tools.selLexicase)
+        generations = 2
     evolution.step()
     began = time.process_time()
-    for _ in range(GENERATIONS):
+    for _ in range(generations):
         evolution.step()
-    return 1000 * (time.process_time() - began) / GENERATIONS
+    return 1000 * (time.process_time() - began) / generations
 
 
 if __name__ == "__main__":
+    ways = [("tournament", False), ("lexicase", False), ("lexicase", True)]
     for rules in ("facts", "cells"):
-        usual, lexicase = (
-            median(milliseconds(rules, method, seed) for seed in (1, 2, 3))
-            for method in ("tournament", "lexicase")
+        usual, lexicase, deaps = (
+            median(milliseconds(rules, method, seed, is_deaps) for seed in (1, 2, 3))
+            for method, is_deaps in ways
         )
         times = f"tournament {usual:.0f} ms, lexicase {lexicase:.0f} ms"
-        print(f"{rules}: {times}, {lexicase / usual:.1f} times")
+        print(f"{rules}: {times}, {lexicase / usual:.1f} times; DEAP's lexicase {deaps:.0f} ms")

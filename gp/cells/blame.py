@@ -1,6 +1,8 @@
-"""Replacing a single node of a program's tree. The nodes under it stay, as far as they fit.
+"""The published method's variation: a node or a subtree is replaced, at a point drawn by blame.
 
-The published variation: a node or a subtree is replaced, at a point drawn by blame.
+In sampled games, each live copy of a thread gains points for the wins and blocks that it requested,
+and loses some for those that it missed. Mutation draws one node of a loser anew, and the nodes
+under it stay as far as they fit. Crossover exchanges parts of those that gained.
 """
 
 from __future__ import annotations
@@ -17,9 +19,65 @@ from players import ROLES, Context, Player, Step, Term
 from verification.kernel import GAINED, LOST
 
 _Item = TypeVar("_Item")
+Point = tuple[int, int, int]
+"""The indexes of a live copy's context, instance and thread."""
+_ATTEMPTS = 10
+_BY_BLAME = 0.9
+"""The chance that a point is drawn by blame, and not uniformly."""
 
 
-def with_new_node(
+def mutate_by_blame(player: Player, score: Score, level: str, builder: Builder) -> Player:
+    """Replace one node of a live copy that lost more points than it gained."""
+    index, instance, number = _draw(player, score, LOST, builder)
+    # An equal program would be given the same games again, and a variation is due new ones.
+    for _ in range(_ATTEMPTS):
+        context = _with_new_node(player.contexts[index], instance, number, level, builder)
+        if context.packed != player.contexts[index].packed:
+            break
+    return with_contexts(player, replaced(player.contexts, index, context))
+
+
+def cross_by_blame(
+    player: Player, score: Score, donor: Player, donors_score: Score, level: str, builder: Builder
+) -> Player:
+    """Overwrite a part of a live copy that gained on balance with the like part of a donor's."""
+    index, instance, number = _draw(player, score, GAINED, builder)
+    source_index, source_instance, source_number = _draw(donor, donors_score, GAINED, builder)
+    context, source = player.contexts[index], donor.contexts[source_index]
+    if level != "context":
+        part = edited(
+            source,
+            instances=(source.instances[source_instance],),
+            threads=(source.threads[source_number],),
+        )
+        host = edited(
+            context, instances=(context.instances[instance],), threads=(context.threads[number],)
+        )
+        grafted = graft(host, part, level, builder)
+        source = edited(
+            context,
+            instances=replaced(context.instances, instance, grafted.instances[-1]),
+            threads=replaced(context.threads, number, grafted.threads[-1]),
+        )
+    return with_contexts(player, replaced(player.contexts, index, source))
+
+
+def _draw(player: Player, score: Score, row: int, builder: Builder) -> Point:
+    """Draw a live copy by its balance towards `row`; sometimes any, so that idle ones change."""
+    random = builder.random
+    if score.blame is not None and builder.chance(_BY_BLAME):
+        owners, credit = score.blame
+        running = (credit[row] - credit[GAINED + LOST - row]).clip(min=0).cumsum()
+        if len(running) and running[-1]:
+            bit = running.searchsorted(random.random() * running[-1], "right")
+            index, instance, number = owners[bit].tolist()
+            return index, instance, number
+    index = below(len(player.contexts), random)
+    context = player.contexts[index]
+    return index, below(len(context.instances), random), below(len(context.threads), random)
+
+
+def _with_new_node(
     context: Context, instance: int, number: int, level: str, builder: Builder
 ) -> Context:
     """Draw one node anew, at `level` of the live copy with this instance and thread."""
@@ -63,8 +121,12 @@ def _step_with_new_node(step: Step, slots: int, builder: Builder) -> Step:
     role = pick([role for role in ROLES if getattr(step, role)], random)
     terms: tuple[Term, ...] = getattr(step, role)
     kinds = builder.event_kinds if role == "wait" else builder.own_kinds
-    nodes = ["count", *["slot"] * len(terms), *["kind"] * len(terms) * (len(kinds) > 1)]
-    node = pick(nodes + ["priority"] * bool(step.request), random)
+    nodes = ["count"] + ["slot"] * len(terms)
+    if len(kinds) > 1:
+        nodes += ["kind"] * len(terms)
+    if step.request:
+        nodes.append("priority")
+    node = pick(nodes, random)
     if node == "priority":
         return step._replace(priority=builder.priority())
 
@@ -83,59 +145,3 @@ def _step_with_new_node(step: Step, slots: int, builder: Builder) -> Step:
 
 def _resized(items: tuple[_Item, ...], count: int, new: Callable[[], _Item]) -> tuple[_Item, ...]:
     return (*items[:count], *[new() for _ in range(count - len(items))])
-
-
-Point = tuple[int, int, int]
-"""The indexes of a live copy's context, instance and thread."""
-_ATTEMPTS = 10
-
-
-def mutate_by_blame(player: Player, score: Score, level: str, builder: Builder) -> Player:
-    """Replace one node of a live copy that lost more points than it gained."""
-    index, instance, number = _draw(player, score, LOST, builder)
-    # An equal program would be given the same games again, and a variation is due new ones.
-    for _ in range(_ATTEMPTS):
-        context = with_new_node(player.contexts[index], instance, number, level, builder)
-        if context.packed != player.contexts[index].packed:
-            break
-    return with_contexts(player, replaced(player.contexts, index, context))
-
-
-def cross_by_blame(
-    player: Player, score: Score, donor: Player, donors_score: Score, level: str, builder: Builder
-) -> Player:
-    """Overwrite a part of a live copy that gained on balance with the like part of a donor's."""
-    index, instance, number = _draw(player, score, GAINED, builder)
-    source_index, source_instance, source_number = _draw(donor, donors_score, GAINED, builder)
-    context, source = player.contexts[index], donor.contexts[source_index]
-    if level != "context":
-        part = edited(
-            source,
-            instances=(source.instances[source_instance],),
-            threads=(source.threads[source_number],),
-        )
-        host = edited(
-            context, instances=(context.instances[instance],), threads=(context.threads[number],)
-        )
-        grafted = graft(host, part, level, builder)
-        source = edited(
-            context,
-            instances=replaced(context.instances, instance, grafted.instances[-1]),
-            threads=replaced(context.threads, number, grafted.threads[-1]),
-        )
-    return with_contexts(player, replaced(player.contexts, index, source))
-
-
-def _draw(player: Player, score: Score, row: int, builder: Builder) -> Point:
-    """Draw a live copy by its balance towards `row`; sometimes any, so that idle ones change."""
-    random = builder.random
-    if score.blame is not None and builder.chance(0.9):
-        owners, credit = score.blame
-        running = (credit[row] - credit[GAINED + LOST - row]).clip(min=0).cumsum()
-        if len(running) and running[-1]:
-            bit = running.searchsorted(random.random() * running[-1], "right")
-            index, instance, number = owners[bit].tolist()
-            return index, instance, number
-    index = below(len(player.contexts), random)
-    context = player.contexts[index]
-    return index, below(len(context.instances), random), below(len(context.threads), random)

@@ -1,6 +1,7 @@
-"""Fitness on a board, by exhaustive verification in the kernel.
+"""The scores of rules that list cells: from every line of play, or from sampled games.
 
-Fitness from sampled games: the published formula, or the errors that the games show.
+Both run in the compiled kernel. A fitness case is a position of the solved board, in one seat.
+Sampled games also give the published method its fitness, and the blame for its operators.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from games import Move, solve
 from gp.cells.repair import Fault
 from gp.score import Score
-from gp.settings import Settings
+from gp.settings import GameSettings
 from players import Player, seats
 from verification.kernel import (
     CONTEXT,
@@ -37,13 +38,14 @@ MAX_CANDIDATE_STATES = 1_000_000
 
 
 class Evaluator:
-    """Scores players. In the second seat, places are counted on from those of the first."""
+    """A scorer by exhaustive verification. The second seat's cases follow those of the first."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: GameSettings) -> None:
         self._fitness = settings.fitness
+        self._game = settings.board
         self._seats = seats(settings.first)
-        self._kernel = Kernel(solve(settings.game))
-        self._solution = self._kernel.solution
+        self._solution = solve(self._game)
+        self._kernel = Kernel(self._solution)
         self._best_wins = [
             self._solution.best_wins(first) if self._fitness.win_reward else np.empty(0)
             for first in self._seats
@@ -60,8 +62,16 @@ class Evaluator:
     def _combined(self, player: Player, *by_seat: Assessment | None) -> Score:
         found = [assessment for assessment in by_seat if assessment is not None]
         if len(found) < len(by_seat):
-            longest, unknown = self._solution.game.longest, np.empty((0, FAULT_COLUMNS))
-            return Score(float(longest), 0.0, 0.0, player.size, False, unknown, oversized=True)
+            longest, unknown = self._game.longest, np.empty((0, FAULT_COLUMNS))
+            return Score(
+                float(longest),
+                size=player.size,
+                optimal=False,
+                faults=unknown,
+                oversized=True,
+                win_probability=0.0,
+                stall_probability=0.0,
+            )
         errors, wins, stalls, optimal, faults = found[0]
         for second in found[1:]:
             stalls = (stalls + second.stall_probability) / 2
@@ -69,7 +79,14 @@ class Evaluator:
             second.faults[:, WHERE] += self._solution.positions
             errors, wins = (errors + second.errors) / 2, (wins + second.win_probability) / 2
             faults = np.concatenate((faults, second.faults))
-        return Score(errors, wins, stalls, player.size, optimal, faults)
+        return Score(
+            errors,
+            size=player.size,
+            optimal=optimal,
+            faults=faults,
+            win_probability=wins,
+            stall_probability=stalls,
+        )
 
     def fault(self, row: NDArray[np.float64]) -> Fault:
         """Return the position and the right moves behind one of a score's faults."""
@@ -84,14 +101,14 @@ class Evaluator:
 
 
 class SamplingEvaluator(Evaluator):
-    """Scores a player on games shared out among opponents and seats. It proves nothing."""
+    """A scorer by games shared out among opponents and seats. It proves nothing."""
 
-    def __init__(self, settings: Settings, opponents: Sequence[Player]) -> None:
+    def __init__(self, settings: GameSettings, opponents: Sequence[Player]) -> None:
         super().__init__(settings)
         self._seed = zlib.crc32(str(settings.seed).encode())
         tables = [self._kernel.tables(opponent.packed) for opponent in opponents]
         self._opponents = list(map(new_contestant, tables))
-        game = self._solution.game
+        game = self._game
         # Under other rules, filling a line's last cell is not the same as winning or blocking.
         is_by_line = game.scoring == "first-line" and not game.pops
         self._lines = np.array(game.line_masks if is_by_line else (), np.int64)
@@ -101,7 +118,7 @@ class SamplingEvaluator(Evaluator):
         return list(map(self._play, players))
 
     def _play(self, player: Player) -> Score:
-        game, count, packed = self._solution.game, self._fitness.games, player.packed
+        game, count, packed = self._game, self._fitness.games, player.packed
         tables = self._kernel.tables(packed)
         contestant = new_contestant(tables)
         totals, credit, faults = record = new_record(tables, count * game.longest)
@@ -124,7 +141,14 @@ class SamplingEvaluator(Evaluator):
         penalty = -published if self._fitness.method == "paper" else None
         blame = (tables.details[:, CONTEXT:], credit)
         return Score(
-            found / count, won / count, stalled / count, player.size, False, faults, penalty, blame
+            found / count,
+            size=player.size,
+            optimal=False,
+            faults=faults,
+            win_probability=won / count,
+            stall_probability=stalled / count,
+            penalty=penalty,
+            blame=blame,
         )
 
 

@@ -1,6 +1,7 @@
-"""Small pure edits of the player model, shared by all operators.
+"""The grammar of rules that list cells: random programs, and the pure edits that operators share.
 
-Random programs and parts of programs. Of the game they know only its cells and kinds of move.
+A `Builder` draws parts within the limits of a config's `grammar`. Of the game it knows only the
+cells and the kinds of move.
 """
 
 from __future__ import annotations
@@ -13,6 +14,13 @@ from games import Game
 from gp.settings import Grammar
 from gp.variation import below, pick
 from players import Context, Player, Step, Term, Thread
+
+_RARE_FEATURE = 0.15
+"""The chance that a random thread blocks, and that it repeats, where the grammar allows it."""
+_ONE_MORE = 0.45
+"""The chance of each further part, where draws are small."""
+_MOST_AT_FIRST = 6
+"""The most contexts of a random program, where draws are small."""
 
 
 def slot_names(count: int) -> tuple[str, ...]:
@@ -80,11 +88,14 @@ def _renumbered(terms: tuple[Term, ...], new_slot: Callable[[int], int]) -> tupl
     return terms and tuple(dict.fromkeys([Term(kind, new_slot(slot)) for kind, slot in terms]))
 
 
-_RARE_FEATURE = 0.15
-
-
 class Builder:
-    """Draws from a grammar."""
+    """A source of random programs and parts, within a grammar.
+
+    >>> from games import load_game
+    >>> builder = Builder(load_game("tic-tac-toe"), Grammar(contexts=1), Random(1))
+    >>> len(builder.player().contexts)
+    1
+    """
 
     def __init__(self, game: Game, grammar: Grammar, random: Random) -> None:
         self.game = game
@@ -99,7 +110,7 @@ class Builder:
         """Return a number of parts, from `low` to `high`."""
         if self._uniform:
             return low + below(high - low + 1, self.random)
-        while low < high and self.random.random() < 0.45:
+        while low < high and self.random.random() < _ONE_MORE:
             low += 1
         return low
 
@@ -110,7 +121,9 @@ class Builder:
     def player(self) -> Player:
         """Return a random program."""
         most = self.grammar.contexts
-        count = self.count(1, most) if self._uniform else 1 + below(min(most, 6), self.random)
+        if not self._uniform:
+            most = min(most, _MOST_AT_FIRST)
+        count = 1 + below(most, self.random)
         return Player(self.game, tuple([self.context() for _ in range(count)]))
 
     def context(self) -> Context:

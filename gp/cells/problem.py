@@ -109,7 +109,7 @@ class BoardProblem(GameProblem):
         return SamplingEvaluator(self.settings, self._opponents)
 
     def _builder(self, random: Random) -> Builder:
-        return Builder(self.game, self.settings.grammar, random)
+        return Builder(self.settings.board, self.settings.grammar, random)
 
     def _level(self, random: Random) -> str:
         return random.choices(self._levels, cum_weights=self._level_weights)[0]

@@ -1,10 +1,14 @@
-"""Taking out of a player all that it does not need, without making any figure worse."""
+"""Taking out of a player all that it does not need, without making any figure worse.
+
+It is a greedy search: each cut is tried in turn, verified, and kept if it does no harm.
+"""
 
 from __future__ import annotations
 
 import logging
 import math
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from bpfiles import LimitReached, ask_to_go_on, clock, note_progress
 from games import Side
@@ -13,6 +17,8 @@ from gp.cells.grammar import edited, with_contexts, without_idle_slots
 from gp.variation import replaced
 from players import ROLES, Context, Player, Thread
 from verification import Verification, verify_seat
+
+_Item = TypeVar("_Item")
 
 BUDGET = 20_000_000
 """In states rather than seconds, so that a seed gives one champion on any machine."""
@@ -129,7 +135,7 @@ def _shorter_threads(thread: Thread) -> Iterator[Thread]:
                     yield thread._replace(steps=replaced(thread.steps, index, shorter))
 
 
-def _each_without(items: tuple) -> list[tuple]:
+def _each_without(items: tuple[_Item, ...]) -> list[tuple[_Item, ...]]:
     return [replaced(items, index) for index in range(len(items))]
 
 

@@ -1,10 +1,9 @@
-"""A fact's value at each decision of a controller, and the events that one pattern names.
+"""The facts that a controller's rules may read, each as a column over the supervisor's decisions.
 
-The facts that a plant's context offers: all that its entities hold, and its queries' sizes.
-
-The facts about past events that have one value in each state of a closed loop.
-
-Only those are offered: a controller that remembers them adds no states to the plant.
+Some are in the plant's context: all that its entities hold, and its queries' sizes. Others are
+memories of past events. A memory is offered only if it has one value in each state of the closed
+loop, since then a controller that keeps it adds no states to the plant. That is tested by working
+it out along a spanning tree, and comparing across every other edge.
 """
 
 from __future__ import annotations
@@ -23,16 +22,22 @@ from bpfiles import ask_to_go_on
 from players.controllers import ANY, Pattern, Reading, parts_of, spelled
 from verification import BestController
 
+_MOST_FOR_AN_ENTITY = 200
+_DEEPEST = 3
+_MOST_GROUPS = 300
+_FIRST_STATES = 300
+"""Most guesses fail near the start, so they are tried there first."""
+
 
 class Column(NamedTuple):
-    """At decision `n`, the fact has the value `domain[codes[n]]`."""
+    """A fact at every decision. At number `n`, it has the value `domain[codes[n]]`."""
 
     reading: Reading
     domain: tuple[Any, ...]
     codes: NDArray[np.int32]
 
     @classmethod
-    def of(cls, reading: Reading, values: Sequence[Any], indexes: NDArray) -> Column:
+    def of(cls, reading: Reading, values: Sequence[Any], indexes: NDArray[np.intp]) -> Column:
         """Return the column in which decision `n` has `values[indexes[n]]`."""
         used = np.unique(indexes).tolist()
         codes: dict[Any, int] = {}
@@ -79,15 +84,12 @@ def _with_one_part(exact: Pattern) -> Iterator[Pattern]:
             yield Pattern(exact.name, data)
 
 
-_MOST_FOR_AN_ENTITY = 200
-_DEEPEST = 3
-
-
 def context_columns(target: BestController, looks_ahead: bool) -> Iterator[Column]:
     """Yield a column for each fact now, and with `looks_ahead` for each after the event."""
     contexts, states = target.graph.contexts, target.decisions.states
     times = [contexts.entity_numbers(states)]
-    times += [contexts.entity_numbers(states, target.exact_events)] if looks_ahead else []
+    if looks_ahead:
+        times.append(contexts.entity_numbers(states, target.exact_events))
     kinds = []
     for id in times[0]:
         used, indexes = np.unique([numbers[id] for numbers in times], return_inverse=True)
@@ -157,9 +159,6 @@ class _Alone:
         return ()
 
 
-_MOST_GROUPS = 300
-_FIRST_STATES = 300
-"""Most guesses fail near the start, so they are tried there first."""
 _Side = tuple[Group, ...]
 
 
@@ -229,8 +228,10 @@ class Memories:
             subject = tuple(tuple(group.pattern for group in side) for side in (first, second))
             decisions = self._target.decisions
             now = values[self._whole.ranks[decisions.states]]
-            after = _updated(kind, now, rises[decisions.events], falls[decisions.events])
-            for is_after, found in ((False, now), (True, after))[: 1 + self._looks_ahead]:
+            times = {False: now}
+            if self._looks_ahead:
+                times[True] = _updated(kind, now, rises[decisions.events], falls[decisions.events])
+            for is_after, found in times.items():
                 domain, indexes = np.unique(found, return_inverse=True)
                 typed = domain.astype(bool if kind == "since" else int).tolist()
                 yield Column.of(Reading(kind, subject, is_after), typed, indexes)
@@ -238,7 +239,9 @@ class Memories:
             yield from self._columns("times", first, second)
 
 
-def _updated(kind: str, values: NDArray, rises: NDArray, falls: NDArray) -> Any:
+def _updated(
+    kind: str, values: NDArray[np.int64], rises: NDArray[np.bool_], falls: NDArray[np.bool_]
+) -> Any:
     """`Reading.updated`, for arrays."""
     if kind == "surplus":
         return values + rises - falls
@@ -263,12 +266,16 @@ class _Tree:
         self._parents = np.where(self._is_start, own, self.ranks[graph.edge_source[entries]])
         self._entered_by = graph.edge_event[entries]
 
-    def values(self, kind: str, rises: NDArray, falls: NDArray) -> NDArray | None:
+    def values(
+        self, kind: str, rises: NDArray[np.bool_], falls: NDArray[np.bool_]
+    ) -> NDArray[np.int64] | None:
         """Return a fact's value in each state, or `None` if it has two in some state."""
         up, down = (mask[self._entered_by] & ~self._is_start for mask in (rises, falls))
-        totals = up.astype(np.int64) - down * (kind == "surplus")
         # Sums along the ways from the start, by doubling. A reset cuts a way off.
-        is_cut = self._is_start | (down & (kind != "surplus"))
+        if kind == "surplus":
+            totals, is_cut = up.astype(np.int64) - down, self._is_start
+        else:
+            totals, is_cut = up.astype(np.int64), self._is_start | down
         above = np.where(is_cut, np.arange(len(totals)), self._parents)
         while not is_cut[above].all():
             totals, above = totals + totals[above], above[above]
@@ -291,7 +298,7 @@ class _Tree:
             balances[self._parents[state]] += balances[state]
         return marks
 
-    def ends_of(self, rises: NDArray) -> NDArray | None:
+    def ends_of(self, rises: NDArray[np.bool_]) -> NDArray[np.bool_] | None:
         """Return the events that end the smallest set of states which these events enter."""
         inside, ends = np.zeros(len(self._parents), bool), ~rises
         inside[self._targets[rises[self.events]]] = True

@@ -18,20 +18,20 @@ from bpfiles import InputError, to_yaml
 from gp.controllers import variation
 from gp.controllers.growing import greedy_cover
 from gp.controllers.polish import TRIALS, polished
-from gp.controllers.rules import Rule, Rulebook, Rules, covered, indexes_of, size_of
+from gp.controllers.rules import Rulebook, Rules, ThresholdRule, covered, indexes_of, size_of
 from gp.controllers.table import NoController, Table, Twins, table_of
 from gp.problem import Problem
 from gp.score import Faults, Individual, Score
-from gp.settings import Settings
+from gp.settings import PlantSettings
 from gp.variation import Child, pooled
 from players.controllers import (
-    Clause,
     Controller,
     controller_data,
-    parse_clause,
     parse_pattern,
+    parse_plant_condition,
     read_controller,
 )
+from players.plant_facts import PlantCondition
 from verification import ControllerVerdict, Plant
 from verification.kernel import FAULT_COLUMNS, WHERE, WRONG
 from verification.plants import verify_within_call
@@ -40,9 +40,12 @@ _MOST_FAULTS = 64
 
 
 class PlantProblem(Problem[Rules]):
-    """Nothing is explored before it is needed. That first use may raise `NoController`."""
+    """The search for a controller. Its fitness cases are the points of a `Table`.
 
-    def __init__(self, settings: Settings, plant: Plant) -> None:
+    Nothing is explored before it is needed. That first use may raise `NoController`.
+    """
+
+    def __init__(self, settings: PlantSettings, plant: Plant) -> None:
         self.settings, self.plant, self._limit = settings, plant, settings.grammar.contexts
 
     @property
@@ -81,7 +84,7 @@ class PlantProblem(Problem[Rules]):
         return variation.repaired(self._book, genome, int(fault[WHERE]), self._limit, random)
 
     def key(self, genome: Rules) -> Hashable:
-        return tuple([rule[:3] for rule in genome])
+        return tuple([(rule.events, rule.terms, rule.bound) for rule in genome])
 
     def verify(self, genomes: Sequence[Rules]) -> list[Score]:
         return list(map(self._score, genomes))
@@ -169,18 +172,19 @@ class PlantProblem(Problem[Rules]):
     def _score(self, rules: Rules) -> Score:
         book, wrongs = self._book, reduce(or_, [rule.wrongs for rule in rules], 0)
         missed = book.everything & ~covered(rules)
-        places = indexes_of(wrongs | missed << book.allowed)
-        listed = places[:: len(places) // _MOST_FAULTS + 1]
+        points = indexes_of(wrongs | missed << book.allowed)
+        # Of many faults an even sample is listed, and each stands for its share of them all.
+        listed = points[:: len(points) // _MOST_FAULTS + 1]
         faults = np.zeros((len(listed), FAULT_COLUMNS))
-        faults[:, WHERE], faults[:, WRONG] = listed, len(places) / max(len(listed), 1)
-        return Score(float(len(places)), 0.0, 0.0, size_of(rules), not len(places), faults)
+        faults[:, WHERE], faults[:, WRONG] = listed, len(points) / max(len(listed), 1)
+        return Score(float(len(points)), 0.0, 0.0, size_of(rules), not len(points), faults)
 
-    def _restored(self, events: list[str], terms: list[Any], bound: int) -> Rule:
-        def source(text: str, is_clause: bool) -> Any:
-            clause: Clause = parse_clause(text)
-            return clause if is_clause else clause.subject
+    def _restored(self, events: list[str], terms: list[Any], bound: int) -> ThresholdRule:
+        def source(text: str, is_condition: bool) -> Any:
+            condition: PlantCondition = parse_plant_condition(text)
+            return condition if is_condition else condition.subject
 
-        parts = tuple((weight, self._book.terms.term(source(*own))) for weight, *own in terms)
+        parts = tuple((weight, self._book.features.feature(source(*own))) for weight, *own in terms)
         return self._book.rule(tuple(map(parse_pattern, events)), parts, bound)
 
     @cached_property
@@ -202,6 +206,6 @@ class PlantProblem(Problem[Rules]):
         return greedy_cover(self._book)
 
 
-def _stored(rule: Rule) -> list[Any]:
-    terms = [[weight, term.text, term.is_clause] for weight, term in rule.terms]
+def _stored(rule: ThresholdRule) -> list[Any]:
+    terms = [[weight, term.text, term.is_condition] for weight, term in rule.terms]
     return [list(map(str, rule.events)), terms, rule.bound]

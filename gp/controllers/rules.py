@@ -1,35 +1,222 @@
-"""A rule as the search holds it: events, and a sum against a bound, with the points it blocks.
+"""A controller's rules as the search holds them: linear threshold units over a table's features.
 
-A point is a row of the `Table`: an event with the facts at it, which must be allowed or blocked.
-A rule is pure if it blocks no point that must be allowed.
+A *point* is a row of the `Table`: an event with the facts at it, which must be allowed or blocked.
+A *feature* is a small whole number among the facts, or a condition that counts 1 where it holds.
+A rule blocks its events where a weighted sum of features reaches a bound, so a conjunction is the
+sum that needs all its terms. A rule is *pure* if it blocks no point that must be allowed. Sets of
+points are the bits of a number.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
-from functools import lru_cache, reduce
-from operator import or_
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, reduce
+from itertools import chain, islice, pairwise, zip_longest
+from operator import itemgetter, or_
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bp import Event
-from bpfiles import InputError
+from bpfiles import InputError, ask_to_go_on
+from gp.controllers.facts import Column
 from gp.controllers.table import Table
-from gp.controllers.terms import Term, Terms
-from players.controllers import BlockingRule, Clause, Pattern, Reading
+from players import Condition
+from players.controllers import BlockingRule, Pattern, Reading, is_number
+from players.plant_facts import PlantCondition, PlantOperand
 
+_LARGEST_NUMBER = 100
+MOST_CONSTANTS = 16
+_MOST_FEATURES = 4000
+_MOST_BYTES = 100_000_000
+_PLAINEST_FIRST = ("==", ">=", "<=")
+_DIFFICULTIES = {"value": 0, "surplus": 4, "times": 4}
+_NEGATION = 3
+"""How much harder a negation or a subtraction is to read."""
 HEAVIEST = 24
 _CACHED_BITS = 800_000_000
 _MOST_CACHED = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Feature:
+    """A fact or a condition, with its value at each point."""
+
+    source: PlantOperand
+    text: str
+    size: int
+    values: NDArray[np.int8]
+    peak: int
+    """The most that a value is away from 0."""
+
+    @cached_property
+    def is_condition(self) -> bool:
+        """Whether it is 1 where something holds, and else 0."""
+        return isinstance(self.source, Condition)
+
+    @cached_property
+    def readings(self) -> list[Reading]:
+        """The facts that it names."""
+        return list(self.source.facts()) if isinstance(self.source, Condition) else [self.source]
+
+    @cached_property
+    def is_unbounded(self) -> bool:
+        """Whether it could be any number where an effect fails, so that no sum of it is known."""
+        return not self.is_condition and self.source.needs_effects
+
+    @cached_property
+    def difficulty(self) -> int:
+        """How hard it is to read, beside others of its size."""
+        facts = sum(map(_difficulty_of, self.readings))
+        if isinstance(self.source, Reading):
+            return facts
+        if isinstance(self.source.value, bool):
+            return facts + _NEGATION if self.source.accepts(False) else facts
+        return facts + {"==": 0, "!=": _NEGATION}.get(self.source.comparison, 1)
+
+
+class Features:
+    """The features of one table. Its points are reordered: first those that must be allowed."""
+
+    def __init__(self, table: Table) -> None:
+        order = np.lexsort((table.events, table.must_block))
+        self.events = table.events[order]
+        self.allowed = int((~table.must_block).sum())
+        """How many points must be allowed."""
+        self.unforeseeable = table.unforeseeable[order]
+        """The points where an effect fails. A condition is 1 there only if its worst case holds."""
+        self.columns = {c.reading: c._replace(codes=c.codes[order]) for c in table.columns}
+        self._known: dict[str, Feature] = {}
+        most = min(_MOST_FEATURES, _MOST_BYTES // max(len(order), 1))
+        # In turns, so that each fact has some features if there is no room for all.
+        cases = 2 * self.events + table.must_block[order]
+        turns = zip_longest(*[_sources(column, cases) for column in self.columns.values()])
+        sources = islice((source for turn in turns for source in turn if source), most)
+        distinct: dict[bytes, Feature] = {}
+        for term in sorted(
+            map(self.feature, sources), key=lambda term: (term.size, term.difficulty)
+        ):
+            if term.values.min() < term.values.max():
+                distinct.setdefault(term.values.tobytes(), term)
+        signed = [(1, term) for term in distinct.values()]
+        self.steps = signed + [(-1, term) for _, term in signed if not term.is_condition]
+        """Each different way to change a sum, the plainest first. A rule may have other features."""
+        rows = np.array([sign * term.values for sign, term in self.steps], np.int8)
+        self.changes = np.ascontiguousarray(rows.reshape(len(self.steps), len(order)).T)
+        """For each point, what each step adds."""
+        self.sizes = np.array([term.size for _, term in self.steps])
+        self.difficulties = np.array(
+            [term.difficulty + (_NEGATION if sign < 0 else 0) for sign, term in self.steps]
+        )
+
+    def feature(self, source: PlantOperand) -> Feature:
+        """Return the one feature for a condition, or for a fact of which `can_add` holds."""
+        if (text := str(source)) not in self._known:
+            ask_to_go_on()
+            values = self._values(source).astype(np.int8)
+            if source.needs_effects and self.unforeseeable.any():
+                worst_case = source.worst_case() if isinstance(source, Condition) else None
+                surely = self._values(worst_case)[self.unforeseeable] if worst_case else 0
+                values[self.unforeseeable] = surely
+            self._known[text] = Feature(
+                source, text, source.size, values, int(abs(values).max(initial=0))
+            )
+        return self._known[text]
+
+    def can_add(self, source: PlantOperand) -> bool:
+        """Return whether a feature can stand for it."""
+        return isinstance(source, Condition) or _is_small(self._column(source))
+
+    def _values(self, source: PlantOperand) -> Any:
+        """Return the value at each point, in Python's own numbers, as a b-thread would find it."""
+        if isinstance(source, Reading):
+            column = self._column(source)
+            return np.array([v if is_number(v) else 0 for v in column.domain], object)[column.codes]
+        if isinstance(source.subject, Reading):
+            column = self._column(source.subject)
+            return np.array(list(map(source.accepts, column.domain)))[column.codes]
+        parts = [weight * self._values(term).astype(object) for weight, term in source.terms]
+        return np.array([source.accepts(sum(own)) for own in zip(*parts, strict=True)], bool)
+
+    def _column(self, reading: Reading) -> Column:
+        if reading not in self.columns:
+            raise InputError(
+                f"the search has no fact {reading}: the plant lacks it, it never changes where a "
+                "controller decides, or it is a memory or a lookahead that the search does not use"
+            )
+        return self.columns[reading]
+
+
+def conditions_at(column: Column, value: Any) -> list[PlantCondition]:
+    """Return the narrowest condition of each kind that holds where a fact has this value."""
+    if all(isinstance(own, bool) for own in column.domain):
+        return [Condition.on(column.reading, "!=" if value else "==")]
+    # Compared with `true`, any text would count as true.
+    value = int(value) if isinstance(value, bool) else value
+    is_ordered = is_number(value) and len(column.domain) > 2
+    comparisons = _PLAINEST_FIRST if is_ordered else ("==",)
+    return [Condition.on(column.reading, sign, value) for sign in comparisons]
+
+
+def _sources(column: Column, cases: NDArray[np.intp]) -> Iterator[PlantOperand]:
+    if _is_small(column) and not all(isinstance(value, bool) for value in column.domain):
+        yield column.reading
+    commonest = np.argsort(-np.bincount(column.codes), kind="stable")[:MOST_CONSTANTS].tolist()
+    values = [column.domain[code] for code in commonest]
+    if len(column.domain) > MOST_CONSTANTS:
+        values = _edges(column, cases) + values
+    for value in dict.fromkeys(values):
+        conditions = conditions_at(column, value)
+        yield from conditions
+        if len(column.domain) > 2:
+            yield conditions[0]._replace(comparison="!=")
+
+
+def _edges(column: Column, cases: NDArray[np.intp]) -> list[Any]:
+    """Return numbers on both sides of where the verdicts change, and some from all the range."""
+    found: list[set[int]] = [set() for _ in column.domain]
+    for code, case in np.unique(np.column_stack([column.codes, cases]), axis=0).tolist():
+        found[code].add(case)
+    pairs = [pair for pair in zip(column.domain, found, strict=True) if is_number(pair[0])]
+    pairs.sort(key=itemgetter(0))
+    edges = [(one[0], other[0]) for one, other in pairwise(pairs) if one[1] != other[1]]
+    return [*chain(*_spread(edges)), *_spread([value for value, _ in pairs])]
+
+
+def _spread(items: list[Any]) -> list[Any]:
+    return items[:: len(items) // MOST_CONSTANTS + 1]
+
+
+def _difficulty_of(fact: Reading) -> int:
+    """Return how hard a fact is to read.
+
+    A memory reads best if its events are about one thing, as `take(0, 0)` and `put(0, 0)`.
+    """
+    things = {pattern.data for side in fact.subject for pattern in side} if fact.memory else ()
+    difficulty = _DIFFICULTIES.get(fact.kind, 1)
+    if fact.is_after:
+        difficulty += 1
+    if len(things) > 1:
+        difficulty += 3
+    return difficulty
+
+
+def _is_small(column: Column) -> bool:
+    """Return whether a fact is always a small whole number, so that it can be added."""
+    # A `None` counts 0 in a sum, but not once the sum has shrunk to that one fact.
+    return all(isinstance(value, int) and abs(value) <= _LARGEST_NUMBER for value in column.domain)
+
+
 Events = tuple[Pattern, ...]
-Sum = tuple[tuple[int, Term], ...]
+Sum = tuple[tuple[int, Feature], ...]
+"""Terms, each a weight and a feature."""
 
 
-class Rule(NamedTuple):
-    """Blocks its events, or all, where its sum reaches the bound. A conjunction is such a sum."""
+class ThresholdRule(NamedTuple):
+    """A `BlockingRule` on a table. It blocks its events, or all, where its sum reaches a bound."""
 
     events: Events
     terms: Sum
@@ -43,17 +230,18 @@ class Rule(NamedTuple):
     @property
     def is_conjunction(self) -> bool:
         """Whether it needs each of its terms to hold."""
-        weights = [weight if term.is_clause else 0 for weight, term in self.terms]
-        return all(w > 0 for w in weights) and 0 <= sum(weights) - self.bound < min(weights or [1])
+        weights = [weight if term.is_condition else 0 for weight, term in self.terms]
+        slack = sum(weights) - self.bound
+        return all(weight > 0 for weight in weights) and 0 <= slack < min(weights, default=1)
 
     def written(self) -> BlockingRule:
         """Return it as a controller's file has it."""
         sources: list[Any] = [term.source for _, term in self.terms]
-        clauses = sources if self.is_conjunction else [clause_of(self.terms, self.bound)]
-        return BlockingRule(self.events, tuple(clauses))
+        conditions = sources if self.is_conjunction else [condition_of(self.terms, self.bound)]
+        return BlockingRule(self.events, tuple(conditions))
 
 
-Rules = tuple[Rule, ...]
+Rules = tuple[ThresholdRule, ...]
 
 
 class Scope(NamedTuple):
@@ -69,11 +257,11 @@ class Rulebook:
     """Makes the rules of one table. Each is a function of its parts, so caches change nothing."""
 
     def __init__(self, table: Table, events: Sequence[Event]) -> None:
-        self.terms, self._events = Terms(table), events
-        self.allowed, self.points = self.terms.allowed, len(table.events)
+        self.features, self._events = Features(table), events
+        self.allowed, self.points = self.features.allowed, len(table.events)
         self.everything = (1 << self.points - self.allowed) - 1
         """A bit for each point that must be blocked."""
-        self._unforeseeable = _bits_of(self.terms.unforeseeable[self.allowed :])
+        self._unforeseeable = _bits_of(self.features.unforeseeable[self.allowed :])
         self._controllable = self._matching(table.controllable)
         self.names = [
             [group.pattern for group in table.groups if group.events[number]]
@@ -84,14 +272,18 @@ class Rulebook:
         self.pure = lru_cache(room)(self._pure)
         self.scope = lru_cache(max(room // 64, 8))(self._scope)
 
-    def rule(self, events: Events, terms: Sum, bound: int) -> Rule:
+    def rule(self, events: Events, terms: Sum, bound: int) -> ThresholdRule:
         """Return a rule with any bound."""
         return self._rule(events, terms, bound, self.totals(terms))
 
     def totals(self, terms: Sum) -> NDArray[np.signedinteger]:
         """Return a sum's value at each point, in the narrowest type, which is the fastest."""
         peak = sum([abs(weight) * (term.peak or 1) for weight, term in terms])
-        kind: Any = np.int8 if peak < 2**7 else np.int16 if peak < 2**15 else np.int64
+        kind: Any = np.int64
+        if peak < 2**7:
+            kind = np.int8
+        elif peak < 2**15:
+            kind = np.int16
         totals = np.zeros(self.points, kind)
         for weight, term in terms:
             totals += term.values if weight == 1 else term.values * kind(weight)
@@ -107,10 +299,10 @@ class Rulebook:
 
     def names_at(self, point: int) -> list[Pattern]:
         """Return the patterns that name a point's event."""
-        found: list[Pattern] = self.names[self.terms.events[point]]
+        found: list[Pattern] = self.names[self.features.events[point]]
         return found
 
-    def read(self, rule: BlockingRule, controllable: Events) -> Rule:
+    def read(self, rule: BlockingRule, controllable: Events) -> ThresholdRule:
         """Return a user's rule, or raise an `InputError`."""
         events = rule.block or controllable
         matching = self._matching(events)
@@ -120,21 +312,24 @@ class Rulebook:
             )
         if not events and self._controllable.any():
             raise InputError("a rule without `block` needs the controller's list of `controllable`")
-        events = events if rule.block or (matching != self._controllable).any() else ()
-        if len(rule.when) == 1 and self._is_plain_sum(clause := rule.when[0]):
-            terms = tuple((weight, self.terms.term(source)) for weight, source in clause.terms)
-            return self.rule(events, terms, clause.value)
-        terms = tuple((1, self.terms.term(clause)) for clause in rule.when)
+        if not rule.block and (matching == self._controllable).all():
+            events = ()
+        if len(rule.when) == 1 and self._is_plain_sum(condition := rule.when[0]):
+            terms = tuple(
+                (weight, self.features.feature(source)) for weight, source in condition.terms
+            )
+            return self.rule(events, terms, condition.value)
+        terms = tuple((1, self.features.feature(condition)) for condition in rule.when)
         return self.rule(events, terms, len(terms))
 
-    def _is_plain_sum(self, clause: Clause) -> bool:
-        if self._unforeseeable and any(w < 0 and _is_unsure(s) for w, s in clause.terms):
-            return False  # Its worst case is that such a clause holds, and its term's is 0.
-        fitting = [0 < abs(w) <= HEAVIEST and self.terms.can_add(s) for w, s in clause.terms]
-        is_bound = clause.comparison == ">=" and type(clause.value) is int
-        return len(fitting) > 1 and all(fitting) and is_bound and abs(clause.value) < 2**30
+    def _is_plain_sum(self, condition: PlantCondition) -> bool:
+        if self._unforeseeable and any(w < 0 and _is_unsure(s) for w, s in condition.terms):
+            return False  # Its worst case is that such a condition holds, and its term's is 0.
+        fitting = [0 < abs(w) <= HEAVIEST and self.features.can_add(s) for w, s in condition.terms]
+        is_bound = condition.comparison == ">=" and type(condition.value) is int
+        return len(fitting) > 1 and all(fitting) and is_bound and abs(condition.value) < 2**30
 
-    def _pure(self, events: Events, terms: Sum) -> Rule:
+    def _pure(self, events: Events, terms: Sum) -> ThresholdRule:
         """Return the rule with the lowest bound at which it blocks nothing that must be allowed."""
         totals, allowed = self.totals(terms), self.scope(events).allowed
         if not len(allowed):
@@ -144,8 +339,13 @@ class Rulebook:
         return self._rule(events, terms, bound, totals, is_pure=True)
 
     def _rule(
-        self, events: Events, terms: Sum, bound: int, totals: NDArray, is_pure: bool = False
-    ) -> Rule:
+        self,
+        events: Events,
+        terms: Sum,
+        bound: int,
+        totals: NDArray[np.signedinteger],
+        is_pure: bool = False,
+    ) -> ThresholdRule:
         scope = self.scope(events)
         covers = _bits_of(totals[self.allowed :] >= bound) & scope.blocked
         if self._unforeseeable and any(term.is_unbounded for _, term in terms):
@@ -156,23 +356,23 @@ class Rulebook:
             inside[scope.allowed] = True
             wrongs = _bits_of(inside & (totals[: self.allowed] >= bound))
         size = max(len(events) + sum([term.size for _, term in terms]), 1)
-        return Rule(events, terms, bound, size, covers, wrongs)
+        return ThresholdRule(events, terms, bound, size, covers, wrongs)
 
     def _scope(self, events: Events) -> Scope:
-        inside = (self._matching(events) if events else self._controllable)[self.terms.events]
+        inside = (self._matching(events) if events else self._controllable)[self.features.events]
         return Scope(np.flatnonzero(inside[: self.allowed]), _bits_of(inside[self.allowed :]))
 
     def _matching(self, patterns: Events) -> NDArray[np.bool_]:
         return np.array([any(p.matches(e) for p in patterns) for e in self._events], bool)
 
 
-def _is_unsure(source: Reading | Clause) -> bool:
-    return isinstance(source, Clause) and source.needs_effects
+def _is_unsure(source: PlantOperand) -> bool:
+    return isinstance(source, Condition) and source.needs_effects
 
 
-def summed(terms: Iterable[tuple[int, Term]]) -> Sum:
+def summed(terms: Iterable[tuple[int, Feature]]) -> Sum:
     """Return a sum in its one form: each term once, in order, and with no common factor."""
-    weights: dict[Term, int] = {}
+    weights: dict[Feature, int] = {}
     for weight, term in terms:
         weights[term] = max(min(weights.get(term, 0) + weight, HEAVIEST), -HEAVIEST)
     factor = math.gcd(*weights.values())
@@ -180,20 +380,20 @@ def summed(terms: Iterable[tuple[int, Term]]) -> Sum:
     return tuple(sorted(kept, key=lambda pair: pair[1].text))
 
 
-def clause_of(terms: Sum, bound: int) -> Clause:
-    """Return the clause that a sum reaches a bound, with what adds before what subtracts."""
+def condition_of(terms: Sum, bound: int) -> PlantCondition:
+    """Return the condition that a sum reaches a bound, with what adds before what subtracts."""
     sign = -1 if all(weight < 0 for weight, _ in terms) else 1
-    parts: list[tuple[int, Reading | Clause]] = [(sign * w, term.source) for w, term in terms]
+    parts: list[tuple[int, PlantOperand]] = [(sign * w, term.source) for w, term in terms]
     parts.sort(key=lambda part: part[0] < 0)
-    return Clause(tuple(parts), ">=" if sign > 0 else "<=", sign * bound)
+    return Condition(tuple(parts), ">=" if sign > 0 else "<=", sign * bound)
 
 
-def covered(rules: Iterable[Rule]) -> int:
+def covered(rules: Iterable[ThresholdRule]) -> int:
     """Return the points that must be blocked, and are."""
     return reduce(or_, [rule.covers for rule in rules], 0)
 
 
-def size_of(rules: Iterable[Rule]) -> int:
+def size_of(rules: Iterable[ThresholdRule]) -> int:
     """Return the size of their controller."""
     return sum([rule.size for rule in rules])
 

@@ -1,6 +1,8 @@
-"""What the search is given: the best controller's verdict on each event, and the facts there.
+"""What the search is given: the supremal supervisor's decision on each event, and the facts there.
 
-The error for a plant that no rules can control.
+The supremal supervisor is what the docs call the best controller. Facts are added in tiers, and
+refine a partition of its decisions, until no class has both an allowed and a blocked one. If all
+facts fail at that, the safe moves that look like unsafe ones are given up.
 """
 
 from __future__ import annotations
@@ -47,7 +49,8 @@ class Twins(NamedTuple):
 
 def _shown(trace: Trace) -> str:
     chosen = ", ".join(map(str, trace.choices))
-    return (", ".join(map(str, trace)) or "the start") + f" ({chosen})" * bool(chosen)
+    events = ", ".join(map(str, trace)) or "the start"
+    return f"{events} ({chosen})" if chosen else events
 
 
 class Table:
@@ -143,12 +146,14 @@ def _tiers(
     yield memories.of_lists()
 
 
-def _refined(classes: NDArray, column: Column) -> NDArray:
+def _refined(classes: NDArray[np.intp], column: Column) -> NDArray[np.intp]:
     """Split each class of decisions by a fact's value."""
     return np.unique(classes * len(column.domain) + column.codes, return_inverse=True)[1]
 
 
-def _as_rules_see_them(by_all: NDArray, by_present: NDArray, target: BestController) -> NDArray:
+def _as_rules_see_them(
+    by_all: NDArray[np.intp], by_present: NDArray[np.intp], target: BestController
+) -> NDArray[np.intp]:
     """Put a decision whose effects fail in one class with allowed ones that look the same now."""
     allowed, unforeseeable = target.decisions.allowed, target.unforeseeable
     shared = np.intersect1d(by_present[allowed], by_present[unforeseeable])
@@ -156,12 +161,14 @@ def _as_rules_see_them(by_all: NDArray, by_present: NDArray, target: BestControl
     return np.where(is_confused, by_all.max() + 1 + by_present, by_all)
 
 
-def _in_conflict(classes: NDArray, allowed: NDArray) -> NDArray[np.bool_]:
+def _in_conflict(classes: NDArray[np.intp], allowed: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Return which decisions are in a class that has both an allowed and a blocked one."""
     return np.isin(classes, np.intersect1d(classes[allowed], classes[~allowed]))
 
 
-def _cover(groups: list[Group], controllable: NDArray, events: list[Event]) -> tuple[Pattern, ...]:
+def _cover(
+    groups: list[Group], controllable: NDArray[np.bool_], events: list[Event]
+) -> tuple[Pattern, ...]:
     chosen, left = [], controllable.copy()
     for group in sorted(groups, key=lambda group: -int(group.events.sum())):
         if (group.events & left).any():

@@ -10,7 +10,16 @@ from collections.abc import Iterable
 from random import Random
 
 from gp.controllers.growing import Aim, conjunction, grown, shorter, with_events
-from gp.controllers.rules import Events, Rule, Rulebook, Rules, Sum, covered, size_of, summed
+from gp.controllers.rules import (
+    Events,
+    Rulebook,
+    Rules,
+    Sum,
+    ThresholdRule,
+    covered,
+    size_of,
+    summed,
+)
 from gp.variation import Child, Operators, below, pick, replaced
 
 _SLACK = 2
@@ -34,9 +43,9 @@ def random_rules(book: Rulebook, limit: int, random: Random) -> Rules:
     rules = []
     for _ in range(min(1 + below(3, random), limit) if book.everything else 0):
         events = _events_for(book, _point_of(book, book.everything, random), random)
-        count = 1 + below(3, random) if book.terms.steps else 0
+        count = 1 + below(3, random) if book.features.steps else 0
         rules.append(
-            book.pure(events, summed(pick(book.terms.steps, random) for _ in range(count)))
+            book.pure(events, summed(pick(book.features.steps, random) for _ in range(count)))
         )
     return tuple([rule for rule in dict.fromkeys(rules) if rule.covers])
 
@@ -79,7 +88,7 @@ def mutated(
     if not kept:
         return Child(random_rules(book, limit, random), "random_rules")
     goal, most = covered(kept), size_of(rules) + _SLACK
-    gone: list[Rule] = []
+    gone: list[ThresholdRule] = []
     for _ in range(min(pick(_RUINED, random), len(kept))):
         gone.append(kept.pop(_rule_to_remove(kept, gone, random)))
     old, operator = len(kept), "regrow_afresh"
@@ -102,7 +111,9 @@ def mutated(
     return Child(tidied(book, kept, random, len(kept) - old), operator)
 
 
-def tidied(book: Rulebook, rules: Iterable[Rule], random: Random, newest: int = 1) -> Rules:
+def tidied(
+    book: Rulebook, rules: Iterable[ThresholdRule], random: Random, newest: int = 1
+) -> Rules:
     """Drop each rule, event and term that the others make needless, the newest rules' last."""
     waiting = list(rules)
     older = waiting[: max(len(waiting) - newest, 0)]
@@ -121,7 +132,7 @@ def tidied(book: Rulebook, rules: Iterable[Rule], random: Random, newest: int = 
     return tuple(sorted(done, key=lambda rule: (rule.covers, rule.size)))
 
 
-def _rule_to_remove(rules: list[Rule], gone: list[Rule], random: Random) -> int:
+def _rule_to_remove(rules: list[ThresholdRule], gone: list[ThresholdRule], random: Random) -> int:
     """Draw a rule's index. Large ones have most to gain, and those akin to one that has gone."""
     facts = {fact[:2] for rule in gone for _, term in rule.terms for fact in term.readings}
     weights = [
@@ -131,16 +142,16 @@ def _rule_to_remove(rules: list[Rule], gone: list[Rule], random: Random) -> int:
     return random.choices(range(len(rules)), weights)[0]
 
 
-def _replaces(other: Rule, rule: Rule, need: int) -> bool:
+def _replaces(other: ThresholdRule, rule: ThresholdRule, need: int) -> bool:
     return other.size < rule.size and other.covers & need == need
 
 
-def _without_wrong_blocks(book: Rulebook, rules: Rules) -> list[Rule]:
+def _without_wrong_blocks(book: Rulebook, rules: Rules) -> list[ThresholdRule]:
     return [book.pure(rule.events, rule.terms) if rule.wrongs else rule for rule in rules]
 
 
 def _remains(
-    book: Rulebook, gone: list[Rule], need: int, random: Random
+    book: Rulebook, gone: list[ThresholdRule], need: int, random: Random
 ) -> Child[tuple[Events, Sum]]:
     """Return a start for a rule in the stead of some: one of them or their sum, less some terms."""
     terms = gone[0].terms
@@ -155,22 +166,30 @@ def _remains(
     return Child((events, terms), operator)
 
 
-def regrow_for_all_events(book: Rulebook, gone: list[Rule], need: int, random: Random) -> Events:
+def regrow_for_all_events(
+    book: Rulebook, gone: list[ThresholdRule], need: int, random: Random
+) -> Events:
     """Name no event."""
     return ()
 
 
-def regrow_for_joined_events(book: Rulebook, gone: list[Rule], need: int, random: Random) -> Events:
+def regrow_for_joined_events(
+    book: Rulebook, gone: list[ThresholdRule], need: int, random: Random
+) -> Events:
     """Name the events of all the rules that have gone."""
     return with_events(*[name for rule in gone for name in rule.events])
 
 
-def regrow_for_new_events(book: Rulebook, gone: list[Rule], need: int, random: Random) -> Events:
+def regrow_for_new_events(
+    book: Rulebook, gone: list[ThresholdRule], need: int, random: Random
+) -> Events:
     """Draw events for one of the points that are left uncovered."""
     return _events_for(book, _point_of(book, need, random), random)
 
 
-def regrow_for_same_events(book: Rulebook, gone: list[Rule], need: int, random: Random) -> Events:
+def regrow_for_same_events(
+    book: Rulebook, gone: list[ThresholdRule], need: int, random: Random
+) -> Events:
     """Name the events of the first rule that has gone."""
     return gone[0].events
 
@@ -185,7 +204,7 @@ _EVENTS_TO_REGROW = Operators(
 )
 
 
-def _new_rule(book: Rulebook, aim: Aim, point: int, random: Random) -> Rule:
+def _new_rule(book: Rulebook, aim: Aim, point: int, random: Random) -> ThresholdRule:
     for events in (_events_for(book, point, random), (pick(book.names_at(point), random),)):
         rule = grown(book, events, (), aim, random)
         if book.has(rule.covers, point):

@@ -11,8 +11,8 @@ from players.controllers import (
     BlockingRule,
     Controller,
     controller_from,
-    parse_clause,
     parse_pattern,
+    parse_plant_condition,
     rule_sentence,
 )
 from verification import Plant, load_plant
@@ -85,7 +85,7 @@ def champion_of(evolution, share=10):
 
 
 def rule(block, *when):
-    return BlockingRule(tuple(map(parse_pattern, block)), tuple(map(parse_clause, when)))
+    return BlockingRule(tuple(map(parse_pattern, block)), tuple(map(parse_plant_condition, when)))
 
 
 @pytest.fixture(scope="module")
