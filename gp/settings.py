@@ -6,6 +6,7 @@ refused otherwise. Each key's description also comments the file that `bpevo ini
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterable
 from operator import attrgetter
 from typing import Annotated, Any, ClassVar, Self
@@ -433,12 +434,15 @@ def _with_games_apart(data: dict[str, Any], info: ValidationInfo) -> dict[str, A
 
 
 def _spells(value: Any, default: Any) -> bool:
-    """Return whether a file's value is the default, in any letter case or as a list of one."""
+    """Return whether a file's value is the default, in any spelling that its key accepts."""
 
     def words(given: Any) -> list[str]:
         items = given if isinstance(given, list | tuple) else [given]
         return [normal_name(str(item)) for item in items]
 
+    if isinstance(default, int):
+        with contextlib.suppress(ValidationError):
+            value = TypeAdapter(Whole).validate_python(value)
     return default is not None and words(value) == words(default)
 
 

@@ -82,7 +82,7 @@ def conjunction(book: Rulebook, events: Events, point: int, need: int) -> Thresh
 
 
 def _own_terms(book: Rulebook, point: int, beyond: int) -> list[Feature]:
-    """Return conditions on a point's own values, for the facts that have more values than `beyond`."""
+    """Return conditions on a point's own values, for the facts with more values than `beyond`."""
     columns = [column for column in book.features.columns.values() if len(column.domain) > beyond]
     conditions = [own for c in columns for own in conditions_at(c, c.domain[c.codes[point]])]
     # Where the point's effects fail, a condition on what they leave does not hold.

@@ -87,7 +87,7 @@ class Features:
         self.allowed = int((~table.must_block).sum())
         """How many points must be allowed."""
         self.unforeseeable = table.unforeseeable[order]
-        """The points where an effect fails. A condition is 1 there only if its worst case holds."""
+        """The points where an effect fails. A condition is 1 there if its worst case holds."""
         self.columns = {c.reading: c._replace(codes=c.codes[order]) for c in table.columns}
         self._known: dict[str, Feature] = {}
         most = min(_MOST_FEATURES, _MOST_BYTES // max(len(order), 1))
@@ -103,7 +103,7 @@ class Features:
                 distinct.setdefault(term.values.tobytes(), term)
         signed = [(1, term) for term in distinct.values()]
         self.steps = signed + [(-1, term) for _, term in signed if not term.is_condition]
-        """Each different way to change a sum, the plainest first. A rule may have other features."""
+        """Each different way to change a sum, the plainest first. A rule may have others."""
         rows = np.array([sign * term.values for sign, term in self.steps], np.int8)
         self.changes = np.ascontiguousarray(rows.reshape(len(self.steps), len(order)).T)
         """For each point, what each step adds."""
@@ -161,7 +161,7 @@ def conditions_at(column: Column, value: Any) -> list[PlantCondition]:
     return [Condition.on(column.reading, sign, value) for sign in comparisons]
 
 
-def _sources(column: Column, cases: NDArray[np.intp]) -> Iterator[PlantOperand]:
+def _sources(column: Column, cases: NDArray[np.signedinteger]) -> Iterator[PlantOperand]:
     if _is_small(column) and not all(isinstance(value, bool) for value in column.domain):
         yield column.reading
     commonest = np.argsort(-np.bincount(column.codes), kind="stable")[:MOST_CONSTANTS].tolist()
@@ -175,7 +175,7 @@ def _sources(column: Column, cases: NDArray[np.intp]) -> Iterator[PlantOperand]:
             yield conditions[0]._replace(comparison="!=")
 
 
-def _edges(column: Column, cases: NDArray[np.intp]) -> list[Any]:
+def _edges(column: Column, cases: NDArray[np.signedinteger]) -> list[Any]:
     """Return numbers on both sides of where the verdicts change, and some from all the range."""
     found: list[set[int]] = [set() for _ in column.domain]
     for code, case in np.unique(np.column_stack([column.codes, cases]), axis=0).tolist():
