@@ -4,10 +4,10 @@ import contextlib
 import statistics
 from unittest import mock
 
-from bpevo.experiments.config import Config
 from bpevo.experiments.config_files import find_config, overridden
 from bpevo.experiments.running import make_evolution
 from bpevo.experiments.statistics import rank_test
+from bpevo.subjects.game_task import GameConfig
 from gp import Plugins
 from gp.cells import repair
 from gp.cells.grammar import Builder
@@ -38,7 +38,7 @@ STUDIES = {
 def candidates_to_a_proof(seed: int, conditions: bool) -> int:
     """Return the limit if there was none by then."""
     keys = {"seed": seed, "grammar.conditions": conditions}
-    config = overridden(find_config("cells"), keys, {}).validate(Config)
+    config = overridden(find_config("cells"), keys, {}).validate(GameConfig)
     evolution = make_evolution(config, Plugins())
     while evolution.candidates < CANDIDATES:
         evolution.step()

@@ -147,7 +147,7 @@ class PlantTask(Task[Controller, ControllerVerdict]):
                 raise InputError(f"start_from: {error}") from None
 
     def problem(self) -> PlantProblem:
-        return PlantProblem(self._config, self._plant)
+        return PlantProblem(self._config)
 
     def founders(self) -> Sequence[Controller]:
         return self._config.start_from

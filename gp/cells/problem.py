@@ -1,4 +1,7 @@
-"""A board game and a seat, as a `Problem`. The genome is the player itself."""
+"""Rules that list a board's cells, as a `Problem`. The genome is the player itself.
+
+Variation is by small edits or, in the published method, by blame; repair is the same for both.
+"""
 
 from __future__ import annotations
 
@@ -10,25 +13,24 @@ from random import Random
 from typing import Any
 
 from bpfiles import InputError
-from games import TooLarge, solve
+from games import solve
 from gp.cells.blame import cross_by_blame, mutate_by_blame
 from gp.cells.fitness import Evaluator, SamplingEvaluator
 from gp.cells.grammar import Builder
 from gp.cells.repair import repair
 from gp.cells.simplify import BUDGET, simplify
 from gp.cells.variation import cross, mutate
-from gp.game_problem import GameProblem
-from gp.problem import Scorer
+from gp.problem import GameProblem, Scorer
 from gp.score import Faults, Individual, Score
-from gp.settings import Settings
+from gp.settings import GameSettings
 from gp.variation import Child, pooled
 from players import Player
 
 
-class BoardProblem(GameProblem):
-    """`opponents` play X where fitness is sampled."""
+class BoardProblem(GameProblem[Player]):
+    """The search for rules that list cells. `opponents` play X where fitness is sampled."""
 
-    def __init__(self, settings: Settings, opponents: Sequence[Player]) -> None:
+    def __init__(self, settings: GameSettings, opponents: Sequence[Player]) -> None:
         super().__init__(settings)
         self._opponents = opponents
         self._by_blame = settings.variation.method == "blame"
@@ -37,15 +39,7 @@ class BoardProblem(GameProblem):
 
     @property
     def cases(self) -> int:
-        return len(self.seats) * solve(self.game).positions
-
-    def obstacle(self) -> str | None:
-        try:
-            return self._why_goal_fails(self.game, solve(self.game))
-        except TooLarge as error:
-            advice = "Rules over facts need no solution: start from the config connect-four-5x4"
-            error.args = (f"{error}. {advice}",)
-            raise
+        return len(self.seats) * solve(self.settings.board).positions
 
     def random_genome(self, random: Random) -> Player:
         return self._builder(random).player()

@@ -1,20 +1,21 @@
-"""A plant as a `Problem`: rules must block what the best controller does, and nothing else."""
+"""A plant as a `Problem`: rules must block what the supremal supervisor does, and nothing else.
+
+That makes the search a covering problem on a table, so no candidate is ever model checked.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from functools import cached_property, reduce
 from operator import or_
-from pathlib import Path
 from random import Random
 from typing import Any
 
 import numpy as np
 
 import bpfiles
-from bpfiles import InputError, to_yaml
+from bpfiles import InputError
 from gp.controllers import variation
 from gp.controllers.growing import greedy_cover
 from gp.controllers.polish import TRIALS, polished
@@ -26,15 +27,11 @@ from gp.settings import PlantSettings
 from gp.variation import Child, pooled
 from players.controllers import (
     Controller,
-    controller_data,
     parse_pattern,
     parse_plant_condition,
-    read_controller,
 )
 from players.plant_facts import PlantCondition
-from verification import ControllerVerdict, Plant
 from verification.kernel import FAULT_COLUMNS, WHERE, WRONG
-from verification.plants import verify_within_call
 
 _MOST_FAULTS = 64
 
@@ -45,8 +42,10 @@ class PlantProblem(Problem[Rules]):
     Nothing is explored before it is needed. That first use may raise `NoController`.
     """
 
-    def __init__(self, settings: PlantSettings, plant: Plant) -> None:
-        self.settings, self.plant, self._limit = settings, plant, settings.grammar.contexts
+    def __init__(self, settings: PlantSettings, plant: object = None) -> None:
+        self.settings = settings
+        self.plant = settings.plant
+        self._limit = settings.grammar.contexts
 
     @property
     def table(self) -> Table:
@@ -89,9 +88,6 @@ class PlantProblem(Problem[Rules]):
     def verify(self, genomes: Sequence[Rules]) -> list[Score]:
         return list(map(self._score, genomes))
 
-    def history_columns(self, champion: Score) -> dict[str, float]:
-        return {"win_probability": 0.0}
-
     def simplify(self, genome: Rules, share: int, deadline: float = math.inf) -> Rules:
         return polished(self._book, genome, self._limit, TRIALS // share, deadline)
 
@@ -106,11 +102,11 @@ class PlantProblem(Problem[Rules]):
                 f"{len(program.rules)} rules are more than grammar.contexts, which is {self._limit}"
             )
         book, rules = self._book, []
-        for rule, place in zip(program.rules, program.places or program.rule_names, strict=False):
+        for rule, where in zip(program.rules, program.places or program.rule_names, strict=False):
             try:
                 rules.append(book.read(rule, program.controllable))
             except InputError as error:
-                raise InputError(f"{place}: {error}") from None
+                raise InputError(f"{where}: {error}") from None
         return tuple(rules)
 
     def write_parts(self, genomes: Sequence[Rules]) -> tuple[Any, list[list[int]]]:
@@ -124,50 +120,12 @@ class PlantProblem(Problem[Rules]):
             raise InputError(f"{source}: {error}") from None
         return [tuple([rules[number] for number in own]) for own in numbers]
 
-    def text(self, genome: Rules, name: str, max_states: int = 0) -> str:
-        return to_yaml(controller_data(replace(self.program(genome), name=name)))
-
-    def read(self, path: Path) -> Controller:
-        return read_controller(path)
-
-    def confirm(self, program: Controller, max_states: int) -> ControllerVerdict:
-        """At a limit, the verdict gives only the reason."""
-        return verify_within_call(program, self.plant, max_states=self.settings.max_states)
-
-    def confirm_elsewhere(self, program: Controller, max_states: int) -> list[Any]:
-        return []
-
-    def meets_goal(self, verdict: ControllerVerdict) -> bool:
-        return bool(verdict.maximal)
-
-    def reopen(self, program: Controller, stored: Any) -> tuple[ControllerVerdict, str | None]:
-        verdict = ControllerVerdict.from_json(stored)
-        if verdict.size != program.size:
-            return verdict, "size"
-        graph = self.plant.best_controller(max_states=self.settings.max_states).graph
-        is_current = verdict.fingerprint == graph.fingerprint
-        if verdict.safe is None or (verdict.maximal and is_current and self.is_maximal(program)):
-            return replace(verdict, left_out=graph.left_out), None
-        fresh = self.confirm(program, 0)
-        # Version 0.1.0, which wrote no `left_out`, had other rules for effects and for stopping.
-        if "left_out" in stored:
-            for key in ("safe", "nonblocking", "maximal", "given_up"):
-                old, new = getattr(verdict, key), getattr(fresh, key)
-                if None not in (old, new) and old != new:
-                    return verdict, key
-        return fresh, None
-
     def is_maximal(self, program: Controller) -> bool:
-        """Whether the rules match the best controller's table, which needs no checker."""
+        """Return whether rules match the supremal supervisor's table, which needs no checker."""
         try:
             return self._score(self.genome(program)).optimal and not self.twins
         except (InputError, NoController):  # No search would give it these rules.
             return False
-
-    def rates(self, verdict: ControllerVerdict) -> dict[str, Any]:
-        """A verdict has no table, so the share is that of the best closed loop that it keeps."""
-        kept = 1 - (verdict.given_up or 0) if verdict.is_correct else 0.0
-        return {"optimal_play_rate": float(kept), "win_probability": 0.0}
 
     def _score(self, rules: Rules) -> Score:
         book, wrongs = self._book, reduce(or_, [rule.wrongs for rule in rules], 0)

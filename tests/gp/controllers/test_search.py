@@ -5,17 +5,20 @@ from random import Random
 import pytest
 
 import bp
-from bpfiles import Document, InputError
+from bpevo.subjects.plant_task import PlantConfig
+from bpfiles import Document, InputError, to_yaml
 from gp import Evolution, NoController, PlantSettings, make_problem
 from players.controllers import (
     BlockingRule,
     Controller,
+    controller_data,
     controller_from,
     parse_pattern,
     parse_plant_condition,
+    read_controller,
     rule_sentence,
 )
-from verification import Plant, load_plant
+from verification import Plant, load_plant, verify_controller
 
 PHILOSOPHERS = Path(__file__).parents[3] / "examples" / "philosophers.py"
 
@@ -84,6 +87,10 @@ def champion_of(evolution, share=10):
     return problem.program(problem.simplify(evolution.champion.genome, share))
 
 
+def verdict_on(controller, problem):
+    return verify_controller(controller, problem.plant)
+
+
 def rule(block, *when):
     return BlockingRule(tuple(map(parse_pattern, block)), tuple(map(parse_plant_condition, when)))
 
@@ -99,7 +106,7 @@ def test_a_champion_speaks_of_the_present_where_that_costs_nothing():
     assert [rule_sentence(own) for own in champion.rules] == [
         "Block any controllable event while shelf.parts is 2."
     ]
-    assert evolution.problem.meets_goal(evolution.problem.confirm(champion, 0))
+    assert verdict_on(champion, evolution.problem).maximal
     assert evolution.problem.greedy_size() == 2
 
 
@@ -115,7 +122,7 @@ def test_without_lookahead_no_rule_reads_the_next_state(naive):
     evolution = evolved(naive, grammar={"lookahead": False})
     champion = champion_of(evolution)
     assert not any(fact.is_after for own in champion.rules for fact in own.readings())
-    assert evolution.problem.confirm(champion, 0).maximal
+    assert verdict_on(champion, evolution.problem).maximal
 
 
 @pytest.mark.parametrize(
@@ -136,9 +143,9 @@ def test_any_values_can_be_matched_and_written(values, tmp_path):
     problem = evolution.problem
     assert problem.twins is None
     path = tmp_path / "champion.yaml"
-    path.write_text(problem.text(problem.simplify(evolution.champion.genome, 50), "champion"))
-    champion = problem.read(path)
-    assert problem.confirm(champion, 0).maximal
+    path.write_text(to_yaml(controller_data(champion_of(evolution, 50))))
+    champion = read_controller(path)
+    assert verdict_on(champion, problem).maximal
     assert champion.size <= evolution.champion.score.size
     assert problem.verify([problem.genome(champion)])[0].optimal
     assert 2 <= problem.greedy_size() <= 3 * len(unsafe)
@@ -158,7 +165,7 @@ def test_a_safe_plant_gets_no_rules(has_decisions):
     evolution = evolved(Plant(program, bp.named("tick" if has_decisions else "other")), 2)
     assert champion_of(evolution).rules == ()
     assert evolution.problem.greedy_size() == 0
-    assert evolution.problem.confirm(champion_of(evolution), 0).maximal
+    assert verdict_on(champion_of(evolution), evolution.problem).maximal
 
 
 def test_an_event_that_is_never_safe_needs_no_facts():
@@ -190,7 +197,7 @@ def test_with_twins_the_champion_is_safe_and_not_maximal():
     program = bp.Program()
     program.add(gambler)
     evolution = evolved(Plant(program, "fire"), 2)
-    verdict = evolution.problem.confirm(champion_of(evolution), 0)
+    verdict = verdict_on(champion_of(evolution), evolution.problem)
     assert "no fact tells two states apart" in evolution.problem.obstacle()
     assert (verdict.is_correct, verdict.maximal) == (True, False)
 
@@ -217,7 +224,7 @@ def test_a_users_rule_is_scored_as_the_checker_judges_it(when, errors):
     [score] = problem.verify([genome])
     assert (score.errors, len(score.faults), score.size) == (errors, errors, controller.size)
     for program in (controller, problem.program(genome)):
-        assert problem.confirm(program, 0).maximal == (not errors)
+        assert verdict_on(program, problem).maximal == (not errors)
 
 
 def test_a_founder_that_blocks_too_much_is_mended():
@@ -268,12 +275,12 @@ def test_the_limit_on_rules_holds():
 
 
 def test_a_stored_verdict_is_held_against_the_table():
-    problem = make_problem(PlantSettings(plant=line()))
+    task = PlantConfig(plant=line()).task()
     right, timid = (Controller((rule(["start"], f"shelf.parts >= {n}"),)) for n in (2, 1))
-    stored = json.loads(json.dumps(problem.confirm(right, 0).to_json()))
-    assert problem.reopen(right, stored)[1] is None
-    assert problem.reopen(timid, stored)[1] == "maximal"
-    assert problem.reopen(right, stored | {"size": 1})[1] == "size"
+    stored = json.loads(json.dumps(task.confirm(right, 0).to_json()))
+    assert task.reopen(right, {"verification": stored})[-1] is None
+    assert task.reopen(timid, {"verification": stored})[-1] == "maximal"
+    assert task.reopen(right, {"verification": stored | {"size": 1}})[-1] == "size"
 
 
 @pytest.mark.parametrize(
