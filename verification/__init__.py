@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from verification.explain.explanation import (
         ExplainedRule,
         Explanation,
-        Rule,
         explain_player,
         explain_verified,
         is_walked_unsolved,
@@ -33,21 +32,17 @@ if TYPE_CHECKING:
     )
     from verification.play.agent import Agent
     from verification.play.confirmation import confirm
-    from verification.play.decisions import (
-        DecisionNode,
-        Node,
-        decision_graph,
-        verify_noting_decisions,
-    )
-    from verification.play.duels import Difference, Duel
+    from verification.play.decisions import DecisionNode, decision_graph, verify_noting_decisions
+    from verification.play.duels import Difference, Duel, compare_by_sampling, compare_exactly
     from verification.play.engines import (
         MAX_PLAYER_STATES,
+        PolicyMoves,
+        count_faultless,
+        fits_the_kernel,
         stays_within,
         unverified,
-        usual_engine,
         verify_seat,
     )
-    from verification.play.faultless import count_faultless
     from verification.play.figures import (
         FINISHED,
         BothSeats,
@@ -57,16 +52,15 @@ if TYPE_CHECKING:
         interval,
         percent,
     )
+    from verification.play.move_graphs import is_decision_list
     from verification.play.oracles import search_oracle
     from verification.play.policies import (
         Policy,
-        PolicyMoves,
-        is_decision_list,
         is_rule_list,
+        replay_sample,
         walk_rule_list,
     )
-    from verification.play.sampling import live_player, replay_sample
-    from verification.play.side_by_side import compare_by_sampling, compare_exactly
+    from verification.play.sampling import live_player
     from verification.traces import (
         Replay,
         Runs,
@@ -97,13 +91,11 @@ __all__ = [
     "Explanation",
     "FaultlessPaths",
     "Mistake",
-    "Node",
     "Plant",
     "PlantGraph",
     "Policy",
     "PolicyMoves",
     "Replay",
-    "Rule",
     "RuleUse",
     "Runs",
     "SavedTrace",
@@ -123,6 +115,7 @@ __all__ = [
     "examine_mistake",
     "explain_player",
     "explain_verified",
+    "fits_the_kernel",
     "interval",
     "is_decision_list",
     "is_rule_list",
@@ -142,7 +135,6 @@ __all__ = [
     "stays_within",
     "trace_json",
     "unverified",
-    "usual_engine",
     "verify_controller",
     "verify_noting_decisions",
     "verify_seat",
@@ -155,20 +147,19 @@ _LOADED_LATER = (
     "traces",
     "excerpts",
     "plants",
-    "play.agent",
-    "play.confirmation",
-    "play.decisions",
-    "play.duels",
-    "play.engines",
-    "explain.explanation",
-    "play.faultless",
     "play.figures",
+    "play.oracles",
+    "play.move_graphs",
+    "play.agent",
+    "play.engines",
+    "play.decisions",
+    "play.sampling",
+    "play.confirmation",
+    "play.duels",
     "explain.lines",
     "explain.naming",
-    "play.oracles",
+    "explain.explanation",
     "play.policies",
-    "play.sampling",
-    "play.side_by_side",
 )
 
 

@@ -19,7 +19,7 @@ from games.compiling import compiled
 from games.graph import CAN_WIN
 from gp import setting
 from players import Seat, Table, seats
-from verification import BothSeats, Policy, Verification
+from verification import BothSeats, PolicyMoves, Verification
 
 
 class _Positions(NamedTuple):
@@ -223,14 +223,14 @@ class Learner:
         found = BothSeats()
         for first, table in self._tables.items():
             labels = Verification("learner", self._settings.game.name, first, "table", "exhaustive")
-            found[first] = Policy(table.solution, first, table.best_moves).verified(labels)
+            found[first] = PolicyMoves(table.solution, first, table.best_moves).verified(labels)
         return found
 
     def table(self) -> Table:
         """Return the values in the positions that its best moves can lead to."""
         saved: Table = {}
         for first, table in self._tables.items():
-            for place in Policy(table.solution, first, table.best_moves).places_of_decisions():
+            for place in PolicyMoves(table.solution, first, table.best_moves).places_of_decisions():
                 position, values = table.solution.position(place, first), table.move_values(place)
                 saved[position.key()] = {str(position.move(n)): values[n] for n in values}
         return saved

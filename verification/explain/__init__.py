@@ -1,1 +1,1 @@
-"""What each of a player's rules does, and why it made a move."""
+"""Explaining a player: what its rules do, why it made a move, and names for its threads."""

@@ -1,22 +1,24 @@
-"""What each of a player's rules does, how often, and what it is worth."""
+"""What each of a player's rules does, how often, and what it is worth.
+
+What a rule does comes from its profile. Its worth comes from an ablation: the player is verified
+again without it.
+"""
 
 from __future__ import annotations
 
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
-from bpfiles import Displayable, activity
-from games import Side
-from players import AnyPlayer, Player, rule_names, seats, sentence, ties_sentence
+from bpfiles import Budget, Displayable, activity
+from games import Game, Side
+from players import AnyPlayer, rule_names, seats, sentence, ties_sentence
 from verification.explain.lines import Turn, retrace, with_silences
 from verification.explain.naming import intents
 from verification.explain.profiles import profile_rules
-from verification.play.engines import MAX_PLAYER_STATES, verify_seat
+from verification.play.engines import MAX_PLAYER_STATES, RULES, engine_for, is_solvable, verify_seat
 from verification.play.figures import BothSeats, Verification, each_seat
-from verification.play.policies import is_beyond_the_kernel, walk_rule_list
-from verification.play.walk import Budget
 
 MEASURING_BUDGET = 400_000
 """Rules times states, where no solved graph keeps the walks short: about 20 seconds' worth."""
@@ -27,7 +29,7 @@ _UNSOLVED_STATES = 2_000_000
 
 
 @dataclass(frozen=True)
-class Rule:
+class ExplainedRule:
     """One thread with all its live copies. Shares are weighted by the chance of each decision."""
 
     name: str
@@ -46,7 +48,7 @@ class Explanation(Displayable):
 
     player: AnyPlayer
     verification: BothSeats
-    rules: list[Rule]
+    rules: list[ExplainedRule]
     line: list[Turn] | None = None
     note: str | None = None
     """Why the rules were not measured."""
@@ -79,17 +81,26 @@ def explain_player(
 
     A player with more than `max_states` raises `LimitReached`, unless it is walked unsolved: then
     its rules are left unmeasured.
+
+    >>> from players import load_player
+    >>> player = load_player("random", "mnk:columns=2,rows=2,connect=2")
+    >>> [rule] = explain_player(player, ["O"]).rules
+    >>> rule.decides, rule.optimal_play_rate_without
+    (1.0, 0.0)
     """
-    turns = None if line is None else with_silences(player, retrace(player, seats[0], line))
+    turns = None
+    if line is not None:
+        turns = with_silences(player, retrace(player, seats[0], line))
     if is_walked_unsolved(player):
         max_states = min(max_states, _UNSOLVED_STATES)
-    found = explain_verified(player, _verified(player, seats, max_states), max_states)
+    figures = _verified(player, seats, max_states, solving=not player.reads_a_board)
+    found = explain_verified(player, figures, max_states)
     return dataclasses.replace(found, line=turns)
 
 
 def is_walked_unsolved(player: AnyPlayer) -> bool:
     """Return whether a player is verified without solving its board."""
-    return player.reads_a_board or not player.game.fits_the_solver
+    return player.reads_a_board or not is_solvable(player)
 
 
 def explain_verified(
@@ -115,8 +126,8 @@ def explain_verified(
         ranked = sorted(profile.purposes.items(), key=lambda pair: -pair[1])
         if verification.optimal_play_rate is not None:
             with activity(f"Verifying without rule {index + 1} of {len(rules)}"):
-                rest = player.without(index)
-                without = _verified(rest, openers, max_states, player).optimal_play_rate
+                rest, solving = player.without(index), not player.reads_a_board
+                without = _verified(rest, openers, max_states, solving).optimal_play_rate
         rules[index] = dataclasses.replace(
             rules[index],
             purpose=profile.main_purpose(),
@@ -128,29 +139,24 @@ def explain_verified(
     return Explanation(player, verification, rules)
 
 
-def _unmeasured(player: AnyPlayer) -> list[Rule]:
+def _unmeasured(player: AnyPlayer) -> list[ExplainedRule]:
     game = player.game
-    rules = [Rule(name, None, None, {}, None, None) for name in rule_names(player)]
+    rules = [ExplainedRule(name, None, None, {}, None, None) for name in rule_names(player)]
     for index, (context, thread) in enumerate(player.rules):
-        intent = intents(context, thread, game)[0] if game.cells and not context.instances else None
-        rules[index] = Rule(
-            rules[index].name, sentence(context, thread, game), intent, {}, None, None
-        )
+        intent = None
+        if isinstance(game, Game) and not context.instances:
+            intent = intents(context, thread, game)[0]
+        words = sentence(context, thread, game)
+        rules[index] = dataclasses.replace(rules[index], sentence=words, purpose=intent)
     return rules
 
 
 def _verified(
-    player: AnyPlayer, openers: Sequence[Side], max_states: int, like: AnyPlayer | None = None
+    player: AnyPlayer, openers: Sequence[Side], max_states: int, solving: bool
 ) -> BothSeats:
-    if is_beyond_the_kernel(player) and (like or not player.game.cells):
-        return BothSeats({side: walk_rule_list(cast(Player, player), side) for side in openers})
-    solving = not (like or player).reads_a_board
+    # A decision list has one state for each position, so a solved game is limit enough.
+    is_bounded = engine_for(player) == RULES and is_solvable(player)
+    limit = None if is_bounded else max_states
     return BothSeats(
-        {
-            side: verify_seat(player, side, max_states=max_states, solving=solving)
-            for side in openers
-        }
+        {side: verify_seat(player, side, max_states=limit, solving=solving) for side in openers}
     )
-
-
-ExplainedRule = Rule

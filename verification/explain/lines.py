@@ -1,6 +1,7 @@
-"""One line of play on the real runtime: who requested, blocked and won each move.
+"""One line of play on the real runtime, turn by turn.
 
-Why a rule has nothing to say on one of O's turns.
+`retrace` says who requested, blocked and won each move. `with_silences` adds why each other rule
+had nothing to say. `examine_mistake` does the same for a counterexample, and plays it to its end.
 """
 
 from __future__ import annotations
@@ -12,21 +13,28 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from bp import Request, Run
-from games import SIDES, Action, Oracle, OutOfSteps, Side, State
+from bp.lowlevel import Sync
+from bpfiles.errors import listed
+from games import SIDES, Action, Move, Oracle, OutOfSteps, Position, Side, State, referee_of
 from players import (
     AnyPlayer,
     Condition,
     Context,
+    OutsidePlayer,
     readable_name,
     rule_names,
     seats,
     strongest_first,
-    with_rules,
 )
 from verification.play.agent import Agent
-from verification.play.figures import STALL, Verification
-from verification.play.move_graphs import faults_as_input_errors, open_move_graph
+from verification.play.figures import Verification
+from verification.play.move_graphs import ThreadMoves, faults_as_input_errors
 from verification.play.oracles import oracle_for
+from verification.play.sampling import start_game
+from verification.tally import STALL
+
+_EVENTS_NAMED = 4
+"""Of the moves that a silent rule wants or waits for. The rest are only counted."""
 
 
 class Decision(NamedTuple):
@@ -107,11 +115,6 @@ class Mistake(NamedTuple):
     """As `boards`, from the mistake to the end of a game in which X plays its best."""
 
 
-def start_game(player: AnyPlayer, first: Side, seed: int | None = None) -> Run:
-    """Start the rules and the player, with an X that accepts any move given to `Run.step`."""
-    return with_rules(player, first).start(seed=seed)
-
-
 def decision(run: Run, player: AnyPlayer) -> Decision:
     """Return the bids of a game in which O is to move."""
     position: State = run.context["board"].position
@@ -163,17 +166,10 @@ def examine_mistake(player: AnyPlayer, figures: Verification) -> Mistake:
         position = position.after(played)
         boards.append((played, position))
     move = None if last == STALL else position.parse(last)
-    responsible: list[str] = []
-    if (
-        position.turn == "O"
-        and player.has_threads
-        and (bids := retrace(player, first, line)[-1].bids)
-    ):
-        # A stall is the fault of whatever blocks the moves that were requested, if anything does.
-        blockers = [
-            name for r in bids.requests for name in bids.blockers.get(position.move_of(r.event), ())
-        ]
-        responsible = bids.deciders(move) if move else list(dict.fromkeys(blockers))
+    responsible = []
+    if position.turn == "O" and not isinstance(player, OutsidePlayer):
+        bids = retrace(player, first, line)[-1].bids
+        responsible = _responsible(bids, move) if bids else []
     found = Mistake(boards, position, move, responsible, [], None, None)
     oracle = None if figures.optimal is None else oracle_for(player, first)
     if oracle is None:
@@ -188,6 +184,15 @@ def examine_mistake(player: AnyPlayer, figures: Verification) -> Mistake:
             sequel = _played_on(player, first, [*line, last], position.after(move), oracle)
             found = found._replace(sequel=list(sequel))
     return found
+
+
+def _responsible(bids: Decision, move: Action | None) -> list[str]:
+    """Return the live copies behind a move. Behind a stall are those that block a request."""
+    if move:
+        return bids.deciders(move)
+    requested = [bids.position.move_of(request.event) for request in bids.requests]
+    blockers = [name for wanted in requested for name in bids.blockers.get(wanted, ())]
+    return list(dict.fromkeys(blockers))
 
 
 def _played_on(
@@ -207,13 +212,10 @@ def _played_on(
 
 
 def _force_of(position: State, optimal: list[Action], move: Action) -> tuple[bool, ...]:
-    """Among equals, winning at once and making a threat end a game soonest."""
+    """Return a move's rank. Among optimal ones, a win or a threat ends the game soonest."""
     after = position.after(move)
     is_safe = after.turn == move.side or not after.can_win()
     return move in optimal, after.result() == move.side, is_safe, after.is_threatened()
-
-
-_EVENTS_NAMED = 4
 
 
 def with_silences(player: AnyPlayer, turns: Sequence[Turn]) -> list[Turn]:
@@ -222,55 +224,65 @@ def with_silences(player: AnyPlayer, turns: Sequence[Turn]) -> list[Turn]:
         return []
     names, rules, found = rule_names(player), player.rules, []
     order = strongest_first(rules) or range(len(names))
-    opened = open_move_graph(player, turns[0].position.turn, audited=False)
-    with faults_as_input_errors(player), contextlib.closing(opened):
-        move_graph: Any = opened
-        node = move_graph.start
-        for previous, turn in zip([None, *turns], turns, strict=False):
-            if previous:
-                node = move_graph.after(node, previous.move)
-            bids: dict[int, list[Any]] = {rule: [] for rule in order if turn.bids}
-            for rule, bid in move_graph.bids_by_rule(node) if turn.bids else ():
-                bids[rule].append(bid)
-            silent = [
-                Silence(rule, names[rule], reason)
-                for rule, own in bids.items()
-                if (reason := _reason(turn.position, own, rules[rule][0] if rules else None))
-            ]
-            found.append(turn._replace(silent=tuple(silent)))
+    with faults_as_input_errors(player):
+        move_graph = ThreadMoves(player, turns[0].position.turn, audited=False)
+        with contextlib.closing(move_graph):
+            node, previous = move_graph.start, None
+            for turn in turns:
+                if previous:
+                    node = move_graph.after(node, previous)
+                previous, silent = turn.move, []
+                if turn.bids:
+                    bids = move_graph.bids_by_rule(node)
+                    for rule in order:
+                        own = [bid for bidder, bid in bids if bidder == rule]
+                        context = rules[rule][0] if rules else None
+                        if reason := _why_silent(turn.position, own, context):
+                            silent.append(Silence(rule, names[rule], reason))
+                found.append(turn._replace(silent=tuple(silent)))
     return found
 
 
-def _reason(position: Any, bids: list[Any], context: Context | None) -> str | None:
+def _why_silent(position: State, bids: list[Sync], context: Context | None) -> str | None:
+    """Return why a rule with these bids touches no legal move, or `None` if it does."""
     legal = [move.event for move in position.moves()]
     if any(event in bid.request or event in bid.block for bid in bids for event in legal):
         return None
     if not bids:
         return _why_no_copy(position, context) if context else "it has finished, or is not live"
-    game, reasons = position.game, []
-    if wanted := [position.move_of(event) for bid in bids for event in bid.request]:
-        if game.cells and all(not move.pop and position.mark(move.cell) for move in wanted):
-            reasons.append("its cells are taken")
-        else:
-            reasons.append(f"{_some(wanted)} cannot be played now")
-    events = [event for side in SIDES for event in game.events(side)]
+    reasons = []
+    wanted = [position.move_of(event) for bid in bids for event in bid.request]
+    if wanted and all(_is_taken(position, move) for move in wanted):
+        reasons.append("its cells are taken")
+    elif wanted:
+        reasons.append(f"{_some(wanted)} cannot be played now")
+    events = [event for side in SIDES for event in referee_of(position.game).events(side)]
     waiting = [bid for bid in bids if not bid.request]
     awaited = [position.move_of(e) for e in events if any(e in bid.wait_for for bid in waiting)]
-    if game.cells and not game.pops:
-        awaited = [move for move in awaited if not position.mark(move.cell)]
+    if isinstance(position, Position) and not position.game.pops:
+        awaited = [move for move in awaited if not _is_taken(position, move)]
     if awaited:
         reasons.append(f"still waiting for {_some(awaited)}")
     return "; ".join(reasons) or "it waits for, or blocks, only what cannot happen now"
 
 
-def _why_no_copy(position: Any, context: Context) -> str:
-    if not context.instances:
+def _is_taken(position: State, move: Action) -> bool:
+    """Return whether a move would put a mark on a cell that has one."""
+    if not (isinstance(position, Position) and isinstance(move, Move)):
+        return False
+    return not move.pop and bool(position.mark(move.cell))
+
+
+def _why_no_copy(position: State, context: Context) -> str:
+    if not (isinstance(position, Position) and context.instances):
         unmet = _unmet(position, context.conditions)
-        return f"no legal move meets {' and '.join(map(str, unmet))}{' at once' * (len(unmet) > 1)}"
+        reason = f"no legal move meets {' and '.join(map(str, unmet))}"
+        return f"{reason} at once" if len(unmet) > 1 else reason
 
     def holds(kind: str, cell: int) -> bool:
-        is_met = (position.mark(cell) or "empty") == kind
-        return bool(position.playable(cell)) if kind == "playable" else is_met
+        if kind == "playable":
+            return bool(position.playable(cell))
+        return (position.mark(cell) or "empty") == kind
 
     for cells in context.all_instances(position.game):
         if all(holds(kind, cells[slot]) for kind, slot in context.when):
@@ -288,12 +300,14 @@ def _unmet(position: State, conditions: Sequence[Condition]) -> list[Condition]:
         return alone[:1]
     needed = list(conditions)
     for index in reversed(range(len(needed))):
-        if not can_be_met(fewer := needed[:index] + needed[index + 1 :]):
+        fewer = needed[:index] + needed[index + 1 :]
+        if not can_be_met(fewer):
             needed = fewer
     return needed
 
 
-def _some(moves: list[Any]) -> str:
+def _some(moves: list[Action]) -> str:
     names = list(dict.fromkeys(map(str, moves)))
-    more = f" or {len(names) - _EVENTS_NAMED} more" if len(names) > _EVENTS_NAMED else ""
-    return (", " if more else " or ").join(names[:_EVENTS_NAMED]) + more
+    if len(names) > _EVENTS_NAMED:
+        return listed([*names[:_EVENTS_NAMED], f"{len(names) - _EVENTS_NAMED} more"], "or")
+    return " or ".join(names)

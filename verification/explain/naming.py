@@ -1,6 +1,7 @@
-"""What a rule over every move of a board is for, told from its conditions with no walk.
+"""Naming a champion's threads after what they do.
 
-Naming a champion's threads after what they do.
+A rule over every move of a board is named after its *intents*, which are read from its conditions
+with no walk. Any other rule is named after the main purpose in its measured profile.
 """
 
 from __future__ import annotations
@@ -32,7 +33,7 @@ _OF_THE_SITE = {
     "marks": ("play late", "play early"),
     "pop": ("pop a disc", "drop a disc"),
 }
-# The most telling first. Any other intent comes between these and those of the site.
+# The most telling first. Any other intent has one of the ranks below.
 _ORDER = (
     "complete a line",
     "pop a disc",
@@ -46,6 +47,9 @@ _ORDER = (
     "avoid playing under a threat",
     "leave X no threat",
 )
+_RANK_OF_OWN_FACTS = -1
+_RANK_OF_A_WISH, _RANK_OF_A_REGION, _RANK_OF_THE_SITE = range(len(_ORDER), len(_ORDER) + 3)
+_RANK_OF_A_RESTRAINT = _RANK_OF_THE_SITE + len(_OF_THE_SITE)
 
 
 def intents(context: Context, thread: Thread, game: Game) -> list[str]:
@@ -57,25 +61,31 @@ def intents(context: Context, thread: Thread, game: Game) -> list[str]:
     is_pop = any(fact.name == "pop" and span.needs for fact, span in spans)
     ranked: list[tuple[int, str]] = []
     if region := region_meeting(context.conditions, game):
-        ranked.append((len(_ORDER) + 1, f"take {region}"))
+        ranked.append((_RANK_OF_A_REGION, f"take {region}"))
     own = [fact.name for c in sums for _, fact in c.terms if fact.name in game.own_fact_names]
-    ranked += [(-1, f"use {name}") for name in own]
+    ranked += [(_RANK_OF_OWN_FACTS, f"use {name}") for name in own]
     for fact, span in spans:
         if span.excluded:
             continue
         if fact.name in _OF_THE_SITE:
-            wants_more = span.low > (fact.name in ("row", "column"))
-            intent = _OF_THE_SITE[fact.name][not wants_more]
-            if 0 < span.low <= span.high < float("inf") and fact.name in ("row", "column"):
-                intent = f"take {fact.name} {span.low}" if span.low == span.high else intent
-            rank = len(_ORDER) + 2 + list(_OF_THE_SITE).index(fact.name)
+            intent = _of_the_site(fact, span)
+            rank = _RANK_OF_THE_SITE + list(_OF_THE_SITE).index(fact.name)
         elif found := _of_lines(fact, span, game, is_pop):
-            intent, rank = found, len(_ORDER) + (0 if span.needs else len(_OF_THE_SITE) + 2)
+            intent, rank = found, _RANK_OF_A_WISH if span.needs else _RANK_OF_A_RESTRAINT
         else:
             continue
         ranked.append((_ORDER.index(intent) if intent in _ORDER else rank, intent))
     names = dict.fromkeys(intent for _, intent in sorted(ranked, key=lambda pair: pair[0]))
     return list(names) or ["weigh up a cell" if sums or spans else "play anywhere"]
+
+
+def _of_the_site(fact: Fact, span: Span) -> str:
+    is_coordinate = fact.name in ("row", "column")
+    if is_coordinate and 0 < span.low == span.high:
+        return f"take {fact.name} {span.low}"
+    more, less = _OF_THE_SITE[fact.name]
+    least_possible = 1 if is_coordinate else 0
+    return more if span.low > least_possible else less
 
 
 def _of_lines(fact: Fact, span: Span, game: Game, is_pop: bool) -> str | None:
@@ -86,9 +96,10 @@ def _of_lines(fact: Fact, span: Span, game: Game, is_pop: bool) -> str | None:
     side, marks, height = lacking
     if is_pop:
         return None  # The lines through a disc say little about what its pop will do.
-    marks += fact.time == "after" and side == "O" and not height
     if height:
         return _of_lines_above(lacking, span, is_misere)
+    if fact.time == "after" and side == "O":
+        marks += 1  # Count as before the move.
     if marks >= max(map(len, game.lines)):
         return "start a line" if span.needs else "keep off empty lines"
     if side == "O" and not span.needs:
@@ -100,18 +111,13 @@ def _of_lines(fact: Fact, span: Span, game: Game, is_pop: bool) -> str | None:
         return "complete a line" if side == "O" else blocking
     if marks != 2 or is_misere:
         return "build a line" if side == "O" else "spoil a line"
-    # Under gravity, the last cell of a line may be out of reach.
-    if game.stacks:
-        pair = (
-            ("build a line", "build two lines")
-            if side == "O"
-            else ("spoil a line", "spoil two lines")
-        )
-    elif side == "O":
-        pair = ("threaten a line", "make a fork")
-    else:
-        pair = ("spoil a line", "prevent a fork")
-    return pair[span.needs > 1]
+    is_double = span.needs > 1
+    if game.stacks:  # Under gravity, the last cell of a line may be out of reach.
+        verb = "build" if side == "O" else "spoil"
+        return f"{verb} two lines" if is_double else f"{verb} a line"
+    if side == "O":
+        return "make a fork" if is_double else "threaten a line"
+    return "prevent a fork" if is_double else "spoil a line"
 
 
 def _of_lines_above(lacking: Lacking, span: Span, is_misere: bool) -> str:
@@ -129,18 +135,16 @@ def _of_lines_above(lacking: Lacking, span: Span, is_misere: bool) -> str:
 
 def _of_the_board(fact: Fact, span: Span, is_misere: bool) -> str | None:
     if fact.time == "now":
-        return (
-            "answer a threat" if fact.name == "X_threats" and span.needs and not is_misere else None
-        )
+        is_threatened = fact.name == "X_threats" and span.needs and not is_misere
+        return "answer a threat" if is_threatened else None
     if fact.name == "O_lines":
         return "complete a line" if span.needs else "keep off a line"
     if fact.name == "X_lines":
         return None if span.needs else "give X no line"
+    if is_misere and fact.name == "X_threats":
+        return "corner X" if span.needs else None
     if is_misere:
-        cornering, free = (
-            ("corner X", None) if fact.name == "X_threats" else (None, "keep safe cells")
-        )
-        return cornering if span.needs else free
+        return None if span.needs else "keep safe cells"
     if fact.name == "X_threats":
         return "leave X no threat" if span.is_zero else None
     return ("hold back", "threaten a line", "make a fork")[min(span.needs, 2)]
@@ -162,7 +166,8 @@ def with_telling_names(player: Player, seats: Sequence[Side], max_states: int) -
             names = dict(enumerate(measured)) | names
     counts, seen = Counter(names.values()), Counter[str]()
     for index in strongest_first(rules):
-        if (name := names.get(index)) and counts[name] > 1:
+        name = names.get(index)
+        if name and counts[name] > 1:
             seen[name] += 1
             names[index] = f"{name} {seen[name]}"
     threads = (t._replace(name=names.get(index, t.name)) for index, (_, t) in enumerate(rules))
@@ -174,12 +179,15 @@ def with_telling_names(player: Player, seats: Sequence[Side], max_states: int) -
 
 def _stated_names(player: Player) -> dict[int, str]:
     """Name rules by their first intent, and by their second too where they share the first."""
+    if not isinstance(player.game, Game):
+        return {}
     stated = {
         index: intents(context, thread, player.game)
         for index, (context, thread) in enumerate(player.rules)
-        if player.game.cells and not context.instances
+        if not context.instances
     }
     counts = Counter(found[0] for found in stated.values())
     return {
-        index: " and ".join(found[: 1 + (counts[found[0]] > 1)]) for index, found in stated.items()
+        index: " and ".join(found[:2]) if counts[found[0]] > 1 else found[0]
+        for index, found in stated.items()
     }

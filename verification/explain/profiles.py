@@ -1,24 +1,25 @@
-"""What a move does, told from the board. Only explanations use this; evolution never does.
+"""The profile of each of a player's rules: what its moves do, and how often.
 
-What each of a player's rules does with its moves, measured on the runtime engine.
+`purpose` and `traits` tell from the position what one move does. `profile_rules` adds those up over
+the player's decision graph. Only explanations and names use them; evolution never does.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from games import Move, Position, Side, State
+from games import Action, Move, Position, Side, State, solution_of
 from players import AnyPlayer, regions_of, rule_names
 from verification.play.decisions import decision_graph
 
-QUIET = "fill in"
+QUIET, BLOCKING, IDLE = "fill in", "rule out a move", "never decide"
 
 
-def purpose(position: Any, move: Any) -> str:
+def purpose(position: State, move: Action) -> str:
     """Return the most telling thing that a move of O's does."""
-    if not position.game.cells:
+    if not (isinstance(position, Position) and isinstance(move, Move)):
         return _purpose_in_any_game(position.after(move))
     after, scoring = position.after(move), position.game.scoring
     if after.lines("O") > position.lines("O"):
@@ -33,19 +34,20 @@ def purpose(position: Any, move: Any) -> str:
     if len(threats) > 1:
         return "make a fork"
     # X must answer a threat, so only a fork on that very cell would still work.
-    if _forks(position) and not (_forks(after) & threats if threats else _forks(after)):
-        return "prevent a fork"
+    if _forks(position):
+        forks_left = _forks(after) & threats if threats else _forks(after)
+        if not forks_left:
+            return "prevent a fork"
     if threats:
         return "threaten a line"
     return "pop a disc" if move.pop else _quiet_purpose(position, move)
 
 
-def traits(position: Any, move: Any) -> list[str]:
+def traits(position: State, move: Action) -> list[str]:
     """Return all that can be said of where a move is made, the most telling first."""
-    game = position.game
-    if not game.cells:
+    if not (isinstance(position, Position) and isinstance(move, Move)):
         return []
-    found = []
+    game, found = position.game, []
     # With X one mark ahead, the move restores a symmetry in which the sides are swapped.
     if not move.pop and _is_mirrored(position.after(move)):
         found.append("mirror X's move")
@@ -92,9 +94,8 @@ def _purpose_in_any_game(after: State) -> str:
         return {"O": "win at once", "X": "lose at once"}.get(result, "end in a draw")
     if after.turn == "O":
         return "move again"
-    return {"O": "play for a win", "draw": "hold the draw"}.get(
-        after.game.solve().value(after), "play on"
-    )
+    value = solution_of(after.game).value(after)
+    return {"O": "play for a win", "draw": "hold the draw"}.get(value, "play on")
 
 
 def _gaps(position: Position, side: Side) -> set[int]:
@@ -108,9 +109,6 @@ def _forks(position: Position) -> set[int]:
     """Return the cells on which X would threaten two lines at once."""
     playable = filter(position.playable, position.game.cells)
     return {c for c in playable if len(position.after(Move("X", c)).threats("X")) > 1}
-
-
-BLOCKING, IDLE = "rule out a move", "never decide"
 
 
 class RuleProfile(NamedTuple):
@@ -153,9 +151,8 @@ def profile_rules(player: AnyPlayer, seats: Sequence[Side], max_states: int) -> 
                     found[rule].traits[trait] += share
         for rule in node.blockers:
             found[rule].purposes[BLOCKING] += node.chance
-    return [
-        RuleProfile(
-            *[{label: share / decisions for label, share in kind.items()} for kind in profile]
-        )
-        for profile in found
-    ]
+    for profile in found:
+        for shares in profile:
+            for label in shares:
+                shares[label] /= decisions
+    return found

@@ -1,8 +1,11 @@
-"""The compiled verifier of player files, which is also evolution's fitness function."""
+"""The kernel: the compiled engine for player files on boards.
 
-from verification.kernel.kernel import Assessment, Kernel
-from verification.kernel.layers import LayerWalk
-from verification.kernel.measures import (
+`kernel`, `walk` and `tables` walk a player that lists cells through a solved board. `layers` and
+`bids` walk any player file without a solution, and `pairs` walks two. `faults` and `simulator`
+serve the search for players that list cells.
+"""
+
+from verification.kernel.faults import (
     FAULT_COLUMNS,
     OUTBID,
     REGRET,
@@ -11,7 +14,7 @@ from verification.kernel.measures import (
     WRONG,
     weigh_faults,
 )
-from verification.kernel.pairs import likeliest_disagreements, play_out
+from verification.kernel.kernel import Assessment, Kernel
 from verification.kernel.simulator import (
     FAULTS,
     GAINED,
@@ -38,12 +41,9 @@ __all__ = [
     "Assessment",
     "Contestant",
     "Kernel",
-    "LayerWalk",
     "Record",
-    "likeliest_disagreements",
     "new_contestant",
     "new_record",
-    "play_out",
     "simulate",
     "weigh_faults",
 ]

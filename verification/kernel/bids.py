@@ -1,33 +1,42 @@
-"""The compiled steps of the walk without a solved graph. Each works on many positions at once.
+"""A player file's bids in many positions at once, and what its b-threads remember there.
 
-A player file's choices in many positions at once, and what its b-threads remember.
+This is the runtime's rule of selection on NumPy columns, for the walk that needs no solved graph.
+A rule over every move is a test on a table of facts. A live copy that lists cells is a small finite
+automaton, whose present step is one column of a state's *memory*. The loops over bitboards that
+these and the walk need are compiled, and come first.
 """
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from games import Game, Move
-from games.lowlevel import (
-    UNKNOWN,
+from games.board.compiled.bitboards import (
+    OPEN,
     Board,
-    Memory,
     board_of,
     can_win,
-    compiled_in_place,
     fill_facts,
     first_move,
     move_cells,
     play_move,
-    position_hash,
     result_of,
-    secures,
     site_table,
 )
+from games.board.compiled.search import UNKNOWN, Memory, position_hash, secures
+from games.compiling import compiled_in_place
+from games.graph import CAN_WIN, THREATENED
 from players import COMPARISONS, Condition, Player, Term, Thread, move_ranks
+
+Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+_DORMANT, _FINISHED = -1, -2
+"""In place of a live copy's step: its conditions do not hold, or it can never act again."""
 
 
 class Moves(NamedTuple):
@@ -40,31 +49,44 @@ class Moves(NamedTuple):
     waiter: NDArray[np.int64]
     result: NDArray[np.int64]
     """For the mover, or `OPEN`."""
-    threatened: NDArray[np.int64]
-    """Whether the other side could have won at once before the move, and whether it can after."""
-    exposed: NDArray[np.int64]
+
+    def only(self, kept: Mask) -> Moves:
+        """Return some of the moves."""
+        return Moves(*[column[kept] for column in self])
 
 
 @compiled_in_place
-def list_moves(board: Board, own: NDArray, theirs: NDArray, plies: int, out: NDArray) -> int:
+def list_moves(board: Board, own: Ints, theirs: Ints, plies: int, out: Ints) -> int:
     """Fill the columns of `out` with `Moves` of positions that are not over; return how many."""
     count = 0
     for source in range(len(own)):
         cells = move_cells(board, own[source], theirs[source])
-        threatened = can_win(board, theirs[source], own[source])
         while cells:
             move = first_move(cells, own[source])
             mover, waiter = play_move(board, own[source], theirs[source], move)
             out[0, count], out[1, count], out[2, count], out[3, count] = source, move, mover, waiter
-            out[4, count], out[5, count] = result_of(board, mover, waiter, plies + 1), threatened
-            out[6, count] = threatened and can_win(board, waiter, mover)
+            out[4, count] = result_of(board, mover, waiter, plies + 1)
             cells, count = cells & (cells - 1), count + 1
     return count
 
 
 @compiled_in_place
+def fill_flags(
+    board: Board, marks: Ints, result: NDArray[np.int8], flags: NDArray[np.uint8]
+) -> None:
+    """Flag the positions that are not over. Rows of `marks` begin with the side to move's."""
+    for row in range(len(flags)):
+        if result[row] != OPEN:
+            continue
+        if can_win(board, marks[row, 0], marks[row, 1]):
+            flags[row] = CAN_WIN
+        elif can_win(board, marks[row, 1], marks[row, 0]):
+            flags[row] = THREATENED
+
+
+@compiled_in_place
 def fill_all_facts(
-    board: Board, sites: NDArray, noughts: NDArray, crosses: NDArray, moves: NDArray, facts: NDArray
+    board: Board, sites: Ints, noughts: Ints, crosses: Ints, moves: Ints, facts: NDArray[np.int16]
 ) -> None:
     """Fill a row of `facts` for each move."""
     for row in range(len(moves)):
@@ -72,7 +94,9 @@ def fill_all_facts(
 
 
 @compiled_in_place
-def number_rows(rows: NDArray, table: NDArray, numbers: NDArray, firsts: NDArray) -> int:
+def _number_rows(
+    rows: Ints, table: NDArray[np.int32], numbers: NDArray[np.int32], firsts: NDArray[np.int32]
+) -> int:
     """Number the distinct rows in the order of their first appearance; return how many."""
     count = 0
     for row in range(len(rows)):
@@ -93,9 +117,16 @@ def number_rows(rows: NDArray, table: NDArray, numbers: NDArray, firsts: NDArray
     return count
 
 
+def distinct_rows(rows: Ints) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """Return each row's number among the distinct rows, and where each of those first appears."""
+    numbers, firsts = np.empty(len(rows), np.int32), np.empty(len(rows), np.int32)
+    table = np.zeros(2 << len(rows).bit_length(), np.int32)
+    return numbers, firsts[: _number_rows(np.ascontiguousarray(rows), table, numbers, firsts)]
+
+
 @compiled_in_place
 def narrow_values(
-    board: Board, sites: NDArray, memory: Memory, marks: NDArray, plies: int, bounds: NDArray
+    board: Board, sites: Ints, memory: Memory, marks: Ints, plies: int, bounds: Ints
 ) -> bool:
     """Make each position's least and greatest value meet; return false if the steps ran out.
 
@@ -109,10 +140,6 @@ def narrow_values(
                 return False
             bounds[row, 1 - answer] = goal - 1 + answer
     return True
-
-
-_DORMANT, _FINISHED = -1, -2
-"""In place of a live copy's step: its conditions do not hold, or it can never act again."""
 
 
 class _Copy(NamedTuple):
@@ -129,10 +156,13 @@ class _Copy(NamedTuple):
 
 
 class Bids:
-    """`memory` has a row for each position, and a column for each stateful live copy."""
+    """One player's bids. `memory` has a row for each position, and a column for each live copy.
+
+    Only the *stateful* copies have one: those whose bid can depend on more than the position.
+    """
 
     def __init__(self, player: Player) -> None:
-        game: Game = player.game
+        game = player.board
         self._game, self._ranks = game, np.array(move_ranks(player.ties, game))
         self._columns = {name: column for column, name in enumerate(game.fact_names)}
         # A copy on a move ends with O's turn, so it never takes a second step.
@@ -144,7 +174,7 @@ class Bids:
                 copies = self._stateful if _is_stateful(thread, game) else self._stateless
                 copies.append(_copy(context.when, thread, cells, game))
         # Whole pairs of 64-bit words, for hashing.
-        self.width = -(-len(self._stateful) // 4) * 4
+        self.width = 4 * math.ceil(len(self._stateful) / 4)
 
     def first_memory(self) -> NDArray[np.int32]:
         """Return the memory of the empty board."""
@@ -153,7 +183,9 @@ class Bids:
             memory[:, column] = np.where(self._holds(copy, empty, empty), 0, _DORMANT)
         return memory
 
-    def memory_after(self, memory: NDArray, moves: Moves, by_o: bool) -> NDArray[np.int32]:
+    def memory_after(
+        self, memory: NDArray[np.int32], moves: Moves, by_o: bool
+    ) -> NDArray[np.int32]:
         """Return the memory after each move."""
         after = np.zeros((len(moves.source), self.width), np.int32)
         noughts, crosses = (moves.mover, moves.waiter) if by_o else (moves.waiter, moves.mover)
@@ -165,14 +197,14 @@ class Bids:
         return after
 
     def selectable(
-        self, noughts: NDArray, crosses: NDArray, memory: NDArray, moves: Moves
-    ) -> NDArray[np.bool_]:
+        self, noughts: Ints, crosses: Ints, memory: NDArray[np.int32], moves: Moves
+    ) -> Mask:
         """Return which of O's moves are its ties."""
         priority, blocked = self._of_cells(noughts, crosses, memory, moves)
-        facts: dict[str, NDArray] = {}
+        facts: dict[str, NDArray[np.int16]] = {}
         times = {"now": (noughts[moves.source], crosses[moves.source])}
         times["after"] = moves.mover, moves.waiter
-        met: dict[Condition, NDArray] = {}
+        met: dict[Condition, Mask] = {}
         for conditions, step in self._rules:
             live = np.ones(len(priority), np.bool_)
             for condition in conditions:
@@ -187,16 +219,15 @@ class Bids:
                 blocked |= live
         priority[blocked] = -np.inf
         starts = np.flatnonzero(np.diff(moves.source, prepend=-1))
-        tied = (priority == np.maximum.reduceat(priority, starts)[moves.source]) & (
-            priority > -np.inf
-        )
+        highest = np.maximum.reduceat(priority, starts)[moves.source]
+        tied = (priority == highest) & (priority > -np.inf)
         ranks = np.where(tied, self._ranks[moves.number], len(self._ranks))
-        chosen: NDArray = tied & (ranks == np.minimum.reduceat(ranks, starts)[moves.source])
+        chosen: Mask = tied & (ranks == np.minimum.reduceat(ranks, starts)[moves.source])
         return chosen
 
     def _of_cells(
-        self, noughts: NDArray, crosses: NDArray, memory: NDArray, moves: Moves
-    ) -> tuple[NDArray, NDArray]:
+        self, noughts: Ints, crosses: Ints, memory: NDArray[np.int32], moves: Moves
+    ) -> tuple[NDArray[np.float64], Mask]:
         """Return each move's highest priority among contexts that list cells, and any block."""
         if not (self._stateful or self._stateless):
             return np.full(len(moves.source), -np.inf), np.zeros(len(moves.source), np.bool_)
@@ -213,27 +244,30 @@ class Bids:
                 blocked[move] |= steps == step
         return priority[moves.number, moves.source], blocked[moves.number, moves.source]
 
-    def _holds(self, copy: _Copy, noughts: NDArray, crosses: NDArray) -> Any:
-        holds: Any = True
+    def _holds(self, copy: _Copy, noughts: Ints, crosses: Ints) -> Mask | bool:
+        """Return where a copy's conditions hold, or `True` if it has none."""
+        holds: Mask | bool = True
         for kind, cell in copy.when:
-            bit, under = 1 << cell - 1, (1 << self._game.below.get(cell, 0)) >> 1
+            bit = 1 << (cell - 1)
             if kind in ("X", "O"):
                 holds &= (crosses if kind == "X" else noughts) & bit != 0
-            else:
-                under *= kind == "playable"
+            elif kind == "playable" and cell in self._game.below:
+                under = 1 << (self._game.below[cell] - 1)
                 holds &= (noughts | crosses) & (bit | under) == under
+            else:
+                holds &= (noughts | crosses) & bit == 0
         return holds
 
-    def _facts_of(self, noughts: NDArray, crosses: NDArray, numbers: NDArray) -> NDArray:
+    def _facts_of(self, noughts: Ints, crosses: Ints, numbers: Ints) -> NDArray[np.int16]:
         facts = np.empty((len(numbers), len(self._columns)), np.int16)
         fill_all_facts(
             board_of(self._game), site_table(self._game), noughts, crosses, numbers, facts
         )
         return facts
 
-    def _meets(self, condition: Condition, facts: dict[str, NDArray]) -> NDArray[np.bool_]:
-        numbers: Any = [condition.value, *[weight for weight, _ in condition.terms]]
-        kind = np.int64 if max(map(abs, numbers)) < 2**31 else object
+    def _meets(self, condition: Condition, facts: dict[str, NDArray[np.int16]]) -> Mask:
+        numbers = [int(condition.value), *[weight for weight, _ in condition.terms]]
+        kind = np.int64 if max(map(abs, numbers)) < 2**31 else object  # Or the sum may overflow.
         total = np.zeros(len(next(iter(facts.values()))), kind)
         for weight, fact in condition.terms:
             if fact.name in self._columns:  # Or it is about lines that this board cannot have.
@@ -251,7 +285,10 @@ def _is_stateful(thread: Thread, game: Game) -> bool:
 
 def _copy(when: tuple[Term, ...], thread: Thread, cells: tuple[int, ...], game: Game) -> _Copy:
     def moves(terms: tuple[Term, ...]) -> list[Move]:
-        found = [Move(kind[-1], cells[slot], len(kind) > 1) for kind, slot in terms]  # type: ignore[arg-type]
+        found = [
+            Move("O" if kind.endswith("O") else "X", cells[slot], pop=kind.startswith("pop"))
+            for kind, slot in terms
+        ]
         return [move for move in found if not move.pop or move.cell in game.pop_cells]
 
     count = len(thread.steps)
@@ -265,7 +302,9 @@ def _copy(when: tuple[Term, ...], thread: Thread, cells: tuple[int, ...], game: 
         np.zeros(count + 2, np.int64),
     )
     for index, step in enumerate(thread.steps):
-        after = index + 1 if index + 1 < count else 0 if thread.repeat else _FINISHED
+        after = index + 1
+        if after == count:
+            after = 0 if thread.repeat else _FINISHED
         for move in moves(step.request + step.wait):
             following[index, int(move.side == "O"), move.number] = after
         for move in moves(step.request + step.block):

@@ -1,8 +1,11 @@
-"""The Python side of the kernel: its work arrays, and the calls for fitness and for figures."""
+"""The kernel on a solved board: its work arrays, and the calls for fitness and for a verdict.
+
+Both run the compiled `walk`, which cannot allocate. When it runs out of room, the arrays are
+doubled here and it starts again.
+"""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
@@ -10,18 +13,25 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles import LimitReached, ask_to_go_on, counted
-from games import Move, Side, Solution, other
-from games.lowlevel import board_of, count_paths
+from bpfiles import Budget, LimitReached, ask_to_go_on
+from games import Game, Side, Solution
+from games.board.compiled.bitboards import board_of
 from players import Player
-from verification.kernel.batch import FIGURE_COLUMNS, OVERSIZED, Batch, assess_batch
-from verification.kernel.measures import FAULT_COLUMNS, STALL, Marks, add_up
-from verification.kernel.tables import Board, Tables, build_tables, new_workspace
+from verification.kernel.faults import (
+    FAULT_COLUMNS,
+    FIGURE_COLUMNS,
+    OVERSIZED,
+    PlayerBatch,
+    assess_batch,
+)
+from verification.kernel.tables import SolvedBoard, Tables, build_tables, new_workspace
 from verification.kernel.walk import OUT_OF_ROOM, TOO_MANY, walk
-from verification.play.figures import Tally
+from verification.tally import Section, Standings, Tally
 
 # States and edges are numbered in 32 bits.
 _MOST_STATES = 2**26
+_FIRST_STATES, _FIRST_WORDS = 2**12, 2**14
+_BYTES_PER_STATE, _BYTES_PER_WORD = 120, 24
 _NOT_ASKED = np.empty(0)
 
 
@@ -38,18 +48,27 @@ class Assessment(NamedTuple):
 
 
 class Kernel:
-    """Verifies packed players on one game. It reuses its arrays, so keep it to one thread."""
+    """Walks players that list cells, on one board. It reuses its arrays, so keep it to one thread.
+
+    >>> from games import solve
+    >>> from players import load_player
+    >>> player = load_player("classic")
+    >>> [assessment] = Kernel(solve(player.game)).assess([player], "X")
+    >>> assessment.optimal, assessment.errors
+    (True, 0.0)
+    """
 
     def __init__(self, solution: Solution) -> None:
         game = solution.game
+        assert isinstance(game, Game)
         self.solution = solution
         self.symmetries = np.array(game.symmetries, np.int64) - 1
         support = board_of(game).support if game.stacks else np.zeros(0, np.int64)
-        self.board = Board(solution.graph, support, game.pops)
+        self.board = SolvedBoard(solution.graph, support, game.pops)
         least_images = self.symmetries.min(axis=0)
         distinct = np.bincount(2 * least_images, minlength=2 * len(game.cells))
         self._openings = np.array([np.ones_like(distinct), distinct], np.int64)
-        self._allocate(1 << 12, 4 << 12)
+        self._allocate(_FIRST_STATES, _FIRST_WORDS)
 
     def tables(self, packed: bytes) -> Tables:
         """Return a valid player's bit tables. An invalid one would be read out of bounds."""
@@ -59,7 +78,7 @@ class Kernel:
         self,
         players: Sequence[Player],
         first: Side,
-        best_wins: NDArray = _NOT_ASKED,
+        best_wins: NDArray[np.float64] = _NOT_ASKED,
         max_states: int = _MOST_STATES,
     ) -> list[Assessment | None]:
         """Walk every line of play of each valid player, and list the faults.
@@ -71,7 +90,7 @@ class Kernel:
         packed = np.frombuffer(b"".join(forms))
         starts = np.array([0, *accumulate(map(len, forms))]) // packed.itemsize
         symmetric = np.array([all(c.symmetric for c in player.contexts) for player in players])
-        batch = Batch(
+        batch = PlayerBatch(
             packed=packed,
             starts=starts,
             symmetric=symmetric,
@@ -83,7 +102,8 @@ class Kernel:
         )
         figures = np.zeros((len(players), FIGURE_COLUMNS))
         results: list[Assessment | None] = []
-        while (low := len(results)) < len(players):
+        while len(results) < len(players):
+            low = len(results)
             high, words = assess_batch(batch, low, self.board, self._work, self._faults, figures)
             start = 0
             for errors, wins, stalls, optimal, end in figures[low:high].tolist():
@@ -94,31 +114,20 @@ class Kernel:
                 self._grow(words)
         return results
 
-    def tally(self, packed: bytes, first: Side, max_states: float = math.inf) -> Tally:
-        """Walk every line of play, and add up all figures."""
-        count = self._walk(self.tables(packed), first, max_states)
+    def walk_into(self, tally: Tally, player: Player, first: Side, budget: Budget) -> None:
+        """Walk every game that a valid player can play, and add them to a tally."""
+        count = self._walk(self.tables(player.packed), first, budget)
         states, edges = self._work.states, self._work.edges
-        starts = states.edge_start[: count + 1]
-        ending, usable = np.empty(count, np.int8), np.empty(starts[-1], np.bool_)
-        line = np.empty(self.solution.game.longest, np.int64)
-        marks = Marks(ending, usable, line)
-        sums, length = add_up(self.board.graph, first == "O", states, edges, count, marks)
-        counts = count_paths(starts, edges.target, np.ones_like(usable), ending, 4)
-        optimal = count_paths(starts, edges.target, usable, ending, 4) if length else counts
-        mistake = tuple(
-            None if number < 0 else Move.numbered(other(first) if ply % 2 else first, number)
-            for ply, number in enumerate(line[:length].tolist())
-        )
-        totals = (sums[0] + sums[1]).tolist()
-        value = self.solution.value(self.solution.game.start(first))
-        return Tally._make([*counts, sum(optimal[:STALL]), *totals, count, mistake or None, value])
+        standings = Standings.in_solution(self.solution, first, states.position[:count])
+        tally.add(Section(standings, states.edge_start[: count + 1], edges.target, edges.move))
+        tally.states, tally.value = count, int(standings.value[0])
 
-    def _walk(self, tables: Tables, first: Side, max_states: float) -> int:
-        most = int(min(max_states, _MOST_STATES))
+    def _walk(self, tables: Tables, first: Side, budget: Budget) -> int:
+        most = int(min(budget.states, _MOST_STATES))
         while True:
             count: int = walk(tables, self.board, first == "O", self._openings[0], most, self._work)
             if count == TOO_MANY:
-                raise LimitReached(f"stopped at the limit of {counted(most, 'state')}")
+                raise LimitReached(Budget(most).too_large)
             if count != OUT_OF_ROOM:
                 return count
             self._grow(tables.masks.shape[1])
@@ -128,7 +137,9 @@ class Kernel:
         old_states, old_words = len(self._faults), len(self._work.vectors.current)
         states = old_states if old_words < old_states * words else 2 * old_states
         all_words = max(old_words, min(2 * old_words, states * words))
-        ask_to_go_on(120 * (states - old_states) + 24 * (all_words - old_words))
+        ask_to_go_on(
+            _BYTES_PER_STATE * (states - old_states) + _BYTES_PER_WORD * (all_words - old_words)
+        )
         self._allocate(states, all_words)
 
     def _allocate(self, states: int, all_words: int) -> None:

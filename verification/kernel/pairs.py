@@ -1,4 +1,8 @@
-"""Two player files walked together on a solved board, a whole layer of states at a time."""
+"""Two player files walked together on a solved board, a whole layer of states at a time.
+
+A state is a position with both players' memories, and the walk follows the moves that both allow.
+In opposite seats that is a duel. In the same seat, it finds where they would move differently.
+"""
 
 from __future__ import annotations
 
@@ -11,10 +15,10 @@ from numpy.typing import NDArray
 
 from bpfiles import ask_to_go_on, note_progress
 from games import Side, Solution
-from games.lowlevel import OPEN
+from games.board.compiled.bitboards import OPEN
 from players import Player
-from verification.kernel.bids import Moves, number_rows
-from verification.kernel.layers import CHUNK, Stepper
+from verification.kernel.bids import Ints, Mask, Moves, distinct_rows
+from verification.kernel.layers import BYTES_PER_EDGE, CHUNK, BoardStepper
 
 _HALF = 32
 """A solved board has at most so many cells, so both sides' marks fit one word."""
@@ -34,7 +38,8 @@ class _States(NamedTuple):
     rows: NDArray[np.int64]
     """The marks of the side to move, the other side's, and then each player's memory."""
     places: NDArray[np.int32]
-    paths: NDArray
+    paths: Ints
+    """They become Python's integers before they could overflow."""
     chances: NDArray[np.float64]
 
 
@@ -46,16 +51,16 @@ class _Chunk(NamedTuple):
     moves: Moves
     targets: NDArray[np.int32]
     """For each move, the place that it leads to."""
-    chosen: tuple[NDArray[np.bool_], NDArray[np.bool_]]
+    chosen: tuple[Mask, Mask]
     """For each player, the moves that it may make, or that its X may."""
     shares: NDArray[np.float64]
     """For each move, the chance of reaching its state and making it."""
 
-    def how_many(self, of: NDArray[np.bool_]) -> NDArray[np.intp]:
+    def how_many(self, of: Mask) -> NDArray[np.intp]:
         """Return how many of these moves each state has."""
         return np.bincount(self.moves.source[of], minlength=len(self.states.rows))
 
-    def mask(self, of: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    def mask(self, of: Mask) -> NDArray[np.uint64]:
         """Return these moves of each state, as a bit for each number."""
         masks = np.zeros(len(self.states.rows), np.uint64)
         bits = np.uint64(1) << self.moves.number[of].astype(np.uint64)
@@ -69,7 +74,7 @@ def play_out(
     """Return the games between two players by result, and their chances. The opener is O."""
     counts = Counter[str]()
     chances: dict[str, list[float]] = {"O": [], "draw": [], "X": []}
-    for chunk in _walk(Stepper(opener, "O"), Stepper(second, "X"), solution):
+    for chunk in _walk(BoardStepper(opener, "O"), BoardStepper(second, "X"), solution):
         mover, waiter = ("X", "O") if chunk.plies % 2 else ("O", "X")
         made = chunk.chosen[0] & chunk.chosen[1]
         for result, name in ((1, mover), (0, "draw"), (-1, waiter)):
@@ -91,7 +96,7 @@ def likeliest_disagreements(
     A position counts as one with its images, if the same players are right in them.
     """
     value, parts = solution.graph.value, []
-    for chunk in _walk(Stepper(players[0], first), Stepper(players[1], first), solution):
+    for chunk in _walk(BoardStepper(players[0], first), BoardStepper(players[1], first), solution):
         states, (left, right) = chunk.states, map(chunk.mask, chunk.chosen)
         optimal = chunk.mask(value[chunk.targets] == value[states.places[chunk.moves.source]])
         are_right = [(ties != 0) & (ties & ~optimal == 0) for ties in (left, right)]
@@ -103,8 +108,8 @@ def likeliest_disagreements(
     marks, is_right, places, left, right, chances = map(np.concatenate, zip(*parts, strict=True))
 
     keys = np.zeros((len(places), 4), np.int64)
-    keys[:, 0], keys[:, 2:] = _least_image(marks, solution.game.symmetries), is_right
-    groups, firsts = _numbered(keys)
+    keys[:, 0], keys[:, 2:] = _least_image(marks, players[0].board.symmetries), is_right
+    groups, firsts = distinct_rows(keys)
     totals = np.bincount(groups, chances, len(firsts))
     ordered = np.argsort(-totals.round(12), kind="stable")
     is_harmless = is_right[firsts[ordered]].all(axis=1)
@@ -115,7 +120,7 @@ def likeliest_disagreements(
     ]
 
 
-def _walk(one: Stepper, another: Stepper, solution: Solution) -> Iterator[_Chunk]:
+def _walk(one: BoardStepper, another: BoardStepper, solution: Solution) -> Iterator[_Chunk]:
     """Yield every pair of states that is not over, along the moves that both players allow."""
     graph, split = solution.graph, one.first_row().shape[1]
     rows = np.hstack([one.first_row(), another.first_row()[:, 2:]])
@@ -140,7 +145,7 @@ def _walk(one: Stepper, another: Stepper, solution: Solution) -> Iterator[_Chunk
             yield _Chunk(plies, states, moves, targets, (left, right), shares)
 
             going = left & right & (moves.result == OPEN)
-            made = Moves(*[column[going] for column in moves])
+            made = moves.only(going)
             after = [one.after(own[0], made, plies), another.after(own[1], made, plies)[:, 2:]]
             paths = states.paths[made.source]
             arrivals.append(_States(np.hstack(after), targets[going], paths, shares[going]))
@@ -149,35 +154,28 @@ def _walk(one: Stepper, another: Stepper, solution: Solution) -> Iterator[_Chunk
         layer, plies = _merged(arrivals), plies + 1
 
 
-def _ties(source: NDArray, left: NDArray, right: NDArray, is_duel: bool) -> NDArray:
+def _ties(source: Ints, left: Mask, right: Mask, is_duel: bool) -> Ints:
     """Return among how many moves each state's chance is shared.
 
     In a duel they are the mover's ties, which its opponent's X allows. Otherwise they are the ties
     of the player that has more.
     """
     counts = [np.bincount(source[chosen], minlength=source[-1] + 1) for chosen in (left, right)]
-    ties: NDArray = np.minimum(*counts) if is_duel else np.maximum(*counts)
+    ties: Ints = np.minimum(*counts) if is_duel else np.maximum(*counts)
     return ties.clip(min=1)
 
 
 def _merged(arrivals: list[_States]) -> _States:
-    ask_to_go_on(sum(2 * part.rows.nbytes + 60 * len(part.rows) for part in arrivals))
+    ask_to_go_on(sum(2 * part.rows.nbytes + BYTES_PER_EDGE * len(part.rows) for part in arrivals))
     every = _States(*map(np.concatenate, zip(*arrivals, strict=True)))
-    numbers, firsts = _numbered(every.rows)
+    numbers, firsts = distinct_rows(every.rows)
     paths = np.zeros(len(firsts), every.paths.dtype)
     np.add.at(paths, numbers, every.paths)
-    chances: NDArray = np.bincount(numbers, every.chances, len(firsts))
+    chances = np.bincount(numbers, every.chances, len(firsts)).astype(np.float64)
     return _States(every.rows[firsts], every.places[firsts], paths, chances)
 
 
-def _numbered(rows: NDArray) -> tuple[NDArray, NDArray]:
-    """Return each row's number among the distinct rows, and where each of those first appears."""
-    numbers, firsts = np.empty(len(rows), np.int32), np.empty(len(rows), np.int32)
-    table = np.zeros(2 << len(rows).bit_length(), np.int32)
-    return numbers, firsts[: number_rows(np.ascontiguousarray(rows), table, numbers, firsts)]
-
-
-def _least_image(marks: NDArray, symmetries: tuple[tuple[int, ...], ...]) -> NDArray[np.int64]:
+def _least_image(marks: Ints, symmetries: tuple[tuple[int, ...], ...]) -> NDArray[np.int64]:
     """Return one number for each board, which is the same for all its images."""
     least = boards = marks[:, 0] | marks[:, 1] << _HALF
     for symmetry in symmetries[1:]:

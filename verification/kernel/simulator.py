@@ -1,4 +1,8 @@
-"""Compiled sampled games between two player files, on the same bit vectors as the walk."""
+"""Compiled sampled games between two player files, on the same bit vectors as the walk.
+
+This is the fitness of the published method, which credits each live copy with the wins and blocks
+that it makes or misses. No verdict comes from it.
+"""
 
 from __future__ import annotations
 
@@ -7,15 +11,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games.lowlevel import CAN_WIN, THREATENED, compiled_in_place, inlined
-from verification.kernel.measures import FAULT_COLUMNS, OUTBID, REGRET, STALLED, WHERE, WRONG
+from games.compiling import compiled_in_place, inlined
+from games.graph import CAN_WIN, THREATENED
+from verification.kernel.faults import FAULT_COLUMNS, OUTBID, REGRET, STALLED, WHERE, WRONG
 from verification.kernel.tables import (
     FIRST,
     ONE,
     REQUESTED,
     REQUESTS,
-    Board,
     Offsets,
+    SolvedBoard,
     Tables,
     Vectors,
     new_vectors,
@@ -56,7 +61,7 @@ def new_record(tables: Tables, moves: int) -> Record:
 
 @compiled_in_place
 def _follow(
-    contestant: Contestant, board: Board, position: int, opens: bool, move: int, own: bool
+    contestant: Contestant, board: SolvedBoard, position: int, opens: bool, move: int, own: bool
 ) -> None:
     """Bring one player to a position, by `move` or, if that is -1, as a new game."""
     tables, vectors = contestant
@@ -74,7 +79,7 @@ def _follow(
 
 
 @inlined
-def _count_lines(lines: NDArray, marks: int, legal: int, move: int) -> tuple[int, int]:
+def _count_lines(lines: NDArray[np.int64], marks: int, legal: int, move: int) -> tuple[int, int]:
     """Of the lines in which `marks` lack one playable cell, count those with `move`, and others."""
     hit = others = 0
     for line in lines:
@@ -91,10 +96,10 @@ def _count_lines(lines: NDArray, marks: int, legal: int, move: int) -> tuple[int
 def simulate(
     player: Contestant,
     opponent: Contestant,
-    board: Board,
-    lines: NDArray,
+    board: SolvedBoard,
+    lines: NDArray[np.int64],
     o_opens: bool,
-    draws: NDArray,
+    draws: NDArray[np.float64],
     record: Record,
 ) -> None:
     """Play a game for each row of `draws`, which break its ties, and add them to `record`.

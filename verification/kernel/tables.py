@@ -1,11 +1,9 @@
-"""The named tuples of arrays that compiled code takes.
-
-Numba's cache refers to these classes by module and name, so they must stay at module level.
-
-A packed player as bit tables.
+"""A packed player as bit tables, and the arrays in which the compiled walk works.
 
 Every step of every live copy gets one bit, and a copy's steps are neighbours. The state of all
 copies is then one bit vector, and an event advances them all by a mask and a shift.
+
+Numba's cache refers to the named tuples by module and name, so they must stay at module level.
 """
 
 from __future__ import annotations
@@ -15,10 +13,38 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games.lowlevel import Graph, compiled, compiled_in_place, inlined
+from games.compiling import compiled, compiled_in_place, inlined
+from games.graph import Graph
+
+# The rows of `masks` that do not depend on a cell.
+FIRST, NOT_LAST, REPEATS, REQUESTS, BLOCKS = range(5)
+_CELL_ROWS = 5
+# Then, for each cell, these rows. What a mark or its absence rules out:
+ENDED_BY_X, ENDED_BY_O, ENDED_BY_PLAYABLE, ENDED_BY_UNSUPPORTED = range(4)
+# Steps that name the cell, and steps whose copy may yet request or block it:
+NAMES, MAY_USE = 4, 5
+# Steps that resume on X(cell), O(cell), pop_X(cell) and pop_O(cell):
+WAKES = 6
+_ROWS_PER_CELL = 10
+
+# The columns of `details`, which has a row for each bit.
+REQUESTED, BLOCKED, RESTART, CONTEXT, INSTANCE, THREAD = range(6)
+
+# In a packed step: two of the roles of an event, and two of the things that can follow the step.
+_WAIT, _BLOCK = 1, 2
+_NEXT_STEP, _FIRST_STEP = -1, 0
+
+# `unions` takes the cells in groups of this many.
+GROUP = 5
+SUBSET = (1 << GROUP) - 1
+
+unsigned = np.uint64
+"""As an index, it spares Numba the test for a negative one."""
+ONE = np.uint64(1)
+ZERO = np.uint64(0)
 
 
-class Board(NamedTuple):
+class SolvedBoard(NamedTuple):
     """A solved board game."""
 
     graph: Graph
@@ -28,7 +54,7 @@ class Board(NamedTuple):
 
 
 class Tables(NamedTuple):
-    """One player, with a bit for each step of each live copy. `tables.py` names the indices."""
+    """One player, with a bit for each step of each live copy."""
 
     masks: NDArray[np.uint64]
     """`[row, word]`: the steps that have some property."""
@@ -108,34 +134,6 @@ def new_vectors(words: int) -> Vectors:
     return Vectors(*np.empty((3, words + 24), np.uint64)[:, :words])
 
 
-# The rows of `masks` that do not depend on a cell.
-FIRST, NOT_LAST, REPEATS, REQUESTS, BLOCKS = range(5)
-_CELL_ROWS = 5
-# Then, for each cell, these rows. What a mark or its absence rules out:
-ENDED_BY_X, ENDED_BY_O, ENDED_BY_PLAYABLE, ENDED_BY_UNSUPPORTED = range(4)
-# Steps that name the cell, and steps whose copy may yet request or block it:
-NAMES, MAY_USE = 4, 5
-# Steps that resume on X(cell), O(cell), pop_X(cell) and pop_O(cell):
-WAKES = 6
-_ROWS_PER_CELL = 10
-
-# The columns of `details`, which has a row for each bit.
-REQUESTED, BLOCKED, RESTART, CONTEXT, INSTANCE, THREAD = range(6)
-
-# In a packed step: two of the roles of an event, and two of the things that can follow the step.
-_WAIT, _BLOCK = 1, 2
-_NEXT_STEP, _FIRST_STEP = -1, 0
-
-# `unions` takes the cells in groups of this many.
-GROUP = 5
-SUBSET = (1 << GROUP) - 1
-
-unsigned = np.uint64
-"""As an index, it spares Numba the test for a negative one."""
-ONE = np.uint64(1)
-ZERO = np.uint64(0)
-
-
 class PackedContext(NamedTuple):
     """One context of `Player.packed`: its counts, and where each of its parts begins."""
 
@@ -150,7 +148,7 @@ class PackedContext(NamedTuple):
 
 
 @compiled_in_place
-def _context_at(packed: NDArray, at: int, symmetries: int) -> PackedContext:
+def _context_at(packed: NDArray[np.float64], at: int | np.int64, symmetries: int) -> PackedContext:
     slots, instances, symmetric = int(packed[at]), int(packed[at + 1]), packed[at + 2]
     conditions, steps, steps_length = int(packed[at + 3]), int(packed[at + 4]), int(packed[at + 5])
     cells_at = at + 6
@@ -167,14 +165,15 @@ def row(cell: int, kind: int) -> int:
 
 
 @inlined
-def _set(masks: NDArray, index: int, bit: int) -> None:
+def _set(masks: NDArray[np.uint64], index: int, bit: int) -> None:
     masks[index, bit >> 6] |= ONE << np.uint64(bit & 63)
 
 
 @compiled
-def build_tables(packed: NDArray, symmetries: NDArray) -> Tables:
+def build_tables(packed: NDArray[np.float64], symmetries: NDArray[np.int64]) -> Tables:
     """Return the tables of a valid `Player.packed`."""
     cell_count = symmetries.shape[1]
+    at: int | np.int64
     # Not a literal, for which Numba would compile `_context_at` a second time.
     capacity, at = 0, np.int64(0)
     while at < len(packed):

@@ -1,6 +1,8 @@
-"""The runtime's rules for live copies, on bit vectors. A vector is `words` cells of an array.
+"""The compiled walk over every line of play on a solved board, for players that list cells.
 
-The compiled walk over every line of play, which merges equal (position, bits) states.
+The first functions are the runtime's rules for live copies, on the bit vectors of `tables`. A
+vector is `words` cells of an array. `walk` searches breadth first with them, and merges the lines
+that lead to the same position and the same bits.
 """
 
 from __future__ import annotations
@@ -9,7 +11,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
-from games.lowlevel import compiled_in_place, inlined
+from games.compiling import compiled_in_place, inlined
 from verification.kernel.tables import (
     BLOCKED,
     BLOCKS,
@@ -30,14 +32,19 @@ from verification.kernel.tables import (
     SUBSET,
     WAKES,
     ZERO,
-    Board,
     Offsets,
+    SolvedBoard,
     Tables,
     Vectors,
     Workspace,
     row,
     unsigned,
 )
+
+OUT_OF_ROOM, TOO_MANY = -1, -2
+"""What `walk` returns in place of a size."""
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 @inlined
@@ -48,7 +55,7 @@ def lowest_bit(word: int, bits: np.uint64) -> np.int64:
 
 @inlined
 def evaluate_contexts(
-    tables: Tables, board: Board, position: int, o_opens: bool, vectors: Vectors, at: int
+    tables: Tables, board: SolvedBoard, position: int, o_opens: bool, vectors: Vectors, at: int
 ) -> None:
     """Write a position's `in_context` and `relevant` vectors.
 
@@ -126,14 +133,14 @@ def select(tables: Tables, vectors: Vectors, at: int, legal: int) -> tuple[int, 
     return chosen, best
 
 
-OUT_OF_ROOM, TOO_MANY = -1, -2
-
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
-
-
 @compiled_in_place
 def walk(
-    tables: Tables, board: Board, o_opens: bool, openings: NDArray, max_states: int, work: Workspace
+    tables: Tables,
+    board: SolvedBoard,
+    o_opens: bool,
+    openings: NDArray[np.int64],
+    max_states: int,
+    work: Workspace,
 ) -> int:
     """Fill the workspace with the state graph; return its size, or why there is none.
 

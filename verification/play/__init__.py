@@ -1,1 +1,1 @@
-"""Walking a player's games: its exact figures, its duels, and sampled games."""
+"""Walking a player's games: the engines, their verdicts, comparisons and agents."""

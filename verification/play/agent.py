@@ -1,4 +1,8 @@
-"""A player that can be asked for its moves, one position at a time."""
+"""An agent: a player that can be asked for its moves, one position at a time.
+
+It follows the player's move graph and keeps the last line of play, so a question costs only the
+moves that are new. For a position that was set up, it tries every line that leads there.
+"""
 
 from __future__ import annotations
 
@@ -9,11 +13,12 @@ from typing import Any
 
 from bp.lowlevel import plain
 from bpfiles import InputError, ask_to_go_on
-from games import Side, State, opener_of, require_unchanged
+from games import Action, Side, State, opener_of, require_unchanged
 from players import AnyPlayer, seats
-from verification.play.move_graphs import faults_as_input_errors, open_move_graph
+from verification.play.move_graphs import LiveMoves, faults_as_input_errors, open_move_graph
 
 _STEPS_REMEMBERED = 200_000
+"""After so many moves the graphs are started afresh, or they would grow without end."""
 _STEPS_TO_A_POSITION = 10_000
 """How many moves are tried in search of the lines of play to a position that was set up."""
 
@@ -23,6 +28,11 @@ class Agent:
 
     `first` says who opens: `X`, `O` or `both`. With `both`, or by default, a line's first move
     tells, and the empty line asks for O's opening.
+
+    >>> from players import load_player
+    >>> with Agent(load_player("classic")) as agent:
+    ...     agent.choices(["X5"])
+    ['O1', 'O3', 'O7', 'O9']
     """
 
     def __init__(
@@ -33,12 +43,12 @@ class Agent:
         self._openers = seats(first or "both")
         self.first: Side = seats(first or player.first)[0]
         self._random = Random(plain(seed))
-        self._graphs: dict[Side, Any] = {}
+        self._graphs: dict[Side, LiveMoves] = {}
         self._steps = 0
         self._opener: Side | None = None
         # The last line that was asked about, and where it stood before and after each move.
         self._line: list[str] = []
-        self._path: list[tuple[State, Any]] = []
+        self._path: list[tuple[State, object]] = []
         weakref.finalize(self, _close, self._graphs)
 
     def choices(self, moves: Iterable[object] | str = ()) -> list[str]:
@@ -112,21 +122,22 @@ class Agent:
     def __exit__(self, *details: object) -> None:
         self.close()
 
-    def _graph(self, opener: Side) -> Any:
+    def _graph(self, opener: Side) -> LiveMoves:
         if self._steps > _STEPS_REMEMBERED:
             self.close()
         if opener not in self._graphs:
             self._graphs[opener] = open_move_graph(self.player, opener, audited=False)
         return self._graphs[opener]
 
-    def _go_to(self, line: list[str]) -> Any:
+    def _go_to(self, line: list[str]) -> LiveMoves:
         opener = self._opener_of(line)
         move_graph = self._graph(opener)
         if opener != self._opener:
             self._opener, self._line = opener, []
             self._path = [(self.game.start(opener), move_graph.start)]
-        pairs = enumerate(zip(line, self._line, strict=False))
-        shared = next((n for n, (new, old) in pairs if new != old), min(len(line), len(self._line)))
+        shared = 0
+        while shared < min(len(line), len(self._line)) and line[shared] == self._line[shared]:
+            shared += 1
         del self._line[shared:], self._path[shared + 1 :]
         for text in line[shared:]:
             position, node = self._path[-1]
@@ -148,21 +159,23 @@ class Agent:
 
 def _ways(
     start: State, is_there: Callable[[Any], bool], may_lead_there: Callable[[Any], bool]
-) -> dict[State, list[Any]] | None:
+) -> dict[State, list[Action]] | None:
     """Map each position on the way to another to its moves that stay on the way.
 
     Return `None` if there is no way, or if there are too many positions to look at.
     """
-    arrivals: dict[State, list[tuple[State, Any]]] = {start: []}
-    ways: dict[State, list[Any]] = {}
+    arrivals: dict[State, list[tuple[State, Action]]] = {start: []}
+    ways: dict[State, list[Action]] = {}
     pending = [start]
     while pending:
         ask_to_go_on()
-        if is_there(position := pending.pop()):
+        position = pending.pop()
+        if is_there(position):
             ways[position] = []
             continue
         for move in position.moves():
-            if may_lead_there(after := position.after(move)):
+            after = position.after(move)
+            if may_lead_there(after):
                 if after not in arrivals:
                     pending.append(after)
                 arrivals.setdefault(after, []).append((position, move))
@@ -177,6 +190,6 @@ def _ways(
     return ways or None
 
 
-def _close(graphs: dict[Side, Any]) -> None:
+def _close(graphs: dict[Side, LiveMoves]) -> None:
     while graphs:
         graphs.popitem()[1].close()

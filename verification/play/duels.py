@@ -1,23 +1,35 @@
-"""Two players against each other, exactly.
+"""Several players of one game: each in both seats, and each pair head to head.
 
-The likeliest positions in which two players would move differently.
+A *duel* is every game between two players. A *difference* is a position that two players both
+reach, and in which they would move differently. Both come from a walk over the product of two move
+graphs: the reference walk, or the kernel's if it takes both players.
 """
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import functools
+import logging
 import math
 from collections import Counter
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
+from itertools import combinations, permutations, product
 from typing import Any, NamedTuple
 
-from bpfiles import ask_to_go_on
-from games import Action, Arena, Side, Solution, State
-from players import Player
-from verification.kernel import likeliest_disagreements, play_out
-from verification.play.figures import probability
-from verification.play.move_graphs import MoveGraph
-from verification.play.walk import Budget
+from bpfiles import Budget, activity
+from games import SIDES, Action, Arena, Side, Solution, State, other
+from players import AnyPlayer, Player
+from verification.kernel.pairs import likeliest_disagreements, play_out
+from verification.play.engines import fits_the_kernel, moves_for, verify_seat
+from verification.play.figures import BothSeats, interval, probability
+from verification.play.move_graphs import MoveGraph, PlayerMoves
+from verification.play.sampling import as_crosses, live_player, sample_seat, sampled_games
+from verification.play.walk import visits
+
+_DIFFERENCES_KEPT = 3
+"""Of those in which a player errs, and again of those in which neither does."""
 
 
 @dataclass(frozen=True)
@@ -42,76 +54,6 @@ class Duel:
     def to_json(self) -> dict[str, Any]:
         """Return the results as plain data."""
         return dataclasses.asdict(self)
-
-
-def duel(
-    names: tuple[str, str],
-    graphs: tuple[MoveGraph, MoveGraph],
-    game: Arena,
-    basis: str,
-    budget: Budget,
-) -> Duel | None:
-    """Walk two graphs together. Each player is O in its own; the first was made with O opening.
-
-    A move's number is the same for both sides, which is all that swapping the marks takes.
-    There is no duel in a game that is not the same with its sides swapped.
-    """
-    counts = dict.fromkeys(("O", "draw", "X", "forfeit"), 0)
-    chances: dict[str, list[float]] = {"O": [], "draw": [], "X": []}
-    layer = {(game.start("O"), game.start("X"), graphs[0].start, graphs[1].start): (1, 1.0)}
-    visited = 0
-    while layer:
-        following: dict[Any, tuple[int, float]] = {}
-        for (position, mirror, *nodes), (paths, chance) in layer.items():
-            visited += 1
-            budget.spend(visited)
-            if not is_mirrored(position, mirror):
-                return None
-            if (result := position.result()) is None:
-                options = [c.options(node) for c, node in zip(graphs, nodes, strict=True)]
-                ties = options[position.turn == "X"]
-                for number in ties:
-                    after = [seen.after(seen.move(number)) for seen in (position, mirror)]
-                    key = (*after, options[0][number], options[1][number])
-                    earlier_paths, earlier_chance = following.get(key, (0, 0.0))
-                    following[key] = (earlier_paths + paths, earlier_chance + chance / len(ties))
-                if ties:
-                    continue
-                result = "X" if position.turn == "O" else "O"
-                counts["forfeit"] += paths
-            counts[result] += paths
-            chances[result].append(chance)
-        layer = following
-    return _added_up(names, basis, counts, chances)
-
-
-def compiled_duel(
-    names: tuple[str, str], players: tuple[Player, Player], solution: Solution
-) -> Duel:
-    """Return the `duel` of two players that the kernel can take, without running b-threads."""
-    return _added_up(names, "exhaustive", *play_out(*players, solution))
-
-
-def _added_up(
-    names: tuple[str, str], basis: str, counts: dict[str, int], chances: dict[str, list[float]]
-) -> Duel:
-    total = counts["O"] + counts["draw"] + counts["X"]
-    win, draw, loss = (probability(math.fsum(chances[key]), counts[key], total) for key in chances)
-    wins, draws, losses, forfeits = (counts[key] for key in ("O", "draw", "X", "forfeit"))
-    return Duel(*names, basis, total, wins, draws, losses, forfeits, win, draw, loss)
-
-
-def is_mirrored(position: State, mirror: State) -> bool:
-    """Return whether two positions offer the same moves, or result, with the sides swapped."""
-    result = position.result()
-    swapped = [move.swapped() for move in position.moves()]
-    return (swapped, {"X": "O", "O": "X"}.get(result or "", result)) == (
-        mirror.moves(),
-        mirror.result(),
-    )
-
-
-_KEPT = 3
 
 
 class Difference(NamedTuple):
@@ -141,38 +83,202 @@ class Difference(NamedTuple):
         }
 
 
+def compare_exactly(
+    players: Mapping[str, AnyPlayer], solution: Solution
+) -> tuple[dict[str, BothSeats], list[Duel], list[Difference]]:
+    """Return each player's figures, a duel for each ordered pair, and where each pair differs."""
+    compiled = {name: player for name, player in players.items() if fits_the_kernel(player)}
+    with contextlib.ExitStack() as stack:
+
+        @functools.cache
+        def graph(name: str, first: Side) -> PlayerMoves:
+            """Only a player that the kernel cannot take, or one that meets it, needs a graph."""
+            return stack.enter_context(moves_for(players[name], first))
+
+        def duel_of(a: str, b: str) -> Duel | None:
+            if a in compiled and b in compiled:
+                return compiled_duel((a, b), (compiled[a], compiled[b]), solution)
+            is_exhaustive = players[a].basis == players[b].basis == "exhaustive"
+            basis = "exhaustive" if is_exhaustive else "assumed"
+            return duel((a, b), (graph(a, "O"), graph(b, "X")), players[a].game, basis)
+
+        def differences_of(a: str, b: str, first: Side) -> list[Difference]:
+            if a in compiled and b in compiled:
+                return compiled_differences((a, b), (compiled[a], compiled[b]), solution, first)
+            return find_differences((a, b), (graph(a, first), graph(b, first)), solution, first)
+
+        figures = {name: BothSeats() for name in players}
+        for (name, player), first in product(players.items(), SIDES):
+            move_graph = None if name in compiled else graph(name, first)
+            figures[name][first] = verify_seat(player, first, move_graph=move_graph)
+        stack.enter_context(activity("Playing head to head"))
+        duels = [duel_of(a, b) for a, b in permutations(players, 2)]
+        if None in duels:
+            notice = "The sides of this game are not alike, so two players of O cannot meet."
+            logging.getLogger("bpevo").info(notice)
+        differences = []
+        for (a, b), first in product(combinations(players, 2), SIDES):
+            differences += differences_of(a, b, first)
+    return figures, [found for found in duels if found], differences
+
+
+def compare_by_sampling(
+    players: Mapping[str, AnyPlayer], games: int, seed: int
+) -> tuple[dict[str, BothSeats], list[Duel]]:
+    """Return each player's figures and a duel for each ordered pair, each from so many games."""
+    with activity("Sampling"):
+        figures = {
+            name: BothSeats({first: sample_seat(player, first, games, seed) for first in SIDES})
+            for name, player in players.items()
+        }
+        duels = [sample_duel(a, b, games, seed) for a, b in permutations(players.values(), 2)]
+    return figures, duels
+
+
+def sample_duel(opener: AnyPlayer, second: AnyPlayer, games: int, seed: int) -> Duel:
+    """Return the results of two players in so many seeded games."""
+    game = opener.game
+    with live_player(opener, "O") as (noughts, _), live_player(second, "X") as (mirrored, _):
+        crosses = as_crosses(mirrored, game.start("X"))
+        played = sampled_games(game.start("O"), noughts, crosses, games, seed)
+        counts = Counter(one.outcome for one in played)
+    wins, draws = counts["O"] + counts["X stalls"], counts["draw"]
+    losses = counts["X"] + counts["O stalls"]
+    return Duel(
+        opener=str(opener.name),
+        second=str(second.name),
+        basis="sampled",
+        paths=games,
+        wins=wins,
+        draws=draws,
+        losses=losses,
+        forfeits=counts["X stalls"] + counts["O stalls"],
+        win_probability=wins / games,
+        draw_probability=draws / games,
+        loss_probability=losses / games,
+        intervals={
+            "win_probability": interval(wins, games),
+            "draw_probability": interval(draws, games),
+            "loss_probability": interval(losses, games),
+        },
+    )
+
+
+class _Meeting(NamedTuple):
+    """A node of a duel: the position as each player sees it, and each player's own node."""
+
+    position: State
+    mirror: State
+    opener: object
+    second: object
+
+    def is_mirrored(self) -> bool:
+        """Return whether both see the same moves, or result, with the sides swapped."""
+        result = self.position.result()
+        swapped_result = {"X": "O", "O": "X"}.get(result or "", result)
+        swapped_moves = [move.swapped() for move in self.position.moves()]
+        return swapped_moves == list(self.mirror.moves()) and swapped_result == self.mirror.result()
+
+
+def duel(
+    names: tuple[str, str], graphs: tuple[MoveGraph, MoveGraph], game: Arena, basis: str
+) -> Duel | None:
+    """Walk two graphs together. Each player is O in its own; the first was made with O opening.
+
+    A move's number is the same for both sides, which is all that swapping the marks takes.
+    There is no duel in a game that is not the same with its sides swapped.
+    """
+
+    def options(node: _Meeting) -> dict[int, _Meeting]:
+        position, mirror = node.position, node.mirror
+        if position.result() or not node.is_mirrored():
+            return {}
+        opener, second = graphs[0].options(node.opener), graphs[1].options(node.second)
+        following = {}
+        for move in opener if position.turn == "O" else second:
+            after = position.after(position.move(move)), mirror.after(mirror.move(move))
+            following[move] = _Meeting(*after, opener[move], second[move])
+        return following
+
+    counts = Counter[str]()
+    chances: dict[str, list[float]] = {"O": [], "draw": [], "X": []}
+    start = _Meeting(game.start("O"), game.start("X"), graphs[0].start, graphs[1].start)
+    for visit in visits(start, options, Budget()):
+        if visit.following:
+            continue
+        if not visit.node.is_mirrored():
+            return None
+        result = visit.node.position.result()
+        if result is None:
+            result = other(visit.node.position.turn)
+            counts["forfeit"] += visit.paths
+        counts[result] += visit.paths
+        chances[result].append(visit.chance)
+    return _added_up(names, basis, counts, chances)
+
+
+def compiled_duel(
+    names: tuple[str, str], players: tuple[Player, Player], solution: Solution
+) -> Duel:
+    """Return the `duel` of two players that the kernel can take, without running b-threads."""
+    return _added_up(names, "exhaustive", *play_out(*players, solution))
+
+
+def _added_up(
+    names: tuple[str, str], basis: str, counts: dict[str, int], chances: dict[str, list[float]]
+) -> Duel:
+    total = counts["O"] + counts["draw"] + counts["X"]
+    win, draw, loss = (probability(math.fsum(chances[key]), counts[key], total) for key in chances)
+    wins, draws, losses, forfeits = (counts[key] for key in ("O", "draw", "X", "forfeit"))
+    return Duel(*names, basis, total, wins, draws, losses, forfeits, win, draw, loss)
+
+
+class _Pair(NamedTuple):
+    """A node of two players in the same seat: their position's place, and each one's own node."""
+
+    place: int
+    left: object
+    right: object
+
+
 def find_differences(
     names: tuple[str, str], graphs: tuple[MoveGraph, MoveGraph], solution: Solution, first: Side
 ) -> list[Difference]:
     """Return the likeliest few differences in which someone errs, and then the harmless ones."""
-    found: dict[Any, Difference] = {}
-    layer: dict[Any, float] = {(0, graphs[0].start, graphs[1].start): 1.0}
     solution = solution.opened_by(first)
-    while layer:
-        following: Any = Counter()
-        for (index, *nodes), chance in layer.items():
-            ask_to_go_on()
-            left, right = (c.options(node) for c, node in zip(graphs, nodes, strict=True))
-            legal = solution.successors(index)
-            for move in filter(right.__contains__, left):
-                share = chance / max(len(left), len(right))
-                following[legal[move], left[move], right[move]] += share
-            if left.keys() != right.keys():
-                new = _difference(names, solution, first, index, (list(left), list(right)), 0.0)
-                earlier = found.setdefault(key := (new.position.canonical(), *new.right), new)
-                found[key] = earlier._replace(probability=earlier.probability + chance)
-        layer = following
+
+    @functools.lru_cache(maxsize=1)  # Each node is asked about three times in a row.
+    def both(node: _Pair) -> tuple[dict[int, object], dict[int, object]]:
+        return graphs[0].options(node.left), graphs[1].options(node.right)
+
+    def shared(node: _Pair) -> dict[int, _Pair]:
+        left, right = both(node)
+        legal = solution.successors(node.place)
+        return {move: _Pair(legal[move], left[move], right[move]) for move in left if move in right}
+
+    def most_ties(node: _Pair) -> int:
+        return max(map(len, both(node)))
+
+    found: dict[Hashable, Difference] = {}
+    for visit in visits(_Pair(0, graphs[0].start, graphs[1].start), shared, Budget(), most_ties):
+        left, right = both(visit.node)
+        if left.keys() != right.keys():
+            ties = list(left), list(right)
+            new = _difference(names, solution, first, visit.node.place, ties, 0.0)
+            key = new.position.canonical(), *new.right
+            earlier = found.get(key, new)
+            found[key] = earlier._replace(probability=earlier.probability + visit.chance)
     ordered = sorted(found.values(), key=lambda difference: -round(difference.probability, 12))
     harmless = [difference for difference in ordered if len(difference.right) == 2]
     harmful = [difference for difference in ordered if len(difference.right) < 2]
-    return harmful[:_KEPT] + harmless[:_KEPT]
+    return harmful[:_DIFFERENCES_KEPT] + harmless[:_DIFFERENCES_KEPT]
 
 
 def compiled_differences(
     names: tuple[str, str], players: tuple[Player, Player], solution: Solution, first: Side
 ) -> list[Difference]:
     """Like `find_differences`, for two players that the kernel can take."""
-    found = likeliest_disagreements(players, solution, first, _KEPT)
+    found = likeliest_disagreements(players, solution, first, _DIFFERENCES_KEPT)
     return [_difference(names, solution, first, *disagreement) for disagreement in found]
 
 
@@ -186,6 +292,6 @@ def _difference(
 ) -> Difference:
     position, optimal = solution.position(place, first), set(solution.optimal_numbers(place))
     right = [name for name, own in zip(names, ties, strict=True) if own and optimal.issuperset(own)]
-    moves: Any = tuple([position.move(number) for number in own] for own in ties)
+    moves = list(map(position.move, ties[0])), list(map(position.move, ties[1]))
     wrong = [position.move(number) for number in sorted({*ties[0], *ties[1]} - optimal)]
     return Difference(names, first, position, chance, moves, right, wrong)

@@ -1,62 +1,28 @@
-"""What verification says about a player.
+"""What verification says about a player: its figures, and the claims that they prove.
 
-Confidence intervals for sampled rates.
+A `Verification` is made from the `Tally` of a finished walk. Every claim is decided on exact counts
+of paths, never on a probability, and no rate is rounded to 0 or 1 unless the counts say so.
 """
 
 from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from bpfiles import Displayable, LimitReached
-from games import Move
 from players import AnyPlayer
+from verification.tally import DRAWN, LOST, WON, Ending, Share, Tally
 
-STALL = "stall"
 FINISHED = "finished"
+"""In a verdict's `engines`: the engine walked every path."""
 
-
-class LimitAfterDefeat(LimitReached):
-    """A walk was cut short, but had already found a line that ends in a loss or a stall."""
-
-    def __init__(self, limit: LimitReached, defeat: Iterable[Move | None]) -> None:
-        self.line = [str(move or STALL) for move in defeat]
-        super().__init__(f"{limit}, but it fails after {' '.join(self.line)}")
-
-
-class Tally(NamedTuple):
-    """What an engine adds up: exact path counts, then probabilities and expected decisions."""
-
-    wins: int
-    draws: int
-    losses: int
-    stalls: int
-    optimal_paths: int
-    optimal_chance: float
-    win_chance: float
-    loss_chance: float
-    good_decisions: float
-    bad_decisions: float
-    wins_taken: float
-    wins_missed: float
-    blocks_made: float
-    blocks_missed: float
-    states: int
-    mistake: tuple[Move | None, ...] | None
-    """A shortest line to a decision that is not optimal; `None` in it is a stall.
-
-    Without a `value`, it leads to a loss or a stall.
-    """
-    value: str | None
-    """The game's result with best play. If it is unknown, so is all that concerns optimal play."""
-
-
-SUMS = Tally._fields[5:14]
 _OF_THE_WALK = ("player", "engine", "engines", "states", "rests_on", "faultless")
+"""The keys in which two walks of one player may differ."""
 _OF_THE_ORACLE = ("optimal", "optimal_play_rate", "optimal_move_rate", "optimal_paths", "secures")
+"""The keys that are `None` if no oracle knows the values of the positions."""
+_BELOW_ONE = math.nextafter(1, 0)
 
 
 @dataclass(frozen=True)
@@ -97,7 +63,14 @@ class FaultlessPaths:
 
 @dataclass(frozen=True)
 class Verification(Displayable):
-    """One player's figures in one seat. A figure that is not known is `None`."""
+    """One player's figures in one seat. A figure that is not known is `None`.
+
+    >>> from players import load_player
+    >>> from verification.play.engines import verify_seat
+    >>> figures = verify_seat(load_player("random"), "X")
+    >>> figures.paths, figures.optimal, figures.counterexample
+    (255168, False, ['X1', 'O2'])
+    """
 
     player: str
     game: str
@@ -148,10 +121,10 @@ class Verification(Displayable):
         """Return whether the walk ended, within so many states."""
         return self.states is not None and self.states <= max_states
 
-    def stopped_by(self, limit: LimitReached) -> Verification:
-        """Return these labels for a walk that a limit has cut short."""
-        line = limit.line if isinstance(limit, LimitAfterDefeat) else None
-        return dataclasses.replace(self, basis="incomplete", reason=str(limit), counterexample=line)
+    def stopped_by(self, limit: LimitReached, defeat: list[str] | None = None) -> Verification:
+        """Return these labels for a walk that a limit cut short, perhaps after it met a defeat."""
+        reason = f"{limit}, but it fails after {' '.join(defeat)}" if defeat else str(limit)
+        return dataclasses.replace(self, basis="incomplete", reason=reason, counterexample=defeat)
 
     def to_json(self) -> dict[str, Any]:
         """Return the figures as plain data."""
@@ -170,47 +143,56 @@ class Verification(Displayable):
         if None in (self.always_wins, other.always_wins):  # Format 1 has results without them.
             unknown += ["always_wins", "secures"]
         for key, value in self.to_json().items():
-            theirs = getattr(other, key)
-            close = type(value) is type(theirs) is float and math.isclose(
-                value, theirs, abs_tol=1e-12
-            )
-            if key not in unknown and value != theirs and not close:
+            if key not in unknown and not _is_same(value, getattr(other, key)):
                 return key
         return None
 
     def with_tally(self, tally: Tally) -> Verification:
         """Return these labels with the figures of a finished walk."""
-        paths = tally.wins + tally.draws + tally.losses + tally.stalls
-        # Finding no fault proves nothing unless every tie was seen.
-        proven = True if self.basis == "exhaustive" else None
-        worst = "X" if tally.losses else "draw" if tally.draws else "O"
-        found = dataclasses.replace(
+        wins, draws, losses, stalls = [tally.paths(ending) for ending in Ending]
+        paths = wins + draws + losses + stalls
+        figures = dataclasses.replace(
             self,
-            always_wins=tally.wins == paths and proven,
-            secures=worst == tally.value and not tally.stalls and proven,
-            optimal=tally.optimal_paths == paths and proven,
-            never_loses=not (tally.losses or tally.stalls) and proven,
-            optimal_play_rate=probability(tally.optimal_chance, tally.optimal_paths, paths),
-            optimal_move_rate=(
-                1.0
-                if tally.optimal_paths == paths
-                else min(_share(tally.good_decisions, tally.bad_decisions) or 0.0, _BELOW_ONE)
-            ),
-            win_probability=probability(tally.win_chance, tally.wins, paths),
-            loss_probability=probability(tally.loss_chance, tally.losses, paths),
-            wins_taken=_share(tally.wins_taken, tally.wins_missed),
-            blocks_made=_share(tally.blocks_made, tally.blocks_missed),
+            always_wins=self._proven(wins == paths),
+            never_loses=self._proven(losses == 0 and stalls == 0),
+            win_probability=probability(tally.chance(Ending.WIN), wins, paths),
+            loss_probability=probability(tally.chance(Ending.LOSS), losses, paths),
+            wins_taken=_rate(tally.wins),
+            blocks_made=_rate(tally.blocks),
             paths=paths,
-            optimal_paths=tally.optimal_paths,
-            wins=tally.wins,
-            draws=tally.draws,
-            losses=tally.losses,
-            stalls=tally.stalls,
-            counterexample=tally.mistake and [str(move or STALL) for move in tally.mistake],  # type: ignore[arg-type]
+            wins=wins,
+            draws=draws,
+            losses=losses,
+            stalls=stalls,
             states=tally.states,
         )
-        unknown: dict[str, Any] = dict.fromkeys(() if tally.value else _OF_THE_ORACLE)
-        return dataclasses.replace(found, **unknown)
+        if tally.value is None:
+            return dataclasses.replace(figures, counterexample=tally.defeat())
+
+        played_out = Ending.WIN, Ending.DRAW, Ending.LOSS
+        optimal_paths = tally.paths(*played_out, only_right=True)
+        optimal_chance = tally.chance(*played_out, only_right=True)
+        move_rate = 1.0
+        if optimal_paths < paths:
+            move_rate = min(_rate(tally.decisions) or 0.0, _BELOW_ONE)
+        worst = WON
+        if draws or losses:
+            worst = LOST if losses else DRAWN
+        return dataclasses.replace(
+            figures,
+            optimal=self._proven(optimal_paths == paths),
+            secures=self._proven(worst == tally.value and stalls == 0),
+            optimal_play_rate=probability(optimal_chance, optimal_paths, paths),
+            optimal_move_rate=move_rate,
+            optimal_paths=optimal_paths,
+            counterexample=tally.mistake(),
+        )
+
+    def _proven(self, holds_on_every_path: bool) -> bool | None:
+        """Return the verdict on a claim. Finding no fault proves it only if all ties were seen."""
+        if not holds_on_every_path:
+            return False
+        return True if self.basis == "exhaustive" else None
 
 
 class BothSeats(Displayable, dict[str, Verification]):
@@ -253,16 +235,23 @@ def each_seat(result: Verification | BothSeats) -> list[Verification]:
 
 
 def _all(answers: list[bool | None]) -> bool | None:
-    return False if False in answers else None if None in answers else True
+    if False in answers:
+        return False
+    return None if None in answers else True
 
 
-_BELOW_ONE = math.nextafter(1, 0)
+def _is_same(one: object, another: object) -> bool:
+    if isinstance(one, float) and isinstance(another, float):
+        return math.isclose(one, another, abs_tol=1e-12)
+    return one == another
 
 
 def probability(computed: float, count: int, total: int) -> float:
     """Return exactly 0 or 1 where the counts say so, and never otherwise."""
-    if count in (0, total):
-        return float(count > 0)
+    if count == 0:
+        return 0.0
+    if count == total:
+        return 1.0
     return min(max(computed, math.ulp(0)), _BELOW_ONE)
 
 
@@ -278,10 +267,11 @@ def percent(rate: float | None, digits: int = 2) -> str:
     return f"{min(100 * rate, 100 - step):.{digits}f}%"
 
 
-def _share(done: float, missed: float) -> float | None:
-    if not missed:
-        return 1.0 if done else None
-    return min(done / (done + missed), _BELOW_ONE)
+def _rate(share: Share) -> float | None:
+    """Return how often O does something when it has the occasion, or `None` if it never has."""
+    if not share.missed:
+        return 1.0 if share.done else None
+    return min(share.done / (share.done + share.missed), _BELOW_ONE)
 
 
 def interval(successes: int, trials: int) -> tuple[float, float]:

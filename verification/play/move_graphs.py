@@ -1,33 +1,52 @@
-"""A player's move graph: which moves it may pick after each line of play."""
+"""A player's move graph: which moves it may pick after each line of play.
+
+The reference walk takes any `MoveGraph`, and these are the sources of moves behind it:
+
+- `ThreadMoves` runs a player's b-threads beside the game's, under the model checker.
+- `AskedMoves` asks an outside program.
+- `PlaceMoves` calls a function of the position. `RuleMoves` is that for a decision list.
+"""
 
 from __future__ import annotations
 
 import contextlib
-import time
-from collections.abc import Hashable, Iterator
-from functools import partial
-from typing import Any, Protocol
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby
+from typing import Any, Protocol, TypeGuard
 
 from bp import Context, ProgramError, where
 from bp.lowlevel import Sync
-from bpfiles import InputError, LimitReached, ask_to_go_on, seconds_left
+from bpfiles import Budget, InputError, ask_to_go_on
 from games import RESULTS, Action, Side, State
-from players import AnyPlayer, Connection, OutsidePlayer, rule_names, with_rules
+from players import (
+    AnyPlayer,
+    Connection,
+    OutsidePlayer,
+    Player,
+    decision_list,
+    rule_names,
+    with_rules,
+)
 from verification.checker.audit.auditor import Auditor
-from verification.checker.audit.processes import OutOfTime
 from verification.checker.graph import Exploration
-from verification.checker.limits import Limits
 from verification.checker.properties.endings import Inspections
 from verification.checker.refusal import Refusal
 from verification.checker.search import Search
 from verification.checker.space.state_space import State as Node
 from verification.checker.space.state_space import StateSpace, Step
+from verification.play.oracles import Places
 
 
 class MoveGraph(Protocol):
-    """A graph of the game against every opponent. Lines that lead to one node go on alike."""
+    """A graph of the game against every opponent. Lines that lead to one node go on alike.
 
-    start: Hashable
+    A node is whatever its graph makes it. To all other code it is only something to hash.
+    """
+
+    @property
+    def start(self) -> object:
+        """The node before the first move."""
 
     def options(self, node: Any) -> dict[int, Any]:
         """Map each move that can come next, by its number, to the node that it leads to.
@@ -39,7 +58,28 @@ class MoveGraph(Protocol):
         """Return the winner or `"draw"` where the game is over."""
 
 
-class CheckedMoves:
+class PlayerMoves(MoveGraph, Protocol):
+    """The move graph of a player, with what a verdict has to say about its source."""
+
+    @property
+    def faults(self) -> dict[str, int] | None:
+        """For an outside program, how often it has failed to give a move, by the cause."""
+
+    def audit(self) -> list[str] | None:
+        """Hold a user's code against the plain runtime, and return what its figures rest on."""
+
+
+class LiveMoves(PlayerMoves, Protocol):
+    """The move graph of a player that runs, and so has to be closed."""
+
+    def after(self, node: Any, move: Action) -> object:
+        """Return the node after a legal move, even one that the player would not have made."""
+
+    def close(self) -> None:
+        """End the player's b-threads, or its program."""
+
+
+class ThreadMoves:
     """The model checker's state space of the rules, the player and an X that plays anything."""
 
     faults = None
@@ -47,8 +87,9 @@ class CheckedMoves:
     def __init__(self, player: AnyPlayer, first: Side, audited: bool = True) -> None:
         program = with_rules(player, first)
         self._space = StateSpace(program, watched=not player.built_in)
-        is_audited = audited and not player.built_in
-        self._auditor = Auditor(program, self._space.monitor, Inspections()) if is_audited else None
+        self._auditor = None
+        if audited and not player.built_in:
+            self._auditor = Auditor(program, self._space.monitor, Inspections())
         self._rules = {name: index for index, name in enumerate(rule_names(player))}
         self._options: dict[Node, dict[int, Node]] = {}
         try:
@@ -66,7 +107,6 @@ class CheckedMoves:
         return self._options[node]
 
     def after(self, node: Node, move: Action) -> Node:
-        """Return the node after a legal move, even one that the player would not have made."""
         known = self._options.get(node, {}).get(move.number)
         return known or self._unfailed(self._space.force(node, move.event))[0][1]
 
@@ -76,7 +116,9 @@ class CheckedMoves:
         for number, (name, bid) in zip(node[1:], space.bids(node).items(), strict=True):
             rule = self._rules.get(name, self._rules.get(name.rpartition("[")[0]))
             if type(bid.block) is not tuple:  # It may depend on the context.
-                blocked = where(partial(space.blocks, number, context=space.context(node)))
+                blocked = where(
+                    functools.partial(space.blocks, number, context=space.context(node))
+                )
                 bid = bid._replace(block=blocked)
             if rule is not None:
                 found.append((rule, bid))
@@ -87,22 +129,16 @@ class CheckedMoves:
         return results.pop() if results else None
 
     def audit(self) -> list[str] | None:
-        """Hold a user's code against the plain runtime, and return what its figures rest on."""
         if self._auditor is None:
             return None
         seen = Exploration(self._space)
-        violation = Search(seen, Limits(), Inspections()).run()
+        violation = Search(seen, Budget(), Inspections()).run()
         ask_to_go_on()  # At a limit the search ends early, and what it saw is no ground to audit.
         if violation and violation.error:
             raise violation.error
-        self._auditor.deadline = time.monotonic() + seconds_left()
-        try:
-            return self._auditor.audit(seen)
-        except OutOfTime:
-            raise LimitReached("stopped at the time limit, during the audit") from None
+        return self._auditor.audit(seen)
 
     def close(self) -> None:
-        """End the player's b-threads."""
         if self._auditor:
             self._auditor.close()
         self._space.threads.close()
@@ -115,16 +151,19 @@ class CheckedMoves:
         return [(events[event] if event >= 0 else None, target) for event, target, _ in steps]
 
 
+_Line = tuple[tuple[Action, ...], State]
+
+
 class AskedMoves:
     """An outside program's one answer to each line of play. A node is the line and its position."""
 
     def __init__(self, player: OutsidePlayer, first: Side) -> None:
-        self.start: Hashable = ((), player.game.start(first))
+        self.start: _Line = ((), player.game.start(first))
         self._connection = Connection(player)
         self._answers: dict[tuple[Action, ...], Action | None] = {}
         self.faults = self._connection.faults
 
-    def options(self, node: tuple[tuple[Action, ...], State]) -> dict[int, Any]:
+    def options(self, node: _Line) -> dict[int, _Line]:
         line, position = node
         moves = position.moves()
         if moves and position.turn == "O":
@@ -133,24 +172,90 @@ class AskedMoves:
             moves = [move for move in moves if move == self._answers[line]]
         return {move.number: self.after(node, move) for move in moves}
 
-    def after(self, node: tuple[tuple[Action, ...], State], move: Action) -> Any:
-        """Return the node after a legal move."""
+    def after(self, node: _Line, move: Action) -> _Line:
         return (*node[0], move), node[1].after(move)
 
-    def result(self, node: tuple[tuple[Action, ...], State]) -> str | None:
+    def result(self, node: _Line) -> str | None:
         return node[1].result()
 
     def audit(self) -> None:
         """There is no code to audit."""
 
     def close(self) -> None:
-        """End the program."""
         self._connection.close()
 
 
-def open_move_graph(player: Any, first: Side, audited: bool = True) -> CheckedMoves | AskedMoves:
-    """Return a player's move graph, which has to be closed."""
-    return CheckedMoves(player, first, audited) if player.has_threads else AskedMoves(player, first)
+class PlaceMoves:
+    """The moves of a player that remembers nothing, so that a node is the place of a position.
+
+    `choose` is given a place at which O is to move, and returns the numbers of its ties in order.
+    """
+
+    start = 0
+    faults = None
+
+    def __init__(self, places: Places, choose: Callable[[int], Iterable[int]]) -> None:
+        self.places = places
+        self._choose = choose
+
+    def options(self, node: int) -> dict[int, int]:
+        legal = self.places.successors(node)
+        if legal and self.places.turn(node) == "O":
+            return {number: legal[number] for number in self._choose(node)}
+        return legal
+
+    def result(self, node: int) -> str | None:
+        return self.places.result(node)
+
+    def audit(self) -> None:
+        """There is no code to audit."""
+
+
+def is_decision_list(player: AnyPlayer) -> TypeGuard[Player]:
+    """Return whether each rule requests the moves that meet its conditions, and does no more."""
+    return decision_list(player) is not None and not player.ties
+
+
+class RuleMoves(PlaceMoves):
+    """The moves of a decision list, read from its conditions without running any b-thread."""
+
+    def __init__(self, player: Player, places: Places) -> None:
+        super().__init__(places, lambda place: [move.number for move in self.deciders(place)])
+        by_priority = groupby(decision_list(player) or [], key=lambda rule: rule.priority)
+        self._levels = [list(rules) for _, rules in by_priority]
+        # One position can come up after lines of many lengths.
+        self.deciders = functools.cache(self._deciders)
+
+    def _deciders(self, place: int) -> dict[Action, tuple[int, ...]]:
+        """Return O's ties at one of its turns, each with the rules that request it."""
+        position = self.places.position(place)
+        moves = position.moves()
+        for level in self._levels:
+            ties: dict[Action, tuple[int, ...]] = {}
+            for move in moves:
+                for rule in level:
+                    if all(condition.holds(position, move) for condition in rule.conditions):
+                        ties[move] = (*ties.get(move, ()), rule.number)
+            if ties:
+                return ties
+        return {}
+
+
+def open_move_graph(player: AnyPlayer, first: Side, audited: bool = True) -> LiveMoves:
+    """Start a player's b-threads or its program, and return its move graph."""
+    if isinstance(player, OutsidePlayer):
+        return AskedMoves(player, first)
+    return ThreadMoves(player, first, audited)
+
+
+@contextlib.contextmanager
+def move_graph_of(player: AnyPlayer, first: Side) -> Iterator[LiveMoves]:
+    """Give a running player's move graph, and turn the faults of its code into an `InputError`."""
+    with (
+        faults_as_input_errors(player),
+        contextlib.closing(open_move_graph(player, first)) as move_graph,
+    ):
+        yield move_graph
 
 
 @contextlib.contextmanager

@@ -1,15 +1,24 @@
-"""Choosing the `Oracle` for a player: the solved game, a search on demand, or none.
+"""A game's positions by number, and the oracle that knows their values.
 
-A game's positions by number, with what an `Oracle` says of them: all at once, or on demand.
+A *place* is the number of a position. In a solved game it is the index in the solved graph, which
+has every value at hand. On a board that is not solved, places are numbered as a walk meets them,
+and values come from an alpha-beta search for as long as its steps last.
 """
 
 from __future__ import annotations
 
 import contextlib
+import functools
 import threading
-from typing import Any, Protocol
+from typing import Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
+from bpfiles import ask_to_go_on
 from games import (
+    Arena,
+    Game,
     Oracle,
     OutOfSteps,
     SearchOracle,
@@ -18,40 +27,46 @@ from games import (
     State,
     TooLarge,
     estimated_positions,
+    is_plain_board,
     other,
     solve,
 )
-from games.lowlevel import CAN_WIN, THREATENED
+from games.board.compiled.bitboards import OPEN
+from games.graph import CAN_WIN, THREATENED
 from players import AnyPlayer
+from verification.tally import DRAWN, WORTH, Standings
 
 FIRST_STEPS = 50_000_000
 """The positions that an oracle may search for the game's value, about ten seconds' worth."""
-_VAST = 1e12
-"""With more positions it gets a tenth of that, since it ends either at once or not at all."""
 LATER_STEPS = 500_000_000
-"""What it may search for each walk after that."""
+"""The positions that it may search for each walk after that."""
+_VAST = 1e12
+"""The positions of a game whose search ends at once or not at all. It gets fewer first steps."""
+_SHARE_IF_VAST = 0.1
 _oracles = threading.local()
 
 
 def solution_for(player: AnyPlayer) -> Solution | None:
     """Return the solved game, unless the board is too large or the player has no need of it."""
+    if player.reads_a_board and is_plain_board(player.game):
+        return None
     try:
-        needs_none = player.reads_a_board and not player.game.own_fact_names
-        return None if needs_none else solve(player.game)
+        return solve(player.game)
     except TooLarge:
-        if not player.game.cells:
+        if not isinstance(player.game, Game):
             raise
         return None
 
 
-def search_oracle(game: Any, first: Side) -> SearchOracle | None:
+def search_oracle(game: Arena, first: Side) -> SearchOracle | None:
     """Return an oracle for a board whose value it can find within its first steps."""
-    if not game.fits_a_bitboard:
+    if not (isinstance(game, Game) and game.fits_a_bitboard):
         return None
     # This thread's latest is kept, since a player is often walked again with one rule less.
     if getattr(_oracles, "game", None) != game:
         _oracles.game = _oracles.found = None
-        oracle = SearchOracle(game, FIRST_STEPS / (10 if estimated_positions(game) > _VAST else 1))
+        is_vast = estimated_positions(game) > _VAST
+        oracle = SearchOracle(game, FIRST_STEPS * _SHARE_IF_VAST if is_vast else FIRST_STEPS)
         with contextlib.suppress(OutOfSteps):
             oracle.value(game.start(first))
             _oracles.found = oracle
@@ -68,69 +83,61 @@ def oracle_for(player: AnyPlayer, first: Side) -> Oracle | None:
 
 
 class Places(Protocol):
-    """The positions of the games that one side opens. The start is number 0."""
+    """The positions of the games that one side opens. The start is place 0."""
 
     @property
     def is_judged(self) -> bool:
-        """Whether every value that was asked for so far is known."""
+        """Whether every value in the `standings` so far is known."""
 
-    def position(self, place: int) -> State: ...
+    def position(self, place: int) -> State:
+        """Return the position at a place."""
 
     def successors(self, place: int) -> dict[int, int]:
         """Map the number of each legal move to the place that it leads to, lowest first."""
 
-    def turn(self, place: int) -> Side: ...
+    def turn(self, place: int) -> Side:
+        """Return the side to move."""
 
     def result(self, place: int) -> str | None:
         """Return the winner or `"draw"` where the game is over."""
 
-    def value(self, place: int) -> str | None:
-        """Return the result with best play, if that can be found out."""
-
-    def can_win(self, place: int) -> bool:
-        """Return whether the side to move can win at once."""
-
-    def is_threatened(self, place: int) -> bool:
-        """Return whether the side to move has to keep the other from winning at once."""
+    def standings(self, places: NDArray[np.int32]) -> Standings:
+        """Return what a tally needs to know about some places."""
 
 
 class SolvedPlaces:
-    """The places of a solved graph."""
+    """The `Places` of a solved graph."""
 
     is_judged = True
 
     def __init__(self, solution: Solution, first: Side) -> None:
         self._solution, self._first = solution.opened_by(first), first
-        self._graph = self._solution.graph
-        self.successors = self._solution.successors
 
-    def position(self, place: int) -> Any:
+    def position(self, place: int) -> State:
         return self._solution.position(place, self._first)
+
+    def successors(self, place: int) -> dict[int, int]:
+        return self._solution.successors(place)
 
     def turn(self, place: int) -> Side:
         return self._first if self._solution.opener_moves[place] else other(self._first)
 
     def result(self, place: int) -> str | None:
-        is_over = self._graph.edge_start[place] == self._graph.edge_start[place + 1]
-        return self.value(place) if is_over else None
-
-    def value(self, place: int) -> str:
+        edge_start = self._solution.graph.edge_start
+        if edge_start[place] < edge_start[place + 1]:
+            return None
         return self._solution.value_at(place, self._first)
 
-    def can_win(self, place: int) -> bool:
-        return bool(self._graph.flags[place] & CAN_WIN)
-
-    def is_threatened(self, place: int) -> bool:
-        return bool(self._graph.flags[place] & THREATENED)
+    def standings(self, places: NDArray[np.int32]) -> Standings:
+        return Standings.in_solution(self._solution, self._first, places)
 
 
 class GrowingPlaces:
-    """Places that are numbered as they are met."""
+    """`Places` that are numbered as they are met."""
 
-    def __init__(self, start: State, oracle: Any) -> None:
-        self._positions, self._numbers = [start], {start: 0}
+    def __init__(self, start: State, oracle: Oracle | None) -> None:
+        self._positions, self._places = [start], {start: 0}
         self._oracle = oracle
-        self._values: dict[int, str] = {}
 
     @property
     def is_judged(self) -> bool:
@@ -143,8 +150,10 @@ class GrowingPlaces:
         position, found = self._positions[place], {}
         for move in position.moves():
             child = position.after(move)
-            found[move.number] = self._numbers.setdefault(child, len(self._positions))
-            self._positions += [child] * (len(self._numbers) - len(self._positions))
+            if child not in self._places:
+                self._places[child] = len(self._positions)
+                self._positions.append(child)
+            found[move.number] = self._places[child]
         return found
 
     def turn(self, place: int) -> Side:
@@ -153,19 +162,30 @@ class GrowingPlaces:
     def result(self, place: int) -> str | None:
         return self._positions[place].result()
 
-    def value(self, place: int) -> str | None:
-        try:
-            if self._oracle and place not in self._values:
-                self._values[place] = self._oracle.value(self._positions[place])
-        except OutOfSteps:
-            self._oracle = None
-        return self._values.get(place)
+    def standings(self, places: NDArray[np.int32]) -> Standings:
+        standing = functools.cache(self._standing)  # Many states can share a position.
+        return Standings.of(*zip(*map(standing, places.tolist()), strict=True))
 
-    def can_win(self, place: int) -> bool:
-        return self._positions[place].can_win()
+    def _standing(self, place: int) -> tuple[bool, int, int, int]:
+        ask_to_go_on()
+        position = self._positions[place]
+        o_moves = position.turn == "O"
+        if result := position.result():
+            return o_moves, WORTH[result], WORTH[result], 0
+        flags = 0
+        if position.can_win():
+            flags = CAN_WIN
+        elif o_moves and position.is_threatened():
+            flags = THREATENED
+        return o_moves, OPEN, self._value(position), flags
 
-    def is_threatened(self, place: int) -> bool:
-        return self._positions[place].is_threatened()
+    def _value(self, position: State) -> int:
+        if self._oracle:
+            try:
+                return WORTH[self._oracle.value(position)]
+            except OutOfSteps:
+                self._oracle = None
+        return DRAWN
 
 
 def places_for(player: AnyPlayer, first: Side, judged: bool = True) -> Places:

@@ -1,4 +1,4 @@
-"""Seeded games, for boards that are too large to walk. They prove nothing."""
+"""Seeded games on the plain runtime, for boards that are too large to walk. They prove nothing."""
 
 from __future__ import annotations
 
@@ -6,35 +6,79 @@ import contextlib
 import dataclasses
 from collections import Counter
 from collections.abc import Callable, Iterator
-from functools import reduce
 from operator import attrgetter
 from random import Random
-from typing import Any
+from typing import NamedTuple
 
-from bpfiles import InputError, activity, ask_to_go_on, counted, note_progress
+from bp import Run
+from bpfiles import InputError, ask_to_go_on, counted, note_progress
 from games import Action, Side, State
-from players import AnyPlayer, Connection, Player
-from verification.explain.lines import start_game
-from verification.kernel import LayerWalk
-from verification.play.duels import Duel
+from players import AnyPlayer, Connection, OutsidePlayer, with_rules
+from verification.play.engines import RUNTIME
 from verification.play.figures import Verification, interval
 
-_REPLAYS, _FEWEST_REPLAYS, _REPLAYED_RULES = 200, 20, 8000
-"""A longer program is replayed in fewer games, since each of its moves takes longer."""
-
 Ties = Callable[[State, list[Action]], list[Action]]
-"""A player's selectable moves as O, in a position after a line of play."""
+"""The moves that one side may select, in a position after a line of play."""
+
+
+class SampledGame(NamedTuple):
+    """One game, as it was played."""
+
+    line: list[Action]
+    options: list[list[Action]]
+    """For each turn, the moves from which one was drawn. After a stall, the last is empty."""
+    outcome: str
+    """The winner, `draw`, `X stalls` or `O stalls`."""
+
+
+def sampled_games(
+    start: State, noughts: Ties, crosses: Ties, games: int, seed: int
+) -> Iterator[SampledGame]:
+    """Play games in which each side picks evenly among its ties.
+
+    >>> from games import load_game
+    >>> start = load_game("mnk:columns=2,rows=2,connect=2").start("X")
+    >>> [game.outcome for game in sampled_games(start, any_move, any_move, 3, seed=1)]
+    ['X', 'X', 'X']
+    """
+    random = Random(seed)
+    for played in range(games):
+        ask_to_go_on()
+        note_progress(played, f"of {counted(games, 'game')}")
+        position = start
+        line: list[Action] = []
+        options: list[list[Action]] = []
+        while not position.result():
+            ties = noughts if position.turn == "O" else crosses
+            options.append(ties(position, line))
+            if not options[-1]:
+                break
+            line.append(random.choice(options[-1]))
+            position = position.after(line[-1])
+        yield SampledGame(line, options, position.result() or f"{position.turn} stalls")
+
+
+def any_move(position: State, line: list[Action]) -> list[Action]:
+    """Return the `Ties` of a side that plays at random."""
+    return list(position.moves())
+
+
+def start_game(player: AnyPlayer, first: Side, seed: int | None = None) -> Run:
+    """Start the rules and the player, with an X that accepts any move given to `Run.step`."""
+    return with_rules(player, first).start(seed=seed)
 
 
 @contextlib.contextmanager
-def live_player(player: Any, first: Side) -> Iterator[tuple[Ties, dict[str, int] | None]]:
-    """Give a way to ask a player for its moves, and the count of its faults if it is outside."""
-    if not player.has_threads:
+def live_player(player: AnyPlayer, first: Side) -> Iterator[tuple[Ties, dict[str, int] | None]]:
+    """Give a player's `Ties` as O, and the count of its faults if it is an outside program."""
+    if isinstance(player, OutsidePlayer):
         with contextlib.closing(Connection(player)) as connection:
-            yield (
-                (lambda at, line: list(filter(None, [connection.ask(at, line)]))),
-                connection.faults,
-            )
+
+            def answer(position: State, line: list[Action]) -> list[Action]:
+                move = connection.ask(position, line)
+                return [move] if move else []
+
+            yield answer, connection.faults
         return
     with _exit_refused(player):
         run = start_game(player, first)
@@ -65,13 +109,32 @@ def _exit_refused(player: AnyPlayer) -> Iterator[None]:
         raise InputError(f"{player.name} calls sys.exit() during a game") from None
 
 
+def as_crosses(ties: Ties, mirrored_start: State) -> Ties:
+    """Return a player's `Ties` as X. It sees itself as O, in a game with the sides swapped."""
+    # The last line that it was shown, and the position before and after each move.
+    seen: list[Action] = []
+    mirrors = [mirrored_start]
+
+    def swapped_ties(position: State, line: list[Action]) -> list[Action]:
+        swapped = [move.swapped() for move in line]
+        if seen != swapped[: len(seen)]:
+            del seen[:], mirrors[1:]
+        for move in swapped[len(seen) :]:
+            seen.append(move)
+            mirrors.append(mirrors[-1].after(mirrors[-1].parse(str(move))))
+        return [move.swapped() for move in ties(mirrors[-1], swapped)]
+
+    return swapped_ties
+
+
 def sample_seat(player: AnyPlayer, first: Side, games: int, seed: int) -> Verification:
     """Return a player's results against a uniform X."""
     with live_player(player, first) as (ties, faults):
-        counts = _play(player.game.start(first), ties, None, games, seed)
+        played = sampled_games(player.game.start(first), ties, any_move, games, seed)
+        counts = Counter(game.outcome for game in played)
     stalls = counts["O stalls"]
     return dataclasses.replace(
-        Verification.of(player, first, "runtime"),
+        Verification.of(player, first, RUNTIME),
         basis="sampled",
         optimal=False if stalls else None,
         never_loses=False if stalls or counts["X"] else None,
@@ -88,57 +151,3 @@ def sample_seat(player: AnyPlayer, first: Side, games: int, seed: int) -> Verifi
             "loss_probability": interval(counts["X"], games),
         },
     )
-
-
-def replay_sample(player: Player, first: Side) -> int:
-    """Hold the kernel's ties in seeded games against the runtime's; return the number of games."""
-    games = min(_REPLAYS, max(_REPLAYED_RULES // len(player.rules or [0]), _FEWEST_REPLAYS))
-    with activity("Replaying sampled games"), live_player(player, first) as (ties, _):
-        for line, expected in LayerWalk(player, first).sample(games, seed=1):
-            ask_to_go_on()
-            position = reduce(lambda at, move: at.after(move), line, player.game.start(first))
-            if ties(position, list(line)) != expected:
-                raise RuntimeError(f"the engines disagree after {' '.join(map(str, line))}")
-    return games
-
-
-def sample_duel(opener: AnyPlayer, second: AnyPlayer, games: int, seed: int) -> Duel:
-    """Return the results of two players against each other."""
-    with live_player(opener, "O") as (noughts, _), live_player(second, "X") as (crosses, _):
-        counts = _play(
-            opener.game.start("O"), noughts, crosses, games, seed, opener.game.start("X")
-        )
-    results = (counts["O"] + counts["X stalls"], counts["draw"], counts["X"] + counts["O stalls"])
-    keys = ("win_probability", "draw_probability", "loss_probability")
-    win, draw, loss = (count / games for count in results)
-    return Duel(
-        str(opener.name), str(second.name), "sampled", games, *results,
-        counts["X stalls"] + counts["O stalls"], win, draw, loss,
-        {key: interval(count, games) for key, count in zip(keys, results, strict=True)},
-    )  # fmt: skip
-
-
-def _play(
-    start: State, noughts: Ties, crosses: Ties | None, games: int, seed: int, mirrored: Any = None
-) -> Counter[str]:
-    """Without `crosses`, X is uniform. With it, it sees itself as O in the `mirrored` game."""
-    random, counts = Random(seed), Counter[str]()
-    for played in range(games):
-        note_progress(played, f"of {counted(games, 'game')}")
-        position, mirror, line = start, mirrored, list[Action]()
-        while not (result := position.result()):
-            if position.turn == "O":
-                moves = noughts(position, line)
-            elif crosses is None:
-                moves = list(position.moves())
-            else:
-                seen = crosses(mirror, [move.swapped() for move in line])
-                moves = [move.swapped() for move in seen]
-            if not moves:
-                result = f"{position.turn} stalls"
-                break
-            line.append(random.choice(moves))
-            position = position.after(line[-1])
-            mirror = mirror and mirror.after(mirror.parse(str(line[-1].swapped())))
-        counts[result] += 1
-    return counts

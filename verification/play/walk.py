@@ -1,134 +1,118 @@
-"""The exact figures of any player, by one pass over its move graph, a move at a time."""
+"""The reference walk: breadth first over a graph of moves, in plain Python.
+
+It knows nothing of players. B-threads, decision lists, policies, outside programs and pairs of
+players are only sources of moves. The walk is unrolled by the number of moves: lines of one length
+that lead to the same node are merged, and so every move leads to a later visit.
+"""
 
 from __future__ import annotations
 
-import math
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from array import array
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
-from bpfiles import LimitReached, ask_to_go_on, counted, note_progress
+import numpy as np
+
+from bpfiles import Budget
 from games import moves_along
-from verification.play.figures import SUMS, Tally
 from verification.play.move_graphs import MoveGraph
 from verification.play.oracles import Places
+from verification.tally import Section, Tally
+
+Node = TypeVar("Node")
 
 _STATES_BETWEEN_LOOKS = 8
 
 
-class Budget(NamedTuple):
-    """How many states a walk may visit. Its time and memory are those of `limited`."""
-
-    states: float = math.inf
-
-    def spend(self, states: int) -> None:
-        """Note how far a walk has come, and raise `LimitReached` if it has to stop."""
-        if states > self.states:
-            raise LimitReached(f"stopped at the limit of {counted(self.states, 'state')}")
-        ask_to_go_on()
-        note_progress(states, "states")
-
-
 @dataclass(slots=True)
-class Visit:
-    """All the lines of play that lead to one node."""
+class Visit(Generic[Node]):
+    """All the lines of play of one length that lead to one node."""
 
-    node: Any
-    position: int
+    node: Node
+    index: int
+    """How many visits come before it."""
     line: tuple[int, ...]
-    """The numbers of the moves on the first of them."""
+    """The numbers of the moves on the first of its lines."""
     paths: int = 0
-    optimal_paths: int = 0
     chance: float = 0.0
-    optimal_chance: float = 0.0
+    following: dict[int, Visit[Node]] = field(default_factory=dict, repr=False)
+    """For the number of each move that can come next, the visit that it leads to."""
 
 
 def visits(
-    move_graph: MoveGraph, places: Places, budget: Budget
-) -> Iterator[tuple[Visit, dict[int, Any], dict[int, int]]]:
-    """Yield each node with its options and its legal moves, shortest and lowest lines first.
+    start: Node,
+    options: Callable[[Node], dict[int, Node]],
+    budget: Budget,
+    choices: Callable[[Node], int] | None = None,
+) -> Iterator[Visit[Node]]:
+    """Yield each visit, those of the shortest and lowest lines first.
 
-    A node that lines of different lengths lead to comes once for each length.
+    A node's chance is shared evenly among its `options`, or among so many `choices` of which the
+    options are only some. Here a heap of three loses one or two stones at each move:
+
+    >>> def takes(heap):
+    ...     return {stones: heap - stones for stones in (1, 2) if stones <= heap}
+    >>> [(v.line, v.paths, v.chance) for v in visits(3, takes, Budget()) if v.node == 0]
+    [((1, 2), 2, 0.75), ((1, 1, 1), 1, 0.25)]
     """
-    layer = [Visit(move_graph.start, 0, (), 1, 1, 1.0, 1.0)]
-    count = 0
+    layer = [Visit(start, 0, (), 1, 1.0)]
+    found = 1
     while layer:
-        following: dict[Any, Visit] = {}
+        next_layer: dict[Node, Visit[Node]] = {}
         for visit in layer:
-            count += 1
-            if count % _STATES_BETWEEN_LOOKS == 1 or count > budget.states:
-                budget.spend(count)
-            options, legal = move_graph.options(visit.node), places.successors(visit.position)
-            is_theirs = places.turn(visit.position) == "X"
-            if not options.keys() <= legal.keys() or (is_theirs and len(options) != len(legal)):
-                raise _disagreement(visit, places)
-            yield visit, options, legal
-            for number, node in options.items():
-                if node not in following:
-                    following[node] = Visit(node, legal[number], (*visit.line, number))
-                child = following[node]
+            if visit.index % _STATES_BETWEEN_LOOKS == 0 or visit.index >= budget.states:
+                budget.spend(visit.index + 1)
+            targets = options(visit.node)
+            among = choices(visit.node) if choices else len(targets)
+            for move, node in targets.items():
+                if node not in next_layer:
+                    next_layer[node] = Visit(node, found, (*visit.line, move))
+                    found += 1
+                child = visit.following[move] = next_layer[node]
                 child.paths += visit.paths
-                child.chance += visit.chance / len(options)
-                if is_theirs or places.value(child.position) == places.value(visit.position):
-                    child.optimal_paths += visit.optimal_paths
-                    child.optimal_chance += visit.optimal_chance / len(options)
-        layer = list(following.values())
+                child.chance += visit.chance / among
+            yield visit
+        layer = list(next_layer.values())
 
 
-def analyse(move_graph: MoveGraph, places: Places, budget: Budget) -> Tally:
-    """Return the tally of every game that the moves allow."""
-    nodes, counts = set(), Counter[str]()
-    terms: dict[str, list[float]] = {name: [] for name in SUMS}
-    mistake = defeat = None
+def visits_with_places(
+    move_graph: MoveGraph, places: Places, budget: Budget
+) -> Iterator[tuple[Visit[Any], int]]:
+    """Yield each visit to one player's graph, with the place of its position.
 
-    def weigh(visit: Visit, good: str, bad: str, passed: list[bool]) -> None:
-        share = sum(passed) / max(len(passed), 1)
-        terms[good].append(visit.chance * share)
-        terms[bad].append(visit.chance * (1 - share))
-
-    def stops(target: int) -> bool:
-        can_lose = places.turn(target) == "X" and places.can_win(target)
-        return not can_lose and places.result(target) != "X"
-
-    def line(visit: Visit, *more: int) -> tuple[Any, ...]:
-        return tuple(moves_along(places.position(0), (*visit.line, *more)))
-
-    for visit, options, legal in visits(move_graph, places, budget):
-        nodes.add(visit.node)
+    The graph has to agree with the game on the legal moves and the results, or the walk stops.
+    """
+    waiting = {0: 0}
+    for visit in visits(move_graph.start, move_graph.options, budget):
+        place = waiting.pop(visit.index)
+        legal, moves = places.successors(place), visit.following.keys()
         if not legal:
-            result = move_graph.result(visit.node)
-            if result is None or result != places.result(visit.position):
-                raise _disagreement(visit, places)
-            counts[result] += visit.paths
-            counts["optimal"] += visit.optimal_paths
-            terms["optimal_chance"].append(visit.optimal_chance)
-            if result != "draw":
-                terms["win_chance" if result == "O" else "loss_chance"].append(visit.chance)
-            if result == "X":
-                defeat = defeat or line(visit)
-        elif places.turn(visit.position) == "O":
-            value, targets = places.value(visit.position), [legal[number] for number in options]
-            kept = [places.value(target) == value for target in targets]
-            if not options:
-                counts["stall"] += visit.paths
-                mistake = mistake or (*line(visit), None)
-                defeat = defeat or (*line(visit), None)
-            elif not all(kept):
-                mistake = mistake or line(visit, list(options)[kept.index(False)])
-            weigh(visit, "good_decisions", "bad_decisions", kept)
-            if places.can_win(visit.position):
-                won = [places.result(target) == "O" for target in targets]
-                weigh(visit, "wins_taken", "wins_missed", won)
-            elif places.is_threatened(visit.position):
-                weigh(visit, "blocks_made", "blocks_missed", list(map(stops, targets)))
-    totals: Any = [counts[key] for key in ("O", "draw", "X", "stall", "optimal")]
-    totals += map(math.fsum, terms.values())
-    value = places.value(0)
-    ending = (mistake, value) if places.is_judged else (defeat, None)
-    return Tally._make([*totals, len(nodes), *ending])
+            agrees = not moves and move_graph.result(visit.node) == places.result(place)
+        elif places.turn(place) == "X":
+            agrees = moves == legal.keys()
+        else:
+            agrees = moves <= legal.keys()
+        if not agrees:
+            line = " ".join(map(str, moves_along(places.position(0), visit.line))) or "the start"
+            raise RuntimeError(f"the rule b-threads and the position graph disagree after {line}")
+        for move, child in visit.following.items():
+            waiting.setdefault(child.index, legal[move])
+        yield visit, place
 
 
-def _disagreement(visit: Visit, places: Places) -> RuntimeError:
-    line = " ".join(map(str, moves_along(places.position(0), visit.line))) or "the start"
-    return RuntimeError(f"the rule b-threads and the position graph disagree after {line}")
+def walk_into(tally: Tally, move_graph: MoveGraph, places: Places, budget: Budget) -> None:
+    """Walk every game that one player's graph allows, and add them to a tally."""
+    nodes = set()
+    reached, edge_start, targets, moves = array("i"), array("i", [0]), array("i"), array("i")
+    for visit, place in visits_with_places(move_graph, places, budget):
+        nodes.add(visit.node)
+        reached.append(place)
+        targets.extend([child.index for child in visit.following.values()])
+        moves.extend(visit.following)
+        edge_start.append(len(moves))
+    standings = places.standings(np.array(reached, np.int32))
+    edges = [np.array(column, np.int32) for column in (edge_start, targets, moves)]
+    tally.add(Section(standings, *edges))
+    tally.states = len(nodes)
+    tally.value = int(standings.value[0]) if places.is_judged else None

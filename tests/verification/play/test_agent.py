@@ -8,7 +8,7 @@ from bpevo import InputError
 from players import load_player
 from verification import Agent
 from verification.checker.space.state_space import StateSpace
-from verification.explain.lines import start_game
+from verification.play.sampling import start_game
 
 
 def agent(name, game=None, **options):

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bpevo
+from bpfiles import Budget
 from games import FIXED_FACTS, load_game, solve
 from players import (
     COMPARISONS,
@@ -20,10 +21,12 @@ from players import (
     Tie,
     load_player,
 )
-from verification.kernel import Kernel, LayerWalk
+from verification.kernel.kernel import Kernel
+from verification.kernel.layers import LayerWalk
 from verification.play.engines import kernel_for
-from verification.play.figures import percent
+from verification.play.figures import Verification, percent
 from verification.play.oracles import search_oracle
+from verification.tally import Tally
 
 EXPECTED = json.loads((Path(__file__).parents[2] / "cases" / "expected.json").read_text())
 SMALL_GAMES = [
@@ -155,10 +158,13 @@ def test_the_engines_agree_on_players_that_mix_cells_and_facts(game, data, first
 @settings(max_examples=60)
 @given(players(), st.sampled_from("XO"))
 def test_the_walk_without_a_solution_agrees_with_the_solved_graph(player, first):
-    solved = bpevo.verify(player, first=first)
-    tally = LayerWalk(player, first).tally(search_oracle(player.game, first), lambda states: None)
-    assert_same_figures(solved.with_tally(tally), solved.to_json())
-    blind = solved.with_tally(LayerWalk(player, first).tally(None, lambda states: None))
+    def by_layers(oracle):
+        tally = Tally(player.game.start(first))
+        LayerWalk(player, first, oracle).walk_into(tally, Budget())
+        return Verification.of(player, first, "kernel").with_tally(tally)
+
+    solved, blind = bpevo.verify(player, first=first), by_layers(None)
+    assert_same_figures(by_layers(search_oracle(player.game, first)), solved.to_json())
     assert (blind.optimal, blind.optimal_play_rate, blind.secures) == (None, None, None)
     assert blind.disagreement(solved) is None
 
@@ -166,7 +172,7 @@ def test_the_walk_without_a_solution_agrees_with_the_solved_graph(player, first)
 @settings(max_examples=100)
 @given(players(), st.sampled_from("XO"))
 def test_the_fitness_walk_agrees_with_the_full_one(player, first):
-    full, kernel = bpevo.verify(player, first=first), kernel_for(player.game)
+    full, kernel = bpevo.verify(player, first=first), kernel_for(solve(player.game))
     [quick] = kernel.assess([player], first)
     assert quick.optimal == full.optimal
     assert quick.win_probability == pytest.approx(full.win_probability, abs=1e-12)

@@ -8,8 +8,7 @@ import pytest
 from games import SIDES, load_game, solve
 from players import load_player
 from verification.play.duels import compiled_differences, compiled_duel, duel, find_differences
-from verification.play.engines import move_graph_of
-from verification.play.walk import Budget
+from verification.play.move_graphs import move_graph_of
 
 
 def stalling(player):
@@ -39,7 +38,7 @@ def test_duels_and_differences_are_those_of_the_runtime(case, monkeypatch):
         names, game = tuple(player.name for player in pair), pair[0].game
         solution = solve(game)
         with move_graph_of(pair[0], "O") as opener, move_graph_of(pair[1], "X") as second:
-            expected = duel(names, (opener, second), game, "exhaustive", Budget())
+            expected = duel(names, (opener, second), game, "exhaustive")
         assert compiled_duel(names, pair, solution).to_json() == pytest.approx(expected.to_json())
         for first in SIDES if names[0] < names[1] else ():
             with move_graph_of(pair[0], first) as one, move_graph_of(pair[1], first) as another:

@@ -7,9 +7,8 @@ import pytest
 
 import bpevo
 from bp import Event, Program, sync
-from bpevo.experiments.config import Config
+from bpevo.subjects.game_task import GameConfig
 from games import load_game
-from gp import Settings, make_problem
 from players import Player, load_player, write_player
 from verification import BothSeats, Verification, check
 from verification.checker.space.state_space import StateSpace
@@ -58,10 +57,10 @@ def test_a_players_verdicts_decide_each_target_and_requirement(command, name, ga
     found = bpevo.verify(player, first=first)
     for verdict, target in TARGETS.items():
         expected = verdict in proven.split()
-        problem = make_problem(Config(game=game, first=first, stop={"target": target}))
+        task = GameConfig(game=game, first=first, stop={"target": target}).task()
         options = "--json", "--first", first, "--require", verdict.replace("_", "-")
         assert getattr(found, verdict) is expected, verdict
-        assert problem.meets_goal(found) is expected, verdict
+        assert task.proves_target(found) is expected, verdict
         assert command("verify", "player.yaml", *options).returncode == (not expected), verdict
 
 
@@ -85,7 +84,9 @@ def test_both_seats_need_a_proof_each(verdict):
 
 
 def test_a_score_is_optimal_only_in_every_seat():
-    problems = [make_problem(Settings(first=first)) for first in ("X", "O", "both")]
+    problems = [
+        GameConfig(game="tic-tac-toe", first=first).task().problem() for first in ("X", "O", "both")
+    ]
     scores = [problem.verify([load_player("classic")])[0] for problem in problems]
     assert [score.optimal for score in scores] == [True, False, False]
 
@@ -118,7 +119,7 @@ def test_a_controllers_verdicts_decide_each_requirement(command, blocked, limit,
         ({"game": BLIND}, False),
         ({"game": [SQUARE, BLIND]}, False),
         ({"stop.size": 1}, False),
-        ({"stop.win_probability": 0.5}, False),
+        ({"stop.win_probability": 0.5, "grammar.rules": "cells"}, False),
     ],
 )
 def test_success_needs_every_proof_and_the_whole_target(changes, expected, monkeypatch):

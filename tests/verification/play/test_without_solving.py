@@ -7,13 +7,12 @@ from pathlib import Path
 import pytest
 
 import bpevo
-from bpevo.report import diagrams, phrases
+from bpevo.reports import diagrams, verdicts
 from games import SearchOracle, load_game, solve
 from players import Player, Tie, move_rule, write_player
 from players.conditions import parse_condition
 from verification import examine_mistake
 from verification.play import oracles
-from verification.play import oracles as places
 
 LEFTMOST = (Tie(False, "column"), Tie(False, "row"))
 
@@ -60,7 +59,7 @@ def test_a_win_is_proven_with_no_oracle(engine):
     found = bpevo.verify(winner, first="O", engine=engine)
     assert (found.paths, found.wins, found.always_wins, found.never_loses) == (7, 7, True, True)
     assert found.optimal is None
-    assert phrases.verdict(found).startswith("PROVEN TO WIN")
+    assert verdicts.verdict(found).startswith("PROVEN TO WIN")
 
 
 @pytest.mark.usefixtures("_no_oracle")
@@ -69,7 +68,7 @@ def test_a_defeat_with_no_oracle_ends_in_the_winning_move():
     mistake = examine_mistake(loser, bpevo.verify(loser))
     last = diagrams.of_mistake(mistake)[-1]
     assert (last.title, sorted(last.marks.values())) == (f"{mistake.move} !", ["O", "X", "X"])
-    assert phrases.mistake_sentences(mistake) == [f"{mistake.move} ends the game, and O has lost."]
+    assert verdicts.mistake_sentences(mistake) == [f"{mistake.move} ends the game, and O has lost."]
 
 
 @pytest.mark.parametrize(
@@ -127,8 +126,8 @@ def test_limits_stop_the_walk_and_the_oracle(monkeypatch, engine, steps, limit, 
 )
 def test_the_search_agrees_with_the_solver_on_every_position(name):
     game = load_game(name)
-    solved, oracle = places.SolvedPlaces(solve(game), "X"), SearchOracle(game)
+    solved, oracle = oracles.SolvedPlaces(solve(game), "X"), SearchOracle(game)
     everywhere = range(len(solve(game).graph.value))
     found = [oracle.value(solved.position(place)) for place in everywhere]
-    assert found == list(map(solved.value, everywhere))
+    assert found == [solve(game).value_at(place, "X") for place in everywhere]
     assert len(set(found)) > 1
