@@ -108,7 +108,7 @@ def tie_bonuses(ties: Sequence[Tie], game: Game) -> dict[Move, float]:
 
 
 class Term(NamedTuple):
-    """An event or a condition, such as `X(a)`, on the slot with this index."""
+    """An event or a test of a cell, such as `X(a)`, on the slot with this index."""
 
     kind: str
     slot: int
