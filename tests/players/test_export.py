@@ -10,7 +10,7 @@ import bpevo
 from bp import Event
 from games import load_game
 from players import Context, Player, Step, Term, Thread, load_player
-from verification.explain.lines import start_game
+from verification.play.sampling import start_game
 
 HOSTILE = '"""\nraise SystemExit(7) # {{ 1 }} \\ é'
 

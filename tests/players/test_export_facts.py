@@ -23,7 +23,7 @@ from players import (
     load_player,
     move_rule,
 )
-from verification.explain.lines import start_game
+from verification.play.sampling import start_game
 
 SEEDS = range(20 if os.environ.get("THOROUGH") else 1)
 TARGETS = ("python", "bp", "bppy")
