@@ -19,8 +19,10 @@ _WIDTH, _HEIGHT = 480, 340
 _LEFT, _RIGHT, _TOP, _BOTTOM = 82, 456, 14, 289
 _MARGIN = 0.05
 """The share of an axis that is left free beyond the values, at each end."""
-_MOST_INTERVALS = 5
+_MOST_INTERVALS = 6
 _MOST_DECADES = 7
+_LARGEST = 1e300
+"""A user's cost may be the largest float there is, which would leave no room for a margin."""
 _LINEAR_HEIGHT = 2 / 3
 """The height of a logarithmic scale's linear part, in decades."""
 _COLOURS = (
@@ -78,7 +80,7 @@ def svg(plot: Plot) -> str:
 
 def _linear_axis(values: Sequence[float], start: float, end: float, counts: bool) -> _Axis:
     """Return an axis with ticks at the multiples of 1, 2 or 5 times a power of ten."""
-    low, high = min(values), max(values)
+    low, high = _clipped(min(values)), _clipped(max(values))
     margin = _MARGIN * ((high - low) or abs(high) or 1)
     low, high = low - margin, high + margin
     least_step = (high - low) / _MOST_INTERVALS
@@ -87,7 +89,15 @@ def _linear_axis(values: Sequence[float], start: float, end: float, counts: bool
     if counts:
         step = max(step, 1)
     ticks = [step * n for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
-    return _Axis(ticks, lambda value: start + (end - start) * (value - low) / (high - low))
+
+    def at(value: float) -> float:
+        return start + (end - start) * ((_clipped(value) - low) / (high - low))
+
+    return _Axis(ticks, at)
+
+
+def _clipped(value: float) -> float:
+    return max(-_LARGEST, min(value, _LARGEST))
 
 
 def _logarithmic_axis(largest: float, threshold: float) -> _Axis:
@@ -98,8 +108,9 @@ def _logarithmic_axis(largest: float, threshold: float) -> _Axis:
             return _LINEAR_HEIGHT * value / threshold
         return _LINEAR_HEIGHT + math.log10(value / threshold)
 
-    low, high = height(-threshold / 8), height(max(1.5 * largest, 10 * threshold))
-    decades = math.floor(high - _LINEAR_HEIGHT) + 1
+    top = max(1.5 * largest, 10 * threshold)
+    low, high = height(-threshold / 8), height(top)
+    decades = math.floor(math.log10(top / threshold)) + 1
     ticks = [threshold * 10**n for n in range(0, decades, math.ceil(decades / _MOST_DECADES))]
     return _Axis(
         [0, *ticks], lambda value: _BOTTOM + (_TOP - _BOTTOM) * (height(value) - low) / (high - low)

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 import bpevo
-from bpevo.report.html import plots
+from bpevo.reports import curves
+from bpevo.reports.media import figures
 
 
 @pytest.fixture(autouse=True)
-def _samples(root, tmp_path, monkeypatch):
+def _samples(root, tmp_path):
     shutil.copytree(root / "tests" / "samples" / "format-1", tmp_path, dirs_exist_ok=True)
-    monkeypatch.setattr("bpevo.api.reporting._page", lambda *arguments: {"title": "page"})
 
 
 def rows_of(path):
@@ -30,11 +30,12 @@ def test_a_runs_plots_are_saved_with_their_data_beside_a_users_file(command):
 
 
 def test_a_pdf_has_no_date_and_embeds_truetype():
-    first, second = (plots.front([{"errors": 1, "size": 2}], "", kind="pdf") for _ in "12")
+    plot = curves.front([{"errors": 1, "size": 2}], "")
+    first, second = figures.image(plot, "pdf"), figures.image(plot, "pdf")
     assert first == second
-    assert b"/FontFile2" in first.content
-    assert b"/Type3" not in first.content
-    assert b"Date" not in first.content
+    assert b"/FontFile2" in first
+    assert b"/Type3" not in first
+    assert b"Date" not in first
 
 
 def test_a_curve_by_candidates_ends_with_the_run_that_was_cut_off():
@@ -43,7 +44,7 @@ def test_a_curve_by_candidates_ends_with_the_run_that_was_cut_off():
 
     runs = [history((2, 8, 1), (3, 0, 1)), history((2, 8, 1), (4, 4, 1), (5, 2, 1))]
     runs.append(history((2, 6, 1), (9, 0, 1)))
-    errors, _ = plots.learning_curves({"Mine": runs}, plots.OF_PLAYERS, "svg", {"Mine": 5})
+    errors, _ = curves.learning_curves({"Mine": runs}, ends={"Mine": 5})
     medians = [(row["candidates"], row["median"]) for row in errors.rows]
     assert medians == [(2, 8), (3, 6), (4, 4), (5, 2)]
 

@@ -4,7 +4,7 @@ import pytest
 
 import bpevo
 from bp import sync
-from bpevo.report import phrases, terms
+from bpevo.reports import verdicts
 from games import MOVES, current_position, load_game
 from players import Player, load_player, move_rule, parse_condition
 from verification import examine_mistake
@@ -14,7 +14,7 @@ def test_a_chance_never_stands_beside_a_count_of_paths(command):
     printed = " ".join(command("verify", "textbook").stdout.split())
     assert "optimal-play rate 82.01% of games against a random X have only optimal moves" in printed
     assert "optimal paths 1,288 of 1,624" in printed
-    for definition in (terms.OPTIMAL, terms.PATH, terms.STALL):
+    for definition in (verdicts.OPTIMAL, verdicts.PATH, verdicts.STALL):
         assert definition in printed
     assert "the game can go on X3 O2 X9, and X wins" in printed
 
@@ -26,15 +26,15 @@ def test_a_second_mistake_after_a_counterexample_is_named():
             yield sync(request=moves[:1], wait_for=MOVES)
 
     mistake = examine_mistake(load_player(lowest), bpevo.verify(lowest, first="O"))
-    turn, *_, sequel = phrases.mistake_sentences(mistake)
+    turn, *_, sequel = verdicts.mistake_sentences(mistake)
     assert turn == "O3 turns a win into a draw."
     assert sequel.endswith("and X wins, since O errs again.")
 
 
 def test_the_figures_of_a_player_that_stalls_add_up(cases):
     figures = bpevo.verify(cases / "players/stalls.yaml")
-    assert phrases.short_verdict(figures) == "can lose and stall"
-    assert dict(phrases.figure_rows(figures))["against random X"].endswith("otherwise stalls")
+    assert verdicts.short_verdict(figures) == "can lose and stall"
+    assert dict(verdicts.figure_rows(figures))["against random X"].endswith("otherwise stalls")
 
 
 def test_what_a_rule_is_worth_in_a_game_in_python_is_the_runtimes_figure(cases):

@@ -7,9 +7,10 @@ from types import SimpleNamespace
 import pytest
 
 import bpevo
-from bpevo.report.html import pages, playing, sections
+from bpevo.reports import playable, results
+from bpevo.reports.media import html
+from bpevo.subjects.game import VerifiedPlayer
 from games import FIXED_FACTS, load_game
-from games.board.facts import fact_reader
 from players import Condition, Context, Fact, Player, Step, Term, Thread, Tie, load_player
 
 BOARDS = [
@@ -62,8 +63,8 @@ def assert_agrees(page, players, openers, games):
 
 def page_without_verdicts(players):
     seats = [SimpleNamespace(first=first) for first in "XO"]
-    page = playing.playable([(player, seats) for player in players], 0)
-    Path("page.html").write_text(pages.document(page), encoding="utf-8")
+    page = playable.against([(player, seats) for player in players], 0)
+    Path("page.html").write_text(html.document(page), encoding="utf-8")
     return "page.html"
 
 
@@ -133,7 +134,7 @@ def test_every_fact_has_the_value_that_the_game_gives_it(visit, board):
         for move in position.moves():
             asked.append([line, str(move)])
             for seen in (position, position.after(move)):
-                expected.append([int(fact_reader(name)(seen, move)) for name in game.fact_names])
+                expected.append([int(seen.fact(name, move)) for name in game.fact_names])
     values = """([asked, names]) => asked.flatMap(([line, name]) => {
       const now = line.reduce((at, move) => board.after(at, board.parse(move)), board.start("X"));
       const move = board.parse(name);
@@ -233,7 +234,7 @@ def test_a_loss_that_an_unfinished_walk_met_is_shown(visit):
     figures = bpevo.verify(leftmost, max_states=5000)
     assert (figures.basis, figures.never_loses) == ("incomplete", None)
     assert len(figures.counterexample) == 7
-    Path("page.html").write_text(pages.document(sections.of_player(leftmost, figures)), "utf-8")
+    Path("page.html").write_text(results.document(VerifiedPlayer(leftmost, figures)), "utf-8")
     page = visit("page.html")
     page.get_by_role("button", name="Load onto the board").click()
     assert said(page) == "You win."

@@ -3,7 +3,7 @@
 import dataclasses
 
 import bpevo
-from bpevo.report import diagrams
+from bpevo.reports import diagrams
 from games import load_game
 from players import Context, Player, Step, Term, Thread, load_player
 
@@ -32,11 +32,18 @@ def test_runs_batches_and_comparisons(visit):
     page = assert_fits(visit, run.folder / "report.html")
     assert page.evaluate("[...document.images].filter((image) => image.naturalWidth).length") == 3
     assert page.locator("[data-cell]").count() == 6
+    paid = page.get_by_role("region", name="What each operator paid").locator("tbody tr")
+    assert run.operators
+    assert [row.split("\t")[:3] for row in paid.all_inner_texts()] == [
+        [name, str(one["children"]), str(one["improved"])] for name, one in run.operators.items()
+    ]
     assert "a board of 3 by 2 cells" in page.locator(".about").inner_text()
 
     batch = bpevo.evolve(small | {"variants": {r"$\bad{$": None, HOSTILE: None}}, seeds="1-2")
     page = assert_fits(visit, bpevo.report(str(batch.folder)))
     assert "band between the quartiles" in page.locator("figcaption").first.inner_text()
+    legend = page.locator(".legend").first.locator("li").all_inner_texts()
+    assert [name.strip() for name in legend] == [r"$\bad{$", HOSTILE]
     setting = page.locator(".verdict dd").all_inner_texts()
     assert setting == [run.config.game.name, "X", "optimal play", "1 to 2"]
 
