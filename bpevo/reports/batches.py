@@ -7,8 +7,19 @@ from collections.abc import Iterable, Iterator, Sequence
 from bpevo.experiments.statistics import RESAMPLES, Row
 from bpevo.experiments.summary import Batch
 from bpevo.reports import controllers, curves, players, verdicts
-from bpevo.reports.blocks import Block, Detail, Note, Paragraph, Plots, Table, Terms, Title, Verdict
+from bpevo.reports.blocks import (
+    Block,
+    Definitions,
+    Detail,
+    Note,
+    Paragraph,
+    Plots,
+    Table,
+    Title,
+    Verdict,
+)
 from bpevo.reports.media import latex
+from bpevo.subjects.game_task import GameConfig
 from bpevo.subjects.task import Config
 from bpfiles import counted
 from verification import percent
@@ -51,15 +62,20 @@ _MOST_PAIRS_UNFOLDED = 6
 
 def of_batch(batch: Batch, detail: Detail) -> Iterator[Block]:
     """Yield a batch's summary, and its learning curves with bands."""
+    terms: Sequence[str]
+    if batch.plant:
+        opening, terms = _opening_for_a_plant, _TERMS_OF_A_PLANT
+    else:
+        opening, terms = _opening_for_games, _TERMS_OF_A_GAME
     if detail is Detail.BRIEF:
         yield Title(batch.name)
-    elif batch.plant:
-        yield from _opening_for_a_plant(batch, batch.plant)
     else:
-        yield from _opening_for_games(batch)
+        # Opening a run refuses it if its verdict is no longer true.
+        runs = {row["variant"]: batch.load(row) for row in batch.runs if not row["error"]}
+        yield from opening(batch, [run.config for run in runs.values()])
     first, *others = tables(batch)
     yield first
-    yield Terms(_TERMS_OF_A_PLANT if batch.plant else _TERMS_OF_A_GAME)
+    yield Definitions(terms)
     yield from others
     for run in batch.runs:
         if run["error"]:
@@ -75,15 +91,15 @@ def summary_tex(batch: Batch) -> str:
     return latex.document(tables(batch))
 
 
-def _opening_for_a_plant(batch: Batch, plant: str) -> Iterator[Block]:
-    _confirmed_configs(batch)
+def _opening_for_a_plant(batch: Batch, variants: Sequence[Config]) -> Iterator[Block]:
+    plant = str(batch.plant)
     target = "a safe, nonblocking and maximally permissive controller"
     yield Title(f"{batch.name} on {plant}")
     yield _successes(batch, "controller", [["plant", plant], ["target", target]])
 
 
-def _opening_for_games(batch: Batch) -> Iterator[Block]:
-    configs = _confirmed_configs(batch)
+def _opening_for_games(batch: Batch, variants: Sequence[Config]) -> Iterator[Block]:
+    configs = [config for config in variants if isinstance(config, GameConfig)]
     games = {config.game.name: config.game for config in configs}
     yield Title(batch.name, players.about(configs[0].game) if len(games) == 1 else "")
     found = {
@@ -95,12 +111,6 @@ def _opening_for_games(batch: Batch) -> Iterator[Block]:
     yield _successes(batch, "player", rows)
 
 
-def _confirmed_configs(batch: Batch) -> list[Config]:
-    """Return each variant's config. Opening its runs refuses a verdict that is no longer true."""
-    configs = {row["variant"]: batch.load(row).config for row in batch.runs if not row["error"]}
-    return list(configs.values())
-
-
 def _successes(batch: Batch, champion: str, setting: list[list[str]]) -> Verdict:
     successes = [row for row in batch.runs if row["success"]]
     share = f"{len(successes)} of {counted(len(batch.runs), 'run')}"
@@ -108,7 +118,7 @@ def _successes(batch: Batch, champion: str, setting: list[list[str]]) -> Verdict
     return Verdict(f"{share} met the target with a proven {champion}.", [*setting, seeds])
 
 
-def _target(config: Config) -> str:
+def _target(config: GameConfig) -> str:
     parts = [_TARGETS[config.goal]]
     if config.stop.size:
         parts.append(f"at size {config.stop.size} or less")

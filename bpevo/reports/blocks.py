@@ -64,7 +64,7 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Terms:
+class Definitions:
     """The definitions of the words in a verdict or a table."""
 
     sentences: Sequence[str]
@@ -100,7 +100,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Listing:
+class Verbatim:
     """Text whose lines stay as they are, such as a trace or code."""
 
     heading: str
@@ -277,11 +277,11 @@ class Explorer:
 Block = (
     Title
     | Verdict
-    | Terms
+    | Definitions
     | Note
     | Paragraph
     | Table
-    | Listing
+    | Verbatim
     | Cards
     | Rules
     | Counterexample

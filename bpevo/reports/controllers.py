@@ -12,15 +12,15 @@ from bpevo.reports import programs
 from bpevo.reports.blocks import (
     Block,
     Card,
+    Definitions,
     Detail,
     Explorer,
-    Listing,
     Note,
     Paragraph,
     Rules,
     Table,
-    Terms,
     Title,
+    Verbatim,
     Verdict,
     count_cell,
 )
@@ -68,16 +68,16 @@ def of_verdict(found: ControllerVerdict, confirmed_on: str = "") -> Iterator[Blo
         terms.append(_CLOSED_LOOP)
     if facts and found.best_states:
         terms.append(_BEST)
-    yield Terms(terms)
+    yield Definitions(terms)
     yield from (Note(f"Warning: {warning}") for warning in found.warnings)
 
 
-def traces(found: ControllerVerdict, owner: str = "") -> Iterator[Listing]:
+def traces(found: ControllerVerdict, owner: str = "") -> Iterator[Verbatim]:
     """Yield the shortest traces to a failure and to a needless block."""
     for violation in found.violations:
         noun = "needless block" if violation.kind == "needless-block" else "counterexample"
         heading = f"Shortest {noun} of {owner}" if owner else f"Shortest {noun}"
-        yield Listing(heading, str(violation))
+        yield Verbatim(heading, str(violation))
 
 
 def _short_verdict(found: ControllerVerdict) -> str:
@@ -254,7 +254,7 @@ def of_comparison(comparison: ControllerComparison, detail: Detail) -> Iterator[
     ]
     if _AT_TIMES in map(_share_given_up, figures.values()):
         terms.append(f"“{_AT_TIMES.capitalize()}” means none for good, but some on certain runs.")
-    yield Terms([*terms, SIZE])
+    yield Definitions([*terms, SIZE])
     notes = [_verdict(one) for one in figures.values() if one.maximal is None]
     notes += [f"Not checked: {_left_out(one)}." for one in figures.values() if one.left_out]
     notes += [warning for one in figures.values() for warning in one.warnings]

@@ -119,7 +119,7 @@ def _examples(player: AnyPlayer) -> dict[int, _Example]:
 
 
 def _counts_lines(context: Context) -> bool:
-    return any(Lacking.named(fact.name) for one in context.conditions for _, fact in one.terms)
+    return any(Lacking.named(fact.name) for one in context.conditions for fact in one.facts())
 
 
 def _met(
@@ -142,7 +142,7 @@ def _of_example(context: Context, thread: Thread, example: _Example) -> Diagram:
         return of_position(position, title=", ".join(names))
     moves = [move for move in example.moves if isinstance(move, Move)]
     cells, on_lines = [move.cell for move in moves], set()
-    for fact in {fact for condition in context.conditions for _, fact in condition.terms}:
+    for fact in {fact for condition in context.conditions for fact in condition.facts()}:
         for move in moves:
             seen = position if fact.time == "now" else position.after(move)
             for line in _lines_counted(fact.name, seen, move.cell):
@@ -157,7 +157,8 @@ def _of_example(context: Context, thread: Thread, example: _Example) -> Diagram:
 
 def _lines_counted(fact: str, position: Position, cell: int) -> list[int]:
     """Return the lines, as masks, that a fact counts for a move's cell."""
-    game, side = position.game, fact[:1]
+    game = position.game
+    lines: Sequence[int]
     if lacking := Lacking.named(fact):
         lines, marks = game.sites[cell].lines[lacking.height], lacking.marks
     elif fact in ("X_lines", "O_lines"):
@@ -167,7 +168,8 @@ def _lines_counted(fact: str, position: Position, cell: int) -> list[int]:
         lines, marks = [line for line in game.line_masks if line & playable], 1
     else:
         return []
-    own, taken = position.marks(side), position.crosses | position.noughts
+    own = position.crosses if fact.startswith("X") else position.noughts
+    taken = position.crosses | position.noughts
     open_lines = [line for line in lines if line & taken == line & own]
     return [line for line in open_lines if (line & ~own).bit_count() == marks]
 

@@ -10,12 +10,12 @@ from bpevo.reports.blocks import (
     Block,
     Card,
     Cards,
+    Definitions,
     Detail,
     Note,
     Paragraph,
     Rules,
     Table,
-    Terms,
     Title,
     Verdict,
 )
@@ -189,7 +189,7 @@ def of_explanation(result: Explanation) -> Iterator[Block]:
     """Yield each rule or, if a line was asked about, each of its moves. Diagrams are its point."""
     for seat in result.verification.values():
         yield Verdict(verdicts.verdict(seat), is_a_pass=verdicts.is_a_pass(seat))
-    yield Terms([verdicts.OPTIMAL])
+    yield Definitions([verdicts.OPTIMAL])
     if result.line is None:
         yield _rules(result.player, Detail.FULL, result)
         if result.note:
@@ -267,7 +267,7 @@ def of_comparison(comparison: Comparison, detail: Detail, first: str | None) -> 
             caption = f"{comparison.game}, {caption}"
         yield verdicts.seat_table(caption, comparison.seat(side))
         if side == openers[0]:
-            yield Terms([*verdicts.TERMS, verdicts.SIZE, _FORFEIT])
+            yield Definitions([*verdicts.TERMS, verdicts.SIZE, _FORFEIT])
     yield _duel_table(comparison)
     judged = [
         (player, [comparison.figures[name][side] for side in openers])

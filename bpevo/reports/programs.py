@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 from bpevo.reports.blocks import (
     Block,
     Data,
+    Definitions,
     Explorer,
-    Listing,
     Note,
-    Terms,
     Title,
+    Verbatim,
     Verdict,
     printable,
 )
@@ -71,13 +71,13 @@ def check_page(title: str, result: CheckResult, excerpt: Excerpt) -> str:
 def _of_check(title: str, result: CheckResult, excerpt: Excerpt) -> Iterator[Block]:
     yield Title(title)
     yield Verdict(_VERDICTS[result.verdict], list(_facts(result)), is_a_pass=bool(result))
-    yield Terms(_TERMS)
+    yield Definitions(_TERMS)
     if result.reason:
         yield Note(result.reason)
     yield from (Note(one.message) for one in result.violations if one.kind == "unreachable")
     yield from map(Note, result.warnings)
     yield explorer(excerpt, result.violations, result.witnesses)
-    yield Listing("As the terminal prints it", _shortened(str(result)))
+    yield Verbatim("As the terminal prints it", _shortened(str(result)))
 
 
 def _facts(result: CheckResult) -> Iterator[tuple[str, str]]:

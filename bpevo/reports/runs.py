@@ -10,7 +10,7 @@ from bpevo.experiments.folder import CHAMPION, REPORT
 from bpevo.experiments.results import Run
 from bpevo.experiments.training import Training
 from bpevo.reports import controllers, curves, players, verdicts
-from bpevo.reports.blocks import Block, Detail, Listing, Note, Paragraph, Plots, Table, count_cell
+from bpevo.reports.blocks import Block, Detail, Note, Paragraph, Plots, Table, Verbatim, count_cell
 from bpevo.subjects.plant import ControllerExplanation
 from bpevo.subjects.plant_task import PlantConfig
 from bpfiles import counted
@@ -105,7 +105,7 @@ def _controller(run: Run, plant: Plant, detail: Detail) -> Iterator[Block]:
     if verdict.is_correct:
         yield _size_table(run)
         path = json.dumps((run.folder / CHAMPION).as_posix(), ensure_ascii=False)
-        yield Listing("To use it", f"program.include(bpevo.controller({path}))")
+        yield Verbatim("To use it", f"program.include(bpevo.controller({path}))")
 
 
 def _front_table(

@@ -8,10 +8,10 @@ from bpevo.reports import diagrams
 from bpevo.reports.blocks import (
     Block,
     Counterexample,
+    Definitions,
     Detail,
     Paragraph,
     Table,
-    Terms,
     Verdict,
     count_cell,
     printable,
@@ -66,7 +66,7 @@ def of_verification(
             facts.append([label, line])
         yield Verdict(verdict(figures), facts, is_a_pass(figures))
         if facts and not are_defined:
-            yield Terms(terms)
+            yield Definitions(terms)
             are_defined = True
         if line and player is not None:
             yield counterexample(player, figures, detail)

@@ -16,11 +16,11 @@ import jinja2
 from bpevo.reports.blocks import (
     TAKEN,
     Block,
+    Definitions,
     Diagram,
     DiagramStyle,
     Note,
     Playable,
-    Terms,
     Title,
     Verdict,
     printable,
@@ -28,7 +28,7 @@ from bpevo.reports.blocks import (
 from bpevo.reports.media import charts
 from bpfiles import InputError
 
-_OPENING = (Title, Verdict, Terms, Note)
+_OPENING = (Title, Verdict, Definitions, Note)
 """A terminal is read from its end and a page from its top, so a page opens with these."""
 _DIAGRAMS = DiagramStyle("framed", "striped", "yellow", "A grey dot")
 _TEMPLATES = Path(__file__).parent / "templates"

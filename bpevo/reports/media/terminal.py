@@ -114,7 +114,7 @@ def _block(block: Block) -> _Parts:
             yield text(block.text, _VERDICT_STYLES[block.is_a_pass])
             if block.facts:
                 yield _indented(table(["", ""], block.facts, left=2))
-        case blocks.Terms():
+        case blocks.Definitions():
             yield from _definitions(block.sentences)
         case blocks.Note():
             yield text(block.text, "yellow")
@@ -122,7 +122,7 @@ def _block(block: Block) -> _Parts:
             yield _paragraph(block)
         case blocks.Table():
             yield from _table(block)
-        case blocks.Listing():
+        case blocks.Verbatim():
             yield text(block.heading, "bold")
             yield _indented(text(block.text))
         case blocks.Cards():

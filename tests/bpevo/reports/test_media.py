@@ -33,11 +33,11 @@ def test_text_stays_text_in_every_kind_of_block(visit):
     content = [
         blocks.Title(odd(), odd()),
         blocks.Verdict(odd(), [[odd(), odd()]]),
-        blocks.Terms([odd()]),
+        blocks.Definitions([odd()]),
         blocks.Note(odd()),
         Paragraph(odd()),
         blocks.Table(odd(), [odd()], [[odd()]], note=odd()),
-        blocks.Listing(odd(), odd()),
+        blocks.Verbatim(odd(), odd()),
         blocks.Cards(odd(), [card()]),
         blocks.Rules("", {0: card()}, [odd()], odd(), is_illustrated=True),
         blocks.Counterexample(odd(), [Diagram(text=odd(), title=odd())], [], [odd()], {}),
