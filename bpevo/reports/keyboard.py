@@ -12,7 +12,7 @@ from bpevo.reports import diagrams
 from bpevo.reports.media.terminal import board, text
 from bpfiles import InputError
 from games import Action, NamedMove, Position, Side, State
-from players import AnyPlayer
+from players import AnyPlayer, OutsidePlayer
 from verification import live_player, retrace
 
 _QUITTING = ("q", "quit")
@@ -43,7 +43,7 @@ def play(player: AnyPlayer, first: Side, seed: int | None, console: Console) -> 
 
 
 def _because(player: AnyPlayer, first: Side, line: list[Action]) -> str:
-    if not player.has_threads:
+    if isinstance(player, OutsidePlayer):
         return ""
     turn = retrace(player, first, list(map(str, line)))[len(line) - 1]
     return f", by: {', '.join(turn.won_by)}"

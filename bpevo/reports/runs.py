@@ -14,7 +14,7 @@ from bpevo.reports.blocks import Block, Detail, Note, Paragraph, Plots, Table, V
 from bpevo.subjects.plant import ControllerExplanation
 from bpevo.subjects.plant_task import PlantConfig
 from bpfiles import counted
-from verification import Plant, each_seat, percent
+from verification import Plant, each_seat, fits_the_kernel, percent
 
 _STOPS = {
     "target": "reached its target",
@@ -71,7 +71,7 @@ def _summary(run: Run, confirmer: str) -> Paragraph:
 def _player(run: Run, detail: Detail) -> Iterator[Block]:
     champion = run.champion
     # Each rule is measured by a walk of its own, and a run should not wait minutes for its page.
-    walks = 1 if champion.is_compilable else max(len(champion.rules), 1)
+    walks = 1 if fits_the_kernel(champion) else max(len(champion.rules), 1)
     yield from players.of_verified_player(
         champion, run.verification, detail, RUNTIME_STATES // walks
     )
