@@ -6,7 +6,8 @@ import random
 from typing import NamedTuple
 
 from bp import Event, Program, current_context, named, sync
-from players.controllers import ANY, BlockingRule, Clause, Controller, Pattern, Reading
+from players import Condition
+from players.controllers import ANY, BlockingRule, Controller, Pattern, Reading
 
 
 class Mode(enum.Enum):
@@ -90,15 +91,15 @@ def controller(seed, kinds=("value", "value", "len", "has", "count", "since", "t
     def clause(depth=0):
         shape, order = draw.random(), draw.choice(["==", "!=", "<", "<=", ">", ">="])
         if shape < 0.25:
-            return Clause.on(reading(), draw.choice(["==", "!="]))
+            return Condition.on(reading(), draw.choice(["==", "!="]))
         if shape < 0.45:
             values = [value for value in SPELLED if not isinstance(value, bool)]
-            return Clause.on(reading(), draw.choice(["==", "!="]), draw.choice(values))
+            return Condition.on(reading(), draw.choice(["==", "!="]), draw.choice(values))
         terms = [
             (draw.choice([1, 1, 2, -1]), clause(1) if draw.random() < 0.3 - depth else reading())
             for _ in range(draw.randint(1, 3))
         ]
-        return Clause(tuple(terms), order, draw.choice([0, 1, 2, -1, 0.5]))
+        return Condition(tuple(terms), order, draw.choice([0, 1, 2, -1, 0.5]))
 
     names = draw.sample(["", "", "sync", "class", "fact", "times", "rule_1", ODD, "1"], 3)
     rules = [

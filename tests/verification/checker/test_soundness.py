@@ -83,7 +83,7 @@ def test_a_module_that_is_found_in_the_table_of_modules_is_watched():
     script = f"""
 import sys
 from bp import ProgramError
-from bpfiles import load_program
+from verification.loading import load_program
 from verification import check
 
 program = load_program({str(PROGRAMS / "fail" / f"{REACHING_EVERY_MODULE}.py")!r})

@@ -8,7 +8,7 @@ import pytest
 
 from bp import Event, Program, ProgramError, choose, in_context, named, sync
 from bpfiles import LimitReached
-from players.controllers import BlockingRule, Controller, parse_clause, parse_pattern
+from players.controllers import BlockingRule, Controller, parse_pattern, parse_plant_condition
 from verification import Plant, verify_controller
 
 NAMES, CONTROLLABLE = "abuv", "ab"
@@ -213,7 +213,7 @@ def controller_for(model):
         return program, lambda m, _: table[m][0], lambda m, e: table[m][1][NAMES.index(e)]
     if kind == "rules":
         first, second = draw.sample(NAMES, 2)
-        when = (parse_clause(f"since({first}, {second})"),)
+        when = (parse_plant_condition(f"since({first}, {second})"),)
         rules = Controller(tuple(BlockingRule((parse_pattern(name),), when) for name in names))
         return rules, lambda m, _: names * m, lambda m, e: int(e == first or (m and e != second))
     if kind == "copy":

@@ -4,7 +4,7 @@ import runpy
 
 from bp.lowlevel import Scene, recipe_of
 from gp.controllers.facts import Memories, context_columns, groups_of
-from players.controllers.facts import Situation
+from players.plant_facts import Situation
 from verification import Plant, load_plant
 
 
@@ -23,7 +23,7 @@ def compared_kinds(plant):
             kept = 0
             for past in trace if reading.memory else ():
                 kept = reading.updated(kept, past)
-            found = reading.of(Situation(event, now, after, {reading.memory: kept}))
+            found = reading.of(Situation(now, after, {reading.memory: kept}), event)
             assert found == domain[codes[index]], (str(reading), trace, event)
     return {column.reading.kind for column in columns}
 

@@ -13,8 +13,8 @@ from players.controllers import (
     BlockingRule,
     Controller,
     export_controller,
-    parse_clause,
     parse_pattern,
+    parse_plant_condition,
 )
 from verification import Plant, verify_controller
 
@@ -52,7 +52,9 @@ def ram():
 
 def rules(*conditions):
     blocked = (parse_pattern("push"),)
-    return Controller(tuple(BlockingRule(blocked, (parse_clause(text),)) for text in conditions))
+    return Controller(
+        tuple(BlockingRule(blocked, (parse_plant_condition(text),)) for text in conditions)
+    )
 
 
 def exported(controller, target):

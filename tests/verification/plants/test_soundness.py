@@ -7,7 +7,7 @@ import pytest
 
 from bp import Event, Program, choose, in_context, named, start, sync, where
 from bpfiles import InputError, LimitReached
-from players.controllers import BlockingRule, Controller, parse_clause, parse_pattern
+from players.controllers import BlockingRule, Controller, parse_pattern, parse_plant_condition
 from verification import Plant, check, verify_controller
 from verification.bppy.programs import from_bppy
 
@@ -206,5 +206,7 @@ def queue():
 def test_a_bppy_program_as_the_plant(bound, expected):
     strategy = bppy.SimpleEventSelectionStrategy
     program = from_bppy(lambda: bppy.BProgram([queue()], event_selection_strategy=strategy()))
-    rule = BlockingRule((parse_pattern("put"),), (parse_clause(f"surplus(put, get) >= {bound}"),))
+    rule = BlockingRule(
+        (parse_pattern("put"),), (parse_plant_condition(f"surplus(put, get) >= {bound}"),)
+    )
     assert answers(verify_controller(Controller((rule,)), Plant(program, "put"))) == expected
