@@ -239,9 +239,9 @@ observers: list[Callable[[float, float], None]] = []
 
 def _tell_observers() -> None:
     seconds = math.inf if clock.is_paused else seconds_left()
-    given = [block.budget.megabytes for block in _open_blocks() if block.budget.megabytes]
+    limits = [block.budget.megabytes or math.inf for block in _open_blocks()]
     for observer in observers:
-        observer(seconds, min(given, default=math.inf))
+        observer(seconds, min(limits, default=math.inf))
 
 
 class _Clock:

@@ -1,34 +1,132 @@
-"""A search's own verdict, which no plain run has tested yet.
+"""The checker's entry point: `check`, and the result that it gives.
 
-The checker's entry point.
+This is explicit-state model checking in three stages. A breadth-first `Search` finds the failures
+that one path shows. Its graph is then asked about hangs, hot cycles and goals. Last, an `Auditor`
+repeats paths on the plain runtime, since the search caches steps and merges states.
+
+The analyses that need NumPy and SciPy are imported where they are used, as most checks need none.
 """
 
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import gc
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from bp import Program
-from bpfiles import Budget, LimitReached
+from bp import Program, Trace
+from bpfiles import Budget, LimitReached, counted
 from verification.checker.audit.auditor import Auditor
 from verification.checker.graph import Exploration, StateGraph
-from verification.checker.properties.endings import Inspections
-from verification.checker.properties.goals import Goal
 from verification.checker.properties.hangs import circular_hangs
-from verification.checker.properties.liveness import hot_cycles
 from verification.checker.purity.self_test import broken_assumption
 from verification.checker.refusal import CANNOT_BE_CHECKED, Refusal, Unrepeatable
-from verification.checker.results import CheckResult, Violation
-from verification.checker.search import Progress, Search, distinct
+from verification.checker.search import Progress, Search
 from verification.checker.space.outcomes import POINTS_AFTER_FAILURE
-from verification.checker.space.state_space import StateSpace
+from verification.checker.space.state_space import Goal, StateSpace
+from verification.checker.violations import Inspections, Violation, distinct
+
+_WAITERS_SHOWN = 12
 
 _NOTHING_HAPPENED = (
     "this proves nothing, since no event was ever selected. If the program waits for events from "
     "outside, add a b-thread that requests them"
 )
+DEFAULT_MAX_STATES = 2_000_000
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    """What a check found. `verdict` is `holds`, `violated`, or `incomplete` with a `reason`.
+
+    A violation has a `reason` too if the search was refused, and plain runs found it instead.
+
+    >>> from bp import Event, Program, sync
+    >>> def stuck():
+    ...     yield sync(request=Event("enter"))
+    ...     yield sync(request=Event("leave"), block=Event("leave"))
+    >>> program = Program()
+    >>> _ = program.add(stuck)
+    >>> result = check(program)
+    >>> result.verdict, result.states, result.violation.kind, str(result.violation.trace)
+    ('violated', 2, 'deadlock', 'enter')
+    """
+
+    verdict: str
+    states: int
+    transitions: int = 0
+    violation: Violation | None = None
+    reason: str | None = None
+    witnesses: dict[str, Trace] = field(default_factory=dict)
+    """A shortest trace for each `sometimes` property that was met."""
+    unmerged: tuple[str, ...] = ()
+    """The b-threads that had states which could not be captured, and so were never merged."""
+    graph: StateGraph | None = field(default=None, repr=False, compare=False)
+    rests_on: tuple[str, ...] = ()
+    """For `holds`: how the search was audited, and what is taken on trust."""
+    warnings: tuple[str, ...] = ()
+    violations: tuple[Violation, ...] = ()
+    """`violation`, and after it the other distinct ones if all were asked for."""
+    probabilities: dict[str, float] = field(default_factory=dict)
+    """If asked for: the chance that a run meets each `sometimes`. Else `warnings` says why not."""
+    can_stop: bool | None = None
+    """For `holds`: whether some run comes to a state in which nothing can be selected."""
+    still_waiting: tuple[str, ...] = ()
+    """For `holds`: the b-threads that are left in any such state."""
+
+    @property
+    def stopping(self) -> str | None:
+        """For `holds`: whether runs can stop and who still waits then, as a sentence."""
+        if not self:
+            return None
+        if not self.can_stop:
+            return "No run stops."
+        if not self.still_waiting:
+            return "Runs can stop, and no b-thread is left then."
+        names = ", ".join(self.still_waiting[:_WAITERS_SHOWN])
+        if len(self.still_waiting) > _WAITERS_SHOWN:
+            names += f" and {len(self.still_waiting) - _WAITERS_SHOWN:,} more"
+        return f"Runs can stop. Still waiting then: {names}."
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the result as plain data, without the graph."""
+        return {
+            "verdict": self.verdict,
+            "states": self.states,
+            "transitions": self.transitions,
+            "violation": self.violation and self.violation.to_json(),
+            "violations": [violation.to_json() for violation in self.violations],
+            "reason": self.reason,
+            "witnesses": {name: list(map(str, trace)) for name, trace in self.witnesses.items()},
+            "probabilities": dict(self.probabilities),
+            "can_stop": self.can_stop,
+            "still_waiting": list(self.still_waiting),
+            "unmerged": list(self.unmerged),
+            "rests_on": list(self.rests_on),
+            "warnings": list(self.warnings),
+        }
+
+    def __bool__(self) -> bool:
+        """True only for `holds`, so that `assert check(program)` cannot pass by accident."""
+        return self.verdict == "holds"
+
+    def __str__(self) -> str:
+        extent = counted(self.states, "state"), counted(self.transitions, "transition")
+        lines = [f"{self.verdict}: {', '.join(extent)}"]
+        lines += [str(part) for part in (self.violation, *self.violations[1:], self.reason) if part]
+        lines += [f"{name!r} can happen: {trace}" for name, trace in self.witnesses.items()]
+        lines += [f"{name!r} has probability {p:.10g}" for name, p in self.probabilities.items()]
+        if self.stopping:
+            lines.append(self.stopping)
+        if self.unmerged:
+            names = ", ".join(self.unmerged)
+            lines.append(f"States of {names} could not be captured, so they were never merged.")
+        lines += [f"Warning: {warning}" for warning in self.warnings]
+        if self.rests_on:
+            lines += ["This rests on:", *[f"  - {ground}" for ground in self.rests_on]]
+        return "\n".join(lines)
 
 
 def judge(
@@ -45,11 +143,15 @@ def judge(
         search.cut_short = str(limit)
     except Refusal as refusal:
         # Only a search that goes on has any by now. One that stops would have reported the first.
-        if not (found := found or search.violations()):
+        found = found or search.violations()
+        if not found:
             raise
         search.cut_short = f"the rest {CANNOT_BE_CHECKED}: {refusal}"
     cut_short = search.cut_short
-    warnings = [_NOTHING_HAPPENED] if not (found or cut_short or seen.targets) else []
+    holds = not found and not cut_short
+    warnings = []
+    if holds and not seen.targets:
+        warnings.append(_NOTHING_HAPPENED)
     if found and cut_short and inspections.all_violations:
         warnings.append(f"there may be more violations: {cut_short}")
     if found and (source := seen.space.threads.left_unfollowed):
@@ -59,19 +161,21 @@ def judge(
         )
     if assumption := broken_assumption():
         warnings.append(f"no states were merged, as this Python fails the test that {assumption}")
-    return CheckResult(
-        "violated" if found else "incomplete" if cut_short else "holds",
+    result = CheckResult(
+        "incomplete",
         len(seen.states),
         len(seen.targets),
-        found[0] if found else None,
-        None if found else cut_short,
-        search.witnesses,
-        tuple(seen.space.threads.uncaptured),
+        witnesses=search.witnesses,
+        unmerged=tuple(seen.space.threads.uncaptured),
         warnings=tuple(warnings),
-        violations=tuple(distinct(found)),
-        can_stop=None if found or cut_short else bool(search.stops),
-        still_waiting=() if found or cut_short else _left_at(search.stops, seen),
     )
+    if found:
+        violations = tuple(distinct(found))
+        return replace(result, verdict="violated", violation=found[0], violations=violations)
+    if not holds:
+        return replace(result, reason=cut_short)
+    left = _left_at(search.stops, seen)
+    return replace(result, verdict="holds", can_stop=bool(search.stops), still_waiting=left)
 
 
 def _left_at(stops: list[int], seen: Exploration) -> tuple[str, ...]:
@@ -83,6 +187,7 @@ def _left_at(stops: list[int], seen: Exploration) -> tuple[str, ...]:
 def _violations(
     seen: Exploration, search: Search, budget: Budget, inspections: Inspections
 ) -> Iterator[Violation]:
+    """Yield the failures and hangs, then the hot cycles, and last the goals that are missed."""
     if first := search.run():
         yield first
         yield from search.violations()
@@ -91,27 +196,26 @@ def _violations(
         yield from circular_hangs(seen, list(search.idle), search.heed_limits)
     if inspections.only_finite:
         return
-    for cycle in hot_cycles(seen, inspections, search.heed_limits) if inspections.liveness else ():
-        if len(cycle.trace) > budget.depth:
-            search.cut_short = budget.too_deep
-        else:
-            yield cycle
+    if inspections.liveness and seen.space.has_hot_bids:
+        from verification.checker.properties.liveness import hot_cycles
+
+        for cycle in hot_cycles(seen, inspections, search.heed_limits):
+            if len(cycle.trace) > budget.depth:
+                search.cut_short = budget.too_deep
+            else:
+                yield cycle
     if not is_whole:
         return
-    # A step that fails may have been the one to meet a goal.
-    for goal in () if search.failed_steps else recipe.goals:
-        if goal.name not in search.witnesses:
-            yield Violation("unreachable", f"{goal.name!r} can never happen", goal.name)
+    if not search.failed_steps:  # A step that fails may have been the one to meet a goal.
+        for goal in recipe.goals:
+            if goal.name not in search.witnesses:
+                yield Violation("unreachable", f"{goal.name!r} can never happen", goal.name)
     for claim in recipe.possibilities:
-        from verification.checker.properties.possibility import find_no_return
+        from verification.checker.properties.reachability import find_no_return
 
         failing = {source for source, _, _ in search.failed_steps}
         if lost := find_no_return(seen, Goal(seen.space, claim), failing, search.heed_limits):
             yield lost
-
-
-DEFAULT_MAX_STATES = 2_000_000
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def check(
@@ -151,7 +255,7 @@ def check(
         if probabilities:
             result = _with_probabilities(result, seen, search)
         if graph:
-            result = dataclasses.replace(result, graph=StateGraph(seen, search.failed_steps))
+            result = replace(result, graph=StateGraph(seen, search.failed_steps))
         return result
 
     inspections = Inspections(
@@ -219,26 +323,27 @@ def _checked(
                 if space.recipe.possibilities and (doubts := space.monitor.all_doubts()):
                     # Plain runs of every path would settle the rest, but never ask about a goal.
                     raise Refusal(f"{doubts[0]}, so always_possible cannot be decided")
-                result = dataclasses.replace(result, rests_on=tuple(auditor.audit(seen)))
+                result = replace(result, rests_on=tuple(auditor.audit(seen)))
             return result
         except Refusal as refusal:
-            is_hopeless = isinstance(refusal, Unrepeatable)
-            violation = None if is_hopeless else auditor.hunt(search.suspect_trace(), budget.depth)
-            lead = "Plain runs found this; the search was refused" if violation else None
-            reason = f"{lead or CANNOT_BE_CHECKED}: {refusal}"
-    verdict = "violated" if violation else "incomplete"
-    found = (violation,) if violation else ()
-    return CheckResult(
-        verdict, len(seen.states), len(seen.targets), violation, reason, violations=found
-    )
+            violation = None
+            if not isinstance(refusal, Unrepeatable):
+                violation = auditor.hunt(search.suspect_trace(), budget.depth)
+            cause = str(refusal)
+    size = len(seen.states), len(seen.targets)
+    if violation is None:
+        return CheckResult("incomplete", *size, reason=f"{CANNOT_BE_CHECKED}: {cause}")
+    reason = f"Plain runs found this; the search was refused: {cause}"
+    return CheckResult("violated", *size, violation, reason, violations=(violation,))
 
 
 def require_program(program: object, caller: str) -> None:
     """Raise a `TypeError` for anything but a `Program`, with advice for one of BPpy's."""
     if not isinstance(program, Program):
         kind = type(program).__name__
-        advice = f"; for BPpy, write: {caller}(bpevo.from_bppy(function))"
-        advice *= callable(program) or kind == "BProgram"
+        advice = ""
+        if callable(program) or kind == "BProgram":
+            advice = f"; for BPpy, write: {caller}(bpevo.from_bppy(function))"
         raise TypeError(f"{caller}() takes a bp.Program, not {kind}{advice}")
 
 
@@ -253,7 +358,7 @@ def _confirmed(result: CheckResult, auditor: Auditor) -> CheckResult:
             kept.append(violation)
         except Refusal as refusal:
             warnings.append(f"one {violation.kind} is left out, as it is not confirmed: {refusal}")
-    return dataclasses.replace(result, violations=tuple(kept), warnings=tuple(warnings))
+    return replace(result, violations=tuple(kept), warnings=tuple(warnings))
 
 
 def _with_probabilities(result: CheckResult, seen: Exploration, search: Search) -> CheckResult:
@@ -265,13 +370,13 @@ def _with_probabilities(result: CheckResult, seen: Exploration, search: Search) 
         if search.cut_short or search.failed_steps or seen.expanded < len(seen.states):
             raise NoProbabilities(search.cut_short or "a violation kept the search from its end")
         found = find_probabilities(seen, search.heed_limits)
-        for doubt in monitor.all_doubts():  # The audit compares neither weights nor goals.
-            raise NoProbabilities(doubt)
+        if doubts := monitor.all_doubts():  # The audit compares neither weights nor goals.
+            raise NoProbabilities(doubts[0])
         if finding := monitor.left_to_chance():
             raise NoProbabilities(finding)
         warnings: list[str] = []
     except (NoProbabilities, LimitReached) as obstacle:
         found, warnings = {}, [f"there are no probabilities: {obstacle}"]
         if result and isinstance(obstacle, LimitReached):
-            result = dataclasses.replace(result, verdict="incomplete", reason=str(obstacle))
-    return dataclasses.replace(result, probabilities=found, warnings=(*result.warnings, *warnings))
+            result = replace(result, verdict="incomplete", reason=str(obstacle))
+    return replace(result, probabilities=found, warnings=(*result.warnings, *warnings))

@@ -1,8 +1,7 @@
-"""What an excerpt is built from: a source of states, and the traces that it must hold.
+"""An excerpt, which is a bounded part of a state graph, and how its states are chosen.
 
-A part of a state graph.
-
-Choosing the states of an excerpt: some traces, and then the states nearest to them.
+It holds the states along some traces, and then those nearest to them, breadth first, until it has
+enough states or text. A `StateSource` supplies them.
 """
 
 from __future__ import annotations
@@ -14,6 +13,21 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 
 from bp import Trace
 from verification.excerpts.views import ChoiceView, StateView, event_text, value_text
+
+START = -1
+Move = tuple[int, int]
+"""The index of a request in its state, and of a branch among that request's."""
+MOST_STATES = 500
+"""Beside those of the traces."""
+MOST_STEPS = 1000
+"""Of one trace. A longer one loses its beginning."""
+MOST_BRANCHES = 100
+MOST_CHARACTERS = 1_000_000
+"""Roughly, of the traces' states as text, and as many again for all other states."""
+MOST_SECONDS = 8
+"""Of the processor's, for the other states. Only very slow steps meet this limit first."""
+_CHARACTERS_OF_A_NUMBER = 4
+_CHARACTERS_OF_A_BRANCH = 60
 
 
 class Successor(NamedTuple):
@@ -63,9 +77,6 @@ class Script(NamedTuple):
         return cls(list(map(ScriptStep, events, map(tuple, choices))), failure)
 
 
-START = -1
-
-
 class Branch(NamedTuple):
     """One way in which a step turns out. The state is `None` if it lies beyond the excerpt."""
 
@@ -78,10 +89,6 @@ class Branches(NamedTuple):
 
     known: list[Branch]
     are_all: bool
-
-
-Move = tuple[int, int]
-"""The place of a request in its state, and of a branch among that request's."""
 
 
 class TracePath(NamedTuple):
@@ -111,7 +118,7 @@ class Excerpt:
     @property
     def size(self) -> int:
         """How many states it holds. What a failed step leaves is none."""
-        return sum(bool(state.bids) or not state.failure for state in self.states)
+        return len([state for state in self.states if state.bids or not state.failure])
 
     @property
     def is_whole(self) -> bool:
@@ -123,22 +130,10 @@ class Excerpt:
         )
 
 
-MOST_STATES = 500
-"""Beside those of the traces."""
-MOST_STEPS = 1000
-"""Of one trace. A longer one loses its beginning."""
-MOST_BRANCHES = 100
-MOST_CHARACTERS = 1_000_000
-"""Roughly, of the traces' states as text, and as many again for all other states."""
-MOST_SECONDS = 8
-"""Of the processor's, for the other states. Only very slow steps meet this limit first."""
+class _Link(NamedTuple):
+    """A step of a script as the source has it, linked to the step before."""
 
-_CHARACTERS_OF_A_NUMBER = 4
-_CHARACTERS_OF_A_BRANCH = 60
-
-
-class _Step(NamedTuple):
-    before: _Step | None
+    before: _Link | None
     request: int
     successor: Successor
 
@@ -147,7 +142,8 @@ def build_excerpt(source: StateSource, scripts: Sequence[Script], most_states: i
     """Return the states of each script, and up to `most_states` more, breadth first from those."""
     builder = _Builder(source)
     paths = [builder.add_script(script) for script in scripts]
-    builder.add_neighbours(most_states)
+    if most_states:
+        builder.add_neighbours(most_states)
     return Excerpt(builder.states(), builder.branches(), paths, ran_out_of_time=builder.is_late)
 
 
@@ -172,7 +168,8 @@ class _Builder:
             if step.before and (len(moves) == MOST_STEPS or self._characters > limit):
                 skipped = len(script.steps) - 1 - len(moves)
                 return TracePath(moves[::-1], self._numbers[step.successor.node], skipped)
-            self._add(node := step.before and step.before.successor.node)
+            node = step.before.successor.node if step.before else None
+            self._add(node)
             known = self._listed(node, step.request)
             if step.successor not in known:
                 known.append(step.successor)
@@ -191,7 +188,7 @@ class _Builder:
             has_room = self._characters < most_characters and self._source.work < most_work
             return has_room and not self.is_late
 
-        for node in self._nodes if most_states else ():
+        for node in self._nodes:
             for request in self._requests(node):
                 if not can_go_on():
                     return
@@ -235,12 +232,12 @@ class _Builder:
             self._characters += sum(_CHARACTERS_OF_A_BRANCH + len(str(s.choices)) for s in listed)
         return self._successors[key][0]
 
-    def _last_step(self, script: Script) -> _Step | None:
+    def _last_step(self, script: Script) -> _Link | None:
         """Follow a script. A step that fails may lack choices, so several can fit."""
-        reached: dict[Hashable, _Step | None] = {None: None}
+        reached: dict[Hashable, _Link | None] = {None: None}
         for event, choices in script.steps:
             reached = {
-                successor.node: _Step(before, request, successor)
+                successor.node: _Link(before, request, successor)
                 for node, before in reached.items()
                 for request in self._requests_for(node, event)
                 for successor in reversed(self._source.successors(node, request)[0])
@@ -253,7 +250,7 @@ class _Builder:
         if node is None:
             return [0]
         view = self._source.view(node)
-        alike = [place for place in view.selectable if view.requests[place].event == event]
+        alike = [index for index in view.selectable if view.requests[index].event == event]
         return alike or [at for at in view.selectable if self._source.printed(node, at) == event]
 
 

@@ -16,16 +16,15 @@ from typing import TYPE_CHECKING, Any
 from bp import Program
 from bp.lowlevel import recipe_of
 from bpfiles import Budget, LimitReached
-from verification.checker.audit.processes import Place, Unavailable, clean_place
-from verification.checker.check import check, collecting_seldom, require_program
+from verification.checker.audit.processes import Executor, Unavailable, clean_executor
+from verification.checker.check import CheckResult, check, collecting_seldom, require_program
 from verification.checker.purity.monitor import Monitor
 from verification.checker.purity.reach import Reach
 from verification.checker.refusal import CANNOT_BE_CHECKED, Refusal
-from verification.checker.results import CheckResult, Violation
 from verification.checker.space.state_space import StateSpace
+from verification.checker.violations import Violation
 from verification.excerpts.building import MOST_STATES, Excerpt, Script, build_excerpt
-from verification.excerpts.plain_states import PlainStates
-from verification.excerpts.searched_states import SearchedStates
+from verification.excerpts.sources import PlainStates, SearchedStates
 
 if TYPE_CHECKING:
     from verification.plants import ControllerVerdict
@@ -44,7 +43,7 @@ def check_with_excerpt(program: Program, **options: Any) -> tuple[CheckResult, E
     except LimitReached as limit:
         return CheckResult("incomplete", 0, reason=str(limit)), Excerpt(ran_out_of_time=True)
     # Before the search, which leaves its marks on a program that keeps state outside the context.
-    with contextlib.closing(clean_place(program, reach)) as place:
+    with contextlib.closing(clean_executor(program, reach)) as executor:
         began = time.monotonic()
         result = check(program, **options)
         scripts = [*map(_script, result.violations), *map(Script.of, result.witnesses.values())]
@@ -54,7 +53,7 @@ def check_with_excerpt(program: Program, **options: Any) -> tuple[CheckResult, E
         patience = PATIENCE_SECONDS + 2 * (time.monotonic() - began)
         if seconds is not None:
             patience = min(patience, seconds)
-        return result, _excerpt(place, scripts, is_refused, bool(result), patience, megabytes)
+        return result, _excerpt(executor, scripts, is_refused, bool(result), patience, megabytes)
 
 
 def closed_loop_excerpt(closed_loop: Program, verdict: ControllerVerdict) -> Excerpt:
@@ -62,8 +61,8 @@ def closed_loop_excerpt(closed_loop: Program, verdict: ControllerVerdict) -> Exc
     is_unmeasured = verdict.safe is False and verdict.states is None
     is_refused = is_unmeasured or CANNOT_BE_CHECKED in (verdict.reason or "")
     scripts = list(map(_script, verdict.violations))
-    with contextlib.closing(clean_place(closed_loop, _reach_of(closed_loop))) as place:
-        return _excerpt(place, scripts, is_refused, bool(verdict.safe), PATIENCE_SECONDS)
+    with contextlib.closing(clean_executor(closed_loop, _reach_of(closed_loop))) as executor:
+        return _excerpt(executor, scripts, is_refused, bool(verdict.safe), PATIENCE_SECONDS)
 
 
 def _reach_of(program: Program) -> Reach:
@@ -79,7 +78,7 @@ def _script(violation: Violation) -> Script:
 
 
 def _excerpt(
-    place: Place,
+    executor: Executor,
     scripts: Sequence[Script],
     is_refused: bool,
     is_audited: bool,
@@ -88,16 +87,16 @@ def _excerpt(
 ) -> Excerpt:
     if not is_refused:
         job = partial(_search, scripts=scripts, is_audited=is_audited, megabytes=megabytes)
-        if excerpt := _from_search(place, job, len(scripts), patience):
+        if excerpt := _from_search(executor, job, len(scripts), patience):
             return excerpt
-    source = PlainStates(place, scripts, time.monotonic() + patience, megabytes)
+    source = PlainStates(executor, scripts, time.monotonic() + patience, megabytes)
     excerpt = build_excerpt(source, scripts, MOST_STATES)
     is_late = excerpt.ran_out_of_time or source.ran_out_of_time
     return dataclasses.replace(excerpt, is_merged=False, ran_out_of_time=is_late)
 
 
 def _from_search(
-    place: Place, search: Callable[..., Excerpt | None], scripts: int, patience: float
+    executor: Executor, search: Callable[..., Excerpt | None], scripts: int, patience: float
 ) -> Excerpt | None:
     """Return `None` unless the search's steps are known to be those of the plain runtime."""
     excerpt = Excerpt(paths=[None] * scripts)
@@ -105,7 +104,7 @@ def _from_search(
     # First the traces alone, so that they are not lost if some other step never ends.
     for most_states in (0, MOST_STATES) if scripts else (MOST_STATES,):
         try:
-            found = place.run(partial(search, most_states=most_states), deadline)
+            found = executor.run(partial(search, most_states=most_states), deadline)
         except Unavailable:
             if time.monotonic() >= deadline:
                 return dataclasses.replace(excerpt, ran_out_of_time=True)

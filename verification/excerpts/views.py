@@ -1,6 +1,6 @@
-"""Events and values as a reader is shown them, in text that is the same in every process.
+"""A state as a reader is shown it: the bids, the context, and what becomes of each request.
 
-A state as a reader is shown it: the bids, the context, and what becomes of each request.
+Views hold only text and numbers, which are the same in every process.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from bp import ALL_EVENTS, Entity, Event, EventSet
 from bp.lowlevel import Recipe, Sync
+from verification.checker.violations import outcome_of_stop
 from verification.traces.files import details, encode
 
 
@@ -45,7 +46,8 @@ def value_text(value: Any) -> str:
 def _text(data: Any) -> str:
     match data:
         case list():
-            return f"({', '.join(map(_text, data))}{',' * (len(data) == 1)})"
+            joined = ", ".join(map(_text, data))
+            return f"({joined},)" if len(data) == 1 else f"({joined})"
         case {"set": items}:
             return "{" + ", ".join(map(_text, items)) + "}" if items else "set()"
         case {"mapping": pairs}:
@@ -116,8 +118,8 @@ class StateView(NamedTuple):
 
     @property
     def selectable(self) -> list[int]:
-        """The places of the requests that can be selected."""
-        return [place for place, request in enumerate(self.requests) if request.selectable]
+        """The indices of the requests that can be selected."""
+        return [index for index, request in enumerate(self.requests) if request.selectable]
 
 
 class ChoiceView(NamedTuple):
@@ -132,7 +134,7 @@ class Viewer:
     """Makes views, and spells each bid and entity once."""
 
     def __init__(self, recipe: Recipe) -> None:
-        self._places = {thread.name: place for place, thread in enumerate(recipe.threads)}
+        self._order = {thread.name: index for index, thread in enumerate(recipe.threads)}
         self._known: dict[Hashable, tuple[Any, Any]] = {}
 
     def state(
@@ -144,7 +146,7 @@ class Viewer:
         blockers: Callable[[Event], Container[str]],
     ) -> tuple[StateView, list[Event]]:
         """Return a view, and the event of each of its requests."""
-        names = sorted(bids, key=self._place_of)
+        names = sorted(bids, key=self._sort_key)
         views = [self._once(_bid_view, bids[name], name) for name in names]
         events: dict[str, Event] = {}
         priorities: dict[str, dict[str, float]] = {}
@@ -161,7 +163,7 @@ class Viewer:
                     text, tuple(by_thread), max(by_thread.values()), tuple(against), is_selectable
                 )
             )
-        outcome = "deadlock" if requests else "ended" if has_ended else "finished"
+        outcome = outcome_of_stop(has_ended, bool(requests))
         if any(request.selectable for request in requests):
             outcome = "running"
         view = StateView(tuple(views), self.context(context), tuple(requests), outcome)
@@ -175,9 +177,9 @@ class Viewer:
         """Return `event_text`."""
         return str(self._once(event_text, event))
 
-    def _place_of(self, name: str) -> tuple[int, str, int, str]:
+    def _sort_key(self, name: str) -> tuple[int, str, int, str]:
         """The program's own order, and then each kind of live copy, with 2 before 10."""
-        return self._places.get(name, len(self._places)), name.partition("[")[0], len(name), name
+        return self._order.get(name, len(self._order)), name.partition("[")[0], len(name), name
 
     def _once(self, spell: Callable[..., Any], value: Any, *more: str) -> Any:
         # By identity, since 1 and True are equal. The value is kept so that its id stays its own.

@@ -1,6 +1,9 @@
-"""Which states of a plant some controller can keep safe, with every goal still in reach.
+"""The best controller of a plant: the supremal supervisor of Ramadge and Wonham.
 
-The most permissive controller of a plant, as a table of states and events.
+It is the most permissive one that is safe, controllable and nonblocking. A `FixedPoint` finds what
+it must avoid by two steps in turn, until neither removes a state. One follows failures backwards
+through the events that cannot be blocked. The other removes the states that can no longer reach
+a goal. `BestController` allows what is left.
 """
 
 from __future__ import annotations
@@ -14,13 +17,15 @@ import numpy as np
 
 from bp import Event, Trace
 from bpfiles import LimitReached, ask_to_go_on
-from verification.checker.graph import can_reach
-from verification.checker.results import Violation
+from verification.checker.properties.reachability import can_reach
+from verification.checker.violations import Violation
 from verification.plants.graph import Marking, Mask, Numbers, PlantGraph
+
+_EVENTS_SHOWN = 6
 
 
 class FixedPoint:
-    """What is lost, whatever a controller does.
+    """What is lost whatever a controller does: the least fixed point of these rules.
 
     A move is lost if it can fail or lead to a lost state. A level is lost with a move that cannot
     be blocked, or with its last one. A state is lost with its last level, or with a goal.
@@ -100,9 +105,6 @@ def reaching(graph: PlantGraph, edges: Mask, marking: Marking) -> Mask:
     return found
 
 
-_EVENTS_SHOWN = 6
-
-
 class Decisions(NamedTuple):
     """Every controllable event that a controller is asked about, in each state that it reaches."""
 
@@ -115,8 +117,9 @@ class Decisions(NamedTuple):
 
 
 class BestController:
-    """Blocks an event only where no controller could go on safely, with each goal in reach.
+    """The supremal supervisor of a plant, as a table of states and events.
 
+    It blocks an event only where no controller could go on safely, with each goal in reach.
     Under priorities, blocking one event lets lower ones through, so no controller need allow all
     that another does. This one keeps to the highest level that leaves the goals in reach.
     """
@@ -221,7 +224,9 @@ class BestController:
     def _no_way_out(self, state: int) -> str:
         graph = self.graph
         events = [str(graph.events[n]) for n in graph.move_event[graph.move_state == state]]
-        listed = ", ".join(events[:_EVENTS_SHOWN]) + ", ..." * (len(events) > _EVENTS_SHOWN)
+        listed = ", ".join(events[:_EVENTS_SHOWN])
+        if len(events) > _EVENTS_SHOWN:
+            listed += ", ..."
         return (
             f"whichever event comes next ({listed}), a failure or a dead end can follow that no "
             "controller can prevent, and to block them all is a deadlock"
@@ -236,16 +241,12 @@ class BestController:
         levels = np.full(graph.size, len(graph.level_state), np.int32)
         self._keep_to(levels, is_open)
         tried = set()
-        while self.exists and (is_open & ~(edges := self._edges_at(levels))).any():
+        while self.exists:
             ask_to_go_on()
-            for marking in graph.markings:
-                reaches = reaching(graph, edges, marking)
-                helps = reaches[np.maximum(graph.edge_target, 0)] | marking.events[graph.edge_event]
-                if (helps := helps & is_open & ~reaches[graph.edge_source]).any():
-                    self._keep_to(levels, helps)
-                    break
-            else:
+            helpful = self._helpful_edges(levels, is_open)
+            if helpful is None:
                 break
+            self._keep_to(levels, helpful)
             if hash(levels.tobytes()) in tried:
                 raise LimitReached(
                     "no verdict: the plant's goals need different priorities to win in one state, "
@@ -253,6 +254,19 @@ class BestController:
                 )
             tried.add(hash(levels.tobytes()))
         return levels
+
+    def _helpful_edges(self, levels: Numbers, is_open: Mask) -> Mask | None:
+        """Return the open edges, if any, that lead to a goal which these levels do not reach."""
+        graph, edges = self.graph, self._edges_at(levels)
+        if not (is_open & ~edges).any():
+            return None
+        for marking in graph.markings:
+            reaches = reaching(graph, edges, marking)
+            leads_on = reaches[np.maximum(graph.edge_target, 0)] | marking.events[graph.edge_event]
+            helpful: Mask = leads_on & is_open & ~reaches[graph.edge_source]
+            if helpful.any():
+                return helpful
+        return None
 
     def _keep_to(self, levels: Numbers, edges: Mask) -> None:
         """Give each state that has some of the edges the level of the first."""

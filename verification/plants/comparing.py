@@ -1,6 +1,8 @@
-"""A controller's b-threads in a closed loop. They may only wait, and block controllable events.
+"""What a controller does in its closed loop, against the best one.
 
-Walking a closed loop side by side with the plant's graph and its best controller.
+`ControllerThreads` makes sure that its b-threads only wait, and block controllable events.
+`ProductWalk` searches the synchronous product of the closed loop and the plant's graph, breadth
+first. A controller is maximal if it never blocks there what the best one allows.
 """
 
 from __future__ import annotations
@@ -19,13 +21,16 @@ from bp.lowlevel import Scene, Sync, recipe_of
 from bpfiles import InputError, ask_to_go_on
 from verification.checker.graph import Exploration
 from verification.checker.refusal import Refusal
-from verification.checker.results import Violation
 from verification.checker.space.outcomes import Picked
 from verification.checker.space.state_space import NO_EVENT, Step
+from verification.checker.violations import Violation
 from verification.plants.best import BestController
 from verification.plants.exploring import watched_controllable
 from verification.plants.plant import Plant
 from verification.plants.verdict import RuleUse
+
+_Pair = tuple[int, int]
+"""A state of the closed loop, and the plant's state in it."""
 
 
 class ControllerThreads:
@@ -104,12 +109,8 @@ class ControllerThreads:
         )
 
 
-_Pair = tuple[int, int]
-"""A state of the closed loop, and the plant's state in it."""
-
-
-class Comparison:
-    """What a controller allows and blocks, against the best one."""
+class ProductWalk:
+    """A walk of the closed loop beside the best one, which notes what each allows and blocks."""
 
     def __init__(
         self,
@@ -229,8 +230,8 @@ class Comparison:
 
 def _take(steps: list[tuple[Event, Any]], event: Event) -> Any:
     """Remove the step by an event from those by its equals, and return where it leads."""
-    places = [n for n, step in enumerate(steps) if len(steps) == 1 or repr(step[0]) == repr(event)]
-    return steps.pop(places[0])[1] if len(places) == 1 else None
+    fitting = [n for n, step in enumerate(steps) if len(steps) == 1 or repr(step[0]) == repr(event)]
+    return steps.pop(fitting[0])[1] if len(fitting) == 1 else None
 
 
 def _key(choices: tuple[Picked, ...]) -> Hashable:

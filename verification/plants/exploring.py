@@ -1,4 +1,8 @@
-"""Walking a plant once, past every failure that a controller could avoid."""
+"""Building a plant's graph: one walk, past every failure that a controller could avoid.
+
+Uncontrollable events are followed first. A state from which they force a failure is doomed, and
+its controllable events are never followed.
+"""
 
 from __future__ import annotations
 
@@ -14,25 +18,24 @@ from itertools import islice
 import numpy as np
 
 from bp import Event, EventSet, Program, ProgramError, Trace
-from bp.lowlevel import Sync, holds_event
+from bp.lowlevel import holds_event
 from bpfiles import Budget, LimitReached, activity
 from verification.checker.audit.auditor import Auditor
 from verification.checker.check import collecting_seldom
 from verification.checker.graph import START, Exploration
-from verification.checker.properties.endings import Inspections, Marked, failure, hang
-from verification.checker.properties.goals import Goal
 from verification.checker.properties.hangs import CircularWaits, UnfinishedRuns
 from verification.checker.purity.reach import ARGUMENT, Access
 from verification.checker.refusal import CANNOT_BE_CHECKED, Refusal
-from verification.checker.results import Violation
 from verification.checker.space.outcomes import Picked
-from verification.checker.space.state_space import State, StateSpace, Step
+from verification.checker.space.state_space import Goal, State, StateSpace, Step
+from verification.checker.violations import Inspections, Marked, Violation, failure, hang
 from verification.plants.graph import Marking, PlantContexts, PlantGraph
 
 FINITE = Inspections(deadlocks=True, liveness=True, all_violations=True, only_finite=True)
 """The failures that a finite trace can show, but for hangs."""
 WITH_HANGS = FINITE._replace(hangs=True)
 _FAULTS_CONFIRMED = 5
+_COLUMNS = 4
 
 
 def explore(
@@ -66,9 +69,8 @@ def watched_controllable(space: StateSpace, controllable: EventSet) -> Callable[
 
 def left_out_of(space: StateSpace) -> tuple[str, ...]:
     """Return the claims that no finite trace refutes, and that a controller is not judged by."""
-    bids = [local.statement for local in space.threads.locals[1:]]
     claims = [f"the `sometimes` goal {goal.name!r}" for goal in space.recipe.goals]
-    if any(type(bid) is Sync and bid.hot for bid in bids):
+    if space.has_hot_bids:
         claims.insert(0, "hot bids that stay pending for ever")
     return tuple(claims)
 
@@ -123,7 +125,7 @@ class _Explorer:
                 break
         self._note_events()
         graph = PlantGraph.of(
-            np.asarray(self._edges, np.int32).reshape(-1, 4),
+            np.asarray(self._edges, np.int32).reshape(-1, _COLUMNS),
             self._choices,
             self._variants,
             events=list(self._events),
@@ -151,7 +153,8 @@ class _Explorer:
             events, violation = [], failure(error, _only_outcome("failed"))
         if violation:
             self._failing[number] = self._fault(violation)
-            return self._doom(number)
+            self._doom(number)
+            return
         has_waiters = len(state) > 1 and not space.has_ended(state)
         if not events and has_waiters and not self._is_marked(state):
             self._idle.append(number)
@@ -161,12 +164,12 @@ class _Explorer:
         for step in steps:
             if not isinstance(step[1], tuple) or self._numbers.get(step[1]) in self._doomed:
                 self._record(number, 0, [step])
-                return self._doom(number)
+                self._doom(number)
+                return
         for target in self._record(number, 0, steps):
             self._forced_from[target].append(number)
         if blockable:
             self._undecided.append((number, blockable, len(blockable) == len(events)))
-        return None
 
     def _follow_controllable(self, number: int, events: list[int], can_block_all: bool) -> None:
         space, state = self._space, self._states[number]
@@ -224,7 +227,7 @@ class _Explorer:
                 yield number, hang(waiting, _only_outcome("finished"), is_circular=True)
 
     def _require_unavoidable(self, state: State, error: ProgramError) -> None:
-        """A block outweighs a predicate that fails, and the graph has no place for such a move."""
+        """A block outweighs a predicate that fails, and the graph has no room for such a move."""
         self._note_events()
         if any(self._controllable[self._event_of[n]] for n in self._space.requested(state)):
             raise Refusal(f"{error.summary}, when it was asked whether it blocks an event")
@@ -235,10 +238,11 @@ class _Explorer:
         for (event, result, choices), target in zip(steps, targets, strict=True):
             if isinstance(result, ProgramError) and self._effects_fail(number, event, result):
                 self._failed_effects.add((number, event))
+            edge = len(self._edges) // _COLUMNS
             if choices:
-                self._choices[len(self._edges) // 4] = choices
+                self._choices[edge] = choices
             if event not in self._firsts:
-                self._variants[len(self._edges) // 4] = self._space.events[event]
+                self._variants[edge] = self._space.events[event]
             self._edges.extend((number, rank, self._event_of[event], target))
         return targets
 
@@ -255,9 +259,11 @@ class _Explorer:
         return False
 
     def _doom(self, number: int) -> None:
+        """Give up a state, and each from which uncontrollable events lead to it."""
         pending = [number]
         while pending:
-            self._doomed.add(state := pending.pop())
+            state = pending.pop()
+            self._doomed.add(state)
             pending += self._forced_from.pop(state, ())
 
     def _note_events(self) -> None:

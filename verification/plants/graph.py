@@ -1,6 +1,7 @@
-"""The contexts of a plant's states, as they are and as an event would leave them.
+"""A plant's state graph, as arrays, with the context of each state.
 
-All that a plant can do, whatever a controller blocks.
+Unlike a check's graph, it also has the events that blocking would let through. Rules read the
+contexts, both as they are and as an event would leave them.
 """
 
 from __future__ import annotations
@@ -18,12 +19,15 @@ from bp import Context, Entity, Event, Trace
 from bp.lowlevel import EntityId, Scene, id_order
 from bpfiles import ask_to_go_on
 from players.controllers import Pattern
-from verification.checker.results import Violation
+from verification.checker.space.contexts import ABSENT
 from verification.checker.space.outcomes import Picked, trace_of
-from verification.checker.space.snapshots import ABSENT
 from verification.checker.space.state_space import State, StateSpace
+from verification.checker.violations import Violation
 
 _NOTHING: dict[EntityId, int] = {}
+
+Numbers = NDArray[np.int32]
+Mask = NDArray[np.bool_]
 
 
 class PlantContexts:
@@ -59,13 +63,13 @@ class PlantContexts:
         return (state, self._numbers[id(event)]) in self._failed_effects
 
     def entity_numbers(
-        self, states: NDArray, events: Sequence[Event] | None = None
+        self, states: NDArray[np.integer[Any]], events: Sequence[Event] | None = None
     ) -> dict[EntityId, NDArray[np.int32]]:
-        """For each id, its place in `entities`, or -1, in each state or after the event there."""
+        """For each id, its index in `entities`, or -1, in each state or after the event there."""
         written = [] if events is None else list(map(self._written, states.tolist(), events))
         distinct = {id(changed): changed for changed in written}
-        places = {key: place for place, key in enumerate(distinct)}
-        which = np.array([places[id(changed)] for changed in written], np.intp)
+        indices = {key: index for index, key in enumerate(distinct)}
+        which = np.array([indices[id(changed)] for changed in written], np.intp)
         used, rows = np.unique(states, return_inverse=True)
         snapshots = [self._snapshots[state] for state in used.tolist()]
         found = {}
@@ -85,10 +89,6 @@ class PlantContexts:
         return self._contexts.changed_by(self._snapshots[state], event, self._numbers[id(event)])
 
 
-Numbers = NDArray[np.int32]
-Mask = NDArray[np.bool_]
-
-
 class Marking(NamedTuple):
     """A goal that must stay reachable: the states and the events that meet it."""
 
@@ -99,8 +99,9 @@ class Marking(NamedTuple):
 
 @dataclass(eq=False)
 class PlantGraph:
-    """A state has levels of priority, a level has a move for each event, and a move has edges.
+    """All that a plant can do, whatever a controller blocks.
 
+    A state has levels of priority, a level has a move for each event, and a move has edges.
     A level is listed only if a controller could block all above it. A move has several edges where
     a b-thread chooses. Each of the three is numbered in the order of its states. Of a state from
     which a failure cannot be prevented, some moves may be missing.
@@ -140,7 +141,7 @@ class PlantGraph:
     ) -> PlantGraph:
         """Return the graph with rows of a state, a level's rank, an event and a target."""
         order = np.lexsort(edges[:, 2::-1].T)
-        edges, places = edges[order], np.argsort(order)
+        edges, new_index = edges[order], np.argsort(order)
         differs = np.diff(edges[:, :3], axis=0, prepend=-1) != 0
         opens_level, opens_move = differs[:, :2].any(axis=1), differs.any(axis=1)
         return cls(
@@ -149,8 +150,8 @@ class PlantGraph:
             move_event=edges[opens_move, 2],
             edge_move=opens_move.cumsum(dtype=np.int32) - 1,
             edge_target=edges[:, 3].copy(),
-            choices={int(places[edge]): chosen for edge, chosen in choices.items()},
-            variants={int(places[edge]): event for edge, event in variants.items()},
+            choices={int(new_index[edge]): chosen for edge, chosen in choices.items()},
+            variants={int(new_index[edge]): event for edge, event in variants.items()},
             **rest,
         )
 

@@ -1,6 +1,6 @@
-"""A program, the events of it that may be blocked, and the states that must stay reachable.
+"""A plant: a program, the events of it that may be blocked, and the states to keep in reach.
 
-A plant from `FILE.py[:name]`.
+It is the plant of supervisory control. With a controller's b-threads it makes the closed loop.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from bpfiles import (
 )
 from players.controllers import ANY, Pattern, parse_pattern
 from verification.checker.check import DEFAULT_MAX_STATES, require_program
-from verification.checker.properties.endings import Marked
+from verification.checker.violations import Marked
 from verification.loading import made_by
 from verification.plants.best import BestController
 from verification.plants.exploring import FINITE, WITH_HANGS, explore
@@ -38,6 +38,19 @@ class Plant:
     may stop in a marked state.
 
     A plant remembers nothing: each call explores its program as that is then.
+
+    >>> from bp import Event, Program, sync
+    >>> def tank():
+    ...     level = 0
+    ...     while True:
+    ...         event = yield sync(request=[Event("fill"), Event("drain")])
+    ...         level = level + 1 if event.name == "fill" else 0
+    ...         assert level <= 2, "overflow"
+    >>> program = Program()
+    >>> _ = program.add(tank)
+    >>> best = Plant(program, controllable="fill").best_controller()
+    >>> best.decisions.allowed.tolist()  # It may fill at the levels 0 and 1, but not at 2.
+    [True, True, False]
     """
 
     def __init__(
@@ -122,8 +135,7 @@ class Plant:
         if self.best_controller(max_states=max_states).graph.fingerprint == stored:
             return True
         # Version 0.1.0 knew no hangs, and took a stop in a marked state for a deadlock.
-        budget = Budget(max_states)
-        with budget:
+        with Budget(max_states) as budget:
             program = _Joined(self.program, self._goal())
             return explore(program, self.controllable, budget, FINITE).fingerprint == stored
 

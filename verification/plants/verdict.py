@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from bp import Event, Trace
 from bp.lowlevel import Choice
 from bpfiles import Displayable
-from verification.checker.results import Violation
+from verification.checker.violations import Violation
 
 
 class RuleUse(NamedTuple):

@@ -1,6 +1,8 @@
-"""Whether a controller fits its plant, as far as that shows without running it.
+"""Proving a controller safe, nonblocking and maximal.
 
-Proving a controller: the general checker on the closed loop, and then the best one beside it.
+First its rules must fit the plant. The general checker then searches the closed loop, which decides
+safety and nonblocking whatever found the controller. Last, that loop is compared with the
+supremal supervisor's, which decides maximality.
 """
 
 from __future__ import annotations
@@ -22,67 +24,18 @@ from bpfiles import (
     unknown,
 )
 from players.controllers import ANY, Controller, Pattern, parts_of
-from verification.checker.check import DEFAULT_MAX_STATES, search_and_audit
+from verification.checker.check import DEFAULT_MAX_STATES, CheckResult, search_and_audit
 from verification.checker.graph import Exploration
-from verification.checker.properties.goals import Goal
-from verification.checker.properties.possibility import find_no_return
-from verification.checker.results import CheckResult, Violation
+from verification.checker.properties.reachability import find_no_return
 from verification.checker.search import Progress, Search
+from verification.checker.space.state_space import Goal
+from verification.checker.violations import Violation
 from verification.plants.best import BestController
-from verification.plants.comparing import Comparison, ControllerThreads
+from verification.plants.comparing import ControllerThreads, ProductWalk
 from verification.plants.exploring import FINITE, WITH_HANGS, left_out_of
 from verification.plants.graph import PlantGraph
 from verification.plants.plant import Plant
 from verification.plants.verdict import ControllerVerdict
-
-
-def require_only_threads(controller: Program, name: str) -> None:
-    """Refuse the parts of a program that would change the plant by other means than blocking."""
-    recipe = recipe_of(controller)
-    parts = {"entities": recipe.entities, "effects": recipe.effects, "an end_on": recipe.endings}
-    for part, found in parts.items():
-        if found:
-            raise InputError(f"{name}: has {part}, but a controller may only wait and block")
-
-
-def require_fitting_rules(controller: Controller, plant: Plant, events: list[Event]) -> None:
-    """Refuse a rule that names an event which cannot be blocked, even if it never applies."""
-    for rule, place in zip(controller.rules, controller.rule_places, strict=True):
-        for pattern in rule.block or controller.controllable:
-            matching = list(filter(pattern.matches, events))
-            for event in matching:
-                if not plant.can_block(event):
-                    raise InputError(f"{place}: blocks {event}, which is not controllable")
-            if not matching and not _is_declared(pattern, plant, events):
-                known = dict.fromkeys(event.name for event in events if plant.can_block(event))
-                raise InputError(f"{place}: {unknown('event', pattern.name, known)}")
-
-
-def _is_declared(pattern: Pattern, plant: Plant, events: list[Event]) -> bool:
-    keys = [key.name if isinstance(key, Event) else key for key in plant.controllable.keys]
-    return None in keys or pattern.name in [*keys, *[event.name for event in events]]
-
-
-def likely_typos(controller: Controller, graph: PlantGraph) -> Iterator[str]:
-    """Yield a warning for each event, entity or attribute that the plant never has."""
-    for rule, place in zip(controller.rules, controller.rule_places, strict=True):
-        patterns = list(rule.block)
-        for reading in rule.readings():
-            if reading.memory:
-                patterns += [pattern for side in reading.subject for pattern in side]
-            elif reading.kind == "count":
-                if reading.subject[0] not in graph.contexts.queries:
-                    yield f"{place}: the plant has no query {reading.subject[0]!r}"
-            elif not any(_has(entity, *reading.subject[:2]) for entity in graph.contexts.entities):
-                yield f"{place}: the plant never has {reading._replace(is_after=False)}"
-        for pattern in patterns:
-            if not any(map(pattern.matches, graph.events)):
-                shown = pattern.name if pattern.data is ANY else pattern
-                yield f"{place}: the plant never requests {shown}"
-
-
-def _has(entity: Entity, id: str | int, key: object) -> bool:
-    return entity.id == id and key in parts_of(entity)
 
 
 def verify_controller(
@@ -230,7 +183,7 @@ class _Findings:
             self._dead_end = self._dead_end or find_no_return(seen, goal, set(), search.heed_limits)
         figures["nonblocking"] = self._dead_end is None
         if self._best:
-            found = Comparison(seen, threads, self._best, search.heed_limits)
+            found = ProductWalk(seen, threads, self._best, search.heed_limits)
             self._leaves_best, self._hang = found.leaves_best, found.hang
             figures |= {"needless_block": found.needless_block, "rules": found.rules()}
             figures["given_up"] = found.given_up if self._best.exists else None
@@ -241,19 +194,27 @@ class _Findings:
         if result.verdict == "incomplete":
             return dataclasses.replace(verdict, reason=result.reason)
         # With a reason, the search was refused, and only plain runs found the violation.
-        verdict = dataclasses.replace(verdict, **({} if result.reason else self._figures))
+        if not result.reason:
+            verdict = dataclasses.replace(verdict, **self._figures)
         failures = [found for found in (result.violation, self._hang) if found]
         failure = min(failures, key=lambda found: len(found.trace), default=None)
         safe: bool | None = failure is None
         if safe and not self._figures and self._best and self._best.graph.hangs:
             safe = None  # Nothing has shown that the closed loop keeps away from them.
         fault = failure or self._dead_end or verdict.needless_block
-        maximal = False if fault else True if self._best and self._figures else None
+        maximal = None
+        if fault:
+            maximal = False
+        elif self._best and self._figures:
+            maximal = True
         reason = verdict.reason if maximal is None else None
         if maximal and (self._leaves_best or verdict.given_up != 0):
             maximal, reason = None, "the closed loop and the plant's own graph disagree"
         elif maximal is None and not reason:
             reason = "the checker cannot be sure that the controller's steps are pure"
+        warnings = [*verdict.warnings, *self._warnings]
+        if result:
+            warnings += result.warnings
         return dataclasses.replace(
             verdict,
             safe=safe,
@@ -261,7 +222,7 @@ class _Findings:
             counterexample=fault,
             reason=reason,
             rests_on=result.rests_on,
-            warnings=(*verdict.warnings, *self._warnings, *[w for w in result.warnings if result]),
+            warnings=tuple(warnings),
             left_out=tuple(dict.fromkeys([*verdict.left_out, *self._left_out])),
         )
 
@@ -282,3 +243,52 @@ def _in_plants_own_states(
             if isinstance(target, tuple):
                 transitions.add((source, seen.space.events[event], own[seen.numbers[target]]))
     return {"states": len(numbers), "transitions": len(transitions)}
+
+
+def require_only_threads(controller: Program, name: str) -> None:
+    """Refuse the parts of a program that would change the plant by other means than blocking."""
+    recipe = recipe_of(controller)
+    parts = {"entities": recipe.entities, "effects": recipe.effects, "an end_on": recipe.endings}
+    for part, found in parts.items():
+        if found:
+            raise InputError(f"{name}: has {part}, but a controller may only wait and block")
+
+
+def require_fitting_rules(controller: Controller, plant: Plant, events: list[Event]) -> None:
+    """Refuse a rule that names an event which cannot be blocked, even if it never applies."""
+    for rule, place in zip(controller.rules, controller.rule_places, strict=True):
+        for pattern in rule.block or controller.controllable:
+            matching = list(filter(pattern.matches, events))
+            for event in matching:
+                if not plant.can_block(event):
+                    raise InputError(f"{place}: blocks {event}, which is not controllable")
+            if not matching and not _is_declared(pattern, plant, events):
+                known = dict.fromkeys(event.name for event in events if plant.can_block(event))
+                raise InputError(f"{place}: {unknown('event', pattern.name, known)}")
+
+
+def _is_declared(pattern: Pattern, plant: Plant, events: list[Event]) -> bool:
+    keys = [key.name if isinstance(key, Event) else key for key in plant.controllable.keys]
+    return None in keys or pattern.name in [*keys, *[event.name for event in events]]
+
+
+def likely_typos(controller: Controller, graph: PlantGraph) -> Iterator[str]:
+    """Yield a warning for each event, entity or attribute that the plant never has."""
+    for rule, place in zip(controller.rules, controller.rule_places, strict=True):
+        patterns = list(rule.block)
+        for reading in rule.readings():
+            if reading.memory:
+                patterns += [pattern for side in reading.subject for pattern in side]
+            elif reading.kind == "count":
+                if reading.subject[0] not in graph.contexts.queries:
+                    yield f"{place}: the plant has no query {reading.subject[0]!r}"
+            elif not any(_has(entity, *reading.subject[:2]) for entity in graph.contexts.entities):
+                yield f"{place}: the plant never has {reading._replace(is_after=False)}"
+        for pattern in patterns:
+            if not any(map(pattern.matches, graph.events)):
+                shown = pattern.name if pattern.data is ANY else pattern
+                yield f"{place}: the plant never requests {shown}"
+
+
+def _has(entity: Entity, id: str | int, key: object) -> bool:
+    return entity.id == id and key in parts_of(entity)

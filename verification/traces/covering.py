@@ -1,6 +1,9 @@
-"""The least flow through a graph without loops.
+"""A few runs that together take every edge.
 
-A few runs that together take every edge.
+One visit can tour a whole strongly connected component (found by Tarjan's algorithm, in networkx).
+So the fewest runs are a minimum flow through the loopless graph of the components, in which each
+edge carries at least one run. That flow is any feasible one, less a maximum flow backwards. If
+those runs pass a bound on their length, a greedy walk gives shorter ones.
 """
 
 from __future__ import annotations
@@ -11,6 +14,9 @@ from collections.abc import Callable, Iterator, Mapping
 from verification.traces.graph import START, Edge, RunGraph
 
 Arc = tuple[int, int]
+
+_EdgeId = tuple[int, int]
+"""A node, and the index of one of its edges."""
 
 
 def minimum_flow(least: Mapping[Arc, int]) -> dict[Arc, int]:
@@ -32,18 +38,20 @@ def minimum_flow(least: Mapping[Arc, int]) -> dict[Arc, int]:
         note(arc, amount)
     # First any flow that is large enough: fetch what a node lacks, and pass on what it has over.
     for node in sorted(entry, reverse=True):
-        flow[entry[node]] += (lacking := max(-surplus[node], 0))
+        lacking = max(-surplus[node], 0)
+        flow[entry[node]] += lacking
         note(entry[node], lacking)
     for node in sorted(onward):
-        flow[onward[node]] += (spare := max(surplus[node], 0))
+        spare = max(surplus[node], 0)
+        flow[onward[node]] += spare
         note(onward[node], spare)
     # Then send as much as possible back, from the ends to the start.
     sink = max(entry) + 1
     room = {(sink, node): surplus[node] for node in entry if node not in onward}
     for (source, target), amount in flow.items():
         room[source, target], room[target, source] = -surplus[0], amount - least[source, target]
-    places = tuple(zip(*room, strict=True))
-    matrix = csr_array((list(room.values()), places), shape=(sink + 1, sink + 1), dtype="int32")
+    ends = tuple(zip(*room, strict=True))
+    matrix = csr_array((list(room.values()), ends), shape=(sink + 1, sink + 1), dtype="int32")
     change = maximum_flow(matrix, sink, 0).flow.tocoo()
     for source, target, amount in zip(
         change.row.tolist(), change.col.tolist(), change.data.tolist(), strict=True
@@ -51,10 +59,6 @@ def minimum_flow(least: Mapping[Arc, int]) -> dict[Arc, int]:
         if (source, target) in flow:
             flow[source, target] += amount
     return flow
-
-
-_Place = tuple[int, int]
-"""A node, and the index of one of its edges."""
 
 
 def cover(graph: RunGraph, bound: int | None) -> Iterator[list[Edge]]:
@@ -71,24 +75,26 @@ def cover(graph: RunGraph, bound: int | None) -> Iterator[list[Edge]]:
 
 
 class _Walker:
+    """Makes the paths of one cover, and notes which edges they have taken."""
+
     def __init__(self, graph: RunGraph) -> None:
         self._graph, self._edges = graph, graph.edges
-        self._taken: set[_Place] = set()
-        sources: list[list[_Place]] = [[] for _ in graph.edges]
+        self._taken: set[_EdgeId] = set()
+        sources: list[list[_EdgeId]] = [[] for _ in graph.edges]
         for node, edges in enumerate(graph.edges):
             for index, edge in enumerate(edges):
                 sources[edge.target].append((node, index))
-        self._way_out: dict[int, _Place] = {}
+        self._way_out: dict[int, _EdgeId] = {}
         """The first step of a shortest path to an end."""
         self._distance = {node: 0 for node, outcome in enumerate(graph.outcomes) if outcome}
         pending = deque(self._distance)
         while pending:
             node = pending.popleft()
-            for place in sources[node]:
-                if place[0] not in self._distance:
-                    self._distance[place[0]] = self._distance[node] + 1
-                    self._way_out[place[0]] = place
-                    pending.append(place[0])
+            for edge_id in sources[node]:
+                if edge_id[0] not in self._distance:
+                    self._distance[edge_id[0]] = self._distance[node] + 1
+                    self._way_out[edge_id[0]] = edge_id
+                    pending.append(edge_id[0])
 
     def within(self, bound: int) -> Iterator[list[Edge]]:
         """Go the shortest way to each edge that is left, deepest first, and on by new edges."""
@@ -114,44 +120,44 @@ class _Walker:
     def fewest(self) -> Iterator[list[Edge]]:
         """Follow a minimum flow between the components, and tour each on the first visit."""
         part = self._components()
-        inner_left, passes = Counter[int](), Counter[_Place]()
-        crossings: dict[Arc, list[_Place]] = {}
+        inner_left, passes = Counter[int](), Counter[_EdgeId]()
+        crossings: dict[Arc, list[_EdgeId]] = {}
         for node, edges in enumerate(self._edges):
             for index, edge in enumerate(edges):
                 if part[node] == part[edge.target]:
                     inner_left[part[node]] += 1
                 else:
                     crossings.setdefault((part[node], part[edge.target]), []).append((node, index))
-        flow = minimum_flow({arc: len(places) for arc, places in crossings.items()})
-        for arc, places in crossings.items():
-            passes.update(places)
-            passes[places[0]] += flow[arc] - len(places)
+        flow = minimum_flow({arc: len(ids) for arc, ids in crossings.items()})
+        for arc, ids in crossings.items():
+            passes.update(ids)
+            passes[ids[0]] += flow[arc] - len(ids)
         has_exit = {source for source, _ in crossings}
 
-        def is_inner(place: _Place) -> bool:
-            return part[place[0]] == part[self._target(place)]
+        def is_inner(edge_id: _EdgeId) -> bool:
+            return part[edge_id[0]] == part[self._target(edge_id)]
 
-        def is_wanted(place: _Place) -> bool:
-            if inner_left[part[place[0]]]:
-                return place not in self._taken and is_inner(place)
-            return passes[place] > 0
+        def is_wanted(edge_id: _EdgeId) -> bool:
+            if inner_left[part[edge_id[0]]]:
+                return edge_id not in self._taken and is_inner(edge_id)
+            return passes[edge_id] > 0
 
         for _ in range(sum(amount for arc, amount in flow.items() if arc[0] == part[START])):
             path: list[Edge] = []
             node = START
             while inner_left[part[node]] or part[node] in has_exit:
-                for place in self._nearest(node, is_wanted, is_inner):
-                    if not is_inner(place):
-                        passes[place] -= 1
-                    elif place not in self._taken:
+                for edge_id in self._nearest(node, is_wanted, is_inner):
+                    if not is_inner(edge_id):
+                        passes[edge_id] -= 1
+                    elif edge_id not in self._taken:
                         inner_left[part[node]] -= 1
-                    node = self._take(place, path)
+                    node = self._take(edge_id, path)
             yield path
 
     def _nearest(
-        self, start: int, is_wanted: Callable[[_Place], bool], may_pass: Callable[[_Place], bool]
-    ) -> list[_Place]:
-        arrivals: dict[int, _Place | None] = {start: None}
+        self, start: int, is_wanted: Callable[[_EdgeId], bool], may_pass: Callable[[_EdgeId], bool]
+    ) -> list[_EdgeId]:
+        arrivals: dict[int, _EdgeId | None] = {start: None}
         pending = deque([start])
         while True:
             node = pending.popleft()
@@ -181,13 +187,13 @@ class _Walker:
     def _can_end(self, node: int, steps: int) -> bool:
         return self._distance.get(node, steps + 1) <= steps
 
-    def _untaken(self, node: int) -> list[_Place]:
+    def _untaken(self, node: int) -> list[_EdgeId]:
         return [(node, n) for n in range(len(self._edges[node])) if (node, n) not in self._taken]
 
-    def _target(self, place: _Place) -> int:
-        return self._edges[place[0]][place[1]].target
+    def _target(self, edge_id: _EdgeId) -> int:
+        return self._edges[edge_id[0]][edge_id[1]].target
 
-    def _take(self, place: _Place, path: list[Edge]) -> int:
-        self._taken.add(place)
-        path.append(self._edges[place[0]][place[1]])
+    def _take(self, edge_id: _EdgeId, path: list[Edge]) -> int:
+        self._taken.add(edge_id)
+        path.append(self._edges[edge_id[0]][edge_id[1]])
         return path[-1].target

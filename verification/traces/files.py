@@ -1,6 +1,7 @@
-"""Event data and options as JSON. Reading builds plain values only, and never a user's class.
+"""The trace file: JSON, with a step to a line.
 
-The trace file.
+Event data and options are encoded alike in every process. Reading builds plain values only, and
+never a user's class: an instance comes back as `Described`, and a replay finds the program's own.
 """
 
 from __future__ import annotations
@@ -8,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import enum
+import inspect
 import json
 import math
 import os
@@ -20,11 +22,26 @@ from typing import Any
 from bp import Event, Trace
 from bp.lowlevel import Choice, FrozenMap, plain
 from bpfiles import InputError, quoted, read_json, unknown, write_output
-from verification.checker.results import Violation
+from verification.checker.violations import Violation
 
 _DEEPEST = 40
 _MOST_BITS = 4000  # Python refuses to read or write much longer numbers in decimal.
 _ADDRESS = re.compile(r" at 0x\w+")
+
+FORMAT = 1
+_OUTCOMES = ("ended", "finished", "deadlock", "failed", "limit", "stopped", "running")
+_KINDS = (
+    *("assertion", "exception", "invariant", "deadlock", "hang"),
+    *("hot-termination", "hot-cycle", "unreachable", "no-return"),
+)
+_NOUNS = {
+    str: "text",
+    int: "a whole number",
+    bool: "true or false",
+    list: "a list",
+    dict: "keys with values",
+}
+_NEEDED: Any = object()
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -108,7 +125,7 @@ def _description(value: Any) -> tuple[str, str | Mapping[str, Any]]:
         return name, value._asdict()
     if isinstance(value, Mapping):
         return name, {"items": dict(value)}
-    if kind.__repr__ is object.__repr__:
+    if inspect.getattr_static(kind, "__repr__") is object.__repr__:
         slots = [slot for base in kind.__mro__ for slot in getattr(base, "__slots__", ())]
         own = {*getattr(value, "__dict__", ()), *slots} - {"__dict__", "__weakref__"}
         # What the class also defines, such as a cached property, may be filled in one run only.
@@ -162,22 +179,6 @@ def decode(data: Any, depth: int = 0) -> Any:
     raise ValueError(f"{quoted(data)} is not a value that a trace can hold")
 
 
-FORMAT = 1
-_OUTCOMES = ("ended", "finished", "deadlock", "failed", "limit", "stopped", "running")
-_KINDS = (
-    *("assertion", "exception", "invariant", "deadlock", "hang"),
-    *("hot-termination", "hot-cycle", "unreachable", "no-return"),
-)
-_NOUNS = {
-    str: "text",
-    int: "a whole number",
-    bool: "true or false",
-    list: "a list",
-    dict: "keys with values",
-}
-_NEEDED: Any = object()
-
-
 @dataclass(frozen=True)
 class SavedTrace:
     """A trace as read from `file`, with the violation that it was saved for, if any."""
@@ -220,7 +221,8 @@ def trace_json(found: Trace | Violation) -> dict[str, Any]:
             step["external"] = True
     for after, thread, option, value in trace.choices:
         choice = {"thread": thread, "option": option, "value": encode(value)}
-        (steps[after - 1] if after else data).setdefault("choices", []).append(choice)
+        holder = steps[after - 1] if after else data
+        holder.setdefault("choices", []).append(choice)
     return {**data, "steps": steps}
 
 
@@ -244,7 +246,8 @@ def parse_trace(data: Any, file: str) -> SavedTrace:
             _require_keys(step, "event", "data", "details", "external", "choices")
             event = Event(_field(step, "event", str), decode(step.get("data")))
             events.append(with_details(event, _field(step, "details", dict, {})))
-            external += [index] * _field(step, "external", bool, False)
+            if _field(step, "external", bool, False):
+                external.append(index)
             choices += _choices(step, index + 1)
     trace = Trace(events, choices, external, outcome)
     with _located(f"{file}: violation"):
@@ -292,8 +295,8 @@ def _field(data: dict[str, Any], key: str, kind: type, default: Any = _NEEDED) -
 
 
 @contextlib.contextmanager
-def _located(place: str) -> Iterator[None]:
+def _located(where: str) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise InputError(f"{place}: {error}") from None
+        raise InputError(f"{where}: {error}") from None

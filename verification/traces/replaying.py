@@ -1,6 +1,7 @@
-"""What a replay saw, as data and as text.
+"""Repeating a saved trace on the plain runtime, and judging how it ends.
 
-Repeating a saved trace on the plain runtime, and judging how it ends.
+Events and options are matched by their spelling, so a trace outlives changes to its program. No
+single run shows a hot cycle, a lost goal or a circular wait, so a search judges those again.
 """
 
 from __future__ import annotations
@@ -13,12 +14,22 @@ from typing import Any, NamedTuple
 
 from bp import Event, EventSet, Program, ProgramError, Trace
 from bp.lowlevel import Choice, Choose, Machine, Sync, holds_event, is_true, recipe_of
-from bpfiles import Budget, InputError, quoted
+from bpfiles import Budget, InputError, LimitReached, quoted
 from verification.checker.check import DEFAULT_MAX_STATES, require_program
-from verification.checker.properties.endings import Inspections, failure, inspect_run
-from verification.checker.properties.liveness import fairness_of
-from verification.checker.results import Violation
-from verification.traces.claims import judge_again
+from verification.checker.graph import Exploration
+from verification.checker.properties.hangs import CircularWaits
+from verification.checker.refusal import CANNOT_BE_CHECKED, Refusal
+from verification.checker.search import Search
+from verification.checker.space.state_space import NO_EVENT, Goal, State, StateSpace, Step
+from verification.checker.violations import (
+    Inspections,
+    Violation,
+    failure,
+    fairness_of,
+    hang,
+    inspect_run,
+    outcome_of_stop,
+)
 from verification.traces.files import (
     DetailedEvent,
     SavedTrace,
@@ -28,6 +39,10 @@ from verification.traces.files import (
     load_trace,
     spelling,
 )
+from verification.traces.graph import ways
+
+_STOPS = ("ended", "finished", "deadlock")
+_EVENTS_NAMED = 6
 
 
 class Offer(NamedTuple):
@@ -116,10 +131,6 @@ def _choice_json(choice: Choice) -> dict[str, Any]:
     return {"thread": choice.thread, "option": choice.option, "value": choice.value_text}
 
 
-_STOPS = ("ended", "finished", "deadlock")
-_EVENTS_NAMED = 6
-
-
 def replay_trace(
     program: Program,
     saved: SavedTrace | Trace | Violation | str | os.PathLike[str],
@@ -144,12 +155,13 @@ def replay_trace(
         saved = load_trace(saved)
     elif not isinstance(saved, SavedTrace):
         raise TypeError(f"expected a bp.Trace, a Violation or a file, not {type(saved).__name__}")
-    budget = Budget(max_states, max_seconds, max_memory)
-    with budget:
+    with Budget(max_states, max_seconds, max_memory) as budget:
         return _Replayer(program, saved, priorities, budget).replay()
 
 
 class _Replayer:
+    """One plain run that follows a saved trace."""
+
     def __init__(
         self, program: Program, saved: SavedTrace, priorities: bool, budget: Budget
     ) -> None:
@@ -201,14 +213,17 @@ class _Replayer:
         self._waiting = [] if machine.ended else self._offers()
         if any(not offer.blocked_by for offer in self._waiting):
             return script.outcome if script.outcome in ("limit", "stopped") else "running", None
-        outcome = "ended" if machine.ended else "deadlock" if self._waiting else "finished"
+        outcome = outcome_of_stop(machine.ended, bool(self._waiting))
         # A check may have been told to pass over some kinds, so the recorded one is sought first.
         kind = self._saved.violation.kind if self._saved.violation else None
-        first = Inspections(kind == "deadlock", kind == "hot-termination", hangs=kind == "hang")
+        first = Inspections(
+            deadlocks=kind == "deadlock", liveness=kind == "hot-termination", hangs=kind == "hang"
+        )
         # A program that is fed from outside is meant to wait.
         is_fed = bool(script.external) or script.outcome == "stopped"
         every = Inspections(deadlocks=True, liveness=True, hangs=not is_fed)
-        for inspections in (first, every) if kind or script.outcome == "failed" else (every,):
+        rounds = [first, every] if kind or script.outcome == "failed" else [every]
+        for inspections in rounds:
             if violation := inspect_run(machine, inspections, self._trace):
                 if violation.error:  # One in the clean-up is the run's failure, as any other.
                     raise violation.error
@@ -244,7 +259,7 @@ class _Replayer:
             may_stand = self._is_hot_and_fair(recorded)
         if may_stand and trace.outcome != "failed":
             claim = dataclasses.replace(recorded, trace=trace)
-            if standing := judge_again(self._program, claim, self._budget):
+            if standing := _judge_again(self._program, claim, self._budget):
                 return standing, None
         if found:
             note = f"The trace was saved for another violation: {recorded.kind}."
@@ -267,6 +282,7 @@ class _Replayer:
         return owed <= {step.event for step in loop}
 
     def _step(self, wanted: Event, is_external: bool) -> ReplayedStep:
+        """Return the step by the program's own event for a saved one, or raise the misfit."""
         number = len(self._steps) + 1
         if self._machine.ended:
             raise self._misfit(number, f"{wanted} cannot be selected: the program has ended")
@@ -285,7 +301,9 @@ class _Replayer:
             alike = [offer for offer in offers if offer.event == wanted]
         if not alike:
             possible = [str(o.event) for o in offers if not (o.blocked_by or o.outranked)]
-            named = ", ".join(possible[:_EVENTS_NAMED] + ["..."] * (len(possible) > _EVENTS_NAMED))
+            named = ", ".join(possible[:_EVENTS_NAMED])
+            if len(possible) > _EVENTS_NAMED:
+                named += ", ..."
             raise self._misfit(number, f"nothing requests {wanted}; selectable: {named or 'none'}")
         fit = [o for o in alike if not (o.blocked_by or (o.outranked and self._priorities))]
         if not fit:
@@ -335,8 +353,8 @@ class _Replayer:
             choice = scripted.popleft()
             text = spelling(choice.value)
             # By value, so that a trace outlives a change in the order of the options.
-            places = (n for n in (choice.option, *range(len(options))) if n < len(options))
-            option = next((n for n in places if spelling(options[n]) == text), None)
+            indices = (n for n in (choice.option, *range(len(options))) if n < len(options))
+            option = next((n for n in indices if spelling(options[n]) == text), None)
             if option is None:
                 raise self._misfit(step, f"{thread} has no option {quoted(choice.value)}")
         elif step == len(script) and script.outcome == "failed":
@@ -361,5 +379,106 @@ class _Replayer:
         return Trace(events, self._choices, self._saved.trace.external, outcome)
 
     def _misfit(self, step: int, cause: str) -> InputError:
-        place = f"step {step}" if step else "the start"
-        return InputError(f"{self._saved.file}: {place} does not fit the program: {cause}")
+        where = f"step {step}" if step else "the start"
+        return InputError(f"{self._saved.file}: {where} does not fit the program: {cause}")
+
+
+def _judge_again(program: Program, claim: Violation, budget: Budget) -> Violation | None:
+    """Return the violation if the program's states still bear it out, or raise `LimitReached`.
+
+    Its trace is one that has just been repeated. Of a hot cycle, only the loop is judged.
+    """
+    try:
+        with StateSpace(program) as space:
+            found = _judged(space, claim, budget)
+            space.monitor.require_no_doubts()
+            return found
+    except Refusal as refusal:
+        reason = f"the program {CANNOT_BE_CHECKED}: {refusal}"
+    except ProgramError as error:
+        reason = f"another step fails: {error.summary}"
+    except LimitReached as limit:
+        reason = str(limit)
+    raise LimitReached(f"the trace fits, but its {claim.kind} cannot be judged again: {reason}")
+
+
+def _judged(space: StateSpace, claim: Violation, budget: Budget) -> Violation | None:
+    if claim.kind == "unreachable":
+        goal = next(goal for goal in space.recipe.goals if goal.name == claim.source)
+        return None if _can_meet(space, space.start(), Goal(space, goal), budget) else claim
+    states = _states_along(space, claim.trace)
+    if claim.kind == "no-return":
+        goal = next(goal for goal in space.recipe.possibilities if goal.name == claim.source)
+        arrival: Step = (NO_EVENT, states[-1], ())
+        return None if _can_meet(space, [arrival], Goal(space, goal), budget) else claim
+    if claim.kind == "hang":
+        return _circular_wait(space, states[-1], claim.trace, budget)
+    # Equal bids do not show a loop, since locals may differ.
+    if states[claim.cycle_start or 0] == states[-1]:
+        return claim
+    if space.threads.uncaptured:
+        name = next(iter(space.threads.uncaptured))
+        raise Refusal(f"the states of {name} cannot be compared")
+    return None
+
+
+def _can_meet(space: StateSpace, first: list[Step], goal: Goal, budget: Budget) -> bool:
+    """Return whether one of these steps, or any after them, meets the goal."""
+    pending = deque(first)
+    seen: set[State] = set()
+    failure = None
+    while pending:
+        event, target, _ = pending.popleft()
+        if isinstance(target, ProgramError):
+            failure = failure or target
+        elif event != NO_EVENT and goal.is_met_by(event):
+            return True
+        elif target not in seen:
+            budget.spend(len(seen) + 1)
+            if goal.is_met_in(target):
+                return True
+            seen.add(target)
+            pending += space.successors(target)
+    if failure:  # That step may have been the one to meet the goal.
+        raise failure
+    return False
+
+
+def _circular_wait(
+    space: StateSpace, stop: State, trace: Trace, budget: Budget
+) -> Violation | None:
+    # Only the whole program shows who could request what these b-threads wait for.
+    search = Search(Exploration(space), budget, Inspections(all_violations=True, only_finite=True))
+    search.run()
+    if search.cut_short:
+        raise LimitReached(search.cut_short)
+    knot, bids = CircularWaits(space, search.heed_limits).knot(stop), space.bids(stop)
+    return hang({name: bids[name] for name in knot}, trace, is_circular=True) if knot else None
+
+
+def _states_along(space: StateSpace, trace: Trace) -> list[State]:
+    """Return the state at the start of a trace, and the one after each of its events."""
+    chosen: list[list[tuple[str, int]]] = [[] for _ in range(len(trace) + 1)]
+    for step, thread, option, _ in trace.choices:
+        chosen[step].append((thread, option))
+    states: list[State] = []
+    for wanted, options in zip((None, *trace), chosen, strict=True):
+        for event, target, picked in ways(space, states[-1] if states else None)[0]:
+            if (
+                isinstance(target, tuple)
+                and _by_thread([pick[:2] for pick in picked]) == _by_thread(options)
+                and (wanted is None or _is_same(space, event, wanted))
+            ):
+                states.append(target)
+                break
+        else:
+            raise LimitReached(f"a check does not take its step {len(states)}")
+    return states
+
+
+def _is_same(space: StateSpace, event: int, wanted: Event) -> bool:
+    return event != NO_EVENT and event_spelling(space.events[event]) == event_spelling(wanted)
+
+
+def _by_thread(choices: list[tuple[str, int]]) -> list[tuple[str, int]]:
+    return sorted(choices, key=lambda choice: choice[0])

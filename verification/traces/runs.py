@@ -1,101 +1,45 @@
-"""Numbering a graph's runs, so that one can be counted, listed or drawn without the others.
+"""A program's runs: counted, listed, drawn, or picked to cover every transition.
 
-A program's runs: counted, listed, drawn, or picked to cover every transition.
+They are the paths of a `RunGraph`. Some are first repeated on the plain runtime. That audit is
+this module's own, since the checker's takes only a whole search in which nothing fails.
 """
 
 from __future__ import annotations
 
 import contextlib
 import operator
-from collections import Counter
-from collections.abc import Callable, Iterator
-from functools import cached_property
+import time
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from random import Random
+from typing import Any
 
-from bp import Program, Trace
-from bpfiles import Budget, InputError, LimitReached, ask_to_go_on
-from verification.checker.audit.processes import clean_place
+from bp import Context, Program, Trace
+from bpfiles import (
+    Budget,
+    InputError,
+    LimitReached,
+    ask_to_go_on,
+    counted,
+    out_of_time,
+    seconds_left,
+)
+from verification.checker.audit.auditor import PURE_STEPS, THE_AUDIT
+from verification.checker.audit.plain import Cue, Deviation, Speller, View, follow, spelled_choices
+from verification.checker.audit.processes import Executor, Unavailable, clean_executor
 from verification.checker.check import DEFAULT_MAX_STATES, require_program
 from verification.checker.refusal import Refusal
-from verification.checker.space.state_space import StateSpace
-from verification.traces.auditing import audit
+from verification.checker.space.state_space import NO_EVENT, StateSpace
+from verification.checker.violations import Inspections
 from verification.traces.covering import cover
-from verification.traces.graph import START, Edge, RunGraph
+from verification.traces.files import parse_trace, trace_json
+from verification.traces.graph import FAILED, START, Counts, Edge, RunGraph, loopless_order
+from verification.traces.replaying import replay_trace
 
-
-def loopless_order(graph: RunGraph) -> list[int] | None:
-    """Return the nodes so that every edge leads forward, or `None` if there is a loop."""
-    waiting = Counter(edge.target for edges in graph.edges for edge in edges)
-    order = [node for node in range(len(graph.edges)) if not waiting[node]]
-    for node in order:
-        for edge in graph.edges[node]:
-            waiting[edge.target] -= 1
-            if not waiting[edge.target]:
-                order.append(edge.target)
-    return order if len(order) == len(graph.edges) else None
-
-
-class Counts:
-    """How many runs go on from each node. With a bound, that depends on the steps taken so far."""
-
-    def __init__(self, graph: RunGraph, keep_cut: bool) -> None:
-        self.by_outcome: Counter[str] = Counter()
-        """The runs that the bound cuts are here too, under `limit`."""
-        self._graph = graph
-        self._keep_cut = keep_cut
-        self._layers: list[dict[int, int]] = []
-
-    @property
-    def total(self) -> int:
-        """How many runs are numbered."""
-        return self._layers[0][START]
-
-    def count_all(self, order: list[int]) -> None:
-        """Count in a graph without loops, where one layer serves for every length."""
-        graph, onward, arriving = self._graph, dict[int, int](), Counter({START: 1})
-        for node in order:
-            for edge in graph.edges[node]:
-                arriving[edge.target] += arriving[node]
-            if (outcome := graph.outcomes[node]) and arriving[node]:
-                self.by_outcome[outcome] += arriving[node]
-        for node in reversed(order):
-            ends = graph.outcomes[node] is not None
-            onward[node] = ends + sum(onward[edge.target] for edge in graph.edges[node])
-        self._layers = [onward]
-
-    def count_within(self, bound: int, ask_to_go_on: Callable[[], None]) -> None:
-        """Count the runs of at most `bound` events."""
-        graph, layers, arriving = self._graph, self._layers, Counter({START: 1})
-        while arriving:
-            ask_to_go_on()
-            layers.append(dict.fromkeys(arriving, 0))
-            is_last, following = len(layers) == bound + 2, Counter[int]()
-            for node, paths in arriving.items():
-                if (outcome := graph.outcomes[node]) or is_last:
-                    self.by_outcome[outcome or "limit"] += paths
-                    layers[-1][node] = int(bool(outcome) or self._keep_cut)
-                else:
-                    for edge in graph.edges[node]:
-                        following[edge.target] += paths
-            arriving = following
-        for depth in reversed(range(len(layers) - 1)):
-            ask_to_go_on()
-            for node in layers[depth]:
-                layers[depth][node] += sum(layers[depth + 1][e.target] for e in graph.edges[node])
-
-    def path(self, index: int) -> list[Edge]:
-        """Return the run with this number."""
-        path: list[Edge] = []
-        node, last = START, len(self._layers) - 1
-        while self._graph.edges[node] and (not last or len(path) < last):
-            onward = self._layers[min(len(path) + 1, last)]
-            for edge in self._graph.edges[node]:
-                if index < onward[edge.target]:
-                    break
-                index -= onward[edge.target]
-            path.append(edge)
-            node = edge.target
-        return path
+_TAIL, _LONG_RUN = 40, 1000
+"""How far a run goes on after its edge, since a wrong merge shows only later; and the first run."""
+_LEAST_STEPS, _MOST_STEPS, _LEAST_RUNS = 2000, 100_000, 16
+_PATIENCE_SECONDS = 600
 
 
 _INSTEAD = (
@@ -113,6 +57,16 @@ class Runs:
 
     A run is its events and the option of every `choose`. All but `cover` need `max_steps` if the
     program has a loop, and raise `Unbounded` without it.
+
+    >>> from bp import Event, Program, sync
+    >>> def once(name):
+    ...     yield sync(request=Event(name))
+    >>> program = Program()
+    >>> for name in "abc":
+    ...     _ = program.add(once, name)
+    >>> runs = runs_of(program)
+    >>> runs.count, str(runs[0]), len(runs.cover())
+    (6, 'a, b, c', 6)
     """
 
     def __init__(
@@ -158,7 +112,7 @@ class Runs:
         if size < 0:
             raise ValueError("a sample's size is a number from 0 up")
         if size and not self.count:
-            bound = f"{self.max_steps} event{'s' * (self.max_steps != 1)}"
+            bound = counted(self.max_steps or 0, "event")
             raise InputError(f"there is no run to draw: none ends within {bound}")
         random = Random(None if seed is None else operator.index(seed))
         return [self[random.randrange(self.count)] for _ in range(size)]
@@ -179,14 +133,15 @@ class Runs:
     def _counts(self) -> Counts:
         graph, counts = self._graph, Counts(self._graph, self._keep_cut)
         if graph.uncounted is not None:
-            where = graph.trace(graph.path_to(graph.uncounted))
+            lead = graph.trace(graph.path_to(graph.uncounted))
+            where = f"after {lead}" if lead else "at the start"
             raise LimitReached(
-                f"a step {f'after {where}' if where else 'at the start'} has too many ways of "
+                f"a step {where} has too many ways of "
                 "choosing to count, as when choose() is called in a loop without a sync"
             )
         with self._budget:
             if self.max_steps is not None:
-                counts.count_within(self.max_steps, ask_to_go_on)
+                counts.count_within(self.max_steps)
             elif order := loopless_order(graph):
                 counts.count_all(order)
             else:
@@ -219,10 +174,111 @@ def runs_of(
         with (
             budget,
             StateSpace(program) as space,
-            contextlib.closing(clean_place(program, space.monitor.reach)) as place,
+            contextlib.closing(clean_executor(program, space.monitor.reach)) as executor,
         ):
             graph = RunGraph(space, budget, progress or bool)
-            rests_on = audit(program, space, graph, place)
+            rests_on = _audit(program, space, graph, executor)
     except Refusal as refusal:
         raise LimitReached(f"cannot be searched: {refusal}. {_INSTEAD}") from None
     return Runs(graph, max_steps, keep_cut, budget, rests_on)
+
+
+def _audit(
+    program: Program, space: StateSpace, graph: RunGraph, executor: Executor
+) -> tuple[str, ...]:
+    """Return what the runs rest on, or raise `Refusal` or `LimitReached`."""
+    monitor = space.monitor
+    monitor.require_no_doubts()
+    paths, scripter = list(_paths(graph)), _Scripter(space, graph)
+    scripts = [scripter.script(path) for path in paths]
+    files = [trace_json(graph.trace(path)) for path in paths]
+    deadline = time.monotonic() + seconds_left()
+    limit = min(deadline, time.monotonic() + _PATIENCE_SECONDS)
+    try:
+        deviation = executor.run(partial(_try_out, scripts=scripts, files=files), limit)
+    except Unavailable as fault:
+        if time.monotonic() >= deadline:
+            raise out_of_time(THE_AUDIT) from None
+        raise Refusal(f"{THE_AUDIT} failed: {fault}") from None
+    if deviation:
+        raise Refusal(f"a plain run differs from the search: {deviation.what}")
+    return (
+        f"an audit of {counted(len(paths), 'run')} on the plain runtime, {executor.description}",
+        PURE_STEPS,
+    )
+
+
+def _try_out(
+    program: Program, scripts: Sequence[Sequence[Cue]], files: Sequence[dict[str, Any]]
+) -> Deviation | None:
+    """Compare each state on the way, and then replay each run as it would be saved."""
+    if deviation := follow(program, [script for script in scripts if script], Inspections()):
+        return deviation
+    for data in files:
+        saved = parse_trace(data, "a run")
+        try:
+            outcome = replay_trace(program, saved).trace.outcome
+        except InputError as error:
+            return Deviation(str(error), [])
+        if outcome != saved.trace.outcome:
+            return Deviation(f"after {saved.trace}, the outcome is {outcome!r}", [])
+    return None
+
+
+def _paths(graph: RunGraph) -> Iterator[list[Edge]]:
+    """Yield one long run, and then runs through edges drawn at random while steps are left."""
+    random = Random(0)
+    all_edges = [(n, index) for n, edges in enumerate(graph.edges) for index in range(len(edges))]
+    steps_left, runs = min(_LEAST_STEPS + len(all_edges) // 10, _MOST_STEPS), 0
+    random.shuffle(all_edges)
+    # Failures first, since each is a claim about the program that its user will act on.
+    failing = [p for p in all_edges if graph.edges[p[0]][p[1]].target == FAILED][: _LEAST_RUNS // 2]
+    audited: set[tuple[int, int]] = set()
+    for node, index in [(START, 0), *failing, *all_edges]:
+        if steps_left < 0 and runs >= _LEAST_RUNS:
+            return
+        if (node, index) in audited:
+            continue
+        path = graph.path_to(node)
+        for _ in range(_TAIL if runs else _LONG_RUN):
+            if len(path) <= graph.depths[node] + 1:  # Later steps have too short a tail to count.
+                audited.add((node, index))
+            path.append(graph.edges[node][index])
+            node = path[-1].target
+            if not graph.edges[node]:
+                break
+            index = random.randrange(len(graph.edges[node]))
+        steps_left -= len(path)
+        runs += 1
+        yield path
+
+
+class _Scripter:
+    def __init__(self, space: StateSpace, graph: RunGraph) -> None:
+        self._space, self._graph, self._spell = space, graph, Speller()
+        self._views: dict[int, View] = {}
+
+    def script(self, path: list[Edge]) -> list[Cue]:
+        """Return what a plain run has to do and to see, up to any failure."""
+        cues, source = [], START
+        for event, picked, target in path:
+            if self._graph.outcomes[target] == "failed":
+                break
+            choices = spelled_choices(picked)
+            cue = Cue(None, choices, None, self._view(target))
+            if event != NO_EVENT:
+                requester = self._space.requester(self._graph.states[source], event)
+                cue = cue._replace(
+                    event=self._spell(self._graph.events[event]), requester=requester
+                )
+            cues.append(cue)
+            source = target
+        return cues
+
+    def _view(self, node: int) -> View:
+        if node not in self._views:
+            space, state = self._space, self._graph.states[node]
+            events = [space.events[event] for event in self._graph.selectable[node]]
+            context = Context(space.context(state))
+            self._views[node] = self._spell.view(space.bids(state), context, events)
+        return self._views[node]

@@ -194,7 +194,7 @@ def paths_of(graph):
 @given(programs())
 def test_the_checker_sees_what_plain_enumeration_sees(monkeypatch, program):
     # The audit stays on, so that any false alarm shows, but a fork for each program is slow.
-    monkeypatch.setattr(auditor, "clean_place", lambda program, reach: Here(program))
+    monkeypatch.setattr(auditor, "clean_executor", lambda program, reach: Here(program))
     agrees_with_enumeration(program)
 
 
@@ -353,7 +353,7 @@ def programs_with(draw, kinds, threads):
 @settings(max_examples=80)
 @given(programs_with(OWN_KINDS, threads=1))
 def test_a_b_threads_own_state_of_any_kind_is_seen_by_the_search_itself(monkeypatch, program):
-    monkeypatch.setattr(auditor, "clean_place", lambda program, reach: Here(program))
+    monkeypatch.setattr(auditor, "clean_executor", lambda program, reach: Here(program))
     monkeypatch.setattr(auditor.Auditor, "audit", lambda *_: [])
     agrees_with_enumeration(program)
 

@@ -128,7 +128,9 @@ def test_a_call_of_which_nothing_is_known_needs_a_plain_run_of_every_path(monkey
     monkeypatch.setattr(libraries, "_STATEFUL_MODULES", {"zlib"})
     monkeypatch.setattr(libraries, "_PURE_MODULES", libraries._PURE_MODULES - {"zlib"})
     monkeypatch.setattr(libraries, "_effect", libraries._effect.__wrapped__)
-    monkeypatch.setattr(hunt, "_RUNS", 5)  # After the refusal, there is no failure to be found.
+    monkeypatch.setattr(
+        hunt, "_HUNT_RUNS", 5
+    )  # After the refusal, there is no failure to be found.
     finite, endless = Program(), Program()
     finite.add(summing, 3)
     endless.add(summing, -1)

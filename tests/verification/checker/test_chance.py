@@ -15,9 +15,9 @@ from bp import Event, Program, sync
 from bpfiles import Budget, LimitReached
 from verification import check, runs_of
 from verification.checker.graph import Exploration
-from verification.checker.properties.endings import Inspections
 from verification.checker.search import Search
 from verification.checker.space.state_space import StateSpace
+from verification.checker.violations import Inspections
 from verification.loading import load_program
 
 HEAD = """\

@@ -14,12 +14,12 @@ from verification import check
 from verification.checker.audit.auditor import Auditor
 from verification.checker.graph import Exploration
 from verification.checker.identity import frames, sets
-from verification.checker.properties.endings import Inspections
 from verification.checker.search import Search
-from verification.checker.space import snapshots as memos
+from verification.checker.space import contexts as memos
 from verification.checker.space import threads
 from verification.checker.space.runner import Runner
 from verification.checker.space.state_space import StateSpace
+from verification.checker.violations import Inspections
 
 A, B = Event("a"), Event("b")
 KNOWN_LAYOUT = sys.version_info < (3, 14)

@@ -1,6 +1,8 @@
-"""Messages between a process and its copy, where no wait goes on past a deadline.
+"""Forking a process that is not ours, and talking to the copy.
 
-Forking a process that is not ours, and leaving behind all that belongs to its owner.
+The host may be a notebook, a debugger or a server with threads. So the copy leaves behind all that
+is the host's: tracers, signal handlers, connections, output and held locks. It talks over a
+`Channel`, on which no wait goes past a deadline.
 """
 
 from __future__ import annotations
@@ -26,6 +28,10 @@ from verification.checker.purity.outputs import WRITING, log_handlers, standard_
 
 _HEADER_BYTES = 8
 _LONGEST_WAIT = 10**6
+
+_MONITORING_TOOLS = 6
+_FORK_WARNING = r"This process .* is multi-threaded, use of fork"
+_kept_alive: list[Any] = []
 
 
 class Channel:
@@ -90,11 +96,6 @@ def seconds_until(deadline: float) -> float | None:
     if deadline == math.inf:
         return None
     return min(max(deadline - time.monotonic(), 0), _LONGEST_WAIT)
-
-
-_MONITORING_TOOLS = 6
-_FORK_WARNING = r"This process .* is multi-threaded, use of fork"
-_kept_alive: list[Any] = []
 
 
 def fork(work: Callable[[], None]) -> int:

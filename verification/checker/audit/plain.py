@@ -1,6 +1,7 @@
-"""Scripts: what a plain run has to do and to see, spelled alike in every process.
+"""The audit's jobs, which drive the plain runtime: along a script, or at random.
 
-Jobs that drive the plain runtime. They and their answers travel between processes.
+A script says what a run has to do and to see. Jobs and answers travel between processes, so
+events, bids and entities are compared by a spelling that is the same in each.
 """
 
 from __future__ import annotations
@@ -12,10 +13,11 @@ from typing import Any, NamedTuple
 from bp import Context, Event, Program, ProgramError, Trace
 from bp.lowlevel import Choice, Choose, Machine, Sync, recipe_of
 from verification.checker.identity.kinds import EXACT, is_flat_bid, spell
-from verification.checker.properties.endings import Inspections, failure, inspect_run
 from verification.checker.purity.calls import Calls
 from verification.checker.refusal import Refusal
-from verification.checker.results import Violation
+from verification.checker.violations import Inspections, Violation, failure, inspect_run
+
+_EVENTS_SHOWN = 8
 
 
 class View(NamedTuple):
@@ -34,7 +36,7 @@ class Cue(NamedTuple):
     choices: tuple[tuple[str, int, str], ...]
     """Each has a b-thread, and the index and spelling of its option."""
     requester: tuple[str, int] | None = None
-    """Tells apart events that are spelled alike: a b-thread, and a place in its request."""
+    """Tells apart events that are spelled alike: a b-thread, and an index into its request."""
     view: View | None = None
 
 
@@ -64,10 +66,11 @@ class Speller:
         self, expected: View, bids: dict[str, Sync], context: Context, events: Iterable[Event]
     ) -> str | None:
         """Return how a run's state differs from a view, if it does."""
-        for name in sorted(bids.keys() | expected.bids.keys()) if bids != expected.bids else ():
-            found, meant = bids.get(name), expected.bids.get(name)
-            if found != meant and self._text(found) != self._text(meant):
-                return f"b-thread {name} makes another bid"
+        if bids != expected.bids:
+            for name in sorted(bids.keys() | expected.bids.keys()):
+                found, meant = bids.get(name), expected.bids.get(name)
+                if found != meant and self._text(found) != self._text(meant):
+                    return f"b-thread {name} makes another bid"
         if tuple(map(self, context)) != expected.context:
             return "the context is another"
         is_same = frozenset(map(self, events)) == expected.selectable
@@ -139,7 +142,11 @@ class _PlainRun:
         """Run for as long as `select` gives the index of an event, and judge the end."""
         try:
             self.machine.begin()
-            while (index := select(options := self._options())) is not None:
+            while True:
+                options = self._options()
+                index = select(options)
+                if index is None:
+                    break
                 self.events.append(options[self._decided(index, len(options))])
                 self.machine.fire(self.events[-1])
             if options:
@@ -158,10 +165,8 @@ class _PlainRun:
             return []
         priority, events = self.machine.agenda.selectable()
         requests = self.machine.agenda.requests_for(set(events))
-        found = [request.event for request in requests if request.priority == priority]
-        if len(found) == len(events):
-            return found
-        return list({_exactly(event): event for event in found}.values())
+        # Equal requests of one priority are delivered as one and the same event.
+        return list(dict.fromkeys(one.event for one in requests if one.priority == priority))
 
     def _pick(self, thread: str, statement: Choose) -> Any:
         option = self._decided(self._choose(thread, statement), len(statement.options))
@@ -196,6 +201,8 @@ def decisions_of(program: Program, script: Sequence[Cue]) -> list[int]:
 
 
 class _ScriptedRun:
+    """A plain run that takes its events and choices from a script, and checks each state."""
+
     def __init__(
         self, program: Program, script: Sequence[Cue], inspections: Inspections, speller: Speller
     ) -> None:
@@ -234,8 +241,9 @@ class _ScriptedRun:
         if not alike:
             raise _Stop(f"{cue.event} cannot be selected")
         if len(alike) > 1 and cue.requester:
-            meant = _exactly(bids[cue.requester[0]].request[cue.requester[1]])
-            return next((index for index in alike if _exactly(options[index]) == meant), alike[0])
+            thread, position = cue.requester
+            meant = bids[thread].request[position]
+            return next((index for index in alike if options[index] == meant), alike[0])
         return alike[0]
 
     def _choose(self, thread: str, statement: Choose) -> int:
@@ -256,20 +264,12 @@ class _ScriptedRun:
         return 0
 
 
-def _exactly(event: Event) -> tuple[Any, ...]:
-    """Tell apart equal events that differ, as 1 and True do, or the attributes of BPpy's."""
-    more = getattr(event, "__dict__", {}).values()
-    return (
-        event,
-        type(event),
-        spell(event.data),
-        *[v if isinstance(v, type) else spell(v) for v in more],
-    )
-
-
 def _shortened(events: list[Event]) -> str:
-    earlier = f"{len(events) - 8} events and " if len(events) > 8 else ""
-    return f"{earlier}{Trace(events[-8:])}" if events else "the start"
+    if not events:
+        return "the start"
+    if len(events) <= _EVENTS_SHOWN:
+        return str(Trace(events))
+    return f"{len(events) - _EVENTS_SHOWN} events and {Trace(events[-_EVENTS_SHOWN:])}"
 
 
 def run_at_random(
@@ -284,10 +284,13 @@ def run_at_random(
             raise _Stop
         return min(beginning[done], width - 1) if done < len(beginning) else random.randrange(width)
 
+    def select(events: list[Event]) -> int | None:
+        return decide(len(events)) if events else None
+
     run = _PlainRun(program, inspections, lambda _, statement: decide(len(statement.options)))
     try:
         # A run that asks the outside world could not be replayed.
-        violation = Calls().run("", lambda: run.play(lambda o: decide(len(o)) if o else None))
+        violation = Calls().run("", lambda: run.play(select))
     except (_Stop, Refusal):
         violation = None
     return RandomRun(run.decisions, run.widths, violation)

@@ -1,6 +1,8 @@
-"""Carrying a program to a process that we start, and a counterexample back. No file is involved.
+"""Running jobs on a program as it was before the search touched it.
 
-Places in which to run a program as it was before the search touched it.
+The best `Executor` is a copy of this process, forked before the search, that forks again for each
+job. Without forks, each job gets a new interpreter and the pickled program. If that fails too, it
+runs here. Pickles pass only between bpevo's own processes, and never through a file.
 """
 
 from __future__ import annotations
@@ -17,6 +19,7 @@ import select
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -33,13 +36,25 @@ from verification.checker.audit.forking import (
     has_other_threads,
     leave_host,
     seconds_until,
+    silence,
 )
 from verification.checker.purity.caches import CACHE_WRAPPER
 from verification.checker.purity.reach import Reach
 from verification.checker.purity.watch import has_changed
 
+_Answer = TypeVar("_Answer")
+# Elsewhere there is no fork, or the system's libraries may crash after one.
+CAN_FORK = sys.platform == "linux"
+_START = (
+    "import sys; sys.path[:] = sys.argv[2:]; {pin}"
+    "from verification.checker.audit.processes import run_one_job; run_one_job(int(sys.argv[1]))"
+)
+LOOK_SECONDS = 0.25
+"""How often a process looks whether the one that started it is still there."""
+_TIDY_SECONDS = 1
 
-class _Packer(cloudpickle.Pickler):
+
+class _Packer(cloudpickle.Pickler):  # type: ignore[misc]  # cloudpickle has no types.
     known: Mapping[int, Any] = {}
 
     def persistent_id(self, value: Any) -> int | None:
@@ -91,19 +106,6 @@ def _cache(function: Any, parameters: dict[str, Any]) -> Any:
     return functools.lru_cache(**parameters)(function)
 
 
-_Answer = TypeVar("_Answer")
-
-# Elsewhere there is no fork, or the system's libraries may crash after one.
-CAN_FORK = sys.platform == "linux"
-_START = (
-    "import sys; sys.path[:] = sys.argv[2:]; {pin}"
-    "from verification.checker.audit import worker; worker.main(int(sys.argv[1]))"
-)
-LOOK_SECONDS = 0.25
-"""How often a process looks whether the one that started it is still there."""
-_TIDY_SECONDS = 1
-
-
 class Unavailable(Exception):
     """A job got no answer. The message says why."""
 
@@ -111,8 +113,8 @@ class Unavailable(Exception):
 OutOfTime = Unavailable
 
 
-class Place(Protocol):
-    """Runs jobs on a program."""
+class Executor(Protocol):
+    """A way to run jobs on a program."""
 
     description: str
 
@@ -123,8 +125,8 @@ class Place(Protocol):
         """End any process."""
 
 
-def clean_place(program: Program, reach: Reach) -> Place:
-    """Return the cleanest place that can be had. Call this before any of the program has run."""
+def clean_executor(program: Program, reach: Reach) -> Executor:
+    """Return the cleanest executor that can be had. Call this before any of the program has run."""
     with contextlib.suppress(OSError):
         if CAN_FORK:
             return Forked(program, reach)
@@ -284,7 +286,8 @@ class Spawned:
             raise Unavailable("it did not finish in time") from None
         except OSError as error:
             raise Unavailable(f"no process can be started: {error}") from None
-        return _opened(packed, {})
+        found: _Answer = _opened(packed, {})
+        return found
 
     def close(self) -> None:
         pass
@@ -340,3 +343,22 @@ def _sigpipe_held_back() -> Iterator[None]:
         if signal.SIGPIPE in signal.sigpending():
             signal.sigwait([signal.SIGPIPE])
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def run_one_job(host: int) -> None:
+    """In a `Spawned` interpreter, answer the job on standard input, unless `host` ends first."""
+    threading.Thread(target=_end_with, args=(host,), daemon=True).start()
+    request = sys.stdin.buffer.read()
+    with os.fdopen(os.dup(1), "wb") as output:
+        silence()
+        folders, program, job = unpack(request)
+        for folder in folders:
+            neighbours.folder_at(folder)
+        output.write(answer(lambda: unpack(job)(unpack(program)), {}))
+
+
+def _end_with(host: int) -> None:
+    # On Windows a process keeps its parent's number, and a launcher may stand in between.
+    while sys.platform == "win32" or os.getppid() == host:
+        time.sleep(LOOK_SECONDS)
+    os._exit(1)

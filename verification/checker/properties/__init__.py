@@ -1,1 +1,1 @@
-"""What is asked of a state graph: endings, hangs, liveness, goals and probabilities."""
+"""What is asked of a state graph: hangs, liveness, goals and probabilities."""

@@ -10,11 +10,10 @@ from collections.abc import Callable, Iterator
 
 from bp import Event, ProgramError
 from verification.checker.graph import START, Exploration
-from verification.checker.properties.endings import hang
-from verification.checker.results import Violation
-from verification.checker.space.snapshots import LazyTable
+from verification.checker.space.contexts import LazyTable
 from verification.checker.space.state_space import State, StateSpace
 from verification.checker.space.threads import is_waiting
+from verification.checker.violations import Violation, hang
 
 
 class UnfinishedRuns:

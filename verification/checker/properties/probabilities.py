@@ -1,6 +1,8 @@
-"""The chance that a Markov chain gets to one of its states.
+"""The chance that a run with `random_ties` meets each `sometimes` goal.
 
-The chance that a run with `random_ties` meets each `sometimes` goal.
+Such runs form a Markov chain, and the chance to reach one of its states solves a sparse linear
+system. Three methods are tried until one is accurate: BiCGSTAB if a component is large, then LU
+factors, and last the elimination of states one by one.
 """
 
 from __future__ import annotations
@@ -14,20 +16,25 @@ from scipy.sparse import csc_array
 from scipy.sparse.linalg import bicgstab, splu
 
 from bp import ProgramError
-from verification.checker.graph import START, Exploration, can_reach, components
-from verification.checker.properties.goals import Goal
+from verification.checker.graph import START, Exploration
+from verification.checker.properties.reachability import can_reach, components
 from verification.checker.space.outcomes import Rows, chance_of, chances_of_ends
-from verification.checker.space.state_space import NO_EVENT, Step
+from verification.checker.space.state_space import NO_EVENT, Goal, Step
 
 _TOLERANCE = 1e-11
 _ROUNDS = 8
 _LARGE_COMPONENT = 1000
 
+_SMALLEST_CHANCE = 1e-300
+
 
 def chance_to_reach(
     sources: Any, targets: Any, chances: Any, start: int, goal: int, heed: Callable[[], object]
 ) -> float:
-    """Return it for the chain with these transitions. None leads to `start`, or from `goal`."""
+    """Return the chance that a Markov chain gets to `goal`.
+
+    No transition leads to `start`, or from `goal`.
+    """
     size = int(max(sources.max(), targets.max(), goal)) + 1
     never = ~can_reach(size, sources, targets, [goal])
     surely = ~can_reach(size, sources, targets, np.flatnonzero(never))
@@ -37,16 +44,16 @@ def chance_to_reach(
     is_open = ~(never | surely)
     count = int(is_open.sum())
     labels = components(size, sources, targets)[is_open]
-    places = np.where(surely, count, count + 1)
+    unknowns = np.where(surely, count, count + 1)
     # In the order of the components, the factors of the matrix stay about as sparse as it is.
-    places[np.flatnonzero(is_open)[np.argsort(labels, kind="stable")]] = np.arange(count)
+    unknowns[np.flatnonzero(is_open)[np.argsort(labels, kind="stable")]] = np.arange(count)
     kept = is_open[sources] & (sources != targets)
-    system = _System(count, places[sources[kept]], places[targets[kept]], chances[kept], heed)
+    system = _System(count, unknowns[sources[kept]], unknowns[targets[kept]], chances[kept], heed)
     is_large = np.bincount(labels).max() > _LARGE_COMPONENT
     values = system.iterated() if is_large else None
     if values is None:
         values = system.factorised("COLAMD" if is_large else "NATURAL")
-    found = system.eliminated(places[start]) if values is None else values[places[start]]
+    found = system.eliminated(unknowns[start]) if values is None else values[unknowns[start]]
     return min(1.0, max(0.0, float(found)))
 
 
@@ -116,15 +123,12 @@ class _System:
         return np.bincount(self._sources, gains, self._count)
 
 
-_SMALLEST_CHANCE = 1e-300
-
-
 class NoProbabilities(Exception):
-    """Says why the states do not decide the probabilities."""
+    """The states do not decide the probabilities. The message says why."""
 
 
 def find_probabilities(seen: Exploration, heed_limits: Callable[[], object]) -> dict[str, float]:
-    """Return them by name, for a whole search in which no step fails."""
+    """Return the probability of each goal, for a whole search in which no step fails."""
     goals = [Goal(seen.space, claim) for claim in seen.space.recipe.goals]
     if not goals:
         raise NoProbabilities("the program has no `sometimes` goal")
@@ -140,6 +144,7 @@ def _solved(
     seen: Exploration, goals: list[Goal], heed_limits: Callable[[], object]
 ) -> dict[str, float]:
     start, met = len(seen.states), len(seen.states) + 1
+    # A row for each transition: its source, event, target and chance.
     columns = array("i"), array("i"), array("i"), array("d")
     for number in range(START, start):
         heed_limits()
@@ -148,7 +153,8 @@ def _solved(
             for event, target, choices in steps:
                 columns[0].append(start if number == START else number)
                 columns[1].append(event)
-                columns[2].append(seen.numbers[target])  # type: ignore[index]
+                assert isinstance(target, tuple)
+                columns[2].append(seen.numbers[target])
                 columns[3].append(chance_of(choices) / len(draws))
     sources, events, targets, chances = map(np.array, columns)
     if chances.min() < _SMALLEST_CHANCE:

@@ -1,25 +1,210 @@
-"""Small numbers for the events and entities that a search meets.
+"""Every state of the context that a search meets, and the steps between them.
 
-Every state of the context that the search meets, and the steps between them.
+Events and entities get small numbers from a `Numbering`. A `Snapshot` is one state of the context,
+stored as its difference from the first. Effects, queries and invariants are pure, so each has a
+`Memo`: a decision tree over the entities that it read, with its results at the leaves. It runs
+again only in a context that differs in what it reads.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 from bp import Entity, Event
-from bp.lowlevel import BrokenInvariant, EntityId, Match, Recipe, apply_effects, ask, is_true
+from bp.lowlevel import (
+    BrokenInvariant,
+    EntityId,
+    Match,
+    Recipe,
+    apply_effects,
+    ask,
+    is_true,
+    overlaid_ids,
+    unknown_query,
+)
 from verification.checker.identity.fingerprint import Aliases, fingerprint
 from verification.checker.identity.kinds import EXACT, Opaque, has_attributes
 from verification.checker.purity.monitor import Monitor
 from verification.checker.purity.reach import Access
 from verification.checker.refusal import Refusal, differs_on_replay
-from verification.checker.space.snapshots import ABSENT, Matches, Memo, Recorder, Snapshot
 
+ABSENT = -1
+Question = tuple[str, Any]
+"""One read of the context: `("entity", id)`, `("ids", None)` or `("query", name)`."""
+_TRIAL = 200
+"""A memo is emptied if its function has run this often, and more often than it was spared."""
 _Value = TypeVar("_Value")
+_ASKING = "a query or invariant"
+
+
+class LazyTable(dict[Any, Any]):
+    """A dictionary that fills itself, so that a whole state can be mapped at C speed."""
+
+    __slots__ = ("_compute",)
+
+    def __init__(self, compute: Callable[[Any], Any]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: Any) -> Any:
+        value = self[key] = self._compute(key)
+        return value
+
+
+class Matches:
+    """A bit for each pair of a query and an id, so that a set of them is one number."""
+
+    def __init__(self, queries: Iterable[str]) -> None:
+        self.of_query = dict.fromkeys(queries, 0)
+        self._bits: dict[Match, int] = {}
+        self._matches: list[Match] = []
+
+    def bit(self, match: Match) -> int:
+        """Return a pair's bit."""
+        if match not in self._bits:
+            self._bits[match] = 1 << len(self._matches)
+            self._matches.append(match)
+            self.of_query[match[0]] |= self._bits[match]
+        return self._bits[match]
+
+    def among(self, bits: int) -> Iterator[Match]:
+        """Yield the pairs of some bits."""
+        while bits:
+            last = bits.bit_length() - 1
+            yield self._matches[last]
+            bits ^= 1 << last
+
+
+class Snapshot:
+    """One state of the context. It never changes once its queries are answered."""
+
+    __slots__ = ("_base", "_entities", "_matches", "changes", "matching", "number")
+
+    def __init__(
+        self,
+        base: Mapping[EntityId, int],
+        entities: list[Entity],
+        matches: Matches,
+        changes: dict[EntityId, int],
+    ) -> None:
+        self._base = base
+        self._entities = entities
+        self.changes = changes
+        self._matches = matches
+        self.matching = 0
+        self.number = 0
+
+    def entity_number(self, id: EntityId) -> int:
+        """Return the number of the entity's present value."""
+        number = self.changes.get(id)
+        return self._base.get(id, ABSENT) if number is None else number
+
+    def first_number(self, id: EntityId) -> int:
+        """Return the number of the value that the entity had at the start."""
+        return self._base.get(id, ABSENT)
+
+    def read(self, id: EntityId) -> Entity | None:
+        number = self.entity_number(id)
+        return None if number == ABSENT else self._entities[number]
+
+    def ids(self) -> Iterable[EntityId]:
+        return overlaid_ids(self._base, {id: self.read(id) for id in self.changes})
+
+    def matches(self, query: str) -> Iterable[EntityId]:
+        if query not in self._matches.of_query:
+            raise unknown_query(query, self._matches.of_query)
+        return [id for _, id in self._matches.among(self.answer(("query", query)))]
+
+    def answer(self, question: Question) -> Any:
+        """Return something that is equal exactly where the read gives the same."""
+        kind, subject = question
+        if kind == "entity":
+            return self.entity_number(subject)
+        if kind == "ids":
+            return frozenset(self.ids())
+        return self.matching & self._matches.of_query.get(subject, 0)
+
+
+class Recorder:
+    """A store that notes which questions were put to a snapshot, in order."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self.questions: dict[Question, None] = {}
+
+    def read(self, id: EntityId) -> Entity | None:
+        self.questions["entity", id] = None
+        return self._snapshot.read(id)
+
+    def ids(self) -> Iterable[EntityId]:
+        self.questions["ids", None] = None
+        return self._snapshot.ids()
+
+    def matches(self, query: str) -> Iterable[EntityId]:
+        self.questions["query", query] = None
+        return self._snapshot.matches(query)
+
+
+class _Read:
+    """A read of the context, and for each answer the next read or else the result."""
+
+    __slots__ = ("branches", "first", "id", "question")
+
+    def __init__(self, question: Question, context: Snapshot) -> None:
+        self.question, self.id = question, question[1]
+        self.first = context.first_number(self.id) if question[0] == "entity" else None
+        self.branches: dict[Any, Any] = {}
+
+
+class Memo:
+    """A tree of the reads of one step, effect, query or invariant. Its leaves are results."""
+
+    __slots__ = ("_hits", "_may_forget", "_misses", "_root")
+
+    def __init__(self, may_forget: bool = True) -> None:
+        self._root: Any = None
+        self._may_forget = may_forget
+        self._hits = self._misses = 0
+
+    def get(self, context: Snapshot) -> Any:
+        """Return the result for a context, or `None` if it is not known."""
+        node, changes = self._root, context.changes
+        while type(node) is _Read:
+            if node.first is None:
+                node = node.branches.get(context.answer(node.question))
+            else:
+                node = node.branches.get(changes.get(node.id, node.first))
+        if node is not None:
+            self._hits += 1
+        return node
+
+    def put(self, context: Snapshot, questions: Iterable[Question], result: Any) -> bool:
+        """Remember a result; return false if an earlier run read other things up to there."""
+        self._misses += 1
+        if self._may_forget and self._misses > max(_TRIAL, self._hits):
+            self._root, self._hits = None, 0
+            return True
+        top = {} if self._root is None else {None: self._root}
+        agrees = _insert(top, context, questions, result)
+        self._root = top[None]
+        return agrees
+
+
+def _insert(
+    table: dict[Any, Any], context: Snapshot, questions: Iterable[Question], result: Any
+) -> bool:
+    """File a result in the tree at `table[None]`, and return whether the tree agrees with it."""
+    answer = None
+    for question in questions:
+        if answer not in table:
+            table[answer] = _Read(question, context)
+        read = table[answer]
+        if type(read) is not _Read or read.question != question:
+            return False
+        table, answer = read.branches, context.answer(question)
+    return table.setdefault(answer, result) is result
 
 
 class Numbering(Generic[_Value]):
@@ -42,7 +227,9 @@ class Numbering(Generic[_Value]):
         aliases = Aliases.COMPOUND if monitor.asks_identity else Aliases.MUTABLE
         try:
             key, private, frozen = fingerprint(value, monitor.reach, (), aliases)
-            culprit = private and f"a {type(next(iter(private.values()))).__name__}"
+            culprit = None
+            if private:
+                culprit = f"a {type(next(iter(private.values()))).__name__}"
         except Opaque as opaque:
             culprit = str(opaque)
         if culprit:
@@ -66,9 +253,6 @@ class Numbering(Generic[_Value]):
             self._monitor.doubts[f"{source} shares a {name}, and the program uses `is`"] = None
 
 
-_ASKING = "a query or invariant"
-
-
 class Contexts:
     """The snapshots so far, and how events lead from one to another."""
 
@@ -88,9 +272,9 @@ class Contexts:
         self._readers: dict[EntityId | None, dict[Match, None]] = defaultdict(dict)
         self._enrolled: set[int] = set()
         self._queries_of: dict[str | None, list[tuple[int, str]]] = defaultdict(list)
-        """For each kind of entity, the places and names of the queries that ask for it."""
-        for place, query in enumerate(recipe.queries.values()):
-            self._queries_of[query.kind].append((place, query.name))
+        """For each kind of entity, the ranks and names of the queries that ask for it."""
+        for rank, query in enumerate(recipe.queries.values()):
+            self._queries_of[query.kind].append((rank, query.name))
         self._effects = " or ".join(dict.fromkeys(effect.name for effect in recipe.effects))
         self._after: dict[int, Memo] = defaultdict(Memo)
         self._answers: dict[Match, tuple[Memo, int]] = {}
@@ -124,7 +308,8 @@ class Contexts:
         return self._run_effects(before, event, self._after[number]) if changed is None else changed
 
     def _run_effects(self, before: Snapshot, event: Event, memo: Memo) -> dict[EntityId, int]:
-        action = partial(apply_effects, self._recipe.effects, reads := Recorder(before), event)
+        reads = Recorder(before)
+        action = partial(apply_effects, self._recipe.effects, reads, event)
         changed = {
             id: ABSENT if entity is None else self._entities.number(entity, self._effects)
             for id, entity in self._monitor.run(self._effects, action).items()
@@ -152,6 +337,7 @@ class Contexts:
         key: Any,
         touched: Mapping[EntityId, int],
     ) -> Snapshot:
+        """Return a new context, with the queries that read a `touched` entity answered again."""
         now = Snapshot(self._base, self._entities.values, self.matches, changes)
         stale: dict[Match, None] = {}
         for id, number in touched.items():
@@ -185,7 +371,8 @@ class Contexts:
             )
             if not memo.put(now, questions, answer):
                 raise differs_on_replay(f"query {name!r}")
-            now.matching |= bit * answer
+            if answer:
+                now.matching |= bit
 
     def _require_invariants(self, now: Snapshot) -> None:
         untested, broken = [], None
@@ -204,7 +391,8 @@ class Contexts:
     def _test_invariants(self, now: Snapshot, invariants: list[tuple[Memo, Any]]) -> None:
         for memo, invariant in invariants:
             source = f"invariant {invariant.name!r}"
-            holds = is_true(reads := Recorder(now), source, invariant.test)
+            reads = Recorder(now)
+            holds = is_true(reads, source, invariant.test)
             if not memo.put(now, reads.questions, holds):
                 raise differs_on_replay(source)
             if not holds:

@@ -1,6 +1,8 @@
-"""The chance of each way in which a b-thread's choices can turn out within one step.
+"""All the ways in which one step can turn out, given the b-threads' choices and children.
 
-All the ways in which one step can turn out, given the b-threads' choices and children.
+`settle` searches one b-thread's choices breadth first, up to its next `sync`. `combine` takes the
+product over the b-threads. The choices of one step form a small Markov chain, and `Draws` gives
+the chance of each of its ends by state elimination.
 """
 
 from __future__ import annotations
@@ -14,12 +16,20 @@ from typing import Any, NamedTuple
 from bp import Event, ProgramError, Trace
 from bp.lowlevel import Choice, Choose, Start, free_name, source_name
 from verification.checker.refusal import Unrepeatable
+from verification.checker.space.contexts import Snapshot
 from verification.checker.space.runner import GO, Input
-from verification.checker.space.snapshots import Snapshot
 from verification.checker.space.threads import Local, Threads, is_waiting
 
 Rows = dict[Any, dict[Any, float]]
 """For each point, the weights of those that can come next. A point without a row is an end."""
+
+MAX_OUTCOMES = 100_000
+_MOST_CHILDREN, _MOST_DESCENDANTS = 10_000, 1000
+"""A step that starts more than these is taken to have no end."""
+POINTS_AFTER_FAILURE = 1000
+"""Once an option has failed, `settle` follows one step's choices to only so many states."""
+Picked = tuple[str, int, Any]
+"""A b-thread, and the index and value of the option that it chose."""
 
 
 class Draws:
@@ -87,14 +97,6 @@ def chances_of_ends(
     return {end: weight / total for end, weight in rows[start].items()}
 
 
-MAX_OUTCOMES = 100_000
-POINTS_AFTER_FAILURE = 1000
-"""Once an option has failed, `settle` follows one step's choices to only so many states."""
-
-Picked = tuple[str, int, Any]
-"""A b-thread, and the index and value of the option that it chose."""
-
-
 class Outcome(NamedTuple):
     """The states that b-threads reach, with the children still to start, or else an error."""
 
@@ -123,11 +125,12 @@ def settle(
         draws.options.append((*option, point))
         if point in seen:
             may_loop = may_loop or (type(result) is Local and not is_waiting(result))
-            if (repeats := repeats + 1) > threads.repeats_kept:
+            repeats += 1
+            if repeats > threads.repeats_kept:
                 threads.repeats_dropped += 1
                 continue
         seen.add(point)
-        if len(seen) > MAX_OUTCOMES or len(so_far.children) > MAX_OUTCOMES // 10:
+        if len(seen) > MAX_OUTCOMES or len(so_far.children) > _MOST_CHILDREN:
             raise _endless(name)
         if isinstance(result, ProgramError):
             outcomes.append(so_far._replace(error=result))
@@ -179,13 +182,18 @@ def _endless(name: str) -> Unrepeatable:
 
 def combine(first: Iterable[Outcome], second: list[Outcome]) -> list[Outcome]:
     """Return every pairing of two independent sets of outcomes."""
-    combined = [
-        Outcome(a.states + b.states, a.choices + b.choices, a.children + b.children, b.error)
-        if a.error is None
-        else a
-        for a in first
-        for b in (second if a.error is None else second[:1])
-    ]
+    combined = []
+    for a in first:
+        if a.error is not None:  # What the others would do no longer matters.
+            if second:
+                combined.append(a)
+            continue
+        for b in second:
+            combined.append(
+                Outcome(
+                    a.states + b.states, a.choices + b.choices, a.children + b.children, b.error
+                )
+            )
     if len(combined) > MAX_OUTCOMES:
         raise Unrepeatable(
             f"one step has more than the limit of {MAX_OUTCOMES:,} outcomes of choose()"
@@ -204,7 +212,7 @@ def start_children(
         if outcome.error or not outcome.children:
             finished.append(outcome)
             continue
-        if len(taken) - len(names) > MAX_OUTCOMES // 100:
+        if len(taken) - len(names) > _MOST_DESCENDANTS:
             raise Unrepeatable(f"{source_name(outcome.children[0][0])} keeps starting b-threads")
         taken = set(taken)
         branches = [outcome._replace(children=())]

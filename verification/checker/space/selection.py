@@ -9,9 +9,15 @@ from bp import Event, ProgramError
 from bp.lowlevel import Recipe, Scene, source_name
 from verification.checker.purity.monitor import Monitor
 from verification.checker.refusal import Refusal, Unrepeatable, differs_on_replay
-from verification.checker.space.contexts import Contexts, Numbering
-from verification.checker.space.snapshots import LazyTable, Memo, Recorder, Snapshot
-from verification.checker.space.stepping import State
+from verification.checker.space.contexts import (
+    Contexts,
+    LazyTable,
+    Memo,
+    Numbering,
+    Recorder,
+    Snapshot,
+)
+from verification.checker.space.stepping import ENDED, State
 from verification.checker.space.threads import Threads
 
 _Request = tuple[float, int, int]
@@ -37,7 +43,7 @@ class Selector:
         self._first_of_class: dict[int, int] = {}
         self._has_variants = False
         """Whether two requested events were equal, and yet had different numbers."""
-        self._places = {thread.name: place for place, thread in enumerate(recipe.threads)}
+        self._order = {thread.name: index for index, thread in enumerate(recipe.threads)}
         self._requests = LazyTable(self._requests_of)
         self._ranked: dict[int, tuple[_Request, ...]] = {}  # By a bid's id: states share bids.
         self._priorities: set[float] = set()
@@ -90,7 +96,7 @@ class Selector:
     def offers(self, state: State) -> Iterator[Iterable[int]]:
         """Yield what can be selected, then what could if all that were blocked, and so on."""
         excluded: set[int] = set()
-        while not state[0] & 1 and (events := self.selectable(state, excluded)):
+        while not state[0] & ENDED and (events := self.selectable(state, excluded)):
             yield events
             excluded.update(self._class_of(self._events[event]) for event in events)
 
@@ -99,11 +105,11 @@ class Selector:
         return {event for number in state[1:] for _, event, _ in self._requests[number]}
 
     def requester(self, state: State, event: int) -> tuple[str, int]:
-        """Return a b-thread that requests an event, and the event's place in its request."""
+        """Return a b-thread that requests an event, and the event's index in its request."""
         found = [
-            (rank, self._threads.locals[number].thread.name, place)
+            (rank, self._threads.locals[number].thread.name, index)
             for number in filter(self._requests.__getitem__, state[1:])
-            for place, (rank, requested, _) in enumerate(self._requests[number])
+            for index, (rank, requested, _) in enumerate(self._requests[number])
             if requested == event
         ]
         return min(found)[1:]
@@ -142,7 +148,9 @@ class Selector:
     ) -> None:
         """BPpy also asks event sets about requests that are outranked, or that others block."""
         requests = list(chain.from_iterable(map(self._requests.__getitem__, threads)))
-        for _, event, _ in self._delivered(requests, threads) if self._has_variants else requests:
+        if self._has_variants:
+            requests = self._delivered(requests, threads)
+        for _, event, _ in requests:
             try:
                 for number in blockers:
                     self._blocks_or_fails(number, event, context)
@@ -157,15 +165,15 @@ class Selector:
 
         B-threads count in the order in which they were added, and then the others by name.
         """
-        last = len(self._places)
+        last = len(self._order)
         names = {number: self._threads.locals[number].thread.name for number in threads}
-        places = {number: self._places.get(name, last) for number, name in names.items()}
+        order = {number: self._order.get(name, last) for number, name in names.items()}
         first: dict[tuple[float, int], tuple[int, int]] = {}
-        for number in sorted(threads, key=lambda number: (places[number], names[number])):
+        for number in sorted(threads, key=lambda number: (order[number], names[number])):
             own = {(rank, equals): event for rank, event, equals in self._requests[number][::-1]}
             for key, event in own.items():
                 delivered, requester = first.setdefault(key, (event, number))
-                if delivered != event and places[requester] == last and self._monitor.runs_bppy:
+                if delivered != event and order[requester] == last and self._monitor.runs_bppy:
                     # BPpy takes the older one's, and a state does not say which that is.
                     raise Unrepeatable(
                         f"{names[requester]} and {names[number]} request equal events that "
@@ -182,7 +190,8 @@ class Selector:
         bid = local.statement
         if id(bid) not in self._ranked:
             source = source_name(local.thread.name)
-            self._priorities.update([bid.priority] * bool(bid.request))
+            if bid.request:
+                self._priorities.add(bid.priority)
             self._ranked[id(bid)] = tuple(
                 (-bid.priority, self._numbering.number(event, source), self._class_of(event))
                 for event in bid.request

@@ -1,30 +1,46 @@
-"""A program's states and the steps between them, worked out on demand."""
+"""A program's states and the steps between them, worked out on demand.
+
+A state is a tuple of small numbers: one for the context, and one for each b-thread's own state.
+`Contexts` and `Threads` hand out the numbers, and run the program's code only for a step that they
+have not seen. `Selector` says which events can be selected, and `StepFinder` where each leads.
+A `Goal` asks whether an event or a state meets one of the program's claims.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from bp import Event, Program, ProgramError, Trace
-from bp.lowlevel import Sync, recipe_of
-from verification.checker.properties.endings import Inspections, inspect_end
+from bp import Event, EventSet, Program, ProgramError, Trace
+from bp.lowlevel import Property, Sync, holds_event, is_true, recipe_of
 from verification.checker.purity.monitor import Monitor
 from verification.checker.refusal import Refusal
-from verification.checker.results import Violation
-from verification.checker.space.contexts import Contexts, Numbering
+from verification.checker.space.contexts import Contexts, LazyTable, Numbering, Snapshot
 from verification.checker.space.runner import CLOSE
 from verification.checker.space.selection import Selector
-from verification.checker.space.snapshots import LazyTable, Snapshot
-from verification.checker.space.stepping import NO_EVENT, State, Step, Stepper
-from verification.checker.space.threads import Threads
+from verification.checker.space.stepping import ENDED, NO_EVENT, State, Step, StepFinder
+from verification.checker.space.threads import Threads, is_waiting
+from verification.checker.violations import Inspections, Marked, Violation, inspect_end
 
-__all__ = ["NO_EVENT", "State", "StateSpace", "Step"]
+__all__ = ["NO_EVENT", "Goal", "State", "StateSpace", "Step", "inspections_at_stop"]
 
 
 class StateSpace:
-    """The graph that the checker searches.
+    """The graph that the checker searches: a program's states, and the steps from each.
 
     `watched=False` skips the search for shared state and hidden randomness, for code that is ours.
+
+    >>> from bp import Event, Program, sync
+    >>> def lamp():
+    ...     while True:
+    ...         yield sync(request=Event("flash"))
+    >>> program = Program()
+    >>> _ = program.add(lamp)
+    >>> with StateSpace(program) as space:
+    ...     [(_, first, _)] = space.start()
+    ...     [(event, second, _)] = space.successors(first)
+    >>> space.events[event].name, second == first
+    ('flash', True)
     """
 
     def __init__(self, program: Program, *, watched: bool = True) -> None:
@@ -37,7 +53,7 @@ class StateSpace:
         self.events = self._events.values
         parts = self.recipe, self.monitor, self.threads, self.contexts
         self._selector = Selector(*parts, self._events)
-        self._stepper = Stepper(*parts, self.events)
+        self._stepper = StepFinder(*parts, self.events)
         self._hot = LazyTable(lambda number: self.threads.locals[number].statement.hot)
         self._clean: set[int] = set()
 
@@ -61,10 +77,11 @@ class StateSpace:
 
     def successors(self, state: State, selectable: Iterable[int] | None = None) -> list[Step]:
         """Return every step from a state, or those by some of its `offers`."""
-        if state[0] & 1:
+        if state[0] & ENDED:
             return []
         try:
-            selectable = self._selector.selectable(state) if selectable is None else selectable
+            if selectable is None:
+                selectable = self._selector.selectable(state)
         except ProgramError as error:
             return [(NO_EVENT, error, ())]
         return self._stepper.steps(state, selectable)
@@ -99,12 +116,17 @@ class StateSpace:
         """Whether the requests that were seen so far differ in priority."""
         return self._selector.has_priorities
 
+    @property
+    def has_hot_bids(self) -> bool:
+        """Whether any bid that was seen so far is hot."""
+        return any(is_waiting(local) and local.statement.hot for local in self.threads.locals[1:])
+
     def requested(self, state: State) -> set[int]:
         """Return the events that are requested, blocked or not."""
         return self._selector.requested(state)
 
     def requester(self, state: State, event: int) -> tuple[str, int]:
-        """Return a b-thread that requests an event, and the event's place in its request."""
+        """Return a b-thread that requests an event, and the event's index in its request."""
         return self._selector.requester(state, event)
 
     def blocks(self, number: int, event: Event, context: Snapshot) -> bool:
@@ -126,7 +148,7 @@ class StateSpace:
 
     def has_ended(self, state: State) -> bool:
         """Return whether the program has declared its end."""
-        return bool(state[0] & 1)
+        return bool(state[0] & ENDED)
 
     def is_hot(self, state: State) -> bool:
         """Return whether any b-thread is hot."""
@@ -158,3 +180,43 @@ class StateSpace:
             if self.threads.context_reads == reads:
                 self._clean.add(number)
         return None
+
+
+class Goal:
+    """A `sometimes` or an `always_possible`. Its questions may raise `ProgramError`."""
+
+    def __init__(self, space: StateSpace, claim: Property) -> None:
+        self.name = claim.name
+        self.is_event = isinstance(claim.test, EventSet)
+        self._space = space
+        self._test = claim.test
+        self._label = f"property {claim.name!r}"
+        self._answers: dict[int, bool] = {}
+
+    def is_met_by(self, event: int) -> bool:
+        """Return whether selecting the event meets the goal."""
+        if not isinstance(self._test, EventSet):
+            return False
+        if event not in self._answers:
+            action = partial(holds_event, self._test, self._space.events[event], self._label)
+            self._answers[event] = self._space.monitor.run(self._label, action)
+        return self._answers[event]
+
+    def is_met_in(self, state: State) -> bool:
+        """Return whether the state's context meets the goal."""
+        if isinstance(self._test, EventSet):
+            return False
+        context = self._space.context(state)
+        if context.number not in self._answers:
+            action = partial(is_true, context, self._label, self._test)
+            self._answers[context.number] = self._space.monitor.run(self._label, action)
+        return self._answers[context.number]
+
+
+def inspections_at_stop(space: StateSpace, state: State, inspections: Inspections) -> Inspections:
+    """Return `inspections.at_stop` for a state, with the marking's code under watch."""
+    for claim in space.recipe.possibilities:
+        if isinstance(claim, Marked):
+            action = partial(inspections.at_stop, space.recipe, space.context(state))
+            return space.monitor.run(f"property {claim.name!r}", action)
+    return inspections

@@ -14,21 +14,21 @@ from typing import Any, NamedTuple, TypeAlias
 from bp import Event, ProgramError
 from bp.lowlevel import BrokenInvariant, Recipe, Sync, holds_event, id_order
 from verification.checker.purity.monitor import Monitor
-from verification.checker.space.contexts import Contexts
+from verification.checker.space.contexts import Contexts, LazyTable, Snapshot
 from verification.checker.space.outcomes import Outcome, Picked, combine, settle, start_children
 from verification.checker.space.runner import CLOSE, GO
-from verification.checker.space.snapshots import LazyTable, Snapshot
 from verification.checker.space.threads import Local, Threads, is_waiting
 
 State: TypeAlias = tuple[int, ...]
 """A head, and then the numbers of the b-threads' states, sorted.
 
-The head is twice the context's number, plus 1 once the program has ended.
+The head is twice the context's number, plus `ENDED` once the program has ended.
 """
 
 Step: TypeAlias = tuple[int, State | ProgramError, tuple[Picked, ...]]
 """An event's number (`NO_EVENT` for the start), where it leads, and the choices made on the way."""
 
+ENDED = 1
 NO_EVENT = -1
 _NOT_SIMPLE = -1
 
@@ -42,7 +42,7 @@ class _Change(NamedTuple):
     """Both are bits of the context's matches."""
 
 
-class Stepper:
+class StepFinder:
     """Works out the steps by given events. It never asks whether they can be selected."""
 
     def __init__(
@@ -136,7 +136,10 @@ class Stepper:
         except ProgramError as error:
             return error
         old, new = before.matching, after.matching
-        return _Change(after.number * 2 + ends, old & ~new, new & ~old)
+        head = after.number * 2
+        if ends:
+            head += ENDED
+        return _Change(head, old & ~new, new & ~old)
 
     def _entering(self, context: Snapshot, matches: int) -> list[Local]:
         self._context = context
@@ -147,9 +150,9 @@ class Stepper:
         ]
 
     def _in_order(self, matches: int) -> list[tuple[str, Any]]:
-        places = {query: place for place, query in enumerate(self._recipe.queries)}
+        ranks = {query: rank for rank, query in enumerate(self._recipe.queries)}
         found = self._contexts.matches.among(matches)
-        return sorted(found, key=lambda match: (places[match[0]], id_order(match[1])))
+        return sorted(found, key=lambda match: (ranks[match[0]], id_order(match[1])))
 
     def _simple_start(self, key: tuple[str, Any, int]) -> list[int]:
         """Return the first states of a match's copies, or `_NOT_SIMPLE` if there is more to say."""
@@ -196,12 +199,16 @@ class Stepper:
                 and self._threads.context_reads == reads
             ):
                 return result.number
-        first, *others = self._resume(number, event) or [Outcome(), Outcome()]
-        if others or any(first[1:]) or self._threads.context_reads != reads:
+        outcomes = self._resume(number, event)
+        if len(outcomes) != 1 or self._threads.context_reads != reads:
             return _NOT_SIMPLE
-        return first.states[0] if first.states else 0
+        states, choices, children, error = outcomes[0]
+        if choices or children or error:
+            return _NOT_SIMPLE
+        return states[0] if states else 0
 
     def _general_step(self, threads: State, event: int, change: _Change) -> list[Step]:
+        """Return the steps by an event, with every combination of the b-threads' outcomes."""
         context, states, leaving = self._context, self._threads.locals, change.leaving
         moves, settled, outcomes = self._moves[event], [], [Outcome()]
         for number in threads:
@@ -218,6 +225,7 @@ class Stepper:
         return self._finish(event, change.head, outcomes, entering, threads, context)
 
     def _leave(self, local: Local, event: int, context: Snapshot) -> ProgramError | None:
+        """End a live copy whose entity no longer matches, and return any error from that."""
         selected, bid = self._events[event], local.statement
         if type(bid.interrupt) is not tuple or type(bid.wait_for) is not tuple:
             try:
@@ -248,6 +256,7 @@ class Stepper:
         before: State,
         context: Snapshot,
     ) -> list[Step]:
+        """Start the new b-threads and any children, and return a step for each outcome."""
         begun: list[int] = []
         for local in starting:
             first = self._threads.step(local, GO, GO, context)

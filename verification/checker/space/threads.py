@@ -24,8 +24,8 @@ from verification.checker.identity.kinds import is_flat_bid
 from verification.checker.purity.monitor import Monitor
 from verification.checker.purity.self_test import broken_assumption
 from verification.checker.refusal import Refusal, Unrepeatable, differs_on_replay
+from verification.checker.space.contexts import Memo, Recorder, Snapshot
 from verification.checker.space.runner import CLOSE, Input, Runner, never_equal
-from verification.checker.space.snapshots import Memo, Recorder, Snapshot
 
 _ENDED = object()
 """In the cache of steps, where `None` means that a step is not known."""
@@ -196,6 +196,7 @@ class Threads:
         return bool(answers.pop())
 
     def _run(self, local: Local, given: Input, context: Snapshot, recorder: Recorder) -> Result:
+        """Take a step that is not cached, on the real generator and on any twin."""
         runners = self._copies(local) or self._take_runners(local)
         endings: list[Any] = []
         failure, source = None, source_name(local.thread.name)
@@ -203,7 +204,8 @@ class Threads:
             try:
                 # The first is watched on its own, since its twin could flip a shared flag back.
                 if endings:
-                    runner.feed(given, echo := Recorder(context))
+                    echo = Recorder(context)
+                    runner.feed(given, echo)
                     # A cache that spares the twin a read would hide that read from other steps.
                     if echo.questions != recorder.questions:
                         raise _unrepeatable(local)
@@ -234,6 +236,7 @@ class Threads:
         return result
 
     def _arrive(self, origin: Local, runner: Runner, identity: Any) -> Local:
+        """Return the state in which a generator now waits, numbering it if it is new."""
         captured, state = identity
         if not captured:
             self.uncaptured[origin.thread.name] = None
@@ -274,10 +277,13 @@ class Threads:
         count = self._steps_run[name] = self._steps_run.get(name, 0) + 1
         varies = reach.traits.makes_addresses and reach.traits.may_see_a_set
         is_due = count <= _ALWAYS_RUN_TWICE or not count % _THEN_ONE_IN
-        wanted = 1 + bool(monitor.is_on and (is_due or varies or monitor.doubts or reach.caches))
+        has_twin = monitor.is_on and (is_due or varies or monitor.doubts or reach.caches)
+        wanted = 2 if has_twin else 1
         is_last = local.open_steps == 1 and name not in self._readers
+        if is_last:
+            wanted -= len(local.runners)
         copies = []
-        for _ in range(wanted - len(local.runners) * is_last):
+        for _ in range(wanted):
             if (copy := local.runners[-1].copy()) is None:
                 return []
             copies.append(copy)
@@ -303,7 +309,7 @@ class Threads:
             history.append((given, context))
         self.steps_replayed += len(history)
         has_twin = self._monitor.is_on and not reach.has_remembered
-        runners = [Runner(root.thread, reach) for _ in range(1 + has_twin)]
+        runners = [Runner(root.thread, reach) for _ in range(2 if has_twin else 1)]
         for runner in runners:
             for given, context in reversed(history):
                 try:

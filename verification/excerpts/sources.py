@@ -1,7 +1,8 @@
-"""An excerpt's states from plain runs, for a program whose search cannot be trusted.
+"""The two sources of an excerpt's states.
 
-Such a program may keep state anywhere. So each run has a process of its own, and no two states
-are taken to be the same.
+`SearchedStates` reads the checker's own state space, in which equal states are one. `PlainStates`
+is for a program whose search cannot be trusted. Such a program may keep state anywhere, so each
+run has a process of its own, and no two states are taken to be the same.
 """
 
 from __future__ import annotations
@@ -12,20 +13,118 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from functools import partial
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from bp import Context, Event, Program, ProgramError
-from bp.lowlevel import Choose, Machine, recipe_of
+from bp.lowlevel import Choose, Machine, Scene, id_order, recipe_of
 from bpfiles import Budget, LimitReached
-from verification.checker.audit.processes import Forked, Place, Unavailable
+from verification.checker.audit.processes import Executor, Forked, Unavailable
 from verification.checker.purity.calls import Calls
 from verification.checker.refusal import Refusal
+from verification.checker.space.state_space import NO_EVENT, State, StateSpace, Step
 from verification.excerpts.building import Script, ScriptStep, Successor
 from verification.excerpts.views import ChoiceView, StateView, Viewer, value_text
+from verification.traces.graph import ways
+
+_ALLOWANCE = 600_000
+_COST_OF_A_RUN = 100
+"""Running the program's code once under watch, against listing one bid, entity or step."""
+
+Node = State | StateView
+"""What a failed step leaves is no state, so its view stands for it."""
 
 MOST_RUNS = 60
-
 _Choices = tuple[ChoiceView, ...]
+
+
+class SearchedStates:
+    """A `StateSource` on a state space. Any of its calls may raise `Refusal`."""
+
+    def __init__(self, space: StateSpace) -> None:
+        self._space = space
+        self._viewer = Viewer(space.recipe)
+        self._views: dict[State, tuple[StateView, list[Event]]] = {}
+        self._steps: dict[State | None, tuple[dict[str, list[Step]], bool]] = {}
+        self._listed = 0
+        space.threads.goes_on = True
+
+    @property
+    def work(self) -> float:
+        return (self._listed + _COST_OF_A_RUN * self._space.monitor.runs) / _ALLOWANCE
+
+    def view(self, node: Node) -> StateView:
+        if isinstance(node, StateView):
+            return node
+        if node not in self._views:
+            view, _ = self._views[node] = self._new_view(node)
+            self._listed += len(view.bids) + len(view.context) + len(view.requests)
+        return self._views[node][0]
+
+    def printed(self, node: State, request: int) -> str:
+        return str(self._views[node][1][request])
+
+    def successors(self, node: State | None, request: int) -> tuple[list[Successor], bool]:
+        by_event, are_all = self._steps_from(node)
+        text = "" if node is None else self.view(node).requests[request].event
+        found = []
+        for event, target, choices in by_event[text]:
+            # The search resumes b-threads in an order of its own.
+            ordered = sorted(choices, key=itemgetter(0))
+            views = tuple(ChoiceView(name, at, value_text(value)) for name, at, value in ordered)
+            end = target if isinstance(target, tuple) else self._failed(node, event, target)
+            found.append(Successor(views, end))
+        found.sort(key=itemgetter(0))
+        return found, are_all or not any(successor.choices for successor in found)
+
+    def _steps_from(self, state: State | None) -> tuple[dict[str, list[Step]], bool]:
+        if state not in self._steps:
+            steps, are_all = ways(self._space, state)
+            self._listed += len(steps)
+            by_event: dict[str, list[Step]] = {}
+            for step in steps:
+                by_event.setdefault(self._text(step[0]), []).append(step)
+            self._steps[state] = by_event, are_all and not self._space.threads.left_unfollowed
+        return self._steps[state]
+
+    def _text(self, event: int) -> str:
+        return "" if event == NO_EVENT else self._viewer.event(self._space.events[event])
+
+    def _new_view(self, state: State) -> tuple[StateView, list[Event]]:
+        space, context, error = self._space, self._space.context(state), None
+        try:
+            selectable = set(map(self._text, next(space.offers(state), ())))
+        except ProgramError as failure:  # A blocking predicate has raised.
+            selectable, error = set(), failure
+        numbers = {self._text(event): event for event in sorted(space.requested(state))}
+        blocking = [space.threads.locals[number] for number in state[1:]]
+        blocking = [local for local in blocking if local.statement.block != ()]
+
+        def blockers(event: Event) -> set[str]:
+            number = numbers[self._viewer.event(event)]
+            self._listed += len(blocking)
+            found = [one for one in blocking if space.surely_blocks(one.number, number, context)]
+            return {local.thread.name for local in found}
+
+        view, events = self._viewer.state(
+            space.bids(state), Context(context), space.has_ended(state), selectable, blockers
+        )
+        if not error and not selectable:
+            error = space.clean_up_error(state)
+        if error:
+            view = view._replace(outcome="failed", failure=error.summary)
+        return view, events
+
+    def _failed(self, state: State | None, event: int, error: ProgramError) -> StateView:
+        space = self._space
+        if state is None:
+            entities = sorted(space.recipe.entities.values(), key=lambda one: id_order(one.id))
+        else:
+            # The effects come first, and what they leave is what an invariant has refused.
+            after = Scene(space.recipe, space.context(state)).after(space.events[event])
+            entities = list(after)
+        self._listed += len(entities)
+        return StateView((), self._viewer.context(entities), failure=error.summary)
 
 
 class _Arrival(NamedTuple):
@@ -41,16 +140,20 @@ class PlainStates:
     """A `StateSource` whose nodes form a tree. It begins by running each of the `scripts`."""
 
     def __init__(
-        self, place: Place, scripts: Sequence[Script], deadline: float, megabytes: float | None
+        self,
+        executor: Executor,
+        scripts: Sequence[Script],
+        deadline: float,
+        megabytes: float | None,
     ) -> None:
         self.ran_out_of_time = False
-        self._place, self._deadline, self._megabytes = place, deadline, megabytes
+        self._executor, self._deadline, self._megabytes = executor, deadline, megabytes
         self._nodes: list[tuple[int | None, _Arrival]] = []
         self._children: dict[tuple[int | None, str], dict[_Choices, int]] = {}
         for steps in [script.steps for script in scripts] or [[ScriptStep("")]]:
             self._run(steps)
         # Only forks are cheap enough, and clean enough, to branch off the scripts.
-        self._runs = 0 if isinstance(place, Forked) else MOST_RUNS
+        self._runs = 0 if isinstance(executor, Forked) else MOST_RUNS
 
     @property
     def work(self) -> float:
@@ -93,7 +196,7 @@ class PlainStates:
     def _run(self, steps: Sequence[ScriptStep]) -> None:
         job = partial(_follow_within, steps=steps, megabytes=self._megabytes)
         try:
-            arrivals = self._place.run(job, self._deadline)
+            arrivals = self._executor.run(job, self._deadline)
         except Unavailable:
             self.ran_out_of_time = time.monotonic() >= self._deadline
             return
@@ -139,6 +242,8 @@ def _follow(program: Program, steps: Sequence[ScriptStep]) -> list[_Arrival]:
 
 
 class _Run:
+    """A plain run that takes one scripted step at a time, and views each state."""
+
     def __init__(self, program: Program) -> None:
         recipe = recipe_of(program)
         self.machine = Machine(recipe, self._choose, ())
@@ -181,7 +286,9 @@ class _Run:
                 machine.shut_down(quietly=False)
             except ProgramError as failure:
                 error = failure
-        return view._replace(outcome="failed", failure=error.summary) if error else view, events
+        if error:
+            view = view._replace(outcome="failed", failure=error.summary)
+        return view, events
 
     def _choose(self, thread: str, statement: Choose) -> Any:
         options = statement.options

@@ -1,0 +1,210 @@
+"""Violations: what a counterexample holds, and which endings of a run are one.
+
+The search and the plain runs of the audit both judge a stop with `inspect_end`, so they cannot
+differ on what a deadlock is. Two violations are the same if they have one `cause_of`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from bp import Event, EventSet, ProgramError, Trace
+from bp.lowlevel import BrokenInvariant, Machine, Property, Recipe, Sync, is_true
+
+UNDER_FAIRNESS = ", even under {} fairness"
+_LINES_SHOWN = 12
+_EVENTS_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class Violation:
+    """A counterexample. `program.replay(violation.trace)` repeats it on the runtime.
+
+    `kind` is `assertion`, `exception`, `invariant`, `deadlock`, `hang`, `hot-termination`,
+    `hot-cycle`, `unreachable` or `no-return`. In a hot cycle, the events from index `cycle_start`
+    on repeat for ever.
+    """
+
+    kind: str
+    message: str
+    source: str | None = None
+    trace: Trace = field(default_factory=Trace)
+    cycle_start: int | None = None
+    error: ProgramError | None = field(default=None, compare=False)
+
+    def to_json(self) -> dict[str, Any]:
+        """Return the violation as plain data."""
+        return {
+            "kind": self.kind,
+            "message": self.message,
+            "source": self.source,
+            "trace": [str(event) for event in self.trace],
+            "choices": [{**c._asdict(), "value": c.value_text} for c in self.trace.choices],
+            "cycle_start": self.cycle_start,
+        }
+
+    def __str__(self) -> str:
+        lines = [f"{self.kind}: {self.message}"]
+        chosen: dict[int, list[str]] = {}
+        for choice in self.trace.choices:
+            chosen.setdefault(choice.step, []).append(f"       {choice}")
+        lines += chosen.get(0, [])
+        for index, event in enumerate(self.trace):
+            if index == self.cycle_start:
+                lines.append("  then, for ever:")
+            lines += [f"  {index + 1:>3}. {event}", *chosen.get(index + 1, [])]
+        if not self.trace and self.kind != "unreachable":
+            lines.append("  before the first event")
+        return "\n".join(lines)
+
+
+def cause_of(fault: Violation | ProgramError) -> Hashable:
+    """Return what makes two violations the same. One line that fails on many values is one."""
+    if isinstance(fault, ProgramError):
+        return fault.source, type(fault.__cause__).__name__, fault.location or fault.summary
+    return cause_of(fault.error) if fault.error else (fault.kind, fault.message)
+
+
+def distinct(violations: list[Violation]) -> list[Violation]:
+    """Return the first violation of each cause, in order."""
+    found: dict[Hashable, Violation] = {}
+    for violation in violations:
+        found.setdefault(cause_of(violation), violation)
+    return list(found.values())
+
+
+def fairness_of(cycle: Violation) -> str | None:
+    """Return the fairness under which a hot cycle was found, which its message states."""
+    for fairness in ("weak", "strong"):
+        if cycle.message.endswith(UNDER_FAIRNESS.format(fairness)):
+            return fairness
+    return None
+
+
+class Inspections(NamedTuple):
+    """Which violations are looked for, beyond errors."""
+
+    deadlocks: bool = False
+    liveness: bool = False
+    hot_program: bool = False
+    fairness: str | None = None
+    all_violations: bool = False
+    only_finite: bool = False
+    """Leave out what no finite trace shows: hot cycles, and goals."""
+    hangs: bool = False
+
+    def at_stop(self, recipe: Recipe, context: Any) -> Inspections:
+        """Return the inspections for a run that stops in this context."""
+        if (self.deadlocks or self.hangs) and any(
+            _is_met(claim, context) for claim in recipe.possibilities if isinstance(claim, Marked)
+        ):
+            return self._replace(deadlocks=False, hangs=False)
+        return self
+
+
+class Marked(Property):
+    """An `always_possible` goal that names good end states: a stop there is no deadlock or hang."""
+
+    __slots__ = ()
+
+
+def _is_met(claim: Property, context: Any) -> bool:
+    try:
+        return not isinstance(claim.test, EventSet) and is_true(context, claim.name, claim.test)
+    except ProgramError:  # It is reported where the goal itself is judged.
+        return False
+
+
+def failure(error: ProgramError, trace: Trace) -> Violation:
+    """Return the violation for an error at the end of a trace."""
+    kind = "assertion" if isinstance(error.__cause__, AssertionError) else "exception"
+    if isinstance(error, BrokenInvariant):
+        kind = "invariant"
+    error.trace = trace
+    return Violation(kind, error.summary, error.source, trace, error=error)
+
+
+def outcome_of_stop(has_ended: bool, has_requests: bool) -> str:
+    """Return the outcome of a run in which nothing can be selected."""
+    if has_ended:
+        return "ended"
+    return "deadlock" if has_requests else "finished"
+
+
+def inspect_end(
+    bids: Mapping[str, Sync],
+    ended: bool,
+    inspections: Inspections,
+    trace: Callable[[str], Trace],
+    blockers: Callable[[Event], Iterable[str]],
+    clean_up: Callable[[], ProgramError | None],
+) -> Violation | None:
+    """Judge a state in which nothing can be selected. `trace` is given the run's outcome."""
+    stuck = not ended and any(bid.request for bid in bids.values())
+    outcome = outcome_of_stop(ended, stuck)
+    if stuck and inspections.deadlocks:
+        return Violation("deadlock", _describe_deadlock(bids, blockers), None, trace(outcome))
+    hot = sorted(name for name, bid in bids.items() if bid.hot)
+    if hot and inspections.liveness:
+        message = f"the program stops while {', '.join(hot)} is still hot"
+        return Violation("hot-termination", message, hot[0], trace(outcome))
+    error = clean_up()
+    return failure(error, trace(outcome)) if error else None
+
+
+def inspect_run(
+    machine: Machine, inspections: Inspections, trace: Callable[[str], Trace]
+) -> Violation | None:
+    """Judge a plain run in which nothing can be selected, and end its b-threads."""
+
+    def clean_up() -> ProgramError | None:
+        try:
+            machine.shut_down(quietly=False)
+        except ProgramError as error:
+            return error
+        return None
+
+    bids = {name: thread.statement for name, thread in machine.threads.items()}
+    inspections = inspections.at_stop(machine.recipe, machine.store)
+    violation = inspect_end(bids, machine.ended, inspections, trace, machine.blockers, clean_up)
+    if violation or not inspections.hangs:
+        return violation
+    if machine.ended or machine.agenda.has_requests or machine.has_finished_thread:
+        return None
+    events = trace("finished")
+    return hang(bids, events) if events else None
+
+
+def hang(bids: Mapping[str, Sync], trace: Trace, *, is_circular: bool = False) -> Violation:
+    """Return the violation for b-threads that wait for ever, which says who waits for what."""
+    cause = "these b-threads wait for each other" if is_circular else "no b-thread has finished"
+    lines = [f"  {name} waits for {_awaited(bids[name])}" for name in sorted(bids)]
+    heading = f"nothing is requested, and {cause}"
+    return Violation("hang", "\n".join([heading, *_shortened(lines)]), None, trace)
+
+
+def _awaited(bid: Sync) -> str:
+    if isinstance(bid.wait_for, EventSet):
+        return repr(bid.wait_for)
+    events = [str(event) for event in bid.wait_for[:_EVENTS_SHOWN]]
+    if len(bid.wait_for) > _EVENTS_SHOWN:
+        events.append(f"{len(bid.wait_for) - _EVENTS_SHOWN} more")
+    return " or ".join(events) or "nothing"
+
+
+def _shortened(lines: list[str]) -> list[str]:
+    if len(lines) <= _LINES_SHOWN:
+        return lines
+    return [*lines[:_LINES_SHOWN], f"  and {len(lines) - _LINES_SHOWN} more"]
+
+
+def _describe_deadlock(bids: Mapping[str, Sync], blockers: Callable[[Event], Iterable[str]]) -> str:
+    requests = [(name, event) for name in sorted(bids) for event in bids[name].request]
+    lines = ["every request is blocked"]
+    for name, event in requests[:_LINES_SHOWN]:
+        lines.append(f"  {name} requests {event}, blocked by {', '.join(sorted(blockers(event)))}")
+    if len(requests) > _LINES_SHOWN:
+        lines.append(f"  and {len(requests) - _LINES_SHOWN} more")
+    return "\n".join(lines)
