@@ -25,7 +25,6 @@ from bp import (
 )
 from verification import check
 from verification.checker.audit import auditor
-from verification.checker.audit.processes import Here
 
 NAMES = "abc"
 DEPTH = 4
@@ -192,9 +191,8 @@ def paths_of(graph):
 
 @settings(max_examples=150)
 @given(programs())
-def test_the_checker_sees_what_plain_enumeration_sees(monkeypatch, program):
-    # The audit stays on, so that any false alarm shows, but a fork for each program is slow.
-    monkeypatch.setattr(auditor, "clean_executor", lambda program, reach: Here(program))
+def test_the_checker_sees_what_plain_enumeration_sees(quick_audit, program):
+    # The audit stays on, so that any false alarm shows.
     agrees_with_enumeration(program)
 
 
@@ -352,8 +350,9 @@ def programs_with(draw, kinds, threads):
 
 @settings(max_examples=80)
 @given(programs_with(OWN_KINDS, threads=1))
-def test_a_b_threads_own_state_of_any_kind_is_seen_by_the_search_itself(monkeypatch, program):
-    monkeypatch.setattr(auditor, "clean_executor", lambda program, reach: Here(program))
+def test_a_b_threads_own_state_of_any_kind_is_seen_by_the_search_itself(
+    quick_audit, monkeypatch, program
+):
     monkeypatch.setattr(auditor.Auditor, "audit", lambda *_: [])
     agrees_with_enumeration(program)
 

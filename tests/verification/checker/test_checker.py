@@ -1,10 +1,13 @@
 import asyncio
 import json
+import subprocess
+import sys
 
 import networkx
 import pytest
 
 from bp import Event, Program, ProgramError, choose, start, sync
+from bpfiles import LimitReached
 from verification import check
 
 A, B, C = Event("a"), Event("b"), Event("c")
@@ -273,3 +276,25 @@ def test_any_exception_is_a_violation_that_replays(kind, part):
 def test_the_memory_limit_gives_no_verdict():
     result = check(program_of(counter), max_memory=1)
     assert (result.verdict, result.reason) == ("incomplete", "stopped at the memory limit of 1 MB")
+
+
+def test_a_limit_without_words_is_still_no_proof(monkeypatch):
+    def stop(progress):
+        raise LimitReached
+
+    def once():
+        yield sync(request=Event("a"))
+
+    monkeypatch.setattr("verification.checker.search._PROGRESS_SECONDS", -1)
+    program = Program()
+    program.add(once)
+    result = check(program, progress=stop)
+    assert (result.verdict, result.reason) == ("incomplete", "stopped at a limit")
+
+
+def test_a_plain_check_loads_no_numpy():
+    script = (
+        "import sys, bp, verification; "
+        "assert verification.check(bp.Program()) and 'numpy' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

@@ -171,6 +171,7 @@ def without_audit(monkeypatch):
 
 # The later seeds are some of those on which weak and strong fairness disagree.
 @pytest.mark.parametrize("seed", [*range(15), 17, 28, 33, 37, 51, 63])
+@pytest.mark.usefixtures("quick_audit")
 def test_all_three_questions(seed):
     tables = generate(seed)
     graph, depths = graph_of(tables)

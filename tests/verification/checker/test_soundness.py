@@ -68,6 +68,7 @@ def is_violated_and_replays(program):
 def first_line_alone(program, monkeypatch):
     """Return whether the search would hold by itself, with nothing left for an audit to clear."""
     monkeypatch.setattr(Auditor, "_try_out", lambda *_: None)
+    monkeypatch.setattr(Auditor, "hunt", lambda *_: None)  # It can only find violations.
     result = apart(lambda: check(program, max_states=1000).to_json())
     return result["verdict"] == "holds" and "each step depending only" in result["rests_on"][1]
 
@@ -138,6 +139,7 @@ def test_a_player_with_a_stale_cache_is_shown_its_mistake():
     assert (figures.optimal, figures.never_loses, figures.counterexample[0]) == (False, False, "X5")
 
 
+@pytest.mark.usefixtures("short_hunt")
 def test_a_player_with_state_on_an_enum_member_is_refused():
     with pytest.raises(bpevo.InputError, match=r"changes Seat\.NOUGHTS"):
         bpevo.verify(f"{PROGRAMS}/players/enum_member_mood.py")

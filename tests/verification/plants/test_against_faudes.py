@@ -3,6 +3,8 @@
 import random
 import warnings
 
+import pytest
+
 from bp import Event, Program, named, sync
 from verification import Plant
 
@@ -102,5 +104,6 @@ def hold_against_faudes(seed):
     return "allows all" if best.decisions.allowed.all() else "blocks"
 
 
+@pytest.mark.usefixtures("quick_audit")
 def test_the_same_supervisor_or_none():
     assert {"none", "blocks", "stops"} <= set(map(hold_against_faudes, range(20)))

@@ -74,6 +74,7 @@ def exported(controller, target):
         ("(after(ram.depth) == 5) - 2 * (gate.is_open == true) <= -1", True),
     ],
 )
+@pytest.mark.usefixtures("quick_audit")
 def test_a_rule_blocks_only_if_it_would_whatever_the_event_leaves(condition, is_proven):
     controller, plant = rules(condition), ram().afresh()
     verdict = verify_controller(controller, plant)

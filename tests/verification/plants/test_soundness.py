@@ -97,6 +97,7 @@ def test_the_plants_b_threads_are_not_taken_for_the_controllers():
         ("controllable", "counts"),
     ],
 )
+@pytest.mark.usefixtures("short_hunt")
 def test_an_impure_predicate_gives_no_proof(role, habit):
     calls = []
 

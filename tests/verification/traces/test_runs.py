@@ -96,6 +96,7 @@ def generated(seed):
     return program
 
 
+@pytest.mark.usefixtures("quick_audit")
 def test_generated_programs_have_the_runs_that_plain_enumeration_finds():
     outcomes = Counter()
     for seed in range(16):
@@ -124,6 +125,7 @@ def walk(edges):
 
 @pytest.mark.parametrize("bound", [None, 3])
 @pytest.mark.parametrize("seed", range(4))
+@pytest.mark.usefixtures("quick_audit")
 def test_a_cover_takes_every_transition_of_any_graph(seed, bound):
     random, program = Random(seed), Program()
     edges = sorted({(0, 1), *((random.randrange(6), random.randrange(8)) for _ in range(14))})

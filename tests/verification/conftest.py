@@ -1,0 +1,23 @@
+import pytest
+
+from verification.checker.audit import auditor
+from verification.checker.audit.processes import Here
+from verification.checker.purity.monitor import Monitor
+from verification.traces import runs
+
+
+@pytest.fixture
+def quick_audit(monkeypatch):
+    """For many pure programs from one generator: audit each in this process, without a fork.
+
+    They share their source, so it is not searched for chance again each time either.
+    """
+    for module in (auditor, runs):
+        monkeypatch.setattr(module, "clean_executor", lambda program, reach: Here(program))
+    monkeypatch.setattr(Monitor, "left_to_chance", lambda monitor: None)
+
+
+@pytest.fixture
+def short_hunt(monkeypatch):
+    """For a refused program with no failure to find, which would take 200 processes."""
+    monkeypatch.setattr(auditor, "_HUNT_RUNS", 5)
