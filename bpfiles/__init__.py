@@ -19,7 +19,6 @@ from bpfiles.display import Displayable, renderers
 from bpfiles.document import Document
 from bpfiles.dumping import Inline, to_csv, to_yaml
 from bpfiles.errors import InputError, Problem, counted, described, quoted, unknown
-from bpfiles.memory import MemoryLimit
 from bpfiles.modules import (
     is_python_reference,
     load_python,
@@ -49,7 +48,6 @@ from bpfiles.storage import (
     write_new_file,
     writing,
 )
-from bpfiles.work import guarded, limited, whole_or_not_at_all
 
 __all__ = [
     "RECORD",
@@ -60,7 +58,6 @@ __all__ = [
     "Inline",
     "InputError",
     "LimitReached",
-    "MemoryLimit",
     "Node",
     "Number",
     "OneOrMore",
@@ -78,11 +75,9 @@ __all__ = [
     "default_megabytes",
     "described",
     "first_comment",
-    "guarded",
     "is_draft",
     "is_python_reference",
     "json_text",
-    "limited",
     "load_python",
     "normal_key",
     "normal_name",
@@ -105,7 +100,6 @@ __all__ = [
     "unknown",
     "users_error",
     "users_file",
-    "whole_or_not_at_all",
     "write_file",
     "write_json",
     "write_new_file",

@@ -7,7 +7,7 @@ import pytest
 
 import bpevo
 from bp import Event, Program, ProgramError, in_context, named, sync
-from gp import Evolution, Settings, make_problem
+from gp import Evolution, PlantSettings, make_problem
 from gp.controllers.table import Table
 from players.controllers import (
     BlockingRule,
@@ -80,7 +80,7 @@ def test_a_rule_blocks_only_if_it_would_whatever_the_event_leaves(condition, is_
     verdict = verify_controller(controller, plant)
     assert (verdict.safe, verdict.maximal) == (is_proven, is_proven)
     assert verify_controller(exported(controller, "bp")["program"], plant).safe == is_proven
-    problem = make_problem(Settings(plant=plant))
+    problem = make_problem(PlantSettings(plant=plant))
     assert problem.verify([problem.genome(controller)])[0].optimal == is_proven
     if not is_proven:
         assert str(verdict.counterexample.trace) == "swing, push"
@@ -136,12 +136,12 @@ def test_a_query_that_would_fail_is_not_seen_either():
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_an_evolved_controller_guards_a_machine_that_has_no_assertion(seed):
-    evolution = Evolution(Settings(plant=ram(), population=4, seed=seed))
+    evolution = Evolution(PlantSettings(plant=ram(), population=4, seed=seed))
     while evolution.generation < 5:
         evolution.step()
     problem = evolution.problem
     champion = problem.program(problem.simplify(evolution.champion.genome, 10))
-    assert problem.confirm(champion, 0).maximal
+    assert verify_controller(champion, ram()).maximal
     allows = exported(champion, "python")["Controller"]().allows
     for is_open in (False, True):
         for depth in (0, 1):

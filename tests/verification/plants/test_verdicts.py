@@ -7,8 +7,8 @@ import pytest
 
 import bpevo
 from bp import Event, Program, named, sync
+from bpevo.subjects.plant_task import PlantConfig
 from bpfiles import Budget
-from gp import Settings, make_problem
 from players.controllers import Controller
 from verification import Plant, verify_controller
 
@@ -180,9 +180,9 @@ def test_values_that_are_equal_but_act_differently_get_no_common_verdict():
 
 
 def test_confirming_without_time_gives_no_verdict():
-    problem = make_problem(Settings(plant=Plant(link(), "radio")))
+    task = PlantConfig(plant=Plant(link(), "radio")).task()
     with Budget(seconds=0):
-        verdict = problem.confirm(Controller(), 0)
+        verdict = task.confirm(Controller(), 0)
     assert answers(verdict) == (None, None, None)
     assert "limit of 0 seconds" in verdict.reason
-    assert not problem.meets_goal(verdict)
+    assert task.is_incomplete(verdict)

@@ -110,9 +110,6 @@ class Unavailable(Exception):
     """A job got no answer. The message says why."""
 
 
-OutOfTime = Unavailable
-
-
 class Executor(Protocol):
     """A way to run jobs on a program."""
 

@@ -2,6 +2,8 @@
 
 A graph is given as two arrays, of its transitions' sources and targets. One breadth-first search
 backwards from the states that meet a goal finds all from which it can still be met.
+
+SciPy is imported at first use, since commands that only name a plant would start slower with it.
 """
 
 from __future__ import annotations
@@ -11,8 +13,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import breadth_first_order, connected_components
 
 from bp import ProgramError
 from verification.checker.graph import START, Exploration
@@ -28,11 +28,15 @@ def sources_of(offsets: ArrayLike) -> NDArray[np.intp]:
 
 def components(size: int, sources: Any, targets: Any) -> Any:
     """Return a label for each state, the same for those that can reach each other."""
+    from scipy.sparse.csgraph import connected_components
+
     return connected_components(_matrix(size, sources, targets), connection="strong")[1]
 
 
 def can_reach(size: int, sources: Any, targets: Any, goals: Any) -> Any:
     """Return for each state whether it is one of `goals`, or a path leads from it to one."""
+    from scipy.sparse.csgraph import breadth_first_order
+
     backwards = _matrix(size + 1, np.r_[targets, np.full(len(goals), size)], np.r_[sources, goals])
     found = np.zeros(size + 1, bool)
     found[breadth_first_order(backwards, size, return_predecessors=False)] = True
@@ -40,6 +44,8 @@ def can_reach(size: int, sources: Any, targets: Any, goals: Any) -> Any:
 
 
 def _matrix(size: int, sources: Any, targets: Any) -> Any:
+    from scipy.sparse import csr_array
+
     # This form sums repeated edges, on which SciPy's search could loop for ever.
     ends = np.asarray(sources, np.int32), np.asarray(targets, np.int32)
     return csr_array((np.ones(len(sources)), ends), shape=(size, size))

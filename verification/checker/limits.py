@@ -1,3 +1,0 @@
-"""The old name of `Budget`."""
-
-from bpfiles import Budget as Limits  # noqa: F401
