@@ -97,15 +97,21 @@ def verify_seat(
     tally = Tally(player.game.start(first))
     try:
         ask_to_go_on()
-        with activity(f"Verifying {labels.player}, {first} opening"):
-            if engine == KERNEL and fits_the_kernel(player):
-                _walk_compiled(tally, player, first, budget, solving)
-                return labels.with_tally(tally)
-            places = places_for(player, first)
-            with contextlib.ExitStack() as stack:
-                move_graph = move_graph or stack.enter_context(moves_for(player, first, engine))
-                walk_into(tally, move_graph, places, budget)
-                grounds = move_graph.audit()
+        doing = f"Verifying {labels.player}, {first} opening"
+        if engine == KERNEL and fits_the_kernel(player):
+            solution = solution_for(player) if solving else None
+            if solution:
+                kernel_for(solution).walk_into(tally, player, first, budget)
+            else:
+                with activity(doing):
+                    oracle = search_oracle(player.game, first)
+                    LayerWalk(player, first, oracle).walk_into(tally, budget)
+            return labels.with_tally(tally)
+        places = places_for(player, first)
+        with activity(doing), contextlib.ExitStack() as stack:
+            move_graph = move_graph or stack.enter_context(moves_for(player, first, engine))
+            walk_into(tally, move_graph, places, budget)
+            grounds = move_graph.audit()
         faults = None if move_graph.faults is None else dict(move_graph.faults)
         return dataclasses.replace(labels, faults=faults, rests_on=grounds).with_tally(tally)
     except LimitReached as limit:
@@ -153,16 +159,6 @@ def kernel_for(solution: Solution) -> Kernel:
     if kernel is None or kernel.solution.game != solution.game:
         kernel = _kernels.latest = Kernel(solution)
     return kernel
-
-
-def _walk_compiled(
-    tally: Tally, player: Player, first: Side, budget: Budget, solving: bool
-) -> None:
-    solution = solution_for(player) if solving else None
-    if solution:
-        kernel_for(solution).walk_into(tally, player, first, budget)
-    else:
-        LayerWalk(player, first, search_oracle(player.game, first)).walk_into(tally, budget)
 
 
 class PolicyMoves(PlaceMoves):

@@ -106,11 +106,27 @@ def players(draw, games=tuple(SMALL_GAMES)):
     return Player(game, draw(some(contexts, 1, 4)) + fallback * draw(st.integers(0, 3)))
 
 
+def by_layers(player, first, oracle):
+    tally = Tally(player.game.start(first))
+    LayerWalk(player, first, oracle).walk_into(tally, Budget())
+    return Verification.of(player, first, "kernel").with_tally(tally)
+
+
 @settings(max_examples=70)
 @given(players(), st.sampled_from("XO"))
-def test_the_engines_agree_on_random_players(player, first):
+def test_all_walks_agree_on_random_players(player, first):
     kernel, runtime = (bpevo.verify(player, first=first, engine=e) for e in ("kernel", "runtime"))
     assert_same_figures(kernel, runtime.to_json())
+
+    unsolved = by_layers(player, first, search_oracle(player.game, first))
+    assert_same_figures(unsolved, kernel.to_json())
+    blind = by_layers(player, first, None)
+    assert (blind.optimal, blind.optimal_play_rate, blind.secures) == (None, None, None)
+    assert blind.disagreement(kernel) is None
+
+    [fitness] = kernel_for(solve(player.game)).assess([player], first)
+    assert fitness.optimal == kernel.optimal
+    assert fitness.win_probability == pytest.approx(kernel.win_probability, abs=1e-12)
 
 
 @st.composite
@@ -153,29 +169,6 @@ def test_the_engines_agree_on_players_that_mix_cells_and_facts(game, data, first
     player = data.draw(mixed_players(game))
     kernel, runtime = (bpevo.verify(player, first=first, engine=e) for e in ("kernel", "runtime"))
     assert_same_figures(kernel, runtime.to_json())
-
-
-@settings(max_examples=60)
-@given(players(), st.sampled_from("XO"))
-def test_the_walk_without_a_solution_agrees_with_the_solved_graph(player, first):
-    def by_layers(oracle):
-        tally = Tally(player.game.start(first))
-        LayerWalk(player, first, oracle).walk_into(tally, Budget())
-        return Verification.of(player, first, "kernel").with_tally(tally)
-
-    solved, blind = bpevo.verify(player, first=first), by_layers(None)
-    assert_same_figures(by_layers(search_oracle(player.game, first)), solved.to_json())
-    assert (blind.optimal, blind.optimal_play_rate, blind.secures) == (None, None, None)
-    assert blind.disagreement(solved) is None
-
-
-@settings(max_examples=100)
-@given(players(), st.sampled_from("XO"))
-def test_the_fitness_walk_agrees_with_the_full_one(player, first):
-    full, kernel = bpevo.verify(player, first=first), kernel_for(solve(player.game))
-    [quick] = kernel.assess([player], first)
-    assert quick.optimal == full.optimal
-    assert quick.win_probability == pytest.approx(full.win_probability, abs=1e-12)
 
 
 def test_a_batch_that_outgrows_the_work_arrays_gives_each_player_its_own_faults(cases):

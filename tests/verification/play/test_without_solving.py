@@ -113,6 +113,17 @@ def test_limits_stop_the_walk_and_the_oracle(monkeypatch, engine, steps, limit, 
     assert time.process_time() - started < 5
 
 
+@pytest.mark.usefixtures("_no_oracle")
+def test_a_walk_that_is_cut_short_still_shows_a_defeat_that_it_has_met():
+    loser = player("connect-four", ties=LEFTMOST)
+    found = bpevo.verify(loser, max_states=5000)
+    assert (found.basis, found.never_loses) == ("incomplete", None)
+    position = loser.game.start("X")
+    for move in found.counterexample:
+        position = position.after(position.parse(move))
+    assert (position.result(), len(found.counterexample)) == ("X", 7)
+
+
 @pytest.mark.parametrize(
     "name",
     [
