@@ -5,8 +5,8 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from verification.checker.check import DEFAULT_MAX_STATES, check
-from verification.checker.results import CheckResult, Violation
+from verification.checker.check import DEFAULT_MAX_STATES, CheckResult, check
+from verification.checker.violations import Violation
 
 if TYPE_CHECKING:
     from verification.excerpts import Excerpt, check_with_excerpt, closed_loop_excerpt

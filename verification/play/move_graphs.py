@@ -30,11 +30,11 @@ from players import (
 )
 from verification.checker.audit.auditor import Auditor
 from verification.checker.graph import Exploration
-from verification.checker.properties.endings import Inspections
 from verification.checker.refusal import Refusal
 from verification.checker.search import Search
 from verification.checker.space.state_space import State as Node
 from verification.checker.space.state_space import StateSpace, Step
+from verification.checker.violations import Inspections
 from verification.play.oracles import Places
 
 
