@@ -18,6 +18,12 @@ EMPTY_CHANCE = 0.15
 """That an empty cell is among those which a rule may react to. A marked one always is."""
 CELL_COUNTS = (1, 2, 2, 2, 3, 3, 4)
 """How many cells a rule reacts to is drawn from these."""
+_JOIN = 0.6
+"""The chance that a context of the same form takes the rule as an instance, if there is one."""
+_UNCONDITIONAL = 0.6
+"""The chance that the answer to a stall reacts to nothing."""
+_JUST_ABOVE = 0.6
+"""The chance that a rule's priority is at most three above the wrong request's."""
 
 
 class Fault(NamedTuple):
@@ -28,13 +34,18 @@ class Fault(NamedTuple):
     priority: float
     """That of the wrong request; minus infinity for a stall."""
 
+    @property
+    def is_stall(self) -> bool:
+        """Whether the player requests no move at all."""
+        return self.priority == -math.inf
+
 
 def repair(player: Player, fault: Fault, builder: Builder) -> Child[Player]:
     """Return the player with a context, or an instance of a like one, that answers the fault."""
     random, grammar = builder.random, builder.grammar
     rule = _rule(fault, builder)
     alike = [n for n, context in enumerate(player.contexts) if _can_take(context, rule, fault)]
-    if alike and (len(player.contexts) >= grammar.contexts or builder.chance(0.6)):
+    if alike and (len(player.contexts) >= grammar.contexts or builder.chance(_JOIN)):
         index = pick(alike, random)
         host = player.contexts[index]
         instances = added(host.instances, rule.instances[0], grammar.instances, random)
@@ -48,20 +59,9 @@ def _rule(fault: Fault, builder: Builder) -> Context:
     """Return a context that requests a right move where a few of the position's marks stand."""
     random, grammar, position = builder.random, builder.grammar, fault.position
     move = pick(fault.right_moves, random)
-    stalled = fault.priority == -math.inf
-    seen = [
-        (position.mark(cell) or "empty", cell)
-        for cell in position.game.cells
-        if cell != move.cell
-        and (position.mark(cell) or (grammar.conditions and builder.chance(EMPTY_CHANCE)))
-    ]
-    most = min(len(seen), grammar.slots - 1, 4 if grammar.conditions else grammar.waits)
-    count = 0 if stalled and builder.chance(0.6) else min(most, pick(CELL_COUNTS, random))
-    features = sorted(random.sample(seen, count))
-    terms = tuple([Term(kind, slot) for slot, (kind, _) in enumerate(features)])
-    floor = 0 if stalled else min(max(int(fault.priority), 0), grammar.priorities - 1)
-    headroom = grammar.priorities - floor
-    priority = floor + 1 + below(min(headroom, 3) if builder.chance(0.6) else headroom, random)
+    seen = _cells_to_react_to(fault, move, builder)
+    terms = tuple([Term(kind, slot) for slot, (kind, _) in enumerate(seen)])
+    count, priority = len(seen), _priority_above(fault, builder)
     request = Step(request=(Term("pop_O" if move.pop else "O", count),), priority=priority)
     if grammar.conditions:
         when, waits = terms, []
@@ -69,11 +69,40 @@ def _rule(fault: Fault, builder: Builder) -> Context:
         when, waits = (), waits_for(terms, builder)
     return Context(
         slot_names(count + 1),
-        ((*[cell for _, cell in features], move.cell),),
+        ((*[cell for _, cell in seen], move.cell),),
         (Thread((*waits, request), repeat=grammar.repeats and position.game.pops),),
         when,
         grammar.symmetry,
     )
+
+
+def _cells_to_react_to(fault: Fault, move: Move, builder: Builder) -> list[tuple[str, int]]:
+    """Draw a few of the position's other cells, each with what stands in it."""
+    grammar, position = builder.grammar, fault.position
+    options: list[tuple[str, int]] = []
+    for cell in position.game.cells:
+        if cell == move.cell:
+            continue
+        if mark := position.mark(cell):
+            options.append((mark, cell))
+        elif grammar.conditions and builder.chance(EMPTY_CHANCE):
+            options.append(("empty", cell))
+    if fault.is_stall and builder.chance(_UNCONDITIONAL):
+        return []
+    count = min(pick(CELL_COUNTS, builder.random), len(options), grammar.slots - 1)
+    if not grammar.conditions:
+        count = min(count, grammar.waits)
+    return sorted(builder.random.sample(options, count))
+
+
+def _priority_above(fault: Fault, builder: Builder) -> int:
+    """Draw a priority that outbids the wrong request, as far as the grammar has one."""
+    highest = builder.grammar.priorities
+    floor = 0 if fault.is_stall else min(max(int(fault.priority), 0), highest - 1)
+    headroom = highest - floor
+    if builder.chance(_JUST_ABOVE):
+        headroom = min(headroom, 3)
+    return floor + 1 + below(headroom, builder.random)
 
 
 def waits_for(marks: tuple[Term, ...], builder: Builder) -> list[Step]:
