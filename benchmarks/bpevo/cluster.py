@@ -1,4 +1,4 @@
-"""Batches on a Dask cluster that has none of the user's code: `python benchmarks/bpevo/cluster.py 3`.
+"""Batches on a Dask cluster without the user's code: `python benchmarks/bpevo/cluster.py 3`.
 
 The scheduler and two workers are processes on loopback. The user's files are written to a folder
 that is on no path of theirs, and deleted before the first job is sent. Each champion is compared

@@ -80,9 +80,8 @@ def report(
         game=game, plant=plant, controllable=controllable, first=first, max_states=max_states
     )
     one = subjects[0] if len(subjects) == 1 else None
-    is_program = isinstance(one, Program) and not options.given("plant", "game", "first")
-    is_program = is_program and (check is not None or not is_a_player(one))
-    if check is not None and not is_program:
+    program = _program_to_check(one, options, check is not None)
+    if check is not None and program is None:
         raise InputError("check= holds the options for checking one bp.Program")
     if max_states is not None and "max_states" in (check or {}):
         raise InputError("give max_states either by itself or in check=, not both")
@@ -103,9 +102,10 @@ def report(
             content = document(result, first)
         elif len(subjects) != 1:
             content = document(subject.compare(subjects), first)
-        elif is_program and isinstance(one, Program):
+        elif program is not None:
             limit = {} if max_states is None else {"max_states": max_states}
-            content = check_page("program", *check_with_excerpt(one, **{**(check or {}), **limit}))
+            checked = check_with_excerpt(program, **(check or {}), **limit)
+            content = check_page("program", *checked)
         else:
             content = document(subject.examine(one.champion if isinstance(one, Run) else one))
         if plots is not None and isinstance(result, Run | Batch):
@@ -125,6 +125,13 @@ def report_at_home(result: Run | Batch) -> None:
     with Budget(), activity("Writing the report"):
         content = document(result)
     Outputs(result.folder).write(REPORT, content)
+
+
+def _program_to_check(given: object, options: Options, is_asked: bool) -> Program | None:
+    """Return a `Program` that is to be checked, and not to be taken as a player or a controller."""
+    if not isinstance(given, Program) or options.given("plant", "game", "first"):
+        return None
+    return given if is_asked or not is_a_player(given) else None
 
 
 def _page_path(out: str | Path | None, home: Path | None) -> Path:

@@ -84,7 +84,7 @@ def conclude(
         versions=present_versions(),
         more_games=elsewhere,
         cost=score.penalty,
-        operators=evolution.memento().operators,
+        operators=evolution.operators,
         **figures,
     )
     outputs.write(RESULT, json_text(run.stored()))

@@ -6,14 +6,14 @@ side that moves. TD keeps one for each position, for the opener, since either si
 
 from __future__ import annotations
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
 from bpfiles import Number, Problem, Schema, Whole, one_of
-from games import Game, GameField, Solution, load_game, solve
+from games import BoardSolution, Game, GameField, Solution, load_game, solve
 from games.board.compiled.solver import HALF
 from games.compiling import compiled
 from games.graph import CAN_WIN
@@ -50,7 +50,7 @@ def _positions_of(solution: Solution) -> _Positions:
     return _Positions(*arrays, int(np.diff(graph.edge_start).max()))
 
 
-def coverage_start(solution: Solution) -> NDArray[np.float64]:
+def coverage_start(solution: BoardSolution) -> NDArray[np.float64]:
     """Return Li and Zhu's triplet-coverage difference of each position, for its last mover."""
     graph = solution.graph
     lead = np.full(solution.positions, -1.0)
@@ -63,7 +63,11 @@ def coverage_start(solution: Solution) -> NDArray[np.float64]:
 
 @compiled
 def train(
-    graph: _Positions, method: _Method, values: NDArray, seats: NDArray, draws: NDArray
+    graph: _Positions,
+    method: _Method,
+    values: NDArray[np.float64],
+    seats: NDArray[np.bool_],
+    draws: NDArray[np.float64],
 ) -> NDArray[np.int8]:
     """Play a game for each row of `draws`, learn from it, and return the opener's results.
 
@@ -155,11 +159,13 @@ class LearnerSettings(Schema):
 class _Table:
     """The values for one graph. A board has one graph for both openers."""
 
-    def __init__(self, settings: LearnerSettings, solution: Solution, random: Any) -> None:
+    def __init__(
+        self, settings: LearnerSettings, solution: Solution, random: np.random.Generator
+    ) -> None:
         self.solution, graph = solution, solution.graph
         self.by_edge = settings.method == "q-learning"
         self.values = np.zeros(solution.positions)
-        if settings.start == "tcd":
+        if settings.start == "tcd" and isinstance(solution, BoardSolution):
             self.values = coverage_start(solution)
         if self.by_edge:
             self.values = self.values[graph.edge_target]

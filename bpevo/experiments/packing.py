@@ -159,7 +159,8 @@ def _order(member: Any) -> str:
         return repr(list(map(_order, member)))
     if isinstance(member, frozenset):
         return repr(sorted(map(_order, member)))
-    return type(member).__name__ if type(member).__repr__ is object.__repr__ else repr(member)
+    has_own_repr = any("__repr__" in vars(kind) for kind in type(member).__mro__[:-1])
+    return repr(member) if has_own_repr else type(member).__name__
 
 
 def _of_a_function(function: FunctionType) -> list[Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import platform
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -68,7 +69,7 @@ class Run(Displayable):
     """The champion's cost by a plugged-in fitness function, or its published fitness negated."""
     published_fitness: float | None = None
     """With `fitness.method: paper`: the champion's, in the games that the search gave it."""
-    operators: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict, repr=False)
+    operators: Mapping[str, Mapping[str, int]] = dataclasses.field(default_factory=dict, repr=False)
     """For each operator, the `children` that it made, and how many of them `improved`."""
 
     def __fspath__(self) -> str:
@@ -163,7 +164,8 @@ def load_run(folder: Path | str, system: System | None = None) -> Run:
     if untrue:
         raise _disagreement(folder, RESULT, untrue)
     keys = {*_Stored.model_fields, *task.STORED.model_fields} & data.keys()
-    fields = {key: data[key] for key in keys} | {"verification": verdict, "more_games": elsewhere}
+    fields = {key: data[key] for key in keys}
+    fields.update(verification=verdict, more_games=elsewhere)
     if not task.proves_target(verdict, elsewhere):  # The verdict may have been made anew.
         fields["success"] = False
     return Run(folder, config, champion, **fields)

@@ -319,12 +319,12 @@ class GameTask(Task[Player, PlayerVerdict]):
             graph = solve(self._game).opened_by(self._openers[0]).graph
             moves = max(len(graph.edge_target) / len(graph.value), 1)
             max_states = min(max_states, int(_RUNTIME_STARTS / moves**2))
-        found = {first: confirm(program, first, max_states) for first in self._openers}
-        return one_or_both(BothSeats(found))
+        found = BothSeats({first: confirm(program, first, max_states) for first in self._openers})
+        return one_or_both(found)
 
     def unconfirmed(self, program: Player, limit: LimitReached) -> PlayerVerdict:
-        found = {first: unverified(program, first, limit) for first in self._openers}
-        return one_or_both(BothSeats(found))
+        found = BothSeats({first: unverified(program, first, limit) for first in self._openers})
+        return one_or_both(found)
 
     def confirm_elsewhere(self, program: Player, max_states: int) -> list[Verification]:
         return [confirm(moved, first, max_states) for moved, first in self._elsewhere(program)]

@@ -17,7 +17,7 @@ SMALL = {"game": "mnk:columns=3,rows=2,connect=2", "population": 20, "stop": {"t
 def outcome(folder):
     run = bpevo.load_run(folder)
     history = [{**row, "seconds": None} for row in run.history]
-    return run.champion, history, run.candidates, run.front
+    return run.champion, history, run.candidates, run.front, run.operators
 
 
 @pytest.mark.parametrize(
@@ -125,3 +125,25 @@ def test_a_full_disk_keeps_the_last_checkpoint(installed):
     bpevo.evolve("small.yaml", generations=2, out="run", resume=True)
     bpevo.evolve("small.yaml", generations=2, out="alone")
     assert outcome("run") == outcome("alone")
+
+
+@pytest.mark.parametrize("seeds", [None, "1-2"])
+@pytest.mark.usefixtures("search_only")
+def test_a_bundled_name_resumes_with_the_kind_of_rules_that_its_run_has(seeds):
+    changes = {"grammar.symmetry": False, "population": 6, "stop.target": "none"}
+    options = {"game": SMALL["game"], "overrides": changes, "seeds": seeds}
+    with pytest.raises(bpevo.InputError, match=r"needs grammar\.rules: cells"):
+        bpevo.evolve("quickstart", generations=1, **options)
+    begun = bpevo.evolve({"name": "quickstart"}, generations=1, **options)
+    resumed = bpevo.evolve("quickstart", generations=2, resume=True, **options)
+    run = resumed.load(resumed.runs[0]) if seeds else resumed
+    assert (resumed.folder, run.generations, run.config.grammar.rules) == (begun.folder, 2, "cells")
+
+
+@pytest.mark.usefixtures("search_only")
+def test_a_run_records_what_it_was_given_and_what_paid():
+    run = bpevo.evolve("quickstart", generations=5, overrides={"stop.target": "none"})
+    assert "O_lines_lacking_1" in (run.folder / "tests.txt").read_text()
+    counts = bpevo.load_run(run.folder).operators.values()
+    assert sum(count["children"] for count in counts) == 5 * run.config.population
+    assert 0 < sum(count["improved"] for count in counts) < 5 * run.config.population
