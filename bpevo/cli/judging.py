@@ -60,7 +60,7 @@ def verify(
     plant: PlantOption = None,
     controllable: Controllable = None,
     engine: Annotated[
-        Engine | None, typer.Option(case_sensitive=False, help="Default: the kernel, for a file.")
+        Engine | None, typer.Option(case_sensitive=False, help="Default: the quickest there is.")
     ] = None,
     require: Annotated[
         Requirement | None, typer.Option(case_sensitive=False, help="Exit with 1 unless proven.")

@@ -195,7 +195,7 @@ def test_a_step_that_reports_nothing_still_shows_progress(command, monkeypatch):
 
 
 def test_a_report_that_fails_does_not_fail_the_run(command, monkeypatch):
-    monkeypatch.setattr("bpevo.reports.runs.of_run", raising(RuntimeError("no fonts")))
+    monkeypatch.setattr("bpevo.api.reporting.document", raising(RuntimeError("no fonts")))
     done = command("evolve", "quickstart", "--generations", "0", "--game", SMALL["game"])
     assert done.returncode == 0
     assert "its report could not be written (RuntimeError: no fonts)" in done.stderr

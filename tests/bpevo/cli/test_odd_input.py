@@ -127,7 +127,7 @@ def test_json_may_spell_any_letter_with_escapes(name):
 
 def test_a_fault_in_a_json_config_is_named_as_json():
     Path("run.json").write_text('// Mine\n{\n"seed": 1\n}')
-    with pytest.raises(bpevo.InputError, match=r"^run\.json:1: is not valid JSON: .* comment"):
+    with pytest.raises(bpevo.InputError, match=r"^run\.json:1: is not valid JSON: .*// Mine"):
         find_config("run.json")
 
 

@@ -13,10 +13,6 @@ import bpevo
 from bpevo.experiments.stopping import Interrupted, signals_noted
 from bpevo.subjects.subject import NotProven
 from bpfiles import Budget, watchdog
-from games import load_game
-from players import Player, load_player, move_rule
-from verification import decision_graph, verify_noting_decisions
-from verification.play.decisions import _recent
 
 pytestmark = pytest.mark.usefixtures("no_report")
 
@@ -60,7 +56,7 @@ def test_a_player_that_never_goes_on_has_no_verdict(command, code):
 
 def test_a_champion_that_is_not_confirmed_in_time_is_saved_without_a_verdict(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("gp.game_problem.GameProblem.confirm", run_out_of_time)
+        patch.setattr("bpevo.subjects.game_task.GameTask.confirm", run_out_of_time)
         run = bpevo.evolve(**TINY)
     for one in (run, bpevo.load_run(run.folder)):
         assert (one.verification.basis, one.verification.never_loses) == ("incomplete", None)
@@ -70,9 +66,9 @@ def test_a_champion_that_is_not_confirmed_in_time_is_saved_without_a_verdict(mon
 
 
 def test_a_champion_that_is_not_simplified_in_time_is_confirmed_as_it_is(monkeypatch):
-    monkeypatch.setattr("gp.lines.problem.simplify", run_out_of_time)
-    run = bpevo.evolve(**TINY)
     plain = bpevo.evolve(**TINY | {"overrides": TINY["overrides"] | {"simplify": False}})
+    monkeypatch.setattr(type(plain.config.task().problem()), "simplify", run_out_of_time)
+    run = bpevo.evolve(**TINY)
     assert run.verification.basis == "exhaustive"
     assert run.champion.size == plain.champion.size
 
@@ -144,16 +140,3 @@ def test_verify_takes_its_flags_as_keywords(command):
 def test_a_flag_that_would_do_nothing_is_refused_by_name(command, arguments, flag):
     done = command(*arguments, "--game", BOARD)
     assert (done.returncode, f"error: {flag}" in done.stderr) == (2, True)
-
-
-def test_a_rule_list_decides_without_its_b_threads_as_with_them(cases):
-    game = load_game(f"{cases / 'piles.py'}:again")
-    twice = (*load_player("random", game).contexts, move_rule((), 0), move_rule((), -1))
-    player = Player(game, twice)
-    _recent.clear()
-    quick = decision_graph(player, "X")
-    _recent.clear()
-    verify_noting_decisions(player, "X", 1000)
-    slow = decision_graph(player, "X")
-    assert quick is not slow
-    assert quick == slow

@@ -20,8 +20,7 @@ FRONT = {
 
 @pytest.fixture(autouse=True)
 def _short_reports(monkeypatch):
-    for kind in ("run", "batch"):
-        monkeypatch.setattr(f"bpevo.html.sections.of_{kind}", lambda one, *_: {"text": repr(one)})
+    monkeypatch.setattr("bpevo.api.reporting.document", lambda result, *_: repr(result))
 
 
 @pytest.fixture

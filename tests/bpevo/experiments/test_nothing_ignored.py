@@ -39,6 +39,7 @@ OTHER_VALUES = {
     "restart_after": 1,
     "start_from": "random",
     "opponents": ["random", "random"],
+    "grammar.without": "O_lines_lacking_1",
     "grammar.ties": "most lines_through",
     **dict.fromkeys(("grammar.contexts", "grammar.instances", "grammar.slots"), 1),
     **dict.fromkeys(("grammar.threads", "grammar.waits", "grammar.events"), 1),

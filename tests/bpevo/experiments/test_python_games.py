@@ -29,7 +29,7 @@ def course(run):
 @pytest.mark.parametrize("config", ["own-game", "quickstart"])
 def test_from_a_game_to_a_proof_and_an_agent(command, config):
     result = command("evolve", config, "--game", "piles.py", "--out", "run", "--json").json
-    assert result["verification"]["engines"] == {"bitsets": "finished", "runtime": "finished"}
+    assert result["verification"]["engines"] == {"rules": "finished", "runtime": "finished"}
     assert (result["optimal"], result["size"] <= 5) == (True, True)
     assert bpevo.agent("run", "piles.py").choices(["X:take 2"]) == ["O:take 2"]
     Path("run/report.html").unlink()
