@@ -20,7 +20,7 @@ from gp.controllers import variation
 from gp.controllers.growing import greedy_cover
 from gp.controllers.polish import TRIALS, polished
 from gp.controllers.rules import Rulebook, Rules, ThresholdRule, covered, indexes_of, size_of
-from gp.controllers.table import NoController, Table, Twins, table_of
+from gp.controllers.table import DecisionTable, NoController, Twins, table_of
 from gp.problem import Problem
 from gp.score import Faults, Individual, Score
 from gp.settings import PlantSettings
@@ -37,7 +37,7 @@ _MOST_FAULTS = 64
 
 
 class PlantProblem(Problem[Rules]):
-    """The search for a controller. Its fitness cases are the points of a `Table`.
+    """The search for a controller. Its fitness cases are the points of a `DecisionTable`.
 
     Nothing is explored before it is needed. That first use may raise `NoController`.
     """
@@ -48,7 +48,7 @@ class PlantProblem(Problem[Rules]):
         self._limit = settings.grammar.contexts
 
     @property
-    def table(self) -> Table:
+    def table(self) -> DecisionTable:
         """What the rules have to match."""
         return self._found[0]
 
@@ -146,7 +146,7 @@ class PlantProblem(Problem[Rules]):
         return self._book.rule(tuple(map(parse_pattern, events)), parts, bound)
 
     @cached_property
-    def _found(self) -> tuple[Table, Twins | None]:
+    def _found(self) -> tuple[DecisionTable, Twins | None]:
         best = self.plant.best_controller(max_states=self.settings.max_states)
         if not best.exists:
             raise NoController(self.plant.name, best.obstacle())

@@ -1,6 +1,6 @@
 """A controller's rules as the search holds them: linear threshold units over a table's features.
 
-A *point* is a row of the `Table`: an event with the facts at it, which must be allowed or blocked.
+A *point* is a row of the `DecisionTable`: an event with the facts at it, which must be allowed or blocked.
 A *feature* is a small whole number among the facts, or a condition that counts 1 where it holds.
 A rule blocks its events where a weighted sum of features reaches a bound, so a conjunction is the
 sum that needs all its terms. A rule is *pure* if it blocks no point that must be allowed. Sets of
@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from bp import Event
 from bpfiles import InputError, ask_to_go_on
 from gp.controllers.facts import Column
-from gp.controllers.table import Table
+from gp.controllers.table import DecisionTable
 from players import Condition
 from players.controllers import BlockingRule, Pattern, Reading, is_number
 from players.plant_facts import PlantCondition, PlantOperand
@@ -81,7 +81,7 @@ class Feature:
 class Features:
     """The features of one table. Its points are reordered: first those that must be allowed."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: DecisionTable) -> None:
         order = np.lexsort((table.events, table.must_block))
         self.events = table.events[order]
         self.allowed = int((~table.must_block).sum())
@@ -256,7 +256,7 @@ class Scope(NamedTuple):
 class Rulebook:
     """Makes the rules of one table. Each is a function of its parts, so caches change nothing."""
 
-    def __init__(self, table: Table, events: Sequence[Event]) -> None:
+    def __init__(self, table: DecisionTable, events: Sequence[Event]) -> None:
         self.features, self._events = Features(table), events
         self.allowed, self.points = self.features.allowed, len(table.events)
         self.everything = (1 << self.points - self.allowed) - 1

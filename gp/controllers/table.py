@@ -53,7 +53,7 @@ def _shown(trace: Trace) -> str:
     return f"{events} ({chosen})" if chosen else events
 
 
-class Table:
+class DecisionTable:
     """A controller's decisions. Those with the same event and facts are one point."""
 
     def __init__(self, target: BestController, looks_ahead: bool) -> None:
@@ -111,13 +111,13 @@ class Table:
         return list(found.values())
 
 
-def table_of(best: BestController, looks_ahead: bool) -> tuple[Table, Twins | None]:
+def table_of(best: BestController, looks_ahead: bool) -> tuple[DecisionTable, Twins | None]:
     """Return a table that rules can match exactly, and why that is not the best one's, if not.
 
     The table's `target` may not exist.
     """
     with activity("Finding the plant's facts"):
-        table = Table(best, looks_ahead)
+        table = DecisionTable(best, looks_ahead)
         twins, given_up = table.twins(), list[list[int]]()
         while more := table.moves_to_give_up():
             given_up += more
@@ -131,9 +131,9 @@ def table_of(best: BestController, looks_ahead: bool) -> tuple[Table, Twins | No
     return table, twins
 
 
-def _without(best: BestController, given_up: list[list[int]], looks_ahead: bool) -> Table:
+def _without(best: BestController, given_up: list[list[int]], looks_ahead: bool) -> DecisionTable:
     ask_to_go_on()
-    return Table(best.without(move for moves in given_up for move in moves), looks_ahead)
+    return DecisionTable(best.without(move for moves in given_up for move in moves), looks_ahead)
 
 
 def _tiers(
@@ -205,3 +205,6 @@ class NoController(Exception):
             "counterexample": self.violation and self.violation.to_json(),
             "twins": self.twins and self.twins.to_json(),
         }
+
+
+Table = DecisionTable
