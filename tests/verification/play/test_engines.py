@@ -20,7 +20,9 @@ from players import (
     Thread,
     Tie,
     load_player,
+    move_rule,
 )
+from players.conditions import parse_condition
 from verification.kernel.kernel import Kernel
 from verification.kernel.layers import LayerWalk
 from verification.play.engines import kernel_for
@@ -28,7 +30,8 @@ from verification.play.figures import Verification, percent
 from verification.play.oracles import search_oracle
 from verification.tally import Tally
 
-EXPECTED = json.loads((Path(__file__).parents[2] / "cases" / "expected.json").read_text())
+CASES = Path(__file__).parents[2] / "cases"
+EXPECTED = json.loads((CASES / "expected.json").read_text())
 SMALL_GAMES = [
     "mnk:columns=3,rows=2,connect=2",
     "mnk:columns=3,rows=2,connect=3",
@@ -169,6 +172,24 @@ def test_the_engines_agree_on_players_that_mix_cells_and_facts(game, data, first
     player = data.draw(mixed_players(game))
     kernel, runtime = (bpevo.verify(player, first=first, engine=e) for e in ("kernel", "runtime"))
     assert_same_figures(kernel, runtime.to_json())
+
+
+@st.composite
+def decision_lists(draw, game):
+    tests = ["left >= 3", "after(left) != 4", "after(left mod 3) == 0", 'size == "b"', "left < 6"]
+    conditions = st.lists(st.sampled_from(tests).map(parse_condition), max_size=2)
+    rules = st.builds(move_rule, conditions, st.sampled_from([-1, 0, 0.5, 2]))
+    return Player(game, tuple(draw(st.lists(rules, max_size=4))))
+
+
+@pytest.mark.parametrize("name", ["game", "again", "lopsided"])
+@settings(max_examples=15)
+@given(data=st.data(), first=st.sampled_from("XO"))
+def test_the_engines_agree_on_decision_lists_in_python_games(name, data, first):
+    player = data.draw(decision_lists(load_game(f"{CASES / 'piles.py'}:{name}")))
+    quick, runtime = (bpevo.verify(player, first=first, engine=e) for e in (None, "runtime"))
+    assert (quick.engine, runtime.engine) == ("rules", "runtime")
+    assert_same_figures(quick, runtime.to_json())
 
 
 def test_a_batch_that_outgrows_the_work_arrays_gives_each_player_its_own_faults(cases):
