@@ -11,7 +11,6 @@ from bpevo import InputError, with_facts
 from games import load_game, solve
 from players import load_player
 from verification import verify_seat
-from verification.play.policies import walk_rule_list
 
 BOARD = "mnk:columns=3,rows=2,connect=3"
 
@@ -94,9 +93,9 @@ def test_a_board_keeps_the_values_and_not_the_code():
 @pytest.mark.parametrize("when", ["cell >= 3", "cell + ROW != 4, x_lines_lacking_1 == 0"])
 def test_the_quick_walk_agrees_with_the_b_threads(when):
     player = load_player(written(when), with_facts(BOARD, cell))
-    quick, slow = walk_rule_list(player, "X"), verify_seat(player, "X", "runtime")
+    quick, slow = verify_seat(player, "X"), verify_seat(player, "X", "runtime")
     assert (quick.paths, quick.optimal_play_rate) == (slow.paths, slow.optimal_play_rate)
-    assert slow.engine == "runtime"
+    assert (quick.engine, slow.engine) == ("rules", "runtime")
 
 
 @pytest.mark.parametrize(
