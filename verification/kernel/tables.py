@@ -151,7 +151,7 @@ class PackedContext(NamedTuple):
 def _context_at(packed: NDArray[np.float64], at: int | np.int64, symmetries: int) -> PackedContext:
     slots, instances, symmetric = int(packed[at]), int(packed[at + 1]), packed[at + 2]
     conditions, steps, steps_length = int(packed[at + 3]), int(packed[at + 4]), int(packed[at + 5])
-    cells_at = at + 6
+    cells_at = int(at) + 6
     conditions_at = cells_at + slots * instances
     steps_at = conditions_at + 2 * conditions
     images, end = symmetries if symmetric else 1, steps_at + steps_length

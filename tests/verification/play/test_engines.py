@@ -176,7 +176,7 @@ def test_the_engines_agree_on_players_that_mix_cells_and_facts(game, data, first
 
 @st.composite
 def decision_lists(draw, game):
-    tests = ["left >= 3", "after(left) != 4", "after(left mod 3) == 0", 'size == "b"', "left < 6"]
+    tests = ["left >= 3", "after(left) != 4", "after(left) - left == -2", 'size == "b"', "left < 6"]
     conditions = st.lists(st.sampled_from(tests).map(parse_condition), max_size=2)
     rules = st.builds(move_rule, conditions, st.sampled_from([-1, 0, 0.5, 2]))
     return Player(game, tuple(draw(st.lists(rules, max_size=4))))
