@@ -8,7 +8,7 @@ import pytest
 import bpevo
 from bp import Event, Program, ProgramError, in_context, named, sync
 from gp import Evolution, PlantSettings, make_problem
-from gp.controllers.table import Table
+from gp.controllers.table import DecisionTable
 from players.controllers import (
     BlockingRule,
     Controller,
@@ -170,4 +170,4 @@ def test_the_facts_can_be_read_after_the_users_variables_have_changed():
     plant.program.effect(PUSH, lambda context, event: settings["speed"])
     best = plant.best_controller()
     settings["speed"] = 2
-    assert sorted(Table(best, looks_ahead=True).unforeseeable) == [False, False, True, True]
+    assert sorted(DecisionTable(best, looks_ahead=True).unforeseeable) == [False, False, True, True]
