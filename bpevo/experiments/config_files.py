@@ -84,7 +84,7 @@ def overridden(
     """Apply `key=value` assignments, and then the options that are not `None`.
 
     >>> overridden(find_config({"seed": 3}), ["population=20"], {"seed": None}).data
-    {'seed': 3, 'population': 20}
+    {'seed': 3, 'population': '20'}
     """
     values = {key: value for key, value in options.items() if value is not None}
     if isinstance(assignments, Mapping):

@@ -122,7 +122,8 @@ def starts_afresh() -> bool:
 def run_in_processes(jobs: Sequence[Job], workers: int) -> Finished:
     """Give each job a process of its own, so that even a crash takes no other job with it."""
     context: Any = multiprocessing.get_context(START_METHOD)
-    workers = min(workers, _MOST_ON_WINDOWS) if sys.platform == "win32" else workers
+    if sys.platform == "win32":
+        workers = min(workers, _MOST_ON_WINDOWS)
     waiting = list(reversed(jobs))
     running: dict[Any, tuple[Job, Any]] = {}
     if jobs:

@@ -176,7 +176,7 @@ class _Table:
         self.graph = _positions_of(solution)
 
     def move_values(self, index: int) -> dict[int, float]:
-        """Return the value of each legal move, by its number, at a place in the graph."""
+        """Return the value of each legal move, by its number, in the position with this index."""
         graph = self.solution.graph
         edges = slice(*graph.edge_start[index : index + 2])
         sign = 1 if self.by_edge or self.solution.opener_moves[index] else -1
@@ -218,7 +218,8 @@ class Learner:
             *map(float, (settings.learning_rate, settings.exploration, settings.methodical)),
         )
         for table in dict.fromkeys(self._tables.values()):
-            chosen = np.isin(opens, [side == "O" for side, t in self._tables.items() if t is table])
+            openers = [first for first, own in self._tables.items() if own is table]
+            chosen = np.isin(opens, [first == "O" for first in openers])
             found = train(table.graph, method, table.values, learns[chosen], draws[chosen])
             results[chosen] = found
         self._played += games
@@ -236,7 +237,7 @@ class Learner:
         """Return the values in the positions that its best moves can lead to."""
         saved: Table = {}
         for first, table in self._tables.items():
-            for place in PolicyMoves(table.solution, first, table.best_moves).places_of_decisions():
-                position, values = table.solution.position(place, first), table.move_values(place)
+            for index in PolicyMoves(table.solution, first, table.best_moves).places_of_decisions():
+                position, values = table.solution.position(index, first), table.move_values(index)
                 saved[position.key()] = {str(position.move(n)): values[n] for n in values}
         return saved

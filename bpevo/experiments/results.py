@@ -102,7 +102,7 @@ class Run(Displayable):
         }
         if self.cost is not None:
             data["cost"] = self.cost
-        data |= {key: getattr(self, key) for key in _Search.model_fields}
+        data |= {key: getattr(self, key) for key in _Effort.model_fields}
         data["operators"] = self.operators
         if self.published_fitness is not None:
             data["published_fitness"] = self.published_fitness
@@ -122,7 +122,7 @@ class _FrontRow(BaseModel):
     objectives: list[float] = []
 
 
-class _Search(BaseModel):
+class _Effort(BaseModel):
     """What `result.json` says of the search, in this order. A `Run` has the same names."""
 
     stopped_by: str
@@ -140,7 +140,7 @@ class _OperatorCounts(BaseModel):
     improved: int
 
 
-class _Stored(_Search):
+class _StoredRun(_Effort):
     cost: Annotated[float, Field(allow_inf_nan=False)] | None = None
     operators: dict[str, _OperatorCounts] = {}
 
@@ -153,7 +153,7 @@ def load_run(folder: Path | str, system: System | None = None) -> Run:
     require_format(folder / RESULT, read_json(folder / RESULT), FORMAT)
     config = stored_config(Document.read(folder / CONFIG), system)
     task = config.task()
-    data = read_stored(folder / RESULT, FORMAT, _Stored, task.STORED)
+    data = read_stored(folder / RESULT, FORMAT, _StoredRun, task.STORED)
     champion = task.read(folder / CHAMPION)
     if key := task.misfit(champion):
         raise _disagreement(folder, CONFIG, key)
@@ -163,7 +163,7 @@ def load_run(folder: Path | str, system: System | None = None) -> Run:
         raise InputError(f"{folder / RESULT}: is damaged, or does not fit {CONFIG}") from None
     if untrue:
         raise _disagreement(folder, RESULT, untrue)
-    keys = {*_Stored.model_fields, *task.STORED.model_fields} & data.keys()
+    keys = {*_StoredRun.model_fields, *task.STORED.model_fields} & data.keys()
     fields = {key: data[key] for key in keys}
     fields.update(verification=verdict, more_games=elsewhere)
     if not task.proves_target(verdict, elsewhere):  # The verdict may have been made anew.

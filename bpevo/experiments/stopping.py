@@ -146,6 +146,7 @@ def signals_noted(folder: Path, at_once: bool = False) -> Iterator[list[int]]:
         reminders.append(reminder)
         reminder.start()
 
+    # Only the main thread can handle signals.
     in_main = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if in_main else ()
     heeded = [number for number in numbers if signal.getsignal(number) != signal.SIG_IGN]

@@ -80,10 +80,9 @@ class Batch(Displayable):
         outputs.write(SUMMARY, json_text(self._stored()))
 
     def _stored(self) -> dict[str, Any]:
-        parts = {"variants": self.variants, "tests": self.tests, "runs": self.runs}
-        quality = {"quality": self.quality} if self.quality else {}
-        plant = {"plant": self.plant} if self.plant else {}
-        return {"format": FORMAT, "name": self.name, **plant, **parts, **quality}
+        keys = ("name", "plant", "variants", "tests", "runs", "quality")
+        data = {key: getattr(self, key) for key in keys if getattr(self, key) is not None}
+        return {"format": FORMAT, **data}
 
 
 class _Quartiles(BaseModel):
@@ -147,7 +146,7 @@ class _Quality(BaseModel):
         return self
 
 
-class _Stored(BaseModel):
+class _StoredBatch(BaseModel):
     name: str
     plant: str | None = None
     variants: list[_Variant]
@@ -160,7 +159,7 @@ def load_batch(folder: Path, code: System | None = None) -> Batch:
     """Open a finished batch's folder."""
     if not (folder / SUMMARY).exists():
         raise InputError(f"{folder}: this batch has not finished; continue it with --resume")
-    data = read_stored(folder / SUMMARY, FORMAT, _Stored)
+    data = read_stored(folder / SUMMARY, FORMAT, _StoredBatch)
     tests, runs, quality = data["tests"], data["runs"], data.get("quality")
     if quality is None:
         # A summary without it has p from an approximation that ties make wrong.

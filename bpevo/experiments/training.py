@@ -24,11 +24,11 @@ from verification import BothSeats, Verification, verify_seat
 RESULT = "training.json"
 
 
-class _Heading(Versioned):
+class _LearnerHeading(Versioned):
     name: str = setting("learner", "Names the folder and the player.")
 
 
-class TrainingConfig(LearnerSettings, _Heading):
+class TrainingConfig(LearnerSettings, _LearnerHeading):
     """A learner, with its name and its limits."""
 
     games: Whole = setting(1_000_000, "Stop after this many games.", 1)
@@ -91,7 +91,9 @@ def train(config: TrainingConfig, folder: Path, progress: Progress | None) -> Tr
         try:
             for row in checks(config, learner):
                 history.append(row)
-                until |= {key: row["games"] for key in until if row[key] and not until[key]}
+                for condition in until:
+                    if row[condition] and until[condition] is None:
+                        until[condition] = row["games"]
                 if progress:
                     progress(row)
                 if until.get(config.stop):

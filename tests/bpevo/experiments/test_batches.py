@@ -168,7 +168,7 @@ def test_a_real_cluster_through_a_dead_worker_an_interrupt_and_a_dead_scheduler(
 
     def launch(name, *arguments):
         Path(name).mkdir()
-        dask = [Path(sys.executable).with_name("dask"), *arguments, "--no-dashboard"]
+        dask = [sys.executable, "-m", "dask", *arguments, "--no-dashboard"]
         environment = {**os.environ, "TMPDIR": str(Path(name).resolve())}
         return subprocess.Popen(
             [*dask, "--host", "127.0.0.1"], cwd=name, env=environment, stderr=subprocess.DEVNULL
