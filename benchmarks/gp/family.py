@@ -6,7 +6,7 @@ from bundled import describe
 
 import bpevo
 from players import load_player
-from verification.play.sampling import sample_duel
+from verification.play.duels import sample_duel
 
 CHAMPION = sys.argv[1] if sys.argv[1:] else "evolved-connect-four-family"
 HANDWRITTEN = "connect-four-lines"

@@ -1,4 +1,4 @@
-"""What each operator of each problem does to a genome."""
+"""What each operator of the searches for cells and controllers does to a genome."""
 
 from collections import Counter
 from dataclasses import replace
@@ -9,66 +9,22 @@ from random import Random
 
 import pytest
 
-from games import load_game
 from gp import GameSettings, PlantSettings, make_problem
 from gp.controllers import variation
 from gp.score import Individual
-from players import Context, Player, Step, Term, Thread, load_player, move_rule, parse_condition
+from players import Context, Player, Step, Term, Thread, load_player
 from verification import load_plant
 from verification.kernel import WHERE
 
 FACTORY = Path(__file__).parents[1] / "cases" / "factory.py"
-KINDS = ["cells", "lines", "facts", "plant"]
+KINDS = ["cells", "plant"]
 LEVELS = ["context", "instance", "thread", "step"]
-LISTS = {
-    "lines": (
-        "O_lines_lacking_2 >= 1, X_lines_lacking_2 >= 1, lines_through >= 3",
-        "O_lines_lacking_2 >= 1, O_lines_lacking_1 >= 1, O_lines_lacking_3 >= 1",
-        "X_lines_lacking_2 >= 1, X_lines_lacking_1 >= 1, O_lines_lacking_3 >= 1",
-        "O_lines_lacking_1 >= 1, X_lines_lacking_1 >= 1, lines_through >= 3",
-    ),
-    "facts": ("a == 1, b == 2", "a == 2, b == 3", "a == 3, b == 4", "a == 4, b == 5"),
-}
-GOOD = {
-    "lines": ("O_lines_lacking_1 >= 1", "X_lines_lacking_1 >= 1", "lines_through >= 4"),
-    "facts": ("after(a) - after(b) == 0", "after(a) - after(b) == -4"),
-}
-
-
-class Heaps:
-    """Take up to three stones from one of two heaps. Whoever takes the last wins."""
-
-    name = "heaps"
-
-    def start(self, first):
-        return first, 5, 7
-
-    def turn(self, state):
-        return state[0]
-
-    def moves(self, state):
-        return [f"{heap}{n}" for heap in (1, 2) for n in range(1, min(state[heap], 3) + 1)]
-
-    def play(self, state, move):
-        left = [state[heap] - int(move[1]) * (move[0] == str(heap)) for heap in (1, 2)]
-        return "XO"[state[0] == "X"], *left
-
-    def winner(self, state):
-        return "XO"[state[0] == "X"]
-
-    def facts(self, state):
-        return {"a": state[1], "b": state[2]}
 
 
 @cache
-def problem_of(kind, greedy=0.5):
+def problem_of(kind):
     if kind in ("plant", "roomy"):
         return make_problem(PlantSettings(plant=load_plant(f"{FACTORY}:{kind}")))
-    if kind == "facts":
-        return make_problem(GameSettings(game=load_game(Heaps()), first="O"))
-    if kind == "lines":
-        rates = {"variation": {"greedy": greedy}, "fitness": {"floor": 0}}
-        return make_problem(GameSettings(grammar={"rules": "facts"}, **rates))
     return make_problem(GameSettings())
 
 
@@ -88,25 +44,6 @@ def genome_of(child):
 def mated(problem, parent, donor, random):
     parents = [Individual(None, *scored(problem, genome)) for genome in (parent, donor)]
     return problem.mate(*parents, random)
-
-
-def parts(problem, genome):
-    program = problem.program(genome)
-    return program.contexts if isinstance(program, Player) else program.rules
-
-
-def rules(problem, genome):
-    """A list of rules as sets of conditions, without any that takes every move."""
-    found = [frozenset(map(str, context.conditions)) for context in parts(problem, genome)]
-    return [rule for rule in found if rule]
-
-
-def list_of(problem, *texts):
-    contexts = [
-        move_rule(map(parse_condition, text.split(", ")), len(texts) - number)
-        for number, text in enumerate(texts)
-    ]
-    return problem.genome(Player(problem.game, tuple(contexts)))
 
 
 def context_of(cells, mark, priority):
@@ -138,19 +75,6 @@ def test_random_genomes_differ_and_follow_the_seed(kind):
     first, again = ([problem.random_genome(Random(n)) for n in range(40)] for _ in range(2))
     assert first == again
     assert len(set(map(problem.key, first))) >= 8
-
-
-@pytest.mark.parametrize("kind", ["lines", "facts"])
-def test_a_child_has_its_parents_rules_and_one_of_the_donors(kind):
-    problem, random = problem_of(kind), Random(1)
-    parent, donor = list_of(problem, *LISTS[kind][:2]), list_of(problem, *LISTS[kind][1:])
-    own, gifts = rules(problem, parent), set()
-    for _ in range(20):
-        child = mated(problem, parent, donor, random)
-        assert [rule for rule in rules(problem, child) if rule in own] == own
-        [gift] = [rule for rule in rules(problem, child) if rule not in own]
-        gifts.add(gift)
-    assert gifts == set(rules(problem, donor)) - set(own)
 
 
 @pytest.mark.parametrize(
@@ -191,31 +115,6 @@ def change(old, new):
     if len(old) != len(new):
         return "drop" if len(new) < len(old) else "add"
     return "exchange" if lost or gained else "move" if old != new else "none"
-
-
-def edit_of_a_list(old, new):
-    if (edit := change(old, new)) != "exchange":
-        return "join rule" if edit == "drop" and set(new) - set(old) else f"{edit} rule"
-    [(before, after)] = [pair for pair in zip(old, new, strict=True) if pair[0] != pair[1]]
-    is_one_fact = len({condition.split()[0] for condition in before ^ after}) == 1
-    edit = change(before, after)
-    return "shift term" if edit == "exchange" and is_one_fact else f"{edit} term"
-
-
-@pytest.mark.parametrize("kind", ["lines", "facts"])
-def test_mutation_of_a_list_makes_each_kind_of_edit(kind):
-    problem, random = problem_of(kind), Random(1)
-    parent = list_of(problem, *LISTS[kind])
-    old = rules(problem, parent)
-    children = [
-        rules(problem, genome_of(problem.mutate(parent, None, random))) for _ in range(1000)
-    ]
-    found = shares(edit_of_a_list(old, child) for child in children)
-    # A term that another implies is not shown, so other edits can look like these.
-    least = {"drop rule": 0.08, "add rule": 0.04, "move rule": 0.08}
-    least |= {"drop term": 0.14, "add term": 0.06, "exchange term": 0.1}
-    least |= {"join rule": 0.03, "shift term": 0.06} if kind == "lines" else {}
-    assert [edit for edit in least if found[edit] < least[edit]] == []
 
 
 def edit_of_cells(old, new):
@@ -337,41 +236,10 @@ def repairs(problem, parent=None, count=100):
             yield genome, child, fault[WHERE] not in after.cases
 
 
-@pytest.mark.parametrize(
-    ("kind", "greedy", "least"),
-    [
-        ("cells", 0, 0.65),
-        ("lines", 0, 0.75),
-        ("lines", 1, 0.75),
-        ("facts", 0, 0.3),
-        ("facts", 1, 0.75),
-        ("plant", 0, 1),
-    ],
-)
-def test_a_repair_mends_the_fault_that_it_was_given(kind, greedy, least, monkeypatch):
-    monkeypatch.setattr("gp.facts.repair._GREEDY", greedy)
-    found = shares(is_mended for _, _, is_mended in repairs(problem_of(kind, greedy)))
+@pytest.mark.parametrize(("kind", "least"), [("cells", 0.65), ("plant", 1)])
+def test_a_repair_mends_the_fault_that_it_was_given(kind, least):
+    found = shares(is_mended for _, _, is_mended in repairs(problem_of(kind)))
     assert found[True] >= least
-
-
-@pytest.mark.parametrize("kind", ["lines", "facts"])
-def test_a_greedy_repair_leaves_fewer_errors_than_a_random_one(kind, monkeypatch):
-    def errors(greedy):
-        monkeypatch.setattr("gp.facts.repair._GREEDY", greedy)
-        problem = problem_of(kind, greedy)
-        parent = list_of(problem, *(GOOD[kind] if kind == "lines" else ["a >= 0"]))
-        children = [child for _, child, _ in repairs(problem, parent)]
-        return sum(score.errors for score in problem.verify(children))
-
-    assert errors(1) < 0.9 * errors(0)
-
-
-def test_a_repair_may_make_the_rule_that_errs_stricter():
-    problem = problem_of("lines")
-    parent = list_of(problem, "O_lines_lacking_3 >= 1")
-    [old] = rules(problem, parent)
-    children = [rules(problem, child) for _, child, _ in repairs(problem, parent)]
-    assert 5 < sum(len(child) == 1 and child[0] > old for child in children) < 50
 
 
 def test_a_repair_adds_an_instance_to_a_context_of_the_same_form():
@@ -394,9 +262,9 @@ def test_simplifying_removes_what_is_needless_and_nothing_else(kind):
         needed = load_player("classic")
         padded = replace(needed, contexts=needed.contexts + needed.contexts[:1])
     else:
-        needed = list_of(problem, *GOOD[kind]) if kind in GOOD else longest_controller(problem)
+        needed = longest_controller(problem)
         padded = needed + needed[:1]
-    share = {"cells": 1000, "lines": 10_000}.get(kind, 20)
+    share = 1000 if kind == "cells" else 20
     before, after = problem.verify([needed, problem.simplify(padded, share)])
     assert after.size <= before.size
     assert after.errors <= before.errors + 1e-12

@@ -21,7 +21,7 @@ ENDLESS = {"stop.target": "none", "population": 16}
 
 @pytest.fixture(autouse=True)
 def brief_endings(search_only, monkeypatch):
-    monkeypatch.setattr("gp.lines.problem.POSITIONS", 50_000)
+    monkeypatch.setattr("gp.rule_lists.boards.BoardJudge.simplifying_effort", 50_000)
 
 
 def smaller(player, score):

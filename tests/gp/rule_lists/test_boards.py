@@ -1,4 +1,5 @@
-import dataclasses
+"""Evolving decision lists on plain boards."""
+
 import json
 import re
 from pathlib import Path
@@ -9,15 +10,15 @@ import pytest
 
 import bpevo
 from bpevo.experiments import conclusion
-from bpevo.experiments.config import Config
 from bpevo.experiments.config_files import find_config, overridden
+from bpevo.subjects.game_task import GameConfig
 from bpfiles import InputError
 from gp import Evolution, make_problem
-from gp.lines import walker
+from gp.rule_lists import boards
+from gp.rule_lists.vocabulary import negation
 from gp.score import Criteria
-from players import load_player
-from verification import decisions, each_seat, engines, replay_sample
-from verification.kernel import LayerWalk
+from verification import each_seat
+from verification.play import decisions, move_graphs
 
 SMALL = "connect-four:columns=4,rows=4"
 GAMES = [
@@ -29,11 +30,12 @@ GAMES = [
     "connect-four-pop:columns=3,rows=3,connect=3",
     str(Path(__file__).parents[3] / "examples" / "pentagon.yaml"),
 ]
+WIDE = str(Path(__file__).with_name("wide.yaml"))
 TIES = {"grammar.ties": ["most lines_through"]}
 
 
 def config(**changes):
-    return overridden(find_config("quickstart"), changes, {}).validate(Config)
+    return overridden(find_config("quickstart"), changes, {}).validate(GameConfig)
 
 
 def finished(settings, threads=1):
@@ -73,7 +75,7 @@ def test_a_walk_is_given_up_only_beyond_its_allowance():
     [whole] = problem.verify([rules])
     for factor, given_up in ((1.001, False), (0.999, True)):
         problem.set_criteria(
-            Criteria(0, np.zeros(problem.places), lambda _, f=factor: whole.errors * f)
+            Criteria(0, np.zeros(problem.cases), lambda _, f=factor: whole.errors * f)
         )
         assert scorer([rules])[0].oversized == given_up
 
@@ -81,28 +83,48 @@ def test_a_walk_is_given_up_only_beyond_its_allowance():
 def test_a_score_above_a_floor_is_no_proof():
     evolution = finished(config())
     problem = make_problem(config(**{"fitness.floor": 0.5}))
-    problem.set_criteria(Criteria(0, np.zeros(problem.places), lambda _: 1))
+    problem.set_criteria(Criteria(0, np.zeros(problem.cases), lambda _: 1))
     [score] = problem.scorers(1)[0]([evolution.champion.genome])
     assert (score.errors, score.partial, score.optimal, score.secure) == (0, True, False, False)
 
 
 def test_a_program_with_too_many_positions_is_no_proof(monkeypatch):
-    monkeypatch.setattr(walker, "MOST_POSITIONS", 1)
+    monkeypatch.setattr(boards, "MOST_POSITIONS", 1)
     problem = make_problem(config(game="mnk:columns=4,rows=4,connect=4"))
     [score] = problem.verify([()])
     assert score.oversized and not score.secure
 
 
-def test_repair_changes_the_decision_that_it_is_given():
-    evolution, random, mended = Evolution(config(**{"fitness.floor": 0})), Random(1), 0
-    problem = evolution.problem
-    for _ in range(100):
-        rules = problem.random_genome(random)
+@pytest.mark.parametrize("game", [GAMES[0], WIDE])
+def test_the_evidence_describes_each_move_by_literals_that_tell_it_apart(game):
+    problem = make_problem(config(game=game, first="O"))
+    vocabulary, evidence = problem.judge.vocabulary, problem.judge.evidence((), 0.5)
+    start, found = problem.game.start("O"), set()
+    for row in range(len(start.moves())):
+        found.add(frozenset(map(vocabulary.condition, evidence.describe(row, row))))
+    conditions = [c for test in vocabulary.tests for c in (test.condition, test.opposite)]
+    assert found == {frozenset(c for c in conditions if c.holds(start, m)) for m in start.moves()}
+
+
+def test_a_board_may_have_more_tests_than_a_word_has_bits():
+    problem, random = make_problem(config(game=WIDE, **TIES)), Random(1)
+    count = len(problem.judge.vocabulary.tests)
+    assert count > 64
+    errors = set()
+    for number in range(64, count):
+        rules = (frozenset({number}), *problem.random_genome(random))
         [score] = problem.verify([rules])
-        fault = score.faults[0]
-        [after] = problem.verify([problem.repair(rules, fault, random)])
-        mended += after.faults[after.faults[:, 0] == fault[0], 1].sum() < fault[1]
-    assert mended > 70
+        rate = bpevo.verify(problem.program(rules)).optimal_play_rate
+        assert score.errors == pytest.approx(1 - rate, abs=1e-12)
+        errors.add(score.errors != problem.verify([rules[1:]])[0].errors)
+    assert True in errors
+
+
+def test_a_list_may_have_more_rules_than_a_word_has_bits():
+    problem = make_problem(config(game=WIDE))
+    idle, rules = frozenset({0, negation(0)}), problem.random_genome(Random(2))
+    short, long, none = problem.verify([rules, (idle,) * 70 + rules, ()])
+    assert short.errors == long.errors != none.errors
 
 
 @pytest.mark.usefixtures("search_only")
@@ -161,10 +183,10 @@ def test_one_program_is_proven_on_each_listed_game():
 def test_success_needs_every_listed_game():
     founder = finished(config())
     games = ["tic-tac-toe", "misere-tic-tac-toe"]
-    problem = make_problem(config(game=games))
+    task = config(game=games).task()
     player = founder.problem.program(founder.champion.genome)
-    assert problem.meets_goal(problem.confirm(player, 0))
-    assert not any(map(problem.meets_goal, problem.confirm_elsewhere(player, 0)))
+    assert task.proves_target(task.confirm(player, 0))
+    assert not task.proves_target(task.confirm(player, 0), task.confirm_elsewhere(player, 0))
 
 
 @pytest.mark.usefixtures("no_report")
@@ -173,16 +195,6 @@ def test_beyond_its_budget_the_runtime_replays_games_and_says_so(monkeypatch):
     [verdict] = each_seat(bpevo.evolve().verification)
     assert verdict.optimal and verdict.engine == "kernel"
     assert re.match(r"only replayed \d+ sampled games", verdict.engines["runtime"])
-
-
-def test_a_replay_notices_engines_that_differ(monkeypatch):
-    player = load_player("classic")
-    other = dataclasses.replace(player, contexts=player.contexts[:-1])
-    monkeypatch.setattr(
-        "verification.play.sampling.LayerWalk", lambda _, first: LayerWalk(other, first)
-    )
-    with pytest.raises(RuntimeError, match="disagree after X"):
-        replay_sample(player, "X")
 
 
 @pytest.mark.parametrize(
@@ -202,28 +214,6 @@ def test_keys_that_do_not_fit_are_refused(changes, message):
         config(**changes)
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"overrides": {"grammar.symmetry": False}},
-        {"overrides": iter(["start_from=classic"])},
-        {"fitness": lambda player, score: score.errors},
-    ],
-)
-@pytest.mark.usefixtures("search_only")
-def test_the_quickstart_lists_cells_where_that_is_needed(options):
-    run = bpevo.evolve(generations=1, **options)
-    assert run.champion.lists_cells and run.config.name == "quickstart"
-
-
-@pytest.mark.usefixtures("search_only")
-def test_a_quickstart_that_began_with_cells_is_resumed_with_them():
-    bpevo.evolve("cells", generations=1, overrides={"name": "quickstart"})
-    run = bpevo.evolve("quickstart", generations=2, resume=True)
-    assert (run.generations, run.champion.lists_cells) == (2, True)
-    assert not bpevo.evolve("quickstart", generations=2).champion.lists_cells
-
-
 def test_a_fault_in_a_list_of_games_has_its_own_line():
     Path("family.yaml").write_text("grammar: {rules: facts}\ngame:\n  - mnk\n  - mnk:colums=4\n")
     with pytest.raises(InputError, match=r"family\.yaml:4: mnk: unknown key 'colums'"):
@@ -235,13 +225,13 @@ def test_the_quick_size_of_rules_is_that_of_their_player(game):
     problem, random = make_problem(config(game=game)), Random(1)
     rules = problem.random_genome(random)
     for _ in range(300):
-        rules = problem.mutate(rules, None, random)
-        assert problem._language.size(rules) == problem.program(rules).size
+        rules = problem.mutate(rules, None, random).genome
+        assert problem.judge.least_size(rules) == problem.program(rules).size
 
 
 def test_the_report_reuses_the_walk_that_confirmed_the_champion(monkeypatch):
-    opened, real = [], engines.open_move_graph
-    monkeypatch.setattr(engines, "open_move_graph", lambda *a: opened.append(a) or real(*a))
+    opened, real = [], move_graphs.open_move_graph
+    monkeypatch.setattr(move_graphs, "open_move_graph", lambda *a: opened.append(a) or real(*a))
     monkeypatch.setattr(decisions, "_recent", {})
     run = bpevo.evolve(out="run")
     assert len(opened) == 1 and Path("run/report.html").exists()

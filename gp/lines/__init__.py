@@ -1,1 +1,0 @@
-"""Lists of rules over the facts of a board, evolved without solving it."""

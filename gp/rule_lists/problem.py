@@ -1,0 +1,173 @@
+"""The search for a decision list, as a `Problem` for the loop.
+
+It is one search for every game. A plain board has a compiled judge that needs no solution, and any
+other game one that reads a table of all moves; the genome and the operators are the same.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import logging
+import math
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache, partial
+from random import Random
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bpfiles import InputError
+from games import Game, is_plain_board
+from gp.problem import GameProblem, Scorer
+from gp.rule_lists import operators
+from gp.rule_lists.boards import BoardJudge
+from gp.rule_lists.judge import Evidence, Judge
+from gp.rule_lists.operators import Language
+from gp.rule_lists.simplify import simplify
+from gp.rule_lists.tables import TableJudge
+from gp.rule_lists.vocabulary import Rule, Rules
+from gp.score import Criteria, Individual, Score
+from gp.variation import Child, grafted
+from players import Context, Player, decision_list, move_rule, parse_condition
+from verification.kernel import WHERE
+
+_FLOOR_AT_NEXT_STAGE = 0.25
+_SMALL_WALKS_KEPT, _LARGE_WALKS_KEPT = 256, 4
+
+
+class RuleListProblem(GameProblem[Rules]):
+    """Playing by a list of rules. Where no rule matches, any move is played, so none stalls."""
+
+    _criteria: Criteria | None = None
+    _floor = 0.0
+
+    @cached_property
+    def judge(self) -> Judge:
+        """The only part of the search that depends on the kind of game."""
+        if is_plain_board(self.game):
+            more = [game for game in self.settings.more_games if isinstance(game, Game)]
+            return BoardJudge([self.game, *more], self.seats, self.settings)
+        return TableJudge(self.game, self.seats, self.settings)
+
+    @property
+    def cases(self) -> int:
+        return self.judge.cases
+
+    def given_tests(self) -> str:
+        return str(self.judge.vocabulary)
+
+    def obstacle(self) -> str | None:
+        grammar = self.settings.grammar
+        if grammar.rules == "cells":
+            notice = (
+                "Rules that list cells cannot read the facts of %s, so this run evolves up to %d "
+                "rules over facts. The config own-game is made for that."
+            )
+            logging.getLogger("bpevo").info(notice, self.game, grammar.contexts)
+        judge = self.judge  # Making it refuses a wrong entry of `grammar.without`.
+        return judge.obstacle() if self.settings.goal == "optimal" else None
+
+    def random_genome(self, random: Random) -> Rules:
+        if not self.judge.vocabulary.tests:
+            return ()
+        return operators.random_rules(self._language, random)
+
+    def mate(self, parent: Individual, donor: Individual, random: Random) -> Rules:
+        return grafted(parent.genome, donor.genome, frozenset, self._language.most_rules, random)
+
+    def mutate(self, genome: Rules, score: Score | None, random: Random) -> Child[Rules]:
+        return operators.mutate(genome, self._language, random)
+
+    def repair(self, genome: Rules, fault: NDArray[np.float64], random: Random) -> Child[Rules]:
+        evidence, greedy = self._evidence(genome, self._floor), self.settings.variation.greedy
+        case = int(fault[WHERE])
+        child = operators.repair(genome, self._language, evidence, case, greedy, random)
+        # A fault that no rule can mend may still be avoided, by another move earlier in the game.
+        return child or self.mutate(genome, None, random)
+
+    def set_criteria(self, criteria: Criteria) -> None:
+        self._criteria = criteria
+        self._floor = self.settings.fitness.floor * _FLOOR_AT_NEXT_STAGE**criteria.stage
+
+    def scorers(self, threads: int) -> list[Scorer]:
+        return [partial(self._score, judge) for judge in self.judge.for_threads(threads)]
+
+    def _score(self, judge: Judge, genomes: Sequence[Rules]) -> list[Score]:
+        if self._criteria is None:
+            return self.verify(genomes)
+        _, weights, allowance = self._criteria
+        return [
+            judge.score(rules, weights, self._floor, allowance(judge.least_size(rules)))
+            for rules in genomes
+        ]
+
+    def verify(self, genomes: Sequence[Rules]) -> list[Score]:
+        no_weights = np.zeros(self.cases)
+        return [self.judge.score(rules, no_weights) for rules in genomes]
+
+    def achieves(self, genome: Rules, score: Score) -> bool:
+        return score.secure
+
+    def simplify(self, genome: Rules, share: int, deadline: float = math.inf) -> Rules:
+        return simplify(genome, self.judge, self.settings.seeks_wins, share, deadline)
+
+    def program(self, genome: Rules) -> Player:
+        rules = list(genome)
+        if self.judge.needs_last_rule(genome):
+            rules.append(frozenset())
+        contexts = [self._context(rule, len(rules) - index) for index, rule in enumerate(rules)]
+        return Player(self.game, tuple(contexts), ties=self.settings.grammar.ties)
+
+    def _context(self, rule: Rule, priority: int) -> Context:
+        context = move_rule(self.judge.vocabulary.conditions(rule), priority)
+        if isinstance(self.game, Game):
+            return dataclasses.replace(context, slots=("cell",))
+        return context
+
+    def genome(self, program: Any) -> Rules:
+        listed = decision_list(self._player(program))
+        if listed is None:
+            raise InputError(
+                "expected contexts over every move, each with one thread that only requests it"
+            )
+        rules = [self.judge.vocabulary.rule(rule.conditions) for rule in listed]
+        return _reachable(rules)[: self._language.most_rules]
+
+    def write_parts(self, genomes: Sequence[Rules]) -> tuple[Any, list[list[int]]]:
+        rules = list(dict.fromkeys(rule for genome in genomes for rule in genome))
+        numbers = {rule: number for number, rule in enumerate(rules)}
+        # Each literal by itself, since a player's conditions drop those that others imply.
+        condition = self.judge.vocabulary.condition
+        parts = [[str(condition(literal)) for literal in sorted(rule)] for rule in rules]
+        return parts, [[numbers[rule] for rule in genome] for genome in genomes]
+
+    def read_parts(self, parts: Any, numbers: list[list[int]], source: str) -> list[Rules]:
+        try:
+            rules = [self._read_rule(part) for part in parts]
+        except (InputError, TypeError, AttributeError) as error:
+            raise InputError(f"{source}: does not fit this search: {error}") from None
+        return [_reachable([rules[number] for number in own]) for own in numbers]
+
+    def _read_rule(self, part: Any) -> Rule:
+        """Read a list of conditions. For a table, version 0.1 stored a whole context."""
+        texts = part.get("when", []) if isinstance(part, dict) else part
+        return self.judge.vocabulary.rule(map(parse_condition, texts))
+
+    @cached_property
+    def _language(self) -> Language:
+        # One context is kept for the last rule, which takes any move.
+        return Language(self.judge.vocabulary, max(self.settings.grammar.contexts - 1, 1))
+
+    @cached_property
+    def _evidence(self) -> Callable[[Rules, float], Evidence]:
+        """One parent often has many children, so its evidence is kept."""
+        kept = _SMALL_WALKS_KEPT if self.judge.is_small else _LARGE_WALKS_KEPT
+        return lru_cache(maxsize=kept)(self.judge.evidence)
+
+
+def _reachable(rules: list[Rule]) -> Rules:
+    """Return the rules above the first one that takes any move."""
+    if frozenset() in rules:
+        return tuple(rules[: rules.index(frozenset())])
+    return tuple(rules)

@@ -1,0 +1,147 @@
+"""Simplifying a decision list: a local search for a smaller and plainer one that is no worse.
+
+It tries every single cut, and then mutations, and keeps each change that adds neither size nor
+errors. When that stands still, it tries one literal in place of several rules. Among lists of one
+size it returns the plainest, by `Vocabulary.obscurity`: this tie-break is what tends to put the
+vocabulary's first tests at the top of a champion.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from random import Random
+
+import numpy as np
+
+from bpfiles import ask_to_go_on, clock, note_progress
+from gp.rule_lists.judge import Judge
+from gp.rule_lists.operators import Language, mutate
+from gp.rule_lists.vocabulary import Rules
+from gp.score import Score
+from gp.variation import replaced
+
+_ANOTHER_MUTATION = 0.3
+"""The chance of one more mutation in the same trial."""
+_SHORT_LIST = 12
+_SORTING_PASSES = 3
+_ROUNDING = 1e-12
+"""Sums that are taken in another order differ in their last digits."""
+
+
+def simplify(rules: Rules, judge: Judge, keeps_wins: bool, share: int, deadline: float) -> Rules:
+    """Return a list that is no larger and errs no more, for one `share`-th of the usual effort."""
+    trials = _Trials(rules, judge, keeps_wins, share, deadline)
+    if trials.original.oversized:
+        return rules
+    rules, size = _drift(rules, trials.original.size, trials)
+    while merged := _merge(rules, size, trials):
+        rules, size = _drift(*merged, trials)
+    return _sort(rules, size, trials)
+
+
+class _Trials:
+    """Holds changed lists against the original one, within a budget."""
+
+    def __init__(
+        self, rules: Rules, judge: Judge, keeps_wins: bool, share: int, deadline: float
+    ) -> None:
+        self.judge, self.deadline, self.random = judge, deadline, Random(0)
+        self._keeps_wins, self._no_weights = keeps_wins, np.zeros(judge.cases)
+        self.original: Score = judge.score(rules, self._no_weights)
+        self._limit = self.original.errors * judge.seats * (1 + _ROUNDING)
+        self._end = judge.effort + judge.simplifying_effort // share
+
+    @property
+    def may_go_on(self) -> bool:
+        return self.judge.effort < self._end and clock() < self.deadline
+
+    def size_if_good(self, rules: Rules, most: int) -> int | None:
+        """Return a list's size, unless that is over `most` or the list is worse."""
+        if self.judge.least_size(rules) > most:
+            return None
+        ask_to_go_on()
+        note_progress(most, "is its size so far")
+        score, original = self.judge.score(rules, self._no_weights, 0, self._limit), self.original
+        if score.oversized or score.size > most or (original.secure and not score.secure):
+            return None
+        if self._keeps_wins and score.win_probability < original.win_probability * (1 - _ROUNDING):
+            return None
+        return score.size
+
+
+def _drift(rules: Rules, size: int, trials: _Trials) -> tuple[Rules, int]:
+    """Try every cut, and then mutations. Return the smallest and plainest list, and its size."""
+    vocabulary, random = trials.judge.vocabulary, trials.random
+    best, best_size, best_obscurity = rules, size, vocabulary.obscurity(rules)
+    cuts, idle = _cuts(rules, len(rules)), 0
+    while vocabulary.tests and idle < trials.judge.patience(size) and trials.may_go_on:
+        index, changed = next(cuts, (None, rules))
+        language = Language(vocabulary, len(rules) + 1)
+        while changed == rules or (index is None and random.random() < _ANOTHER_MUTATION):
+            changed = mutate(changed, language, random).genome
+        idle += 1
+        new_size = trials.size_if_good(changed, size)
+        if new_size is None:
+            continue
+        rules, size = changed, new_size
+        if index is not None:
+            cuts = _cuts(rules, min(index + 1, len(rules)))
+        if size < best_size:
+            idle = 0
+        obscurity = vocabulary.obscurity(rules)
+        if (size, obscurity) < (best_size, best_obscurity):
+            best, best_size, best_obscurity = rules, size, obscurity
+    return best, best_size
+
+
+def _cuts(rules: Rules, end: int) -> Iterator[tuple[int, Rules]]:
+    """Yield the lists without one rule or one literal, from the rule before `end` upward."""
+    for index in reversed(range(end)):
+        yield index, replaced(rules, index)
+        if len(rules[index]) > 1:
+            for literal in sorted(rules[index]):
+                yield index, replaced(rules, index, rules[index] - {literal})
+
+
+def _merge(rules: Rules, size: int, trials: _Trials) -> tuple[Rules, int] | None:
+    """Return a smaller list in which one literal says what a rule did, or several in a row."""
+    if len(rules) > _SHORT_LIST or not trials.may_go_on:
+        return None
+    for changed in _merges(rules, trials.judge):
+        if not trials.may_go_on:
+            break
+        new_size = trials.size_if_good(changed, size - 1)
+        if new_size is not None:
+            return changed, new_size
+    return None
+
+
+def _merges(rules: Rules, judge: Judge) -> Iterator[Rules]:
+    """Yield the lists that begin such a row with a literal that its first rule's moves share."""
+    evidence = judge.evidence(rules, 0)
+    for index in range(len(rules)):
+        rows = evidence.played_by(index)
+        if not len(rows):
+            continue
+        literals = evidence.describe(int(rows[0]), int(rows[0]))
+        views = evidence.views(literals)[rows]
+        differing = np.bitwise_or.reduce(views ^ views[0]).tolist()
+        for number, literal in enumerate(literals):
+            word, bit = divmod(number, 64)
+            if not differing[word] >> bit & 1:
+                for end in range(len(rules), index, -1):
+                    yield (*rules[:index], frozenset({literal}), *rules[end:])
+
+
+def _sort(rules: Rules, size: int, trials: _Trials) -> Rules:
+    """Let neighbours change places wherever that is plainer and no worse."""
+    obscurity = trials.judge.vocabulary.obscurity
+    for _ in range(_SORTING_PASSES):
+        for index in range(len(rules) - 1):
+            if clock() >= trials.deadline:
+                return rules
+            pair = rules[index : index + 2]
+            changed = (*rules[:index], *reversed(pair), *rules[index + 2 :])
+            if obscurity(pair[::-1]) < obscurity(pair) and trials.size_if_good(changed, size):
+                rules = changed
+    return rules
