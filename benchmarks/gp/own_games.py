@@ -9,9 +9,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from bpevo.experiments.config import Config
 from bpevo.experiments.config_files import find_config, overridden
 from bpevo.experiments.running import run_experiment
+from bpevo.subjects.game_task import GameConfig
 from games import load_game, solve
 from gp import Plugins
 
@@ -33,7 +33,7 @@ for name in sys.argv[3:] or GAMES:
         solution, runs, seconds = solve(game).opened_by(first), [], []
         for seed in range(int(sys.argv[1]), int(sys.argv[2]) + 1):
             options = {"game": game, "first": first, "seed": seed, "stop.seconds": 60}
-            config = overridden(find_config("own-game"), (), options).validate(Config)
+            config = overridden(find_config("own-game"), (), options).validate(GameConfig)
             began = time.perf_counter()
             with tempfile.TemporaryDirectory() as folder:
                 runs.append(run_experiment(config, Path(folder), False, plugins=Plugins()))

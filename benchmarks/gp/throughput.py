@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from bpevo.experiments.config import Config
 from bpevo.experiments.config_files import find_config
+from bpevo.subjects.game_task import GameConfig
 from gp import Evolution, Problem, Score, make_problem
 
 SEEDS = {"quickstart": 200, "cells": 20}
@@ -25,7 +25,7 @@ def note_scoring(problem: Problem, scored: list[Any]) -> None:
 
 
 def search(name: str, seed: int, threads: int) -> tuple[int, int, float]:
-    config = find_config(name).with_value("seed", seed, "seed").validate(Config)
+    config = find_config(name).with_value("seed", seed, "seed").validate(GameConfig)
     problem, scored = make_problem(config), list[Any]()
     note_scoring(problem, scored)
     evolution = Evolution(config, problem=problem, threads=threads)

@@ -110,14 +110,15 @@ def test_a_board_may_have_more_tests_than_a_word_has_bits():
     problem, random = make_problem(config(game=WIDE, **TIES)), Random(1)
     count = len(problem.judge.vocabulary.tests)
     assert count > 64
-    errors = set()
+    errors, others = set(), problem.random_genome(random)
     for number in range(64, count):
-        rules = (frozenset({number}), *problem.random_genome(random))
-        [score] = problem.verify([rules])
-        rate = bpevo.verify(problem.program(rules)).optimal_play_rate
-        assert score.errors == pytest.approx(1 - rate, abs=1e-12)
-        errors.add(score.errors != problem.verify([rules[1:]])[0].errors)
-    assert True in errors
+        for literal in (number, negation(number)):
+            rules = (frozenset({literal, negation(0)}), frozenset({1}), *others)
+            [score] = problem.verify([rules])
+            rate = bpevo.verify(problem.program(rules)).optimal_play_rate
+            assert score.errors == pytest.approx(1 - rate, abs=1e-12)
+            errors.add(score.errors)
+    assert len(errors) > 1
 
 
 def test_a_list_may_have_more_rules_than_a_word_has_bits():
