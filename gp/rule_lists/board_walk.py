@@ -112,12 +112,12 @@ def walk(
     width = _width(constants)
     stride = width + 1
     _index_rules(rules, width, matching)
-    status, head, tail, noted = DONE, 0, np.int64(0), 0
+    status, head, tail, noted = DONE, 0, int(np.int64(0)), 0
     found, skipped, cost, errors = 0, 0, figures[COST], 0.0
     tail, wins = _spread(store, queue, root, 1.0, tail)
     margin = (len(board.support) + 4) * (stride * len(board.support) + 8)
     while head < tail and status == DONE:
-        node = np.int64(queue[head])
+        node = int(np.int64(queue[head]))
         head += 1
         chance, chances[node] = chances[node], 0.0
         if chance < floor:
@@ -295,7 +295,7 @@ def add_replies(
     ending = result_of(board, noughts, crosses, plies)
     cells = o_moves or move_cells(board, crosses, noughts) * (ending == OPEN)
     later = plies + 1 - o_moves
-    start = words[0]
+    start: int = words[0]
     words[0] += NODES + bit_count(cells)
     words[start + REPLIES], words[start + WON] = max(bit_count(cells), 1), ending == 1
     words[start + LISTED] = 0

@@ -31,6 +31,7 @@ from gp.rule_lists.vocabulary import (
     Rules,
     Vocabulary,
     negation,
+    no_test_for,
     number_of,
 )
 from gp.score import Score
@@ -180,7 +181,7 @@ class _BoardVocabulary(Vocabulary):
         super().__init__([test for test in board_tests(games) if omissions.spare(test)])
         omissions.check(self.tests)
         self._sites = [site for game in games for site in game.sites.values()]
-        self.width = -(-len(self.tests) // 64)
+        self.width = math.ceil(len(self.tests) / 64)
         """The words in a view."""
         self.packed = lru_cache(maxsize=2**14)(self._pack)
         self.true_of = lru_cache(maxsize=2**12)(self._true_of)
@@ -203,7 +204,7 @@ class _BoardVocabulary(Vocabulary):
         """Say a condition by a lower and an upper bound, leaving out one that every move meets."""
         (weight, fact), *more_terms = condition.terms
         if weight != 1 or more_terms or isinstance(condition.value, str):
-            return super()._paraphrase(condition)
+            raise no_test_for(condition)
         constant = int(condition.value)
         if fact.name in FIXED_FACTS:
             values = sorted({int(getattr(site, fact.name)) for site in self._sites})
@@ -213,13 +214,13 @@ class _BoardVocabulary(Vocabulary):
             values = sorted({0, max(constant - 1, 0), max(constant, 0), max(constant + 1, 0)})
         meeting = [index for index, value in enumerate(values) if condition.accepts(value)]
         if not meeting or meeting[-1] - meeting[0] >= len(meeting):  # No range can say it.
-            return super()._paraphrase(condition)
+            raise no_test_for(condition)
 
         def reaching(least: int) -> Literal:
             for number in self._by_subject.get(condition.terms, []):
                 if self.tests[number].condition.value == least:
                     return number
-            return Vocabulary._paraphrase(self, condition)[0]
+            raise no_test_for(condition)
 
         literals = []
         if meeting[0] > 0:

@@ -215,4 +215,9 @@ class Vocabulary:
 
     def _paraphrase(self, condition: Condition) -> list[Literal]:
         """Return literals that together say a condition which is none of the tests."""
-        raise InputError(f"the search has no test for the condition {condition}")
+        raise no_test_for(condition)
+
+
+def no_test_for(condition: Condition) -> InputError:
+    """Return the error for a user's condition that a vocabulary cannot say."""
+    return InputError(f"the search has no test for the condition {condition}")
