@@ -16,9 +16,9 @@ import pytest
 import typer.main
 
 from bpevo.cli import app
-from bpevo.experiments.config import Config
 from bpevo.experiments.config_files import commented
 from bpevo.experiments.training import TrainingConfig
+from bpevo.subjects.game_task import GameConfig
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -160,6 +160,6 @@ def test_every_documented_signature_is_current():
     assert signatures == {name: parameters_of(resolve_name(name)) for name in signatures}
 
 
-@pytest.mark.parametrize("schema", [Config, TrainingConfig])
+@pytest.mark.parametrize("schema", [GameConfig, TrainingConfig])
 def test_the_list_of_config_keys_is_current(schema):
     assert commented(schema()) in (ROOT / "docs/reference/config.md").read_text(encoding="utf-8")

@@ -9,9 +9,12 @@ from pathlib import Path
 import matplotlib
 import pytest
 
-from bpevo.report.html import plots
+from bpevo.reports import curves
+from bpevo.reports.media import figures
 
 HISTORY = [{"errors": 0.5, "size": 9}, {"errors": 0, "size": 20}]
+IMPORTS = "from bpevo.reports import curves; from bpevo.reports.media import figures"
+DRAW = f"figures.image(curves.front({HISTORY}, 'front'), 'svg')"
 SETTINGS = {
     "text.usetex": True,
     "font.family": "No Such Font",
@@ -24,7 +27,7 @@ SETTINGS = {
 
 
 def draw(_=None):
-    return plots.front(HISTORY, "front")
+    return figures.image(curves.front(HISTORY, "front"), "svg")
 
 
 def python(code, **environment):
@@ -35,11 +38,11 @@ def python(code, **environment):
 
 
 def test_plots_neither_take_nor_leave_settings():
-    variants = {"a": [HISTORY], "b": [HISTORY]}
-    expected = [draw(), draw()], plots.learning_curves(variants)
+    with_legend, _ = curves.learning_curves({"a": [HISTORY], "b": [HISTORY]})
+    expected = [draw(), draw()], figures.image(with_legend, "svg")
     with matplotlib.rc_context(SETTINGS), ThreadPoolExecutor(2) as threads:
         before = repr(matplotlib.rcParams.copy())
-        assert ([*threads.map(draw, range(2))], plots.learning_curves(variants)) == expected
+        assert ([*threads.map(draw, range(2))], figures.image(with_legend, "svg")) == expected
         assert repr(matplotlib.rcParams.copy()) == before
 
 
@@ -50,19 +53,19 @@ def test_a_matplotlibrc_and_a_backend_stay_the_users_own(backend, afterwards):
     lines = [f"{key}: {value}\n" for key, value in {**SETTINGS, "backend": "svg"}.items()]
     Path("matplotlibrc").write_text("".join(lines))
     code = f"""
-from bpevo.html import plots
-print(plots.front({HISTORY}, "front").source)
+{IMPORTS}
+print({DRAW}.hex())
 import matplotlib, os
 print(matplotlib.rcParams["text.usetex"], matplotlib.rcParams["font.size"])
 print(matplotlib.get_backend(), os.environ["MPLBACKEND"], sep="\\n")
 """
-    assert python(code, MPLBACKEND=backend) == [draw().source, "True 10.0", afterwards, backend]
+    assert python(code, MPLBACKEND=backend) == [draw().hex(), "True 10.0", afterwards, backend]
 
 
 def test_a_matplotlibrc_that_stops_matplotlib_is_named():
     Path("matplotlibrc").write_bytes("# é".encode("cp1252"))
     with pytest.raises(AssertionError, match=r"InputError: .* matplotlibrc; save it as UTF-8"):
-        python(f"from bpevo.html import plots; plots.front({HISTORY}, 'front')")
+        python(f"{IMPORTS}; {DRAW}")
 
 
 CALLS = """

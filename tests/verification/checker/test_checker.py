@@ -292,9 +292,9 @@ def test_a_limit_without_words_is_still_no_proof(monkeypatch):
     assert (result.verdict, result.reason) == ("incomplete", "stopped at a limit")
 
 
-def test_a_plain_check_loads_no_scipy():
+def test_a_plain_check_loads_no_numpy():
     script = (
         "import sys, bp, verification; "
-        "assert verification.check(bp.Program()) and 'scipy' not in sys.modules"
+        "assert verification.check(bp.Program()) and 'numpy' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
