@@ -1,8 +1,11 @@
-"""Genetic programming: a loop built on DEAP, and the problems that it solves."""
+"""Genetic programming: a loop built on DEAP, and the problems that it solves.
 
-from gp.catalogue import make_problem
+`evolution` has the loop, and `problem` what it asks of a kind of program. There are three kinds:
+`rule_lists` (decision lists over facts), `cells` (rules that list cells) and `controllers`.
+"""
+
 from gp.controllers.table import NoController
-from gp.evolution import Evolution, Memento
+from gp.evolution import Evolution, Memento, make_problem
 from gp.plugins import (
     Callback,
     Candidate,
@@ -16,7 +19,7 @@ from gp.plugins import (
 from gp.problem import Problem
 from gp.rating import Records, undominated
 from gp.score import Score
-from gp.settings import GameSettings, PlantSettings, SearchSettings, Settings, setting
+from gp.settings import GameSettings, PlantSettings, SearchSettings, setting
 
 __all__ = [
     "Callback",
@@ -36,7 +39,6 @@ __all__ = [
     "Score",
     "SearchSettings",
     "Selector",
-    "Settings",
     "make_problem",
     "setting",
     "undominated",

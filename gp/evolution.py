@@ -23,14 +23,16 @@ from typing import Any, NamedTuple
 from deap import base, tools
 
 from bpfiles import ask_to_go_on, collector_paused, note_progress
-from gp.catalogue import make_problem
+from gp.cells.problem import BoardProblem
+from gp.controllers.problem import PlantProblem
 from gp.plugins import Candidate, Generation, Plugins
 from gp.problem import Problem, Scorer
 from gp.rating import Rating, Records
+from gp.rule_lists.problem import RuleListProblem
 from gp.score import OVERSIZED_COST, Criteria, Individual, Score
 from gp.selection import register_selection
-from gp.settings import SearchSettings
-from gp.variation import Child
+from gp.settings import GameSettings, PlantSettings, SearchSettings
+from players import Player
 
 _BATCH = 16
 """The most genomes that a scorer is given at once. Limits are looked at between two batches."""
@@ -70,7 +72,6 @@ class Evolution:
 
     `founders` are programs that join each random start.
 
-    >>> from gp import GameSettings
     >>> evolution = Evolution(GameSettings(population=20))
     >>> history = [evolution.step() for _ in range(10)]
     >>> history[-1]["errors"] < history[0]["errors"]
@@ -183,8 +184,6 @@ class Evolution:
             child = toolbox.mutate(genome, parent.score if genome is parent.genome else None)
         else:
             return _Offspring(genome, operators)
-        if not isinstance(child, Child):
-            child = Child(child, "edit")
         return _Offspring(child.genome, [*operators, child.operator])
 
     def _evaluated(self, genomes: Sequence[Any], ceiling: float = math.inf) -> list[Individual]:
@@ -356,6 +355,19 @@ class Evolution:
         if best := memento.hall_of_fame + memento.front:
             self.records.offer(self._evaluated(best))
         self.candidates = memento.candidates
+
+
+def make_problem(settings: SearchSettings, opponents: Sequence[Player] = ()) -> Problem[Any]:
+    """Return the problem that the settings pose. That takes no time; its first use does.
+
+    `opponents` play X where fitness is sampled.
+    """
+    if isinstance(settings, PlantSettings):
+        return PlantProblem(settings)
+    assert isinstance(settings, GameSettings)
+    if settings.kind == "cells":
+        return BoardProblem(settings, opponents)
+    return RuleListProblem(settings)
 
 
 def evaluate(genomes: Sequence[Any], scorers: Sequence[Scorer]) -> list[Score]:

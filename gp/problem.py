@@ -8,21 +8,16 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from random import Random
 from typing import Any, Generic, TypeVar
 
-from bpfiles import Document, InputError
+from bpfiles import InputError
 from gp.score import Criteria, Faults, Individual, Score
 from gp.settings import GameSettings
 from gp.variation import Child
 from players import (
-    Condition,
-    Context,
     Player,
-    decision_list,
-    player_data,
-    player_from,
     seats,
     validate,
 )
@@ -142,32 +137,3 @@ class GameProblem(Problem[Genome]):
         if not isinstance(program, Player) or not program.contexts:
             raise InputError("expected a Player with at least one context")
         return validate(Player(self.game, program.contexts))
-
-    def _rule_list(self, program: object) -> list[tuple[Condition, ...]]:
-        """Return the conditions of each rule of a user's decision list."""
-        rules = decision_list(self._player(program))
-        if rules is None:
-            raise InputError(
-                "expected contexts over every move, each with one thread that only requests it"
-            )
-        return [rule.conditions for rule in rules]
-
-    def _write_contexts(self, contexts: Iterable[Context]) -> Any:
-        return player_data(Player(self.game, tuple(contexts)))["contexts"]
-
-    def _read_contexts(self, entries: Any, source: str) -> list[Context]:
-        files = [Document.of({"game": self.game, "contexts": [e]}, source) for e in entries]
-        return [player_from(file).contexts[0] for file in files]
-
-
-def ranked_conditions(player: Player) -> list[tuple[Condition, ...]] | None:
-    """Return each rule's conditions, by falling priority, if all rules only request a move."""
-    for context in player.contexts:
-        if context.instances or [thread.only_plays for thread in context.threads] != [True]:
-            return None
-    return [c.conditions for c in sorted(player.contexts, key=lambda c: -priority_of(c))]
-
-
-def priority_of(context: Context) -> float:
-    """Return the priority of a rule that only requests a move."""
-    return context.threads[0].steps[0].priority

@@ -24,17 +24,25 @@ Faults = NDArray[np.float64]
 
 
 class Score(NamedTuple):
-    """A program's figures, averaged over the search's seats. Exact unless fitness is sampled."""
+    """A program's figures, averaged over the search's seats. Exact unless fitness is sampled.
+
+    >>> from gp import GameSettings, make_problem
+    >>> from players import load_player
+    >>> [score] = make_problem(GameSettings()).verify([load_player("random")])
+    >>> score.optimal, round(score.win_probability, 3)
+    (False, 0.288)
+    """
 
     errors: float
     """The expected number of decisions that are not optimal."""
-    win_probability: float
-    stall_probability: float
     size: int
     optimal: bool
     faults: Faults
     """A row for each fitness case in which it errs."""
 
+    win_probability: float = 0.0
+    """Against a random X. Only a player wins or stalls."""
+    stall_probability: float = 0.0
     penalty: float | None = None
     """If set, the cost itself, in place of the weighted faults."""
     blame: tuple[NDArray[Any], NDArray[Any]] | None = None
@@ -52,11 +60,6 @@ class Score(NamedTuple):
     def cases(self) -> NDArray[np.intp]:
         """For each fault, the number of its fitness case."""
         return self.faults[:, WHERE].astype(np.intp)
-
-    @property
-    def places(self) -> NDArray[np.intp]:
-        """The former name of `cases`."""
-        return self.cases
 
 
 class Criteria(NamedTuple):

@@ -30,7 +30,7 @@ from players import Seat, TieField
 from verification import DEFAULT_MAX_STATES, Plant
 
 _HOW = "--plant FILE.py[:name] or plant="
-NO_PLANT = f"this config evolves a controller, so it needs a plant; give one with {_HOW}"
+_NO_PLANT = f"this config evolves a controller, so it needs a plant; give one with {_HOW}"
 
 
 def _read_plant(value: Any) -> Plant:
@@ -189,21 +189,13 @@ _FOR_CELLS = (
     *("instances", "slots", "threads", "waits", "events", "priorities"),
     *("symmetry", "conditions", "blocks", "repeats", "draws"),
 )
+"""The keys of the grammar that only rules which list cells read."""
 _FOR_RULES_OF_CELLS = (
     *(f"grammar.{key}" for key in _FOR_CELLS),
     *("fitness.method", "variation.method", "variation.levels"),
 )
 _FOR_LISTS = ("grammar.without", "variation.greedy")
 _FOR_FACTS_OF_A_BOARD = ("grammar.ties", "fitness.floor")
-_ONLY_WITH: dict[str, dict[str, tuple[str, ...]]] = {
-    "cells": {
-        "grammar": _FOR_CELLS,
-        "fitness": ("method", "win_reward"),
-        "variation": ("method", "levels"),
-    },
-    "facts": {"grammar": ("ties",), "fitness": ("floor",), "variation": ("greedy",)},
-}
-"""For each kind of a player's rules, the keys that only it reads."""
 
 
 def _defaults(section: str, model: type[Schema], *names: str) -> dict[str, Any]:
@@ -331,7 +323,7 @@ class GameSettings(SearchSettings, _GameKeys):
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
         if self.grammar.rules == "blocks":
-            raise Problem(NO_PLANT, "grammar", "rules")
+            raise Problem(_NO_PLANT, "grammar", "rules")
         self._refuse_foreign_keys_in_sections()
         self._require_fitting_fitness()
         if self.kind == "cells":
@@ -453,164 +445,3 @@ def _filled(data: Any, defaults: Any) -> Any:
     if not isinstance(data, dict) or not isinstance(defaults, dict):
         return data
     return data | {key: _filled(data.get(key), value) for key, value in defaults.items()}
-
-
-_OldPlant = Annotated[
-    Plant | None,
-    PlainValidator(lambda value: value and _read_plant(value)),
-    PlainSerializer(lambda plant: plant and _described(plant)),
-]
-
-
-class Settings(Schema):
-    """One search."""
-
-    ONLY_FOR_GAMES: ClassVar[tuple[str, ...]] = (
-        *("game", "more_games", "first", "variation.method", "variation.levels"),
-        *(f"grammar.{key}" for key in ("ties", "without", *_FOR_CELLS)),
-        *(f"fitness.{key}" for key in ("method", "games", "win_reward", "stall_cost", "floor")),
-    )
-    ONLY_FOR_PLANTS: ClassVar[tuple[str, ...]] = ("plant", "max_states", "grammar.lookahead")
-
-    plant: _OldPlant = setting(None, "Set by a run: the plant's name and fingerprint.")
-    max_states: Whole = setting(DEFAULT_MAX_STATES, "The most states that the plant may have.", 1)
-    game: GameField = setting(load_game("tic-tac-toe"), "The game; `bpevo list` names them.")
-    more_games: OneOrMore[GameField] = setting(
-        (), "With facts: other boards that it must play too."
-    )
-    first: Seat = setting("X", "Who opens: X, O or both. The evolved player is always O.")
-    seed: Whole = setting(1, "The same seed gives the same run.")
-    population: Whole = setting(100, "Programs in each generation.", 1, 500_000)
-    restart_after: Whole = setting(
-        300, "Start again after this many generations without progress; 0 for never.", 0
-    )
-    grammar: Grammar = Grammar()
-    fitness: Fitness = Fitness()
-    selection: Selection = Selection()
-    variation: Variation = Variation()
-
-    @property
-    def kind(self) -> str:
-        """The kind of search: `cells`, `lines` (a board's facts), `facts` (a user's) or `plant`."""
-        if self.plant is not None:
-            return "plant"
-        if not self.game.cells or self.game.own_fact_names:
-            return "facts"
-        return "lines" if self.grammar.rules == "facts" else "cells"
-
-    def default_of(self, key: str) -> Any:
-        """Return the default of a key such as `fitness.floor`, for this kind of rules."""
-        section, _, name = key.rpartition(".")
-        differing = {"facts": _WITH_FACTS, "blocks": _FOR_PLANTS}.get(self.grammar.rules, {})
-        usual = type(getattr(self, section) if section else self).model_fields[name].default
-        return (differing.get(section, {}) if section else differing).get(name, usual)
-
-    @property
-    def board(self) -> Game:
-        """The game, for a search that only runs on a board."""
-        assert isinstance(self.game, Game)
-        return self.game
-
-    @property
-    def seeks_wins(self) -> bool:
-        """Whether winning more often against a random X counts for anything."""
-        return bool(self.fitness.win_reward)
-
-    @property
-    def goal(self) -> str:
-        """What a program should do: `optimal`, `secure`, `never-loses` or `always-wins`."""
-        return "optimal"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _completed(cls, data: Any, info: ValidationInfo) -> Any:
-        if not isinstance(data, dict):
-            return data
-        if data.get("plant") is not None:
-            if data.get("game") is not None:
-                raise Problem("a search is for a game or for a plant, not for both", "game")
-            return _filled(data, _FOR_PLANTS)
-        if isinstance(games := data.get("game"), list) and games:
-            if data.get("more_games"):
-                raise Problem("give a list under game, or more_games, not both", "more_games")
-            try:
-                first, *more = TypeAdapter(list[GameField]).validate_python(
-                    games, context=info.context
-                )
-            except ValidationError as error:
-                fault = error.errors()[0]
-                raise Problem(str(fault["ctx"]["error"]), "game", *fault["loc"]) from None
-            data = data | {"game": first, "more_games": more}
-        grammar = data.get("grammar")
-        if isinstance(grammar, dict) and normal_name(str(grammar.get("rules"))) == "facts":
-            return _filled(data, _WITH_FACTS)
-        return data
-
-    @field_validator("game")
-    @classmethod
-    def _game_is_here(cls, game: Any) -> Any:
-        if isinstance(game, AbsentGame):
-            raise Problem(game.advice)
-        return game
-
-    @property
-    def _foreign_keys(self) -> tuple[str, ...]:
-        return self.ONLY_FOR_PLANTS if self.plant is None else self.ONLY_FOR_GAMES
-
-    @model_serializer(mode="wrap")
-    def _without_foreign_keys(self, dump: SerializerFunctionWrapHandler) -> Any:
-        data = dump(self)
-        for key in self._foreign_keys:
-            section, _, name = key.rpartition(".")
-            (data.get(section, {}) if section else data).pop(name, None)
-        return data
-
-    @model_validator(mode="after")
-    def _parts_fit(self) -> Settings:
-        self._require_kind_of_problem()
-        if self.plant is not None:
-            return self
-        exhaustive = self.fitness.method == "exhaustive"
-        if self.variation.method == "blame" and exhaustive:
-            message = "blame comes from games, so it needs fitness.method: sampled or paper"
-            raise Problem(message, "variation", "method")
-        if not self.game.cells and not exhaustive:
-            raise Problem("only a board's games can be sampled", "fitness", "method")
-        if self.fitness.win_reward and not exhaustive:
-            raise Problem("win_reward needs fitness.method: exhaustive", "fitness", "win_reward")
-        if any(game.own_fact_names for game in (self.game, *self.more_games)) and (
-            self.more_games or self.grammar.ties or not exhaustive
-        ):
-            needs = "one board, fitness.method: exhaustive, and no grammar.ties or more_games"
-            raise Problem(f"facts of your own need {needs}", "game")
-        self._require_kind_of_rules()
-        return self
-
-    def _require_kind_of_problem(self) -> None:
-        if (self.grammar.rules == "blocks") == (self.plant is None):
-            for_a_game = f"grammar.rules: {self.grammar.rules} is for games; a plant needs blocks"
-            raise Problem(NO_PLANT if self.plant is None else for_a_game, "grammar", "rules")
-        for key in self._foreign_keys:
-            section, _, name = key.rpartition(".")
-            given = getattr(self, section) if section else self
-            if getattr(given, name) != type(given).model_fields[name].default:
-                cause = "needs a plant" if self.plant is None else "is for games, not for a plant"
-                raise Problem(f"{key} {cause}", *key.split("."))
-
-    def _require_kind_of_rules(self) -> None:
-        """Refuse a key that would be ignored without a word."""
-        needed = "facts" if self.grammar.rules == "cells" else "cells"
-        for section, keys in _ONLY_WITH[needed].items():
-            given = getattr(self, section)
-            for key in keys:
-                if getattr(given, key) != type(given).model_fields[key].default:
-                    raise Problem(f"{section}.{key} needs grammar.rules: {needed}", section, key)
-        if self.more_games and needed == "facts":
-            raise Problem("more_games: several games need grammar.rules: facts", "game")
-        for game in (self.game, *self.more_games) if needed == "cells" else ():
-            if len(game.cells) > MAX_COMPILED_CELLS:
-                raise Problem(
-                    f"{game} has more than the limit of {MAX_COMPILED_CELLS} cells", "game"
-                )
-            if not game.cells and (self.more_games or self.grammar.ties):
-                raise Problem(f"{game} is no board, so it needs a config such as own-game", "game")

@@ -64,13 +64,7 @@ class Evaluator:
         if len(found) < len(by_seat):
             longest, unknown = self._game.longest, np.empty((0, FAULT_COLUMNS))
             return Score(
-                float(longest),
-                size=player.size,
-                optimal=False,
-                faults=unknown,
-                oversized=True,
-                win_probability=0.0,
-                stall_probability=0.0,
+                float(longest), size=player.size, optimal=False, faults=unknown, oversized=True
             )
         errors, wins, stalls, optimal, faults = found[0]
         for second in found[1:]:

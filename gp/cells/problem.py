@@ -12,7 +12,7 @@ from itertools import accumulate
 from random import Random
 from typing import Any
 
-from bpfiles import InputError
+from bpfiles import Document, InputError
 from games import solve
 from gp.cells.blame import cross_by_blame, mutate_by_blame
 from gp.cells.fitness import Evaluator, SamplingEvaluator
@@ -24,7 +24,7 @@ from gp.problem import GameProblem, Scorer
 from gp.score import Faults, Individual, Score
 from gp.settings import GameSettings
 from gp.variation import Child, pooled
-from players import Player
+from players import Player, player_data, player_from
 
 
 class BoardProblem(GameProblem[Player]):
@@ -88,10 +88,11 @@ class BoardProblem(GameProblem[Player]):
 
     def write_parts(self, genomes: Sequence[Player]) -> tuple[Any, list[list[int]]]:
         contexts, numbers = pooled([player.contexts for player in genomes])
-        return self._write_contexts(contexts), numbers
+        return player_data(Player(self.game, tuple(contexts)))["contexts"], numbers
 
     def read_parts(self, parts: Any, numbers: list[list[int]], source: str) -> list[Player]:
-        contexts = self._read_contexts(parts, source)
+        files = [Document.of({"game": self.game, "contexts": [part]}, source) for part in parts]
+        contexts = [player_from(file).contexts[0] for file in files]
         return [Player(self.game, tuple([contexts[n] for n in own])) for own in numbers]
 
     @cached_property

@@ -42,7 +42,7 @@ class PlantProblem(Problem[Rules]):
     Nothing is explored before it is needed. That first use may raise `NoController`.
     """
 
-    def __init__(self, settings: PlantSettings, plant: object = None) -> None:
+    def __init__(self, settings: PlantSettings) -> None:
         self.settings = settings
         self.plant = settings.plant
         self._limit = settings.grammar.contexts
@@ -135,7 +135,7 @@ class PlantProblem(Problem[Rules]):
         listed = points[:: len(points) // _MOST_FAULTS + 1]
         faults = np.zeros((len(listed), FAULT_COLUMNS))
         faults[:, WHERE], faults[:, WRONG] = listed, len(points) / max(len(listed), 1)
-        return Score(float(len(points)), 0.0, 0.0, size_of(rules), not len(points), faults)
+        return Score(float(len(points)), size_of(rules), optimal=not len(points), faults=faults)
 
     def _restored(self, events: list[str], terms: list[Any], bound: int) -> ThresholdRule:
         def source(text: str, is_condition: bool) -> Any:

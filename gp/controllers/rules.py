@@ -1,6 +1,6 @@
 """A controller's rules as the search holds them: linear threshold units over a table's features.
 
-A *point* is a row of the `DecisionTable`: an event with the facts at it, which must be allowed or blocked.
+A *point* is a row of the `DecisionTable`: an event with the facts at it, to be allowed or blocked.
 A *feature* is a small whole number among the facts, or a condition that counts 1 where it holds.
 A rule blocks its events where a weighted sum of features reaches a bound, so a conjunction is the
 sum that needs all its terms. A rule is *pure* if it blocks no point that must be allowed. Sets of

@@ -205,6 +205,3 @@ class NoController(Exception):
             "counterexample": self.violation and self.violation.to_json(),
             "twins": self.twins and self.twins.to_json(),
         }
-
-
-Table = DecisionTable

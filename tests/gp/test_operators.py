@@ -37,10 +37,6 @@ def scored(problem, genome):
     return genome, problem.verify([genome])[0]
 
 
-def genome_of(child):
-    return getattr(child, "genome", child)
-
-
 def mated(problem, parent, donor, random):
     parents = [Individual(None, *scored(problem, genome)) for genome in (parent, donor)]
     return problem.mate(*parents, random)
@@ -163,9 +159,7 @@ def first_difference(old, new):
 )
 def test_mutation_of_cells_makes_each_kind_of_edit_at_its_level(level, edits):
     problem, random = at_level(level, grammar={"repeats": True}), Random(1)
-    children = [
-        genome_of(problem.mutate(Player(problem.game, OWN), None, random)) for _ in range(1000)
-    ]
+    children = [problem.mutate(Player(problem.game, OWN), None, random).genome for _ in range(1000)]
     found = shares(edit_of_cells(OWN, child.contexts) for child in children)
     for edit in edits.split(", "):
         assert found[edit] > 0.01, edit
@@ -177,7 +171,7 @@ def mended(problem, random):
     for _ in range(100):
         if not len(faults := problem.verify([genome])[0].faults):
             return genome
-        genome = genome_of(problem.repair(genome, faults[0], random))
+        genome = problem.repair(genome, faults[0], random).genome
     raise AssertionError("the repairs do not end")
 
 
@@ -188,7 +182,7 @@ def longest_controller(problem):
 def test_mutation_of_a_controller_blocks_the_same_by_other_rules():
     problem, random = problem_of("plant"), Random(1)
     parents = [mended(problem, random) for _ in range(20)]
-    children = [genome_of(problem.mutate(parent, None, random)) for parent in parents]
+    children = [problem.mutate(parent, None, random).genome for parent in parents]
     assert all(score.optimal for score in problem.verify(children))
     assert sum(child != parent for child, parent in zip(children, parents, strict=True)) > 5
 
@@ -198,7 +192,7 @@ def test_mutation_of_a_controller_often_grows_a_rule_from_one_that_it_took_out(m
     parent, grown = longest_controller(problem), variation.grown
     monkeypatch.setattr(variation, "grown", lambda *given: starts.append(given[2]) or grown(*given))
     for _ in range(40):
-        genome_of(problem.mutate(parent, None, random))
+        problem.mutate(parent, None, random)
     own = {term for rule in parent for _, term in rule.terms}
     assert sum(map(bool, starts)) > 5
     assert {term for terms in starts for _, term in terms} <= own
@@ -232,7 +226,7 @@ def repairs(problem, parent=None, count=100):
         genome, score = scored(problem, parent or problem.random_genome(random))
         if len(score.faults):
             fault = random.choice(score.faults)
-            child, after = scored(problem, genome_of(problem.repair(genome, fault, random)))
+            child, after = scored(problem, problem.repair(genome, fault, random).genome)
             yield genome, child, fault[WHERE] not in after.cases
 
 

@@ -52,8 +52,7 @@ class Toys(Problem):
         for errors, size, _ in genomes:
             faults = np.zeros((self.cases, FAULT_COLUMNS))
             faults[:, WHERE], faults[:, WRONG] = range(self.cases), errors
-            figures = {"size": size, "optimal": False, "faults": faults[faults[:, WRONG] > 0]}
-            scores.append(Score(sum(errors), win_probability=0, stall_probability=0, **figures))
+            scores.append(Score(sum(errors), size, False, faults[faults[:, WRONG] > 0]))
         return scores
 
 

@@ -37,7 +37,8 @@ def problem_at(level, opponents=()):
 
 def blamed(gained, lost):
     owners = np.array([(index, 0, 0) for index in range(len(gained))])
-    return Score(0, 0, 0, 0, False, np.empty((0, 5)), 0, (owners, np.array([gained, lost], float)))
+    blame = owners, np.array([gained, lost], float)
+    return Score(0, 0, False, np.empty((0, 5)), penalty=0, blame=blame)
 
 
 def changed(parent, child):
