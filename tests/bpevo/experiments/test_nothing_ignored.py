@@ -21,8 +21,7 @@ from bpevo.subjects.game_task import GameConfig
 from bpevo.subjects.plant import as_plant
 from bpfiles import InputError
 from games import load_game
-from gp import Plugins
-from gp.lines.grammar import Language
+from gp import GameSettings, Plugins, make_problem
 from players import COMPARISONS, Condition, Fact, Player, load_player, move_rule, parse_condition
 
 SMALL = "connect-four:columns=3,rows=3,connect=3"
@@ -231,7 +230,8 @@ def test_a_large_founder_breeds_and_brings_its_ties():
 @pytest.mark.parametrize("name", ["row", "lines_through", "odd_row", "O_lines_lacking_1"])
 def test_a_founders_condition_keeps_its_meaning(name):
     game = load_game("connect-four:columns=5,rows=4")
-    language, accepted = Language([game]), 0
+    problem = make_problem(GameSettings(game=game, grammar={"rules": "facts"}))
+    language, accepted = problem.judge.vocabulary, 0
     positions = [game.start("O")]
     for turn in range(12):
         moves = positions[-1].moves()

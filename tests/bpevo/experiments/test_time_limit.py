@@ -12,7 +12,7 @@ pytestmark = pytest.mark.usefixtures("no_report")
 
 def test_a_time_limit_also_ends_simplifying(caplog, monkeypatch):
     # With this patience, nothing but the time limit would end it for hours.
-    monkeypatch.setattr("gp.lines.simplify._PATIENCE", 10**9)
+    monkeypatch.setattr("gp.rule_lists.boards._PATIENCE", 10**9)
     with caplog.at_level(logging.INFO, "bpevo"):
         run = bpevo.evolve(game="mnk:columns=3,rows=2,connect=2", max_seconds=0.05)
     assert "Simplifying stopped at the time limit" in caplog.text
