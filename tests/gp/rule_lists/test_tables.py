@@ -8,7 +8,7 @@ import pytest
 import bpevo
 from bpevo.subjects.game_task import GameConfig
 from games import load_game, solution_of
-from gp.catalogue import make_problem
+from gp import make_problem
 from gp.evolution import Evolution
 from gp.settings import GameSettings
 from players import MOVE, Condition, Fact, Player, move_rule, parse_condition
