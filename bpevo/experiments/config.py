@@ -1,1 +1,0 @@
-from bpevo.subjects.game_task import GameConfig as Config  # noqa: F401
