@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     )
     from verification.play.agent import Agent
     from verification.play.confirmation import confirm
-    from verification.play.decisions import DecisionNode, decision_graph, verify_noting_decisions
+    from verification.play.decisions import DecisionNode, decision_graph
     from verification.play.duels import Difference, Duel, compare_by_sampling, compare_exactly
     from verification.play.engines import (
         MAX_PLAYER_STATES,
@@ -54,12 +54,6 @@ if TYPE_CHECKING:
     )
     from verification.play.move_graphs import is_decision_list
     from verification.play.oracles import search_oracle
-    from verification.play.policies import (
-        Policy,
-        is_rule_list,
-        replay_sample,
-        walk_rule_list,
-    )
     from verification.play.sampling import live_player
     from verification.traces import (
         Replay,
@@ -93,7 +87,6 @@ __all__ = [
     "Mistake",
     "Plant",
     "PlantGraph",
-    "Policy",
     "PolicyMoves",
     "Replay",
     "RuleUse",
@@ -118,7 +111,6 @@ __all__ = [
     "fits_the_kernel",
     "interval",
     "is_decision_list",
-    "is_rule_list",
     "is_walked_unsolved",
     "live_player",
     "load_plant",
@@ -126,7 +118,6 @@ __all__ = [
     "load_trace",
     "made_by",
     "percent",
-    "replay_sample",
     "replay_trace",
     "retrace",
     "runs_of",
@@ -136,9 +127,7 @@ __all__ = [
     "trace_json",
     "unverified",
     "verify_controller",
-    "verify_noting_decisions",
     "verify_seat",
-    "walk_rule_list",
     "with_telling_names",
 ]
 
@@ -159,7 +148,6 @@ _LOADED_LATER = (
     "explain.lines",
     "explain.naming",
     "explain.explanation",
-    "play.policies",
 )
 
 
