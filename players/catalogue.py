@@ -28,8 +28,8 @@ from players.outside import PREFIX, OutsidePlayer, outside_player
 from players.player import Player, seats
 
 AnyPlayer: TypeAlias = Player | CodedPlayer | OutsidePlayer
-"""Each has a `name`, `game`, `first`, `size`, `basis`, `rules` and `ties`. One that `has_threads`
-gives them as its `program()`; the others are asked through a `Connection`.
+"""Each has a `name`, `game`, `first`, `size`, `basis`, `rules` and `ties`. The first two give
+their b-threads as `program()`, and an outside one is asked through a `Connection`.
 """
 
 TABLE_FILE = "table.json"

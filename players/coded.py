@@ -49,8 +49,7 @@ class CodedPlayer:
     """Whether the code is ours, which spares the checker its audit."""
 
     basis = "exhaustive"
-    is_compilable = reads_a_board = False
-    has_threads = True
+    reads_a_board = False
     rules = ties = ()
 
     def program(self) -> Program:

@@ -182,9 +182,6 @@ class Condition(NamedTuple, Generic[_Operand_co]):
         for _, operand in self.terms:
             yield from operand.facts()
 
-    def readings(self) -> Iterator[Any]:
-        return self.facts()
-
     def holds(self, state: Any, action: Any, /) -> bool:
         """Return whether a position's legal move meets it, or an event in a plant's `Situation`."""
         subject = self.subject

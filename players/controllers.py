@@ -18,7 +18,7 @@ from pydantic import BeforeValidator, PlainValidator
 from bp import Behaviour, Constant, Context, Event, Program, in_context, named, sync
 from bpfiles import Displayable, Document, OneOrMore, Problem, Schema, Versioned, quoted
 from bpfiles.errors import listed
-from players.conditions import Condition, is_number
+from players.conditions import is_number
 from players.plant_facts import (
     ANY,
     Pattern,
@@ -36,16 +36,13 @@ from players.plant_facts import (
 __all__ = [
     "ANY",
     "BlockingRule",
-    "Clause",
     "Controller",
     "Pattern",
     "Reading",
     "controller_data",
     "controller_from",
-    "export_controller",
     "is_controller_file",
     "is_number",
-    "parse_clause",
     "parse_pattern",
     "parse_plant_condition",
     "parts_of",
@@ -53,15 +50,6 @@ __all__ = [
     "rule_sentence",
     "spelled",
 ]
-
-Clause, parse_clause = Condition, parse_plant_condition
-
-
-def export_controller(controller: Controller, target: str) -> str:
-    from players import export
-
-    return export.export_controller(controller, target)
-
 
 MAX_RULES = 10_000
 _MOST_NAMED_EVENTS = 2

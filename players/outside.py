@@ -134,7 +134,7 @@ class OutsidePlayer:
 
     basis = "assumed"
     """It gives one answer to each question, so its ties are unknown."""
-    built_in = has_threads = is_compilable = reads_a_board = False
+    built_in = reads_a_board = False
     rules = ties = ()
 
     def program(self) -> NoReturn:

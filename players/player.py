@@ -19,7 +19,7 @@ from pydantic import PlainSerializer, PlainValidator
 from bp import Behaviour, Constant, Entity, Event, Program, current_context, sync
 from bp.lowlevel import Sync
 from bpfiles import Displayable, InputError, Problem, one_of, quoted, unknown
-from games import FIXED_FACTS, Action, Arena, Game, Move, Referee, Side, is_plain_board, referee_of
+from games import FIXED_FACTS, Action, Arena, Game, Move, Referee, Side, referee_of
 from players.conditions import Condition
 
 EVENT_KINDS = ("X", "O", "pop_X", "pop_O")
@@ -265,7 +265,6 @@ class Player(Displayable):
     """On a board: which of the moves with the highest priority are preferred."""
 
     basis = "exhaustive"
-    has_threads = True
     built_in = True
     """Its b-threads are our code, which needs no audit."""
 
@@ -284,13 +283,6 @@ class Player(Displayable):
     def packed(self) -> bytes:
         """The kernel's input. Equal for players that differ only in their names."""
         return b"".join([context.packed for context in self.contexts])
-
-    @property
-    def is_compilable(self) -> bool:
-        """Whether the kernel can verify it."""
-        if not isinstance(self.game, Game) or not self.game.fits_a_bitboard:
-            return False
-        return is_plain_board(self.game) or not self.reads_a_board
 
     @property
     def lists_cells(self) -> bool:
