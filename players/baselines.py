@@ -98,7 +98,7 @@ class _Choice(Constant):
 
     def __init__(self, choose: Callable[[State], Iterable[Action]]) -> None:
         # Remembered, because the checker replays a b-thread once for each of X's answers.
-        self.choose = lru_cache(maxsize=_REMEMBERED_POSITIONS)(choose)
+        self.choose: Callable[..., Iterable[Action]] = lru_cache(_REMEMBERED_POSITIONS)(choose)
 
 
 def positional_player(
