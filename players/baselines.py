@@ -1,6 +1,5 @@
 """Players to compare with: random, Michie's rule, minimax, a depth-limited search, a learned table.
 
-The search is alpha-beta on the Connection Potential Score, for Connect Four with or without pops.
 All but the first two are *positional*: one b-thread requests the best moves of each position.
 """
 
@@ -21,7 +20,6 @@ from games import (
     Arena,
     Game,
     GameField,
-    Move,
     O,
     Position,
     State,
@@ -29,13 +27,9 @@ from games import (
     require_present,
     solve,
 )
-from games.board.compiled.bitboards import Board, board_of, first_move, move_cells, play_move
-from games.compiling import compiled
 from players.coded import CodedPlayer
 from players.player import Context, Player, Seat, Step, Term, Thread, move_rule
 
-_WIN = 10**9
-_MAX_CELLS = 63
 _DEFAULT_DEPTH = 2
 _MICHIE_WORTH = {"O": 6, None: 1, "X": -4}
 _REMEMBERED_POSITIONS = 2**16
@@ -138,76 +132,11 @@ def minimax(game: Arena) -> CodedPlayer:
 
 def cps(game: Arena, depth: int = _DEFAULT_DEPTH) -> CodedPlayer:
     """Return the search on the Connection Potential Score, `depth` moves deep."""
+    from players.connection_search import ConnectionSearch  # Only now: Numba is slow to load.
+
     search = ConnectionSearch(_board_for("cps", game), depth)
     name = "cps" if depth == _DEFAULT_DEPTH else f"cps:depth={depth}"
     return positional_player(name, game, search.best_moves)
-
-
-class ConnectionSearch:
-    """Alpha-beta search over `depth` moves. A quicker win is better, and equal moves tie."""
-
-    def __init__(self, game: Game, depth: int) -> None:
-        if not game.stacks or game.scoring != "first-line" or len(game.cells) > _MAX_CELLS:
-            raise InputError(
-                f"cps plays Connect Four on up to {_MAX_CELLS} cells, not {game}; "
-                "try --game connect-four:columns=4,rows=4"
-            )
-        self._depth = depth
-        self._board = board_of(game)
-
-    def score(self, position: Position) -> int:
-        """Return O's potential less X's, whoever is to move."""
-        noughts, crosses = position.noughts, position.crosses
-        return int(
-            _potential(noughts, crosses, self._board) - _potential(crosses, noughts, self._board)
-        )
-
-    def best_moves(self, position: Position) -> list[Move]:
-        """Return O's best moves."""
-        best, moves = -math.inf, list[Move]()
-        for move in position.moves():
-            # Scores are whole numbers, so a bound just below the best still shows its ties.
-            value = self._value(position.after(move), self._depth - 1, best - 1, math.inf)
-            if value > best:
-                best, moves = value, [move]
-            elif value == best:
-                moves.append(move)
-        return moves
-
-    def _value(self, position: Position, depth: int, low: float, high: float) -> float:
-        if result := position.result():
-            return {"O": _WIN + depth, "X": -_WIN - depth}.get(result, 0)
-        if not depth:
-            return self.score(position)
-        for move in position.open_moves():
-            value = self._value(position.after(move), depth - 1, low, high)
-            if position.turn == "O":
-                low = max(low, value)
-            else:
-                high = min(high, value)
-            if low >= high:
-                break
-        return low if position.turn == "O" else high
-
-
-@compiled
-def _potential(own: int, theirs: int, board: Board) -> int:
-    """Score each way to connect in up to three moves in a row: 1000, 100 or 10 by its length."""
-    total, pending = 0, [(own, theirs, 1000)]
-    while pending:
-        own, theirs, worth = pending.pop()
-        cells = move_cells(board, own, theirs)
-        while cells:
-            new_own, new_theirs = play_move(board, own, theirs, first_move(cells, own))
-            cells &= cells - 1
-            connects = False
-            for line in board.lines:
-                connects |= new_own & line == line
-            if connects:
-                total += worth
-            elif worth > 10:
-                pending.append((new_own, new_theirs, worth // 10))
-    return total
 
 
 # Learned tables

@@ -1,4 +1,6 @@
 import runpy
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -99,3 +101,8 @@ def test_a_name_with_a_comma_is_written_as_the_error_advises():
 def test_errors_name_the_line_and_the_cause(text, line, cause):
     with pytest.raises(InputError, match=f"guard.yaml:{line}.*{cause}"):
         read(text)
+
+
+def test_controllers_load_no_compiler():
+    code = "import sys, players.controllers; print('numba' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

@@ -9,7 +9,7 @@ import bpevo
 from bpevo.experiments.learner import coverage_start
 from games import Move, Position, load_game, solve
 from games.board.facts import cell_mask
-from players.baselines import ConnectionSearch
+from players.connection_search import ConnectionSearch
 
 TINY = "mnk:columns=3,rows=1,connect=2"
 

@@ -9,10 +9,10 @@ import bpevo
 from bp import Event, Program, ProgramError, in_context, named, sync
 from gp import Evolution, PlantSettings, make_problem
 from gp.controllers.table import DecisionTable
+from players import export_controller
 from players.controllers import (
     BlockingRule,
     Controller,
-    export_controller,
     parse_pattern,
     parse_plant_condition,
 )
