@@ -111,7 +111,7 @@ def walk(
     words, chances, queue, matching = store.words, store.chances, work.queue, work.matching
     width = _width(constants)
     stride = width + 1
-    _index_rules(rules, width, matching)
+    _index_rules(rules, constants, matching)
     status, head, tail, noted = DONE, 0, int(np.int64(0)), 0
     found, skipped, cost, errors = 0, 0, figures[COST], 0.0
     tail, wins = _spread(store, queue, root, 1.0, tail)
@@ -178,15 +178,18 @@ def walk(
 
 
 @inlined
-def _index_rules(rules: NDArray[np.int64], width: int, matching: NDArray[np.int64]) -> None:
+def _index_rules(
+    rules: NDArray[np.int64], constants: Constants, matching: NDArray[np.int64]
+) -> None:
     """Fill `Work.matching`, by which one look-up holds a byte of a view against 64 rules."""
+    width = _width(constants)
     total = len(rules) // (2 * width)
     for block in range((total + 63) // 64):
         count = min(total - 64 * block, 64)
         for byte in range(8 * width):
             at = (8 * width * block + byte) << 8
             matching[at] = -1 if count == 64 else (1 << count) - 1
-            for bit in range(8):
+            for bit in range(min(len(constants.tests) - 8 * byte, 8)):  # No view has the others.
                 needing = refusing = 0
                 word, shift = 128 * width * block + (byte >> 3), 8 * (byte & 7) + bit
                 for rule in range(count):
