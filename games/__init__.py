@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-import games.outgoing  # noqa: F401
 from games.arena import (
     MOVES,
     RESULTS,

@@ -138,6 +138,9 @@ class Arena(Protocol):
     def in_words(self) -> str:
         """Return its rules in a sentence or two."""
 
+    def __hash__(self) -> int:
+        """A game can be the key of a cache."""
+
 
 class Referee(Protocol):
     """A game's rules as b-threads, and what a player's b-threads need to run beside them."""

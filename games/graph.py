@@ -52,16 +52,15 @@ def slices(stop: int, start: int = 0) -> Iterator[slice]:
 def count_paths(
     edge_start: NDArray[np.int32],
     edge_target: NDArray[np.int32],
-    usable: NDArray[np.bool_],
     ending: NDArray[np.int8],
     endings: int,
 ) -> list[int]:
-    """Count the paths from node 0 over usable edges, by the `ending` of their last node.
+    """Count the paths from node 0 by the `ending` of their last node.
 
     Edges lead to higher nodes, and `ending` is -1 where a path does not end.
 
     >>> edge_start, edge_target = np.int32([0, 2, 3, 3]), np.int32([1, 2, 2])
-    >>> count_paths(edge_start, edge_target, np.ones(3, np.bool_), np.int8([-1, -1, 0]), 1)
+    >>> count_paths(edge_start, edge_target, np.int8([-1, -1, 0]), 1)
     [2]
     """
     limbs = 1
@@ -69,7 +68,7 @@ def count_paths(
         ask_to_go_on(8 * limbs * len(ending))
         counts = np.zeros((len(ending) + endings, limbs), np.int64)
         counts[0, 0] = 1
-        arrays = edge_start, edge_target, usable, ending, counts
+        arrays = edge_start, edge_target, ending, counts
         if all(_count(part.start, part.stop, *arrays) for part in slices(len(ending))):
             totals = counts[len(ending) :].tolist()
             return [sum(part << _LIMB_BITS * n for n, part in enumerate(row)) for row in totals]
@@ -82,7 +81,6 @@ def _count(
     high: int,
     edge_start: NDArray[np.int32],
     edge_target: NDArray[np.int32],
-    usable: NDArray[np.bool_],
     ending: NDArray[np.int8],
     counts: NDArray[np.int64],
 ) -> bool:
@@ -91,13 +89,12 @@ def _count(
     for node in range(low, high):
         ends = ending[node] >= 0
         for edge in range(edge_start[node], edge_start[node + 1] + ends):
-            if ends or usable[edge]:
-                target = nodes + ending[node] if ends else edge_target[edge]
-                carry = 0
-                for limb in range(counts.shape[1]):
-                    total = counts[target, limb] + counts[node, limb] + carry
-                    counts[target, limb] = total & ((1 << _LIMB_BITS) - 1)
-                    carry = total >> _LIMB_BITS
-                if carry:
-                    return False
+            target = nodes + ending[node] if ends else edge_target[edge]
+            carry = 0
+            for limb in range(counts.shape[1]):
+                total = counts[target, limb] + counts[node, limb] + carry
+                counts[target, limb] = total & ((1 << _LIMB_BITS) - 1)
+                carry = total >> _LIMB_BITS
+            if carry:
+                return False
     return True

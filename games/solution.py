@@ -128,8 +128,7 @@ class Solution(Constant, ABC):
         """Count the complete games, X opening, under `X`, `O` and `draw`."""
         graph = self.graph
         ending = np.where(np.diff(graph.edge_start) == 0, graph.value + 1, -1).astype(np.int8)
-        usable = np.ones(len(graph.edge_target), np.bool_)
-        lost, drawn, won = count_paths(graph.edge_start, graph.edge_target, usable, ending, 3)
+        lost, drawn, won = count_paths(graph.edge_start, graph.edge_target, ending, 3)
         return {"X": won, "O": lost, "draw": drawn}
 
     def census(self) -> Census:

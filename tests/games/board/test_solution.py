@@ -38,7 +38,7 @@ def test_counts_do_not_overflow():
     starts = np.minimum(3 * np.arange(layers + 2), 3 * layers).astype(np.int32)
     targets = np.repeat(np.arange(1, layers + 1), 3).astype(np.int32)
     ending = np.array([-1] * layers + [0], np.int8)
-    assert count_paths(starts, targets, np.ones(len(targets), bool), ending, 1) == [3**layers]
+    assert count_paths(starts, targets, ending, 1) == [3**layers]
 
 
 GAME = load_game("mnk:columns=3,rows=1,connect=2")
