@@ -1,7 +1,8 @@
-"""An excerpt, which is a bounded part of a state graph, and how its states are chosen.
+"""An excerpt: the bounded part of a state graph that a report lets its reader step through.
 
 It holds the states along some traces, and then those nearest to them, breadth first, until it has
-enough states or text. A `StateSource` supplies them.
+enough states or text. A `StateSource` supplies them, and knows each by a *node* of its own, which
+the excerpt replaces with a number. A step has several *branches* if b-threads make choices in it.
 """
 
 from __future__ import annotations
@@ -14,18 +15,24 @@ from typing import Any, ClassVar, NamedTuple, Protocol
 from bp import Trace
 from verification.excerpts.views import ChoiceView, StateView, event_text, value_text
 
-START = -1
 Move = tuple[int, int]
 """The index of a request in its state, and of a branch among that request's."""
+
+START = -1
+"""Stands for a state before the program starts. Its only request, 0, leads to the first states."""
+
 MOST_STATES = 500
-"""Beside those of the traces."""
+"""How many states an excerpt holds beside those of the traces."""
 MOST_STEPS = 1000
-"""Of one trace. A longer one loses its beginning."""
+"""How many steps of one trace it holds. A longer one loses its beginning."""
 MOST_BRANCHES = 100
+"""How many branches of one step it lists."""
 MOST_CHARACTERS = 1_000_000
-"""Roughly, of the traces' states as text, and as many again for all other states."""
+"""Roughly how much text the traces' states may take. The other states get as much again."""
 MOST_SECONDS = 8
-"""Of the processor's, for the other states. Only very slow steps meet this limit first."""
+"""The processor time for finding the other states. Only very slow steps meet this limit first."""
+
+# Estimates of the room that these take in a page.
 _CHARACTERS_OF_A_NUMBER = 4
 _CHARACTERS_OF_A_BRANCH = 60
 
@@ -42,13 +49,13 @@ class StateSource(Protocol):
 
     @property
     def work(self) -> float:
-        """The share of its allowance that it has used. This never depends on the clock."""
+        """Its work so far, counted without a clock. An excerpt may add 1 beyond its traces."""
 
     def view(self, node: Any) -> StateView:
         """Return what there is to see in a node that `successors` gave."""
 
     def successors(self, node: Any, request: int) -> tuple[list[Successor], bool]:
-        """Return where one of a view's requests leads, and whether that is everywhere."""
+        """Return where one of a view's requests leads, and whether that list is complete."""
 
     def printed(self, node: Any, request: int) -> str:
         """Return a request's event as `str` gives it, which is all that a stored verdict has."""
@@ -117,7 +124,7 @@ class Excerpt:
 
     @property
     def size(self) -> int:
-        """How many states it holds. What a failed step leaves is none."""
+        """How many states it holds, without the views that only show the failure of a step."""
         return len([state for state in self.states if state.bids or not state.failure])
 
     @property
@@ -148,13 +155,15 @@ def build_excerpt(source: StateSource, scripts: Sequence[Script], most_states: i
 
 
 class _Builder:
+    """Numbers the nodes that are added, and estimates how much text they make."""
+
     def __init__(self, source: StateSource) -> None:
         self.is_late = False
         self._source = source
         self._numbers: dict[Hashable, int] = {None: START}
         self._nodes: list[Hashable] = [None]
         self._successors: dict[tuple[int, int], tuple[list[Successor], bool]] = {}
-        self._spelled: set[Hashable] = set()
+        self._counted_parts: set[Hashable] = set()
         self._characters = 0
 
     def add_script(self, script: Script) -> TracePath | None:
@@ -188,7 +197,7 @@ class _Builder:
             has_room = self._characters < most_characters and self._source.work < most_work
             return has_room and not self.is_late
 
-        for node in self._nodes:
+        for node in self._nodes:  # The list is also the queue: `_add` appends to it.
             for request in self._requests(node):
                 if not can_go_on():
                     return
@@ -215,8 +224,8 @@ class _Builder:
         # States share most of their parts, which a page spells once and then lists by number.
         for part in (*view.bids, *view.context, *view.requests):
             self._characters += _CHARACTERS_OF_A_NUMBER
-            if part not in self._spelled:
-                self._spelled.add(part)
+            if part not in self._counted_parts:
+                self._counted_parts.add(part)
                 self._characters += len(str(part))
 
     def _requests(self, node: Hashable) -> list[int]:
@@ -233,7 +242,11 @@ class _Builder:
         return self._successors[key][0]
 
     def _last_step(self, script: Script) -> _Link | None:
-        """Follow a script. A step that fails may lack choices, so several can fit."""
+        """Follow a script in the source, and return its last step, or `None` if it does not fit.
+
+        A step that fails may lack choices, so several branches can fit. An end that has the
+        script's failure is preferred.
+        """
         reached: dict[Hashable, _Link | None] = {None: None}
         for event, choices in script.steps:
             reached = {
@@ -247,6 +260,7 @@ class _Builder:
         return reached[ends[0]] if ends else None
 
     def _requests_for(self, node: Hashable, event: str) -> list[int]:
+        """Return the indices of a node's selectable requests whose event has this text."""
         if node is None:
             return [0]
         view = self._source.view(node)

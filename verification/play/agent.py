@@ -1,7 +1,8 @@
 """An agent: a player that can be asked for its moves, one position at a time.
 
-It follows the player's move graph and keeps the last line of play, so a question costs only the
-moves that are new. For a position that was set up, it tries every line that leads there.
+It serves the Python API, the adapters to other libraries and the explanations. It follows the
+player's move graph and keeps the last line of play, so a question costs only the moves that are
+new. For a position that was *set up*, and so has no history, it tries every line that leads there.
 """
 
 from __future__ import annotations
@@ -24,7 +25,7 @@ _STEPS_TO_A_POSITION = 10_000
 
 
 class Agent:
-    """Answers for a player as O, whatever kind of player it is. Keep each to one thread.
+    """Answers for a player as O, whatever kind of player it is. It is not thread-safe.
 
     `first` says who opens: `X`, `O` or `both`. With `both`, or by default, a line's first move
     tells, and the empty line asks for O's opening.
@@ -42,6 +43,7 @@ class Agent:
         self.game = player.game
         self._openers = seats(first or "both")
         self.first: Side = seats(first or player.first)[0]
+        """The opener that is assumed where a line could have been begun by either side."""
         self._random = Random(plain(seed))
         self._graphs: dict[Side, LiveMoves] = {}
         self._steps = 0
@@ -70,14 +72,15 @@ class Agent:
     ) -> list[str]:
         """Return what the player can select in a position, whichever line of play led to it.
 
-        A player can remember the order of moves, so each line is tried. The two functions are
-        asked about positions. It raises `InputError` unless some move is right after all lines.
+        `is_there` recognises the position, and `may_lead_there` prunes the search for lines to it.
+        A player can remember the order of moves, so each line is tried. It raises `InputError`
+        unless the player can select some one move after all of them.
         """
         unknown = "this position was set up, so its line of play is not known"
-        ways = None
+        onward = None
         if opener in self._openers:
-            ways = _ways(self.game.start(opener), is_there, may_lead_there)
-        if ways is None:
+            onward = _moves_towards(self.game.start(opener), is_there, may_lead_there)
+        if onward is None:
             raise InputError(f"{unknown}, and none was found; play its moves from the start")
         found: list[list[str]] = []
         with faults_as_input_errors(self.player):
@@ -86,9 +89,11 @@ class Agent:
             met = set(pending)
             while pending:
                 position, node = pending.pop()
-                if not ways[position]:
+                if not onward[position]:  # The line has arrived.
                     found.append([str(position.move(n)) for n in move_graph.options(node)])
-                following = [(position.after(m), move_graph.after(node, m)) for m in ways[position]]
+                following = [
+                    (position.after(m), move_graph.after(node, m)) for m in onward[position]
+                ]
                 pending += [pair for pair in following if pair not in met]
                 met.update(following)
                 self._steps += len(following)
@@ -130,6 +135,7 @@ class Agent:
         return self._graphs[opener]
 
     def _go_to(self, line: list[str]) -> LiveMoves:
+        """Make `_path` follow a line, keeping the beginning that it shares with the last one."""
         opener = self._opener_of(line)
         move_graph = self._graph(opener)
         if opener != self._opener:
@@ -157,12 +163,12 @@ class Agent:
         return opener_of(self.game, line, (self.first, *self._openers))
 
 
-def _ways(
+def _moves_towards(
     start: State, is_there: Callable[[Any], bool], may_lead_there: Callable[[Any], bool]
 ) -> dict[State, list[Action]] | None:
-    """Map each position on the way to another to its moves that stay on the way.
+    """Map each position that can reach a goal of `is_there` to the moves by which it can.
 
-    Return `None` if there is no way, or if there are too many positions to look at.
+    A goal has none. Return `None` if there is no way, or too many positions to look at.
     """
     arrivals: dict[State, list[tuple[State, Action]]] = {start: []}
     ways: dict[State, list[Action]] = {}
@@ -181,6 +187,7 @@ def _ways(
                 arrivals.setdefault(after, []).append((position, move))
         if len(arrivals) > _STEPS_TO_A_POSITION:
             return None
+    # Go back from the goals, which leaves out the dead ends.
     pending = list(ways)
     while pending:
         for position, move in arrivals[pending.pop()]:

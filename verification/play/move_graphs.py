@@ -1,10 +1,12 @@
 """A player's move graph: which moves it may pick after each line of play.
 
-The reference walk takes any `MoveGraph`, and these are the sources of moves behind it:
+The player is O. Its *ties* are the moves that it ranks equal and best, any of which it may make.
+The proof in `walk` and the `Agent` follow a move graph, whatever kind of player is behind it:
 
 - `ThreadMoves` runs a player's b-threads beside the game's, under the model checker.
 - `AskedMoves` asks an outside program.
-- `PlaceMoves` calls a function of the position. `RuleMoves` is that for a decision list.
+- `PlaceMoves` calls a function of the position's *place*, which is its number in `Places`.
+- `RuleMoves` is a `PlaceMoves` whose function reads a decision list.
 """
 
 from __future__ import annotations
@@ -66,7 +68,7 @@ class PlayerMoves(MoveGraph, Protocol):
         """For an outside program, how often it has failed to give a move, by the cause."""
 
     def audit(self) -> list[str] | None:
-        """Hold a user's code against the plain runtime, and return what its figures rest on."""
+        """Run a user's code in the plain runtime too, and return what the verdict rests on."""
 
 
 class LiveMoves(PlayerMoves, Protocol):
@@ -80,7 +82,11 @@ class LiveMoves(PlayerMoves, Protocol):
 
 
 class ThreadMoves:
-    """The model checker's state space of the rules, the player and an X that plays anything."""
+    """The moves of a player's b-threads. A node is a state of the model checker.
+
+    The program that is explored holds the player, the game's b-threads and an X that plays
+    anything. Without `audited`, `audit` does nothing, which suits a caller that claims no proof.
+    """
 
     faults = None
 
@@ -93,27 +99,31 @@ class ThreadMoves:
         self._rules = {name: index for index, name in enumerate(rule_names(player))}
         self._options: dict[Node, dict[int, Node]] = {}
         try:
-            ((_, self.start),) = self._unfailed(self._space.start())
+            ((_, self.start),) = self._events_and_targets(self._space.start())
         except BaseException:
             self.close()
             raise
 
     def options(self, node: Node) -> dict[int, Node]:
         if node not in self._options:
-            steps = self._unfailed(self._space.successors(node))
+            steps = self._events_and_targets(self._space.successors(node))
             position = Context(self._space.context(node))["board"].position
             moves = [(position.move_of(e).number, to) for e, to in steps if e not in RESULTS]
             self._options[node] = dict(sorted(moves))
         return self._options[node]
 
     def after(self, node: Node, move: Action) -> Node:
-        known = self._options.get(node, {}).get(move.number)
-        return known or self._unfailed(self._space.force(node, move.event))[0][1]
+        if known := self._options.get(node, {}).get(move.number):
+            return known
+        _, target = self._events_and_targets(self._space.force(node, move.event))[0]
+        return target
 
     def bids_by_rule(self, node: Node) -> list[tuple[int, Sync]]:
         """Return the player's own bids, each with the index of its rule in `rule_names`."""
         found, space = [], self._space
-        for number, (name, bid) in zip(node[1:], space.bids(node).items(), strict=True):
+        thread_states = node[1:]
+        for number, (name, bid) in zip(thread_states, space.bids(node).items(), strict=True):
+            # A live copy is called `rule[entity]`. The game's b-threads belong to no rule.
             rule = self._rules.get(name, self._rules.get(name.rpartition("[")[0]))
             if type(bid.block) is not tuple:  # It may depend on the context.
                 blocked = where(
@@ -125,7 +135,9 @@ class ThreadMoves:
         return found
 
     def result(self, node: Node) -> str | None:
-        results = {RESULTS[event] for event, _ in self._unfailed(self._space.successors(node))}
+        """Return the result that the game announces. Ask only where no move can come next."""
+        steps = self._events_and_targets(self._space.successors(node))
+        results = {RESULTS[event] for event, _ in steps}
         return results.pop() if results else None
 
     def audit(self) -> list[str] | None:
@@ -143,7 +155,8 @@ class ThreadMoves:
             self._auditor.close()
         self._space.threads.close()
 
-    def _unfailed(self, steps: list[Step]) -> list[tuple[Any, Any]]:
+    def _events_and_targets(self, steps: list[Step]) -> list[tuple[Any, Any]]:
+        """Return each step's event (`None` for the start) and node. Raise a failed step's error."""
         for _, target, _ in steps:
             if isinstance(target, ProgramError):
                 raise target
@@ -152,6 +165,7 @@ class ThreadMoves:
 
 
 _Line = tuple[tuple[Action, ...], State]
+"""The moves so far, and the position that they lead to."""
 
 
 class AskedMoves:
@@ -212,7 +226,7 @@ class PlaceMoves:
 
 
 def is_decision_list(player: AnyPlayer) -> TypeGuard[Player]:
-    """Return whether each rule requests the moves that meet its conditions, and does no more."""
+    """Return whether a player is a decision list without tie-breakers, as `RuleMoves` needs."""
     return decision_list(player) is not None and not player.ties
 
 

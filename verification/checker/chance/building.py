@@ -1,6 +1,11 @@
 """Finding the code that went into a program while it was built: a backward slice of the source.
 
-That code has already run when the checker gets the program, so it can only be read.
+If that code loops over a set or draws without a seed, another process may build another program,
+and `built` searches the slice for both. The code has already run when the checker gets the program,
+so it can only be read. Nothing here runs it.
+
+The slice starts at the lines that made the program. A statement brings in those that bind or change
+the variables that it reads, those that decide whether it runs, and the functions that it calls.
 """
 
 from __future__ import annotations
@@ -26,9 +31,12 @@ from verification.checker.identity.bytecode import UNRESOLVED
 from verification.checker.identity.libraries import OURS, is_installed
 
 _ONLY_READING = ("run", "start", "replay")
+"""The methods of a program that do not change it."""
 _CALLING_AT_ONCE = ("map", "filter", "sorted", "sort", "min", "max", "reduce", "field")
+"""The functions that are taken to call a function that they are given."""
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
-_STATEMENTS = ("sync", "choose", "start", "choice")
+_BIDDING = ("sync", "choose", "start", "choice")
+"""What a b-thread yields, which tells it from any other generator."""
 
 
 class File(NamedTuple):
@@ -52,9 +60,8 @@ class File(NamedTuple):
                 found = sys.modules.get(module, UNRESOLVED)
                 return inspect.getattr_static(found, name, UNRESOLVED) if name else found
         names = getattr(sys.modules.get(self.module), "__dict__", {})
-        is_loaded = os.path.basename(names.get("__file__") or self.path) == os.path.basename(
-            self.path
-        )
+        loaded_path = names.get("__file__") or self.path
+        is_loaded = os.path.basename(loaded_path) == os.path.basename(self.path)
         if variable.scope is self.source.tree and is_loaded:
             return names.get(node.id, UNRESOLVED)
         return UNRESOLVED
@@ -70,7 +77,7 @@ class File(NamedTuple):
 
 
 class Building:
-    """The expressions whose values may have gone into a program.
+    """The slice: the code whose values may have gone into a program. Making one computes it.
 
     `origins` are the lines that were running when it was made. `functions` are the first lines of
     its b-threads and the like, which had not run yet, but can read what the building left.
@@ -78,19 +85,21 @@ class Building:
 
     def __init__(self, origins: Iterable[Origin], functions: Iterable[Origin]) -> None:
         self.evaluated: dict[ast.AST, File] = {}
+        """The statements and expressions of the slice, each with its file."""
         self._exported: set[tuple[str, str]] = set()
         """The files' global names that another file uses."""
         self.calls: dict[ast.AST, list[tuple[File, ast.Call]]] = {}
         """For each function that has run, the calls of it."""
         self.files: dict[str, File | None] = {}
+        """By path. A library's file, or one without source, is `None`."""
         self.unfinished = self._still_running()
         """The statements inside which the check runs. They have given no result yet."""
         self._done: set[object] = set()
         self._pending: list[tuple[File, ast.stmt]] = []
         for origin in dict.fromkeys(origins):
-            self._begin(origin, has_run=True)
+            self._start_at(origin, has_run=True)
         for origin in dict.fromkeys(functions):
-            self._begin(origin, has_run=False)
+            self._start_at(origin, has_run=False)
         while self._pending:
             self._include(*self._pending.pop())
 
@@ -107,7 +116,7 @@ class Building:
         """Yield the functions and lambdas that a call may run."""
         for home, binding in self.definitions(file, called):
             if isinstance(binding, ast.ClassDef):
-                yield from [(home, f) for f in binding.body if _name(f) in _CONSTRUCTORS]
+                yield from [(home, f) for f in binding.body if _function_name(f) in _CONSTRUCTORS]
             elif isinstance(binding, ast.FunctionDef):
                 yield home, binding
             elif isinstance(value := home.source.value_for(binding), ast.Lambda):
@@ -127,7 +136,8 @@ class Building:
                 found.update([statement, *file.source.ancestors(statement)])
         return found
 
-    def _begin(self, origin: Origin, has_run: bool) -> None:
+    def _start_at(self, origin: Origin, has_run: bool) -> None:
+        """Start the slice at a line that has run, or at the definition of a function that will."""
         file = self._file(origin.module, origin.file)
         statement = file.source.statement_at(origin.line) if file else None
         if file is None or statement is None:
@@ -135,13 +145,15 @@ class Building:
         source = file.source
         if has_run:
             self._pending.append((file, statement))
-            for node in _header(statement) if statement not in self.unfinished else ():
+            # What the line assigns to may be changed further on, as a program is by `add`.
+            finished = [] if statement in self.unfinished else _header(statement)
+            for node in finished:
                 for part in ast.walk(node):
                     if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store):
                         for home, variable in self._variables(file, part):
-                            self._need(home, variable)
+                            self._include_variable(home, variable)
             if isinstance(statement, ast.FunctionDef):
-                self._run(file, statement)
+                self._include_body(file, statement)
         elif isinstance(statement, ast.FunctionDef):
             self._pending.append((file, statement))
             # It may have been added to a program that another file made.
@@ -199,6 +211,7 @@ class Building:
     def _cells_since_binding(self, file: File, name: str) -> list[File]:
         """In a notebook, return the last cell that has bound a global, and those after it."""
         found = []
+        # IPython keeps the text of every cell that has run in `_ih`.
         texts = getattr(sys.modules.get(file.module), "__dict__", {}).get("_ih", ())
         for number, text in reversed(list(enumerate(texts))):
             if source := parsed(text):
@@ -210,6 +223,7 @@ class Building:
         return []
 
     def _is_new(self, *work: object) -> bool:
+        """Return whether a piece of work is still to do, and mark it as done."""
         is_new = work not in self._done
         self._done.add(work)
         return is_new
@@ -220,10 +234,10 @@ class Building:
             return
         self.evaluated[statement] = file
         for node in _header(statement):
-            self._evaluate(file, node)
+            self._include_expression(file, node)
         related: list[ast.AST] = []
         if isinstance(statement, ast.FunctionDef):
-            self._refer_from(file, statement)
+            self._include_outer_reads(file, statement)
         elif isinstance(statement, ast.ClassDef):
             related += statement.body
         elif isinstance(statement, ast.For | ast.While):
@@ -235,39 +249,40 @@ class Building:
             related.append(outer)
         self._pending += [(file, node) for node in related if isinstance(node, ast.stmt)]
 
-    def _evaluate(self, file: File, node: ast.AST) -> None:
+    def _include_expression(self, file: File, node: ast.AST) -> None:
+        """Take in an expression, with the variables that it reads and the functions it calls."""
         self.evaluated[node] = file
         parts = list(ast.iter_child_nodes(node))
         if isinstance(node, ast.Lambda):
-            self._refer_from(file, node)
+            self._include_outer_reads(file, node)
             parts = list(node.args.defaults)
         elif isinstance(node, ast.Call):
-            self._call(file, node)
+            self._include_call(file, node)
             if str(getattr(file.value_of(node.func), "__module__", "")).partition(".")[0] in OURS:
                 # The seed of a run or a search is no part of the program.
                 parts = [part for part in parts if getattr(part, "arg", None) != "seed"]
         elif isinstance(getattr(node, "ctx", None), ast.Load):
-            self._refer(file, node)
+            self._include_read(file, node)
         for part in parts:
-            self._evaluate(file, part)
+            self._include_expression(file, part)
 
-    def _call(self, file: File, call: ast.Call) -> None:
+    def _include_call(self, file: File, call: ast.Call) -> None:
         for home, function in self.functions(file, call.func):
             self.calls.setdefault(function, []).append((file, call))
             if function not in self.unfinished:
-                self._run(home, function)
+                self._include_body(home, function)
         if name_of(call.func) in _CALLING_AT_ONCE:
             for given in (*call.args, *[keyword.value for keyword in call.keywords]):
                 found = [(file, given)] if isinstance(given, ast.Lambda) else []
                 for home, function in found or self.functions(file, given):
-                    self._run(home, function)
+                    self._include_body(home, function)
 
-    def _run(self, file: File, function: ast.AST) -> None:
+    def _include_body(self, file: File, function: ast.AST) -> None:
         """Take in what a function returns, and what it does to its arguments."""
         if not self._is_new("run", function):
             return
         if isinstance(function, ast.Lambda):
-            self._evaluate(file, function.body)
+            self._include_expression(file, function.body)
             return
         source = file.source
         own = [node for node in ast.walk(function) if source.scope_of(node) is function]
@@ -277,26 +292,27 @@ class Building:
             if isinstance(node, ast.Return | ast.Yield | ast.YieldFrom):
                 self._pending.append((file, source.statement_of(node)))
             elif isinstance(node, ast.arg):
-                self._need(file, source.variable(node))
+                self._include_variable(file, source.variable(node))
 
-    def _refer_from(self, file: File, function: ast.AST) -> None:
+    def _include_outer_reads(self, file: File, function: ast.AST) -> None:
         """Take in what a function can read of the code around it, once it runs."""
         inside = set(ast.walk(function))
         for node in ast.walk(function):
             if isinstance(getattr(node, "ctx", None), ast.Load):
                 for home, variable in self._variables(file, node):
                     if variable.scope not in inside:
-                        self._need(home, variable)
+                        self._include_variable(home, variable)
 
-    def _refer(self, file: File, node: ast.AST) -> None:
+    def _include_read(self, file: File, node: ast.AST) -> None:
+        """Take in the variable that a node reads, unless a loop around the node sets it."""
         loops = [outer for outer in file.source.ancestors(node) if isinstance(outer, ast.For)]
         counters = {name_of(part) for loop in loops for part in ast.walk(loop.target)}
         # Other loops may use the same name for something else.
         if not (isinstance(node, ast.Name) and node.id in counters):
             for home, variable in self._variables(file, node):
-                self._need(home, variable)
+                self._include_variable(home, variable)
 
-    def _need(self, file: File, variable: Variable) -> None:
+    def _include_variable(self, file: File, variable: Variable) -> None:
         """Take in the statements that bind a variable or change its object."""
         if not self._is_new("need", variable):
             return
@@ -305,6 +321,7 @@ class Building:
         changes = [load for load in source.loads[variable] if _changes(file, load, variable)]
         for node in (*bindings, *changes):
             self._pending.append((file, source.statement_of(node)))
+            # If another function makes the change, the calls of that function count too.
             helper = source.scope_of(node)
             if isinstance(helper, ast.FunctionDef) and helper is not variable.scope:
                 for load in source.loads[source.variable(helper)]:
@@ -326,8 +343,8 @@ def _changes(file: File, load: ast.Name, variable: Variable) -> bool:
                 return False
             is_own = not is_installed(str(getattr(file.value_of(called), "__module__", "builtins")))
             is_helper = is_own or source.definition(called) is not None
-            is_at_home = source.scope_of(load) is variable.scope
-            return name_of(called) == "shuffle" or (is_helper and is_at_home)
+            is_in_its_scope = source.scope_of(load) is variable.scope
+            return name_of(called) == "shuffle" or (is_helper and is_in_its_scope)
     return False
 
 
@@ -342,7 +359,9 @@ def _header(statement: ast.stmt) -> list[ast.AST]:
 
 def _is_skipped(file: File, statement: ast.stmt) -> bool:
     """Return whether a statement is only for a file that is run as a script, and this was not."""
-    for outer in file.source.ancestors(statement) if file.module != "__main__" else ():
+    if file.module == "__main__":
+        return False
+    for outer in file.source.ancestors(statement):
         if isinstance(outer, ast.If) and ast.unparse(outer.test) == "__name__ == '__main__'":
             return statement not in outer.orelse
     return False
@@ -353,9 +372,9 @@ def _is_bid(node: ast.AST) -> bool:
         case ast.Yield(value=ast.Dict()):
             return True
         case ast.Yield(value=ast.Call(func=called)):
-            return name_of(called) in _STATEMENTS
+            return name_of(called) in _BIDDING
     return False
 
 
-def _name(statement: ast.stmt) -> str:
+def _function_name(statement: ast.stmt) -> str:
     return statement.name if isinstance(statement, ast.FunctionDef) else ""

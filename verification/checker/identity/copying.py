@@ -1,7 +1,8 @@
-"""Copying a b-thread with all that is its own, so that it need not be replayed to branch.
+"""Copying a paused b-thread, so that the checker can branch from it without a replay.
 
-What a library copies is only a guess, since `__reduce__` may leave out a part of an object. Such a
-copy is used only if it has the original's fingerprint.
+Python cannot copy a generator or most iterators, so `frames` and `structs` do it in memory. Objects
+of other types go to `copy.deepcopy`. Its result is only a guess, since `__reduce__` may leave out a
+part of an object, so the `Runner` uses it only if it has the original's fingerprint.
 """
 
 from __future__ import annotations
@@ -27,18 +28,20 @@ _HOOKS = frozenset(
     {"__deepcopy__", "__reduce__", "__reduce_ex__", "__getstate__", "__setstate__", "__del__"}
     | {"__getnewargs_ex__", "__getattr__", "__getattribute__"}
 )
+"""The methods through which copying or dropping an object can run its class's code."""
 # A list, set or dictionary that is not the b-thread's own is shared, or will never be read.
-_KEPT = frozenset({*PLAIN_TYPES, object, range, list, set, dict})
+_NOT_COPIED = frozenset({*PLAIN_TYPES, object, range, list, set, dict})
 _TUPLES = frozenset({tuple, Event, Sync})
 _VIEWS: dict[type, Callable[[Any], Any]] = {
     type(view({})): view for view in (dict.keys, dict.values, dict.items)
 }
-_LOOPS: dict[type, Callable[[Any], Any]] = {
+_WHAT_IS_ITERATED: dict[type, Callable[[Any], Any]] = {
     **{type(iter(view({}))): view for view in _VIEWS.values()},
     type(iter(collections.deque())): iter,
     type(reversed(collections.deque())): reversed,
     structs.SET_ITERATOR: iter,
 }
+"""For each type of iterator, what to loop over in a container to get one of that type."""
 
 
 class Uncopyable(Exception):
@@ -46,7 +49,12 @@ class Uncopyable(Exception):
 
 
 class Copier:
-    """Makes one copy of what has a fingerprint. Raises `Uncopyable`."""
+    """A function that copies values of one b-thread's state, or raises `Uncopyable`.
+
+    `found` is that state's fingerprint. The mappings are by id. Each object in `own` is copied
+    once, so that aliases stay aliases. Those in `shared`, and mutable ones that are not in `own`,
+    are used as they are. An immutable one is rebuilt only if it holds something that was copied.
+    """
 
     def __init__(
         self, found: Fingerprint, own: Mapping[int, Any], shared: Mapping[int, Any]
@@ -55,29 +63,31 @@ class Copier:
         """False once a part may have come out otherwise. The result then has to be tested."""
         self._found, self._own, self._shared = found, own, shared
         self._made: dict[int, Any] = {}
-        self._frozen: dict[int, tuple[Any, Any]] = {}
+        self._immutables: dict[int, tuple[Any, Any]] = {}
         self._generators: list[tuple[Any, Any]] = []
-        self._suits_library = False
+        self._is_deep_copy_safe = False
 
     def __call__(self, value: Any) -> Any:
         kind, key = type(value), id(value)
         if key in self._own:
             if key not in self._made:
-                self._made[key] = _COPIERS.get(kind, Copier._by_library)(self, value)
+                copy_it = _COPIERS.get(kind, Copier._deep_copy)
+                self._made[key] = copy_it(self, value)
             return self._made[key]
-        if kind in _KEPT or key in self._shared or key in self._found.private:
+        if kind in _NOT_COPIED or key in self._shared or key in self._found.private:
             return value
         if kind in _TUPLES:
             if PLAIN_TYPES.issuperset(map(type, value)):
                 return value
             parts = [*map(self, value)]
             return value if all(map(operator.is_, parts, value)) else tuple.__new__(kind, parts)
-        if key not in self._frozen:
-            self._frozen[key] = value, self._immutable(value)
-        return self._frozen[key][1]
+        if key not in self._immutables:
+            self._immutables[key] = value, self._immutable(value)
+        return self._immutables[key][1]
 
     @functools.cached_property
-    def _parts(self) -> dict[int, Any]:
+    def _reached(self) -> dict[int, Any]:
+        """The objects that the fingerprint has taken apart, mutable or not, by id."""
         return {id(one): one for one in self._found.frozen} | self._found.private
 
     def undo(self) -> None:
@@ -103,7 +113,7 @@ class Copier:
         if kind is types.BuiltinFunctionType:
             self.is_certain = False
             return getattr(copies[0], value.__name__)
-        return self._by_library(value)
+        return self._deep_copy(value)
 
     def _list(self, value: list[Any]) -> Any:
         made = self._made[id(value)] = list[Any]()
@@ -119,21 +129,22 @@ class Copier:
         is_plain = not any(id(member) in self._own for member in members)
         if is_plain and sets.can_read_layout() and all(self(one) is one for one in members):
             return sets.clone(members)
-        return self._by_library(members)
+        return self._deep_copy(members)
 
-    def _loop(self, iterator: Any) -> Any:
+    def _container_iterator(self, iterator: Any) -> Any:
         """Copy the iterator of a dictionary, a set or a deque, by going as far in its copy."""
         self.is_certain = False
         sources = structs.read(iterator, type(iterator)).objects
         if not sources:
             return structs.clone(iterator, ())
         source = self(sources[0])
-        made = iter(_LOOPS[type(iterator)](source))
+        made = iter(_WHAT_IS_ITERATED[type(iterator)](source))
         done = operator.length_hint(made) - operator.length_hint(iterator)
-        collections.deque(itertools.islice(made, max(done, 0)), 0)
+        collections.deque(itertools.islice(made, max(done, 0)), maxlen=0)  # Skip so many.
         return made
 
-    def _struct(self, iterator: Any) -> Any:
+    def _iterator_struct(self, iterator: Any) -> Any:
+        """Copy an iterator that is written in C, field by field."""
         kind = type(iterator)
         fields = structs.read(iterator, kind)
         parts = tuple(map(self, fields.objects))
@@ -147,16 +158,17 @@ class Copier:
         return structs.clone(iterator, parts, addresses)
 
     def _group(self, group: Any) -> Any:
+        """Copy one of the groups that `itertools.groupby` yields."""
         parent = structs.read(group, structs.GROUP).objects[0]
         if id(parent) not in self._own:
             raise Uncopyable
-        made = self._struct(group)
+        made = self._iterator_struct(group)
         if iterators.is_current(group, parent):
             structs.make_current(made, self(parent))
         return made
 
     def _zip_longest(self, iterator: Any) -> Any:
-        """Copy one that has all its sources. It clears those that end, in a tuple of its own."""
+        """Copy a `zip_longest`, unless a source has ended: it clears those in a private tuple."""
         sources = structs.read(iterator, itertools.zip_longest).objects[0]
         filler, *active = map(self, dissect(iterator).parts)
         if len(active) < len(sources) or id(iterator) in self._made:
@@ -190,19 +202,21 @@ class Copier:
         if (frame := frames.read(generator)) is None:
             raise Uncopyable
         function = self(frame.function)
-        made = self._made.setdefault(id(generator), blank := frames.blank(function))
-        if made is blank:
+        blank = frames.blank(function)
+        made = self._made.setdefault(id(generator), blank)
+        if made is blank:  # Otherwise it is in its function's closure, and was copied with that.
             frames.fill(made, frame, [*map(self, frame.values)])
             self._generators.append((made, function))
         return made
 
-    def _by_library(self, value: Any) -> Any:
+    def _deep_copy(self, value: Any) -> Any:
+        """Copy with `copy.deepcopy`, which makes the whole copy uncertain."""
         kind: Any = type(value)
         self.is_certain = False
-        if not self._suits_library:
-            if any(map(self._lends_its_attributes, self._parts.values())):
+        if not self._is_deep_copy_safe:
+            if any(map(self._has_aliased_dict, self._reached.values())):
                 raise Uncopyable
-            self._suits_library = True
+            self._is_deep_copy_safe = True
         if _has_hooks(kind):
             raise Uncopyable
         try:
@@ -211,14 +225,14 @@ class Copier:
             raise Uncopyable from error
         return self._made.setdefault(id(value), made) if id(value) in self._own else made
 
-    def _lends_its_attributes(self, holder: Any) -> bool:
+    def _has_aliased_dict(self, holder: Any) -> bool:
         """Whether the state also holds `vars(holder)`, from which a copy would come apart."""
         kind: Any = type(holder)
         return bool(kind.__dictoffset__) and not _has_hooks(kind) and id(vars(holder)) in self._own
 
 
 class _Memo(dict[int, Any]):
-    """Hands the parts that `deepcopy` would share wrongly, or copy wrongly, back to the copier."""
+    """The memo for `deepcopy`. It hands parts to the copier, which knows what to share."""
 
     def __init__(self, copier: Copier, root: Any) -> None:
         self._copier, self._root = copier, id(root)
@@ -240,8 +254,8 @@ class _Memo(dict[int, Any]):
         copier = self._copier
         if key == self._root and key not in copier._made:
             return super().get(key, default)
-        if key in copier._parts:
-            return copier(copier._parts[key])
+        if key in copier._reached:
+            return copier(copier._reached[key])
         return copier._shared[key] if key in copier._shared else super().get(key, default)
 
 
@@ -249,12 +263,12 @@ _COPIERS: dict[type, Callable[[Copier, Any], Any]] = {
     list: Copier._list,
     dict: Copier._dictionary,
     set: Copier._set,
-    **dict.fromkeys(_LOOPS, Copier._loop),
+    **dict.fromkeys(_WHAT_IS_ITERATED, Copier._container_iterator),
     types.CellType: Copier._cell,
     types.FunctionType: Copier._function,
     types.GeneratorType: Copier._generator,
-    **dict.fromkeys(structs.SELF_CONTAINED, Copier._struct),
-    **dict.fromkeys([*iterators.SELECTIONS, itertools.groupby], Copier._struct),
+    **dict.fromkeys(structs.SELF_CONTAINED, Copier._iterator_struct),
+    **dict.fromkeys([*iterators.SELECTIONS, itertools.groupby], Copier._iterator_struct),
     structs.GROUP: Copier._group,
     itertools.zip_longest: Copier._zip_longest,
 }

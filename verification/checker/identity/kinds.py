@@ -1,8 +1,15 @@
 """The kinds of value that the checker tells apart, and the `Shape` in which one is described.
 
-A *flat* value's equality already tells all about it, and a *frozen* one is an immutable record. A
-*fixed* one never changes, a *named* one is known by its name, and a *plain* instance keeps all its
-state in attributes. `spell` writes any of them as text that is the same in every process.
+Fingerprints and the watch on shared objects ask here how far a value must be taken apart:
+
+- *exact*: `None`, a `str` or an `int`, so that `==` tells all about it;
+- *flat*: made of exact values only, so that `==` is enough here too;
+- *frozen*: an immutable record, whose fields count;
+- *fixed*: it never changes, so only its identity counts;
+- *named*: a module, class or enum member, which is known by its name;
+- *plain*: an instance that keeps all its state in its `__dict__`.
+
+`spell` writes any value as text that is the same in every process, to sort or compare values by.
 """
 
 from __future__ import annotations
@@ -24,9 +31,36 @@ from bp import Constant, Context, Entity, Event, EventSet
 from bp.lowlevel import PLAIN_TYPES, Sync
 from verification.checker.identity.libraries import Trust, is_cython, is_native, trust_in
 
+EXACT = frozenset({type(None), str, int})
+"""The exact types. `bool` and `float` are not, since 1 == 1.0 == True and 0.0 == -0.0."""
+
+_are_exact = EXACT.issuperset
+_are_events = frozenset({Event}).issuperset
+_are_tuples = frozenset({tuple}).issuperset
+_flatten = chain.from_iterable
+
+LOGGING = (logging.Logger, logging.Handler, logging.Manager)
+_FIXED = (
+    Constant,
+    *LOGGING,
+    types.CodeType,
+    types.MethodDescriptorType,
+    types.WrapperDescriptorType,
+    types.ClassMethodDescriptorType,
+    types.GetSetDescriptorType,
+    types.MemberDescriptorType,
+)
+_FIXED_BY_NAME = {"ufunc", "_ArrayFunctionDispatcher", "_tuplegetter", "_abc_data"}
+_FIXED_BY_NAME |= {"SchemaValidator", "SchemaSerializer", "PydanticUndefinedType"}
+_BOUND = (types.MethodType, types.BuiltinFunctionType)
+_FROZEN_BY_US = (Entity, EventSet, Context)
+
+_ADDRESS = re.compile(r" at 0x\w+")
+_SPELLING_DEPTH = 5
+
 
 class Shape(NamedTuple):
-    """Two objects with equal tags and equivalent parts behave alike."""
+    """An object taken apart. Two with equal tags and equivalent parts behave alike."""
 
     tag: Any
     parts: tuple[Any, ...]
@@ -35,7 +69,7 @@ class Shape(NamedTuple):
     skipped: tuple[int, ...] = ()
     """The ids of what the object refers to that makes no difference to what it does."""
     is_nan: bool = False
-    """Whether it is a number that a container holds only if it holds that very one."""
+    """Whether it is a NaN, whose identity counts: `in` finds it by that, and never by `==`."""
 
 
 class Opaque(Exception):
@@ -57,17 +91,12 @@ class HiddenCall(Opaque):
         super().__init__(f"a call of {self.function_name}()")
 
 
-EXACT = frozenset({type(None), str, int})
-"""Not `bool` or `float`, since 1 == 1.0 == True and 0.0 == -0.0."""
-
-_are_exact = EXACT.issuperset
-_are_events = frozenset({Event}).issuperset
-_are_tuples = frozenset({tuple}).issuperset
-_flatten = chain.from_iterable
-
-
 def flat_kind(items: Collection[Any]) -> type | None:
-    """Return `object` for exact items, and `tuple` or `Event` for those of exact parts only."""
+    """Say in which way some items are flat, or return `None` if they are not.
+
+    The answer is `object` if all are exact, and `tuple` or `Event` if all are of that type and
+    have only exact parts. It goes into a fingerprint, since an event can equal a tuple.
+    """
     kinds = {*map(type, items)}
     if kinds <= EXACT:
         return object
@@ -78,28 +107,13 @@ def flat_kind(items: Collection[Any]) -> type | None:
 
 def is_flat_bid(bid: Sync) -> bool:
     """Return whether every bid that equals this one, and is flat too, is alike in every way."""
-    roles: Any = bid[:4]
-    if type(bid[4]) is not int or type(bid[5]) is not bool or not _are_tuples(map(type, roles)):
+    if type(bid.priority) is not int or type(bid.hot) is not bool:
+        return False
+    roles: Any = bid[:4]  # What it requests, waits for, blocks and is interrupted by.
+    if not _are_tuples(map(type, roles)):
         return False
     events = sum(roles, ())
     return _are_events(map(type, events)) and _are_exact(map(type, _flatten(events)))
-
-
-LOGGING = (logging.Logger, logging.Handler, logging.Manager)
-_FIXED = (
-    Constant,
-    *LOGGING,
-    types.CodeType,
-    types.MethodDescriptorType,
-    types.WrapperDescriptorType,
-    types.ClassMethodDescriptorType,
-    types.GetSetDescriptorType,
-    types.MemberDescriptorType,
-)
-_FIXED_BY_NAME = {"ufunc", "_ArrayFunctionDispatcher", "_tuplegetter", "_abc_data"}
-_FIXED_BY_NAME |= {"SchemaValidator", "SchemaSerializer", "PydanticUndefinedType"}
-_BOUND = (types.MethodType, types.BuiltinFunctionType)
-_FROZEN_BY_US = (Entity, EventSet, Context)
 
 
 def is_fixed(value: Any) -> bool:
@@ -195,8 +209,9 @@ def takes_attributes(value: Any) -> bool:
         return True
     if not (kind.__dictoffset__ and has_attributes(value)):
         return False
-    is_heir = dataclasses.is_dataclass(kind) and "__dataclass_params__" not in vars(kind)
-    return is_heir or issubclass(kind, Event)
+    # A frozen dataclass guards only its fields in a subclass that is not decorated itself.
+    is_undecorated = dataclasses.is_dataclass(kind) and "__dataclass_params__" not in vars(kind)
+    return is_undecorated or issubclass(kind, Event)
 
 
 def has_frozen_memo(kind: Any) -> bool:
@@ -207,6 +222,7 @@ def has_frozen_memo(kind: Any) -> bool:
 
 @functools.lru_cache(maxsize=1024)
 def is_frozen(kind: Any) -> bool:
+    """Whether instances are immutable records: ours, or frozen dataclasses or pydantic models."""
     # A user's own kind of event set can change like any other object.
     if issubclass(kind, _FROZEN_BY_US) and kind.__module__.startswith("bp."):
         return True
@@ -220,32 +236,33 @@ def is_frozen(kind: Any) -> bool:
 @functools.lru_cache(maxsize=1024)
 def hash_can_change(kind: Any) -> bool:
     """Whether a user's class works its hash out from what may be assigned or changed later."""
-    if not isinstance(kind.__hash__, types.FunctionType) or trust_in(kind.__module__):
+    if not isinstance(kind.__hash__, types.FunctionType):
+        return False
+    if trust_in(kind.__module__) is not Trust.OWN:
         return False
     is_generated = kind.__hash__.__code__.co_filename.startswith("<string>")
     return not (is_generated and is_frozen(kind))
 
 
 def is_model(kind: type) -> bool:
+    """Whether a class is a pydantic model. It does not import pydantic."""
     return issubclass(kind, getattr(sys.modules.get("pydantic.main"), "BaseModel", ()))
 
 
 @functools.lru_cache(maxsize=1024)
 def native_base(kind: type) -> type:
+    """Return the nearest base class that is written in C, which may be the class itself."""
     return next(base for base in kind.__mro__ if is_native(base))
 
 
 @functools.lru_cache(maxsize=1024)
 def slots_of(kind: type) -> list[Any]:
+    """Return the descriptors of the `__slots__` of a class and of its bases."""
     members = [m for base in kind.__mro__ if "__slots__" in vars(base) for m in vars(base).values()]
     return [member for member in members if isinstance(member, types.MemberDescriptorType)]
 
 
-_ADDRESS = re.compile(r" at 0x\w+")
-_DEPTH = 5
-
-
-def spell(value: Any, depth: int = _DEPTH) -> str:
+def spell(value: Any, depth: int = _SPELLING_DEPTH) -> str:
     """Return text that is equal for values that behave alike, and nearly always differs if not."""
     kind = type(value)
     if kind in PLAIN_TYPES:

@@ -1,7 +1,12 @@
-"""Seeing every call that a step makes, in whichever library, through `sys.setprofile`.
+"""Refusing a step that asks the outside world, such as the clock, a file or the system's entropy.
 
-Running a step twice shows most reads of the outside world, but not `if time.time() > deadline`.
-No profiler is told of a call from C to C, so those are found by name, before they can happen.
+Running a step twice shows most such reads, but not `if time.time() > deadline`. So `Calls` sees
+every call that a step makes, in whichever library, through `sys.setprofile`. `Monitor` extends it.
+No profiler is told of a call from C to C, so `hidden_calls` and `default_factories` find those by
+name, before they can happen.
+
+Nothing is looked at inside a *sealed* frame: one of a library such as `logging`, or of the *host*,
+which is the process around the program, with its output streams and its signal handlers.
 """
 
 from __future__ import annotations
@@ -44,11 +49,15 @@ from verification.checker.refusal import Refusal, Unrepeatable, asks_outside
 _Result = TypeVar("_Result")
 
 Handler = Callable[[FrameType], object]
+"""What to do with the new frame at each call of some code."""
 
 # Most calls are to these, and no closer look would find anything.
 _PLAIN_OWNERS = frozenset({list, tuple, dict, set, frozenset, str})
 _PLAIN_FUNCTIONS = frozenset(map(id, (len, isinstance, min, max, abs, sum, any, all, sorted)))
+
 _REDIRECT = contextlib.redirect_stdout.__enter__.__code__
+_INPUT = {"stdin", "__stdin__"}
+_DATE_PARSERS = {"datetime64", "Timestamp", "to_datetime"}
 
 
 class _Collector:
@@ -88,21 +97,24 @@ class Calls:
 
     def __init__(self) -> None:
         self.source = ""
+        """Who is running, as a refusal names it."""
+        # Both are by the id of a code object. The trust is `None` for bpevo's own code.
         self._handlers: dict[int, Handler | None] = {}
         self._trust: dict[int, Trust | None] = {}
-        self._codes: list[CodeType] = []
-        self._open: list[tuple[FrameType, Callable[[Any], object]]] = []
+        self._kept_alive: list[CodeType] = []  # So that no other code gets those ids.
+        self._return_actions: list[tuple[FrameType, Callable[[Any], object]]] = []
         self._sealed: FrameType | None = None
         self._refusal: Refusal | None = None
-        self._twisters: list[Any] = []
+        # NumPy's generators that were seeded from the system, and may yet get a proper seed.
+        self._unseeded_twisters: list[Any] = []
         self._outputs = OutputStreams()
-        self._redirects = False
+        self._has_redirected = False
 
     def run(self, source: str, action: Callable[[], _Result]) -> _Result:
         """Return `action()`. A refusal goes ahead of any error, which it may have caused."""
         self.source = source
         previous: Any = sys.getprofile()
-        if self._are_streams_others():
+        if self._were_streams_replaced():
             self._outputs = OutputStreams()
         _collector.pause()
         try:
@@ -124,15 +136,16 @@ class Calls:
             _collector.resume()
             if hasattr(previous, "enable"):  # cProfile cannot be put back through setprofile.
                 previous.enable()
-            refusal, self._refusal, self._sealed, self._open = self._refusal, None, None, []
-            twisters, self._twisters = self._twisters, []
+            self._sealed, self._return_actions = None, []
+            refusal, self._refusal = self._refusal, None
+            twisters, self._unseeded_twisters = self._unseeded_twisters, []
             if isinstance(sys.exception(), KeyboardInterrupt):
                 pass  # Ctrl-C and a limit go ahead of everything.
             elif any(twister.seed_seq is not None for twister in twisters):
                 raise asks_outside(source, "seeds a generator from the system")
             elif refusal:
                 raise refusal
-            elif self._redirects and self._are_streams_others():
+            elif self._has_redirected and self._were_streams_replaced():
                 raise reads_output(source, "leaves the output redirected when it yields")
 
     def is_in_the_host(self) -> bool:
@@ -144,7 +157,7 @@ class Calls:
 
     def on_return(self, frame: FrameType, action: Callable[[Any], object]) -> None:
         """Call `action` with the result when a frame ends."""
-        self._open.append((frame, action))
+        self._return_actions.append((frame, action))
 
     def seal(self, frame: FrameType) -> None:
         """Look at nothing until a frame ends."""
@@ -158,27 +171,29 @@ class Calls:
         """A function in C is about to be called, and it is not known to ask the outside world."""
 
     def returned_set(self, members: set[Any], to: Trust | None) -> None:
-        """A library has returned a set to code that is trusted so far."""
+        """A library has returned a set. `to` is the trust in the code that receives it."""
 
     def _notice(self, frame: FrameType, event: str, value: Any) -> None:
+        """Take an event from `sys.setprofile`. `value` is a result, or the function in C."""
         if event == "c_return":
             return
         try:
             if event == "return":
                 if frame is self._sealed:
                     self._sealed = None
+                # Both `Trust.OWN` and `None` are false, so this is a library's code.
                 if type(value) is set and frame.f_back and self._trust.get(id(frame.f_code)):
                     self.returned_set(value, self._trust.get(id(frame.f_back.f_code)))
-                while self._open and self._open[-1][0] is frame:
-                    self._open.pop()[1](value)
+                while self._return_actions and self._return_actions[-1][0] is frame:
+                    self._return_actions.pop()[1](value)
             elif self._sealed is not None:
                 return
             elif event == "call":
                 if id(frame.f_code) not in self._handlers:
-                    if self._is_the_hosts(frame):
+                    if self._belongs_to_the_host(frame):
                         self.seal(frame)
                         return
-                    self._meet(frame)
+                    self._register_code(frame)
                 if handler := self._handlers[id(frame.f_code)]:
                     handler(frame)
             elif event == "c_call" and (trust := self._trust.get(id(frame.f_code))) is not None:
@@ -188,7 +203,7 @@ class Calls:
                     self._refuse_reading(value)
                 effect = effect_of(value)
                 if value is os.urandom and (twisters := unseeded_twisters()):
-                    self._twisters += twisters
+                    self._unseeded_twisters += twisters
                 elif effect is Native.OUTSIDE or _seeds_from_the_system(frame, value):
                     raise asks_outside(self.source, f"calls {value.__qualname__}()")
                 self.native_call(value, effect, trust)
@@ -196,10 +211,10 @@ class Calls:
             # Raised from here, it could be caught by the program's own code.
             self._refusal = self._refusal or refusal
 
-    def _are_streams_others(self) -> bool:
+    def _were_streams_replaced(self) -> bool:
         return not all(map(is_, standard_streams(), self._outputs.streams))
 
-    def _is_the_hosts(self, frame: FrameType) -> bool:
+    def _belongs_to_the_host(self, frame: FrameType) -> bool:
         """Whether a call is no part of the program: a stream takes its text, or a signal came."""
         code = frame.f_code
         arguments = _arguments(frame)
@@ -207,18 +222,20 @@ class Calls:
             return True
         if self._outputs.is_reading(code, arguments):
             raise reads_output(self.source, f"calls {code.co_qualname}()")
-        self._redirects |= code is _REDIRECT
+        self._has_redirected |= code is _REDIRECT
         return False
 
     def _refuse_reading(self, method: Any) -> None:
         if method.__name__ not in HARMLESS and self._outputs.keeps_text_in(method.__self__):
             raise reads_output(self.source, f"calls {method.__qualname__}()")
 
-    def _meet(self, frame: FrameType) -> None:
+    def _register_code(self, frame: FrameType) -> None:
+        """Note the trust in code that runs for the first time, and its handler."""
         code, module = frame.f_code, module_of(frame.f_code, frame.f_globals)
         trust = trust_in(module)
-        self._codes.append(code)
-        self._trust[id(code)] = None if trust and module.partition(".")[0] in OURS else trust
+        self._kept_alive.append(code)
+        is_ours = trust is not Trust.OWN and module.partition(".")[0] in OURS
+        self._trust[id(code)] = None if is_ours else trust
         self._handlers[id(code)] = None
         try:
             self._handlers[id(code)] = self.first_call(frame, trust)
@@ -228,6 +245,7 @@ class Calls:
 
 
 def _seeds_from_the_system(frame: FrameType, function: Any) -> bool:
+    """Whether this is the call in C that `Random.seed(a=None)` makes."""
     is_seed = function.__name__ == "seed" and function.__qualname__.endswith("Random.seed")
     return is_seed and frame.f_locals.get("a", 0) is None
 
@@ -247,20 +265,20 @@ def _arguments(frame: FrameType) -> list[Any]:
 
 
 def _handles_signal(frame: FrameType, arguments: list[Any]) -> bool:
-    """Python calls a signal's handler with its number and the frame that it interrupts."""
+    """Whether a call is of a signal's handler, which gets a number and the interrupted frame."""
     if len(arguments) < 2 or arguments[-1] is not frame.f_back:
         return False
     return type(arguments[-2]) is int and arguments[-2] in signal.valid_signals()
 
 
-_INPUT = {"stdin", "__stdin__"}
-_DATE_PARSERS = {"datetime64", "Timestamp", "to_datetime"}
-
-
 def hidden_calls(
     code: types.CodeType, names: Mapping[str, Any], trust: Trust
 ) -> Iterator[tuple[str, Native]]:
-    """Yield what a function might do unseen that is not known to be pure, and how bad that is."""
+    """Yield in words each impure thing that code might do unseen by a profiler, with its effect.
+
+    `names` are the code's globals. A dotted name in it is either called, as in `time.time()`, or
+    passed on, as in `partial(time.time)`.
+    """
     called, passed = uses_in(code)
     for chain in sorted(called | passed):
         value = resolve(chain, names)
@@ -275,13 +293,17 @@ def hidden_calls(
     if not _INPUT.isdisjoint(code.co_names):
         only_by_method = all(_INPUT.isdisjoint(chain) for chain in passed)
         if not (only_by_method and any(not _INPUT.isdisjoint(chain) for chain in called)):
-            yield "can read standard input", Native.UNKNOWN if trust else Native.OUTSIDE
+            effect = Native.OUTSIDE if trust is Trust.OWN else Native.UNKNOWN
+            yield "can read standard input", effect
     if not _DATE_PARSERS.isdisjoint(code.co_names) and {"now", "today"} & set(code.co_consts):
         yield "can read the clock", Native.OUTSIDE
 
 
 def default_factories(model: Any, given: Container[str] = ()) -> Iterator[Any]:
-    """Yield what pydantic may call from Rust to make a model, and the models inside it."""
+    """Yield the default factories of a pydantic model, and of the models inside it.
+
+    Pydantic calls them from Rust. Those of the fields that are `given` a value are left out.
+    """
     pending, seen = [model], set()
     while pending:
         kind = pending.pop()

@@ -1,4 +1,11 @@
-"""Which events can be selected in a state, and who requests and blocks them."""
+"""Event selection for the `StateSpace`: which events can come next, and who bids on them.
+
+An event can be selected if it is requested, nobody blocks it, and no such event has a higher
+priority. Here, `number` always stands for one b-thread's state, as an index of `Threads.locals`.
+
+Events that are equal can still differ, as those with data 1 and True do. Such *variants* have
+numbers of their own, but make one *class*, and are blocked as one.
+"""
 
 from __future__ import annotations
 
@@ -21,7 +28,7 @@ from verification.checker.space.stepping import ENDED, State
 from verification.checker.space.threads import Threads
 
 _Request = tuple[float, int, int]
-"""The negated priority, the event's number, and one number for all events that equal it."""
+"""The rank (the negated priority, so that the best sorts first), the event and its class."""
 
 
 class Selector:
@@ -38,7 +45,6 @@ class Selector:
         self._recipe, self._monitor = recipe, monitor
         self._threads, self._contexts = threads, contexts
         self._numbering, self._events = events, events.values
-        # Events that are equal, such as those with data 1 and True, are blocked as one.
         self._classes: dict[Event, int] = {}
         self._first_of_class: dict[int, int] = {}
         self._has_variants = False
@@ -48,9 +54,10 @@ class Selector:
         self._ranked: dict[int, tuple[_Request, ...]] = {}  # By a bid's id: states share bids.
         self._priorities: set[float] = set()
         self._blocks = LazyTable(self._blocks_of)
-        # The b-thread states that block an event set, which has to be asked about each event.
-        self._set_blockers: set[int] = set()
-        self._set_blocks: dict[tuple[int, int], bool | Memo] = {}
+        # The b-thread states that block an `EventSet`, which has to be asked about each event,
+        # and the answers so far, by that state and the event.
+        self._event_set_blockers: set[int] = set()
+        self._event_set_answers: dict[tuple[int, int], bool | Memo] = {}
 
     @property
     def has_priorities(self) -> bool:
@@ -59,23 +66,27 @@ class Selector:
 
     def selectable(self, state: State, excluded: Iterable[int] = ()) -> Iterable[int]:
         """Return the unblocked requests of the highest priority, but for the `excluded` classes."""
-        threads, context = state[1:], self._contexts.snapshots[state[0] >> 1]
+        threads = state[1:]
+        context = self._contexts.snapshots[state[0] >> 1]  # The lowest bit is `ENDED`.
         blocked = set(excluded).union(*filter(None, map(self._blocks.__getitem__, threads)))
-        blockers = self._set_blockers and self._set_blockers.intersection(threads)
+        blockers = self._event_set_blockers and self._event_set_blockers.intersection(threads)
         candidates: list[_Request] = []
+        # Best bid first. All the requests of one bid have the same rank.
         for requests in sorted(filter(None, map(self._requests.__getitem__, threads))):
+            # A lower rank matters only if an event set may yet block all the candidates.
             if candidates and requests[0][0] != candidates[0][0] and not blockers:
                 break
             for request in requests:
-                if request[2] not in blocked:
+                _, _, event_class = request
+                if event_class not in blocked:
                     candidates.append(request)
         candidates.sort()
         if self._has_variants:
             candidates = self._delivered(candidates, threads)
         events: dict[int, None] = {}
-        best = None
+        best_rank = None
         for rank, event, _ in candidates:
-            if events and rank != best:
+            if events and rank != best_rank:
                 break
             if blockers:
                 try:
@@ -87,7 +98,7 @@ class Selector:
                     ):
                         continue  # As in a run, a block outweighs a predicate that fails.
                     raise
-            best = rank
+            best_rank = rank
             events[event] = None
         if blockers and self._monitor.runs_bppy:
             self._require_answers(threads, blockers, context)
@@ -112,7 +123,8 @@ class Selector:
             for index, (rank, requested, _) in enumerate(self._requests[number])
             if requested == event
         ]
-        return min(found)[1:]
+        _, name, index = min(found)
+        return name, index
 
     def blocks(self, number: int, event: Event, context: Snapshot) -> bool:
         """Return whether a b-thread's state blocks the event. A predicate that fails does not."""
@@ -123,15 +135,18 @@ class Selector:
             return False
 
     def surely_blocks(self, number: int, event: int, context: Snapshot) -> bool:
-        """Like `blocks`, for an event that has a number, and much faster."""
+        """Return what `blocks` does, for an event's number. It is faster, since it remembers."""
         try:
             return self._blocks_or_fails(number, event, context)
         except ProgramError:
             return False
 
     def _blocks_or_fails(self, number: int, event: int, context: Snapshot) -> bool:
-        """Like `surely_blocks`, but a predicate may fail. The answer is kept in a memo."""
-        known = self._set_blocks.get((number, event))
+        """Return whether a b-thread's state blocks an event, or raise its predicate's error.
+
+        The answer is remembered for all contexts that agree on what the predicate has read.
+        """
+        known = self._event_set_answers.get((number, event))
         answer = known.get(context) if isinstance(known, Memo) else known
         if answer is None:
             local, reads = self._threads.locals[number], Recorder(context)
@@ -140,13 +155,16 @@ class Selector:
             memo = known if isinstance(known, Memo) else Memo()
             if not memo.put(context, reads.questions, answer):
                 raise differs_on_replay(source_name(local.thread.name))
-            self._set_blocks[number, event] = memo if reads.questions else answer
+            self._event_set_answers[number, event] = memo if reads.questions else answer
         return answer
 
     def _require_answers(
         self, threads: State, blockers: Collection[int], context: Snapshot
     ) -> None:
-        """BPpy also asks event sets about requests that are outranked, or that others block."""
+        """Refuse a BPpy program in which an event set fails on any request.
+
+        BPpy also asks event sets about requests that are outranked, or that others block.
+        """
         requests = list(chain.from_iterable(map(self._requests.__getitem__, threads)))
         if self._has_variants:
             requests = self._delivered(requests, threads)
@@ -170,7 +188,10 @@ class Selector:
         order = {number: self._order.get(name, last) for number, name in names.items()}
         first: dict[tuple[float, int], tuple[int, int]] = {}
         for number in sorted(threads, key=lambda number: (order[number], names[number])):
-            own = {(rank, equals): event for rank, event, equals in self._requests[number][::-1]}
+            own = {
+                (rank, event_class): event
+                for rank, event, event_class in self._requests[number][::-1]
+            }
             for key, event in own.items():
                 delivered, requester = first.setdefault(key, (event, number))
                 if delivered != event and order[requester] == last and self._monitor.runs_bppy:
@@ -180,9 +201,9 @@ class Selector:
                         f"differ, {self._events[event]}; put what tells them apart in their data"
                     )
         return [
-            (rank, event, equals)
-            for rank, event, equals in requests
-            if first[rank, equals][0] == event
+            (rank, event, event_class)
+            for rank, event, event_class in requests
+            if first[rank, event_class][0] == event
         ]
 
     def _requests_of(self, number: int) -> tuple[_Request, ...]:
@@ -196,16 +217,17 @@ class Selector:
                 (-bid.priority, self._numbering.number(event, source), self._class_of(event))
                 for event in bid.request
             )
-            for _, event, equals in self._ranked[id(bid)]:
-                if self._first_of_class.setdefault(equals, event) != event:
+            for _, event, event_class in self._ranked[id(bid)]:
+                if self._first_of_class.setdefault(event_class, event) != event:
                     self._has_variants = True
         return self._ranked[id(bid)]
 
     def _blocks_of(self, number: int) -> tuple[int, ...]:
+        """Return the classes that a state blocks by listing events, or note its event set."""
         block = self._threads.locals[number].statement.block
         if type(block) is tuple:
             return tuple(map(self._class_of, block))
-        self._set_blockers.add(number)
+        self._event_set_blockers.add(number)
         return ()
 
     def _class_of(self, event: Event) -> int:
