@@ -10,7 +10,8 @@ import tempfile
 from breaking import Break, Edit, Trial
 
 import bpevo
-from gp import Evolution, Settings
+from gp import Settings
+from gp.evolution import Evolution
 
 BREAKS: list[Break] = []
 

@@ -12,7 +12,7 @@ from bp.foresight import Scene
 from bp.parts import holds_event
 from bp.selection import Request
 from bp.statements import Sync
-from bp.threads import Thread, source_name
+from bp.threads import BThread, source_name
 
 _by_order = attrgetter("order")
 
@@ -27,21 +27,21 @@ class Agenda:
         self._scene = scene
         self._added_threads = added_threads
         # For each requester, the event's first place in its request.
-        self._requesters: dict[Event, dict[Thread, int]] = {}
-        self._waiters: dict[Event, dict[Thread, None]] = {}
+        self._requesters: dict[Event, dict[BThread, int]] = {}
+        self._waiters: dict[Event, dict[BThread, None]] = {}
         self._block_counts: dict[Event, int] = {}
         # Priority -> event -> number of requests, for the events that no list blocks.
         self._ready: dict[float, dict[Event, int]] = {}
         # Bids with an event set or an interrupt, which have to be asked about each event.
-        self._askers: dict[IndexKey, dict[Thread, None]] = {}
-        self._set_blockers: dict[IndexKey, dict[Thread, None]] = {}
+        self._askers: dict[IndexKey, dict[BThread, None]] = {}
+        self._set_blockers: dict[IndexKey, dict[BThread, None]] = {}
 
     @property
     def has_requests(self) -> bool:
         """Whether anything is requested, blocked or not."""
         return bool(self._requesters)
 
-    def add(self, thread: Thread, statement: Sync) -> None:
+    def add(self, thread: BThread, statement: Sync) -> None:
         """File a b-thread's bid."""
         thread.statement = statement
         request, wait_for, block, interrupt, priority, _ = statement
@@ -76,7 +76,7 @@ class Agenda:
         else:
             _file(self._set_blockers, thread, _keys(block))
 
-    def remove(self, thread: Thread) -> None:
+    def remove(self, thread: BThread) -> None:
         """Take a b-thread's bid back."""
         request, wait_for, block, interrupt, priority, _ = thread.statement
         for event in request:
@@ -151,7 +151,7 @@ class Agenda:
             first = min(rivals, key=self._precedence)
         return first.statement.request[requesters[first]]
 
-    def _precedence(self, thread: Thread) -> tuple[int, str]:
+    def _precedence(self, thread: BThread) -> tuple[int, str]:
         # Live copies and children go by name: a state does not tell the checker which is older.
         return min(thread.order, self._added_threads + 1), thread.name
 
@@ -173,7 +173,7 @@ class Agenda:
             raise failure
         return False
 
-    def blocks(self, thread: Thread, event: Event) -> bool:
+    def blocks(self, thread: BThread, event: Event) -> bool:
         """Return whether one b-thread blocks the event."""
         return self._scene.blocks(thread.statement.block, event, source_name(thread.name))
 
@@ -199,9 +199,9 @@ class Agenda:
                 requests.append(Request(delivered[event, priority], priority, thread.name))
         return requests
 
-    def concerned(self, event: Event) -> tuple[list[Thread], list[Thread]]:
+    def concerned(self, event: Event) -> tuple[list[BThread], list[BThread]]:
         """Return the b-threads that the event interrupts, and those that it resumes."""
-        resumed: dict[Thread, Any] = self._requesters.get(event, _NOBODY)
+        resumed: dict[BThread, Any] = self._requesters.get(event, _NOBODY)
         resumed = resumed | self._waiters.get(event, _NOBODY)
         interrupted = []
         if self._askers:
@@ -216,7 +216,7 @@ class Agenda:
         return interrupted, sorted(resumed, key=_by_order)
 
 
-_NOBODY: dict[Thread, Any] = {}
+_NOBODY: dict[BThread, Any] = {}
 
 
 def _keys(events: Any) -> tuple[IndexKey, ...]:
@@ -224,14 +224,14 @@ def _keys(events: Any) -> tuple[IndexKey, ...]:
 
 
 def _file(
-    index: dict[IndexKey, dict[Thread, None]], thread: Thread, keys: tuple[IndexKey, ...]
+    index: dict[IndexKey, dict[BThread, None]], thread: BThread, keys: tuple[IndexKey, ...]
 ) -> None:
     for key in keys:
         index.setdefault(key, {})[thread] = None
 
 
 def _unfile(
-    index: dict[IndexKey, dict[Thread, None]], thread: Thread, keys: tuple[IndexKey, ...]
+    index: dict[IndexKey, dict[BThread, None]], thread: BThread, keys: tuple[IndexKey, ...]
 ) -> None:
     for key in keys:
         threads = index.get(key)
@@ -241,6 +241,6 @@ def _unfile(
                 del index[key]
 
 
-def _filed_under(index: dict[IndexKey, dict[Thread, None]], event: Event) -> Iterator[Thread]:
+def _filed_under(index: dict[IndexKey, dict[BThread, None]], event: Event) -> Iterator[BThread]:
     for key in (event, event.name, None):
         yield from index.get(key, ())

@@ -54,7 +54,7 @@ class Entity:
         return f"Entity({self.id!r}, {', '.join(rest)})"
 
 
-class Store(Protocol):
+class EntityStore(Protocol):
     """Where a `Context` reads from. A run and the model checker each have their own."""
 
     def read(self, id: EntityId) -> Entity | None: ...
@@ -62,7 +62,7 @@ class Store(Protocol):
     def matches(self, query: str) -> Iterable[EntityId]: ...
 
 
-active_store: ContextVar[Store | None] = ContextVar("active_store", default=None)
+active_store: ContextVar[EntityStore | None] = ContextVar("active_store", default=None)
 
 
 def id_order(id: EntityId) -> tuple[bool, EntityId]:
@@ -75,10 +75,10 @@ class Context:
 
     __slots__ = ("_store",)
 
-    def __init__(self, store: Store | None = None) -> None:
+    def __init__(self, store: EntityStore | None = None) -> None:
         self._store = store
 
-    def _source(self) -> Store:
+    def _source(self) -> EntityStore:
         store = self._store or active_store.get()
         if store is None:
             raise ContextError(
@@ -150,7 +150,7 @@ class Context:
 class Draft:
     """A store with the changes of the running effects laid over it."""
 
-    def __init__(self, base: Store) -> None:
+    def __init__(self, base: EntityStore) -> None:
         self.base = base
         self.changes: dict[EntityId, Entity | None] = {}
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextvars import ContextVar
 from typing import NamedTuple
 
-from bp.context import Context, Draft, Entity, EntityId, Store, overlaid_ids
+from bp.context import Context, Draft, Entity, EntityId, EntityStore, overlaid_ids
 from bp.errors import ContextError, ProgramError
 from bp.events import Event, EventSet
 from bp.parts import apply_effects, ask, holds_event, unknown_query
@@ -17,7 +17,7 @@ class Scene(NamedTuple):
     """A program's context at a moment when an event is to be selected."""
 
     recipe: Recipe
-    store: Store
+    store: EntityStore
     previews: dict[int, _Preview] | None = None
     """By the id of the event, while the store stays as it is."""
 

@@ -18,7 +18,7 @@ from bp.statements import Choose, Start, Sync
 from bp.store import LiveStore, Match
 from bp.threads import (
     IDLE,
-    Thread,
+    BThread,
     abandon,
     bad_yield,
     clean_up,
@@ -36,7 +36,7 @@ class Machine:
     ) -> None:
         self.store = LiveStore(recipe.queries)
         self.agenda = Agenda(Scene(recipe, self.store), len(recipe.threads))
-        self.threads: dict[str, Thread] = {}
+        self.threads: dict[str, BThread] = {}
         self.ended = False
         self.has_finished_thread = False
         """Whether a b-thread has ended, in whatever way, after it had made a bid."""
@@ -115,7 +115,7 @@ class Machine:
         finally:
             active_store.reset(token)
 
-    def _advance(self, thread: Thread, value: Any) -> None:
+    def _advance(self, thread: BThread, value: Any) -> None:
         while True:
             try:
                 statement = thread.generator.send(value)
@@ -142,7 +142,9 @@ class Machine:
 
     def _start(self, recipe: Start) -> None:
         self._started += 1
-        thread = self.threads[recipe.name] = Thread(recipe.name, instantiate(recipe), self._started)
+        thread = self.threads[recipe.name] = BThread(
+            recipe.name, instantiate(recipe), self._started
+        )
         for listener in self._listeners:
             listener.thread_started(recipe.name)
         self._advance(thread, None)
@@ -166,15 +168,15 @@ class Machine:
         """Whether a b-thread has this name, or had it when this step began."""
         return name in self.threads or name in self._just_ended
 
-    def _copies(self, matches: Iterable[Match]) -> list[Thread]:
+    def _copies(self, matches: Iterable[Match]) -> list[BThread]:
         names = [b.copy_name(id) for query, id in matches for b in self._bindings.get(query, ())]
         return [self.threads[name] for name in names if name in self.threads]
 
-    def _end(self, thread: Thread) -> None:
+    def _end(self, thread: BThread) -> None:
         clean_up(thread.name, thread.generator)
         self._forget(thread)
 
-    def _forget(self, thread: Thread) -> None:
+    def _forget(self, thread: BThread) -> None:
         self.agenda.remove(thread)
         del self.threads[thread.name]
         if thread.statement is not IDLE:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from types import CoroutineType, GeneratorType
 from typing import Any, NamedTuple
 
-from bp.context import CURRENT, Context, Draft, Entity, EntityId, Store, active_store
+from bp.context import CURRENT, Context, Draft, Entity, EntityId, EntityStore, active_store
 from bp.errors import ContextError, ProgramError, blame
 from bp.events import Event, EventSet
 from bp.locations import defined_at
@@ -54,7 +54,9 @@ class Property(NamedTuple):
     test: Callable[[Context], object] | EventSet
 
 
-def call_with(store: Store | None, source: str, function: Callable[..., Any], *values: Any) -> Any:
+def call_with(
+    store: EntityStore | None, source: str, function: Callable[..., Any], *values: Any
+) -> Any:
     """Call the user's function with `store` as the context, and name `source` if it fails."""
     token = active_store.set(store)
     try:
@@ -74,7 +76,7 @@ def holds_event(events: tuple[Event, ...] | EventSet, event: Event, source: str)
 
 
 def apply_effects(
-    effects: Iterable[Effect], store: Store, event: Event
+    effects: Iterable[Effect], store: EntityStore, event: Event
 ) -> dict[EntityId, Entity | None]:
     """Return what the event's effects change, without touching `store`. `None` is a removal."""
     draft = Draft(store)
@@ -86,7 +88,7 @@ def apply_effects(
     return draft.changes
 
 
-def check_invariants(invariants: Iterable[Property], store: Store) -> None:
+def check_invariants(invariants: Iterable[Property], store: EntityStore) -> None:
     """Raise for the first invariant that is false."""
     for invariant in invariants:
         assert callable(invariant.test)
@@ -94,7 +96,7 @@ def check_invariants(invariants: Iterable[Property], store: Store) -> None:
             raise BrokenInvariant.of(invariant)
 
 
-def is_true(store: Store, source: str, test: Callable[[Context], object]) -> bool:
+def is_true(store: EntityStore, source: str, test: Callable[[Context], object]) -> bool:
     """Return whether a claim about the context is true."""
     result = call_with(store, source, test, CURRENT)
     if type(result) is bool:
@@ -127,7 +129,7 @@ class BrokenInvariant(ProgramError):
 class _QueryReads:
     """A store that notes what a query reads, so that only a change there asks it again."""
 
-    def __init__(self, base: Store) -> None:
+    def __init__(self, base: EntityStore) -> None:
         self.base = base
         self.seen: list[EntityId | None] = []
 
@@ -143,7 +145,9 @@ class _QueryReads:
         raise ContextError("a query may read entities, but not other queries")
 
 
-def ask(query: Query, entity: Entity | None, store: Store) -> tuple[bool, list[EntityId | None]]:
+def ask(
+    query: Query, entity: Entity | None, store: EntityStore
+) -> tuple[bool, list[EntityId | None]]:
     """Return whether `entity` matches, and the other ids that were read (`None`: the id list)."""
     if entity is None or (query.kind is not None and entity.kind != query.kind):
         return False, []

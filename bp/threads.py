@@ -13,7 +13,7 @@ from bp.statements import Behaviour, Start, Sync, sync
 IDLE = sync()
 
 
-class Thread:
+class BThread:
     """A running b-thread. `order` counts starts, and `statement` is its present bid."""
 
     __slots__ = ("generator", "name", "order", "statement")

@@ -27,13 +27,18 @@ if TYPE_CHECKING:
     from bpevo.subjects.plant import ControllerComparison, ControllerExplanation, controller
     from bpevo.subjects.subject import NotProven
     from bpevo.subjects.task import Config
-    from bpfiles import InputError, LimitReached
-    from games import with_facts
-    from gp import NoController
-    from players import Player
+    from bpfiles.budget import LimitReached
+    from bpfiles.errors import InputError
+    from games.catalogue import with_facts
+    from gp.controllers.table import NoController
     from players.controllers import Controller
-    from verification import Agent, BothSeats, ControllerVerdict, Explanation, Plant, Verification
+    from players.player import Player
     from verification.bppy.programs import from_bppy
+    from verification.explain.explanation import Explanation
+    from verification.plants.plant import Plant
+    from verification.plants.verdict import ControllerVerdict
+    from verification.play.agent import Agent
+    from verification.play.figures import BothSeats, Verification
 
 __all__ = [
     "Agent",

@@ -13,11 +13,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bpfiles import InputError
-from games import Arena, Game, Move, Position, Side, State, load_game
+from bpfiles.errors import InputError
+from games.arena import Arena, Side, State
 from games.board.facts import cell_mask
+from games.board.game import Game, Move, Position
+from games.catalogue import load_game
 from games.coded.spiel import SpielGame, action_names, shown_by, spiel_name, state_key
-from verification import Agent
+from verification.play.agent import Agent
 
 __all__ = ["PettingZooPolicy", "openspiel_bot"]
 

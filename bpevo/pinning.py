@@ -11,7 +11,7 @@ _PACKAGES = ("bp", "bpfiles", "games", "players", "verification", "gp")
 _HOME = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 
 
-class _Finder:
+class _PinnedPackages:
     @staticmethod
     def find_spec(name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         return PathFinder.find_spec(name, [_HOME]) if name in _PACKAGES else None
@@ -27,11 +27,11 @@ def pin_packages() -> None:
                 f"{shown} was imported as {name!r}, which is also one of bpevo's packages; "
                 f"rename it, for example to my_{os.path.basename(shown)}"
             )
-    sys.meta_path.insert(0, _Finder())
+    sys.meta_path.insert(0, _PinnedPackages())
     for name in _PACKAGES:
         found = PathFinder.find_spec(name)
         if found and found.origin and not _is_ours(name, found.origin):
-            from bpfiles import report_clash
+            from bpfiles.neighbours import report_clash
 
             report_clash(name, found.origin)
 

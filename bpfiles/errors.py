@@ -13,7 +13,7 @@ class InputError(ValueError):
     """A file, name or option is wrong, or a file cannot be written. The message is for the user."""
 
 
-class Problem(InputError):
+class InvalidValue(InputError):
     """An input error whose file and line are not known yet, only its place in the data."""
 
     def __init__(self, message: str, *location: str | int) -> None:

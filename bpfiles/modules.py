@@ -17,9 +17,8 @@ from typing import Any
 
 from bp import Program
 from bpfiles.budget import LimitReached
-from bpfiles.clashes import hidden_folder, report_clashes_in
 from bpfiles.errors import InputError, described, unknown
-from bpfiles.neighbours import as_written, folder_at
+from bpfiles.neighbours import as_written, folder_at, hidden_folder, report_clashes_in
 
 _PRIVATE = "_bpevo_user_"
 _REFERENCE = re.compile(r"(?P<file>.+\.(?i:py))(?::(?P<name>\w*))?")

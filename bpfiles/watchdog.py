@@ -43,8 +43,7 @@ _LIBRARY_FOLDERS = (os.path.dirname(os.__file__) + os.sep, sysconfig.get_path("p
 # An exception in the middle of these would leave a file, a module or a limit half made.
 _DELICATE = (
     "bpfiles.budget",
-    "bpfiles.outputs",
-    "bpfiles.storage",
+    "bpfiles.writing",
     "bpfiles.watchdog",
     "importlib._bootstrap",
     "_frozen_importlib",

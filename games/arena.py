@@ -12,7 +12,8 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Literal, Protocol, TypeAlias, TypeVar
 
 from bp import Entity, Event, EventSet, Program, current_context, named
-from bpfiles import InputError, ask_to_go_on, quoted
+from bpfiles.budget import ask_to_go_on
+from bpfiles.errors import InputError, quoted
 
 Side: TypeAlias = Literal["X", "O"]
 SIDES: tuple[Side, Side] = ("X", "O")

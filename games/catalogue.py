@@ -23,17 +23,11 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeGuard, overload
 from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 
 from bp import Program
-from bpfiles import (
-    Document,
-    InputError,
-    LimitReached,
-    Problem,
-    is_python_reference,
-    load_python,
-    normal_key,
-    quoted,
-    users_error,
-)
+from bpfiles.budget import LimitReached
+from bpfiles.errors import InputError, InvalidValue, quoted
+from bpfiles.modules import is_python_reference, load_python, users_error
+from bpfiles.reading import normal_key
+from bpfiles.schema import Document
 from games.arena import Arena, Referee, Side, State
 from games.board.custom import custom_game
 from games.board.game import Game
@@ -106,7 +100,7 @@ def load_game(game: object, folder: Path | None = None) -> Arena:
     if isinstance(game, Game | CodedGame | AbsentGame | Path | str | Mapping):
         return _from_data(game, folder)
     if not any(hasattr(game, method) for method in ("start", "moves", "play")):
-        raise Problem(f"expected the name of a game, not {quoted(game)}")
+        raise InvalidValue(f"expected the name of a game, not {quoted(game)}")
     return _as_it_is_now(game)
 
 
@@ -208,10 +202,12 @@ def _from_data(game: object, folder: Path | None) -> Arena:
     if isinstance(game, Mapping):
         return _from_mapping(game)
     if not isinstance(game, str):
-        raise Problem(f"expected the name of a game, not {quoted(game)}")
+        raise InvalidValue(f"expected the name of a game, not {quoted(game)}")
     text = game.strip()
     if is_python_reference(text):
-        raise Problem("a data file runs no code, so give a game in Python with --game or game=")
+        raise InvalidValue(
+            "a data file runs no code, so give a game in Python with --game or game="
+        )
     if text.lower().startswith(spiel.PREFIX):
         return spiel.spiel_game(text[len(spiel.PREFIX) :].strip())
     if text.lower().endswith(_SUFFIXES):
@@ -233,11 +229,11 @@ def _from_mapping(game: Mapping[str, object]) -> Arena:
         try:
             return custom_game(Document.of(game, "the game"))
         except InputError as error:
-            raise Problem(str(error).removeprefix("the game: ")) from None
+            raise InvalidValue(str(error).removeprefix("the game: ")) from None
     sizes = {normal_key(str(key)): value for key, value in game.items()}
     name = sizes.pop("name", None)
     if not isinstance(name, str):
-        raise Problem("a game needs a name, as in {name: mnk, columns: 4, rows: 3}")
+        raise InvalidValue("a game needs a name, as in {name: mnk, columns: 4, rows: 3}")
     return built_in_game(name, sizes)
 
 
@@ -247,7 +243,9 @@ def _from_name(text: str) -> Game:
     for part in filter(str.strip, rest.split(",")):
         key, equals, value = part.partition("=")
         if not equals or normal_key(key) in sizes:
-            raise Problem(f"give each size once, as in mnk:columns=4,rows=3; not {quoted(part)}")
+            raise InvalidValue(
+                f"give each size once, as in mnk:columns=4,rows=3; not {quoted(part)}"
+            )
         sizes[normal_key(key)] = value
     return built_in_game(name, sizes)
 
@@ -345,7 +343,7 @@ def _read_field(value: object, info: ValidationInfo) -> Arena:
     try:
         return _from_data(value, (info.context or {}).get("folder"))
     except InputError as error:
-        raise Problem(str(error)) from None
+        raise InvalidValue(str(error)) from None
 
 
 def _write_field(game: Arena) -> Any:

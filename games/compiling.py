@@ -21,7 +21,7 @@ import numba
 import numpy as np
 from numba.core import event
 
-from bpfiles import clock
+from bpfiles.budget import clock
 
 log = logging.getLogger("bpevo")
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles import ask_to_go_on
+from bpfiles.budget import ask_to_go_on
 from games.compiling import compiled_in_place
 
 CAN_WIN = 1

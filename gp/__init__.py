@@ -5,7 +5,6 @@
 """
 
 from gp.controllers.table import NoController
-from gp.evolution import Evolution, Memento, make_problem
 from gp.plugins import (
     Callback,
     Candidate,
@@ -13,33 +12,18 @@ from gp.plugins import (
     FitnessFunction,
     Generation,
     Operator,
-    Plugins,
     Selector,
 )
-from gp.problem import Problem
-from gp.rating import Records, undominated
 from gp.score import Score
-from gp.settings import GameSettings, PlantSettings, SearchSettings, setting
 
 __all__ = [
     "Callback",
     "Candidate",
     "Crossover",
-    "Evolution",
     "FitnessFunction",
-    "GameSettings",
     "Generation",
-    "Memento",
     "NoController",
     "Operator",
-    "PlantSettings",
-    "Plugins",
-    "Problem",
-    "Records",
     "Score",
-    "SearchSettings",
     "Selector",
-    "make_problem",
-    "setting",
-    "undominated",
 ]

@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 
 from deap import base, tools
 
-from bpfiles import ask_to_go_on, collector_paused, note_progress
+from bpfiles.budget import ask_to_go_on, collector_paused, note_progress
 from gp.cells.problem import BoardProblem
 from gp.controllers.problem import PlantProblem
 from gp.plugins import Candidate, Generation, Plugins
@@ -32,7 +32,7 @@ from gp.rule_lists.problem import RuleListProblem
 from gp.score import OVERSIZED_COST, Criteria, Individual, Score
 from gp.selection import register_selection
 from gp.settings import GameSettings, PlantSettings, SearchSettings
-from players import Player
+from players.player import Player
 
 _BATCH = 16
 """The most genomes that a scorer is given at once. Limits are looked at between two batches."""

@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bpfiles import InputError, quoted, users_error
+from bpfiles.errors import InputError, quoted
+from bpfiles.modules import users_error
 from gp.problem import Problem
 from gp.score import Score
 from gp.variation import Child, below

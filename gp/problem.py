@@ -12,15 +12,12 @@ from collections.abc import Callable, Hashable, Sequence
 from random import Random
 from typing import Any, Generic, TypeVar
 
-from bpfiles import InputError
+from bpfiles.errors import InputError
 from gp.score import Criteria, Faults, Individual, Score
 from gp.settings import GameSettings
 from gp.variation import Child
-from players import (
-    Player,
-    seats,
-    validate,
-)
+from players.player import Player, seats
+from players.validation import validate
 
 Genome = TypeVar("Genome")
 Scorer = Callable[[Sequence[Any]], list[Score]]
@@ -31,7 +28,8 @@ class Problem(ABC, Generic[Genome]):
 
     A *genome* is an immutable value that is quick to vary; a *program* is what users see of it.
 
-    >>> from gp import GameSettings, make_problem
+    >>> from gp.evolution import make_problem
+    >>> from gp.settings import GameSettings
     >>> problem = make_problem(GameSettings())
     >>> random = Random(1)
     >>> parent = problem.random_genome(random)

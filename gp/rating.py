@@ -23,7 +23,7 @@ from gp.plugins import Plugins
 from gp.problem import Problem
 from gp.score import OVERSIZED_COST, Costs, Faults, Individual, Score
 from gp.settings import Fitness, SearchSettings
-from verification.kernel import REGRET, STALLED, WRONG, weigh_faults
+from verification.kernel.faults import REGRET, STALLED, WRONG, weigh_faults
 
 _Item = TypeVar("_Item")
 

@@ -14,7 +14,7 @@ import numpy as np
 from deap import base
 from numpy.typing import NDArray
 
-from verification.kernel import WHERE
+from verification.kernel.faults import WHERE
 
 OVERSIZED_COST = 1e15
 """The cost of a program that is too large to be scored."""
@@ -26,7 +26,8 @@ Faults = NDArray[np.float64]
 class Score(NamedTuple):
     """A program's figures, averaged over the search's seats. Exact unless fitness is sampled.
 
-    >>> from gp import GameSettings, make_problem
+    >>> from gp.evolution import make_problem
+    >>> from gp.settings import GameSettings
     >>> from players import load_player
     >>> [score] = make_problem(GameSettings()).verify([load_player("random")])
     >>> score.optimal, round(score.win_probability, 3)

@@ -19,7 +19,7 @@ import numpy as np
 from deap import base
 from deap.tools import emo
 
-from bpfiles import InputError
+from bpfiles.errors import InputError
 from gp.plugins import Selector, call
 from gp.score import Individual
 from gp.settings import Selection

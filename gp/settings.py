@@ -24,10 +24,13 @@ from pydantic import (
     model_validator,
 )
 
-from bpfiles import Flag, Number, OneOrMore, Problem, Schema, Whole, normal_name, one_of, quoted
-from games import MAX_COMPILED_CELLS, AbsentGame, Game, GameField, is_plain_board, load_game
-from players import Seat, TieField
-from verification import DEFAULT_MAX_STATES, Plant
+from bpfiles.errors import InvalidValue, quoted
+from bpfiles.schema import Flag, Number, OneOrMore, Schema, Whole, normal_name, one_of
+from games.board.game import MAX_COMPILED_CELLS, Game
+from games.catalogue import AbsentGame, GameField, is_plain_board, load_game
+from players.player import Seat, TieField
+from verification.checker.check import DEFAULT_MAX_STATES
+from verification.plants.plant import Plant
 
 _HOW = "--plant FILE.py[:name] or plant="
 _NO_PLANT = f"this config evolves a controller, so it needs a plant; give one with {_HOW}"
@@ -37,7 +40,7 @@ def _read_plant(value: Any) -> Plant:
     if isinstance(value, Plant):
         return value if value.is_for_one_call else value.afresh()
     name = value.get("name") if isinstance(value, dict) else value
-    raise Problem(f"{quoted(name)} is a plant, and files hold no code; give it with {_HOW}")
+    raise InvalidValue(f"{quoted(name)} is a plant, and files hold no code; give it with {_HOW}")
 
 
 def _described(plant: Plant) -> dict[str, str]:
@@ -133,7 +136,7 @@ class Levels(Schema):
     @model_validator(mode="after")
     def _some_level(self) -> Levels:
         if not self.context + self.instance + self.thread + self.step:
-            raise Problem("at least one level needs a weight above 0")
+            raise InvalidValue("at least one level needs a weight above 0")
         return self
 
 
@@ -240,13 +243,13 @@ class SearchSettings(Schema):
             return data
         for key, value in data.items():
             if key in cls.FOREIGN and value is not None and not _spells(value, cls.FOREIGN[key]):
-                raise Problem(f"{key} {cls._WHY_FOREIGN}", key)
+                raise InvalidValue(f"{key} {cls._WHY_FOREIGN}", key)
         return {key: value for key, value in data.items() if key not in cls.FOREIGN or "." in key}
 
     def _refuse_foreign_keys_in_sections(self) -> None:
         for key, default in self.FOREIGN.items():
             if "." in key and attrgetter(key)(self) != default:
-                raise Problem(f"{key} {self._WHY_FOREIGN}", *key.split("."))
+                raise InvalidValue(f"{key} {self._WHY_FOREIGN}", *key.split("."))
 
     @model_serializer(mode="wrap")
     def _own_keys(self, dump: SerializerFunctionWrapHandler) -> Any:
@@ -317,13 +320,13 @@ class GameSettings(SearchSettings, _GameKeys):
     @classmethod
     def _game_is_here(cls, game: Any) -> Any:
         if isinstance(game, AbsentGame):
-            raise Problem(game.advice)
+            raise InvalidValue(game.advice)
         return game
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
         if self.grammar.rules == "blocks":
-            raise Problem(_NO_PLANT, "grammar", "rules")
+            raise InvalidValue(_NO_PLANT, "grammar", "rules")
         self._refuse_foreign_keys_in_sections()
         self._require_fitting_fitness()
         if self.kind == "cells":
@@ -331,7 +334,7 @@ class GameSettings(SearchSettings, _GameKeys):
         if self.grammar.rules == "cells":
             self._refuse(_FOR_FACTS_OF_A_BOARD, "facts")
             if self.more_games:
-                raise Problem("more_games: several games need grammar.rules: facts", "game")
+                raise InvalidValue("more_games: several games need grammar.rules: facts", "game")
         else:
             self._refuse(_FOR_RULES_OF_CELLS, "cells")
             if is_plain_board(self.game):
@@ -343,31 +346,35 @@ class GameSettings(SearchSettings, _GameKeys):
         exhaustive = self.fitness.method == "exhaustive"
         if self.variation.method == "blame" and exhaustive:
             message = "blame comes from games, so it needs fitness.method: sampled or paper"
-            raise Problem(message, "variation", "method")
+            raise InvalidValue(message, "variation", "method")
         if not isinstance(self.game, Game) and not exhaustive:
-            raise Problem("only a board's games can be sampled", "fitness", "method")
+            raise InvalidValue("only a board's games can be sampled", "fitness", "method")
         if self.fitness.win_reward and not exhaustive:
-            raise Problem("win_reward needs fitness.method: exhaustive", "fitness", "win_reward")
+            raise InvalidValue(
+                "win_reward needs fitness.method: exhaustive", "fitness", "win_reward"
+            )
         games = (self.game, *self.more_games)
         has_own_facts = any(isinstance(game, Game) and game.own_fact_names for game in games)
         if has_own_facts and (self.more_games or self.grammar.ties or not exhaustive):
             needs = "one board, fitness.method: exhaustive, and no grammar.ties or more_games"
-            raise Problem(f"facts of your own need {needs}", "game")
+            raise InvalidValue(f"facts of your own need {needs}", "game")
 
     def _refuse(self, keys: Iterable[str], rules: str) -> None:
         """Refuse keys of another kind of rules, which would be ignored without a word."""
         for key in keys:
             if attrgetter(key)(self) != self.default_of(key):
-                raise Problem(f"{key} needs grammar.rules: {rules}", *key.split("."))
+                raise InvalidValue(f"{key} needs grammar.rules: {rules}", *key.split("."))
 
     def _require_games_for_facts(self) -> None:
         for game in (self.game, *self.more_games):
             if isinstance(game, Game):
                 if len(game.cells) > MAX_COMPILED_CELLS:
                     too_large = f"{game} has more than the limit of {MAX_COMPILED_CELLS} cells"
-                    raise Problem(too_large, "game")
+                    raise InvalidValue(too_large, "game")
             elif self.more_games or self.grammar.ties:
-                raise Problem(f"{game} is no board, so it needs a config such as own-game", "game")
+                raise InvalidValue(
+                    f"{game} is no board, so it needs a config such as own-game", "game"
+                )
 
 
 class _PlantKeys(Schema):
@@ -401,14 +408,14 @@ class PlantSettings(SearchSettings, _PlantKeys):
         if not isinstance(data, dict):
             return data
         if data.get("game") is not None:
-            raise Problem("a search is for a game or for a plant, not for both", "game")
+            raise InvalidValue("a search is for a game or for a plant, not for both", "game")
         return _filled(data, _FOR_PLANTS)
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
         if self.grammar.rules != "blocks":
             for_a_game = f"grammar.rules: {self.grammar.rules} is for games; a plant needs blocks"
-            raise Problem(for_a_game, "grammar", "rules")
+            raise InvalidValue(for_a_game, "grammar", "rules")
         self._refuse_foreign_keys_in_sections()
         return self
 
@@ -416,12 +423,12 @@ class PlantSettings(SearchSettings, _PlantKeys):
 def _with_games_apart(data: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
     """Return the data with a list under `game` split into `game` and `more_games`."""
     if data.get("more_games"):
-        raise Problem("give a list under game, or more_games, not both", "more_games")
+        raise InvalidValue("give a list under game, or more_games, not both", "more_games")
     try:
         games = TypeAdapter(list[GameField]).validate_python(data["game"], context=info.context)
     except ValidationError as error:
         fault = error.errors()[0]
-        raise Problem(str(fault["ctx"]["error"]), "game", *fault["loc"]) from None
+        raise InvalidValue(str(fault["ctx"]["error"]), "game", *fault["loc"]) from None
     return data | {"game": games[0], "more_games": games[1:]}
 
 

@@ -1,108 +1,20 @@
 """The files of players and controllers, and the handwritten and baseline players."""
 
-from players.baselines import Table, write_table
-from players.catalogue import (
-    TABLE_FILE,
-    AnyPlayer,
-    built_in_players,
-    handwritten_for,
-    is_a_player,
-    load_player,
-    names_its_game,
-    read_any_player,
-    rule_names,
-    with_rules,
-)
-from players.coded import CodedPlayer
-from players.conditions import COMPARISONS, MOVE, Condition, Fact, parse_condition
-from players.export import export_controller, export_player
-from players.files import player_data, player_from, read_player, write_player
-from players.outside import Connection, OutsidePlayer, with_timeout
-from players.player import (
-    ROLES,
-    Context,
-    MoveRule,
-    Player,
-    Seat,
-    Step,
-    Term,
-    Thread,
-    Tie,
-    TieField,
-    decision_list,
-    move_ranks,
-    move_rule,
-    readable_name,
-    seats,
-    tie_bonuses,
-)
-from players.validation import validate
-from players.words import (
-    Span,
-    region_meeting,
-    regions_of,
-    sentence,
-    spans_of,
-    strength,
-    strongest_first,
-    ties_sentence,
-    where_it_applies,
-    without_unused_slots,
-)
+from players.catalogue import load_player
+from players.conditions import Condition, parse_condition
+from players.files import read_player, write_player
+from players.player import Context, Player, Step, Term, Thread, move_rule
 
 __all__ = [
-    "COMPARISONS",
-    "MOVE",
-    "ROLES",
-    "TABLE_FILE",
-    "AnyPlayer",
-    "CodedPlayer",
     "Condition",
-    "Connection",
     "Context",
-    "Fact",
-    "MoveRule",
-    "OutsidePlayer",
     "Player",
-    "Seat",
-    "Span",
     "Step",
-    "Table",
     "Term",
     "Thread",
-    "Tie",
-    "TieField",
-    "built_in_players",
-    "decision_list",
-    "export_controller",
-    "export_player",
-    "handwritten_for",
-    "is_a_player",
     "load_player",
-    "move_ranks",
     "move_rule",
-    "names_its_game",
     "parse_condition",
-    "player_data",
-    "player_from",
-    "read_any_player",
     "read_player",
-    "readable_name",
-    "region_meeting",
-    "regions_of",
-    "rule_names",
-    "seats",
-    "sentence",
-    "spans_of",
-    "strength",
-    "strongest_first",
-    "tie_bonuses",
-    "ties_sentence",
-    "validate",
-    "where_it_applies",
-    "with_rules",
-    "with_timeout",
-    "without_unused_slots",
     "write_player",
-    "write_table",
 ]

@@ -13,20 +13,12 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from bp import Behaviour, Constant, Entity, Program, sync
-from bpfiles import Document, InputError, Versioned, quoted, write_file
-from games import (
-    MOVES,
-    Action,
-    Arena,
-    Game,
-    GameField,
-    O,
-    Position,
-    State,
-    current_position,
-    require_present,
-    solve,
-)
+from bpfiles.errors import InputError, quoted
+from bpfiles.schema import Document, Versioned
+from bpfiles.writing import write_file
+from games.arena import MOVES, Action, Arena, State, current_position
+from games.board.game import Game, O, Position
+from games.catalogue import GameField, require_present, solve
 from players.coded import CodedPlayer
 from players.player import Context, Player, Seat, Step, Term, Thread, move_rule
 

@@ -10,17 +10,14 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from bp import Program, ProgramError
-from bp.lowlevel import recipe_of
-from bpfiles import (
-    InputError,
-    first_comment,
-    is_python_reference,
-    load_python,
-    normal_name,
-    read_json,
-    unknown,
-)
-from games import Arena, Game, Side, load_game, referee_of
+from bp.program import recipe_of
+from bpfiles.errors import InputError, unknown
+from bpfiles.modules import is_python_reference, load_python
+from bpfiles.reading import first_comment, read_json
+from bpfiles.schema import normal_name
+from games.arena import Arena, Side
+from games.board.game import Game
+from games.catalogue import load_game, referee_of
 from players.baselines import cps, michie, minimax, random_player, table_player
 from players.coded import CodedPlayer, python_player
 from players.files import moved, read_player

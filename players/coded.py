@@ -13,19 +13,15 @@ from functools import partial
 from typing import Any
 
 from bp import Behaviour, Constant, Context, Entity, Event, Program, ProgramError
-from bp.lowlevel import (
-    Binding,
-    Choose,
-    Start,
-    Sync,
-    bad_yield,
-    instantiate,
-    paused_at,
-    recipe_of,
-    source_name,
-)
-from bpfiles import InputError, users_error
-from games import RESULTS, Arena, referee_of
+from bp.locations import paused_at
+from bp.parts import Binding
+from bp.program import recipe_of
+from bp.statements import Choose, Start, Sync
+from bp.threads import bad_yield, instantiate, source_name
+from bpfiles.errors import InputError
+from bpfiles.modules import users_error
+from games.arena import RESULTS, Arena
+from games.catalogue import referee_of
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,8 @@ from typing import Any, Generic, NamedTuple, Protocol
 
 from typing_extensions import TypeVar
 
-from bpfiles import Problem, quoted
-from bpfiles.errors import listed
-from games import Value
+from bpfiles.errors import InvalidValue, listed, quoted
+from games.arena import Value
 
 COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "==": operator.eq,
@@ -357,15 +356,15 @@ class Dialect(NamedTuple):
 
 
 def parse_condition(text: str, dialect: Dialect | None = None) -> Condition[Any]:
-    """Read a condition, by default on a game's facts, or raise a `Problem`."""
+    """Read a condition, by default on a game's facts, or raise a `InvalidValue`."""
     dialect = dialect or _OF_GAMES
     try:
         return condition_in(expression(text), dialect)
-    except Problem:
+    except InvalidValue:
         raise
     except (ValueError, RecursionError):
         message = f"expected a condition such as {dialect.examples}; not {quoted(text)}"
-        raise Problem(message) from None
+        raise InvalidValue(message) from None
 
 
 def expression(text: str) -> ast.expr:

@@ -7,9 +7,9 @@ from __future__ import annotations
 
 import math
 
-from bpfiles import InputError
-from games import Game, Move, Position
+from bpfiles.errors import InputError
 from games.board.compiled.bitboards import Board, board_of, first_move, move_cells, play_move
+from games.board.game import Game, Move, Position
 from games.compiling import compiled
 
 _WIN = 10**9

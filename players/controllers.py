@@ -16,8 +16,9 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BeforeValidator, PlainValidator
 
 from bp import Behaviour, Constant, Context, Event, Program, in_context, named, sync
-from bpfiles import Displayable, Document, OneOrMore, Problem, Schema, Versioned, quoted
-from bpfiles.errors import listed
+from bpfiles.display import Displayable
+from bpfiles.errors import InvalidValue, listed, quoted
+from bpfiles.schema import Document, OneOrMore, Schema, Versioned
 from players.conditions import is_number
 from players.plant_facts import (
     ANY,
@@ -192,7 +193,7 @@ def rule_sentence(rule: BlockingRule, controllable: Sequence[Pattern] = ()) -> s
 
 def _text(value: Any) -> str:
     if not isinstance(value, str):
-        raise Problem(f"expected text, not {quoted(value)}")
+        raise InvalidValue(f"expected text, not {quoted(value)}")
     return value
 
 
@@ -206,7 +207,7 @@ def _rejoined(items: Any) -> Any:
         if is_open:
             # A piece between two commas has lost any quotes, so 1 could have been "1".
             if not isinstance(item, str) or not re.search(r"[()]|^_$", item):
-                raise Problem(
+                raise InvalidValue(
                     f"{quoted(joined[-1])} is cut off at a comma; in a list in brackets, put the "
                     "whole item in quotes"
                 )
@@ -220,7 +221,7 @@ def _rejoined(items: Any) -> Any:
 
 def _not_too_many(rules: Any) -> Any:
     if isinstance(rules, list) and len(rules) > MAX_RULES:
-        raise Problem(f"has more than the limit of {MAX_RULES:,} rules")
+        raise InvalidValue(f"has more than the limit of {MAX_RULES:,} rules")
     return rules
 
 
@@ -258,7 +259,7 @@ def controller_from(document: Document) -> Controller:
     """Return the controller in a parsed file."""
     with document.locating():
         if not is_controller_file(document):
-            raise Problem("this is no controller, since it has no `rules`")
+            raise InvalidValue("this is no controller, since it has no `rules`")
     found = document.validate(_ControllerFile)
     controller = Controller(
         tuple(BlockingRule(rule.block, rule.when, rule.name) for rule in found.rules),
@@ -270,9 +271,9 @@ def controller_from(document: Document) -> Controller:
     for index, (rule, name) in enumerate(zip(controller.rules, controller.rule_names, strict=True)):
         with document.locating("rules", index):
             if not rule.block and not found.controllable:
-                raise Problem("a rule without `block` needs the file's list of `controllable`")
+                raise InvalidValue("a rule without `block` needs the file's list of `controllable`")
             if name in names:
-                raise Problem(f"two rules are called {quoted(name)}", "name")
+                raise InvalidValue(f"two rules are called {quoted(name)}", "name")
         names.add(name)
     return controller
 

@@ -21,8 +21,10 @@ from typing import Any
 
 import jinja2
 
-from bpfiles import InputError, unknown
-from games import FIXED_FACTS, WHOLE_BOARD_FACTS, Game, Lacking, is_board_fact, spiel_name
+from bpfiles.errors import InputError, unknown
+from games.board.facts import FIXED_FACTS, WHOLE_BOARD_FACTS, Lacking, is_board_fact
+from games.board.game import Game
+from games.coded.spiel import spiel_name
 from players.conditions import EQUALITIES, MOVE, Condition, Fact, sum_text, tuple_text
 from players.controllers import BlockingRule, Controller, rule_sentence
 from players.plant_facts import ANY, Pattern, PlantCondition, Reading

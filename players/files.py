@@ -16,24 +16,13 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import Field, WrapValidator
 
-from bpfiles import (
-    Document,
-    Flag,
-    Inline,
-    Number,
-    OneOrMore,
-    Problem,
-    Schema,
-    Versioned,
-    Whole,
-    collector_paused,
-    normal_name,
-    quoted,
-    to_yaml,
-    unknown,
-    write_file,
-)
-from games import AbsentGame, Arena, Game, GameField, TooLarge
+from bpfiles.budget import collector_paused
+from bpfiles.errors import InvalidValue, quoted, unknown
+from bpfiles.schema import Document, Flag, Number, OneOrMore, Schema, Versioned, Whole, normal_name
+from bpfiles.writing import Inline, to_yaml, write_file
+from games.arena import Arena, TooLarge
+from games.board.game import Game
+from games.catalogue import AbsentGame, GameField
 from players.conditions import Condition, Fact, parse_condition
 from players.player import (
     CONDITION_KINDS,
@@ -77,7 +66,7 @@ _Instances = Annotated[OneOrMore[OneOrMore[Whole]], Field(min_length=1)]
 def _cells_or_every_move(value: Any, read_cells: Callable[[Any], Any]) -> Any:
     is_every_move = isinstance(value, str) and normal_name(value) == normal_name(EVERY_MOVE)
     if isinstance(value, str) and not is_every_move and value[:1].isalpha():
-        raise Problem(f"expected a list of cells, or `{EVERY_MOVE}`, not {quoted(value)}")
+        raise InvalidValue(f"expected a list of cells, or `{EVERY_MOVE}`, not {quoted(value)}")
     return () if is_every_move else read_cells(value)
 
 
@@ -130,11 +119,11 @@ def _check_format(file: _PlayerFile) -> None:
     if file.format > 1 or "format" not in file.model_fields_set:
         return
     if file.ties:
-        raise Problem("`ties` needs `format: 2`", "ties")
+        raise InvalidValue("`ties` needs `format: 2`", "ties")
     for index, context in enumerate(file.contexts):
         if not context.instances:
             message = f"`instances: {EVERY_MOVE}` needs `format: 2`"
-            raise Problem(message, "contexts", index, "instances")
+            raise InvalidValue(message, "contexts", index, "instances")
 
 
 def moved(player: Player, game: Arena) -> Player:
@@ -155,7 +144,7 @@ def _stand_in(document: Document, stored: AbsentGame, given: Arena | None) -> Ar
     """Return the game given for one that a file only names, with a notice if it is another."""
     if given is None:
         with document.locating("game"):
-            raise Problem(stored.advice)
+            raise InvalidValue(stored.advice)
     with contextlib.suppress(TooLarge):
         if given.description() == stored.description():
             return given
@@ -175,9 +164,9 @@ def _context(entry: _ContextEntry, game: Arena) -> Context:
     slots: dict[str, int] = {}
     for index, slot in enumerate(entry.slots):
         if not _SLOT.fullmatch(slot):
-            raise Problem(f"a slot's name is a word, not {quoted(slot)}", "slots", index)
+            raise InvalidValue(f"a slot's name is a word, not {quoted(slot)}", "slots", index)
         if slots.setdefault(slot.lower(), index) != index:
-            raise Problem(f"the slot {quoted(slot)} is repeated", "slots", index)
+            raise InvalidValue(f"the slot {quoted(slot)} is repeated", "slots", index)
     threads = tuple(_thread(thread, slots, number) for number, thread in enumerate(entry.threads))
     name = entry.name or None
     if not entry.instances:
@@ -185,7 +174,7 @@ def _context(entry: _ContextEntry, game: Arena) -> Context:
         return Context(entry.slots, (), threads, (), entry.symmetric, name, conditions)
     for index, text in enumerate(entry.when):
         if _is_on_facts(text, game):
-            raise Problem(
+            raise InvalidValue(
                 f"the condition {quoted(text)} is on a fact, so it needs `instances: {EVERY_MOVE}`",
                 "when",
                 index,
@@ -214,27 +203,27 @@ def _read_conditions(texts: tuple[str, ...], game: Arena) -> Iterator[Condition]
     for index, text in enumerate(texts):
         try:
             yield _board_condition(text, game) if isinstance(game, Game) else parse_condition(text)
-        except Problem as problem:
-            raise Problem(str(problem), "when", index) from None
+        except InvalidValue as problem:
+            raise InvalidValue(str(problem), "when", index) from None
 
 
 def _board_condition(text: str, game: Game) -> Condition:
     """Read a condition on a board's facts. Letter case is free, except in a user's own."""
-    with contextlib.suppress(Problem):
+    with contextlib.suppress(InvalidValue):
         exact = parse_condition(text)
         if any(fact.name in game.own_fact_names for fact in exact.facts()):
             return _with_board_spelling(exact, game.own_fact_names)
     try:
         condition = parse_condition(text.lower())
-    except Problem:
+    except InvalidValue:
         example = "such as O_lines_lacking_1 >= 1"
         term = _TERM.fullmatch(text)
         if term and _kind(term[1], CONDITION_KINDS):
-            raise Problem(
+            raise InvalidValue(
                 f"{quoted(text)} needs instances that list cells; "
                 f"under `{EVERY_MOVE}`, a condition is on a fact, {example}"
             ) from None
-        raise Problem(
+        raise InvalidValue(
             f"expected one condition {example}, after(O_threats) >= 2 or not odd_row, "
             f"not {quoted(text)}; a fact takes no slot, and several conditions go in a list"
         ) from None
@@ -258,7 +247,7 @@ def _is_on_facts(text: str, game: Arena) -> bool:
         return False
     try:
         condition = _with_board_spelling(parse_condition(text.lower()))
-    except Problem:
+    except InvalidValue:
         return False
     return any(game.kind_of_fact(fact.name) for fact in condition.facts())
 
@@ -279,12 +268,14 @@ def _read_terms(
         if match is None:
             example = f"O({next(iter(slots))})"
             message = f"expected one {what} such as {example}, not {quoted(text)}"
-            raise Problem(f"{message}; several go in a list: [{example}, ...]", *location, index)
+            raise InvalidValue(
+                f"{message}; several go in a list: [{example}, ...]", *location, index
+            )
         kind, slot = _kind(match[1], kinds), match[2].strip()
         if kind is None:
-            raise Problem(unknown(what, match[1].strip(), kinds), *location, index)
+            raise InvalidValue(unknown(what, match[1].strip(), kinds), *location, index)
         if slot.lower() not in slots:
-            raise Problem(unknown("slot", slot, slots), *location, index)
+            raise InvalidValue(unknown("slot", slot, slots), *location, index)
         terms.append(Term(kind, slots[slot.lower()]))
     return tuple(terms)
 

@@ -23,9 +23,10 @@ from typing import IO, NoReturn, TypeVar
 
 import psutil
 
-from bp.lowlevel import real_number
-from bpfiles import InputError, ask_to_go_on
-from games import Action, Arena, State
+from bp.values import real_number
+from bpfiles.budget import ask_to_go_on
+from bpfiles.errors import InputError
+from games.arena import Action, Arena, State
 
 PREFIX = "exec:"
 PROTOCOL = 1

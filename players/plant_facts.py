@@ -13,9 +13,8 @@ from collections.abc import Iterable, Iterator, Mapping, Set, Sized
 from typing import Any, NamedTuple, TypeAlias
 
 from bp import Context, ContextError, Entity, Event
-from bp.lowlevel import plain
-from bpfiles import Problem, quoted
-from bpfiles.errors import listed
+from bp.values import plain
+from bpfiles.errors import InvalidValue, listed, quoted
 from players.conditions import (
     EQUALITIES,
     VERBS,
@@ -136,10 +135,10 @@ def any_matches(patterns: Iterable[Pattern], event: Event) -> bool:
 
 
 def parse_pattern(text: str) -> Pattern:
-    """Read a pattern, or raise a `Problem`. Text without brackets or quotes is just a name."""
+    """Read a pattern, or raise a `InvalidValue`. Text without brackets or quotes is just a name."""
     if text.strip() and not any(sign in text for sign in "()[]\"'"):
         if "," in text:  # As one name, it would block nothing, and only `verify` would say so.
-            raise Problem(
+            raise InvalidValue(
                 f"{quoted(text)} has a comma. Put several events in brackets, as in [start, stop]; "
                 """write a name with a comma as '"start, stop"'"""
             )
@@ -150,7 +149,7 @@ def parse_pattern(text: str) -> Pattern:
         message = f"expected an event such as start, take(0, 1) or take(0, _); not {quoted(text)}"
         if text.count("(") != text.count(")"):
             message += ". In a list in brackets, put it in quotes"
-        raise Problem(message) from None
+        raise InvalidValue(message) from None
 
 
 def pattern_in(node: ast.expr) -> Pattern:
@@ -398,7 +397,7 @@ PlantCondition: TypeAlias = Condition[PlantOperand]
 
 
 def parse_plant_condition(text: str) -> PlantCondition:
-    """Read a condition of a controller's file, or raise a `Problem`.
+    """Read a condition of a controller's file, or raise a `InvalidValue`.
 
     There, a comparison with `true` is a truth test, so the value 2 meets it.
 
@@ -417,7 +416,7 @@ def _as_a_controller_means_it(condition: PlantCondition) -> PlantCondition:
     value = condition.value
     if condition.subject is None or condition.comparison not in EQUALITIES:
         if not is_number(value) or isinstance(value, bool):
-            raise Problem(f"a sum or an order needs a number, not {literal(value)}")
+            raise InvalidValue(f"a sum or an order needs a number, not {literal(value)}")
     elif value is True:
         comparison = "!=" if condition.comparison == "==" else "=="
         return Condition(condition.terms, comparison, False)

@@ -17,9 +17,14 @@ from typing import Annotated, NamedTuple
 from pydantic import PlainSerializer, PlainValidator
 
 from bp import Behaviour, Constant, Entity, Event, Program, current_context, sync
-from bp.lowlevel import Sync
-from bpfiles import Displayable, InputError, Problem, one_of, quoted, unknown
-from games import FIXED_FACTS, Action, Arena, Game, Move, Referee, Side, referee_of
+from bp.statements import Sync
+from bpfiles.display import Displayable
+from bpfiles.errors import InputError, InvalidValue, quoted, unknown
+from bpfiles.schema import one_of
+from games.arena import Action, Arena, Referee, Side
+from games.board.facts import FIXED_FACTS
+from games.board.game import Game, Move
+from games.catalogue import referee_of
 from players.conditions import Condition
 
 EVENT_KINDS = ("X", "O", "pop_X", "pop_O")
@@ -70,13 +75,13 @@ class Tie(NamedTuple):
 
 
 def parse_tie(text: object) -> Tie:
-    """Read one step of an order, or raise a `Problem`."""
+    """Read one step of an order, or raise a `InvalidValue`."""
     end, _, fact = " ".join(str(text).lower().split()).partition(" ")
     if end not in ("most", "least") or not fact:
-        raise Problem(f"expected an order such as most lines_through, not {quoted(text)}")
+        raise InvalidValue(f"expected an order such as most lines_through, not {quoted(text)}")
     fact = fact.replace(" ", "_")
     if fact not in TIE_FACTS:
-        raise Problem(unknown("fixed fact", fact, TIE_FACTS))
+        raise InvalidValue(unknown("fixed fact", fact, TIE_FACTS))
     return Tie(end == "most", fact)
 
 
@@ -339,7 +344,7 @@ def decision_list(player: object) -> list[MoveRule] | None:
     narrow those down.
 
     >>> from games import load_game
-    >>> from players import Fact
+    >>> from players.conditions import Fact
     >>> rules = move_rule([], 1), move_rule([Condition.on(Fact("odd_row"))], 2)
     >>> [rule.number for rule in decision_list(Player(load_game("tic-tac-toe"), rules))]
     [1, 0]

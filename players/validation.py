@@ -1,6 +1,6 @@
 """What every player must meet, whether it was read, built or evolved.
 
-A fault raises a `Problem` with the keys that lead to it, from which a file's reader finds the line.
+A fault raises a `InvalidValue` with the keys that lead to it, from which a file's reader finds the line.
 """
 
 from __future__ import annotations
@@ -9,9 +9,10 @@ from collections.abc import Iterable
 from dataclasses import fields, replace
 from typing import Any
 
-from bp.lowlevel import plain, real_number
-from bpfiles import Problem, counted, quoted, unknown
-from games import Arena, Game
+from bp.values import plain, real_number
+from bpfiles.errors import InvalidValue, counted, quoted, unknown
+from games.arena import Arena
+from games.board.game import Game
 from players.conditions import COMPARISONS, EQUALITIES, MOVE, Condition, Fact
 from players.player import (
     CONDITION_KINDS,
@@ -35,19 +36,19 @@ _MAX_PRIORITY_WITH_TIES = 10**9
 
 
 def validate(player: Player) -> Player:
-    """Return the player with Python's own numbers, or raise a `Problem` that says what is wrong."""
+    """Return the player with Python's own numbers, or raise a `InvalidValue` that says what is wrong."""
     player = with_python_values(player)
     live_steps = 0
     for index, context in enumerate(player.contexts):
         try:
             _validate_context(context, player.game)
-        except Problem as problem:
-            raise Problem(str(problem), "contexts", index, *problem.location) from None
+        except InvalidValue as problem:
+            raise InvalidValue(str(problem), "contexts", index, *problem.location) from None
         steps = sum(len(thread.steps) for thread in context.threads)
         copies = len(context.all_instances(player.board)) if context.instances else 1
         live_steps += copies * steps
         if live_steps > MAX_LIVE_STEPS:
-            raise Problem(
+            raise InvalidValue(
                 f"the live copies have more than the limit of {MAX_LIVE_STEPS:,} steps in all",
                 "contexts",
                 index,
@@ -85,42 +86,42 @@ def _python_value(value: Any) -> Any:
 def _validate_ties(player: Player) -> None:
     """A b-thread breaks ties by adding a fraction to the priority of its one request."""
     if not isinstance(player.game, Game):
-        raise Problem(f"only a board's facts break ties, and {player.game} has none", "ties")
+        raise InvalidValue(f"only a board's facts break ties, and {player.game} has none", "ties")
     for index, tie in enumerate(player.ties):
         if not isinstance(tie, Tie) or parse_tie(tie) != tie:
-            raise Problem(f"expected a Tie, not {quoted(tie)}", "ties", index)
+            raise InvalidValue(f"expected a Tie, not {quoted(tie)}", "ties", index)
     if max(move_ranks(player.ties, player.game)) >= STEPS_IN_A_PRIORITY:
-        raise Problem(f"the order has more than {STEPS_IN_A_PRIORITY:,} ranks", "ties")
+        raise InvalidValue(f"the order has more than {STEPS_IN_A_PRIORITY:,} ranks", "ties")
     for index, context in enumerate(player.contexts):
         for number, thread in enumerate(context.threads):
             for step_index, step in enumerate(thread.steps):
                 location = ("contexts", index, "threads", number, "steps", step_index)
                 if len(set(step.request)) > 1:
                     message = "with `ties`, a step requests one move; give each its own thread"
-                    raise Problem(message, *location, "request")
+                    raise InvalidValue(message, *location, "request")
                 if step.priority % 1 or abs(step.priority) > _MAX_PRIORITY_WITH_TIES:
                     message = "with `ties`, a priority is a whole number between -1e9 and 1e9"
-                    raise Problem(message, *location, "priority")
+                    raise InvalidValue(message, *location, "priority")
 
 
 def _validate_context(context: Context, game: Arena) -> None:
     if context.instances and not isinstance(game, Game):
         message = f"this lists cells, but {game} has none; it needs `instances: {EVERY_MOVE}`"
-        raise Problem(message, "instances")
+        raise InvalidValue(message, "instances")
     if context.instances and context.conditions:
-        raise Problem(f"conditions on facts need `instances: {EVERY_MOVE}`", "when")
+        raise InvalidValue(f"conditions on facts need `instances: {EVERY_MOVE}`", "when")
     if not context.instances and (len(context.slots) != 1 or context.symmetric or context.when):
-        raise Problem("a context over every move has one slot, and is not symmetric", "slots")
+        raise InvalidValue("a context over every move has one slot, and is not symmetric", "slots")
     for index, condition in enumerate(context.conditions):
         if problem := _fault_in(condition, game):
-            raise Problem(problem, "when", index)
+            raise InvalidValue(problem, "when", index)
     if isinstance(game, Game):
         _validate_instances(context, game)
     for term in context.when:
         _validate_term(term, CONDITION_KINDS, context, "when")
     for number, thread in enumerate(context.threads):
         if not thread.steps:
-            raise Problem("a thread needs at least one step", "threads", number)
+            raise InvalidValue("a thread needs at least one step", "threads", number)
         for index, step in enumerate(thread.steps):
             _validate_step(step, context, game, "threads", number, "steps", index)
 
@@ -128,7 +129,7 @@ def _validate_context(context: Context, game: Arena) -> None:
 def _validate_instances(context: Context, game: Game) -> None:
     for index, cells in enumerate(context.instances):
         if len(cells) != len(context.slots):
-            raise Problem(
+            raise InvalidValue(
                 f"the instance {quoted(list(cells))} needs one cell for each slot, "
                 f"and the context has {counted(len(context.slots), 'slot')}",
                 "instances",
@@ -137,7 +138,7 @@ def _validate_instances(context: Context, game: Game) -> None:
         for cell in cells:
             if type(cell) is not int or not 1 <= cell <= len(game.cells):
                 message = f"{game} has cells 1 to {len(game.cells)}, not {quoted(cell)}"
-                raise Problem(message, "instances", index)
+                raise InvalidValue(message, "instances", index)
 
 
 def _fault_in(condition: Condition, game: Arena) -> str | None:
@@ -167,29 +168,29 @@ def _fault_in(condition: Condition, game: Arena) -> str | None:
 
 def _validate_step(step: Step, context: Context, game: Arena, *location: str | int) -> None:
     if not (step.request or step.wait or step.block):
-        raise Problem("a step needs a request, a wait or a block", *location)
+        raise InvalidValue("a step needs a request, a wait or a block", *location)
     if type(step.priority) not in (int, float) or not abs(step.priority) <= MAX_PRIORITY:
-        raise Problem("a priority lies between -1e15 and 1e15", *location, "priority")
+        raise InvalidValue("a priority lies between -1e15 and 1e15", *location, "priority")
     for role in ROLES:
         for index, term in enumerate(getattr(step, role)):
             _validate_term(term, EVENT_KINDS, context, *location, role, index)
             if role != "wait" and term.kind.endswith("X"):
                 message = f"a player may {role} only its own moves, not {context.spell(term)}"
-                raise Problem(message, *location, role, index)
+                raise InvalidValue(message, *location, role, index)
             if not term.kind.startswith("pop"):
                 continue
             if isinstance(game, Game) and not context.instances:
                 message = f"over every move, write {term.kind[-1]}(...) and the condition `pop`"
-                raise Problem(message, *location, role, index)
+                raise InvalidValue(message, *location, role, index)
             if not (isinstance(game, Game) and game.pops):
                 message = f"{game} has no pops, so {context.spell(term)} cannot happen"
-                raise Problem(message, *location, role, index)
+                raise InvalidValue(message, *location, role, index)
 
 
 def _validate_term(
     term: Term, kinds: tuple[str, ...], context: Context, *location: str | int
 ) -> None:
     if not isinstance(term, Term):
-        raise Problem(f"expected a Term, not {quoted(term)}", *location)
+        raise InvalidValue(f"expected a Term, not {quoted(term)}", *location)
     if term.kind not in kinds or term.slot not in range(len(context.slots)):
-        raise Problem(f"{term} is not one of {', '.join(kinds)} on a slot", *location)
+        raise InvalidValue(f"{term} is not one of {', '.join(kinds)} on a slot", *location)

@@ -13,7 +13,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from bpfiles.errors import listed
-from games import FIXED_FACTS, WHOLE_BOARD_FACTS, Arena, Game, Lacking, Move, is_board_fact
+from games.arena import Arena
+from games.board.facts import FIXED_FACTS, WHOLE_BOARD_FACTS, Lacking, is_board_fact
+from games.board.game import Game, Move
 from players.conditions import Condition, Fact
 from players.player import Context, Step, Term, Thread, Tie
 

@@ -6,8 +6,8 @@ import inspect
 from typing import Any
 
 from bp import Program
-from bpfiles import InputError, load_python
-from bpfiles.modules import users_code
+from bpfiles.errors import InputError
+from bpfiles.modules import load_python, users_code
 from verification.bppy.programs import NEEDS_FUNCTION, converted, is_bprogram
 
 

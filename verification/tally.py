@@ -14,11 +14,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bpfiles import ask_to_go_on
-from games import Side, Solution, State, moves_along
+from bpfiles.budget import ask_to_go_on
+from games.arena import Side, State, moves_along
 from games.board.compiled.bitboards import OPEN
 from games.compiling import compiled_in_place, inlined
 from games.graph import CAN_WIN, THREATENED
+from games.solution import Solution
 
 WON, DRAWN, LOST = 1, 0, -1
 """A result or a value, as O sees it."""

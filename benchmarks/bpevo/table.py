@@ -3,7 +3,7 @@
 from typing import Any
 
 import bpevo
-from verification import percent
+from verification.play.figures import percent
 
 GAMES = {
     "cells": ("classic", "michie"),

@@ -10,7 +10,7 @@ import time
 from typing import Any, NamedTuple
 
 import bpevo
-from verification import each_seat, percent
+from verification.play.figures import each_seat, percent
 
 PROOFS = ("optimal", "always_wins", "never_loses")
 

@@ -9,7 +9,7 @@ from unittest import mock
 
 from bpevo.experiments.config_files import find_config, overridden
 from bpevo.subjects.game_task import GameConfig
-from gp import Evolution
+from gp.evolution import Evolution
 from gp.rule_lists.vocabulary import Vocabulary
 
 SEEDS = range(1, 11)

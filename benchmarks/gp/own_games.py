@@ -13,7 +13,7 @@ from bpevo.experiments.config_files import find_config, overridden
 from bpevo.experiments.running import run_experiment
 from bpevo.subjects.game_task import GameConfig
 from games import load_game, solve
-from gp import Plugins
+from gp.plugins import Plugins
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 GAMES = {

@@ -7,7 +7,7 @@ from typing import Any
 
 import bpevo
 from gp.cells.fitness import SamplingEvaluator
-from verification import percent
+from verification.play.figures import percent
 
 FRESH_GAMES = 10_000
 

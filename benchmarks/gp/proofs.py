@@ -14,7 +14,7 @@ from bundled import benchmark
 from open_spiel.python.algorithms.minimax import alpha_beta_search
 
 import bpevo
-from games import SearchOracle
+from games.board.compiled.search import SearchOracle
 
 ALPHA_BETA_SECONDS = 120
 _SOONER = ("stop.seconds=150", "fitness.size_half_life=1000")

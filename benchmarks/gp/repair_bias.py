@@ -8,9 +8,9 @@ from bpevo.experiments.config_files import find_config, overridden
 from bpevo.experiments.running import make_evolution
 from bpevo.experiments.statistics import rank_test
 from bpevo.subjects.game_task import GameConfig
-from gp import Plugins
 from gp.cells import repair
 from gp.cells.grammar import Builder
+from gp.plugins import Plugins
 from players import Step, Term
 
 SEEDS, CANDIDATES = range(1, 11), 40_000

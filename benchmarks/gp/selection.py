@@ -5,7 +5,8 @@ from statistics import median
 
 from deap import tools
 
-from gp import Evolution, GameSettings
+from gp.evolution import Evolution
+from gp.settings import GameSettings
 
 
 def milliseconds(rules: str, method: str, seed: int, is_deaps: bool = False) -> float:

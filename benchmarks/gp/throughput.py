@@ -10,7 +10,9 @@ from typing import Any
 
 from bpevo.experiments.config_files import find_config
 from bpevo.subjects.game_task import GameConfig
-from gp import Evolution, Problem, Score, make_problem
+from gp import Score
+from gp.evolution import Evolution, make_problem
+from gp.problem import Problem
 
 SEEDS = {"quickstart": 200, "cells": 20}
 

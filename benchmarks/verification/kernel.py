@@ -10,7 +10,7 @@ from bppy.utils.dfs import DFSBProgram
 from programs_bppy import tic_tac_toe
 
 from players import load_player
-from verification import verify_seat
+from verification.play.engines import verify_seat
 
 
 @functools.cache

@@ -10,9 +10,14 @@ from bpevo.reports.results import as_text, fragment
 from bpevo.subjects.game import Comparison
 from bpevo.subjects.plant import ControllerComparison, ControllerExplanation
 from bpevo.subjects.subject import NotProven
-from bpfiles import InputError, LimitReached, renderers
-from players import Player
-from verification import Agent, BothSeats, ControllerVerdict, Explanation, Verification
+from bpfiles.budget import LimitReached
+from bpfiles.display import renderers
+from bpfiles.errors import InputError
+from players.player import Player
+from verification.explain.explanation import Explanation
+from verification.plants.verdict import ControllerVerdict
+from verification.play.agent import Agent
+from verification.play.figures import BothSeats, Verification
 
 __all__ = [
     "Agent",

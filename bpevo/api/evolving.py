@@ -34,17 +34,12 @@ from bpevo.reports.batches import summary_tex
 from bpevo.subjects.choosing import board_with, needs_system, require_kind_of_bundled, subject_for
 from bpevo.subjects.subject import Options
 from bpevo.subjects.task import Config, value_in
-from bpfiles import (
-    Budget,
-    Document,
-    InputError,
-    default_megabytes,
-    described,
-    normal_name,
-    plain_numbers,
-)
-from games import FactFunction, solve
-from gp import Callback, Crossover, FitnessFunction, Operator, Plugins, Selector
+from bpfiles.budget import Budget, default_megabytes
+from bpfiles.errors import InputError, described
+from bpfiles.schema import Document, normal_name, plain_numbers
+from games.board.own_facts import FactFunction
+from games.catalogue import solve
+from gp.plugins import Callback, Crossover, FitnessFunction, Operator, Plugins, Selector
 
 # A program of the first generation with its child and their faults, measured on tic-tac-toe.
 _BYTES_PER_PROGRAM = 50_000

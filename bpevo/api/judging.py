@@ -9,15 +9,11 @@ from bpevo.subjects.choosing import game_for, subject_for
 from bpevo.subjects.game import Comparison
 from bpevo.subjects.plant import ControllerComparison, ControllerExplanation
 from bpevo.subjects.subject import GAMES, SEED, Options
-from bpfiles import require_new, require_writable, write_new_file
-from verification import (
-    Agent,
-    BothSeats,
-    ControllerVerdict,
-    Explanation,
-    FaultlessPaths,
-    Verification,
-)
+from bpfiles.writing import require_new, require_writable, write_new_file
+from verification.explain.explanation import Explanation
+from verification.plants.verdict import ControllerVerdict
+from verification.play.agent import Agent
+from verification.play.figures import BothSeats, FaultlessPaths, Verification
 
 
 def verify(

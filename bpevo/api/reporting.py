@@ -22,17 +22,13 @@ from bpevo.subjects.choosing import as_it_is_now, needs_system, subject_for
 from bpevo.subjects.game import Comparison
 from bpevo.subjects.plant import ControllerComparison, ControllerExplanation
 from bpevo.subjects.subject import Options, Subject, System, refuse_max_states
-from bpfiles import (
-    Budget,
-    Document,
-    InputError,
-    Outputs,
-    activity,
-    require_writable,
-    write_output,
-)
-from players import TABLE_FILE, is_a_player
-from verification import ControllerVerdict, check_with_excerpt
+from bpfiles.budget import Budget, activity
+from bpfiles.errors import InputError
+from bpfiles.schema import Document
+from bpfiles.writing import Outputs, require_writable, write_output
+from players.catalogue import TABLE_FILE, is_a_player
+from verification.excerpts.making import check_with_excerpt
+from verification.plants.verdict import ControllerVerdict
 
 
 def load_run(

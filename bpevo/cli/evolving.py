@@ -61,7 +61,7 @@ def evolve(
     from bpevo.experiments.stopping import Interrupted
     from bpevo.reports.media.terminal import text
     from bpevo.reports.results import show
-    from gp import NoController
+    from gp.controllers.table import NoController
 
     try:
         with working("Evolving") as status:
@@ -110,7 +110,7 @@ def init(
     from bpevo.experiments.plans import BATCH_KEYS, make_plan
     from bpevo.reports.media.terminal import text
     from bpevo.subjects.choosing import config_of, with_stand_in
-    from bpfiles import to_yaml, write_new_file
+    from bpfiles.writing import to_yaml, write_new_file
 
     named = overridden(find_config(source or {}), {"name": file.stem}, {})
     document = with_stand_in(overridden(named, assignments or (), {}))
@@ -129,7 +129,7 @@ def init(
 
 
 def _progress(row: dict[str, Any], is_for_a_plant: bool) -> str:
-    from bpfiles import counted
+    from bpfiles.errors import counted
 
     if "done" in row:
         return f"{row['done']:,} of {counted(row['total'], 'run')} done"
@@ -155,7 +155,7 @@ def solve(
     with working("Loading"):
         import games
         from bpevo.reports.results import show
-        from bpfiles import Budget, activity
+        from bpfiles.budget import Budget, activity
 
         with Budget(), activity("Counting the games"):
             census = games.solve(game).census()
@@ -176,8 +176,8 @@ def train(
     with loading_libraries():
         from bpevo import api
     from bpevo.reports.results import show
-    from bpfiles import counted
-    from verification import percent
+    from bpfiles.errors import counted
+    from verification.play.figures import percent
 
     with working("Training") as status:
         result = api.train(
@@ -227,8 +227,8 @@ def list_names(
 
     from bpevo.experiments.config_files import TRAINING, bundled_configs
     from bpevo.reports.media.terminal import table, text
-    from games import GAMES
-    from players import built_in_players
+    from games.board.grids import GAMES
+    from players.catalogue import built_in_players
 
     lists = {"configs": bundled_configs(), "games": GAMES, "players": built_in_players()}
     lists["learners"] = bundled_configs(TRAINING)

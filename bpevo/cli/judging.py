@@ -107,7 +107,7 @@ def _drawing(views: Sequence[object], max_seconds: float | None) -> object:
     """Return a verdict as text. A counterexample is played out only if there is time for that."""
     from bpevo.experiments.stopping import allowance
     from bpevo.reports.results import show
-    from bpfiles import Budget, LimitReached
+    from bpfiles.budget import Budget, LimitReached
 
     *fuller, plainest = views
     for view in fuller:
@@ -196,8 +196,8 @@ def play(
     from bpevo.reports.media.terminal import console_for
     from bpevo.subjects.choosing import game_for
     from bpevo.subjects.subject import Options
-    from bpfiles import InputError
-    from players import seats
+    from bpfiles.errors import InputError
+    from players.player import seats
 
     if len(seats(first)) > 1:
         raise InputError("--first both: one game has one opener, so give X or O")

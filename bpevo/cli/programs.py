@@ -19,7 +19,9 @@ from bpevo.cli.shell import NO_VERDICT, VIOLATION, emit, print_result, say, work
 
 if TYPE_CHECKING:
     from bp import Trace
-    from verification import CheckResult, Runs, Violation
+    from verification.checker.check import CheckResult
+    from verification.checker.violations import Violation
+    from verification.traces.runs import Runs
 
 
 _MOST_LISTED = 100_000
@@ -41,9 +43,11 @@ def replay(
 ) -> None:
     """Repeat a saved trace, and show who requested and blocked what."""
     from bpevo.reports.media.terminal import text
-    from bpfiles import Budget
-    from verification import DEFAULT_MAX_STATES, load_trace, replay_trace
+    from bpfiles.budget import Budget
+    from verification.checker.check import DEFAULT_MAX_STATES
     from verification.loading import load_program
+    from verification.traces.files import load_trace
+    from verification.traces.replaying import replay_trace
 
     with working("Replaying"):
         with Budget(seconds=max_seconds, megabytes=max_memory):
@@ -62,7 +66,7 @@ def replay(
 
 def _save_counterexample(violations: Iterable[Violation], path: Path) -> None:
     """Do the work of `check --trace`: save the first violation that has a trace."""
-    from verification import save_trace
+    from verification.traces.files import save_trace
 
     for violation in violations:
         if violation.kind != "unreachable":
@@ -107,9 +111,12 @@ def runs(
 ) -> None:
     """Count, list or sample a program's runs, or cover its transitions."""
     from bpevo.reports.media.terminal import text
-    from bpfiles import Budget, InputError
-    from verification import DEFAULT_MAX_STATES, Unbounded, runs_of, trace_json
+    from bpfiles.budget import Budget
+    from bpfiles.errors import InputError
+    from verification.checker.check import DEFAULT_MAX_STATES
     from verification.loading import load_program
+    from verification.traces.files import trace_json
+    from verification.traces.runs import Unbounded, runs_of
 
     modes = {"list": list_all, "first": first, "sample": sample, "cover": cover}
     mode, *others = [name for name, given in modes.items() if given] or ["count"]
@@ -163,7 +170,7 @@ def runs(
 def _selected(
     found: Runs, list_all: bool, first: int | None, sample: int | None, seed: int
 ) -> list[Trace]:
-    from bpfiles import InputError
+    from bpfiles.errors import InputError
 
     size = sample or min(found.count, found.count if list_all else first or 0)
     if size > _MOST_LISTED:
@@ -176,7 +183,8 @@ def _selected(
 
 def _require_empty(folder: Path) -> None:
     """Refuse a folder with files, among which those of an earlier search would pass for new."""
-    from bpfiles import InputError, require_writable, writing
+    from bpfiles.errors import InputError
+    from bpfiles.writing import require_writable, writing
 
     with writing(folder):
         if os.path.lexists(folder) and (not folder.is_dir() or any(folder.iterdir())):
@@ -186,8 +194,8 @@ def _require_empty(folder: Path) -> None:
 
 
 def _save(traces: list[Trace], folder: Path) -> None:
-    from bpfiles import writing
-    from verification import save_trace
+    from bpfiles.writing import writing
+    from verification.traces.files import save_trace
 
     with writing(folder):
         folder.mkdir(parents=True, exist_ok=True)
@@ -301,8 +309,10 @@ def check(
     import verification
     from bpevo.reports.blocks import printable
     from bpevo.reports.media.terminal import text
-    from bpfiles import Budget, InputError, write_output
-    from verification import DEFAULT_MAX_STATES
+    from bpfiles.budget import Budget
+    from bpfiles.errors import InputError
+    from bpfiles.writing import write_output
+    from verification.checker.check import DEFAULT_MAX_STATES
     from verification.loading import load_program
 
     for flag, is_given in [("--hot-program", hot_program), ("--fairness", fairness)]:
@@ -361,7 +371,8 @@ def check(
 def _save_graph(
     result: CheckResult, path: Path, max_seconds: float | None, max_memory: float | None
 ) -> None:
-    from bpfiles import Budget, LimitReached, json_text, write_output
+    from bpfiles.budget import Budget, LimitReached
+    from bpfiles.writing import json_text, write_output
 
     if not result.graph:
         say(f"--graph: the search left no graph, so {path} {_unwritten(path)}.")
@@ -379,7 +390,8 @@ def _save_graph(
 
 
 def _require_a_file_each(paths: dict[str, Path | None]) -> None:
-    from bpfiles import InputError, require_writable
+    from bpfiles.errors import InputError
+    from bpfiles.writing import require_writable
 
     options: dict[str, str] = {}
     for option, path in paths.items():

@@ -77,7 +77,7 @@ class _Status:
     def __init__(self, name: str) -> None:
         from bpevo.reports.blocks import printable
         from bpevo.reports.media.terminal import console_for
-        from bpfiles import activities
+        from bpfiles.budget import activities
 
         console = console_for(sys.stderr)
         self.ended = threading.Event()
@@ -159,7 +159,9 @@ def _report(error: BaseException) -> int:
             error.show()
         return BAD_INPUT
     from bp import ProgramError
-    from bpfiles import InputError, LimitReached, described, users_error, users_file
+    from bpfiles.budget import LimitReached
+    from bpfiles.errors import InputError, described
+    from bpfiles.modules import users_error, users_file
 
     if isinstance(error, InputError | ProgramError):
         status, message = BAD_INPUT, f"error: {error}"
@@ -212,7 +214,7 @@ def print_result(content: str) -> None:
     try:
         print(content, flush=True)
     except OSError as error:
-        from bpfiles import InputError
+        from bpfiles.errors import InputError
 
         discard(sys.stdout)
         # Windows reports a closed pipe as an invalid argument.

@@ -37,8 +37,11 @@ from bpevo.experiments.statistics import compare_quality
 from bpevo.experiments.stopping import Interrupted, limits_were_raised, signals_noted
 from bpevo.experiments.summary import Batch
 from bpevo.subjects.choosing import stored_config
-from bpfiles import Document, InputError, Outputs, activity, counted, json_text
-from gp import Plugins
+from bpfiles.budget import activity
+from bpfiles.errors import InputError, counted
+from bpfiles.schema import Document
+from bpfiles.writing import Outputs, json_text
+from gp.plugins import Plugins
 
 FORMAT = 1
 

@@ -8,22 +8,15 @@ import math
 from operator import le
 from typing import Any
 
-from bpevo.experiments.folder import CHAMPION, FRONT, RESULT
+from bpevo.experiments.folder import FRONT, RESULT
 from bpevo.experiments.results import Run, present_versions
 from bpevo.experiments.stopping import allowance
+from bpevo.subjects.subject import CHAMPION
 from bpevo.subjects.task import Config
-from bpfiles import (
-    Budget,
-    LimitReached,
-    Outputs,
-    activity,
-    ask_to_go_on,
-    clock,
-    json_text,
-    seconds_left,
-    writing,
-)
-from gp import Evolution, Records, undominated
+from bpfiles.budget import Budget, LimitReached, activity, ask_to_go_on, clock, seconds_left
+from bpfiles.writing import Outputs, json_text, writing
+from gp.evolution import Evolution
+from gp.rating import Records, undominated
 
 log = logging.getLogger("bpevo")
 

@@ -13,17 +13,10 @@ from pydantic import BaseModel
 from bpevo.experiments.folder import CONFIG, PLAN
 from bpevo.subjects.choosing import as_it_is_now
 from bpevo.subjects.task import Config
-from bpfiles import (
-    Document,
-    Inline,
-    InputError,
-    Schema,
-    first_comment,
-    normal_name,
-    read_json,
-    to_yaml,
-    unknown,
-)
+from bpfiles.errors import InputError, unknown
+from bpfiles.reading import first_comment, read_json
+from bpfiles.schema import Document, Schema, normal_name
+from bpfiles.writing import Inline, to_yaml
 
 # A wheel has the bundled configs inside the package, and a checkout at its top.
 _PACKED = Path(__file__).parent / "bundled"

@@ -24,9 +24,12 @@ import filelock
 from pydantic import BaseModel, ValidationError
 
 from bpevo.subjects.subject import CHAMPION as CHAMPION
-from bpfiles import RECORD, InputError, Outputs, is_draft, read_json, read_text, write_file, writing
+from bpfiles.errors import InputError
+from bpfiles.reading import read_json, read_text
 from bpfiles.schema import complaint
-from gp import Memento, Problem
+from bpfiles.writing import RECORD, Outputs, is_draft, write_file, writing
+from gp.evolution import Memento
+from gp.problem import Problem
 
 CONFIG = "config.yaml"
 TESTS = "tests.txt"

@@ -15,8 +15,10 @@ from bpevo.experiments.folder import CHECKPOINT, CONFIG
 from bpevo.experiments.plans import BATCH_KEYS, Plan
 from bpevo.experiments.training import TrainingConfig
 from bpevo.subjects.task import Config, Need, value_in
-from bpfiles import Document, InputError, Node
-from gp import Plugins
+from bpfiles.errors import InputError
+from bpfiles.reading import Node
+from bpfiles.schema import Document
+from gp.plugins import Plugins
 
 _OF_SIZE = "fitness.size_cost fitness.size_half_life fitness.scale"
 _OF_WEIGHTS = "fitness.weight_decay fitness.weighting"

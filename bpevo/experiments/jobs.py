@@ -24,32 +24,17 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from bpevo.experiments.folder import (
-    CHAMPION,
-    CHECKPOINT,
-    CONFIG,
-    FRONT,
-    HISTORY,
-    RESULT,
-    TESTS,
-    claimed,
-)
+from bpevo.experiments.folder import CHECKPOINT, CONFIG, FRONT, HISTORY, RESULT, TESTS, claimed
 from bpevo.experiments.packing import pickled
 from bpevo.experiments.running import make_evolution, run_experiment
 from bpevo.subjects.choosing import stored_config
+from bpevo.subjects.subject import CHAMPION
 from bpevo.subjects.task import Config
-from bpfiles import (
-    Budget,
-    Document,
-    InputError,
-    LimitReached,
-    Outputs,
-    counted,
-    described,
-    write_file,
-    writing,
-)
-from gp import Plugins
+from bpfiles.budget import Budget, LimitReached
+from bpfiles.errors import InputError, counted, described
+from bpfiles.schema import Document
+from bpfiles.writing import Outputs, write_file, writing
+from gp.plugins import Plugins
 
 log = logging.getLogger("bpevo")
 

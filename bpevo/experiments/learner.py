@@ -12,14 +12,20 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import model_validator
 
-from bpfiles import Number, Problem, Schema, Whole, one_of
-from games import BoardSolution, Game, GameField, Solution, load_game, solve
+from bpfiles.errors import InvalidValue
+from bpfiles.schema import Number, Schema, Whole, one_of
 from games.board.compiled.solver import HALF
+from games.board.game import Game
+from games.board.solution import BoardSolution
+from games.catalogue import GameField, load_game, solve
 from games.compiling import compiled
 from games.graph import CAN_WIN
-from gp import setting
-from players import Seat, Table, seats
-from verification import BothSeats, PolicyMoves, Verification
+from games.solution import Solution
+from gp.settings import setting
+from players.baselines import Table
+from players.player import Seat, seats
+from verification.play.engines import PolicyMoves
+from verification.play.figures import BothSeats, Verification
 
 
 class _Positions(NamedTuple):
@@ -152,7 +158,7 @@ class LearnerSettings(Schema):
     @model_validator(mode="after")
     def _start_fits(self) -> LearnerSettings:
         if self.start == "tcd" and not isinstance(self.game, Game):
-            raise Problem(f"tcd counts a board's lines, and {self.game} has none", "start")
+            raise InvalidValue(f"tcd counts a board's lines, and {self.game} has none", "start")
         return self
 
 

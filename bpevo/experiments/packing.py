@@ -23,10 +23,10 @@ from typing import Any
 import cloudpickle
 
 from bpevo.subjects.subject import System
-from bpfiles import InputError, described
-from games import Game
+from bpfiles.errors import InputError, described
+from games.board.game import Game
 from games.coded.game import CodedGame
-from gp import Plugins
+from gp.plugins import Plugins
 
 _OURS = ("bp", "bpevo", "bpfiles", "games", "gp", "players", "verification")
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")

@@ -10,21 +10,13 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field, PlainValidator
 
-from bp.lowlevel import free_name
+from bp.threads import free_name
 from bpevo.subjects.choosing import config_of
 from bpevo.subjects.subject import System
 from bpevo.subjects.task import Config
-from bpfiles import (
-    Document,
-    InputError,
-    OneOrMore,
-    Problem,
-    Schema,
-    Whole,
-    normal_key,
-    parse,
-    quoted,
-)
+from bpfiles.errors import InputError, InvalidValue, quoted
+from bpfiles.reading import normal_key, parse
+from bpfiles.schema import Document, OneOrMore, Schema, Whole
 
 MAX_RUNS = 100_000
 BATCH_KEYS = ("seeds", "sweep", "variants", "budget")
@@ -38,10 +30,10 @@ def _seeds(value: Any) -> tuple[int, ...]:
     for part in ",".join(map(str, value if isinstance(value, list) else [value])).split(","):
         match = _RANGE.fullmatch(part.strip())
         if not match or int(match[2] or match[1]) < int(match[1]):
-            raise Problem(f"expected seeds such as 1-30 or 1,5,9, not {quoted(part.strip())}")
+            raise InvalidValue(f"expected seeds such as 1-30 or 1,5,9, not {quoted(part.strip())}")
         span = range(int(match[1]), int(match[2] or match[1]) + 1)
         if len(seeds) + len(span) > MAX_RUNS:
-            raise Problem(f"more than the limit of {MAX_RUNS:,} runs")
+            raise InvalidValue(f"more than the limit of {MAX_RUNS:,} runs")
         seeds += span
     return tuple(dict.fromkeys(seeds))
 

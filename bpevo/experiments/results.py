@@ -13,7 +13,6 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from bpevo.experiments.folder import (
-    CHAMPION,
     CONFIG,
     HISTORY,
     RESULT,
@@ -22,10 +21,13 @@ from bpevo.experiments.folder import (
     require_format,
 )
 from bpevo.subjects.choosing import stored_config
-from bpevo.subjects.subject import System
+from bpevo.subjects.subject import CHAMPION, System
 from bpevo.subjects.task import Config
-from bpfiles import Displayable, Document, InputError, read_json
-from verification import Verification
+from bpfiles.display import Displayable
+from bpfiles.errors import InputError
+from bpfiles.reading import read_json
+from bpfiles.schema import Document
+from verification.play.figures import Verification
 
 FORMAT = 1
 Rate = Annotated[float, Field(ge=0, le=1)]

@@ -11,7 +11,6 @@ from typing import Any
 from bpevo.experiments.conclusion import conclude
 from bpevo.experiments.config_files import commented
 from bpevo.experiments.folder import (
-    CHAMPION,
     CHECKPOINT,
     CONFIG,
     REPORT,
@@ -34,9 +33,13 @@ from bpevo.experiments.stopping import (
     what_is_kept,
 )
 from bpevo.subjects.choosing import stored_config
+from bpevo.subjects.subject import CHAMPION
 from bpevo.subjects.task import Config
-from bpfiles import Budget, Document, LimitReached, Outputs, activity, clock
-from gp import Evolution, Plugins
+from bpfiles.budget import Budget, LimitReached, activity, clock
+from bpfiles.schema import Document
+from bpfiles.writing import Outputs
+from gp.evolution import Evolution
+from gp.plugins import Plugins
 
 log = logging.getLogger("bpevo")
 

@@ -17,8 +17,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpevo.experiments.folder import HISTORY, PLAN, RESULT, read_history
-from bpfiles import InputError, read_json
-from verification import interval
+from bpfiles.errors import InputError
+from bpfiles.reading import read_json
+from verification.play.figures import interval
 
 RESAMPLES = 19_999
 _MOST_LISTED = 300

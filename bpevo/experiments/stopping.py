@@ -12,10 +12,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from bpevo.experiments.folder import CHAMPION, CHECKPOINT
+from bpevo.experiments.folder import CHECKPOINT
+from bpevo.subjects.subject import CHAMPION
 from bpevo.subjects.task import TARGETS, Config
-from bpfiles import InputError
-from gp import Evolution
+from bpfiles.errors import InputError
+from gp.evolution import Evolution
 
 _FREE = ("checkpoint_seconds", "max_states")
 """Keys on which a run's course does not depend."""

@@ -14,7 +14,10 @@ from bpevo.experiments.folder import SUMMARY, TABLES, read_stored
 from bpevo.experiments.results import Rate, Run, load_run
 from bpevo.experiments.statistics import Row, compare_quality, measures_in, rank_tests
 from bpevo.subjects.subject import System
-from bpfiles import Displayable, InputError, Outputs, json_text, plain_numbers, to_csv
+from bpfiles.display import Displayable
+from bpfiles.errors import InputError
+from bpfiles.schema import plain_numbers
+from bpfiles.writing import Outputs, json_text, to_csv
 
 FORMAT = 1
 

@@ -16,10 +16,15 @@ from bpevo.experiments.learner import Learner, LearnerSettings
 from bpevo.experiments.results import present_versions
 from bpevo.experiments.running import Progress
 from bpevo.subjects.game import one_or_both
-from bpfiles import Displayable, Number, Outputs, Versioned, Whole, json_text, one_of, to_csv
-from gp import setting
-from players import TABLE_FILE, AnyPlayer, load_player, seats, write_table
-from verification import BothSeats, Verification, verify_seat
+from bpfiles.display import Displayable
+from bpfiles.schema import Number, Versioned, Whole, one_of
+from bpfiles.writing import Outputs, json_text, to_csv
+from gp.settings import setting
+from players.baselines import write_table
+from players.catalogue import TABLE_FILE, AnyPlayer, load_player
+from players.player import seats
+from verification.play.engines import verify_seat
+from verification.play.figures import BothSeats, Verification
 
 RESULT = "training.json"
 

@@ -21,8 +21,8 @@ from bpevo.reports.blocks import (
 from bpevo.reports.media import latex
 from bpevo.subjects.game_task import GameConfig
 from bpevo.subjects.task import Config
-from bpfiles import counted
-from verification import percent
+from bpfiles.errors import counted
+from verification.play.figures import percent
 
 _CANDIDATE = "A candidate is one program that the search tried, and a champion is a run's best."
 _TERMS_OF_A_GAME = (

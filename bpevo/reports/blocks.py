@@ -23,7 +23,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
-    from games import Game
+    from games.board.game import Game
 
 Data = dict[str, Any]
 """What a page's script reads, as JSON."""

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from bp import Program
-from bp.lowlevel import recipe_of
+from bp.program import recipe_of
 from bpevo.reports import programs
 from bpevo.reports.blocks import (
     Block,
@@ -25,9 +25,12 @@ from bpevo.reports.blocks import (
     count_cell,
 )
 from bpevo.subjects.plant import ClosedLoop, ControllerComparison, ControllerExplanation
-from bpfiles import counted
+from bpfiles.errors import counted
 from players.controllers import Controller
-from verification import ControllerVerdict, Plant, closed_loop_excerpt, percent
+from verification.excerpts.making import closed_loop_excerpt
+from verification.plants.plant import Plant
+from verification.plants.verdict import ControllerVerdict
+from verification.play.figures import percent
 
 SIZE = (
     "Size is the number of facts in a controller's conditions, plus the events that its rules "

@@ -14,7 +14,8 @@ from bpevo.experiments.statistics import SETTLED
 from bpevo.experiments.summary import Batch
 from bpevo.reports.blocks import Plot, Stair, StripPlot
 from bpevo.subjects.plant_task import PlantConfig
-from bpfiles import InputError, read_json
+from bpfiles.errors import InputError
+from bpfiles.reading import read_json
 
 History = Sequence[Mapping[str, float]]
 

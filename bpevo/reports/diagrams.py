@@ -12,9 +12,14 @@ from random import Random
 from typing import NamedTuple
 
 from bpevo.reports.blocks import TAKEN, Diagram
-from games import Action, Game, Lacking, Move, NamedMove, Position, State
-from players import AnyPlayer, Context, Step, Thread, strength, without_unused_slots
-from verification import Mistake
+from games.arena import Action, State
+from games.board.facts import Lacking
+from games.board.game import Game, Move, Position
+from games.coded.answers import NamedMove
+from players.catalogue import AnyPlayer
+from players.player import Context, Step, Thread
+from players.words import strength, without_unused_slots
+from verification.explain.lines import Mistake
 
 _FEWEST_GAMES = 20
 _MOST_CHECKS = 100_000

@@ -10,10 +10,14 @@ from rich.console import Console
 
 from bpevo.reports import diagrams
 from bpevo.reports.media.terminal import board, text
-from bpfiles import InputError
-from games import Action, NamedMove, Position, Side, State
-from players import AnyPlayer, OutsidePlayer
-from verification import live_player, retrace
+from bpfiles.errors import InputError
+from games.arena import Action, Side, State
+from games.board.game import Position
+from games.coded.answers import NamedMove
+from players.catalogue import AnyPlayer
+from players.outside import OutsidePlayer
+from verification.explain.lines import retrace
+from verification.play.sampling import live_player
 
 _QUITTING = ("q", "quit")
 _ENDINGS = {"X": "You win.", "O": "O wins.", "draw": "A draw."}

@@ -6,10 +6,17 @@ import contextlib
 from collections.abc import Iterator, Sequence
 
 from bpevo.reports.blocks import Block, Data, Note, Playable, printable
-from bpfiles import LimitReached
-from games import FIXED_FACTS, Game, Position, Side, is_plain_board
-from players import AnyPlayer, Context, Player, rule_names, seats, sentence, tie_bonuses
-from verification import DecisionNode, Verification, decision_graph, is_decision_list
+from bpfiles.budget import LimitReached
+from games.arena import Side
+from games.board.facts import FIXED_FACTS
+from games.board.game import Game, Position
+from games.catalogue import is_plain_board
+from players.catalogue import AnyPlayer, rule_names
+from players.player import Context, Player, seats, tie_bonuses
+from players.words import sentence
+from verification.play.decisions import DecisionNode, decision_graph
+from verification.play.figures import Verification
+from verification.play.move_graphs import is_decision_list
 
 MAX_STATES = 50_000
 """The most that the runtime engine walks for a page, for a player that is not rules alone."""

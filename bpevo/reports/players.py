@@ -20,16 +20,13 @@ from bpevo.reports.blocks import (
     Verdict,
 )
 from bpevo.subjects.game import Comparison
-from bpfiles import LimitReached, counted
-from bpfiles.errors import listed
-from games import Action, Arena, Game, Side
-from players import (
-    AnyPlayer,
-    Player,
-    handwritten_for,
-    load_player,
-    rule_names,
-    seats,
+from bpfiles.budget import LimitReached
+from bpfiles.errors import counted, listed
+from games.arena import Action, Arena, Side
+from games.board.game import Game
+from players.catalogue import AnyPlayer, handwritten_for, load_player, rule_names
+from players.player import Player, seats
+from players.words import (
     sentence,
     strength,
     strongest_first,
@@ -37,21 +34,11 @@ from players import (
     where_it_applies,
     without_unused_slots,
 )
-from verification import (
-    MAX_PLAYER_STATES,
-    BothSeats,
-    Difference,
-    ExplainedRule,
-    Explanation,
-    Turn,
-    Verification,
-    each_seat,
-    explain_verified,
-    is_walked_unsolved,
-    percent,
-    stays_within,
-    verify_seat,
-)
+from verification.explain.explanation import Explanation, Rule, explain_verified, is_walked_unsolved
+from verification.explain.lines import Turn
+from verification.play.duels import Difference
+from verification.play.engines import MAX_PLAYER_STATES, stays_within, verify_seat
+from verification.play.figures import BothSeats, Verification, each_seat, percent
 
 _HOW_RULES_DECIDE = (
     "Of the moves that rules request and none blocks, one of the highest priority is played."
@@ -168,7 +155,7 @@ def _rules(player: AnyPlayer, detail: Detail, explanation: Explanation | None = 
     )
 
 
-def _worth(rule: ExplainedRule) -> Iterator[str]:
+def _worth(rule: Rule) -> Iterator[str]:
     """Say what a rule's moves do, how often it decides, and how the player fares without it."""
     if rule.decides is None:
         return

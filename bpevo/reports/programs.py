@@ -21,8 +21,10 @@ from bpevo.reports.blocks import (
     printable,
 )
 from bpevo.reports.media import html
-from bpfiles import counted
-from verification import CheckResult, Excerpt, Violation
+from bpfiles.errors import counted
+from verification.checker.check import CheckResult
+from verification.checker.violations import Violation
+from verification.excerpts.building import Excerpt
 
 _VERDICTS = {
     "holds": "HOLDS: no run of the program breaks anything that was checked",

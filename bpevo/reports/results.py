@@ -15,10 +15,12 @@ from bpevo.reports.blocks import Block, Detail, Paragraph, Table, Title
 from bpevo.reports.media import figures, html, terminal
 from bpevo.subjects.game import Comparison, VerifiedPlayer
 from bpevo.subjects.plant import ClosedLoop, ControllerComparison, ControllerExplanation
-from games import Census
-from players import Player
+from games.solution import Census
 from players.controllers import Controller
-from verification import BothSeats, ControllerVerdict, Explanation, Verification
+from players.player import Player
+from verification.explain.explanation import Explanation
+from verification.plants.verdict import ControllerVerdict
+from verification.play.figures import BothSeats, Verification
 
 
 def show(result: object) -> RenderableType:

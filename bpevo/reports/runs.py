@@ -6,15 +6,18 @@ import json
 from collections.abc import Iterator
 
 from bpevo.experiments.conclusion import RUNTIME_STATES
-from bpevo.experiments.folder import CHAMPION, REPORT
+from bpevo.experiments.folder import REPORT
 from bpevo.experiments.results import Run
 from bpevo.experiments.training import Training
 from bpevo.reports import controllers, curves, players, verdicts
 from bpevo.reports.blocks import Block, Detail, Note, Paragraph, Plots, Table, Verbatim, count_cell
 from bpevo.subjects.plant import ControllerExplanation
 from bpevo.subjects.plant_task import PlantConfig
-from bpfiles import counted
-from verification import Plant, each_seat, fits_the_kernel, percent
+from bpevo.subjects.subject import CHAMPION
+from bpfiles.errors import counted
+from verification.plants.plant import Plant
+from verification.play.engines import fits_the_kernel
+from verification.play.figures import each_seat, percent
 
 _STOPS = {
     "target": "reached its target",

@@ -16,18 +16,16 @@ from bpevo.reports.blocks import (
     count_cell,
     printable,
 )
-from bpfiles import counted
-from bpfiles.errors import listed
-from players import AnyPlayer
-from verification import (
+from bpfiles.errors import counted, listed
+from players.catalogue import AnyPlayer
+from verification.explain.lines import Mistake, examine_mistake
+from verification.play.duels import Duel
+from verification.play.figures import (
     FINISHED,
     BothSeats,
-    Duel,
     FaultlessPaths,
-    Mistake,
     Verification,
     each_seat,
-    examine_mistake,
     percent,
 )
 

@@ -11,9 +11,12 @@ from bpevo.subjects.plant import PlantSubject, is_controller, not_a_player
 from bpevo.subjects.plant_task import PlantConfig, stored_plant_config
 from bpevo.subjects.subject import Options, System
 from bpevo.subjects.task import Config, value_in
-from bpfiles import Document, InputError, normal_name
-from games import FactFunction, Game, load_game, with_facts
-from verification import Plant
+from bpfiles.errors import InputError
+from bpfiles.schema import Document, normal_name
+from games.board.game import Game
+from games.board.own_facts import FactFunction
+from games.catalogue import load_game, with_facts
+from verification.plants.plant import Plant
 
 _ONE_BOARD = "facts are for one board, not for a plant or for several games"
 

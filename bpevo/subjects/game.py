@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from bp.lowlevel import free_name
+from bp.threads import free_name
 from bpevo.subjects.subject import (
     CLAIMS_OF_PLAYERS,
     Finding,
@@ -17,34 +17,21 @@ from bpevo.subjects.subject import (
     claim_named,
     refuse_max_states,
 )
-from bpfiles import Budget, Displayable, InputError, LimitReached, is_python_reference
-from games import SIDES, Arena, Side, TooLarge, load_game, opener_of, solve
-from gp import GameSettings, SearchSettings
-from players import (
-    AnyPlayer,
-    Player,
-    export_player,
-    load_player,
-    names_its_game,
-    seats,
-    with_timeout,
-)
-from verification import (
-    MAX_PLAYER_STATES,
-    BothSeats,
-    Difference,
-    Duel,
-    Explanation,
-    FaultlessPaths,
-    Verification,
-    compare_by_sampling,
-    compare_exactly,
-    count_faultless,
-    each_seat,
-    explain_player,
-    unverified,
-    verify_seat,
-)
+from bpfiles.budget import Budget, LimitReached
+from bpfiles.display import Displayable
+from bpfiles.errors import InputError
+from bpfiles.modules import is_python_reference
+from games.arena import SIDES, Arena, Side, TooLarge, opener_of
+from games.catalogue import load_game, solve
+from gp.settings import GameSettings, SearchSettings
+from players.catalogue import AnyPlayer, load_player, names_its_game
+from players.export import export_player
+from players.outside import with_timeout
+from players.player import Player, seats
+from verification.explain.explanation import Explanation, explain_player
+from verification.play.duels import Difference, Duel, compare_by_sampling, compare_exactly
+from verification.play.engines import MAX_PLAYER_STATES, count_faultless, unverified, verify_seat
+from verification.play.figures import BothSeats, FaultlessPaths, Verification, each_seat
 
 log = logging.getLogger("bpevo")
 

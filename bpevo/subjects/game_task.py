@@ -22,51 +22,30 @@ import gp
 from bpevo.subjects.game import PlayerVerdict, one_or_both
 from bpevo.subjects.subject import System
 from bpevo.subjects.task import Config, Need, Reopened, Task, value_in
-from bpfiles import (
-    Document,
-    InputError,
-    LimitReached,
-    OneOrMore,
-    Problem,
-    is_python_reference,
-    normal_name,
-    quoted,
-    to_yaml,
-)
-from games import (
-    Arena,
-    Game,
-    Oracle,
-    Side,
-    TooLarge,
-    is_plain_board,
-    needs_code,
-    solution_of,
-    solve,
-)
-from gp import GameSettings, make_problem, setting
-from players import (
+from bpfiles.budget import LimitReached
+from bpfiles.errors import InputError, InvalidValue, quoted
+from bpfiles.modules import is_python_reference
+from bpfiles.schema import Document, OneOrMore, normal_name
+from bpfiles.writing import to_yaml
+from games.arena import Arena, Oracle, Side, TooLarge
+from games.board.game import Game
+from games.catalogue import is_plain_board, needs_code, solution_of, solve
+from gp.evolution import make_problem
+from gp.settings import GameSettings, setting
+from players.catalogue import (
     AnyPlayer,
-    Player,
     built_in_players,
     load_player,
     names_its_game,
-    player_data,
-    player_from,
     read_any_player,
-    read_player,
-    seats,
 )
-from verification import (
-    BothSeats,
-    Verification,
-    confirm,
-    each_seat,
-    search_oracle,
-    unverified,
-    verify_seat,
-    with_telling_names,
-)
+from players.files import player_data, player_from, read_player
+from players.player import Player, seats
+from verification.explain.naming import with_telling_names
+from verification.play.confirmation import confirm
+from verification.play.engines import unverified, verify_seat
+from verification.play.figures import BothSeats, Verification, each_seat
+from verification.play.oracles import search_oracle
 
 log = logging.getLogger("bpevo")
 
@@ -116,25 +95,25 @@ def _read_player(value: object, info: ValidationInfo) -> NamedPlayer:
         # A run stands for its champion.
         return NamedPlayer(_player_source(getattr(value, "champion", value), game, folder))
     except InputError as error:
-        raise Problem(str(error)) from None
+        raise InvalidValue(str(error)) from None
 
 
 def _player_source(value: object, game: Arena | None, folder: str | Path) -> str | Player:
     if isinstance(value, Player):
         return value
     if isinstance(value, AnyPlayer):
-        raise Problem(f"{value.name} is not a player file")
+        raise InvalidValue(f"{value.name} is not a player file")
     if isinstance(value, dict):
         return player_from(Document.of(value, "the player"), game)
     if not isinstance(value, str) or is_python_reference(value):
-        raise Problem(f"expected a player file or a built-in name, not {quoted(value)}")
+        raise InvalidValue(f"expected a player file or a built-in name, not {quoted(value)}")
     beside = Path(folder, value)
     is_a_file = os.path.isfile(beside) or os.path.isfile(value)
     if not is_a_file and normal_name(value) in built_in_players():
         return normal_name(value)
     player = read_any_player(beside if os.path.exists(beside) else Path(value), game)
     if not isinstance(player, Player):
-        raise Problem(f"{value} is a table, not a player file")
+        raise InvalidValue(f"{value} is a table, not a player file")
     return player
 
 
@@ -178,9 +157,9 @@ class GameConfig(GameSettings, Config):
     @model_validator(mode="after")
     def _players_fit(self) -> Self:
         if not self.opponents:
-            raise Problem("opponents: needs at least 1", "opponents")
+            raise InvalidValue("opponents: needs at least 1", "opponents")
         if self.stop.win_probability and self.lists_a_boards_facts:
-            raise Problem(
+            raise InvalidValue(
                 "stop.win_probability needs grammar.rules: cells", "stop", "win_probability"
             )
         for key in ("start_from", "opponents"):
@@ -191,7 +170,7 @@ class GameConfig(GameSettings, Config):
                     elif given.is_for(self.game) and given.on(self.game).reads_a_board:
                         raise InputError("only players that list cells can play sampled games")
                 except InputError as error:
-                    raise Problem(f"{key}: {error}", key, index) from None
+                    raise InvalidValue(f"{key}: {error}", key, index) from None
         return self._with_founders_ties()
 
     @property

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bp import Program
-from bp.lowlevel import free_name
+from bp.threads import free_name
 from bpevo.subjects.subject import (
     CHAMPION,
     CLAIMS_OF_CONTROLLERS,
@@ -27,28 +27,26 @@ from bpevo.subjects.subject import (
     claim_named,
     refuse_max_states,
 )
-from bpfiles import (
-    Budget,
-    Displayable,
-    Document,
-    InputError,
-    is_python_reference,
-    load_python,
-    normal_name,
-    quoted,
-    read_text,
-)
-from gp import SearchSettings
-from players import AnyPlayer, built_in_players, export_controller
+from bpfiles.budget import Budget
+from bpfiles.display import Displayable
+from bpfiles.errors import InputError, quoted
+from bpfiles.modules import is_python_reference, load_python
+from bpfiles.reading import read_text
+from bpfiles.schema import Document, normal_name
+from gp.settings import SearchSettings
+from players.catalogue import AnyPlayer, built_in_players
 from players.controllers import (
     Controller,
     controller_from,
     is_controller_file,
     rule_sentence,
 )
-from verification import DEFAULT_MAX_STATES, ControllerVerdict, Plant, load_plant
+from players.export import export_controller
+from verification.checker.check import DEFAULT_MAX_STATES
 from verification.loading import made_by
-from verification.plants import verify_within_call
+from verification.plants.plant import Plant, load_plant
+from verification.plants.verdict import ControllerVerdict
+from verification.plants.verifying import verify_within_call
 
 _ONLY_FOR_GAMES = ("line", "game", "first", "engine", "timeout", "faultless", "games", "seed")
 _QUOTATION_OR_CHARACTER = re.compile(r"""'[^']*'|"[^"]*"|.""", re.DOTALL)

@@ -14,19 +14,12 @@ import gp
 from bpevo.subjects.plant import rules_in
 from bpevo.subjects.subject import System
 from bpevo.subjects.task import Config, Need, Reopened, Task, value_in
-from bpfiles import (
-    Budget,
-    Document,
-    InputError,
-    LimitReached,
-    OneOrMore,
-    Problem,
-    activity,
-    quoted,
-    to_yaml,
-)
-from gp import PlantSettings, setting
+from bpfiles.budget import Budget, LimitReached, activity
+from bpfiles.errors import InputError, InvalidValue, quoted
+from bpfiles.schema import Document, OneOrMore
+from bpfiles.writing import to_yaml
 from gp.controllers.problem import PlantProblem
+from gp.settings import PlantSettings, setting
 from players.controllers import (
     Controller,
     controller_data,
@@ -34,8 +27,10 @@ from players.controllers import (
     read_controller,
     rule_sentence,
 )
-from verification import ControllerVerdict, Plant, Verification
-from verification.plants import verify_within_call
+from verification.plants.plant import Plant
+from verification.plants.verdict import ControllerVerdict
+from verification.plants.verifying import verify_within_call
+from verification.play.figures import Verification
 
 
 def _read_controller(value: object, info: ValidationInfo) -> Controller:
@@ -47,7 +42,7 @@ def _read_controller(value: object, info: ValidationInfo) -> Controller:
             return rules_in(Path(folder, value))
         return rules_in(value)
     except InputError as error:
-        raise Problem(str(error)) from None
+        raise InvalidValue(str(error)) from None
 
 
 _ControllerField = Annotated[
@@ -80,7 +75,7 @@ class PlantConfig(PlantSettings, Config):
     @model_validator(mode="after")
     def _target_fits(self) -> Self:
         if self.goal != "optimal":
-            raise Problem("a plant's stop.target is optimal or none", "stop", "target")
+            raise InvalidValue("a plant's stop.target is optimal or none", "stop", "target")
         return self
 
 

@@ -7,10 +7,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from bpfiles import InputError, LimitReached, plain_numbers, unknown
-from games import Arena
-from gp import SearchSettings
-from verification import Plant
+from bpfiles.budget import LimitReached
+from bpfiles.errors import InputError, unknown
+from bpfiles.schema import plain_numbers
+from games.arena import Arena
+from gp.settings import SearchSettings
+from verification.plants.plant import Plant
 
 CHAMPION = "champion.yaml"
 """The file for which a run's folder stands."""

@@ -14,19 +14,11 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, NamedTuple,
 from pydantic import BaseModel
 
 from bpevo.subjects.subject import System
-from bpfiles import (
-    Document,
-    Flag,
-    LimitReached,
-    Number,
-    OneOrMore,
-    Schema,
-    Versioned,
-    Whole,
-    one_of,
-)
-from gp import Problem, SearchSettings, setting
-from verification import Verification
+from bpfiles.budget import LimitReached
+from bpfiles.schema import Document, Flag, Number, OneOrMore, Schema, Versioned, Whole, one_of
+from gp.problem import Problem
+from gp.settings import SearchSettings, setting
+from verification.play.figures import Verification
 
 TARGETS = ("never-loses", "secure", "always-wins", "optimal", "none")
 """A run can be resumed with a later one."""

@@ -15,7 +15,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from bpfiles import Document, Flag, OneOrMore, Problem, Versioned, Whole, ask_to_go_on, one_of
+from bpfiles.budget import ask_to_go_on
+from bpfiles.errors import InvalidValue
+from bpfiles.schema import Document, Flag, OneOrMore, Versioned, Whole, one_of
 from games.board.game import Game
 
 MAX_SYMMETRIES = 1000
@@ -149,13 +151,15 @@ def _validate(file: _BoardFile) -> None:
         for index, group in enumerate(getattr(file, key)):
             cells = [cell for cell in group if cell or key != "layout"]
             if wrong := [cell for cell in cells if not 1 <= cell <= file.cells]:
-                raise Problem(f"the game has cells 1 to {file.cells}, not {wrong[0]}", key, index)
+                raise InvalidValue(
+                    f"the game has cells 1 to {file.cells}, not {wrong[0]}", key, index
+                )
             entries: list[object] = [frozenset(cells)] if key == "lines" else [*cells]
             if len(set(cells)) < len(cells) or not seen.isdisjoint(entries):
-                raise Problem(f"{key}: {list(group)} repeats a cell or a line", key, index)
+                raise InvalidValue(f"{key}: {list(group)} repeats a cell or a line", key, index)
             seen.update(entries)
     if file.layout and len(seen) < file.cells:
-        raise Problem("the layout must show every cell once; 0 is a gap", "layout")
+        raise InvalidValue("the layout must show every cell once; 0 is a gap", "layout")
 
 
 @lru_cache(maxsize=16)
@@ -178,4 +182,4 @@ def _symmetries(file: _BoardFile) -> tuple[tuple[int, ...], ...]:
     try:
         return symmetries(file.cells, file.lines, file.gravity)
     except TooSymmetric as reason:
-        raise Problem(f"{reason}; to do without them, add: symmetry: false", "lines") from None
+        raise InvalidValue(f"{reason}; to do without them, add: symmetry: false", "lines") from None

@@ -17,8 +17,8 @@ from operator import index
 from typing import NamedTuple, Protocol
 
 from bp import Constant, Event
-from bp.lowlevel import plain
-from bpfiles import counted
+from bp.values import plain
+from bpfiles.errors import counted
 from games.arena import Action, Side, Value, illegal_move, other
 from games.board.facts import (
     WHOLE_BOARD_FACTS,

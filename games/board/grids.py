@@ -7,16 +7,8 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from bpfiles import (
-    Document,
-    InputError,
-    Problem,
-    Schema,
-    Whole,
-    normal_name,
-    one_of,
-    unknown,
-)
+from bpfiles.errors import InputError, InvalidValue, unknown
+from bpfiles.schema import Document, Schema, Whole, normal_name, one_of
 from games.board.game import Game
 
 GAMES = {
@@ -57,15 +49,17 @@ def built_in_game(spelling: str, given: dict[str, Any]) -> Game:
     compact = {name.replace("-", ""): name for name in GAMES}
     name = compact.get(normal_name(spelling).replace("-", ""))
     if name is None:
-        raise Problem(unknown("game", spelling.strip(), GAMES))
+        raise InvalidValue(unknown("game", spelling.strip(), GAMES))
     if given and name not in _SIZES:
-        raise Problem(f"{name} has no sizes; for other boards write: mnk:columns=4,rows=3")
+        raise InvalidValue(f"{name} has no sizes; for other boards write: mnk:columns=4,rows=3")
     try:
         sizes = Document.of(given, name).validate(_SIZES.get(name, _Grid))
     except InputError as error:
-        raise Problem(str(error)) from None
+        raise InvalidValue(str(error)) from None
     if sizes.connect > max(sizes.columns, sizes.rows):
-        raise Problem(f"no line of {sizes.connect} fits on {sizes.columns} by {sizes.rows} cells")
+        raise InvalidValue(
+            f"no line of {sizes.connect} fits on {sizes.columns} by {sizes.rows} cells"
+        )
     return _grid_game(name, sizes)
 
 

@@ -17,17 +17,10 @@ from types import CodeType
 from typing import TYPE_CHECKING
 
 from bp import Constant
-from bp.lowlevel import plain
-from bpfiles import (
-    InputError,
-    LimitReached,
-    activity,
-    ask_to_go_on,
-    described,
-    note_progress,
-    quoted,
-    users_error,
-)
+from bp.values import plain
+from bpfiles.budget import LimitReached, activity, ask_to_go_on, note_progress
+from bpfiles.errors import InputError, described, quoted
+from bpfiles.modules import users_error
 from games.arena import Value
 from games.board.facts import is_board_fact
 from games.board.game import Game, Move, Position, estimated_positions

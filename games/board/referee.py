@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 from bp import Behaviour, Constant, Context, Entity, Event, Program, current_context, sync
-from bp.lowlevel import plain
+from bp.values import plain
 from games.arena import DRAW, MOVES, RESULTS, SIDES, Side, current_position, other
 from games.board.game import Game, Move, Position
 

@@ -17,7 +17,9 @@ import numpy as np
 import platformdirs
 from numpy.typing import NDArray
 
-from bpfiles import InputError, activity, ask_to_go_on, write_file
+from bpfiles.budget import activity, ask_to_go_on
+from bpfiles.errors import InputError
+from bpfiles.writing import write_file
 from games.arena import Side, State, TooLarge, other
 from games.board.compiled.solver import HALF, build_graph
 from games.board.game import MAX_CELLS, MAX_POSITIONS, Game, Move, Position

@@ -15,8 +15,10 @@ from types import CodeType
 from typing import Any, NamedTuple, TypeGuard
 
 from bp import Event
-from bp.lowlevel import plain
-from bpfiles import InputError, LimitReached, counted, described, quoted, users_error
+from bp.values import plain
+from bpfiles.budget import LimitReached
+from bpfiles.errors import InputError, counted, described, quoted
+from bpfiles.modules import users_error
 from games.arena import SIDES, Side, Value, other
 from games.coded.inspection import contents
 

@@ -11,7 +11,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from bpfiles import InputError, ask_to_go_on, quoted
+from bpfiles.budget import ask_to_go_on
+from bpfiles.errors import InputError, quoted
 from games.arena import SIDES, Side, other
 from games.coded.answers import CheckedRules, StateRecord, with_line
 from games.coded.inspection import Chance, ChanceWatch, Holdings

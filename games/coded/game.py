@@ -19,7 +19,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bp import Constant, Event
-from bpfiles import InputError, activity, ask_to_go_on, note_progress, quoted
+from bpfiles.budget import activity, ask_to_go_on, note_progress
+from bpfiles.errors import InputError, quoted
 from games.arena import SIDES, Action, Side, TooLarge, Value, illegal_move, within_limits
 from games.coded.answers import CheckedRules, NamedMove, StateRecord, with_line
 from games.coded.examination import Examiner

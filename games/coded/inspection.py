@@ -20,7 +20,7 @@ from types import CodeType, FrameType, FunctionType, MemberDescriptorType, Modul
 from typing import Any, NamedTuple, TypeVar
 
 from bp import Constant
-from bpfiles import ask_to_go_on
+from bpfiles.budget import ask_to_go_on
 
 OUR_PACKAGES = frozenset({"bp", "bpfiles", "games", "players", "verification", "gp", "bpevo"})
 

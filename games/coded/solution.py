@@ -10,7 +10,8 @@ from itertools import accumulate
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles import InputError, activity
+from bpfiles.budget import activity
+from bpfiles.errors import InputError
 from games.arena import Side, State, within_limits
 from games.coded.game import CodedGame, CodedPosition
 from games.graph import CAN_WIN, THREATENED, Graph

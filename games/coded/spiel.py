@@ -14,7 +14,8 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from bpfiles import InputError, Problem, activity, ask_to_go_on, note_progress, unknown
+from bpfiles.budget import activity, ask_to_go_on, note_progress
+from bpfiles.errors import InputError, InvalidValue, unknown
 from games.arena import Arena, Side, State, Value, other
 from games.coded.answers import NamedMove, StateRecord
 from games.coded.game import MAX_STATES, CodedGame, CodedPosition
@@ -247,11 +248,11 @@ def spiel_game(text: str) -> SpielGame:
     try:
         pyspiel: Any = importlib.import_module("pyspiel")
     except ImportError:
-        raise Problem(f"{PREFIX}{text} needs OpenSpiel; run: pip install open-spiel") from None
+        raise InvalidValue(f"{PREFIX}{text} needs OpenSpiel; run: pip install open-spiel") from None
     name, bracket, parameters = text.partition("(")
     name = name.strip().lower().replace("-", "_")
     if name not in pyspiel.registered_names():
-        raise Problem(unknown("OpenSpiel game", name, pyspiel.registered_names()))
+        raise InvalidValue(unknown("OpenSpiel game", name, pyspiel.registered_names()))
     settings = ["=".join(map(str.strip, part.split("="))) for part in parameters.split(",")]
     text = name + bracket + ",".join(settings)
     try:
@@ -259,7 +260,7 @@ def spiel_game(text: str) -> SpielGame:
             game = pyspiel.load_game(text)
             str(game.new_initial_state())  # Some sizes load, and fail only here.
     except Exception as error:
-        raise Problem(f"{PREFIX}{text}: {str(error).splitlines()[0]}") from None
+        raise InvalidValue(f"{PREFIX}{text}: {str(error).splitlines()[0]}") from None
     kind, kinds = game.get_type(), pyspiel.GameType
     obstacles = {
         "chance": kind.chance_mode != kinds.ChanceMode.DETERMINISTIC,
@@ -268,7 +269,7 @@ def spiel_game(text: str) -> SpielGame:
         f"a number of players other than two ({game.num_players()})": game.num_players() != 2,
     }
     if found := [obstacle for obstacle, applies in obstacles.items() if applies]:
-        raise Problem(f"{PREFIX}{text} has {' and '.join(found)}, so bpevo cannot play it")
+        raise InvalidValue(f"{PREFIX}{text} has {' and '.join(found)}, so bpevo cannot play it")
     return SpielGame(SpielRules(PREFIX + text, game), PREFIX + text)
 
 

@@ -15,8 +15,8 @@ from gp.cells.grammar import Builder, edited, renumbered, with_contexts
 from gp.cells.variation import graft
 from gp.score import Score
 from gp.variation import below, pick, replaced
-from players import ROLES, Context, Player, Step, Term
-from verification.kernel import GAINED, LOST
+from players.player import ROLES, Context, Player, Step, Term
+from verification.kernel.simulator import GAINED, LOST
 
 _Item = TypeVar("_Item")
 Point = tuple[int, int, int]

@@ -13,25 +13,16 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from games import Move, solve
+from games.board.game import Move
+from games.catalogue import solve
 from gp.cells.repair import Fault
 from gp.score import Score
 from gp.settings import GameSettings
-from players import Player, seats
-from verification.kernel import (
-    CONTEXT,
-    FAULT_COLUMNS,
-    FAULTS,
-    OUTBID,
-    STALLED,
-    WHERE,
-    WRONG,
-    Assessment,
-    Kernel,
-    new_contestant,
-    new_record,
-    simulate,
-)
+from players.player import Player, seats
+from verification.kernel.faults import FAULT_COLUMNS, OUTBID, STALLED, WHERE, WRONG
+from verification.kernel.kernel import Assessment, Kernel
+from verification.kernel.simulator import FAULTS, new_contestant, new_record, simulate
+from verification.kernel.tables import CONTEXT
 
 MAX_CANDIDATE_STATES = 1_000_000
 """A count rather than a time or a size in bytes, so that a seed gives one run on any machine."""

@@ -10,10 +10,10 @@ from collections.abc import Callable
 from random import Random
 from string import ascii_lowercase
 
-from games import Game
+from games.board.game import Game
 from gp.settings import Grammar
 from gp.variation import below, pick
-from players import Context, Player, Step, Term, Thread
+from players.player import Context, Player, Step, Term, Thread
 
 _RARE_FEATURE = 0.15
 """The chance that a random thread blocks, and that it repeats, where the grammar allows it."""

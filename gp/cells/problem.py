@@ -12,8 +12,9 @@ from itertools import accumulate
 from random import Random
 from typing import Any
 
-from bpfiles import Document, InputError
-from games import solve
+from bpfiles.errors import InputError
+from bpfiles.schema import Document
+from games.catalogue import solve
 from gp.cells.blame import cross_by_blame, mutate_by_blame
 from gp.cells.fitness import Evaluator, SamplingEvaluator
 from gp.cells.grammar import Builder
@@ -24,7 +25,8 @@ from gp.problem import GameProblem, Scorer
 from gp.score import Faults, Individual, Score
 from gp.settings import GameSettings
 from gp.variation import Child, pooled
-from players import Player, player_data, player_from
+from players.files import player_data, player_from
+from players.player import Player
 
 
 class BoardProblem(GameProblem[Player]):

@@ -9,10 +9,10 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from games import Move, Position
+from games.board.game import Move, Position
 from gp.cells.grammar import Builder, edited, slot_names, with_contexts
 from gp.variation import Child, added, below, pick, replaced
-from players import Context, Player, Step, Term, Thread
+from players.player import Context, Player, Step, Term, Thread
 
 EMPTY_CHANCE = 0.15
 """That an empty cell is among those which a rule may react to. A marked one always is."""

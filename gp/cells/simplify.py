@@ -10,13 +10,14 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from bpfiles import LimitReached, ask_to_go_on, clock, note_progress
-from games import Side
+from bpfiles.budget import LimitReached, ask_to_go_on, clock, note_progress
+from games.arena import Side
 from gp.cells.fitness import MAX_CANDIDATE_STATES
 from gp.cells.grammar import edited, with_contexts, without_idle_slots
 from gp.variation import replaced
-from players import ROLES, Context, Player, Thread
-from verification import Verification, verify_seat
+from players.player import ROLES, Context, Player, Thread
+from verification.play.engines import verify_seat
+from verification.play.figures import Verification
 
 _Item = TypeVar("_Item")
 
@@ -35,7 +36,7 @@ def simplify(
 
     After `budget` states or at the `deadline`, the cuts that were not yet tried are left out.
     """
-    trials = _Trials(seats, budget, deadline)
+    trials = _Cuts(seats, budget, deadline)
     try:
         trials.accept(player)
         player = _merged(player)
@@ -57,7 +58,7 @@ def simplify(
     return _ranked(player)
 
 
-class _Trials:
+class _Cuts:
     """Verifies one smaller player after another, within a budget of states."""
 
     def __init__(self, seats: Sequence[Side], budget: int, deadline: float) -> None:

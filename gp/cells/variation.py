@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from gp.cells.grammar import Builder, edited, renumbered, with_contexts, without_idle_slots
 from gp.variation import Child, Operators, added, below, pick, replaced
-from players import ROLES, Context, Player, Step, Term, Thread
+from players.player import ROLES, Context, Player, Step, Term, Thread
 
 
 def cross(player: Player, donor: Player, level: str, builder: Builder) -> Player:

@@ -17,10 +17,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bp import Context, Entity, Event
-from bp.lowlevel import EntityId
-from bpfiles import ask_to_go_on
-from players.controllers import ANY, Pattern, Reading, parts_of, spelled
-from verification import BestController
+from bp.context import EntityId
+from bpfiles.budget import ask_to_go_on
+from players.plant_facts import ANY, Pattern, Reading, parts_of, spelled
+from verification.plants.best import BestController
 
 _MOST_FOR_AN_ENTITY = 200
 _DEEPEST = 3

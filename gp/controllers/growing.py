@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles import ask_to_go_on
+from bpfiles.budget import ask_to_go_on
 from gp.controllers.rules import (
     MOST_CONSTANTS,
     Events,
@@ -28,7 +28,7 @@ from gp.controllers.rules import (
     summed,
 )
 from gp.variation import below, pick, replaced
-from players.controllers import Pattern
+from players.plant_facts import Pattern
 
 _MOST_ALLOWED = 160
 _MOST_WANTED = 96

@@ -11,7 +11,7 @@ from random import Random
 
 import numpy as np
 
-from bpfiles import ask_to_go_on, clock
+from bpfiles.budget import ask_to_go_on, clock
 from gp.controllers.rules import (
     Rulebook,
     Rules,

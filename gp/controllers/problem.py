@@ -14,8 +14,7 @@ from typing import Any
 
 import numpy as np
 
-import bpfiles
-from bpfiles import InputError
+from bpfiles.errors import InputError
 from gp.controllers import variation
 from gp.controllers.growing import greedy_cover
 from gp.controllers.polish import TRIALS, polished
@@ -25,13 +24,9 @@ from gp.problem import Problem
 from gp.score import Faults, Individual, Score
 from gp.settings import PlantSettings
 from gp.variation import Child, pooled
-from players.controllers import (
-    Controller,
-    parse_pattern,
-    parse_plant_condition,
-)
-from players.plant_facts import PlantCondition
-from verification.kernel import FAULT_COLUMNS, WHERE, WRONG
+from players.controllers import Controller
+from players.plant_facts import PlantCondition, parse_pattern, parse_plant_condition
+from verification.kernel.faults import FAULT_COLUMNS, WHERE, WRONG
 
 _MOST_FAULTS = 64
 
@@ -116,7 +111,7 @@ class PlantProblem(Problem[Rules]):
     def read_parts(self, parts: Any, numbers: list[list[int]], source: str) -> list[Rules]:
         try:
             rules = [self._restored(*part) for part in parts]
-        except (InputError, bpfiles.Problem) as error:
+        except InputError as error:
             raise InputError(f"{source}: {error}") from None
         return [tuple([rules[number] for number in own]) for own in numbers]
 

@@ -21,12 +21,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bp import Event
-from bpfiles import InputError, ask_to_go_on
+from bpfiles.budget import ask_to_go_on
+from bpfiles.errors import InputError
 from gp.controllers.facts import Column
 from gp.controllers.table import DecisionTable
-from players import Condition
-from players.controllers import BlockingRule, Pattern, Reading, is_number
-from players.plant_facts import PlantCondition, PlantOperand
+from players.conditions import Condition, is_number
+from players.controllers import BlockingRule
+from players.plant_facts import Pattern, PlantCondition, PlantOperand, Reading
 
 _LARGEST_NUMBER = 100
 MOST_CONSTANTS = 16

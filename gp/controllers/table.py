@@ -15,10 +15,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bp import Event, Trace
-from bpfiles import InputError, activity, ask_to_go_on
+from bpfiles.budget import activity, ask_to_go_on
+from bpfiles.errors import InputError
 from gp.controllers.facts import Column, Group, Memories, context_columns, groups_of
-from players.controllers import Pattern
-from verification import BestController, Violation
+from players.plant_facts import Pattern
+from verification.checker.violations import Violation
+from verification.plants.best import BestController
 
 _MOST_IN_A_TIER = 1000
 _MOST_RETRIES = 20

@@ -16,8 +16,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles import ask_to_go_on
-from games import FIXED_FACTS, Game, Lacking, SearchOracle, Side, estimated_positions
+from bpfiles.budget import ask_to_go_on
+from games.arena import Side
+from games.board.compiled.search import SearchOracle
+from games.board.facts import FIXED_FACTS, Lacking
+from games.board.game import Game, estimated_positions
 from games.compiling import typed_like
 from gp.rule_lists import board_walk
 from gp.rule_lists.board_walk import DONE, UNASKED, Constants, Store, Work
@@ -36,9 +39,10 @@ from gp.rule_lists.vocabulary import (
 )
 from gp.score import Score
 from gp.settings import GameSettings
-from players import Condition, Fact, Tie, move_ranks
-from verification import search_oracle
-from verification.kernel import FAULT_COLUMNS, WHERE, WRONG
+from players.conditions import Condition, Fact
+from players.player import Tie, move_ranks
+from verification.kernel.faults import FAULT_COLUMNS, WHERE, WRONG
+from verification.play.oracles import search_oracle
 
 MOST_POSITIONS = 2**21
 """In one walk. A count rather than a time or a size, so that a seed gives one run anywhere."""

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from gp.rule_lists.vocabulary import Literal, Rule, Rules, Vocabulary
 from gp.score import Score
-from verification.kernel import FAULT_COLUMNS
+from verification.kernel.faults import FAULT_COLUMNS
 
 # A note on a move holds these three bits, then the number of the rule that decides in its position,
 # and then that position's fitness case.

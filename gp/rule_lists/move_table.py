@@ -16,11 +16,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles import ask_to_go_on
-from games import Arena, Game, NamedMove, Side, State, Value, solution_of
+from bpfiles.budget import ask_to_go_on
+from games.arena import Arena, Side, State, Value
+from games.board.game import Game
+from games.catalogue import solution_of
+from games.coded.answers import NamedMove
 from games.coded.game import CodedPosition
 from gp.rule_lists.vocabulary import Subject
-from players import MOVE, Condition, Fact
+from players.conditions import MOVE, Condition, Fact
 
 _LARGE = 2**40
 """Beyond this, a sum of 64-bit numbers could overflow."""

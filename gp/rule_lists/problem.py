@@ -17,8 +17,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles import InputError
-from games import Game, is_plain_board
+from bpfiles.errors import InputError
+from games.board.game import Game
+from games.catalogue import is_plain_board
 from gp.problem import GameProblem, Scorer
 from gp.rule_lists import operators
 from gp.rule_lists.boards import BoardJudge
@@ -29,8 +30,9 @@ from gp.rule_lists.tables import TableJudge
 from gp.rule_lists.vocabulary import Rule, Rules
 from gp.score import Criteria, Individual, Score
 from gp.variation import Child, grafted
-from players import Context, Player, decision_list, move_rule, parse_condition
-from verification.kernel import WHERE
+from players.conditions import parse_condition
+from players.player import Context, Player, decision_list, move_rule
+from verification.kernel.faults import WHERE
 
 _FLOOR_AT_NEXT_STAGE = 0.25
 _SMALL_WALKS_KEPT, _LARGE_WALKS_KEPT = 256, 4

@@ -13,7 +13,7 @@ from random import Random
 
 import numpy as np
 
-from bpfiles import ask_to_go_on, clock, note_progress
+from bpfiles.budget import ask_to_go_on, clock, note_progress
 from gp.rule_lists.judge import Judge
 from gp.rule_lists.operators import Language, mutate
 from gp.rule_lists.vocabulary import Rules

@@ -18,8 +18,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles import activity, ask_to_go_on
-from games import Arena, Game, Side
+from bpfiles.budget import activity, ask_to_go_on
+from games.arena import Arena, Side
+from games.board.game import Game
 from games.compiling import compiled_in_place
 from gp.rule_lists.boards import board_tests
 from gp.rule_lists.judge import (
@@ -48,8 +49,8 @@ from gp.rule_lists.vocabulary import (
 )
 from gp.score import Score
 from gp.settings import GameSettings
-from players import MOVE, Condition, Fact
-from verification.kernel import FAULT_COLUMNS, REGRET, WHERE, WRONG
+from players.conditions import MOVE, Condition, Fact
+from verification.kernel.faults import FAULT_COLUMNS, REGRET, WHERE, WRONG
 
 _MOST_FACTS_IN_PAIRS = 12
 _MOST_CONSTANTS_FOR_A_SUM = 64

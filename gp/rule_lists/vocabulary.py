@@ -15,8 +15,8 @@ from itertools import accumulate
 from random import Random
 from typing import NamedTuple
 
-from bpfiles import InputError, Problem, quoted
-from players import Condition, Fact, parse_condition
+from bpfiles.errors import InputError, InvalidValue, quoted
+from players.conditions import Condition, Fact, parse_condition
 
 Literal = int
 """The number of a test that must pass, or that number plus `NEGATED` for one that must fail."""
@@ -98,7 +98,7 @@ class Omissions:
 def _condition_in(entry: str) -> Condition | None:
     try:
         return parse_condition(entry)
-    except Problem:  # A fact's name can be any text.
+    except InvalidValue:  # A fact's name can be any text.
         return None
 
 

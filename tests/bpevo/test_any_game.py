@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import bpevo
 from bp import sync
 from games import MOVES, current_position, load_game
-from players import MOVE, Condition, Fact, Player, move_rule, read_player, write_player
-from players.conditions import parse_condition
+from players import Condition, Player, move_rule, read_player, write_player
+from players.conditions import MOVE, Fact, parse_condition
 
 TESTS = Path(__file__).parents[1]
 PILE, AGAIN, LOPSIDED = (f"{TESTS}/cases/piles.py:{name}" for name in ("game", "again", "lopsided"))

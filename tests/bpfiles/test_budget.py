@@ -6,10 +6,9 @@ import math
 import numpy as np
 import pytest
 
-from bpfiles import (
+from bpfiles import InputError, LimitReached
+from bpfiles.budget import (
     Budget,
-    InputError,
-    LimitReached,
     activities,
     activity,
     ask_to_go_on,

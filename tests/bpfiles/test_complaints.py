@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 from pydantic_core.core_schema import ErrorType
 
 from bpevo.experiments.folder import read_stored
-from bpfiles import Document, InputError, OneOrMore, Schema, Whole
-from bpfiles.schema import complaint
+from bpfiles import InputError
+from bpfiles.schema import Document, OneOrMore, Schema, Whole, complaint
 from players.controllers import controller_from
 
 

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from bpevo.experiments.packing import pickled
-from bpfiles import InputError, load_python
+from bpfiles import InputError
+from bpfiles.modules import load_python
 from games import load_game
-from gp import Plugins
+from gp.plugins import Plugins
 from verification import check
 from verification.checker.audit import processes
 from verification.loading import load_program

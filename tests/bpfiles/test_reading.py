@@ -7,7 +7,9 @@ from hypothesis import strategies as st
 
 from bpevo.experiments.config_files import find_config
 from bpevo.experiments.plans import make_plan
-from bpfiles import Document, InputError, to_yaml
+from bpfiles import InputError
+from bpfiles.schema import Document
+from bpfiles.writing import to_yaml
 from games import load_game
 from players import read_player
 

@@ -12,7 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from bp import Event, Program, sync
-from bpfiles import Budget, LimitReached, ask_to_go_on, budget, clock, seconds_left, watchdog
+from bpfiles import LimitReached, budget, watchdog
+from bpfiles.budget import Budget, ask_to_go_on, clock, seconds_left
 from bpfiles.watchdog import held_bytes
 
 needs_signals = pytest.mark.skipif(not hasattr(signal, "SIGURG"), reason="no such signal here")

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from bp import Event, Program, current_context, named, sync
 from players import Condition
-from players.controllers import ANY, BlockingRule, Controller, Pattern, Reading
+from players.controllers import BlockingRule, Controller
+from players.plant_facts import ANY, Pattern, Reading
 
 
 class Mode(enum.Enum):

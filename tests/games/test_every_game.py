@@ -7,8 +7,9 @@ from pathlib import Path
 import pyspiel
 import pytest
 
-from games import Move, Position, load_game, referee_of, rules, solve
+from games import Move, Position, load_game, rules, solve
 from games.arena import RESULTS
+from games.catalogue import referee_of
 
 PENTAGON = Path(__file__).parents[2] / "examples" / "pentagon.yaml"
 GAMES = [

@@ -9,12 +9,13 @@ from random import Random
 
 import pytest
 
-from gp import GameSettings, PlantSettings, make_problem
 from gp.controllers import variation
+from gp.evolution import make_problem
 from gp.score import Individual
+from gp.settings import GameSettings, PlantSettings
 from players import Context, Player, Step, Term, Thread, load_player
-from verification import load_plant
-from verification.kernel import WHERE
+from verification.kernel.faults import WHERE
+from verification.plants.plant import load_plant
 
 FACTORY = Path(__file__).parents[1] / "cases" / "factory.py"
 KINDS = ["cells", "plant"]

@@ -11,10 +11,12 @@ from deap import base, tools
 
 import bpevo
 from bpfiles import InputError
-from gp import Evolution, GameSettings, Plugins, undominated
+from gp.evolution import Evolution
+from gp.plugins import Plugins
+from gp.rating import undominated
 from gp.score import Costs, Individual
 from gp.selection import register_selection
-from gp.settings import Selection
+from gp.settings import GameSettings, Selection
 
 ENDLESS = {"stop.target": "none", "population": 16}
 

@@ -7,9 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from gp import Evolution, GameSettings, Problem, Score
+from gp import Score
+from gp.evolution import Evolution
+from gp.problem import Problem
+from gp.settings import GameSettings
 from gp.variation import Child
-from verification.kernel import FAULT_COLUMNS, WHERE, WRONG
+from verification.kernel.faults import FAULT_COLUMNS, WHERE, WRONG
 
 
 class Toy(NamedTuple):

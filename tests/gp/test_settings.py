@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from pydantic import ValidationError
 
-from gp import GameSettings, PlantSettings
-from verification import load_plant
+from gp.settings import GameSettings, PlantSettings
+from verification.plants.plant import load_plant
 
 FACTORY = Path(__file__).parents[1] / "cases" / "factory.py"
 

@@ -8,7 +8,8 @@ import pytest
 import bpevo
 from bpfiles import InputError
 from games import load_game
-from players import handwritten_for, load_player, read_player, write_player
+from players import load_player, read_player, write_player
+from players.catalogue import handwritten_for
 
 WINNER = """\
 format: 2

@@ -7,23 +7,24 @@ import pytest
 
 import bpevo
 from bp import Event, Program, sync
-from bpfiles import InputError, to_yaml
+from bpfiles import InputError
+from bpfiles.writing import to_yaml
 from games import load_game
 from players import (
     Condition,
-    Fact,
     Player,
     Thread,
-    decision_list,
-    export_controller,
     load_player,
     move_rule,
     parse_condition,
     read_player,
     write_player,
 )
+from players.conditions import Fact
 from players.controllers import BlockingRule, Controller, controller_data, read_controller
+from players.export import export_controller
 from players.plant_facts import Pattern, Reading, parse_plant_condition
+from players.player import decision_list
 
 GO = Event("go")
 PLAYER = """\

@@ -7,17 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bpfiles import InputError, to_yaml
+from bpfiles import InputError
+from bpfiles.writing import to_yaml
 from players import Condition
-from players.controllers import (
-    ANY,
-    BlockingRule,
-    Controller,
-    Pattern,
-    Reading,
-    controller_data,
-    read_controller,
-)
+from players.controllers import BlockingRule, Controller, controller_data, read_controller
+from players.plant_facts import ANY, Pattern, Reading
 
 TEXT = st.text(max_size=6) | st.sampled_from(
     ["_", "true", "None", "context", "a b", " a", "1", "="]

@@ -7,17 +7,17 @@ import bppy
 import pytest
 
 from bp import Context, Program, ProgramError
-from bp.lowlevel import Scene, apply_effects, recipe_of
-from bpfiles import InputError, load_python
-from players import export_controller
-from players.controllers import (
-    BlockingRule,
-    Controller,
-    parse_pattern,
-    parse_plant_condition,
-    rule_sentence,
-)
-from verification import Plant, load_plant, verify_controller
+from bp.foresight import Scene
+from bp.parts import apply_effects
+from bp.program import recipe_of
+from bpfiles import InputError
+from bpfiles.modules import load_python
+from players.controllers import BlockingRule, Controller, rule_sentence
+from players.export import export_controller
+from players.plant_facts import parse_pattern, parse_plant_condition
+from verification import Plant
+from verification.plants.plant import load_plant
+from verification.plants.verifying import verify_controller
 
 SEEDS = range(30)
 MEMORIES = ("since", "times", "surplus")

@@ -10,19 +10,11 @@ import pytest
 
 import bpevo
 from bp import Event
-from games import FIXED_FACTS, load_game
-from players import (
-    Condition,
-    Context,
-    Fact,
-    Player,
-    Step,
-    Term,
-    Thread,
-    Tie,
-    load_player,
-    move_rule,
-)
+from games import load_game
+from games.board.facts import FIXED_FACTS
+from players import Condition, Context, Player, Step, Term, Thread, load_player, move_rule
+from players.conditions import Fact
+from players.player import Tie
 from verification.play.sampling import start_game
 
 SEEDS = range(20 if os.environ.get("THOROUGH") else 1)

@@ -12,19 +12,9 @@ import pytest
 
 import bpevo
 from games import Game, load_game
-from players import (
-    MOVE,
-    Condition,
-    Context,
-    Fact,
-    Player,
-    Step,
-    Term,
-    Thread,
-    built_in_players,
-    load_player,
-    move_rule,
-)
+from players import Condition, Context, Player, Step, Term, Thread, load_player, move_rule
+from players.catalogue import built_in_players
+from players.conditions import MOVE, Fact
 
 THOROUGH = bool(os.environ.get("THOROUGH"))
 HOSTILE = "\"\"\"\nraise SystemExit(7) # {{ 1 }} ''' é \\"

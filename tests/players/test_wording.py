@@ -4,23 +4,10 @@ from dataclasses import replace
 import pytest
 
 from games import load_game
-from players import (
-    COMPARISONS,
-    Condition,
-    Context,
-    Fact,
-    Step,
-    Term,
-    Thread,
-    Tie,
-    move_rule,
-    sentence,
-    spans_of,
-    ties_sentence,
-    where_it_applies,
-    without_unused_slots,
-)
-from players.conditions import parse_condition
+from players import Condition, Context, Step, Term, Thread, move_rule
+from players.conditions import COMPARISONS, Fact, parse_condition
+from players.player import Tie
+from players.words import sentence, spans_of, ties_sentence, where_it_applies, without_unused_slots
 
 FOUR, POP = "connect-four", "connect-four-pop"
 OWN, THEIRS = (Term("O", 0),), (Term("X", 0),)

@@ -13,7 +13,8 @@ from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from bp import ALL_EVENTS, Event, EventSet, where
-from bp.lowlevel import PLAIN_TYPES, Unsupported
+from bp.errors import Unsupported
+from bp.values import PLAIN_TYPES
 
 _NOT_TEXT = "BEvent"
 _LISTS: Any = (list, tuple, set, frozenset, dict, type({}.keys()), type({}.values()))

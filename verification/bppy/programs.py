@@ -13,7 +13,10 @@ from collections.abc import Callable
 from typing import Any, NoReturn
 
 from bp import Context, Event, Program
-from bp.lowlevel import Recipe, Start, Unsupported, origin_of, recipe_of
+from bp.errors import Unsupported
+from bp.program import recipe_of
+from bp.recipe import Recipe, origin_of
+from bp.statements import Start
 from bpfiles.errors import InputError
 from verification.bppy.calls import Call, with_own_objects
 from verification.bppy.events import as_events, bppy

@@ -16,7 +16,7 @@ import types
 from collections.abc import Iterable, Iterator, MutableMapping, MutableSequence, MutableSet
 from typing import Any, NamedTuple
 
-from bp.lowlevel import PLAIN_TYPES
+from bp.values import PLAIN_TYPES
 from bpfiles.errors import InputError
 from verification.bppy.events import bppy
 

@@ -13,7 +13,10 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from bp import Behaviour, Event, ProgramError, choose, start, sync
-from bp.lowlevel import Start, Sync, Unsupported, abandon, blame, paused_at, source_name
+from bp.errors import Unsupported, blame
+from bp.locations import paused_at
+from bp.statements import Start, Sync
+from bp.threads import abandon, source_name
 from verification.bppy.calls import Call
 from verification.bppy.events import (
     CHANGED_EVENT,

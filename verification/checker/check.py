@@ -16,7 +16,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from bp import Program, Trace
-from bpfiles import Budget, LimitReached, counted
+from bpfiles.budget import Budget, LimitReached
+from bpfiles.errors import counted
 from verification.checker.audit.auditor import Auditor
 from verification.checker.graph import Exploration, StateGraph
 from verification.checker.properties.hangs import circular_hangs

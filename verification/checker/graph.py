@@ -12,9 +12,10 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from bp import Context, ProgramError, Trace
-from bp.lowlevel import Sync
+from bp.statements import Sync
 from verification.checker.space.outcomes import trace_of
-from verification.checker.space.state_space import NO_EVENT, State, StateSpace, Step
+from verification.checker.space.state_space import StateSpace
+from verification.checker.space.stepping import NO_EVENT, State, Step
 
 if TYPE_CHECKING:
     import networkx

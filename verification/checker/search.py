@@ -21,11 +21,12 @@ from functools import partial
 from typing import NamedTuple
 
 from bp import ProgramError, Trace
-from bpfiles import Budget, LimitReached, ask_to_go_on, reason_to_stop
+from bpfiles.budget import Budget, LimitReached, ask_to_go_on, reason_to_stop
 from verification.checker.graph import START, Exploration
 from verification.checker.properties.hangs import UnfinishedRuns
 from verification.checker.refusal import Refusal
-from verification.checker.space.state_space import NO_EVENT, Goal, State, Step, inspections_at_stop
+from verification.checker.space.state_space import Goal, inspections_at_stop
+from verification.checker.space.stepping import NO_EVENT, State, Step
 from verification.checker.violations import Inspections, Violation, cause_of, failure, hang
 
 MAX_VIOLATIONS = 100

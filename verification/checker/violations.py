@@ -11,7 +11,10 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from bp import Event, EventSet, ProgramError, Trace
-from bp.lowlevel import BrokenInvariant, Machine, Property, Recipe, Sync, is_true
+from bp.machine import Machine
+from bp.parts import BrokenInvariant, Property, is_true
+from bp.recipe import Recipe
+from bp.statements import Sync
 
 UNDER_FAIRNESS = ", even under {} fairness"
 _LINES_SHOWN = 12

@@ -14,8 +14,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from bp import Program
-from bp.lowlevel import recipe_of
-from bpfiles import Budget, LimitReached
+from bp.program import recipe_of
+from bpfiles.budget import Budget, LimitReached
 from verification.checker.audit.processes import Executor, Unavailable, clean_executor
 from verification.checker.check import CheckResult, check, collecting_seldom, require_program
 from verification.checker.purity.monitor import Monitor
@@ -27,7 +27,7 @@ from verification.excerpts.building import MOST_STATES, Excerpt, Script, build_e
 from verification.excerpts.sources import PlainStates, SearchedStates
 
 if TYPE_CHECKING:
-    from verification.plants import ControllerVerdict
+    from verification.plants.verdict import ControllerVerdict
 
 PATIENCE_SECONDS = 30
 """For the search, and again for plain runs, beyond twice the time of the check."""

@@ -17,12 +17,17 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 
 from bp import Context, Event, Program, ProgramError
-from bp.lowlevel import Choose, Machine, Scene, id_order, recipe_of
-from bpfiles import Budget, LimitReached
+from bp.context import id_order
+from bp.foresight import Scene
+from bp.machine import Machine
+from bp.program import recipe_of
+from bp.statements import Choose
+from bpfiles.budget import Budget, LimitReached
 from verification.checker.audit.processes import Executor, Forked, Unavailable
 from verification.checker.purity.calls import Calls
 from verification.checker.refusal import Refusal
-from verification.checker.space.state_space import NO_EVENT, State, StateSpace, Step
+from verification.checker.space.state_space import StateSpace
+from verification.checker.space.stepping import NO_EVENT, State, Step
 from verification.excerpts.building import Script, ScriptStep, Successor
 from verification.excerpts.views import ChoiceView, StateView, Viewer, value_text
 from verification.traces.graph import ways

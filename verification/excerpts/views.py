@@ -9,7 +9,8 @@ from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from bp import ALL_EVENTS, Entity, Event, EventSet
-from bp.lowlevel import Recipe, Sync
+from bp.recipe import Recipe
+from bp.statements import Sync
 from verification.checker.violations import outcome_of_stop
 from verification.traces.files import details, encode
 

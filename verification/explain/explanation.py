@@ -11,9 +11,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bpfiles import Budget, Displayable, activity
-from games import Game, Side
-from players import AnyPlayer, rule_names, seats, sentence, ties_sentence
+from bpfiles.budget import Budget, activity
+from bpfiles.display import Displayable
+from games.arena import Side
+from games.board.game import Game
+from players.catalogue import AnyPlayer, rule_names
+from players.player import seats
+from players.words import sentence, ties_sentence
 from verification.explain.lines import Turn, retrace, with_silences
 from verification.explain.naming import intents
 from verification.explain.profiles import profile_rules
@@ -29,7 +33,7 @@ _UNSOLVED_STATES = 2_000_000
 
 
 @dataclass(frozen=True)
-class ExplainedRule:
+class Rule:
     """One thread with all its live copies. Shares are weighted by the chance of each decision."""
 
     name: str
@@ -48,7 +52,7 @@ class Explanation(Displayable):
 
     player: AnyPlayer
     verification: BothSeats
-    rules: list[ExplainedRule]
+    rules: list[Rule]
     line: list[Turn] | None = None
     note: str | None = None
     """Why the rules were not measured."""
@@ -139,9 +143,9 @@ def explain_verified(
     return Explanation(player, verification, rules)
 
 
-def _unmeasured(player: AnyPlayer) -> list[ExplainedRule]:
+def _unmeasured(player: AnyPlayer) -> list[Rule]:
     game = player.game
-    rules = [ExplainedRule(name, None, None, {}, None, None) for name in rule_names(player)]
+    rules = [Rule(name, None, None, {}, None, None) for name in rule_names(player)]
     for index, (context, thread) in enumerate(player.rules):
         intent = None
         if isinstance(game, Game) and not context.instances:

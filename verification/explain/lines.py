@@ -13,19 +13,17 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from bp import Request, Run
-from bp.lowlevel import Sync
+from bp.statements import Sync
 from bpfiles.errors import listed
-from games import SIDES, Action, Move, Oracle, OutOfSteps, Position, Side, State, referee_of
-from players import (
-    AnyPlayer,
-    Condition,
-    Context,
-    OutsidePlayer,
-    readable_name,
-    rule_names,
-    seats,
-    strongest_first,
-)
+from games.arena import SIDES, Action, Oracle, Side, State
+from games.board.compiled.search import OutOfSteps
+from games.board.game import Move, Position
+from games.catalogue import referee_of
+from players.catalogue import AnyPlayer, rule_names
+from players.conditions import Condition
+from players.outside import OutsidePlayer
+from players.player import Context, readable_name, seats
+from players.words import strongest_first
 from verification.play.agent import Agent
 from verification.play.figures import Verification
 from verification.play.move_graphs import ThreadMoves, faults_as_input_errors

@@ -11,9 +11,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
-from bpfiles import LimitReached
-from games import Game, Lacking, Side
-from players import Context, Fact, Player, Span, Thread, region_meeting, spans_of, strongest_first
+from bpfiles.budget import LimitReached
+from games.arena import Side
+from games.board.facts import Lacking
+from games.board.game import Game
+from players.conditions import Fact
+from players.player import Context, Player, Thread
+from players.words import Span, region_meeting, spans_of, strongest_first
 from verification.explain.profiles import BLOCKING, IDLE, profile_rules
 
 # For each fact: what a rule does that asks for more of it, and one that asks for less.

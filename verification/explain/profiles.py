@@ -10,8 +10,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from games import Action, Move, Position, Side, State, solution_of
-from players import AnyPlayer, regions_of, rule_names
+from games.arena import Action, Side, State
+from games.board.game import Move, Position
+from games.catalogue import solution_of
+from players.catalogue import AnyPlayer, rule_names
+from players.words import regions_of
 from verification.play.decisions import decision_graph
 
 QUIET, BLOCKING, IDLE = "fill in", "rule out a move", "never decide"

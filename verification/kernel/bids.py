@@ -14,7 +14,6 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from games import Game, Move
 from games.board.compiled.bitboards import (
     OPEN,
     Board,
@@ -28,9 +27,11 @@ from games.board.compiled.bitboards import (
     site_table,
 )
 from games.board.compiled.search import UNKNOWN, Memory, position_hash, secures
+from games.board.game import Game, Move
 from games.compiling import compiled_in_place
 from games.graph import CAN_WIN, THREATENED
-from players import COMPARISONS, Condition, Player, Term, Thread, move_ranks
+from players.conditions import COMPARISONS, Condition
+from players.player import Player, Term, Thread, move_ranks
 
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]

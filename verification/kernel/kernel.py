@@ -13,10 +13,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles import Budget, LimitReached, ask_to_go_on
-from games import Game, Side, Solution
+from bpfiles.budget import Budget, LimitReached, ask_to_go_on
+from games.arena import Side
 from games.board.compiled.bitboards import board_of
-from players import Player
+from games.board.game import Game
+from games.solution import Solution
+from players.player import Player
 from verification.kernel.faults import (
     FAULT_COLUMNS,
     FIGURE_COLUMNS,

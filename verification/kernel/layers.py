@@ -13,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles import Budget, ask_to_go_on
-from games import OutOfSteps, SearchOracle, Side
+from bpfiles.budget import Budget, ask_to_go_on
+from games.arena import Side
 from games.board.compiled.bitboards import OPEN, board_of
-from players import Player
+from games.board.compiled.search import OutOfSteps, SearchOracle
+from players.player import Player
 from verification.kernel.bids import (
     Bids,
     Ints,

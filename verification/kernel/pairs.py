@@ -13,10 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles import ask_to_go_on, note_progress
-from games import Side, Solution
+from bpfiles.budget import ask_to_go_on, note_progress
+from games.arena import Side
 from games.board.compiled.bitboards import OPEN
-from players import Player
+from games.solution import Solution
+from players.player import Player
 from verification.kernel.bids import Ints, Mask, Moves, distinct_rows
 from verification.kernel.layers import BYTES_PER_EDGE, CHUNK, BoardStepper
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bp import Event, Trace
-from bpfiles import LimitReached, ask_to_go_on
+from bpfiles.budget import LimitReached, ask_to_go_on
 from verification.checker.properties.reachability import can_reach
 from verification.checker.violations import Violation
 from verification.plants.graph import Marking, Mask, Numbers, PlantGraph

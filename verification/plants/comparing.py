@@ -17,12 +17,15 @@ from typing import Any
 import numpy as np
 
 from bp import Event, Program, ProgramError, Trace
-from bp.lowlevel import Scene, Sync, recipe_of
-from bpfiles import InputError, ask_to_go_on
+from bp.foresight import Scene
+from bp.program import recipe_of
+from bp.statements import Sync
+from bpfiles.budget import ask_to_go_on
+from bpfiles.errors import InputError
 from verification.checker.graph import Exploration
 from verification.checker.refusal import Refusal
 from verification.checker.space.outcomes import Picked
-from verification.checker.space.state_space import NO_EVENT, Step
+from verification.checker.space.stepping import NO_EVENT, Step
 from verification.checker.violations import Violation
 from verification.plants.best import BestController
 from verification.plants.exploring import watched_controllable

@@ -18,8 +18,8 @@ from itertools import islice
 import numpy as np
 
 from bp import Event, EventSet, Program, ProgramError, Trace
-from bp.lowlevel import holds_event
-from bpfiles import Budget, LimitReached, activity
+from bp.parts import holds_event
+from bpfiles.budget import Budget, LimitReached, activity
 from verification.checker.audit.auditor import Auditor
 from verification.checker.check import collecting_seldom
 from verification.checker.graph import START, Exploration
@@ -27,7 +27,8 @@ from verification.checker.properties.hangs import CircularWaits, UnfinishedRuns
 from verification.checker.purity.reach import ARGUMENT, Access
 from verification.checker.refusal import CANNOT_BE_CHECKED, Refusal
 from verification.checker.space.outcomes import Picked
-from verification.checker.space.state_space import Goal, State, StateSpace, Step
+from verification.checker.space.state_space import Goal, StateSpace
+from verification.checker.space.stepping import State, Step
 from verification.checker.violations import Inspections, Marked, Violation, failure, hang
 from verification.plants.graph import Marking, PlantContexts, PlantGraph
 

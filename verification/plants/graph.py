@@ -16,12 +16,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bp import Context, Entity, Event, Trace
-from bp.lowlevel import EntityId, Scene, id_order
-from bpfiles import ask_to_go_on
-from players.controllers import Pattern
+from bp.context import EntityId, id_order
+from bp.foresight import Scene
+from bpfiles.budget import ask_to_go_on
+from players.plant_facts import Pattern
 from verification.checker.space.contexts import ABSENT
 from verification.checker.space.outcomes import Picked, trace_of
-from verification.checker.space.state_space import State, StateSpace
+from verification.checker.space.state_space import StateSpace
+from verification.checker.space.stepping import State
 from verification.checker.violations import Violation
 
 _NOTHING: dict[EntityId, int] = {}

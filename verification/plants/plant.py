@@ -11,16 +11,14 @@ from functools import partial
 from typing import Any
 
 from bp import Context, Event, EventSet, Program, named, where
-from bp.lowlevel import Recipe, as_set, holds_event, recipe_of
-from bpfiles import (
-    Budget,
-    InputError,
-    LimitReached,
-    Problem,
-    load_python,
-    unknown,
-)
-from players.controllers import ANY, Pattern, parse_pattern
+from bp.events import as_set
+from bp.parts import holds_event
+from bp.program import recipe_of
+from bp.recipe import Recipe
+from bpfiles.budget import Budget, LimitReached
+from bpfiles.errors import InputError, InvalidValue, unknown
+from bpfiles.modules import load_python
+from players.plant_facts import ANY, Pattern, parse_pattern
 from verification.checker.check import DEFAULT_MAX_STATES, require_program
 from verification.checker.violations import Marked
 from verification.loading import made_by
@@ -78,7 +76,7 @@ class Plant:
         parts = [events] if is_one else list(events)
         try:
             typed = [parse_pattern(part) for part in parts if isinstance(part, str)]
-        except Problem as problem:
+        except InvalidValue as problem:
             raise InputError(f"controllable: {problem}") from None
         sets = [part for part in parts if not isinstance(part, str)]
         self._controllable = as_set([*sets, *map(_as_set, typed)], "controllable")

@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
 from bp import Event, Trace
-from bp.lowlevel import Choice
-from bpfiles import Displayable
+from bp.trace import Choice
+from bpfiles.display import Displayable
 from verification.checker.violations import Violation
 
 

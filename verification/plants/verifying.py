@@ -12,18 +12,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from bp import Entity, Event, Program
-from bp.lowlevel import recipe_of
-from bpfiles import (
-    Budget,
-    InputError,
-    LimitReached,
-    activity,
-    ask_to_go_on,
-    note_progress,
-    seconds_left,
-    unknown,
-)
-from players.controllers import ANY, Controller, Pattern, parts_of
+from bp.program import recipe_of
+from bpfiles.budget import Budget, LimitReached, activity, ask_to_go_on, note_progress, seconds_left
+from bpfiles.errors import InputError, unknown
+from players.controllers import Controller
+from players.plant_facts import ANY, Pattern, parts_of
 from verification.checker.check import DEFAULT_MAX_STATES, CheckResult, search_and_audit
 from verification.checker.graph import Exploration
 from verification.checker.properties.reachability import find_no_return

@@ -12,10 +12,13 @@ from collections.abc import Callable, Iterable
 from random import Random
 from typing import Any
 
-from bp.lowlevel import plain
-from bpfiles import InputError, ask_to_go_on
-from games import Action, Side, State, opener_of, require_unchanged
-from players import AnyPlayer, seats
+from bp.values import plain
+from bpfiles.budget import ask_to_go_on
+from bpfiles.errors import InputError
+from games.arena import Action, Side, State, opener_of
+from games.catalogue import require_unchanged
+from players.catalogue import AnyPlayer
+from players.player import seats
 from verification.play.move_graphs import LiveMoves, faults_as_input_errors, open_move_graph
 
 _STEPS_REMEMBERED = 200_000

@@ -9,9 +9,10 @@ from __future__ import annotations
 
 import dataclasses
 
-from bpfiles import Budget, activity, counted
-from games import Side
-from players import Player
+from bpfiles.budget import Budget, activity
+from bpfiles.errors import counted
+from games.arena import Side
+from players.player import Player
 from verification.kernel.layers import BoardStepper
 from verification.play.decisions import verify_noting_decisions
 from verification.play.engines import RUNTIME, fits_the_kernel, moves_for, verify_seat

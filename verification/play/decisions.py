@@ -12,10 +12,11 @@ import threading
 from dataclasses import replace
 from typing import NamedTuple
 
-from bp.lowlevel import Sync
-from bpfiles import Budget, LimitReached, activity
-from games import Action, Side, State
-from players import AnyPlayer, Player
+from bp.statements import Sync
+from bpfiles.budget import Budget, LimitReached, activity
+from games.arena import Action, Side, State
+from players.catalogue import AnyPlayer
+from players.player import Player
 from verification.play.engines import MAX_PLAYER_STATES, RUNTIME, moves_for, verify_seat
 from verification.play.figures import Verification
 from verification.play.move_graphs import MoveGraph, RuleMoves, ThreadMoves, move_graph_of

@@ -18,9 +18,11 @@ from dataclasses import dataclass
 from itertools import combinations, permutations, product
 from typing import Any, NamedTuple
 
-from bpfiles import Budget, activity
-from games import SIDES, Action, Arena, Side, Solution, State, other
-from players import AnyPlayer, Player
+from bpfiles.budget import Budget, activity
+from games.arena import SIDES, Action, Arena, Side, State, other
+from games.solution import Solution
+from players.catalogue import AnyPlayer
+from players.player import Player
 from verification.kernel.pairs import likeliest_disagreements, play_out
 from verification.play.engines import fits_the_kernel, moves_for, verify_seat
 from verification.play.figures import BothSeats, interval, probability

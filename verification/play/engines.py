@@ -17,9 +17,14 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeGuard
 
-from bpfiles import Budget, InputError, LimitReached, activity, ask_to_go_on, unknown
-from games import MAX_COMPILED_CELLS, Game, Side, Solution, solve
-from players import AnyPlayer, Player
+from bpfiles.budget import Budget, LimitReached, activity, ask_to_go_on
+from bpfiles.errors import InputError, unknown
+from games.arena import Side
+from games.board.game import MAX_COMPILED_CELLS, Game
+from games.catalogue import solve
+from games.solution import Solution
+from players.catalogue import AnyPlayer
+from players.player import Player
 from verification.kernel.kernel import Kernel
 from verification.kernel.layers import LayerWalk
 from verification.play.figures import FaultlessPaths, Verification, probability

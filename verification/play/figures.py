@@ -11,8 +11,9 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from bpfiles import Displayable, LimitReached
-from players import AnyPlayer
+from bpfiles.budget import LimitReached
+from bpfiles.display import Displayable
+from players.catalogue import AnyPlayer
 from verification.tally import DRAWN, LOST, WON, Ending, Share, Tally
 
 FINISHED = "finished"

@@ -18,24 +18,20 @@ from itertools import groupby
 from typing import Any, Protocol, TypeGuard
 
 from bp import Context, ProgramError, where
-from bp.lowlevel import Sync
-from bpfiles import Budget, InputError, ask_to_go_on
-from games import RESULTS, Action, Side, State
-from players import (
-    AnyPlayer,
-    Connection,
-    OutsidePlayer,
-    Player,
-    decision_list,
-    rule_names,
-    with_rules,
-)
+from bp.statements import Sync
+from bpfiles.budget import Budget, ask_to_go_on
+from bpfiles.errors import InputError
+from games.arena import RESULTS, Action, Side, State
+from players.catalogue import AnyPlayer, rule_names, with_rules
+from players.outside import Connection, OutsidePlayer
+from players.player import Player, decision_list
 from verification.checker.audit.auditor import Auditor
 from verification.checker.graph import Exploration
 from verification.checker.refusal import Refusal
 from verification.checker.search import Search
-from verification.checker.space.state_space import State as Node
-from verification.checker.space.state_space import StateSpace, Step
+from verification.checker.space.state_space import StateSpace
+from verification.checker.space.stepping import State as Node
+from verification.checker.space.stepping import Step
 from verification.checker.violations import Inspections
 from verification.play.oracles import Places
 

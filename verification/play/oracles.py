@@ -15,25 +15,15 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles import ask_to_go_on
-from games import (
-    Arena,
-    Game,
-    Oracle,
-    OutOfSteps,
-    SearchOracle,
-    Side,
-    Solution,
-    State,
-    TooLarge,
-    estimated_positions,
-    is_plain_board,
-    other,
-    solve,
-)
+from bpfiles.budget import ask_to_go_on
+from games.arena import Arena, Oracle, Side, State, TooLarge, other
 from games.board.compiled.bitboards import OPEN
+from games.board.compiled.search import OutOfSteps, SearchOracle
+from games.board.game import Game, estimated_positions
+from games.catalogue import is_plain_board, solve
 from games.graph import CAN_WIN, THREATENED
-from players import AnyPlayer
+from games.solution import Solution
+from players.catalogue import AnyPlayer
 from verification.tally import DRAWN, WORTH, Standings
 
 FIRST_STEPS = 50_000_000

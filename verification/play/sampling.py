@@ -11,9 +11,11 @@ from random import Random
 from typing import NamedTuple
 
 from bp import Run
-from bpfiles import InputError, ask_to_go_on, counted, note_progress
-from games import Action, Side, State
-from players import AnyPlayer, Connection, OutsidePlayer, with_rules
+from bpfiles.budget import ask_to_go_on, note_progress
+from bpfiles.errors import InputError, counted
+from games.arena import Action, Side, State
+from players.catalogue import AnyPlayer, with_rules
+from players.outside import Connection, OutsidePlayer
 from verification.play.engines import RUNTIME
 from verification.play.figures import Verification, interval
 

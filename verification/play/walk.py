@@ -14,8 +14,8 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from bpfiles import Budget
-from games import moves_along
+from bpfiles.budget import Budget
+from games.arena import moves_along
 from verification.play.move_graphs import MoveGraph
 from verification.play.oracles import Places
 from verification.tally import Section, Tally

@@ -63,18 +63,18 @@ def minimum_flow(least: Mapping[Arc, int]) -> dict[Arc, int]:
 
 def cover(graph: RunGraph, bound: int | None) -> Iterator[list[Edge]]:
     """Yield the fewest paths or, if those pass the bound on events, those of a greedy walk."""
-    fewest = _Walker(graph).fewest()
+    fewest = _RunMaker(graph).fewest()
     if bound is None:
         return fewest
     paths = []
     for path in fewest:
         if len(path) > bound + 1:
-            return _Walker(graph).within(bound)
+            return _RunMaker(graph).within(bound)
         paths.append(path)
     return iter(paths)
 
 
-class _Walker:
+class _RunMaker:
     """Makes the paths of one cover, and notes which edges they have taken."""
 
     def __init__(self, graph: RunGraph) -> None:

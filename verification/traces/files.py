@@ -20,8 +20,11 @@ from pathlib import Path
 from typing import Any
 
 from bp import Event, Trace
-from bp.lowlevel import Choice, FrozenMap, plain
-from bpfiles import InputError, quoted, read_json, unknown, write_output
+from bp.trace import Choice
+from bp.values import FrozenMap, plain
+from bpfiles.errors import InputError, quoted, unknown
+from bpfiles.reading import read_json
+from bpfiles.writing import write_output
 from verification.checker.violations import Violation
 
 _DEEPEST = 40

@@ -12,10 +12,11 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from bp import Trace
-from bpfiles import Budget, ask_to_go_on
+from bpfiles.budget import Budget, ask_to_go_on
 from verification.checker.refusal import Refusal
 from verification.checker.space.outcomes import Picked, trace_of
-from verification.checker.space.state_space import NO_EVENT, State, StateSpace, Step
+from verification.checker.space.state_space import StateSpace
+from verification.checker.space.stepping import NO_EVENT, State, Step
 from verification.checker.violations import outcome_of_stop
 from verification.traces.files import event_spelling
 

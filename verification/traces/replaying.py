@@ -13,14 +13,20 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from bp import Event, EventSet, Program, ProgramError, Trace
-from bp.lowlevel import Choice, Choose, Machine, Sync, holds_event, is_true, recipe_of
-from bpfiles import Budget, InputError, LimitReached, quoted
+from bp.machine import Machine
+from bp.parts import holds_event, is_true
+from bp.program import recipe_of
+from bp.statements import Choose, Sync
+from bp.trace import Choice
+from bpfiles.budget import Budget, LimitReached
+from bpfiles.errors import InputError, quoted
 from verification.checker.check import DEFAULT_MAX_STATES, require_program
 from verification.checker.graph import Exploration
 from verification.checker.properties.hangs import CircularWaits
 from verification.checker.refusal import CANNOT_BE_CHECKED, Refusal
 from verification.checker.search import Search
-from verification.checker.space.state_space import NO_EVENT, Goal, State, StateSpace, Step
+from verification.checker.space.state_space import Goal, StateSpace
+from verification.checker.space.stepping import NO_EVENT, State, Step
 from verification.checker.violations import (
     Inspections,
     Violation,

@@ -15,21 +15,15 @@ from random import Random
 from typing import Any
 
 from bp import Context, Program, Trace
-from bpfiles import (
-    Budget,
-    InputError,
-    LimitReached,
-    ask_to_go_on,
-    counted,
-    out_of_time,
-    seconds_left,
-)
+from bpfiles.budget import Budget, LimitReached, ask_to_go_on, out_of_time, seconds_left
+from bpfiles.errors import InputError, counted
 from verification.checker.audit.auditor import PURE_STEPS, THE_AUDIT
 from verification.checker.audit.plain import Cue, Deviation, Speller, View, follow, spelled_choices
 from verification.checker.audit.processes import Executor, Unavailable, clean_executor
 from verification.checker.check import DEFAULT_MAX_STATES, require_program
 from verification.checker.refusal import Refusal
-from verification.checker.space.state_space import NO_EVENT, StateSpace
+from verification.checker.space.state_space import StateSpace
+from verification.checker.space.stepping import NO_EVENT
 from verification.checker.violations import Inspections
 from verification.traces.covering import cover
 from verification.traces.files import parse_trace, trace_json

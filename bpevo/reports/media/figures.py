@@ -21,15 +21,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bpevo.reports.blocks import Plot, StripPlot
-from bpfiles import (
-    InputError,
-    collector_paused,
-    quoted,
-    require_writable,
-    to_csv,
-    write_output,
-    writing,
-)
+from bpfiles.budget import collector_paused
+from bpfiles.errors import InputError, quoted
+from bpfiles.writing import require_writable, to_csv, write_output, writing
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -26,7 +26,7 @@ from bpevo.reports.blocks import (
     printable,
 )
 from bpevo.reports.media import charts
-from bpfiles import InputError
+from bpfiles.errors import InputError
 
 _OPENING = (Title, Verdict, Definitions, Note)
 """A terminal is read from its end and a page from its top, so a page opens with these."""

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles import LimitReached, ask_to_go_on
+from bpfiles.budget import LimitReached, ask_to_go_on
 from games.arena import State, other
 from games.board.compiled.bitboards import (
     FIRST_LINE,

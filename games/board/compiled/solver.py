@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bpfiles import ask_to_go_on, note_progress
+from bpfiles.budget import ask_to_go_on, note_progress
 from games.board.compiled.bitboards import (
     OPEN,
     Board,

@@ -11,8 +11,7 @@ import pytest
 
 import bpevo
 from bpevo.cli import evolving, shell
-from bpfiles import Budget
-from bpfiles.budget import Activity, activities
+from bpfiles.budget import Activity, Budget, activities
 from games import load_game, solve
 from gp.cells.fitness import Evaluator
 from gp.cells.simplify import simplify

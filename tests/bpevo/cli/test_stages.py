@@ -12,7 +12,8 @@ import pytest
 import bpevo
 from bpevo.experiments.stopping import Interrupted, signals_noted
 from bpevo.subjects.subject import NotProven
-from bpfiles import Budget, watchdog
+from bpfiles import watchdog
+from bpfiles.budget import Budget
 
 pytestmark = pytest.mark.usefixtures("no_report")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import bpevo
-from bpfiles import write_output
+from bpfiles.writing import write_output
 
 GAME = "mnk:columns=3,rows=2"
 FRONT = {

@@ -21,8 +21,11 @@ from bpevo.subjects.game_task import GameConfig
 from bpevo.subjects.plant import as_plant
 from bpfiles import InputError
 from games import load_game
-from gp import GameSettings, Plugins, make_problem
-from players import COMPARISONS, Condition, Fact, Player, load_player, move_rule, parse_condition
+from gp.evolution import make_problem
+from gp.plugins import Plugins
+from gp.settings import GameSettings
+from players import Condition, Player, load_player, move_rule, parse_condition
+from players.conditions import COMPARISONS, Fact
 
 SMALL = "connect-four:columns=3,rows=3,connect=3"
 BRIEF = {"game": SMALL, "population": 4, "generations": 1, "stop": {"target": "none"}}

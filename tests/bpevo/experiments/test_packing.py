@@ -7,7 +7,7 @@ import pytest
 
 from bpevo.experiments.packing import pickled
 from bpfiles import InputError
-from gp import Plugins
+from gp.plugins import Plugins
 
 
 def imported(monkeypatch, **sources):

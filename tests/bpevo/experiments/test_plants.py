@@ -13,7 +13,7 @@ import bpevo
 from bpevo.experiments.jobs import Job, PackedJob
 from bpevo.subjects.plant import as_plant
 from bpevo.subjects.plant_task import PlantConfig
-from gp import Plugins
+from gp.plugins import Plugins
 
 BRIEF = {"stop.patience": 20}
 

@@ -8,7 +8,7 @@ import pytest
 import bpevo
 from bpevo import InputError
 from bpevo.reports.verdicts import verdict
-from bpfiles import load_python
+from bpfiles.modules import load_python
 from players import load_player
 
 TINY, OTHER = "mnk:columns=3,rows=2,connect=3", "connect-four:columns=3,rows=3,connect=3"

@@ -10,7 +10,7 @@ from scipy import stats
 from bpevo.experiments.plans import make_plan
 from bpevo.experiments.statistics import compare_quality, each_pair, rank_test
 from bpevo.reports.batches import at_budget
-from bpfiles import Document
+from bpfiles.schema import Document
 
 
 def by_enumeration(first, second):
@@ -62,7 +62,7 @@ def test_holms_correction():
 
 
 def stored_runs(folder, runs, floor=0, **result):
-    """Store runs that are given as a variant, an ending, and rows of candidates, errors, size."""
+    """EntityStore runs that are given as a variant, an ending, and rows of candidates, errors, size."""
     rows = []
     for seed, (variant, ending, history) in enumerate(runs):
         (home := folder / str(seed)).mkdir()

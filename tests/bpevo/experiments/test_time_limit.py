@@ -4,8 +4,8 @@ import pytest
 
 import bpevo
 from bpevo.experiments.running import make_evolution
-from bpfiles import clock
-from gp import Plugins
+from bpfiles.budget import clock
+from gp.plugins import Plugins
 
 pytestmark = pytest.mark.usefixtures("no_report")
 

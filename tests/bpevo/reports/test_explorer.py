@@ -12,8 +12,9 @@ import pytest
 import bpevo
 from bp import Event, Program, ProgramError, choose, named, sync
 from games import O
-from verification import check, check_with_excerpt
+from verification import check
 from verification.excerpts import building, making
+from verification.excerpts.making import check_with_excerpt
 from verification.loading import load_program
 
 SIZES = [(390, 844), (844, 390), (1280, 800), (800, 1280)]

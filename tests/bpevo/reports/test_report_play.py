@@ -10,8 +10,11 @@ import bpevo
 from bpevo.reports import playable, results
 from bpevo.reports.media import html
 from bpevo.subjects.game import VerifiedPlayer
-from games import FIXED_FACTS, load_game
-from players import Condition, Context, Fact, Player, Step, Term, Thread, Tie, load_player
+from games import load_game
+from games.board.facts import FIXED_FACTS
+from players import Condition, Context, Player, Step, Term, Thread, load_player
+from players.conditions import Fact
+from players.player import Tie
 
 BOARDS = [
     "tic-tac-toe",

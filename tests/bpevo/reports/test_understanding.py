@@ -8,8 +8,9 @@ import pytest
 
 import bpevo
 from games import load_game
-from players import Context, Player, Step, Term, Thread, Tie, move_rule
+from players import Context, Player, Step, Term, Thread, move_rule
 from players.conditions import parse_condition
+from players.player import Tie
 
 
 def test_rules_are_recognised_from_behaviour():

@@ -7,7 +7,7 @@ from bp import sync
 from bpevo.reports import verdicts
 from games import MOVES, current_position, load_game
 from players import Player, load_player, move_rule, parse_condition
-from verification import examine_mistake
+from verification.explain.lines import examine_mistake
 
 
 def test_a_chance_never_stands_beside_a_count_of_paths(command):

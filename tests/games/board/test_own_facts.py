@@ -10,7 +10,7 @@ import bpevo
 from bpevo import InputError, with_facts
 from games import load_game, solve
 from players import load_player
-from verification import verify_seat
+from verification.play.engines import verify_seat
 
 BOARD = "mnk:columns=3,rows=2,connect=3"
 

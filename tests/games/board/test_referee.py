@@ -2,8 +2,9 @@ from collections import Counter
 
 import networkx
 
-from games import load_game, referee_of, rules
+from games import load_game, rules
 from games.arena import RESULTS
+from games.catalogue import referee_of
 from verification import check
 
 

@@ -15,7 +15,8 @@ import pytest
 
 import bpevo
 from bpevo import InputError, with_facts
-from games import SearchOracle, load_game, solve
+from games import load_game, solve
+from games.board.compiled.search import SearchOracle
 from games.coded.inspection import contents
 from players import load_player
 

@@ -7,7 +7,7 @@ import pytest
 import bpevo
 from bpevo import InputError, LimitReached
 from bpevo.adapters import PettingZooPolicy, openspiel_bot
-from bpfiles import Budget
+from bpfiles.budget import Budget
 from games import load_game, solve
 from games.coded.spiel import action_names
 from players import Context, Player, Step, Term, Thread

@@ -7,10 +7,11 @@ from random import Random
 import numpy as np
 import pytest
 
-from gp import GameSettings, make_problem
+from gp.evolution import make_problem
 from gp.score import Individual
+from gp.settings import GameSettings
 from players import Context, Player, Step, Term, Thread, load_player
-from verification.kernel import GAINED, LOST
+from verification.kernel.simulator import GAINED, LOST
 
 LEVELS = ["context", "instance", "thread", "step"]
 

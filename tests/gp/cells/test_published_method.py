@@ -7,10 +7,13 @@ import pytest
 
 import bpevo
 from games import load_game
-from gp import GameSettings, Score, make_problem
+from gp import Score
 from gp.cells.fitness import SamplingEvaluator
+from gp.evolution import make_problem
 from gp.score import Individual
-from players import Context, Player, Step, Term, Thread, load_player, validate
+from gp.settings import GameSettings
+from players import Context, Player, Step, Term, Thread, load_player
+from players.validation import validate
 
 GAME = load_game("tic-tac-toe")
 PUBLISHED = {"fitness": {"method": "paper"}, "variation": {"method": "blame", "repair": 0}}

@@ -6,19 +6,24 @@ import pytest
 
 import bp
 from bpevo.subjects.plant_task import PlantConfig
-from bpfiles import Document, InputError, to_yaml
-from gp import Evolution, NoController, PlantSettings, make_problem
+from bpfiles import InputError
+from bpfiles.schema import Document
+from bpfiles.writing import to_yaml
+from gp import NoController
+from gp.evolution import Evolution, make_problem
+from gp.settings import PlantSettings
 from players.controllers import (
     BlockingRule,
     Controller,
     controller_data,
     controller_from,
-    parse_pattern,
-    parse_plant_condition,
     read_controller,
     rule_sentence,
 )
-from verification import Plant, load_plant, verify_controller
+from players.plant_facts import parse_pattern, parse_plant_condition
+from verification import Plant
+from verification.plants.plant import load_plant
+from verification.plants.verifying import verify_controller
 
 PHILOSOPHERS = Path(__file__).parents[3] / "examples" / "philosophers.py"
 

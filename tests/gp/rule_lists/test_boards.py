@@ -13,12 +13,12 @@ from bpevo.experiments import conclusion
 from bpevo.experiments.config_files import find_config, overridden
 from bpevo.subjects.game_task import GameConfig
 from bpfiles import InputError
-from gp import Evolution, make_problem
+from gp.evolution import Evolution, make_problem
 from gp.rule_lists import boards
 from gp.rule_lists.vocabulary import negation
 from gp.score import Criteria
-from verification import each_seat
 from verification.play import decisions, move_graphs
+from verification.play.figures import each_seat
 
 SMALL = "connect-four:columns=4,rows=4"
 GAMES = [

@@ -7,12 +7,13 @@ from random import Random
 import pytest
 
 from games import load_game
-from gp import GameSettings, make_problem
+from gp.evolution import make_problem
 from gp.rule_lists.operators import MUTATIONS
 from gp.rule_lists.vocabulary import number_of
 from gp.score import Individual
+from gp.settings import GameSettings
 from players import Player, move_rule, parse_condition
-from verification.kernel import WHERE
+from verification.kernel.faults import WHERE
 
 pytestmark = pytest.mark.parametrize("kind", ["board", "table"])
 

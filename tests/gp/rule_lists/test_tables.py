@@ -7,11 +7,12 @@ import pytest
 
 import bpevo
 from bpevo.subjects.game_task import GameConfig
-from games import load_game, solution_of
-from gp import make_problem
-from gp.evolution import Evolution
+from games import load_game
+from games.catalogue import solution_of
+from gp.evolution import Evolution, make_problem
 from gp.settings import GameSettings
-from players import MOVE, Condition, Fact, Player, move_rule, parse_condition
+from players import Condition, Player, move_rule, parse_condition
+from players.conditions import MOVE, Fact
 
 
 class Heaps:

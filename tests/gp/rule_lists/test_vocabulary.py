@@ -9,7 +9,8 @@ import pytest
 import bpevo
 from bpfiles import InputError
 from games import load_game
-from gp import GameSettings, make_problem
+from gp.evolution import make_problem
+from gp.settings import GameSettings
 from players import parse_condition
 
 pytestmark = pytest.mark.usefixtures("no_report")

@@ -102,7 +102,9 @@ def test_the_verdict_is_that_of_bppys_verifier(forbidden):
     if result:
         assert result.states <= 6  # The first state lacks the locals that pytest adds.
     else:
-        with pytest.raises(ProgramError, match=r"test_programs.py:\d+: b-thread counter\(8\) failed"):
+        with pytest.raises(
+            ProgramError, match=r"test_programs.py:\d+: b-thread counter\(8\) failed"
+        ):
             program.replay(result.violation.trace)
 
 

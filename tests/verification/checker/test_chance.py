@@ -12,7 +12,8 @@ import pytest
 
 import bpevo
 from bp import Event, Program, sync
-from bpfiles import Budget, LimitReached
+from bpfiles import LimitReached
+from bpfiles.budget import Budget
 from verification import check, runs_of
 from verification.checker.graph import Exploration
 from verification.checker.search import Search

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from bp import Event, Program, current_context, sync, where
-from bpfiles import Budget
+from bpfiles.budget import Budget
 from verification import check
 from verification.checker.audit.auditor import Auditor
 from verification.checker.graph import Exploration

@@ -3,7 +3,8 @@
 import pytest
 
 from bp import ALL_EVENTS, Event, Program, choose, start, sync, where
-from verification import check, check_with_excerpt, replay_trace, save_trace
+from verification import check, replay_trace, save_trace
+from verification.excerpts.making import check_with_excerpt
 
 SEND, DELIVER, LOSE, REPLY, BOOT = map(Event, ["send", "deliver", "lose", "reply", "boot"])
 

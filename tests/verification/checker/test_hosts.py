@@ -20,7 +20,7 @@ import psutil
 import pytest
 
 from bp import Constant, Event, Program, sync
-from bp.lowlevel import recipe_of
+from bp.program import recipe_of
 from verification import check
 from verification.checker.audit import processes
 from verification.checker.purity.monitor import Monitor

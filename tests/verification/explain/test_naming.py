@@ -3,7 +3,7 @@ import pytest
 from games import Move, load_game
 from players import Player, load_player, move_rule
 from players.conditions import parse_condition
-from verification import with_telling_names
+from verification.explain.naming import with_telling_names
 from verification.explain.profiles import purpose, traits
 
 

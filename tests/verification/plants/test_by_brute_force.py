@@ -8,8 +8,10 @@ import pytest
 
 from bp import Event, Program, ProgramError, choose, in_context, named, sync
 from bpfiles import LimitReached
-from players.controllers import BlockingRule, Controller, parse_pattern, parse_plant_condition
-from verification import Plant, verify_controller
+from players.controllers import BlockingRule, Controller
+from players.plant_facts import parse_pattern, parse_plant_condition
+from verification import Plant
+from verification.plants.verifying import verify_controller
 
 NAMES, CONTROLLABLE = "abuv", "ab"
 FAIL, DONE = "fail", "done"

@@ -2,10 +2,12 @@
 
 import runpy
 
-from bp.lowlevel import Scene, recipe_of
+from bp.foresight import Scene
+from bp.program import recipe_of
 from gp.controllers.facts import Memories, context_columns, groups_of
 from players.plant_facts import Situation
-from verification import Plant, load_plant
+from verification import Plant
+from verification.plants.plant import load_plant
 
 
 def compared_kinds(plant):

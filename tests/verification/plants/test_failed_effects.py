@@ -7,16 +7,14 @@ import pytest
 
 import bpevo
 from bp import Event, Program, ProgramError, in_context, named, sync
-from gp import Evolution, PlantSettings, make_problem
 from gp.controllers.table import DecisionTable
-from players import export_controller
-from players.controllers import (
-    BlockingRule,
-    Controller,
-    parse_pattern,
-    parse_plant_condition,
-)
-from verification import Plant, verify_controller
+from gp.evolution import Evolution, make_problem
+from gp.settings import PlantSettings
+from players.controllers import BlockingRule, Controller
+from players.export import export_controller
+from players.plant_facts import parse_pattern, parse_plant_condition
+from verification import Plant
+from verification.plants.verifying import verify_controller
 
 PUSH = Event("push")
 

@@ -7,9 +7,11 @@ import pytest
 
 from bp import Event, Program, choose, in_context, named, start, sync, where
 from bpfiles import InputError, LimitReached
-from players.controllers import BlockingRule, Controller, parse_pattern, parse_plant_condition
-from verification import Plant, check, verify_controller
+from players.controllers import BlockingRule, Controller
+from players.plant_facts import parse_pattern, parse_plant_condition
+from verification import Plant, check
 from verification.bppy.programs import from_bppy
+from verification.plants.verifying import verify_controller
 
 TURN, IDLE, BAD, SPARE = map(Event, ("turn", "idle", "bad", "spare"))
 CONTROLLABLE = named("turn", "bad", "spare")

@@ -8,9 +8,10 @@ import pytest
 import bpevo
 from bp import Event, Program, named, sync
 from bpevo.subjects.plant_task import PlantConfig
-from bpfiles import Budget
+from bpfiles.budget import Budget
 from players.controllers import Controller
-from verification import Plant, verify_controller
+from verification import Plant
+from verification.plants.verifying import verify_controller
 
 
 def of(*threads):

@@ -7,22 +7,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bpevo
-from bpfiles import Budget
-from games import FIXED_FACTS, load_game, solve
-from players import (
-    COMPARISONS,
-    Condition,
-    Context,
-    Fact,
-    Player,
-    Step,
-    Term,
-    Thread,
-    Tie,
-    load_player,
-    move_rule,
-)
-from players.conditions import parse_condition
+from bpfiles.budget import Budget
+from games import load_game, solve
+from games.board.facts import FIXED_FACTS
+from players import Condition, Context, Player, Step, Term, Thread, load_player, move_rule
+from players.conditions import COMPARISONS, Fact, parse_condition
+from players.player import Tie
 from verification.kernel.kernel import Kernel
 from verification.kernel.layers import LayerWalk
 from verification.play.engines import kernel_for

@@ -7,7 +7,8 @@ from itertools import permutations
 
 import pytest
 
-from games import SIDES, load_game, solve
+from games import load_game, solve
+from games.arena import SIDES
 from players import load_player
 from verification.play.duels import compiled_differences, compiled_duel, duel, find_differences
 from verification.play.move_graphs import move_graph_of

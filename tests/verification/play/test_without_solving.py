@@ -8,10 +8,12 @@ import pytest
 
 import bpevo
 from bpevo.reports import diagrams, verdicts
-from games import SearchOracle, load_game, solve
-from players import Player, Tie, move_rule, write_player
+from games import load_game, solve
+from games.board.compiled.search import SearchOracle
+from players import Player, move_rule, write_player
 from players.conditions import parse_condition
-from verification import examine_mistake
+from players.player import Tie
+from verification.explain.lines import examine_mistake
 from verification.play import oracles
 
 LEFTMOST = (Tie(False, "column"), Tie(False, "row"))

@@ -10,7 +10,8 @@ from random import Random
 import pytest
 
 from bp import Event, Program, ProgramError, choose, start, sync, where
-from bp.lowlevel import Machine, recipe_of
+from bp.machine import Machine
+from bp.program import recipe_of
 from bpfiles import InputError, LimitReached
 from verification import Unbounded, replay_trace, runs_of
 

@@ -19,7 +19,8 @@ from random import Random
 from typing import Any
 
 from bp import Context, Program, Trace
-from bpfiles import counted, out_of_time, seconds_left
+from bpfiles.budget import out_of_time, seconds_left
+from bpfiles.errors import counted
 from verification.checker.audit.plain import (
     Cue,
     Deviation,
@@ -42,7 +43,7 @@ from verification.checker.audit.processes import (
 from verification.checker.graph import START, Exploration
 from verification.checker.purity.monitor import Monitor
 from verification.checker.refusal import Refusal
-from verification.checker.space.state_space import NO_EVENT, Step
+from verification.checker.space.stepping import NO_EVENT, Step
 from verification.checker.violations import Inspections, Violation
 
 _EdgeId = tuple[int, int]

@@ -11,7 +11,10 @@ from random import Random
 from typing import Any, NamedTuple
 
 from bp import Context, Event, Program, ProgramError, Trace
-from bp.lowlevel import Choice, Choose, Machine, Sync, recipe_of
+from bp.machine import Machine
+from bp.program import recipe_of
+from bp.statements import Choose, Sync
+from bp.trace import Choice
 from verification.checker.identity.kinds import EXACT, is_flat_bid, spell
 from verification.checker.purity.calls import Calls
 from verification.checker.refusal import Refusal

@@ -28,7 +28,8 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import cloudpickle
 
 from bp import Event, Program
-from bpfiles import Budget, neighbours
+from bpfiles import neighbours
+from bpfiles.budget import Budget
 from verification.checker.audit.forking import (
     Channel,
     fork,

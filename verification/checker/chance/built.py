@@ -17,7 +17,7 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
-from bp.lowlevel import Origin
+from bp.recipe import Origin
 from verification.checker.chance.building import Building, File
 from verification.checker.chance.order_uses import (
     IGNORING_ORDER,

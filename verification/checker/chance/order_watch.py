@@ -22,7 +22,7 @@ from collections.abc import Callable, Iterable
 from types import CodeType, FrameType
 from typing import Any, NamedTuple, TypeVar
 
-from bp.lowlevel import PLAIN_TYPES
+from bp.values import PLAIN_TYPES
 from verification.checker.chance.order_uses import OrderUses
 from verification.checker.chance.sources import Comprehension, Source, source_of
 from verification.checker.identity.bytecode import for_each_code

@@ -32,7 +32,7 @@ import zoneinfo
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from bp.lowlevel import FrozenMap
+from bp.values import FrozenMap
 from verification.checker.identity import structs
 from verification.checker.identity.frames import generator_shape
 from verification.checker.identity.kinds import (

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from bp import Entity, Event
-from bp.lowlevel import PLAIN_TYPES
+from bp.values import PLAIN_TYPES
 
 Chain = tuple[str, ...]
 """A dotted name that starts at a global or an imported module, such as `("os", "path")`."""

@@ -17,7 +17,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from bp import Entity, Event
-from bp.lowlevel import PLAIN_TYPES, Sync
+from bp.statements import Sync
+from bp.values import PLAIN_TYPES
 from verification.checker.identity import frames, sets, structs
 from verification.checker.identity import structs as iterators
 from verification.checker.identity.anatomy import dissect

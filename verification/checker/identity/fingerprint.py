@@ -15,7 +15,8 @@ from types import CellType, CodeType, GeneratorType
 from typing import Any, NamedTuple
 
 from bp import Entity, Event
-from bp.lowlevel import PLAIN_TYPES, Sync
+from bp.statements import Sync
+from bp.values import PLAIN_TYPES
 from verification.checker.identity.anatomy import dissect, float_bits
 from verification.checker.identity.bytecode import Names, stores_anything
 from verification.checker.identity.kinds import (

@@ -28,7 +28,8 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from bp import Constant, Context, Entity, Event, EventSet
-from bp.lowlevel import PLAIN_TYPES, Sync
+from bp.statements import Sync
+from bp.values import PLAIN_TYPES
 from verification.checker.identity.libraries import Trust, is_cython, is_native, trust_in
 
 EXACT = frozenset({type(None), str, int})

@@ -6,7 +6,8 @@ import types
 from collections.abc import Mapping
 from typing import Any
 
-from bp.lowlevel import PLAIN_TYPES, Origin
+from bp.recipe import Origin
+from bp.values import PLAIN_TYPES
 from verification.checker.identity.anatomy import dissect
 from verification.checker.identity.bytecode import READING_FRAMES, UNRESOLVED, Names, resolve
 from verification.checker.identity.kinds import Opaque, is_fixed, is_named

@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterator
 from bp import Event, ProgramError
 from verification.checker.graph import START, Exploration
 from verification.checker.space.contexts import LazyTable
-from verification.checker.space.state_space import State, StateSpace
+from verification.checker.space.state_space import StateSpace
+from verification.checker.space.stepping import State
 from verification.checker.space.threads import is_waiting
 from verification.checker.violations import Violation, hang
 

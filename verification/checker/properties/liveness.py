@@ -24,7 +24,7 @@ from scipy.sparse.csgraph import connected_components
 from bp import Event
 from verification.checker.graph import Exploration
 from verification.checker.properties.reachability import components, sources_of
-from verification.checker.space.state_space import NO_EVENT, Step
+from verification.checker.space.stepping import NO_EVENT, Step
 from verification.checker.space.threads import is_waiting
 from verification.checker.violations import UNDER_FAIRNESS, Inspections, Violation
 

@@ -19,7 +19,8 @@ from bp import ProgramError
 from verification.checker.graph import START, Exploration
 from verification.checker.properties.reachability import can_reach, components
 from verification.checker.space.outcomes import Rows, chance_of, chances_of_ends
-from verification.checker.space.state_space import NO_EVENT, Goal, Step
+from verification.checker.space.state_space import Goal
+from verification.checker.space.stepping import NO_EVENT, Step
 
 _TOLERANCE = 1e-11
 _ROUNDS = 8

@@ -16,7 +16,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from bp import ProgramError
 from verification.checker.graph import START, Exploration
-from verification.checker.space.state_space import NO_EVENT, Goal
+from verification.checker.space.state_space import Goal
+from verification.checker.space.stepping import NO_EVENT
 from verification.checker.violations import Violation, failure
 
 

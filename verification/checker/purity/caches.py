@@ -13,7 +13,7 @@ import inspect
 from collections.abc import Iterator
 from typing import Any
 
-from bp.lowlevel import PLAIN_TYPES
+from bp.values import PLAIN_TYPES
 from verification.checker.identity.fingerprint import Surroundings, fingerprint
 from verification.checker.identity.kinds import Opaque, hashes_by_address, is_fixed, is_named
 from verification.checker.identity.libraries import is_local

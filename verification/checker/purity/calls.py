@@ -27,7 +27,8 @@ from types import CodeType, FrameType
 from typing import Any, TypeVar
 
 from bp import ProgramError
-from bp.lowlevel import Unsupported, raised_at
+from bp.errors import Unsupported
+from bp.locations import raised_at
 from verification.checker.identity.bytecode import resolve, uses_in
 from verification.checker.identity.libraries import (
     OURS,

@@ -14,7 +14,8 @@ from types import FrameType
 from typing import Any, TypeVar
 
 from bp import Constant, Context
-from bp.lowlevel import Recipe, origin_of, source_name
+from bp.recipe import Recipe, origin_of
+from bp.threads import source_name
 from verification.checker.chance.built import built_by_chance
 from verification.checker.chance.order_watch import OrderWatch
 from verification.checker.chance.sources import missing_assert

@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from bp.lowlevel import PLAIN_TYPES
+from bp.values import PLAIN_TYPES
 from verification.checker.identity.libraries import is_installed
 from verification.checker.refusal import Unrepeatable
 

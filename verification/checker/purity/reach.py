@@ -17,7 +17,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from bp.lowlevel import PLAIN_TYPES
+from bp.values import PLAIN_TYPES
 from bpfiles.neighbours import as_written
 from verification.checker.identity.anatomy import dissect
 from verification.checker.identity.bytecode import names_in

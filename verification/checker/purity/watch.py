@@ -15,7 +15,7 @@ from itertools import chain
 from operator import call, is_
 from typing import Any
 
-from bp.lowlevel import PLAIN_TYPES
+from bp.values import PLAIN_TYPES
 from verification.checker.identity.anatomy import dissect
 from verification.checker.identity.kinds import Opaque, Shape, is_plain_instance
 from verification.checker.identity.libraries import Trust

@@ -14,17 +14,10 @@ from functools import partial
 from typing import Any, Generic, TypeVar
 
 from bp import Entity, Event
-from bp.lowlevel import (
-    BrokenInvariant,
-    EntityId,
-    Match,
-    Recipe,
-    apply_effects,
-    ask,
-    is_true,
-    overlaid_ids,
-    unknown_query,
-)
+from bp.context import EntityId, overlaid_ids
+from bp.parts import BrokenInvariant, apply_effects, ask, is_true, unknown_query
+from bp.recipe import Recipe
+from bp.store import Match
 from verification.checker.identity.fingerprint import Aliases, fingerprint
 from verification.checker.identity.kinds import EXACT, Opaque, has_attributes
 from verification.checker.purity.monitor import Monitor

@@ -14,7 +14,9 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from bp import Event, ProgramError, Trace
-from bp.lowlevel import Choice, Choose, Start, free_name, source_name
+from bp.statements import Choose, Start
+from bp.threads import free_name, source_name
+from bp.trace import Choice
 from verification.checker.refusal import Unrepeatable
 from verification.checker.space.contexts import Snapshot
 from verification.checker.space.runner import GO, Input

@@ -8,19 +8,10 @@ from types import CellType, FunctionType
 from typing import Any
 
 from bp import Behaviour, ProgramError
-from bp.lowlevel import (
-    Choose,
-    Start,
-    Store,
-    Sync,
-    abandon,
-    active_store,
-    bad_yield,
-    blame,
-    clean_up,
-    instantiate,
-    source_name,
-)
+from bp.context import EntityStore, active_store
+from bp.errors import blame
+from bp.statements import Choose, Start, Sync
+from bp.threads import abandon, bad_yield, clean_up, instantiate, source_name
 from verification.checker.identity import frames
 from verification.checker.identity.bytecode import Pause, pauses_in
 from verification.checker.identity.copying import Copier, Uncopyable
@@ -76,7 +67,7 @@ class Runner:
         """The b-thread's generator, once it has begun."""
         return self._generator
 
-    def feed(self, given: Input, store: Store) -> None:
+    def feed(self, given: Input, store: EntityStore) -> None:
         """Run to the next `yield`. Raises `ProgramError` if the b-thread fails."""
         token, self._found, self._frame = active_store.set(store), None, None
         try:
@@ -144,7 +135,7 @@ class Runner:
         bid = self.statement
         return (bid.request, bid.priority, bid.hot) if type(bid) is Sync else (type(bid),)
 
-    def discard(self, store: Store | None) -> None:
+    def discard(self, store: EntityStore | None) -> None:
         """End the generator now, rather than whenever the garbage collector gets to it."""
         if self._generator is not None:
             token = active_store.set(store)

@@ -13,7 +13,9 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 
 from bp import Event, ProgramError
-from bp.lowlevel import Recipe, Scene, source_name
+from bp.foresight import Scene
+from bp.recipe import Recipe
+from bp.threads import source_name
 from verification.checker.purity.monitor import Monitor
 from verification.checker.refusal import Refusal, Unrepeatable, differs_on_replay
 from verification.checker.space.contexts import (

@@ -12,7 +12,9 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from bp import Event, EventSet, Program, ProgramError, Trace
-from bp.lowlevel import Property, Sync, holds_event, is_true, recipe_of
+from bp.parts import Property, holds_event, is_true
+from bp.program import recipe_of
+from bp.statements import Sync
 from verification.checker.purity.monitor import Monitor
 from verification.checker.refusal import Refusal
 from verification.checker.space.contexts import Contexts, LazyTable, Numbering, Snapshot

@@ -12,7 +12,10 @@ from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 from bp import Event, ProgramError
-from bp.lowlevel import BrokenInvariant, Recipe, Sync, holds_event, id_order
+from bp.context import id_order
+from bp.parts import BrokenInvariant, holds_event
+from bp.recipe import Recipe
+from bp.statements import Sync
 from verification.checker.purity.monitor import Monitor
 from verification.checker.space.contexts import Contexts, LazyTable, Snapshot
 from verification.checker.space.outcomes import Outcome, Picked, combine, settle, start_children

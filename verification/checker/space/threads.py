@@ -13,7 +13,9 @@ from types import GeneratorType
 from typing import Any, TypeAlias
 
 from bp import Event, ProgramError
-from bp.lowlevel import Choose, Start, Sync, call_with, holds_event, source_name
+from bp.parts import call_with, holds_event
+from bp.statements import Choose, Start, Sync
+from bp.threads import source_name
 from verification.checker.identity.fingerprint import (
     Aliases,
     Surroundings,

@@ -1,25 +1,134 @@
-"""Writing results without losing a file that the user wrote or edited.
+"""Writing files that are never half there, and never cost a file that the user wrote or edited.
 
-A record holds the checksums of what was written, and only a file that matches it is ever replaced
-or removed. A record that is missing or damaged therefore costs a spare copy, and never a file.
+A file is written as a draft, which then replaces the old one in one step. `Outputs` keeps a record
+of the checksums of what was written, and only a file that matches it is ever replaced or removed.
+A record that is missing or damaged therefore costs a spare copy, and never a file. `to_yaml`,
+`to_csv` and `json_text` give plain data as the text of such files.
 """
 
 from __future__ import annotations
 
 import contextlib
+import csv
 import hashlib
+import io
 import itertools
+import json
 import logging
 import os
+import re
 import tempfile
-from collections.abc import Container
+from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import platformdirs
+import yaml
 
-from bpfiles.errors import InputError
+from bpfiles.errors import InputError, system_cause
 from bpfiles.reading import read_json
-from bpfiles.storage import write_file, write_json, writing
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    """Replace a file in one step: a crash or a full disk leaves the old one as it was."""
+    draft = path.parent / f".{path.name}.{os.getpid()}.part"
+    try:
+        with writing(path):
+            with draft.open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(draft, path)
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def is_draft(name: str, files: Container[str]) -> bool:
+    """Return whether a name is one that `write_file` leaves, if killed, for a file of `files`."""
+    match = re.fullmatch(r"\.(.+)\.\d+\.part", name)
+    return match is not None and match[1] in files
+
+
+def write_new_file(path: Path, content: str) -> None:
+    """Like `write_file`, for a file that the user may go on to edit: it never replaces one."""
+    require_new(path)
+    write_file(path, content)
+
+
+def require_new(path: Path) -> None:
+    """Refuse a name that is taken."""
+    if os.path.lexists(path):
+        raise InputError(f"{path}: exists already; choose another name")
+
+
+def write_json(path: Path, data: object) -> None:
+    """Replace a file with `data` as indented JSON."""
+    write_file(path, json_text(data))
+
+
+def json_text(data: object) -> str:
+    """Return `data` as the text of a JSON file."""
+    return json.dumps(data, indent=2, allow_nan=False) + "\n"
+
+
+@contextlib.contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn the system's refusal to write `path` into an `InputError`."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written: {system_cause(error)}") from None
+
+
+class Inline(dict[str, Any]):
+    """A mapping that is written on one line."""
+
+
+class _Dumper(yaml.SafeDumper):
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
+        super().increase_indent(flow, False)
+
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+
+def _text(dumper: _Dumper, text: str) -> yaml.Node:
+    # Only double quotes can escape the characters that a reader would refuse or fold.
+    return dumper.represent_scalar(
+        "tag:yaml.org,2002:str", text, None if text.isprintable() else '"'
+    )
+
+
+_Dumper.add_representer(str, _text)
+_Dumper.add_representer(
+    tuple, lambda dumper, items: dumper.represent_sequence("tag:yaml.org,2002:seq", items, True)
+)
+_Dumper.add_representer(
+    Inline, lambda dumper, items: dumper.represent_mapping("tag:yaml.org,2002:map", items, True)
+)
+
+
+def to_yaml(data: Any) -> str:
+    """Write `data` in its own order: tuples and `Inline` on one line, lists one item a line."""
+    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
+
+
+def to_csv(rows: Sequence[Mapping[str, Any]]) -> str:
+    """Write rows under the first one's keys. Text that a spreadsheet would run gets a `'`."""
+    buffer = io.StringIO()
+    writer = csv.writer(buffer)
+    writer.writerow(rows[0])
+    for row in rows:
+        writer.writerow(
+            [f"'{value}" if _looks_like_formula(value) else value for value in row.values()]
+        )
+    return buffer.getvalue()
+
+
+def _looks_like_formula(value: Any) -> bool:
+    return isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+
 
 RECORD = ".written.json"
 _FORMAT = 1
