@@ -1,8 +1,9 @@
 """The modules beside a loaded file, which its imports find first, as under `python FILE`.
 
-Where a neighbour's name is taken by a library, the user's imports of it are compiled to a private
-name, so that the library stays as it is for everyone else. Only bpevo's own packages cannot be
-hidden in this way, and a notice says so.
+The folder comes last in `sys.path`, so a user's `queue.py` never takes the place of the one that
+bpevo imports. Where a neighbour's name is taken, the user's code is compiled to import it under a
+private one. That name spells out the folder, so it means the same in any process. Only bpevo's own
+packages cannot be hidden in this way, and a notice says so.
 """
 
 from __future__ import annotations
