@@ -1,0 +1,242 @@
+"""The breaks of the verdicts: on programs, on players, on controllers and on runs."""
+
+from breaking import Breaks
+
+BREAKS = Breaks()
+add = BREAKS.add
+
+# fmt: off
+CHECKER = "verification/checker/test_checker.py"
+QUESTIONS = "verification/checker/test_questions.py"
+AUDIT, VERDICTS = "verification/checker/test_audit.py", "verification/play/test_verdicts.py"
+IN = "verification.checker."
+add("checker", IN + "search:Search._fail", f"{CHECKER} an_assertion an_exception invariants", {
+    "misses an assertion": "if isinstance(error.__cause__, AssertionError): return",
+    "misses an exception": "if not isinstance(error.__cause__, AssertionError | None): return",
+    "misses an invariant": "if type(error).__name__ == 'BrokenInvariant': return"})
+add("checker", IN + "violations:inspect_end", f"{CHECKER} deadlocks hot_termination", {
+    "misses a deadlock": ("stuck and inspections.deadlocks", "False"),
+    "takes any end for a deadlock": ("stuck and inspections", "inspections"),
+    "misses a hot termination": ("hot and inspections.liveness", "False")})
+add("checker", IN + "properties.liveness:hot_cycles", f"{CHECKER} a_hot_cycle taking_turns", {
+    "misses a hot cycle": "return",
+    "ignores hot_program": ("inspections.hot_program", "False")})
+add("checker", IN + "check:_violations", f"{CHECKER} invariants limits_never", {
+    "misses an unreachable goal": ("goal.name not in search.witnesses", "False")})
+add("checker", IN + "check:_violations", f"{VERDICTS} a_search_that_is_cut", {
+    "judges goals on half a search": ("not is_whole", "False")})
+add("checker", IN + "check:judge", f"{CHECKER} limits_never", {
+    "incomplete holds": ("not found and (not cut_short)", "not found")})
+add("checker", IN + "check:CheckResult.__bool__", f"{CHECKER} limits_never", {
+    "incomplete is true": "return self.verdict != 'violated'"})
+add("checker", IN + "check:_checked", f"{AUDIT} a_bid_that_differs", {
+    "a refusal holds": ("'incomplete', *size", "'holds', *size")})
+add("fairness", IN + "properties.liveness:hot_cycles", f"{QUESTIONS} each_fairness", {
+    "ignored": ("loops and inspections.fairness", "False"),
+    "strong is weak": ("inspections.fairness == 'strong'", "False"),
+    "weak is strong": ("inspections.fairness == 'strong'", "True")})
+add("fairness", IN + "properties.liveness:FairLoops.first", f"{QUESTIONS} each_fairness", {
+    "no loop is fair": "return None"})
+add("always_possible", IN + "properties.reachability:find_no_return",
+    f"{QUESTIONS} the_point a_state_that", {
+    "always holds": "return None",
+    "once is enough": ("possible.all()", "possible.any()"),
+    "no state meets it": ("goal.is_met_in(state)", "False")})
+add("audit", IN + "audit.auditor:Auditor._try_out", f"{AUDIT} a_wrong_merge", {
+    "of a program, no-op": "return"})
+add("audit", IN + "audit.auditor:Auditor.audit", f"{AUDIT} a_wrong_proof", {
+    "of a player, no-op": "return []"})
+add("audit", IN + "audit.auditor:Auditor.confirm", f"{VERDICTS} a_violation_that", {
+    "confirms any violation": "return"})
+add("audit", IN + "audit.auditor:Auditor.hunt", f"{AUDIT} a_wrong_merge", {
+    "hunts for no violation": "return None"})
+
+HANGS, IN_HANGS = "verification/checker/test_hangs.py", IN + "properties.hangs:"
+add("hang", IN + "check:check", HANGS, {
+    "never looked for": ("hangs=deadlocks", "hangs=False"),
+    "looked for against the user's wish": ("hangs=deadlocks", "hangs=True")})
+add("hang", IN_HANGS + "UnfinishedRuns.suspect", HANGS, {
+    "misses a stop at which no b-thread has ended": "return"})
+add("hang", IN_HANGS + "UnfinishedRuns._advance", HANGS, {
+    "by a path on which a b-thread ends": ("threads <= self._threads(target)", "True")})
+add("hang", IN_HANGS + "circular_hangs", HANGS, {
+    "misses a circular wait": "return",
+    "a circular wait before any event": ("seen.parents[number] != START", "True")})
+add("hang", IN_HANGS + "CircularWaits.knot", HANGS, {
+    "any two waiters are a circle": ("if not free:", "if True:"),
+    "an onlooker is part of the circle": ("return knot", "return set(left)")})
+add("hang", IN_HANGS + "CircularWaits._waits_for", HANGS, {
+    "misses a wait for a predicate": "return False"})
+STUCK_PLANT = "verification/plants/test_verdicts.py a_hang"
+add("hang", "verification.plants.verifying:_Findings.completed", STUCK_PLANT, {
+    "is safe in a plant": ("(result.violation, self._hang)", "(result.violation,)")})
+
+ORDERS, WATCH = "verification/checker/test_chance.py", IN + "chance.order_watch:OrderWatch."
+SEEN, UNSEEN = f"{ORDERS} a_line_that", f"{ORDERS} what_no_order"
+add("set order", IN + "purity.monitor:Monitor.require_no_chance", f"{ORDERS} an_order_is", {
+    "holds all the same": "return"})
+add("set order", IN + "purity.monitor:Monitor.left_to_chance", SEEN, {
+    "unseen in a step": ("self._orders.finding", "None"),
+    "unseen while the program is built": "return self._orders.finding"})
+add("set order", WATCH + "_look", SEEN, {
+    "unseen in a loop": ("ORDER if self._varies(values[0]) else None", "None"),
+    "unseen in a text": ("ORDER if self._holds_varying(values[:1]) else None", "None")})
+add("set order", WATCH + "_problem_of_call", SEEN, {
+    "unseen in a call": ("self._is_walked(function, given)", "False"),
+    "unseen in a hash": ("has_fixed_hash(hashed[0])", "True"),
+    "unseen in a tie": ("has_tie(function, arguments[0], keywords.get('key'))", "False")})
+add("set order", WATCH + "_is_excused", f"{SEEN} what_no_order", {
+    "any use is excused": "return True",
+    "no use is excused": "return False"})
+add("set order", IN + "identity.sets:has_fixed_hash", UNSEEN, {
+    "numbers have none": "return False"})
+add("set order", IN + "check:_with_probabilities", f"{ORDERS} a_goal_that", {
+    "probabilities all the same": ("monitor.left_to_chance()", "None")})
+
+PLAY, PLAYERS = "verification.play.", f"{VERDICTS} a_players finding_no_fault"
+add("player", PLAY + "figures:Verification.with_tally", PLAYERS, {
+    "optimal, always": ("optimal_paths == paths", "True"),
+    "optimal, never": ("optimal_paths == paths", "False"),
+    "never_loses, despite losses": ("losses == 0 and stalls == 0", "stalls == 0"),
+    "never_loses, despite stalls": ("losses == 0 and stalls == 0", "losses == 0"),
+    "secures, whatever the value": ("worst == tally.value", "worst != LOST"),
+    "secures, despite stalls": ("tally.value and stalls == 0", "tally.value"),
+    "always_wins, despite draws": ("wins == paths", "wins + draws == paths"),
+    "always_wins, despite stalls": ("wins == paths", "wins + stalls == paths")})
+add("player", PLAY + "figures:Verification._proven", PLAYERS, {
+    "proven without every tie": ("self.basis == 'exhaustive'", "True")})
+for verdict in ("optimal", "never_loses", "secures", "always_wins"):
+    add("player", f"{PLAY}figures:BothSeats.{verdict}", f"{VERDICTS} both_seats", {
+        f"{verdict} in either seat": ("_all(", "any(")})
+add("player", PLAY + "figures:_all", f"{VERDICTS} both_seats", {
+    "an open seat is proven": "return False not in answers"})
+add("player", "gp.cells.fitness:Evaluator._combined", f"{VERDICTS} a_score", {
+    "a score is optimal in one seat": ("optimal and second.optimal", "optimal")})
+
+TALLY, COUNTED = "verification.tally:", "verification/play/test_tally.py"
+UNSOLVED = "verification/play/test_without_solving.py"
+add("tally", TALLY + "_ending", COUNTED, {
+    "a loss is a win": ("Ending.DRAW.value - result", "Ending.DRAW.value - abs(result)"),
+    "a stall is a draw": ("Ending.STALL.value", "Ending.DRAW.value")})
+add("tally", TALLY + "_is_right", COUNTED, {
+    "every move is optimal": "return True",
+    "a move that does not lose is optimal": ("== standings.value[state]", "!= LOST"),
+    "the opponent's mistakes count": ("not standings.o_moves[state]", "False")})
+add("tally", TALLY + "_is_right", "verification/play/test_faultless.py the_counts", {
+    "a missed win is faultless": ("standings.result[target] == WON", "True")})
+add("tally", TALLY + "_stops_x", COUNTED, {"every move blocks": "return True"})
+add("tally", TALLY + "_spread_paths", COUNTED, {
+    "a path is optimal after a mistake": ("2 if is_right else 1", "2"),
+    "counts overflow": ("return not overflow", "return True")})
+add("tally", TALLY + "_spread_chances", COUNTED, {
+    "ties share no chance": ("chances[state, _ALL] / ties", "chances[state, _ALL]"),
+    "the last mistake is shown": ("elif erring == _NONE", "else"),
+    "a stall is no mistake": ("not ties and erring == _NONE", "False"),
+    "any move takes a win": ("standings.result[target] == WON", "1")})
+add("tally", TALLY + "Tally.add", COUNTED, {
+    "a later section's mistake is shown": ("self._mistake is None and ", "")})
+add("tally", TALLY + "Tally.paths", COUNTED, {"every path is optimal": "only_right = False"})
+add("tally", TALLY + "Tally.chance", COUNTED, {"every game is optimal": "only_right = False"})
+add("tally", TALLY + "Tally.defeat", f"{UNSOLVED} a_defeat a_walk_that", {
+    "shows no defeat": "return None"})
+add("tally", TALLY + "Standings.in_solution", COUNTED, {
+    "the value is the opener's": ("(-value,", "(value,")})
+
+CHOICE = "verification/play/test_choice_of_engine.py"
+add("engine", PLAY + "engines:engine_for", CHOICE, {
+    "never the kernel": ("if fits_the_kernel(player):", "if False:"),
+    "never the rules": ("is_decision_list(player)", "False"),
+    "the rules for any player": ("is_decision_list(player)", "True"),
+    "not the one asked for": "asked = None",
+    "any name will do": ("asked not in ENGINES", "False"),
+    "the kernel for whoever asks": ("asked == KERNEL and", "False and")})
+add("engine", PLAY + "engines:fits_the_kernel", CHOICE, {
+    "the kernel on any board": (" and game.fits_a_bitboard", ""),
+    "the kernel for a user's facts": ("game.own_fact_names and", "False and")})
+add("engine", PLAY + "engines:moves_for", CHOICE, {
+    "the runtime runs no b-threads": ("(engine or engine_for(player)) == RULES", "True")})
+add("engine", PLAY + "engines:verify_seat", "verification/play/test_engines.py an_unfinished", {
+    "half a walk is a verdict": ("labels.stopped_by(limit,", "labels.with_tally(tally) or (")})
+
+CONFIRMED = "verification/play/test_confirmation.py"
+add("confirmation", PLAY + "confirmation:confirm", CONFIRMED, {
+    "by one engine": ("quick.engine == RUNTIME", "True"),
+    "despite a disagreement": ("runtime.disagreement(quick)", "None"),
+    "by a sample, though the budget allows a walk": ("quick.fits(max_states)", "False"),
+    "by a runtime that did not finish": ("if not runtime.reason:", "if True:"),
+    "claims a sample that it never replayed": ("_replay_sample(player, first)", "200")})
+add("confirmation", PLAY + "confirmation:_replay_sample", CONFIRMED, {
+    "any sample agrees": ("played[turn:turn + 1] != quick[turn:turn + 1]", "False")})
+add("confirmation", PLAY + "figures:Verification.disagreement", CONFIRMED, {
+    "any figures agree": "return None"})
+
+PLANTS, CONTROLLERS = "verification.plants.", f"{VERDICTS} a_controllers"
+add("controller", PLANTS + "verifying:_Findings.completed", CONTROLLERS, {
+    "safe, always": ("safe=safe", "safe=True"),
+    "maximal, despite a needless block": (" or verdict.needless_block", ""),
+    "maximal, never": ("maximal = True", "maximal = False"),
+    "judged on half a search": ("result.verdict == 'incomplete'", "False")})
+add("controller", PLANTS + "verifying:_Findings._measure", CONTROLLERS, {
+    "nonblocking, always": ("self._dead_end is None", "True")})
+add("controller", PLANTS + "verdict:ControllerVerdict.is_correct", CONTROLLERS, {
+    "correct, though blocking": "return bool(self.safe)"})
+add("controller", PLANTS + "verdict:ControllerVerdict.optimal", CONTROLLERS, {
+    "optimal, though not maximal": "return self.is_correct"})
+HOPELESS = "gp/controllers/test_search.py a_plant_that_cannot"
+add("no controller", PLANTS + "best:BestController.obstacle", HOPELESS, {
+    "no reason": "return None"})
+add("no controller", "gp.controllers.problem:PlantProblem._found", HOPELESS, {
+    "goes unnoticed": ("not best.exists", "False")})
+
+EFFECTS = "verification/plants/test_failed_effects.py"
+add("failed effects", "bp.foresight:_InContext.__contains__", f"{EFFECTS} nor_does", {
+    "a predicate sees them": ("preview.blind_reads == blind_reads", "True")})
+add("failed effects", "bp.foresight:Scene.blocks", f"{EFFECTS} nor_does", {
+    "one guess is enough to block": ("if not guesses:", "if True:"),
+    "nothing blocks past them": ("guesses[-1] = False", "return False")})
+add("failed effects", "bp.foresight:_Preview.matches", f"{EFFECTS} a_query", {
+    "a rule sees a failed query": ("self.blind_reads += 1", "pass")})
+add("failed effects", "players.conditions:Condition.worst_case", f"{EFFECTS} a_rule", {
+    "no condition has a worst case": "return None",
+    "the best case is taken": ("bound -= weight", "pass")})
+add("failed effects", "gp.controllers.rules:Features.feature", f"{EFFECTS} a_rule", {
+    "the search sees them": ("self.unforeseeable.any()", "False")})
+add("failed effects", PLANTS + "best:BestController.unforeseeable", f"{EFFECTS} a_query a_rule", {
+    "unmarked for an effect": ("graph.contexts.effects_fail(state, event)", "False"),
+    "unmarked for a query": ("is_query or ", "")})
+add("failed effects", PLANTS + "verifying:_Findings.__call__", f"{EFFECTS} a_rule", {
+    "no warning": ("self._warnings.append(blind)", "self._warnings.append('')")})
+
+SUCCESS, TASK = f"{VERDICTS} success", "bpevo.subjects.game_task:GameTask."
+add("success", "bpevo.experiments.conclusion:conclude", SUCCESS, {
+    "without a proof": ("task.proves_target(verdict, elsewhere)", "True"),
+    "at any size": ("config.stop.accepts_size(champion.size)", "True"),
+    "with any wins": ("task.wins_enough(verdict)", "True"),
+    "never": ("and is_enough", "and False")})
+add("success", TASK + "proves_target", f"{VERDICTS} a_players success", {
+    "in the first game alone": "elsewhere = ()",
+    "any target is never-loses": "return bool(verdict.never_loses)",
+    "any target is optimal": "return bool(verdict.optimal)"})
+TWINS = "bpevo/experiments/test_plants.py twins_end"
+add("success", "bpevo.subjects.plant_task:PlantTask.proves_target", TWINS, {
+    "for a controller that is not maximal": "return verdict.is_correct"})
+
+OF_PLAYER, OF_PLANT = "bpevo.subjects.game:GameSubject.", "bpevo.subjects.plant:PlantSubject."
+add("--require", OF_PLAYER + "verify", f"{VERDICTS} a_players", {
+    "ignored for a player": "require = None",
+    "always means optimal": ("claim.replace('-', '_')", "'optimal'")})
+add("--require", OF_PLAYER + "verify", f"{UNSOLVED} requirements securing", {
+    "met by an open answer": ("holds is None and limit is None", "False"),
+    "met by half a walk": ("holds, limit, [", "holds, None, [")})
+add("--require", OF_PLANT + "verify", CONTROLLERS, {
+    "ignored for a controller": "require = None",
+    "by default only safe": ("claim or 'nonblocking'", "claim or 'safe'"),
+    "an open answer passes": ("None in asked", "False")})
+add("--require", "bpevo.subjects.plant:_proves", CONTROLLERS, {
+    "safe needs nonblocking": "if claim == 'safe': claim = 'nonblocking'",
+    "nonblocking means safe": "if claim == 'nonblocking': claim = 'safe'",
+    "nonblocking, though unsafe": ("[:strongest + 1]", "[strongest:strongest + 1]")})
+add("--require", "bpevo.cli.judging:verify", CONTROLLERS, {
+    "a failure exits with 0": ("finding.holds is False", "False"),
+    "a limit exits with 0": ("if finding.limit:", "if False:")})
+# fmt: on
