@@ -1,8 +1,10 @@
 """A user's functions beyond this process: sent to a worker, and recognised when a run resumes.
 
-A worker may have none of the user's files, so their code is pickled by value. To recognise a
-plug-in, its name says too little: every `partial` and every lambda has the same one. So a run also
-records a digest of each function's code and of the values that it can read.
+`pickled` sends them. A worker may have none of the user's files, so their code is pickled by value.
+
+The rest recognises plug-ins. A name says too little: every `partial` and every lambda has the same
+one. So a run also records a digest of each function's code and of the values that it can read
+(`digests_of`), and resumes only if they are still the same (`require_same_plugins`).
 """
 
 from __future__ import annotations
@@ -33,17 +35,22 @@ _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _PYTHON = f"py{sys.version_info.major}.{sys.version_info.minor}"
 _PLAIN = (type(None), bool, int, float, complex, str, bytes)
 _BOOKKEEPING = ("__module__", "__doc__", "__firstlineno__", "__slotnames__", "_abc_impl")
+"""The attributes of a class that say nothing about what it does."""
 
-_began_as: dict[str, str] = {}
-"""A function may count its calls or fill a cache. For its digest after a run, the run's own."""
+_recorded_digests: dict[str, str] = {}
+"""Maps a function's digest after a run in this process to the one that the run recorded.
+
+They differ if the function counts its calls or fills a cache.
+"""
 
 
 def pickled(plugins: Plugins, code: System | None) -> bytes:
-    """Return plug-ins and a plant or a game, lambdas and a notebook's included."""
+    """Pickle plug-ins with a plant or a game. Lambdas and a notebook's functions work too."""
     # A function can call others from any number of files, which may be on no disk there.
     modules = [
-        module for name, module in list(sys.modules.items()) if is_users_module(name, module)
+        module for name, module in list(sys.modules.items()) if _is_users_module(name, module)
     ]
+    # The module of a game's class goes along even if it is installed here.
     if isinstance(code, CodedGame) and (own := sys.modules.get(type(code.code.rules).__module__)):
         modules.append(own)
     with contextlib.ExitStack() as stack:
@@ -62,7 +69,7 @@ def pickled(plugins: Plugins, code: System | None) -> bytes:
     return content
 
 
-def is_users_module(name: str, module: Any) -> bool:
+def _is_users_module(name: str, module: Any) -> bool:
     """Return whether a module is from a user's file, and not one of ours or a library's."""
     if type(module) is not ModuleType or module.__name__ != name or name.split(".")[0] in _OURS:
         return False
@@ -71,7 +78,7 @@ def is_users_module(name: str, module: Any) -> bool:
 
 @functools.cache
 def _is_users_file(name: str) -> bool:
-    """Remembered, since each job of a batch asks about thousands of modules."""
+    """Whether a file is Python outside any library. A batch asks about thousands for each job."""
     file = Path(name)
     is_installed = {"site-packages", "dist-packages"} & set(file.parts)
     is_standard = file.is_relative_to(_STANDARD_LIBRARY)
@@ -86,11 +93,11 @@ def digests_of(plugins: Plugins) -> list[str]:
 
 @contextlib.contextmanager
 def changing_themselves(plugins: Plugins, recorded: Sequence[str]) -> Iterator[None]:
-    """Let functions that change their own state in this block still resume its run."""
+    """Wrap a run, so that it can be resumed although its plug-ins change their own state in it."""
     try:
         yield
     finally:
-        _began_as.update(zip(digests_of(plugins), recorded, strict=False))
+        _recorded_digests.update(zip(digests_of(plugins), recorded, strict=False))
 
 
 def require_same_plugins(plugins: Plugins, recorded: Sequence[str], folder: Path) -> None:
@@ -99,7 +106,7 @@ def require_same_plugins(plugins: Plugins, recorded: Sequence[str], folder: Path
         if not str(before).startswith(f"{_PYTHON}-"):
             notice = "The run began under another Python, so %s is recognised only by its name."
             logging.getLogger("bpevo").warning(notice, name)
-        elif before not in (now, _began_as.get(now)):
+        elif before not in (now, _recorded_digests.get(now)):
             raise InputError(
                 f"{folder}: was run with other plugins: the code of {name}, or a value that it "
                 "reads, has changed; a run can be resumed only with the same functions"
@@ -129,53 +136,58 @@ def _digest(root: Any) -> str:
 
 
 def _parts(value: Any) -> list[Any]:
+    """Return the values on which a value's behaviour depends, for `_digest` to visit next."""
     if type(value) in (list, tuple):
         return list(value)
     if type(value) is dict:
         return list(value.items())
     if isinstance(value, set | frozenset):
-        return sorted(value, key=_order)
+        return sorted(value, key=_sort_key)
     if isinstance(value, CodeType):
         return [value.co_code, value.co_consts, value.co_names]
     if isinstance(value, FunctionType):
-        return _of_a_function(value)
+        return _parts_of_function(value)
     if isinstance(value, ModuleType):
         return [value.__name__]
     if isinstance(value, type):
-        own = vars(value).items() if _is_users(value) else ()
+        own = vars(value).items() if _is_users_class(value) else ()
         return [value.__name__, value.__bases__, *(i for i in own if i[0] not in _BOOKKEEPING)]
     if isinstance(value, property):
         return [value.fget]
     if isinstance(value, Game):
         return [value.description()]
-    if dataclasses.is_dataclass(value) and not _is_users(type(value)):
+    if dataclasses.is_dataclass(value) and not _is_users_class(type(value)):
         return [getattr(value, field.name) for field in dataclasses.fields(value) if field.compare]
-    return _of_an_object(value)
+    return _parts_of_object(value)
 
 
-def _order(member: Any) -> str:
-    """A member may lead back to its set, so only plain values are told apart by their content."""
+def _sort_key(member: Any) -> str:
+    """Return text by which to sort a set's member in the same way in any process.
+
+    A member may lead back to its set, so only plain values are told apart by their content.
+    """
     if isinstance(member, tuple):
-        return repr(list(map(_order, member)))
+        return repr(list(map(_sort_key, member)))
     if isinstance(member, frozenset):
-        return repr(sorted(map(_order, member)))
+        return repr(sorted(map(_sort_key, member)))
     has_own_repr = any("__repr__" in vars(kind) for kind in type(member).__mro__[:-1])
     return repr(member) if has_own_repr else type(member).__name__
 
 
-def _of_a_function(function: FunctionType) -> list[Any]:
+def _parts_of_function(function: FunctionType) -> list[Any]:
+    """Return a function's name and closure; for a user's, also its code and what it reads."""
     parts: list[Any] = [function.__name__]
     for cell in function.__closure__ or ():
         with contextlib.suppress(ValueError):  # The variable has no value yet.
             parts.append(cell.cell_contents)
     module = sys.modules.get(function.__globals__.get("__name__", ""))
-    if module and not _is_users_module(module):
+    if module and not _is_users_or_main(module):
         return parts
     names = list(_names_in(function.__code__, ("LOAD_GLOBAL", "LOAD_NAME")))
     read = {name: function.__globals__[name] for name in names if name in function.__globals__}
     attributes = list(_names_in(function.__code__, ("LOAD_ATTR", "LOAD_METHOD")))
     for held in (*parts[1:], *read.values()):
-        if isinstance(held, ModuleType) and _is_users_module(held):
+        if isinstance(held, ModuleType) and _is_users_or_main(held):
             parts.append({name: vars(held)[name] for name in attributes if name in vars(held)})
     defaults = function.__defaults__, function.__kwdefaults__
     return [*parts, function.__code__, defaults, vars(function), read]
@@ -188,7 +200,7 @@ def _names_in(code: CodeType, operations: tuple[str, ...]) -> Iterator[str]:
             yield from _names_in(constant, operations)
 
 
-def _of_an_object(value: Any) -> list[Any]:
+def _parts_of_object(value: Any) -> list[Any]:
     """Take it apart as pickle would. Of a lock, an open file or the like, only the type counts."""
     parts = [type(value)]
     with contextlib.suppress(Exception):
@@ -196,17 +208,18 @@ def _of_an_object(value: Any) -> list[Any]:
     try:
         reduced = value.__reduce_ex__(4)
     except Exception:
-        return [*parts, getattr(value, "__dict__", None)] if _is_users(type(value)) else parts
+        return [*parts, getattr(value, "__dict__", None)] if _is_users_class(type(value)) else parts
     if isinstance(reduced, str):
         return [*parts, reduced]
+    # The maker, its arguments and the state; then iterators over a list's and a dict's items.
     return [*parts, *reduced[:3], *(list(items or ()) for items in reduced[3:5])]
 
 
-def _is_users(kind: type) -> bool:
+def _is_users_class(kind: type) -> bool:
     module = sys.modules.get(kind.__module__)
-    return module is None or _is_users_module(module)
+    return module is None or _is_users_or_main(module)
 
 
-def _is_users_module(module: ModuleType) -> bool:
-    """A notebook's module has no file."""
-    return module.__name__ == "__main__" or is_users_module(module.__name__, module)
+def _is_users_or_main(module: ModuleType) -> bool:
+    """Whether a module is the user's, counting `__main__`, which in a notebook has no file."""
+    return module.__name__ == "__main__" or _is_users_module(module.__name__, module)

@@ -1,4 +1,12 @@
-"""Evolving a player: a game's config, and how its champion is written, confirmed and reopened."""
+"""Evolving a player: a game's config, and how its champion is written, confirmed and reopened.
+
+`GameConfig` holds the keys of the search. Its `task()` is the `GameTask` through which a run does
+all that is particular to games; `Task` says what each of its methods is for.
+
+A config's `kind` is `cells` for rules that list cells, or `lists` for decision lists over facts.
+The *founders* are the players in `start_from`. *Elsewhere* means in the config's `more_games`.
+The player is always O, so a *seat* only says which side opens.
+"""
 
 from __future__ import annotations
 
@@ -60,17 +68,21 @@ _VALUES_THAT_ALLOW = {"never-loses": ("O", "draw"), "always-wins": ("O",)}
 """For the goals that not every game allows, the values of the games that do."""
 _MOST_RULES_NAMED = 30
 """Naming a decision list's rules takes two more walks, and nobody reads a longer list."""
-_RUNTIME_STARTS = 100_000
+_MOST_LIVE_COPIES = 100_000
 """The live copies that confirming may start, in a game that is no board: a few seconds' worth."""
 _KEYS_OF_CELLS = (
     "grammar.instances grammar.slots grammar.threads grammar.waits grammar.events "
     "grammar.priorities grammar.symmetry grammar.conditions grammar.blocks grammar.repeats "
     "grammar.draws variation.levels"
 )
+"""The config keys that only a search for rules that list cells reads."""
 
 
 class NamedPlayer(NamedTuple):
-    """A built-in name, or a player whose content the resolved config holds so as to stand alone."""
+    """A player as a config gives it: a built-in name, or the content of a player file.
+
+    The content is kept in place of the path, so that a run's stored config stands alone.
+    """
 
     source: str | Player
 
@@ -87,9 +99,10 @@ class NamedPlayer(NamedTuple):
 
 
 def _read_player(value: object, info: ValidationInfo) -> NamedPlayer:
+    """Validate one entry of `start_from` or `opponents`, for pydantic."""
     if isinstance(value, NamedPlayer):
         return value
-    game = _unless_in_files((info.data or {}).get("game"))
+    game = _game_for_reading((info.data or {}).get("game"))
     folder = (info.context or {}).get("folder", ".")
     try:
         # A run stands for its champion.
@@ -117,8 +130,8 @@ def _player_source(value: object, game: Arena | None, folder: str | Path) -> str
     return player
 
 
-def _unless_in_files(game: Arena | None) -> Arena | None:
-    """Return the game to read a player's file for, unless such a file can describe it itself."""
+def _game_for_reading(game: Arena | None) -> Arena | None:
+    """Return the game to read a player's file for: `None` for a board that the file describes."""
     return None if game is None or is_plain_board(game) else game
 
 
@@ -209,13 +222,15 @@ def with_game(document: Document, game: Arena) -> Document:
 
 
 class _StoredPlayer(BaseModel):
+    """The keys of `result.json` that only a game's run has."""
+
     verification: Verification | dict[str, Verification]
     more_games: list[Verification] = []
     published_fitness: Annotated[float, Field(le=100, allow_inf_nan=False)] | None = None
 
 
 class GameTask(Task[Player, PlayerVerdict]):
-    """Playing as O, in each seat and each game that the config lists."""
+    """The task of evolving a player of O, for each seat and each game that the config lists."""
 
     MEASURE = "optimal_play_rate"
     STORED = _StoredPlayer
@@ -290,14 +305,14 @@ class GameTask(Task[Player, PlayerVerdict]):
         return to_yaml(player_data(named))
 
     def read(self, path: Path) -> Player:
-        return read_player(path, _unless_in_files(self._game))
+        return read_player(path, _game_for_reading(self._game))
 
     def confirm(self, program: Player, max_states: int) -> PlayerVerdict:
         if max_states and not isinstance(self._game, Game):
             # Each move of a state starts b-threads for each move of the next.
             graph = solve(self._game).opened_by(self._openers[0]).graph
-            moves = max(len(graph.edge_target) / len(graph.value), 1)
-            max_states = min(max_states, int(_RUNTIME_STARTS / moves**2))
+            moves_per_state = max(len(graph.edge_target) / len(graph.value), 1)
+            max_states = min(max_states, int(_MOST_LIVE_COPIES / moves_per_state**2))
         found = BothSeats({first: confirm(program, first, max_states) for first in self._openers})
         return one_or_both(found)
 
@@ -333,7 +348,7 @@ class GameTask(Task[Player, PlayerVerdict]):
             return {}
         # The champion's games are replayed, since its cost in the search may be a user's own.
         [score] = problem.scorers(1)[0]([problem.genome(program)])
-        return {"published_fitness": 0.0 - (score.penalty or 0.0)}
+        return {"published_fitness": 0.0 - (score.penalty or 0.0)}  # A plain minus could give -0.0.
 
     def reopen(self, program: Player, stored: Mapping[str, Any]) -> Reopened[PlayerVerdict]:
         by_seat = stored["verification"]
@@ -371,7 +386,7 @@ class GameTask(Task[Player, PlayerVerdict]):
         """Say why no player at all can reach the goal, if a game's value rules that out."""
         goal = self._config.goal
         for game in (self._game, *self._config.more_games):
-            oracle = self._oracle(game)
+            oracle = self._oracle(game)  # Whatever the goal, this refuses a game that is too large.
             if goal not in _VALUES_THAT_ALLOW:
                 continue
             for first in self._openers:

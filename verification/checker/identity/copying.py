@@ -20,7 +20,6 @@ from bp import Entity, Event
 from bp.statements import Sync
 from bp.values import PLAIN_TYPES
 from verification.checker.identity import frames, sets, structs
-from verification.checker.identity import structs as iterators
 from verification.checker.identity.anatomy import dissect
 from verification.checker.identity.fingerprint import Fingerprint
 from verification.checker.identity.libraries import Trust, trust_in
@@ -152,8 +151,8 @@ class Copier:
         if id(iterator) in self._made:  # An iterator can be in its own list.
             return self._made[id(iterator)]
         addresses = []
-        if kind in iterators.SELECTIONS:
-            addresses = [*map(structs.new_array, iterators.indices_of(kind, fields))]
+        if kind in structs.SELECTIONS:
+            addresses = [*map(structs.new_array, structs.indices_of(kind, fields))]
         elif kind is itertools.groupby:
             addresses = [0]  # It has no current group, until that is copied.
         return structs.clone(iterator, parts, addresses)
@@ -164,7 +163,7 @@ class Copier:
         if id(parent) not in self._own:
             raise Uncopyable
         made = self._iterator_struct(group)
-        if iterators.is_current(group, parent):
+        if structs.is_current(group, parent):
             structs.make_current(made, self(parent))
         return made
 
@@ -269,7 +268,7 @@ _COPIERS: dict[type, Callable[[Copier, Any], Any]] = {
     types.FunctionType: Copier._function,
     types.GeneratorType: Copier._generator,
     **dict.fromkeys(structs.SELF_CONTAINED, Copier._iterator_struct),
-    **dict.fromkeys([*iterators.SELECTIONS, itertools.groupby], Copier._iterator_struct),
+    **dict.fromkeys([*structs.SELECTIONS, itertools.groupby], Copier._iterator_struct),
     structs.GROUP: Copier._group,
     itertools.zip_longest: Copier._zip_longest,
 }
