@@ -111,6 +111,7 @@ class ThreadMoves:
     def after(self, node: Node, move: Action) -> Node:
         if known := self._options.get(node, {}).get(move.number):
             return known
+        target: Node
         _, target = self._events_and_targets(self._space.force(node, move.event))[0]
         return target
 
