@@ -215,7 +215,7 @@ class Document:
 
     @contextlib.contextmanager
     def locating(self, *location: str | int) -> Iterator[None]:
-        """Give a file and line to each `InvalidValue` raised inside, looking from `location` down."""
+        """Give a file and line to each `InvalidValue` raised inside, from `location` down."""
         try:
             yield
         except InvalidValue as problem:

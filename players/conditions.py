@@ -356,7 +356,7 @@ class Dialect(NamedTuple):
 
 
 def parse_condition(text: str, dialect: Dialect | None = None) -> Condition[Any]:
-    """Read a condition, by default on a game's facts, or raise a `InvalidValue`."""
+    """Read a condition, by default on a game's facts, or raise an `InvalidValue`."""
     dialect = dialect or _OF_GAMES
     try:
         return condition_in(expression(text), dialect)

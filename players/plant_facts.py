@@ -135,7 +135,7 @@ def any_matches(patterns: Iterable[Pattern], event: Event) -> bool:
 
 
 def parse_pattern(text: str) -> Pattern:
-    """Read a pattern, or raise a `InvalidValue`. Text without brackets or quotes is just a name."""
+    """Read a pattern, or raise an `InvalidValue`. Text without brackets or quotes is just a name."""
     if text.strip() and not any(sign in text for sign in "()[]\"'"):
         if "," in text:  # As one name, it would block nothing, and only `verify` would say so.
             raise InvalidValue(
@@ -397,7 +397,7 @@ PlantCondition: TypeAlias = Condition[PlantOperand]
 
 
 def parse_plant_condition(text: str) -> PlantCondition:
-    """Read a condition of a controller's file, or raise a `InvalidValue`.
+    """Read a condition of a controller's file, or raise an `InvalidValue`.
 
     There, a comparison with `true` is a truth test, so the value 2 meets it.
 

@@ -75,7 +75,7 @@ class Tie(NamedTuple):
 
 
 def parse_tie(text: object) -> Tie:
-    """Read one step of an order, or raise a `InvalidValue`."""
+    """Read one step of an order, or raise an `InvalidValue`."""
     end, _, fact = " ".join(str(text).lower().split()).partition(" ")
     if end not in ("most", "least") or not fact:
         raise InvalidValue(f"expected an order such as most lines_through, not {quoted(text)}")

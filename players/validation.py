@@ -1,6 +1,7 @@
 """What every player must meet, whether it was read, built or evolved.
 
-A fault raises a `InvalidValue` with the keys that lead to it, from which a file's reader finds the line.
+A fault raises an `InvalidValue` with the keys that lead to it, from which a file's reader finds
+the line.
 """
 
 from __future__ import annotations
@@ -36,7 +37,7 @@ _MAX_PRIORITY_WITH_TIES = 10**9
 
 
 def validate(player: Player) -> Player:
-    """Return the player with Python's own numbers, or raise a `InvalidValue` that says what is wrong."""
+    """Return the player with Python's own numbers, or raise an `InvalidValue`."""
     player = with_python_values(player)
     live_steps = 0
     for index, context in enumerate(player.contexts):

@@ -1,4 +1,4 @@
-"""The champions of `paper`, as the tables in the docs: `python benchmarks/gp/paper.py [LOW HIGH]`."""
+"""The champions of `paper`, as the docs' tables: `python benchmarks/gp/paper.py [LOW HIGH]`."""
 
 import statistics
 import sys

@@ -26,7 +26,7 @@ from pydantic import (
     model_validator,
 )
 
-import gp
+from gp.problem import Problem
 from bpevo.subjects.game import PlayerVerdict, one_or_both
 from bpevo.subjects.subject import System
 from bpevo.subjects.task import Config, Need, Reopened, Task, value_in
@@ -283,7 +283,7 @@ class GameTask(Task[Player, PlayerVerdict]):
             raise InputError(f"{obstacle}\nFor the best player there is, set stop.target=none.")
         log.info("%s", obstacle)
 
-    def problem(self) -> gp.Problem[Any]:
+    def problem(self) -> Problem[Any]:
         opponents = [given for given in self._config.opponents if given.is_for(self._game)]
         if len(opponents) < len(self._config.opponents):
             log.info("The opponents that were made for another game are left out.")
@@ -343,7 +343,7 @@ class GameTask(Task[Player, PlayerVerdict]):
     def measure(self, verdict: PlayerVerdict) -> float | None:
         return verdict.optimal_play_rate
 
-    def figures(self, problem: gp.Problem[Any], program: Player) -> dict[str, Any]:
+    def figures(self, problem: Problem[Any], program: Player) -> dict[str, Any]:
         if self._config.fitness.method != "paper":
             return {}
         # The champion's games are replayed, since its cost in the search may be a user's own.

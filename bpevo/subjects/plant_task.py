@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
-import gp
+from gp.problem import Problem
 from bpevo.subjects.plant import rules_in
 from bpevo.subjects.subject import System
 from bpevo.subjects.task import Config, Need, Reopened, Task, value_in
@@ -169,7 +169,7 @@ class PlantTask(Task[Controller, ControllerVerdict]):
     ) -> bool:
         return bool(verdict.maximal)
 
-    def obstacle(self, problem: gp.Problem[Any]) -> str | None:
+    def obstacle(self, problem: Problem[Any]) -> str | None:
         return problem.obstacle()
 
     def optimal_play_rate(self, verdict: ControllerVerdict) -> float:
@@ -180,7 +180,7 @@ class PlantTask(Task[Controller, ControllerVerdict]):
         # Among incorrect controllers, one that blocks nothing would look best.
         return verdict.given_up if verdict.is_correct else None
 
-    def figures(self, problem: gp.Problem[Any], program: Controller) -> dict[str, Any]:
+    def figures(self, problem: Problem[Any], program: Controller) -> dict[str, Any]:
         assert isinstance(problem, PlantProblem)
         with activity("Covering the table greedily"):
             return {"greedy_size": problem.greedy_size()}

@@ -62,7 +62,7 @@ def test_holms_correction():
 
 
 def stored_runs(folder, runs, floor=0, **result):
-    """EntityStore runs that are given as a variant, an ending, and rows of candidates, errors, size."""
+    """Store runs that are given as a variant, an ending, and rows of candidates, errors, size."""
     rows = []
     for seed, (variant, ending, history) in enumerate(runs):
         (home := folder / str(seed)).mkdir()

@@ -115,4 +115,4 @@ def entries(wrapper: Any) -> Iterator[tuple[Any, Any]]:
         return reversed(stored.items())
     # A bounded cache lists its own type first, and then each entry's key, result and type.
     pairs: list[tuple[Any, Any]] = list(zip(parts[1:table:3], parts[2:table:3], strict=True))
-    return reversed(pairs)
+    return iter(pairs[::-1])
