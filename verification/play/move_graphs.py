@@ -111,7 +111,6 @@ class ThreadMoves:
     def after(self, node: Node, move: Action) -> Node:
         if known := self._options.get(node, {}).get(move.number):
             return known
-        target: Node
         _, target = self._events_and_targets(self._space.force(node, move.event))[0]
         return target
 
@@ -152,13 +151,14 @@ class ThreadMoves:
             self._auditor.close()
         self._space.threads.close()
 
-    def _events_and_targets(self, steps: list[Step]) -> list[tuple[Any, Any]]:
+    def _events_and_targets(self, steps: list[Step]) -> list[tuple[Any, Node]]:
         """Return each step's event (`None` for the start) and node. Raise a failed step's error."""
-        for _, target, _ in steps:
+        found = []
+        for event, target, _ in steps:
             if isinstance(target, ProgramError):
                 raise target
-        events = self._space.events
-        return [(events[event] if event >= 0 else None, target) for event, target, _ in steps]
+            found.append((self._space.events[event] if event >= 0 else None, target))
+        return found
 
 
 _Line = tuple[tuple[Action, ...], State]
