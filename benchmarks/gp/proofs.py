@@ -1,4 +1,4 @@
-"""Rules over a board's facts, from random programs to a proof: `python benchmarks/gp/proofs.py 5x4`.
+"""Decision lists on boards, from random programs to a proof: `python benchmarks/gp/proofs.py 5x4`.
 
 Without arguments it runs every case, which takes about 40 minutes. Some boards are then searched
 by OpenSpiel's alpha-beta and by bpevo's oracle. Those two find only the value of the empty board.

@@ -67,7 +67,7 @@ class Constants(NamedTuple):
     """The result to keep, if it can be had: 1 for a win and 0 for a draw."""
 
 
-class Store(NamedTuple):
+class NodeStore(NamedTuple):
     """`words[0]` is the first free offset."""
 
     words: NDArray[np.int64]
@@ -96,7 +96,7 @@ def walk(
     board: Board,
     constants: Constants,
     memory: Memory,
-    store: Store,
+    store: NodeStore,
     work: Work,
     root: int,
     rules: NDArray[np.int64],
@@ -232,7 +232,7 @@ def _accepting(view: int, tables: int, matching: NDArray[np.int64]) -> int:
 
 @inlined
 def _spread(
-    store: Store, queue: NDArray[np.int32], at: int, chance: float, tail: int
+    store: NodeStore, queue: NDArray[np.int32], at: int, chance: float, tail: int
 ) -> tuple[int, float]:
     """Share a chance among X's replies. Return the queue's new end, and the chance that is won."""
     share = max(chance / store.words[at + REPLIES], LEAST_CHANCE)
@@ -249,7 +249,7 @@ def _follow(
     board: Board,
     constants: Constants,
     memory: Memory,
-    store: Store,
+    store: NodeStore,
     node: int,
     link: int,
     played: int,
@@ -284,7 +284,7 @@ def _follow(
 def add_replies(
     board: Board,
     constants: Constants,
-    store: Store,
+    store: NodeStore,
     noughts: int,
     crosses: int,
     plies: int,

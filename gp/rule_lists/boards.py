@@ -23,7 +23,7 @@ from games.board.facts import FIXED_FACTS, Lacking
 from games.board.game import Game, estimated_positions
 from games.compiling import typed_like
 from gp.rule_lists import board_walk
-from gp.rule_lists.board_walk import DONE, UNASKED, Constants, Store, Work
+from gp.rule_lists.board_walk import DONE, UNASKED, Constants, NodeStore, Work
 from gp.rule_lists.judge import CASE_SHIFT, Evidence, Judge, given_up
 from gp.rule_lists.vocabulary import (
     NEGATED,
@@ -357,11 +357,11 @@ class BoardJudge(Judge):
         return np.zeros(self._share)
 
     @cached_property
-    def _walkers(self) -> list[_Walker]:
+    def _walkers(self) -> list[_SeatWalker]:
         oracles = {game: SearchOracle(game) for game in self._games}
         tasks = itertools.starmap(self._task, itertools.product(self._games, self._openers))
         ties = self._settings.grammar.ties
-        return [_Walker(task, self.vocabulary, ties, oracles[task.game]) for task in tasks]
+        return [_SeatWalker(task, self.vocabulary, ties, oracles[task.game]) for task in tasks]
 
     def _task(self, game: Game, first: Side) -> _Task:
         """A goal that is out of reach becomes the game's value."""
@@ -378,7 +378,7 @@ def _new_figures(limit: float) -> NDArray[np.float64]:
     return figures
 
 
-class _Walker:
+class _SeatWalker:
     """Walks lists in one game and seat, and keeps the positions that it has met."""
 
     def __init__(
@@ -439,7 +439,7 @@ class _Walker:
         ask_to_go_on(9 * self._words)
         words = np.zeros(self._words, np.int64)
         words[0] = board_walk.FIRST_FREE
-        self._store = Store(words, words.view(np.float64), np.zeros(self._words // 4, np.int32))
+        self._store = NodeStore(words, words.view(np.float64), np.zeros(self._words // 4, np.int32))
         o_moves = int(self._task.first == "O")
         board, constants = self._oracle.board, self._constants
         self._root = board_walk.add_replies(board, constants, self._store, 0, 0, 0, o_moves)

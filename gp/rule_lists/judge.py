@@ -29,7 +29,7 @@ LEAST_CHANCE = 1e-300
 _UNKNOWN_FAULTS = np.empty((0, FAULT_COLUMNS))
 
 
-class Counterexample(NamedTuple):
+class FaultyPosition(NamedTuple):
     """The moves of a position in which a list errs, as rows of the evidence."""
 
     right: list[int]
@@ -48,12 +48,12 @@ class Evidence(ABC):
         """For each rule, whether it ever decides."""
         self._faulty_rows = (notes & AT_FAULT).nonzero()[0]
         self._faulty_cases = notes[self._faulty_rows] >> CASE_SHIFT
-        self._counterexamples: dict[int, Counterexample] = {}
+        self._counterexamples: dict[int, FaultyPosition] = {}
 
-    def counterexample(self, case: int) -> Counterexample:
+    def counterexample(self, case: int) -> FaultyPosition:
         """Return the moves of a fitness case; none if the list does not err there."""
         if case not in self._counterexamples:
-            found = self._counterexamples[case] = Counterexample([], [], [])
+            found = self._counterexamples[case] = FaultyPosition([], [], [])
             rows = self._faulty_rows[self._faulty_cases == case]
             for row, note in zip(rows.tolist(), self.notes[rows].tolist(), strict=True):
                 if note & IS_RIGHT:

@@ -30,7 +30,7 @@ _ROUNDING = 1e-12
 
 def simplify(rules: Rules, judge: Judge, keeps_wins: bool, share: int, deadline: float) -> Rules:
     """Return a list that is no larger and errs no more, for one `share`-th of the usual effort."""
-    trials = _Trials(rules, judge, keeps_wins, share, deadline)
+    trials = _Simplification(rules, judge, keeps_wins, share, deadline)
     if trials.original.oversized:
         return rules
     rules, size = _drift(rules, trials.original.size, trials)
@@ -39,7 +39,7 @@ def simplify(rules: Rules, judge: Judge, keeps_wins: bool, share: int, deadline:
     return _sort(rules, size, trials)
 
 
-class _Trials:
+class _Simplification:
     """Holds changed lists against the original one, within a budget."""
 
     def __init__(
@@ -69,7 +69,7 @@ class _Trials:
         return score.size
 
 
-def _drift(rules: Rules, size: int, trials: _Trials) -> tuple[Rules, int]:
+def _drift(rules: Rules, size: int, trials: _Simplification) -> tuple[Rules, int]:
     """Try every cut, and then mutations. Return the smallest and plainest list, and its size."""
     vocabulary, random = trials.judge.vocabulary, trials.random
     best, best_size, best_obscurity = rules, size, vocabulary.obscurity(rules)
@@ -103,7 +103,7 @@ def _cuts(rules: Rules, end: int) -> Iterator[tuple[int, Rules]]:
                 yield index, replaced(rules, index, rules[index] - {literal})
 
 
-def _merge(rules: Rules, size: int, trials: _Trials) -> tuple[Rules, int] | None:
+def _merge(rules: Rules, size: int, trials: _Simplification) -> tuple[Rules, int] | None:
     """Return a smaller list in which one literal says what a rule did, or several in a row."""
     if len(rules) > _SHORT_LIST or not trials.may_go_on:
         return None
@@ -133,7 +133,7 @@ def _merges(rules: Rules, judge: Judge) -> Iterator[Rules]:
                     yield (*rules[:index], frozenset({literal}), *rules[end:])
 
 
-def _sort(rules: Rules, size: int, trials: _Trials) -> Rules:
+def _sort(rules: Rules, size: int, trials: _Simplification) -> Rules:
     """Let neighbours change places wherever that is plainer and no worse."""
     obscurity = trials.judge.vocabulary.obscurity
     for _ in range(_SORTING_PASSES):
