@@ -135,7 +135,7 @@ def any_matches(patterns: Iterable[Pattern], event: Event) -> bool:
 
 
 def parse_pattern(text: str) -> Pattern:
-    """Read a pattern, or raise an `InvalidValue`. Text without brackets or quotes is just a name."""
+    """Read a pattern, or raise an `InvalidValue`. Text without brackets or quotes is a name."""
     if text.strip() and not any(sign in text for sign in "()[]\"'"):
         if "," in text:  # As one name, it would block nothing, and only `verify` would say so.
             raise InvalidValue(

@@ -349,7 +349,9 @@ def check(
             ),
         }
         if report:
-            result, excerpt = verification.check_with_excerpt(program, **options)
+            from verification.excerpts.making import check_with_excerpt
+
+            result, excerpt = check_with_excerpt(program, **options)
         else:
             result = verification.check(program, **options)
     written = {"report": str(report)} if report else {}

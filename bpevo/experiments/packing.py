@@ -14,6 +14,7 @@ import dataclasses
 import dis
 import functools
 import hashlib
+import importlib.util
 import logging
 import sys
 import sysconfig
@@ -189,8 +190,19 @@ def _parts_of_function(function: FunctionType) -> list[Any]:
     for held in (*parts[1:], *read.values()):
         if isinstance(held, ModuleType) and _is_users_or_main(held):
             parts.append({name: vars(held)[name] for name in attributes if name in vars(held)})
+    parts += _sources_imported_in(function.__code__)
     defaults = function.__defaults__, function.__kwdefaults__
     return [*parts, function.__code__, defaults, vars(function), read]
+
+
+def _sources_imported_in(code: CodeType) -> Iterator[bytes]:
+    """Yield the user's files that a function imports in its body, which may not have run yet."""
+    for name in _names_in(code, ("IMPORT_NAME",)):
+        with contextlib.suppress(ImportError, ValueError, OSError):
+            found = importlib.util.find_spec(name)
+            is_ours = name.partition(".")[0] in _OURS
+            if found and found.origin and _is_users_file(found.origin) and not is_ours:
+                yield Path(found.origin).read_bytes()
 
 
 def _names_in(code: CodeType, operations: tuple[str, ...]) -> Iterator[str]:

@@ -26,7 +26,6 @@ from pydantic import (
     model_validator,
 )
 
-from gp.problem import Problem
 from bpevo.subjects.game import PlayerVerdict, one_or_both
 from bpevo.subjects.subject import System
 from bpevo.subjects.task import Config, Need, Reopened, Task, value_in
@@ -39,6 +38,7 @@ from games.arena import Arena, Oracle, Side, TooLarge
 from games.board.game import Game
 from games.catalogue import is_plain_board, needs_code, solution_of, solve
 from gp.evolution import make_problem
+from gp.problem import Problem
 from gp.settings import GameSettings, setting
 from players.catalogue import (
     AnyPlayer,

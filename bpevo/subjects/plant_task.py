@@ -10,7 +10,6 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
-from gp.problem import Problem
 from bpevo.subjects.plant import rules_in
 from bpevo.subjects.subject import System
 from bpevo.subjects.task import Config, Need, Reopened, Task, value_in
@@ -19,6 +18,7 @@ from bpfiles.errors import InputError, InvalidValue, quoted
 from bpfiles.schema import Document, OneOrMore
 from bpfiles.writing import to_yaml
 from gp.controllers.problem import PlantProblem
+from gp.problem import Problem
 from gp.settings import PlantSettings, setting
 from players.controllers import (
     Controller,

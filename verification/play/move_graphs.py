@@ -109,7 +109,8 @@ class ThreadMoves:
         return self._options[node]
 
     def after(self, node: Node, move: Action) -> Node:
-        if known := self._options.get(node, {}).get(move.number):
+        known: Node | None = self._options.get(node, {}).get(move.number)
+        if known:
             return known
         _, target = self._events_and_targets(self._space.force(node, move.event))[0]
         return target

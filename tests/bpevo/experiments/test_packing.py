@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from bpevo.experiments.packing import pickled
+from bpevo.experiments.packing import digests_of, pickled
 from bpfiles import InputError
 from gp.plugins import Plugins
 
@@ -37,3 +37,17 @@ def test_a_plug_in_that_cannot_travel_is_refused_by_name(monkeypatch):
     with pytest.raises(InputError, match="cost cannot be sent to another process"):
         pickled(Plugins(fitness=cost), None)
     del sys.modules["far_lock"]
+
+
+def test_a_digest_covers_a_file_that_a_plug_in_imports_in_its_body(tmp_path):
+    def fitness(player, score):
+        from scales import WEIGHT
+
+        return WEIGHT * score.size
+
+    sys.path.append(str(tmp_path))
+    digests = []
+    for weight in (1, 1, 2):
+        Path("scales.py").write_text(f"WEIGHT = {weight}\n")
+        digests.append(digests_of(Plugins(fitness=fitness)))
+    assert digests[0] == digests[1] != digests[2]

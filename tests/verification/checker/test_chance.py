@@ -372,3 +372,16 @@ for thread in (own, neighbours, none):
     assert own.startswith("incomplete") and "script.py:6: this assert is switched off" in own
     assert neighbours.startswith("incomplete") and "rules.py:2: this assert" in neighbours
     assert none == "holds None"
+
+
+def test_what_runs_only_on_import_counts_however_deep_it_stands():
+    built = """x = "a"
+if __name__ == "__main__":
+    pass
+else:
+    if True:
+        x = list({"a", "b", "c"})[0]
+program.add(say, x)
+"""
+    result = check(written(built)[0])
+    assert result.verdict == "incomplete" and "order of a set" in result.reason

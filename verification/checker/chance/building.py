@@ -363,7 +363,8 @@ def _is_skipped(file: File, statement: ast.stmt) -> bool:
         return False
     for outer in file.source.ancestors(statement):
         if isinstance(outer, ast.If) and ast.unparse(outer.test) == "__name__ == '__main__'":
-            return statement not in outer.orelse
+            around = {statement, *file.source.ancestors(statement)}
+            return around.isdisjoint(outer.orelse)
     return False
 
 
