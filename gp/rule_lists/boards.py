@@ -250,8 +250,8 @@ class _BoardEvidence(Evidence):
     def describe(self, row: int, rival: int) -> Sequence[Literal]:
         return self._true_of(self._views[row].tobytes())[0]
 
-    def met(self, row: int, literals: Rule) -> Rule:
-        return literals & self._true_of(self._views[row].tobytes())[1]
+    def missed(self, row: int, literals: Rule) -> Rule:
+        return literals - self._true_of(self._views[row].tobytes())[1]
 
     def views(self, description: Sequence[Literal]) -> NDArray[np.int64]:
         return self._views

@@ -78,8 +78,8 @@ class Evidence(ABC):
         """Return the literals that a rule for a move may use, to tell it from a rival move."""
 
     @abstractmethod
-    def met(self, row: int, literals: Rule) -> Rule:
-        """Return those of the literals that a move meets."""
+    def missed(self, row: int, literals: Rule) -> Rule:
+        """Return those of the literals that a move does not meet."""
 
     @abstractmethod
     def views(self, description: Sequence[Literal]) -> NDArray[np.int64]:

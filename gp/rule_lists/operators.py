@@ -203,7 +203,7 @@ def repair(
         return None
     right, played = pick(moves.right, random), pick(moves.played, random)
     met = frozenset(evidence.describe(right, played))
-    mistake = _Mistake(evidence, case, right, played, met, met - evidence.met(played, met))
+    mistake = _Mistake(evidence, case, right, played, met, evidence.missed(played, met))
     if not mistake.telling:
         return None
 
@@ -236,11 +236,12 @@ def tighten_rule(rule: Rule, mistake: _Mistake, random: Random) -> Rule:
 def random_repair(mistake: _Mistake, random: Random) -> Rule:
     """Return a few literals of the right move. While a wrong move matches, each rules one out."""
     evidence, met = mistake.evidence, mistake.met
-    rivals = [evidence.met(row, met) for row in evidence.counterexample(mistake.case).wrong]
+    # For each wrong move, the literals that would rule it out.
+    rivals = [evidence.missed(row, met) for row in evidence.counterexample(mistake.case).wrong]
     rule: Rule = frozenset()
     for _ in range(pick(_LENGTHS_OF_RANDOM_REPAIRS, random)):
-        rivals = [rival for rival in rivals if rule <= rival < met]
-        literals = met - pick(rivals, random) if rivals else met
+        rivals = [rival for rival in rivals if rival and rule.isdisjoint(rival)]
+        literals = pick(rivals, random) if rivals else met
         # A move fails most tests, so a test that it passes says more about it.
         if random.random() < 0.5:
             literals = passing(literals) or literals

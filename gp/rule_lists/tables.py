@@ -200,12 +200,12 @@ class _TableVocabulary(Vocabulary):
             literals.append(negation(column.reaching[reached]))
         return literals
 
-    def met(self, move: int, literals: Rule) -> Rule:
-        """Return those of some given literals that a move meets."""
+    def missed(self, move: int, literals: Rule) -> Rule:
+        """Return those of some given literals that a move does not meet."""
         ranks, found = self.ranks[move].tolist(), []
         for literal in literals:
             column, lowest, highest = self._spans[number_of(literal)]
-            if (lowest <= ranks[column] <= highest) == (literal < NEGATED):
+            if (lowest <= ranks[column] <= highest) != (literal < NEGATED):
                 found.append(literal)
         return frozenset(found)
 
@@ -249,8 +249,8 @@ class _TableEvidence(Evidence):
     def describe(self, row: int, rival: int) -> Sequence[Literal]:
         return self._vocabulary.describe(self._moves.item(row), self._moves.item(rival))
 
-    def met(self, row: int, literals: Rule) -> Rule:
-        return self._vocabulary.met(self._moves.item(row), literals)
+    def missed(self, row: int, literals: Rule) -> Rule:
+        return self._vocabulary.missed(self._moves.item(row), literals)
 
     def views(self, description: Sequence[Literal]) -> NDArray[np.int64]:
         numbers = list(map(number_of, description))
