@@ -22,7 +22,7 @@ Edit = str | tuple[str, str]
 """A statement to run first, or a text and its replacement, both as `ast.unparse` spells them."""
 _SECONDS = 180
 _SLIPS = (NameError, ImportError, AttributeError, TypeError)
-"""These show that a break is out of date, and not that a test has noticed it."""
+"""Raised by a broken function itself, these show that the break is out of date."""
 
 
 class Break(NamedTuple):
@@ -144,10 +144,14 @@ class Trial:
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo) -> Any:
         report = yield
         if report.failed and not self._outcome.failure:
-            kind = call.excinfo.type
-            failure = f"{item.originalname} ({kind.__name__})"
-            self._outcome = _Outcome(failure, issubclass(kind, _SLIPS))
+            error = call.excinfo
+            is_slip = error.errisinstance(_SLIPS) and self._is_raised_by_a_break(error)
+            self._outcome = _Outcome(f"{item.originalname} ({error.typename})", is_slip)
         return report
+
+    def _is_raised_by_a_break(self, error: pytest.ExceptionInfo[BaseException]) -> bool:
+        innermost = error.traceback[-1].frame.code.raw
+        return any(innermost is code for _, code in self._patches.values())
 
     def _try(self, session: pytest.Session, fault: Break) -> _Outcome:
         """Run a break's tests with it, once they have passed without it."""

@@ -60,7 +60,7 @@ add("cells repair", "gp.cells.repair:_can_take", f"{OPERATORS} a_repair", {
 add("cells simplify", "gp.cells.problem:BoardProblem.simplify", f"{OPERATORS} simplifying", {
     "keeps what is worse": "return type(genome)(self.game, genome.contexts[:1])"})
 
-IN_LISTS = "gp.rule_lists.operators:"
+IN_LISTS, CONTRACTS = "gp.rule_lists.operators:", "gp/rule_lists/test_operator_contracts.py"
 add("lists crossover", "gp.variation:grafted", f"{LISTS} a_child", {
     "always the same rule": ("pick(foreign, random)", "foreign[0]"),
     "may bring a rule that is there": ("key(item) not in own", "True")})
@@ -71,16 +71,19 @@ for operator in (
     add("lists mutation", IN_LISTS + operator, f"{LISTS} each_mutation", {
         f"{operator}, no-op": "return rules"})
 add("lists mutation", IN_LISTS + "_moved", f"{LISTS} each_mutation", {
-    "moves no rule far": "anywhere = False",
+    "moves no rule far": "anywhere = False"})
+add("lists mutation", IN_LISTS + "_moved", CONTRACTS, {
     "nudges a rule to anywhere": "anywhere = True"})
 add("lists repair", IN_LISTS + "repair", f"{LISTS} a_repair a_greedy", {
     "never greedy": ("random.random() < greedy", "False"),
     "always greedy": ("random.random() < greedy", "True"),
-    "below the rule that errs": ("evidence.decides[:index].count(True)", "len(deciding)"),
+    "below the rule that errs": ("evidence.decides[:index].count(True)", "len(deciding)")})
+add("lists repair", IN_LISTS + "repair", CONTRACTS, {
     "keeps the rules that never decide": ("compress(rules, evidence.decides)", "rules"),
     "its rule may hold of the wrong move": ("rule.isdisjoint(mistake.telling)", "not rule")})
 add("lists repair", IN_LISTS + "tighten_rule", f"{LISTS} a_repair", {
-    "makes no rule stricter": "return rule",
+    "makes no rule stricter": "return rule"})
+add("lists repair", IN_LISTS + "tighten_rule", CONTRACTS, {
     "a stricter rule still holds of the wrong move": (
         "map(negation, of_the_wrong_move)", "of_the_wrong_move")})
 add("lists repair", IN_LISTS + "random_repair", f"{LISTS} a_repair", {

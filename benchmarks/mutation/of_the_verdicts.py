@@ -9,6 +9,7 @@ add = BREAKS.add
 CHECKER = "verification/checker/test_checker.py"
 QUESTIONS = "verification/checker/test_questions.py"
 AUDIT, VERDICTS = "verification/checker/test_audit.py", "verification/play/test_verdicts.py"
+EDGES = "verification/test_edges_of_verdicts.py"
 IN = "verification.checker."
 add("checker", IN + "search:Search._fail", f"{CHECKER} an_assertion an_exception invariants", {
     "misses an assertion": "if isinstance(error.__cause__, AssertionError): return",
@@ -55,12 +56,13 @@ HANGS, IN_HANGS = "verification/checker/test_hangs.py", IN + "properties.hangs:"
 add("hang", IN + "check:check", HANGS, {
     "never looked for": ("hangs=deadlocks", "hangs=False"),
     "looked for against the user's wish": ("hangs=deadlocks", "hangs=True")})
-add("hang", IN_HANGS + "UnfinishedRuns.suspect", HANGS, {
+add("hang", IN_HANGS + "UnfinishedRuns.suspect", f"{EDGES} the_search", {
     "misses a stop at which no b-thread has ended": "return"})
 add("hang", IN_HANGS + "UnfinishedRuns._advance", HANGS, {
     "by a path on which a b-thread ends": ("threads <= self._threads(target)", "True")})
 add("hang", IN_HANGS + "circular_hangs", HANGS, {
-    "misses a circular wait": "return",
+    "misses a circular wait": "return"})
+add("hang", IN_HANGS + "circular_hangs", f"{EDGES} b_threads", {
     "a circular wait before any event": ("seen.parents[number] != START", "True")})
 add("hang", IN_HANGS + "CircularWaits.knot", HANGS, {
     "any two waiters are a circle": ("if not free:", "if True:"),
@@ -90,7 +92,7 @@ add("set order", WATCH + "_is_excused", f"{SEEN} what_no_order", {
     "no use is excused": "return False"})
 add("set order", IN + "identity.sets:has_fixed_hash", UNSEEN, {
     "numbers have none": "return False"})
-add("set order", IN + "check:_with_probabilities", f"{ORDERS} a_goal_that", {
+add("set order", IN + "check:_with_probabilities", f"{EDGES} a_violation", {
     "probabilities all the same": ("monitor.left_to_chance()", "None")})
 
 PLAY, PLAYERS = "verification.play.", f"{VERDICTS} a_players finding_no_fault"
@@ -131,8 +133,9 @@ add("tally", TALLY + "_spread_paths", COUNTED, {
 add("tally", TALLY + "_spread_chances", COUNTED, {
     "ties share no chance": ("chances[state, _ALL] / ties", "chances[state, _ALL]"),
     "the last mistake is shown": ("elif erring == _NONE", "else"),
-    "a stall is no mistake": ("not ties and erring == _NONE", "False"),
     "any move takes a win": ("standings.result[target] == WON", "1")})
+add("tally", TALLY + "_spread_chances", f"{EDGES} a_stall", {
+    "a stall is no mistake": ("not ties and erring == _NONE", "False")})
 add("tally", TALLY + "Tally.add", COUNTED, {
     "a later section's mistake is shown": ("self._mistake is None and ", "")})
 add("tally", TALLY + "Tally.paths", COUNTED, {"every path is optimal": "only_right = False"})
@@ -163,8 +166,9 @@ add("confirmation", PLAY + "confirmation:confirm", CONFIRMED, {
     "by one engine": ("quick.engine == RUNTIME", "True"),
     "despite a disagreement": ("runtime.disagreement(quick)", "None"),
     "by a sample, though the budget allows a walk": ("quick.fits(max_states)", "False"),
-    "by a runtime that did not finish": ("if not runtime.reason:", "if True:"),
     "claims a sample that it never replayed": ("_replay_sample(player, first)", "200")})
+add("confirmation", PLAY + "confirmation:confirm", f"{EDGES} a_runtime", {
+    "by a runtime that did not finish": ("if not runtime.reason:", "if True:")})
 add("confirmation", PLAY + "confirmation:_replay_sample", CONFIRMED, {
     "any sample agrees": ("played[turn:turn + 1] != quick[turn:turn + 1]", "False")})
 add("confirmation", PLAY + "figures:Verification.disagreement", CONFIRMED, {

@@ -166,6 +166,15 @@ def test_mutation_of_cells_makes_each_kind_of_edit_at_its_level(level, edits):
         assert found[edit] > 0.01, edit
 
 
+def test_mutation_of_cells_may_ask_for_another_mark_in_the_same_slot():
+    problem, random = at_level("context"), Random(1)
+    children = [problem.mutate(Player(problem.game, OWN), None, random) for _ in range(500)]
+    changed = [player for player, operator in children if operator == "change_condition"]
+    found = shares(edit_of_cells(OWN, player.contexts) for player in changed)
+    assert set(found) <= {"exchange condition", "move condition", "none context"}
+    assert found["exchange condition"] > 0.4
+
+
 def mended(problem, random):
     """Repair a controller without rules until no fault is left."""
     genome = ()

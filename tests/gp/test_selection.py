@@ -197,6 +197,11 @@ def test_breeding_follows_the_rates():
     assert sum(parent != mate for parent, mate in toys.mates) > 0.9 * len(toys.mates)
 
 
+def test_a_share_of_the_children_is_drawn_afresh():
+    children = genomes(stepped(ranks(400), variation={"fresh": 0.25}))
+    assert len(set(children) - set(ranks(400))) / 400 == pytest.approx(0.25, abs=0.06)
+
+
 def test_each_operator_is_credited_with_its_children_and_those_that_beat_their_parent():
     toys = Toys(lambda parent: parent._replace(errors=(1, 0, 0)))
     founders = [Toy((1, 0, 0)), Toy((2, 0, 0))] * 50
