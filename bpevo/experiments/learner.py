@@ -61,8 +61,8 @@ def coverage_start(solution: BoardSolution) -> NDArray[np.float64]:
     graph = solution.graph
     lead = np.full(solution.positions, -1.0)
     for line in solution.game.line_masks:
-        lead += (graph.keys >> 32) & line == 0
-        lead -= graph.keys & HALF & line == 0
+        lead[((graph.keys >> 32) & line) == 0] += 1
+        lead[(graph.keys & HALF & line) == 0] -= 1
     plies = np.arange(len(graph.ply_start) - 1).repeat(np.diff(graph.ply_start))
     return np.where(plies % 2, lead, -lead) / 3
 
