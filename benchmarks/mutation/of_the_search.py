@@ -92,7 +92,7 @@ add("lists repair", IN_LISTS + "random_repair", f"{LISTS} a_repair", {
 add("lists repair", IN_LISTS + "greedy_repair", f"{LISTS} a_greedy", {
     "greedy is random": "return random_repair(mistake, random)"})
 SIMPLIFY = "gp.rule_lists.simplify:"
-add("lists simplify", SIMPLIFY + "_Trials.size_if_good", f"{LISTS} simplifying", {
+add("lists simplify", SIMPLIFY + "_Simplification.size_if_good", f"{LISTS} simplifying", {
     "keeps what is worse": ("self._limit", "1e9")})
 add("lists simplify", SIMPLIFY + "_merge", "gp/rule_lists/test_tables.py simplifying", {
     "merges no rules": "return None"})

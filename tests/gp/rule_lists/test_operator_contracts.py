@@ -41,7 +41,7 @@ def test_the_rule_of_a_repair_never_holds_of_the_wrong_move(operator):
     for parent, evidence, wrong_move, child in repairs():
         if child.operator == operator:
             for rule in set(child.genome) - set(parent):
-                assert evidence.met(wrong_move, rule) < rule
+                assert evidence.missed(wrong_move, rule)
                 tried += 1
     assert tried > 5
 
