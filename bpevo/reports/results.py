@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-
-from rich.console import RenderableType
+from typing import TYPE_CHECKING
 
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
@@ -21,6 +20,9 @@ from players.player import Player
 from verification.explain.explanation import Explanation
 from verification.plants.verdict import ControllerVerdict
 from verification.play.figures import BothSeats, Verification
+
+if TYPE_CHECKING:  # Only `terminal` may load Rich, which it does without a random draw.
+    from rich.console import RenderableType
 
 
 def show(result: object) -> RenderableType:

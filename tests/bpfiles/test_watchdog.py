@@ -153,7 +153,7 @@ def test_time_stands_still_for_compiling():
 def test_tracing_still_works_after_another_thread_was_interrupted():
     code = """
 import sys, threading
-from bpfiles import LimitReached, Budget
+from bpfiles.budget import Budget, LimitReached
 
 def spin():
     try:
