@@ -6,6 +6,7 @@ choice, and each selected event back into BPpy's.
 
 from __future__ import annotations
 
+import difflib
 import gc
 import inspect
 import types
@@ -31,6 +32,7 @@ from verification.bppy.events import (
 )
 
 _ROLES = ("request", "waitFor", "block")
+_KEYS = (*_ROLES, "priority", "mustFinish")
 _DECORATORS = "bppy.model.b_thread"
 _added: ContextVar[list[Any]] = ContextVar("added")
 
@@ -171,6 +173,10 @@ def _raise_swallowed(generator: Any) -> None:
 
 
 def _bid(statement: dict[str, Any], default_priority: float | None) -> Sync:
+    # BPpy lets a bid carry any other key, so only one that is close to its own is an error.
+    for key in statement:
+        if key not in _KEYS and (meant := _correction(str(key))):
+            raise TypeError(f"BPpy ignores the key {key!r} of this bid; did you mean {meant!r}?")
     roles: list[Any] = [to_events(statement.get(role), role) for role in _ROLES]
     priority = statement.get("priority")
     if default_priority is None or priority is None:
@@ -179,6 +185,12 @@ def _bid(statement: dict[str, Any], default_priority: float | None) -> Sync:
         raise Unsupported(f"has the priority {priority!r}; use a number")
     hot = bool(statement.get("mustFinish"))
     return sync(request=roles[0], wait_for=roles[1], block=roles[2], priority=priority, hot=hot)
+
+
+def _correction(key: str) -> str | None:
+    spellings = {known.lower(): known for known in _KEYS}
+    close = difflib.get_close_matches(key.lower(), spellings, n=1, cutoff=0.7)
+    return spellings[close[0]] if close else None
 
 
 def _draw(choice: Any, is_analysis: bool) -> Behaviour:

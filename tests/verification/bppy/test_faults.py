@@ -46,6 +46,24 @@ def test_an_error_is_a_violation_that_names_the_users_line(function, error):
     assert error in message and "test_faults.py:" in message
 
 
+@pytest.mark.parametrize("key", ["waitfor", "wait_for", "wait", "requets", "Block", "must_finish"])
+def test_a_misspelt_key_is_an_error_with_its_line(key):
+    def bidder():
+        yield sync(**{key: SELL})
+
+    message = check(program_of(bidder)).violation.message
+    assert f"ignores the key {key!r}" in message
+    assert f"test_faults.py:{bidder.__code__.co_firstlineno + 1}" in message
+
+
+def test_a_bid_may_carry_other_keys():
+    def bidder():
+        while True:
+            yield sync(request=SELL, localReward=1, interrupt=None, note="daily")
+
+    assert check(program_of(bidder))
+
+
 @thread
 def clerk():
     counts = [0, {"tea": [1], "cups": {2}}]
