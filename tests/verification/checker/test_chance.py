@@ -1,10 +1,13 @@
 """A sample is no proof: set order, draws while a program is built, and asserts that are off."""
 
+import contextlib
+import logging
 import os
 import random
 import subprocess
 import sys
 import textwrap
+import time
 import types
 from pathlib import Path
 
@@ -90,6 +93,24 @@ SEEING = [
     "teams = dict(red=set('ab'))\nx = list(teams['red'])  #!",
     "x = hash('ann') % 2  #!",
     "x = sorted([[1]], key=id)  #!",
+    "x = 'ann'.__hash__() % 2  #!",
+    "x = '%s' % NAMES  #!",
+    "x = set(map(max, NAMES, 'abc'))  #!",
+    "x = min((name for name in NAMES if name), key=len)  #!",
+    "x = sorted([name for name in NAMES if name], key=len)  #!",
+    "import json\nx = json.dumps({'names': NAMES}, default=list)  #!",
+    "x = list(max([NAMES], key=len))  #!",
+    "x = list(list(map(set, ['abc']))[0])  #!",
+    "first = lambda members: [*members][0]  #!\nx = first(NAMES)",
+    "def both():\n    return 1, set('ab')\nsize, team = both()\nx = list(team)  #!",
+    "for _, team in enumerate([NAMES]):\n    x = list(team)  #!",
+    "for _, team in zip('a', [NAMES]):\n    x = list(team)  #!",
+    "for _, team in sorted({'a': NAMES}.items()):\n    x = list(team)  #!",
+    "@dataclasses.dataclass\nclass Team:\n    staff: set\nx = list(Team(NAMES).staff)  #!",
+    "import types\nx = list(types.SimpleNamespace(staff=NAMES).staff)  #!",
+    "class Team:\n    @property\n    def staff(self):\n        return NAMES\n"
+    "x = list(Team().staff)  #!",
+    "class Team:\n    def __iter__(self):\n        return iter(NAMES)  #!\nx = list(Team())",
 ]
 BLIND = [
     "x = 'ann' in NAMES, len(NAMES), sorted(NAMES), min(NAMES), max(NAMES)",
@@ -108,6 +129,10 @@ BLIND = [
     "print(NAMES, f'{NAMES}', ', '.join(NAMES))\nx = copy.deepcopy(NAMES)",
     "import contextlib\nwith contextlib.nullcontext():\n    x = 'ann' in NAMES",
     "box = []\nx = id(box) == id(box), hash(7)",
+    "for key, team in sorted({'a': NAMES}.items()):\n    x = list(key), sorted(team)",
+    "def both():\n    return 1, set('ab')\nsize, team = both()\nx = list(range(size))",
+    "class Team:\n    def __init__(self):\n        self.staff = list(NAMES)\n"
+    "x = 'ann' in Team().staff",
 ]
 
 
@@ -146,6 +171,11 @@ def test_what_no_order_can_change_is_let_pass(place, code):
         "EVENTS = [Event(n) for n in NAMES]\n" + in_a_step("x = yield sync(request=EVENTS)"),
         "RANK = {'ann': 2, 'bob': 1, 'cyril': 3}\n"
         + while_built("x = min(NAMES, key=RANK.get), sorted(NAMES, key=lambda n: -RANK[n])"),
+        while_built("x = sorted(NAMES, key=str.lower)"),
+        in_a_step("x = min((name for name in NAMES if name != 'bob'), key=str.upper)"),
+        in_a_step("x = sorted([name for name in NAMES if name != 'bob'], key=len)"),
+        "@dataclasses.dataclass\nclass Team:\n    staff: set\n"
+        + in_a_step("x = Team(NAMES).staff\nprint(f'{Team(x)}')"),
         "def hire(name):\n    program.add(say, name)\nfor name in NAMES:\n    hire(name)",
         "for name in NAMES:\n    program.add(say, name)\n    program.entity(name, on=True)",
         "program.add(say)\n"
@@ -180,6 +210,11 @@ HALL = "program.add(say)\nprogram.entity('hall', inside=NAMES)\n"
         in_a_step("x = list(itertools.chain.from_iterable([NAMES]))  #!"),
         in_a_step("x = sorted(sorted({frozenset('a'), frozenset('b')})[0])  #!"),
         in_a_step("sizes = {8 * len(n) for n in NAMES}\nx = list(sizes)  #!"),
+        while_built("import graphlib\nx = graphlib.TopologicalSorter({'a': NAMES})  #!"),
+        while_built("x = os.environ.get('PYTHONHASHSEED', '0')  #!"),
+        while_built("x = random.Random(1)\nx.seed(hash('ann'))  #!\nx = x.random()"),
+        "class Team:\n    def __str__(self):\n        return ' '.join(NAMES)  #!\n"
+        + in_a_step("x = f'{Team()}'"),
         in_a_step("x = len([*{object(), object()}][:1])  #!"),
         "import networkx as nx\nG = nx.path_graph('ab')\n"
         + in_a_step("x = nx.dominating_set(G)  #!"),
@@ -230,6 +265,7 @@ def test_a_failure_in_the_order_at_hand_has_a_trace():
     assert {event.name for event in check(program).violation.trace} == {"ann", "bob", "cyril"}
 
 
+OPTIONS = "@dataclasses.dataclass\nclass Options:\n    size: int\n    seed: object = None\n"
 DRAWS = [
     "x = random.random()  #!",
     "from random import choice as pick\nx = pick('ab')  #!",
@@ -237,7 +273,31 @@ DRAWS = [
     "x = 1\nif random.random() < 0.5:  #!\n    x = 2",
     "x = random.random()  #!\nrandom.seed(1)",
     "random.seed()\nx = random.random()  #!",
-    "random.seed(int(time.time()))\nx = random.random()  #!",
+    "random.seed(os.getenv('NO_SUCH_SEED'))\nx = random.random()  #!",
+    "def roll(dice=random):  #!\n    return dice.random()\nx = roll()",
+    "x = []\ndef fill(into):\n    into.append(random.random())  #!\n    return 1\nn = fill(x)",
+    "class Job:\n    def roll(self):\n        self.size = random.random()  #!\n        return 1\n"
+    "job = Job()\nn = job.roll()\nx = job.size",
+    "import heapq\nx = []\nheapq.heappush(x, random.random())  #!",
+    "def roll(dice=None):\n    return (dice or random.Random()).random()  #!\nx = roll()",
+    "def roll(seed):\n    return seed or random.random()  #!\nx = roll(0)",
+    "options = {}\nx = random.Random(options.get('seed')).random()  #!",
+    f"{OPTIONS}x = random.Random(Options(2).seed).random()  #!",
+    "class Job:\n    def __init__(self, seed=None):\n        self.seed = seed\n"
+    "x = random.Random(Job().seed).random()  #!",
+    "dice = np.random  #!\nx = dice.rand()",
+    "def roll():\n    return random.random()  #!\ndef twice(draw):\n"
+    "    return [draw() for _ in range(2)]\nx = twice(roll)",
+    "x = collections.defaultdict(lambda: random.random())['a']  #!",
+    "class Job:\n    @property\n    def size(self):\n        return random.random()  #!\n"
+    "x = Job().size",
+    "class Job:\n    def __init__(self):\n        self.size = random.random()  #!\n"
+    "class Chore(Job):\n    pass\nx = Chore().size",
+    "x = [1, 2]\ngone = x.pop(random.randrange(2))  #!",
+    "x = [1, 2]\ndel x[random.randrange(2)]  #!",
+    "x = [[]]\nfor row in x:\n    row.append(random.random())  #!",
+    "x = [[1, 2]]\nrow = x[0]\nrandom.shuffle(row)  #!",
+    "x = []\ndef fill(into):\n    into.append(random.random())  #!\nfill(into=x)",
     "random.seed(1)\nx = int(np.random.randint(3))  #!",
     "dice = random.Random()  #!\nx = dice.random()",
     "x = random.SystemRandom().random()  #!",
@@ -255,6 +315,15 @@ SEEDED = [
     "x = random.Random(3).random(), np.random.default_rng(seed=3).random()",
     "dice = random.Random()\ndice.seed(3)\nx = dice.random()",
     "def roll(seed=None):\n    return random.Random(seed).random()\nx = roll(3)",
+    "def roll(dice=random):\n    return dice.random()\nx = roll(random.Random(3))",
+    "x = random.Random(os.getenv('NO_SUCH_SEED', 3)).random()",
+    "began = time.time()\nx = time.gmtime(0).tm_year\nprint(x, time.time() - began)",
+    f"{OPTIONS}x = random.Random(Options(2, 3).seed).random()",
+    "def roll(dice=None):\n    return (dice or random).random()\nx = roll(random.Random(3))",
+    "def roll(seed=None):\n    if seed is None:\n        seed = 0\n"
+    "    return random.Random(seed).random()\nx = roll()",
+    "def roll(seed=None):\n    return random.random() if seed is None else seed\nx = roll(0)",
+    "def pick(options):\n    return random.choice(options)\nx = [1, 2]\nunused = pick(x)",
     "x = uuid.uuid5(uuid.NAMESPACE_DNS, 'a').hex",
 ]
 
@@ -276,6 +345,66 @@ def test_a_draw_while_building_needs_a_seed(place, code):
     program, line = written(place(code))
     finding = left_to_chance(program)
     assert f"{line}this line draws at random" in finding if line else finding is None
+
+
+@pytest.mark.usefixtures("generators_restored")
+@pytest.mark.parametrize("place", [while_built, in_a_builder])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "x = time.time_ns()  #!",
+        "from datetime import date\nx = date.today().weekday()  #!",
+        "import datetime\nx = datetime.datetime.now().hour  #!",
+        "class Job:\n    def __init__(self):\n        self.made = time.time()  #!\nx = Job().made",
+        "random.seed(int(time.time()))  #!\nx = random.random()",
+    ],
+)
+def test_a_program_is_not_built_from_the_clock(place, code):
+    program, line = written(place(code))
+    assert f"{line}this line reads the clock" in left_to_chance(program)
+
+
+def test_a_clock_that_only_times_the_work_is_let_pass():
+    class Stopwatch(contextlib.nullcontext):
+        def __init__(self):
+            super().__init__(time.time())
+
+    class Shop:
+        def __init__(self):
+            self.opened = time.time()
+            self.log = logging.getLogger("shop")
+            self.log.debug("opened at %s", time.time())
+
+        def sell(self):
+            yield sync(request=Event("sale"))
+            print(f"open since {self.opened}")
+
+    while time.time():
+        with Stopwatch():
+            program = Program()
+            program.add(Shop().sell)
+            assert check(program).verdict == "holds"
+        break
+
+
+@pytest.mark.usefixtures("generators_restored")
+@pytest.mark.parametrize("seeding", ["pass", "random.seed(1)"])
+def test_what_a_fixture_gives_counts(seeding):
+    code = f"""import pytest
+@pytest.fixture(autouse=True)
+def prepare():
+    {seeding}
+@pytest.fixture
+def size():
+    return random.random()  #!
+def build(size):
+    made = Program()
+    made.add(say, size)
+    return made
+program = build(0.5)"""
+    program, line = written(code)
+    finding = left_to_chance(program)
+    assert line in finding if seeding == "pass" else finding is None
 
 
 @pytest.mark.parametrize("value", ["random.random()", "list({'a', 'b'})"])

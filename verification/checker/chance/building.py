@@ -5,24 +5,29 @@ and `built` searches the slice for both. The code has already run when the check
 so it can only be read. Nothing here runs it.
 
 The slice starts at the lines that made the program. A statement brings in those that bind or change
-the variables that it reads, those that decide whether it runs, and the functions that it calls.
+the variables that it reads, those that decide whether it runs, and the functions that it names.
 """
 
 from __future__ import annotations
 
 import ast
 import inspect
+import logging
 import os
 import sys
 import types
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from bp.recipe import Origin, callers
+from verification.checker.chance.order_uses import OUTPUT
 from verification.checker.chance.sources import (
+    CHANGING,
     Source,
     Variable,
     name_of,
+    parameter_of,
     parsed,
     root_of,
     source_of,
@@ -32,9 +37,13 @@ from verification.checker.identity.libraries import OURS, is_installed
 
 _ONLY_READING = ("run", "start", "replay")
 """The methods of a program that do not change it."""
-_CALLING_AT_ONCE = ("map", "filter", "sorted", "sort", "min", "max", "reduce", "field")
-"""The functions that are taken to call a function that they are given."""
-_CONSTRUCTORS = ("__new__", "__init__", "__post_init__")
+_CALLING_LATER = ("add", "bind", "effect", "query", "always", "sometimes", "always_possible")
+"""The methods of a program that take a function, which runs only in a step."""
+_IMPLICIT = ("__new__", "__init__", "__post_init__", "__call__", "__iter__", "__getitem__")
+"""The methods that may run although only their class is named."""
+_HANDING_ON = ("enumerate", "zip", "sorted", "reversed", "values", "items", "get", "setdefault")
+"""The calls that give the very objects that a collection holds."""
+_CHANGING_AN_ARGUMENT = ("shuffle", "heappush", "insort", "setattr")
 _BIDDING = ("sync", "choose", "start", "choice")
 """What a b-thread yields, which tells it from any other generator."""
 
@@ -96,16 +105,21 @@ class Building:
         """The statements inside which the check runs. They have given no result yet."""
         self._done: set[object] = set()
         self._pending: list[tuple[File, ast.stmt]] = []
+        functions = dict.fromkeys(functions)
+        self._for_steps = {(origin.file, origin.line) for origin in functions}
         for origin in dict.fromkeys(origins):
             self._start_at(origin, has_run=True)
-        for origin in dict.fromkeys(functions):
+        for origin in functions:
             self._start_at(origin, has_run=False)
         while self._pending:
             self._include(*self._pending.pop())
 
     def is_private(self, file: File, name: str) -> bool:
-        """Return whether no other file uses one of a file's global names."""
-        return (file.path, name) not in self._exported
+        """Return whether no other file uses one of a file's global names or attributes."""
+        others = [other for other in self.files.values() if other and other is not file]
+        nodes = (node for other in others for node in other.source.nodes)
+        is_read = any(isinstance(node, ast.Attribute) and node.attr == name for node in nodes)
+        return not is_read and (file.path, name) not in self._exported
 
     def definitions(self, file: File, node: ast.AST) -> Iterator[tuple[File, ast.AST]]:
         """Yield the nodes that bind a name or a module's attribute, in whichever file."""
@@ -116,7 +130,7 @@ class Building:
         """Yield the functions and lambdas that a call may run."""
         for home, binding in self.definitions(file, called):
             if isinstance(binding, ast.ClassDef):
-                yield from [(home, f) for f in binding.body if _function_name(f) in _CONSTRUCTORS]
+                yield from [(home, f) for f in binding.body if _function_name(f) in _IMPLICIT]
             elif isinstance(binding, ast.FunctionDef):
                 yield home, binding
             elif isinstance(value := home.source.value_for(binding), ast.Lambda):
@@ -242,12 +256,16 @@ class Building:
             related += statement.body
         elif isinstance(statement, ast.For | ast.While):
             related += [n for n in ast.walk(statement) if isinstance(n, ast.Break | ast.Continue)]
-        outer = next(
-            n for n in file.source.ancestors(statement) if isinstance(n, ast.stmt | ast.mod)
-        )
+        outer = next(filter(self._may_decide, file.source.ancestors(statement)))
         if not isinstance(outer, ast.FunctionDef):
             related.append(outer)
         self._pending += [(file, node) for node in related if isinstance(node, ast.stmt)]
+
+    def _may_decide(self, outer: ast.AST) -> bool:
+        """Return whether a node around a statement may have a say in what that builds."""
+        if isinstance(outer, ast.While):  # One that still runs checks a program in each round.
+            return outer not in self.unfinished
+        return isinstance(outer, ast.stmt | ast.mod) and not isinstance(outer, ast.With)
 
     def _include_expression(self, file: File, node: ast.AST) -> None:
         """Take in an expression, with the variables that it reads and the functions it calls."""
@@ -255,27 +273,31 @@ class Building:
         parts = list(ast.iter_child_nodes(node))
         if isinstance(node, ast.Lambda):
             self._include_outer_reads(file, node)
+            self._include_runs(file, node)
             parts = list(node.args.defaults)
-        elif isinstance(node, ast.Call):
-            self._include_call(file, node)
-            if str(getattr(file.value_of(node.func), "__module__", "")).partition(".")[0] in OURS:
-                # The seed of a run or a search is no part of the program.
-                parts = [part for part in parts if getattr(part, "arg", None) != "seed"]
+        elif isinstance(node, ast.Call) and _is_ours(file, node):
+            # The seed of a run or a search is no part of the program.
+            parts = [part for part in parts if getattr(part, "arg", None) != "seed"]
         elif isinstance(getattr(node, "ctx", None), ast.Load):
             self._include_read(file, node)
+            self._include_runs(file, node)
         for part in parts:
             self._include_expression(file, part)
 
-    def _include_call(self, file: File, call: ast.Call) -> None:
-        for home, function in self.functions(file, call.func):
-            self.calls.setdefault(function, []).append((file, call))
+    def _include_runs(self, file: File, node: ast.AST) -> None:
+        """Take in the functions that a node stands for, as whoever gets one may call it."""
+        parents = file.source.parents
+        call = parents[parents[node]] if isinstance(parents[node], ast.keyword) else parents[node]
+        if isinstance(call, ast.Call) and call.func is not node and _calls_later(file, call, node):
+            return
+        found = [(file, node)] if isinstance(node, ast.Lambda) else self.functions(file, node)
+        for home, function in found:
+            if isinstance(call, ast.Call) and call.func is node:
+                self.calls.setdefault(function, []).append((file, call))
+            elif (home.path, _first_line(function)) in self._for_steps:
+                continue  # It is kept for a step, where it is watched as it runs.
             if function not in self.unfinished:
                 self._include_body(home, function)
-        if name_of(call.func) in _CALLING_AT_ONCE:
-            for given in (*call.args, *[keyword.value for keyword in call.keywords]):
-                found = [(file, given)] if isinstance(given, ast.Lambda) else []
-                for home, function in found or self.functions(file, given):
-                    self._include_body(home, function)
 
     def _include_body(self, file: File, function: ast.AST) -> None:
         """Take in what a function returns, and what it does to its arguments."""
@@ -285,10 +307,9 @@ class Building:
             self._include_expression(file, function.body)
             return
         source = file.source
-        own = [node for node in ast.walk(function) if source.scope_of(node) is function]
-        if any(map(_is_bid, own)):
+        if _is_b_thread(source, function):
             return  # Calling a b-thread's function runs none of it.
-        for node in own:
+        for node in [node for node in ast.walk(function) if source.scope_of(node) is function]:
             if isinstance(node, ast.Return | ast.Yield | ast.YieldFrom):
                 self._pending.append((file, source.statement_of(node)))
             elif isinstance(node, ast.arg):
@@ -318,8 +339,10 @@ class Building:
             return
         source = file.source
         bindings = [node for node in source.bindings[variable] if not isinstance(node, ast.arg)]
-        changes = [load for load in source.loads[variable] if _changes(file, load, variable)]
-        for node in (*bindings, *changes):
+        if not bindings:  # pytest gives a parameter the result of the fixture of its name.
+            for fixture in filter(is_fixture, source.functions[variable.name]):
+                self._include_body(file, fixture)
+        for node in (*bindings, *_changing_loads(file, variable)):
             self._pending.append((file, source.statement_of(node)))
             # If another function makes the change, the calls of that function count too.
             helper = source.scope_of(node)
@@ -329,22 +352,104 @@ class Building:
                         self._pending.append((file, source.statement_of(load)))
 
 
+def is_fixture(function: ast.AST) -> bool:
+    """Return whether pytest calls a function before a test."""
+    decorators = getattr(function, "decorator_list", ())
+    return any(name_of(getattr(node, "func", node)) == "fixture" for node in decorators)
+
+
+def _is_ours(file: File, call: ast.Call) -> bool:
+    return str(getattr(file.value_of(call.func), "__module__", "")).partition(".")[0] in OURS
+
+
+def _calls_later(file: File, call: ast.Call, function: ast.AST) -> bool:
+    """Return whether a call only keeps the function that it is given."""
+    source = file.source
+    if helper := source.definition(call.func):
+        parameter = parameter_of(helper, call.args, call.keywords, function)
+        loads = source.loads[source.variable(parameter)] if parameter else []
+        called = [load for load in loads if getattr(source.parents[load], "func", None) is load]
+        return not any(source.function_of(load) is helper for load in called)
+    return name_of(call.func) in _CALLING_LATER or _is_ours(file, call)
+
+
+def _changing_loads(file: File, variable: Variable) -> Iterator[ast.Name]:
+    """Yield the reads through which a variable's object may change, also under another name."""
+    source, variables = file.source, [variable]
+    for current in variables:  # It grows on the way.
+        for load in source.loads[current]:
+            if _is_b_thread(source, source.function_of(load)):
+                continue  # None of it has run yet.
+            if _changes(file, load, current):
+                yield load
+            aliases = map(source.variable, _aliases(source, load))
+            variables += [alias for alias in aliases if alias not in variables]
+
+
+def _aliases(source: Source, load: ast.Name) -> list[ast.Name]:
+    """Return the names that a read gives to its object, or to a part of that."""
+    for outer in source.ancestors(load):
+        match outer:
+            case ast.Assign(targets=[target]) | ast.For(target=target):
+                names = [node for node in ast.walk(target) if isinstance(node, ast.Name)]
+                return [name for name in names if isinstance(name.ctx, ast.Store)]
+            case ast.Call(func=called) if name_of(called) in _HANDING_ON:
+                continue
+            case ast.Attribute() | ast.Subscript() if root_of(outer) is load:
+                continue
+        break
+    return []
+
+
 def _changes(file: File, load: ast.Name, variable: Variable) -> bool:
     """Return whether the statement that reads a variable may change its object."""
     source = file.source
-    match source.statement_of(load):
-        case ast.Assign(targets=[target, *_]) | ast.AugAssign(target=target):
-            return root_of(target) is load
-        case ast.Expr(value=ast.Call(func=called, args=arguments)):
-            if root_of(called) is load:
-                is_method = called is not load and name_of(called) not in _ONLY_READING
-                return is_method and not inspect.ismodule(file.value_of(load))
-            if load not in map(root_of, arguments):
-                return False
-            is_own = not is_installed(str(getattr(file.value_of(called), "__module__", "builtins")))
-            is_helper = is_own or source.definition(called) is not None
-            is_in_its_scope = source.scope_of(load) is variable.scope
-            return name_of(called) == "shuffle" or (is_helper and is_in_its_scope)
+    if isinstance(file.value_of(load), logging.Logger):  # A program cannot read its log.
+        return False
+    if _writes_to(file, load):
+        return True
+    is_module = inspect.ismodule(file.value_of(load))
+    for call in [outer for outer in source.ancestors(load) if isinstance(outer, ast.Call)]:
+        given = [*call.args, *[keyword.value for keyword in call.keywords]]
+        argument = next((part for part in (call.func, *given) if root_of(part) is load), None)
+        if argument is None:
+            continue
+        if not is_module and _is_written_by(file, call, argument):
+            return True
+        # A call whose result is thrown away is there for what it changes.
+        if not isinstance(source.parents[call], ast.Expr) or call.func is load:
+            continue
+        if argument is call.func:
+            is_logging = name_of(call.func) in OUTPUT and not source.functions[name_of(call.func)]
+            return not (name_of(call.func) in _ONLY_READING or is_logging or is_module)
+        is_own = not is_installed(str(getattr(file.value_of(call.func), "__module__", "builtins")))
+        is_helper = is_own or source.definition(call.func) is not None
+        is_in_its_scope = source.scope_of(load) is variable.scope
+        return name_of(call.func) in _CHANGING_AN_ARGUMENT or (is_helper and is_in_its_scope)
+    return False
+
+
+def _writes_to(file: File, load: ast.Name) -> bool:
+    """Return whether a read goes on to assign to a part of its object, or to call `pop` or so."""
+    methods = ("seed",) if inspect.ismodule(file.value_of(load)) else CHANGING
+    for part in takewhile(lambda outer: root_of(outer) is load, file.source.ancestors(load)):
+        if isinstance(getattr(part, "ctx", None), ast.Store | ast.Del):
+            return True
+        if isinstance(part, ast.Call) and part.func is not load and name_of(part.func) in methods:
+            return True
+    return False
+
+
+def _is_written_by(file: File, call: ast.Call, argument: ast.expr) -> bool:
+    """Return whether a function of this file writes to an argument, or a method to its object."""
+    source = file.source
+    for function in source.functions[name_of(call.func)]:
+        parameters = [parameter_of(function, call.args, call.keywords, argument)]
+        if argument is call.func and isinstance(argument, ast.Attribute):
+            parameters = [*function.args.args[:1]]
+        loads = [load for p in parameters if p for load in source.loads[source.variable(p)]]
+        if any(_writes_to(file, load) for load in loads):
+            return True
     return False
 
 
@@ -368,6 +473,11 @@ def _is_skipped(file: File, statement: ast.stmt) -> bool:
     return False
 
 
+def _is_b_thread(source: Source, function: ast.AST | None) -> bool:
+    bids = filter(_is_bid, ast.walk(function)) if function else ()
+    return any(source.scope_of(bid) is function for bid in bids)
+
+
 def _is_bid(node: ast.AST) -> bool:
     match node:
         case ast.Yield(value=ast.Dict()):
@@ -375,6 +485,10 @@ def _is_bid(node: ast.AST) -> bool:
         case ast.Yield(value=ast.Call(func=called)):
             return name_of(called) in _BIDDING
     return False
+
+
+def _first_line(function: Any) -> int:
+    return int(min(node.lineno for node in (function, *getattr(function, "decorator_list", ()))))
 
 
 def _function_name(statement: ast.stmt) -> str:

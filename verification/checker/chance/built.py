@@ -1,24 +1,24 @@
 """Whether another process would have built another program.
 
 `building` finds the lines that went into the program. They are read here for two things: the order
-of a set, a hash or an address that may have reached it, and a random draw without a seed.
+of a set, a hash or an address that may have reached it, and the clock or a draw without a seed.
 """
 
 from __future__ import annotations
 
 import ast
 import builtins
+import datetime
 import inspect
 import os
 import random
-import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any
 
 from bp.recipe import Origin
-from verification.checker.chance.building import Building, File
+from verification.checker.chance.building import Building, File, is_fixture
 from verification.checker.chance.order_uses import (
     IGNORING_ORDER,
     SET_ALGEBRA,
@@ -29,19 +29,27 @@ from verification.checker.chance.order_uses import (
     makes_set,
 )
 from verification.checker.chance.order_watch import HASH, ORDER, TIE, has_tie, leaves_sets_whole
-from verification.checker.chance.sources import name_of, parameter_of
+from verification.checker.chance.sources import Function, name_of, parameter_of
 from verification.checker.identity.bytecode import UNRESOLVED
 from verification.checker.identity.libraries import global_generators
 from verification.checker.identity.sets import has_fixed_hash, varies_by_process
 
 _STORING = ("append", "add", "setdefault", "get", "insert", "defaultdict", "field", "copy")
 _ON_PROGRAMS = ("entity", "bind", "effect", "sometimes", "always_possible", "getattr", "type")
-_COPYING = ("list", "tuple", "sorted", "reversed", "dict", "values", "copy", "deepcopy")
+_COPYING = ("list", "tuple", "sorted", "reversed", "dict", "values", "copy", "deepcopy", "iter")
+_PICKING = ("next", "min", "max", "choice", "reduce")
 _WHOLE = ("range", "len", "int", "ord")
 _SET_TYPES = ("set", "frozenset")
 _LOOKING_UP = ("len", "get", "index", "lower", "__getitem__")
 _DEEPEST = 2
-_NETWORKX_SETS = {"ancestors": 0, "descendants": 0, "connected_components": 1}
+_NETWORKX_SETS = {
+    "ancestors": 0,
+    "descendants": 0,
+    "node_connected_component": 0,
+    "connected_components": 1,
+    "strongly_connected_components": 1,
+    "weakly_connected_components": 1,
+}
 """The commonest functions of networkx that return sets, and how deep in the result those lie."""
 
 
@@ -55,7 +63,7 @@ def built_orders(building: Building) -> Iterator[tuple[File, ast.AST, str]]:
                 yield file, node, HASH
         # A loop that is still running checks a program in each of its rounds.
         elif node not in building.unfinished and not _is_stored_by(building, file, node):
-            for inner, depth in _nested_walked_by(node):
+            for inner, depth in _nested_walked_by(file, node):
                 if sets.may_vary(file, inner, depth) and not uses.is_blind(node):
                     yield file, inner, ORDER
             for walked in _walked_by(node):
@@ -69,8 +77,12 @@ def built_orders(building: Building) -> Iterator[tuple[File, ast.AST, str]]:
 
 
 def _asks_for_hash(file: File, node: ast.AST, sets: _Sets) -> bool:
+    if _looked_up(file, node)[1] == "PYTHONHASHSEED":
+        return True
     if not isinstance(node, ast.Call):
         return False
+    if name_of(node.func) == "__hash__":
+        return True
     for name in (node.func, *node.args, *[keyword.value for keyword in node.keywords]):
         if isinstance(name, ast.Name) and name.id in ("hash", "id"):
             is_builtin = not file.source.bindings[file.source.variable(name)]
@@ -89,7 +101,7 @@ def _walked_by(node: ast.AST) -> list[ast.expr]:
             return [walked]
         case ast.Assign(targets=[ast.Tuple() | ast.List()], value=walked):
             return [walked]
-        case ast.AugAssign(op=ast.Add(), value=walked):
+        case ast.AugAssign(op=ast.Add(), value=walked) | ast.BinOp(op=ast.Mod(), right=walked):
             return [walked]
         case ast.Call(func=ast.Attribute(attr="pop", value=walked), args=[]):
             return [walked]
@@ -98,13 +110,17 @@ def _walked_by(node: ast.AST) -> list[ast.expr]:
     return []
 
 
-def _nested_walked_by(node: ast.AST) -> list[tuple[ast.expr, int]]:
+def _nested_walked_by(file: File, node: ast.AST) -> list[tuple[ast.expr, int]]:
     """Return the collections whose members a node walks through, and how deep those lie."""
     match node:
         case ast.FormattedValue(value=shown):
             return [(shown, 1), (shown, 2)]
         case ast.Call(func=called, args=arguments):
-            if name_of(called) in ("str", "repr", "format"):
+            value = file.value_of(called)
+            # A library's Python code, such as graphlib's, may go into all that it is given.
+            is_python = inspect.isfunction(value.__init__ if inspect.isclass(value) else value)
+            is_python = is_python and value.__module__ != "collections"
+            if is_python or name_of(called) in ("str", "repr", "format"):
                 return [(shown, depth) for shown in arguments for depth in (1, 2)]
             if name_of(called) == "map" and name_of(arguments[0]) in IGNORING_ORDER | SORTING:
                 return []
@@ -138,13 +154,13 @@ def _may_tie(file: File, call: ast.Call) -> bool:
 
 def _rank_by(file: File, key: ast.expr) -> Any:
     """Return a key's function, if it only looks up globals and so can safely run again."""
-    names: dict[str, Any] = {"len": len}
+    names: dict[str, Any] = {"len": len, "str": str}
     for node in ast.walk(key):
         if isinstance(node, ast.Call) and name_of(node.func) not in _LOOKING_UP:
             return None
         if isinstance(node, ast.Name) and file.source.variable(node).scope is not key:
             value = names.get(node.id) or file.value_of(node)
-            if value is not len and type(value) not in (dict, list, tuple, str):
+            if node.id not in names and type(value) not in (dict, list, tuple, str):
                 return None
             names[node.id] = value
     if not isinstance(key, ast.Lambda) and name_of(key) not in _LOOKING_UP:
@@ -222,18 +238,21 @@ class _Sets:
             return self.may_vary(file, given[0], depth + 1)
         if name in _COPYING and (depth or name in ("copy", "deepcopy")):
             return any(self.may_vary(file, part, depth) for part in given)
-        for home, function in self._building.functions(file, call.func):
-            results = [n.value for n in ast.walk(function) if isinstance(n, ast.Return) and n.value]
-            results += [function.body] if isinstance(function, ast.Lambda) else []
-            if any(self.may_vary(home, result, depth) for result in results):
-                return True
-        return _NETWORKX_SETS.get(name) == depth
+        if name in _PICKING and any(self.may_vary(file, part, depth + 1) for part in call.args):
+            return True
+        if name == "map" and depth == 1 and name_of(call.args[0]) in _SET_TYPES:
+            return True
+        results = _results(self._building, file, call.func)
+        is_known = _NETWORKX_SETS.get(name) == depth
+        return is_known or any(self.may_vary(home, result, depth) for home, result in results)
 
     def _variable_may_vary(self, file: File, node: ast.AST, depth: int) -> bool:
         value = file.value_of(node)
         if depth == 0 and isinstance(value, set | frozenset) and len(value) > 1:
             return not all(map(has_fixed_hash, value))
         if depth and any(map(varies_by_process, _sets_in(value, depth))):
+            return True
+        if any(self.may_vary(*found, depth) for found in _field_values(self._building, file, node)):
             return True
         for home, binding in self._bindings(file, node):
             if depth and any(self.may_vary(home, v, depth - 1) for v in _put_into(home, binding)):
@@ -268,12 +287,18 @@ class _Sets:
             return [(file, parent.value, 0)]
         if isinstance(parent, ast.For | ast.comprehension):
             return [(file, parent.iter, 1)]
-        match source.parents.get(parent), parent:
-            case (ast.For(iter=pairs) | ast.comprehension(iter=pairs), ast.Tuple(elts=parts)):
-                if not (isinstance(pairs, ast.Call) and _is_view(pairs)):
-                    return [(file, pairs, 2)]
-                if binding is parts[-1]:
-                    return [(file, getattr(pairs.func, "value", pairs), 1)]
+        if not isinstance(parent, ast.Tuple) or not isinstance(binding, ast.expr):
+            return []
+        place = parent.elts.index(binding)
+        match source.parents[parent]:
+            case ast.For(iter=rows) | ast.comprehension(iter=rows):
+                return [(file, *found) for found in _column(rows, place)]
+            case ast.Assign(value=ast.Call(func=called)):
+                return [
+                    (home, row.elts[place], 0)
+                    for home, row in _results(self._building, file, called)
+                    if isinstance(row, ast.Tuple) and len(row.elts) == len(parent.elts)
+                ]
         return []
 
     def _is_whole(self, file: File, node: ast.AST) -> bool:
@@ -320,10 +345,67 @@ class _Sets:
         return is_known and all(self.is_whole(home, part) for home, part in given)
 
 
+def _results(building: Building, file: File, called: ast.AST) -> Iterator[tuple[File, ast.AST]]:
+    """Yield the expressions that a function or a property may return."""
+    for home, function in building.functions(file, called):
+        if isinstance(function, ast.Lambda):
+            yield home, function.body
+        for node in ast.walk(function):
+            if isinstance(node, ast.Return) and node.value:
+                yield home, node.value
+
+
+def _field_values(building: Building, file: File, read: ast.AST) -> Iterator[tuple[File, ast.AST]]:
+    """Yield what the read of an attribute may give, as a property or as the field of a record."""
+    if (
+        not isinstance(read, ast.Attribute)
+        or getattr(file.source.parents[read], "func", None) is read
+    ):
+        return
+    yield from _results(building, file, read)
+    if file.value_of(read) is not UNRESOLVED:
+        return
+    for node, home in building.evaluated.items():
+        value = None
+        if isinstance(node, ast.Call):
+            value = _fields_of(building, home, node).get(read.attr)
+        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Store):
+            value = home.source.value_for(node) if node.attr == read.attr else None
+        if value:
+            yield home, value
+
+
+def _fields_of(building: Building, file: File, call: ast.Call) -> dict[str | None, ast.expr | None]:
+    """Return the value that each field gets, if a call makes a dataclass or another record."""
+    fields: dict[str | None, ast.expr | None] = {}
+    if file.source.functions[name_of(call.func)]:
+        return fields
+    for _, record in building.definitions(file, call.func):
+        body = record.body if isinstance(record, ast.ClassDef) else []
+        fields |= {name_of(n.target): n.value for n in body if isinstance(n, ast.AnnAssign)}
+    fields |= dict(zip(fields, call.args, strict=False))
+    return fields | {keyword.arg: keyword.value for keyword in call.keywords}
+
+
+def _column(rows: ast.expr, place: int) -> list[tuple[ast.expr, int]]:
+    """Return the collection that gives one place of each row, and how deep in it that lies."""
+    match rows:
+        case ast.Call(func=ast.Name(id=name), args=[inner]) if name in _COPYING:
+            return _column(inner, place)
+        case ast.Call(func=ast.Name(id="zip"), args=columns):
+            return [(column, 1) for column in columns[place : place + 1]]
+        case (
+            ast.Call(func=ast.Name(id="enumerate"), args=[whole, *_])
+            | ast.Call(func=ast.Attribute(attr="items" | "keys", value=whole))
+        ):
+            return [(whole, 1)] if place == 1 else []
+    return [(rows, 2)]
+
+
 def arguments_for(building: Building, file: File, parameter: ast.arg) -> list[tuple[File, ast.AST]]:
     """Return what a parameter was given in each call, which may be its default."""
     function = file.source.scope_of(parameter)
-    if not isinstance(function, ast.FunctionDef):
+    if not isinstance(function, Function):
         return []
     signature = function.args
     positional = [*signature.posonlyargs, *signature.args]
@@ -374,20 +456,60 @@ DRAW = (
     "draws at random while the program is built, so the next process builds another; "
     "give the generator a seed, or let a b-thread pick with: yield choose(...)"
 )
+CLOCK = (
+    "reads the clock while the program is built, so the next process builds another; "
+    "give the program a fixed value"
+)
 
 _NO_DRAWS = ("seed", "getstate", "setstate", "get_state", "set_state", "compare_digest")
 _NUMPY_GENERATORS = ("default_rng", "RandomState", "SeedSequence", "PCG64", "MT19937", "Philox")
 _NUMPY_GENERATORS += ("PCG64DXSM", "SFC64")  # type: ignore[assignment]
 _SEEDS = ("seed", "x", "a", "entropy", "random_state", "rng")
-_CLOCKS = (time.time, time.time_ns, time.monotonic, time.perf_counter, os.getpid)
+_CLOCKS = ("time", "monotonic", "perf_counter", "process_time")
 
 
 def built_draws(building: Building) -> Iterator[tuple[File, ast.AST, str]]:
-    """Yield each name of a function that drew without a seed, and the advice for it."""
+    """Yield each read of the clock and each draw without a seed, and the advice for it."""
     draws = _Draws(building)
     for node, file in building.evaluated.items():
-        if isinstance(node, ast.Name | ast.Attribute) and draws.is_unseeded(file, node):
+        if _is_clock(file, node) and not _is_a_stamp(building, file, node):
+            yield file, node, CLOCK
+        elif (
+            isinstance(node, ast.Name | ast.Attribute)
+            and draws.is_unseeded(file, node)
+            and not draws.is_unused_fallback(file, node)
+        ):
             yield file, node, DRAW
+
+
+def _is_a_stamp(building: Building, file: File, node: ast.AST) -> bool:
+    """Return whether a value goes into an attribute that is read only for messages, if at all."""
+    match statement := file.source.statement_of(node):
+        case ast.Assign(targets=[ast.Attribute(attr=name)]):
+            pass
+        case ast.AnnAssign(target=ast.Name(id=name)) if isinstance(
+            file.source.parents[statement], ast.ClassDef
+        ):
+            pass
+        case _:
+            return False
+    for home in filter(None, building.files.values()):
+        uses = OrderUses(home.source, partial(building.is_private, home))
+        for use in home.source.nodes:
+            is_read = isinstance(use, ast.Attribute) and isinstance(use.ctx, ast.Load)
+            if is_read and name_of(use) == name and not uses.is_only_shown(use):
+                return False
+    return True
+
+
+def _is_clock(file: File, node: ast.AST) -> bool:
+    value = file.value_of(node)
+    if inspect.isbuiltin(value) and value.__module__ == "time":
+        if value.__name__ in ("localtime", "gmtime", "ctime"):  # These can be given a time.
+            return not getattr(file.source.parents[node], "args", None)
+        return value.__name__.removesuffix("_ns") in _CLOCKS
+    is_of_dates = getattr(value, "__objclass__", None) in (datetime.date, datetime.datetime)
+    return is_of_dates and name_of(node) in ("now", "utcnow", "today")
 
 
 class _Draws:
@@ -400,6 +522,9 @@ class _Draws:
         call = parent if isinstance(parent, ast.Call) and parent.func is node else None
         if name_of(node) == "rvs" and call:
             return not self._has_seed(file, call, None) and not self._is_seeded(file, node, "numpy")
+        if inspect.ismodule(value) and value.__name__ in ("random", "numpy.random"):
+            owner = value.__name__.partition(".")[0]
+            return self._is_handed_on(file, node) and not self._is_seeded(file, node, owner)
         if not (inspect.isroutine(value) or inspect.isclass(value) or _is_of_networkx(value)):
             return False
         module, name = str(getattr(value, "__module__", "")), getattr(value, "__name__", "")
@@ -418,6 +543,27 @@ class _Draws:
         is_uuid = module == "uuid" and name in ("uuid1", "uuid4", "uuid6", "uuid7", "uuid8")
         is_source = value is os.urandom or (value is random.SystemRandom and call is not None)
         return is_system or is_uuid or is_source or module == "secrets"
+
+    def is_unused_fallback(self, file: File, node: ast.AST) -> bool:
+        """Return whether a draw runs only if a parameter is `None`, and no call leaves it so."""
+        value = file.value_of(node)
+        is_generator = (
+            inspect.ismodule(value) or value is random.Random or name_of(node) in _NUMPY_GENERATORS
+        )
+        # A seed of 0 is false too, so `or` only counts between generators.
+        tested = _none_for(file, node, counts_or=is_generator)
+        bindings = file.source.bindings[file.source.variable(tested)] if tested else []
+        parameters = [binding for binding in bindings if isinstance(binding, ast.arg)]
+        given = [found for p in parameters for found in arguments_for(self._building, file, p)]
+        return bool(given) and not any(self._may_be_unfixed(*found, set()) for found in given)
+
+    def _is_handed_on(self, file: File, module: ast.expr) -> bool:
+        """Return whether a module is given to other code, as its generator."""
+        parent = file.source.parents[module]
+        if not isinstance(parent, ast.arguments):
+            return not isinstance(parent, ast.Attribute)
+        parameters = [node for node in ast.walk(parent) if isinstance(node, ast.arg)]
+        return any((file, module) in arguments_for(self._building, file, p) for p in parameters)
 
     def _gets_a_seed(self, file: File, making: ast.Call) -> bool:
         """Return whether a generator has a seed from its start, or from a call of `seed`."""
@@ -444,6 +590,8 @@ class _Draws:
         scope = source.scope_of(seeding)
         if draw in ast.walk(scope) and not self._is_in_function(file, draw, scope):
             return seeding.lineno <= draw.lineno
+        if is_fixture(scope):
+            return True
         # The draw is in a function, which something has to call after the seeding.
         later = [n for n in ast.walk(scope) if getattr(n, "lineno", 0) > seeding.lineno]
         if any(n in self._building.evaluated and isinstance(n, ast.Call) for n in later):
@@ -472,21 +620,67 @@ class _Draws:
         seen.add(seed)
         if isinstance(seed, ast.Constant):
             return seed.value is None
-        if isinstance(seed, ast.BoolOp | ast.IfExp):  # As in `seed or 0`.
+        if isinstance(seed, ast.BoolOp):  # As in `seed or 0`.
+            return self._may_be_unfixed(file, seed.values[-1], seen)
+        if isinstance(seed, ast.IfExp):
             return False
         if isinstance(seed, ast.Name | ast.Attribute):
             value = file.value_of(seed)
-            is_clock = any(value is clock for clock in _CLOCKS) or name_of(seed) == "now"
-            if value is None or is_clock or value is os.urandom:
+            if value is None or _is_clock(file, seed) or value is os.urandom or value is os.getpid:
                 return True
+        settings, key = _looked_up(file, seed)
+        if settings is not None and len(getattr(seed, "args", ())) < 2:  # There is no default.
+            return settings.get(key) is None
+        if isinstance(seed, ast.Call) and name_of(seed.func) == "get" and len(seed.args) == 1:
+            return True
         values = [(file, part) for part in ast.iter_child_nodes(seed) if isinstance(part, ast.expr)]
         values = [(file, part) for _, part in values if not isinstance(part, ast.Constant)]
-        for home, binding in self._building.definitions(file, seed):
-            if isinstance(binding, ast.arg):
+        values += _field_values(self._building, file, seed)  # type: ignore[arg-type]
+        bindings = list(self._building.definitions(file, seed))
+        # As in `if seed is None: seed = 0`.
+        tested = filter(
+            None, [_none_for(*found) for found in bindings if not isinstance(found[1], ast.arg)]
+        )
+        is_mended = name_of(seed) in map(name_of, tested)
+        for home, binding in bindings:
+            if isinstance(binding, ast.arg) and not is_mended:
                 values += arguments_for(self._building, home, binding)  # type: ignore[arg-type]
             elif assigned := home.source.value_for(binding):
                 values.append((home, assigned))
         return any(self._may_be_unfixed(home, value, seen) for home, value in values)
+
+
+def _none_for(file: File, node: ast.AST, counts_or: bool = False) -> ast.Name | None:
+    """Return the variable that has to be `None` for a node to be evaluated, if there is one."""
+    around = [node, *file.source.ancestors(node)]
+    for inner, outer in pairwise(around):
+        match outer:
+            case ast.BoolOp(op=ast.Or(), values=[ast.Name() as name, other]) if counts_or:
+                return name if inner is other else None
+            case ast.If(test=test) | ast.IfExp(test=test) if isinstance(test, ast.Compare):
+                relation = ast.unparse(test).removeprefix(name_of(test.left))
+                branch = {" is None": outer.body, " is not None": outer.orelse}.get(relation, [])
+                if isinstance(test.left, ast.Name) and inner in (
+                    branch if isinstance(branch, list) else [branch]
+                ):
+                    return test.left
+    return None
+
+
+def _looked_up(file: File, node: ast.AST) -> tuple[Any, Any]:
+    """Return the global dictionary or the environment that a node reads, and the key."""
+    match node:
+        case (
+            ast.Subscript(value=owner, slice=ast.Constant(value=key))
+            | ast.Call(
+                func=ast.Attribute(value=owner, attr="get" | "getenv"),
+                args=[ast.Constant(value=key), *_],
+            )
+        ):
+            settings = os.environ if file.value_of(owner) is os else file.value_of(owner)
+            if type(settings) is dict or settings is os.environ:
+                return settings, key
+    return None, None
 
 
 def _seedings(file: File) -> list[ast.Call]:

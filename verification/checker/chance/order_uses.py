@@ -9,33 +9,24 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterable
 
-from verification.checker.chance.sources import Source, Variable, name_of, root_of
+from verification.checker.chance.sources import CHANGING, Source, Variable, name_of, root_of
+from verification.checker.identity.libraries import words
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-OUTPUT = _words("print pprint debug info warning warn error exception critical log")
-SET_ALGEBRA = _words("union intersection difference symmetric_difference")
-SORTING = _words("sorted min max")
-IGNORING_ORDER = SET_ALGEBRA | _words(
+OUTPUT = words("print pprint debug info warning warn error exception critical log")
+SET_ALGEBRA = words("union intersection difference symmetric_difference")
+SORTING = words("sorted min max")
+IGNORING_ORDER = SET_ALGEBRA | words(
     "set frozenset len bool any all sum fsum prod mean median isinstance issubset issuperset "
     "isdisjoint difference_update intersection_update symmetric_difference_update "
     "choose named end_on EventSetList"
 )
-_KEEPING_MEMBERS = _words(
+_KEEPING_MEMBERS = words(
     "list tuple deque iter reversed map filter chain from_iterable product permutations"
 )
-_MAKING_MAPPINGS = _words("Counter fromkeys")
-_MAKING_TEXT = _words("str repr format join")
-_ROLES = _words("request wait_for waitFor block interrupt bthreads")
-_CHANGING = _words(
-    "next setattr append appendleft extend extendleft insert pop popleft popitem add discard "
-    "remove clear update setdefault sort reverse rotate put send write heappush heappop insort "
-    "random randint randrange choice choices sample shuffle uniform gauss integers normal"
-)
-_ADDING = _words("add entity bind query always sometimes always_possible end_on")
+_MAKING_MAPPINGS = words("Counter fromkeys")
+_MAKING_TEXT = words("str repr format join")
+_ROLES = words("request wait_for waitFor block interrupt bthreads")
+_ADDING = words("add entity bind query always sometimes always_possible end_on")
 _COMMUTING = _ADDING | {"discard", "remove"}
 _COMMUTATIVE = (ast.Add, ast.Sub, ast.Mult, ast.BitOr, ast.BitAnd, ast.BitXor)
 
@@ -71,7 +62,7 @@ class OrderUses:
                 return self.is_bag(target)
             case ast.Call():
                 return self._is_blind_call(node)
-        return self._is_only_shown(node)
+        return self.is_only_shown(node)
 
     def is_only_compared(self, node: ast.AST) -> bool:
         """Return whether an address or a hash only serves to tell things apart."""
@@ -86,7 +77,24 @@ class OrderUses:
                 return parent.args[:1] == [node]
             case ast.Assign(targets=[ast.Name() as target]):
                 return self._all_loads(target, self.is_only_compared)
-        return self._is_only_shown(node)
+        return self.is_only_shown(node)
+
+    def ranking_of(self, node: ast.AST) -> ast.Call | None:
+        """Return the call of `sorted`, `min` or `max` for which a comprehension filters a set."""
+        made = self._source.parents[node] if isinstance(node, ast.comprehension) else node
+        match self._source.parents[made]:
+            case (
+                ast.Call(
+                    func=ast.Name(id=name),
+                    args=[
+                        ast.ListComp(generators=[loop])
+                        | ast.GeneratorExp(generators=[loop]) as kept
+                    ],
+                ) as call
+            ) if name in SORTING and not self._source.functions[name]:
+                is_filter = kept is made and _same(kept.elt, loop.target)
+                return call if is_filter and self.is_quiet(call) else None
+        return None
 
     def is_bag(self, name: ast.AST) -> bool:
         """Return whether a variable's members are only used in ways that ignore their order."""
@@ -109,7 +117,7 @@ class OrderUses:
         called = [call.func, *call.args[:1]] if name_of(call.func) == "map" else [call.func]
         names = list(map(name_of, called))
         functions = [function for name in names for function in self._source.functions[name]]
-        return not _CHANGING.isdisjoint(names) or any(map(self.has_effects, functions))
+        return not CHANGING.isdisjoint(names) or any(map(self.has_effects, functions))
 
     def has_effects(self, function: ast.FunctionDef) -> bool:
         """Return whether a function may change anything but the objects that it makes."""
@@ -148,6 +156,8 @@ class OrderUses:
             return has_total_key(call)
         if name == "sum":  # With another start, it may join lists.
             return all(isinstance(start, ast.Constant) for start in call.args[1:])
+        if name == "map" and len(call.args) > 2:  # It pairs the members by their places.
+            return False
         if name in _KEEPING_MEMBERS:
             return self.is_quiet(call) and self._is_unordered_use(call)
         if name in _MAKING_MAPPINGS:
@@ -157,7 +167,7 @@ class OrderUses:
                 return self.is_bag(receiver)
             case ast.Attribute(attr="update", value=receiver):
                 return self.is_set(receiver)
-        return name in IGNORING_ORDER or self._is_only_shown(call)
+        return name in IGNORING_ORDER or self.is_only_shown(call)
 
     def is_set(self, node: ast.AST) -> bool:
         """Return whether a variable or an attribute is only ever given a new set."""
@@ -227,18 +237,20 @@ class OrderUses:
                     return False  # The order decides which member becomes which argument.
                 return self._is_blind_call(parent)
             case ast.Assign(targets=[target]) | ast.AnnAssign(target=target):
+                if isinstance(target, ast.Attribute):
+                    return self._all_attribute_loads(target.attr, judge)
                 return isinstance(target, ast.Name) and self._all_loads(target, judge)
             case ast.Return():
                 return self._all_results(source.scope_of(parent), judge)
-        return self._is_only_shown(node)
+        return self.is_only_shown(node)
 
-    def _is_only_shown(self, node: ast.AST) -> bool:
+    def is_only_shown(self, node: ast.AST) -> bool:
         """Return whether a value only goes into a message."""
         match parent := self._source.parents[node]:
             case ast.FormattedValue() | ast.JoinedStr() | ast.BinOp(op=ast.Add() | ast.Mod()):
-                return self._is_only_shown(parent)
+                return self.is_only_shown(parent)
             case ast.Call(func=called) if name_of(called) in _MAKING_TEXT:
-                return self._is_only_shown(parent)
+                return self.is_only_shown(parent)
             case ast.Call(func=called):
                 return name_of(called) in OUTPUT or self._is_raised(parent)
             case ast.Assert(msg=message):
@@ -259,17 +271,21 @@ class OrderUses:
             return isinstance(call, ast.Call) and call.func is load and judge(call)
 
         if isinstance(self._source.parents.get(function), ast.ClassDef):
-            name, nodes = getattr(function, "name", ""), self._source.nodes
-            uses = [n for n in nodes if isinstance(n, ast.Attribute) and n.attr == name]
-            if function in self._assumed or not uses or not self._is_private(name):
-                return False
-            self._assumed.add(function)
-            try:
-                return all(map(is_fine, uses))
-            finally:
-                self._assumed.remove(function)
+            return self._all_attribute_loads(getattr(function, "name", ""), is_fine)
         is_called = bool(self._source.loads[self._source.variable(function)])
         return is_called and self._all_loads(function, is_fine)
+
+    def _all_attribute_loads(self, name: str, judge: Callable[[ast.AST], bool]) -> bool:
+        """Judge each read of an attribute of this name, whatever its object."""
+        uses = [n for n in self._source.nodes if isinstance(n, ast.Attribute) and n.attr == name]
+        loads = [use for use in uses if not _is_stored(use)]
+        if name in self._assumed or not loads or not self._is_private(name):
+            return False
+        self._assumed.add(name)
+        try:
+            return all(map(judge, loads))
+        finally:
+            self._assumed.remove(name)
 
     def _all_loads(self, name: ast.AST, judge: Callable[[ast.AST], bool]) -> bool:
         variable = self._source.variable(name)

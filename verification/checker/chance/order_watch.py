@@ -18,7 +18,7 @@ import operator
 import sys
 import types
 from collections import Counter, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from types import CodeType, FrameType
 from typing import Any, NamedTuple, TypeVar
 
@@ -145,6 +145,8 @@ class OrderWatch:
         self._cut_short: dict[FrameType, Any] = {}
         """For a frame that is calling `any` or `all`, the generator over a set that it gave."""
         self._tracers: dict[int, tuple[CodeType, Any]] = {}
+        self._rankings: set[tuple[int, int | None, int | None]] = set()
+        """Where the calls of `sorted`, `min` and `max` end that get some members of a set."""
         self._excused: set[tuple[int, int, bool]] = set()
 
     def run(self, step: Callable[..., _Result], *arguments: Any) -> _Result:
@@ -214,9 +216,17 @@ class OrderWatch:
             return
         values, operation = operands(frame, site.instruction, site.slots), site.instruction.opname
         if operation in _CALLING:
-            if (values[0] is any or values[0] is all) and self._is_over_a_set(values[-1]):
+            if (values[0] is any or values[0] is all) and self._set_behind(values[-1]):
                 self._cut_short[frame] = values[-1]
-            problem = self._problem_of_call(*_call_of(site, values))
+            function, arguments, keywords = _call_of(site, values)
+            problem = self._problem_of_call(function, arguments, keywords)
+            place = site.instruction.positions or dis.Positions()
+            if (id(frame.f_code), place.end_lineno, place.end_col_offset) in self._rankings:
+                # A generator cannot be read ahead, so all that it might give has to differ.
+                members = (
+                    arguments[0] if type(arguments[0]) is list else self._set_behind(*arguments)
+                )
+                problem = TIE if has_tie(sorted, members, keywords.get("key")) else problem
         elif operation in _WALKING:
             problem = ORDER if self._varies(values[0]) else None
         elif operation in _FORMATTING:
@@ -226,7 +236,9 @@ class OrderWatch:
         else:
             is_formatting = isinstance(values[0], str)
             problem = ORDER if is_formatting and self._holds_varying(values[1:]) else None
-        if problem and not self.finding and not self._is_excused(frame, site, problem):
+        if not problem or self.finding:
+            return
+        if not (self._is_excused(frame, site, problem) or _makes_a_message(frame)):
             self._report(frame, problem)
 
     def _report(self, frame: FrameType, problem: str) -> None:
@@ -235,11 +247,13 @@ class OrderWatch:
         place = f"{frame.f_code.co_filename}:{frame.f_lineno}"
         self.finding = self.finding or f"{place}: this line {problem}"
 
-    def _is_over_a_set(self, generator: Any) -> bool:
+    def _set_behind(self, generator: Any) -> Collection[Any]:
+        """Return the set of varying order that a generator expression walks through, if any."""
         if self.finding or type(generator) is not types.GeneratorType:
-            return False
+            return ()
         walked = generator.gi_frame.f_locals.get(".0") if generator.gi_frame else None
-        return walked is not None and any(map(self._varies, gc.get_referents(walked)))
+        parts: list[Any] = [walked, *gc.get_referents(walked)]
+        return next((part for part in parts if self._varies(part)), ())
 
     def _try_the_rest(self, frame: FrameType, generator: Iterable[Any]) -> None:
         """Evaluate the members that `any` or `all` skipped, which another order puts first."""
@@ -335,7 +349,25 @@ class OrderWatch:
         uses = OrderUses(source, lambda name: is_called_from_home)
         if uses.is_only_compared(node) if problem == HASH else uses.is_blind(node):
             self._excused.add(key)
+        elif code.co_name != "<genexpr>" and (call := uses.ranking_of(node)):
+            # That call is still to come, and is looked at for a tie.
+            self._rankings.add((id(code), call.end_lineno, call.end_col_offset))
+            self._excused.add(key)
         return key in self._excused
+
+
+def _makes_a_message(frame: FrameType) -> bool:
+    """Return whether a frame is a `__repr__` or `__str__` whose text is only printed or logged."""
+    caller: FrameType | None = frame
+    while caller and caller.f_code.co_name in ("__repr__", "__str__"):
+        caller = caller.f_back
+        while caller and caller.f_globals.get("__name__") in ("dataclasses", "reprlib"):
+            caller = caller.f_back
+    if caller is None or caller is frame:
+        return False
+    source, site = source_of(caller.f_code.co_filename), _sites(caller.f_code).get(caller.f_lasti)
+    node = _node_of(source, site.instruction) if source and site else None
+    return bool(source and node and OrderUses(source, lambda name: False).is_only_shown(node))
 
 
 @for_each_code

@@ -17,12 +17,20 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import NamedTuple
 
+from verification.checker.identity.libraries import words
+
 Function = ast.FunctionDef | ast.Lambda
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 Span = tuple[int | None, int | None, int | None, int | None]
 """The first and last line, and the first and last column, as `dis.Positions` has them."""
 
 _ADDING_A_THREAD = ("add", "start", "partial")
+CHANGING = words(
+    "next setattr append appendleft extend extendleft insert pop popleft popitem add discard "
+    "remove clear update setdefault sort reverse rotate put send write heappush heappop insort "
+    "random randint randrange choice choices sample shuffle uniform gauss integers normal"
+)
+"""The functions and methods that are known to change what they are given."""
 
 
 class Variable(NamedTuple):
@@ -97,6 +105,10 @@ class Source:
             inner = outer
         return self.tree
 
+    def function_of(self, node: ast.AST) -> ast.AST | None:
+        """Return the innermost function or lambda around a node."""
+        return next((outer for outer in self.ancestors(node) if isinstance(outer, Function)), None)
+
     def variable(self, node: ast.AST) -> Variable:
         """Return the variable that a node reads or binds."""
         name = node.id if isinstance(node, ast.Name) else _bound_name(node)
@@ -139,7 +151,7 @@ class Source:
 
 
 def parameter_of(
-    function: ast.FunctionDef,
+    function: Function,
     given: list[ast.expr],
     keywords: list[ast.keyword],
     argument: ast.AST,

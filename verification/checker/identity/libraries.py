@@ -43,33 +43,34 @@ class Native(enum.Enum):
     OUTSIDE = enum.auto()
 
 
-def _words(text: str) -> frozenset[str]:
+def words(text: str) -> frozenset[str]:
+    """Return the names that a text lists."""
     return frozenset(text.split())
 
 
-OURS = _words("bp bpevo bpfiles games players verification")
-_KNOWN_PACKAGES = _words(
+OURS = words("bp bpevo bpfiles games players verification")
+_KNOWN_PACKAGES = words(
     "bppy networkx numpy pydantic pydantic_core scipy typing_extensions typing_inspection"
 )
-_KNOWN_STANDARD = _words(
+_KNOWN_STANDARD = words(
     "_collections_abc _weakrefset annotationlib codecs collections contextlib copy "
     "copyreg dataclasses encodings enum fractions functools inspect json numbers pathlib re "
     "reprlib types typing weakref"
 )
-IMPORTERS = _words(
+IMPORTERS = words(
     "importlib importlib._bootstrap importlib._bootstrap_external _frozen_importlib "
     "_frozen_importlib_external"
 )
-_SEALED_PACKAGES = _words("logging warnings _py_warnings _pytest pytest")
+_SEALED_PACKAGES = words("logging warnings _py_warnings _pytest pytest")
 # Making a BPpy `choice` draws a random label, which only tells it from other choices.
 _MAKING_A_CHOICE = "bppy.choice"
-_SEALED_MODULES = IMPORTERS | _words(
+_SEALED_MODULES = IMPORTERS | words(
     f"_strptime bp.errors games games.catalogue games.solution {_MAKING_A_CHOICE}"
 )
 COPIES_EVENTS = "verification.bppy.threads"
 """Gives each BPpy b-thread its own copy of an event, which `is` could tell from the original."""
 
-_PURE_MODULES = _words(
+_PURE_MODULES = words(
     "_abc _ast _bisect _blake2 _bz2 _codecs _collections _csv _datetime _decimal _functools "
     "_hashlib _heapq _hmac _json _lzma _md5 _operator _pickle _random _sha1 _sha2 _sha256 _sha3 "
     "_sha512 _sre _statistics _string _struct _thread _typing _warnings _weakref array ast "
@@ -77,18 +78,18 @@ _PURE_MODULES = _words(
     "operator re types typing unicodedata weakref zlib"
 )
 # These keep state in the process, but ask nothing of the world outside it.
-_STATEFUL_MODULES = _words("_contextvars _locale _queue _sqlite3 _zoneinfo gc sqlite3 sys zoneinfo")
+_STATEFUL_MODULES = words("_contextvars _locale _queue _sqlite3 _zoneinfo gc sqlite3 sys zoneinfo")
 _BY_NAME = {
-    Native.PURE: _words(
+    Native.PURE: words(
         "time.sleep sys.intern sys.exit sys.exc_info sys.exception sys.getsizeof gc.collect "
         "os.fspath os._path_normpath os._path_splitroot os._path_splitroot_ex "
         "io.write io.writelines io.flush"
     ),
-    Native.UNKNOWN: _words(
+    Native.UNKNOWN: words(
         "_abc._abc_register _csv.register_dialect _csv.unregister_dialect _csv.field_size_limit "
         "_thread.stack_size _thread._count functools.cache_info"
     ),
-    Native.OUTSIDE: _words(
+    Native.OUTSIDE: words(
         "builtins.input builtins.breakpoint datetime.now datetime.utcnow datetime.today "
         "_thread.start_new_thread _thread.start_joinable_thread _thread.get_native_id "
         "numpy.fromfile"
