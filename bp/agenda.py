@@ -45,16 +45,16 @@ class Agenda:
         """File a b-thread's bid."""
         thread.statement = statement
         request, wait_for, block, interrupt, priority, _ = statement
-        place = -1
+        rank = -1
         for event in request:
-            place += 1
+            rank += 1
             requesters = self._requesters.get(event)
             if requesters is None:
-                self._requesters[event] = {thread: place}
+                self._requesters[event] = {thread: rank}
             elif thread in requesters:
                 continue
             else:
-                requesters[thread] = place
+                requesters[thread] = rank
             if event not in self._block_counts:
                 self._offer(event, priority)
         if interrupt or type(wait_for) is not tuple:

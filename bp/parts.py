@@ -107,13 +107,13 @@ def is_true(store: EntityStore, source: str, test: Callable[[Context], object]) 
 
 
 def _not_run(source: str, result: Any) -> ProgramError:
-    place = defined_at(result)
+    origin = defined_at(result)
     result.close()  # A coroutine warns if it is dropped unclosed.
     return ProgramError(
         source,
         f"returned a {type(result).__name__}, which nothing runs; write a plain function, "
         "without yield or async, and put all(...) or any(...) around a generator expression",
-        place,
+        origin,
     )
 
 

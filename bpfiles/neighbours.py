@@ -167,9 +167,9 @@ class Folder:
         if own.origin:
             return os.path.realpath(usual.origin or "") != os.path.realpath(own.origin)
         # A folder without `__init__.py` gives way to a library, but not to another folder's module.
-        places = [usual.origin] if usual.origin else list(usual.submodule_search_locations or ())
-        return os.path.join(self.path, name) != places[0] and any(
-            folder.holds(name, os.path.join(places[0], "")) or folder.holds(name, places[0])
+        paths = [usual.origin] if usual.origin else list(usual.submodule_search_locations or ())
+        return os.path.join(self.path, name) != paths[0] and any(
+            folder.holds(name, os.path.join(paths[0], "")) or folder.holds(name, paths[0])
             for folder in list(_folders.values())
         )
 

@@ -113,13 +113,13 @@ class Node(NamedTuple):
     """A value and where it stands. A list holds nodes, and so does a mapping."""
 
     value: Any
-    place: str
+    origin: str
     weight: int = 1
     """The number of values in it once aliases are expanded."""
     height: int = 0
 
     def plain(self) -> Any:
-        """Return the value without its places."""
+        """Return the value without its origins."""
         if isinstance(self.value, dict):
             return {key: node.plain() for key, node in self.value.items()}
         if isinstance(self.value, list):
@@ -158,11 +158,11 @@ class _Parser:
         self._section = under
         self._top = -1 if under else 0
 
-    def place(self, line: int) -> str:
+    def origin(self, line: int) -> str:
         return f"{self._source}:{line + 1}" if self._numbered else self._source
 
     def error(self, line: int, message: str) -> InputError:
-        return InputError(f"{self.place(line)}: {message}")
+        return InputError(f"{self.origin(line)}: {message}")
 
     def syntax_error(self, error: yaml.MarkedYAMLError, lines: list[str]) -> InputError:
         line = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
@@ -179,7 +179,7 @@ class _Parser:
         return self.error(line, f"is not valid YAML: {error.problem}{context}{shown}")
 
     def document(self, events: Iterator[Any]) -> Node:
-        root = Node(None, self.place(0))
+        root = Node(None, self.origin(0))
         for event in events:
             if isinstance(event, yaml.DocumentStartEvent) and event.start_mark:
                 node = self._node(next(events), events, 0)
@@ -203,7 +203,7 @@ class _Parser:
         self._count(line, 1, depth)
         if isinstance(event, yaml.ScalarEvent):
             is_null = not event.style and event.value in _NULLS
-            node = Node(None if is_null else event.value, self.place(line))
+            node = Node(None if is_null else event.value, self.origin(line))
         else:
             value: Any
             if isinstance(event, yaml.SequenceStartEvent):
@@ -212,7 +212,7 @@ class _Parser:
                 value = self._mapping(self._children(events, depth), depth)
                 children = list(value.values())
             height = 1 + max((child.height for child in children), default=0)
-            node = Node(value, self.place(line), self._values - before, height)
+            node = Node(value, self.origin(line), self._values - before, height)
         if event.anchor:
             self._anchors[event.anchor] = node
         return node
@@ -238,17 +238,17 @@ class _Parser:
                 self._section = normal_key(str(key.value))
             value = next(children)
             if not isinstance(key.value, str):
-                raise InputError(f"{key.place}: a key must be a word")
+                raise InputError(f"{key.origin}: a key must be a word")
             if key.value == "<<":
                 for part in value.value if isinstance(value.value, list) else [value]:
                     if not isinstance(part.value, dict):
-                        raise InputError(f"{key.place}: '<<' merges mappings only")
+                        raise InputError(f"{key.origin}: '<<' merges mappings only")
                     merged = {**part.value, **merged}
                 continue
             is_a_name = depth == self._top + 1 and self._section == NAMED_BY_USERS
             name = key.value.strip() if is_a_name else normal_key(key.value)
             if name in own:
-                first = own[name].place
-                raise InputError(f"{key.place}: the key {quoted(name)} is repeated; see {first}")
-            own[name] = value._replace(place=key.place)
+                first = own[name].origin
+                raise InputError(f"{key.origin}: the key {quoted(name)} is repeated; see {first}")
+            own[name] = value._replace(origin=key.origin)
         return {**merged, **own}

@@ -221,14 +221,14 @@ class Document:
         except InvalidValue as problem:
             raise self._error((*location, *problem.location), str(problem)) from None
 
-    def place_of(self, *location: str | int) -> str:
+    def origin_of(self, *location: str | int) -> str:
         """Return the file and line of a value, or of the nearest one above it that is there."""
         node = self.root
         for part in location:
             with contextlib.suppress(LookupError, TypeError):
                 if isinstance(node.value, dict | list):
                     node = node.value[part]  # type: ignore[index]
-        return node.place
+        return node.origin
 
     def with_node(self, keys: Sequence[str], value: Node, merge: bool = False) -> Document:
         """Return a copy with a value at the end of `keys`; with `merge`, mappings are joined."""
@@ -236,7 +236,7 @@ class Document:
         def replaced(node: Node, keys: Sequence[str], value: Node) -> Node:
             if keys:
                 children = node.value if isinstance(node.value, dict) else {}
-                child = children.get(keys[0], Node(None, value.place))
+                child = children.get(keys[0], Node(None, value.origin))
                 return node._replace(value={**children, keys[0]: replaced(child, keys[1:], value)})
             if not (merge and isinstance(node.value, dict) and isinstance(value.value, dict)):
                 return value
@@ -272,13 +272,13 @@ class Document:
             raise self._error((), "expected keys with values")
 
     def _error(self, location: Location, message: str) -> InputError:
-        return InputError(f"{self.place_of(*location)}: {message}")
+        return InputError(f"{self.origin_of(*location)}: {message}")
 
     def _explain(self, detail: Mapping[str, Any]) -> InputError:
         location, kind = detail["loc"], detail["type"]
         key = next((part for part in reversed(location) if isinstance(part, str)), "")
-        is_named_by_its_place = self.place_of(*location) == f"option {key}"
-        prefix = f"{key}: " if key and not is_named_by_its_place else ""
+        is_named_by_its_origin = self.origin_of(*location) == f"option {key}"
+        prefix = f"{key}: " if key and not is_named_by_its_origin else ""
         cause = detail.get("ctx", {}).get("error")
         if isinstance(cause, InvalidValue):
             bare = cause.location or str(cause).startswith(("unknown", key))

@@ -229,8 +229,8 @@ class Outputs:
         if self._ours:
             return self.folder / RECORD
         cache = os.environ.get("BPEVO_CACHE") or platformdirs.user_cache_dir("bpevo")
-        place = hashlib.sha256(os.fsencode(self.folder.resolve() / name)).hexdigest()
-        return Path(cache, "written", f"{place[:32]}.json")
+        key = hashlib.sha256(os.fsencode(self.folder.resolve() / name)).hexdigest()
+        return Path(cache, "written", f"{key[:32]}.json")
 
     def _read(self, name: str) -> dict[str, list[str]]:
         with contextlib.suppress(*_NO_RECORD, LookupError, TypeError, AttributeError):

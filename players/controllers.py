@@ -98,7 +98,7 @@ class Controller(Displayable):
     controllable: tuple[Pattern, ...] = ()
     """What a rule blocks if it names no event."""
     name: str = ""
-    places: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    origins: tuple[str, ...] = field(default=(), compare=False, repr=False)
     """The file and line of each rule, if it was read."""
 
     @property
@@ -112,10 +112,10 @@ class Controller(Displayable):
         return [rule.name or f"rule {number}" for number, rule in enumerate(self.rules, 1)]
 
     @property
-    def rule_places(self) -> list[str]:
+    def rule_origins(self) -> list[str]:
         """How a message names each rule."""
-        if len(self.places) == len(self.rules):
-            return list(self.places)
+        if len(self.origins) == len(self.rules):
+            return list(self.origins)
         return [f"{self.name or 'controller'}: {name}" for name in self.rule_names]
 
     def program(self) -> Program:
@@ -265,7 +265,7 @@ def controller_from(document: Document) -> Controller:
         tuple(BlockingRule(rule.block, rule.when, rule.name) for rule in found.rules),
         found.controllable,
         found.name,
-        tuple(document.place_of("rules", index) for index in range(len(found.rules))),
+        tuple(document.origin_of("rules", index) for index in range(len(found.rules))),
     )
     names: set[str] = set()
     for index, (rule, name) in enumerate(zip(controller.rules, controller.rule_names, strict=True)):

@@ -386,10 +386,10 @@ def export_controller(controller: Controller, target: str) -> str:
     taken = {*_RESERVED_IN_A_CONTROLLER, *helpers.names, *dir(builtins)}
     functions = [_identifier(name, taken) for name in controller.rule_names]
     rules = []
-    for rule, name, function, place in zip(
-        controller.rules, controller.rule_names, functions, controller.rule_places, strict=True
+    for rule, name, function, origin in zip(
+        controller.rules, controller.rule_names, functions, controller.rule_origins, strict=True
     ):
-        _require_expressible(rule, target, place)
+        _require_expressible(rule, target, origin)
         body = _RuleSource(rule, set(taken), target).parts(rule.block or controller.controllable)
         sentence = rule_sentence(rule, controller.controllable)
         rules.append({"name": name, "function": function, "sentence": sentence} | body)
@@ -401,16 +401,16 @@ def export_controller(controller: Controller, target: str) -> str:
     return render(helpers=needed, used=used)
 
 
-def _require_expressible(rule: BlockingRule, target: str, place: str) -> None:
+def _require_expressible(rule: BlockingRule, target: str, origin: str) -> None:
     for reading in rule.readings():
         if target == "bppy" and not reading.memory:
             raise InputError(
-                f"{place}: reads {reading}, but BPpy has no context; "
+                f"{origin}: reads {reading}, but BPpy has no context; "
                 "export this controller to bp instead"
             )
         if target == "python" and reading.kind == "count":
             raise InputError(
-                f"{place}: reads {reading}, but plain Python has no queries; "
+                f"{origin}: reads {reading}, but plain Python has no queries; "
                 "export this controller to bp instead"
             )
 

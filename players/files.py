@@ -156,7 +156,7 @@ def _stand_in(document: Document, stored: AbsentGame, given: Arena | None) -> Ar
         made_for = f"{quoted(stored.name)}, but the board or the facts' values now differ"
     else:
         made_for = f"another game, or another version of {quoted(stored.name)}"
-    _LOG.warning("%s: this player was made for %s.", document.root.place, made_for)
+    _LOG.warning("%s: this player was made for %s.", document.root.origin, made_for)
     return given
 
 

@@ -128,7 +128,7 @@ def evolve(
             refuse_overruled_keys(plan, document)
             refuse_idle_keys(plan, plugins)
             if plan.budget and not (plan.is_batch or cluster):
-                raise InputError(f"{document.place_of('budget')}: budget needs a batch's runs")
+                raise InputError(f"{document.origin_of('budget')}: budget needs a batch's runs")
         for variant in plan.variants.values():
             if variant.plugins != plugins.names():
                 needed = ", ".join(variant.plugins)

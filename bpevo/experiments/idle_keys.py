@@ -97,16 +97,16 @@ def refuse_idle_keys(plan: Plan, plugins: Plugins | None) -> None:
         document = plan.documents[name]
         unmet = _unmet(_needs_of_a_search(config, plugins), config, config.default_of)
         for key, need in unmet.items():
-            place = document.place_of(*key.split("."))
+            origin = document.origin_of(*key.split("."))
             if need is None:
-                used.add((place, key))
-            elif not _is_written_by_bpevo(place):
-                idle.setdefault((place, key), need)
+                used.add((origin, key))
+            elif not _is_written_by_bpevo(origin):
+                idle.setdefault((origin, key), need)
         if cause := _lost_of_founders(config):
-            raise InputError(f"{document.place_of('start_from')}: start_from: {cause}")
-    for (place, key), need in idle.items():
-        if (place, key) not in used:
-            raise _refusal(place, key, need)
+            raise InputError(f"{document.origin_of('start_from')}: start_from: {cause}")
+    for (origin, key), need in idle.items():
+        if (origin, key) not in used:
+            raise _refusal(origin, key, need)
     rates = [config.variation for config in plan.variants.values()]
     calls_operators = any(rate.own_operators > 0 and rate.fresh < 1 for rate in rates)
     if plugins and (plugins.operators or plugins.crossovers) and not calls_operators:
@@ -118,30 +118,30 @@ def refuse_idle_keys(plan: Plan, plugins: Plugins | None) -> None:
 
 def refuse_overruled_keys(plan: Plan, document: Document) -> None:
     """Refuse an option that every run of a batch replaces, and a `seed` beside `seeds`."""
-    for keys, place in _options_in(document.split(BATCH_KEYS)[1].root):
-        if all(own.place_of(*keys) != place for own in plan.documents.values()):
+    for keys, origin in _options_in(document.split(BATCH_KEYS)[1].root):
+        if all(own.origin_of(*keys) != origin for own in plan.documents.values()):
             need = "a run whose variant or sweep does not set it too"
-            raise _refusal(place, ".".join(keys), need)
+            raise _refusal(origin, ".".join(keys), need)
     if value_in(document, "seeds") and plan.base.seed not in (
         plan.base.default_of("seed"),
         *plan.seeds,
     ):
-        place = document.place_of("seed")
+        origin = document.origin_of("seed")
         # Seeds on the command line take the place of a file's seed.
-        if _is_an_option(place) or not _is_an_option(document.place_of("seeds")):
-            raise _refusal(place, "seed", "a config without seeds; --seed replaces them")
+        if _is_an_option(origin) or not _is_an_option(document.origin_of("seeds")):
+            raise _refusal(origin, "seed", "a config without seeds; --seed replaces them")
 
 
 def _options_in(node: Node, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], str]]:
     if isinstance(node.value, dict):
         for key, child in node.value.items():
             yield from _options_in(child, (*keys, key))
-    elif _is_an_option(node.place):
-        yield keys, node.place
+    elif _is_an_option(node.origin):
+        yield keys, node.origin
 
 
-def _is_an_option(place: str) -> bool:
-    return place.startswith(("option ", "--set "))
+def _is_an_option(origin: str) -> bool:
+    return origin.startswith(("option ", "--set "))
 
 
 def refuse_idle_training_keys(config: TrainingConfig, document: Document) -> None:
@@ -150,7 +150,7 @@ def refuse_idle_training_keys(config: TrainingConfig, document: Document) -> Non
     unmet = _unmet(_needs_of_training(config), config, lambda key: fields[key].default)
     for key, need in unmet.items():
         if need is not None:
-            raise _refusal(document.place_of(key), key, need)
+            raise _refusal(document.origin_of(key), key, need)
 
 
 def _unmet(
@@ -172,11 +172,11 @@ def _lost_of_founders(config: Config) -> str | None:
     return config.task().lost_of_founders()
 
 
-def _is_written_by_bpevo(place: str) -> bool:
+def _is_written_by_bpevo(origin: str) -> bool:
     """A bundled config serves many games and methods, and a run's config must repeat that run."""
-    file = Path(place.rpartition(":")[0])
+    file = Path(origin.rpartition(":")[0])
     return file.parent == EVOLUTION or (file.name == CONFIG and file.with_name(CHECKPOINT).exists())
 
 
-def _refusal(place: str, key: str, need: str) -> InputError:
-    return InputError(f"{place}: {key} would change nothing here; it needs {need}")
+def _refusal(origin: str, key: str, need: str) -> InputError:
+    return InputError(f"{origin}: {key} would change nothing here; it needs {need}")

@@ -147,7 +147,7 @@ def _named_variants(common: Document, batch: Document, keys: _BatchKeys) -> _Lab
         nodes = batch.root.value["variants"].value[name].value if changes else {}
         for key, node in nodes.items():
             if key in ("seed", *BATCH_KEYS):
-                raise InputError(f"{node.place}: {key!r} is for the whole batch, not one variant")
+                raise InputError(f"{node.origin}: {key!r} is for the whole batch, not one variant")
             changed = changed.with_node(key.split("."), node, merge=True)
         named.append(([name], changed))
     return named
@@ -158,9 +158,9 @@ def _swept(named: _Labelled, batch: Document, keys: _BatchKeys) -> _Labelled:
     for key, values in keys.sweep.items():
         node = batch.root.value["sweep"].value[key]
         if key == "seed":
-            raise InputError(f"{node.place}: give seeds under `seeds`")
+            raise InputError(f"{node.origin}: give seeds under `seeds`")
         if not 0 < len(named) * len(values) * max(len(keys.seeds), 1) <= MAX_RUNS:
-            raise InputError(f"{node.place}: a batch has 1 to {MAX_RUNS:,} runs")
+            raise InputError(f"{node.origin}: a batch has 1 to {MAX_RUNS:,} runs")
         options = node.value if isinstance(node.value, list) else [node]
         named = [
             (label, changed.with_node(key.split("."), option))

@@ -214,7 +214,7 @@ def with_game(document: Document, game: Arena) -> Document:
     stored = value_in(document, "game")
     if game.description() != stored:
         raise InputError(
-            f"{document.root.value['game'].place}: the run was made for another game, or for "
+            f"{document.root.value['game'].origin}: the run was made for another game, or for "
             f"{quoted(stored.get('name'))} with other moves, results or facts "
             f"(fingerprint {stored['fingerprint']})"
         )

@@ -88,11 +88,11 @@ def stored_plant_config(document: Document, plant: Plant) -> PlantConfig:
     if not isinstance(stored, dict):
         is_for_a_game = isinstance(document.data, dict) and "game" in document.data
         cause = "was made for a game, not for a plant" if is_for_a_game else "names no plant"
-        raise InputError(f"{document.root.place}: the run {cause}")
+        raise InputError(f"{document.root.origin}: the run {cause}")
     config = document.with_value("plant", plant, "option plant").validate(PlantConfig)
     if not plant.has_fingerprint(stored.get("fingerprint"), config.max_states):
         raise InputError(
-            f"{document.root.value['plant'].place}: the run was made for another plant, or for "
+            f"{document.root.value['plant'].origin}: the run was made for another plant, or for "
             f"{quoted(stored.get('name'))} with other behaviour, controllable events or goals "
             f"(fingerprint {stored.get('fingerprint')})"
         )

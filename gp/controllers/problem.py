@@ -97,7 +97,7 @@ class PlantProblem(Problem[Rules]):
                 f"{len(program.rules)} rules are more than grammar.contexts, which is {self._limit}"
             )
         book, rules = self._book, []
-        for rule, where in zip(program.rules, program.places or program.rule_names, strict=False):
+        for rule, where in zip(program.rules, program.origins or program.rule_names, strict=False):
             try:
                 rules.append(book.read(rule, program.controllable))
             except InputError as error:

@@ -249,7 +249,7 @@ def require_only_threads(controller: Program, name: str) -> None:
 
 def require_fitting_rules(controller: Controller, plant: Plant, events: list[Event]) -> None:
     """Refuse a rule that names an event which cannot be blocked, even if it never applies."""
-    for rule, place in zip(controller.rules, controller.rule_places, strict=True):
+    for rule, place in zip(controller.rules, controller.rule_origins, strict=True):
         for pattern in rule.block or controller.controllable:
             matching = list(filter(pattern.matches, events))
             for event in matching:
@@ -267,7 +267,7 @@ def _is_declared(pattern: Pattern, plant: Plant, events: list[Event]) -> bool:
 
 def likely_typos(controller: Controller, graph: PlantGraph) -> Iterator[str]:
     """Yield a warning for each event, entity or attribute that the plant never has."""
-    for rule, place in zip(controller.rules, controller.rule_places, strict=True):
+    for rule, place in zip(controller.rules, controller.rule_origins, strict=True):
         patterns = list(rule.block)
         for reading in rule.readings():
             if reading.memory:

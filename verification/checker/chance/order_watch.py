@@ -41,8 +41,8 @@ _TAG_BITS = 3
 _NEVER_GOING_ON = ("RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE", "JUMP_")
 
 
-def operands(frame: FrameType, instruction: dis.Instruction, count: int) -> list[Any]:
-    """Return the objects in the top `count` slots of the stack, of which some may be empty.
+def operand_addresses(frame: FrameType, instruction: dis.Instruction, count: int) -> list[int]:
+    """Return the `id`s of the objects in the top `count` slots of the stack, some of them empty.
 
     Call it only from a trace function, on the instruction's `opcode` event.
     """
@@ -54,8 +54,7 @@ def operands(frame: FrameType, instruction: dis.Instruction, count: int) -> list
     else:
         top = data + _FIRST_SLOT + _WORD * ctypes.c_int.from_address(data + _STACK_TOP).value
     slots = (ctypes.c_size_t * count).from_address(top - count * _WORD)
-    addresses = [slot & ~_TAG_BITS for slot in slots]
-    return [ctypes.cast(address, ctypes.py_object).value for address in addresses if address]
+    return [slot & ~_TAG_BITS for slot in slots[:] if slot > _TAG_BITS]
 
 
 @for_each_code
@@ -114,6 +113,8 @@ _SHALLOW = (list, tuple, deque, iter, enumerate, zip, reversed, filter, itertool
 _MORE_SHALLOW = (itertools.product, itertools.combinations, itertools.permutations, Counter, dict)
 """These walk through their arguments, but not through what is inside those."""
 _BLIND_IDS, _SHALLOW_IDS = frozenset(map(id, _BLIND)), frozenset(map(id, _SHALLOW + _MORE_SHALLOW))
+_HARMLESS_IDS = _BLIND_IDS - {id(any), id(all)}
+"""Those two stop early, so the members that they skip have to be tried."""
 _WALKING_METHODS = {"extend", "extendleft", "update", "fromkeys", "__iadd__", "__init__"}
 _KEEPING_WHOLE = OURS | {"bppy", "copy", "dataclasses", "logging", "typing", "_pytest"}
 """These packages store or copy a set that they are given, or sort it."""
@@ -214,14 +215,19 @@ class OrderWatch:
     def _look(self, frame: FrameType, site: _Site) -> None:
         if self._is_in_the_host():
             return
-        values, operation = operands(frame, site.instruction, site.slots), site.instruction.opname
+        addresses = operand_addresses(frame, site.instruction, site.slots)
+        operation = site.instruction.opname
+        # Most calls end here, before the costly step from addresses to objects.
+        if operation == "CALL" and addresses[0] in _HARMLESS_IDS:
+            return
+        values = [ctypes.cast(address, ctypes.py_object).value for address in addresses]
         if operation in _CALLING:
             if (values[0] is any or values[0] is all) and self._set_behind(values[-1]):
                 self._cut_short[frame] = values[-1]
             function, arguments, keywords = _call_of(site, values)
             problem = self._problem_of_call(function, arguments, keywords)
-            place = site.instruction.positions or dis.Positions()
-            if (id(frame.f_code), place.end_lineno, place.end_col_offset) in self._rankings:
+            span = site.instruction.positions or dis.Positions()
+            if (id(frame.f_code), span.end_lineno, span.end_col_offset) in self._rankings:
                 # A generator cannot be read ahead, so all that it might give has to differ.
                 members = (
                     arguments[0] if type(arguments[0]) is list else self._set_behind(*arguments)
@@ -244,8 +250,8 @@ class OrderWatch:
     def _report(self, frame: FrameType, problem: str) -> None:
         while trust_in(module_of(frame.f_code, frame.f_globals)) and frame.f_back:
             frame = frame.f_back
-        place = f"{frame.f_code.co_filename}:{frame.f_lineno}"
-        self.finding = self.finding or f"{place}: this line {problem}"
+        line = f"{frame.f_code.co_filename}:{frame.f_lineno}"
+        self.finding = self.finding or f"{line}: this line {problem}"
 
     def _set_behind(self, generator: Any) -> Collection[Any]:
         """Return the set of varying order that a generator expression walks through, if any."""
@@ -419,13 +425,11 @@ def _call_of(site: _Site, values: list[Any]) -> tuple[Any, list[Any], dict[str, 
 
 def _node_of(source: Source, instruction: dis.Instruction) -> ast.AST | None:
     """Return the loop, call or display that an instruction belongs to."""
-    place = instruction.positions or dis.Positions()
-    nodes = source.nodes_at(
-        (place.lineno, place.end_lineno, place.col_offset, place.end_col_offset)
-    )
+    span = instruction.positions or dis.Positions()
+    nodes = source.nodes_at((span.lineno, span.end_lineno, span.col_offset, span.end_col_offset))
     if instruction.opname in _CALLING:
         # A call of a method that is spread over lines is placed at the method's name.
-        end = place.end_lineno, place.end_col_offset
+        end = span.end_lineno, span.end_col_offset
         calls = [node for node in source.nodes if isinstance(node, ast.Call)]
         return next((call for call in calls if (call.end_lineno, call.end_col_offset) == end), None)
     if not nodes:
