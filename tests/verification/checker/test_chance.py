@@ -514,3 +514,16 @@ program.add(say, x)
 """
     result = check(written(built)[0])
     assert result.verdict == "incomplete" and "order of a set" in result.reason
+
+
+def test_the_clock_of_an_installed_test_runner_does_not_count():
+    runner = Path("site-packages", "runner.py")
+    runner.parent.mkdir()
+    runner.write_text("import time\nhook(time.time())\n")
+    results = []
+
+    def hook(began):
+        results.append(check(written(while_built("x = 1"))[0]))
+
+    exec(compile(runner.read_text(), str(runner), "exec"), {"__name__": "remote", "hook": hook})
+    assert results[0].verdict == "holds"

@@ -31,6 +31,7 @@ _LONGEST_WAIT = 10**6
 
 _MONITORING_TOOLS = 6
 _FORK_WARNING = r"This process .* is multi-threaded, use of fork"
+_forking = threading.Lock()
 _kept_alive: list[Any] = []
 
 
@@ -110,7 +111,8 @@ def fork(work: Callable[[], None]) -> int:
     parent, mask = os.getpid(), signal.pthread_sigmask(signal.SIG_BLOCK, ())
     try:
         signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-        process = os.fork()
+        with _forking:  # Some libraries' fork handlers, such as filelock's, refuse two at once.
+            process = os.fork()
         if not process:
             work()
         return process

@@ -125,7 +125,7 @@ class Executor(Protocol):
 
 def clean_executor(program: Program, reach: Reach) -> Executor:
     """Return the cleanest executor that can be had. Call this before any of the program has run."""
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(OSError, RuntimeError):  # The system or a library may refuse a fork.
         if CAN_FORK:
             return Forked(program, reach)
     with contextlib.suppress(Unavailable):

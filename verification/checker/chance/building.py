@@ -180,7 +180,9 @@ class Building:
         if path is None:
             return None
         if path not in self.files:
-            is_library = is_installed(module) or module.partition(".")[0] == "gp"
+            # A library may run one of its files under any name, as a pytest-xdist worker does.
+            is_library = "-packages" in path or is_installed(module)
+            is_library = is_library or module.partition(".")[0] == "gp"
             source = None if is_library else source_of(path)
             self.files[path] = File(path, module, source) if source else None
         return self.files[path]
