@@ -33,7 +33,7 @@ from verification.checker.chance.sources import (
     source_of,
 )
 from verification.checker.identity.bytecode import UNRESOLVED
-from verification.checker.identity.libraries import OURS, is_installed
+from verification.checker.identity.libraries import OURS, is_installed, is_installed_file
 
 _ONLY_READING = ("run", "start", "replay")
 """The methods of a program that do not change it."""
@@ -181,7 +181,7 @@ class Building:
             return None
         if path not in self.files:
             # A library may run one of its files under any name, as a pytest-xdist worker does.
-            is_library = "-packages" in path or is_installed(module)
+            is_library = is_installed_file(path) or is_installed(module)
             is_library = is_library or module.partition(".")[0] == "gp"
             source = None if is_library else source_of(path)
             self.files[path] = File(path, module, source) if source else None

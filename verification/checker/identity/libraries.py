@@ -130,7 +130,12 @@ def _is_standard(package: str, file: str | None) -> bool:
 def is_installed(module: str) -> bool:
     """Return whether a module belongs to a library, trusted or not."""
     file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
-    return bool(trust_in(module)) or "-packages" in str(file)
+    return bool(trust_in(module)) or is_installed_file(str(file))
+
+
+def is_installed_file(path: str) -> bool:
+    """Return whether a file lies where libraries are installed."""
+    return "site-packages" in path or "dist-packages" in path
 
 
 def is_local(module: str) -> bool:
