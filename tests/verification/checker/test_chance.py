@@ -527,3 +527,9 @@ def test_the_clock_of_an_installed_test_runner_does_not_count():
 
     exec(compile(runner.read_text(), str(runner), "exec"), {"__name__": "remote", "hook": hook})
     assert results[0].verdict == "holds"
+
+
+@pytest.mark.parametrize(("said", "verdict"), [("x", "holds"), ("began", "incomplete")])
+def test_a_clock_beside_a_value_counts_only_if_it_is_used(said, verdict):
+    built = f"import time\nx, began = 1, time.time()\nprogram.add(say, {said})\nprint(began)"
+    assert check(written(built)[0]).verdict == verdict

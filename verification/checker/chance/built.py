@@ -472,14 +472,34 @@ def built_draws(building: Building) -> Iterator[tuple[File, ast.AST, str]]:
     """Yield each read of the clock and each draw without a seed, and the advice for it."""
     draws = _Draws(building)
     for node, file in building.evaluated.items():
-        if _is_clock(file, node) and not _is_a_stamp(building, file, node):
-            yield file, node, CLOCK
+        if _is_clock(file, node):
+            if not (_is_a_stamp(building, file, node) or _is_set_beside(building, file, node)):
+                yield file, node, CLOCK
         elif (
             isinstance(node, ast.Name | ast.Attribute)
             and draws.is_unseeded(file, node)
             and not draws.is_unused_fallback(file, node)
         ):
             yield file, node, DRAW
+
+
+def _is_set_beside(building: Building, file: File, node: ast.AST) -> bool:
+    """Return whether a value only shares a line with the program: `made, began = make(), now()`."""
+    source = file.source
+    match source.statement_of(node):
+        case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values)):
+            pairs = zip(targets, values, strict=False)
+            target = next((name for name, value in pairs if node in ast.walk(value)), None)
+            is_spread = any(isinstance(part, ast.Starred) for part in (*targets, *values))
+        case _:
+            return False
+    if is_spread or not isinstance(target, ast.Name):
+        return False
+    variable = source.variable(target)
+    return building.is_private(file, target.id) and all(
+        load not in building.evaluated and source.scope_of(load) is variable.scope
+        for load in source.loads[variable]
+    )
 
 
 def _is_a_stamp(building: Building, file: File, node: ast.AST) -> bool:

@@ -218,9 +218,9 @@ class OrderWatch:
         addresses = operand_addresses(frame, site.instruction, site.slots)
         operation = site.instruction.opname
         # Most calls end here, before the costly step from addresses to objects.
-        if operation == "CALL" and addresses[0] in _HARMLESS_IDS:
+        if operation == "CALL" and _is_harmless(addresses[0]):
             return
-        values = [ctypes.cast(address, ctypes.py_object).value for address in addresses]
+        values = list(map(_object_at, addresses))
         if operation in _CALLING:
             if (values[0] is any or values[0] is all) and self._set_behind(values[-1]):
                 self._cut_short[frame] = values[-1]
@@ -374,6 +374,18 @@ def _makes_a_message(frame: FrameType) -> bool:
     source, site = source_of(caller.f_code.co_filename), _sites(caller.f_code).get(caller.f_lasti)
     node = _node_of(source, site.instruction) if source and site else None
     return bool(source and node and OrderUses(source, lambda name: False).is_only_shown(node))
+
+
+def _object_at(address: int) -> Any:
+    return ctypes.py_object.from_buffer(ctypes.c_size_t(address)).value
+
+
+def _is_harmless(address: int) -> bool:
+    """Return whether the function at an address cannot show an order, whatever it is given."""
+    if address in _HARMLESS_IDS:
+        return True
+    function = _object_at(address)
+    return type(function) is types.FunctionType and leaves_sets_whole(function.__module__)
 
 
 @for_each_code
