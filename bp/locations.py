@@ -14,11 +14,16 @@ from types import CodeType, CoroutineType, FrameType, FunctionType, GeneratorTyp
 from typing import Any
 
 _HOME = os.path.dirname(os.path.dirname(__file__))
-_PACKAGES = ("bp", "bpevo", "bpfiles", "games", "gp", "players", "verification")
-_OUR_FOLDERS = tuple(os.path.join(_HOME, package, "") for package in _PACKAGES)
+PACKAGES = ("bp", "bpevo", "bpfiles", "games", "gp", "players", "verification")
+OUR_FOLDERS = tuple(os.path.join(_HOME, package, "") for package in PACKAGES)
 _STANDARD = (os.path.join(os.path.dirname(os.__file__), ""), "<frozen ")
 
 _Line = tuple[CodeType, int]
+
+
+def is_installed_file(path: str) -> bool:
+    """Return whether a file lies where libraries are installed."""
+    return "site-packages" in path or "dist-packages" in path
 
 
 class _Author(enum.IntEnum):
@@ -69,9 +74,9 @@ def defined_at(function: object) -> str:
 
 def _author(code: CodeType) -> _Author:
     file = code.co_filename
-    if file.startswith(_OUR_FOLDERS):
+    if file.startswith(OUR_FOLDERS):
         return _Author.NOT_THE_USER
-    if "site-packages" in file or "dist-packages" in file:
+    if is_installed_file(file):
         return _Author.INSTALLED
     if file.startswith(_STANDARD) or code.co_qualname.startswith("__create_fn__"):
         return _Author.NOT_THE_USER

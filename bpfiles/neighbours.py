@@ -23,9 +23,9 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from bp import Program
+from bp.locations import PACKAGES
 from bp.program import recipe_of
 
-PACKAGES = ("bp", "bpfiles", "games", "players", "verification", "gp", "bpevo")
 _HOME = Path(__file__).resolve().parents[1]
 _reported: set[Path] = set()
 

@@ -22,6 +22,8 @@ from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from bp.locations import OUR_FOLDERS
+
 if TYPE_CHECKING:
     import psutil
 
@@ -35,9 +37,6 @@ _SECONDS_BETWEEN_LOOKS = 0.05
 # Few programs use this signal, and by default it is ignored, so a late one does no harm.
 _SIGNAL = getattr(signal, "SIGURG", None)
 
-_ROOT = os.path.dirname(os.path.dirname(__file__))
-_PACKAGES = ("bp", "bpfiles", "games", "players", "verification", "gp", "bpevo")
-_OUR_FOLDERS = tuple(os.path.join(_ROOT, package, "") for package in _PACKAGES)
 _LIBRARY_FOLDERS = (os.path.dirname(os.__file__) + os.sep, sysconfig.get_path("purelib"))
 
 # An exception in the middle of these would leave a file, a module or a limit half made.
@@ -276,7 +275,7 @@ def users_call(frames: list[FrameType]) -> UsersCall | None:
             return None
         if is_users(frame):
             theirs.append(frame)
-        elif theirs and frame.f_code.co_filename.startswith(_OUR_FOLDERS):
+        elif theirs and frame.f_code.co_filename.startswith(OUR_FOLDERS):
             return UsersCall(frame, theirs[-1], theirs[0])
     return None
 
@@ -298,7 +297,7 @@ def is_users(frame: FrameType) -> bool:
     file = frame.f_code.co_filename
     if file.startswith("<"):  # Typed at a prompt, or generated, as a dataclass's methods are.
         return _module_of(frame) == "__main__"
-    return not file.startswith(_OUR_FOLDERS + _LIBRARY_FOLDERS) and "site-packages" not in file
+    return not file.startswith(OUR_FOLDERS + _LIBRARY_FOLDERS) and "site-packages" not in file
 
 
 def _module_of(frame: FrameType) -> str:

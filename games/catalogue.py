@@ -23,6 +23,7 @@ from typing import TYPE_CHECKING, Annotated, Any, NoReturn, TypeGuard, overload
 from pydantic import PlainSerializer, PlainValidator, ValidationInfo
 
 from bp import Program
+from bp.locations import PACKAGES
 from bpfiles.budget import LimitReached
 from bpfiles.errors import InputError, InvalidValue, quoted
 from bpfiles.modules import is_python_reference, load_python, users_error
@@ -36,7 +37,7 @@ from games.board.own_facts import FactFunction, add_facts, asked_again
 from games.board.referee import BoardReferee
 from games.coded import spiel
 from games.coded.game import CodedGame, CodedPosition
-from games.coded.inspection import OUR_PACKAGES, Holdings
+from games.coded.inspection import Holdings
 from games.coded.referee import CodedReferee
 
 if TYPE_CHECKING:
@@ -332,7 +333,7 @@ def _loaded_in_this_call() -> dict[Hashable, tuple[object, Arena]]:
     ours = [
         frame
         for frame, _ in walk_stack(sys._getframe(1))
-        if str(frame.f_globals.get("__name__")).partition(".")[0] in OUR_PACKAGES
+        if str(frame.f_globals.get("__name__")).partition(".")[0] in PACKAGES
         and frame.f_code.co_name != "<module>"
     ]
     notes: dict[Hashable, tuple[object, Arena]] = ours[-1].f_locals.setdefault("<loaded games>", {})

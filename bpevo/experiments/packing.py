@@ -25,13 +25,13 @@ from typing import Any
 
 import cloudpickle
 
+from bp.locations import PACKAGES
 from bpevo.subjects.subject import System
 from bpfiles.errors import InputError, described
 from games.board.game import Game
 from games.coded.game import CodedGame
 from gp.plugins import Plugins
 
-_OURS = ("bp", "bpevo", "bpfiles", "games", "gp", "players", "verification")
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _PYTHON = f"py{sys.version_info.major}.{sys.version_info.minor}"
 _PLAIN = (type(None), bool, int, float, complex, str, bytes)
@@ -72,7 +72,7 @@ def pickled(plugins: Plugins, code: System | None) -> bytes:
 
 def _is_users_module(name: str, module: Any) -> bool:
     """Return whether a module is from a user's file, and not one of ours or a library's."""
-    if type(module) is not ModuleType or module.__name__ != name or name.split(".")[0] in _OURS:
+    if type(module) is not ModuleType or module.__name__ != name or name.split(".")[0] in PACKAGES:
         return False
     return _is_users_file(vars(module).get("__file__") or "")
 
@@ -200,7 +200,7 @@ def _sources_imported_in(code: CodeType) -> Iterator[bytes]:
     for name in _names_in(code, ("IMPORT_NAME",)):
         with contextlib.suppress(ImportError, ValueError, OSError):
             found = importlib.util.find_spec(name)
-            is_ours = name.partition(".")[0] in _OURS
+            is_ours = name.partition(".")[0] in PACKAGES
             if found and found.origin and _is_users_file(found.origin) and not is_ours:
                 yield Path(found.origin).read_bytes()
 

@@ -20,9 +20,8 @@ from types import CodeType, FrameType, FunctionType, MemberDescriptorType, Modul
 from typing import Any, NamedTuple, TypeVar
 
 from bp import Constant
+from bp.locations import PACKAGES, is_installed_file
 from bpfiles.budget import ask_to_go_on
-
-OUR_PACKAGES = frozenset({"bp", "bpfiles", "games", "players", "verification", "gp", "bpevo"})
 
 _SCALARS = (int, float, complex, str, bytes, type(None))
 _MARSHALLED = frozenset({*_SCALARS, bool, tuple, frozenset})
@@ -173,10 +172,10 @@ class Holdings:
 
     def _is_library(self, module: str | None) -> bool:
         package = str(module).partition(".")[0]
-        if package in sys.stdlib_module_names or package in OUR_PACKAGES:
+        if package in sys.stdlib_module_names or package in PACKAGES:
             return True
         file = getattr(sys.modules.get(package), "__file__", None) or ""
-        return package != self._package and ("site-packages" in file or "dist-packages" in file)
+        return package != self._package and is_installed_file(file)
 
 
 def _names(code: CodeType) -> set[str]:
@@ -281,4 +280,4 @@ def _numpy_generators(holdings: Holdings) -> list[Any]:
 def _is_users(frame: FrameType) -> bool:
     package = str(frame.f_globals.get("__name__")).partition(".")[0]
     is_installed = "site-packages" in frame.f_code.co_filename
-    return not (is_installed or package in sys.stdlib_module_names or package in OUR_PACKAGES)
+    return not (is_installed or package in sys.stdlib_module_names or package in PACKAGES)

@@ -20,6 +20,7 @@ from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from bp.locations import is_installed_file
 from bp.recipe import Origin, callers
 from verification.checker.chance.order_uses import OUTPUT
 from verification.checker.chance.sources import (
@@ -33,7 +34,7 @@ from verification.checker.chance.sources import (
     source_of,
 )
 from verification.checker.identity.bytecode import UNRESOLVED
-from verification.checker.identity.libraries import OURS, is_installed, is_installed_file
+from verification.checker.identity.libraries import OURS, is_installed
 
 _ONLY_READING = ("run", "start", "replay")
 """The methods of a program that do not change it."""

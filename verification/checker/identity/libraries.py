@@ -19,6 +19,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from bp.locations import is_installed_file
+
 HEAP_TYPE, IMMUTABLE_TYPE = 1 << 9, 1 << 8
 
 
@@ -131,11 +133,6 @@ def is_installed(module: str) -> bool:
     """Return whether a module belongs to a library, trusted or not."""
     file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
     return bool(trust_in(module)) or is_installed_file(str(file))
-
-
-def is_installed_file(path: str) -> bool:
-    """Return whether a file lies where libraries are installed."""
-    return "site-packages" in path or "dist-packages" in path
 
 
 def is_local(module: str) -> bool:
