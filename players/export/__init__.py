@@ -1,0 +1,11 @@
+"""Players and controllers as Python source: b-threads for `bp` or for BPpy, or a plain module.
+
+Jinja templates hold the fixed parts, and this package writes the expressions that fill them. Of the
+templates' helper functions, a module gets only those that it calls. A user's text reaches the
+source only as a string literal, or reduced to an identifier.
+"""
+
+from players.export.controllers import export_controller
+from players.export.players import export_player
+
+__all__ = ["export_controller", "export_player"]
