@@ -47,10 +47,11 @@ class RuleListProblem(GameProblem[Rules]):
     @cached_property
     def judge(self) -> Judge:
         """The only part of the search that depends on the kind of game."""
-        if is_plain_board(self.game):
-            more = [game for game in self.settings.more_games if isinstance(game, Game)]
-            return BoardJudge([self.game, *more], self.seats, self.settings)
-        return TableJudge(self.game, self.seats, self.settings)
+        games = (self.game, *self.settings.more_games)
+        boards = [game for game in games if is_plain_board(game)]
+        if len(boards) == len(games):
+            return BoardJudge(boards, self.seats, self.settings)
+        return TableJudge(games, self.seats, self.settings)
 
     @property
     def cases(self) -> int:

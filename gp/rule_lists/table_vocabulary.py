@@ -39,13 +39,13 @@ _WEIGHT_OF_A_SUM = 0.25
 def _subjects(table: MoveTable) -> Iterator[tuple[str, Subject]]:
     """Yield what can be compared with a constant, the plainest first, each with its family."""
     if isinstance(table.game, Game):
-        for name in table.game.own_fact_names:
+        for name in table.fact_names:
             yield "own facts", ((1, Fact(name)),)
         return
     yield "move", ((1, MOVE),)
     times, numbers = ("now", "after"), table.numeric_facts()
     for time in times:
-        for name in table.game.fact_names:
+        for name in table.fact_names:
             yield "facts", ((1, Fact(name, time)),)
     for name in numbers:
         yield "changes", ((1, Fact(name, "after")), (-1, Fact(name)))
@@ -80,7 +80,7 @@ def _offered_tests(table: MoveTable) -> Iterator[list[GivenTest]]:
         yield _tests_on(table, subject, family)
     if isinstance(table.game, Game):
         by_subject: dict[Subject, list[GivenTest]] = {}
-        for test in board_tests([table.game]):
+        for test in board_tests([game for game in table.games if isinstance(game, Game)]):
             by_subject.setdefault(test.subject, []).append(test)
         yield from by_subject.values()
 
@@ -198,7 +198,7 @@ class TableVocabulary(Vocabulary):
 
 @lru_cache(maxsize=2)
 def vocabulary_of(
-    game: Arena, seats: tuple[Side, ...], without: tuple[str, ...]
+    games: tuple[Arena, ...], seats: tuple[Side, ...], without: tuple[str, ...]
 ) -> TableVocabulary:
     """Return the vocabulary and its table, which the runs of a batch share."""
-    return TableVocabulary(MoveTable(game, seats), without)
+    return TableVocabulary(MoveTable(games, seats), without)

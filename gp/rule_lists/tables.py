@@ -27,7 +27,8 @@ from gp.rule_lists.judge import (
     Judge,
     given_up,
 )
-from gp.rule_lists.move_table import SeatedGraph, why_facts_fail
+from gp.rule_lists.move_table import SeatedGraph
+from gp.rule_lists.rankings import why_facts_fail
 from gp.rule_lists.table_vocabulary import TableVocabulary, vocabulary_of
 from gp.rule_lists.vocabulary import (
     Literal,
@@ -105,10 +106,12 @@ class TableJudge(Judge):
     vocabulary: TableVocabulary
     simplifying_effort = 20_000  # Walks.
 
-    def __init__(self, game: Arena, seats: tuple[Side, ...], settings: GameSettings) -> None:
-        self.vocabulary = vocabulary_of(game, seats, tuple(settings.grammar.without))
+    def __init__(
+        self, games: tuple[Arena, ...], seats: tuple[Side, ...], settings: GameSettings
+    ) -> None:
+        self.vocabulary = vocabulary_of(games, seats, tuple(settings.grammar.without))
         self._table = table = self.vocabulary.table
-        self.cases, self.seats = len(table.positions), len(seats)
+        self.cases, self.seats = len(table.positions), len(table.graph.roots)
         self.is_small = table.moves < _SMALL_TABLE
         secure = table.keeping(settings.goal)
         # Only optimal play is known to win as often as can be.
