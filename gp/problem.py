@@ -115,6 +115,10 @@ class Problem(ABC, Generic[Genome]):
         """
         return genome
 
+    def polish(self, genome: Genome, most_size: int | None, deadline: float = math.inf) -> Genome:
+        """Return a champion that has met its target in its final form, of at most `most_size`."""
+        return self.simplify(genome, 1, deadline)
+
 
 class GameProblem(Problem[Genome]):
     """What the searches for a player share. The player is O, and nothing is solved before use."""

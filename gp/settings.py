@@ -26,7 +26,8 @@ from pydantic import (
 
 from bpfiles.errors import InvalidValue, quoted
 from bpfiles.schema import Flag, Number, OneOrMore, Schema, Whole, normal_name, one_of
-from games.board.game import MAX_COMPILED_CELLS, Game
+from games.arena import Arena
+from games.board.game import MAX_COMPILED_CELLS, Game, estimated_positions
 from games.catalogue import AbsentGame, GameField, is_plain_board, load_game
 from players.player import Seat, TieField
 from verification.checker.check import DEFAULT_MAX_STATES
@@ -69,6 +70,11 @@ class Grammar(Schema):
     without: OneOrMore[str] = setting(
         (), "With facts: tests to leave out, as conditions or names of facts."
     )
+    answers: Flag = setting(False, "With facts: rules may wait for X's move, and answer it.")
+    families: Annotated[str, one_of("families", "all", "drawn")] = setting(
+        "all", "With facts: each restart sees all families of tests, or some that are drawn."
+    )
+    formulas: Flag = setting(True, "With facts: invent formulas over a game's own facts.")
     contexts: Whole = setting(16, "The most contexts in a program.", 1, 1000)
     instances: Whole = setting(9, "The most instances that a context lists.", 1, 1000)
     slots: Whole = setting(6, "The most cells in an instance.", 1, 26)
@@ -111,6 +117,12 @@ class Fitness(Schema):
     size_half_life: Whole = setting(0, "Generations in which size_cost halves; 0 for never.", 0)
     floor: Number = setting(
         0, "With facts: at first, leave out positions less likely than this.", 0, 1
+    )
+    horizon: Annotated[Whole, Field(ge=0, le=8)] | None = setting(
+        None, "With facts: X's moves to look ahead; 0 asks the oracle, null goes by the board."
+    )
+    size_in_wins: Number = setting(
+        0.02, "With facts: after a proof, the share of wins that a unit of size must gain.", 0, 1
     )
 
 
@@ -190,15 +202,21 @@ _FOR_PLANTS: dict[str, Any] = {
 """The defaults that differ with a plant."""
 _FOR_CELLS = (
     *("instances", "slots", "threads", "waits", "events", "priorities"),
-    *("symmetry", "conditions", "blocks", "repeats", "draws"),
+    *("symmetry", "conditions", "repeats", "draws"),
 )
 """The keys of the grammar that only rules which list cells read."""
 _FOR_RULES_OF_CELLS = (
     *(f"grammar.{key}" for key in _FOR_CELLS),
     *("fitness.method", "variation.method", "variation.levels"),
 )
-_FOR_LISTS = ("grammar.without", "variation.greedy")
-_FOR_FACTS_OF_A_BOARD = ("grammar.ties", "fitness.floor")
+_FOR_LISTS = ("grammar.without", "grammar.formulas", "fitness.size_in_wins", "variation.greedy")
+_FOR_FACTS_OF_A_BOARD = (
+    *("grammar.ties", "grammar.answers", "grammar.families"),
+    *("fitness.floor", "fitness.horizon"),
+)
+_MOST_FOR_THE_ORACLE = 3e8
+"""On a board with more positions, a search goes by a look-ahead if its target allows that."""
+_USUAL_HORIZON = 2
 
 
 def _defaults(section: str, model: type[Schema], *names: str) -> dict[str, Any]:
@@ -264,9 +282,7 @@ class _GameKeys(Schema):
     """A base of its own, so that these keys come first in a file."""
 
     game: GameField = setting(load_game("tic-tac-toe"), "The game; `bpevo list` names them.")
-    more_games: OneOrMore[GameField] = setting(
-        (), "With facts: other boards that it must play too."
-    )
+    more_games: OneOrMore[GameField] = setting((), "With facts: other games that it must play too.")
     first: Seat = setting("X", "Who opens: X, O or both. The evolved player is always O.")
 
 
@@ -298,6 +314,18 @@ class GameSettings(SearchSettings, _GameKeys):
         """The game, for a search that only runs on a board."""
         assert isinstance(self.game, Game)
         return self.game
+
+    def horizon_on(self, game: Arena) -> int:
+        """Return how many of X's moves the search looks ahead in a game; 0 if it asks an oracle."""
+        if self.kind == "cells" or not is_plain_board(game):
+            return 0
+        if self.fitness.horizon is not None:
+            return self.fitness.horizon
+        assert isinstance(game, Game)
+        needs_values = self.goal in ("optimal", "secure")
+        if needs_values or estimated_positions(game) <= _MOST_FOR_THE_ORACLE:
+            return 0
+        return _USUAL_HORIZON
 
     @property
     def seeks_wins(self) -> bool:
@@ -353,6 +381,9 @@ class GameSettings(SearchSettings, _GameKeys):
             raise InvalidValue(
                 "win_reward needs fitness.method: exhaustive", "fitness", "win_reward"
             )
+        if self.fitness.horizon and self.goal in ("optimal", "secure"):
+            message = "a look-ahead needs stop.target: never-loses or always-wins"
+            raise InvalidValue(f"fitness.horizon: {message}", "fitness", "horizon")
         games = (self.game, *self.more_games)
         has_own_facts = any(isinstance(game, Game) and game.own_fact_names for game in games)
         if has_own_facts and (self.more_games or self.grammar.ties or not exhaustive):
@@ -371,7 +402,7 @@ class GameSettings(SearchSettings, _GameKeys):
                 if len(game.cells) > MAX_COMPILED_CELLS:
                     too_large = f"{game} has more than the limit of {MAX_COMPILED_CELLS} cells"
                     raise InvalidValue(too_large, "game")
-            elif self.more_games or self.grammar.ties:
+            elif self.grammar.ties:
                 raise InvalidValue(
                     f"{game} is no board, so it needs a config such as own-game", "game"
                 )
@@ -392,7 +423,9 @@ class PlantSettings(SearchSettings, _PlantKeys):
         "more_games": (),
         "first": "X",
         **_defaults("variation", Variation, "method", "levels"),
-        **_defaults("grammar", Grammar, "ties", "without", *_FOR_CELLS),
+        **_defaults("grammar", Grammar, "ties", "without", "blocks", *_FOR_CELLS),
+        **_defaults("grammar", Grammar, "answers", "families", "formulas"),
+        **_defaults("fitness", Fitness, "horizon", "size_in_wins"),
         **_defaults("fitness", Fitness, "method", "games", "win_reward", "stall_cost", "floor"),
     }
     _WHY_FOREIGN: ClassVar[str] = "is for games, not for a plant"
