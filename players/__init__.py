@@ -3,7 +3,7 @@
 from players.catalogue import load_player
 from players.conditions import Condition, parse_condition
 from players.files import read_player, write_player
-from players.player import Context, Player, Step, Term, Thread, move_rule
+from players.player import Context, Player, Step, Term, Thread, answer_rule, block_rule, move_rule
 
 __all__ = [
     "Condition",
@@ -12,6 +12,8 @@ __all__ = [
     "Step",
     "Term",
     "Thread",
+    "answer_rule",
+    "block_rule",
     "load_player",
     "move_rule",
     "parse_condition",

@@ -17,11 +17,12 @@ from typing import Annotated, Any, ClassVar
 from pydantic import Field, WrapValidator
 
 from bpfiles.budget import collector_paused
-from bpfiles.errors import InvalidValue, quoted, unknown
-from bpfiles.schema import Document, Flag, Number, OneOrMore, Schema, Versioned, Whole, normal_name
+from bpfiles.errors import InvalidValue, listed, quoted, unknown
+from bpfiles.schema import Document, Flag, Number, OneOrMore, Schema, Versioned, Whole
 from bpfiles.writing import Inline, to_yaml, write_file
 from games.arena import Arena, TooLarge
 from games.board.game import Game
+from games.board.relations import RELATIONS
 from games.catalogue import AbsentGame, GameField
 from players.conditions import Condition, Fact, parse_condition
 from players.player import (
@@ -63,24 +64,34 @@ class _ThreadEntry(Schema):
 _Instances = Annotated[OneOrMore[OneOrMore[Whole]], Field(min_length=1)]
 
 
-def _cells_or_every_move(value: Any, read_cells: Callable[[Any], Any]) -> Any:
-    is_every_move = isinstance(value, str) and normal_name(value) == normal_name(EVERY_MOVE)
-    if isinstance(value, str) and not is_every_move and value[:1].isalpha():
-        raise InvalidValue(f"expected a list of cells, or `{EVERY_MOVE}`, not {quoted(value)}")
-    return () if is_every_move else read_cells(value)
+def _cells_or_a_range(value: Any, read_cells: Callable[[Any], Any]) -> Any:
+    """Return the instances that a context lists, or else `EVERY_MOVE` or one of `RELATIONS`."""
+    if not (isinstance(value, str) and value[:1].isalpha()):
+        return read_cells(value)
+    for name in (EVERY_MOVE, *RELATIONS):
+        if _letters(value) == _letters(name):
+            return name
+    raise InvalidValue(
+        f"expected a list of cells, or `{EVERY_MOVE}`, not {quoted(value)}; "
+        f"a rule that answers has {listed([f'`{name}`' for name in RELATIONS], 'or')}"
+    )
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text.lower()))
 
 
 class _ContextEntry(Schema):
     name: str | None = None
     slots: Annotated[OneOrMore[str], Field(min_length=1)]
-    instances: Annotated[_Instances, WrapValidator(_cells_or_every_move)]
+    instances: Annotated[_Instances, WrapValidator(_cells_or_a_range)]
     symmetric: Flag = False
     when: OneOrMore[str] = ()
     threads: Annotated[OneOrMore[_ThreadEntry], Field(min_length=1)]
 
 
 class _PlayerFile(Versioned):
-    LATEST: ClassVar[int] = 2
+    LATEST: ClassVar[int] = 3
     name: str | None = None
     game: GameField
     first: Seat | None = None
@@ -104,26 +115,33 @@ def player_from(document: Document, game: Arena | None = None) -> Player:
     if isinstance(made_for, AbsentGame):
         made_for = _stand_in(document, made_for, game)
     game = game or made_for
-    with document.locating():
-        _check_format(file)
     contexts = []
     for index, context in enumerate(file.contexts):
         with document.locating("contexts", index):
             contexts.append(_context(context, game))
     with document.locating():
+        if "format" in file.model_fields_set:
+            _check_format(file, contexts)
         player = Player(made_for, tuple(contexts), file.name or None, file.first, file.ties)
         return moved(player, game)
 
 
-def _check_format(file: _PlayerFile) -> None:
-    if file.format > 1 or "format" not in file.model_fields_set:
-        return
-    if file.ties:
+def _check_format(file: _PlayerFile, contexts: list[Context]) -> None:
+    if file.ties and file.format < 2:
         raise InvalidValue("`ties` needs `format: 2`", "ties")
-    for index, context in enumerate(file.contexts):
-        if not context.instances:
-            message = f"`instances: {EVERY_MOVE}` needs `format: 2`"
-            raise InvalidValue(message, "contexts", index, "instances")
+    for index, context in enumerate(contexts):
+        needed, feature, key = _format_of(context)
+        if needed > file.format:
+            raise InvalidValue(f"{feature} needs `format: {needed}`", "contexts", index, key)
+
+
+def _format_of(context: Context) -> tuple[int, str, str]:
+    """Return the oldest format that can hold a context, what needs it, and under which key."""
+    if context.answers:
+        return 3, f"`instances: {context.answers}`", "instances"
+    if not context.instances:
+        return 2, f"`instances: {EVERY_MOVE}`", "instances"
+    return 1, "a list of cells", "instances"
 
 
 def moved(player: Player, game: Arena) -> Player:
@@ -145,6 +163,15 @@ def _stand_in(document: Document, stored: AbsentGame, given: Arena | None) -> Ar
     if given is None:
         with document.locating("game"):
             raise InvalidValue(stored.advice)
+    if given.name != stored.name and not stored.facts:
+        # The names differ, so the fingerprint, which takes a walk of the whole game, is not needed.
+        _LOG.warning(
+            "%s: this player was made for another game, %s, and here plays %s unchanged.",
+            document.root.origin,
+            quoted(stored.name),
+            quoted(given.name),
+        )
+        return given
     with contextlib.suppress(TooLarge):
         if given.description() == stored.description():
             return given
@@ -169,9 +196,10 @@ def _context(entry: _ContextEntry, game: Arena) -> Context:
             raise InvalidValue(f"the slot {quoted(slot)} is repeated", "slots", index)
     threads = tuple(_thread(thread, slots, number) for number, thread in enumerate(entry.threads))
     name = entry.name or None
-    if not entry.instances:
+    if isinstance(entry.instances, str):
         conditions = tuple(_read_conditions(entry.when, game))
-        return Context(entry.slots, (), threads, (), entry.symmetric, name, conditions)
+        answers = None if entry.instances == EVERY_MOVE else entry.instances
+        return Context(entry.slots, (), threads, (), entry.symmetric, name, conditions, answers)
     for index, text in enumerate(entry.when):
         if _is_on_facts(text, game):
             raise InvalidValue(
@@ -291,9 +319,10 @@ def write_player(player: Player, path: Path | str) -> None:
 def player_data(player: Player) -> dict[str, Any]:
     """Return a player file's content as plain data."""
     player = with_python_values(player)
+    oldest = 1 if isinstance(player.game, Game) and not player.ties else 2
     return {
         # The oldest that can hold it, so that more releases can read it.
-        "format": 1 if isinstance(player.game, Game) and not player.reads_a_board else 2,
+        "format": max([oldest, *(_format_of(context)[0] for context in player.contexts)]),
         **_given(name=player.name, game=player.game.description(), first=player.first),
         **_given(ties=tuple(map(str, player.ties))),
         "contexts": [_context_data(context) for context in player.contexts],
@@ -304,7 +333,7 @@ def _context_data(context: Context) -> dict[str, Any]:
     return _given(
         name=context.name,
         slots=context.slots,
-        instances=context.instances or EVERY_MOVE,
+        instances=context.instances or context.answers or EVERY_MOVE,
         symmetric=bool(context.symmetric),
         when=tuple(map(context.spell, context.when)) or list(map(str, context.conditions)),
         threads=[

@@ -7,6 +7,7 @@ bound to that query, with one live copy for each match.
 
 from __future__ import annotations
 
+import math
 import re
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,14 +17,15 @@ from typing import Annotated, NamedTuple
 
 from pydantic import PlainSerializer, PlainValidator
 
-from bp import Behaviour, Constant, Entity, Event, Program, current_context, sync
+from bp import Behaviour, Constant, Entity, Event, EventSet, Program, current_context, sync
 from bp.statements import Sync
 from bpfiles.display import Displayable
 from bpfiles.errors import InputError, InvalidValue, quoted, unknown
 from bpfiles.schema import one_of
-from games.arena import Action, Arena, Referee, Side
+from games.arena import MOVES, Action, Arena, Referee, Side, current_position
 from games.board.facts import FIXED_FACTS
 from games.board.game import Game, Move
+from games.board.relations import answering_cells
 from games.catalogue import referee_of
 from players.conditions import Condition
 
@@ -157,12 +159,20 @@ class Thread(NamedTuple):
         """Whether its one step blocks O's move on the first slot, and does nothing else."""
         return [step.roles for step in self.steps] == [((), (), (Term("O", 0),))]
 
+    @property
+    def only_answers(self) -> bool:
+        """Whether it waits for X on the first slot, and then requests or blocks O on the second."""
+        waiting, answer = ((), (Term("X", 0),), ()), (Term("O", 1),)
+        roles = [step.roles for step in self.steps]
+        return roles in ([waiting, (answer, (), ())], [waiting, ((), (), answer)])
+
 
 @dataclass(frozen=True)
 class Context:
     """Tuples of cells, the conditions under which each is live, and the threads bound to them.
 
     Without instances it ranges over every legal move of O's, and `conditions` say which are live.
+    If it `answers`, it ranges over X's moves and their answers, whose facts the conditions test.
 
     >>> take_the_third = Thread((Step(request=(Term("O", 2),), priority=5),))
     >>> when = Term("X", 0), Term("X", 1)
@@ -178,6 +188,8 @@ class Context:
     symmetric: bool = False
     name: str | None = None
     conditions: tuple[Condition, ...] = ()
+    answers: str | None = None
+    """One of `RELATIONS`. Then it has two slots, no instances, and threads that only answer."""
 
     def all_instances(self, game: Game) -> tuple[tuple[int, ...], ...]:
         """Return the distinct instances, with their images if the context is symmetric."""
@@ -229,6 +241,30 @@ def move_rule(conditions: Iterable[Condition], priority: float, name: str | None
     """Return the context that requests every legal move which meets all the conditions."""
     thread = Thread((Step(request=(Term("O", 0),), priority=priority),), name=name)
     return Context(("move",), (), (thread,), conditions=tuple(conditions))
+
+
+def answer_rule(
+    relation: str, conditions: Iterable[Condition], priority: float, name: str | None = None
+) -> Context:
+    """Return the context that waits for X's move, and requests each answer that meets them all."""
+    return _answering(relation, conditions, Step(request=(Term("O", 1),), priority=priority), name)
+
+
+def block_rule(
+    conditions: Iterable[Condition], name: str | None = None, answers: str | None = None
+) -> Context:
+    """Return the context that blocks every move which meets them all, or only such `answers`."""
+    if answers:
+        return _answering(answers, conditions, Step(block=(Term("O", 1),)), name)
+    thread = Thread((Step(block=(Term("O", 0),)),), name=name)
+    return Context(("move",), (), (thread,), conditions=tuple(conditions))
+
+
+def _answering(
+    relation: str, conditions: Iterable[Condition], bid: Step, name: str | None
+) -> Context:
+    thread = Thread((Step(wait=(Term("X", 0),)), bid), name=name)
+    return Context(("last", "cell"), (), (thread,), conditions=tuple(conditions), answers=relation)
 
 
 @lru_cache(maxsize=1024)
@@ -328,20 +364,24 @@ class Player(Displayable):
 
 
 class MoveRule(NamedTuple):
-    """A rule of a decision list. It requests each legal move that meets all its conditions."""
+    """A rule of a decision list. It requests or blocks each move that meets its conditions."""
 
     conditions: tuple[Condition, ...]
     priority: float
+    """That of a block is infinite."""
     number: int
     """Its index in the player's `rules`."""
+    answers: str | None = None
+    """If it has a relation, it concerns only the moves that so answer X's last."""
+    blocks: bool = False
 
 
 def decision_list(player: object) -> list[MoveRule] | None:
     """Return a player's rules by falling priority, or `None` if it is no decision list.
 
-    In a decision list, each b-thread ranges over every move and does nothing but request it.
-    Rules of equal priority keep their order, though their moves tie. The player's `ties` then
-    narrow those down.
+    In a decision list, each b-thread ranges over every move, or over the answers to X's move, and
+    either requests or blocks it. Blocks come first. Rules of equal priority keep their order,
+    though their moves tie. The player's `ties` then narrow those down.
 
     >>> from games import load_game
     >>> from players.conditions import Fact
@@ -353,9 +393,13 @@ def decision_list(player: object) -> list[MoveRule] | None:
         return None
     rules = []
     for number, (context, thread) in enumerate(player.rules):
-        if not thread.only_plays:
+        if not (context.answers or thread.only_plays or thread.only_blocks):
             return None
-        rules.append(MoveRule(context.conditions, thread.steps[0].priority, number))
+        bid = thread.steps[-1]
+        priority = math.inf if bid.block else bid.priority
+        rules.append(
+            MoveRule(context.conditions, priority, number, context.answers, bool(bid.block))
+        )
     return sorted(rules, key=lambda rule: -rule.priority)
 
 
@@ -365,10 +409,15 @@ def decision_list(player: object) -> list[MoveRule] | None:
 class _Script(Constant):
     """What all the live copies of one thread share."""
 
-    def __init__(self, thread: Thread, game: Arena, bonuses: Mapping[Event, float]) -> None:
-        self.thread, self.game, self._bonuses = thread, game, bonuses
+    def __init__(
+        self, context: Context, thread: Thread, game: Arena, bonuses: Mapping[Event, float]
+    ) -> None:
+        self.conditions, self.thread, self.game = context.conditions, thread, game
+        self._bonuses = bonuses
 
-    def bid(self, step: Step, request: list[Event], wait: list[Event], block: list[Event]) -> Sync:
+    def bid(
+        self, step: Step, request: list[Event], wait: list[Event] | EventSet, block: list[Event]
+    ) -> Sync:
         bonus = self._bonuses.get(request[0], 0) if request else 0
         return sync(request=request, wait_for=wait, block=block, priority=step.priority + bonus)
 
@@ -382,19 +431,27 @@ def _program_of(player: Player) -> Program:
             bonuses[move.event] = bonus
     for index, context in enumerate(player.contexts):
         kind = f"context {index + 1}"
-        if context.instances:
-            for cells in context.all_instances(player.board):
+        if context.instances or context.answers:
+            for cells in _instances_on(player.board, context):
                 program.entity(f"{index + 1}: {', '.join(map(str, cells))}", kind, cells=cells)
             is_live = partial(_all_hold, context.when) if context.when else None
             program.query(kind, is_live, kind=kind)
+            follow = _follow_answer if context.answers else _follow_instance
         else:
             is_live = partial(_is_met, context.conditions, referee)
             program.query(kind, is_live, kind=referee.move_kind)
-        follow = _follow_instance if context.instances else _follow_move
+            follow = _follow_move
         for number, thread in enumerate(context.threads):
-            script = _Script(thread, player.game, bonuses)
+            script = _Script(context, thread, player.game, bonuses)
             program.bind(kind, follow, script, name=player.thread_name(index, number))
     return program
+
+
+def _instances_on(game: Game, context: Context) -> Sequence[tuple[int, ...]]:
+    if context.answers is None:
+        return context.all_instances(game)
+    table = answering_cells(game, context.answers)
+    return [(last, cell) for last in table for cell in table[last]]
 
 
 def readable_name(copy: str) -> str:
@@ -408,6 +465,24 @@ def _follow_instance(instance: Entity, script: _Script) -> Behaviour:
             yield script.bid(step, *[_events(role, instance, script.game) for role in step.roles])
         if not script.thread.repeat:
             return
+
+
+def _follow_answer(instance: Entity, script: _Script) -> Behaviour:
+    """Wait for X's move on the first cell, bid on the second until O has moved, and wait again."""
+    last, cell = instance.cells
+    answer, step = Move("O", cell), script.thread.steps[-1]
+    request, block = ([], [answer.event]) if step.block else ([answer.event], [])
+    while True:
+        yield sync(wait_for=Move("X", last).event)
+        if _is_answer(answer, script.conditions):
+            yield script.bid(step, request, MOVES, block)
+
+
+def _is_answer(move: Move, conditions: tuple[Condition, ...]) -> bool:
+    position = current_position()
+    if move not in position.moves():
+        return False
+    return all(condition.holds(position, move) for condition in conditions)
 
 
 def _follow_move(entity: Entity, script: _Script) -> Behaviour:

@@ -14,6 +14,7 @@ from bp.values import plain, real_number
 from bpfiles.errors import InvalidValue, counted, quoted, unknown
 from games.arena import Arena
 from games.board.game import Game
+from games.board.relations import RELATIONS
 from players.conditions import COMPARISONS, EQUALITIES, MOVE, Condition, Fact
 from players.player import (
     CONDITION_KINDS,
@@ -111,7 +112,9 @@ def _validate_context(context: Context, game: Arena) -> None:
         raise InvalidValue(message, "instances")
     if context.instances and context.conditions:
         raise InvalidValue(f"conditions on facts need `instances: {EVERY_MOVE}`", "when")
-    if not context.instances and (len(context.slots) != 1 or context.symmetric or context.when):
+    if context.answers is not None:
+        _validate_answers(context, game)
+    elif not context.instances and (len(context.slots) != 1 or context.symmetric or context.when):
         raise InvalidValue("a context over every move has one slot, and is not symmetric", "slots")
     for index, condition in enumerate(context.conditions):
         if problem := _fault_in(condition, game):
@@ -125,6 +128,27 @@ def _validate_context(context: Context, game: Arena) -> None:
             raise InvalidValue("a thread needs at least one step", "threads", number)
         for index, step in enumerate(thread.steps):
             _validate_step(step, context, game, "threads", number, "steps", index)
+
+
+def _validate_answers(context: Context, game: Arena) -> None:
+    if context.answers not in RELATIONS:
+        raise InvalidValue(unknown("answer", str(context.answers), RELATIONS), "instances")
+    if not isinstance(game, Game):
+        message = f"only a board's cells answer X's move, and {game} has none"
+        raise InvalidValue(f"{message}; it needs `instances: {EVERY_MOVE}`", "instances")
+    if len(context.slots) != 2 or context.instances or context.symmetric or context.when:
+        message = "a context that answers has two slots, such as [last, cell], and is not symmetric"
+        raise InvalidValue(message, "slots")
+    last, cell = context.slots
+    for number, thread in enumerate(context.threads):
+        if not thread.only_answers:
+            raise InvalidValue(
+                f"a thread that answers has two steps: `wait: [X({last})]`, "
+                f"and then `request: [O({cell})]` or `block: [O({cell})]`",
+                "threads",
+                number,
+                "steps",
+            )
 
 
 def _validate_instances(context: Context, game: Game) -> None:

@@ -173,7 +173,8 @@ def test_a_player_may_not_count_conditions():
 def test_what_is_a_decision_list():
     game, high = load_game("tic-tac-toe"), parse_condition("row > 1")
     rules = move_rule([], 1), move_rule([high], 2), move_rule([high], 1)
-    assert decision_list(Player(game, rules)) == [((high,), 2, 1), ((), 1, 0), ((high,), 1, 2)]
+    listed = [rule[:3] for rule in decision_list(Player(game, rules))]
+    assert listed == [((high,), 2, 1), ((), 1, 0), ((high,), 1, 2)]
     (step,) = rules[0].threads[0].steps
     waiting = Thread((step._replace(wait=step.request),))
     assert decision_list(Player(game, (replace(rules[0], threads=(waiting,)),))) is None

@@ -47,7 +47,7 @@ def test_size():
         ("empty(c)", "emty(c)", "6: unknown condition 'emty'; did you mean 'empty'"),
         ("[a, b, c]", "[a, b, A]", "4: the slot 'A' is repeated"),
         ("tic-tac-toe", "tic-tac-to", "2: unknown game 'tic-tac-to'; did you mean"),
-        ("format: 1", "format: 3\nnew_key: 1", "1: format 3 comes from a later bpevo"),
+        ("format: 1", "format: 4\nnew_key: 1", "1: format 4 comes from a later bpevo"),
         ("game: tic-tac-toe\n", "", "1: the key 'game' is missing"),
     ],
 )

@@ -225,7 +225,8 @@ class PlaceMoves:
 
 def is_decision_list(player: AnyPlayer) -> TypeGuard[Player]:
     """Return whether a player is a decision list without tie-breakers, as `RuleMoves` needs."""
-    return decision_list(player) is not None and not player.ties
+    rules = decision_list(player)
+    return rules is not None and not player.ties and not any(r.answers or r.blocks for r in rules)
 
 
 class RuleMoves(PlaceMoves):
