@@ -1,18 +1,19 @@
 """A solved game's position graph as arrays, and exact counts of the paths through it.
 
-The graph is in compressed sparse row form, with its nodes in topological order. Paths are counted
-by dynamic programming in that order, in numbers of as many machine words ("limbs") as they need.
+The graph is in compressed sparse row form. Without loops its nodes are in topological order, and
+paths are counted in that order, in numbers of as many machine words ("limbs") as they need.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from bpfiles.budget import ask_to_go_on
+from games.arena import within_limits
 from games.compiling import compiled_in_place
 
 CAN_WIN = 1
@@ -26,7 +27,10 @@ _LIMB_BITS = 62
 
 
 class Graph(NamedTuple):
-    """The positions and moves of a game. The start has index 0, and edges lead to higher ones."""
+    """The positions and moves of a game. The start has index 0.
+
+    An edge leads to a higher index, unless it closes a loop.
+    """
 
     keys: NDArray[np.int64]
     """On a board, each position's marks."""
@@ -40,6 +44,11 @@ class Graph(NamedTuple):
     value: NDArray[np.int8]
     """The opener's result with best play: 1 for a win, 0 for a draw and -1 for a loss."""
     flags: NDArray[np.int8]
+
+
+def sources_of(edge_start: NDArray[np.int32]) -> NDArray[np.intp]:
+    """Return the node from which each edge leads."""
+    return np.arange(len(edge_start) - 1).repeat(np.diff(edge_start))
 
 
 def slices(stop: int, start: int = 0) -> Iterator[slice]:
@@ -75,6 +84,41 @@ def count_paths(
         limbs *= 2
 
 
+def paths_to_each(size: int, sources: ArrayLike, targets: ArrayLike) -> list[int | None]:
+    """Count the paths from node 0 to each node of any graph; `None` on a loop, and behind one.
+
+    Every edge must be within reach of node 0. This is Kahn's topological sort, which never gets
+    to a node that a loop leads to.
+
+    >>> paths_to_each(4, [0, 0, 0, 2, 2], [1, 1, 2, 2, 3])
+    [1, 2, None, None]
+    """
+    following: list[list[int]] = [[] for _ in range(size)]
+    uncounted = [0] * size
+    for source, target in within_limits(np.column_stack((sources, targets)).tolist()):
+        following[source].append(target)
+        uncounted[target] += 1
+    paths = [1] + [0] * (size - 1)
+    ready = [] if uncounted[0] else [0]
+    for node in within_limits(ready):
+        for target in following[node]:
+            paths[target] += paths[node]
+            uncounted[target] -= 1
+            if not uncounted[target]:
+                ready.append(target)
+    return [None if left else count for count, left in zip(paths, uncounted, strict=True)]
+
+
+def total(counts: Iterable[int | None]) -> int | None:
+    """Add up counts of paths, of which `None` is an endless one."""
+    found = 0
+    for count in counts:
+        if count is None:
+            return None
+        found += count
+    return found
+
+
 @compiled_in_place
 def _count(
     low: int,
@@ -92,9 +136,9 @@ def _count(
             target = nodes + ending[node] if ends else edge_target[edge]
             carry = 0
             for limb in range(counts.shape[1]):
-                total = counts[target, limb] + counts[node, limb] + carry
-                counts[target, limb] = total & ((1 << _LIMB_BITS) - 1)
-                carry = total >> _LIMB_BITS
+                added = counts[target, limb] + counts[node, limb] + carry
+                counts[target, limb] = added & ((1 << _LIMB_BITS) - 1)
+                carry = added >> _LIMB_BITS
             if carry:
                 return False
     return True

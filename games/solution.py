@@ -16,20 +16,20 @@ from numpy.typing import NDArray
 
 from bp import Constant
 from games.arena import Action, Arena, Side, State, other, within_limits
-from games.graph import Graph, count_paths
+from games.graph import Graph, count_paths, paths_to_each, sources_of, total
 
 
 class Census(NamedTuple):
-    """A game in figures, with X opening."""
+    """A game in figures, with X opening. A count of games is `None` if they are endless."""
 
     game: str
     positions: int
     positions_up_to_symmetry: int
     symmetries: int
-    games: int
-    x_wins: int
-    o_wins: int
-    draws: int
+    games: int | None
+    x_wins: int | None
+    o_wins: int | None
+    draws: int | None
     value: str
 
 
@@ -37,6 +37,7 @@ class Solution(Constant, ABC):
     """Every position that can arise in a game, with its minimax value: an `Oracle` that knows all.
 
     The values in the `graph` are the opener's. Ask for the graph of one opener with `opened_by`.
+    Play without end is a draw.
 
     >>> from games import solve
     >>> solution = solve("tic-tac-toe")
@@ -46,6 +47,9 @@ class Solution(Constant, ABC):
     >>> solution.optimal_moves(start.after(start.parse("X1")))
     [Move(side='O', cell=5, pop=False)]
     """
+
+    has_loops = False
+    """Whether play can return to a position of this graph."""
 
     def __init__(self, game: Arena, graph: Graph, opener_moves: NDArray[np.bool_]) -> None:
         self.game = game
@@ -85,7 +89,9 @@ class Solution(Constant, ABC):
 
     @cached_property
     def longest(self) -> int:
-        """The most moves that one game has."""
+        """The most moves that one game has, if it returns to no position. With loops, a bound."""
+        if self.has_loops:
+            return self.positions
         depths = [0] * self.positions
         for index in within_limits(reversed(range(self.positions))):
             depths[index] = max(
@@ -109,6 +115,10 @@ class Solution(Constant, ABC):
         seat = self.opened_by(self.opener_at(position))
         return [position.move(number) for number in seat.optimal_numbers(seat.index(position))]
 
+    def best_moves(self, position: State) -> Sequence[Action]:
+        """Return optimal moves that a player can keep to, and still end each game that it wins."""
+        return self.optimal_moves(position)
+
     def value(self, position: State | None = None) -> str:
         """Return who wins with best play, or `"draw"`. By default from the start, X opening."""
         if position is None:
@@ -124,10 +134,14 @@ class Solution(Constant, ABC):
             return "draw"
         return first if value > 0 else other(first)
 
-    def games(self) -> dict[str, int]:
-        """Count the complete games, X opening, under `X`, `O` and `draw`."""
+    def games(self) -> dict[str, int | None]:
+        """Count the complete games, X opening, under `X`, `O` and `draw`; `None` if endless."""
         graph = self.graph
         ending = np.where(np.diff(graph.edge_start) == 0, graph.value + 1, -1).astype(np.int8)
+        if self.has_loops:
+            paths = paths_to_each(self.positions, sources_of(graph.edge_start), graph.edge_target)
+            losses, wins = [total(paths[at] for at in np.flatnonzero(ending == n)) for n in (0, 2)]
+            return {"X": wins, "O": losses, "draw": None}
         lost, drawn, won = count_paths(graph.edge_start, graph.edge_target, ending, 3)
         return {"X": won, "O": lost, "draw": drawn}
 
@@ -139,7 +153,7 @@ class Solution(Constant, ABC):
             positions=self.positions,
             positions_up_to_symmetry=self.positions_up_to_symmetry(),
             symmetries=self.symmetries,
-            games=sum(ends.values()),
+            games=total(ends.values()),
             x_wins=ends["X"],
             o_wins=ends["O"],
             draws=ends["draw"],
