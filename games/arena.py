@@ -18,8 +18,8 @@ from bpfiles.errors import InputError, quoted
 Side: TypeAlias = Literal["X", "O"]
 SIDES: tuple[Side, Side] = ("X", "O")
 
-Value: TypeAlias = int | bool | str
-"""What a fact can be."""
+Value: TypeAlias = int | bool | str | tuple[int, ...] | tuple[tuple[int, ...], ...]
+"""What a fact can be: a whole number, a truth, text, a row of numbers, or a grid of rows."""
 
 MOVES: EventSet = named("X", "O", "pop_X", "pop_O")
 """Every move of either side."""
@@ -30,6 +30,21 @@ RESULTS: dict[Event, str] = {Event("X wins"): "X", Event("O wins"): "O", DRAW: "
 
 _ITEMS_BETWEEN_QUESTIONS = 256
 _Item = TypeVar("_Item")
+
+
+class Row:
+    """The kind of a fact that is a tuple of whole numbers. The values are plain tuples."""
+
+
+class Grid:
+    """The kind of a fact that is a tuple of rows, which may differ in length."""
+
+
+def kind_of(value: Value) -> type:
+    """Return `int`, `str`, `Row` or `Grid`. The empty tuple is a row, but may stand for a grid."""
+    if isinstance(value, tuple):
+        return Grid if value and isinstance(value[0], tuple) else Row
+    return str if isinstance(value, str) else int
 
 
 def other(side: Side) -> Side:
@@ -125,7 +140,7 @@ class Arena(Protocol):
         """The facts that conditions can name."""
 
     def kind_of_fact(self, name: str) -> type | None:
-        """Return `str` or `int`, or `None` if there is no such fact."""
+        """Return `int`, `str`, `Row` or `Grid`, or `None` if there is no such fact."""
 
     def start(self, first: Side) -> State:
         """Return the first position."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 import ast
 import dataclasses
 import enum
-from collections.abc import Iterable, Iterator, Mapping, Set, Sized
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set, Sized
 from typing import Any, NamedTuple, TypeAlias
 
 from bp import Context, ContextError, Entity, Event
@@ -238,6 +238,23 @@ class Reading(NamedTuple):
     def facts(self) -> Iterator[Reading]:
         """Yield itself."""
         yield self
+
+    def with_facts(self, change: Callable[[Any], Any]) -> Any:
+        """Return what a function makes of it."""
+        return change(self)
+
+    @property
+    def needs_quotes(self) -> bool:
+        """False, since it is written alike inside and outside `after(...)`."""
+        return False
+
+    def timed(self, is_after: bool) -> Reading:
+        """Return the same fact as the event would leave it, or as it is now."""
+        return self._replace(is_after=is_after)
+
+    def bracketed(self) -> str:
+        """Return its text, which needs no brackets."""
+        return str(self)
 
     def updated(self, value: int, event: Event) -> int:
         """Return a memory's value once the event has happened. All begin at 0."""

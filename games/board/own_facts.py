@@ -17,14 +17,14 @@ from types import CodeType
 from typing import TYPE_CHECKING
 
 from bp import Constant
-from bp.values import plain
 from bpfiles.budget import LimitReached, activity, ask_to_go_on, note_progress
 from bpfiles.errors import InputError, described, quoted
 from bpfiles.modules import users_error
 from games.arena import Value
 from games.board.facts import is_board_fact
 from games.board.game import Game, Move, Position, estimated_positions
-from games.coded.answers import defined_at, is_fact_value, passed_through
+from games.coded.answers import defined_at, passed_through
+from games.coded.fact_values import change_of_kind, fact_value
 from games.coded.inspection import Chance, ChanceWatch, Holdings
 
 if TYPE_CHECKING:
@@ -137,9 +137,9 @@ class _Fact:
         with activity(f"Asking the fact {self.name}"):
             for pair in moves:
                 values.append(self._ask(*pair))
-                if isinstance(values[-1], str) != isinstance(values[0], str):
+                if cause := change_of_kind(values[0], values[-1]):
                     both = f"{quoted(values[0])} and {quoted(values[-1])}"
-                    raise self._fault(f"gave both {both}; it is always text, or never", pair)
+                    raise self._fault(f"gave both {both}; {cause}", pair)
                 note_progress(len(values), "moves")
         if fault := self.disagreement(moves, values):
             raise fault
@@ -173,7 +173,7 @@ class _Fact:
     def _ask(self, position: Position, move: Move) -> Value:
         ask_to_go_on()
         try:
-            value = plain(self.function(position, move))
+            value = self.function(position, move)
         except (KeyboardInterrupt, MemoryError, LimitReached):
             raise
         except BaseException as error:
@@ -182,10 +182,10 @@ class _Fact:
                 raise self._fault(problem) from error
             cause = users_error(error, self._code.co_filename)
             raise InputError(f"{cause}\n{self._asked(position, move)}") from error
-        if is_fact_value(value):
-            return value
-        problem = f"gave {quoted(value)}; a fact is a whole number, a truth or text"
-        raise self._fault(problem, (position, move))
+        try:
+            return fact_value(value)
+        except ValueError as cause:
+            raise self._fault(f"gave {quoted(value)}; {cause}", (position, move)) from None
 
     @property
     def _code(self) -> CodeType | None:

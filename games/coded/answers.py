@@ -12,14 +12,14 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from traceback import walk_tb
 from types import CodeType
-from typing import Any, NamedTuple, TypeGuard
+from typing import Any, NamedTuple
 
 from bp import Event
-from bp.values import plain
 from bpfiles.budget import LimitReached
 from bpfiles.errors import InputError, counted, described, quoted
 from bpfiles.modules import users_error
 from games.arena import SIDES, Side, Value, other
+from games.coded.fact_values import fact_value
 from games.coded.inspection import contents
 
 _METHODS = {
@@ -30,7 +30,6 @@ _METHODS = {
     "winner": "state",
 }
 _BY_VALUE = "a state must be a value, such as a tuple or a frozen dataclass"
-_LARGEST_FACT = 10**15
 _MOVES_SHOWN = 40
 
 
@@ -148,11 +147,15 @@ class CheckedRules:
         facts = self.ask("facts", state) if hasattr(self.rules, "facts") else {}
         if not isinstance(facts, Mapping):
             raise self.fault("facts", f'returned {quoted(facts)}, not a mapping as {{"left": 3}}')
-        found = {name: plain(value) for name, value in facts.items()}
-        for name, value in found.items():
-            if not isinstance(name, str) or not is_fact_value(value):
+        found = {}
+        for name, value in facts.items():
+            try:
+                if not isinstance(name, str):
+                    raise ValueError("a fact's name is text")
+                found[name] = fact_value(value)
+            except ValueError as cause:
                 problem = f"gave {quoted(name)}: {quoted(value)}"
-                raise self.fault("facts", f"{problem}; a fact is a whole number, a truth or text")
+                raise self.fault("facts", f"{problem}; {cause}") from None
         return found
 
     def draw(self, state: Any) -> str:
@@ -226,11 +229,6 @@ def with_line(fault: object, line: Sequence[NamedMove]) -> InputError:
     if len(line) > _MOVES_SHOWN:
         moves.insert(0, f"({counted(len(line) - _MOVES_SHOWN, 'earlier move')})")
     return InputError(f"{fault}\nThe moves that lead there: {', '.join(moves) or 'none'}")
-
-
-def is_fact_value(value: object) -> TypeGuard[Value]:
-    """Return whether a value is text, a truth, or a whole number that is not too large."""
-    return isinstance(value, str) or (isinstance(value, int) and abs(value) <= _LARGEST_FACT)
 
 
 def defined_at(code: CodeType | None) -> str:

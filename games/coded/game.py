@@ -21,9 +21,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from bp import Constant, Event
 from bpfiles.budget import activity, ask_to_go_on, note_progress
 from bpfiles.errors import InputError, quoted
-from games.arena import SIDES, Action, Side, TooLarge, Value, illegal_move, within_limits
+from games.arena import SIDES, Action, Side, TooLarge, Value, illegal_move, kind_of, within_limits
 from games.coded.answers import CheckedRules, NamedMove, StateRecord, with_line
 from games.coded.examination import Examiner
+from games.coded.fact_values import change_of_kind
 
 if TYPE_CHECKING:
     from games.solution import Solution
@@ -60,7 +61,7 @@ class CodedGame(Constant):
         self._is_being_walked = False
         self._examiner = Examiner(self.code, self._starts)
         self._examined: set[int] = set()
-        self._is_text: dict[str, bool] | None = None
+        self._first_facts: dict[str, Value] | None = None
 
     @property
     def fact_names(self) -> tuple[str, ...]:
@@ -68,11 +69,9 @@ class CodedGame(Constant):
         return tuple(self.start("X").facts())
 
     def kind_of_fact(self, name: str) -> type | None:
-        """Return `str` or `int`, or `None` if there is no such fact."""
+        """Return `int`, `str`, `Row` or `Grid`, or `None` if there is no such fact."""
         facts = self.start("X").facts()
-        if name not in facts:
-            return None
-        return str if isinstance(facts[name], str) else int
+        return kind_of(facts[name]) if name in facts else None
 
     def split_line(self, line: str | Iterable[object]) -> list[str]:
         """Split `X:take 2, O:take 1` into moves. A name may hold commas, so an item is one move."""
@@ -111,13 +110,17 @@ class CodedGame(Constant):
     def checked_facts(self, state: Any) -> dict[str, Value]:
         """Return a state's facts, which must be those of every other state."""
         facts = self.code.facts(state)
-        is_text = {name: isinstance(value, str) for name, value in facts.items()}
-        if self._is_text is None:
-            self._is_text = is_text
-        if is_text != self._is_text:
-            name, _ = min(is_text.items() ^ self._is_text.items())
-            problem = f"must always give the same names and kinds of value, unlike {quoted(name)}"
-            raise self.code.fault("facts", problem)
+        if self._first_facts is None:
+            self._first_facts = self.code.facts(self.start("X").state)
+        first = self._first_facts
+        for name in first | facts:
+            if name not in first or name not in facts:
+                cause = "some states lack it"
+            else:
+                cause = change_of_kind(first[name], facts[name])
+            if cause:
+                rule = "must always give the same names and kinds of value"
+                raise self.code.fault("facts", f"{rule}, unlike {quoted(name)}: {cause}")
         return facts
 
     def positions(self, first: Side) -> dict[CodedPosition, int]:

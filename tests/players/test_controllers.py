@@ -84,7 +84,7 @@ def test_a_name_with_a_comma_is_written_as_the_error_advises():
         ('rules:\n- block: [take(0, "a")]', 2, "each item on a line of its own"),
         ("rules:\n- block: a\n  when: [a.b[0] > 1]", 3, "each item on a line of its own"),
         ("rules:\n- block: a\n  when: a.b >", 3, "expected a condition"),
-        ("rules:\n- block: a\n  when: a.b > -1e999", 3, "expected a condition"),
+        ("rules:\n- block: a\n  when: a.b > -1e999", 3, "only whole numbers"),
         ('rules:\n- block: a\n  when: a.b > "c"', 3, "needs a number"),
         ("rules:\n- block: a\n  wehn: a.b", 3, "when"),
         ("rules:\n- block: a\n- when: a.b", 3, "controllable"),
