@@ -2,8 +2,9 @@
 
 This is the runtime's rule of selection on NumPy columns, for the walk that needs no solved graph.
 A rule over every move is a test on a table of facts. A live copy that lists cells is a small finite
-automaton, whose present step is one column of a state's *memory*. The loops over bitboards that
-these and the walk need are compiled, and come first.
+automaton, whose present step is one column of a state's *memory*. The rules that answer X's move
+share one more column, which holds that move. The loops over bitboards that these and the walk
+need are compiled, and come first.
 """
 
 from __future__ import annotations
@@ -19,25 +20,23 @@ from games.board.compiled.bitboards import (
     Board,
     board_of,
     can_win,
-    fill_facts,
     first_move,
     move_cells,
     play_move,
     result_of,
-    site_table,
 )
 from games.board.compiled.search import UNKNOWN, Memory, position_hash, secures
 from games.board.game import Game, Move
+from games.board.relations import answering_cells
 from games.compiling import compiled_in_place
 from games.graph import CAN_WIN, THREATENED
-from players.conditions import COMPARISONS, Condition
-from players.player import Player, Term, Thread, move_ranks
-
-Ints = NDArray[np.int64]
-Mask = NDArray[np.bool_]
+from players.conditions import Condition
+from players.player import Context, Player, Step, Term, Thread, move_ranks
+from verification.kernel.move_facts import Ints, Mask, MoveFacts
 
 _DORMANT, _FINISHED = -1, -2
 """In place of a live copy's step: its conditions do not hold, or it can never act again."""
+_NO_ANSWER = -1
 
 
 class Moves(NamedTuple):
@@ -83,15 +82,6 @@ def fill_flags(
             flags[row] = CAN_WIN
         elif can_win(board, marks[row, 1], marks[row, 0]):
             flags[row] = THREATENED
-
-
-@compiled_in_place
-def fill_all_facts(
-    board: Board, sites: Ints, noughts: Ints, crosses: Ints, moves: Ints, facts: NDArray[np.int16]
-) -> None:
-    """Fill a row of `facts` for each move."""
-    for row in range(len(moves)):
-        fill_facts(board, sites, noughts[row], crosses[row], moves[row], facts[row])
 
 
 @compiled_in_place
@@ -156,26 +146,35 @@ class _Copy(NamedTuple):
     """For each step, the cells that the copy may yet request or block."""
 
 
+class _Rule(NamedTuple):
+    """One thread over every move, or over the answers to X's move, and its bid on each."""
+
+    conditions: tuple[Condition, ...]
+    step: Step
+    answers: Ints | None
+    """For each cell, the numbers of the moves that answer X's there. Row 0 has none."""
+
+
 class Bids:
     """One player's bids. `memory` has a row for each position, and a column for each live copy.
 
     Only the *stateful* copies have one: those whose bid can depend on more than the position.
+    The next column has the cell of X's last move while some rule answers it, and otherwise 0.
     """
 
     def __init__(self, player: Player) -> None:
         game = player.board
         self._game, self._ranks = game, np.array(move_ranks(player.ties, game))
-        self._columns = {name: column for column, name in enumerate(game.fact_names)}
-        # A copy on a move ends with O's turn, so it never takes a second step.
-        self._rules = [(c.conditions, t.steps[0]) for c, t in player.rules if not c.instances]
+        self._rules = [_rule(c, thread, game) for c, thread in player.rules if not c.instances]
+        self._waits = any(context.answers for context in player.contexts)
         self._stateful: list[_Copy] = []
         self._stateless: list[_Copy] = []
         for context, thread in player.rules:
             for cells in context.all_instances(game):
                 copies = self._stateful if _is_stateful(thread, game) else self._stateless
                 copies.append(_copy(context.when, thread, cells, game))
-        # Whole pairs of 64-bit words, for hashing.
-        self.width = 4 * math.ceil(len(self._stateful) / 4)
+        columns = len(self._stateful) + 1 if self._waits else len(self._stateful)
+        self.width = 4 * math.ceil(columns / 4)  # Whole pairs of 64-bit words, for hashing.
 
     def first_memory(self) -> NDArray[np.int32]:
         """Return the memory of the empty board."""
@@ -195,25 +194,42 @@ class Bids:
             if not self._game.pops:
                 step[copy.may_use[step] & ~(noughts | crosses) == 0] = _FINISHED
             after[:, column] = np.where(self._holds(copy, noughts, crosses), step, _DORMANT)
+        if self._waits and not by_o:
+            after[:, len(self._stateful)] = self._answered_cells(moves)
         return after
+
+    def _answered_cells(self, moves: Moves) -> Ints:
+        """Return the cell of each of X's moves, or 0 if no rule will bid on an answer to it.
+
+        Forgetting the others lets the lines that lead to one position merge.
+        """
+        is_drop = (moves.number % 2 == 0) & (moves.result == OPEN)
+        cells = np.where(is_drop, moves.number // 2 + 1, 0)
+        answered = np.zeros(len(cells), np.bool_)
+        support = board_of(self._game).support
+        for conditions, _, answers in self._rules:
+            for numbers in () if answers is None else answers.T:
+                rows = np.flatnonzero(~answered & (numbers[cells] != _NO_ANSWER))
+                noughts, crosses = moves.waiter[rows], moves.mover[rows]
+                answer = numbers[cells[rows]]
+                bit, under = 1 << answer // 2, support[answer // 2]
+                is_playable = (noughts | crosses) & (bit | under) == under
+                facts = MoveFacts(self._game, answer, (noughts, crosses), (noughts | bit, crosses))
+                answered[rows] = is_playable & facts.meeting(conditions)
+        return np.where(answered, cells, 0)
 
     def selectable(
         self, noughts: Ints, crosses: Ints, memory: NDArray[np.int32], moves: Moves
     ) -> Mask:
         """Return which of O's moves are its ties."""
         priority, blocked = self._of_cells(noughts, crosses, memory, moves)
-        facts: dict[str, NDArray[np.int16]] = {}
-        times = {"now": (noughts[moves.source], crosses[moves.source])}
-        times["after"] = moves.mover, moves.waiter
-        met: dict[Condition, Mask] = {}
-        for conditions, step in self._rules:
-            live = np.ones(len(priority), np.bool_)
-            for condition in conditions:
-                if condition not in met:
-                    for time in {fact.time for _, fact in condition.terms} - facts.keys():
-                        facts[time] = self._facts_of(*times[time], moves.number)
-                    met[condition] = self._meets(condition, facts)
-                live &= met[condition]
+        now = noughts[moves.source], crosses[moves.source]
+        facts = MoveFacts(self._game, moves.number, now, (moves.mover, moves.waiter))
+        for conditions, step, answers in self._rules:
+            live = facts.meeting(conditions)
+            if answers is not None:
+                last = memory[moves.source, len(self._stateful)]
+                live &= (answers[last] == moves.number[:, None]).any(axis=1)
             if step.request:
                 np.maximum(priority, step.priority, out=priority, where=live)
             if step.block:
@@ -259,21 +275,16 @@ class Bids:
                 holds &= (noughts | crosses) & bit == 0
         return holds
 
-    def _facts_of(self, noughts: Ints, crosses: Ints, numbers: Ints) -> NDArray[np.int16]:
-        facts = np.empty((len(numbers), len(self._columns)), np.int16)
-        fill_all_facts(
-            board_of(self._game), site_table(self._game), noughts, crosses, numbers, facts
-        )
-        return facts
 
-    def _meets(self, condition: Condition, facts: dict[str, NDArray[np.int16]]) -> Mask:
-        numbers = [int(condition.value), *[weight for weight, _ in condition.terms]]
-        kind = np.int64 if max(map(abs, numbers)) < 2**31 else object  # Or the sum may overflow.
-        total = np.zeros(len(next(iter(facts.values()))), kind)
-        for weight, fact in condition.terms:
-            if fact.name in self._columns:  # Or it is about lines that this board cannot have.
-                total += weight * facts[fact.time][:, self._columns[fact.name]].astype(kind)
-        return np.asarray(COMPARISONS[condition.comparison](total, condition.value), np.bool_)
+def _rule(context: Context, thread: Thread, game: Game) -> _Rule:
+    if context.answers is None:
+        # A copy on a move ends with O's turn, so it never takes a second step.
+        return _Rule(context.conditions, thread.steps[0], None)
+    table = answering_cells(game, context.answers)
+    answers = np.full((len(table) + 1, max(map(len, table.values()))), _NO_ANSWER, np.int64)
+    for last, cells in table.items():
+        answers[last, : len(cells)] = [Move("O", cell).number for cell in cells]
+    return _Rule(context.conditions, thread.steps[-1], answers)
 
 
 def _is_stateful(thread: Thread, game: Game) -> bool:

@@ -20,14 +20,13 @@ from games.board.compiled.search import OutOfSteps, SearchOracle
 from players.player import Player
 from verification.kernel.bids import (
     Bids,
-    Ints,
-    Mask,
     Moves,
     distinct_rows,
     fill_flags,
     list_moves,
     narrow_values,
 )
+from verification.kernel.move_facts import Ints, Mask
 from verification.tally import DRAWN, WON, WORTH, Section, Standings, Tally
 
 CHUNK = 40_000

@@ -18,8 +18,9 @@ from games.arena import Side
 from games.board.compiled.bitboards import OPEN
 from games.solution import Solution
 from players.player import Player
-from verification.kernel.bids import Ints, Mask, Moves, distinct_rows
+from verification.kernel.bids import Moves, distinct_rows
 from verification.kernel.layers import BYTES_PER_EDGE, CHUNK, BoardStepper
+from verification.kernel.move_facts import Ints, Mask
 
 _HALF = 32
 """A solved board has at most so many cells, so both sides' marks fit one word."""

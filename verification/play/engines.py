@@ -54,8 +54,6 @@ def fits_the_kernel(player: AnyPlayer) -> TypeGuard[Player]:
     game = player.game
     if not (isinstance(player, Player) and isinstance(game, Game) and game.fits_a_bitboard):
         return False
-    if any(context.answers for context in player.contexts):
-        return False
     return not (game.own_fact_names and player.reads_a_board)
 
 

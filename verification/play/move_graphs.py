@@ -6,7 +6,7 @@ The proof in `walk` and the `Agent` follow a move graph, whatever kind of player
 - `ThreadMoves` runs a player's b-threads beside the game's, under the model checker.
 - `AskedMoves` asks an outside program.
 - `PlaceMoves` calls a function of the position's *place*, which is its number in `Places`.
-- `RuleMoves` is a `PlaceMoves` whose function reads a decision list.
+- `RuleMoves` reads a decision list.
 """
 
 from __future__ import annotations
@@ -22,9 +22,11 @@ from bp.statements import Sync
 from bpfiles.budget import Budget, ask_to_go_on
 from bpfiles.errors import InputError
 from games.arena import RESULTS, Action, Side, State
+from games.board.game import Move
+from games.board.relations import answering_cells
 from players.catalogue import AnyPlayer, rule_names, with_rules
 from players.outside import Connection, OutsidePlayer
-from players.player import Player, decision_list
+from players.player import MoveRule, Player, decision_list
 from verification.checker.audit.auditor import Auditor
 from verification.checker.graph import Exploration
 from verification.checker.refusal import Refusal
@@ -225,33 +227,90 @@ class PlaceMoves:
 
 def is_decision_list(player: AnyPlayer) -> TypeGuard[Player]:
     """Return whether a player is a decision list without tie-breakers, as `RuleMoves` needs."""
-    rules = decision_list(player)
-    return rules is not None and not player.ties and not any(r.answers or r.blocks for r in rules)
+    return decision_list(player) is not None and not player.ties
 
 
-class RuleMoves(PlaceMoves):
+_Turn = tuple[int, int]
+"""A place, and the cell of X's last move if a rule answers it there, or else 0."""
+
+
+class RuleMoves:
     """The moves of a decision list, read from its conditions without running any b-thread."""
 
-    def __init__(self, player: Player, places: Places) -> None:
-        super().__init__(places, lambda place: [move.number for move in self.deciders(place)])
-        by_priority = groupby(decision_list(player) or [], key=lambda rule: rule.priority)
-        self._levels = [list(rules) for _, rules in by_priority]
-        # One position can come up after lines of many lengths.
-        self.deciders = functools.cache(self._deciders)
+    start: _Turn = (0, 0)
+    faults = None
 
-    def _deciders(self, place: int) -> dict[Action, tuple[int, ...]]:
+    def __init__(self, player: Player, places: Places) -> None:
+        self._places, self._player = places, player
+        rules = decision_list(player) or []
+        self._answering = [rule for rule in rules if rule.answers]
+        self._blocking = [rule for rule in rules if rule.blocks]
+        requesting = [rule for rule in rules if not rule.blocks]
+        by_priority = groupby(requesting, key=lambda rule: rule.priority)
+        self._levels = [list(level) for _, level in by_priority]
+        # One position can come up after lines of many lengths.
+        self._decision = functools.cache(self._decide)
+
+    def options(self, node: _Turn) -> dict[int, _Turn]:
+        place, _ = node
+        legal = self._places.successors(place)
+        if legal and self._places.turn(place) == "O":
+            return {move.number: (legal[move.number], 0) for move in self.deciders(node)}
+        return {number: self._after_x(number, to) for number, to in legal.items()}
+
+    def result(self, node: _Turn) -> str | None:
+        return self._places.result(node[0])
+
+    def audit(self) -> None:
+        """There is no code to audit."""
+
+    def deciders(self, node: _Turn) -> dict[Action, tuple[int, ...]]:
         """Return O's ties at one of its turns, each with the rules that request it."""
-        position = self.places.position(place)
+        return self._decision(node)[0]
+
+    def blockers(self, node: _Turn) -> tuple[int, ...]:
+        """Return the rules that block a move which would otherwise have been a tie, or better."""
+        return self._decision(node)[1]
+
+    def _decide(self, node: _Turn) -> tuple[dict[Action, tuple[int, ...]], tuple[int, ...]]:
+        place, last = node
+        position = self._places.position(place)
         moves = position.moves()
+        ties: dict[Action, tuple[int, ...]] = {}
+        blockers: set[int] = set()
         for level in self._levels:
-            ties: dict[Action, tuple[int, ...]] = {}
             for move in moves:
-                for rule in level:
-                    if all(condition.holds(position, move) for condition in rule.conditions):
-                        ties[move] = (*ties.get(move, ()), rule.number)
+                if wanting := self._bidders(level, position, move, last):
+                    denying = self._bidders(self._blocking, position, move, last)
+                    blockers.update(denying)
+                    if not denying:
+                        ties[move] = wanting
             if ties:
-                return ties
-        return {}
+                break
+        return ties, tuple(sorted(blockers))
+
+    def _after_x(self, number: int, place: int) -> _Turn:
+        """Return the node after X's move, which is forgotten unless a rule answers it."""
+        if self._answering and not (last := Move.numbered("X", number)).pop:
+            position = self._places.position(place)
+            for move in position.moves():
+                if self._bidders(self._answering, position, move, last.cell):
+                    return place, last.cell
+        return place, 0
+
+    def _bidders(
+        self, rules: list[MoveRule], position: State, move: Action, last: int
+    ) -> tuple[int, ...]:
+        """Return the numbers of those rules that bid on a legal move, after X's on this cell."""
+        found = []
+        for rule in rules:
+            if rule.answers:
+                cells = answering_cells(self._player.board, rule.answers).get(last, ())
+                if move not in [Move("O", cell) for cell in cells]:
+                    continue
+            if all(condition.holds(position, move) for condition in rule.conditions):
+                found.append(rule.number)
+        return tuple(found)
 
 
 def open_move_graph(player: AnyPlayer, first: Side, audited: bool = True) -> LiveMoves:

@@ -48,7 +48,7 @@ def test_engines_that_differ_give_no_verdict(player, quick, monkeypatch, budget,
         real, silent = layers.Bids, dataclasses.replace(player, contexts=())
         monkeypatch.setattr(layers, "Bids", lambda _: real(silent))
     else:
-        monkeypatch.setattr(move_graphs.RuleMoves, "_deciders", lambda *_: {})
+        monkeypatch.setattr(move_graphs.RuleMoves, "deciders", lambda *_: {})
     with pytest.raises(RuntimeError, match=f"the engines disagree {message}"):
         confirm(player, "X", budget)
 
