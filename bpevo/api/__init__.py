@@ -7,6 +7,7 @@ from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
 from bpevo.experiments.training import Training
 from bpevo.reports.results import as_text, fragment
+from bpevo.subjects.family import EachGame
 from bpevo.subjects.game import Comparison
 from bpevo.subjects.plant import ControllerComparison, ControllerExplanation
 from bpevo.subjects.subject import NotProven
@@ -27,6 +28,7 @@ __all__ = [
     "ControllerComparison",
     "ControllerExplanation",
     "ControllerVerdict",
+    "EachGame",
     "Explanation",
     "InputError",
     "LimitReached",

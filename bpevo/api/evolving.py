@@ -32,6 +32,7 @@ from bpevo.experiments.summary import Batch
 from bpevo.experiments.training import Training
 from bpevo.reports.batches import summary_tex
 from bpevo.subjects.choosing import board_with, needs_system, require_kind_of_bundled, subject_for
+from bpevo.subjects.game import GameSubject
 from bpevo.subjects.subject import Options
 from bpevo.subjects.task import Config, value_in
 from bpfiles.budget import Budget, default_megabytes
@@ -78,6 +79,7 @@ def evolve(
     `config` is a path, a bundled name or a mapping. `overrides` sets any key, as in
     `{"grammar.symmetry": False}`. With seeds, a sweep, variants or a cluster, the result is a
     `Batch`. `progress` is given a row for each generation or, in a batch, for each run.
+    `game` may be a list of games with the same facts, all of which the champion has to play.
     `facts` are functions of a position and a move, which `with_facts` adds to the board.
     At `max_memory` megabytes a run raises `LimitReached`, and can be resumed.
 
@@ -214,7 +216,7 @@ def _config_to_run(
     if _rules_of(earlier) == _rules_of(found):
         return document
     if needs_system(earlier):  # Only the call can bring a game in Python.
-        earlier = earlier.split(["game"])[1]
+        earlier = earlier.split(["game", "more_games"])[1]
     return changes.applied_to(earlier)
 
 
@@ -258,7 +260,8 @@ def train(
     progress: Callable[[dict[str, Any]], object] | None = None,
 ) -> Training:
     """Train a tabular learner into the folder `out`, by default a new one under `runs`."""
-    options = {"seed": seed, **subject_for(Options(game=game)).config_keys()}
+    only_game = GameSubject(Options(game=game)).only_game()
+    options = {"seed": seed, **subject_for(Options(game=only_game)).config_keys()}
     document = overridden(find_config(config, TRAINING), overrides, options)
     resolved = document.validate(training.TrainingConfig)
     refuse_idle_training_keys(resolved, document)

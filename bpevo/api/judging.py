@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bpevo.subjects.choosing import game_for, subject_for
+from bpevo.subjects.family import EachGame
 from bpevo.subjects.game import Comparison
 from bpevo.subjects.plant import ControllerComparison, ControllerExplanation
 from bpevo.subjects.subject import GAMES, SEED, Options
@@ -30,13 +31,13 @@ def verify(
     timeout: float | None = None,
     require: str | None = None,
     faultless: bool = False,
-) -> Verification | BothSeats | ControllerVerdict:
+) -> Verification | BothSeats | EachGame | ControllerVerdict:
     """Walk every game that a player can play as O, and return its exact figures.
 
     `player` is a `Player`, a file, a built-in name, `file.py:name`, b-threads or `exec:COMMAND`.
     `first` is `X`, `O` or `both`, by default the seat that the player was made for. `timeout`
     limits each answer of an outside program. At any other limit, such as `max_memory` in
-    megabytes, the result's basis is `incomplete`.
+    megabytes, the result's basis is `incomplete`. If `game` is a list, so is the result.
 
     With a `plant`, prove a controller safe, nonblocking and maximal. It is a `Controller`, a file,
     a run folder, `file.py:name` or b-threads. At a limit those three are `None`.

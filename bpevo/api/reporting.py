@@ -18,7 +18,7 @@ from bpevo.reports.media.figures import formats_in
 from bpevo.reports.media.html import is_report, require_page_name
 from bpevo.reports.programs import check_page
 from bpevo.reports.results import document, save_plots
-from bpevo.subjects.choosing import as_it_is_now, needs_system, subject_for
+from bpevo.subjects.choosing import as_it_is_now, code_of, needs_system, subject_for
 from bpevo.subjects.game import Comparison
 from bpevo.subjects.plant import ControllerComparison, ControllerExplanation
 from bpevo.subjects.subject import Options, Subject, System, refuse_max_states
@@ -38,7 +38,10 @@ def load_run(
     plant: object = None,
     controllable: object = None,
 ) -> Run | Batch:
-    """Open the folder of a finished `Run` or `Batch`, given its `plant` or its `game` in Python."""
+    """Open the folder of a finished `Run` or `Batch`, given its `plant` or its `game` in Python.
+
+    For a run on several games in Python, `game` is a list of them all.
+    """
     return _opened(folder, subject_for(Options(game=game, plant=plant, controllable=controllable)))
 
 
@@ -202,7 +205,7 @@ def _code_of(opened: object) -> System | None:
     """Return the plant or the game in Python of an open run or batch, as it behaves now."""
     code = None
     if isinstance(opened, Run):
-        code = next(iter(opened.config.task().code().values()), None)
+        code = code_of(opened.config)
     elif isinstance(opened, Batch):
         code = opened.code
     return None if code is None else as_it_is_now(code)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import typer
 
 from bpevo.cli import evolving, judging, programs
-from bpevo.cli.shell import run_app
+from bpevo.cli.shell import Command, run_app
 
 __all__ = ["main"]
 
@@ -20,20 +20,20 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.callback()(evolving.global_options)
-app.command()(evolving.evolve)
-app.command()(judging.verify)
-app.command()(judging.compare)
-app.command()(judging.explain)
-app.command()(judging.play)
-app.command()(judging.report)
-app.command()(judging.export)
-app.command()(programs.check)
-app.command()(programs.replay)
-app.command()(programs.runs)
-app.command()(evolving.solve)
-app.command()(evolving.train)
-app.command()(evolving.init)
-app.command("list")(evolving.list_names)
+app.command(cls=Command)(evolving.evolve)
+app.command(cls=Command)(judging.verify)
+app.command(cls=Command)(judging.compare)
+app.command(cls=Command)(judging.explain)
+app.command(cls=Command)(judging.play)
+app.command(cls=Command)(judging.report)
+app.command(cls=Command)(judging.export)
+app.command(cls=Command)(programs.check)
+app.command(cls=Command)(programs.replay)
+app.command(cls=Command)(programs.runs)
+app.command(cls=Command)(evolving.solve)
+app.command(cls=Command)(evolving.train)
+app.command(cls=Command)(evolving.init)
+app.command("list", cls=Command)(evolving.list_names)
 
 
 def main() -> None:

@@ -15,9 +15,11 @@ from bpevo.cli.options import (
     ConfigArgument,
     Controllable,
     GameOption,
+    GamesOption,
     MaxMemory,
     MaxSeconds,
     PlantOption,
+    one_or_several,
 )
 from bpevo.cli.shell import NO_VERDICT, VIOLATION, emit, loading_libraries, say, working
 
@@ -34,7 +36,7 @@ def evolve(
     ] = None,
     max_seconds: MaxSeconds = None,
     max_memory: MaxMemory = None,
-    game: GameOption = None,
+    games: GamesOption = None,
     first: Annotated[
         str | None, typer.Option(metavar="X|O|both", help="Who opens. Default: as in the config.")
     ] = None,
@@ -72,7 +74,7 @@ def evolve(
                 generations=generations,
                 max_seconds=max_seconds,
                 max_memory=max_memory,
-                game=game,
+                game=one_or_several(games),
                 first=first,
                 plant=plant,
                 controllable=controllable,

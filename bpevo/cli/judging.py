@@ -15,6 +15,7 @@ from bpevo.cli.options import (
     Controllable,
     First,
     GameOption,
+    GamesOption,
     MaxControllerStates,
     MaxMemory,
     MaxSeconds,
@@ -22,6 +23,7 @@ from bpevo.cli.options import (
     PlantOption,
     PlayerArgument,
     Timeout,
+    one_or_several,
 )
 from bpevo.cli.shell import (
     NO_VERDICT,
@@ -56,7 +58,7 @@ class Requirement(StrEnum):
 def verify(
     player: PlayerArgument,
     first: First = None,
-    game: GameOption = None,
+    games: GamesOption = None,
     plant: PlantOption = None,
     controllable: Controllable = None,
     engine: Annotated[
@@ -80,7 +82,7 @@ def verify(
         from bpevo.subjects.subject import Options
 
     options = Options(
-        game=game,
+        game=one_or_several(games),
         plant=plant,
         controllable=controllable,
         first=first,
@@ -218,7 +220,7 @@ def report(
         typer.Option(metavar="FILE", help="Default: report.html, in the folder if any."),
     ] = None,
     first: First = None,
-    game: GameOption = None,
+    games: GamesOption = None,
     plant: PlantOption = None,
     controllable: Controllable = None,
     max_states: MaxControllerStates = None,
@@ -246,7 +248,7 @@ def report(
             *subjects,
             out=out,
             first=first,
-            game=game,
+            game=one_or_several(games),
             plant=plant,
             controllable=controllable,
             max_states=max_states,

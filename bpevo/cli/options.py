@@ -13,6 +13,10 @@ First = Annotated[
 GameOption = Annotated[
     str | None, typer.Option("--game", metavar="GAME", help="Use this game instead.")
 ]
+GamesOption = Annotated[
+    list[str] | None,
+    typer.Option("--game", metavar="GAME", help="Use this game instead; may be repeated."),
+]
 PlantOption = Annotated[
     str | None,
     typer.Option(
@@ -47,6 +51,13 @@ MaxStates = Annotated[int | None, typer.Option(min=1, metavar="N", help="Give up
 MaxControllerStates = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="With --plant: give up after N states.")
 ]
+
+
+def one_or_several(games: list[str] | None) -> str | list[str] | None:
+    """Return what `--game` gave as the keyword `game` takes it: a list only if it was repeated."""
+    if not games:
+        return None
+    return games if len(games) > 1 else games[0]
 
 
 def _finite(seconds: float | None) -> float | None:

@@ -20,6 +20,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TextIO
 
 import typer
+from typer.core import TyperCommand
 
 VIOLATION, BAD_INPUT, NO_VERDICT = 1, 2, 3
 INTERRUPTED = 130
@@ -117,6 +118,18 @@ def _write(text: str, stream: TextIO | None = None) -> None:
             print(text, end="", file=stream, flush=True)
         except OSError:  # A run should outlive whatever was reading its progress.
             discard(stream)
+
+
+class Command(TyperCommand):
+    """A command that refuses a second value for a flag, where Typer would drop the first."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            takes_one_value = not (option.multiple or getattr(option, "is_flag", False))
+            if takes_one_value and given.count(option) > 1:
+                ctx.fail(f"{option.opts[0]} is repeated, but {ctx.command_path} takes only one.")
+        return super().parse_args(ctx, args)
 
 
 def run_app(app: typer.Typer) -> None:

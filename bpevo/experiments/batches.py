@@ -178,5 +178,5 @@ def _row(job: Job, folder: Path, failure: str | None) -> statistics.Row:
         else:
             stored = run.stored()
             row |= {key: stored[key] for key in ("success", *figures)}
-            row[task.MEASURE] = task.measure(run.verification)
+            row[task.MEASURE] = task.measure(run.verification, run.more_games)
     return {**row, "folder": job.folder.relative_to(folder).as_posix(), "error": failure}

@@ -36,7 +36,9 @@ def conclude(
     task, problem, records = config.task(), evolution.problem, evolution.records
     # A result that was cut short for want of memory would depend on the machine.
     with Budget(all_or_nothing=True):
-        genome = _simplified(evolution.champion.genome, config, records, 1)
+        genome = _simplified(
+            evolution.champion.genome, config, records, is_proven=stopped_by == "target"
+        )
         outputs.write(CHAMPION, task.text(problem.program(genome)))
         champion = task.read(outputs.folder / CHAMPION)
         score, verdict, elsewhere = evolution.champion.score, None, None
@@ -91,8 +93,13 @@ def _save_with_names(program: object, config: Config, outputs: Outputs) -> None:
         outputs.write(CHAMPION, config.task().text(program, RUNTIME_STATES))
 
 
-def _simplified(genome: Any, config: Config, records: Records, share: int) -> Any:
-    """Simplify a genome in a `share`-th of the time, unless that raises a user's cost."""
+def _simplified(
+    genome: Any, config: Config, records: Records, share: int = 1, is_proven: bool = False
+) -> Any:
+    """Simplify a genome in a `share`-th of the time, unless that raises a user's cost.
+
+    A champion that `is_proven` by the search may also gain rules that are worth their size.
+    """
     if not config.simplify:
         return genome
     most = allowance(config.stop.seconds)
@@ -102,7 +109,10 @@ def _simplified(genome: Any, config: Config, records: Records, share: int) -> An
     deadline = clock() + min(seconds, _SHARE_FOR_CUTS * available) / share
     try:
         with Budget(seconds=most), activity("Simplifying"):
-            simpler = records.problem.simplify(genome, share, deadline)
+            if is_proven:
+                simpler = records.problem.polish(genome, config.stop.size, deadline)
+            else:
+                simpler = records.problem.simplify(genome, share, deadline)
             if records.plugins.has_costs and not _costs_no_more(simpler, genome, records):
                 simpler = genome
     except LimitReached as limit:

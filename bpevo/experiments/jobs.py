@@ -27,7 +27,7 @@ import cloudpickle
 from bpevo.experiments.folder import CHECKPOINT, CONFIG, FRONT, HISTORY, RESULT, TESTS, claimed
 from bpevo.experiments.packing import pickled
 from bpevo.experiments.running import make_evolution, run_experiment
-from bpevo.subjects.choosing import stored_config
+from bpevo.subjects.choosing import code_of, stored_config
 from bpevo.subjects.subject import CHAMPION
 from bpevo.subjects.task import Config
 from bpfiles.budget import Budget, LimitReached
@@ -83,8 +83,7 @@ class PackedJob(NamedTuple):
     @classmethod
     def of(cls, job: Job) -> PackedJob:
         """Pack a job."""
-        system = next(iter(job.config.task().code().values()), None)
-        return cls(job.config.data(), pickled(job.plugins, system), job.max_memory)
+        return cls(job.config.data(), pickled(job.plugins, code_of(job.config)), job.max_memory)
 
     def job(self, folder: Path) -> Job:
         """Unpack the job, to be run in `folder`."""

@@ -26,6 +26,7 @@ from typing import Any
 import cloudpickle
 
 from bp.locations import PACKAGES
+from bpevo.subjects.family import games_in
 from bpevo.subjects.subject import System
 from bpfiles.errors import InputError, described
 from games.board.game import Game
@@ -52,8 +53,9 @@ def pickled(plugins: Plugins, code: System | None) -> bytes:
         module for name, module in list(sys.modules.items()) if _is_users_module(name, module)
     ]
     # The module of a game's class goes along even if it is installed here.
-    if isinstance(code, CodedGame) and (own := sys.modules.get(type(code.code.rules).__module__)):
-        modules.append(own)
+    for game in games_in(code):
+        if isinstance(game, CodedGame) and type(game.code.rules).__module__ in sys.modules:
+            modules.append(sys.modules[type(game.code.rules).__module__])
     with contextlib.ExitStack() as stack:
         for module in modules:
             if module.__name__ not in cloudpickle.list_registry_pickle_by_value():

@@ -11,7 +11,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field, PlainValidator
 
 from bp.threads import free_name
-from bpevo.subjects.choosing import config_of
+from bpevo.subjects.choosing import code_of, config_of
 from bpevo.subjects.subject import System
 from bpevo.subjects.task import Config
 from bpfiles.errors import InputError, InvalidValue, quoted
@@ -72,11 +72,8 @@ class Plan(NamedTuple):
 
     @property
     def code(self) -> System | None:
-        """The plant, or the game in Python that any variant plays."""
-        for config in self.variants.values():
-            for system in config.task().code().values():
-                return system
-        return None
+        """The plant, or the games in Python that any variant plays."""
+        return next(filter(None, map(code_of, self.variants.values())), None)
 
 
 def with_sweeps(

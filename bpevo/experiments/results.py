@@ -90,7 +90,7 @@ class Run(Displayable):
     @property
     def is_incomplete(self) -> bool:
         """Whether a limit left the champion without a whole verdict."""
-        return self.config.task().is_incomplete(self.verification)
+        return any(map(self.config.task().is_incomplete, [self.verification, *self.more_games]))
 
     def stored(self) -> dict[str, Any]:
         """Return the content of `result.json`, which names no path, so the folder can be moved."""

@@ -103,7 +103,7 @@ def _opening_for_games(batch: Batch, variants: Sequence[Config]) -> Iterator[Blo
     games = {config.game.name: config.game for config in configs}
     yield Title(batch.name, players.about(configs[0].game) if len(games) == 1 else "")
     found = {
-        "game": [game.name for config in configs for game in (config.game, *config.more_games)],
+        "game": [config.games.name for config in configs],
         "who opens": [config.first.replace("both", "either side") for config in configs],
         "target": list(map(_target, configs)),
     }

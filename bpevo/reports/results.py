@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
 from bpevo.experiments.training import Training
-from bpevo.reports import batches, controllers, curves, players, runs, verdicts
+from bpevo.reports import batches, controllers, curves, families, players, runs, verdicts
 from bpevo.reports.blocks import Block, Detail, Paragraph, Table, Title
 from bpevo.reports.media import figures, html, terminal
-from bpevo.subjects.game import Comparison, VerifiedPlayer
+from bpevo.subjects.family import EachGame
+from bpevo.subjects.game import Comparison, VerifiedInEachGame, VerifiedPlayer
 from bpevo.subjects.plant import ClosedLoop, ControllerComparison, ControllerExplanation
 from games.solution import Census
 from players.controllers import Controller
@@ -67,6 +68,10 @@ def blocks_of(result: object, detail: Detail, first: str | None = None) -> Itera
             if player is None or detail is Detail.BRIEF:  # `bpevo verify` prints no rules.
                 return verdicts.of_verification(verdict, player, detail)
             return players.of_verified_player(player, verdict, detail)
+        case EachGame():
+            return families.of_verdicts(result, [None] * len(result), detail)
+        case VerifiedInEachGame(loaded, in_each):
+            return families.of_verdicts(in_each, loaded, detail)
         case Explanation():
             return players.of_explanation(result)
         case Comparison():

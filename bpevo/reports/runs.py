@@ -9,15 +9,16 @@ from bpevo.experiments.conclusion import RUNTIME_STATES
 from bpevo.experiments.folder import REPORT
 from bpevo.experiments.results import Run
 from bpevo.experiments.training import Training
-from bpevo.reports import controllers, curves, players, verdicts
+from bpevo.reports import controllers, curves, families, players, verdicts
 from bpevo.reports.blocks import Block, Detail, Note, Paragraph, Plots, Table, Verbatim, count_cell
+from bpevo.subjects.family import by_game
 from bpevo.subjects.plant import ControllerExplanation
 from bpevo.subjects.plant_task import PlantConfig
 from bpevo.subjects.subject import CHAMPION
 from bpfiles.errors import counted
 from verification.plants.plant import Plant
 from verification.play.engines import fits_the_kernel
-from verification.play.figures import each_seat, percent
+from verification.play.figures import percent
 
 _STOPS = {
     "target": "reached its target",
@@ -79,7 +80,7 @@ def _player(run: Run, detail: Detail) -> Iterator[Block]:
         champion, run.verification, detail, RUNTIME_STATES // walks
     )
     if run.more_games:
-        yield verdicts.family_table([*each_seat(run.verification), *run.more_games])
+        yield from families.of_champion(by_game(run.verification, run.more_games), run.config.goal)
     if run.front:
         figures = [
             [

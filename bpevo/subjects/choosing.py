@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from bp import Program
+from bpevo.subjects.family import Family
 from bpevo.subjects.game import GameSubject
-from bpevo.subjects.game_task import GameConfig, needs_game, with_game
+from bpevo.subjects.game_task import GameConfig, needs_game, with_games
 from bpevo.subjects.plant import PlantSubject, is_controller, not_a_player
 from bpevo.subjects.plant_task import PlantConfig, stored_plant_config
 from bpevo.subjects.subject import Options, System
@@ -56,7 +57,7 @@ def stored_config(document: Document, system: System | None) -> Config:
     """Read a config that a run wrote. If it names a plant or a game in Python, give that one."""
     if isinstance(system, Plant):
         return stored_plant_config(document, system)
-    return config_of(document if system is None else with_game(document, system))
+    return config_of(document if system is None else with_games(document, system))
 
 
 def needs_system(stored: Document) -> bool:
@@ -66,7 +67,15 @@ def needs_system(stored: Document) -> bool:
 
 def as_it_is_now(system: System) -> System:
     """Return a plant or a game in Python without what was found out about it earlier."""
-    return system.afresh() if isinstance(system, Plant) else load_game(system)
+    if isinstance(system, Plant):
+        return system.afresh()
+    return Family(map(load_game, system)) if isinstance(system, Family) else load_game(system)
+
+
+def code_of(config: Config) -> System | None:
+    """Return a config's plant or games, if they are code that its files cannot hold."""
+    task = config.task()
+    return task.system if task.code() else None
 
 
 def require_kind_of_bundled(name: str, bundled: Document, changed: Document) -> None:

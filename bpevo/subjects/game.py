@@ -10,6 +10,14 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from bp.threads import free_name
+from bpevo.subjects.family import (
+    EachGame,
+    Family,
+    PlayerVerdict,
+    games_in,
+    is_several,
+    one_or_both,
+)
 from bpevo.subjects.subject import (
     CLAIMS_OF_PLAYERS,
     Finding,
@@ -17,7 +25,7 @@ from bpevo.subjects.subject import (
     claim_named,
     refuse_max_states,
 )
-from bpfiles.budget import Budget, LimitReached
+from bpfiles.budget import Budget, LimitReached, clock
 from bpfiles.display import Displayable
 from bpfiles.errors import InputError
 from bpfiles.modules import is_python_reference
@@ -35,7 +43,6 @@ from verification.play.figures import BothSeats, FaultlessPaths, Verification, e
 
 log = logging.getLogger("bpevo")
 
-PlayerVerdict = Verification | BothSeats
 _DIFFERENCES_SHOWN = 3
 _TOO_SLOW = "stopped at the time limit"
 
@@ -45,6 +52,13 @@ class VerifiedPlayer(NamedTuple):
 
     player: AnyPlayer | None
     verdict: PlayerVerdict
+
+
+class VerifiedInEachGame(NamedTuple):
+    """The verdicts in several games, with the player as it was loaded for each."""
+
+    players: Sequence[AnyPlayer | None]
+    verdicts: EachGame
 
 
 @dataclass(frozen=True)
@@ -98,42 +112,65 @@ class GameSubject(Subject):
     False
     """
 
-    def system(self) -> Arena | None:
-        return None if self.options.game is None else load_game(self.options.game)
+    def system(self) -> Arena | Family | None:
+        if self.options.game is None:
+            return None
+        games = Family(map(load_game, games_in(self.options.game)))
+        return games if len(games) > 1 else games[0]
 
     def config_keys(self) -> dict[str, object]:
-        game = self.options.game
-        is_data = game is None or isinstance(game, str | os.PathLike | Mapping)
-        # No config runs code, so a game in Python is loaded here. The config finds the others.
-        if not is_data or is_python_reference(str(game).strip()):
-            game = load_game(game)
-        return {"game": game, "first": self.options.first}
+        game, *more = map(_for_a_config, games_in(self.options.game))
+        return {"game": game, "more_games": more or None, "first": self.options.first}
 
     def fits(self, settings: SearchSettings) -> bool:
         game, first = self.system(), self.options.first
         if not isinstance(settings, GameSettings):
             return game is None and first is None
-        is_same_game = game is None or game.description() == settings.game.description()
-        return is_same_game and (first is None or seats(first) == seats(settings.first))
+        if first is not None and seats(first) != seats(settings.first):
+            return False
+        if game is None:
+            return True
+        named = [one.description() for one in games_in(game)]
+        own = [one.description() for one in (settings.game, *settings.more_games)]
+        are_the_same = all(one in own for one in named) and all(one in named for one in own)
+        return are_the_same or named == own[:1]
 
     def load(self, reference: object) -> AnyPlayer:
         """Return the player that a reference stands for."""
-        player = load_player(reference, self.options.game)
+        player = load_player(reference, self.only_game())
         return with_timeout([player], self.options.timeout)[0]
 
-    def verify(self, reference: object, require: str | None = None) -> Finding[PlayerVerdict]:
+    def only_game(self) -> object:
+        """Return the game as it was given, for a call that cannot take several."""
+        game, *more = games_in(self.options.game)
+        if more:
+            raise InputError("give one game here; only evolve, verify and report take several")
+        return game
+
+    def verify(
+        self, reference: object, require: str | None = None
+    ) -> Finding[PlayerVerdict | EachGame]:
         claim = None if require is None else claim_named(require)
         if claim and claim not in CLAIMS_OF_PLAYERS:
             raise InputError(f"--require {claim} needs --plant FILE.py")
-        found = self._verified(reference)
-        verdict, limit = found.verdict, None
-        if stopped := [seat for seat in each_seat(verdict) if seat.basis == "incomplete"]:
+        verdict: PlayerVerdict | EachGame
+        views: list[object]
+        # Without its player, a counterexample is not played out.
+        if is_several(self.options.game):
+            in_each = self._verified_in_each_game(reference)
+            verdict, views = in_each.verdicts, [in_each, in_each.verdicts]
+            walked = [seat for one in in_each.verdicts for seat in each_seat(one)]
+        else:
+            found = self._verified(reference)
+            verdict, views = found.verdict, [found, found.verdict]
+            walked = each_seat(found.verdict)
+        limit = None
+        if stopped := [seat for seat in walked if seat.basis == "incomplete"]:
             limit = stopped[0].reason or "no verdict"
         holds = True if claim is None else getattr(verdict, claim.replace("-", "_"))
         if holds is None and limit is None:  # The walk ended, and cannot show it.
             holds = False
-        # Without its player, a counterexample is not played out.
-        return Finding(verdict, claim, holds, limit, [found, VerifiedPlayer(None, verdict)])
+        return Finding(verdict, claim, holds, limit, views)
 
     def faultless_paths(self, reference: object) -> dict[str, FaultlessPaths]:
         """Count a player's paths with no loss, stall or missed win, by who opens."""
@@ -175,8 +212,10 @@ class GameSubject(Subject):
         with Budget():
             return explain_player(player, openers, moves)
 
-    def examine(self, reference: object) -> VerifiedPlayer:
+    def examine(self, reference: object) -> VerifiedPlayer | VerifiedInEachGame:
         refuse_max_states(self.options)
+        if is_several(self.options.game):
+            return self._verified_in_each_game(reference)
         player = self.load(reference)
         return VerifiedPlayer(player, self._verified(player).verdict)
 
@@ -185,6 +224,18 @@ class GameSubject(Subject):
         if not isinstance(player, Player):
             raise InputError(f"{player.name} is not a player file, so it cannot be exported")
         return export_player(player, to)
+
+    def _verified_in_each_game(self, reference: object) -> VerifiedInEachGame:
+        """Walk one game after another. They share the time that the call has."""
+        began, found = clock(), []
+        for game in games_in(self.options.game):
+            options = dataclasses.replace(self.options, game=game)
+            if found and options.max_seconds is not None:
+                left = max(options.max_seconds - (clock() - began), 0)
+                options = dataclasses.replace(options, max_seconds=left)
+            found.append(GameSubject(options)._verified(reference))
+        players = [one.player for one in found]
+        return VerifiedInEachGame(players, EachGame(one.verdict for one in found))
 
     def _verified(self, reference: object) -> VerifiedPlayer:
         """Walk each seat. Those that a limit keeps from ending get an incomplete verdict."""
@@ -219,7 +270,7 @@ class GameSubject(Subject):
         """Load players on one game, by default the one that their files name."""
         if len(references) < 2:
             raise InputError("a comparison needs at least two players")
-        game = _shared_game(references) if self.options.game is None else self.options.game
+        game = _shared_game(references) if self.options.game is None else self.only_game()
         players: dict[str, AnyPlayer] = {}
         for reference in references:
             player = load_player(reference, game)
@@ -237,9 +288,12 @@ class GameSubject(Subject):
         return Budget(seconds=seconds, megabytes=megabytes, too_slow=_TOO_SLOW)
 
 
-def one_or_both(found: BothSeats) -> PlayerVerdict:
-    """Return the verdicts on both seats together, or that on the only seat by itself."""
-    return found if len(found) > 1 else each_seat(found)[0]
+def _for_a_config(game: object) -> object:
+    """Return a game in Python loaded, since no config runs code. The config finds the others."""
+    is_data = game is None or isinstance(game, str | os.PathLike | Mapping)
+    if not is_data or is_python_reference(str(game).strip()):
+        return load_game(game)
+    return game
 
 
 def _shared_game(references: Sequence[object]) -> Arena | None:

@@ -26,8 +26,8 @@ from pydantic import (
     model_validator,
 )
 
-from bpevo.subjects.game import PlayerVerdict, one_or_both
-from bpevo.subjects.subject import System
+from bpevo.subjects.family import Family, PlayerVerdict, by_game, games_in, one_or_both
+from bpevo.subjects.subject import CHAMPION, System
 from bpevo.subjects.task import Config, Need, Reopened, Task, value_in
 from bpfiles.budget import LimitReached
 from bpfiles.errors import InputError, InvalidValue, quoted
@@ -36,7 +36,7 @@ from bpfiles.schema import Document, OneOrMore, normal_name
 from bpfiles.writing import to_yaml
 from games.arena import Arena, Oracle, Side, TooLarge
 from games.board.game import Game
-from games.catalogue import is_plain_board, needs_code, solution_of, solve
+from games.catalogue import AbsentGame, is_plain_board, needs_code, solution_of, solve
 from gp.evolution import make_problem
 from gp.problem import Problem
 from gp.settings import GameSettings, setting
@@ -57,7 +57,7 @@ from verification.play.oracles import search_oracle
 
 log = logging.getLogger("bpevo")
 
-_PROOFS = {
+PROOFS = {
     "optimal": "optimal",
     "secure": "secures",
     "never-loses": "never_loses",
@@ -72,10 +72,12 @@ _MOST_LIVE_COPIES = 100_000
 """The live copies that confirming may start, in a game that is no board: a few seconds' worth."""
 _KEYS_OF_CELLS = (
     "grammar.instances grammar.slots grammar.threads grammar.waits grammar.events "
-    "grammar.priorities grammar.symmetry grammar.conditions grammar.blocks grammar.repeats "
-    "grammar.draws variation.levels"
+    "grammar.priorities grammar.symmetry grammar.conditions grammar.repeats grammar.draws "
+    "variation.levels"
 )
 """The config keys that only a search for rules that list cells reads."""
+_KEYS_OF_LISTS = "variation.greedy grammar.without fitness.size_in_wins"
+_KEYS_OF_BOARDS = "grammar.answers grammar.families fitness.horizon"
 
 
 class NamedPlayer(NamedTuple):
@@ -167,6 +169,20 @@ class GameConfig(GameSettings, Config):
         """Whether the fitness or the target asks for wins."""
         return super().seeks_wins or bool(self.stop.win_probability)
 
+    @property
+    def games(self) -> Family:
+        """All the games that the champion has to play."""
+        return Family((self.game, *self.more_games))
+
+    @model_validator(mode="after")
+    def _games_fit(self) -> Self:
+        for index, game in enumerate(self.more_games):
+            if isinstance(game, AbsentGame):
+                raise InvalidValue(game.advice, "more_games", index)
+        if difference := self.games.why_unlike():
+            raise InvalidValue(difference, "game")
+        return self
+
     @model_validator(mode="after")
     def _players_fit(self) -> Self:
         if not self.opponents:
@@ -203,22 +219,45 @@ class GameConfig(GameSettings, Config):
 
 
 def needs_game(document: Document) -> bool:
-    """Return whether a stored config holds only the name and fingerprint of its game."""
-    return value_in(document, "game", "fingerprint") is not None
+    """Return whether a stored config holds only the name and fingerprint of a game."""
+    return any(map(_is_absent, _stored_games(document)))
 
 
-def with_game(document: Document, game: Arena) -> Document:
-    """Return a run's config with its game in Python put back. Refuse another game."""
+def with_games(document: Document, given: Arena | Family) -> Document:
+    """Return a run's config with its games in Python put back. Refuse other games."""
     if not needs_game(document):
         return document
-    stored = value_in(document, "game")
-    if game.description() != stored:
-        raise InputError(
-            f"{document.root.value['game'].origin}: the run was made for another game, or for "
-            f"{quoted(stored.get('name'))} with other moves, results or facts "
-            f"(fingerprint {stored['fingerprint']})"
-        )
-    return document.with_value("game", game, "option game")
+    games = _stored_games(document)
+    for index, stored in enumerate(games):
+        if not _is_absent(stored):
+            continue
+        matching = [game for game in games_in(given) if game.description() == stored]
+        if not matching:
+            name = quoted(stored.get("name"))
+            if len(games_in(given)) < len(games):
+                cause = f"{len(games)} games, among them {name}; give each with --game or in game="
+            else:
+                cause = (
+                    f"another game, or for {name} with other moves, results or facts "
+                    f"(fingerprint {stored['fingerprint']})"
+                )
+            origin = document.origin_of("more_games" if index else "game")
+            raise InputError(
+                f"{origin}: the run was made for {cause}. "
+                f"To try its champion on any game, name its {CHAMPION}"
+            )
+        games[index] = matching[0]
+    document = document.with_value("game", games[0], "option game")
+    return document.with_value("more_games", games[1:], "option game")
+
+
+def _stored_games(document: Document) -> list[Any]:
+    more = value_in(document, "more_games") or []
+    return [value_in(document, "game"), *(more if isinstance(more, list) else [more])]
+
+
+def _is_absent(stored: object) -> bool:
+    return isinstance(stored, dict) and stored.get("fingerprint") is not None
 
 
 class _StoredPlayer(BaseModel):
@@ -241,23 +280,30 @@ class GameTask(Task[Player, PlayerVerdict]):
         self._openers = seats(config.first)
 
     @property
-    def system(self) -> Arena:
-        return self._game
+    def system(self) -> Arena | Family:
+        return self._config.games if self._config.more_games else self._game
 
     def code(self) -> dict[str, System]:
-        return {"game": self._game} if needs_code(self._game) else {}
+        if not any(map(needs_code, self._config.games)):
+            return {}
+        return {"game": self._game, "more_games": Family(self._config.more_games)}
 
     def needs(self) -> Iterator[Need]:
         config = self._config
         lists_cells = config.kind == "cells"
         on_a_plain_board = "on a board without facts of your own"
         yield Need(_KEYS_OF_CELLS, lists_cells, f"rules that list cells, {on_a_plain_board}")
-        yield Need("variation.greedy grammar.without", not lists_cells, "grammar.rules: facts")
+        yield Need(_KEYS_OF_LISTS, not lists_cells, "grammar.rules: facts")
+        over_a_boards_facts = f"grammar.rules: facts, {on_a_plain_board}"
         can_have_floor = config.lists_a_boards_facts or not config.fitness.floor
-        yield Need("fitness.floor", can_have_floor, f"grammar.rules: facts, {on_a_plain_board}")
-        yield Need(
-            "fitness.stall_cost", lists_cells, "rules that can stall, as those over cells can"
-        )
+        yield Need("fitness.floor", can_have_floor, over_a_boards_facts)
+        yield Need(_KEYS_OF_BOARDS, config.lists_a_boards_facts, over_a_boards_facts)
+        has_table = not is_plain_board(self._game)
+        yield Need("grammar.formulas", has_table, "a game in Python, or facts of your own")
+        can_stall = lists_cells or (has_table and config.grammar.blocks)
+        yield Need("fitness.stall_cost", can_stall, "rules that can stall, as those over cells can")
+        is_polished = config.simplify and config.stop.target != "none"
+        yield Need("fitness.size_in_wins", is_polished, "a stop.target, and simplify: true")
         is_sampled = config.fitness.method != "exhaustive"
         yield Need("fitness.games opponents", is_sampled, "fitness.method: sampled or paper")
         are_for_it = all(opponent.is_for(self._game) for opponent in config.opponents)
@@ -308,20 +354,15 @@ class GameTask(Task[Player, PlayerVerdict]):
         return read_player(path, _game_for_reading(self._game))
 
     def confirm(self, program: Player, max_states: int) -> PlayerVerdict:
-        if max_states and not isinstance(self._game, Game):
-            # Each move of a state starts b-threads for each move of the next.
-            graph = solve(self._game).opened_by(self._openers[0]).graph
-            moves_per_state = max(len(graph.edge_target) / len(graph.value), 1)
-            max_states = min(max_states, int(_MOST_LIVE_COPIES / moves_per_state**2))
-        found = BothSeats({first: confirm(program, first, max_states) for first in self._openers})
-        return one_or_both(found)
+        found = {first: self._confirmed(program, first, max_states) for first in self._openers}
+        return one_or_both(BothSeats(found))
 
     def unconfirmed(self, program: Player, limit: LimitReached) -> PlayerVerdict:
         found = BothSeats({first: unverified(program, first, limit) for first in self._openers})
         return one_or_both(found)
 
     def confirm_elsewhere(self, program: Player, max_states: int) -> list[Verification]:
-        return [confirm(moved, first, max_states) for moved, first in self._elsewhere(program)]
+        return [self._confirmed(*case, max_states) for case in self._elsewhere(program)]
 
     def unconfirmed_elsewhere(self, program: Player, limit: LimitReached) -> list[Verification]:
         return [unverified(moved, first, limit) for moved, first in self._elsewhere(program)]
@@ -330,8 +371,7 @@ class GameTask(Task[Player, PlayerVerdict]):
         return verdict.never_loses is None
 
     def proves_target(self, verdict: PlayerVerdict, elsewhere: Sequence[Verification] = ()) -> bool:
-        proof = _PROOFS[self._config.goal]
-        return all(getattr(one, proof) for one in (verdict, *elsewhere))
+        return bool(getattr(by_game(verdict, elsewhere), PROOFS[self._config.goal]))
 
     def wins_enough(self, verdict: PlayerVerdict) -> bool:
         wins = [seat.win_probability or 0 for seat in each_seat(verdict)]
@@ -340,8 +380,10 @@ class GameTask(Task[Player, PlayerVerdict]):
     def optimal_play_rate(self, verdict: PlayerVerdict) -> float | None:
         return verdict.optimal_play_rate
 
-    def measure(self, verdict: PlayerVerdict) -> float | None:
-        return verdict.optimal_play_rate
+    def measure(
+        self, verdict: PlayerVerdict, elsewhere: Sequence[Verification] = ()
+    ) -> float | None:
+        return by_game(verdict, elsewhere).optimal_play_rate
 
     def figures(self, problem: Problem[Any], program: Player) -> dict[str, Any]:
         if self._config.fitness.method != "paper":
@@ -349,6 +391,13 @@ class GameTask(Task[Player, PlayerVerdict]):
         # The champion's games are replayed, since its cost in the search may be a user's own.
         [score] = problem.scorers(1)[0]([problem.genome(program)])
         return {"published_fitness": 0.0 - (score.penalty or 0.0)}  # A plain minus could give -0.0.
+
+    def stored(
+        self, program: Player, verdict: PlayerVerdict, figures: Mapping[str, Any]
+    ) -> dict[str, Any]:
+        verdicts = by_game(verdict, figures["more_games"])
+        proven_on = verdicts.proven_on(PROOFS[self._config.goal])
+        return {"optimal": verdicts.optimal, "proven_on": proven_on}
 
     def reopen(self, program: Player, stored: Mapping[str, Any]) -> Reopened[PlayerVerdict]:
         by_seat = stored["verification"]
@@ -370,6 +419,14 @@ class GameTask(Task[Player, PlayerVerdict]):
     def misfit(self, program: Player) -> str | None:
         return None if program.game == self._game else "game"
 
+    def _confirmed(self, player: Player, first: Side, max_states: int) -> Verification:
+        if max_states and not isinstance(player.game, Game):
+            # Each move of a state starts b-threads for each move of the next.
+            graph = solve(player.game).opened_by(self._openers[0]).graph
+            moves_per_state = max(len(graph.edge_target) / len(graph.value), 1)
+            max_states = min(max_states, int(_MOST_LIVE_COPIES / moves_per_state**2))
+        return confirm(player, first, max_states)
+
     def _elsewhere(self, program: Player) -> list[tuple[Player, Side]]:
         moved = [dataclasses.replace(program, game=game) for game in self._config.more_games]
         return [(player, first) for player in moved for first in self._openers]
@@ -385,7 +442,7 @@ class GameTask(Task[Player, PlayerVerdict]):
     def _why_goal_fails(self) -> str | None:
         """Say why no player at all can reach the goal, if a game's value rules that out."""
         goal = self._config.goal
-        for game in (self._game, *self._config.more_games):
+        for game in self._config.games:
             oracle = self._oracle(game)  # Whatever the goal, this refuses a game that is too large.
             if goal not in _VALUES_THAT_ALLOW:
                 continue

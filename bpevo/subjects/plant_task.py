@@ -176,7 +176,7 @@ class PlantTask(Task[Controller, ControllerVerdict]):
         """Return the share of the best closed loop that a correct controller keeps."""
         return 1.0 - (verdict.given_up or 0) if verdict.is_correct else 0.0
 
-    def measure(self, verdict: ControllerVerdict) -> float | None:
+    def measure(self, verdict: ControllerVerdict, elsewhere: Sequence[object] = ()) -> float | None:
         # Among incorrect controllers, one that blocks nothing would look best.
         return verdict.given_up if verdict.is_correct else None
 

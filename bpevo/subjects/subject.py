@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from bpevo.subjects.family import Family
 from bpfiles.budget import LimitReached
 from bpfiles.errors import InputError, unknown
 from bpfiles.schema import plain_numbers
@@ -22,7 +23,7 @@ CLAIMS_OF_PLAYERS = ("optimal", "never-loses", "always-wins", "secures")
 CLAIMS_OF_CONTROLLERS = ("safe", "nonblocking", "maximal")
 """Each includes those before it."""
 
-System = Arena | Plant
+System = Arena | Family | Plant
 """What a program plays or controls."""
 _Verdict = TypeVar("_Verdict", covariant=True)
 

@@ -148,11 +148,11 @@ class Task(ABC, Generic[Champion, Verdict]):
     @property
     @abstractmethod
     def system(self) -> System:
-        """The game or the plant."""
+        """The game, the family of games or the plant."""
 
     @abstractmethod
     def code(self) -> dict[str, System]:
-        """Return the system under its config key, if it is code that no file can hold."""
+        """Return the system under its config keys, if it is code that no file can hold."""
 
     def plant_name(self) -> str | None:
         """Return what a batch's summary has under `plant`."""
@@ -234,8 +234,8 @@ class Task(ABC, Generic[Champion, Verdict]):
         """Return how near to the goal a program on the front is, from 0 to 1."""
 
     @abstractmethod
-    def measure(self, verdict: Verdict) -> float | None:
-        """Return the verdict's `MEASURE`, if it is fair to compare it."""
+    def measure(self, verdict: Verdict, elsewhere: Sequence[Verification] = ()) -> float | None:
+        """Return the worst `MEASURE` of the verdicts, if it is fair to compare it."""
 
     @abstractmethod
     def figures(self, problem: Problem[Any], program: Champion) -> dict[str, Any]:
