@@ -3,6 +3,10 @@
 A *test* is a condition that the search is given. A *literal* says that one test passes, or that it
 fails. A rule is a set of literals, all of which a move must meet. The operators see literals only
 as numbers, so they know nothing of any game; the vocabulary turns them back into conditions.
+
+Two kinds of literal are no tests, and are never negated. `BLOCKS` makes its rule a *block*, which
+forbids the moves that it matches, wherever it stands in the list. On a board, an *answer* says how
+a move lies to X's last one. A rule has at most one literal of these two kinds.
 """
 
 from __future__ import annotations
@@ -27,6 +31,7 @@ Subject = tuple[tuple[int, Fact], ...]
 """What a test compares with a constant: one fact, or a weighted sum of facts."""
 
 NEGATED = 2**29
+BLOCKS = NEGATED - 1
 _OBSCURITY_OF_NEGATION = 12
 """A negation reads as badly as a test that stands so much later in the vocabulary."""
 
@@ -44,6 +49,11 @@ def negation(literal: Literal) -> Literal:
 def passing(literals: Rule) -> Rule:
     """Return the literals that are not negated."""
     return frozenset([literal for literal in literals if literal < NEGATED])
+
+
+def is_block(rule: Rule) -> bool:
+    """Return whether a rule forbids the moves that it matches."""
+    return BLOCKS in rule
 
 
 class GivenTest(NamedTuple):
@@ -113,8 +123,17 @@ class Vocabulary:
     (['a == 2'], 2)
     """
 
-    def __init__(self, tests: Sequence[GivenTest]) -> None:
+    offers_blocks = False
+    """Whether the operators may make blocks."""
+    offered_answers: Sequence[Literal] = ()
+    """The answers that they may use."""
+
+    def __init__(self, tests: Sequence[GivenTest], relations: Sequence[str] = ()) -> None:
         self.tests = tests
+        self.answers = {BLOCKS - number: name for number, name in enumerate(relations, 1)}
+        """For each answer, its relation to X's last move."""
+        self.kinds = {BLOCKS: "block", **self.answers}
+        """The literals that are no tests, with their words."""
         self._numbered = dict(enumerate(tests))
         self._running_weights = list(accumulate(test.weight for test in tests))
         self._literals: dict[Condition, Literal] = {}
@@ -141,6 +160,8 @@ class Vocabulary:
 
     def relatives(self, literal: Literal) -> list[int]:
         """Return the numbers of the given tests that have the same subject as a literal's."""
+        if literal in self.kinds:
+            return []
         return self._by_subject.get(self._numbered[number_of(literal)].subject, [])
 
     def size(self, rules: Rules) -> int:
@@ -149,7 +170,7 @@ class Vocabulary:
 
     def _size_of_rule(self, rule: Rule) -> int:
         """Go subject by subject, since a new rule seldom says anything new about one."""
-        size = 1
+        size = 1 if rule.isdisjoint(self.answers) else 2
         for literals in self._grouped(rule):
             size += self._size_of_group(tuple(literals))
         return size
@@ -159,7 +180,7 @@ class Vocabulary:
 
     def _grouped(self, rule: Rule) -> Iterable[list[Literal]]:
         groups: dict[int, list[Literal]] = {}
-        for literal in sorted(rule):
+        for literal in sorted(rule.difference(self.kinds)):
             groups.setdefault(self._groups.get(literal, literal), []).append(literal)
         return groups.values()
 
