@@ -139,6 +139,8 @@ def _format_of(context: Context) -> tuple[int, str, str]:
     """Return the oldest format that can hold a context, what needs it, and under which key."""
     if context.answers:
         return 3, f"`instances: {context.answers}`", "instances"
+    if any(condition.has_formula for condition in context.conditions):
+        return 3, "a formula", "when"
     if not context.instances:
         return 2, f"`instances: {EVERY_MOVE}`", "instances"
     return 1, "a list of cells", "instances"
@@ -260,13 +262,14 @@ def _board_condition(text: str, game: Game) -> Condition:
 
 def _with_board_spelling(condition: Condition, kept: tuple[str, ...] = ()) -> Condition:
     """Return the condition with its facts, but for those `kept`, in a board's own letter case."""
-    terms = []
-    for weight, fact in condition.terms:
-        name = fact.name if fact.name in kept else fact.name.lower()
-        if fact.name not in kept and name.startswith(("x_", "o_")):
-            name = name.capitalize()
-        terms.append((weight, Fact(name, fact.time)))
-    return condition._replace(terms=tuple(terms))
+
+    def respelled(fact: Fact) -> Fact:
+        if fact.name in kept:
+            return fact
+        name = fact.name.lower()
+        return Fact(name.capitalize() if name.startswith(("x_", "o_")) else name, fact.time)
+
+    return condition.with_facts(respelled)
 
 
 def _is_on_facts(text: str, game: Arena) -> bool:

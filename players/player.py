@@ -1,33 +1,29 @@
-"""A player as data, and the b-threads that it stands for.
+"""A player as data.
 
-The classes mirror the player file, and evolution varies these same immutable values. On the
-runtime, a context's instances are entities, its conditions are a query, and each of its threads is
-bound to that query, with one live copy for each match.
+The classes mirror the player file, and evolution varies these same immutable values.
+`live_copies` makes the b-threads that they stand for.
 """
 
 from __future__ import annotations
 
 import math
-import re
 from array import array
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from typing import Annotated, NamedTuple
 
 from pydantic import PlainSerializer, PlainValidator
 
-from bp import Behaviour, Constant, Entity, Event, EventSet, Program, current_context, sync
-from bp.statements import Sync
+from bp import Program
 from bpfiles.display import Displayable
 from bpfiles.errors import InputError, InvalidValue, quoted, unknown
 from bpfiles.schema import one_of
-from games.arena import MOVES, Action, Arena, Referee, Side, current_position
+from games.arena import Arena, Side
 from games.board.facts import FIXED_FACTS
 from games.board.game import Game, Move
-from games.board.relations import answering_cells
-from games.catalogue import referee_of
 from players.conditions import Condition
+from players.live_copies import program_of
 
 EVENT_KINDS = ("X", "O", "pop_X", "pop_O")
 CONDITION_KINDS = ("X", "O", "playable", "empty")
@@ -40,8 +36,6 @@ STEPS_IN_A_PRIORITY = 1000
 # What follows a step in `Context.packed`.
 _FIRST_STEP, _NEXT_STEP, _END = 0, -1, -2
 _BYTES_IN_A_FLOAT = 8
-# The runtime names a live copy by its entity: an instance, a game's move, or a cell.
-_ENTITY_OF_A_COPY = re.compile(r"""\['\d+: ([\d, ]+)'\]$|\[['"]O:(.*)['"]\]$|\[(\d+)\]$""")
 
 
 # Seats and ties
@@ -343,7 +337,8 @@ class Player(Displayable):
 
     def program(self) -> Program:
         """Return a new program of the player's own b-threads."""
-        return _program_of(self)
+        bonuses = tie_bonuses(self.ties, self.board) if self.ties else {}
+        return program_of(self, {move.event: bonus for move, bonus in bonuses.items()})
 
     def without(self, rule: int) -> Player:
         """Return the player with one thread taken out."""
@@ -401,129 +396,3 @@ def decision_list(player: object) -> list[MoveRule] | None:
             MoveRule(context.conditions, priority, number, context.answers, bool(bid.block))
         )
     return sorted(rules, key=lambda rule: -rule.priority)
-
-
-# A player on the runtime
-
-
-class _Script(Constant):
-    """What all the live copies of one thread share."""
-
-    def __init__(
-        self, context: Context, thread: Thread, game: Arena, bonuses: Mapping[Event, float]
-    ) -> None:
-        self.conditions, self.thread, self.game = context.conditions, thread, game
-        self._bonuses = bonuses
-
-    def bid(
-        self, step: Step, request: list[Event], wait: list[Event] | EventSet, block: list[Event]
-    ) -> Sync:
-        bonus = self._bonuses.get(request[0], 0) if request else 0
-        return sync(request=request, wait_for=wait, block=block, priority=step.priority + bonus)
-
-
-def _program_of(player: Player) -> Program:
-    """Return the player's own b-threads, to be run beside a game's rules."""
-    program, referee = Program(), referee_of(player.game)
-    bonuses = {}
-    if player.ties:
-        for move, bonus in tie_bonuses(player.ties, player.board).items():
-            bonuses[move.event] = bonus
-    for index, context in enumerate(player.contexts):
-        kind = f"context {index + 1}"
-        if context.instances or context.answers:
-            for cells in _instances_on(player.board, context):
-                program.entity(f"{index + 1}: {', '.join(map(str, cells))}", kind, cells=cells)
-            is_live = partial(_all_hold, context.when) if context.when else None
-            program.query(kind, is_live, kind=kind)
-            follow = _follow_answer if context.answers else _follow_instance
-        else:
-            is_live = partial(_is_met, context.conditions, referee)
-            program.query(kind, is_live, kind=referee.move_kind)
-            follow = _follow_move
-        for number, thread in enumerate(context.threads):
-            script = _Script(context, thread, player.game, bonuses)
-            program.bind(kind, follow, script, name=player.thread_name(index, number))
-    return program
-
-
-def _instances_on(game: Game, context: Context) -> Sequence[tuple[int, ...]]:
-    if context.answers is None:
-        return context.all_instances(game)
-    table = answering_cells(game, context.answers)
-    return [(last, cell) for last in table for cell in table[last]]
-
-
-def readable_name(copy: str) -> str:
-    """Return `stop the line (1, 5, 9)` for the live copy that the runtime names by its entity."""
-    return _ENTITY_OF_A_COPY.sub(r" (\1\2\3)", copy)
-
-
-def _follow_instance(instance: Entity, script: _Script) -> Behaviour:
-    while True:
-        for step in script.thread.steps:
-            yield script.bid(step, *[_events(role, instance, script.game) for role in step.roles])
-        if not script.thread.repeat:
-            return
-
-
-def _follow_answer(instance: Entity, script: _Script) -> Behaviour:
-    """Wait for X's move on the first cell, bid on the second until O has moved, and wait again."""
-    last, cell = instance.cells
-    answer, step = Move("O", cell), script.thread.steps[-1]
-    request, block = ([], [answer.event]) if step.block else ([answer.event], [])
-    while True:
-        yield sync(wait_for=Move("X", last).event)
-        if _is_answer(answer, script.conditions):
-            yield script.bid(step, request, MOVES, block)
-
-
-def _is_answer(move: Move, conditions: tuple[Condition, ...]) -> bool:
-    position = current_position()
-    if move not in position.moves():
-        return False
-    return all(condition.holds(position, move) for condition in conditions)
-
-
-def _follow_move(entity: Entity, script: _Script) -> Behaviour:
-    # A step that read the board would have to be worked out again in every position.
-    move = referee_of(script.game).offered_move(entity)
-    del entity  # Its position is out of date if O moves again, and would make another state.
-    while True:  # A move that is right twice in a row is still in the query, so nothing restarts.
-        for step in script.thread.steps:
-            yield script.bid(step, *[_own_or_theirs(role, move) for role in step.roles])
-
-
-def _own_or_theirs(terms: tuple[Term, ...], move: Action) -> list[Event]:
-    return [(move if kind == "O" else move.swapped()).event for kind, _ in terms]
-
-
-def _is_met(conditions: tuple[Condition, ...], referee: Referee, entity: Entity) -> bool:
-    offer = referee.offer(entity)
-    if offer:
-        for condition in conditions:
-            if not condition.holds(*offer):
-                return False
-    return bool(offer)
-
-
-def _events(terms: tuple[Term, ...], instance: Entity, game: Arena) -> list[Event]:
-    assert isinstance(game, Game)
-    # A pop from above the bottom row is no move at all, so the rules do not know it.
-    return [
-        Event(kind, instance.cells[slot])
-        for kind, slot in terms
-        if not kind.startswith("pop") or instance.cells[slot] in game.pop_cells
-    ]
-
-
-def _all_hold(conditions: tuple[Term, ...], instance: Entity) -> bool:
-    context = current_context()
-    for kind, slot in conditions:
-        cell = context[instance.cells[slot]]
-        if kind == "playable":
-            if not cell.playable:
-                return False
-        elif (cell.mark or "empty") != kind:
-            return False
-    return True

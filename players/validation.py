@@ -15,7 +15,7 @@ from bpfiles.errors import InvalidValue, counted, quoted, unknown
 from games.arena import Arena
 from games.board.game import Game
 from games.board.relations import RELATIONS
-from players.conditions import COMPARISONS, EQUALITIES, MOVE, Condition, Fact
+from players.conditions import Condition, Fact, Measure, Number, Operation, fault_in
 from players.player import (
     CONDITION_KINDS,
     EVENT_KINDS,
@@ -77,7 +77,7 @@ def _python_value(value: Any) -> Any:
         number = real_number(value.priority)  # It may be a `Fraction`, or a truth value.
         priority = int(number) if isinstance(number, bool) else number
         return Step(request, wait, block, value.priority if priority is None else priority)
-    if isinstance(value, (Thread, Term, Condition, Fact)):
+    if isinstance(value, (Thread, Term, Condition, Fact, Measure, Number, Operation)):
         return type(value)(*map(_python_value, value))
     value = plain(value)
     if isinstance(value, Iterable) and not isinstance(value, str):
@@ -117,7 +117,7 @@ def _validate_context(context: Context, game: Arena) -> None:
     elif not context.instances and (len(context.slots) != 1 or context.symmetric or context.when):
         raise InvalidValue("a context over every move has one slot, and is not symmetric", "slots")
     for index, condition in enumerate(context.conditions):
-        if problem := _fault_in(condition, game):
+        if problem := fault_in(condition, game):
             raise InvalidValue(problem, "when", index)
     if isinstance(game, Game):
         _validate_instances(context, game)
@@ -164,31 +164,6 @@ def _validate_instances(context: Context, game: Game) -> None:
             if type(cell) is not int or not 1 <= cell <= len(game.cells):
                 message = f"{game} has cells 1 to {len(game.cells)}, not {quoted(cell)}"
                 raise InvalidValue(message, "instances", index)
-
-
-def _fault_in(condition: Condition, game: Arena) -> str | None:
-    """Return why a game cannot answer a condition, if it cannot."""
-    # A board's moves go by their cells, so only other games have the fact `move`.
-    if isinstance(game, Game):
-        names, own_names, has_move = game.fact_names, game.own_fact_names, False
-    else:
-        names, own_names, has_move = (*game.fact_names, MOVE.name), (), True
-    are_text = set()
-    for _, fact in condition.terms:
-        if not isinstance(fact, Fact):
-            return f"{condition}: a player's condition adds up only a game's facts"
-        kind = str if fact == MOVE and has_move else game.kind_of_fact(fact.name)
-        if kind is None or (fact != MOVE and fact.time not in ("now", "after")):
-            return unknown("fact", fact.name, dict.fromkeys(names))
-        if fact.time == "after" and fact.name in own_names:
-            return f"{fact}: a fact of your own is about the move already, so write {fact.name}"
-        are_text.add(kind is str)
-    is_on_text = isinstance(condition.value, str)
-    if are_text != {is_on_text} or condition.comparison not in COMPARISONS:
-        return f"{condition.as_comparison()} compares text with a number"
-    if is_on_text and (condition.subject is None or condition.comparison not in EQUALITIES):
-        return f"{condition}: text can only be compared by == and !="
-    return None
 
 
 def _validate_step(step: Step, context: Context, game: Arena, *location: str | int) -> None:

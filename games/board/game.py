@@ -19,7 +19,7 @@ from typing import NamedTuple, Protocol
 from bp import Constant, Event
 from bp.values import plain
 from bpfiles.errors import counted
-from games.arena import Action, Side, Value, illegal_move, other
+from games.arena import Action, Side, Value, illegal_move, kind_of, other
 from games.board.facts import (
     WHOLE_BOARD_FACTS,
     Site,
@@ -206,9 +206,9 @@ class Game(Constant):
         return (*self.own_fact_names, *board_fact_names(max(map(len, self.lines))))
 
     def kind_of_fact(self, name: str) -> type | None:
-        """Return `int` or, for a user's fact, perhaps `str`; `None` if there is no such fact."""
+        """Return `int` or, for a user's fact, its `kind_of`; `None` if there is no such fact."""
         if self.own_facts and name in self.own_fact_names:
-            return str if isinstance(self.own_facts.columns[name][0], str) else int
+            return kind_of(self.own_facts.columns[name][0])
         return int if is_board_fact(name) else None
 
     def split_line(self, line: str | Iterable[object]) -> list[str]:

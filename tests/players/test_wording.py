@@ -77,7 +77,7 @@ def test_sentences(game, conditions, said):
 def test_blocks_and_waits_over_every_move():
     context, game = rule("X_under >= 1"), load_game(FOUR)
     blocks, waits = Thread((Step(block=OWN),)), Thread((Step(wait=THEIRS), Step(OWN, priority=2)))
-    assert sentence(context, blocks, game) == "Do not play a cell that is on top of an X."
+    assert sentence(context, blocks, game) == "Never play a cell that is on top of an X."
     assert sentence(context, waits, game) == (
         "While O can play a cell that is on top of an X: after X plays it, play it (priority 2)."
     )

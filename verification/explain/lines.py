@@ -18,11 +18,13 @@ from bpfiles.errors import listed
 from games.arena import SIDES, Action, Oracle, Side, State
 from games.board.compiled.search import OutOfSteps
 from games.board.game import Move, Position
+from games.board.relations import answering_cells
 from games.catalogue import referee_of
 from players.catalogue import AnyPlayer, rule_names
 from players.conditions import Condition
+from players.live_copies import readable_name
 from players.outside import OutsidePlayer
-from players.player import Context, readable_name, seats
+from players.player import Context, seats
 from players.words import strongest_first
 from verification.play.agent import Agent
 from verification.play.figures import Verification
@@ -229,23 +231,28 @@ def with_silences(player: AnyPlayer, turns: Sequence[Turn]) -> list[Turn]:
             for turn in turns:
                 if previous:
                     node = move_graph.after(node, previous)
-                previous, silent = turn.move, []
+                silent = []
                 if turn.bids:
                     bids = move_graph.bids_by_rule(node)
                     for rule in order:
                         own = [bid for bidder, bid in bids if bidder == rule]
                         context = rules[rule][0] if rules else None
-                        if reason := _why_silent(turn.position, own, context):
+                        if reason := _why_silent(turn.position, previous, own, context):
                             silent.append(Silence(rule, names[rule], reason))
                 found.append(turn._replace(silent=tuple(silent)))
+                previous = turn.move
     return found
 
 
-def _why_silent(position: State, bids: list[Sync], context: Context | None) -> str | None:
-    """Return why a rule with these bids touches no legal move, or `None` if it does."""
+def _why_silent(
+    position: State, last: Action | None, bids: list[Sync], context: Context | None
+) -> str | None:
+    """Return why a rule's bids after the `last` move touch no legal one, or `None` if they do."""
     legal = [move.event for move in position.moves()]
     if any(event in bid.request or event in bid.block for bid in bids for event in legal):
         return None
+    if context and context.answers and isinstance(position, Position):
+        return _why_no_answer(position, last, context.answers, context.conditions)
     if not bids:
         return _why_no_copy(position, context) if context else "it has finished, or is not live"
     reasons = []
@@ -264,6 +271,22 @@ def _why_silent(position: State, bids: list[Sync], context: Context | None) -> s
     return "; ".join(reasons) or "it waits for, or blocks, only what cannot happen now"
 
 
+def _why_no_answer(
+    position: Position, last: Action | None, relation: str, conditions: Sequence[Condition]
+) -> str:
+    if not isinstance(last, Move):
+        return "still waiting for X's first move"
+    if last.pop:
+        return f"{last} is a pop, which it does not answer"
+    answers = [Move("O", cell) for cell in answering_cells(position.game, relation)[last.cell]]
+    if not answers:
+        return f"it has no cell with which to answer {last}"
+    legal = [move for move in answers if move in position.moves()]
+    if not legal:
+        return f"it would answer {last} with {_some(answers)}, which cannot be played now"
+    return f"no answer to {last} meets {_unmet(position, legal, conditions)}"
+
+
 def _is_taken(position: State, move: Action) -> bool:
     """Return whether a move would put a mark on a cell that has one."""
     if not (isinstance(position, Position) and isinstance(move, Move)):
@@ -273,9 +296,7 @@ def _is_taken(position: State, move: Action) -> bool:
 
 def _why_no_copy(position: State, context: Context) -> str:
     if not (isinstance(position, Position) and context.instances):
-        unmet = _unmet(position, context.conditions)
-        reason = f"no legal move meets {' and '.join(map(str, unmet))}"
-        return f"{reason} at once" if len(unmet) > 1 else reason
+        return f"no legal move meets {_unmet(position, position.moves(), context.conditions)}"
 
     def holds(kind: str, cell: int) -> bool:
         if kind == "playable":
@@ -288,23 +309,23 @@ def _why_no_copy(position: State, context: Context) -> str:
     return f"no instance meets {' and '.join(map(context.spell, context.when))}"
 
 
-def _unmet(position: State, conditions: Sequence[Condition]) -> list[Condition]:
-    """Return conditions that no move meets together, none of which can be left out."""
+def _unmet(position: State, moves: Sequence[Action], conditions: Sequence[Condition]) -> str:
+    """Name conditions that none of the moves meets together, and none of which can be left out."""
 
     def can_be_met(some: Sequence[Condition]) -> bool:
-        return any(all(c.holds(position, move) for c in some) for move in position.moves())
+        return any(all(c.holds(position, move) for c in some) for move in moves)
 
     if alone := [condition for condition in conditions if not can_be_met([condition])]:
-        return alone[:1]
+        return str(alone[0])
     needed = list(conditions)
     for index in reversed(range(len(needed))):
         fewer = needed[:index] + needed[index + 1 :]
         if not can_be_met(fewer):
             needed = fewer
-    return needed
+    return f"{' and '.join(map(str, needed))} at once"
 
 
-def _some(moves: list[Action]) -> str:
+def _some(moves: Sequence[Action]) -> str:
     names = list(dict.fromkeys(map(str, moves)))
     if len(names) > _EVENTS_NAMED:
         return listed([*names[:_EVENTS_NAMED], f"{len(names) - _EVENTS_NAMED} more"], "or")

@@ -15,7 +15,8 @@ from bpfiles.budget import LimitReached
 from games.arena import Side
 from games.board.facts import Lacking
 from games.board.game import Game
-from players.conditions import Fact
+from games.board.relations import BESIDE, MIRROR_IMAGE, ON_TOP, OPPOSITE
+from players.conditions import Condition, Fact
 from players.player import Context, Player, Thread
 from players.words import Span, region_meeting, spans_of, strongest_first
 from verification.explain.profiles import BLOCKING, IDLE, profile_rules
@@ -37,6 +38,14 @@ _OF_THE_SITE = {
     "marks": ("play late", "play early"),
     "pop": ("pop a disc", "drop a disc"),
 }
+_OF_ANSWERS = {
+    ON_TOP: "answer on top of X",
+    BESIDE: "answer beside X",
+    MIRROR_IMAGE: "mirror X's move",
+    OPPOSITE: "answer opposite X",
+}
+# The intents that begin so still read well after "never".
+_DEEDS = ("answer", "mirror", "play", "take", "complete", "pop", "drop", "top up", "make", "build")
 # The most telling first. Any other intent has one of the ranks below.
 _ORDER = (
     "complete a line",
@@ -58,15 +67,27 @@ _RANK_OF_A_RESTRAINT = _RANK_OF_THE_SITE + len(_OF_THE_SITE)
 
 def intents(context: Context, thread: Thread, game: Game) -> list[str]:
     """Return at least one thing that a rule is for, the most telling first."""
-    # Its copies live for one turn of O's, so no step after the first is ever reached.
-    if thread.steps[0].block or not thread.steps[0].request:
-        return [BLOCKING if thread.steps[0].block else IDLE]
-    spans, sums = spans_of(context.conditions)
+    # A copy on a move lives for one turn of O's, so it never reaches a step after the first.
+    bid = thread.steps[-1] if context.answers else thread.steps[0]
+    found = _intents_of(context.conditions, game)
+    if context.answers:
+        found.insert(0, _OF_ANSWERS[context.answers])
+    if bid.block:
+        deeds = [intent for intent in found if intent.startswith(_DEEDS)]
+        return [f"never {deeds[0]}", *deeds[1:]] if deeds else [BLOCKING]
+    if not bid.request:
+        return [IDLE]
+    return found or ["weigh up a cell" if context.conditions else "play anywhere"]
+
+
+def _intents_of(conditions: Sequence[Condition], game: Game) -> list[str]:
+    """Return what the moves that meet some conditions do, the most telling first."""
+    spans, others = spans_of(conditions)
     is_pop = any(fact.name == "pop" and span.needs for fact, span in spans)
     ranked: list[tuple[int, str]] = []
-    if region := region_meeting(context.conditions, game):
+    if region := region_meeting(conditions, game):
         ranked.append((_RANK_OF_A_REGION, f"take {region}"))
-    own = [fact.name for c in sums for _, fact in c.terms if fact.name in game.own_fact_names]
+    own = [fact.name for c in others for fact in c.facts() if fact.name in game.own_fact_names]
     ranked += [(_RANK_OF_OWN_FACTS, f"use {name}") for name in own]
     for fact, span in spans:
         if span.excluded:
@@ -79,8 +100,7 @@ def intents(context: Context, thread: Thread, game: Game) -> list[str]:
         else:
             continue
         ranked.append((_ORDER.index(intent) if intent in _ORDER else rank, intent))
-    names = dict.fromkeys(intent for _, intent in sorted(ranked, key=lambda pair: pair[0]))
-    return list(names) or ["weigh up a cell" if sums or spans else "play anywhere"]
+    return list(dict.fromkeys(intent for _, intent in sorted(ranked, key=lambda pair: pair[0])))
 
 
 def _of_the_site(fact: Fact, span: Span) -> str:

@@ -12,7 +12,8 @@ from games.board.compiled.bitboards import Board, board_of, fill_facts, site_tab
 from games.board.facts import FIXED_FACTS
 from games.board.game import Game, Move
 from games.compiling import compiled_in_place
-from players.conditions import COMPARISONS, Condition, Fact
+from players.conditions import Condition, Fact
+from players.conditions.columns import holds
 
 Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -45,17 +46,9 @@ class MoveFacts:
         found = np.ones(len(self._numbers), np.bool_)
         for condition in conditions:
             if condition not in self._met:
-                self._met[condition] = self._meets(condition)
+                self._met[condition] = holds(condition, self._column)
             found &= self._met[condition]
         return found
-
-    def _meets(self, condition: Condition) -> Mask:
-        numbers = [int(condition.value), *[weight for weight, _ in condition.terms]]
-        kind = np.int64 if max(map(abs, numbers)) < 2**31 else object  # Or the sum may overflow.
-        total = np.zeros(len(self._numbers), kind)
-        for weight, fact in condition.terms:
-            total += weight * self._column(fact).astype(kind)
-        return np.asarray(COMPARISONS[condition.comparison](total, condition.value), np.bool_)
 
     def _column(self, fact: Fact) -> Ints:
         game = self._game
