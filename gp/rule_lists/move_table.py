@@ -14,8 +14,9 @@ from games.arena import Arena, Side, State, Value
 from games.board.game import Game
 from games.catalogue import solution_of
 from games.coded.game import CodedPosition
+from games.coded.solution import CodedSolution
 from gp.rule_lists.vocabulary import Subject
-from players.conditions import MOVE, Condition, Fact
+from players.conditions import MOVE, Condition, Fact, Measure, Operand, columns
 
 _LARGE = 2**40
 """Beyond this, a sum of 64-bit numbers could overflow."""
@@ -32,6 +33,8 @@ class SeatedGraph(NamedTuple):
     """Like `edge_start`, but counting only O's edges, which are the table's moves."""
     value: NDArray[np.int64]
     """For each position, 1 if O wins with best play, 0 for a draw, and -1 if X wins."""
+    has_loops: bool
+    """Without loops, every edge leads to a later position."""
 
 
 class MoveTable:
@@ -63,6 +66,7 @@ class MoveTable:
             edge_target=np.concatenate(targets),
             move_start=np.append(0, own_degree.cumsum()),
             value=np.concatenate(values).astype(np.int64),
+            has_loops=any(solution.has_loops for _, solution in self._solutions),
         )
         self.sources = np.arange(len(is_own)).repeat(own_degree)
         self.targets = self.graph.edge_target[is_own.repeat(degree)]
@@ -73,17 +77,36 @@ class MoveTable:
         self._actions = [move for n in is_own.nonzero()[0] for move in self.positions[n].moves()]
         self._bits = lru_cache(maxsize=4096)(self._bits_of)
         self.ranked = lru_cache(maxsize=256)(self._ranked)
+        self.column = lru_cache(maxsize=256)(self._column)
+        self.distinct = lru_cache(maxsize=64)(self._distinct)
 
     def keeping(self, goal: str) -> NDArray[np.bool_]:
         """Return for each move whether it keeps a goal, or what can still be had of it."""
-        if goal == "optimal":
-            return self.optimal
+        keeps: NDArray[np.bool_] = self.graph.value[self.targets] >= self._wanted(goal)
+        return keeps
+
+    def delaying(self, goal: str) -> NDArray[np.bool_]:
+        """Return for each move whether it keeps a win that a goal asks for, and comes no nearer.
+
+        Only where there are loops can such moves put the win off for ever.
+        """
+        if not self.graph.has_loops:
+            return np.zeros(self.moves, np.bool_)
+        solutions = [own for _, own in self._solutions if isinstance(own, CodedSolution)]
+        distances = np.concatenate([solution.distances for solution in solutions])
+        is_no_nearer = distances[self.targets] >= distances[self.sources]
+        delays: NDArray[np.bool_] = self.optimal & (self._wanted(goal) > 0) & is_no_nearer
+        return delays
+
+    def _wanted(self, goal: str) -> NDArray[np.int64]:
+        """Return for each move the least value that a goal asks it to leave."""
         roots, value = self.graph.roots, self.graph.value
+        if goal == "optimal":
+            return value[self.sources]
         wanted = value[roots[np.searchsorted(roots, self.sources, side="right") - 1]]
         if goal == "never-loses":
             wanted = np.minimum(wanted, 0)
-        keeps: NDArray[np.bool_] = value[self.targets] >= np.minimum(wanted, value[self.sources])
-        return keeps
+        return np.minimum(wanted, value[self.sources])
 
     def regrets(self) -> NDArray[np.float64]:
         """Return for each optimal move how much of the best chance to win it gives away."""
@@ -106,8 +129,8 @@ class MoveTable:
         """Return the facts of positions that are numbers with more than two values."""
         return [
             name
-            for name, values in self._facts.items()
-            if not isinstance(values[0], str) and len(np.unique(values)) > 2
+            for name, values in self.facts.items()
+            if self.game.kind_of_fact(name) is int and len(np.unique(values)) > 2
         ]
 
     def meeting(self, conditions: Iterable[Condition]) -> bytes:
@@ -124,29 +147,45 @@ class MoveTable:
 
     def _ranked(self, subject: Subject) -> tuple[list[Any], NDArray[np.unsignedinteger]]:
         """Return the values that a subject takes, in rising order, and the index of each move's."""
-        if len(subject) == 1 and subject[0][0] == 1:
-            total = self._values_of(subject[0][1])
-        else:
-            exact = object if max(abs(weight) for weight, _ in subject) > 1 else int
-            total = np.zeros(self.moves, exact)
-            for weight, fact in subject:
-                total = total + np.array([weight], exact) * self._values_of(fact)
-        values, ranks = np.unique(total, return_inverse=True)
-        return values.tolist(), ranks.astype(np.min_scalar_type(len(values)))
+        values, ranks = np.unique(columns.total(subject, self.column), return_inverse=True)
+        ranks = ranks.astype(np.min_scalar_type(len(values)))
+        if len(ranks) != self.moves:  # A formula without facts has one value.
+            ranks = np.zeros(self.moves, ranks.dtype)
+        return values.tolist(), ranks
 
-    def _values_of(self, fact: Fact) -> NDArray[Any]:
+    def _column(self, operand: Operand) -> NDArray[Any]:
+        """Return each move's value of a fact, a measure or a formula."""
+        if isinstance(operand, Measure):
+            rows, numbers = self.distinct(operand.fact)
+            return _array([operand.of_value(row) for row in rows])[numbers]
+        if not isinstance(operand, Fact):
+            return columns.values(operand, self.column)
         # A board's facts are those of a move, and other games' those of a position.
-        if isinstance(self.game, Game) or fact == MOVE:
+        if isinstance(self.game, Game) or operand == MOVE:
             pairs = zip(self.sources.tolist(), self._actions, strict=True)
-            return _array([fact.of(self.positions[source], move) for source, move in pairs])
-        return self._facts[fact.name][self.sources if fact.time == "now" else self.targets]
+            return _array([operand.of(self.positions[source], move) for source, move in pairs])
+        return self.facts[operand.name][self.sources if operand.time == "now" else self.targets]
+
+    def _distinct(self, fact: Fact) -> tuple[list[Value], NDArray[np.intp]]:
+        """Return the values that a fact takes, in no order, and the index of each move's."""
+        numbers: dict[Value, int] = {}
+        found = [numbers.setdefault(value, len(numbers)) for value in self.column(fact).tolist()]
+        return list(numbers), np.array(found, np.intp)
 
     @cached_property
-    def _facts(self) -> dict[str, NDArray[Any]]:
+    def facts(self) -> dict[str, NDArray[Any]]:
+        """For each of the `fact_names`, its value in each position. Not for boards."""
         facts = [one.facts() for one in self.positions if isinstance(one, CodedPosition)]
         return {name: _array([own[name] for own in facts]) for name in self.fact_names}
 
 
 def _array(values: list[Value]) -> NDArray[Any]:
-    is_small = all(not isinstance(value, str) and abs(value) < _LARGE for value in set(values))
-    return np.array(values, None if is_small else object)
+    if all(isinstance(value, int) and abs(value) < _LARGE for value in set(values)):
+        return np.array(values)
+    return np.fromiter(values, object, len(values))  # `np.array` would take rows apart.
+
+
+@lru_cache(maxsize=2)
+def table_of(games: tuple[Arena, ...], seats: tuple[Side, ...]) -> MoveTable:
+    """Return the table of some games, which the runs of a batch share."""
+    return MoveTable(games, seats)

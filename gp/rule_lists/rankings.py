@@ -10,14 +10,17 @@ from __future__ import annotations
 
 import logging
 from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bpfiles.budget import ask_to_go_on
+from games.board.game import Game
 from games.coded.answers import NamedMove
 from games.coded.game import CodedPosition
 from gp.rule_lists.move_table import MoveTable
+from players.conditions import Fact
 
 _MOST_VISITS = 300_000
 """Whether a ranking exists is NP-hard to tell, and a search should start at once."""
@@ -26,9 +29,18 @@ _Allowed = dict[int, list[int]]
 """For some of O's positions, the moves that may be played there."""
 
 
-def why_facts_fail(table: MoveTable, views: NDArray[np.unsignedinteger]) -> str | None:
-    """Show positions that need different moves but look alike, if no optimal player avoids them."""
-    rankings = _Rankings(table, views)
+def why_facts_fail(
+    table: MoveTable, ranks: NDArray[np.unsignedinteger], without: Sequence[str]
+) -> str | None:
+    """Show positions that need different moves but look alike, if no optimal player avoids them.
+
+    A view has the `ranks` that the given tests read. Since some formula could tell any two values
+    apart, it also has the whole of each fact that the run is not `without`.
+    """
+    times = ("now",) if isinstance(table.game, Game) else ("now", "after")
+    facts = [Fact(name, time) for name in table.fact_names if name not in without for time in times]
+    whole = [table.distinct(fact)[1].astype(np.uint32) for fact in facts]
+    rankings = _Rankings(table, [ranks, *[column[:, None] for column in whole]])
     anywhere = rankings.conflict(rankings.right)
     if not anywhere:
         return None
@@ -58,7 +70,7 @@ def why_facts_fail(table: MoveTable, views: NDArray[np.unsignedinteger]) -> str 
 class _Rankings:
     """Answers which positions a player must reach, and whether one ranking can serve them all."""
 
-    def __init__(self, table: MoveTable, views: NDArray[np.unsignedinteger]) -> None:
+    def __init__(self, table: MoveTable, parts: list[NDArray[np.unsignedinteger]]) -> None:
         self.visits = 0
         # Lists are quicker here than arrays.
         self._roots: list[int] = table.graph.roots.tolist()
@@ -67,6 +79,7 @@ class _Rankings:
         self._move_start: list[int] = table.graph.move_start.tolist()
         self._is_right: list[bool] = table.optimal.tolist()
         numbers: dict[bytes, int] = {}
+        views = np.hstack([np.ascontiguousarray(part).view(np.uint8) for part in parts])
         self._views = [numbers.setdefault(row.tobytes(), len(numbers)) for row in views]
         self.right: _Allowed = defaultdict(list)
         for move in np.flatnonzero(table.optimal).tolist():

@@ -1,12 +1,13 @@
 """Decision lists in any solved game: the judge that reads its table.
 
 This serves games in Python, OpenSpiel's, and boards with a user's facts. A rule becomes a bitset
-over all of O's moves, and one pass over the positions in topological order then hands each one's
-chance on to those that can follow. Unlike on a plain board, a line goes on after a wrong move.
+over all of O's moves, and `table_walk` follows those through the positions. Unlike on a plain
+board, a line goes on after a wrong move.
 """
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,36 +16,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from games.arena import Arena, Side
-from games.compiling import compiled_in_place
+from gp.rule_lists import table_walk
 from gp.rule_lists.judge import (
     AT_FAULT,
     CASE_SHIFT,
     IS_RIGHT,
-    LEAST_CHANCE,
     PLAYED,
     RULE_SHIFT,
     Evidence,
     Judge,
     given_up,
 )
-from gp.rule_lists.move_table import SeatedGraph
+from gp.rule_lists.move_table import table_of
 from gp.rule_lists.rankings import why_facts_fail
-from gp.rule_lists.table_vocabulary import TableVocabulary, vocabulary_of
+from gp.rule_lists.table_vocabulary import TableVocabulary
+from gp.rule_lists.table_walk import UNREACHED, Trace, Verdicts
 from gp.rule_lists.vocabulary import (
     Literal,
     Rule,
     Rules,
+    is_block,
     number_of,
 )
 from gp.score import Score
 from gp.settings import GameSettings
-from verification.kernel.faults import FAULT_COLUMNS, REGRET, WHERE, WRONG
+from verification.kernel.faults import FAULT_COLUMNS
 
-_LEAST_COST = 0.001
-"""Added to every fault, or one at the end of a long game would never be worth a rule."""
 _SMALL_TABLE = 50_000
-_ONE = np.uint64(1)
-_UNREACHED = -1
 _PATIENCE, _MOST_PATIENCE = 100, 1500
 """Trials for each unit of size, and in all: a table's lists can have hundreds of rules."""
 
@@ -78,26 +76,11 @@ class _TableEvidence(Evidence):
         return np.packbits(passes, axis=1, bitorder="little").view("<i8")
 
 
-class _Verdicts(NamedTuple):
-    """What the solution says of each of the table's moves."""
-
-    right: NDArray[np.bool_]
-    """Whether it is no error."""
-    secure: NDArray[np.bool_]
-    """Whether it keeps the search's goal, where that can still be had."""
-    regret: NDArray[np.float64]
-    """If wins are rewarded, the chance of a win that a right move gives away."""
-
-
-class _Trace(NamedTuple):
-    """The arrays that a walk fills."""
-
-    chances: NDArray[np.float64]
-    """For each position; negative if it is not reached, since a chance can round to 0."""
-    deciders: NDArray[np.int32]
-    """For each of O's positions that is reached, the rule that decides; past the last if none."""
-    played: NDArray[np.bool_]
-    faults: NDArray[np.float64]
+class _Walk(NamedTuple):
+    score: Score
+    trace: Trace
+    components: NDArray[np.int32] | None
+    """Those of the won positions, where a cycle could be a fault."""
 
 
 class TableJudge(Judge):
@@ -109,8 +92,10 @@ class TableJudge(Judge):
     def __init__(
         self, games: tuple[Arena, ...], seats: tuple[Side, ...], settings: GameSettings
     ) -> None:
-        self.vocabulary = vocabulary_of(games, seats, tuple(settings.grammar.without))
-        self._table = table = self.vocabulary.table
+        self._table = table = table_of(games, seats)
+        self._without = settings.grammar.without
+        self.vocabulary = TableVocabulary(table, self._without)
+        self.vocabulary.offers_blocks = settings.grammar.blocks
         self.cases, self.seats = len(table.positions), len(table.graph.roots)
         self.is_small = table.moves < _SMALL_TABLE
         secure = table.keeping(settings.goal)
@@ -118,7 +103,12 @@ class TableJudge(Judge):
         self._errors_are_of_optimality = settings.seeks_wins or settings.goal == "optimal"
         right = table.optimal if self._errors_are_of_optimality else secure
         regret = table.regrets() if settings.fitness.win_reward else np.zeros(table.moves)
-        self._verdicts = _Verdicts(right, secure, regret)
+        delays_goal = table.delaying(settings.goal)
+        delays = table.delaying("optimal") if self._errors_are_of_optimality else delays_goal
+        self._verdicts = Verdicts(right, secure, regret, delays, delays_goal)
+        self._can_delay = bool(delays.any())
+        self._counts_wins = settings.seeks_wins
+        """With loops, the exact chance of a win takes many passes. One gives a lower bound."""
 
     def score(
         self,
@@ -128,16 +118,20 @@ class TableJudge(Judge):
         limit: float = math.inf,
     ) -> Score:
         self.effort += 1
-        return self._walk(rules, limit)[0]
+        return self._walk(rules, limit).score
 
     def evidence(self, rules: Rules, floor: float) -> Evidence:
-        score, trace = self._walk(rules)
-        moves = np.flatnonzero(trace.deciders[self._table.sources] != _UNREACHED)
+        score, trace, components = self._walk(rules)
+        moves = np.flatnonzero(trace.deciders[self._table.sources] != UNREACHED)
         positions = self._table.sources[moves]
         is_at_fault = np.zeros(self.cases, np.bool_)
         is_at_fault[score.cases] = True
         notes = positions << CASE_SHIFT | trace.deciders[positions].astype(np.int64) << RULE_SHIFT
-        notes[self._verdicts.right[moves] & (self._verdicts.regret[moves] == 0)] |= IS_RIGHT
+        is_right = self._verdicts.right[moves] & (self._verdicts.regret[moves] == 0)
+        if components is not None:
+            leads_back = components[self._table.targets[moves]] == components[positions]
+            is_right &= ~(self._verdicts.delays[moves] & leads_back)
+        notes[is_right] |= IS_RIGHT
         notes[trace.played[moves]] |= PLAYED
         notes[is_at_fault[positions]] |= AT_FAULT
         return _TableEvidence(rules, notes, moves, self.vocabulary)
@@ -146,7 +140,12 @@ class TableJudge(Judge):
         return self.vocabulary.size(rules)
 
     def needs_last_rule(self, rules: Rules) -> bool:
-        return self._walk(rules)[0].size > self.least_size(rules)
+        return self._walk(rules).score.size > self.least_size(rules)
+
+    def counting_wins(self) -> TableJudge:
+        twin = copy.copy(self)
+        twin._counts_wins = True
+        return twin
 
     def for_threads(self, threads: int) -> list[Judge]:
         return [self] if self.is_small else [self] * threads
@@ -155,93 +154,48 @@ class TableJudge(Judge):
         return min(_PATIENCE * size, _MOST_PATIENCE)
 
     def obstacle(self) -> str | None:
-        return why_facts_fail(self._table, self.vocabulary.ranks)
+        return why_facts_fail(self._table, self.vocabulary.ranks, self._without)
 
-    def _walk(self, rules: Rules, limit: float = math.inf) -> tuple[Score, _Trace]:
-        table, size = self._table, self.least_size(rules)
-        bitsets = np.frombuffer(b"".join(map(self.vocabulary.bitset, rules)), "<u8")
-        trace = _Trace(
+    def _walk(self, rules: Rules, limit: float = math.inf) -> _Walk:
+        graph, size = self._table.graph, self.least_size(rules)
+        trace = Trace(
             np.full(self.cases, -1.0),
-            np.full(self.cases, _UNREACHED, np.int32),
-            np.zeros(table.moves, np.bool_),
-            np.empty((self.cases, FAULT_COLUMNS)),
+            np.empty(self.cases, np.int32),
+            np.full(self.cases, UNREACHED, np.int32),
+            np.zeros(self._table.moves, np.bool_),
+            np.empty((2 * self.cases, FAULT_COLUMNS)),  # A cycle may be a position's second fault.
         )
-        found, errors, wins, is_secure, uses_last_rule = _follow(
-            table.graph, bitsets.reshape(len(rules), table.words), self._verdicts, limit, trace
+        reached, found, errors, wins, stalls, is_secure, uses_last_rule = table_walk.follow(
+            graph, self._bitsets(rules), self._verdicts, limit, trace
         )
+        components = None
+        if self._can_delay and errors <= limit:
+            components = table_walk.components_of_wins(graph, trace, reached)
+            found, more, ends_wins = table_walk.add_faults_of_cycles(
+                graph, self._verdicts, trace, components, reached, found
+            )
+            errors, is_secure = errors + more, is_secure and ends_wins
         if errors > limit:
-            return given_up(size), trace
-        if uses_last_rule or not rules:
+            return _Walk(given_up(size), trace, None)
+        if graph.has_loops and self._counts_wins:
+            wins = table_walk.wins_with_loops(graph, trace, reached)
+        if uses_last_rule or all(map(is_block, rules)):
             size += 1
         score = Score(
             errors=errors / self.seats,
-            win_probability=wins / self.seats,
-            stall_probability=0.0,
+            win_probability=min(wins / self.seats, 1.0),
+            stall_probability=stalls / self.seats,
             size=size,
             optimal=not errors and self._errors_are_of_optimality,
             faults=trace.faults[:found].copy(),
             secure=is_secure,
         )
-        return score, trace
+        return _Walk(score, trace, components)
 
-
-@compiled_in_place
-def _follow(
-    graph: SeatedGraph,
-    bitsets: NDArray[np.uint64],
-    verdicts: _Verdicts,
-    limit: float,
-    trace: _Trace,
-) -> tuple[int, float, float, bool, bool]:
-    """Return the number of faults, the errors and wins, and two truths about a list.
-
-    These are whether it is secure, and whether it reaches a position in which no rule matches.
-    """
-    chances, deciders, played, faults = trace
-    found, errors, wins, is_secure, uses_last_rule = 0, 0.0, 0.0, True, False
-    for root in graph.roots:
-        chances[root] = 1.0
-    for position in range(len(chances)):
-        chance = chances[position]
-        if chance < 0:
-            continue
-        low, high = graph.move_start[position], graph.move_start[position + 1]
-        first, last = graph.edge_start[position], graph.edge_start[position + 1]
-        if low == high:  # X is to move, or the game is over.
-            if first == last and graph.value[position] > 0:
-                wins += chance
-            for edge in range(first, last):
-                target = graph.edge_target[edge]
-                chances[target] = max(chances[target], 0.0) + chance / (last - first)
-            continue
-        rule = len(bitsets)
-        for word in range(low >> 6, (high + 63) >> 6):
-            below, above = max(low - 64 * word, 0), max(64 * word + 64 - high, 0)
-            own = ~np.uint64(0) >> np.uint64(below + above) << np.uint64(below)
-            for earlier in range(rule):
-                if bitsets[earlier, word] & own:
-                    rule = earlier
-                    break
-        deciders[position], ties, wrong, regret = rule, 0, 0, 0.0
-        uses_last_rule |= rule == len(bitsets)
-        for move in range(low, high):
-            if rule == len(bitsets) or bitsets[rule, move >> 6] >> np.uint64(move & 63) & _ONE:
-                played[move] = True
-                ties += 1
-        for move in range(low, high):
-            if played[move]:
-                target = graph.edge_target[first + move - low]
-                chances[target] = max(chances[target], 0.0) + chance / ties
-                wrong += not verdicts.right[move]
-                regret += verdicts.regret[move]
-                is_secure &= verdicts.secure[move]
-        if wrong or regret:
-            share = max(chance / ties, LEAST_CHANCE)
-            faults[found] = 0.0
-            faults[found, WHERE] = position
-            faults[found, WRONG] = share * wrong + _LEAST_COST * (wrong > 0)
-            faults[found, REGRET] = share * regret + _LEAST_COST * (regret > 0)
-            found, errors = found + 1, errors + share * wrong
-            if errors > limit:
-                break
-    return found, errors, wins, is_secure, uses_last_rule
+    def _bitsets(self, rules: Rules) -> NDArray[np.uint64]:
+        """Return the moves that each rule can play, and then those of a last that takes any."""
+        words = b"".join(map(self.vocabulary.bitset, (*rules, frozenset())))
+        bitsets = np.frombuffer(words, "<u8").reshape(len(rules) + 1, self._table.words).copy()
+        if blocks := [index for index, rule in enumerate(rules) if is_block(rule)]:
+            bitsets &= ~np.bitwise_or.reduce(bitsets[blocks])
+        return bitsets
