@@ -6,7 +6,6 @@ events wherever all its conditions hold.
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -19,7 +18,7 @@ from bp import Behaviour, Constant, Context, Event, Program, in_context, named, 
 from bpfiles.display import Displayable
 from bpfiles.errors import InvalidValue, listed, quoted
 from bpfiles.schema import Document, OneOrMore, Schema, Versioned
-from players.conditions import is_number
+from players.conditions import is_number, rejoined
 from players.plant_facts import (
     ANY,
     Pattern,
@@ -54,7 +53,6 @@ __all__ = [
 
 MAX_RULES = 10_000
 _MOST_NAMED_EVENTS = 2
-_QUOTED = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
 
 
 class BlockingRule(NamedTuple):
@@ -197,28 +195,6 @@ def _text(value: Any) -> str:
     return value
 
 
-def _rejoined(items: Any) -> Any:
-    """Undo YAML's split of `[take(0, 1)]` at the comma."""
-    if not isinstance(items, list):
-        return items
-    joined: list[Any] = []
-    is_open = False
-    for item in items:
-        if is_open:
-            # A piece between two commas has lost any quotes, so 1 could have been "1".
-            if not isinstance(item, str) or not re.search(r"[()]|^_$", item):
-                raise InvalidValue(
-                    f"{quoted(joined[-1])} is cut off at a comma; in a list in brackets, put the "
-                    "whole item in quotes"
-                )
-            joined[-1] += f", {item}"
-        else:
-            joined.append(item)
-        bare = _QUOTED.sub("", joined[-1]) if isinstance(joined[-1], str) else ""
-        is_open = bare.count("(") > bare.count(")")
-    return joined
-
-
 def _not_too_many(rules: Any) -> Any:
     if isinstance(rules, list) and len(rules) > MAX_RULES:
         raise InvalidValue(f"has more than the limit of {MAX_RULES:,} rules")
@@ -227,8 +203,8 @@ def _not_too_many(rules: Any) -> Any:
 
 _Event = Annotated[Any, PlainValidator(lambda value: parse_pattern(_text(value)))]
 _Condition = Annotated[Any, PlainValidator(lambda value: parse_plant_condition(_text(value)))]
-_Events = Annotated[OneOrMore[_Event], BeforeValidator(_rejoined)]
-_Conditions = Annotated[OneOrMore[_Condition], BeforeValidator(_rejoined)]
+_Events = Annotated[OneOrMore[_Event], BeforeValidator(rejoined)]
+_Conditions = Annotated[OneOrMore[_Condition], BeforeValidator(rejoined)]
 
 
 class _RuleEntry(Schema):
@@ -238,6 +214,7 @@ class _RuleEntry(Schema):
 
 
 class _ControllerFile(Versioned):
+    LATEST = 2
     name: str = ""
     controllable: _Events = ()
     rules: Annotated[OneOrMore[_RuleEntry], BeforeValidator(_not_too_many)] = ()
@@ -289,7 +266,9 @@ def controller_data(controller: Controller) -> dict[str, Any]:
         for rule in controller.rules
     ]
     heading = _non_empty(name=controller.name, controllable=_texts(controller.controllable))
-    return {"format": _ControllerFile.LATEST, **heading, "rules": rules}
+    # Only formulas need format 2, and an earlier bpevo can read every other controller.
+    has_formula = any(one.has_formula for rule in controller.rules for one in rule.when)
+    return {"format": 2 if has_formula else 1, **heading, "rules": rules}
 
 
 def _texts(patterns: tuple[Pattern, ...]) -> tuple[str, ...]:

@@ -20,6 +20,9 @@ from players.conditions import (
     VERBS,
     Condition,
     Dialect,
+    Number,
+    Operand,
+    Operation,
     condition_in,
     expression,
     is_condition,
@@ -368,17 +371,13 @@ def _side_text(patterns: tuple[Pattern, ...]) -> str:
     return str(patterns[0]) if len(patterns) == 1 else f"[{', '.join(map(str, patterns))}]"
 
 
-def reading_in(node: ast.expr) -> Reading:
+def _reading_in(node: ast.expr) -> Reading:
     """Read a parsed fact, or raise `ValueError`."""
     if not isinstance(node, ast.Call):
         return Reading("value", _path(node))
     if not isinstance(node.func, ast.Name) or node.keywords:
         raise ValueError
     match node.func.id.lower(), node.args:
-        case "after" | "now" as time, [inner]:
-            found = reading_in(inner)
-            if not found.is_after:
-                return found._replace(is_after=time == "after")
         case "len", [inner]:
             return Reading("len", _path(inner))
         case "has", [inner, item]:
@@ -387,6 +386,10 @@ def reading_in(node: ast.expr) -> Reading:
             return Reading("count", (query,))
         case kind, [first, second] if kind in MEMORIES:
             return Reading(kind, (_patterns(first), _patterns(second)))
+        case "sum" | "xor" | "max" | "min" | "symmetric" as name, _:
+            raise InvalidValue(
+                f"a plant's rule cannot take `{name}` of a collection; name its items"
+            )
     raise ValueError
 
 
@@ -409,7 +412,7 @@ def _path(node: ast.expr) -> tuple[Any, ...]:
 
 # Conditions
 
-PlantOperand: TypeAlias = Reading | Condition[Any]
+PlantOperand: TypeAlias = Reading | Number | Operation | Condition[Any]
 PlantCondition: TypeAlias = Condition[PlantOperand]
 
 
@@ -431,31 +434,33 @@ def plant_condition_text(condition: PlantCondition) -> str:
 
 def _as_a_controller_means_it(condition: PlantCondition) -> PlantCondition:
     value = condition.value
-    if condition.subject is None or condition.comparison not in EQUALITIES:
+    is_arithmetic = not isinstance(condition.subject, Reading | Condition)
+    if is_arithmetic or condition.comparison not in EQUALITIES:
         if not is_number(value) or isinstance(value, bool):
-            raise InvalidValue(f"a sum or an order needs a number, not {literal(value)}")
+            raise InvalidValue(f"a sum, a formula or an order needs a number, not {literal(value)}")
     elif value is True:
         comparison = "!=" if condition.comparison == "==" else "=="
         return Condition(condition.terms, comparison, False)
     return condition
 
 
-def _with_truths_as_numbers(condition: PlantCondition) -> PlantCondition:
-    terms: list[tuple[int, PlantOperand]] = []
-    for weight, operand in condition.terms:
-        if isinstance(operand, Condition):
-            operand = _with_truths_as_numbers(operand)
-        terms.append((weight, operand))
-    value = condition.value
-    if isinstance(value, bool) and not condition.is_truth_test:
+def _with_truths_as_numbers(operand: Operand) -> Operand:
+    if isinstance(operand, Operation):
+        return operand._replace(operands=tuple(map(_with_truths_as_numbers, operand.operands)))
+    if not isinstance(operand, Condition):
+        return operand
+    terms = tuple([(weight, _with_truths_as_numbers(inner)) for weight, inner in operand.terms])
+    value = operand.value
+    is_truth_test = operand.is_truth_test and isinstance(operand.subject, Reading | Condition)
+    if isinstance(value, bool) and not is_truth_test:
         value = int(value)
-    return Condition(tuple(terms), condition.comparison, value)
+    return Condition(terms, operand.comparison, value)
 
 
 def _operand(node: ast.expr) -> PlantOperand:
     if is_condition(node):
         return _as_a_controller_means_it(condition_in(node, _OF_PLANTS))
-    return reading_in(node)
+    return _reading_in(node)
 
 
 _OF_PLANTS = Dialect(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from bp.values import plain
@@ -11,6 +12,8 @@ from games.arena import Grid, Row, Value, kind_of
 
 _LARGEST_FACT = 10**15
 _MOST_ENTRIES = 10_000
+_INTEGERS = frozenset({int, bool})
+"""Nearly every row holds only these types, which is quick to see."""
 _KINDS = "a fact is a whole number, a truth or text, a row of whole numbers, or a grid of rows"
 KIND_NAMES = {int: "a number", str: "text", Row: "a row", Grid: "a grid"}
 
@@ -30,13 +33,16 @@ def fact_value(given: object) -> Value:
         return _not_too_large(value)
     if not _is_row(value):
         raise ValueError(_KINDS)
-    items = _items(value)
-    if not any(map(_is_row, items)):
+    items = _items(value, _MOST_ENTRIES)
+    if _INTEGERS.issuperset(map(type, items)) or not any(map(_is_row, items)):
         return _row(items)
     if not all(map(_is_row, items)):
         raise ValueError("a row holds only whole numbers, and a grid only rows")
-    _count_entries(sum(map(len, items)))
-    return tuple([_row(_items(row)) for row in items])
+    rows, room = [], _MOST_ENTRIES
+    for item in items:
+        rows.append(_row(_items(item, room)))
+        room -= len(rows[-1])
+    return tuple(rows)
 
 
 def change_of_kind(first: Value, later: Value) -> str | None:
@@ -56,24 +62,23 @@ def _is_row(value: object) -> bool:
     return isinstance(value, Sequence) and not isinstance(value, str)
 
 
-def _items(value: Any) -> Sequence[Any]:
-    _count_entries(len(value))
-    items: Sequence[Any] = value.tolist() if hasattr(value, "tolist") else value
+def _items(value: Any, room: int) -> list[Any]:
+    if hasattr(value, "tolist"):  # An array, whose entries are slow to take one by one.
+        value = value[: room + 1].tolist()
+    items = list(islice(value, room + 1))
+    if len(items) > room:
+        raise ValueError(f"a row or a grid has at most {_MOST_ENTRIES:,} entries")
     return items
 
 
-def _count_entries(count: int) -> None:
-    if count > _MOST_ENTRIES:
-        raise ValueError(f"a row or a grid has at most {_MOST_ENTRIES:,} entries")
-
-
 def _row(items: Sequence[Any]) -> tuple[int, ...]:
-    row = []
-    for item in map(plain, items):
-        if not isinstance(item, int):
-            raise ValueError(f"a row holds only whole numbers, not {quoted(item)}")
-        row.append(_not_too_large(int(item)))
-    return tuple(row)
+    if not _INTEGERS.issuperset(map(type, items)):
+        for item in map(plain, items):
+            if not isinstance(item, int):
+                raise ValueError(f"a row holds only whole numbers, not {quoted(item)}")
+    row = tuple(map(int, items))
+    _not_too_large(max(map(abs, row), default=0))
+    return row
 
 
 def _not_too_large(number: int) -> int:

@@ -114,10 +114,8 @@ class CodedGame(Constant):
             self._first_facts = self.code.facts(self.start("X").state)
         first = self._first_facts
         for name in first | facts:
-            if name not in first or name not in facts:
-                cause = "some states lack it"
-            else:
-                cause = change_of_kind(first[name], facts[name])
+            is_in_both = name in first and name in facts
+            cause = change_of_kind(first[name], facts[name]) if is_in_both else "a state lacks it"
             if cause:
                 rule = "must always give the same names and kinds of value"
                 raise self.code.fault("facts", f"{rule}, unlike {quoted(name)}: {cause}")

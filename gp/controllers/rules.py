@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
 from itertools import chain, islice, pairwise, zip_longest
 from operator import itemgetter, or_
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,11 +23,12 @@ from numpy.typing import NDArray
 from bp import Event
 from bpfiles.budget import ask_to_go_on
 from bpfiles.errors import InputError
+from games.arena import within_limits
 from gp.controllers.facts import Column
 from gp.controllers.table import DecisionTable
-from players.conditions import Condition, is_number
+from players.conditions import Condition, Number, is_number
 from players.controllers import BlockingRule
-from players.plant_facts import Pattern, PlantCondition, PlantOperand, Reading
+from players.plant_facts import Pattern, PlantCondition, Reading
 
 _LARGEST_NUMBER = 100
 MOST_CONSTANTS = 16
@@ -41,12 +42,15 @@ HEAVIEST = 24
 _CACHED_BITS = 800_000_000
 _MOST_CACHED = 50_000
 
+Source: TypeAlias = Reading | Condition[Any]
+"""What a feature stands for. A formula is only ever a part of a condition."""
+
 
 @dataclass(frozen=True, eq=False)
 class Feature:
     """A fact or a condition, with its value at each point."""
 
-    source: PlantOperand
+    source: Source
     text: str
     size: int
     values: NDArray[np.int8]
@@ -61,7 +65,7 @@ class Feature:
     @cached_property
     def readings(self) -> list[Reading]:
         """The facts that it names."""
-        return list(self.source.facts()) if isinstance(self.source, Condition) else [self.source]
+        return list(self.source.facts())
 
     @cached_property
     def is_unbounded(self) -> bool:
@@ -113,7 +117,7 @@ class Features:
             [term.difficulty + (_NEGATION if sign < 0 else 0) for sign, term in self.steps]
         )
 
-    def feature(self, source: PlantOperand) -> Feature:
+    def feature(self, source: Source) -> Feature:
         """Return the one feature for a condition, or for a fact of which `can_add` holds."""
         if (text := str(source)) not in self._known:
             ask_to_go_on()
@@ -127,20 +131,34 @@ class Features:
             )
         return self._known[text]
 
-    def can_add(self, source: PlantOperand) -> bool:
+    def can_add(self, source: Source) -> bool:
         """Return whether a feature can stand for it."""
         return isinstance(source, Condition) or _is_small(self._column(source))
 
-    def _values(self, source: PlantOperand) -> Any:
+    def _values(self, source: Source) -> Any:
         """Return the value at each point, in Python's own numbers, as a b-thread would find it."""
         if isinstance(source, Reading):
             column = self._column(source)
             return np.array([v if is_number(v) else 0 for v in column.domain], object)[column.codes]
+        if source.has_formula:
+            return self._holding(source)
         if isinstance(source.subject, Reading):
             column = self._column(source.subject)
             return np.array(list(map(source.accepts, column.domain)))[column.codes]
         parts = [weight * self._values(term).astype(object) for weight, term in source.terms]
         return np.array([source.accepts(sum(own)) for own in zip(*parts, strict=True)], bool)
+
+    def _holding(self, condition: PlantCondition) -> NDArray[np.bool_]:
+        """Return where any condition holds, by putting in each combination of its facts' values."""
+        columns = [self._column(reading) for reading in dict.fromkeys(condition.facts())]
+        codes = np.column_stack([self.events, *[column.codes for column in columns]])
+        combinations, indexes = np.unique(codes, axis=0, return_inverse=True)
+        found = []
+        for _, *own in within_limits(combinations.tolist()):
+            pairs = zip(columns, own, strict=True)
+            values = {column.reading: Number(column.domain[code]) for column, code in pairs}
+            found.append(condition.with_facts(values.get).holds(None, None))
+        return np.array(found, np.bool_)[indexes.ravel()]
 
     def _column(self, reading: Reading) -> Column:
         if reading not in self.columns:
@@ -162,7 +180,7 @@ def conditions_at(column: Column, value: Any) -> list[PlantCondition]:
     return [Condition.on(column.reading, sign, value) for sign in comparisons]
 
 
-def _sources(column: Column, cases: NDArray[np.signedinteger]) -> Iterator[PlantOperand]:
+def _sources(column: Column, cases: NDArray[np.signedinteger]) -> Iterator[Source]:
     if _is_small(column) and not all(isinstance(value, bool) for value in column.domain):
         yield column.reading
     commonest = np.argsort(-np.bincount(column.codes), kind="stable")[:MOST_CONSTANTS].tolist()
@@ -315,7 +333,8 @@ class Rulebook:
             raise InputError("a rule without `block` needs the controller's list of `controllable`")
         if not rule.block and (matching == self._controllable).all():
             events = ()
-        if len(rule.when) == 1 and self._is_plain_sum(condition := rule.when[0]):
+        if len(rule.when) == 1 and self._is_plain_sum(rule.when[0]):
+            condition: Condition[Any] = rule.when[0]
             terms = tuple(
                 (weight, self.features.feature(source)) for weight, source in condition.terms
             )
@@ -323,7 +342,9 @@ class Rulebook:
         terms = tuple((1, self.features.feature(condition)) for condition in rule.when)
         return self.rule(events, terms, len(terms))
 
-    def _is_plain_sum(self, condition: PlantCondition) -> bool:
+    def _is_plain_sum(self, condition: Condition[Any]) -> bool:
+        if condition.has_formula:
+            return False
         if self._unforeseeable and any(w < 0 and _is_unsure(s) for w, s in condition.terms):
             return False  # Its worst case is that such a condition holds, and its term's is 0.
         fitting = [0 < abs(w) <= HEAVIEST and self.features.can_add(s) for w, s in condition.terms]
@@ -367,7 +388,7 @@ class Rulebook:
         return np.array([any(p.matches(e) for p in patterns) for e in self._events], bool)
 
 
-def _is_unsure(source: PlantOperand) -> bool:
+def _is_unsure(source: Source) -> bool:
     return isinstance(source, Condition) and source.needs_effects
 
 
@@ -384,7 +405,7 @@ def summed(terms: Iterable[tuple[int, Feature]]) -> Sum:
 def condition_of(terms: Sum, bound: int) -> PlantCondition:
     """Return the condition that a sum reaches a bound, with what adds before what subtracts."""
     sign = -1 if all(weight < 0 for weight, _ in terms) else 1
-    parts: list[tuple[int, PlantOperand]] = [(sign * w, term.source) for w, term in terms]
+    parts: list[tuple[int, Source]] = [(sign * w, term.source) for w, term in terms]
     parts.sort(key=lambda part: part[0] < 0)
     return Condition(tuple(parts), ">=" if sign > 0 else "<=", sign * bound)
 

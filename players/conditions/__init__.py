@@ -20,11 +20,13 @@ from players.conditions.operands import (
     tuple_text,
 )
 from players.conditions.reading import (
+    BadFormula,
     Dialect,
     condition_in,
     expression,
     is_condition,
     parse_condition,
+    rejoined,
 )
 
 __all__ = [
@@ -34,6 +36,7 @@ __all__ = [
     "OPERATORS",
     "SYMMETRIES",
     "VERBS",
+    "BadFormula",
     "Condition",
     "Dialect",
     "Fact",
@@ -50,6 +53,7 @@ __all__ = [
     "is_word",
     "literal",
     "parse_condition",
+    "rejoined",
     "sum_text",
     "tuple_text",
 ]

@@ -30,7 +30,7 @@ def fault_in(condition: Condition[Any], game: Arena) -> str | None:
     """Return why a game cannot answer a condition, if it cannot."""
     if problem := fault_in_form(condition):
         return problem
-    kinds = set()
+    kinds: set[type] = set()
     for part, _ in _parts(condition):
         if isinstance(part, Number | Operation):
             kinds.add(int)

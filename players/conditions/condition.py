@@ -264,7 +264,9 @@ def _terms(operand: Operand, weight: int) -> Iterator[tuple[int, Operand]]:
         case Operation("+" | "-" as sign, (left, right)):
             yield from _terms(left, weight)
             yield from _terms(right, weight if sign == "+" else -weight)
-        case Operation("*", (Number(factor), other) | (other, Number(factor))):
+        case Operation("*", (Number(factor), other)):
+            yield from _terms(other, weight * factor)
+        case Operation("*", (other, Number(factor))):
             yield from _terms(other, weight * factor)
         case Number(value):
             yield (-1 if weight * value < 0 else 1), Number(abs(weight * value))

@@ -26,6 +26,7 @@ _OPERATORS = {
     ast.BitAnd: "&",
 }
 _QUOTED_OR_LONE_EQUALS = re.compile(r"""("(?:\\.|[^"])*"|'(?:\\.|[^'])*')|(?<![=!<>])=(?!=)""")
+_QUOTED = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
 _AFTER_THE_MOVE = " after the move"
 
 
@@ -37,6 +38,14 @@ class Dialect(NamedTuple):
     examples: str
 
 
+class BadFormula(InvalidValue):
+    """A text is no condition, for a cause that the message names."""
+
+
+class _Mistake(ValueError):
+    """The cause of a `BadFormula`, from code that does not have the text."""
+
+
 def parse_condition(text: str, dialect: Dialect | None = None) -> Condition[Any]:
     """Read a condition, by default on a game's facts, or raise an `InvalidValue`.
 
@@ -46,7 +55,7 @@ def parse_condition(text: str, dialect: Dialect | None = None) -> Condition[Any]
     dialect = dialect or _OF_GAMES
     if len(text) > MOST_CHARACTERS:
         limit = f"a condition has at most {MOST_CHARACTERS:,} characters"
-        raise InvalidValue(f"{limit}, unlike {quoted(text)}")
+        raise BadFormula(f"{limit}, unlike {quoted(text)}")
     is_after = dialect is _OF_GAMES and text.rstrip().endswith(_AFTER_THE_MOVE)
     source = text.rstrip().removesuffix(_AFTER_THE_MOVE) if is_after else text
     try:
@@ -54,19 +63,37 @@ def parse_condition(text: str, dialect: Dialect | None = None) -> Condition[Any]
         if is_after:
             condition = condition.with_facts(_afterwards)
         if problem := fault_in_form(condition):
-            raise InvalidValue(f"{quoted(text)}: {problem}")
+            raise _Mistake(problem)
     except InvalidValue:
         raise
     except _Mistake as mistake:
-        raise InvalidValue(f"{quoted(text)}: {mistake}") from None
+        raise BadFormula(f"{quoted(text)}: {mistake}") from None
     except (ValueError, RecursionError):
         message = f"expected a condition such as {dialect.examples}; not {quoted(text)}"
         raise InvalidValue(message) from None
     return condition
 
 
-class _Mistake(ValueError):
-    """A text is no condition, for a cause that can be named."""
+def rejoined(items: Any) -> Any:
+    """Undo YAML's split of `[take(0, 1)]` or `[min(a, b) > 1]` at the comma."""
+    if not isinstance(items, list):
+        return items
+    joined: list[Any] = []
+    is_open = False
+    for item in items:
+        if is_open:
+            # A piece between two commas has lost any quotes, so 1 could have been "1".
+            if not isinstance(item, str) or not re.search(r"[()]|^_$", item):
+                raise InvalidValue(
+                    f"{quoted(joined[-1])} is cut off at a comma; in a list in brackets, put the "
+                    "whole item in quotes"
+                )
+            joined[-1] += f", {item}"
+        else:
+            joined.append(item)
+        bare = _QUOTED.sub("", joined[-1]) if isinstance(joined[-1], str) else ""
+        is_open = bare.count("(") > bare.count(")")
+    return joined
 
 
 def expression(text: str) -> ast.expr:
@@ -96,7 +123,7 @@ def condition_in(node: ast.expr, dialect: Dialect) -> Condition[Any]:
         raise ValueError
     if isinstance(subject, Operation):
         raise _Mistake("a formula must be compared with something, as in `a % 2 == 1`")
-    return Condition.on(subject)
+    return subject if isinstance(subject, Condition) else Condition.on(subject)
 
 
 def is_condition(node: ast.expr) -> bool:

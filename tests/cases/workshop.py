@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from bp import Event, Program, current_context, named, sync
 from players import Condition
+from players.conditions import OPERATORS, Number, Operation, compared
 from players.controllers import BlockingRule, Controller
 from players.plant_facts import ANY, Pattern, Reading
 
@@ -74,8 +75,11 @@ def effect(is_removal, id, key, value):
     return change
 
 
-def controller(seed, kinds=("value", "value", "len", "has", "count", "since", "times", "surplus")):
-    """Return up to three random rules over facts of these kinds."""
+KINDS = ("value", "value", "len", "has", "count", "since", "times", "surplus")
+
+
+def controller(seed, kinds=KINDS, formulas=False):
+    """Return up to three random rules over facts of these kinds, perhaps with formulas."""
     draw = random.Random(seed)
 
     def patterns(least):
@@ -89,8 +93,20 @@ def controller(seed, kinds=("value", "value", "len", "has", "count", "since", "t
         subjects["count"] = (draw.choice(["things", ODD, "unknown"]),)
         return Reading(kind, subjects.get(kind) or (patterns(1), patterns(0)), draw.random() < 0.5)
 
+    def formula(depth):
+        if not depth:
+            return clause(1) if draw.random() < 0.15 else reading()
+        operator = draw.choice(list(OPERATORS))
+        operands = [formula(draw.randrange(depth))]
+        if operator != "abs":
+            operands.append(Number(draw.randint(-2, 3)) if draw.random() < 0.5 else reading())
+        return Operation(operator, tuple(operands))
+
     def clause(depth=0):
         shape, order = draw.random(), draw.choice(["==", "!=", "<", "<=", ">", ">="])
+        if formulas and not depth and draw.random() < 0.7:
+            other = formula(draw.randrange(2)) if shape < 0.4 else draw.choice([0, 1, 2, 0.5])
+            return compared(formula(draw.randrange(3)), order, other)
         if shape < 0.25:
             return Condition.on(reading(), draw.choice(["==", "!="]))
         if shape < 0.45:

@@ -10,7 +10,13 @@ from hypothesis import strategies as st
 from bpfiles import InputError
 from bpfiles.writing import to_yaml
 from players import Condition
-from players.controllers import BlockingRule, Controller, controller_data, read_controller
+from players.controllers import (
+    BlockingRule,
+    Controller,
+    controller_data,
+    read_controller,
+    rule_sentence,
+)
 from players.plant_facts import ANY, Pattern, Reading
 
 TEXT = st.text(max_size=6) | st.sampled_from(
@@ -46,8 +52,25 @@ def test_any_names_and_values_come_back(pattern, condition):
 
 def test_random_rules_come_back(cases):
     generate = runpy.run_path(str(cases / "workshop.py"))["controller"]
-    for controller in map(generate, range(40)):
+    for seed in range(80):
+        controller = generate(seed, formulas=seed >= 40)
         assert read_back(controller) == controller
+
+
+@pytest.mark.parametrize(
+    ("condition", "version", "size", "words"),
+    [
+        ("a.n + 2 * (b.n == 1) >= 2", 1, 3, "while a.n + (2 if b.n is 1) is at least 2"),
+        ("after(a.n % 3) == 0", 2, 3, "if afterwards a.n % 3 == 0"),
+        ("after(a.n) > max(a.n, b.n)", 2, 4, "if after(a.n) > max(a.n, b.n)"),
+        ("(a.n == b.n) + len(c.items) >= 2", 2, 4, "while (a.n == b.n) + len(c.items) >= 2"),
+    ],
+)
+def test_only_a_formula_needs_format_2(condition, version, size, words):
+    controller = read(f"rules:\n- block: go\n  when: [{condition}]")
+    assert controller_data(controller)["format"] == version
+    assert controller_data(controller)["rules"][0]["when"] == [condition]
+    assert (controller.size, rule_sentence(controller.rules[0])) == (size, f"Block go {words}.")
 
 
 def read(text):
@@ -86,6 +109,10 @@ def test_a_name_with_a_comma_is_written_as_the_error_advises():
         ("rules:\n- block: a\n  when: a.b >", 3, "expected a condition"),
         ("rules:\n- block: a\n  when: a.b > -1e999", 3, "only whole numbers"),
         ('rules:\n- block: a\n  when: a.b > "c"', 3, "needs a number"),
+        ('rules:\n- block: a\n  when: a.b % 2 == "c"', 3, "needs a number"),
+        ("rules:\n- block: a\n  when: a.b / 2 == 1", 3, "the operators are"),
+        ("rules:\n- block: a\n  when: after(1 + after(a.b)) > 1", 3, "a time twice"),
+        ("rules:\n- block: a\n  when: sum(a.b) > 1", 3, "a plant's rule cannot take"),
         ("rules:\n- block: a\n  wehn: a.b", 3, "when"),
         ("rules:\n- block: a\n- when: a.b", 3, "controllable"),
         ("rules:\n- {block: a, name: x}\n- {block: b, name: x}", 3, "two rules"),

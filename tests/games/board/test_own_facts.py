@@ -107,7 +107,7 @@ def test_the_quick_walk_agrees_with_the_b_threads(when):
         ),
         ({"f": lambda p, m: 0.5}, "gave 0.5; a fact is a whole number"),
         ({"f": lambda p, m: None}, "gave .*; a fact is a whole number"),
-        ({"f": lambda p, m: m.cell % 2 or "even"}, "always text, or never"),
+        ({"f": lambda p, m: m.cell % 2 or "even"}, "a number at first, and is text here"),
         ({"f": partial(lambda n, p, m: next(n), itertools.count())}, "may depend only on"),
         ({"f": lambda p: 1}, r"cannot be used as f\(position, move\)"),
         ({"Row": cell}, "name that is taken"),
