@@ -5,7 +5,17 @@ import pytest
 from bpfiles import InputError
 from games import Position, load_game
 from games.board.facts import cell_mask
-from players import load_player, read_player, write_player
+from games.board.relations import ON_TOP
+from players import (
+    Player,
+    answer_rule,
+    block_rule,
+    load_player,
+    move_rule,
+    parse_condition,
+    read_player,
+    write_player,
+)
 from players.baselines import michie_score
 
 BLOCKER = """\
@@ -60,3 +70,50 @@ def test_errors_name_the_file_the_line_and_the_cause(old, new, message):
 def test_michies_scores():
     position = Position(load_game("tic-tac-toe"), "O", cell_mask([3, 7]), cell_mask([1, 6]), 4)
     assert [michie_score(position, cell) for cell in (2, 4, 5, 8, 9)] == [-23, -18, 29, -3, -22]
+
+
+ANSWERING = """\
+format: 3
+game: connect-four
+contexts:
+  - slots: [last, cell]
+    instances: On top of X's move
+    when: [x_around % 2 == 1]
+    threads:
+      - steps: [{wait: X(last)}, {request: O(cell), priority: 2}]
+"""
+
+
+def test_only_answers_and_formulas_are_written_in_format_3(tmp_path):
+    path, game = tmp_path / "player.yaml", load_game("connect-four")
+    odd = [parse_condition("X_around % 2 == 1")]
+    path.write_text(ANSWERING)
+    assert read_player(path).contexts == (answer_rule(ON_TOP, odd, 2),)
+    formats = {answer_rule(ON_TOP, [], 1): 3, move_rule(odd, 1): 3, block_rule([]): 2}
+    for context, number in formats.items():
+        write_player(Player(game, (context,)), path)
+        assert path.read_text().startswith(f"format: {number}")
+        assert read_player(path) == Player(game, (context,))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("format: 3", "format: 2", "5: `instances: on top of X's move` needs `format: 3`"),
+        ("On top of", "under", "5: .* a rule that answers has `on top of X's move`"),
+        ("[last, cell]", "[last, cell, more]", "4: a context that answers has two slots"),
+        ("X(last)", "X(cell)", "8: a thread that answers has two steps"),
+        ("x_around", "x_round", "6: unknown fact 'X_round'"),
+    ],
+)
+def test_faults_in_a_rule_that_answers(tmp_path, old, new, message):
+    path = tmp_path / "bad.yaml"
+    path.write_text(ANSWERING.replace(old, new))
+    with pytest.raises(InputError, match=f"bad.yaml:{message}"):
+        read_player(path)
+
+
+def test_a_game_without_cells_has_no_answers(cases):
+    player = Player(load_game("connect-four"), (answer_rule(ON_TOP, [], 1),))
+    with pytest.raises(InputError, match="only a board's cells answer X's move"):
+        load_player(player, f"{cases / 'piles.py'}:game")

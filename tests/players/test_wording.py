@@ -4,7 +4,8 @@ from dataclasses import replace
 import pytest
 
 from games import load_game
-from players import Condition, Context, Step, Term, Thread, move_rule
+from games.board.relations import BESIDE, MIRROR_IMAGE, ON_TOP
+from players import Condition, Context, Step, Term, Thread, answer_rule, block_rule, move_rule
 from players.conditions import COMPARISONS, Fact, parse_condition
 from players.player import Tie
 from players.words import sentence, spans_of, ties_sentence, where_it_applies, without_unused_slots
@@ -116,3 +117,25 @@ def test_unused_slots_are_left_out():
     assert where_it_applies(used[0]) == "for b, c in (2, 3)"
     assert sentence(*used) == sentence(context, thread)
     assert without_unused_slots(replace(context, when=()), thread)[0].instances == ((3,),)
+
+
+def test_answers_blocks_and_formulas(cases):
+    def said(context, game=FOUR):
+        return sentence(context, context.threads[0], load_game(game))
+
+    low, even = parse_condition("row == 1"), parse_condition("(row + column) % 2 == 0")
+    waiting = "Wait for X's move, and"
+    assert said(answer_rule(ON_TOP, [], 2)) == f"{waiting} play on top of it (priority 2)."
+    assert said(answer_rule(MIRROR_IMAGE, [low], 1)) == (
+        f"{waiting} play its mirror image if that cell is in the bottom row (priority 1)."
+    )
+    assert said(block_rule([even], answers=BESIDE)) == (
+        f"{waiting} never play beside it if (row + column) % 2 == 0."
+    )
+    assert said(move_rule([even, low], 1)) == (
+        "Play a cell that is in the bottom row, if (row + column) % 2 == 0 (priority 1)."
+    )
+    thirds = block_rule([parse_condition("after(left % 3) == 1")])
+    assert said(thirds, f"{cases / 'piles.py'}:game") == (
+        "Never play a move if left % 3 == 1 after the move."
+    )

@@ -1,7 +1,8 @@
 import pytest
 
 from games import Move, load_game
-from players import Player, load_player, move_rule
+from games.board.relations import ON_TOP
+from players import Player, answer_rule, block_rule, load_player, move_rule
 from players.conditions import parse_condition
 from verification.explain.naming import with_telling_names
 from verification.explain.profiles import purpose, traits
@@ -34,6 +35,22 @@ def test_rules_over_every_move_are_named_without_a_walk():
         "take the middle column",
         "complete a line and take an odd row",
         "complete a line",
+    ]
+
+
+def test_answers_and_blocks_are_named_after_what_they_do_or_forbid():
+    rules = (
+        answer_rule(ON_TOP, [], 1),
+        block_rule([], answers=ON_TOP),
+        block_rule([parse_condition("X_lines_lacking_1_above >= 1")]),
+        block_rule([parse_condition("row % 3 == 0")]),
+    )
+    named = with_telling_names(Player(load_game("connect-four"), rules), ["X"], max_states=1)
+    assert [thread.name for _, thread in named.rules] == [
+        "answer on top of X",
+        "never answer on top of X",
+        "never play under X's threat",
+        "rule out a move",
     ]
 
 

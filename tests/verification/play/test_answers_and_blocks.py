@@ -5,12 +5,27 @@ from random import Random
 
 import pytest
 
-from games import load_game, with_facts
+from bpfiles.errors import InputError
+from games import load_game, solve, with_facts
 from games.board.facts import FIXED_FACTS
-from games.board.relations import BESIDE, MIRROR_IMAGE, ON_TOP, RELATIONS
+from games.board.game import Move
+from games.board.relations import (
+    BESIDE,
+    MIRROR_IMAGE,
+    ON_TOP,
+    OPPOSITE,
+    RELATIONS,
+    answering_cells,
+    relations_of,
+)
 from players import Player, answer_rule, block_rule, move_rule, parse_condition
 from players.player import Tie
+from verification.explain.lines import retrace, with_silences
+from verification.play.agent import Agent
+from verification.play.confirmation import confirm
+from verification.play.duels import compiled_duel, duel
 from verification.play.engines import verify_seat
+from verification.play.move_graphs import move_graph_of
 
 BOARDS = [
     "mnk:columns=3,rows=2,connect=3",
@@ -25,6 +40,9 @@ CONDITIONS = [
     "after(X_threats) == 0",
     "O_around + after(O_lines_lacking_1) >= 1",
     "marks <= 3",
+    "(row + column) % 2 == 0",
+    "after(X_around ^ O_around) > marks // (row - 1)",
+    "min(column, 2) * 10000000000 * marks * 10000000000 % 7 >= 3",
 ]
 
 
@@ -128,3 +146,97 @@ def test_the_rules_engine_agrees_on_blocks_in_a_game_with_two_moves_in_a_row(cas
     texts = ["left >= 3", "after(left) != 4", "after(left) - left == -2", "left < 6"]
     for first in "XO" * 5:
         assert_engines_and_model_agree(game, random_rules(random, texts, ()), (), first, "rules")
+
+
+def three_rules(board):
+    middle = "side_distance >= 2"
+    rules = [(MIRROR_IMAGE, ["row == 1", middle], 3), (ON_TOP, [], 2), (None, [middle], 1)]
+    return player_of(load_game(board), [(r, conditions(*when), p) for r, when, p in rules])
+
+
+def test_three_rules_never_lose_on_six_by_four_and_forget_what_they_cannot_use():
+    player = three_rules("connect-four:columns=6,rows=4")
+    verdict = verify_seat(player, "X")
+    assert (player.size, verdict.never_loses, verdict.optimal) == (8, True, False)
+    assert verdict.states == 8019
+
+
+def test_a_last_move_that_no_rule_answers_makes_no_further_state():
+    game, anything = load_game(BOARDS[0]), (None, [], 0)
+    idle = player_of(game, [anything, (BESIDE, conditions("marks > 6"), 1)])
+    assert verify_seat(idle, "X").states == verify_seat(player_of(game, [anything]), "X").states
+
+
+def test_a_duel_of_players_that_answer_is_that_of_their_b_threads():
+    game, random = load_game(BOARDS[1]), Random(3)
+    for _ in range(3):
+        pair = player_of(game, random_rules(random)), player_of(game, random_rules(random))
+        with move_graph_of(pair[0], "O") as opener, move_graph_of(pair[1], "X") as second:
+            expected = duel(("a", "b"), (opener, second), game, "exhaustive")
+        found = compiled_duel(("a", "b"), pair, solve(game))
+        assert found.to_json() == pytest.approx(expected.to_json())
+
+
+def test_replayed_games_agree_with_the_kernel():
+    game = load_game("connect-four:columns=3,rows=2,connect=3")
+    player = player_of(game, [(None, [], 0), (ON_TOP, [], 2), (BESIDE, [], None)])
+    assert "which agree" in confirm(player, "O", 2).engines["runtime"]
+
+
+def test_an_agent_answers_the_last_move_even_after_moves_that_it_would_not_make():
+    with Agent(three_rules("connect-four:columns=6,rows=6")) as agent:
+        assert agent.choices("") == ["O33", "O34"]
+        assert agent.choices("X33") == ["O34"]
+        assert agent.choices("X31 O36 X32") == ["O26"]
+        assert agent.choices("X32 O36 X31") == ["O25"]
+
+
+def test_an_agent_does_not_guess_the_last_move_of_a_position_that_was_set_up():
+    player = three_rules("connect-four:columns=6,rows=6")
+
+    def choices_at(*cells):
+        goal = player.game.start("X")
+        for cell in cells:
+            goal = goal.after(Move(goal.turn, cell))
+
+        def may_lead_there(at):
+            return not (at.crosses & ~goal.crosses or at.noughts & ~goal.noughts)
+
+        with Agent(player) as agent:
+            return agent.choices_at("X", goal.__eq__, may_lead_there)
+
+    assert choices_at(31, 25, 19) == ["O13"]
+    with pytest.raises(InputError, match="has a move that depends on it"):
+        choices_at(31, 36, 32)
+
+
+def test_the_relations_follow_the_layout_of_a_board_of_ones_own():
+    board = {"cells": 5, "lines": [[1, 2]], "layout": [[1, 0, 2], [3, 4, 5]], "gravity": [[3, 1]]}
+    game = load_game(board)
+    assert relations_of(game) == (ON_TOP, BESIDE, MIRROR_IMAGE)
+    found = {name: list(answering_cells(game, name).values()) for name in RELATIONS}
+    assert found == {
+        ON_TOP: [(), (), (1,), (), ()],
+        BESIDE: [(), (), (4,), (3, 5), (4,)],
+        MIRROR_IMAGE: [(2,), (1,), (5,), (), (3,)],
+        OPPOSITE: [()] * 5,
+    }
+
+
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [
+        ("O5", "still waiting for X's first move"),
+        ("X4", "no answer to X4 meets column == 3"),
+        ("X4 O5 X1", "it has no cell with which to answer X1"),
+        ("X4 O5 pop_X4", "pop_X4 is a pop, which it does not answer"),
+        ("X6", None),
+    ],
+)
+def test_why_a_rule_that_answers_is_silent(line, reason):
+    player = player_of(
+        load_game(BOARDS[2]), [(ON_TOP, conditions("column == 3"), 1), (None, [], 0)]
+    )
+    turns = retrace(player, line[0], line.split())
+    last = [turn for turn in with_silences(player, turns) if turn.bids][-1]
+    assert [silence.reason for silence in last.silent] == ([reason] if reason else [])
