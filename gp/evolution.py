@@ -4,6 +4,7 @@ Each of those steps is a function on one DEAP `Toolbox`. Besides crossover and m
 counterexample-guided repair, which answers one of the parent's faults. Under `selection.method:
 best` the loop is a (mu + lambda) evolution strategy, under `nsga2` it is NSGA-II, and otherwise it
 is generational, with an elite. A search that stands still starts again from random programs.
+If restarts see different families of tests, each also has a limit on its effort.
 """
 
 from __future__ import annotations
@@ -58,6 +59,10 @@ class Memento(NamedTuple):
     """The generation of the last restart."""
     halted: bool = False
     operators: Mapping[str, Mapping[str, int]] = MappingProxyType({})
+    effort: int = 0
+    """Since the last restart."""
+    origins: Sequence[Sequence[int]] = ()
+    """The `Individual.origin` of each program in the hall of fame, and then of the front's."""
 
 
 class _Offspring(NamedTuple):
@@ -98,6 +103,7 @@ class Evolution:
         self.population: list[Individual] = []
         self.generation = -1
         self.restarts = self.candidates = self.idle_generations = self.stage = self._began = 0
+        self._effort = 0
         self.best_since_restart: tuple[float, ...] | None = None
         self.halted = False
         """Whether the callback has asked to stop."""
@@ -125,6 +131,11 @@ class Evolution:
         return best
 
     @property
+    def champion_families(self) -> list[str] | None:
+        """The families of tests that the champion's restart saw, if they were drawn."""
+        return self.problem.families(self.champion.origin[0])
+
+    @property
     def operators(self) -> dict[str, dict[str, int]]:
         """For each operator, how many children it made, and how many cost less than their parent.
 
@@ -141,12 +152,15 @@ class Evolution:
         """Make the next generation, and return its row of the history."""
         self.generation += 1
         self._random.seed(f"{self.settings.seed}:{self.generation}")
-        if not self.population or 0 < self.settings.restart_after <= self.idle_generations:
+        is_idle = 0 < self.settings.restart_after <= self.idle_generations
+        is_spent = self._effort >= self.problem.effort_of_restart(self.restarts)
+        if not self.population or is_idle or is_spent:
             self._start()
         else:
             self._breed()
         self._deepen()
         row = self._review()
+        self.problem.review(self.generation, self.champion.score)
         if self._plugins.callback:
             population = tuple(map(self._candidate, self.population))
             seen = Generation(self.generation, population, self._candidate(self.champion), {**row})
@@ -203,7 +217,9 @@ class Evolution:
         scores = self.toolbox.evaluate(list(new.values()))
         for (key, genome), figures in zip(new.items(), scores, strict=True):
             score = self._plugins.rescore(self.problem, genome, figures)
-            known[key] = Individual(key, genome, score, self.weights.cost(score))
+            cost, origin = self.weights.cost(score), (self.restarts, self.stage)
+            known[key] = Individual(key, genome, score, cost, origin=origin)
+            self._effort += figures.effort
         self.candidates += len(new)
         return [known[key] for key in keys]
 
@@ -252,11 +268,18 @@ class Evolution:
         """How many survive under the method `best`."""
         return max(self.settings.selection.elitism, 1)
 
+    @property
+    def _restarts_differ(self) -> bool:
+        return self.problem.families(self.restarts) is not None
+
     def _start(self) -> None:
         """Begin from the founders and random programs. Only the records outlast a restart."""
         if self.population:
             self.restarts += 1
-        self._began = self.generation
+        self._began, self._effort = self.generation, 0
+        if self._restarts_differ:  # What one has reached may be far too deep for the next.
+            self.stage = 0
+        self.problem.set_restart(self.restarts)
         self._rating.set_age(0)
         self.weights.extra[:] = 0
         self.population, self.best_since_restart = [], None
@@ -274,10 +297,9 @@ class Evolution:
     def _deepen(self) -> None:
         """Look at less likely positions for as long as some program is right in all the others."""
         while any(one.score.partial and not one.score.errors for one in self.population):
-            now = self.memento()
             self.stage += 1
             self.best_since_restart = None
-            self._rescore(now)
+            self._rescore([one.genome for one in self.population], self._record_holders)
 
     def _review(self) -> dict[str, Any]:
         """Bring the records and the weights up to date, and return the row of the history."""
@@ -332,6 +354,8 @@ class Evolution:
             self._began,
             self.halted,
             self.operators,
+            self._effort,
+            [one.origin for one in self._record_holders],
         )
 
     def restore(self, memento: Memento) -> None:
@@ -345,16 +369,36 @@ class Evolution:
         for name, counts in memento.operators.items():
             self._children[name], self._improved[name] = counts["children"], counts["improved"]
         self._rating.set_age(max(self.generation - self._began, 0))
-        self._rescore(memento)
+        now, records = (self.restarts, self.stage), memento.hall_of_fame + memento.front
+        origins = memento.origins or [now] * len(records)
+        holders = []
+        for genome, (self.restarts, self.stage) in zip(records, origins, strict=True):
+            self.problem.set_restart(self.restarts)
+            holders += self._evaluated([genome])
+        self.restarts, self.stage = now
+        self.problem.set_restart(self.restarts)
+        self._rescore(memento.population, holders)
+        self.candidates, self._effort = memento.candidates, memento.effort
 
-    def _rescore(self, memento: Memento) -> None:
-        """Score a memento's programs anew. They were counted as candidates before."""
-        self.population = []
-        self.population = self._evaluated(memento.population)
+    @property
+    def _record_holders(self) -> list[Individual]:
+        return [*self.records.hall_of_fame, *self.records.front]
+
+    def _rescore(self, population: list[Any], holders: list[Individual]) -> None:
+        """Score programs anew that were counted as candidates before.
+
+        A record from a restart that saw other tests keeps its score, as it had its own stages.
+        """
+        candidates, self.population = self.candidates, []
+        self.population = self._evaluated(population)
         self.records = Records(self.settings, self.problem, self._plugins)
-        if best := memento.hall_of_fame + memento.front:
-            self.records.offer(self._evaluated(best))
-        self.candidates = memento.candidates
+        rescored = []
+        for one in holders:
+            is_foreign = self._restarts_differ and one.origin[0] != self.restarts
+            rescored += [one] if is_foreign else self._evaluated([one.genome])
+        if rescored:
+            self.records.offer(rescored)
+        self.candidates = candidates
 
 
 def make_problem(settings: SearchSettings, opponents: Sequence[Player] = ()) -> Problem[Any]:

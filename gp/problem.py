@@ -92,6 +92,12 @@ class Problem(ABC, Generic[Genome]):
     def set_criteria(self, criteria: Criteria) -> None:
         """Take note of what the next scores are for, if that can save work."""
 
+    def set_restart(self, restart: int) -> None:
+        """Take note of the restart that the next genomes and scores are for."""
+
+    def review(self, generation: int, champion: Score) -> None:
+        """Take note of how the search stands. A problem may then widen its language."""
+
     def history_columns(self, champion: Score) -> dict[str, float]:
         """Return the figures that only this kind of program has, for a row of the history."""
         return {}
@@ -99,6 +105,14 @@ class Problem(ABC, Generic[Genome]):
     def given_tests(self) -> str | None:
         """Return the tests from which rules are made, one a line, if they can be listed."""
         return None
+
+    def families(self, restart: int) -> list[str] | None:
+        """Return the families of tests that a restart sees, if restarts differ in that."""
+        return None
+
+    def effort_of_restart(self, restart: int) -> float:
+        """Return the sum of `Score.effort` at which a restart is given up."""
+        return math.inf
 
     def obstacle(self) -> str | None:
         """Say why no genome can reach the goal, if that is certain."""

@@ -222,7 +222,7 @@ class Records:
         [score] = self.exact_scores([individual.genome])
         if not self.plugins.fitness:  # The published fitness comes from the games alone.
             score = score._replace(penalty=individual.score.penalty)
-        return Individual(individual.key, individual.genome, score)
+        return Individual(individual.key, individual.genome, score, origin=individual.origin)
 
 
 def undominated(items: Iterable[_Item], aims: Callable[[_Item], tuple[float, ...]]) -> list[_Item]:

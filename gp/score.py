@@ -56,6 +56,8 @@ class Score(NamedTuple):
     """Whether it is known to reach a goal of the search that is weaker than optimal play."""
     objectives: tuple[float, ...] = ()
     """The values of the user's own objectives."""
+    effort: int = 0
+    """The work that it took to find, if the problem counts that."""
 
     @property
     def cases(self) -> NDArray[np.intp]:
@@ -98,10 +100,14 @@ class Individual:
     score: Score = field(compare=False)
     cost: float = field(default=0.0, compare=False)
     fitness: Costs = field(default=_UNRATED, compare=False)
+    origin: tuple[int, int] = field(default=(0, 0), compare=False)
+    """The restart and the stage in which it was scored."""
 
     def with_fitness(self, *values: float) -> Individual:
         """Return a copy with a fitness of its own, for a hall of fame."""
-        return Individual(self.key, self.genome, self.score, fitness=Costs(*values))
+        return Individual(
+            self.key, self.genome, self.score, fitness=Costs(*values), origin=self.origin
+        )
 
     def __len__(self) -> int:
         """The program's size, which is how DEAP's `selDoubleTournament` asks for it."""

@@ -74,7 +74,9 @@ class Grammar(Schema):
     families: Annotated[str, one_of("families", "all", "drawn")] = setting(
         "all", "With facts: each restart sees all families of tests, or some that are drawn."
     )
-    formulas: Flag = setting(True, "With facts: invent formulas over a game's own facts.")
+    formulas: Annotated[str, one_of("formulas", "all", "listed", "bred", "none")] = setting(
+        "all", "With facts: invent formulas by listing and breeding (all), by one of them, or not."
+    )
     contexts: Whole = setting(16, "The most contexts in a program.", 1, 1000)
     instances: Whole = setting(9, "The most instances that a context lists.", 1, 1000)
     slots: Whole = setting(6, "The most cells in an instance.", 1, 26)

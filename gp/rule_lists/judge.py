@@ -1,7 +1,7 @@
 """All that the search for decision lists asks of a game: a list's score, and evidence for repair.
 
 A judge follows a list through the positions that it reaches, against every reply of X's, and has
-an oracle's verdict on each move. Its figures only steer the search: no run's verdict rests on them.
+a verdict on each move. Its figures only steer the search: no run's verdict rests on them.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gp.rule_lists.vocabulary import Literal, Rule, Rules, Vocabulary
+from gp.rule_lists.vocabulary import BLOCKS, Literal, Rule, Rules, Vocabulary
 from gp.score import Score
 from verification.kernel.faults import FAULT_COLUMNS
 
@@ -35,7 +35,7 @@ class FaultyPosition(NamedTuple):
     right: list[int]
     wrong: list[int]
     played: list[int]
-    """The wrong moves that the list plays."""
+    """The wrong moves that the list plays. There are none if it stalls."""
 
 
 class Evidence(ABC):
@@ -44,8 +44,9 @@ class Evidence(ABC):
     def __init__(self, rules: Rules, notes: NDArray[np.int64]) -> None:
         self.notes = notes
         decisions = np.bincount(notes >> RULE_SHIFT & RULE_MASK, minlength=len(rules))
-        self.decides: list[bool] = (decisions[: len(rules)] > 0).tolist()
-        """For each rule, whether it ever decides."""
+        counted = zip(rules, decisions[: len(rules)].tolist(), strict=True)
+        self.decides = [count > 0 or BLOCKS in rule for rule, count in counted]
+        """For each rule, whether it ever decides, or is a block."""
         self._faulty_rows = (notes & AT_FAULT).nonzero()[0]
         self._faulty_cases = notes[self._faulty_rows] >> CASE_SHIFT
         self._counterexamples: dict[int, FaultyPosition] = {}
@@ -133,6 +134,22 @@ class Judge(ABC):
     @abstractmethod
     def patience(self, size: int) -> int:
         """Return after how many trials without a gain it is no longer worth simplifying a list."""
+
+    def families(self, restart: int) -> list[str] | None:
+        """Return the families of tests that a restart sees, if they are drawn."""
+        return None
+
+    def effort_of_restart(self, restart: int) -> float:
+        """Return after how much effort, as its scores count that, a restart is given up."""
+        return math.inf
+
+    def in_restart(self, restart: int) -> Judge:
+        """Return the judge whose vocabulary draws only from a restart's `families`."""
+        return self
+
+    def counting_wins(self) -> Judge:
+        """Return a judge whose figure for wins is exact for a list without errors."""
+        return self
 
     def obstacle(self) -> str | None:
         """Say why no list can play optimally, if that is certain."""

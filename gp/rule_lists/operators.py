@@ -3,11 +3,13 @@
 Mutation is blind. Repair is counterexample-guided: it takes a position in which a list errs, and
 adds a rule that holds for a right move there. The rule's literals are drawn at random, or chosen
 one by one for their information gain, as in Quinlan's FOIL. No operator knows what a test means.
+Where the vocabulary offers answers or blocks, mutation and repair make those too.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 from itertools import compress
 from random import Random
 from typing import NamedTuple
@@ -25,11 +27,23 @@ from gp.rule_lists.judge import (
     RULE_SHIFT,
     Evidence,
 )
-from gp.rule_lists.vocabulary import NEGATED, Literal, Rule, Rules, Vocabulary, negation, passing
+from gp.rule_lists.vocabulary import (
+    BLOCKS,
+    NEGATED,
+    Literal,
+    Rule,
+    Rules,
+    Vocabulary,
+    is_block,
+    negation,
+    passing,
+)
 from gp.variation import Child, Operators, below, inserted, pick, replaced
 
 _MOST_RANDOM_RULES = 6
 _LENGTHS_OF_RANDOM_RULES = (1, 1, 2, 2, 3)
+_ANSWERING, _BLOCKING = 0.3, 0.1
+"""The shares of new rules that are answers, and that are blocks, if there can be any."""
 _NUDGES = (-2, -1, 1, 2)
 _PARTNERS_TRIED = 4
 
@@ -64,7 +78,12 @@ def random_rules(language: Language, random: Random) -> Rules:
 
 def _random_rule(vocabulary: Vocabulary, random: Random) -> Rule:
     length = pick(_LENGTHS_OF_RANDOM_RULES, random)
-    return frozenset([vocabulary.draw(random) for _ in range(length)])
+    literals = [vocabulary.draw(random) for _ in range(length)]
+    if vocabulary.offered_answers and random.random() < _ANSWERING:
+        literals[0] = pick(vocabulary.offered_answers, random)
+    if vocabulary.offers_blocks and random.random() < _BLOCKING:
+        literals.append(BLOCKS)
+    return frozenset(literals)
 
 
 def add_rule(rules: Rules, language: Language, random: Random) -> Rules:
@@ -139,33 +158,63 @@ def add_condition(rules: Rules, language: Language, random: Random) -> Rules:
     return with_rule(rules, index, rules[index] | {language.vocabulary.draw(random)})
 
 
-MUTATIONS = Operators(
-    {
-        add_rule: 8,
-        drop_rule: 12,
-        nudge_rule: 8,
-        move_rule: 10,
-        join_rules: 6,
-        drop_condition: 18,
-        shift_condition: 5,
-        exchange_condition: 21,
-        add_condition: 12,
-    }
-)
+def change_answer(rules: Rules, language: Language, random: Random) -> Rules:
+    """Make a rule an answer to X's move, or another answer than it is."""
+    index, vocabulary = below(len(rules), random), language.vocabulary
+    answer = pick(vocabulary.offered_answers, random)
+    return with_rule(rules, index, rules[index].difference(vocabulary.answers) | {answer})
+
+
+def invert_rule(rules: Rules, language: Language, random: Random) -> Rules:
+    """Turn a request into a block, or the reverse, and negate one of its tests."""
+    index, literal = _some_literal(rules, random)
+    rule = rules[index] ^ {BLOCKS}
+    if literal not in language.vocabulary.kinds:
+        rule = rule - {literal} | {negation(literal)}
+    return with_rule(rules, index, rule)
+
+
+_WEIGHTS: dict[Callable[[Rules, Language, Random], Rules | None], float] = {
+    add_rule: 8,
+    drop_rule: 12,
+    nudge_rule: 8,
+    move_rule: 10,
+    join_rules: 6,
+    drop_condition: 18,
+    shift_condition: 5,
+    exchange_condition: 21,
+    add_condition: 12,
+}
+MUTATIONS = Operators(_WEIGHTS)
 _OF_AN_EMPTY_LIST = Operators({add_rule: 1})
+
+
+@cache
+def _mutations(answers: bool, blocks: bool) -> Operators[[Rules, Language, Random], Rules]:
+    """Return the `MUTATIONS`, with those for answers and for blocks if they are wanted."""
+    weights = dict(_WEIGHTS)
+    if answers:
+        weights[change_answer] = 6
+    if blocks:
+        weights[invert_rule] = 3
+    return Operators(weights)
 
 
 def mutate(rules: Rules, language: Language, random: Random) -> Child[Rules]:
     """Apply one of the `MUTATIONS`."""
     if not language.vocabulary.tests:  # All moves look alike, so there is nothing to say.
         return Child(rules, "copy")
-    operators = MUTATIONS if rules else _OF_AN_EMPTY_LIST
+    vocabulary, operators = language.vocabulary, _OF_AN_EMPTY_LIST
+    if rules:
+        operators = _mutations(bool(vocabulary.offered_answers), vocabulary.offers_blocks)
     return operators.apply(random, rules, language, random)
 
 
 def with_rule(rules: Rules, index: int, rule: Rule) -> Rules:
-    """Return the list with another rule at `index`. An empty one would hide all below it."""
-    return replaced(rules, index, rule) if rule else replaced(rules, index)
+    """Return the list with another rule at `index`. One that says nothing is dropped."""
+    if not rule or rule == {BLOCKS}:
+        return replaced(rules, index)
+    return replaced(rules, index, rule)
 
 
 def _some_literal(rules: Rules, random: Random) -> tuple[int, Literal]:
@@ -199,17 +248,28 @@ def repair(
     that never decide are dropped.
     """
     moves = evidence.counterexample(case)
-    if not moves.right or not moves.played:  # Crossover has changed the list since it was scored.
+    if not moves.right:  # The mistake came earlier, or crossover has changed the list.
         return None
-    right, played = pick(moves.right, random), pick(moves.played, random)
+    right, vocabulary = pick(moves.right, random), language.vocabulary
+    for index, rule in enumerate(rules):
+        if is_block(rule) and not evidence.missed(right, rule - {BLOCKS}):
+            narrower = narrow_block(rule, right, evidence, vocabulary, random)
+            return Child(replaced(rules, index, narrower), narrow_block.__name__)
+    if not moves.played:
+        return None
+    played = pick(moves.played, random)
     met = frozenset(evidence.describe(right, played))
     mistake = _Mistake(evidence, case, right, played, met, evidence.missed(played, met))
     if not mistake.telling:
         return None
 
+    tries_a_block = vocabulary.offers_blocks and random.random() < _BLOCKING
+    if tries_a_block and (block := block_repair(mistake, random)):
+        return Child(inserted(rules, 0, block, language.most_rules, random), block_repair.__name__)
+
     index = evidence.decider(played)
     if random.random() < _TIGHTENING and index < len(rules):
-        stricter = tighten_rule(rules[index], mistake, random)
+        stricter = tighten_rule(rules[index], mistake, vocabulary, random)
         return Child(replaced(rules, index, stricter), tighten_rule.__name__)
 
     if random.random() >= _JUST_ABOVE:
@@ -225,12 +285,38 @@ def repair(
     return Child(inserted(deciding, index, rule, language.most_rules, random), operator)
 
 
-def tighten_rule(rule: Rule, mistake: _Mistake, random: Random) -> Rule:
+def tighten_rule(rule: Rule, mistake: _Mistake, vocabulary: Vocabulary, random: Random) -> Rule:
     """Return the erring rule with a literal that rules out the wrong move."""
     if random.random() < 0.5:
-        return rule | {_one_of(mistake.telling, random)}
+        literal = _one_of(mistake.telling, random)
+        if literal in vocabulary.answers:
+            rule = rule.difference(vocabulary.answers)
+        return rule | {literal}
     of_the_wrong_move = mistake.evidence.describe(mistake.played, mistake.right)
-    return rule | {_one_of(map(negation, of_the_wrong_move), random)}
+    return rule | {_ruling_out(of_the_wrong_move, vocabulary, random)}
+
+
+def narrow_block(
+    block: Rule, right: int, evidence: Evidence, vocabulary: Vocabulary, random: Random
+) -> Rule:
+    """Return a block with a literal that lets a right move through."""
+    return block | {_ruling_out(evidence.describe(right, right), vocabulary, random)}
+
+
+def _ruling_out(description: Iterable[Literal], vocabulary: Vocabulary, random: Random) -> Literal:
+    """Return a literal that a move with this description does not meet."""
+    tests = [literal for literal in description if literal not in vocabulary.answers]
+    return _one_of(map(negation, tests), random)
+
+
+def block_repair(mistake: _Mistake, random: Random) -> Rule | None:
+    """Return a block with a few literals of the wrong move, one of which spares the right move."""
+    met = frozenset(mistake.evidence.describe(mistake.played, mistake.right))
+    sparing = mistake.evidence.missed(mistake.right, met)
+    if not sparing:
+        return None
+    more = [_one_of(met, random) for _ in range(pick(_LENGTHS_OF_RANDOM_RULES, random) - 1)]
+    return frozenset({BLOCKS, _one_of(sparing, random), *more})
 
 
 def random_repair(mistake: _Mistake, random: Random) -> Rule:

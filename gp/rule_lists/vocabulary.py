@@ -6,7 +6,7 @@ as numbers, so they know nothing of any game; the vocabulary turns them back int
 
 Two kinds of literal are no tests, and are never negated. `BLOCKS` makes its rule a *block*, which
 forbids the moves that it matches, wherever it stands in the list. On a board, an *answer* says how
-a move lies to X's last one. A rule has at most one literal of these two kinds.
+a move lies to X's last one. A rule has at most one answer.
 """
 
 from __future__ import annotations

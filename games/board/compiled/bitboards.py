@@ -29,7 +29,7 @@ _NEIGHBOURS = len(FIXED_FACTS)
 LINE_COUNT = _NEIGHBOURS + len(NEIGHBOUR_FACTS) // 2
 # Where each kind begins among a move's facts.
 _NEAR = 1 + len(FIXED_FACTS)
-_WHOLE = _NEAR + len(NEIGHBOUR_FACTS)
+NEAR_FACTS = _WHOLE = _NEAR + len(NEIGHBOUR_FACTS)
 _LACKING = _WHOLE + len(WHOLE_BOARD_FACTS)
 _HEIGHTS = len(HEIGHTS)
 
@@ -158,6 +158,24 @@ def site_table(game: Game) -> NDArray[np.int64]:
     return np.array([row[: LINE_COUNT + 1 + most] for row in rows], np.int64)
 
 
+@inlined
+def fill_near_facts(
+    sites: NDArray[np.int64],
+    noughts: int,
+    crosses: int,
+    move: int,
+    facts: NDArray[np.signedinteger],
+) -> None:
+    """Fill the first `NEAR_FACTS` of a move's facts, which need no look at any line."""
+    cell = move >> 1
+    facts[0] = move & 1
+    for index in range(1, _NEAR):
+        facts[index] = sites[cell, index - 1]
+    for kind in range(LINE_COUNT - _NEIGHBOURS):
+        facts[_NEAR + 2 * kind] = bit_count(sites[cell, _NEIGHBOURS + kind] & crosses)
+        facts[_NEAR + 2 * kind + 1] = bit_count(sites[cell, _NEIGHBOURS + kind] & noughts)
+
+
 @compiled_in_place
 def fill_facts(
     board: Board,
@@ -170,14 +188,12 @@ def fill_facts(
     """Fill `facts` with those of a move, in the order of `board_fact_names`."""
     cell, lengths = move >> 1, (len(facts) - _LACKING) // (2 * _HEIGHTS)
     for index in range(len(facts)):
-        facts[index] = sites[cell, index - 1] if 0 < index < _NEAR else 0
-    facts[0] = move & 1
+        facts[index] = 0
+    fill_near_facts(sites, noughts, crosses, move, facts)
     facts[_LACKING - 1] = bit_count(noughts | crosses)
     playable = playable_cells(board, noughts | crosses)
     for side in range(2):
         own, theirs = (noughts, crosses) if side else (crosses, noughts)
-        for kind in range(LINE_COUNT - _NEIGHBOURS):
-            facts[_NEAR + 2 * kind + side] = bit_count(sites[cell, _NEIGHBOURS + kind] & own)
         complete = gaps = 0
         for index in range(len(board.lines)):
             gap = board.lines[index] & ~own

@@ -2,7 +2,7 @@
 
 Each search answers one yes-or-no question, whether the side to move can force a draw or a win, and
 leaves its bounds in a transposition table for the next. Numba cannot cache a recursive function
-safely, so the search keeps its own stack.
+safely, so the search keeps its own stack. `secures_soon` asks the same about the next few moves.
 """
 
 from __future__ import annotations
@@ -63,6 +63,71 @@ def position_hash(own: int, theirs: int, plies: int) -> int:
     return (digest ^ digest >> 29) * 0x14D049BB133111EB >> 32 & 0x7FFFFFFF
 
 
+@inlined
+def _is_plain(board: Board) -> bool:
+    """Return whether the first line wins, and marks stay where they are."""
+    return board.scoring == FIRST_LINE and not board.pop_cells
+
+
+@inlined
+def _at_a_glance(
+    board: Board, own: int, theirs: int, plies: int, goal: int, is_root: bool
+) -> tuple[int, int]:
+    """Return what `secures` would, or `UNKNOWN` and the cells of the moves worth a search."""
+    answer, cells = UNKNOWN, move_cells(board, own, theirs)
+    # Below the root of a plain game, a win was seen one move ahead.
+    result = OPEN
+    if is_root or not _is_plain(board) or not cells:
+        result = result_of(board, theirs, own, plies)
+    if result != OPEN:
+        answer = int(-result >= goal)
+    elif _is_plain(board):
+        wins = losses = own_open = their_open = 0
+        for index in range(len(board.lines)):
+            gap, hole = board.lines[index] & ~own, board.lines[index] & ~theirs
+            wins |= 0 if gap & (gap - 1) else gap
+            losses |= 0 if hole & (hole - 1) else hole
+            own_open |= 0 if gap & theirs else gap
+            their_open |= 0 if hole & own else hole
+        forced = losses & cells
+        if wins & cells or not (goal or their_open):
+            answer = 1
+        elif forced & (forced - 1) or (goal and not own_open):
+            answer = 0
+        elif forced:
+            cells = forced
+    return answer, cells
+
+
+@compiled_in_place
+def secures_soon(
+    board: Board, memory: Memory, own: int, theirs: int, plies: int, goal: int, horizon: int
+) -> int:
+    """Return 1 if the side to move can be sure of `goal` within `horizon` moves of its own, else 0.
+
+    It keeps nothing in the table, so its answer never depends on what was asked before.
+    """
+    stack, root = memory.stack, plies
+    last = root + 2 * horizon - 1
+    if _is_plain(board) and goal:  # A glance sees the winning move.
+        last -= 1
+    while True:
+        answer, cells = _at_a_glance(board, own, theirs, plies, goal, plies == root)
+        if answer == UNKNOWN and plies == last:
+            answer = (plies - root) & 1  # The other side has held out.
+        if answer == UNKNOWN:
+            stack[plies, _OWN], stack[plies, _THEIRS], stack[plies, _LEFT] = own, theirs, cells
+        while answer != UNKNOWN:
+            if plies == root:
+                return answer
+            plies, goal = plies - 1, 1 - goal
+            answer = 1 if not answer else UNKNOWN if stack[plies, _LEFT] else 0
+        own, cells = stack[plies, _OWN], stack[plies, _LEFT]
+        stack[plies, _LEFT] = cells & (cells - 1)
+        theirs, own = play_move(board, own, stack[plies, _THEIRS], first_move(cells, own))
+        plies, goal = plies + 1, 1 - goal
+
+
 @compiled_in_place
 def secures(
     board: Board,
@@ -78,33 +143,11 @@ def secures(
     Return 0 if it cannot, and `UNKNOWN` if the steps run out.
     """
     table, stack, root = memory.table, memory.stack, plies
-    is_plain = board.scoring == FIRST_LINE and not board.pop_cells
     while True:
         memory.steps[0] -= 1
         if memory.steps[0] < 0:
             return UNKNOWN
-        answer, cells = UNKNOWN, move_cells(board, own, theirs)
-        # Below the root of a plain game, a win was seen one move ahead.
-        result = OPEN
-        if plies == root or not is_plain or not cells:
-            result = result_of(board, theirs, own, plies)
-        if result != OPEN:
-            answer = int(-result >= goal)
-        elif is_plain:
-            wins = losses = own_open = their_open = 0
-            for index in range(len(board.lines)):
-                gap, hole = board.lines[index] & ~own, board.lines[index] & ~theirs
-                wins |= 0 if gap & (gap - 1) else gap
-                losses |= 0 if hole & (hole - 1) else hole
-                own_open |= 0 if gap & theirs else gap
-                their_open |= 0 if hole & own else hole
-            forced = losses & cells
-            if wins & cells or not (goal or their_open):
-                answer = 1
-            elif forced & (forced - 1) or (goal and not own_open):
-                answer = 0
-            elif forced:
-                cells = forced
+        answer, cells = _at_a_glance(board, own, theirs, plies, goal, plies == root)
         if answer == UNKNOWN:
             slot = 4 * (position_hash(own, theirs, plies) & (len(table) // 4 - 1))
             low = own | (plies & 127) << MAX_COMPILED_CELLS
@@ -156,6 +199,16 @@ def secures(
         plies, goal = plies + 1, 1 - goal
 
 
+def new_memory(game: Game, entries: int = 0) -> Memory:
+    """Return the memory for searches on a board. `secures_soon` needs no entries in the table."""
+    ask_to_go_on(16 * entries)
+    return Memory(
+        np.zeros(2 * entries, np.int64),
+        np.zeros((game.longest + 1, MOVES_AT + len(game.cells)), np.int64),
+        np.zeros(1, np.int64),
+    )
+
+
 class OutOfSteps(LimitReached):
     """An oracle has searched as many positions as it may."""
 
@@ -174,12 +227,7 @@ class SearchOracle:
     def __init__(self, game: Game, steps: float = math.inf) -> None:
         self.board, self.sites = board_of(game), site_table(game)
         entries = min(1 << int(estimated_positions(game) / 4 + 4096).bit_length(), _MOST_ENTRIES)
-        ask_to_go_on(16 * entries)
-        self.memory = Memory(
-            np.zeros(2 * entries, np.int64),
-            np.zeros((game.longest + 1, MOVES_AT + len(game.cells)), np.int64),
-            np.zeros(1, np.int64),
-        )
+        self.memory = new_memory(game, entries)
         self.steps = steps
         self._slice = float(_SLICE)
         self._lock = threading.Lock()
