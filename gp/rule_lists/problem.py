@@ -27,11 +27,19 @@ from gp.rule_lists.judge import Evidence, Judge
 from gp.rule_lists.operators import Language
 from gp.rule_lists.simplify import simplify
 from gp.rule_lists.tables import TableJudge
-from gp.rule_lists.vocabulary import Rule, Rules
+from gp.rule_lists.vocabulary import BLOCKS, Rule, Rules, is_block
 from gp.score import Criteria, Individual, Score
 from gp.variation import Child, grafted
 from players.conditions import parse_condition
-from players.player import Context, Player, decision_list, move_rule
+from players.player import (
+    Context,
+    MoveRule,
+    Player,
+    answer_rule,
+    block_rule,
+    decision_list,
+    move_rule,
+)
 from verification.kernel.faults import WHERE
 
 _FLOOR_AT_NEXT_STAGE = 0.25
@@ -39,10 +47,11 @@ _SMALL_WALKS_KEPT, _LARGE_WALKS_KEPT = 256, 4
 
 
 class RuleListProblem(GameProblem[Rules]):
-    """Playing by a list of rules. Where no rule matches, any move is played, so none stalls."""
+    """Playing by a list of rules. Where no rule matches, any move is played that is not blocked."""
 
     _criteria: Criteria | None = None
     _floor = 0.0
+    _restart = 0
 
     @cached_property
     def judge(self) -> Judge:
@@ -59,6 +68,12 @@ class RuleListProblem(GameProblem[Rules]):
 
     def given_tests(self) -> str:
         return str(self.judge.vocabulary)
+
+    def families(self, restart: int) -> list[str] | None:
+        return self.judge.families(restart)
+
+    def effort_of_restart(self, restart: int) -> float:
+        return self.judge.effort_of_restart(restart)
 
     def obstacle(self) -> str | None:
         grammar = self.settings.grammar
@@ -83,11 +98,14 @@ class RuleListProblem(GameProblem[Rules]):
         return operators.mutate(genome, self._language, random)
 
     def repair(self, genome: Rules, fault: NDArray[np.float64], random: Random) -> Child[Rules]:
-        evidence, greedy = self._evidence(genome, self._floor), self.settings.variation.greedy
-        case = int(fault[WHERE])
+        evidence = self._evidence(genome, self._floor, self._restart)
+        case, greedy = int(fault[WHERE]), self.settings.variation.greedy
         child = operators.repair(genome, self._language, evidence, case, greedy, random)
         # A fault that no rule can mend may still be avoided, by another move earlier in the game.
         return child or self.mutate(genome, None, random)
+
+    def set_restart(self, restart: int) -> None:
+        self._restart = restart
 
     def set_criteria(self, criteria: Criteria) -> None:
         self._criteria = criteria
@@ -100,6 +118,7 @@ class RuleListProblem(GameProblem[Rules]):
         if self._criteria is None:
             return self.verify(genomes)
         _, weights, allowance = self._criteria
+        judge = judge.in_restart(self._restart)
         return [
             judge.score(rules, weights, self._floor, allowance(judge.least_size(rules)))
             for rules in genomes
@@ -116,15 +135,23 @@ class RuleListProblem(GameProblem[Rules]):
         return simplify(genome, self.judge, self.settings.seeks_wins, share, deadline)
 
     def program(self, genome: Rules) -> Player:
-        rules = list(genome)
+        rules = sorted(genome, key=lambda rule: not is_block(rule))
         if self.judge.needs_last_rule(genome):
             rules.append(frozenset())
         contexts = [self._context(rule, len(rules) - index) for index, rule in enumerate(rules)]
         return Player(self.game, tuple(contexts), ties=self.settings.grammar.ties)
 
     def _context(self, rule: Rule, priority: int) -> Context:
-        context = move_rule(self.judge.vocabulary.conditions(rule), priority)
-        if isinstance(self.game, Game):
+        vocabulary = self.judge.vocabulary
+        conditions = vocabulary.conditions(rule)
+        relation = next((name for key, name in vocabulary.answers.items() if key in rule), None)
+        if is_block(rule):
+            context = block_rule(conditions, answers=relation)
+        elif relation:
+            context = answer_rule(relation, conditions, priority)
+        else:
+            context = move_rule(conditions, priority)
+        if isinstance(self.game, Game) and not relation:
             return dataclasses.replace(context, slots=("cell",))
         return context
 
@@ -134,15 +161,29 @@ class RuleListProblem(GameProblem[Rules]):
             raise InputError(
                 "expected contexts over every move, each with one thread that only requests it"
             )
-        rules = [self.judge.vocabulary.rule(rule.conditions) for rule in listed]
-        return _reachable(rules)[: self._language.most_rules]
+        return _reachable(list(map(self._rule_of, listed)))[: self._language.most_rules]
+
+    def _rule_of(self, given: MoveRule) -> Rule:
+        vocabulary = self.judge.vocabulary
+        rule = vocabulary.rule(given.conditions)
+        if given.blocks:
+            if not vocabulary.offers_blocks:
+                raise InputError("a rule that blocks needs grammar.blocks")
+            rule |= {BLOCKS}
+        if given.answers:
+            answer = {key for key, name in vocabulary.answers.items() if name == given.answers}
+            if not answer:
+                needs = "needs grammar.answers, and a board that has such cells"
+                raise InputError(f"a rule about the cell {given.answers} {needs}")
+            rule |= answer
+        return rule
 
     def write_parts(self, genomes: Sequence[Rules]) -> tuple[Any, list[list[int]]]:
         rules = list(dict.fromkeys(rule for genome in genomes for rule in genome))
         numbers = {rule: number for number, rule in enumerate(rules)}
         # Each literal by itself, since a player's conditions drop those that others imply.
-        condition = self.judge.vocabulary.condition
-        parts = [[str(condition(literal)) for literal in sorted(rule)] for rule in rules]
+        kinds, condition = self.judge.vocabulary.kinds, self.judge.vocabulary.condition
+        parts = [[kinds.get(one) or str(condition(one)) for one in sorted(rule)] for rule in rules]
         return parts, [[numbers[rule] for rule in genome] for genome in genomes]
 
     def read_parts(self, parts: Any, numbers: list[list[int]], source: str) -> list[Rules]:
@@ -155,18 +196,25 @@ class RuleListProblem(GameProblem[Rules]):
     def _read_rule(self, part: Any) -> Rule:
         """Read a list of conditions. For a table, version 0.1 stored a whole context."""
         texts = part.get("when", []) if isinstance(part, dict) else part
-        return self.judge.vocabulary.rule(map(parse_condition, texts))
+        kinds = {word: literal for literal, word in self.judge.vocabulary.kinds.items()}
+        conditions = [parse_condition(text) for text in texts if text not in kinds]
+        return self.judge.vocabulary.rule(conditions) | {kinds[t] for t in texts if t in kinds}
 
-    @cached_property
+    @property
     def _language(self) -> Language:
+        vocabulary = self.judge.in_restart(self._restart).vocabulary
         # One context is kept for the last rule, which takes any move.
-        return Language(self.judge.vocabulary, max(self.settings.grammar.contexts - 1, 1))
+        return Language(vocabulary, max(self.settings.grammar.contexts - 1, 1))
 
     @cached_property
-    def _evidence(self) -> Callable[[Rules, float], Evidence]:
+    def _evidence(self) -> Callable[[Rules, float, int], Evidence]:
         """One parent often has many children, so its evidence is kept."""
         kept = _SMALL_WALKS_KEPT if self.judge.is_small else _LARGE_WALKS_KEPT
-        return lru_cache(maxsize=kept)(self.judge.evidence)
+
+        def evidence(rules: Rules, floor: float, restart: int) -> Evidence:
+            return self.judge.in_restart(restart).evidence(rules, floor)
+
+        return lru_cache(maxsize=kept)(evidence)
 
 
 def _reachable(rules: list[Rule]) -> Rules:
