@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from bpevo.reports import diagrams
 from bpevo.reports.blocks import (
@@ -18,6 +19,7 @@ from bpevo.reports.blocks import (
 )
 from bpfiles.errors import counted, listed
 from players.catalogue import AnyPlayer
+from players.player import seats
 from verification.explain.lines import Mistake, examine_mistake
 from verification.play.duels import Duel
 from verification.play.figures import (
@@ -39,6 +41,9 @@ PATH = (
 )
 STALL = "A stall is a turn on which O offers no legal move."
 RATES = "A rate is a chance, in games in which X picks any legal move at random and O any tied one."
+_ENDLESS = (
+    "Play without end is a draw, so an optimal player must also end each game that it should win."
+)
 SIZE = "Size is the number of cells, facts and events that a player's rules name."
 _ENGINES = (
     "An exhaustive basis is a walk of every path. "
@@ -56,10 +61,12 @@ def of_verification(
 ) -> Iterator[Block]:
     """Yield each seat's verdict and figures. With the player, counterexamples are drawn."""
     terms = TERMS if detail is Detail.BRIEF else (*TERMS, SIZE, _ENGINES)
+    if any(figures.endless is not None for figures in each_seat(result)):
+        terms = (*terms, _ENDLESS)
     are_defined = False
     for figures in each_seat(result):
         facts = figure_rows(figures)
-        label, line = _counterexample_label(figures), _line_of_play(figures.counterexample or ())
+        label, line = _counterexample_label(figures), _counterexample_line(figures)
         if line and detail >= Detail.FULL:
             facts.append([label, line])
         yield Verdict(verdict(figures), facts, is_a_pass(figures))
@@ -92,9 +99,9 @@ def short_verdict(figures: Verification) -> str:
         return "always wins" if figures.always_wins else "never loses"
     if figures.secures:
         return "secure, can lose"
-    if figures.losses:
-        return "can lose and stall" if figures.stalls else "can lose"
-    if figures.stalls:
+    if figures.losses != 0:
+        return "can lose" if figures.stalls == 0 else "can lose and stall"
+    if figures.stalls != 0:
         return "can stall"
     return "not optimal" if figures.optimal is False else "no fault seen"
 
@@ -106,13 +113,16 @@ def verdict(figures: Verification) -> str:
         return f"NO VERDICT: {subject}: {figures.reason}"
     if figures.optimal:
         return f"PROVEN OPTIMAL: {subject}"
-    caveat = " (some moves are not optimal)" if figures.optimal is False else ""
+    flaw = "some moves are not optimal"
+    if figures.cycle_start is not None:
+        flaw = "it need not end a game that it should win"
+    caveat = f" ({flaw})" if figures.optimal is False else ""
     if figures.always_wins:
         return f"PROVEN TO WIN: {subject}{caveat}"
     if figures.never_loses:
         return f"PROVEN NEVER TO LOSE: {subject}{caveat}"
     if figures.secures:
-        return f"PROVEN SECURE: {subject} (can lose, as any player can; some moves are not optimal)"
+        return f"PROVEN SECURE: {subject} (can lose, as any player can; {flaw})"
     if figures.optimal is None and figures.basis == "exhaustive":
         return f"{short_verdict(figures).upper()}: {subject}"
     if figures.optimal is None and figures.never_loses is None:
@@ -127,19 +137,17 @@ def figure_rows(figures: Verification) -> list[list[str]]:
     rows = []
     if figures.secures:
         rows.append(["worst result", _worst_result(figures)])
-    if figures.optimal_paths is None:
-        rows.append(["optimal play", "not known: the oracle cannot solve this board in its limits"])
+    if figures.optimal_play_rate is None:
+        rows.append(["optimal play", "not known: no oracle gave the values of this board"])
     else:
-        games, moves = percent(figures.optimal_play_rate), percent(figures.optimal_move_rate)
-        rows += [
-            ["optimal-play rate", f"{games} of games against a random X have only optimal moves"],
-            ["optimal-move rate", f"{moves} of O's moves are optimal"],
-        ]
+        rows += _optimal_rates(figures)
     rows.append(["against random X", _chances(figures)])
     if tactics := _tactics(figures):
         rows.append(["tactics", tactics])
+    if figures.endless is not None:
+        rows.append(["endless play", _endless_play(figures)])
     rows.append(["paths", _paths(figures)])
-    if figures.optimal_paths is not None:
+    if figures.optimal_paths is not None and figures.paths is not None:
         rows.append(["optimal paths", f"{figures.optimal_paths:,} of {figures.paths:,}"])
     states = counted(figures.states or 0, "state")
     rows.append(["basis", f"{figures.basis}, {figures.engine} engine, {states}"])
@@ -151,6 +159,23 @@ def figure_rows(figures: Verification) -> list[list[str]]:
     return rows
 
 
+def _optimal_rates(figures: Verification) -> list[list[str]]:
+    games = f"{percent(figures.optimal_play_rate)} of games against a random X"
+    games += " are played optimally" if figures.endless else " have only optimal moves"
+    moves = f"{percent(figures.optimal_move_rate)} of O's moves are optimal"
+    if figures.optimal_move_rate is None:
+        moves = "none: O can make endlessly many moves, and not all are optimal"
+    return [["optimal-play rate", games], ["optimal-move rate", moves]]
+
+
+def _endless_play(figures: Verification) -> str:
+    if not figures.endless:
+        return "none: all of its games end"
+    if figures.endless_probability == 0:
+        return "possible, though against a random X each game ends sooner or later"
+    return f"{percent(figures.endless_probability)} of games against a random X never end"
+
+
 def _worst_result(figures: Verification) -> str:
     if figures.always_wins:
         return "a win: it always wins"
@@ -160,8 +185,8 @@ def _worst_result(figures: Verification) -> str:
 
 def _chances(figures: Verification) -> str:
     chances = f"wins {percent(figures.win_probability)}, loses {percent(figures.loss_probability)}"
-    if figures.stalls:
-        chances += f", and otherwise {'draws or stalls' if figures.draws else 'stalls'}"
+    if figures.stalls != 0:
+        chances += f", and otherwise {'stalls' if figures.draws == 0 else 'draws or stalls'}"
     return chances
 
 
@@ -179,12 +204,18 @@ def _tactics(figures: Verification) -> str:
 
 def _paths(figures: Verification) -> str:
     endings = [
-        counted(figures.wins or 0, "win"),
-        counted(figures.draws or 0, "draw"),
-        "1 loss" if figures.losses == 1 else f"{figures.losses:,} losses",
-        counted(figures.stalls or 0, "stall"),
+        (figures.wins, "win", "wins"),
+        (figures.draws, "draw", "draws"),
+        (figures.losses, "loss", "losses"),
+        (figures.stalls, "stall", "stalls"),
     ]
-    return f"{figures.paths:,}: {', '.join(endings)}"
+    counts = [f"{count_of_paths(n)} {one if n == 1 else many}" for n, one, many in endings]
+    return f"{count_of_paths(figures.paths)}: {', '.join(counts)}"
+
+
+def count_of_paths(count: int | None) -> str:
+    """Return a finished walk's count of paths, which is `None` if a loop makes it endless."""
+    return "endless" if count is None else f"{count:,}"
 
 
 def _engines(endings: dict[str, str]) -> str:
@@ -215,12 +246,13 @@ def _faultless_table(count: FaultlessPaths, first: str) -> Table:
 
 def counterexample(player: AnyPlayer, figures: Verification, detail: Detail) -> Counterexample:
     """Play a verdict's counterexample out."""
-    mistake = examine_mistake(player, figures)
     if detail is Detail.BRIEF:
-        line = _line_of_play(figures.counterexample or ())
-        heading = f"Shortest {_counterexample_label(figures)}: {line}"
+        heading = f"Shortest {_counterexample_label(figures)}: {_counterexample_line(figures)}"
     else:  # The verdict's facts have the line.
         heading = f"{figures.player}, {figures.first} opening"
+    if figures.cycle_start is not None:
+        return _lasso(player, figures, heading)
+    mistake = examine_mistake(player, figures)
     moves = [move for move, _ in mistake.boards]
     if mistake.move is not None:
         moves.append(mistake.move)
@@ -240,8 +272,48 @@ def counterexample(player: AnyPlayer, figures: Verification, detail: Detail) -> 
     )
 
 
+def _lasso(player: AnyPlayer, figures: Verification, heading: str) -> Counterexample:
+    """Draw a game that O should win, up to the end of the first round of its loop."""
+    (first,) = seats(figures.first)
+    line, position, boards = figures.counterexample or [], player.game.start(first), []
+    for text in line:
+        move = position.parse(text)
+        position = position.after(move)
+        boards.append((move, position))
+    frames = diagrams.of_moves(boards)
+    for index in range(figures.cycle_start or 0, len(line)):
+        frames[index] = replace(frames[index], title=f"{line[index]} (loop)")
+    loop = _line_of_play(line[figures.cycle_start :])
+    return Counterexample(
+        heading,
+        frames=frames,
+        sequel=[],
+        sentences=[
+            f"The loop {loop} leads back to where it began, so this game can go on for ever.",
+            "O can force a win throughout. No one move gives that up, but the win gets no nearer.",
+        ],
+        line={
+            "player": printable(player.name or "player"),
+            "first": figures.first,
+            "line": list(map(printable, line)),
+            "mistake": len(line),
+            "right": [],
+        },
+    )
+
+
+def _counterexample_line(figures: Verification) -> str:
+    line, start = figures.counterexample or [], figures.cycle_start
+    if start is None:
+        return _line_of_play(line)
+    loop = f"{_line_of_play(line[start:])} again and again"
+    return f"{_line_of_play(line[:start])}, and then {loop}" if start else loop
+
+
 def _counterexample_label(figures: Verification) -> str:
     """Name a verdict's counterexample, which must not seem to refute what was proven."""
+    if figures.cycle_start is not None:
+        return "way into a loop"
     return "line to a move that is not optimal" if is_a_pass(figures) else "counterexample"
 
 
@@ -270,13 +342,22 @@ def mistake_sentences(mistake: Mistake) -> list[str]:
     if mistake.right_moves:
         lines.append(f"Right: {', '.join(map(str, mistake.right_moves))}.")
     if mistake.sequel:
-        result = mistake.sequel[-1][1].result()
-        ending = _ENDINGS[result]
-        if result and result != mistake.value_after:
-            ending = f"{ending}, since O errs again"
         moves = _line_of_play([str(move) for move, _ in mistake.sequel])
-        lines.append(f"If X now plays its best, the game can go on {moves}, and {ending}.")
+        lines.append(
+            f"If X now plays its best, the game can go on {moves}, and {_ending(mistake)}."
+        )
     return lines
+
+
+def _ending(mistake: Mistake) -> str:
+    """Say where the sequel of a mistake leads."""
+    *earlier, last = [position for _, position in mistake.sequel]
+    if last in earlier or (mistake.move and last == mistake.position.after(mistake.move)):
+        return "it is back at an earlier position"
+    result = last.result()
+    if result and result != mistake.value_after:
+        return f"{_ENDINGS[result]}, since O errs again"
+    return _ENDINGS[result]
 
 
 def seat_table(caption: str, players: Sequence[Verification]) -> Table:
@@ -298,7 +379,7 @@ def _seat_cells(seat: Verification) -> list[str]:
         percent(seat.optimal_play_rate),
         rate_cell(seat, "win_probability"),
         rate_cell(seat, "loss_probability"),
-        count_cell(seat.paths),
+        count_cell(None) if seat.basis == "incomplete" else count_of_paths(seat.paths),
     ]
 
 

@@ -2,11 +2,13 @@
 
 States that compare equal share one record. One that holds other contents than the record's
 own is a *twin*. It is played out in full, and must give that record's answers throughout.
+Round a loop, twins may go on without end, as when a state hides a count. That is refused.
 """
 
 from __future__ import annotations
 
 import contextlib
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -18,6 +20,8 @@ from games.coded.answers import CheckedRules, StateRecord, with_line
 from games.coded.inspection import Chance, ChanceWatch, Holdings
 
 MAX_TWINS = 1_000_000
+_MOST_ROUNDS = 100
+"""How often one line of play may return to a state, each time with other contents."""
 _VISITS_WHILE_IT_CHANGES = 2_000
 """For how many positions in all a game is asked again if it never stops changing itself."""
 _PURE = "an answer may depend only on the state that is given, not on chance or earlier calls"
@@ -93,8 +97,25 @@ class _Examination:
                 problem = f"changed the earlier state {quoted(record.state)}; make a new one"
                 raise self._fault(record, "play", problem)
             self._visit(record, record.state)
+        self._play_twins()
+
+    def _play_twins(self) -> None:
+        """Visit the twins depth first, and count how often each record is on the present line."""
+        line: list[tuple[StateRecord, int]] = []  # With how many twins waited when it was entered.
+        rounds = Counter[StateRecord]()
         while self._twins:
-            self._visit(*self._twins.pop())
+            while line and len(self._twins) <= line[-1][1]:
+                rounds[line.pop()[0]] -= 1
+            record, state = self._twins.pop()
+            line.append((record, len(self._twins)))
+            rounds[record] += 1
+            if rounds[record] > _MOST_ROUNDS:
+                problem = (
+                    f"returns to {quoted(record.state)} again and again, but each time it holds "
+                    "something else; leave out of a state what `==` does not compare"
+                )
+                raise self._fault(record, "play", problem)
+            self._visit(record, state)
 
     def _visit(self, record: StateRecord, state: Any) -> None:
         ask_to_go_on()

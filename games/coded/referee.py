@@ -82,7 +82,9 @@ def allow_legal_moves(turn: Entity) -> Behaviour:
 
 def play_anything(turn: Entity, side: Side) -> Behaviour:
     """A free player: request all the legal moves, if it is this side's turn."""
-    yield sync(request=[move.event for move in turn.position.moves() if move.side == side])
+    moves = [move.event for move in turn.position.moves() if move.side == side]
+    while True:  # After a move that changes nothing, the turn and this live copy are still there.
+        yield sync(request=moves)
 
 
 def _entities(position: CodedPosition) -> Iterator[tuple[str, str, dict[str, object]]]:

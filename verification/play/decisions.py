@@ -21,7 +21,7 @@ from verification.play.engines import MAX_PLAYER_STATES, RUNTIME, moves_for, ver
 from verification.play.figures import Verification
 from verification.play.move_graphs import MoveGraph, RuleMoves, ThreadMoves, move_graph_of
 from verification.play.oracles import places_for
-from verification.play.walk import visits_with_places
+from verification.play.walk import visits_with_places, weigh
 
 _GRAPHS_KEPT = 2
 """One for each seat."""
@@ -37,6 +37,7 @@ class DecisionNode(NamedTuple):
 
     position: State
     chance: float
+    """How often a game is expected to come here."""
     following: dict[Action, int]
     """The index of the node that each of X's legal moves, or of O's ties, leads to."""
     deciders: dict[Action, tuple[int, ...]]
@@ -92,7 +93,7 @@ def _keep(key: tuple[Player, Side], nodes: list[DecisionNode]) -> None:
 def _decisions(
     player: AnyPlayer, first: Side, move_graph: MoveGraph, max_states: int
 ) -> list[DecisionNode]:
-    places, nodes = places_for(player, first, judged=False), []
+    places, nodes, whole = places_for(player, first, judged=False), [], []
     with activity("Following the rules"):
         for visit, place in visits_with_places(move_graph, places, Budget(max_states)):
             position = places.position(place)
@@ -100,10 +101,17 @@ def _decisions(
             node = DecisionNode(position, visit.chance, following, {}, ())
             if position.turn == "O" and not position.result():
                 if isinstance(move_graph, RuleMoves):
-                    node = node._replace(deciders=move_graph.deciders(visit.node))
+                    node = node._replace(
+                        deciders=move_graph.deciders(visit.node),
+                        blockers=move_graph.blockers(visit.node),
+                    )
                 elif isinstance(move_graph, ThreadMoves):
                     node = _credited(node, move_graph.bids_by_rule(visit.node))
             nodes.append(node)
+            whole.append(visit)
+        if places.has_loops:
+            weigh(whole)
+            nodes = [node._replace(chance=v.chance) for node, v in zip(nodes, whole, strict=True)]
     return nodes
 
 

@@ -1,7 +1,7 @@
 """What verification says about a player: its figures, and the claims that they prove.
 
-A `Verification` is made from the `Tally` of a finished walk. Every claim is decided on exact counts
-of paths, never on a probability, and no rate is rounded to 0 or 1 unless the counts say so.
+A `Verification` is made from the `Tally` of a finished walk. Every claim is decided on the graph of
+play, never on a probability, and no rate is rounded to 0 or 1 unless the graph says so.
 """
 
 from __future__ import annotations
@@ -23,6 +23,8 @@ _OF_THE_WALK = ("player", "engine", "engines", "states", "rests_on", "faultless"
 """The keys in which two walks of one player may differ."""
 _OF_THE_ORACLE = ("optimal", "optimal_play_rate", "optimal_move_rate", "optimal_paths", "secures")
 """The keys that are `None` if no oracle knows the values of the positions."""
+_OF_LOOPS = ("endless", "endless_probability", "cycle_start")
+"""The keys that only a game with loops has."""
 _BELOW_ONE = math.nextafter(1, 0)
 
 
@@ -65,6 +67,8 @@ class FaultlessPaths:
 @dataclass(frozen=True)
 class Verification(Displayable):
     """One player's figures in one seat. A figure that is not known is `None`.
+
+    So is a count of paths that a loop makes endless.
 
     >>> from players import load_player
     >>> from verification.play.engines import verify_seat
@@ -111,6 +115,11 @@ class Verification(Displayable):
     """Whether its worst result is the game's value. That is weaker than optimal play."""
     faultless: FaultlessPaths | None = None
     """The paths with no loss, stall or missed win, if they were asked for."""
+    endless: bool | None = None
+    """In a game with loops, whether the player can get into a game without end, which is a draw."""
+    endless_probability: float | None = None
+    cycle_start: int | None = None
+    """If the counterexample never ends, its moves from this index on repeat for ever."""
 
     @classmethod
     def of(cls, player: AnyPlayer, first: str, engine: str) -> Verification:
@@ -131,8 +140,10 @@ class Verification(Displayable):
         """Return the figures as plain data."""
         data = dataclasses.asdict(self)
         data["faultless"] = self.faultless and self.faultless.to_json()
-        optional = ("rests_on", "faultless")
-        return {key: value for key, value in data.items() if value or key not in optional}
+        absent = [key for key in ("rests_on", "faultless") if not data[key]]
+        if self.endless is None:
+            absent += _OF_LOOPS
+        return {key: value for key, value in data.items() if key not in absent}
 
     def disagreement(self, other: Verification) -> str | None:
         """Return the first key in which two exhaustive walks of one player differ, if any."""
@@ -143,50 +154,60 @@ class Verification(Displayable):
             unknown += [*_OF_THE_ORACLE, "counterexample"]
         if None in (self.always_wins, other.always_wins):  # Format 1 has results without them.
             unknown += ["always_wins", "secures"]
+        tolerance = 1e-9 if self.endless else 1e-12
         for key, value in self.to_json().items():
-            if key not in unknown and not _is_same(value, getattr(other, key)):
+            if key not in unknown and not _is_same(value, getattr(other, key), tolerance):
                 return key
         return None
 
     def with_tally(self, tally: Tally) -> Verification:
         """Return these labels with the figures of a finished walk."""
         wins, draws, losses, stalls = [tally.paths(ending) for ending in Ending]
-        paths = wins + draws + losses + stalls
         figures = dataclasses.replace(
             self,
-            always_wins=self._proven(wins == paths),
+            always_wins=self._proven(draws == 0 and losses == 0 and stalls == 0),
             never_loses=self._proven(losses == 0 and stalls == 0),
-            win_probability=probability(tally.chance(Ending.WIN), wins, paths),
-            loss_probability=probability(tally.chance(Ending.LOSS), losses, paths),
+            win_probability=_chance_of(tally, Ending.WIN),
+            loss_probability=_chance_of(tally, Ending.LOSS),
             wins_taken=_rate(tally.wins),
             blocks_made=_rate(tally.blocks),
-            paths=paths,
+            paths=tally.paths(*Ending),
             wins=wins,
             draws=draws,
             losses=losses,
             stalls=stalls,
             states=tally.states,
+            endless=tally.is_endless,
+            endless_probability=_endless_chance(tally),
         )
         if tally.value is None:
             return dataclasses.replace(figures, counterexample=tally.defeat())
 
         played_out = Ending.WIN, Ending.DRAW, Ending.LOSS
-        optimal_paths = tally.paths(*played_out, only_right=True)
-        optimal_chance = tally.chance(*played_out, only_right=True)
-        move_rate = 1.0
-        if optimal_paths < paths:
-            move_rate = min(_rate(tally.decisions) or 0.0, _BELOW_ONE)
+        optimal_chance = _rounded(
+            tally.chance(*played_out, only_right=True),
+            can_happen=tally.has_a_chance(*played_out, only_right=True),
+            can_fail=tally.has_a_chance_to_err,
+        )
+        counterexample, cycle_start = tally.mistake(), None
+        move_rate = _rate(tally.decisions, is_ever_missed=True) if counterexample else 1.0
+        if tally.lasso:
+            counterexample = [*tally.lasso.stem, *tally.lasso.loop]
+            cycle_start = len(tally.lasso.stem)
         worst = WON
-        if draws or losses:
-            worst = LOST if losses else DRAWN
+        if draws != 0:
+            worst = DRAWN
+        if losses != 0:
+            worst = LOST
         return dataclasses.replace(
             figures,
-            optimal=self._proven(optimal_paths == paths),
+            optimal=self._proven(counterexample is None),
             secures=self._proven(worst == tally.value and stalls == 0),
-            optimal_play_rate=probability(optimal_chance, optimal_paths, paths),
+            optimal_play_rate=optimal_chance,
             optimal_move_rate=move_rate,
-            optimal_paths=optimal_paths,
-            counterexample=tally.mistake(),
+            optimal_paths=tally.paths(*played_out, only_right=True),
+            counterexample=counterexample,
+            cycle_start=cycle_start,
         )
 
     def _proven(self, holds_on_every_path: bool) -> bool | None:
@@ -241,19 +262,34 @@ def _all(answers: list[bool | None]) -> bool | None:
     return None if None in answers else True
 
 
-def _is_same(one: object, another: object) -> bool:
+def _is_same(one: object, another: object, tolerance: float) -> bool:
     if isinstance(one, float) and isinstance(another, float):
-        return math.isclose(one, another, abs_tol=1e-12)
+        return math.isclose(one, another, abs_tol=tolerance)
     return one == another
 
 
 def probability(computed: float, count: int, total: int) -> float:
     """Return exactly 0 or 1 where the counts say so, and never otherwise."""
-    if count == 0:
+    return _rounded(computed, can_happen=count != 0, can_fail=count != total)
+
+
+def _rounded(computed: float, can_happen: bool, can_fail: bool) -> float:
+    if not can_happen:
         return 0.0
-    if count == total:
+    if not can_fail:
         return 1.0
     return min(max(computed, math.ulp(0)), _BELOW_ONE)
+
+
+def _chance_of(tally: Tally, ending: Ending) -> float:
+    others = [another for another in Ending if another != ending]
+    return _rounded(tally.chance(ending), tally.has_a_chance(ending), tally.has_a_chance(*others))
+
+
+def _endless_chance(tally: Tally) -> float | None:
+    if tally.is_endless is None:
+        return None
+    return _rounded(tally.endless_chance, tally.endless_chance > 0, tally.can_end)
 
 
 def percent(rate: float | None, digits: int = 2) -> str:
@@ -268,10 +304,17 @@ def percent(rate: float | None, digits: int = 2) -> str:
     return f"{min(100 * rate, 100 - step):.{digits}f}%"
 
 
-def _rate(share: Share) -> float | None:
-    """Return how often O does something when it has the occasion, or `None` if it never has."""
-    if not share.missed:
-        return 1.0 if share.done else None
+def _rate(share: Share, is_ever_missed: bool = False) -> float | None:
+    """Return how often O does something when it has the occasion.
+
+    It is `None` if O never has, or if it has endlessly many and takes only some.
+    """
+    if not share.done:
+        return 0.0 if share.missed or is_ever_missed else None
+    if not (share.missed or is_ever_missed):
+        return 1.0
+    if math.isinf(share.done + share.missed):
+        return None
     return min(share.done / (share.done + share.missed), _BELOW_ONE)
 
 

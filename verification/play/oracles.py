@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import threading
+from collections.abc import Iterator
 from typing import Protocol
 
 import numpy as np
@@ -48,9 +49,19 @@ def solution_for(player: AnyPlayer) -> Solution | None:
         return None
 
 
+@contextlib.contextmanager
+def without_search_oracle() -> Iterator[None]:
+    """Have this thread's walks search for no values. Wins and losses are proven without them."""
+    before, _oracles.is_off = getattr(_oracles, "is_off", False), True
+    try:
+        yield
+    finally:
+        _oracles.is_off = before
+
+
 def search_oracle(game: Arena, first: Side) -> SearchOracle | None:
     """Return an oracle for a board whose value it can find within its first steps."""
-    if not (isinstance(game, Game) and game.fits_a_bitboard):
+    if getattr(_oracles, "is_off", False) or not (isinstance(game, Game) and game.fits_a_bitboard):
         return None
     # This thread's latest is kept, since a player is often walked again with one rule less.
     if getattr(_oracles, "game", None) != game:
@@ -79,6 +90,10 @@ class Places(Protocol):
     def is_judged(self) -> bool:
         """Whether every value in the `standings` so far is known."""
 
+    @property
+    def has_loops(self) -> bool:
+        """Whether play can return to a place."""
+
     def position(self, place: int) -> State:
         """Return the position at a place."""
 
@@ -102,6 +117,7 @@ class SolvedPlaces:
 
     def __init__(self, solution: Solution, first: Side) -> None:
         self._solution, self._first = solution.opened_by(first), first
+        self.has_loops = self._solution.has_loops
 
     def position(self, place: int) -> State:
         return self._solution.position(place, self._first)
@@ -123,7 +139,9 @@ class SolvedPlaces:
 
 
 class GrowingPlaces:
-    """`Places` that are numbered as they are met."""
+    """`Places` that are numbered as they are met. They are a board's, so there are no loops."""
+
+    has_loops = False
 
     def __init__(self, start: State, oracle: Oracle | None) -> None:
         self._positions, self._places = [start], {start: 0}
