@@ -343,9 +343,8 @@ def mistake_sentences(mistake: Mistake) -> list[str]:
         lines.append(f"Right: {', '.join(map(str, mistake.right_moves))}.")
     if mistake.sequel:
         moves = _line_of_play([str(move) for move, _ in mistake.sequel])
-        lines.append(
-            f"If X now plays its best, the game can go on {moves}, and {_ending(mistake)}."
-        )
+        ending = _ending(mistake)
+        lines.append(f"If X now plays its best, the game can go on {moves}, and {ending}.")
     return lines
 
 

@@ -120,6 +120,8 @@ class Verification(Displayable):
     endless_probability: float | None = None
     cycle_start: int | None = None
     """If the counterexample never ends, its moves from this index on repeat for ever."""
+    cut: int | None = None
+    """On a sampled basis, how many of the draws are games that were cut short, if any."""
 
     @classmethod
     def of(cls, player: AnyPlayer, first: str, engine: str) -> Verification:
@@ -140,7 +142,7 @@ class Verification(Displayable):
         """Return the figures as plain data."""
         data = dataclasses.asdict(self)
         data["faultless"] = self.faultless and self.faultless.to_json()
-        absent = [key for key in ("rests_on", "faultless") if not data[key]]
+        absent = [key for key in ("rests_on", "faultless", "cut") if not data[key]]
         if self.endless is None:
             absent += _OF_LOOPS
         return {key: value for key, value in data.items() if key not in absent}
