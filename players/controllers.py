@@ -74,6 +74,11 @@ class BlockingRule(NamedTuple):
         """The events that it names, and the terms of its conditions."""
         return max(len(self.block) + sum(condition.size for condition in self.when), 1)
 
+    @property
+    def has_formula(self) -> bool:
+        """Whether one of its conditions has one."""
+        return any(condition.has_formula for condition in self.when)
+
     def readings(self) -> list[Reading]:
         """Return the facts that it names, each once."""
         return list(dict.fromkeys(fact for condition in self.when for fact in condition.facts()))
@@ -249,6 +254,8 @@ def controller_from(document: Document) -> Controller:
         with document.locating("rules", index):
             if not rule.block and not found.controllable:
                 raise InvalidValue("a rule without `block` needs the file's list of `controllable`")
+            if rule.has_formula and found.format < 2 and "format" in found.model_fields_set:
+                raise InvalidValue("a formula needs `format: 2`", "when")
             if name in names:
                 raise InvalidValue(f"two rules are called {quoted(name)}", "name")
         names.add(name)
@@ -267,7 +274,7 @@ def controller_data(controller: Controller) -> dict[str, Any]:
     ]
     heading = _non_empty(name=controller.name, controllable=_texts(controller.controllable))
     # Only formulas need format 2, and an earlier bpevo can read every other controller.
-    has_formula = any(one.has_formula for rule in controller.rules for one in rule.when)
+    has_formula = any(rule.has_formula for rule in controller.rules)
     return {"format": 2 if has_formula else 1, **heading, "rules": rules}
 
 

@@ -6,6 +6,7 @@ import shutil
 import pytest
 
 import bpevo
+from games import load_game
 from players import load_player, read_player
 from players.catalogue import built_in_players
 
@@ -85,3 +86,19 @@ def test_a_controller_and_a_plants_run_open_and_its_checkpoint_continues(root, c
 def test_a_player_over_a_boards_facts_plays_as_it_did(root):
     result = bpevo.verify(root / "tests" / "samples" / "format-2" / "lines.yaml")
     assert (result.size, result.paths, result.wins, result.losses) == (11, 234, 203, 31)
+
+
+def test_players_with_formulas_answers_and_blocks_play_as_they_did(root):
+    folder = root / "tests" / "samples" / "format-3"
+    game = load_game(f"{folder}/heaps.py")
+    assert f"fingerprint: {game.fingerprint}" in (folder / "formulas.yaml").read_text()
+    result = bpevo.verify(folder / "formulas.yaml", game=game)
+    assert (result.size, result.paths, result.wins) == (12, 20, 20)
+    result = bpevo.verify(folder / "answers.yaml")
+    assert (result.size, result.paths, result.wins, result.losses) == (11, 160_300, 13_000, 72_188)
+
+
+def test_a_controller_with_formulas_guards_as_it_did(root, cases):
+    file = root / "tests" / "samples" / "controllers" / "formula.yaml"
+    verdict = bpevo.verify(file, plant=f"{cases}/factory.py:roomy")
+    assert (verdict.maximal, verdict.size, verdict.states) == (True, 7, 10)

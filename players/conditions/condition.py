@@ -264,10 +264,8 @@ def _terms(operand: Operand, weight: int) -> Iterator[tuple[int, Operand]]:
         case Operation("+" | "-" as sign, (left, right)):
             yield from _terms(left, weight)
             yield from _terms(right, weight if sign == "+" else -weight)
-        case Operation("*", (Number(factor), other)):
-            yield from _terms(other, weight * factor)
-        case Operation("*", (other, Number(factor))):
-            yield from _terms(other, weight * factor)
+        case Operation("*", (Number() as factor, other) | (other, Number() as factor)):
+            yield from _terms(other, weight * factor.value)
         case Number(value):
             yield (-1 if weight * value < 0 else 1), Number(abs(weight * value))
         case _:

@@ -113,6 +113,7 @@ def test_a_name_with_a_comma_is_written_as_the_error_advises():
         ("rules:\n- block: a\n  when: a.b / 2 == 1", 3, "the operators are"),
         ("rules:\n- block: a\n  when: after(1 + after(a.b)) > 1", 3, "a time twice"),
         ("rules:\n- block: a\n  when: sum(a.b) > 1", 3, "a plant's rule cannot take"),
+        ("format: 1\nrules:\n- block: a\n  when: a.b == a.c", 4, "needs `format: 2`"),
         ("rules:\n- block: a\n  wehn: a.b", 3, "when"),
         ("rules:\n- block: a\n- when: a.b", 3, "controllable"),
         ("rules:\n- {block: a, name: x}\n- {block: b, name: x}", 3, "two rules"),

@@ -115,6 +115,26 @@ def test_a_champion_speaks_of_the_present_where_that_costs_nothing():
     assert evolution.problem.greedy_size() == 2
 
 
+@pytest.mark.parametrize(
+    ("condition", "unsafe"),
+    [
+        ("dial.shows % 2 == 1", {1, 2}),
+        ("dial.shows * dial.shows > dial.shows", {1, 4, 5}),
+        ("(dial.shows ^ 1) + (dial.shows == none) >= 2", {0, 4, 5}),
+        ("dial.shows != min(dial.shows, 1)", {0, 3, 4, 5}),
+    ],
+)
+def test_a_search_can_start_from_a_formula_and_store_it(condition, unsafe):
+    founder = Controller((rule(["press"], condition),))
+    plant = dial([None, -3, 1, "on", 2.5, 10**20], frozenset(unsafe))
+    problem = make_problem(PlantSettings(plant=plant))
+    genome = problem.genome(founder)
+    assert problem.verify([genome])[0].optimal
+    [restored] = problem.read_parts(*json.loads(json.dumps(problem.write_parts([genome]))), "file")
+    assert problem.program(restored).rules == founder.rules
+    assert champion_of(evolved(plant, 2, [founder])).size <= founder.size
+
+
 @pytest.mark.parametrize("seed", [1, 2, 3])
 def test_the_philosophers_may_not_all_hold_their_first_fork(naive, seed):
     [found] = champion_of(evolved(naive, seed=seed), 1).rules
