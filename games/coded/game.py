@@ -95,8 +95,9 @@ class CodedGame(Constant):
         depth = arrival[0].depth + 1 if arrival else 0
         record = StateRecord(len(self.known), state, self.code.contents(state), arrival, depth)
         if depth >= MAX_STATES:  # Or else sampling would follow this one game for ever.
-            problem = f"has led to {depth:,} moves in a row, so a game might never end"
-            raise self.code.fault("play", f"{problem}; end the game at a limit")
+            problem = f"has led to {depth:,} moves in a row without a state that came before"
+            advice = "leave out of the state whatever grows for ever, such as a count of moves"
+            raise self.code.fault("play", f"{problem}; {advice}")
         if names := self.code.moves(state):
             side = self.code.turn(state)
             record.moves = tuple([NamedMove(side, *entry) for entry in enumerate(names)])
@@ -122,7 +123,7 @@ class CodedGame(Constant):
         return facts
 
     def positions(self, first: Side) -> dict[CodedPosition, int]:
-        """Return an opener's positions with their indexes in topological order, once examined.
+        """Return an opener's positions with their indexes in depth-first order, once examined.
 
         It raises `TooLarge`, or another `InputError` if no proof can rest on them.
         """
@@ -138,7 +139,7 @@ class CodedGame(Constant):
     def _examined_order(self, first: Side) -> dict[CodedPosition, int] | None:
         self._is_being_walked = True
         try:
-            order = _in_topological_order(self.start(first))
+            order = _in_depth_first_order(self.start(first))
         finally:
             self._is_being_walked = False
         if order is None:
@@ -319,8 +320,11 @@ def _without_case_or_spaces(name: str) -> str:
     return "".join(name.lower().split())
 
 
-def _in_topological_order(start: CodedPosition) -> list[CodedPosition] | None:
-    """Return all positions, each before those that it leads to; `None` if they are too many."""
+def _in_depth_first_order(start: CodedPosition) -> list[CodedPosition] | None:
+    """Return all positions in reverse postorder, or `None` if they are too many.
+
+    So only a move that closes a loop leads to an earlier position, or to its own.
+    """
     finished: dict[int, CodedPosition] = {}
     # The search's stack: the positions on the path with their untried moves, and the moves between.
     path = [(start, iter(start.moves()))]
@@ -336,9 +340,10 @@ def _in_topological_order(start: CodedPosition) -> list[CodedPosition] | None:
             continue
         child = position.after(move)
         if child.number in depths:
-            depth = depths[child.number]
-            raise _loop_fault(start.game, line[:depth], [*line[depth:], move])
-        if child.number not in finished:
+            if start.game.reference:
+                depth = depths[child.number]
+                raise _loop_fault(start.game, line[:depth], [*line[depth:], move])
+        elif child.number not in finished:
             depths[child.number] = len(path)
             line.append(move)
             path.append((child, iter(child.moves())))
@@ -350,11 +355,10 @@ def _in_topological_order(start: CodedPosition) -> list[CodedPosition] | None:
 
 
 def _loop_fault(game: CodedGame, stem: list[NamedMove], loop: list[NamedMove]) -> InputError:
+    """Refuse one of OpenSpiel's games. They all end, so a state that seems to return hides why."""
     moves = ", ".join(map(str, loop))
-    problem = f"returns to an earlier state by {moves}, so a game might never end"
-    advice = "count the moves in the state, and end the game at a limit"
-    if game.reference:
-        advice = "bpevo can play such a game, but not solve it"
+    problem = f"returns to an earlier state by {moves}, and does not show what ends such a game"
+    advice = "bpevo can play it, but not solve it"
     return with_line(game.code.fault("play", f"{problem}; {advice}"), stem)
 
 

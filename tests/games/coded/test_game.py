@@ -87,11 +87,6 @@ def test_openspiels_other_games_are_refused_by_name(name, message, capfd):
         ("start(self, first): return 'O', 7", "let X open, but it is O's turn", ""),
         ("facts(self, s): return {'half': s[1] / 2}", "a fact is a whole number", "none"),
         ("facts(self, s): return {f'n{s[1]}': 1}", "the same names", "X:take "),
-        (
-            "play(self, s, m): return Pile.play(self, s, m)[0], max(s[1] - 1, 6)",
-            "returns to an earlier state by O:take 1, X:take 1.*count the moves in the state",
-            "X:take 1",
-        ),
     ],
 )
 def test_a_mistake_gets_its_file_and_line_and_the_moves(method, message, way):
