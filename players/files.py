@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from pydantic import Field, WrapValidator
+from pydantic import BeforeValidator, Field, WrapValidator
 
 from bpfiles.budget import collector_paused
 from bpfiles.errors import InvalidValue, listed, quoted, unknown
@@ -24,7 +24,7 @@ from games.arena import Arena, TooLarge
 from games.board.game import Game
 from games.board.relations import RELATIONS
 from games.catalogue import AbsentGame, GameField
-from players.conditions import Condition, Fact, parse_condition
+from players.conditions import BadFormula, Condition, Fact, parse_condition, rejoined
 from players.player import (
     CONDITION_KINDS,
     EVENT_KINDS,
@@ -86,7 +86,7 @@ class _ContextEntry(Schema):
     slots: Annotated[OneOrMore[str], Field(min_length=1)]
     instances: Annotated[_Instances, WrapValidator(_cells_or_a_range)]
     symmetric: Flag = False
-    when: OneOrMore[str] = ()
+    when: Annotated[OneOrMore[str], BeforeValidator(rejoined)] = ()
     threads: Annotated[OneOrMore[_ThreadEntry], Field(min_length=1)]
 
 
@@ -245,7 +245,7 @@ def _board_condition(text: str, game: Game) -> Condition:
             return _with_board_spelling(exact, game.own_fact_names)
     try:
         condition = parse_condition(text.lower())
-    except InvalidValue:
+    except InvalidValue as problem:
         example = "such as O_lines_lacking_1 >= 1"
         term = _TERM.fullmatch(text)
         if term and _kind(term[1], CONDITION_KINDS):
@@ -253,6 +253,8 @@ def _board_condition(text: str, game: Game) -> Condition:
                 f"{quoted(text)} needs instances that list cells; "
                 f"under `{EVERY_MOVE}`, a condition is on a fact, {example}"
             ) from None
+        if isinstance(problem, BadFormula):
+            raise
         raise InvalidValue(
             f"expected one condition {example}, after(O_threats) >= 2 or not odd_row, "
             f"not {quoted(text)}; a fact takes no slot, and several conditions go in a list"

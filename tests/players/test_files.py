@@ -103,6 +103,7 @@ def test_only_answers_and_formulas_are_written_in_format_3(tmp_path):
         ("On top of", "under", "5: .* a rule that answers has `on top of X's move`"),
         ("[last, cell]", "[last, cell, more]", "4: a context that answers has two slots"),
         ("X(last)", "X(cell)", "8: a thread that answers has two steps"),
+        ("x_around % 2", "min(row, 2) / 2", "6: .*the operators are"),
         ("x_around", "x_round", "6: unknown fact 'X_round'"),
     ],
 )

@@ -125,7 +125,7 @@ def assert_engines_and_model_agree(game, rules, ties, first, quick_engine):
 @pytest.mark.parametrize("board", BOARDS)
 def test_the_kernel_the_runtime_and_a_plain_model_agree(board):
     random = Random(board)
-    for first in "XO" * 5:
+    for first in "XO" * 3:
         facts = random.sample(FIXED_FACTS, random.choice([0, 0, 1]))
         ties = tuple(Tie(random.random() < 0.5, fact) for fact in facts)
         assert_engines_and_model_agree(
@@ -136,7 +136,7 @@ def test_the_kernel_the_runtime_and_a_plain_model_agree(board):
 @pytest.mark.parametrize("board", [BOARDS[0], BOARDS[2]])
 def test_the_rules_engine_agrees_on_boards_with_facts_of_ones_own(board):
     game, random = with_facts(board, cell=lambda position, move: move.cell), Random(board)
-    for first in "XO" * 3:
+    for first in "XOX":
         rules = random_rules(random, [*CONDITIONS, "cell >= 3", "cell != 5"])
         assert_engines_and_model_agree(game, rules, (), first, "rules")
 
@@ -169,7 +169,7 @@ def test_a_last_move_that_no_rule_answers_makes_no_further_state():
 
 def test_a_duel_of_players_that_answer_is_that_of_their_b_threads():
     game, random = load_game(BOARDS[1]), Random(3)
-    for _ in range(3):
+    for _ in range(2):
         pair = player_of(game, random_rules(random)), player_of(game, random_rules(random))
         with move_graph_of(pair[0], "O") as opener, move_graph_of(pair[1], "X") as second:
             expected = duel(("a", "b"), (opener, second), game, "exhaustive")

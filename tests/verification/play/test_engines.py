@@ -10,7 +10,18 @@ import bpevo
 from bpfiles.budget import Budget
 from games import load_game, solve
 from games.board.facts import FIXED_FACTS
-from players import Condition, Context, Player, Step, Term, Thread, load_player, move_rule
+from games.board.relations import RELATIONS
+from players import (
+    Condition,
+    Context,
+    Player,
+    Step,
+    Term,
+    Thread,
+    answer_rule,
+    load_player,
+    move_rule,
+)
 from players.conditions import COMPARISONS, Fact, parse_condition
 from players.player import Tie
 from verification.kernel.kernel import Kernel
@@ -124,7 +135,7 @@ def test_all_walks_agree_on_random_players(player, first):
 
 @st.composite
 def mixed_players(draw, game):
-    """Contexts that list cells beside contexts over every move, and sometimes an order of ties."""
+    """Contexts that list cells beside those over every move, and sometimes an answer or ties."""
     player = draw(players([game]))
     facts = st.builds(
         Fact, st.sampled_from(player.game.fact_names), st.sampled_from(["now", "after"])
@@ -143,6 +154,8 @@ def mixed_players(draw, game):
         Context(("move",), (), (draw(threads),), conditions=tuple(when))
         for when in draw(st.lists(st.lists(conditions, max_size=2), min_size=1, max_size=5))
     ]
+    answer = st.builds(answer_rule, st.sampled_from(RELATIONS), st.just(()), st.integers(0, 3))
+    over_moves += draw(st.lists(answer, max_size=1))
     listing = player.contexts[: draw(st.integers(0, 3))]
     ties = draw(st.lists(st.builds(Tie, st.booleans(), st.sampled_from(FIXED_FACTS)), max_size=2))
     if ties:
