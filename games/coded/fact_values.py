@@ -47,6 +47,8 @@ def fact_value(given: object) -> Value:
 
 def change_of_kind(first: Value, later: Value) -> str | None:
     """Return how a fact's later value differs in kind from its first one, if it does."""
+    if type(first) is int and type(later) is int:  # Nearly always, so it has to be quick.
+        return None
     was, now = kind_of(first), kind_of(later)
     if was is now or (was is Grid and later == ()):
         return None
@@ -57,12 +59,16 @@ def change_of_kind(first: Value, later: Value) -> str | None:
 
 
 def _is_row(value: object) -> bool:
+    if isinstance(value, tuple | list):
+        return True
     if hasattr(type(value), "dtype"):  # A NumPy array is no `Sequence`.
         return bool(getattr(value, "shape", ()))
     return isinstance(value, Sequence) and not isinstance(value, str)
 
 
-def _items(value: Any, room: int) -> list[Any]:
+def _items(value: Any, room: int) -> Sequence[Any]:
+    if type(value) is tuple and len(value) <= room:
+        return value
     if hasattr(value, "tolist"):  # An array, whose entries are slow to take one by one.
         value = value[: room + 1].tolist()
     items = list(islice(value, room + 1))

@@ -62,6 +62,7 @@ class CodedGame(Constant):
         self._examiner = Examiner(self.code, self._starts)
         self._examined: set[int] = set()
         self._first_facts: dict[str, Value] | None = None
+        """The facts of the first start, which fix every state's names and kinds."""
 
     @property
     def fact_names(self) -> tuple[str, ...]:
@@ -70,8 +71,10 @@ class CodedGame(Constant):
 
     def kind_of_fact(self, name: str) -> type | None:
         """Return `int`, `str`, `Row` or `Grid`, or `None` if there is no such fact."""
-        facts = self.start("X").facts()
-        return kind_of(facts[name]) if name in facts else None
+        if name not in self.fact_names:
+            return None
+        assert self._first_facts is not None
+        return kind_of(self._first_facts[name])
 
     def split_line(self, line: str | Iterable[object]) -> list[str]:
         """Split `X:take 2, O:take 1` into moves. A name may hold commas, so an item is one move."""
@@ -112,13 +115,13 @@ class CodedGame(Constant):
         """Return a state's facts, which must be those of every other state."""
         facts = self.code.facts(state)
         if self._first_facts is None:
-            self._first_facts = self.code.facts(self.start("X").state)
+            self._first_facts = self.code.facts(self.known[0].state)
         first = self._first_facts
-        for name in first | facts:
-            is_in_both = name in first and name in facts
-            cause = change_of_kind(first[name], facts[name]) if is_in_both else "a state lacks it"
-            if cause:
-                rule = "must always give the same names and kinds of value"
+        rule = "must always give the same names and kinds of value"
+        if facts.keys() != first.keys():
+            raise self.code.fault("facts", f"{rule}, unlike {quoted(min(facts.keys() ^ first))}")
+        for name, value in facts.items():
+            if cause := change_of_kind(first[name], value):
                 raise self.code.fault("facts", f"{rule}, unlike {quoted(name)}: {cause}")
         return facts
 
