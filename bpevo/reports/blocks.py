@@ -117,6 +117,8 @@ class Diagram:
     names: Mapping[int, str] = field(default_factory=dict)
     highlighted: Collection[int] = ()
     blocked: Collection[int] = ()
+    answered: Collection[int] = ()
+    """The cell of X's last move, for a rule that answers it."""
     right: Collection[int] = ()
     """The cells of the moves that would have been right."""
     on_lines: Collection[int] = ()
@@ -138,6 +140,8 @@ class Card:
     heading: str
     lines: Sequence[Paragraph]
     diagram: Diagram | None = None
+    blocks: bool = False
+    """Whether it shows a rule that blocks moves, and requests none."""
 
 
 @dataclass(frozen=True)
@@ -179,6 +183,8 @@ class Rules:
             said.append(f"Requested cells are {style.requested}.")
         if any(board.blocked for board in boards):
             said.append(f"Blocked cells are {style.blocked}.")
+        if any(board.answered for board in boards):
+            said.append(f"X's last move, which the rule answers, is {style.answered}.")
         if any(board.on_lines for board in boards):
             said.append(f"The lines that it counts are {style.on_lines}.")
         if any(TAKEN in board.marks.values() for board in boards):
@@ -187,10 +193,11 @@ class Rules:
 
 
 class DiagramStyle(NamedTuple):
-    """How a medium draws requested cells, blocked ones, counted lines, and any side's mark."""
+    """How a medium draws requested, blocked and answered cells, lines, and any side's mark."""
 
     requested: str
     blocked: str
+    answered: str
     on_lines: str
     taken: str
 

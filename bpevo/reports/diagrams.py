@@ -1,38 +1,48 @@
 """What is drawn on which cells of a small board: for a position, a mistake or a rule.
 
-A rule that lists cells is drawn as one of its instances. A rule over every move is drawn in a real
+A rule that lists cells is drawn as one of its instances. Any other rule is drawn in a real
 position in which it applies, which is found by playing seeded games.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bpevo.reports.blocks import TAKEN, Diagram
-from games.arena import Action, State
+from games.arena import Action, Grid, Row, State, kind_of
 from games.board.facts import Lacking
 from games.board.game import Game, Move, Position
+from games.board.relations import answering_cells
 from games.coded.answers import NamedMove
+from games.coded.game import CodedPosition
 from players.catalogue import AnyPlayer
 from players.player import Context, Step, Thread
-from players.words import strength, without_unused_slots
+from players.words import without_unused_slots
 from verification.explain.lines import Mistake
 
 _FEWEST_GAMES = 20
 _MOST_CHECKS = 100_000
 """How often a rule may be held against a move: about a third of a second's worth."""
+_LONGEST_GAME = 500
+"""A game with loops need not end."""
+_MOST_MOVES_NAMED = 8
+
+_Rules = Mapping[int, tuple[Context, Thread]]
 
 
 class _Example(NamedTuple):
     """A position with O to move, and all the moves there that meet a rule's conditions."""
 
     position: State
+    last: Action | None
+    """The move that led there."""
     moves: Sequence[Action]
-    is_outbid: bool
-    """Whether a stronger rule is met too."""
+    is_idle: bool
+    """Whether the rule's request loses there, or its block changes nothing."""
     clutter: int
     """For a rule about lines, the number of its moves, whose lines are drawn over each other."""
     moves_played: int
@@ -40,17 +50,51 @@ class _Example(NamedTuple):
     @property
     def rank(self) -> tuple[bool, int, int]:
         """The lower, the better it shows its rule."""
-        return self.is_outbid, self.clutter, self.moves_played
+        return self.is_idle, self.clutter, self.moves_played
 
 
 def of_position(position: State, last: Action | None = None, title: str = "") -> Diagram:
     """Return a position's marks, with the cell of the last move highlighted."""
     if not isinstance(position, Position):
-        return Diagram(title=title, text=str(position))
+        return Diagram(title=title, text=text_of(position))
     game = position.game
     marks = {cell: str(position.mark(cell)) for cell in game.cells if position.mark(cell)}
     highlighted = [last.cell] if isinstance(last, Move) else []
     return Diagram(game.layout, marks, highlighted=highlighted, title=title)
+
+
+def text_of(position: State, names: Collection[str] = ()) -> str:
+    """Return a position as its game draws it, over the facts with these names.
+
+    A game that draws nothing is shown by its bare state, so there all rows and grids are added.
+    """
+    if not isinstance(position, CodedPosition):
+        return str(position)
+    is_bare = not hasattr(position.game.code.rules, "draw")
+    if not names and not is_bare:
+        return str(position)
+    numbers, others = [], []
+    for name, value in position.facts().items():
+        if kind_of(value) in (Row, Grid):
+            if is_bare or name in names:
+                others.append(_row_or_grid(name, value))
+        elif name in names:
+            numbers.append(f"{name} = {int(value)}")
+    return "\n".join(filter(None, [str(position), ", ".join(numbers), *others]))
+
+
+def _row_or_grid(name: str, value: Any) -> str:
+    if kind_of(value) is Row:
+        return f"{name}: {' '.join(map(str, value)) or 'empty'}"
+    width = max((len(str(entry)) for row in value for entry in row), default=0)
+    rows = [" ".join(f"{entry:{width}}" for entry in row) or "empty" for row in value]
+    return "\n  ".join([f"{name}:", *rows])
+
+
+def facts_in_formulas(contexts: Iterable[Context]) -> set[str]:
+    """Return the names of the facts that a reader needs to work out the formulas of some rules."""
+    formulas = [one for context in contexts for one in context.conditions if one.has_formula]
+    return {fact.name for formula in formulas for fact in formula.facts()}
 
 
 def of_moves(moves: Iterable[tuple[Action, State]]) -> list[Diagram]:
@@ -91,35 +135,37 @@ def of_rules(player: AnyPlayer) -> list[Diagram | None]:
 
 
 def _examples(player: AnyPlayer) -> dict[int, _Example]:
-    """Return the best example of each rule that has conditions and is met in some seeded games."""
+    """Return the best example of each rule that does not apply everywhere, from seeded games."""
     rules = {n: rule for n, rule in enumerate(player.rules) if not rule[0].instances}
-    strengths = {n: strength(thread) for n, (_, thread) in rules.items() if thread.steps[0].request}
-    wanted = {n for n, (context, _) in rules.items() if context.conditions}
+    wanted = {n for n, (context, _) in rules.items() if context.conditions or context.answers}
     found: dict[int, _Example] = {}
     random, games, checks = Random(0), 0, 0
 
     def is_complete() -> bool:
-        return games >= _FEWEST_GAMES and all(n in found and not found[n].is_outbid for n in wanted)
+        return games >= _FEWEST_GAMES and all(n in found and not found[n].is_idle for n in wanted)
 
     while wanted and checks < _MOST_CHECKS and not is_complete():
         games, checks = games + 1, checks + len(rules)
-        position, played = player.game.start("O" if player.first == "O" else "X"), 0
-        while checks < _MOST_CHECKS and (moves := position.moves()):
+        position, last = player.game.start("O" if player.first == "O" else "X"), None
+        for played in range(_LONGEST_GAME):
+            moves: Sequence[Action] = position.moves()
+            if not moves or checks >= _MOST_CHECKS:
+                break
+            checks += 1
             if position.turn == "O":
                 checks += len(rules) * len(moves)
-                met = _met(rules, position, moves)
-                requesting = [n for n in met if n in strengths]
-                top = max((strengths[n] for n in requesting), default=0)
+                met = _met(rules, position, moves, last)
+                deciding, chosen = _decision(rules, met)
                 for n in wanted & met.keys():
-                    is_outbid = n in requesting and strengths[n] < top
                     clutter = len(met[n]) if _counts_lines(rules[n][0]) else 0
-                    example = _Example(position, met[n], is_outbid, clutter, played)
+                    example = _Example(position, last, met[n], n not in deciding, clutter, played)
                     if n not in found or example.rank < found[n].rank:
                         found[n] = example
                 # Every other game is random, to reach the rules that the player seldom needs.
-                if requesting and games % 2 == 1:
-                    moves = met[max(requesting, key=lambda n: strengths[n])]
-            position, played = position.after(random.choice(moves)), played + 1
+                if chosen and games % 2 == 1:
+                    moves = chosen
+            last = random.choice(moves)
+            position = position.after(last)
     return found
 
 
@@ -127,24 +173,55 @@ def _counts_lines(context: Context) -> bool:
     return any(Lacking.named(fact.name) for one in context.conditions for fact in one.facts())
 
 
+def _bid(context: Context, thread: Thread) -> Step:
+    """Return the step that a rule which lists no cells takes on O's turn."""
+    return thread.steps[-1] if context.answers else thread.steps[0]
+
+
 def _met(
-    rules: Mapping[int, tuple[Context, Thread]], position: State, moves: Sequence[Action]
+    rules: _Rules, position: State, moves: Sequence[Action], last: Action | None
 ) -> dict[int, Sequence[Action]]:
     """Return the moves that meet each rule's conditions, for the rules that have some."""
     met: dict[int, Sequence[Action]] = {}
     for number, (context, _) in rules.items():
-        own = [move for move in moves if all(c.holds(position, move) for c in context.conditions)]
+        own = _answers(context.answers, position, moves, last) if context.answers else moves
+        own = [move for move in own if all(c.holds(position, move) for c in context.conditions)]
         if own:
             met[number] = own
     return met
 
 
+def _answers(
+    relation: str, position: State, moves: Sequence[Action], last: Action | None
+) -> Sequence[Action]:
+    if not isinstance(position, Position) or not isinstance(last, Move) or last.pop:
+        return []
+    answers = [Move("O", cell) for cell in answering_cells(position.game, relation)[last.cell]]
+    return [move for move in moves if move in answers]
+
+
+def _decision(rules: _Rules, met: Mapping[int, Sequence[Action]]) -> tuple[set[int], list[Action]]:
+    """Return the rules whose request wins or whose block changes the move, and the ties."""
+    bids = {n: _bid(*rules[n]) for n in met}
+    blocked = {move for n in met if bids[n].block for move in met[n]}
+    requests = [(n, move) for n in met if bids[n].request for move in met[n]]
+    top = max((bids[n].priority for n, move in requests if move not in blocked), default=-math.inf)
+    strongest = [(n, move) for n, move in requests if bids[n].priority >= top]
+    denied = blocked & {move for _, move in strongest}
+    deciding = {n for n, move in strongest if move not in blocked}
+    deciding |= {n for n in met if bids[n].block and denied.intersection(met[n])}
+    return deciding, [move for _, move in strongest if move not in blocked]
+
+
 def _of_example(context: Context, thread: Thread, example: _Example) -> Diagram:
     """Return a position with the moves that meet a rule's conditions, and the lines they count."""
-    position, step = example.position, thread.steps[0]
+    position, step = example.position, _bid(context, thread)
     if not isinstance(position, Position):
         names = [move.name for move in example.moves if isinstance(move, NamedMove)]
-        return of_position(position, title=", ".join(names))
+        if len(names) > _MOST_MOVES_NAMED:
+            names[_MOST_MOVES_NAMED - 1 :] = [f"and {len(names) - _MOST_MOVES_NAMED + 1} more"]
+        title = f"{'blocks ' if step.block else ''}{', '.join(names)}"
+        return Diagram(title=title, text=text_of(position, facts_in_formulas([context])))
     moves = [move for move in example.moves if isinstance(move, Move)]
     cells, on_lines = [move.cell for move in moves], set()
     for fact in {fact for condition in context.conditions for fact in condition.facts()}:
@@ -152,10 +229,12 @@ def _of_example(context: Context, thread: Thread, example: _Example) -> Diagram:
             seen = position if fact.time == "now" else position.after(move)
             for line in _lines_counted(fact.name, seen, move.cell):
                 on_lines |= {cell for cell in seen.game.cells if line >> (cell - 1) & 1}
+    last = example.last
     return replace(
         of_position(position),
         highlighted=cells if step.request else (),
         blocked=cells if step.block else (),
+        answered=[last.cell] if context.answers and isinstance(last, Move) else (),
         on_lines=on_lines,
     )
 

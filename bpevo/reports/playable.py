@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Sequence
+from typing import Any
 
+from bpevo.reports import diagrams
 from bpevo.reports.blocks import Block, Data, Note, Playable, printable
 from bpfiles.budget import LimitReached
 from games.arena import Side
 from games.board.facts import FIXED_FACTS
 from games.board.game import Game, Position
+from games.board.relations import answering_cells
 from games.catalogue import is_plain_board
 from players.catalogue import AnyPlayer, rule_names
-from players.player import Context, Player, seats, tie_bonuses
+from players.conditions import Condition, Fact, Number, Operand, Operation
+from players.player import Player, seats, tie_bonuses
 from players.words import sentence
 from verification.play.decisions import DecisionNode, decision_graph
 from verification.play.figures import Verification
@@ -66,10 +70,11 @@ def _behaviour(player: AnyPlayer, verdicts: Sequence[Verification], max_states: 
         }
     openers: list[Side] = [seats(figures.first)[0] for figures in verdicts]
     if is_decision_list(player):
-        return _graphs({first: decision_graph(player, first) for first in openers})
+        return _graphs(player, {first: decision_graph(player, first) for first in openers})
     if all(one.basis == "exhaustive" and (one.states or 0) <= max_states for one in verdicts):
         with contextlib.suppress(LimitReached):
-            return _graphs({first: decision_graph(player, first, max_states) for first in openers})
+            graphs = {first: decision_graph(player, first, max_states) for first in openers}
+            return _graphs(player, graphs)
     return None
 
 
@@ -95,7 +100,8 @@ def _contexts(player: Player, game: Game) -> Iterator[Data]:
         yield {
             "instances": context.all_instances(game) if context.instances else None,
             "when": context.when,
-            "conditions": _conditions(context),
+            "answers": answering_cells(game, context.answers) if context.answers else None,
+            "conditions": list(map(_condition, context.conditions)),
             "threads": [
                 {
                     "rule": next(rules),
@@ -110,20 +116,29 @@ def _contexts(player: Player, game: Game) -> Iterator[Data]:
         }
 
 
-def _conditions(context: Context) -> list[Data]:
-    return [
-        {
-            "terms": [[weight, fact.name, fact.time] for weight, fact in condition.terms],
-            "comparison": condition.comparison,
-            "value": int(condition.value),
-        }
-        for condition in context.conditions
-    ]
+def _condition(condition: Condition[Any]) -> Data:
+    """Return a condition with its numbers as text, which JavaScript would otherwise round."""
+    return {
+        "terms": [[str(weight), _formula(operand)] for weight, operand in condition.terms],
+        "comparison": condition.comparison,
+        "value": str(int(condition.value)),
+    }
 
 
-def _graphs(graphs: dict[Side, list[DecisionNode]]) -> Data:
+def _formula(operand: Operand) -> Data:
+    match operand:
+        case Number(value):
+            return {"number": str(value)}
+        case Operation(operator, operands):
+            return {"operator": operator, "operands": list(map(_formula, operands))}
+    assert isinstance(operand, Fact)  # No fact of a plain board is a row.
+    return {"fact": operand.name, "time": operand.time}
+
+
+def _graphs(player: AnyPlayer, graphs: dict[Side, list[DecisionNode]]) -> Data:
     """Return a row for each position: its text, turn, result, moves and the rules that block."""
     numbers: dict[str, int] = {}
+    names = diagrams.facts_in_formulas(context for context, _ in player.rules)
 
     def row(node: DecisionNode) -> list[object]:
         position = node.position
@@ -131,7 +146,9 @@ def _graphs(graphs: dict[Side, list[DecisionNode]]) -> Data:
             [numbers.setdefault(str(move), len(numbers)), to, *node.deciders.get(move, ())]
             for move, to in node.following.items()
         ]
-        text = "" if isinstance(position, Position) else printable(position)
+        text = (
+            "" if isinstance(position, Position) else printable(diagrams.text_of(position, names))
+        )
         return [text, position.turn, position.result(), moves, node.blockers]
 
     rows = {first: list(map(row, nodes)) for first, nodes in graphs.items()}

@@ -136,16 +136,17 @@ def _rules(player: AnyPlayer, detail: Detail, explanation: Explanation | None = 
     pictures = dict(enumerate(diagrams.of_rules(player))) if is_illustrated else {}
     cards = {}
     for index in strongest_first(written) or range(len(names)):
-        lines = []
+        lines, blocks = [], False
         if written:
             context, thread = written[index]
+            blocks = strength(thread) == math.inf
             lines.append(Paragraph(sentence(context, thread, player.game)))
             if context.instances:
                 used, _ = without_unused_slots(context, thread)
                 lines.append(Paragraph(where_it_applies(used), "quiet"))
         if explanation:
             lines += [Paragraph(fact, "quiet") for fact in _worth(explanation.rules[index])]
-        cards[index] = Card(names[index], lines, pictures.get(index))
+        cards[index] = Card(names[index], lines, pictures.get(index), blocks)
     return Rules(
         owner=f"{player.name or 'player'}: {player.game}, size {player.size}",
         cards=cards,
@@ -288,7 +289,8 @@ def _duel_table(comparison: Comparison) -> Table:
     rows = []
     for duel in comparison.head_to_head:
         rates = [verdicts.rate_cell(duel, f"{end}_probability") for end in ("win", "draw", "loss")]
-        rows.append([duel.opener, duel.second, *rates, f"{duel.paths:,}", f"{duel.forfeits:,}"])
+        counts = map(verdicts.count_of_paths, (duel.paths, duel.forfeits))
+        rows.append([duel.opener, duel.second, *rates, *counts])
     return Table("Head to head", headings, rows, word_columns=2)
 
 

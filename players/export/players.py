@@ -11,6 +11,7 @@ from typing import Any
 from bpfiles.errors import InputError, unknown
 from games.board.facts import FIXED_FACTS, WHOLE_BOARD_FACTS, Lacking, is_board_fact
 from games.board.game import Game
+from games.board.relations import answering_cells
 from games.coded.spiel import spiel_name
 from players.conditions import MOVE, Fact
 from players.export.source import (
@@ -28,9 +29,20 @@ _CONDITION_WIDTH = 88
 # The lower-case names that the templates define or import.
 _RESERVED = {
     *("sync", "thread", "player", "instance", "board", "cells", "current_context", "pops"),
-    *("after", "playable", "legal_moves", "result", "referee", "live_copy", "build", "always"),
+    *(
+        "after",
+        "plain",
+        "playable",
+        "legal_moves",
+        "result",
+        "referee",
+        "live_copy",
+        "build",
+        "always",
+    ),
     *("play_anything", "completed", "threads", "first", "listener", "event", "kind_and_cell"),
     *("choices", "namedtuple", "live_copies", "selectable", "own_moves", "opener_of", "facts"),
+    "plain",
 }
 _RESERVED_WITH_FACTS = {"partial", "current_position", "is_pop", "move_copy", "own_cells"}
 _ON_ENTITIES = {
@@ -61,25 +73,29 @@ def export_player(player: Player, target: str) -> str:
         )
     environment = templates()
     environment.globals.update(
-        player=player, game=game, is_board=isinstance(game, Game), spiel=spiel_name(game)
+        player=player,
+        game=game,
+        target=target,
+        is_board=isinstance(game, Game),
+        spiel=spiel_name(game),
     )
-    definitions, reserved = Definitions(""), _RESERVED
+    source, reserved = environment.get_template("measures.jinja").render(), _RESERVED
     if player.reads_a_board:
         facts = environment.get_template(
             "bp_board.jinja" if target == "bp" else "board_facts.jinja"
         )
-        source = facts.render(
+        source += facts.render(
             lacking=_lacking_facts(player), preference=_preference(player), own=_own_tables(player)
         )
-        definitions = Definitions(source)
-        reserved = _RESERVED | _RESERVED_WITH_FACTS | definitions.names
-    taken = {*reserved, *dir(builtins)}
+        reserved = _RESERVED | _RESERVED_WITH_FACTS
+    definitions = Definitions(source)
+    reserved = {*reserved, *definitions.names, *dir(builtins)}
+    taken = set(reserved)
     contexts = [
         _context(player, index, target, reserved, taken) for index in range(len(player.contexts))
     ]
     render = partial(environment.get_template(f"{target}.py.jinja").render, contexts=contexts)
-    module = render(facts="")
-    return render(facts=definitions.needed_by(module)) if player.reads_a_board else module
+    return render(facts=definitions.needed_by(render(facts="")))
 
 
 def _context(
@@ -93,7 +109,7 @@ def _context(
     name = identifier(original.name or f"context {index + 1}", taken)
     spellings = _ON_ENTITIES if target == "bp" else _ON_MARKS
     conditions = [spellings[kind].format(slots[slot]) for kind, slot in context.when]
-    spell = partial(_fact_call, cell=slots[0]) if is_board else _fact_of_a_python_game
+    spell = partial(_fact_call, cell=slots[-1]) if is_board else _fact_of_a_python_game
     conditions += [condition_source(condition, spell) for condition in context.conditions]
     condition = " and ".join(conditions)
     if is_board and context.conditions and len(condition) > _CONDITION_WIDTH:
@@ -103,7 +119,10 @@ def _context(
         "name": name,
         "slots": ", ".join(slots),
         "unpacked": ", ".join(slots) if len(slots) > 1 else f"({slots[0]},)",
-        "instances": list(context.all_instances(player.board)) if context.instances else [],
+        "cell": slots[-1],
+        "over_moves": _is_over_moves(context),
+        "answers": context.answers,
+        "instances": _instances(player, context),
         "condition": condition,
         "parameters": ", ".join(parameters),
         "threads": [
@@ -118,9 +137,21 @@ def _context(
     }
 
 
+def _is_over_moves(context: Context) -> bool:
+    return not context.instances and not context.answers
+
+
+def _instances(player: Player, context: Context) -> list[tuple[int, ...]] | None:
+    """Return the cells that a context lists, or each move of X's with each of its answers."""
+    if context.answers:
+        table = answering_cells(player.board, context.answers)
+        return [(last, cell) for last in table for cell in table[last]]
+    return list(context.all_instances(player.board)) if context.instances else None
+
+
 def _may_pop(player: Player, context: Context) -> bool:
     """Return whether a context's one slot stands for a drop or a pop, as `is_pop` then tells."""
-    return isinstance(player.game, Game) and player.game.pops and not context.instances
+    return isinstance(player.game, Game) and player.game.pops and _is_over_moves(context)
 
 
 def _fact_of_a_python_game(fact: Fact) -> str:
@@ -148,6 +179,8 @@ def _arguments(player: Player, step: Step, context: Context, target: str) -> str
         events = ", ".join(map(spelled, terms))
         is_alone = target == "bp" and len(terms) == 1 and not events.startswith("*")
         parts.append(f"{role}={events}" if is_alone else f"{role}=[{events}]")
+    if context.answers and not step.wait:
+        parts.append("waitFor=O_MOVES" if target == "bppy" else "wait_for=O_MOVES")
     if player.ties and step.request:
         kind, slot = step.request[0]
         move = context.slots[slot]

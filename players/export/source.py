@@ -12,12 +12,23 @@ from typing import Any
 
 import jinja2
 
-from players.conditions import EQUALITIES, Condition, sum_text, tuple_text
+from players.conditions import (
+    EQUALITIES,
+    Condition,
+    Measure,
+    Number,
+    Operand,
+    Operation,
+    sum_text,
+    tuple_text,
+)
 from players.plant_facts import ANY, Reading
 
 TARGETS = ("bp", "bppy", "python")
 _LITERAL_WIDTH = 96
 _LONGEST_NAME = 60
+_DIVISIONS = {"//": "quotient", "%": "remainder"}
+_ON_BITS = ("^", "&")
 
 
 def templates() -> jinja2.Environment:
@@ -59,33 +70,108 @@ def identifier(text: str, taken: set[str]) -> str:
 
 def condition_source(condition: Condition[Any], spell: Callable[[Any], str]) -> str:
     """Return an expression that is true where the condition holds. `spell` writes one fact."""
+    return _Expressions(spell).condition(condition)
 
-    def operand_source(operand: object) -> str:
-        if not isinstance(operand, Condition):
-            return spell(operand)
-        source = condition_source(operand, spell)
-        is_bare_fact = operand.is_truth_test and operand.accepts(True)
-        return f"bool({source})" if is_bare_fact else f"({source})"
 
-    def summand_source(operand: object) -> str:
-        source = operand_source(operand)
+class _Expressions:
+    """Writes conditions and their operands as Python. The templates define what they call."""
+
+    def __init__(self, spell: Callable[[Any], str]) -> None:
+        self._spell = spell
+
+    def condition(self, condition: Condition[Any]) -> str:
+        comparison, subject = condition.comparison, condition.subject
+        if condition.sides:
+            left, right = (self._side(side, comparison) for side in condition.sides)
+            return f"{left} {comparison} {right}"
+        if subject is None:
+            left = sum_text(condition.terms, self._bracketed) or "0"
+        else:
+            left = self._side(subject, comparison)
+        if condition.is_truth_test:
+            return left if condition.accepts(True) else f"not {left}"
+        return f"{left} {comparison} {constant_source(condition.value)}"
+
+    def _side(self, operand: Operand, comparison: str) -> str:
+        source = self._value(operand)
+        if comparison not in EQUALITIES and _may_be_no_number(operand):
+            return f"number({source})"
+        return source
+
+    def _value(self, operand: Operand) -> str:
+        match operand:
+            case Number(value):
+                return str(value)
+            case Measure():
+                return self._measure(operand)
+            case Operation():
+                return self._operation(operand)
+            case Condition():
+                source = self.condition(operand)
+                is_bare_fact = operand.is_truth_test and operand.accepts(True)
+                return f"bool({source})" if is_bare_fact else f"({source})"
+        return self._spell(operand)
+
+    def _number(self, operand: Operand) -> str:
+        """Write an operand of arithmetic, in which what is no number counts 0."""
+        source = self._value(operand)
         return f"number({source}, 0)" if _may_be_no_number(operand) else source
 
-    subject = condition.subject
-    if subject is None:
-        left = sum_text(condition.terms, summand_source) or "0"
-    else:
-        left = operand_source(subject)
-    if condition.is_truth_test:
-        return left if condition.accepts(True) else f"not {left}"
-    if condition.comparison not in EQUALITIES and _may_be_no_number(subject):
-        left = f"number({left})"
-    return f"{left} {condition.comparison} {constant_source(condition.value)}"
+    def _bracketed(self, operand: Operand) -> str:
+        source = self._number(operand)
+        is_negative = isinstance(operand, Number) and operand.value < 0
+        if is_negative or (_is_infix(operand) and not _may_be_no_number(operand)):
+            return f"({source})"
+        return source
+
+    def _operation(self, operation: Operation) -> str:
+        sign, operands = operation
+        if not _is_infix(operation):
+            return f"{_DIVISIONS.get(sign, sign)}({', '.join(map(self._number, operands))})"
+        parts = []
+        for operand in operands:
+            is_chained = not parts and isinstance(operand, Operation) and operand.operator == sign
+            if sign in _ON_BITS and _may_have_a_fraction(operand):
+                parts.append(f"int({self._number(operand)})")
+            else:
+                parts.append(self._number(operand) if is_chained else self._bracketed(operand))
+        return f" {sign} ".join(parts)
+
+    def _measure(self, measure: Measure) -> str:
+        function, value = measure.function, self._spell(measure.fact)
+        if function == "sum":
+            return f"sum(entries({value}))"
+        if function in ("max", "min"):
+            return f"{function}(entries({value}), default=0)"
+        if measure.argument is None:
+            return f"{function}({value})"
+        arguments = measure.argument if function == "entry" else [measure.argument]
+        return f"{function}({value}, {', '.join(map(constant_source, arguments))})"
 
 
-def _may_be_no_number(operand: object) -> bool:
+def _is_infix(operand: Operand) -> bool:
+    """Return whether Python's own sign has its meaning. A division by 0 would raise an error."""
+    if not isinstance(operand, Operation):
+        return False
+    if operand.operator in _DIVISIONS:
+        divisor = operand.operands[1]
+        return isinstance(divisor, Number) and divisor.value != 0
+    return not operand.operator.isalpha()
+
+
+def _may_have_a_fraction(operand: Operand) -> bool:
+    if isinstance(operand, Operation):
+        is_whole = operand.operator in _ON_BITS
+        return not is_whole and any(map(_may_have_a_fraction, operand.operands))
     # A game's facts have one kind each, which `validate` holds against the condition.
     return isinstance(operand, Reading) and operand.kind == "value"
+
+
+def _may_be_no_number(operand: Operand) -> bool:
+    """Return whether it is a plant's value of any kind, or could take floats to infinity."""
+    if isinstance(operand, Operation) and operand.operator not in ("+", "-", "*", "//"):
+        return False
+    return _may_have_a_fraction(operand)
 
 
 def constant_source(value: object) -> str:

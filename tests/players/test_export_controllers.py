@@ -1,3 +1,4 @@
+import os
 import random
 import runpy
 from dataclasses import replace
@@ -19,7 +20,7 @@ from verification import Plant
 from verification.plants.plant import load_plant
 from verification.plants.verifying import verify_controller
 
-SEEDS = range(30)
+SEEDS = range(1000 if os.environ.get("THOROUGH") else 40)
 MEMORIES = ("since", "times", "surplus")
 
 
@@ -58,7 +59,7 @@ def walk(shop, seed, controller):
 def test_b_threads_block_what_the_rules_do(shop):
     answers = []
     for seed in SEEDS:
-        controller = shop["controller"](seed)
+        controller = shop["controller"](seed, formulas=seed % 2)
         program = exported(controller, "bp")["program"]
         sentences = [thread.function.__doc__ for thread in recipe_of(program).threads]
         assert sentences == [rule_sentence(r, controller.controllable) for r in controller.rules]
@@ -70,6 +71,13 @@ def test_b_threads_block_what_the_rules_do(shop):
             if taken:
                 copy.step(taken)
     assert 0.1 < sum(map(bool, answers)) / len(answers) < 0.9
+
+
+def test_a_number_that_grows_to_infinity_counts_as_zero_in_a_formula():
+    controller = Controller((rule("go", "tank.level * tank.level % 2 == 0"),))
+    allows = exported(controller, "python")["Controller"]().allows
+    levels = [3, 1e200, "full", 0.5]
+    assert [allows("go", now={"tank": {"level": n}}) for n in levels] == [True, False, False, True]
 
 
 def effects_fail(scene, event):
@@ -85,7 +93,7 @@ def test_plain_python_allows_what_the_rules_do(shop):
         return {entity.id: vars(entity) for entity in context}
 
     for seed in SEEDS:
-        controller = shop["controller"](seed, ("value", "len", "has", *MEMORIES))
+        controller = shop["controller"](seed, ("value", "len", "has", *MEMORIES), seed % 2)
         copy = exported(controller, "python")["Controller"]()
         recipe = recipe_of(shop["workshop"](seed))
         for run, taken in walk(shop, seed, controller):
@@ -109,7 +117,7 @@ def test_bppy_blocks_what_the_rules_do(shop):
     originals = {event: bppy.BEvent(event.name, dict(event.data or {})) for event in events}
     for seed in SEEDS:
         controller, strategy = (
-            shop["controller"](seed, MEMORIES),
+            shop["controller"](seed, MEMORIES, seed % 2),
             bppy.SimpleEventSelectionStrategy(),
         )
         threads = exported(controller, "bppy")["threads"]()

@@ -12,12 +12,25 @@ import bpevo
 from bp import Event
 from games import load_game
 from games.board.facts import FIXED_FACTS
-from players import Condition, Context, Player, Step, Term, Thread, load_player, move_rule
+from games.board.relations import BESIDE
+from players import (
+    Condition,
+    Context,
+    Player,
+    Step,
+    Term,
+    Thread,
+    answer_rule,
+    load_player,
+    move_rule,
+    parse_condition,
+)
 from players.conditions import Fact
 from players.player import Tie
 from verification.play.sampling import start_game
 
 SEEDS = range(20 if os.environ.get("THOROUGH") else 1)
+RANDOM = runpy.run_path(str(Path(__file__).parents[1] / "cases" / "random_rules.py"))
 TARGETS = ("python", "bp", "bppy")
 HOSTILE = '"""\nraise SystemExit(7) # {{ 1 }} \\ é'
 BOARDS = {
@@ -63,6 +76,7 @@ def mixed_player(game, dice):
         over_moves(Step(wait=theirs), Step(own, priority=3)),
         replace(never, conditions=never.conditions + rare),
         Context(("a", "is_pop"), cells, (Thread((Step(wait=theirs), answer), repeat=True),)),
+        *RANDOM["board_rules"](dice),
         move_rule([], 0),
     )
     facts = dice.sample(["pop", *FIXED_FACTS], dice.randint(0, 2))
@@ -129,6 +143,13 @@ def test_every_exported_fact_has_its_defined_value(board):
 
 
 @pytest.mark.parametrize("to", TARGETS)
+def test_a_slot_may_be_named_like_a_function_that_a_formula_calls(to):
+    when = [parse_condition("min(row, 7 % column) >= 1")]
+    rules = replace(answer_rule(BESIDE, when, 1), slots=("min", "remainder")), move_rule([], 0)
+    assert_same_games(Player(load_game("tic-tac-toe"), rules), to, random.Random(1))
+
+
+@pytest.mark.parametrize("to", TARGETS)
 def test_ties_tell_a_pop_from_a_drop(to):
     game = load_game(BOARDS["pops"])
     pop = Context(("a",), ((10,), (11,)), (Thread((Step((Term("pop_O", 0),)),), repeat=True),))
@@ -155,6 +176,7 @@ def test_only_the_facts_in_use_are_exported(to):
 def test_an_exported_module_passes_the_checker_with_the_same_figures():
     game = load_game("connect-four-pop:columns=2,rows=2,connect=2,move_limit=5")
     player = load_player("connect-four-lines", game)
+    player = replace(player, contexts=(*player.contexts, answer_rule(BESIDE, [], 99)))
     exported(player, "bp")
     own, theirs = bpevo.verify(player), bpevo.verify("exported.py:player")
     assert theirs.basis == "exhaustive"

@@ -12,12 +12,23 @@ import pytest
 
 import bpevo
 from games import Game, load_game
-from players import Condition, Context, Player, Step, Term, Thread, load_player, move_rule
+from players import (
+    Condition,
+    Context,
+    Player,
+    Step,
+    Term,
+    Thread,
+    load_player,
+    move_rule,
+    parse_condition,
+)
 from players.catalogue import built_in_players
-from players.conditions import MOVE, Fact
+from players.conditions import MOVE, Fact, compared
 
 THOROUGH = bool(os.environ.get("THOROUGH"))
 HOSTILE = "\"\"\"\nraise SystemExit(7) # {{ 1 }} ''' é \\"
+RANDOM = runpy.run_path(str(Path(__file__).parents[1] / "cases" / "random_rules.py"))
 BOARDS = [
     "mnk:columns=2,rows=2,connect=2",
     "connect-four:columns=3,rows=2,connect=3",
@@ -105,7 +116,7 @@ def random_context(dice, game):
         threads = random_threads(dice, 2, game.pops)
         return Context(("board", "if"), instances, threads, when, dice.random() < 0.5, HOSTILE)
     facts = game.start("X").facts()
-    numbers = [name for name in facts if not isinstance(facts[name], str)]
+    numbers = [name for name in facts if isinstance(facts[name], int)]
     terms = tuple(
         (dice.choice([-2, -1, 1, 3]), Fact(dice.choice(numbers), dice.choice(["now", "after"])))
         for _ in range(dice.randint(1, 3))
@@ -147,6 +158,45 @@ def test_random_rules_over_the_facts_of_a_python_game_agree(seed):
     assert lines_compared(random_player(Awkward, seed), Awkward if seed % 2 else Awkward()) > 50
 
 
+def test_every_exported_formula_has_its_defined_value():
+    wheel, dice = RANDOM["Wheel"](), random.Random(1)
+    game, measures = load_game(wheel), RANDOM["measures"]("now")
+    conditions = [compared(one, "==", n) for one in measures for n in (0, 1, 3)]
+    conditions += [RANDOM["condition"](dice, [*measures, *[Fact("at")] * 5]) for _ in range(150)]
+    module = exported(Player(game, tuple(move_rule([one], 0) for one in conditions)))
+    rules = module["Rules"](wheel)
+    for position in game.positions("O"):
+        if position.turn == "O":
+            move = position.moves()[0]
+            facts = module["Facts"](rules, position.state, str(move))
+            for condition, (holds, _, _) in zip(conditions, module["CONTEXTS"], strict=True):
+                assert holds(facts) == condition.holds(position, move), condition
+
+
+@pytest.mark.parametrize("seed", range(40 if THOROUGH else 2))
+def test_formulas_and_blocks_agree_in_a_game_with_loops(seed):
+    wheel, dice = RANDOM["Wheel"](), random.Random(seed)
+    player = Player(load_game(wheel), RANDOM["wheel_rules"](dice))
+    choices = exported(player)["choices"]
+    exported(player, "bp")
+    with bpevo.agent(player) as agent, bpevo.agent("exported.py:player", game=wheel) as copy:
+        for first in "XO":
+            line, position = [], player.game.start(first)
+            while position.moves() and len(line) < 30:
+                if position.turn == "O":
+                    assert choices(line, wheel) == copy.choices(line) == agent.choices(line), line
+                line.append(str(move := dice.choice(position.moves())))
+                position = position.after(move)
+
+
+def test_a_formula_is_written_as_one():
+    conditions = [parse_condition("(after(at) ^ at ^ 3) % 7 == xor(row) // at")]
+    source = bpevo.export(Player(load_game(RANDOM["Wheel"]), (move_rule(conditions, 0),)))
+    left = "(facts.after('at') ^ facts.now('at') ^ 3) % 7"
+    assert f"return {left} == quotient(xor(facts.now('row')), facts.now('at'))\n" in source
+    assert "def remainder" not in source
+
+
 @pytest.mark.parametrize("name", ["hex(board_size=2)", "nim(pile_sizes=1;3)"])
 def test_random_rules_over_an_openspiel_tensor_agree(name):
     pyspiel = pytest.importorskip("pyspiel")
@@ -159,7 +209,7 @@ def test_a_tensor_that_is_relative_to_its_observer_is_read_as_o_sees_it():
     pyspiel = pytest.importorskip("pyspiel")
     name = "connect_four(rows=2,columns=3,x_in_row=2,egocentric_obs_tensor=True)"
     game = load_game(f"openspiel:{name}")
-    facts = [Fact(fact, "after") for fact in game.fact_names if fact.startswith("tensor_0")]
+    facts = [Fact(fact, "after") for fact in game.fact_names if fact.startswith("tensor_0_")]
     rules = [move_rule([Condition.on(fact, "==", 1)], n) for n, fact in enumerate(facts)]
     assert lines_compared(Player(game, tuple(rules)), pyspiel.load_game(name)) > 50
 

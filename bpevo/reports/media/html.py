@@ -30,7 +30,7 @@ from bpfiles.errors import InputError
 
 _OPENING = (Title, Verdict, Definitions, Note)
 """A terminal is read from its end and a page from its top, so a page opens with these."""
-_DIAGRAMS = DiagramStyle("framed", "striped", "yellow", "A grey dot")
+_DIAGRAMS = DiagramStyle("framed", "striped", "circled", "yellow", "A grey dot")
 _TEMPLATES = Path(__file__).parent / "templates"
 _LONGEST_HEAD = 2**16
 
@@ -106,6 +106,7 @@ def _asset(name: str) -> str:
 def _described(diagram: Diagram) -> str:
     """Describe a board for a reader who cannot see it."""
     notes = {"framed": diagram.highlighted, "blocked": diagram.blocked, "right": diagram.right}
+    notes["X's last move"] = diagram.answered
     parts = []
     for cell in diagram.cells:
         mark = diagram.marks.get(cell)

@@ -27,7 +27,7 @@ _Parts = Iterator[RenderableType]
 
 _WIDTH_WHEN_PIPED = 120
 _HEADING_RULE = box.Box("    \n    \n -  \n    \n    \n    \n    \n    \n", ascii=True)
-_DIAGRAMS = DiagramStyle("in [ ]", "in < >", "drawn with + where they are empty", TAKEN)
+_DIAGRAMS = DiagramStyle("in [ ]", "in < >", "in { }", "drawn with + where they are empty", TAKEN)
 _MARK_STYLES = {"X": "bold red", "O": "bold blue", ".": "dim"}
 _VERDICT_STYLES = {True: "bold green", False: "bold yellow", None: "bold"}
 _TONE_STYLES = {"plain": "", "quiet": "dim", "strong": "bold"}
@@ -78,18 +78,23 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]], left: int =
 
 
 def board(diagram: Diagram) -> Text:
-    """Draw a board, with [ ] around highlighted cells, < > around blocked and ( ) around right."""
+    """Draw a board, with brackets around highlighted, blocked, right and answered cells."""
     if diagram.text is not None:
         return text(diagram.text)
     labels = {cell: _label(diagram, cell) for cell in diagram.cells}
     width = max(label.cell_len for label in labels.values())
-    frames = (("[]", diagram.highlighted), ("<>", diagram.blocked), ("()", diagram.right))
+    frames = {
+        "[]": diagram.highlighted,
+        "<>": diagram.blocked,
+        "()": diagram.right,
+        "{}": diagram.answered,
+    }
     lines = []
     for row in diagram.layout:
         line = Text(no_wrap=True)
         for cell in row:
             label = labels.get(cell, text())
-            frame = next((frame for frame, cells in frames if cell in cells), "  ")
+            frame = next((frame for frame, cells in frames.items() if cell in cells), "  ")
             line += Text(frame[0] + " " * (width - label.cell_len)) + label + frame[1]
         lines.append(line)
     return Text("\n", no_wrap=True).join(lines)

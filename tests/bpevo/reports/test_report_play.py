@@ -1,21 +1,39 @@
 """Playing a player in its report, in a real browser. The page is held to `bpevo.agent`."""
 
 import random
+import re
+import runpy
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 import bpevo
-from bpevo.reports import playable, results
+from bpevo.reports import diagrams, playable, results
+from bpevo.reports.blocks import Detail
 from bpevo.reports.media import html
+from bpevo.reports.players import of_player
 from bpevo.subjects.game import VerifiedPlayer
 from games import load_game
 from games.board.facts import FIXED_FACTS
-from players import Condition, Context, Player, Step, Term, Thread, load_player
+from games.board.relations import MIRROR_IMAGE, ON_TOP
+from players import (
+    Condition,
+    Context,
+    Player,
+    Step,
+    Term,
+    Thread,
+    answer_rule,
+    block_rule,
+    load_player,
+    move_rule,
+    parse_condition,
+)
 from players.conditions import Fact
 from players.player import Tie
 
+RANDOM = runpy.run_path(str(Path(__file__).parents[2] / "cases" / "random_rules.py"))
 BOARDS = [
     "tic-tac-toe",
     "cumulative-tic-tac-toe",
@@ -116,6 +134,7 @@ def test_random_players_choose_as_their_agents_do(visit, board):
             (
                 *(random_context(dice, game, number % 2) for _ in range(3)),
                 *(random_rule(dice, game) for _ in range(2)),
+                *(RANDOM["board_rules"](dice) if number >= 3 else ()),
                 over_every_move(-2),
             ),
             ties=(Tie(dice.random() < 0.5, dice.choice(FIXED_FACTS)),) * (number % 2),
@@ -150,9 +169,23 @@ def test_every_fact_has_the_value_that_the_game_gives_it(visit, board):
 def test_a_board_that_is_too_large_to_walk_is_played_from_its_rules(visit):
     player = load_player("connect-four-lines")
     assert len(player.game.cells) == 42
-    path = page_without_verdicts([player])
+    answering = Player(player.game, (*RANDOM["board_rules"](random.Random(1)), move_rule([], 0)))
+    path = page_without_verdicts([player, answering])
     assert Path(path).stat().st_size < 60_000
-    assert_agrees(visit(path), [player], "XO", games=2)
+    assert_agrees(visit(path), [player, answering], "XO", games=2)
+
+
+def test_formulas_have_pythons_meaning_on_numbers_of_any_size(visit):
+    dice, facts = random.Random(1), RANDOM["both_times"](["marks", "row", "X_around"])
+    conditions = [RANDOM["condition"](dice, facts) for _ in range(300)]
+    conditions.append(parse_condition("(row * 999999999999999 * 999999999999999) % 2 == 1"))
+    game = load_game("tic-tac-toe")
+    position, move = game.start("O"), game.start("O").parse("O7")
+    values = {f"{fact.time} {fact.name}": fact.of(position, move) for fact in facts}
+    page = visit(page_without_verdicts([Player(game, (move_rule(conditions, 0),))]))
+    found = """(values) => opponents[0].contexts[0].conditions.map(
+      (condition) => isMet(condition, (fact, time) => values[`${time} ${fact}`]))"""
+    assert page.evaluate(found, values) == [one.holds(position, move) for one in conditions]
 
 
 def is_left_of_an_x(position, move):
@@ -204,6 +237,82 @@ def test_a_game_by_keyboard_with_undo_and_redo(visit, textbook):
     for key in ("Tab", "Enter", "Enter"):
         page.keyboard.press(key)
     assert marks(page) == "XXO.O...."
+
+
+def test_an_answer_follows_the_last_move_after_undo_and_a_block_lights_up(visit):
+    rules = (
+        answer_rule(MIRROR_IMAGE, [parse_condition("row % 2 == 1")], 3, "mirror"),
+        answer_rule(ON_TOP, [], 2, "on top"),
+        block_rule([parse_condition("column == 6")], "keep left"),
+    )
+    player = Player(load_game("connect-four:columns=6,rows=6"), rules)
+    blocks = [
+        *playable.against([(player, [SimpleNamespace(first="X")])], 0),
+        *of_player(player, Detail.FULL),
+    ]
+    Path("page.html").write_text(html.document(blocks), encoding="utf-8")
+    page = visit("page.html")
+    page.locator(CELLS).nth(1).click()
+    assert said(page).startswith("O played 35 in column 5 by: mirror.")
+    assert page.locator(".lit h3").all_inner_texts() == ["mirror"]
+    page.locator("#undo").click()
+    page.locator(CELLS).first.click()
+    assert marks(page)[24:] == "O.....X....."
+    assert page.locator(".lit h3").all_inner_texts() == ["keep left", "on top"]
+    assert page.locator("li.blocks h3").all_inner_texts() == ["keep left"]
+    assert page.locator("[data-rule='1'] .answered").inner_text() == "X"
+    blocking, mirror, on_top = (diagrams.of_rules(player)[rule] for rule in (2, 0, 1))
+    assert (blocking.marks, blocking.blocked) == ({31: "X"}, [36])  # Here it changes the move.
+    assert mirror.answered[0] + mirror.highlighted[0] == 31 + 36
+    assert on_top.answered[0] - on_top.highlighted[0] == 6
+
+
+def test_a_game_with_loops_shows_its_rows_and_says_when_it_has_gone_round(visit):
+    def wheel(*conditions):
+        rules = block_rule(list(map(parse_condition, conditions)), "no"), move_rule([], 0, "any")
+        return Player(load_game(RANDOM["Wheel"]), rules)
+
+    page = visit(bpevo.report(wheel('move != "on 9"', "at + sum(row) >= -9")))
+    assert not re.search("None|null", page.locator("body").inner_text())
+    shown = "('X', 0)\nat = 0\nrow: empty\ngrid:\n  1 2\n  2 0"
+    assert page.locator("#position").inner_text() == shown
+    page.get_by_role("button", name="on 9").click()
+    assert "at = 18" in page.locator("#position").inner_text()
+    assert page.locator(".lit h3").all_inner_texts() == ["no", "any"]
+    assert "has come up before" not in said(page)
+    page.evaluate('for (let turn = 0; turn < 20; turn++) play("X:on 9")')
+    assert "has come up before. Play without end is a draw." in said(page)
+
+
+class Spin:
+    """O can keep the turn for ever."""
+
+    def start(self, first):
+        return first
+
+    def turn(self, state):
+        return state
+
+    def moves(self, state):
+        return [] if state == "over" else ["spin", "stop"]
+
+    def play(self, state, move):
+        return "O" if move == "spin" else "over"
+
+    def winner(self, state):
+        return "X"
+
+    def facts(self, state):
+        return {"is_over": state == "over"}
+
+
+def test_a_player_that_keeps_the_turn_for_ever_does_not_hang_the_page(visit):
+    spin = move_rule([parse_condition('move == "spin"')], 0)
+    page = visit(bpevo.report(Player(load_game(Spin), (spin,))))
+    page.get_by_role("button", name="spin").click()
+    assert said(page).endswith("is a draw. O can go round by itself for ever.")
+    page.locator("#undo").click()
+    assert said(page) == "Your move, as X."
 
 
 def test_the_opener_is_the_one_that_was_asked_for(visit, command):

@@ -9,6 +9,7 @@ const popButtons = [...section.querySelectorAll("[data-pop]")];
 const ENDINGS = { X: "You win.", O: "O wins.", draw: "A draw." };
 
 // A turn is {move, state}, with the state after the move. The first turn has no move.
+// In a game with loops, a turn `repeats` an earlier state, and is `endless` if O alone led back to it.
 let opponent, engine, turns, shown;
 
 function element(tag, text, className = "") {
@@ -19,12 +20,15 @@ function button(text, action) {
   return Object.assign(element("button", text), { type: "button", onclick: action });
 }
 
-const waitsForO = ({ state }) => state.turn === "O" && state.options.size > 0;
+const waitsForO = ({ state, endless }) => state.turn === "O" && state.options.size > 0 && !endless;
 const isYours = (at) => turns[at].move?.match(/^(pop_)?X/);
 const lastOfYours = () => turns.findLastIndex((_, at) => at <= shown && isYours(at));
 
 function add(move) {
-  turns.push({ move, state: engine.after(turns.at(-1).state, move) });
+  const state = engine.after(turns.at(-1).state, move);
+  const earlier = "index" in state ? turns.findLastIndex((turn) => turn.state.index === state.index) : -1;
+  const repeats = earlier >= 0;
+  turns.push({ move, state, repeats, endless: repeats && turns.slice(earlier).every(waitsForO) });
 }
 
 function begin(chosen, first) {
@@ -76,7 +80,7 @@ function dropAt(cell) {
 }
 
 function draw() {
-  const { state } = turns[shown], since = Math.max(lastOfYours(), 0);
+  const { state, repeats, endless } = turns[shown], since = Math.max(lastOfYours(), 0);
   const replies = turns.slice(since + 1, shown + 1)
     .map(({ move }, index) => ({ move, before: turns[since + index].state }));
   const right = turns.slice(since, shown + 1).find((turn) => turn.right)?.right ?? [];
@@ -86,10 +90,12 @@ function draw() {
     return `O played ${inWords(move)}${names && ` by: ${names}`}.`;
   });
   if (right.length) said.push(`That is the mistake. Right: ${right.map(inWords).join("; ")}.`);
-  const prompt = state.turn === "X" ? "Your move, as X." : "O has no move: it stalls.";
-  part("status").textContent = [...said, ENDINGS[state.result] ?? prompt].join(" ");
+  if (repeats) said.push("This position has come up before. Play without end is a draw.");
+  const isStall = state.turn === "O" && !state.result && !endless;
+  const ofO = isStall ? "O has no move: it stalls." : "O can go round by itself for ever.";
+  said.push(ENDINGS[state.result] ?? (state.turn === "X" ? "Your move, as X." : ofO));
+  part("status").textContent = said.join(" ");
   const last = replies.at(-1);
-  const isStall = state.turn === "O" && !state.result;
   drawRules(last && !isStall ? last.before.options.get(last.move) : [], (isStall ? state : last?.before)?.blockers ?? []);
   const ties = last ? [...last.before.options.keys()] : [];
   part("ties").hidden = ties.length < 2;
@@ -101,14 +107,14 @@ function draw() {
 }
 
 function drawRules(deciders, blockers) {
-  const describe = (rule, lead) => {
-    const { name, sentence } = opponent.rules[rule], line = element("p", ` ${sentence}`);
+  const describe = (rule, lead, className) => {
+    const { name, sentence } = opponent.rules[rule], line = element("p", ` ${sentence}`, className);
     line.prepend(element("strong", `${lead}${name}${sentence && ":"}`));
     return line;
   };
   part("deciding").replaceChildren(
     ...deciders.map((rule) => describe(rule, "")),
-    ...blockers.map((rule) => describe(rule, "A move was blocked by ")),
+    ...blockers.map((rule) => describe(rule, "A move was blocked by ", "blocks")),
   );
   for (const card of document.querySelectorAll("[data-rule]")) {
     card.classList.toggle("lit", [...deciders, ...blockers].includes(Number(card.dataset.rule)));
