@@ -118,8 +118,8 @@ def _own_moves(policy: _Choice) -> Iterable[Action]:
 
 
 def minimax(game: Arena) -> CodedPlayer:
-    """Return the player for which all optimal moves tie."""
-    return positional_player("minimax", game, solve(game).optimal_moves)
+    """Return the player for which all optimal moves tie, but for those that could loop in a win."""
+    return positional_player("minimax", game, solve(game).best_moves)
 
 
 def cps(game: Arena, depth: int = _DEFAULT_DEPTH) -> CodedPlayer:

@@ -20,6 +20,7 @@ from games.board.compiled.search import OutOfSteps
 from games.board.game import Move, Position
 from games.board.relations import answering_cells
 from games.catalogue import referee_of
+from games.solution import Solution
 from players.catalogue import AnyPlayer, rule_names
 from players.conditions import Condition
 from players.live_copies import readable_name
@@ -198,10 +199,16 @@ def _responsible(bids: Decision, move: Action | None) -> list[str]:
 def _played_on(
     player: AnyPlayer, first: Side, line: list[str], position: State, oracle: Oracle
 ) -> Iterator[tuple[Action, State]]:
-    """Yield optimal moves of X's, and of the player's ties one that holds out if any does."""
+    """Yield optimal moves of X's, and of the player's ties one that holds out if any does.
+
+    It stops where play returns to a position.
+    """
+    best_moves = oracle.best_moves if isinstance(oracle, Solution) else oracle.optimal_moves
+    met = set()
     with Agent(player, first) as agent:
-        while position.moves():
-            best = moves = list(oracle.optimal_moves(position))
+        while position.moves() and position not in met:
+            met.add(position)
+            best = moves = list(best_moves(position))
             if position.turn == "O":
                 moves = list(map(position.parse, agent.choices(line)))
             if not moves:

@@ -22,8 +22,10 @@ from bpfiles.errors import InputError, unknown
 from games.arena import Side
 from games.board.game import MAX_COMPILED_CELLS, Game
 from games.catalogue import solve
+from games.graph import total
 from games.solution import Solution
 from players.catalogue import AnyPlayer
+from players.outside import OutsidePlayer
 from players.player import Player
 from verification.kernel.kernel import Kernel
 from verification.kernel.layers import LayerWalk
@@ -45,6 +47,8 @@ ENGINES = (RUNTIME, KERNEL)
 MAX_PLAYER_STATES = 20_000_000
 UNSOLVED_RUNTIME_STATES = 30_000
 """The default for the reference walk where no solved graph bounds it: under a minute."""
+_STATES_PER_POSITION = 10
+"""What that default grows by in a game with loops, where a player's memory may have no end."""
 
 _kernels = threading.local()
 
@@ -95,13 +99,10 @@ def verify_seat(
     """
     engine = engine_for(player, engine)
     labels = Verification.of(player, first, engine)
-    if max_states is None:
-        is_bounded = engine == KERNEL or is_solvable(player)
-        max_states = MAX_PLAYER_STATES if is_bounded else UNSOLVED_RUNTIME_STATES
-    budget = Budget(max_states)
     tally = Tally(player.game.start(first))
     try:
         ask_to_go_on()
+        budget = Budget(_most_states(player, first, engine) if max_states is None else max_states)
         doing = f"Verifying {labels.player}, {first} opening"
         if engine == KERNEL and fits_the_kernel(player):
             solution = solution_for(player) if solving else None
@@ -113,6 +114,11 @@ def verify_seat(
                     LayerWalk(player, first, oracle).walk_into(tally, budget)
             return labels.with_tally(tally)
         places = places_for(player, first)
+        if places.has_loops and isinstance(player, OutsidePlayer):
+            raise LimitReached(
+                "an outside program is asked about each line of play, and this game's loops "
+                "make those endless"
+            )
         with activity(doing), contextlib.ExitStack() as stack:
             move_graph = move_graph or stack.enter_context(moves_for(player, first, engine))
             walk_into(tally, move_graph, places, budget)
@@ -122,6 +128,17 @@ def verify_seat(
     except LimitReached as limit:
         # What the reference walk has found may rest on code that was not yet audited.
         return labels.stopped_by(limit, tally.defeat() if engine == KERNEL else None)
+
+
+def _most_states(player: AnyPlayer, first: Side, engine: str) -> int:
+    """Return the default limit of a walk."""
+    if engine != KERNEL and not is_solvable(player):
+        return UNSOLVED_RUNTIME_STATES
+    if engine == RUNTIME and not isinstance(player.game, Game):
+        solution = solve(player.game).opened_by(first)
+        if solution.has_loops:
+            return UNSOLVED_RUNTIME_STATES + _STATES_PER_POSITION * solution.positions
+    return MAX_PLAYER_STATES
 
 
 def unverified(
@@ -201,7 +218,8 @@ def count_faultless(
         raise InputError(f"faultless paths are counted on boards, and {player.game} has no cells")
     budget = Budget(MAX_PLAYER_STATES if max_states is None else max_states)
     solution = solve(player.game)
-    places, games = SolvedPlaces(solution, first), sum(solution.games().values())
+    places, games = SolvedPlaces(solution, first), total(solution.games().values())
+    assert games is not None  # A board has no loops.
     own, lowest = [Tally(places.position(0), only_wins_matter=True) for _ in range(2)]
     with activity(f"Counting faultless paths, {first} opening"):
         with move_graph_of(player, first) as move_graph:
@@ -217,5 +235,6 @@ def _faultless(tally: Tally) -> tuple[int, int, float]:
     """Return the number of paths, that of the faultless ones, and their probability."""
     paths = tally.paths(*Ending)
     faultless = tally.paths(Ending.WIN, Ending.DRAW, only_right=True)
+    assert paths is not None and faultless is not None
     chance = tally.chance(Ending.WIN, Ending.DRAW, only_right=True)
     return paths, faultless, probability(chance, faultless, paths)
