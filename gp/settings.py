@@ -120,6 +120,9 @@ class Fitness(Schema):
     floor: Number = setting(
         0, "With facts: at first, leave out positions less likely than this.", 0, 1
     )
+    below_floor: Annotated[str, one_of("choice", "skip", "sample")] = setting(
+        "skip", "With facts: skip all positions below the floor, or follow a sample of them."
+    )
     horizon: Annotated[Whole, Field(ge=0, le=8)] | None = setting(
         None, "With facts: X's moves to look ahead; 0 asks the oracle, null goes by the board."
     )
@@ -214,7 +217,7 @@ _FOR_RULES_OF_CELLS = (
 _FOR_LISTS = ("grammar.without", "grammar.formulas", "fitness.size_in_wins", "variation.greedy")
 _FOR_FACTS_OF_A_BOARD = (
     *("grammar.ties", "grammar.answers", "grammar.families"),
-    *("fitness.floor", "fitness.horizon"),
+    *("fitness.floor", "fitness.below_floor", "fitness.horizon"),
 )
 _MOST_FOR_THE_ORACLE = 3e8
 """On a board with more positions, a search goes by a look-ahead if its target allows that."""
@@ -427,7 +430,7 @@ class PlantSettings(SearchSettings, _PlantKeys):
         **_defaults("variation", Variation, "method", "levels"),
         **_defaults("grammar", Grammar, "ties", "without", "blocks", *_FOR_CELLS),
         **_defaults("grammar", Grammar, "answers", "families", "formulas"),
-        **_defaults("fitness", Fitness, "horizon", "size_in_wins"),
+        **_defaults("fitness", Fitness, "below_floor", "horizon", "size_in_wins"),
         **_defaults("fitness", Fitness, "method", "games", "win_reward", "stall_cost", "floor"),
     }
     _WHY_FOREIGN: ClassVar[str] = "is for games, not for a plant"

@@ -41,6 +41,7 @@ LAST_SHIFT = 16
 """Above the plies lies the index of X's last cell plus 1, or 0 if there is none to be seen."""
 FILLED = 1 << 62
 """In `COUNT`, above the number of moves and the hash."""
+_LOTS = 1 << 20
 UNASKED = 2
 """The `LEVEL` of a node whose value is not yet known."""
 WRONG, RIGHT = 1, 2
@@ -76,6 +77,8 @@ class Constants(NamedTuple):
     """Whether a test is about the position after the move."""
     goal: int
     """The result to keep, if it can be had: 1 for a win and 0 for a draw."""
+    samples: bool
+    """Whether a sample of the positions below the floor is followed, and not none."""
     may_settle: bool
     """Whether a line of play may end once no line is open."""
     horizon: int
@@ -139,7 +142,11 @@ def walk(
         chance, chances[node] = chances[node], 0.0
         if chance < floor:
             skipped += 1
-            continue
+            # Russian roulette, by the hash: the few that go on stand for all, so the sum is fair.
+            lot = (words[node + COUNT] >> 19 & _LOTS - 1) + 1
+            if not constants.samples or chance * _LOTS < floor * lot:
+                continue
+            chance = floor
         count, first = words[node + COUNT] & 255, node + MOVES
         case = words[node + COUNT] >> 8 & (len(weights) - 1)
         if tail + count * len(board.support) > len(queue):

@@ -35,7 +35,7 @@ from gp.rule_lists.judge import CASE_SHIFT, RULE_MASK, RULE_SHIFT, Evidence, Jud
 from gp.rule_lists.vocabulary import BLOCKS, Literal, Rule, Rules
 from gp.score import Score
 from gp.settings import GameSettings
-from players.player import Tie, move_ranks
+from players.player import move_ranks
 from verification.kernel.faults import FAULT_COLUMNS, WHERE, WRONG
 from verification.play.oracles import search_oracle
 
@@ -50,7 +50,7 @@ _PATIENCE = 200
 """Trials for each unit of size."""
 _EFFORT_OF_A_CANDIDATE = 1000
 """Making a list takes about as long as walking so many positions."""
-_FIRST_EFFORT = 10_000_000
+_FIRST_EFFORT = 5_000_000
 """What a restart that draws its families may spend, in the first round of draws."""
 
 
@@ -259,7 +259,7 @@ class BoardJudge(Judge):
         tasks = (self._whole or self)._tasks
         if self._plays_to_the_end:
             tasks = [task._replace(may_settle=False) for task in tasks]
-        return [_SeatWalker(task, self.vocabulary, self._settings.grammar.ties) for task in tasks]
+        return [_SeatWalker(task, self.vocabulary, self._settings) for task in tasks]
 
     @cached_property
     def _tasks(self) -> list[_Task]:
@@ -302,9 +302,9 @@ def _new_figures(limit: float) -> NDArray[np.float64]:
 class _SeatWalker:
     """Walks lists in one game and seat, and keeps the positions that it has met."""
 
-    def __init__(self, task: _Task, vocabulary: BoardVocabulary, ties: Sequence[Tie]) -> None:
+    def __init__(self, task: _Task, vocabulary: BoardVocabulary, settings: GameSettings) -> None:
         self._task, self._width = task, vocabulary.width
-        self._board, self._constants = board_of(task.game), _constants(task, vocabulary, ties)
+        self._board, self._constants = board_of(task.game), _constants(task, vocabulary, settings)
         self._words, self._positions = 2**16, 2**13
         self._allocate_store()
         memory = task.oracle.memory if task.oracle else new_memory(task.game)
@@ -375,8 +375,8 @@ class _SeatWalker:
         self.work = Work(queue, matching, faults, notes[:0], views[:0])
 
 
-def _constants(task: _Task, vocabulary: BoardVocabulary, ties: Sequence[Tie]) -> Constants:
-    game, names = task.game, task.game.fact_names
+def _constants(task: _Task, vocabulary: BoardVocabulary, settings: GameSettings) -> Constants:
+    game, names, ties = task.game, task.game.fact_names, settings.grammar.ties
     tests = [vocabulary.tests[number] for number in vocabulary.seen_tests]
     facts = [test.subject[0][1] for test in tests]
     thresholds = []
@@ -410,6 +410,7 @@ def _constants(task: _Task, vocabulary: BoardVocabulary, ties: Sequence[Tie]) ->
         reads_lines=any(index % len(names) >= NEAR_FACTS for index, _ in thresholds),
         reads_after=any(fact.time == "after" for fact in facts),
         goal=task.goal,
+        samples=settings.fitness.below_floor == "sample",
         may_settle=task.may_settle,
         horizon=task.horizon,
     )
