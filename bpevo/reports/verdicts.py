@@ -60,7 +60,7 @@ def of_verification(
     result: Verification | BothSeats, player: AnyPlayer | None, detail: Detail
 ) -> Iterator[Block]:
     """Yield each seat's verdict and figures. With the player, counterexamples are drawn."""
-    terms = TERMS if detail is Detail.BRIEF else (*TERMS, SIZE, _ENGINES)
+    terms: tuple[str, ...] = TERMS if detail is Detail.BRIEF else (*TERMS, SIZE, _ENGINES)
     if any(figures.endless is not None for figures in each_seat(result)):
         terms = (*terms, _ENDLESS)
     are_defined = False
