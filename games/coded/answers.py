@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import inspect
 import sys
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from traceback import walk_tb
 from types import CodeType
@@ -131,9 +131,12 @@ class CheckedRules:
             raise self.fault("moves", f"gave a move twice: {quoted(names)}")
         return tuple(map(str, names))
 
-    def play(self, state: Any, move: str) -> Any:
-        """Return the state after a move."""
-        return self._state_from("play", state, move)
+    def play(self, state: Any, move: str, examined_later: Container[object] = ()) -> Any:
+        """Return the state after a move.
+
+        It asks twice, unless the answer is a known state, and the move will be `examined_later`.
+        """
+        return self._state_from("play", state, move, known=examined_later)
 
     def winner(self, state: Any) -> str:
         """Return the winner of a game that is over, or `"draw"`."""
@@ -195,9 +198,11 @@ class CheckedRules:
             problem = f"gave the {kind} {quoted(state)} ({described(error)})"
             raise self.fault(method, f"{problem}; {_BY_VALUE}") from None
 
-    def _state_from(self, method: str, *arguments: Any) -> Any:
+    def _state_from(self, method: str, *arguments: Any, known: Container[object] = ()) -> Any:
         state = self.ask(method, *arguments)
-        if not self.is_ours and self.differ(method, state, self.ask(method, *arguments)):
+        if self.is_ours or (not self.differ(method, state, state) and state in known):
+            return state
+        if self.differ(method, state, self.ask(method, *arguments)):
             problem = "gave two unequal states for the same question"
             raise self.fault(method, f"{problem}; a game may have no chance, and {_BY_VALUE}")
         return state

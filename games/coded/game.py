@@ -111,6 +111,10 @@ class CodedGame(Constant):
         self._records[state] = record
         return record
 
+    def play(self, state: Any, move: str) -> Any:
+        """Ask for the state after a move. A walk ends in an examination, which asks again."""
+        return self.code.play(state, move, self._records if self._is_being_walked else ())
+
     def checked_facts(self, state: Any) -> dict[str, Value]:
         """Return a state's facts, which must be those of every other state."""
         facts = self.code.facts(state)
@@ -241,7 +245,7 @@ class CodedPosition(NamedTuple):
         if following is None:
             named = record.moves[move.number]
             with self._asking(named):
-                state = self.game.code.play(record.state, named.name)
+                state = self.game.play(record.state, named.name)
                 following = self.game.record_of(state, (record, named))
                 record.following[move.number] = following
         return CodedPosition(self.game, following.number)
