@@ -96,7 +96,7 @@ def in_every_form(controller):
 
 
 def stored(text):
-    Path("stored.yaml").write_text(f"format: 1\nrules:\n- block: go\n  when: '{text}'\n")
+    Path("stored.yaml").write_text(f"rules:\n- block: go\n  when: '{text}'\n")
     return read_controller("stored.yaml")
 
 
@@ -115,6 +115,9 @@ VALUES = (0, 1, 2, None, "", "full")
         ("tank.level == 1", [1]),
         ("tank.level == 0", [0]),
         ("tank.level < 2", [0, 1]),
+        ("tank.level % 2 == 0", [0, 2, None, "", "full"]),
+        ("tank.level == tank.other", [None]),
+        ("tank.level <= abs(tank.level)", [0, 1, 2]),
     ],
 )
 def test_in_a_controllers_file_true_is_whatever_is_not_0_or_empty(text, blocked):

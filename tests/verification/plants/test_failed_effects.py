@@ -70,6 +70,11 @@ def exported(controller, target):
         ("(gate.is_open == true) - (after(ram.depth) == 5) >= 1", False),
         ("(gate.is_open == true) + (after(ram.depth) == 5) >= 1", True),
         ("(after(ram.depth) == 5) - 2 * (gate.is_open == true) <= -1", True),
+        ("gate.is_open % 2 == 1", True),
+        ("after(gate.is_open % 2) == 1", False),
+        ("max(gate.is_open, 0 * after(ram.depth)) == 1", False),
+        ("gate.is_open > after(ram.depth) - 1", False),
+        ("(gate.is_open % 2 == 1) + (after(ram.depth ^ 1) == 5) >= 1", True),
     ],
 )
 @pytest.mark.usefixtures("quick_audit")
