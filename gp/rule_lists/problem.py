@@ -107,6 +107,9 @@ class RuleListProblem(GameProblem[Rules]):
     def set_restart(self, restart: int) -> None:
         self._restart = restart
 
+    def review(self, generation: int, champion: Score) -> None:
+        self.judge.vocabulary.review(generation * self.settings.population, champion)
+
     def set_criteria(self, criteria: Criteria) -> None:
         self._criteria = criteria
         self._floor = self.settings.fitness.floor * _FLOOR_AT_NEXT_STAGE**criteria.stage
@@ -184,12 +187,18 @@ class RuleListProblem(GameProblem[Rules]):
         # Each literal by itself, since a player's conditions drop those that others imply.
         kinds, condition = self.judge.vocabulary.kinds, self.judge.vocabulary.condition
         parts = [[kinds.get(one) or str(condition(one)) for one in sorted(rule)] for rule in rules]
-        return parts, [[numbers[rule] for rule in genome] for genome in genomes]
+        stored: Any = parts
+        if rounds := self.judge.vocabulary.rounds:
+            stored = {"rounds": rounds, "rules": parts}
+        return stored, [[numbers[rule] for rule in genome] for genome in genomes]
 
     def read_parts(self, parts: Any, numbers: list[list[int]], source: str) -> list[Rules]:
         try:
+            if isinstance(parts, dict):  # Breeding again gives the same formulas.
+                self.judge.vocabulary.breed(parts["rounds"])
+                parts = parts["rules"]
             rules = [self._read_rule(part) for part in parts]
-        except (InputError, TypeError, AttributeError) as error:
+        except (InputError, TypeError, AttributeError, KeyError) as error:
             raise InputError(f"{source}: does not fit this search: {error}") from None
         return [_reachable([rules[number] for number in own]) for own in numbers]
 

@@ -33,7 +33,7 @@ def simplify(rules: Rules, judge: Judge, keeps_wins: bool, share: int, deadline:
     trials = _Simplification(rules, judge, keeps_wins, share, deadline)
     if trials.original.oversized:
         return rules
-    rules, size = _drift(rules, trials.original.size, trials)
+    rules, size = _drift(*_shortcut(rules, trials), trials)
     while merged := _merge(rules, size, trials):
         rules, size = _drift(*merged, trials)
     return _sort(rules, size, trials)
@@ -67,6 +67,16 @@ class _Simplification:
         if self._keeps_wins and score.win_probability < original.win_probability * (1 - _ROUNDING):
             return None
         return score.size
+
+
+def _shortcut(rules: Rules, trials: _Simplification) -> tuple[Rules, int]:
+    """Return a list, or a shortcut of the vocabulary's that is no larger or worse, and its size."""
+    size = trials.original.size
+    for short in trials.judge.vocabulary.shortcuts(size) if trials.may_go_on else ():
+        new_size = trials.size_if_good(short, size)
+        if new_size is not None:
+            rules, size = short, new_size
+    return rules, size
 
 
 def _drift(rules: Rules, size: int, trials: _Simplification) -> tuple[Rules, int]:

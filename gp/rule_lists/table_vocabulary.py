@@ -1,58 +1,105 @@
-"""The tests on a solved game's facts, each as a range of ranks in one column of its table."""
+"""The tests on a solved game's facts, each as a range of ranks in one column of its table.
+
+Some are given, and others are invented: listed formulas join at the start, and bred ones while the
+search has no small champion. Tests are only ever appended, so a literal keeps its meaning.
+"""
 
 from __future__ import annotations
 
+import math
 import zlib
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator
 from functools import lru_cache
-from itertools import combinations
-from typing import NamedTuple
+from itertools import combinations, islice, product
+from random import Random
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bpfiles.budget import activity, ask_to_go_on
-from games.arena import Arena, Side
+from games.arena import Grid, Row
 from games.board.game import Game
-from gp.rule_lists.boards import board_tests
+from gp.formulas.invention import Concept
+from gp.rule_lists.board_vocabulary import board_tests
 from gp.rule_lists.move_table import MoveTable
+from gp.rule_lists.table_topics import inventor_for
 from gp.rule_lists.vocabulary import (
     NEGATED,
     GivenTest,
     Literal,
     Omissions,
     Rule,
+    Rules,
     Subject,
     Vocabulary,
     negation,
     number_of,
 )
-from players.conditions import MOVE, Condition, Fact
+from gp.score import Score
+from gp.settings import GameSettings
+from players.conditions import MOVE, SYMMETRIES, Condition, Fact, Measure, Operand
 
 _MOST_FACTS_IN_PAIRS = 12
 _MOST_CONSTANTS_FOR_A_SUM = 64
-_WEIGHT_OF_A_SUM = 0.25
-"""There are many sums, and they read less well, so each is drawn less often than a single fact."""
+_MOST_COUNTED_VALUES, _MOST_ENTRIES = 3, 128
+_WEIGHTS = {"sums": 0.25, "entries": 0.5}
+"""These are many, and read less well, so each is drawn less often than a single fact."""
+_SHARE_OF_A_CONCEPT = 0.1
+"""It is drawn so often, beside all the given tests together."""
+
+_SMALL_CHAMPION = 8
+"""A champion of this size leaves nothing to breed for, once it meets its target."""
+_CANDIDATES_BEFORE_BREEDING = 500
+"""Round n comes after n * n times so many, so breeding takes ever less of a long search."""
+_SIZE_FOR_A_ROUND, _MOST_LAST_ROUNDS = 4, 6
+"""Before a larger champion is simplified, it is owed a round for each so much of its excess."""
 
 
 def _subjects(table: MoveTable) -> Iterator[tuple[str, Subject]]:
     """Yield what can be compared with a constant, the plainest first, each with its family."""
     if isinstance(table.game, Game):
         for name in table.fact_names:
-            yield "own facts", ((1, Fact(name)),)
+            yield from _subjects_of(table, Fact(name), "own facts")
         return
     yield "move", ((1, MOVE),)
     times, numbers = ("now", "after"), table.numeric_facts()
     for time in times:
         for name in table.fact_names:
-            yield "facts", ((1, Fact(name, time)),)
+            yield from _subjects_of(table, Fact(name, time), "facts")
     for name in numbers:
         yield "changes", ((1, Fact(name, "after")), (-1, Fact(name)))
     for one, other in combinations(numbers[:_MOST_FACTS_IN_PAIRS], 2):
         for time in times:
             for sign in (1, -1):
                 yield "sums", ((1, Fact(one, time)), (sign, Fact(other, time)))
+
+
+def _subjects_of(table: MoveTable, fact: Fact, family: str) -> Iterator[tuple[str, Subject]]:
+    """Yield a fact that is one value, or the measures of a row or a grid."""
+    kind = table.game.kind_of_fact(fact.name)
+    if kind not in (Row, Grid):
+        yield family, ((1, fact),)
+        return
+    values: list[Any] = table.distinct(fact)[0]
+    rows = [row for grid in values for row in grid] if kind is Grid else values
+    measures = [Measure("symmetric", fact, way) for way in (SYMMETRIES if kind is Grid else [None])]
+    measures += [Measure(function, fact) for function in ("sum", "xor", "max", "min")]
+    entries = Counter(int(entry) for row in set(rows) for entry in row)
+    plainest = sorted(entries, key=lambda entry: (abs(entry), -entry))[:_MOST_COUNTED_VALUES]
+    measures += [Measure("count", fact, entry) for entry in plainest]
+    for measure in measures:
+        yield "rows", ((1, measure),)
+
+    lengths = [set(map(len, values)), set(map(len, rows))][: 2 if kind is Grid else 1]
+    indices = [range(max(found, default=0)) for found in lengths]
+    places = list(islice(product(*indices), _MOST_ENTRIES))
+    if kind is Row and len(lengths[0]) > 1:
+        places.append((-1,))
+    for place in places:
+        yield "entries", ((1, Measure("entry", fact, place)),)
 
 
 def _tests_on(table: MoveTable, subject: Subject, family: str) -> list[GivenTest]:
@@ -70,7 +117,7 @@ def _tests_on(table: MoveTable, subject: Subject, family: str) -> list[GivenTest
         pairs += [(Condition(subject, "==", v), Condition(subject, "!=", v)) for v in values]
         if not isinstance(values[0], str):
             pairs += [(Condition(subject, ">=", v), Condition(subject, "<", v)) for v in values[1:]]
-    weight = _WEIGHT_OF_A_SUM if family == "sums" else 1.0
+    weight = _WEIGHTS.get(family, 1.0)
     return [GivenTest(*pair, family, weight / len(pairs)) for pair in pairs]
 
 
@@ -100,19 +147,22 @@ class TableVocabulary(Vocabulary):
     A subject is left out if it is constant, or sorts the moves just as an earlier one does.
     """
 
-    def __init__(self, table: MoveTable, without: Sequence[str]) -> None:
-        self.table = table
+    def __init__(self, table: MoveTable, settings: GameSettings) -> None:
+        self.table, self._settings = table, settings
         self._columns: list[_Column] = []
         self._spans: list[tuple[int, int, int]] = []
         """For each test: its column, and the lowest and highest rank that passes."""
         tests: list[GivenTest] = []
         kept: dict[bytes, NDArray[np.unsignedinteger]] = {}
-        omissions = Omissions(without)
+        leaves: list[Operand] = []
+        omissions = Omissions(settings.grammar.without)
         with activity("Listing the facts of every move"):
             for offered in _offered_tests(table):
                 spared = [test for test in offered if omissions.spare(test)]
                 if not spared:
                     continue
+                if spared[0].family in ("own facts", "facts", "rows", "entries"):
+                    leaves.append(spared[0].subject[0][1])
                 values, ranks = table.ranked(spared[0].subject)
                 ask_to_go_on(3 * ranks.nbytes)
                 if len(values) < 2 or ranks.tobytes() in kept:
@@ -120,6 +170,7 @@ class TableVocabulary(Vocabulary):
                 if (len(values) - 1 - ranks).tobytes() not in kept:
                     kept[ranks.tobytes()] = ranks
                     tests += self._add_column(spared)
+        omissions.expect_formulas(table.fact_names)
         omissions.check(tests)
         super().__init__(tests)
         self.ranks = np.empty((table.moves, 0), np.uint8)
@@ -129,6 +180,59 @@ class TableVocabulary(Vocabulary):
         self.spans = np.array(self._spans, np.int64).reshape(len(tests), 3)
         self.bitset = lru_cache(maxsize=4096)(self._bitset)
         self._around = lru_cache(maxsize=2**14)(self._literals_around)
+
+        def allows(condition: Condition) -> bool:
+            return omissions.spare(GivenTest(condition, condition.negated(), ""))
+
+        self._weight_of_a_concept = _SHARE_OF_A_CONCEPT * sum(test.weight for test in tests)
+        self._concepts: list[Rules] = []
+        """For each invented concept, the list that plays by it."""
+        with activity("Listing formulas"):
+            self._inventor = inventor_for(table, leaves, settings, allows)
+            for concept in self._inventor.listed():
+                self._take(concept)
+
+    def review(self, candidates: int, champion: Score) -> None:
+        if not champion.secure or champion.size > _SMALL_CHAMPION:
+            self.breed(math.isqrt(candidates // _CANDIDATES_BEFORE_BREEDING))
+
+    def breed(self, rounds: int) -> None:
+        may_breed = self._settings.grammar.formulas in ("all", "bred")
+        while may_breed and self.rounds < rounds and not self._inventor.is_done:
+            random = Random(f"{self._settings.seed}:formulas:{self.rounds}")
+            with activity("Breeding formulas"):
+                for concept in self._inventor.bred(self.rounds, random):
+                    self._take(concept)
+            self.rounds += 1
+
+    def shortcuts(self, size: int) -> list[Rules]:
+        """A perfect table can end the search before a formula has had its chance."""
+        self.breed(min(math.ceil((size - _SMALL_CHAMPION) / _SIZE_FOR_A_ROUND), _MOST_LAST_ROUNDS))
+        symmetries = [
+            (frozenset({number}),)
+            for number, test in enumerate(self.tests)
+            if test.family == "rows" and test.subject[0][1].is_truth
+        ]
+        return [*symmetries, *self._concepts]
+
+    def _take(self, concept: Concept) -> None:
+        """Append those of a concept's tests that are new."""
+        family, weight = f"{concept.origin} formula", self._weight_of_a_concept / len(concept.tests)
+        new = [
+            GivenTest(condition, condition.negated(), family, weight, is_invented=True)
+            for condition in concept.tests
+            if condition not in self._literals
+        ]
+        if new:
+            for test in self._add_column(new):
+                self._append(test)
+            self.ranks = np.column_stack([self.ranks, self.table.ranked(new[0].subject)[1]])
+            self.spans = np.array(self._spans, np.int64)
+        literals = [self._literals[condition] for condition in concept.tests]
+        if concept.is_good:
+            self._concepts.append(tuple(frozenset({literal}) for literal in literals))
+        elif all(number_of(literal) < len(self.tests) for literal in literals):
+            self._concepts.append((frozenset(map(negation, literals)),))
 
     def _add_column(self, tests: list[GivenTest]) -> list[GivenTest]:
         """Number the tests on one subject, and return them without any that no move can tell."""
@@ -188,17 +292,9 @@ class TableVocabulary(Vocabulary):
 
         Its number follows from its text, so that a resumed run numbers it as an unbroken one does.
         """
-        number = len(self.tests) + zlib.crc32(str(condition).encode()) % (NEGATED // 2)
+        number = NEGATED // 2 + zlib.crc32(str(condition).encode()) % (NEGATED // 4)
         while number in self._numbered:
             number += 1
         self._numbered[number] = GivenTest(condition, condition, "adopted")
         self._literals[condition] = number
         return [number]
-
-
-@lru_cache(maxsize=2)
-def vocabulary_of(
-    games: tuple[Arena, ...], seats: tuple[Side, ...], without: tuple[str, ...]
-) -> TableVocabulary:
-    """Return the vocabulary and its table, which the runs of a batch share."""
-    return TableVocabulary(MoveTable(games, seats), without)

@@ -94,7 +94,7 @@ class TableJudge(Judge):
     ) -> None:
         self._table = table = table_of(games, seats)
         self._without = settings.grammar.without
-        self.vocabulary = TableVocabulary(table, self._without)
+        self.vocabulary = TableVocabulary(table, settings)
         self.vocabulary.offers_blocks = settings.grammar.blocks
         self.cases, self.seats = len(table.positions), len(table.graph.roots)
         self.is_small = table.moves < _SMALL_TABLE

@@ -13,22 +13,22 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import accumulate
 from random import Random
 from typing import NamedTuple
 
 from bpfiles.errors import InputError, InvalidValue, quoted
-from players.conditions import Condition, Fact, parse_condition
+from gp.score import Score
+from players.conditions import OPERATORS, Condition, Measure, Operand, Operation, parse_condition
 
 Literal = int
 """The number of a test that must pass, or that number plus `NEGATED` for one that must fail."""
 Rule = frozenset[Literal]
 Rules = tuple[Rule, ...]
 """A genome. The first rule that matches any move decides; if none does, any move may be played."""
-Subject = tuple[tuple[int, Fact], ...]
-"""What a test compares with a constant: one fact, or a weighted sum of facts."""
+Subject = tuple[tuple[int, Operand], ...]
+"""What a test compares with a constant: a fact or a formula, or a weighted sum of them."""
 
 NEGATED = 2**29
 BLOCKS = NEGATED - 1
@@ -64,6 +64,7 @@ class GivenTest(NamedTuple):
     family: str
     weight: float = 1.0
     """How often it is drawn at random, beside the other tests."""
+    is_invented: bool = False
 
     @property
     def subject(self) -> Subject:
@@ -76,7 +77,10 @@ class GivenTest(NamedTuple):
 
 
 class Omissions:
-    """The entries of `grammar.without`. Each is a fact's name, a test, or a test's opposite."""
+    """The entries of `grammar.without`.
+
+    Each is a test, a test's opposite, or the name of a fact, an operator or a measure of rows.
+    """
 
     def __init__(self, entries: Sequence[str]) -> None:
         self._entries = {entry: _condition_in(entry) for entry in entries}
@@ -84,7 +88,7 @@ class Omissions:
 
     def spare(self, test: GivenTest) -> bool:
         """Return whether a test stays in the vocabulary."""
-        names = [fact.name for _, fact in test.subject]
+        names = [name for _, operand in test.subject for name in _names_in(operand)]
         matching = [
             entry
             for entry, condition in self._entries.items()
@@ -92,6 +96,16 @@ class Omissions:
         ]
         self._matched.update(matching)
         return not matching
+
+    def expect_formulas(self, facts: Sequence[str]) -> None:
+        """Accept the entries that a formula on these facts could match later."""
+        for entry, condition in self._entries.items():
+            if entry in OPERATORS:
+                self._matched.add(entry)
+            elif condition and all(fact.name in facts for fact in condition.facts()):
+                is_sum = len(condition.terms) > 1
+                if is_sum or condition.has_formula:
+                    self._matched.add(entry)
 
     def check(self, left: Sequence[GivenTest]) -> None:
         """Refuse an entry that matched none of the tests asked about, or that none is left."""
@@ -103,6 +117,18 @@ class Omissions:
                 )
         if self._entries and not left:
             raise InputError("grammar.without: no test is left to write a rule with")
+
+
+def _names_in(operand: Operand) -> Iterator[str]:
+    if isinstance(operand, Operation):
+        yield operand.operator
+        for part in operand.operands:
+            yield from _names_in(part)
+        return
+    if isinstance(operand, Measure):
+        yield operand.function
+    for fact in operand.facts():
+        yield fact.name
 
 
 def _condition_in(entry: str) -> Condition | None:
@@ -127,27 +153,49 @@ class Vocabulary:
     """Whether the operators may make blocks."""
     offered_answers: Sequence[Literal] = ()
     """The answers that they may use."""
+    rounds = 0
+    """How many rounds of breeding formulas it has had."""
 
     def __init__(self, tests: Sequence[GivenTest], relations: Sequence[str] = ()) -> None:
-        self.tests = tests
+        self.tests: list[GivenTest] = []
         self.answers = {BLOCKS - number: name for number, name in enumerate(relations, 1)}
         """For each answer, its relation to X's last move."""
         self.kinds = {BLOCKS: "block", **self.answers}
         """The literals that are no tests, with their words."""
-        self._numbered = dict(enumerate(tests))
-        self._running_weights = list(accumulate(test.weight for test in tests))
+        self._numbered: dict[int, GivenTest] = {}
+        self._running_weights: list[float] = []
         self._literals: dict[Condition, Literal] = {}
         self._by_subject: dict[Subject, list[int]] = defaultdict(list)
         self._groups: dict[Literal, int] = {}
         """For each literal, the first test on its subject."""
-        for number, test in enumerate(tests):
-            self._literals[test.condition] = number
-            self._literals.setdefault(test.opposite, negation(number))
-            self._by_subject[test.subject].append(number)
-            first = self._by_subject[test.subject][0]
-            self._groups[number] = self._groups[negation(number)] = first
+        self._places: dict[int, int] = {}
+        """For each test, how late it counts as standing."""
+        for test in tests:
+            self._append(test)
         self._rule_size = lru_cache(maxsize=2**14)(self._size_of_rule)
         self._size_of_group = lru_cache(maxsize=2**14)(self._count_group)
+
+    def _append(self, test: GivenTest) -> None:
+        number = len(self.tests)
+        self.tests.append(test)
+        self._numbered[number] = test
+        self._running_weights.append(sum(self._running_weights[-1:]) + test.weight)
+        self._literals[test.condition] = number
+        self._literals.setdefault(test.opposite, negation(number))
+        self._by_subject[test.subject].append(number)
+        self._groups[number] = self._groups[negation(number)] = self._by_subject[test.subject][0]
+        # A formula was chosen for what it explains in all positions, so it wins a tie.
+        self._places[number] = 0 if test.is_invented else number
+
+    def breed(self, rounds: int) -> None:
+        """Go on breeding formulas until it has had so many rounds, if this kind has any."""
+
+    def review(self, candidates: int, champion: Score) -> None:
+        """Breed as many formulas as a search deserves that has come so far."""
+
+    def shortcuts(self, size: int) -> list[Rules]:
+        """Return short lists that might say all that a champion of this size does."""
+        return []
 
     def __str__(self) -> str:
         return "".join(f"{test.condition}  # {test.family}\n" for test in self.tests)
@@ -190,7 +238,7 @@ class Vocabulary:
         for index, rule in enumerate(rules):
             prominence = len(rules) + 2 - index
             for literal in rule:
-                total += prominence * min(number_of(literal), len(self.tests))
+                total += prominence * self._places.get(number_of(literal), len(self.tests))
                 if literal >= NEGATED:
                     total += prominence * _OBSCURITY_OF_NEGATION
         return total
