@@ -8,9 +8,8 @@ its conditions hold, so it tests them itself.
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from bp import Behaviour, Constant, Entity, Event, EventSet, Program, current_context, sync
 from bp.statements import Sync
@@ -19,9 +18,7 @@ from games.board.game import Game, Move
 from games.board.relations import answering_cells
 from games.catalogue import referee_of
 from players.conditions import Condition
-
-if TYPE_CHECKING:
-    from players.player import Context, Player, Step, Term, Thread
+from players.contexts import Context, Step, Term, Thread
 
 # The runtime names a live copy by its entity: an instance, a game's move, or a cell.
 _ENTITY_OF_A_COPY = re.compile(r"""\['\d+: ([\d, ]+)'\]$|\[['"]O:(.*)['"]\]$|\[(\d+)\]$""")
@@ -43,13 +40,19 @@ class _Script(Constant):
         return sync(request=request, wait_for=wait, block=block, priority=step.priority + bonus)
 
 
-def program_of(player: Player, bonuses: Mapping[Event, float]) -> Program:
-    """Return the player's own b-threads. `bonuses` are what its order of ties adds to requests."""
-    program, referee = Program(), referee_of(player.game)
-    for index, context in enumerate(player.contexts):
+def program_of(
+    game: Arena,
+    contexts: Sequence[Context],
+    thread_name: Callable[[int, int], str],
+    bonuses: Mapping[Event, float],
+) -> Program:
+    """Return a player's own b-threads. `bonuses` are what its order of ties adds to requests."""
+    program, referee = Program(), referee_of(game)
+    follow: Callable[[Entity, _Script], Behaviour]
+    for index, context in enumerate(contexts):
         kind = f"context {index + 1}"
         if context.instances or context.answers:
-            for cells in _instances_on(player.board, context):
+            for cells in _instances_on(game, context):
                 program.entity(f"{index + 1}: {', '.join(map(str, cells))}", kind, cells=cells)
             is_live = partial(_all_hold, context.when) if context.when else None
             program.query(kind, is_live, kind=kind)
@@ -59,12 +62,13 @@ def program_of(player: Player, bonuses: Mapping[Event, float]) -> Program:
             program.query(kind, is_live, kind=referee.move_kind)
             follow = _follow_move
         for number, thread in enumerate(context.threads):
-            script = _Script(context, thread, player.game, bonuses)
-            program.bind(kind, follow, script, name=player.thread_name(index, number))
+            script = _Script(context, thread, game, bonuses)
+            program.bind(kind, follow, script, name=thread_name(index, number))
     return program
 
 
-def _instances_on(game: Game, context: Context) -> Sequence[tuple[int, ...]]:
+def _instances_on(game: Arena, context: Context) -> Sequence[tuple[int, ...]]:
+    assert isinstance(game, Game)
     if context.answers is None:
         return context.all_instances(game)
     table = answering_cells(game, context.answers)
