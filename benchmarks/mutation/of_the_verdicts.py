@@ -97,14 +97,14 @@ add("set order", IN + "check:_with_probabilities", f"{EDGES} a_violation", {
 
 PLAY, PLAYERS = "verification.play.", f"{VERDICTS} a_players finding_no_fault"
 add("player", PLAY + "figures:Verification.with_tally", PLAYERS, {
-    "optimal, always": ("optimal_paths == paths", "True"),
-    "optimal, never": ("optimal_paths == paths", "False"),
-    "never_loses, despite losses": ("losses == 0 and stalls == 0", "stalls == 0"),
-    "never_loses, despite stalls": ("losses == 0 and stalls == 0", "losses == 0"),
+    "optimal, always": ("counterexample is None", "True"),
+    "optimal, never": ("counterexample is None", "False"),
+    "never_loses, despite losses": ("(losses == 0 and stalls == 0", "(stalls == 0"),
+    "never_loses, despite stalls": ("(losses == 0 and stalls == 0", "(losses == 0"),
     "secures, whatever the value": ("worst == tally.value", "worst != LOST"),
     "secures, despite stalls": ("tally.value and stalls == 0", "tally.value"),
-    "always_wins, despite draws": ("wins == paths", "wins + draws == paths"),
-    "always_wins, despite stalls": ("wins == paths", "wins + stalls == paths")})
+    "always_wins, despite draws": ("draws == 0 and ", ""),
+    "always_wins, despite stalls": (" and (stalls == 0)", "")})
 add("player", PLAY + "figures:Verification._proven", PLAYERS, {
     "proven without every tie": ("self.basis == 'exhaustive'", "True")})
 for verdict in ("optimal", "never_loses", "secures", "always_wins"):
@@ -136,7 +136,7 @@ add("tally", TALLY + "_spread_chances", COUNTED, {
     "any move takes a win": ("standings.result[target] == WON", "1")})
 add("tally", TALLY + "_spread_chances", f"{EDGES} a_stall", {
     "a stall is no mistake": ("not ties and erring == _NONE", "False")})
-add("tally", TALLY + "Tally.add", COUNTED, {
+add("tally", TALLY + "Tally._add_chances", COUNTED, {
     "a later section's mistake is shown": ("self._mistake is None and ", "")})
 add("tally", TALLY + "Tally.paths", COUNTED, {"every path is optimal": "only_right = False"})
 add("tally", TALLY + "Tally.chance", COUNTED, {"every game is optimal": "only_right = False"})
@@ -144,6 +144,19 @@ add("tally", TALLY + "Tally.defeat", f"{UNSOLVED} a_defeat a_walk_that", {
     "shows no defeat": "return None"})
 add("tally", TALLY + "Standings.in_solution", COUNTED, {
     "the value is the opener's": ("(-value,", "(value,")})
+
+LOOPS = "verification/play/test_loops.py verdicts_agree solutions_agree"
+add("loops", TALLY + "Tally.add_with_loops", LOOPS, {
+    "play without end is no draw": ("(chain.is_on_a_loop & may_loop).any()", "False"),
+    "a won game need not end": ("self._mistake is None and", "False and"),
+    "a trap in a win is optimal play": ("(_RIGHT, right, ~is_won)", "(_RIGHT, right, True)")})
+add("loops", PLAY + "figures:Verification.with_tally", LOOPS, {
+    "endless losses are none": ("if losses != 0:", "if losses:"),
+    "endless draws are none": ("if draws != 0:", "if draws:")})
+add("loops", "games.coded.solution:CodedSolution.best_moves", LOOPS, {
+    "minimax need not end a win": "return self.optimal_moves(position)"})
+add("loops", "games.coded.solution:_back_up", LOOPS, {
+    "one losing move loses": ("not open_moves[source]", "True")})
 
 CHOICE = "verification/play/test_choice_of_engine.py"
 add("engine", PLAY + "engines:engine_for", CHOICE, {
