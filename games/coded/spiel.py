@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import functools
 import importlib
-import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
+
+import numpy as np
 
 from bpfiles.budget import activity, ask_to_go_on, note_progress
 from bpfiles.errors import InputError, InvalidValue, unknown
@@ -81,11 +82,15 @@ class SpielRules:
 
     def facts(self, state: SpielState) -> dict[str, Value]:
         is_over = state.inner.is_terminal()  # Not every game can be observed then.
-        facts: dict[str, Value] = dict.fromkeys(self._entries, 0)
-        if facts and not is_over:
+        if not self._parts:
+            return {"over": is_over}
+        if is_over:
+            tensor = [0] * self.game.observation_tensor_size()
+        else:
             # Always as O sees it: planes can be relative to the observer, and swap with the turn.
-            tensor = state.inner.observation_tensor(0 if self._side(0, state) == "O" else 1)
-            facts = {name: _whole(tensor[index]) for name, index in self._entries.items()}
+            seen = state.inner.observation_tensor(0 if self._side(0, state) == "O" else 1)
+            tensor = list(map(_whole, seen))
+        facts = {name: _taken(tensor, indexes) for name, indexes in self._parts.items()}
         return {**facts, "over": is_over}
 
     def draw(self, state: SpielState) -> str:
@@ -95,15 +100,23 @@ class SpielRules:
         return state.opener if player == self.opening_player else other(state.opener)
 
     @functools.cached_property
-    def _entries(self) -> dict[str, int]:
-        """Name the tensor's entries, but for those that depend on the order of earlier moves."""
+    def _parts(self) -> dict[str, Any]:
+        """Name the tensor's entries and planes, each with its index or nested list of them.
+
+        A part is left out if any of it depends on the order of earlier moves.
+        """
         if not self.game.get_type().provides_observation_tensor:
             return {}
         with activity(f"Finding the facts of {self.name}"):
             varying = self._varying_entries()
-        points = itertools.product(*map(range, self.game.observation_tensor_shape()))
-        names = ["_".join(["tensor", *map(str, point)]) for point in points]
-        return {name: index for index, name in enumerate(names) if index not in varying}
+        shape = self.game.observation_tensor_shape()
+        indexes = np.arange(self.game.observation_tensor_size()).reshape(shape)
+        points = [*np.ndindex(*shape), *np.ndindex(*shape[:-2])]
+        return {
+            "_".join(["tensor", *map(str, point)]): indexes[point].tolist()
+            for point in points
+            if varying.isdisjoint(indexes[point].flat)
+        }
 
     def _varying_entries(self) -> set[int]:
         met: dict[Any, Any] = {}
@@ -211,6 +224,15 @@ def _go_on_alike(state: Any, another: Any) -> bool:
         legal = state.legal_actions()
         actions = [legal[choice % len(legal)]] if legal else []
     return True
+
+
+def _taken(tensor: list[int], indexes: Any) -> Any:
+    """Return the entry at an index, or the row or grid at a nested list of them."""
+    if isinstance(indexes, int):
+        return tensor[indexes]
+    if isinstance(indexes[0], int):
+        return tuple([tensor[index] for index in indexes])
+    return tuple([_taken(tensor, row) for row in indexes])
 
 
 def _whole(entry: float) -> int:

@@ -46,8 +46,22 @@ def test_a_tensor_is_always_seen_as_o_sees_it(first):
     for _ in range(2):
         seen = state.observation_tensor(int(first == "X"))
         assert seen != state.observation_tensor(int(first == "O"))
-        assert list(position.facts().values()) == [*seen, False]
+        facts = position.facts()
+        assert [value for value in facts.values() if isinstance(value, int)] == [*seen, False]
+        assert facts["tensor_1"] == (tuple(seen[6:9]), tuple(seen[9:12]))
         position, state = position.after(position.move(0)), state.child(state.legal_actions()[0])
+
+
+def test_a_flat_tensor_is_a_row_and_a_plane_that_hides_history_is_no_fact():
+    position = load_game("openspiel:nim(pile_sizes=1;2)").start("O")
+    row = position.facts()["tensor"]
+    assert row == tuple(position.facts()[f"tensor_{index}"] for index in range(len(row)))
+    assert any(row)
+    while position.moves():
+        position = position.after(position.move(0))
+    assert position.facts()["tensor"] == (0,) * len(row)
+    boxes = load_game("openspiel:dots_and_boxes(num_rows=1,num_cols=2)")
+    assert [name for name in boxes.fact_names if name.count("_") == 1] == ["tensor_0"]
 
 
 @pytest.mark.parametrize(
