@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from bpevo.experiments.results import Run
     from bpevo.experiments.summary import Batch
     from bpevo.experiments.training import Training
+    from bpevo.subjects.family import EachGame
     from bpevo.subjects.game import Comparison
     from bpevo.subjects.plant import ControllerComparison, ControllerExplanation, controller
     from bpevo.subjects.subject import NotProven
@@ -50,6 +51,7 @@ __all__ = [
     "ControllerComparison",
     "ControllerExplanation",
     "ControllerVerdict",
+    "EachGame",
     "Explanation",
     "InputError",
     "LimitReached",

@@ -80,6 +80,7 @@ def conclude(
         more_games=elsewhere,
         cost=score.penalty,
         operators=evolution.operators,
+        families=evolution.champion_families,
         **figures,
     )
     outputs.write(RESULT, json_text(run.stored()))

@@ -2,6 +2,7 @@
 
 A value is 1 for a win, 0 for a draw and -1 for a loss. Q-learning keeps one for each edge, for the
 side that moves. TD keeps one for each position, for the opener, since either side may move there.
+In a game with loops, a training game that lasts too long is stopped, and counts as a draw.
 """
 
 from __future__ import annotations
@@ -18,6 +19,7 @@ from games.board.compiled.solver import HALF
 from games.board.game import Game
 from games.board.solution import BoardSolution
 from games.catalogue import GameField, load_game, solve
+from games.coded.solution import CodedSolution
 from games.compiling import compiled
 from games.graph import CAN_WIN
 from games.solution import Solution
@@ -26,6 +28,8 @@ from players.baselines import Table
 from players.player import Seat, seats
 from verification.play.engines import PolicyMoves
 from verification.play.figures import BothSeats, Verification
+
+_MOST_MOVES_WITH_LOOPS = 200
 
 
 class _Positions(NamedTuple):
@@ -54,6 +58,13 @@ def _positions_of(solution: Solution) -> _Positions:
     graph = solution.graph
     arrays = graph.edge_start, graph.edge_target, graph.value, graph.flags, solution.opener_moves
     return _Positions(*arrays, int(np.diff(graph.edge_start).max()))
+
+
+def _most_moves(solution: Solution) -> int:
+    """Return the length of the longest training game. It leaves time for the slowest forced win."""
+    if isinstance(solution, CodedSolution) and solution.has_loops:
+        return _MOST_MOVES_WITH_LOOPS + 2 * int(max(solution.distances))
+    return solution.longest
 
 
 def coverage_start(solution: BoardSolution) -> NDArray[np.float64]:
@@ -85,7 +96,7 @@ def train(
     worths = np.empty(most_moves)
     for game in range(len(draws)):
         position = plies = 0
-        while edge_start[position] < edge_start[position + 1]:
+        while edge_start[position] < edge_start[position + 1] and plies < len(path):
             low, count = edge_start[position], edge_start[position + 1] - edge_start[position]
             side = sides[plies] = 0 if opener_moves[position] else 1
             sign, roll = 1 - 2 * side, draws[game, plies, 0]
@@ -112,7 +123,8 @@ def train(
                         path[plies] = low + option
                     skip -= 1
             position, plies = edge_target[path[plies]], plies + 1
-        results[game] = value[position]
+        is_over = edge_start[position] == edge_start[position + 1]
+        results[game] = value[position] if is_over else 0
         for ply in range(plies - 1, -1, -1):
             if not seats[game, sides[ply]]:
                 continue
@@ -121,7 +133,7 @@ def train(
             while again < plies and sides[again] != sides[ply]:
                 again += 1
             if again == plies:
-                aim = float(-value[position] if sides[ply] else value[position])
+                aim = float(-results[game] if sides[ply] else results[game])
             elif by_edge:
                 aim, following = -np.inf, edge_target[path[again - 1]]
                 for edge in range(edge_start[following], edge_start[following + 1]):
@@ -208,7 +220,7 @@ class Learner:
         }
         tables = {s: _Table(settings, s, self._random) for s in dict.fromkeys(solutions.values())}
         self._tables = {first: tables[solution] for first, solution in solutions.items()}
-        self._longest = max(solution.longest for solution in tables)
+        self._longest = max(map(_most_moves, tables))
         self.play(0)  # Compiles now, outside the measured time.
 
     def play(self, games: int) -> NDArray[np.int8]:

@@ -73,6 +73,8 @@ class Run(Displayable):
     """With `fitness.method: paper`: the champion's, in the games that the search gave it."""
     operators: Mapping[str, Mapping[str, int]] = dataclasses.field(default_factory=dict, repr=False)
     """For each operator, the `children` that it made, and how many of them `improved`."""
+    families: list[str] | None = None
+    """With `grammar.families: drawn`: the families of tests from which the champion was made."""
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -106,6 +108,8 @@ class Run(Displayable):
             data["cost"] = self.cost
         data |= {key: getattr(self, key) for key in _Effort.model_fields}
         data["operators"] = self.operators
+        if self.families is not None:
+            data["families"] = self.families
         if self.published_fitness is not None:
             data["published_fitness"] = self.published_fitness
         data["verification"] = self.verification.to_json()
@@ -145,6 +149,7 @@ class _OperatorCounts(BaseModel):
 class _StoredRun(_Effort):
     cost: Annotated[float, Field(allow_inf_nan=False)] | None = None
     operators: dict[str, _OperatorCounts] = {}
+    families: list[str] | None = None
 
 
 def load_run(folder: Path | str, system: System | None = None) -> Run:

@@ -180,7 +180,7 @@ def compare_quality(folder: Path, rows: Sequence[Row], budget: int | None = None
     return {
         "budget": budget,
         "measure": measure,
-        "partial": any(floors),
+        "partial": any(floors) or any("horizon" in result for result in results.values()),
         "final": final,
         "variants": variants,
         "tests": [test for key, sample in samples.items() for test in each_pair(key, sample)],

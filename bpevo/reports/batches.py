@@ -53,8 +53,9 @@ _DIRECTION = (
     "second, with a tie as half. Above 0.5 favours the first."
 )
 _PARTIAL = (
-    "PARTIAL: fitness.floor leaves out unlikely positions, fewer as a run improves, so errors "
-    "above 0 are lower bounds that differ in what they count. Rest a claim on the final champions."
+    "PARTIAL: fitness.floor leaves out unlikely positions, fewer as a run improves, and a "
+    "look-ahead sees only the nearer defeats. So errors are lower bounds that differ in what they "
+    "count. Rest a claim on the final champions."
 )
 _MOST_PAIRS_UNFOLDED = 6
 """Tables of pairs grow with the square of the variants, and would bury the plots."""

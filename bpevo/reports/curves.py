@@ -13,6 +13,7 @@ from bpevo.experiments.results import Run
 from bpevo.experiments.statistics import SETTLED
 from bpevo.experiments.summary import Batch
 from bpevo.reports.blocks import Plot, Stair, StripPlot
+from bpevo.subjects.game_task import GameConfig
 from bpevo.subjects.plant_task import PlantConfig
 from bpfiles.errors import InputError
 from bpfiles.reading import read_json
@@ -47,7 +48,10 @@ def of_run(run: Run) -> list[Plot]:
     history = run.history
     exact = OF_CONTROLLERS if isinstance(run.config, PlantConfig) else OF_PLAYERS
     has_cost = bool(run.config.plugins) and run.cost is not None
-    searched = exact.of_search(bool(run.config.fitness.floor), has_cost)
+    looks_ahead = isinstance(run.config, GameConfig) and run.config.horizon > 0
+    searched = exact.of_search(bool(run.config.fitness.floor) or looks_ahead, has_cost)
+    if looks_ahead:
+        exact = searched
     plots = list(learning_curves({"": [history]}, searched))
     caption = "The front of size against errors"
     if run.front:

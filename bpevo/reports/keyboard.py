@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+from collections import Counter
 from random import Random
 
 from rich.console import Console
@@ -21,14 +22,22 @@ from verification.play.sampling import live_player
 
 _QUITTING = ("q", "quit")
 _ENDINGS = {"X": "You win.", "O": "O wins.", "draw": "A draw."}
+_MOST_RETURNS = 10
+"""How often O may come back to one position without giving X a turn."""
 
 
 def play(player: AnyPlayer, first: Side, seed: int | None, console: Console) -> None:
     """Play one game as X. It ends early on `q` or at the end of the input."""
     random, position, line = Random(seed), player.game.start(first), list[Action]()
+    since_your_turn = Counter[State]()
     with live_player(player, first) as (ties, _):
         while not (result := position.result()):
+            since_your_turn[position] += 1
+            if since_your_turn[position] > _MOST_RETURNS:
+                console.print(text(f"{player.name} keeps moving in a loop. The game is stopped."))
+                return
             if position.turn == "X":
+                since_your_turn.clear()
                 _draw(console, position, line)
                 if (move := _ask(console, position)) is None:
                     return

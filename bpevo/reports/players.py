@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 from collections.abc import Iterator, Sequence
 
@@ -39,6 +40,8 @@ from verification.explain.lines import Turn
 from verification.play.duels import Difference
 from verification.play.engines import MAX_PLAYER_STATES, stays_within, verify_seat
 from verification.play.figures import BothSeats, Verification, each_seat, percent
+from verification.play.oracles import without_search_oracle
+from verification.play.sampling import MOVES_AFTER_A_RETURN
 
 _HOW_RULES_DECIDE = (
     "Of the moves that rules request and none blocks, one of the highest priority is played."
@@ -85,7 +88,9 @@ def of_verified_player(
     yield _rules(player, detail, explanation)
     yield from verdicts.of_verification(result, player, detail)
     for own in each_seat(result):
-        rivals = list(_rivals(player, seats(own.first)[0], max_states))
+        # The rivals get no figures that the player lacks.
+        with without_search_oracle() if own.optimal is None else contextlib.nullcontext():
+            rivals = list(_rivals(player, seats(own.first)[0], max_states))
         if rivals:
             caption = f"Beside built-in players, {own.first} opening, against a random X"
             yield verdicts.seat_table(caption, [own, *rivals])
@@ -278,20 +283,40 @@ def _caveats(comparison: Comparison) -> Iterator[str]:
             if seat.basis == "sampled":
                 games = counted(seat.paths or 0, "game")
                 yield f"SAMPLED: {games} for each figure, with 95% intervals. Nothing is proven."
+            if seat.cut:
+                yield f"{name}, {first} opening: {_cut_games(seat.cut)}"
+            if seat.basis == "incomplete":
+                yield f"NO VERDICT on {name}, {first} opening: {seat.reason}."
             if seat.basis == "assumed":
                 yield f"ASSUMED: {name} was asked once for each line of play; its ties are unknown."
             if seat.faults and any(seat.faults.values()):
                 yield f"{name}, {first} opening: {verdicts.faults(seat.faults)}."
+    for duel in comparison.head_to_head:
+        if duel.cut:
+            yield f"{duel.opener} against {duel.second}: {_cut_games(duel.cut)}"
+
+
+def _cut_games(count: int) -> str:
+    return (
+        f"{counted(count, 'game')} had not ended {MOVES_AFTER_A_RETURN} moves after a position "
+        "came back. Such a game counts as a draw, and the intervals allow for any end."
+    )
 
 
 def _duel_table(comparison: Comparison) -> Table:
     headings = ["opener", "against", "wins", "draws", "losses", "paths", "forfeits"]
+    has_loops = any(duel.endless_probability is not None for duel in comparison.head_to_head)
     rows = []
     for duel in comparison.head_to_head:
         rates = [verdicts.rate_cell(duel, f"{end}_probability") for end in ("win", "draw", "loss")]
         counts = map(verdicts.count_of_paths, (duel.paths, duel.forfeits))
         rows.append([duel.opener, duel.second, *rates, *counts])
-    return Table("Head to head", headings, rows, word_columns=2)
+        if has_loops:
+            rows[-1].append(percent(duel.endless_probability))
+    if not has_loops:
+        return Table("Head to head", headings, rows, word_columns=2)
+    note = "The draws include the games that never end."
+    return Table("Head to head", [*headings, "never end"], rows, word_columns=2, note=note)
 
 
 def _difference(difference: Difference) -> Card:

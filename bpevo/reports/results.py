@@ -99,7 +99,7 @@ def blocks_of(result: object, detail: Detail, first: str | None = None) -> Itera
 
 
 def _of_census(census: Census) -> Iterator[Block]:
-    counts = {"positions": census.positions}
+    counts: dict[str, int | None] = {"positions": census.positions}
     if census.symmetries > 1:
         counts |= {
             "up to symmetry": census.positions_up_to_symmetry,
@@ -111,6 +111,6 @@ def _of_census(census: Census) -> Iterator[Block]:
         "O wins": census.o_wins,
         "draws": census.draws,
     }
-    rows = [[label, f"{count:,}"] for label, count in counts.items()]
+    rows = [[label, verdicts.count_of_paths(count)] for label, count in counts.items()]
     value = "draw" if census.value == "draw" else f"{census.value} wins"
     yield Table(f"{census.game}, X opening", (), [*rows, ["value", value]])

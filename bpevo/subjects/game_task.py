@@ -10,6 +10,7 @@ The player is always O, so a *seat* only says which side opens.
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import logging
 import os
@@ -35,6 +36,7 @@ from bpfiles.modules import is_python_reference
 from bpfiles.schema import Document, OneOrMore, normal_name
 from bpfiles.writing import to_yaml
 from games.arena import Arena, Oracle, Side, TooLarge
+from games.board.compiled.search import OutOfSteps, SearchOracle
 from games.board.game import Game
 from games.catalogue import AbsentGame, is_plain_board, needs_code, solution_of, solve
 from gp.evolution import make_problem
@@ -51,9 +53,9 @@ from players.files import player_data, player_from, read_player
 from players.player import Player, seats
 from verification.explain.naming import with_telling_names
 from verification.play.confirmation import confirm
-from verification.play.engines import unverified, verify_seat
+from verification.play.engines import fits_the_kernel, unverified, verify_seat
 from verification.play.figures import BothSeats, Verification, each_seat
-from verification.play.oracles import search_oracle
+from verification.play.oracles import search_oracle, without_search_oracle
 
 log = logging.getLogger("bpevo")
 
@@ -70,6 +72,10 @@ _MOST_RULES_NAMED = 30
 """Naming a decision list's rules takes two more walks, and nobody reads a longer list."""
 _MOST_LIVE_COPIES = 100_000
 """The live copies that confirming may start, in a game that is no board: a few seconds' worth."""
+_STATES_IF_REFUTED = 1_000_000
+"""Without an oracle, a champion that is seen to lose is walked no further than this."""
+_STEPS_FOR_A_GLANCE = 2_000_000
+"""What an oracle may search to rule out a target, where the search will do without it."""
 _KEYS_OF_CELLS = (
     "grammar.instances grammar.slots grammar.threads grammar.waits grammar.events "
     "grammar.priorities grammar.symmetry grammar.conditions grammar.repeats grammar.draws "
@@ -173,6 +179,11 @@ class GameConfig(GameSettings, Config):
     def games(self) -> Family:
         """All the games that the champion has to play."""
         return Family((self.game, *self.more_games))
+
+    @property
+    def horizon(self) -> int:
+        """How many of X's moves the search looks ahead; 0 if an oracle judges all its games."""
+        return max(map(self.horizon_on, self.games))
 
     @model_validator(mode="after")
     def _games_fit(self) -> Self:
@@ -298,6 +309,8 @@ class GameTask(Task[Player, PlayerVerdict]):
         can_have_floor = config.lists_a_boards_facts or not config.fitness.floor
         yield Need("fitness.floor", can_have_floor, over_a_boards_facts)
         yield Need(_KEYS_OF_BOARDS, config.lists_a_boards_facts, over_a_boards_facts)
+        has_floor = config.lists_a_boards_facts and config.fitness.floor > 0
+        yield Need("fitness.below_floor", has_floor, f"fitness.floor above 0, {on_a_plain_board}")
         has_table = not is_plain_board(self._game)
         yield Need("grammar.formulas", has_table, "a game in Python, or facts of your own")
         can_stall = lists_cells or (has_table and config.grammar.blocks)
@@ -397,7 +410,8 @@ class GameTask(Task[Player, PlayerVerdict]):
     ) -> dict[str, Any]:
         verdicts = by_game(verdict, figures["more_games"])
         proven_on = verdicts.proven_on(PROOFS[self._config.goal])
-        return {"optimal": verdicts.optimal, "proven_on": proven_on}
+        data = {"optimal": verdicts.optimal, "proven_on": proven_on}
+        return data | {"horizon": self._config.horizon} if self._config.horizon else data
 
     def reopen(self, program: Player, stored: Mapping[str, Any]) -> Reopened[PlayerVerdict]:
         by_seat = stored["verification"]
@@ -409,7 +423,9 @@ class GameTask(Task[Player, PlayerVerdict]):
         for verdict, (player, first) in zip([*found.values(), *elsewhere], cases, strict=True):
             if verdict.basis == "incomplete":  # It claims nothing.
                 continue
-            fresh = verify_seat(player, first)
+            needs_values = verdict.optimal is not None or verdict.secures is not None
+            with contextlib.nullcontext() if needs_values else without_search_oracle():
+                fresh = verify_seat(player, first)
             if fresh.basis == "incomplete":
                 raise LimitReached(f"checking the stored verdict on {fresh.player} {fresh.reason}")
             if untrue := verdict.disagreement(fresh):
@@ -420,6 +436,9 @@ class GameTask(Task[Player, PlayerVerdict]):
         return None if program.game == self._game else "game"
 
     def _confirmed(self, player: Player, first: Side, max_states: int) -> Verification:
+        if self._config.horizon_on(player.game):
+            with without_search_oracle():
+                return _refuted(player, first) or confirm(player, first, max_states)
         if max_states and not isinstance(player.game, Game):
             # Each move of a state starts b-threads for each move of the next.
             graph = solve(player.game).opened_by(self._openers[0]).graph
@@ -447,7 +466,10 @@ class GameTask(Task[Player, PlayerVerdict]):
             if goal not in _VALUES_THAT_ALLOW:
                 continue
             for first in self._openers:
-                value = oracle.value(game.start(first))
+                try:
+                    value = oracle.value(game.start(first))
+                except OutOfSteps:
+                    break
                 if value not in _VALUES_THAT_ALLOW[goal]:
                     result = "win" if value == "X" else "draw"
                     return (
@@ -457,7 +479,7 @@ class GameTask(Task[Player, PlayerVerdict]):
         return None
 
     def _oracle(self, game: Arena) -> Oracle:
-        """Return what tells right moves from wrong ones in the search, or refuse the game."""
+        """Return what knows the game's value. Refuse a game that is too large for the search."""
         if self._config.kind == "cells":
             try:
                 return solve(game)
@@ -467,11 +489,22 @@ class GameTask(Task[Player, PlayerVerdict]):
                 raise
         if not is_plain_board(game):
             return solution_of(game)
+        if self._config.horizon_on(game):
+            return SearchOracle(game, _STEPS_FOR_A_GLANCE)
         oracle = search_oracle(game, self._openers[0])
         if oracle is None:
+            advice = "Set stop.target=never-loses or always-wins, which a look-ahead can judge"
+            if self._config.fitness.horizon == 0:
+                advice += ", and leave out fitness.horizon: 0"
             raise InputError(
-                f"{game} is too large to solve, so no move can be called right or wrong. "
-                "Evolve on a smaller board, such as connect-four:columns=6,rows=4; "
-                "`bpevo compare --game` then plays the champion on this one"
+                f"{game} is too large to solve, so no move can be called optimal. {advice}"
             )
         return oracle
+
+
+def _refuted(player: Player, first: Side) -> Verification | None:
+    """Return the unfinished walk of a player that loses, and is too large to be worth counting."""
+    if not fits_the_kernel(player):
+        return None
+    found = verify_seat(player, first, max_states=_STATES_IF_REFUTED)
+    return found if found.basis == "incomplete" and found.counterexample else None

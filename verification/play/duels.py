@@ -20,14 +20,22 @@ from typing import Any, NamedTuple
 
 from bpfiles.budget import Budget, activity
 from games.arena import SIDES, Action, Arena, Side, State, other
+from games.graph import total
 from games.solution import Solution
 from players.catalogue import AnyPlayer
 from players.player import Player
 from verification.kernel.pairs import likeliest_disagreements, play_out
 from verification.play.engines import fits_the_kernel, moves_for, verify_seat
-from verification.play.figures import BothSeats, interval, probability
+from verification.play.figures import BothSeats, probability
 from verification.play.move_graphs import MoveGraph, PlayerMoves
-from verification.play.sampling import as_crosses, live_player, sample_seat, sampled_games
+from verification.play.sampling import (
+    CUT,
+    as_crosses,
+    interval_with_cuts,
+    live_player,
+    sample_seat,
+    sampled_games,
+)
 from verification.play.walk import visits
 
 _DIFFERENCES_KEPT = 3
@@ -36,26 +44,34 @@ _DIFFERENCES_KEPT = 3
 
 @dataclass(frozen=True)
 class Duel:
-    """Every game between two players, as the opener sees them. A stall forfeits the game."""
+    """Every game between two players, as the opener sees them. A stall forfeits the game.
+
+    Play without end is a draw, and a count that a loop makes endless is `None`.
+    """
 
     opener: str
     second: str
     basis: str
-    paths: int
-    wins: int
-    draws: int
-    losses: int
-    forfeits: int
+    paths: int | None
+    wins: int | None
+    draws: int | None
+    losses: int | None
+    forfeits: int | None
     """How many of the wins and losses came from a stall."""
     win_probability: float
     draw_probability: float
     loss_probability: float
     intervals: dict[str, tuple[float, float]] | None = None
     """On a sampled basis, the 95% confidence interval of each probability."""
+    endless_probability: float | None = None
+    """In a game with loops, the part of `draw_probability` in which play never ends."""
+    cut: int | None = None
+    """On a sampled basis, how many of the draws are games that were cut short, if any."""
 
     def to_json(self) -> dict[str, Any]:
         """Return the results as plain data."""
-        return dataclasses.asdict(self)
+        absent = [key for key in ("endless_probability", "cut") if getattr(self, key) is None]
+        return {key: value for key, value in dataclasses.asdict(self).items() if key not in absent}
 
 
 class Difference(NamedTuple):
@@ -65,7 +81,10 @@ class Difference(NamedTuple):
     first: Side
     position: State
     probability: float
-    """Of reaching it, or one of its images, along moves that both players make."""
+    """Of reaching it, or one of its images, along moves that both players make.
+
+    In a game with loops, only lines on which they have not yet differed count.
+    """
     moves: tuple[list[Action], list[Action]]
     right: list[str]
     """The players all of whose moves there are optimal."""
@@ -90,6 +109,7 @@ def compare_exactly(
 ) -> tuple[dict[str, BothSeats], list[Duel], list[Difference]]:
     """Return each player's figures, a duel for each ordered pair, and where each pair differs."""
     compiled = {name: player for name, player in players.items() if fits_the_kernel(player)}
+    has_loops = any(solution.opened_by(first).has_loops for first in SIDES)
     with contextlib.ExitStack() as stack:
 
         @functools.cache
@@ -102,7 +122,7 @@ def compare_exactly(
                 return compiled_duel((a, b), (compiled[a], compiled[b]), solution)
             is_exhaustive = players[a].basis == players[b].basis == "exhaustive"
             basis = "exhaustive" if is_exhaustive else "assumed"
-            return duel((a, b), (graph(a, "O"), graph(b, "X")), players[a].game, basis)
+            return duel((a, b), (graph(a, "O"), graph(b, "X")), players[a].game, basis, has_loops)
 
         def differences_of(a: str, b: str, first: Side) -> list[Difference]:
             if a in compiled and b in compiled:
@@ -114,14 +134,20 @@ def compare_exactly(
             move_graph = None if name in compiled else graph(name, first)
             figures[name][first] = verify_seat(player, first, move_graph=move_graph)
         stack.enter_context(activity("Playing head to head"))
-        duels = [duel_of(a, b) for a, b in permutations(players, 2)]
+        # With loops, only a finished walk shows that a player's graph has an end.
+        walked = [name for name in players if not has_loops or _is_whole(figures[name])]
+        duels = [duel_of(a, b) for a, b in permutations(walked, 2)]
         if None in duels:
             notice = "The sides of this game are not alike, so two players of O cannot meet."
             logging.getLogger("bpevo").info(notice)
         differences = []
-        for (a, b), first in product(combinations(players, 2), SIDES):
+        for (a, b), first in product(combinations(walked, 2), SIDES):
             differences += differences_of(a, b, first)
     return figures, [found for found in duels if found], differences
+
+
+def _is_whole(figures: BothSeats) -> bool:
+    return all(seat.basis != "incomplete" for seat in figures.values())
 
 
 def compare_by_sampling(
@@ -144,8 +170,8 @@ def sample_duel(opener: AnyPlayer, second: AnyPlayer, games: int, seed: int) -> 
         crosses = as_crosses(mirrored, game.start("X"))
         played = sampled_games(game.start("O"), noughts, crosses, games, seed)
         counts = Counter(one.outcome for one in played)
-    wins, draws = counts["O"] + counts["X stalls"], counts["draw"]
-    losses = counts["X"] + counts["O stalls"]
+    wins, draws = counts["O"] + counts["X stalls"], counts["draw"] + counts[CUT]
+    losses, cut = counts["X"] + counts["O stalls"], counts[CUT]
     return Duel(
         opener=str(opener.name),
         second=str(second.name),
@@ -159,10 +185,11 @@ def sample_duel(opener: AnyPlayer, second: AnyPlayer, games: int, seed: int) -> 
         draw_probability=draws / games,
         loss_probability=losses / games,
         intervals={
-            "win_probability": interval(wins, games),
-            "draw_probability": interval(draws, games),
-            "loss_probability": interval(losses, games),
+            "win_probability": interval_with_cuts(wins, cut, games),
+            "draw_probability": interval_with_cuts(draws - cut, cut, games),
+            "loss_probability": interval_with_cuts(losses, cut, games),
         },
+        cut=cut or None,
     )
 
 
@@ -183,7 +210,11 @@ class _Meeting(NamedTuple):
 
 
 def duel(
-    names: tuple[str, str], graphs: tuple[MoveGraph, MoveGraph], game: Arena, basis: str
+    names: tuple[str, str],
+    graphs: tuple[MoveGraph, MoveGraph],
+    game: Arena,
+    basis: str,
+    has_loops: bool = False,
 ) -> Duel | None:
     """Walk two graphs together. Each player is O in its own; the first was made with O opening.
 
@@ -202,10 +233,15 @@ def duel(
             following[move] = _Meeting(*after, opener[move], second[move])
         return following
 
-    counts = Counter[str]()
+    counts: dict[str, int | None] = dict.fromkeys(("O", "draw", "X", "forfeit"), 0)
     chances: dict[str, list[float]] = {"O": [], "draw": [], "X": []}
+    endless: list[float] = []
     start = _Meeting(game.start("O"), game.start("X"), graphs[0].start, graphs[1].start)
-    for visit in visits(start, options, Budget()):
+    for visit in visits(start, options, Budget(), loops=has_loops):
+        if visit.paths is None:  # It lies on a loop or behind one, and play can stay in that.
+            counts["draw"] = None
+        if visit.is_trapped:
+            endless.append(visit.chance)
         if visit.following:
             continue
         if not visit.node.is_mirrored():
@@ -213,26 +249,40 @@ def duel(
         result = visit.node.position.result()
         if result is None:
             result = other(visit.node.position.turn)
-            counts["forfeit"] += visit.paths
-        counts[result] += visit.paths
+            counts["forfeit"] = total([counts["forfeit"], visit.paths])
+        counts[result] = total([counts[result], visit.paths])
         chances[result].append(visit.chance)
-    return _added_up(names, basis, counts, chances)
+    chances["draw"] += endless
+    found = _added_up(names, basis, counts, chances)
+    if not has_loops:
+        return found
+    return dataclasses.replace(found, endless_probability=_chance_of(endless, chances))
 
 
 def compiled_duel(
     names: tuple[str, str], players: tuple[Player, Player], solution: Solution
 ) -> Duel:
     """Return the `duel` of two players that the kernel can take, without running b-threads."""
-    return _added_up(names, "exhaustive", *play_out(*players, solution))
+    counts, chances = play_out(*players, solution)
+    possible = {result: [chance for chance in own if chance] for result, own in chances.items()}
+    return _added_up(names, "exhaustive", counts, possible)
 
 
 def _added_up(
-    names: tuple[str, str], basis: str, counts: dict[str, int], chances: dict[str, list[float]]
+    names: tuple[str, str],
+    basis: str,
+    counts: Mapping[str, int | None],
+    chances: dict[str, list[float]],
 ) -> Duel:
-    total = counts["O"] + counts["draw"] + counts["X"]
-    win, draw, loss = (probability(math.fsum(chances[key]), counts[key], total) for key in chances)
+    win, draw, loss = (_chance_of(chances[key], chances) for key in ("O", "draw", "X"))
     wins, draws, losses, forfeits = (counts[key] for key in ("O", "draw", "X", "forfeit"))
-    return Duel(*names, basis, total, wins, draws, losses, forfeits, win, draw, loss)
+    paths = total([wins, draws, losses])
+    return Duel(*names, basis, paths, wins, draws, losses, forfeits, win, draw, loss)
+
+
+def _chance_of(some: list[float], chances: dict[str, list[float]]) -> float:
+    """Add up some of the chances of a duel's ends. Only none of them gives 0, and only all 1."""
+    return probability(math.fsum(some), len(some), sum(map(len, chances.values())))
 
 
 class _Pair(NamedTuple):
@@ -255,6 +305,8 @@ def find_differences(
 
     def shared(node: _Pair) -> dict[int, _Pair]:
         left, right = both(node)
+        if solution.has_loops and left.keys() != right.keys():
+            return {}  # Or else play could come back here, and its chance would count again.
         legal = solution.successors(node.place)
         return {move: _Pair(legal[move], left[move], right[move]) for move in left if move in right}
 
@@ -262,7 +314,8 @@ def find_differences(
         return max(map(len, both(node)))
 
     found: dict[Hashable, Difference] = {}
-    for visit in visits(_Pair(0, graphs[0].start, graphs[1].start), shared, Budget(), most_ties):
+    start = _Pair(0, graphs[0].start, graphs[1].start)
+    for visit in visits(start, shared, Budget(), most_ties, solution.has_loops):
         left, right = both(visit.node)
         if left.keys() != right.keys():
             ties = list(left), list(right)

@@ -1,4 +1,9 @@
-"""Seeded games on the plain runtime, for boards that are too large to walk. They prove nothing."""
+"""Seeded games on the plain runtime, for games that are too large to walk. They prove nothing.
+
+A game with loops may never end, and a sample cannot tell, since players have memory and ties. So a
+game that goes on for long after a position has come back is *cut*. It counts as a draw, and the
+intervals allow for any other end. A game without loops is never cut.
+"""
 
 from __future__ import annotations
 
@@ -21,6 +26,9 @@ from verification.play.figures import Verification, interval
 
 Ties = Callable[[State, list[Action]], list[Action]]
 """The moves that one side may select, in a position after a line of play."""
+MOVES_AFTER_A_RETURN = 300
+"""How long a game may go on once a position has come back."""
+CUT = "cut"
 
 
 class SampledGame(NamedTuple):
@@ -28,9 +36,9 @@ class SampledGame(NamedTuple):
 
     line: list[Action]
     options: list[list[Action]]
-    """For each turn, the moves from which one was drawn. After a stall, the last is empty."""
+    """For each turn, the moves from which one was drawn. A stall or a cut adds a last turn."""
     outcome: str
-    """The winner, `draw`, `X stalls` or `O stalls`."""
+    """The winner, `draw`, `X stalls`, `O stalls` or `cut`."""
 
 
 def sampled_games(
@@ -47,17 +55,31 @@ def sampled_games(
     for played in range(games):
         ask_to_go_on()
         note_progress(played, f"of {counted(games, 'game')}")
-        position = start
-        line: list[Action] = []
-        options: list[list[Action]] = []
-        while not position.result():
-            ties = noughts if position.turn == "O" else crosses
-            options.append(ties(position, line))
-            if not options[-1]:
-                break
-            line.append(random.choice(options[-1]))
-            position = position.after(line[-1])
-        yield SampledGame(line, options, position.result() or f"{position.turn} stalls")
+        yield _sampled_game(start, noughts, crosses, random)
+
+
+def _sampled_game(position: State, noughts: Ties, crosses: Ties, random: Random) -> SampledGame:
+    line: list[Action] = []
+    options: list[list[Action]] = []
+    seen, most_moves = {position}, None
+    while not (result := position.result()):
+        ties = noughts if position.turn == "O" else crosses
+        options.append(ties(position, line))
+        if not options[-1]:
+            return SampledGame(line, options, f"{position.turn} stalls")
+        if len(line) == most_moves:
+            return SampledGame(line, options, CUT)
+        line.append(random.choice(options[-1]))
+        position = position.after(line[-1])
+        if most_moves is None and position in seen:
+            most_moves = len(line) + MOVES_AFTER_A_RETURN
+        seen.add(position)
+    return SampledGame(line, options, result)
+
+
+def interval_with_cuts(count: int, cut: int, games: int) -> tuple[float, float]:
+    """Return the interval of an ending's chance, which each game that was `cut` may have had."""
+    return interval(count, games)[0], interval(count + cut, games)[1]
 
 
 def any_move(position: State, line: list[Action]) -> list[Action]:
@@ -134,7 +156,7 @@ def sample_seat(player: AnyPlayer, first: Side, games: int, seed: int) -> Verifi
     with live_player(player, first) as (ties, faults):
         played = sampled_games(player.game.start(first), ties, any_move, games, seed)
         counts = Counter(game.outcome for game in played)
-    stalls = counts["O stalls"]
+    stalls, cut = counts["O stalls"], counts[CUT]
     return dataclasses.replace(
         Verification.of(player, first, RUNTIME),
         basis="sampled",
@@ -144,12 +166,13 @@ def sample_seat(player: AnyPlayer, first: Side, games: int, seed: int) -> Verifi
         loss_probability=counts["X"] / games,
         paths=games,
         wins=counts["O"],
-        draws=counts["draw"],
+        draws=counts["draw"] + cut,
         losses=counts["X"],
         stalls=stalls,
         faults=faults,
+        cut=cut or None,
         intervals={
-            "win_probability": interval(counts["O"], games),
-            "loss_probability": interval(counts["X"], games),
+            "win_probability": interval_with_cuts(counts["O"], cut, games),
+            "loss_probability": interval_with_cuts(counts["X"], cut, games),
         },
     )

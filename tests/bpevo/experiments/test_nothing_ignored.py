@@ -33,6 +33,7 @@ BRIEF = {"game": SMALL, "population": 4, "generations": 1, "stop": {"target": "n
 # The loop that stops and saves a run reads these for every kind of search, or they say which.
 NOT_OF_THE_SEARCH = {"format", "name", "game", "plant", "max_states", "grammar.rules", "plugins"}
 NOT_OF_THE_SEARCH |= {"plugin_digests", "generations", "checkpoint_seconds", "simplify", "stop"}
+NOT_OF_THE_SEARCH |= {"fitness.size_in_wins"}
 OTHER_VALUES = {
     "more_games": "mnk:columns=4,rows=2,connect=3",
     "first": "O",
@@ -49,6 +50,9 @@ OTHER_VALUES = {
     **dict.fromkeys(("grammar.symmetry", "grammar.conditions", "grammar.lookahead"), False),
     **dict.fromkeys(("grammar.blocks", "grammar.repeats"), True),
     "grammar.draws": "uniform",
+    "grammar.answers": True,
+    "grammar.families": "drawn",
+    "grammar.formulas": False,
     "fitness.method": "sampled",
     "fitness.games": 3,
     "fitness.win_reward": 5,
@@ -60,6 +64,8 @@ OTHER_VALUES = {
     "fitness.scale": ("log", "linear"),
     "fitness.size_half_life": 1,
     "fitness.floor": 0.9,
+    "fitness.below_floor": ("sample", "skip"),
+    "fitness.horizon": 1,
     "selection.method": "lexicase",
     "selection.tournament_size": 1,
     "selection.elitism": 3,
