@@ -213,7 +213,7 @@ add("failed effects", "bp.foresight:Scene.blocks", f"{EFFECTS} nor_does", {
     "nothing blocks past them": ("guesses[-1] = False", "return False")})
 add("failed effects", "bp.foresight:_Preview.matches", f"{EFFECTS} a_query", {
     "a rule sees a failed query": ("self.blind_reads += 1", "pass")})
-add("failed effects", "players.conditions:Condition.worst_case", f"{EFFECTS} a_rule", {
+add("failed effects", "players.conditions.condition:Condition.worst_case", f"{EFFECTS} a_rule", {
     "no condition has a worst case": "return None",
     "the best case is taken": ("bound -= weight", "pass")})
 add("failed effects", "gp.controllers.rules:Features.feature", f"{EFFECTS} a_rule", {
