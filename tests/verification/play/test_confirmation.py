@@ -6,7 +6,7 @@ import re
 import pytest
 
 from games import load_game
-from players import Player, load_player, move_rule
+from players import Player, block_rule, load_player, move_rule, parse_condition
 from verification.kernel import layers
 from verification.play import decisions, move_graphs
 from verification.play.confirmation import confirm
@@ -56,6 +56,7 @@ def test_engines_that_differ_give_no_verdict(player, quick, monkeypatch, budget,
 def test_a_decision_list_decides_without_its_b_threads_as_with_them(cases, monkeypatch):
     game = load_game(f"{cases / 'piles.py'}:again")
     rules = (*load_player("random", game).contexts, move_rule((), 0), move_rule((), -1))
+    rules += (block_rule([parse_condition("after(left) == 4")]),)
     graphs = []
     for budget in (0, 10_000):
         monkeypatch.setattr(decisions, "_recent", {})
@@ -63,3 +64,4 @@ def test_a_decision_list_decides_without_its_b_threads_as_with_them(cases, monke
         assert len(decisions._recent) == (1 if budget else 0)
         graphs.append(decisions.decision_graph(Player(game, rules), "X"))
     assert graphs[0] == graphs[1]
+    assert any(node.blockers for node in graphs[0])
