@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from random import Random
 
 from games.arena import Side
 from games.board.facts import FIXED_FACTS, Lacking
@@ -206,6 +208,21 @@ class BoardVocabulary(Vocabulary):
     def __str__(self) -> str:
         answers = [f"{relation}  # {LAST_MOVE}\n" for relation in self.answers.values()]
         return super().__str__() + "".join(answers)
+
+    @cached_property
+    def choices(self) -> list[list[str]]:
+        """Each choice of some families that has any tests, which answers alone are not."""
+        counts = range(1, len(self.families) + 1)
+        choices = [list(some) for n in counts for some in itertools.combinations(self.families, n)]
+        return [some for some in choices if some != [LAST_MOVE]] or [self.families]
+
+    def drawn_choices(self, random: Random) -> list[list[str]]:
+        """Return all `choices` in a random order, in which those with few tests tend to be first."""
+        sizes = Counter(test.family for test in self.tests)
+        sizes[LAST_MOVE] = len(self.answers)
+        return sorted(
+            self.choices, key=lambda some: sum(map(sizes.__getitem__, some)) * random.uniform(1, 2)
+        )
 
     def _pack(self, rule: Rule) -> bytes:
         """Return the words of the bits that a view must have, and then of those it must lack."""

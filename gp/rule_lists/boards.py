@@ -12,7 +12,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from random import Random
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ from games.board.game import Game, estimated_positions
 from games.board.relations import answering_cells
 from games.compiling import typed_like
 from gp.rule_lists import board_walk
-from gp.rule_lists.board_vocabulary import LAST_MOVE, BoardVocabulary, keeps_fact, keeps_relation
+from gp.rule_lists.board_vocabulary import BoardVocabulary, keeps_fact, keeps_relation
 from gp.rule_lists.board_vocabulary import board_tests as board_tests
 from gp.rule_lists.board_walk import DONE, UNASKED, Constants, NodeStore, Work
 from gp.rule_lists.judge import CASE_SHIFT, RULE_MASK, RULE_SHIFT, Evidence, Judge, given_up
@@ -213,19 +213,16 @@ class BoardJudge(Judge):
         return _PATIENCE * size
 
     def families(self, restart: int) -> list[str] | None:
-        """Each round of restarts takes every choice of families once, in a random order."""
         if self._settings.grammar.families == "all":
             return None
-        choices = _choices(tuple(self.vocabulary.families))
-        rounds, index = divmod(restart, len(choices))
-        return Random(f"{self._settings.seed}:{rounds}").sample(choices, len(choices))[index]
+        rounds, index = divmod(restart, len(self.vocabulary.choices))
+        return self.vocabulary.drawn_choices(Random(f"{self._settings.seed}:{rounds}"))[index]
 
     def effort_of_restart(self, restart: int) -> float:
-        """It doubles with each round, so a game that needs a long search gets one in the end."""
+        """It doubles once each choice has had its turn, so a long search gets its time at last."""
         if self._settings.grammar.families == "all":
             return math.inf
-        rounds = restart // len(_choices(tuple(self.vocabulary.families)))
-        return _FIRST_EFFORT << rounds
+        return _FIRST_EFFORT << restart // len(self.vocabulary.choices)
 
     def in_restart(self, restart: int) -> Judge:
         if self._narrowed_for != restart:
@@ -283,14 +280,6 @@ class BoardJudge(Judge):
             return wanted
         oracle = search_oracle(game, first) or SearchOracle(game)
         return min(_RESULTS[oracle.value(game.start(first))], wanted)
-
-
-@cache
-def _choices(families: tuple[str, ...]) -> list[list[str]]:
-    """Return each choice of some families that has any tests, which answers alone are not."""
-    counts = range(1, len(families) + 1)
-    choices = [list(some) for count in counts for some in itertools.combinations(families, count)]
-    return [some for some in choices if some != [LAST_MOVE]] or [list(families)]
 
 
 def _new_figures(limit: float) -> NDArray[np.float64]:
