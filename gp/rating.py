@@ -119,6 +119,7 @@ class Rating:
         cost = individual.cost
         if self._fitness.scale == "log" and not individual.score.oversized:
             cost = math.log(cost + _LEAST_COST)
+        cost += self._fitness.win_reward * individual.score.wins_missed
         return cost + self._size_cost * individual.score.size
 
     def allowance(self, ceiling: float) -> Callable[[int], float]:

@@ -44,6 +44,8 @@ class Score(NamedTuple):
     win_probability: float = 0.0
     """Against a random X. Only a player wins or stalls."""
     stall_probability: float = 0.0
+    wins_missed: float = 0.0
+    """The share of games not won, if its faults cannot say where a win was given away."""
     penalty: float | None = None
     """If set, the cost itself, in place of the weighted faults."""
     blame: tuple[NDArray[Any], NDArray[Any]] | None = None

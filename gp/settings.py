@@ -337,6 +337,11 @@ class GameSettings(SearchSettings, _GameKeys):
         """Whether winning more often against a random X counts for anything."""
         return bool(self.fitness.win_reward)
 
+    @property
+    def enough_wins(self) -> float:
+        """The share of wins beyond which simplifying may give some up."""
+        return 1.0 if self.seeks_wins else 0.0
+
     @model_validator(mode="before")
     @classmethod
     def _completed(cls, data: Any, info: ValidationInfo) -> Any:
@@ -370,8 +375,6 @@ class GameSettings(SearchSettings, _GameKeys):
                 raise InvalidValue("more_games: several games need grammar.rules: facts", "game")
         else:
             self._refuse(_FOR_RULES_OF_CELLS, "cells")
-            if is_plain_board(self.game):
-                self._refuse(["fitness.win_reward"], "cells")
             self._require_games_for_facts()
         return self
 

@@ -29,7 +29,6 @@ from games.board.relations import answering_cells
 from games.compiling import typed_like
 from gp.rule_lists import board_walk
 from gp.rule_lists.board_vocabulary import BoardVocabulary, keeps_fact, keeps_relation
-from gp.rule_lists.board_vocabulary import board_tests as board_tests
 from gp.rule_lists.board_walk import DONE, UNASKED, Constants, NodeStore, Work
 from gp.rule_lists.judge import CASE_SHIFT, RULE_MASK, RULE_SHIFT, Evidence, Judge, given_up
 from gp.rule_lists.vocabulary import BLOCKS, Literal, Rule, Rules
@@ -119,7 +118,6 @@ class BoardJudge(Judge):
 
     vocabulary: BoardVocabulary
     _narrowed_for: int | None = None
-    _plays_to_the_end = False
     simplifying_effort = 600_000_000  # Positions walked.
 
     def __init__(
@@ -134,6 +132,7 @@ class BoardJudge(Judge):
         self._whole = whole
         self._narrow: BoardJudge | None = None
         self._games, self._openers, self._settings = games, seats, settings
+        self._plays_to_the_end = settings.seeks_wins
         self._seeks_optimal = settings.goal == "optimal"
         self.vocabulary = BoardVocabulary(games, settings.grammar, families)
         self.is_small = max(map(estimated_positions, games)) < _SMALL_BOARD
@@ -170,9 +169,11 @@ class BoardJudge(Judge):
         totals = figures.tolist()
         errors, is_partial = totals[board_walk.ERRORS], totals[board_walk.SKIPPED] > 0
         secure = not errors and not is_partial
+        wins = min(totals[board_walk.WINS] / self.seats, 1.0)
         return Score(
             errors=errors / self.seats,
-            win_probability=min(totals[board_walk.WINS] / self.seats, 1.0),
+            win_probability=wins,
+            wins_missed=1 - wins,
             stall_probability=0.0,
             size=size,
             optimal=secure and self._seeks_optimal,
@@ -233,6 +234,8 @@ class BoardJudge(Judge):
         return self._narrow or self
 
     def counting_wins(self) -> Judge:
+        if self._plays_to_the_end:
+            return self
         twin = BoardJudge(self._games, self._openers, self._settings, self)
         twin._plays_to_the_end = True
         return twin
