@@ -28,6 +28,7 @@ from gp.rule_lists.operators import Language
 from gp.rule_lists.simplify import simplify
 from gp.rule_lists.tables import TableJudge
 from gp.rule_lists.vocabulary import BLOCKS, Rule, Rules, is_block
+from gp.rule_lists.wins import WinSeeker
 from gp.score import Criteria, Individual, Score
 from gp.variation import Child, grafted
 from players.conditions import parse_condition
@@ -135,7 +136,14 @@ class RuleListProblem(GameProblem[Rules]):
         return score.secure
 
     def simplify(self, genome: Rules, share: int, deadline: float = math.inf) -> Rules:
-        return simplify(genome, self.judge, self.settings.seeks_wins, share, deadline)
+        return simplify(genome, self.judge, self.settings.enough_wins, share, deadline)
+
+    def polish(self, genome: Rules, most_size: int | None, deadline: float = math.inf) -> Rules:
+        rules, price = self.simplify(genome, 1, deadline), self.settings.fitness.size_in_wins
+        if price == 1 or self.settings.goal == "always-wins":  # No rule could pay.
+            return rules
+        most_rules = self._language.most_rules
+        return WinSeeker(self.judge, price, most_size, most_rules, deadline).improved(rules)
 
     def program(self, genome: Rules) -> Player:
         rules = sorted(genome, key=lambda rule: not is_block(rule))

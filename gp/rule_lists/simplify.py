@@ -1,14 +1,17 @@
 """Simplifying a decision list: a local search for a smaller and plainer one that is no worse.
 
 It tries every single cut, and then mutations, and keeps each change that adds neither size nor
-errors. When that stands still, it tries one literal in place of several rules. Among lists of one
-size it returns the plainest, by `Vocabulary.obscurity`: this tie-break is what tends to put the
-vocabulary's first tests at the top of a champion.
+errors. When that stands still, it tries one block in place of a literal that several rules share,
+and one literal in place of several rules. Among lists of one size it returns the plainest, by
+`Vocabulary.obscurity`: this tie-break is what tends to put the vocabulary's first tests at the top
+of a champion.
 """
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
+from itertools import chain, takewhile
 from random import Random
 
 import numpy as np
@@ -16,7 +19,7 @@ import numpy as np
 from bpfiles.budget import ask_to_go_on, clock, note_progress
 from gp.rule_lists.judge import Judge
 from gp.rule_lists.operators import Language, mutate
-from gp.rule_lists.vocabulary import Rules
+from gp.rule_lists.vocabulary import BLOCKS, Rules, Vocabulary, is_block, negation
 from gp.score import Score
 from gp.variation import replaced
 
@@ -28,9 +31,12 @@ _ROUNDING = 1e-12
 """Sums that are taken in another order differ in their last digits."""
 
 
-def simplify(rules: Rules, judge: Judge, keeps_wins: bool, share: int, deadline: float) -> Rules:
-    """Return a list that is no larger and errs no more, for one `share`-th of the usual effort."""
-    trials = _Simplification(rules, judge, keeps_wins, share, deadline)
+def simplify(rules: Rules, judge: Judge, enough_wins: float, share: int, deadline: float) -> Rules:
+    """Return a list that is no larger and errs no more, for one `share`-th of the usual effort.
+
+    It may lose the wins that it has beyond `enough_wins`.
+    """
+    trials = _Simplification(rules, judge, enough_wins, share, deadline)
     if trials.original.oversized:
         return rules
     rules, size = _drift(*_shortcut(rules, trials), trials)
@@ -43,11 +49,12 @@ class _Simplification:
     """Holds changed lists against the original one, within a budget."""
 
     def __init__(
-        self, rules: Rules, judge: Judge, keeps_wins: bool, share: int, deadline: float
+        self, rules: Rules, judge: Judge, enough_wins: float, share: int, deadline: float
     ) -> None:
         self.judge, self.deadline, self.random = judge, deadline, Random(0)
-        self._keeps_wins, self._no_weights = keeps_wins, np.zeros(judge.cases)
+        self._no_weights = np.zeros(judge.cases)
         self.original: Score = judge.score(rules, self._no_weights)
+        self._least_wins = min(self.original.win_probability, enough_wins) * (1 - _ROUNDING)
         self._limit = self.original.errors * judge.seats * (1 + _ROUNDING)
         self._end = judge.effort + judge.simplifying_effort // share
 
@@ -64,7 +71,10 @@ class _Simplification:
         score, original = self.judge.score(rules, self._no_weights, 0, self._limit), self.original
         if score.oversized or score.size > most or (original.secure and not score.secure):
             return None
-        if self._keeps_wins and score.win_probability < original.win_probability * (1 - _ROUNDING):
+        if score.win_probability < self._least_wins:
+            return None
+        # A stall ends its game, so it could pass for fewer errors.
+        if score.stall_probability > original.stall_probability * (1 + _ROUNDING):
             return None
         return score.size
 
@@ -83,7 +93,7 @@ def _drift(rules: Rules, size: int, trials: _Simplification) -> tuple[Rules, int
     """Try every cut, and then mutations. Return the smallest and plainest list, and its size."""
     vocabulary, random = trials.judge.vocabulary, trials.random
     best, best_size, best_obscurity = rules, size, vocabulary.obscurity(rules)
-    cuts, idle = _cuts(rules, len(rules)), 0
+    cuts, idle = cuts_of(rules, len(rules)), 0
     while vocabulary.tests and idle < trials.judge.patience(size) and trials.may_go_on:
         index, changed = next(cuts, (None, rules))
         language = Language(vocabulary, len(rules) + 1)
@@ -95,7 +105,7 @@ def _drift(rules: Rules, size: int, trials: _Simplification) -> tuple[Rules, int
             continue
         rules, size = changed, new_size
         if index is not None:
-            cuts = _cuts(rules, min(index + 1, len(rules)))
+            cuts = cuts_of(rules, min(index + 1, len(rules)))
         if size < best_size:
             idle = 0
         obscurity = vocabulary.obscurity(rules)
@@ -104,7 +114,7 @@ def _drift(rules: Rules, size: int, trials: _Simplification) -> tuple[Rules, int
     return best, best_size
 
 
-def _cuts(rules: Rules, end: int) -> Iterator[tuple[int, Rules]]:
+def cuts_of(rules: Rules, end: int) -> Iterator[tuple[int, Rules]]:
     """Yield the lists without one rule or one literal, from the rule before `end` upward."""
     for index in reversed(range(end)):
         yield index, replaced(rules, index)
@@ -114,10 +124,12 @@ def _cuts(rules: Rules, end: int) -> Iterator[tuple[int, Rules]]:
 
 
 def _merge(rules: Rules, size: int, trials: _Simplification) -> tuple[Rules, int] | None:
-    """Return a smaller list in which one literal says what a rule did, or several in a row."""
-    if len(rules) > _SHORT_LIST or not trials.may_go_on:
+    """Return a smaller list in which one block or literal says what several did."""
+    if not trials.may_go_on:
         return None
-    for changed in _merges(rules, trials.judge):
+    for changed in chain(
+        _with_blocks(rules, trials.judge.vocabulary), _merges(rules, trials.judge)
+    ):
         if not trials.may_go_on:
             break
         new_size = trials.size_if_good(changed, size - 1)
@@ -126,8 +138,24 @@ def _merge(rules: Rules, size: int, trials: _Simplification) -> tuple[Rules, int
     return None
 
 
+def _with_blocks(rules: Rules, vocabulary: Vocabulary) -> Iterator[Rules]:
+    """Yield the lists that block the moves which fail a test, and no longer ask it in any rule."""
+    if not vocabulary.offers_blocks:
+        return
+    blocks = [rule for rule in rules if is_block(rule)]
+    requests = [rule for rule in rules if not is_block(rule)]
+    uses = Counter(literal for rule in requests for literal in sorted(rule))
+    for literal, count in uses.most_common():
+        if count > 1 and literal not in vocabulary.kinds:
+            # A rule that is left without conditions takes any move, as the last one does.
+            shorter = takewhile(bool, [rule - {literal} for rule in requests])
+            yield (frozenset({BLOCKS, negation(literal)}), *blocks, *shorter)
+
+
 def _merges(rules: Rules, judge: Judge) -> Iterator[Rules]:
-    """Yield the lists that begin such a row with a literal that its first rule's moves share."""
+    """Yield the lists in which a literal that a rule's moves share replaces it and some below."""
+    if len(rules) > _SHORT_LIST:
+        return
     evidence = judge.evidence(rules, 0)
     for index in range(len(rules)):
         rows = evidence.played_by(index)
