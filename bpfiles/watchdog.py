@@ -10,6 +10,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
+import gc
 import inspect
 import logging
 import os
@@ -118,8 +119,7 @@ class Watchdog:
 
     def may_interrupt(self, frame: FrameType | None) -> bool:
         """Return whether the work is due to be interrupted, and can be at this frame."""
-        frames = self._frames_inside(frame)
-        return bool(self.reason and frames and not is_delicate(frames))
+        return self._is_due(self._frames_inside(frame))
 
     def note_delivery(self) -> None:
         """Count an interruption, in the watched thread. From the second on, let none be caught.
@@ -144,13 +144,13 @@ class Watchdog:
                 continue
             if _SIGNAL and self._uses_signal:
                 signal.pthread_kill(self._watched, _SIGNAL)
-            elif self.may_interrupt(sys._current_frames().get(self._watched)):
+            elif self._is_due(self._watched_frames()):
                 _raise_in(self._watched, Overrun)
 
     def _look(self) -> str | None:
         """Return the reason to interrupt the work, if the time for that has come."""
         now = time.monotonic()
-        call = users_call(self._frames_inside(sys._current_frames().get(self._watched)))
+        call = users_call(self._watched_frames())
         if call is None or not call.continues(self._call):
             self._call_began = now
         self._call, lasted = call, now - self._call_began
@@ -168,6 +168,23 @@ class Watchdog:
             self._has_given_notice = True
             logging.getLogger("bpevo").warning("%s.", call.describe(lasted))
         return None
+
+    def _is_due(self, frames: list[FrameType]) -> bool:
+        return bool(self.reason and frames and not is_delicate(frames))
+
+    def _watched_frames(self) -> list[FrameType]:
+        """Return the watched thread's frames, from the watchdog's own thread.
+
+        Python 3.11 may collect garbage while it makes a frame's object. A finalizer can then let
+        the other thread leave that frame, and the process crashes.
+        """
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return self._frames_inside(sys._current_frames().get(self._watched))
+        finally:
+            if was_collecting:
+                gc.enable()
 
     def _frames_inside(self, innermost: FrameType | None) -> list[FrameType]:
         """Return the frames out to the owner's, or none if the thread has left it."""

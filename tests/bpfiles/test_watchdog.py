@@ -171,3 +171,33 @@ sys.settrace(lambda *_: None)
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
     assert done.stdout.split() == ["stopped", "traced"]
+
+
+def test_a_finalizer_that_runs_during_a_look_does_not_crash_the_process():
+    code = """
+import gc, threading, time
+from bpfiles import watchdog
+from bpfiles.budget import Budget
+
+class Litter:
+    def __init__(self):
+        self.cycle = self
+    def __del__(self):
+        if threading.current_thread() is not threading.main_thread():
+            time.sleep(0.0001)
+
+def narrow(depth):
+    return narrow(depth - 1) if depth else (Litter(), time.sleep(0))
+
+def wide(depth, a=1, b=2, c=3):
+    return wide(depth - 1, 5, 6) if depth else (Litter(), time.sleep(0))
+
+watchdog._SECONDS_BETWEEN_LOOKS = 0.0001
+gc.set_threshold(20)
+with Budget(seconds=60):
+    for _ in range(2000):
+        narrow(40), wide(30)
+print(gc.isenabled())
+"""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=60)
+    assert (done.stdout, done.stderr) == ("True\n", "")
