@@ -1,8 +1,8 @@
 """A graph of play with loops, as a Markov chain: how often play comes to each of its nodes.
 
 Without loops, each node simply passes its paths and its chance on. With them, the expected visits
-solve a sparse linear system. Three methods are tried until one is accurate: passing the chances on
-round after round, then LU factors, and last the elimination of nodes one by one.
+solve a sparse linear system. Three methods are tried until one is accurate: iteration, then LU
+factors, which fill up on a large graph, and last the elimination of nodes one by one.
 
 SciPy is imported at first use, so that games without loops start no slower.
 """
@@ -20,8 +20,10 @@ from bpfiles.budget import ask_to_go_on
 from games.graph import paths_to_each
 from verification.checker.properties.reachability import can_reach, components
 
-_MOST_ROUNDS = 2000
+_MOST_ROUNDS = 500
 _NEGLIGIBLE = 1e-18
+_RESTART, _MOST_RESTARTS = 50, 20
+_ROUNDING = 1e-16
 _TOLERANCE = 1e-10
 _RAREST = 1e-280
 """The least that a node within reach is visited, so that no rounding makes it impossible."""
@@ -94,7 +96,7 @@ def _expected_visits(
     exits = among - np.bincount(sources, minlength=size)
     start = np.zeros(size)
     start[0] = 1
-    visits = _passed_on(step, start)
+    visits = _iterated(step, start)
     if visits is None:
         visits = _factorised(step, start, exits / among)
     if visits is None:
@@ -103,8 +105,11 @@ def _expected_visits(
     return visits
 
 
-def _passed_on(step: Any, chances: NDArray[np.float64]) -> NDArray[np.float64] | None:
-    """Add up where play is after each move, or return `None` if it goes on for too long."""
+def _iterated(step: Any, chances: NDArray[np.float64]) -> NDArray[np.float64] | None:
+    """Add up where play is after each move, and leave a long tail to GMRES; or return `None`."""
+    from scipy.sparse import eye_array
+    from scipy.sparse.linalg import gmres
+
     visits = np.zeros(len(chances))
     for _ in range(_MOST_ROUNDS):
         ask_to_go_on()
@@ -112,6 +117,15 @@ def _passed_on(step: Any, chances: NDArray[np.float64]) -> NDArray[np.float64] |
         chances = step @ chances
         if chances.sum() < _NEGLIGIBLE:
             return visits
+    matrix, tail = eye_array(len(chances), format="csc") - step, np.zeros(len(chances))
+    for _ in range(_MOST_RESTARTS):
+        ask_to_go_on()
+        with np.errstate(all="ignore"):
+            tail, _ = gmres(matrix, chances, tail, rtol=1e-14, restart=_RESTART, maxiter=1)
+            # A residual is a chance that is not accounted for, and rounding can hide a further one.
+            error = np.abs(chances - matrix @ tail).sum() + _ROUNDING * np.abs(tail).sum()
+        if error < _TOLERANCE:
+            return visits + np.maximum(tail, 0)
     return None
 
 

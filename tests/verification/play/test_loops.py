@@ -283,13 +283,23 @@ def test_solutions_agree_with_brute_force_and_minimax_ends_its_wins():
         assert solution.games() == {"O": free["wins"], "X": free["losses"], "draw": free["draws"]}
 
 
-@pytest.mark.parametrize("rungs", [3, 13, 80, 1100])
+@pytest.mark.parametrize("rungs", [1, 8, 19, 80, 1100])
 def test_a_loop_that_is_seldom_left_costs_no_accuracy(rungs):
     """Play climbs a rung or falls to the bottom. From the top, it takes one of three ends."""
     sources = [*range(rungs), *range(rungs), rungs, rungs, rungs]
     targets = [*range(1, rungs + 1), *[0] * rungs, rungs + 1, rungs + 2, rungs + 2]
     chain = Chain(sources, targets, [2] * rungs + [3, 0, 0])
-    assert chain.visits[-5:] == pytest.approx([4, 2, 1, 1 / 3, 2 / 3], rel=1e-9)
+    assert chain.visits[-4:] == pytest.approx([2, 1, 1 / 3, 2 / 3], rel=1e-9)
+
+
+def test_a_large_tangle_of_loops_is_solved_without_factors(monkeypatch):
+    """Factors of such a graph would fill up, and take minutes."""
+    monkeypatch.delattr("verification.chains._factorised")
+    size, random = 5000, np.random.default_rng(1)
+    targets = np.column_stack([random.permutation(size) for _ in range(3)]).ravel()
+    targets[-2:] = size
+    chain = Chain(np.arange(size).repeat(3), targets, [3] * size + [0])
+    assert chain.visits[-1] == pytest.approx(1, rel=1e-9) and chain.visits.sum() > 1000
 
 
 DAWDLING = Table({"X0": ["O0"], "O0": ["X1"], "X1": ["O1"], "O1": ["X1", "won"]}, {"won": "O"})
