@@ -17,13 +17,15 @@ player      size
 from __future__ import annotations
 
 import enum
+import re
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from games.board.game import Game
+    from players.conditions import Condition
 
 Data = dict[str, Any]
 """What a page's script reads, as JSON."""
@@ -83,6 +85,19 @@ class Paragraph:
 
     text: str
     tone: Literal["plain", "quiet", "strong"] = "plain"
+    formulas: Collection[str] = ()
+    """The parts of the text that a page sets as code."""
+
+    def pieces(self) -> list[str]:
+        """Return the text in pieces, of which every second is a formula.
+
+        >>> Paragraph("Play if a % 2 == 0.", formulas=["a % 2 == 0"]).pieces()
+        ['Play if ', 'a % 2 == 0', '.']
+        """
+        if not self.formulas:
+            return [self.text]
+        longest_first = sorted(self.formulas, key=len, reverse=True)
+        return re.split(f"({'|'.join(map(re.escape, longest_first))})", self.text)
 
 
 @dataclass(frozen=True)
@@ -311,6 +326,14 @@ def _spelled_out(letter: str) -> str:
     if letter != "\n" and unicodedata.category(letter) in _CONTROL_CATEGORIES:
         return ascii(letter)[1:-1]
     return letter
+
+
+def with_formulas(sentence: str, conditions: Iterable[Condition[Any]]) -> Paragraph:
+    """Return a rule's sentence, with the formulas among its conditions marked."""
+    formulas = [condition for condition in conditions if condition.has_formula]
+    # A sentence may say once, in words, that all of a formula is read afterwards.
+    untimed = [formula.with_facts(lambda fact: fact.timed(False)) for formula in formulas]
+    return Paragraph(sentence, formulas=[str(formula) for formula in [*formulas, *untimed]])
 
 
 def count_cell(count: int | None) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bpevo.reports import diagrams
-from bpevo.reports.blocks import Block, Data, Note, Playable, printable
+from bpevo.reports.blocks import Block, Data, Note, Playable, printable, with_formulas
 from bpfiles.budget import LimitReached
 from games.arena import Side
 from games.board.facts import FIXED_FACTS
@@ -48,14 +48,17 @@ def against(
 
 
 def _labels(player: AnyPlayer, verdicts: Sequence[Verification]) -> Data:
-    sentences = [sentence(context, thread, player.game) for context, thread in player.rules]
+    sentences = [
+        with_formulas(sentence(context, thread, player.game), context.conditions).pieces()
+        for context, thread in player.rules
+    ]
     names = [] if player.basis == "assumed" else rule_names(player)
     return {
         "name": printable(player.name or "player"),
         "openers": [figures.first for figures in verdicts],
         "rules": [
-            {"name": printable(name), "sentence": printable(sentences[n]) if sentences else ""}
-            for n, name in enumerate(names)
+            {"name": printable(name), "sentence": list(map(printable, pieces))}
+            for name, pieces in zip(names, sentences or [[]] * len(names), strict=False)
         ],
     }
 

@@ -19,6 +19,7 @@ from bpevo.reports.blocks import (
     Table,
     Title,
     Verdict,
+    with_formulas,
 )
 from bpevo.subjects.game import Comparison
 from bpfiles.budget import LimitReached
@@ -145,7 +146,7 @@ def _rules(player: AnyPlayer, detail: Detail, explanation: Explanation | None = 
         if written:
             context, thread = written[index]
             blocks = strength(thread) == math.inf
-            lines.append(Paragraph(sentence(context, thread, player.game)))
+            lines.append(with_formulas(sentence(context, thread, player.game), context.conditions))
             if context.instances:
                 used, _ = without_unused_slots(context, thread)
                 lines.append(Paragraph(where_it_applies(used), "quiet"))

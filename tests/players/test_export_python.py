@@ -211,6 +211,7 @@ def test_a_tensor_that_is_relative_to_its_observer_is_read_as_o_sees_it():
     game = load_game(f"openspiel:{name}")
     facts = [Fact(fact, "after") for fact in game.fact_names if fact.startswith("tensor_0_")]
     rules = [move_rule([Condition.on(fact, "==", 1)], n) for n, fact in enumerate(facts)]
+    rules.append(move_rule([parse_condition('after(symmetric(tensor_2, "left-right"))')], 9))
     assert lines_compared(Player(game, tuple(rules)), pyspiel.load_game(name)) > 50
 
 

@@ -255,6 +255,7 @@ def test_an_answer_follows_the_last_move_after_undo_and_a_block_lights_up(visit)
     page.locator(CELLS).nth(1).click()
     assert said(page).startswith("O played 35 in column 5 by: mirror.")
     assert page.locator(".lit h3").all_inner_texts() == ["mirror"]
+    assert page.locator("p code").all_inner_texts() == ["row % 2 == 1"] * 2
     page.locator("#undo").click()
     page.locator(CELLS).first.click()
     assert marks(page)[24:] == "O.....X....."

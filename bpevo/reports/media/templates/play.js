@@ -108,8 +108,9 @@ function draw() {
 
 function drawRules(deciders, blockers) {
   const describe = (rule, lead, className) => {
-    const { name, sentence } = opponent.rules[rule], line = element("p", ` ${sentence}`, className);
-    line.prepend(element("strong", `${lead}${name}${sentence && ":"}`));
+    const { name, sentence } = opponent.rules[rule], line = element("p", "", className);
+    line.append(element("strong", `${lead}${name}${sentence.length ? ":" : ""}`), " ");
+    line.append(...sentence.map((piece, at) => (at % 2 ? element("code", piece) : piece)));
     return line;
   };
   part("deciding").replaceChildren(
