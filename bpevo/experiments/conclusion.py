@@ -63,7 +63,7 @@ def conclude(
             if elsewhere is None:
                 elsewhere = task.unconfirmed_elsewhere(champion, limit)
         outputs.tidy(FRONT, keep=[row["file"] for row in front])
-    is_enough = config.stop.accepts_size(champion.size) and task.wins_enough(verdict)
+    is_enough = config.stop.accepts_size(champion.size) and task.wins_enough(verdict, elsewhere)
     run = Run(
         folder=outputs.folder,
         config=config,

@@ -26,6 +26,7 @@ from bpfiles.budget import LimitReached
 from bpfiles.errors import counted, listed
 from games.arena import Action, Arena, Side
 from games.board.game import Game
+from games.catalogue import solution_of
 from players.catalogue import AnyPlayer, handwritten_for, load_player, rule_names
 from players.player import Player, seats
 from players.words import (
@@ -60,6 +61,8 @@ _UNSOLVED_RIVAL_STATES = 200_000
 """Without a solved graph, the oracle searches from every state."""
 _RIVAL_STATES_IN_PYTHON = 100_000
 """A game without cells is walked in Python, a position once for each length of line to it."""
+_RIVAL_MOVES_IN_PYTHON = 40_000
+"""In a game with more moves than this, walking a random player would take seconds."""
 
 
 def of_player(player: Player, detail: Detail) -> Iterator[Block]:
@@ -120,6 +123,8 @@ def _rivals(player: AnyPlayer, first: Side, max_states: int) -> Iterator[Verific
     game = player.game
     names = [name for name in handwritten_for(game) if name != player.name]
     if not isinstance(game, Game):
+        if len(solution_of(game).opened_by(first).graph.edge_target) > _RIVAL_MOVES_IN_PYTHON:
+            return
         for name in names:
             found = verify_seat(load_player(name, game), first, max_states=_RIVAL_STATES_IN_PYTHON)
             if found.basis != "incomplete":

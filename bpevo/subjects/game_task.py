@@ -53,7 +53,7 @@ from players.files import player_data, player_from, read_player
 from players.player import Player, seats
 from verification.explain.naming import with_telling_names
 from verification.play.confirmation import confirm
-from verification.play.engines import fits_the_kernel, unverified, verify_seat
+from verification.play.engines import RULES, engine_for, fits_the_kernel, unverified, verify_seat
 from verification.play.figures import BothSeats, Verification, each_seat
 from verification.play.oracles import search_oracle, without_search_oracle
 
@@ -72,8 +72,8 @@ _MOST_RULES_NAMED = 30
 """Naming a decision list's rules takes two more walks, and nobody reads a longer list."""
 _MOST_LIVE_COPIES = 100_000
 """The live copies that confirming may start, in a game that is no board: a few seconds' worth."""
-_STATES_IF_REFUTED = 1_000_000
-"""Without an oracle, a champion that is seen to lose is walked no further than this."""
+_STATES_TO_REFUTE = (500_000, 4_000_000)
+"""Without an oracle, a champion's walk ends at the first of these within which it loses."""
 _STEPS_FOR_A_GLANCE = 2_000_000
 """What an oracle may search to rule out a target, where the search will do without it."""
 _KEYS_OF_CELLS = (
@@ -386,8 +386,8 @@ class GameTask(Task[Player, PlayerVerdict]):
     def proves_target(self, verdict: PlayerVerdict, elsewhere: Sequence[Verification] = ()) -> bool:
         return bool(getattr(by_game(verdict, elsewhere), PROOFS[self._config.goal]))
 
-    def wins_enough(self, verdict: PlayerVerdict) -> bool:
-        wins = [seat.win_probability or 0 for seat in each_seat(verdict)]
+    def wins_enough(self, verdict: PlayerVerdict, elsewhere: Sequence[Verification] = ()) -> bool:
+        wins = [seat.win_probability or 0 for seat in (*each_seat(verdict), *elsewhere)]
         return self._config.stop.accepts_wins(sum(wins) / len(wins))
 
     def optimal_play_rate(self, verdict: PlayerVerdict) -> float | None:
@@ -453,6 +453,8 @@ class GameTask(Task[Player, PlayerVerdict]):
     def _is_quick_to_name(self, program: Player, max_states: int) -> bool:
         if self._config.kind == "lists" and len(program.contexts) > _MOST_RULES_NAMED:
             return False
+        if engine_for(program) == RULES:  # A trial walk would take as long as naming does.
+            return True
         return all(
             verify_seat(program, first, max_states=max_states).fits(max_states)
             for first in self._openers
@@ -506,5 +508,10 @@ def _refuted(player: Player, first: Side) -> Verification | None:
     """Return the unfinished walk of a player that loses, and is too large to be worth counting."""
     if not fits_the_kernel(player):
         return None
-    found = verify_seat(player, first, max_states=_STATES_IF_REFUTED)
-    return found if found.basis == "incomplete" and found.counterexample else None
+    for max_states in _STATES_TO_REFUTE:
+        found = verify_seat(player, first, max_states=max_states)
+        if found.basis != "incomplete":
+            break
+        if found.counterexample:
+            return found
+    return None

@@ -219,8 +219,8 @@ class Task(ABC, Generic[Champion, Verdict]):
     def proves_target(self, verdict: Verdict, elsewhere: Sequence[Verification] = ()) -> bool:
         """Return whether the verdicts prove the config's goal."""
 
-    def wins_enough(self, verdict: Verdict) -> bool:
-        """Return whether a verdict has the `win_probability` that the config's `stop` asks for."""
+    def wins_enough(self, verdict: Verdict, elsewhere: Sequence[Verification] = ()) -> bool:
+        """Return whether the verdicts' mean `win_probability` is what the config asks for."""
         return True
 
     def obstacle(self, problem: Problem[Any]) -> str | None:

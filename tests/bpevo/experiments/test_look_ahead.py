@@ -13,6 +13,9 @@ SMALL = {
 
 
 def test_a_champion_is_proven_and_reopened_without_an_oracle(monkeypatch):
+    monkeypatch.setattr("bpevo.experiments.conclusion.RUNTIME_STATES", 100)
+    monkeypatch.setattr("verification.play.confirmation._MOST_REPLAYS", 5)
+    monkeypatch.setattr("verification.play.oracles._oracles.game", None, raising=False)
     monkeypatch.setattr("verification.play.oracles.SearchOracle", None)
     run = bpevo.evolve(SMALL, out="run")
     assert run.success and run.verification.never_loses
@@ -23,10 +26,10 @@ def test_a_champion_is_proven_and_reopened_without_an_oracle(monkeypatch):
 
 
 def test_a_champion_that_loses_is_not_counted_to_the_end(monkeypatch, no_report):
-    monkeypatch.setattr("bpevo.subjects.game_task._STATES_IF_REFUTED", 50_000)
-    changes = {"population": 2, "fitness.horizon": None, "simplify": False}
-    run = bpevo.evolve(SMALL, game="connect-four", first="O", generations=0, overrides=changes)
-    assert "50,000 states, but it fails after" in run.verification.reason
+    monkeypatch.setattr("bpevo.subjects.game_task._STATES_TO_REFUTE", (10, 20_000))
+    changes = {"population": 1, "start_from": "random", "simplify": False}
+    run = bpevo.evolve(SMALL, generations=0, overrides=changes)
+    assert "20,000 states, but it fails after" in run.verification.reason
     assert (run.success, run.is_incomplete, run.stored()["proven_on"]) == (False, True, [])
 
 
