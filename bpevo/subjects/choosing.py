@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from bp import Program
-from bpevo.subjects.family import Family
+from bpevo.subjects.family import Family, games_in
 from bpevo.subjects.game import GameSubject
-from bpevo.subjects.game_task import GameConfig, needs_game, with_games
+from bpevo.subjects.game_task import GameConfig
 from bpevo.subjects.plant import PlantSubject, is_controller, not_a_player
 from bpevo.subjects.plant_task import PlantConfig, stored_plant_config
-from bpevo.subjects.subject import Options, System
+from bpevo.subjects.subject import CHAMPION, Options, System
 from bpevo.subjects.task import Config, value_in
-from bpfiles.errors import InputError
+from bpfiles.errors import InputError, quoted
 from bpfiles.schema import Document, normal_name
+from games.arena import Arena
 from games.board.game import Game
 from games.board.own_facts import FactFunction
 from games.catalogue import load_game, with_facts
@@ -57,12 +59,12 @@ def stored_config(document: Document, system: System | None) -> Config:
     """Read a config that a run wrote. If it names a plant or a game in Python, give that one."""
     if isinstance(system, Plant):
         return stored_plant_config(document, system)
-    return config_of(document if system is None else with_games(document, system))
+    return config_of(document if system is None else _with_games(document, system))
 
 
 def needs_system(stored: Document) -> bool:
     """Return whether a run's config can be read only with its plant or its game in Python."""
-    return value_in(stored, "plant") is not None or needs_game(stored)
+    return value_in(stored, "plant") is not None or _needs_game(stored)
 
 
 def as_it_is_now(system: System) -> System:
@@ -112,3 +114,45 @@ def board_with(
 
 def _is_for_plants(document: Document) -> bool:
     return normal_name(str(value_in(document, "grammar", "rules"))) == "blocks"
+
+
+def _needs_game(document: Document) -> bool:
+    """Return whether a stored config holds only the name and fingerprint of a game."""
+    return any(map(_is_absent, _stored_games(document)))
+
+
+def _with_games(document: Document, given: Arena | Family) -> Document:
+    """Return a run's config with its games in Python put back. Refuse other games."""
+    if not _needs_game(document):
+        return document
+    games = _stored_games(document)
+    for index, stored in enumerate(games):
+        if not _is_absent(stored):
+            continue
+        matching = [game for game in games_in(given) if game.description() == stored]
+        if not matching:
+            name = quoted(stored.get("name"))
+            if len(games_in(given)) < len(games):
+                cause = f"{len(games)} games, among them {name}; give each with --game or in game="
+            else:
+                cause = (
+                    f"another game, or for {name} with other moves, results or facts "
+                    f"(fingerprint {stored['fingerprint']})"
+                )
+            origin = document.origin_of("more_games" if index else "game")
+            raise InputError(
+                f"{origin}: the run was made for {cause}. "
+                f"To try its champion on any game, name its {CHAMPION}"
+            )
+        games[index] = matching[0]
+    document = document.with_value("game", games[0], "option game")
+    return document.with_value("more_games", games[1:], "option game")
+
+
+def _stored_games(document: Document) -> list[Any]:
+    more = value_in(document, "more_games") or []
+    return [value_in(document, "game"), *(more if isinstance(more, list) else [more])]
+
+
+def _is_absent(stored: object) -> bool:
+    return isinstance(stored, dict) and stored.get("fingerprint") is not None

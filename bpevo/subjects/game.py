@@ -227,7 +227,7 @@ class GameSubject(Subject):
 
     def _verified_in_each_game(self, reference: object) -> VerifiedInEachGame:
         """Walk one game after another. They share the time that the call has."""
-        began, found = clock(), []
+        began, found = clock(), list[VerifiedPlayer]()
         for game in games_in(self.options.game):
             options = dataclasses.replace(self.options, game=game)
             if found and options.max_seconds is not None:

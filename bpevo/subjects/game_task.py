@@ -13,27 +13,23 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import logging
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     BaseModel,
     Field,
-    PlainSerializer,
-    PlainValidator,
-    ValidationInfo,
     model_validator,
 )
 
-from bpevo.subjects.family import Family, PlayerVerdict, by_game, games_in, one_or_both
-from bpevo.subjects.subject import CHAMPION, System
-from bpevo.subjects.task import Config, Need, Reopened, Task, value_in
+from bpevo.subjects.family import Family, PlayerVerdict, by_game, one_or_both
+from bpevo.subjects.named_players import NamedPlayer, PlayerField, game_for_reading
+from bpevo.subjects.subject import System
+from bpevo.subjects.task import Config, Need, Reopened, Task
 from bpfiles.budget import LimitReached
-from bpfiles.errors import InputError, InvalidValue, quoted
-from bpfiles.modules import is_python_reference
-from bpfiles.schema import Document, OneOrMore, normal_name
+from bpfiles.errors import InputError, InvalidValue
+from bpfiles.schema import OneOrMore
 from bpfiles.writing import to_yaml
 from games.arena import Arena, Oracle, Side, TooLarge
 from games.board.compiled.search import OutOfSteps, SearchOracle
@@ -42,14 +38,7 @@ from games.catalogue import AbsentGame, is_plain_board, needs_code, solution_of,
 from gp.evolution import make_problem
 from gp.problem import Problem
 from gp.settings import GameSettings, setting
-from players.catalogue import (
-    AnyPlayer,
-    built_in_players,
-    load_player,
-    names_its_game,
-    read_any_player,
-)
-from players.files import player_data, player_from, read_player
+from players.files import player_data, read_player
 from players.player import Player, seats
 from verification.explain.naming import with_telling_names
 from verification.play.confirmation import confirm
@@ -86,72 +75,6 @@ _KEYS_OF_LISTS = "variation.greedy grammar.without fitness.size_in_wins"
 _KEYS_OF_BOARDS = "grammar.answers grammar.families fitness.horizon"
 
 
-class NamedPlayer(NamedTuple):
-    """A player as a config gives it: a built-in name, or the content of a player file.
-
-    The content is kept in place of the path, so that a run's stored config stands alone.
-    """
-
-    source: str | Player
-
-    def is_for(self, game: Arena) -> bool:
-        """Return whether the player was made for this game, or for any."""
-        return not names_its_game(self.source) or load_player(self.source).game == game
-
-    def on(self, game: Arena) -> Player:
-        """Return the player for a game, without names, which would not fit its offspring."""
-        player = load_player(self.source, game)
-        if not isinstance(player, Player) or not player.contexts:
-            raise InputError(f"{player.name} is not a player file with at least one context")
-        return Player(game, player.contexts, ties=player.ties)
-
-
-def _read_player(value: object, info: ValidationInfo) -> NamedPlayer:
-    """Validate one entry of `start_from` or `opponents`, for pydantic."""
-    if isinstance(value, NamedPlayer):
-        return value
-    game = _game_for_reading((info.data or {}).get("game"))
-    folder = (info.context or {}).get("folder", ".")
-    try:
-        # A run stands for its champion.
-        return NamedPlayer(_player_source(getattr(value, "champion", value), game, folder))
-    except InputError as error:
-        raise InvalidValue(str(error)) from None
-
-
-def _player_source(value: object, game: Arena | None, folder: str | Path) -> str | Player:
-    if isinstance(value, Player):
-        return value
-    if isinstance(value, AnyPlayer):
-        raise InvalidValue(f"{value.name} is not a player file")
-    if isinstance(value, dict):
-        return player_from(Document.of(value, "the player"), game)
-    if not isinstance(value, str) or is_python_reference(value):
-        raise InvalidValue(f"expected a player file or a built-in name, not {quoted(value)}")
-    beside = Path(folder, value)
-    is_a_file = os.path.isfile(beside) or os.path.isfile(value)
-    if not is_a_file and normal_name(value) in built_in_players():
-        return normal_name(value)
-    player = read_any_player(beside if os.path.exists(beside) else Path(value), game)
-    if not isinstance(player, Player):
-        raise InvalidValue(f"{value} is a table, not a player file")
-    return player
-
-
-def _game_for_reading(game: Arena | None) -> Arena | None:
-    """Return the game to read a player's file for: `None` for a board that the file describes."""
-    return None if game is None or is_plain_board(game) else game
-
-
-def _written_player(given: NamedPlayer) -> object:
-    return given.source if isinstance(given.source, str) else player_data(given.source)
-
-
-_PlayerField = Annotated[
-    NamedPlayer, PlainValidator(_read_player), PlainSerializer(_written_player)
-]
-
-
 class GameConfig(GameSettings, Config):
     """A search for a player, with its name and its limits.
 
@@ -162,8 +85,8 @@ class GameConfig(GameSettings, Config):
 
     FOREIGN: ClassVar = GameSettings.FOREIGN | {"stop.patience": 0}
 
-    start_from: OneOrMore[_PlayerField] = setting((), "Player files to join the first generation.")
-    opponents: OneOrMore[_PlayerField] = setting(
+    start_from: OneOrMore[PlayerField] = setting((), "Player files to join the first generation.")
+    opponents: OneOrMore[PlayerField] = setting(
         (NamedPlayer("random"),), "Who plays X in sampled games."
     )
 
@@ -174,6 +97,10 @@ class GameConfig(GameSettings, Config):
     def seeks_wins(self) -> bool:
         """Whether the fitness or the target asks for wins."""
         return super().seeks_wins or bool(self.stop.win_probability)
+
+    @property
+    def enough_wins(self) -> float:
+        return self.stop.win_probability or super().enough_wins
 
     @property
     def games(self) -> Family:
@@ -198,10 +125,6 @@ class GameConfig(GameSettings, Config):
     def _players_fit(self) -> Self:
         if not self.opponents:
             raise InvalidValue("opponents: needs at least 1", "opponents")
-        if self.stop.win_probability and self.lists_a_boards_facts:
-            raise InvalidValue(
-                "stop.win_probability needs grammar.rules: cells", "stop", "win_probability"
-            )
         for key in ("start_from", "opponents"):
             for index, given in enumerate(getattr(self, key)):
                 try:
@@ -227,48 +150,6 @@ class GameConfig(GameSettings, Config):
                 grammar = self.grammar.model_copy(update={"ties": ties})
                 return self.model_copy(update={"grammar": grammar})
         return self
-
-
-def needs_game(document: Document) -> bool:
-    """Return whether a stored config holds only the name and fingerprint of a game."""
-    return any(map(_is_absent, _stored_games(document)))
-
-
-def with_games(document: Document, given: Arena | Family) -> Document:
-    """Return a run's config with its games in Python put back. Refuse other games."""
-    if not needs_game(document):
-        return document
-    games = _stored_games(document)
-    for index, stored in enumerate(games):
-        if not _is_absent(stored):
-            continue
-        matching = [game for game in games_in(given) if game.description() == stored]
-        if not matching:
-            name = quoted(stored.get("name"))
-            if len(games_in(given)) < len(games):
-                cause = f"{len(games)} games, among them {name}; give each with --game or in game="
-            else:
-                cause = (
-                    f"another game, or for {name} with other moves, results or facts "
-                    f"(fingerprint {stored['fingerprint']})"
-                )
-            origin = document.origin_of("more_games" if index else "game")
-            raise InputError(
-                f"{origin}: the run was made for {cause}. "
-                f"To try its champion on any game, name its {CHAMPION}"
-            )
-        games[index] = matching[0]
-    document = document.with_value("game", games[0], "option game")
-    return document.with_value("more_games", games[1:], "option game")
-
-
-def _stored_games(document: Document) -> list[Any]:
-    more = value_in(document, "more_games") or []
-    return [value_in(document, "game"), *(more if isinstance(more, list) else [more])]
-
-
-def _is_absent(stored: object) -> bool:
-    return isinstance(stored, dict) and stored.get("fingerprint") is not None
 
 
 class _StoredPlayer(BaseModel):
@@ -364,11 +245,13 @@ class GameTask(Task[Player, PlayerVerdict]):
         return to_yaml(player_data(named))
 
     def read(self, path: Path) -> Player:
-        return read_player(path, _game_for_reading(self._game))
+        return read_player(path, game_for_reading(self._game))
 
     def confirm(self, program: Player, max_states: int) -> PlayerVerdict:
-        found = {first: self._confirmed(program, first, max_states) for first in self._openers}
-        return one_or_both(BothSeats(found))
+        found = BothSeats()
+        for first in self._openers:
+            found[first] = self._confirmed(program, first, max_states)
+        return one_or_both(found)
 
     def unconfirmed(self, program: Player, limit: LimitReached) -> PlayerVerdict:
         found = BothSeats({first: unverified(program, first, limit) for first in self._openers})

@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 import bpevo
+from games import load_game
+from players import Player, move_rule, parse_condition
 
 GAMES = """
 from piles import Pile
@@ -65,18 +67,13 @@ def test_a_run_names_its_games_and_opens_only_with_all_of_them(command):
 
 
 def test_a_champion_that_fails_in_one_game_is_claimed_only_for_the_others(no_report):
-    first = evolve("first", "heaps.py:five", overrides={"grammar.without": ["left mod 3"]})
-    text = Path("first/champion.yaml").read_text()
-    # It leaves three stones, which wins the small game and no larger one.
-    rules = """contexts:
-    - {slots: move, instances: every move, when: after(left) == 3, threads: {steps: {request: O(move), priority: 2}}}
-    - {slots: move, instances: every move, when: after(left) == 0, threads: {steps: {request: O(move), priority: 2}}}
-    """  # noqa: E501
-    Path("table.yaml").write_text(text[: text.index("contexts:")] + rules)
-    overrides = {"start_from": "table.yaml", "population": 1, "selection.elitism": 0}
-    run = evolve("run", generations=0, overrides=overrides | {"variation.crossover": 0})
+    # It leaves three stones or none, which wins the small game and no larger one.
+    rules = [move_rule([parse_condition(f"after(left) == {left}")], 1) for left in (0, 3)]
+    founder = Player(load_game(FAMILY[0]), tuple(rules))
+    overrides = {"start_from": founder, "population": 1, "simplify": False}
+    run = evolve("run", generations=0, overrides=overrides)
     stored = json.loads(Path("run/result.json").read_text())
-    assert first.success and run.verification.optimal
+    assert run.verification.optimal
     assert (stored["proven_on"], stored["optimal"], run.success) == (["heap of 5"], False, False)
     assert "on heap of 5, but not on heap of 8." in " ".join(str(run).split())
 
@@ -85,7 +82,8 @@ def test_a_family_is_resumed_and_sent_to_workers(monkeypatch, no_report):
     whole = evolve("whole", generations=4, overrides=ENDLESS)
     monkeypatch.setattr("bpevo.experiments.jobs.START_METHOD", "spawn")
     evolve("batch", generations=2, overrides=ENDLESS, seeds="1", workers=2)
-    batch = evolve("batch", generations=4, overrides=ENDLESS, seeds="1", resume=True)
+    batch = evolve("batch", generations=4, overrides=ENDLESS, seeds="1-2", resume=True)
+    assert [row["error"] for row in batch.runs] == [None, None]
     assert batch.load(batch.runs[0]).champion.contexts == whole.champion.contexts
     assert bpevo.load_run("batch", FAMILY) == batch
     with pytest.raises(bpevo.InputError, match="heap of 8"):

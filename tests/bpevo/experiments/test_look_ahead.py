@@ -3,9 +3,11 @@
 import pytest
 
 import bpevo
+from games import load_game
+from players import Player, move_rule
 
 SMALL = {
-    "game": "connect-four:columns=4,rows=4",
+    "game": "connect-four:columns=4,rows=3",
     "grammar": {"rules": "facts"},
     "fitness": {"horizon": 2},
     "stop": {"target": "never-loses"},
@@ -26,10 +28,11 @@ def test_a_champion_is_proven_and_reopened_without_an_oracle(monkeypatch):
 
 
 def test_a_champion_that_loses_is_not_counted_to_the_end(monkeypatch, no_report):
-    monkeypatch.setattr("bpevo.subjects.game_task._STATES_TO_REFUTE", (10, 20_000))
-    changes = {"population": 1, "start_from": "random", "simplify": False}
+    monkeypatch.setattr("bpevo.subjects.game_task._STATES_TO_REFUTE", (10, 4000))
+    anything = Player(load_game(SMALL["game"]), (move_rule([], 1),))
+    changes = {"population": 1, "start_from": anything, "simplify": False}
     run = bpevo.evolve(SMALL, generations=0, overrides=changes)
-    assert "20,000 states, but it fails after" in run.verification.reason
+    assert "4,000 states, but it fails after" in run.verification.reason
     assert (run.success, run.is_incomplete, run.stored()["proven_on"]) == (False, True, [])
 
 

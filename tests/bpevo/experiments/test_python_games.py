@@ -67,15 +67,6 @@ def test_a_champion_can_found_another_run_with_plug_ins():
     assert course(bpevo.load_run("second", GAME)) == course(second)
 
 
-def test_workers_that_start_afresh_are_sent_the_game(monkeypatch):
-    monkeypatch.setattr("bpevo.experiments.jobs.START_METHOD", "spawn")
-    batch = evolve("batch", 2, seeds="2", workers=2)
-    assert course(batch.load(batch.runs[0])) == course(evolve("alone", 2, seed=2))
-    longer = evolve("batch", 2, seeds="2-3", resume=True)
-    assert [row["error"] for row in longer.runs] == [None, None]
-    assert bpevo.load_run("batch", GAME) == longer
-
-
 def test_a_file_named_in_capitals_is_loaded_and_sent_to_workers(monkeypatch):
     monkeypatch.setattr("bpevo.experiments.jobs.START_METHOD", "spawn")
     shutil.copy("piles.py", "PILES.PY")
