@@ -125,7 +125,8 @@ def _iterated(step: Any, chances: NDArray[np.float64]) -> NDArray[np.float64] | 
             # A residual is a chance that is not accounted for, and rounding can hide a further one.
             error = np.abs(chances - matrix @ tail).sum() + _ROUNDING * np.abs(tail).sum()
         if error < _TOLERANCE:
-            return visits + np.maximum(tail, 0)
+            visits += np.maximum(tail, 0)
+            return visits
     return None
 
 
