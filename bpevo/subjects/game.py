@@ -233,7 +233,11 @@ class GameSubject(Subject):
             if found and options.max_seconds is not None:
                 left = max(options.max_seconds - (clock() - began), 0)
                 options = dataclasses.replace(options, max_seconds=left)
-            found.append(GameSubject(options)._verified(reference))
+            try:
+                found.append(GameSubject(options)._verified(reference))
+            except InputError as error:
+                error.args = (f"{error}\nThe game: {_name_of(game)}, number {len(found) + 1}",)
+                raise
         players = [one.player for one in found]
         return VerifiedInEachGame(players, EachGame(one.verdict for one in found))
 

@@ -123,6 +123,8 @@ def test_a_champion_plays_a_larger_game_unchanged(command, no_report):
     done = command("verify", "run", *flags("large"), "--require", "always-wins")
     assert done.returncode == 0 and "here plays 'heap of 100' unchanged" in done.stderr
     assert bpevo.agent("run", "heaps.py:large").choices([]) == ["O:take 1"]
+    refused = command("verify", "run", *flags("five"), "--game", "tic-tac-toe")
+    assert refused.returncode == 2 and "The game: tic-tac-toe, number 2" in refused.stderr
     assert command("export", "run", *flags("large")).returncode == 0
 
 
