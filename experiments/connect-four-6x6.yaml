@@ -1,0 +1,7 @@
+# A few rules that never lose Connect Four on 6 by 6 cells, a board too large for the oracle.
+format: 1
+game: connect-four:columns=6,rows=6
+generations: 100000
+grammar: {rules: facts, answers: true, blocks: true, families: drawn}
+fitness: {floor: 0.01, below_floor: sample}
+stop: {target: never-loses}
