@@ -45,7 +45,7 @@ class Score(NamedTuple):
     """Against a random X. Only a player wins or stalls."""
     stall_probability: float = 0.0
     wins_missed: float = 0.0
-    """The share of games not won, if its faults cannot say where a win was given away."""
+    """How far its wins fall short of enough, if its faults cannot say where they were lost."""
     penalty: float | None = None
     """If set, the cost itself, in place of the weighted faults."""
     blame: tuple[NDArray[Any], NDArray[Any]] | None = None

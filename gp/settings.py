@@ -104,6 +104,9 @@ class Fitness(Schema):
     win_reward: Number = setting(
         0, "The cost of a win that was given away, in wrong moves.", 0, 1e6
     )
+    enough_wins: Number = setting(
+        1, "With facts and win_reward: wins beyond this share may be given up.", 0, 1
+    )
     stall_cost: Number = setting(3, "A stall costs this many wrong moves.", 1, 1e6)
     size_cost: Number = setting(0.0002, "The cost of each unit of size, in wrong moves.", 0, 1e6)
     weight_rise: Number = setting(
@@ -214,7 +217,13 @@ _FOR_RULES_OF_CELLS = (
     *(f"grammar.{key}" for key in _FOR_CELLS),
     *("fitness.method", "variation.method", "variation.levels"),
 )
-_FOR_LISTS = ("grammar.without", "grammar.formulas", "fitness.size_in_wins", "variation.greedy")
+_FOR_LISTS = (
+    "grammar.without",
+    "grammar.formulas",
+    "fitness.size_in_wins",
+    "fitness.enough_wins",
+    "variation.greedy",
+)
 _FOR_FACTS_OF_A_BOARD = (
     *("grammar.ties", "grammar.answers", "grammar.families"),
     *("fitness.floor", "fitness.below_floor", "fitness.horizon"),
@@ -340,7 +349,7 @@ class GameSettings(SearchSettings, _GameKeys):
     @property
     def enough_wins(self) -> float:
         """The share of wins beyond which simplifying may give some up."""
-        return 1.0 if self.seeks_wins else 0.0
+        return self.fitness.enough_wins if self.seeks_wins else 0.0
 
     @model_validator(mode="before")
     @classmethod
@@ -433,7 +442,7 @@ class PlantSettings(SearchSettings, _PlantKeys):
         **_defaults("variation", Variation, "method", "levels"),
         **_defaults("grammar", Grammar, "ties", "without", "blocks", *_FOR_CELLS),
         **_defaults("grammar", Grammar, "answers", "families", "formulas"),
-        **_defaults("fitness", Fitness, "below_floor", "horizon", "size_in_wins"),
+        **_defaults("fitness", Fitness, "below_floor", "horizon", "size_in_wins", "enough_wins"),
         **_defaults("fitness", Fitness, "method", "games", "win_reward", "stall_cost", "floor"),
     }
     _WHY_FOREIGN: ClassVar[str] = "is for games, not for a plant"

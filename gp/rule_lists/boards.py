@@ -133,6 +133,7 @@ class BoardJudge(Judge):
         self._narrow: BoardJudge | None = None
         self._games, self._openers, self._settings = games, seats, settings
         self._plays_to_the_end = settings.seeks_wins
+        self._enough_wins = settings.enough_wins
         self._seeks_optimal = settings.goal == "optimal"
         self.vocabulary = BoardVocabulary(games, settings.grammar, families)
         self.is_small = max(map(estimated_positions, games)) < _SMALL_BOARD
@@ -173,7 +174,7 @@ class BoardJudge(Judge):
         return Score(
             errors=errors / self.seats,
             win_probability=wins,
-            wins_missed=1 - wins,
+            wins_missed=max(self._enough_wins - wins, 0.0),
             stall_probability=0.0,
             size=size,
             optimal=secure and self._seeks_optimal,
