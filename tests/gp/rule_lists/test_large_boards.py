@@ -68,7 +68,7 @@ def test_a_stall_is_a_fault_that_repair_answers_by_a_narrower_block():
 
 def test_the_evidence_names_the_deciding_rule_wherever_a_block_stands():
     judge = make_problem(config(**KINDS)).judge
-    evidence = judge.evidence((frozenset({1}), frozenset({BLOCKS, 0}), frozenset({3})), 0)
+    evidence = judge.evidence((frozenset({1}), frozenset({BLOCKS, 0}), frozenset({5})), 0)
     played = np.flatnonzero(evidence.notes & PLAYED).tolist()
     assert {evidence.decider(row) for row in played} == {0, 2, 3}
     for row in played:
