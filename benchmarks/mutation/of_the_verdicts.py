@@ -228,7 +228,7 @@ SUCCESS, TASK = f"{VERDICTS} success", "bpevo.subjects.game_task:GameTask."
 add("success", "bpevo.experiments.conclusion:conclude", SUCCESS, {
     "without a proof": ("task.proves_target(verdict, elsewhere)", "True"),
     "at any size": ("config.stop.accepts_size(champion.size)", "True"),
-    "with any wins": ("task.wins_enough(verdict)", "True"),
+    "with any wins": ("task.wins_enough(verdict, elsewhere)", "True"),
     "never": ("and is_enough", "and False")})
 add("success", TASK + "proves_target", f"{VERDICTS} a_players success", {
     "in the first game alone": "elsewhere = ()",
@@ -244,7 +244,7 @@ add("--require", OF_PLAYER + "verify", f"{VERDICTS} a_players", {
     "always means optimal": ("claim.replace('-', '_')", "'optimal'")})
 add("--require", OF_PLAYER + "verify", f"{UNSOLVED} requirements securing", {
     "met by an open answer": ("holds is None and limit is None", "False"),
-    "met by half a walk": ("holds, limit, [", "holds, None, [")})
+    "met by half a walk": ("holds, limit, views", "holds, None, views")})
 add("--require", OF_PLANT + "verify", CONTROLLERS, {
     "ignored for a controller": "require = None",
     "by default only safe": ("claim or 'nonblocking'", "claim or 'safe'"),
