@@ -79,7 +79,7 @@ def text_of(position: State, names: Collection[str] = ()) -> str:
             if is_bare or name in names:
                 others.append(_row_or_grid(name, value))
         elif name in names:
-            numbers.append(f"{name} = {int(value)}")
+            numbers.append(f"{name} = {value:d}")
     return "\n".join(filter(None, [str(position), ", ".join(numbers), *others]))
 
 

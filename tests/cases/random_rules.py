@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from games.board.relations import RELATIONS
+from games.board.relations import RELATIONS, relations_of
 from players import answer_rule, block_rule, move_rule
 from players.conditions import (
     COMPARISONS,
@@ -39,16 +39,17 @@ def both_times(names):
     return [Fact(name, time) for name in names for time in ("now", "after")]
 
 
-def board_rules(dice):
-    """Return an answer by each relation, two blocks and a request, most of them on formulas."""
+def board_rules(dice, game):
+    """Return two answers, two blocks and a request, most of them on formulas."""
     leaves = both_times(["row", "column", "marks", "X_around", "O_lines_lacking_2"])
+    relations = [dice.choice(relations_of(game) or RELATIONS), dice.choice(RELATIONS)]
 
     def conditions(count):
         return [condition(dice, leaves) for _ in range(count)]
 
     return (
-        *[answer_rule(one, conditions(dice.randrange(2)), dice.randint(2, 4)) for one in RELATIONS],
-        block_rule(conditions(2), answers=dice.choice(RELATIONS)),
+        *[answer_rule(one, conditions(dice.randrange(2)), dice.randint(2, 4)) for one in relations],
+        block_rule(conditions(2), answers=relations[0]),
         block_rule([*conditions(1), compared(Fact("column"), "==", 2)]),
         move_rule(conditions(1), 2),
     )

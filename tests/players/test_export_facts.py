@@ -76,7 +76,7 @@ def mixed_player(game, dice):
         over_moves(Step(wait=theirs), Step(own, priority=3)),
         replace(never, conditions=never.conditions + rare),
         Context(("a", "is_pop"), cells, (Thread((Step(wait=theirs), answer), repeat=True),)),
-        *RANDOM["board_rules"](dice),
+        *RANDOM["board_rules"](dice, game),
         move_rule([], 0),
     )
     facts = dice.sample(["pop", *FIXED_FACTS], dice.randint(0, 2))

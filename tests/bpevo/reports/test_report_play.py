@@ -134,7 +134,7 @@ def test_random_players_choose_as_their_agents_do(visit, board):
             (
                 *(random_context(dice, game, number % 2) for _ in range(3)),
                 *(random_rule(dice, game) for _ in range(2)),
-                *(RANDOM["board_rules"](dice) if number >= 3 else ()),
+                *(RANDOM["board_rules"](dice, game) if number >= 4 else ()),
                 over_every_move(-2),
             ),
             ties=(Tie(dice.random() < 0.5, dice.choice(FIXED_FACTS)),) * (number % 2),
@@ -169,7 +169,8 @@ def test_every_fact_has_the_value_that_the_game_gives_it(visit, board):
 def test_a_board_that_is_too_large_to_walk_is_played_from_its_rules(visit):
     player = load_player("connect-four-lines")
     assert len(player.game.cells) == 42
-    answering = Player(player.game, (*RANDOM["board_rules"](random.Random(1)), move_rule([], 0)))
+    rules = RANDOM["board_rules"](random.Random(1), player.game)
+    answering = Player(player.game, (*rules, move_rule([], 0)))
     path = page_without_verdicts([player, answering])
     assert Path(path).stat().st_size < 60_000
     assert_agrees(visit(path), [player, answering], "XO", games=2)
