@@ -13,7 +13,6 @@ from bpevo.experiments.results import Run
 from bpevo.experiments.statistics import SETTLED
 from bpevo.experiments.summary import Batch
 from bpevo.reports.blocks import Plot, Stair, StripPlot
-from bpevo.subjects.game_task import GameConfig
 from bpevo.subjects.plant_task import PlantConfig
 from bpfiles.errors import InputError
 from bpfiles.reading import read_json
@@ -48,7 +47,7 @@ def of_run(run: Run) -> list[Plot]:
     history = run.history
     exact = OF_CONTROLLERS if isinstance(run.config, PlantConfig) else OF_PLAYERS
     has_cost = bool(run.config.plugins) and run.cost is not None
-    looks_ahead = isinstance(run.config, GameConfig) and run.config.horizon > 0
+    looks_ahead = "horizon" in run.stored()
     searched = exact.of_search(bool(run.config.fitness.floor) or looks_ahead, has_cost)
     if looks_ahead:
         exact = searched

@@ -12,7 +12,6 @@ from bpevo.experiments.training import Training
 from bpevo.reports import controllers, curves, families, players, verdicts
 from bpevo.reports.blocks import Block, Detail, Note, Paragraph, Plots, Table, Verbatim, count_cell
 from bpevo.subjects.family import by_game
-from bpevo.subjects.game_task import GameConfig
 from bpevo.subjects.plant import ControllerExplanation
 from bpevo.subjects.plant_task import PlantConfig
 from bpevo.subjects.subject import CHAMPION
@@ -72,10 +71,10 @@ def _summary(run: Run, confirmer: str) -> Paragraph:
         text += f" The champion's published fitness is {run.published_fitness:.2f} of 100."
     if run.families is not None:
         text += f" The champion's restart drew these families of tests: {', '.join(run.families)}."
-    if isinstance(run.config, GameConfig) and run.config.horizon:
+    if horizon := run.stored().get("horizon"):
         text += (
             " No oracle judged the search. Its errors are only those that show within "
-            f"{counted(run.config.horizon, 'move')} of X's."
+            f"{counted(horizon, 'move')} of X's."
         )
     return Paragraph(text)
 

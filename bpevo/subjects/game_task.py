@@ -293,8 +293,11 @@ class GameTask(Task[Player, PlayerVerdict]):
     ) -> dict[str, Any]:
         verdicts = by_game(verdict, figures["more_games"])
         proven_on = verdicts.proven_on(PROOFS[self._config.goal])
-        data = {"optimal": verdicts.optimal, "proven_on": proven_on}
-        return data | {"horizon": self._config.horizon} if self._config.horizon else data
+        data: dict[str, Any] = {"optimal": verdicts.optimal, "proven_on": proven_on}
+        # A run of version 0.1 had an oracle whatever its config, and its verdict shows that.
+        if self._config.horizon and verdicts.optimal_play_rate is None:
+            data["horizon"] = self._config.horizon
+        return data
 
     def reopen(self, program: Player, stored: Mapping[str, Any]) -> Reopened[PlayerVerdict]:
         by_seat = stored["verification"]
