@@ -25,6 +25,8 @@ _FREE = ("checkpoint_seconds", "max_states")
 LEAST_SECONDS = 5.0
 """However short a run's time, each stage around its search may take so long."""
 _REMINDER_SECONDS = 0.1
+_PATIENCE_FOR_WINS = 200
+"""While a champion lacks wins that are rewarded, so many generations without a gain end a run."""
 
 
 def allowance(seconds: float | None) -> float | None:
@@ -47,7 +49,8 @@ def reason_to_stop(
     if evolution.generation < 0:
         return None
     stop, genome, best = config.stop, evolution.champion.genome, evolution.champion.score
-    is_patient = evolution.generation - improved < stop.patience
+    patience = max(stop.patience, _PATIENCE_FOR_WINS) if best.wins_missed else stop.patience
+    is_patient = evolution.generation - improved < patience
     is_enough = stop.accepts_size(best.size) and stop.accepts_wins(best.win_probability)
     if stop.target != "none" and is_enough and not is_patient:
         # Where no program can be proven, one without faults is as good as any can be.

@@ -71,7 +71,7 @@ _KEYS_OF_CELLS = (
     "variation.levels"
 )
 """The config keys that only a search for rules that list cells reads."""
-_KEYS_OF_LISTS = "variation.greedy grammar.without fitness.size_in_wins"
+_KEYS_OF_LISTS = "variation.greedy grammar.without fitness.size_in_wins fitness.enough_wins"
 _KEYS_OF_BOARDS = "grammar.answers grammar.families fitness.horizon"
 
 
@@ -196,6 +196,8 @@ class GameTask(Task[Player, PlayerVerdict]):
         yield Need("grammar.formulas", has_table, "a game in Python, or facts of your own")
         can_stall = lists_cells or (has_table and config.grammar.blocks)
         yield Need("fitness.stall_cost", can_stall, "rules that can stall, as those over cells can")
+        rewards_wins = config.fitness.win_reward > 0 and not config.stop.win_probability
+        yield Need("fitness.enough_wins", rewards_wins, "win_reward, and no stop.win_probability")
         is_polished = config.simplify and config.stop.target != "none"
         yield Need("fitness.size_in_wins", is_polished, "a stop.target, and simplify: true")
         is_sampled = config.fitness.method != "exhaustive"
