@@ -34,6 +34,8 @@ BRIEF = {"game": SMALL, "population": 4, "generations": 1, "stop": {"target": "n
 NOT_OF_THE_SEARCH = {"format", "name", "game", "plant", "max_states", "grammar.rules", "plugins"}
 NOT_OF_THE_SEARCH |= {"plugin_digests", "generations", "checkpoint_seconds", "simplify", "stop"}
 NOT_OF_THE_SEARCH |= {"fitness.size_in_wins"}
+# A formula adds nothing to the facts of these small games, so this key has a test of its own.
+NOT_OF_THE_SEARCH |= {"grammar.formulas"}
 OTHER_VALUES = {
     "more_games": "mnk:columns=4,rows=2,connect=3",
     "first": "O",
@@ -52,7 +54,6 @@ OTHER_VALUES = {
     "grammar.draws": "uniform",
     "grammar.answers": True,
     "grammar.families": "drawn",
-    "grammar.formulas": "none",
     "fitness.method": "sampled",
     "fitness.games": 3,
     "fitness.win_reward": 5,
@@ -130,6 +131,14 @@ def test_every_key_changes_the_search_or_is_refused(kind):
         except InputError as error:
             assert re.search("|".join(key.split(".")[:2]), str(error))
     assert not ignored
+
+
+def test_formulas_change_the_search_for_a_game_in_python_and_are_refused_on_a_board():
+    none = {"grammar.formulas": "none"}
+    settings = {"game": load_game("piles.py"), "grammar": {"without": "left mod 3"}}
+    assert not all(map(eq, course(settings, none), course(settings, {})))
+    with pytest.raises(InputError, match=r"grammar\.formulas would change nothing"):
+        next(course({"game": SMALL, "grammar": {"rules": "facts"}}, none))
 
 
 @pytest.mark.parametrize(
