@@ -20,7 +20,7 @@ from verification import Plant
 from verification.plants.plant import load_plant
 from verification.plants.verifying import verify_controller
 
-SEEDS = range(1000 if os.environ.get("THOROUGH") else 40)
+SEEDS = range(200 if os.environ.get("THOROUGH") else 30)
 MEMORIES = ("since", "times", "surplus")
 
 

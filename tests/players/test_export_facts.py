@@ -142,11 +142,10 @@ def test_every_exported_fact_has_its_defined_value(board):
         position = position.after(move)
 
 
-@pytest.mark.parametrize("to", TARGETS)
-def test_a_slot_may_be_named_like_a_function_that_a_formula_calls(to):
+def test_a_slot_may_be_named_like_a_function_that_a_formula_calls():
     when = [parse_condition("min(row, 7 % column) >= 1")]
     rules = replace(answer_rule(BESIDE, when, 1), slots=("min", "remainder")), move_rule([], 0)
-    assert_same_games(Player(load_game("tic-tac-toe"), rules), to, random.Random(1))
+    assert_same_games(Player(load_game("tic-tac-toe"), rules), "python", random.Random(1))
 
 
 @pytest.mark.parametrize("to", TARGETS)

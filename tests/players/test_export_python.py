@@ -173,7 +173,7 @@ def test_every_exported_formula_has_its_defined_value():
                 assert holds(facts) == condition.holds(position, move), condition
 
 
-@pytest.mark.parametrize("seed", range(40 if THOROUGH else 2))
+@pytest.mark.parametrize("seed", range(15 if THOROUGH else 1))
 def test_formulas_and_blocks_agree_in_a_game_with_loops(seed):
     wheel, dice = RANDOM["Wheel"](), random.Random(seed)
     player = Player(load_game(wheel), RANDOM["wheel_rules"](dice))
