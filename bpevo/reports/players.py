@@ -49,6 +49,10 @@ _HOW_RULES_DECIDE = (
     "Of the moves that rules request and none blocks, one of the highest priority is played."
 )
 _FORFEIT = "A forfeit is a path that ends in a stall."
+_NO_DUELS = (
+    "There is no head to head. That needs a game that is the same with its sides swapped, "
+    "and with loops, two players whose walks have finished."
+)
 _LEAST_PURPOSE_SHOWN = 0.1
 """The share of a rule's moves from which on their purpose is named."""
 _SILENCES_SHOWN = 12
@@ -267,7 +271,10 @@ def of_comparison(comparison: Comparison, detail: Detail, first: str | None) -> 
         yield verdicts.seat_table(caption, comparison.seat(side))
         if side == openers[0]:
             yield Definitions([*verdicts.TERMS, verdicts.SIZE, _FORFEIT])
-    yield _duel_table(comparison)
+    if comparison.head_to_head:
+        yield _duel_table(comparison)
+    elif len(comparison.players) > 1:
+        yield Paragraph(_NO_DUELS)
     judged = [
         (player, [comparison.figures[name][side] for side in openers])
         for name, player in comparison.players.items()

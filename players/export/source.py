@@ -128,7 +128,7 @@ class _Expressions:
         sign, operands = operation
         if not _is_infix(operation):
             return f"{_DIVISIONS.get(sign, sign)}({', '.join(map(self._number, operands))})"
-        parts = []
+        parts: list[str] = []
         for operand in operands:
             is_chained = not parts and isinstance(operand, Operation) and operand.operator == sign
             if sign in _ON_BITS and _may_have_a_fraction(operand):

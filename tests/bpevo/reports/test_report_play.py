@@ -317,6 +317,11 @@ def test_a_player_that_keeps_the_turn_for_ever_does_not_hang_the_page(visit):
     assert said(page) == "Your move, as X."
 
 
+def test_a_game_whose_sides_differ_has_no_table_of_duels():
+    text = str(bpevo.compare("random", "minimax", game=Spin))
+    assert "There is no head to head" in text and "forfeits" not in text
+
+
 def test_the_opener_is_the_one_that_was_asked_for(visit, command):
     assert command("report", "textbook", "--first", "O").returncode == 0
     page = visit("report.html")
