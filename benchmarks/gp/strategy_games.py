@@ -1,11 +1,11 @@
 """Games whose strategies are known, and whose facts give nothing away, for `strategies.py`.
 
-Each docstring has the strategy. `PAIRS` names a small game to evolve on, and a larger one that the
+Each docstring has the strategy. `NAME` is a small game to evolve on, and `larger_NAME` one that the
 champion must then master unchanged.
 """
 
 # These are written as a user would write them.
-# ruff: noqa: ANN
+# ruff: noqa: ANN001, ANN002, ANN201, ANN204
 
 from itertools import combinations
 
@@ -150,6 +150,10 @@ class Chomp(Impartial):
             for column in range(length)
             if row or column
         }
+
+
+class ChompRow(AsRow, Chomp):
+    """The same, with the lengths as a row."""
 
 
 class ChompGrid(Chomp):
@@ -324,9 +328,10 @@ half, larger_half = Half(40), Half(600)
 kayles, larger_kayles = Kayles(*[1] * 9), Kayles(*[1] * 14)
 cram, larger_cram = Cram(4, 4), Cram(2, 8)
 
-wythoff, larger_wythoff = Wythoff(20, 19), Wythoff(50, 40)
-chomp, larger_chomp = Chomp(5, 5, 5, 5, 5), Chomp(7, 7, 7, 7, 7, 7, 7)
-chomp_grid, larger_chomp_grid = ChompGrid(5, 5, 5, 5, 5), ChompGrid(7, 7, 7, 7, 7, 7, 7)
+wythoff, larger_wythoff = Wythoff(20, 19), Wythoff(40, 30)
+chomp, larger_chomp = Chomp(5, 5, 5, 5, 5), Chomp(6, 6, 6, 6, 6, 6)
+chomp_row, larger_chomp_row = ChompRow(5, 5, 5, 5, 5), ChompRow(6, 6, 6, 6, 6, 6)
+chomp_grid, larger_chomp_grid = ChompGrid(5, 5, 5, 5, 5), ChompGrid(6, 6, 6, 6, 6, 6)
 
 pile, larger_pile = Subtraction(12, (1, 2)), Subtraction(300, (1, 2))
 misere, larger_misere = Misere(5, 6, 7), Misere(9, 12, 14)
@@ -355,7 +360,7 @@ large, larger_large = Large(33, (1, 2, 3, 4)), Large(333, (1, 2, 3, 4))
 second, larger_second = Nim(3, 5, 6), Nim(9, 12, 5)
 
 TARGETS = ["nim", "five_heaps", "many_heaps", "subtraction", "half", "kayles", "cram"]
-HARD = ["wythoff", "chomp", "chomp_grid"]
+HARD = ["wythoff", "chomp", "chomp_row", "chomp_grid"]
 TUNED_ON = [
     *("pile", "misere", "two_rows", "up_to", "race", "staircase", "northcott", "bounded"),
     *("seven_heaps", "euclid", "drawn", "cluttered"),

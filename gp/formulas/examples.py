@@ -39,6 +39,11 @@ class Split(NamedTuple):
     comparison: str
     constants: list[int]
 
+    @property
+    def bits(self) -> float:
+        """About what it takes to say its constants."""
+        return sum(_BITS_OF_A_TEST + min(math.log2(1 + abs(one)), 6) for one in self.constants)
+
 
 class Examples:
     """Some moves of a table, the good ones first. Each kind is in random order.
@@ -50,7 +55,9 @@ class Examples:
     ('==', [1])
     """
 
-    def __init__(self, good: NDArray[np.intp], bad: NDArray[np.intp], leaf_values: LeafValues):
+    def __init__(
+        self, good: NDArray[np.intp], bad: NDArray[np.intp], leaf_values: LeafValues
+    ) -> None:
         self.good, self.bad, self._leaf_values = good, bad, leaf_values
         self.moves = np.concatenate([good, bad])
         self.is_good = np.arange(len(self.moves)) < len(good)

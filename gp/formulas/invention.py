@@ -7,6 +7,7 @@ exceptions, each side of its split is a further question.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -19,7 +20,7 @@ from gp.formulas.breeding import Breeding
 from gp.formulas.examples import Examples, Split, is_small
 from gp.formulas.listing import Listing
 from gp.formulas.trees import Language, Tree
-from players.conditions import Condition, Operand, Operation, compared
+from players.conditions import Condition, Number, Operand, Operation, compared
 
 _SHORTLIST, _FINALISTS = 200, 8
 """So many formulas are rated on a larger sample, and then so many on all examples."""
@@ -29,14 +30,22 @@ _MOST_BITS = 150.0
 _LEAST_SHARE = 0.4
 """Of the entropy of its question, which a formula must explain."""
 _MOST_FOLLOW_UPS = 3
+_BITS_OF_A_PLAIN_DEFINITION = 60.0
+"""About three small formulas. Breeding could only fold them into one trick."""
+_LEAST_BITS_TO_BREED = 30.0
+"""Fewer labels than these would fit some large formula by chance."""
+
+
+Cases = list[list[Condition]]
+"""A move falls under them if it meets all the conditions of any one."""
 
 
 class Concept(NamedTuple):
-    """Tests on one formula. A move falls under it if it passes any of them."""
+    """Tests on one formula."""
 
     tests: list[Condition]
-    is_good: bool
-    """Whether such moves tend to be the good ones."""
+    good: Cases
+    """The side of their split on which more moves are good."""
     origin: str
     """`listed` or `bred`."""
 
@@ -48,10 +57,11 @@ class Topic(NamedTuple):
     in_good_play: Examples | None
 
 
-@dataclass
+@dataclass(eq=False)
 class _Question:
     examples: Examples
     topic: int
+    is_everywhere: bool
     breeding: Breeding | None = None
     merit: float = 0.0
     """Of the best formula so far, which the next must beat."""
@@ -59,8 +69,23 @@ class _Question:
 
 class _Answer(NamedTuple):
     merit: float
+    bits: float
     tests: list[Condition]
     passes: NDArray[np.bool_]
+
+    def sides(self, examples: Examples) -> list[tuple[Examples, Cases]]:
+        """Return the moves that pass any of the tests, and those that fail all."""
+        return [
+            (examples.where(self.passes), [[test] for test in self.tests]),
+            (examples.where(~self.passes), [[test.negated() for test in self.tests]]),
+        ]
+
+
+class _Definition(NamedTuple):
+    """Just which moves of a topic are good."""
+
+    bits: float
+    good: Cases
 
 
 class Inventor:
@@ -78,22 +103,23 @@ class Inventor:
     ) -> None:
         self._language, self._allows, self._may_list = language, allows, may_list
         self._open = [
-            _Question(examples, number)
+            _Question(examples, number, examples is topic.everywhere)
             for number, topic in enumerate(topics)
             for examples in topic
             if examples and examples.bits and language.leaves
         ]
+        self._definitions: dict[int, _Definition] = {}
 
     @property
-    def is_done(self) -> bool:
-        """Whether every topic has a formula without exceptions."""
-        return not self._open
+    def definitions(self) -> Cases:
+        """Just which moves are good, topic by topic, for those where a few tests say so."""
+        return [case for _, found in sorted(self._definitions.items()) for case in found.good]
 
     def listed(self) -> list[Concept]:
         """Return the concepts among the small formulas."""
         found = []
         for question in list(self._open):
-            if any(question is other for other in self._open):
+            if question in self._open:
                 listing = Listing(self._language, question.examples) if self._may_list else None
                 question.breeding = Breeding(self._language, question.examples, listing)
                 if listing:
@@ -102,9 +128,10 @@ class Inventor:
 
     def bred(self, number: int, random: Random) -> list[Concept]:
         """Breed for one round, on the open questions in turn, and return any better concepts."""
-        if self.is_done:
+        questions = [one for one in self._open if one.examples.bits >= _LEAST_BITS_TO_BREED]
+        if not questions:
             return []
-        question = self._open[number % len(self._open)]
+        question = questions[number % len(questions)]
         assert question.breeding, "listing comes first"
         return self._concepts(question, question.breeding.round(random), "bred")
 
@@ -114,23 +141,46 @@ class Inventor:
         if not answer or answer.merit <= question.merit:
             return []
         question.merit = answer.merit
-        found = [_concept(question.examples, answer, origin)]
-        pending = _exceptions(question.examples, answer)
-        if not pending:
-            is_first = question is next(one for one in self._open if one.topic == question.topic)
-            self._open = [
-                other
-                for other in self._open
-                if other is not question and not (is_first and other.topic == question.topic)
-            ]
-        for _ in range(_MOST_FOLLOW_UPS):
-            if pending and self._may_list:
-                examples = pending.pop(0)
-                answer = self._best(examples, Listing(self._language, examples).best(_SHORTLIST))
-                if answer and answer.merit > 0:
-                    found.append(_concept(examples, answer, "listed"))
-                    pending += _exceptions(examples, answer)
+        found, definition = self._followed_up(question.examples, answer, origin)
+        if definition and question.is_everywhere:
+            known = self._definitions.get(question.topic, _Definition(question.examples.bits, []))
+            # One that is longer than the labels themselves is only a table in disguise.
+            if definition.bits < known.bits:
+                self._definitions[question.topic] = definition
+        if definition and (len(found) == 1 or definition.bits <= _BITS_OF_A_PLAIN_DEFINITION):
+            self._open.remove(question)
+            if question.is_everywhere:
+                self._open = [other for other in self._open if other.topic != question.topic]
         return found
+
+    def _followed_up(
+        self, examples: Examples, first: _Answer, origin: str
+    ) -> tuple[list[Concept], _Definition | None]:
+        """Return an answer with those to its exceptions, and what they define if none is left."""
+        found, bits, is_exact = [], 0.0, True
+        good: Cases = []
+        answered: list[tuple[Examples, _Answer, Cases]] = [(examples, first, [[]])]
+        listings = _MOST_FOLLOW_UPS if self._may_list else 0
+        for whole, answer, path in answered:
+            sides = answer.sides(whole)
+            _, better = max(sides, key=lambda side: len(side[0].good) / len(side[0].moves))
+            found.append(Concept(answer.tests, better, "listed" if found else origin))
+            bits += answer.bits
+            for side, cases in sides:
+                longer = [[*start, *case] for start in path for case in cases]
+                if not len(side.bad):
+                    good += longer
+                if not len(side.good) or not len(side.bad):
+                    continue
+                further = None
+                if listings:
+                    listings -= 1
+                    further = self._best(side, Listing(self._language, side).best(_SHORTLIST))
+                if further and further.merit > 0:
+                    answered.append((side, further, longer))
+                else:
+                    is_exact = False
+        return found, _Definition(bits, good) if is_exact else None
 
     def _best(self, examples: Examples, trees: list[Tree]) -> _Answer | None:
         """Return the formula of the highest merit on all examples, if it explains enough."""
@@ -153,7 +203,7 @@ class Inventor:
                 passes = column >= split.constants[0]
             is_telling = examples.bits_left(passes) <= (1 - _LEAST_SHARE) * examples.bits
             if is_telling and all(map(self._allows, tests)):
-                answers.append(_Answer(split.merit - bits, tests, passes))
+                answers.append(_Answer(split.merit - bits, split.bits + bits, tests, passes))
         return max(answers, key=lambda answer: answer.merit, default=None)
 
     def _tests(self, formula: Operand, split: Split) -> list[Condition]:
@@ -164,19 +214,22 @@ class Inventor:
                 return [compared(tidied(Operation("^", sides)), "==", 0)]
             case Operation("-", (left, right)), _, [0] if Operation in (type(left), type(right)):
                 return [compared(tidied(left), split.comparison, tidied(right))]
-        return [compared(tidied(formula), split.comparison, value) for value in split.constants]
+        tests = [compared(tidied(formula), split.comparison, value) for value in split.constants]
+        return list(map(_collected, tests))
 
 
 def _is_exclusive_or(formula: Operand) -> bool:
     return isinstance(formula, Operation) and formula.operator == "^"
 
 
-def _concept(examples: Examples, answer: _Answer, origin: str) -> Concept:
-    is_good = examples.is_good[answer.passes].mean() > examples.is_good.mean()
-    return Concept(answer.tests, bool(is_good), origin)
-
-
-def _exceptions(examples: Examples, answer: _Answer) -> list[Examples]:
-    """Return those sides of a split that hold both good and bad moves."""
-    sides = examples.where(answer.passes), examples.where(~answer.passes)
-    return [side for side in sides if len(side.good) and len(side.bad)]
+def _collected(test: Condition) -> Condition:
+    """Return a test with each term of its sum once, plus before minus, and its constants in one."""
+    weights: Counter[Operand] = Counter()
+    value = test.value
+    for weight, term in test.terms:
+        if isinstance(term, Number):
+            value -= weight * term.value
+        else:
+            weights[term] += weight
+    terms = [(weight, term) for term, weight in weights.items() if weight]
+    return Condition(tuple(sorted(terms, key=lambda term: term[0] < 0)), test.comparison, value)

@@ -25,7 +25,7 @@ from gp.rule_lists import operators
 from gp.rule_lists.boards import BoardJudge
 from gp.rule_lists.judge import Evidence, Judge
 from gp.rule_lists.operators import Language
-from gp.rule_lists.simplify import simplify
+from gp.rule_lists.simplify import generalised, simplify
 from gp.rule_lists.tables import TableJudge
 from gp.rule_lists.vocabulary import BLOCKS, Rule, Rules, is_block
 from gp.rule_lists.wins import WinSeeker
@@ -140,6 +140,7 @@ class RuleListProblem(GameProblem[Rules]):
 
     def polish(self, genome: Rules, most_size: int | None, deadline: float = math.inf) -> Rules:
         rules, price = self.simplify(genome, 1, deadline), self.settings.fitness.size_in_wins
+        rules = generalised(rules, self.judge, self.settings.enough_wins, most_size, deadline)
         if price == 1 or self.settings.goal == "always-wins":  # No rule could pay.
             return rules
         most_rules = self._language.most_rules

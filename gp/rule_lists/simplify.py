@@ -26,6 +26,8 @@ from gp.variation import replaced
 _ANOTHER_MUTATION = 0.3
 """The chance of one more mutation in the same trial."""
 _SHORT_LIST = 12
+_SMALL_GENERAL_LIST = 12
+"""Up to this size, a list that is right everywhere is preferred even to a smaller one."""
 _SORTING_PASSES = 3
 _ROUNDING = 1e-12
 """Sums that are taken in another order differ in their last digits."""
@@ -39,14 +41,38 @@ def simplify(rules: Rules, judge: Judge, enough_wins: float, share: int, deadlin
     trials = _Simplification(rules, judge, enough_wins, share, deadline)
     if trials.original.oversized:
         return rules
-    rules, size = _drift(*_shortcut(rules, trials), trials)
+    return _smallest(*_shortcut(rules, trials), trials)[0]
+
+
+def generalised(
+    rules: Rules, judge: Judge, enough_wins: float, most_size: int | None, deadline: float
+) -> Rules:
+    """Return a small list that is right in all positions, in place of one that merely fits.
+
+    In a small game a player reaches so few positions that a short table can beat the true rule.
+    """
+    trials = _Simplification(rules, judge, enough_wins, 1, deadline)
+    general = judge.vocabulary.general_list(rules) if trials.may_go_on else None
+    size = general and trials.size_if_good(general, 3 * _SMALL_GENERAL_LIST)
+    if not general or not size:
+        return rules
+    trials.must_be_general = True
+    general, size = _smallest(general, size, trials)
+    allowed = min(_SMALL_GENERAL_LIST, most_size or _SMALL_GENERAL_LIST)
+    return general if size <= max(allowed, trials.original.size) else rules
+
+
+def _smallest(rules: Rules, size: int, trials: _Simplification) -> tuple[Rules, int]:
+    rules, size = _drift(rules, size, trials)
     while merged := _merge(rules, size, trials):
         rules, size = _drift(*merged, trials)
-    return _sort(rules, size, trials)
+    return _sort(rules, size, trials), size
 
 
 class _Simplification:
     """Holds changed lists against the original one, within a budget."""
+
+    must_be_general = False
 
     def __init__(
         self, rules: Rules, judge: Judge, enough_wins: float, share: int, deadline: float
@@ -75,6 +101,8 @@ class _Simplification:
             return None
         # A stall ends its game, so it could pass for fewer errors.
         if score.stall_probability > original.stall_probability * (1 + _ROUNDING):
+            return None
+        if self.must_be_general and not self.judge.vocabulary.is_general(rules):
             return None
         return score.size
 

@@ -22,11 +22,12 @@ from numpy.typing import NDArray
 from bpfiles.budget import activity, ask_to_go_on
 from games.arena import Grid, Row
 from games.board.game import Game
-from gp.formulas.invention import Concept
+from gp.formulas.invention import Cases, Concept
 from gp.rule_lists.board_vocabulary import board_tests
 from gp.rule_lists.move_table import MoveTable
 from gp.rule_lists.table_topics import inventor_for
 from gp.rule_lists.vocabulary import (
+    BLOCKS,
     NEGATED,
     GivenTest,
     Literal,
@@ -35,6 +36,7 @@ from gp.rule_lists.vocabulary import (
     Rules,
     Subject,
     Vocabulary,
+    is_block,
     negation,
     number_of,
 )
@@ -56,6 +58,8 @@ _CANDIDATES_BEFORE_BREEDING = 500
 """Round n comes after n * n times so many, so breeding takes ever less of a long search."""
 _SIZE_FOR_A_ROUND, _MOST_LAST_ROUNDS = 4, 6
 """Before a larger champion is simplified, it is owed a round for each so much of its excess."""
+_ROUNDS_FOR_A_NARROW_CHAMPION = 3
+"""One that errs in positions which it does not reach is owed so many."""
 
 
 def _subjects(table: MoveTable) -> Iterator[tuple[str, Subject]]:
@@ -198,7 +202,7 @@ class TableVocabulary(Vocabulary):
 
     def breed(self, rounds: int) -> None:
         may_breed = self._settings.grammar.formulas in ("all", "bred")
-        while may_breed and self.rounds < rounds and not self._inventor.is_done:
+        while may_breed and self.rounds < rounds:
             random = Random(f"{self._settings.seed}:formulas:{self.rounds}")
             with activity("Breeding formulas"):
                 for concept in self._inventor.bred(self.rounds, random):
@@ -215,6 +219,32 @@ class TableVocabulary(Vocabulary):
         ]
         return [*symmetries, *self._concepts]
 
+    def general_list(self, champion: Rules) -> Rules | None:
+        if self.is_general(champion):
+            return None
+        self.breed(_ROUNDS_FOR_A_NARROW_CHAMPION)
+        rules = self._rules(self._inventor.definitions)
+        return rules if rules and self.is_general(rules) else None
+
+    def is_general(self, rules: Rules) -> bool:
+        table = self.table
+        ranks = np.full(table.moves, len(rules))
+        """For each move, the first rule that matches it. A blocked one comes after all others."""
+        for index, rule in sorted(enumerate(rules), key=lambda pair: (is_block(pair[1]), -pair[0])):
+            bits = np.frombuffer(self.bitset(rule - {BLOCKS}), np.uint8)
+            matches = np.unpackbits(bits, count=table.moves, bitorder="little").view(np.bool_)
+            ranks[matches] = len(rules) + 1 if is_block(rule) else index
+        best = np.full(len(table.positions), len(rules) + 1)
+        np.minimum.at(best, table.sources, ranks)
+        values = table.graph.value
+        counts = values[table.sources] >= values[table.graph.roots].min()
+        is_played = counts & (ranks == best[table.sources])
+        is_right = table.keeping(self._settings.goal) & (ranks <= len(rules))
+        return bool(is_right[is_played].all())
+
+    def _rules(self, cases: Cases) -> Rules:
+        return tuple(map(self.rule, cases))
+
     def _take(self, concept: Concept) -> None:
         """Append those of a concept's tests that are new."""
         family, weight = f"{concept.origin} formula", self._weight_of_a_concept / len(concept.tests)
@@ -228,11 +258,7 @@ class TableVocabulary(Vocabulary):
                 self._append(test)
             self.ranks = np.column_stack([self.ranks, self.table.ranked(new[0].subject)[1]])
             self.spans = np.array(self._spans, np.int64)
-        literals = [self._literals[condition] for condition in concept.tests]
-        if concept.is_good:
-            self._concepts.append(tuple(frozenset({literal}) for literal in literals))
-        elif all(number_of(literal) < len(self.tests) for literal in literals):
-            self._concepts.append((frozenset(map(negation, literals)),))
+        self._concepts.append(self._rules(concept.good))
 
     def _add_column(self, tests: list[GivenTest]) -> list[GivenTest]:
         """Number the tests on one subject, and return them without any that no move can tell."""
@@ -292,9 +318,11 @@ class TableVocabulary(Vocabulary):
 
         Its number follows from its text, so that a resumed run numbers it as an unbroken one does.
         """
+        if condition.negated() in self._literals:
+            return [negation(self._literals[condition.negated()])]
         number = NEGATED // 2 + zlib.crc32(str(condition).encode()) % (NEGATED // 4)
         while number in self._numbered:
             number += 1
-        self._numbered[number] = GivenTest(condition, condition, "adopted")
+        self._numbered[number] = GivenTest(condition, condition.negated(), "adopted")
         self._literals[condition] = number
         return [number]

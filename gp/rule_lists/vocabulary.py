@@ -197,6 +197,17 @@ class Vocabulary:
         """Return short lists that might say all that a champion of this size does."""
         return []
 
+    def general_list(self, champion: Rules) -> Rules | None:
+        """Return a list of invented tests that is general, if it has one and a champion is not."""
+        return None
+
+    def is_general(self, rules: Rules) -> bool:
+        """Return whether a list is known to be right even in positions that it never reaches.
+
+        Positions that are worse for O than the start do not count.
+        """
+        return False
+
     def __str__(self) -> str:
         return "".join(f"{test.condition}  # {test.family}\n" for test in self.tests)
 
