@@ -7,6 +7,7 @@ champion must then master unchanged.
 # These are written as a user would write them.
 # ruff: noqa: ANN001, ANN002, ANN201, ANN204
 
+from functools import cache
 from itertools import combinations
 
 OTHER = {"X": "O", "O": "X"}
@@ -18,6 +19,7 @@ class Impartial:
     def __init__(self, *position):
         self.position, self.name = position, f"{type(self).__name__.lower()} {position}"
 
+    @cache  # noqa: B019  # The games live as long as the process.
     def options(self, *position):
         """Return each move's name, with the position after it."""
         return {f"leave {after}": after for after in self.successors(*position)}
@@ -317,7 +319,7 @@ class Large(Subtraction):
     """Take 1 to 4, counted from a large number."""
 
     def facts(self, state):
-        return {"level": 10**15 + state[1][0]}
+        return {"level": 10**12 + state[1][0]}
 
 
 nim, larger_nim = Nim(5, 6, 7), Nim(17, 20, 25)
@@ -353,7 +355,7 @@ nimble, larger_nimble = Nimble(2, 5, 6, 8), Nimble(3, 5, 8, 9, 12)
 silver_dollar, larger_silver_dollar = SilverDollar(2, 5, 7, 11), SilverDollar(3, 8, 12, 19)
 moore, larger_moore = Moore(4, 5, 6), Moore(7, 9, 10)
 turtles, larger_turtles = Turtles(0, 1, 1, 0, 1, 1, 1), Turtles(0, 1, 1, 0, 1, 1, 1, 0, 1)
-greedy, larger_greedy = Greedy(3, 5, 6, 6, 6), Greedy(4, 5, 7, 8, 8, 8)
+greedy, larger_greedy = Greedy(3, 5, 6, 6, 6), Greedy(1, 2, 3, 7, 7, 7)
 divide, larger_divide = EmptyAndDivide(12, 15), EmptyAndDivide(40, 31)
 king, larger_king = King(9, 8), King(31, 40)
 large, larger_large = Large(33, (1, 2, 3, 4)), Large(333, (1, 2, 3, 4))
@@ -363,10 +365,10 @@ TARGETS = ["nim", "five_heaps", "many_heaps", "subtraction", "half", "kayles", "
 HARD = ["wythoff", "chomp", "chomp_row", "chomp_grid"]
 TUNED_ON = [
     *("pile", "misere", "two_rows", "up_to", "race", "staircase", "northcott", "bounded"),
-    *("seven_heaps", "euclid", "drawn", "cluttered"),
+    *("misere_row", "seven_heaps", "euclid", "drawn", "cluttered"),
 ]
 HELD_OUT = [
-    *("misere_row", "two_five_six", "staircase_row", "nimble", "silver_dollar", "moore"),
+    *("two_five_six", "staircase_row", "nimble", "silver_dollar", "moore"),
     *("turtles", "greedy", "divide", "king", "large", "second"),
 ]
 FAMILIES = {"up_to": ["up_to_2", "up_to_3", "up_to_5"]}

@@ -39,6 +39,12 @@ class Split(NamedTuple):
     comparison: str
     constants: list[int]
 
+    def passes(self, column: Column) -> NDArray[np.bool_]:
+        """Return which values reach its threshold, or equal one of its constants."""
+        if self.comparison == ">=":
+            return np.asarray(column >= self.constants[0], np.bool_)
+        return np.isin(column, self.constants)
+
     @property
     def bits(self) -> float:
         """About what it takes to say its constants."""

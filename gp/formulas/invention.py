@@ -22,13 +22,16 @@ from gp.formulas.listing import Listing
 from gp.formulas.trees import Language, Tree
 from players.conditions import Condition, Number, Operand, Operation, compared
 
-_SHORTLIST, _FINALISTS = 200, 8
+_SHORTLIST, _FINALISTS = 100, 6
 """So many formulas are rated on a larger sample, and then so many on all examples."""
 _LARGER_SAMPLE = 512
 _MOST_BITS = 150.0
 """With more, the size of a formula would no longer count, and tricks would beat plain rules."""
-_LEAST_SHARE = 0.4
+_BITS_FOR_PLAINNESS = 10.0
+"""Several plain tests may take so many more than one that is not."""
+_LEAST_SHARE, _NEARLY_ALL = 0.4, 0.95
 """Of the entropy of its question, which a formula must explain."""
+_LEAST_PLAINNESS = 0.025
 _MOST_FOLLOW_UPS = 3
 _BITS_OF_A_PLAIN_DEFINITION = 60.0
 """About three small formulas. Breeding could only fold them into one trick."""
@@ -70,8 +73,22 @@ class _Question:
 class _Answer(NamedTuple):
     merit: float
     bits: float
+    share: float
+    """How much of the labels' entropy it explains."""
     tests: list[Condition]
     passes: NDArray[np.bool_]
+
+    @property
+    def plainness(self) -> float:
+        """What it explains for each bit that it takes."""
+        return self.share / self.bits
+
+    @property
+    def is_telling(self) -> bool:
+        """Whether it is worth a test. A long formula with many exceptions is only noise."""
+        if self.share >= _NEARLY_ALL:
+            return True
+        return self.share >= _LEAST_SHARE and self.plainness >= _LEAST_PLAINNESS
 
     def sides(self, examples: Examples) -> list[tuple[Examples, Cases]]:
         """Return the moves that pass any of the tests, and those that fail all."""
@@ -137,11 +154,17 @@ class Inventor:
 
     def _concepts(self, question: _Question, trees: list[Tree], origin: str) -> list[Concept]:
         """Return the best of some trees if it is news, and listed formulas for its exceptions."""
-        answer = self._best(question.examples, trees)
-        if not answer or answer.merit <= question.merit:
+        answers = self._answers(question.examples, trees)
+        if not answers or answers[0].merit <= question.merit:
             return []
-        question.merit = answer.merit
-        found, definition = self._followed_up(question.examples, answer, origin)
+        question.merit = answers[0].merit
+        found, definition = self._followed_up(question.examples, answers[0], origin)
+        # A plain formula and its exceptions read better than a trick that covers both.
+        plain = max(answers, key=lambda answer: answer.plainness)
+        if definition and plain.bits < answers[0].bits:
+            others, other = self._followed_up(question.examples, plain, origin)
+            if other and other.bits <= definition.bits + _BITS_FOR_PLAINNESS:
+                found, definition = others, other
         if definition and question.is_everywhere:
             known = self._definitions.get(question.topic, _Definition(question.examples.bits, []))
             # One that is longer than the labels themselves is only a table in disguise.
@@ -172,39 +195,38 @@ class Inventor:
                     good += longer
                 if not len(side.good) or not len(side.bad):
                     continue
-                further = None
+                further = []
                 if listings:
                     listings -= 1
-                    further = self._best(side, Listing(self._language, side).best(_SHORTLIST))
-                if further and further.merit > 0:
-                    answered.append((side, further, longer))
+                    further = self._answers(side, Listing(self._language, side).best(_SHORTLIST))
+                if further and further[0].merit > 0:
+                    answered.append((side, further[0], longer))
                 else:
                     is_exact = False
         return found, _Definition(bits, good) if is_exact else None
 
-    def _best(self, examples: Examples, trees: list[Tree]) -> _Answer | None:
-        """Return the formula of the highest merit on all examples, if it explains enough."""
+    def _answers(self, examples: Examples, trees: list[Tree]) -> list[_Answer]:
+        """Return the best and the plainest formulas that explain enough, by their merit."""
         language, sample = self._language, examples.first(_LARGER_SAMPLE)
-        rated = []
-        for tree in trees:
-            formula, bits = language.formula(tree), language.bits(tree)
-            if is_small(sample.column(formula)):
-                split = sample.split(sample.column(formula), _MOST_BITS)
-                if all(map(self._allows, self._tests(formula, split))):
-                    rated.append((split.merit - bits, formula, bits))
-        answers = []
-        for _, formula, bits in sorted(rated, key=lambda one: -one[0])[:_FINALISTS]:
-            column = examples.column(formula)
-            if not is_small(column):
-                continue
-            split = examples.split(column, _MOST_BITS)
-            tests, passes = self._tests(formula, split), np.isin(column, split.constants)
-            if split.comparison == ">=":
-                passes = column >= split.constants[0]
-            is_telling = examples.bits_left(passes) <= (1 - _LEAST_SHARE) * examples.bits
-            if is_telling and all(map(self._allows, tests)):
-                answers.append(_Answer(split.merit - bits, split.bits + bits, tests, passes))
-        return max(answers, key=lambda answer: answer.merit, default=None)
+        formulas = [(language.formula(tree), language.bits(tree)) for tree in trees]
+        rated = [(self._answer(sample, *pair), pair) for pair in formulas]
+        left = [(answer, pair) for answer, pair in rated if answer]
+        best = sorted(left, key=lambda one: -one[0].merit)[:_FINALISTS]
+        plainest = sorted(left, key=lambda one: -one[0].plainness)[:_FINALISTS]
+        answers = [self._answer(examples, *pair) for _, pair in best + plainest]
+        telling = [answer for answer in answers if answer and answer.is_telling]
+        return sorted(telling, key=lambda answer: -answer.merit)
+
+    def _answer(self, examples: Examples, formula: Operand, bits: float) -> _Answer | None:
+        column = examples.column(formula)
+        if not is_small(column):
+            return None
+        split = examples.split(column, _MOST_BITS)
+        tests, passes = self._tests(formula, split), split.passes(column)
+        if not all(map(self._allows, tests)):
+            return None
+        share = 1 - examples.bits_left(passes) / examples.bits
+        return _Answer(split.merit - bits, split.bits + bits, share, tests, passes)
 
     def _tests(self, formula: Operand, split: Split) -> list[Condition]:
         """Return a split as conditions, spelled as a reader would."""

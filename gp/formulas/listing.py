@@ -86,8 +86,10 @@ class Listing:
         return len(self._bits)
 
     def best(self, count: int) -> list[Tree]:
-        """Return the trees of the highest merit."""
-        return list(map(self.tree, self._by_merit(np.arange(len(self)))[:count]))
+        """Return the trees of the highest merit, and a quarter as many with most for their bits."""
+        best = self._by_merit(np.arange(len(self)))[:count]
+        plainest = np.argsort(-self._merits / self._bits, kind="stable")[: count // 4]
+        return list(map(self.tree, dict.fromkeys([*best, *plainest])))
 
     def tree(self, number: int) -> Tree:
         """Return one formula's tree."""

@@ -58,8 +58,10 @@ def generalised(
         return rules
     trials.must_be_general = True
     general, size = _smallest(general, size, trials)
-    allowed = min(_SMALL_GENERAL_LIST, most_size or _SMALL_GENERAL_LIST)
-    return general if size <= max(allowed, trials.original.size) else rules
+    if size <= trials.original.size:
+        return general
+    is_allowed = size <= min(_SMALL_GENERAL_LIST, most_size or _SMALL_GENERAL_LIST)
+    return general if is_allowed and not judge.vocabulary.is_general(rules) else rules
 
 
 def _smallest(rules: Rules, size: int, trials: _Simplification) -> tuple[Rules, int]:

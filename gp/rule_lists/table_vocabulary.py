@@ -220,9 +220,8 @@ class TableVocabulary(Vocabulary):
         return [*symmetries, *self._concepts]
 
     def general_list(self, champion: Rules) -> Rules | None:
-        if self.is_general(champion):
-            return None
-        self.breed(_ROUNDS_FOR_A_NARROW_CHAMPION)
+        if not self.is_general(champion):
+            self.breed(_ROUNDS_FOR_A_NARROW_CHAMPION)
         rules = self._rules(self._inventor.definitions)
         return rules if rules and self.is_general(rules) else None
 
@@ -249,7 +248,7 @@ class TableVocabulary(Vocabulary):
         """Append those of a concept's tests that are new."""
         family, weight = f"{concept.origin} formula", self._weight_of_a_concept / len(concept.tests)
         new = [
-            GivenTest(condition, condition.negated(), family, weight, is_invented=True)
+            GivenTest(condition, condition.negated(), family, weight)
             for condition in concept.tests
             if condition not in self._literals
         ]
@@ -258,6 +257,9 @@ class TableVocabulary(Vocabulary):
                 self._append(test)
             self.ranks = np.column_stack([self.ranks, self.table.ranked(new[0].subject)[1]])
             self.spans = np.array(self._spans, np.int64)
+        for condition in concept.tests:
+            # It was chosen for what it explains in many positions, so it wins a tie in simplifying.
+            self._places[number_of(self._literals[condition])] = 0
         self._concepts.append(self._rules(concept.good))
 
     def _add_column(self, tests: list[GivenTest]) -> list[GivenTest]:

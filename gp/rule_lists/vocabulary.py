@@ -64,7 +64,6 @@ class GivenTest(NamedTuple):
     family: str
     weight: float = 1.0
     """How often it is drawn at random, beside the other tests."""
-    is_invented: bool = False
 
     @property
     def subject(self) -> Subject:
@@ -184,8 +183,7 @@ class Vocabulary:
         self._literals.setdefault(test.opposite, negation(number))
         self._by_subject[test.subject].append(number)
         self._groups[number] = self._groups[negation(number)] = self._by_subject[test.subject][0]
-        # A formula was chosen for what it explains in all positions, so it wins a tie.
-        self._places[number] = 0 if test.is_invented else number
+        self._places[number] = number
 
     def breed(self, rounds: int) -> None:
         """Go on breeding formulas until it has had so many rounds, if this kind has any."""
@@ -198,7 +196,7 @@ class Vocabulary:
         return []
 
     def general_list(self, champion: Rules) -> Rules | None:
-        """Return a list of invented tests that is general, if it has one and a champion is not."""
+        """Return a list of invented tests that is general, to hold against a champion."""
         return None
 
     def is_general(self, rules: Rules) -> bool:
