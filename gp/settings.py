@@ -230,7 +230,7 @@ _FOR_FACTS_OF_A_BOARD = (
 )
 _MOST_FOR_THE_ORACLE = 3e8
 """On a board with more positions, a search goes by a look-ahead if its target allows that."""
-_USUAL_HORIZON = 2
+_USUAL_HORIZON = 3
 
 
 def _defaults(section: str, model: type[Schema], *names: str) -> dict[str, Any]:

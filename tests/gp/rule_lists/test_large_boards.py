@@ -149,7 +149,7 @@ def test_the_size_of_the_board_and_the_target_choose_the_judge():
         return settings.horizon_on(settings.game)
 
     weak = {"stop.target": "never-loses"}
-    assert [horizon(4, **weak), horizon(6, **weak), horizon(6)] == [0, 2, 0]
+    assert [horizon(4, **weak), horizon(6, **weak), horizon(6)] == [0, 3, 0]
     assert horizon(6, **weak, **{"fitness.horizon": 0}) == 0
     with pytest.raises(InputError, match="a look-ahead needs stop.target"):
         horizon(6, **{"fitness.horizon": 2})
