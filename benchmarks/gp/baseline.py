@@ -38,7 +38,8 @@ from verification.kernel.faults import WRONG
 from verification.play.engines import verify_seat
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-POSITIONS_IN_A_ROUND = 5
+FEWEST_POSITIONS, GROWTH = 5, 0.05
+"""A round adds so many positions, and this share of those that it has."""
 MOST_SECONDS = 120
 
 
@@ -104,6 +105,7 @@ def fitted(problem: RuleListProblem, learner: DecisionTreeClassifier, deadline: 
     """Add counterexamples until there are none. One that comes back weighs more each time."""
     judge, floor = problem.judge, problem.settings.fitness.floor
     tests, no_weights = range(len(judge.vocabulary.tests)), np.zeros(judge.cases)
+    most_rules = problem.settings.grammar.contexts
     rules: Rules = ()
     features, labels = [], []
     while time.process_time() < deadline:
@@ -115,7 +117,8 @@ def fitted(problem: RuleListProblem, learner: DecisionTreeClassifier, deadline: 
             continue
         evidence = judge.evidence(rules, floor)
         views = evidence.views(tests)
-        likeliest = np.argsort(-score.faults[:, WRONG], kind="stable")[:POSITIONS_IN_A_ROUND]
+        count = FEWEST_POSITIONS + int(GROWTH * len(features))
+        likeliest = np.argsort(-score.faults[:, WRONG], kind="stable")[:count]
         for case in score.cases[likeliest].tolist():
             moves = evidence.counterexample(case)
             packed = views[moves.right + moves.wrong].view(np.uint8)
@@ -124,6 +127,8 @@ def fitted(problem: RuleListProblem, learner: DecisionTreeClassifier, deadline: 
         learner.fit(np.concatenate(features), labels)
         ranked = sorted(leaves(learner.tree_), key=lambda leaf: -leaf[0])
         rules = tuple(path for share, path in ranked if share and path)
+        if len(rules) >= most_rules:
+            return rules[: most_rules - 1]
     return rules
 
 
