@@ -7,70 +7,70 @@ strategies, such as copying X, are right only where good play leads, so it is al
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import zlib
+from collections.abc import Callable, Hashable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from games.compiling import compiled_in_place
-from gp.formulas.examples import Examples, fingerprints, is_small
+from gp.formulas.examples import Examples
 from gp.formulas.invention import Inventor, Topic
 from gp.formulas.trees import Language
 from gp.rule_lists.move_table import MoveTable
 from gp.settings import GameSettings
-from players.conditions import Condition, Fact, Operand
+from players.conditions import Condition, Operand
 
 _MOST_LEAVES, _MOST_TRUTHS = 64, 8
 """Leaves with only two values are left out if there are more of them, as in a one-hot tensor."""
 _MOST_EXAMPLES = 50_000
 """Of each kind."""
+_HASH_FACTOR = 0x2545F4914F6CDD1D
 
 _Moves = NDArray[np.intp]
 
 
-def inventor_for(
-    table: MoveTable,
-    leaves: Sequence[Operand],
-    settings: GameSettings,
-    allows: Callable[[Condition], bool],
-) -> Inventor:
-    """Return the inventor of a run, given the facts and measures that the run may read."""
-    grammar = settings.grammar
-    afterwards = [leaf for leaf in leaves if all(fact.is_after for fact in leaf.facts())]
-    chosen, topics = _numbers(table, afterwards or leaves), []
-    if chosen and grammar.formulas != "none":
-        views = _views(table, "after" if afterwards else "now")
-        results = table.graph.value[table.targets]
-        # The position before the move matters only if the facts after it leave the result open.
-        if afterwards and len(np.unique(views + results)) > len(np.unique(views)):
-            chosen = _numbers(
-                table, [*afterwards, *(one for one in leaves if one not in afterwards)]
-            )
-            views += 3 * _views(table, "now")
-        topics = _topics(table, views, settings.goal)
-    may_list = grammar.formulas != "bred"
-    return Inventor(Language(chosen, grammar.without), topics, allows, may_list)
+class Leaves:
+    """The facts and measures that a run may read, gathered while their columns are at hand."""
 
+    def __init__(self, table: MoveTable) -> None:
+        self._table = table
+        self._numbers: dict[bool, dict[Hashable, Operand]] = {True: {}, False: {}}
+        """After the move and before it, one leaf for each column of numbers."""
+        self._truths: set[Operand] = set()
+        self._views = {is_after: np.zeros(table.moves, np.int64) for is_after in (True, False)}
+        """At each time, a hash for each move of all leaves, text included."""
 
-def _numbers(table: MoveTable, leaves: Sequence[Operand]) -> list[Operand]:
-    """Return the leaves that arithmetic can use, with one for each column of values."""
-    distinct: dict[tuple[bytes, tuple[int, ...]], Operand] = {}
-    for leaf in leaves:
-        values, ranks = table.ranked(((1, leaf),))
-        if len(values) > 1 and isinstance(values[0], int) and is_small(np.array(values, object)):
-            distinct.setdefault((ranks.tobytes(), tuple(values)), leaf)
-    truths = {leaf for (_, values), leaf in distinct.items() if len(values) == 2}
-    if len(truths) <= _MOST_TRUTHS:
-        truths.clear()
-    return [leaf for leaf in distinct.values() if leaf not in truths][:_MOST_LEAVES]
+    def add(self, leaf: Operand) -> None:
+        """Take note of a leaf. Arithmetic can use it if it is a number."""
+        values, ranks = self._table.ranked(((1, leaf),))
+        is_after = all(fact.is_after for fact in leaf.facts())
+        self._views[is_after] += ranks
+        self._views[is_after] *= _HASH_FACTOR
+        if not isinstance(values[0], str):
+            key = zlib.crc32(ranks.tobytes()), hash(tuple(values))
+            self._numbers[is_after].setdefault(key, leaf)
+        if len(values) == 2:
+            self._truths.add(leaf)
 
+    def inventor(self, settings: GameSettings, allows: Callable[[Condition], bool]) -> Inventor:
+        """Return the inventor of a run. `allows` says whether it may offer a test."""
+        grammar, table = settings.grammar, self._table
+        leaves, earlier = self._usable(is_after=True), self._usable(is_after=False)
+        views, topics = self._views[True], []
+        if (leaves or earlier) and grammar.formulas != "none":
+            # What was before the move matters only if the facts after it leave the result open.
+            results = table.graph.value[table.targets]
+            if len(np.unique(views + results)) > len(np.unique(views)):
+                leaves, views = leaves + earlier, views + 3 * self._views[False]
+            topics = _topics(table, views, settings.goal)
+        language = Language(leaves[:_MOST_LEAVES], grammar.without)
+        return Inventor(language, topics, allows, may_list=grammar.formulas != "bred")
 
-def _views(table: MoveTable, time: str) -> NDArray[np.int64]:
-    """Return for each move a hash of all facts at one time."""
-    views = np.zeros(table.moves, np.int64)
-    for name in table.fact_names:
-        views = fingerprints(np.column_stack([table.distinct(Fact(name, time))[1], views]))
-    return views
+    def _usable(self, is_after: bool) -> list[Operand]:
+        leaves = list(self._numbers[is_after].values())
+        others = [leaf for leaf in leaves if leaf not in self._truths]
+        return leaves if len(leaves) - len(others) <= _MOST_TRUTHS else others
 
 
 def _topics(table: MoveTable, views: NDArray[np.int64], goal: str) -> list[Topic]:

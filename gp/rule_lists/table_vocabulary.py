@@ -25,7 +25,7 @@ from games.board.game import Game
 from gp.formulas.invention import Cases, Concept
 from gp.rule_lists.board_vocabulary import board_tests
 from gp.rule_lists.move_table import MoveTable
-from gp.rule_lists.table_topics import inventor_for
+from gp.rule_lists.table_topics import Leaves
 from gp.rule_lists.vocabulary import (
     BLOCKS,
     NEGATED,
@@ -42,7 +42,7 @@ from gp.rule_lists.vocabulary import (
 )
 from gp.score import Score
 from gp.settings import GameSettings
-from players.conditions import MOVE, SYMMETRIES, Condition, Fact, Measure, Operand
+from players.conditions import MOVE, SYMMETRIES, Condition, Fact, Measure
 
 _MOST_FACTS_IN_PAIRS = 12
 _MOST_CONSTANTS_FOR_A_SUM = 64
@@ -158,7 +158,7 @@ class TableVocabulary(Vocabulary):
         """For each test: its column, and the lowest and highest rank that passes."""
         tests: list[GivenTest] = []
         kept: dict[bytes, NDArray[np.unsignedinteger]] = {}
-        leaves: list[Operand] = []
+        leaves = Leaves(table)
         omissions = Omissions(settings.grammar.without)
         with activity("Listing the facts of every move"):
             for offered in _offered_tests(table):
@@ -166,7 +166,7 @@ class TableVocabulary(Vocabulary):
                 if not spared:
                     continue
                 if spared[0].family in ("own facts", "facts", "rows", "entries"):
-                    leaves.append(spared[0].subject[0][1])
+                    leaves.add(spared[0].subject[0][1])
                 values, ranks = table.ranked(spared[0].subject)
                 ask_to_go_on(3 * ranks.nbytes)
                 if len(values) < 2 or ranks.tobytes() in kept:
@@ -192,7 +192,7 @@ class TableVocabulary(Vocabulary):
         self._concepts: list[Rules] = []
         """For each invented concept, the list that plays by it."""
         with activity("Listing formulas"):
-            self._inventor = inventor_for(table, leaves, settings, allows)
+            self._inventor = leaves.inventor(settings, allows)
             for concept in self._inventor.listed():
                 self._take(concept)
 
