@@ -47,6 +47,8 @@ _SMALL_BOARD = 200_000
 _RESULTS = {"O": 1, "draw": 0, "X": -1}
 _PATIENCE = 200
 """Trials for each unit of size."""
+_PATIENCE_AFTER_DRAWS = 30_000
+"""A short restart leaves a list that has had no time to shrink, so it gets this many at least."""
 _EFFORT_OF_A_CANDIDATE = 1000
 """Making a list takes about as long as walking so many positions."""
 _FIRST_EFFORT = 5_000_000
@@ -212,6 +214,8 @@ class BoardJudge(Judge):
         return [self, *more]
 
     def patience(self, size: int) -> int:
+        if self._settings.grammar.families == "drawn":
+            return max(_PATIENCE * size, _PATIENCE_AFTER_DRAWS)
         return _PATIENCE * size
 
     def families(self, restart: int) -> list[str] | None:
