@@ -4,6 +4,7 @@ Names after the two seeds pick some of the games. The tree says whether a move i
 on all the tests that evolution is given, though not on invented formulas, and learns from the same
 judge: each round adds the moves of the likeliest positions in which it still errs, so it need be
 right only where it goes. It is grown by Gini impurity and by entropy, and the smaller one counts.
+It is given up at as many rules as a run may have, `grammar.contexts`.
 
 Its player has a rule for each leaf that holds a right move, the purest first. As in C4.5, those
 rules are then pruned: each rule and condition goes that the proof does not need. In brackets is the
@@ -135,6 +136,8 @@ def fitted(problem: RuleListProblem, learner: DecisionTreeClassifier, deadline: 
 def pruned(problem: RuleListProblem, rules: Rules, deadline: float) -> Rules:
     """Make every single cut after which the rules still meet the target."""
     no_weights, cuts = np.zeros(problem.cases), cuts_of(rules, len(rules))
+    if not problem.judge.score(rules, no_weights, 0, 0).secure:
+        return rules
     while time.process_time() < deadline and (cut := next(cuts, None)):
         index, shorter = cut
         if problem.judge.score(shorter, no_weights, 0, 0).secure:

@@ -25,7 +25,7 @@ _FREE = ("checkpoint_seconds", "max_states")
 LEAST_SECONDS = 5.0
 """However short a run's time, each stage around its search may take so long."""
 _REMINDER_SECONDS = 0.1
-_PATIENCE_FOR_WINS = 200
+_PATIENCE_FOR_WINS = 1000
 """While a champion lacks wins that are rewarded, so many generations without a gain end a run."""
 
 

@@ -43,8 +43,11 @@ from gp.settings import GameSettings
 from verification.kernel.faults import FAULT_COLUMNS
 
 _SMALL_TABLE = 50_000
+_WALKS_TO_SIMPLIFY = 20_000
 _PATIENCE, _MOST_PATIENCE = 100, 1500
 """Trials for each unit of size, and in all: a table's lists can have hundreds of rules."""
+_LONGER_WITH_LOOPS = 10
+"""In a small game with loops, a list goes on shrinking for so many times as long."""
 
 
 class _TableEvidence(Evidence):
@@ -87,7 +90,6 @@ class TableJudge(Judge):
     """Follows every line of play to its end. Each position is a case of its own."""
 
     vocabulary: TableVocabulary
-    simplifying_effort = 20_000  # Walks.
 
     def __init__(
         self, games: tuple[Arena, ...], seats: tuple[Side, ...], settings: GameSettings
@@ -107,6 +109,8 @@ class TableJudge(Judge):
         delays = table.delaying("optimal") if self._errors_are_of_optimality else delays_goal
         self._verdicts = Verdicts(right, secure, regret, delays, delays_goal)
         self._can_delay = bool(delays.any())
+        self._stamina = _LONGER_WITH_LOOPS if table.graph.has_loops and self.is_small else 1
+        self.simplifying_effort = self._stamina * _WALKS_TO_SIMPLIFY
         self._counts_wins = settings.seeks_wins
         """With loops, the exact chance of a win takes many passes. One gives a lower bound."""
 
@@ -151,7 +155,7 @@ class TableJudge(Judge):
         return [self] if self.is_small else [self] * threads
 
     def patience(self, size: int) -> int:
-        return min(_PATIENCE * size, _MOST_PATIENCE)
+        return self._stamina * min(_PATIENCE * size, _MOST_PATIENCE)
 
     def obstacle(self) -> str | None:
         return why_facts_fail(self._table, self.vocabulary.ranks, self._without)

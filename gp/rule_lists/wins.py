@@ -3,6 +3,8 @@
 A list that only must not lose has no reason to take a win. So every rule of one literal is tried
 at every place, and the one that gains the most wins against a random X is kept, if the list still
 meets its goal and the gain pays for the rule's size. That repeats until no rule pays.
+
+The proof is kept only in the run's own games. In others, such a rule can undo a strategy.
 """
 
 from __future__ import annotations
@@ -80,7 +82,7 @@ def _additions(rules: Rules, vocabulary: Vocabulary) -> Iterator[Rules]:
     """Yield the lists with one more rule. The plainest tests go first, since effort may run out."""
     tests = range(len(vocabulary.tests))
     for literal in (*tests, *vocabulary.offered_answers, *map(negation, tests)):
-        for index in range(len(rules) + 1):
+        for index in reversed(range(len(rules) + 1)):  # Of equal places, the lowest upsets least.
             yield (*rules[:index], frozenset({literal}), *rules[index:])
         if vocabulary.offers_blocks:
             yield (frozenset({BLOCKS, literal}), *rules)
