@@ -374,7 +374,7 @@ class GameTask(Task[Player, PlayerVerdict]):
             try:
                 return solve(game)
             except TooLarge as error:
-                advice = "Rules over facts need no solution: start from the config connect-four-5x4"
+                advice = "Rules over facts need no solution: start from the config connect-four-6x6"
                 error.args = (f"{error}. {advice}",)
                 raise
         if not is_plain_board(game):

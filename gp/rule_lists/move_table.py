@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ from players.conditions import MOVE, Condition, Fact, Measure, Operand, columns
 _LARGE = 2**40
 """Beyond this, a sum of 64-bit numbers could overflow."""
 _ROUNDING = 1e-12
+_Ranked = tuple[list[Any], NDArray[np.unsignedinteger]]
 
 
 class SeatedGraph(NamedTuple):
@@ -76,8 +77,8 @@ class MoveTable:
         self.words = self.moves // 64 + 1
         self._actions = [move for n in is_own.nonzero()[0] for move in self.positions[n].moves()]
         self._bits = lru_cache(maxsize=4096)(self._bits_of)
-        self.ranked = lru_cache(maxsize=256)(self._ranked)
-        self.column = lru_cache(maxsize=256)(self._column)
+        self.ranked: Callable[[Subject], _Ranked] = lru_cache(maxsize=256)(self._ranked)
+        self.column: Callable[[Operand], NDArray[Any]] = lru_cache(maxsize=256)(self._column)
         self.distinct = lru_cache(maxsize=64)(self._distinct)
 
     def keeping(self, goal: str) -> NDArray[np.bool_]:
@@ -145,13 +146,10 @@ class MoveTable:
         holds = np.array([condition.accepts(value) for value in values], np.bool_)
         return int.from_bytes(np.packbits(holds[ranks], bitorder="little").tobytes(), "little")
 
-    def _ranked(self, subject: Subject) -> tuple[list[Any], NDArray[np.unsignedinteger]]:
+    def _ranked(self, subject: Subject) -> _Ranked:
         """Return the values that a subject takes, in rising order, and the index of each move's."""
         values, ranks = np.unique(columns.total(subject, self.column), return_inverse=True)
-        ranks = ranks.astype(np.min_scalar_type(len(values)))
-        if len(ranks) != self.moves:  # A formula without facts has one value.
-            ranks = np.zeros(self.moves, ranks.dtype)
-        return values.tolist(), ranks
+        return values.tolist(), ranks.astype(np.min_scalar_type(len(values)))
 
     def _column(self, operand: Operand) -> NDArray[Any]:
         """Return each move's value of a fact, a measure or a formula."""
