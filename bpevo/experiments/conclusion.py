@@ -8,7 +8,7 @@ import math
 from operator import le
 from typing import Any
 
-from bpevo.experiments.folder import FRONT, RESULT
+from bpevo.experiments.folder import FRONT, RESULT, TESTS
 from bpevo.experiments.results import Run, present_versions
 from bpevo.experiments.stopping import allowance
 from bpevo.subjects.subject import CHAMPION
@@ -83,6 +83,8 @@ def conclude(
         families=evolution.champion_families,
         **figures,
     )
+    if tests := problem.given_tests():  # Formulas may have been invented since the start.
+        outputs.write(TESTS, tests)
     outputs.write(RESULT, json_text(run.stored()))
     return run
 

@@ -7,6 +7,8 @@ set, so they would differ between processes; these take their `Random` as an arg
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import combinations
 from random import Random
 from typing import NamedTuple
 
@@ -44,7 +46,7 @@ class Breeding:
         self._language, self._listing = language, listing
         self._sample = examples.first(_MOVES_OF_A_KIND)
         self._population: list[_Rated] = []
-        self._seen: set[Operand] = set()
+        self._seen: set[tuple[Operand, int]] = set()
 
     def round(self, random: Random) -> list[Tree]:
         """Breed some generations, and return the population, the best first."""
@@ -60,6 +62,11 @@ class Breeding:
             ask_to_go_on()
             if self._population:
                 self._admit([self._child(random) for _ in range(_CHILDREN)])
+        # The best tree often carries parts that change nothing, and it may be the last one bred.
+        trimmed = None
+        while self._population and self._population[0].tree is not trimmed:
+            trimmed = self._population[0].tree
+            self._admit(list(_cuts(trimmed)))
         return [one.tree for one in self._population]
 
     def _child(self, random: Random) -> Tree:
@@ -77,9 +84,9 @@ class Breeding:
             if len(tree) > _MOST_NODES:
                 continue
             formula = self._language.formula(tree)
-            if formula in self._seen or formula.size > _MOST_SIZE:
+            if (formula, len(tree)) in self._seen or formula.size > _MOST_SIZE:
                 continue
-            self._seen.add(formula)
+            self._seen.add((formula, len(tree)))
             column = self._sample.column(formula)
             if is_small(column):
                 fresh.append(tree)
@@ -135,6 +142,14 @@ def _some_subtree(tree: Tree, kind: type, random: Random) -> slice | None:
 
 def _with(tree: Tree, place: slice, nodes: list[Node]) -> Tree:
     return gp.PrimitiveTree(tree[: place.start] + nodes + tree[place.stop :])
+
+
+def _cuts(tree: Tree) -> Iterator[Tree]:
+    """Yield a tree with each of its subtrees in place of each larger one around it."""
+    places = [tree.searchSubtree(at) for at, node in enumerate(tree) if node.ret is Value]
+    for outer, inner in combinations(places, 2):
+        if inner.stop <= outer.stop:
+            yield _with(tree, outer, tree[inner])
 
 
 def crossover(tree: Tree, donor: Tree, language: Language, random: Random) -> Tree | None:

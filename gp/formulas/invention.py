@@ -29,9 +29,9 @@ _MOST_BITS = 150.0
 """With more, the size of a formula would no longer count, and tricks would beat plain rules."""
 _BITS_FOR_PLAINNESS = 10.0
 """Several plain tests may take so many more than one that is not."""
-_LEAST_SHARE, _NEARLY_ALL = 0.4, 0.95
+_LEAST_SHARE, _NEARLY_ALL = 0.25, 0.95
 """Of the entropy of its question, which a formula must explain."""
-_LEAST_PLAINNESS = 0.025
+_LEAST_SHARE_FOR_A_BIT = 0.025
 _MOST_FOLLOW_UPS = 3
 _BITS_OF_A_PLAIN_DEFINITION = 60.0
 """About three small formulas. Breeding could only fold them into one trick."""
@@ -80,15 +80,15 @@ class _Answer(NamedTuple):
 
     @property
     def plainness(self) -> float:
-        """What it explains for each bit that it takes."""
-        return self.share / self.bits
+        """More for one that explains much, and above all for a short one."""
+        return self.share / self.bits**2
 
     @property
     def is_telling(self) -> bool:
         """Whether it is worth a test. A long formula with many exceptions is only noise."""
         if self.share >= _NEARLY_ALL:
             return True
-        return self.share >= _LEAST_SHARE and self.plainness >= _LEAST_PLAINNESS
+        return self.share >= _LEAST_SHARE and self.share / self.bits >= _LEAST_SHARE_FOR_A_BIT
 
     def sides(self, examples: Examples) -> list[tuple[Examples, Cases]]:
         """Return the moves that pass any of the tests, and those that fail all."""
@@ -222,6 +222,8 @@ class Inventor:
         if not is_small(column):
             return None
         split = examples.split(column, _MOST_BITS)
+        if formula.is_truth:
+            split = split._replace(comparison="==", constants=[1])
         tests, passes = self._tests(formula, split), split.passes(column)
         if not all(map(self._allows, tests)):
             return None
@@ -231,6 +233,8 @@ class Inventor:
     def _tests(self, formula: Operand, split: Split) -> list[Condition]:
         """Return a split as conditions, spelled as a reader would."""
         tidied = self._language.tidied
+        if formula.is_truth:
+            return [Condition.on(formula)]
         match formula, split.comparison, split.constants:
             case Operation("-", sides), "==", [0] if any(map(_is_exclusive_or, sides)):
                 return [compared(tidied(Operation("^", sides)), "==", 0)]

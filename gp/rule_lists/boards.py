@@ -9,7 +9,6 @@ it asks for that.
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Sequence
 from functools import cached_property

@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 import zlib
 from bisect import bisect_left, bisect_right
-from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import combinations, islice, product
@@ -64,15 +63,21 @@ _ROUNDS_FOR_A_NARROW_CHAMPION = 3
 
 def _subjects(table: MoveTable) -> Iterator[tuple[str, Subject]]:
     """Yield what can be compared with a constant, the plainest first, each with its family."""
-    if isinstance(table.game, Game):
-        for name in table.fact_names:
-            yield from _subjects_of(table, Fact(name), "own facts")
+    is_board = isinstance(table.game, Game)
+    times = ("now",) if is_board else ("now", "after")
+    facts = [Fact(name, time) for time in times for name in table.fact_names]
+    rows = [fact for fact in facts if table.game.kind_of_fact(fact.name) in (Row, Grid)]
+    if not is_board:
+        yield "move", ((1, MOVE),)
+    for fact in facts:
+        if fact not in rows:
+            yield "own facts" if is_board else "facts", ((1, fact),)
+    for fact in rows:
+        for measure in _measures(table, fact):
+            yield "entries" if measure.function == "entry" else "rows", ((1, measure),)
+    if is_board:
         return
-    yield "move", ((1, MOVE),)
-    times, numbers = ("now", "after"), table.numeric_facts()
-    for time in times:
-        for name in table.fact_names:
-            yield from _subjects_of(table, Fact(name, time), "facts")
+    numbers = table.numeric_facts()
     for name in numbers:
         yield "changes", ((1, Fact(name, "after")), (-1, Fact(name)))
     for one, other in combinations(numbers[:_MOST_FACTS_IN_PAIRS], 2):
@@ -81,29 +86,27 @@ def _subjects(table: MoveTable) -> Iterator[tuple[str, Subject]]:
                 yield "sums", ((1, Fact(one, time)), (sign, Fact(other, time)))
 
 
-def _subjects_of(table: MoveTable, fact: Fact, family: str) -> Iterator[tuple[str, Subject]]:
-    """Yield a fact that is one value, or the measures of a row or a grid."""
-    kind = table.game.kind_of_fact(fact.name)
-    if kind not in (Row, Grid):
-        yield family, ((1, fact),)
-        return
+def _measures(table: MoveTable, fact: Fact) -> Iterator[Measure]:
+    """Yield the numbers and truths that are taken from a row or a grid."""
+    is_grid = table.game.kind_of_fact(fact.name) is Grid
     values: list[Any] = table.distinct(fact)[0]
-    rows = [row for grid in values for row in grid] if kind is Grid else values
-    measures = [Measure("symmetric", fact, way) for way in (SYMMETRIES if kind is Grid else [None])]
-    measures += [Measure(function, fact) for function in ("sum", "xor", "max", "min")]
-    entries = Counter(int(entry) for row in set(rows) for entry in row)
-    plainest = sorted(entries, key=lambda entry: (abs(entry), -entry))[:_MOST_COUNTED_VALUES]
-    measures += [Measure("count", fact, entry) for entry in plainest]
-    for measure in measures:
-        yield "rows", ((1, measure),)
+    rows = {row for grid in values for row in grid} if is_grid else set(values)
+    for symmetry in SYMMETRIES if is_grid else [None]:
+        yield Measure("symmetric", fact, symmetry)
+    for function in ("sum", "xor", "max", "min"):
+        yield Measure(function, fact)
+    entries = {int(entry) for row in rows for entry in row}
+    for entry in sorted(entries, key=lambda entry: (abs(entry), -entry))[:_MOST_COUNTED_VALUES]:
+        yield Measure("count", fact, entry)
 
-    lengths = [set(map(len, values)), set(map(len, rows))][: 2 if kind is Grid else 1]
-    indices = [range(max(found, default=0)) for found in lengths]
-    places = list(islice(product(*indices), _MOST_ENTRIES))
-    if kind is Row and len(lengths[0]) > 1:
-        places.append((-1,))
-    for place in places:
-        yield "entries", ((1, Measure("entry", fact, place)),)
+    lengths = set(map(len, rows))
+    indices = [range(max(lengths, default=0))]
+    if is_grid:
+        indices.insert(0, range(max(map(len, values))))
+    for place in islice(product(*indices), _MOST_ENTRIES):
+        yield Measure("entry", fact, place)
+    if not is_grid and len(lengths) > 1:
+        yield Measure("entry", fact, (-1,))
 
 
 def _tests_on(table: MoveTable, subject: Subject, family: str) -> list[GivenTest]:
@@ -112,7 +115,9 @@ def _tests_on(table: MoveTable, subject: Subject, family: str) -> list[GivenTest
     if len(values) < 2:
         return []
     pairs = []
-    if len(values) == 2:
+    if subject[0][1].is_truth:
+        pairs.append((Condition(subject, "!=", False), Condition(subject, "==", False)))
+    elif len(values) == 2:
         pairs.append((Condition(subject, "==", values[1]), Condition(subject, "==", values[0])))
     else:
         if len(subject) > 1:
@@ -268,6 +273,8 @@ class TableVocabulary(Vocabulary):
         column, added = _Column({}, [], []), []
         for test in tests:
             number, rank = len(self._spans), bisect_left(values, test.condition.value)
+            if test.condition.comparison == "!=":  # A truth, which holds at the higher rank.
+                rank = 1
             if not test.is_threshold:
                 column.equal[rank], highest = number, rank
                 if len(values) == 2:
