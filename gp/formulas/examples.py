@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,7 +68,7 @@ class Examples:
         self.moves = np.concatenate([good, bad])
         self.is_good = np.arange(len(self.moves)) < len(good)
         counts = np.arange(len(self.moves) + 1)
-        self._logs = counts * np.log2(np.maximum(counts, 1))
+        self._logs: NDArray[Any] = counts * np.log2(np.maximum(counts, 1))
         self.bits = self._entropy(self.is_good)
         """What it takes to say every label."""
         self._columns: dict[Operand, Column] = {}
@@ -148,7 +148,7 @@ def _merit(good: int, bad: int, all_good: int, logs: NDArray[np.float64], scale:
     other_good, other_bad = all_good - good, moves - all_good - bad
     left = logs[good + bad] - logs[good] - logs[bad]
     left += logs[other_good + other_bad] - logs[other_good] - logs[other_bad]
-    saved = scale * (logs[moves] - logs[all_good] - logs[moves - all_good] - left)
+    saved: float = scale * (logs[moves] - logs[all_good] - logs[moves - all_good] - left)
     if left < _ROUNDING:
         return saved * (1 + _SHARE_FOR_EXACTNESS) + _BITS_FOR_EXACTNESS
     return saved

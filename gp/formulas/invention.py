@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -180,7 +180,8 @@ class Inventor:
         self, examples: Examples, first: _Answer, origin: str
     ) -> tuple[list[Concept], _Definition | None]:
         """Return an answer with those to its exceptions, and what they define if none is left."""
-        found, bits, is_exact = [], 0.0, True
+        found: list[Concept] = []
+        bits, is_exact = 0.0, True
         good: Cases = []
         answered: list[tuple[Examples, _Answer, Cases]] = [(examples, first, [[]])]
         listings = _MOST_FOLLOW_UPS if self._may_list else 0
@@ -230,7 +231,7 @@ class Inventor:
         share = 1 - examples.bits_left(passes) / examples.bits
         return _Answer(split.merit - bits, split.bits + bits, share, tests, passes)
 
-    def _tests(self, formula: Operand, split: Split) -> list[Condition]:
+    def _tests(self, formula: Operand, split: Split) -> list[Condition[Any]]:
         """Return a split as conditions, spelled as a reader would."""
         tidied = self._language.tidied
         if formula.is_truth:
@@ -250,7 +251,7 @@ def _is_exclusive_or(formula: Operand) -> bool:
 
 def _collected(test: Condition) -> Condition:
     """Return a test with each term of its sum once, plus before minus, and its constants in one."""
-    weights: Counter[Operand] = Counter()
+    weights: Counter[Any] = Counter()
     value = test.value
     for weight, term in test.terms:
         if isinstance(term, Number):

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Callable, Hashable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -41,7 +42,7 @@ class Leaves:
         self._views = {is_after: np.zeros(table.moves, np.int64) for is_after in (True, False)}
         """At each time, a hash for each move of all leaves, text included."""
 
-    def add(self, leaf: Operand) -> None:
+    def add(self, leaf: Any) -> None:
         """Take note of a leaf. Arithmetic can use it if it is a number."""
         values, ranks = self._table.ranked(((1, leaf),))
         is_after = all(fact.is_after for fact in leaf.facts())
@@ -83,7 +84,7 @@ def _topics(table: MoveTable, views: NDArray[np.int64], goal: str) -> list[Topic
     pending = np.resize(graph.roots, len(is_reached))
     _reach(graph.edge_start, graph.edge_target, is_followed, is_reached, pending, len(graph.roots))
 
-    def leaf_values(leaf: Operand, moves: _Moves) -> NDArray[np.int64]:
+    def leaf_values(leaf: Any, moves: _Moves) -> NDArray[np.int64]:
         return table.column(leaf)[moves].astype(np.int64)
 
     def examples(moves: _Moves, is_good: NDArray[np.bool_]) -> Examples:

@@ -16,7 +16,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from bpfiles.errors import InputError, InvalidValue, quoted
 from gp.score import Score
@@ -27,7 +27,7 @@ Literal = int
 Rule = frozenset[Literal]
 Rules = tuple[Rule, ...]
 """A genome. The first rule that matches any move decides; if none does, any move may be played."""
-Subject = tuple[tuple[int, Operand], ...]
+Subject = tuple[tuple[int, Any], ...]
 """What a test compares with a constant: a fact or a formula, or a weighted sum of them."""
 
 NEGATED = 2**29
