@@ -7,6 +7,7 @@ exceptions, each side of its split is a further question.
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -161,9 +162,10 @@ class Inventor:
         found, definition = self._followed_up(question.examples, answers[0], origin)
         # A plain formula and its exceptions read better than a trick that covers both.
         plain = max(answers, key=lambda answer: answer.plainness)
-        if definition and plain.bits < answers[0].bits:
+        if plain.bits < answers[0].bits:
             others, other = self._followed_up(question.examples, plain, origin)
-            if other and other.bits <= definition.bits + _BITS_FOR_PLAINNESS:
+            most_bits = definition.bits + _BITS_FOR_PLAINNESS if definition else math.inf
+            if other and other.bits <= most_bits:
                 found, definition = others, other
         if definition and question.is_everywhere:
             known = self._definitions.get(question.topic, _Definition(question.examples.bits, []))
@@ -259,4 +261,6 @@ def _collected(test: Condition) -> Condition:
         else:
             weights[term] += weight
     terms = [(weight, term) for term, weight in weights.items() if weight]
+    if test.comparison == "==" and all(weight < 0 for weight, _ in terms):
+        terms, value = [(-weight, term) for weight, term in terms], -value
     return Condition(tuple(sorted(terms, key=lambda term: term[0] < 0)), test.comparison, value)

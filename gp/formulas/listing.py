@@ -15,7 +15,16 @@ from numpy.typing import NDArray
 
 from bpfiles.budget import ask_to_go_on
 from gp.formulas.examples import TOO_LARGE, Examples, fingerprints
-from gp.formulas.trees import COMMUTATIVE, Constant, Language, Node, Tree, bits_of_node, terminal
+from gp.formulas.trees import (
+    COMMUTATIVE,
+    Constant,
+    Language,
+    Node,
+    Pattern,
+    Tree,
+    bits_of_node,
+    terminal,
+)
 from players.conditions.columns import apply
 
 _MOVES_OF_A_KIND = 48
@@ -86,10 +95,15 @@ class Listing:
         return len(self._bits)
 
     def best(self, count: int) -> list[Tree]:
-        """Return the trees of the highest merit, and a quarter as many with most for their bits."""
+        """Return the trees of the highest merit, and a quarter as many with most for their bits.
+
+        With them come the sum of all facts, their exclusive or, their least and their greatest.
+        """
         best = self._by_merit(np.arange(len(self)))[:count]
         plainest = np.argsort(-self._merits / self._bits, kind="stable")[: count // 4]
-        return list(map(self.tree, dict.fromkeys([*best, *plainest])))
+        over_all = [self._language.leaves[0], terminal(Pattern(1), Pattern)]
+        wholes = [gp.PrimitiveTree([root, *over_all]) for root in self._language.repeats.values()]
+        return [*map(self.tree, dict.fromkeys([*best, *plainest])), *wholes]
 
     def tree(self, number: int) -> Tree:
         """Return one formula's tree."""
