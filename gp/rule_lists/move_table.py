@@ -78,7 +78,7 @@ class MoveTable:
         self._actions = [move for n in is_own.nonzero()[0] for move in self.positions[n].moves()]
         self._bits = lru_cache(maxsize=4096)(self._bits_of)
         self.ranked: Callable[[Subject], _Ranked] = lru_cache(maxsize=256)(self._ranked)
-        self.column: Callable[[Operand], NDArray[Any]] = lru_cache(maxsize=256)(self._column)
+        self.column: Callable[[Any], NDArray[Any]] = lru_cache(maxsize=256)(self._column)
         self.distinct = lru_cache(maxsize=64)(self._distinct)
 
     def keeping(self, goal: str) -> NDArray[np.bool_]:
