@@ -20,7 +20,10 @@ from games.board.compiled.search import SearchOracle
 
 ALPHA_BETA_SECONDS = 120
 _SOONER = ("stop.seconds=150", "fitness.size_half_life=1000")
-_NO_REWARD = ("fitness.win_reward=0", "fitness.enough_wins=1")
+_NO_REWARD = (
+    *("fitness.win_reward=0", "fitness.enough_wins=1"),
+    *("fitness.size_cost=0.1", "variation.greedy=0.5", "fitness.size_half_life=5000"),
+)
 _LIMIT = "stop.seconds=120"
 _ABLATIONS = {
     "no-answers": "grammar.answers=false",
@@ -55,8 +58,8 @@ CASES = {
     "mnk": Case("connect-four-5x4", 1, ("game=mnk:columns=4,rows=4,connect=4", *_NO_REWARD)),
     "optimal": Case("connect-four-5x4", 3, ("stop.target=optimal", *_NO_REWARD)),
     "6x4": Case("connect-four-6x4", 3, beside_alpha_beta=True),
-    "family": Case("connect-four-family", 1),
-    "5x5": Case("connect-four-5x4", 1, (board(5, 5), *_SOONER, *_NO_REWARD)),
+    "family": Case("connect-four-family", 5),
+    "5x5": Case("connect-four-5x4", 1, (board(5, 5), *_NO_REWARD, *_SOONER)),
     "6x6": Case("connect-four-6x6", 5, (_LIMIT,), also_on=(game(6, 4), game(6, 8))),
     "5x6": Case("connect-four-6x6", 5, (board(5, 6), _LIMIT)),
     "7x4": Case("connect-four-6x6", 1, (board(7, 4), _LIMIT)),

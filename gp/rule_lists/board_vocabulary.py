@@ -210,19 +210,26 @@ class BoardVocabulary(Vocabulary):
         return super().__str__() + "".join(answers)
 
     @cached_property
-    def choices(self) -> list[list[str]]:
-        """Each choice of some families that has any tests, which answers alone are not."""
-        counts = range(1, len(self.families) + 1)
-        choices = [list(some) for n in counts for some in itertools.combinations(self.families, n)]
-        return [some for some in choices if some != [LAST_MOVE]] or [self.families]
+    def turns(self) -> list[tuple[int, list[str]]]:
+        """The choices of families in one round of restarts, each after the time when it is due.
 
-    def drawn_choices(self, random: Random) -> list[list[str]]:
-        """Return all `choices` in a random order, in which those with few tests tend to be first."""
+        A choice is due at each multiple of its number of tests, so one with few comes early and
+        often. Answers alone are no choice, since repair needs some tests.
+        """
         sizes = Counter(test.family for test in self.tests)
         sizes[LAST_MOVE] = len(self.answers)
-        return sorted(
-            self.choices, key=lambda some: sum(map(sizes.__getitem__, some)) * random.uniform(1, 2)
-        )
+        turns = []
+        for count in range(1, len(self.families) + 1):
+            for some in itertools.combinations(self.families, count):
+                size = sum(sizes[family] for family in some)
+                if some != (LAST_MOVE,):
+                    turns += [(due, list(some)) for due in range(size, sizes.total() + 1, size)]
+        return turns or [(1, self.families)]
+
+    def drawn_round(self, random: Random) -> list[list[str]]:
+        """Return the choices of all `turns` in a random order, roughly as they are due."""
+        order = sorted(self.turns, key=lambda turn: turn[0] * random.uniform(1, 2))
+        return [families for _, families in order]
 
     def _pack(self, rule: Rule) -> bytes:
         """Return the words of the bits that a view must have, and then of those it must lack."""

@@ -220,14 +220,14 @@ class BoardJudge(Judge):
     def families(self, restart: int) -> list[str] | None:
         if self._settings.grammar.families == "all":
             return None
-        rounds, index = divmod(restart, len(self.vocabulary.choices))
-        return self.vocabulary.drawn_choices(Random(f"{self._settings.seed}:{rounds}"))[index]
+        rounds, index = divmod(restart, len(self.vocabulary.turns))
+        return self.vocabulary.drawn_round(Random(f"{self._settings.seed}:{rounds}"))[index]
 
     def effort_of_restart(self, restart: int) -> float:
-        """It doubles once each choice has had its turn, so a long search gets its time at last."""
+        """It doubles with each round, so a search that has to be long gets its time at last."""
         if self._settings.grammar.families == "all":
             return math.inf
-        return _FIRST_EFFORT << restart // len(self.vocabulary.choices)
+        return _FIRST_EFFORT << restart // len(self.vocabulary.turns)
 
     def in_restart(self, restart: int) -> Judge:
         if self._narrowed_for != restart:

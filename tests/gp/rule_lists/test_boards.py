@@ -143,7 +143,8 @@ def test_threads_and_resuming_change_nothing():
 
 @pytest.mark.usefixtures("no_report")
 def test_never_losing_is_not_called_optimal(command):
-    done = command("evolve", "connect-four-5x4", "--game", SMALL, "--out", "run")
+    keys = "--game", SMALL, "--set", "fitness.win_reward=0"
+    done = command("evolve", "connect-four-5x4", *keys, "--out", "run")
     run = bpevo.load_run("run")
     assert run.success and run.verification.secures and run.verification.optimal is False
     assert "PROVEN OPTIMAL" not in done.stdout

@@ -1,6 +1,7 @@
 """What the search needs on a large board: answers, blocks, a look-ahead, and drawn families."""
 
 import json
+from collections import Counter
 from functools import cache
 from pathlib import Path
 from random import Random
@@ -175,17 +176,19 @@ def short_restarts(monkeypatch):
 
 def test_each_choice_of_families_has_its_turn_and_uses_no_other(short_restarts):
     evolution = Evolution(short_restarts)
-    problem, vocabulary, drawn = evolution.problem, evolution.problem.judge.vocabulary, set()
-    while evolution.step()["restarts"] < 14:
+    problem, vocabulary = evolution.problem, evolution.problem.judge.vocabulary
+    while evolution.step()["restarts"] < 10:
         families = problem.families(evolution.restarts)
-        drawn.add(tuple(families))
         for literal in frozenset().union(*evolution.population[0].genome) - {BLOCKS}:
             if literal in vocabulary.answers:
                 assert "last move" in families
             else:
                 assert vocabulary.tests[number_of(literal)].family in families
+    turns = len(vocabulary.turns)
+    drawn = Counter(tuple(problem.families(restart)) for restart in range(turns))
     assert len(drawn) == 14
-    assert problem.effort_of_restart(14) == 2 * problem.effort_of_restart(13)
+    assert drawn["site",] > drawn[tuple(vocabulary.families)] == 1
+    assert problem.effort_of_restart(turns) == 2 * problem.effort_of_restart(turns - 1)
 
 
 def test_a_restart_scores_a_list_with_tests_that_it_does_not_see(short_restarts):
