@@ -10,6 +10,7 @@ it then always wins the larger game unchanged.
 
 import argparse
 import json
+import logging
 import resource
 import statistics
 import subprocess
@@ -25,6 +26,7 @@ import strategy_games
 import bpevo
 from games import load_game
 from games.arena import Arena
+from players import load_player
 from players.player import decision_list
 
 VARIANTS = {
@@ -51,7 +53,9 @@ def spec(name: str) -> str:
 
 @cache
 def larger(name: str) -> Arena:
-    return load_game(spec(f"larger_{name}"))
+    rules = getattr(strategy_games, f"larger_{name}")
+    rules.options = cache(rules.options)  # Only to check sooner: this game is not timed.
+    return load_game(rules)
 
 
 def processor_seconds() -> float:
@@ -73,7 +77,7 @@ def run(name: str, variant: str, seed: int) -> Outcome:
         if not Path(folder, "run", "result.json").exists():
             raise SystemExit(done.stderr)
         result = json.loads(Path(folder, "run", "result.json").read_text())
-        champion = bpevo.load_player(f"{folder}/run", game=larger(name))
+        champion = load_player(f"{folder}/run/champion.yaml", larger(name))
     is_general = bpevo.verify(champion, first=first).always_wins
     rules = [" and ".join(map(str, rule.conditions)) for rule in decision_list(champion) or ()]
     print(
@@ -91,6 +95,7 @@ parser.add_argument("seeds", type=int, nargs=2, help="the first and the last")
 parser.add_argument("games", nargs="*", default=["TARGETS"])
 parser.add_argument("--variants", nargs="+", choices=VARIANTS, default=["all"])
 arguments = parser.parse_args()
+logging.getLogger("bpevo").setLevel(logging.ERROR)  # Each champion is moved to another game.
 names = []
 for word in arguments.games:
     names += getattr(strategy_games, word) if word.isupper() else [word]
