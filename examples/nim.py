@@ -30,8 +30,12 @@ class Nim:
         return "XO"[state[0] == "X"]
 
     def facts(self, state: State) -> dict[str, int]:
-        """Only the piles. Evolution has to find out what matters about them."""
-        return dict(zip("abcd", state[1], strict=False))
+        """Split each pile into fours, twos and ones, and tell which kinds are left unpaired."""
+        groups = {"fours": 4, "twos": 2, "ones": 1}
+        return {
+            f"odd_{name}": sum(bool(stones & size) for stones in state[1]) % 2 == 1
+            for name, size in groups.items()
+        }
 
     def draw(self, state: State) -> str:
         return "\n".join(f"{pile}: {'|' * stones}" for pile, stones in enumerate(state[1], 1))

@@ -54,6 +54,7 @@ def test_evolve_takes_the_opener_as_verify_does(command, cases):
 
 
 def test_the_only_rule_decides_all_moves(root):
-    rule = move_rule([parse_condition("after(a ^ b ^ c ^ d) == 0")], 1)
+    facts = [f"not after(odd_{kind})" for kind in ("fours", "twos", "ones")]
+    rule = move_rule(map(parse_condition, facts), 1)
     player = Player(load_game(str(root / "examples/nim.py")), (rule,))
     assert bpevo.explain(player).rules[0].decides == 1
