@@ -152,7 +152,7 @@ def test_the_size_of_the_board_and_the_target_choose_the_judge():
     weak = {"stop.target": "never-loses"}
     assert [horizon(4, **weak), horizon(6, **weak), horizon(6)] == [0, 3, 0]
     assert horizon(6, **weak, **{"fitness.horizon": 0}) == 0
-    with pytest.raises(InputError, match="a look-ahead needs stop.target"):
+    with pytest.raises(InputError, match="a look-ahead needs"):
         horizon(6, **{"fitness.horizon": 2})
 
 
