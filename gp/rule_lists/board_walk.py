@@ -392,7 +392,8 @@ def _node_of(
         if is_alike and words[node + PLIES] == plies:
             return node
         slot += 1
-    node = store.table[slot & mask] = words[0] - NOUGHTS
+    node = int(words[0]) - NOUGHTS
+    store.table[slot & mask] = node
     count = bit_count(move_cells(board, own, theirs))
     words[node + NOUGHTS], words[node + CROSSES], words[node + PLIES] = own, theirs, plies
     words[node + LEVEL], words[node + CHANCE] = constants.goal, 0

@@ -174,7 +174,7 @@ def invert_rule(rules: Rules, language: Language, random: Random) -> Rules:
     return with_rule(rules, index, rule)
 
 
-_WEIGHTS: dict[Callable[[Rules, Language, Random], Rules | None], float] = {
+MUTATIONS: dict[Callable[[Rules, Language, Random], Rules | Child[Rules] | None], float] = {
     add_rule: 8,
     drop_rule: 12,
     nudge_rule: 8,
@@ -185,14 +185,14 @@ _WEIGHTS: dict[Callable[[Rules, Language, Random], Rules | None], float] = {
     exchange_condition: 21,
     add_condition: 12,
 }
-MUTATIONS = Operators(_WEIGHTS)
+"""Each with its weight."""
 _OF_AN_EMPTY_LIST = Operators({add_rule: 1})
 
 
 @cache
 def _mutations(answers: bool, blocks: bool) -> Operators[[Rules, Language, Random], Rules]:
     """Return the `MUTATIONS`, with those for answers and for blocks if they are wanted."""
-    weights = dict(_WEIGHTS)
+    weights = dict(MUTATIONS)
     if answers:
         weights[change_answer] = 6
     if blocks:
@@ -204,9 +204,10 @@ def mutate(rules: Rules, language: Language, random: Random) -> Child[Rules]:
     """Apply one of the `MUTATIONS`."""
     if not language.vocabulary.tests:  # All moves look alike, so there is nothing to say.
         return Child(rules, "copy")
-    vocabulary, operators = language.vocabulary, _OF_AN_EMPTY_LIST
-    if rules:
-        operators = _mutations(bool(vocabulary.offered_answers), vocabulary.offers_blocks)
+    if not rules:
+        return _OF_AN_EMPTY_LIST.apply(random, rules, language, random)
+    vocabulary = language.vocabulary
+    operators = _mutations(bool(vocabulary.offered_answers), vocabulary.offers_blocks)
     return operators.apply(random, rules, language, random)
 
 

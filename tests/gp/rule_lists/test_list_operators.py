@@ -129,7 +129,7 @@ def test_each_mutation_makes_the_edit_that_it_is_named_for(kind):
         edits.setdefault(operator, Counter())[
             edit_between(parent, child, problem.judge.vocabulary)
         ] += 1
-    assert len(edits) == len(MUTATIONS._operators)
+    assert len(edits) == len(MUTATIONS)
     # Among four rules, most moves to anywhere are short ones, and an edit may change nothing.
     far_moves = edits.pop("move_rule")
     assert far_moves["move_rule"] > 5 and set(far_moves) <= {"move_rule", "nudge_rule", None}
