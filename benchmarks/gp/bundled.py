@@ -37,7 +37,7 @@ def as_a_command(name: str, seed: int, keys: list[str]) -> Timed:
         process = subprocess.Popen(command + [f"--set={k}" for k in keys], stdout=log, stderr=log)
         _, status, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
-    if status:
+    if os.waitstatus_to_exitcode(status) not in (0, 3):  # With 3, the champion has no verdict.
         sys.exit(f"status {os.waitstatus_to_exitcode(status)} after {seconds:.0f} s: {log.name}")
     return Timed(bpevo.load_run(folder), seconds, usage.ru_maxrss / 1024)
 
