@@ -319,7 +319,10 @@ def printable(value: object) -> str:
     >>> print(printable("\x1b[2J"))
     \x1b[2J
     """
-    return "".join(map(_spelled_out, str(value)))
+    text = str(value)
+    if text.replace("\n", "").isprintable():  # Nearly always, and a page has many texts.
+        return text
+    return "".join(map(_spelled_out, text))
 
 
 def _spelled_out(letter: str) -> str:

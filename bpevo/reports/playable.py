@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bpevo.reports import diagrams
 from bpevo.reports.blocks import Block, Data, Note, Playable, printable, with_formulas
 from bpfiles.budget import LimitReached
-from games.arena import Side
+from games.arena import Action, Side, State
 from games.board.facts import FIXED_FACTS
 from games.board.game import Game, Position
 from games.board.relations import answering_cells
@@ -143,15 +144,22 @@ def _graphs(player: AnyPlayer, graphs: dict[Side, list[DecisionNode]]) -> Data:
     numbers: dict[str, int] = {}
     names = diagrams.facts_in_formulas(context for context, _ in player.rules)
 
+    # Many nodes share a move, and one position can come up after lines of many lengths.
+    @functools.cache
+    def number_of(move: Action) -> int:
+        return numbers.setdefault(str(move), len(numbers))
+
+    @functools.cache
+    def text_of(position: State) -> str:
+        return printable(diagrams.text_of(position, names))
+
     def row(node: DecisionNode) -> list[object]:
         position = node.position
         moves = [
-            [numbers.setdefault(str(move), len(numbers)), to, *node.deciders.get(move, ())]
+            [number_of(move), to, *node.deciders.get(move, ())]
             for move, to in node.following.items()
         ]
-        text = (
-            "" if isinstance(position, Position) else printable(diagrams.text_of(position, names))
-        )
+        text = "" if isinstance(position, Position) else text_of(position)
         return [text, position.turn, position.result(), moves, node.blockers]
 
     rows = {first: list(map(row, nodes)) for first, nodes in graphs.items()}

@@ -87,6 +87,8 @@ class CheckedRules:
     def __init__(self, rules: Any, is_ours: bool = False) -> None:
         self.rules, self.is_ours = rules, is_ours
         self.name = str(getattr(rules, "name", None) or type(rules).__name__)
+        self._unchanging: Any = None
+        """The latest state that was seen to be plain data, which no method can change."""
         for method, parameters in _METHODS.items():
             if not callable(getattr(rules, method, None)):
                 example = f"def {method}(self, {parameters})"
@@ -124,9 +126,11 @@ class CheckedRules:
     def moves(self, state: Any) -> tuple[str, ...]:
         """Return the names of the legal moves."""
         names = self.ask("moves", state, finish=_in_order)
-        for name in names:
-            if not isinstance(name, str) or not name.strip() or name != name.strip():
-                raise self.fault("moves", f"gave {quoted(name)}, but a move is text, as 'take 2'")
+        if not _are_bare_text(names):
+            for name in names:
+                if not isinstance(name, str) or not name.strip() or name != name.strip():
+                    problem = f"gave {quoted(name)}, but a move is text, as 'take 2'"
+                    raise self.fault("moves", problem)
         if len(set(names)) < len(names):
             raise self.fault("moves", f"gave a move twice: {quoted(names)}")
         return tuple(map(str, names))
@@ -209,7 +213,11 @@ class CheckedRules:
 
     def ask(self, method: str, *arguments: Any, finish: Callable[[Any], Any] | None = None) -> Any:
         """Return a method's answer, of whatever form. It must leave its first argument alone."""
-        before = self.contents(arguments[0])
+        state, before = arguments[0], None
+        if state is not self._unchanging:
+            before = self.contents(state)
+            if not isinstance(before, tuple):
+                self._unchanging, before = state, None
         try:
             answer = getattr(self.rules, method)(*arguments)
             answer = finish(answer) if finish else answer
@@ -223,7 +231,7 @@ class CheckedRules:
                 # The call itself failed, or its answer: say, a method with too few parameters.
                 raise self.fault(method, f"cannot be used: {described(error)}") from error
             raise users_error(error, code.co_filename if code else self.name) from error
-        if isinstance(before, tuple) and self.contents(arguments[0]) != before:
+        if before is not None and self.contents(state) != before:
             raise self.fault(method, "changed the state that it was given; make a new one")
         return answer
 
@@ -244,6 +252,11 @@ def defined_at(code: CodeType | None) -> str:
 def passed_through(error: BaseException, file: str) -> bool:
     """Return whether a file is in an error's traceback."""
     return any(frame.f_code.co_filename == file for frame, _ in walk_tb(error.__traceback__))
+
+
+def _are_bare_text(names: list[Any]) -> bool:
+    """Return whether all are of type `str`, not empty and not padded. No call is made for each."""
+    return set(map(type, names)) <= {str} and all(names) and list(map(str.strip, names)) == names
 
 
 def _in_order(moves: Any) -> list[Any]:

@@ -26,6 +26,8 @@ def fact_value(given: object) -> Value:
     >>> fact_value([[True, 2], range(3)])
     ((1, 2), (0, 1, 2))
     """
+    if type(given) is int:  # Nearly always, so it has to be quick.
+        return _not_too_large(given)
     value = plain(given)
     if isinstance(value, str):
         return value

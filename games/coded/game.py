@@ -6,7 +6,6 @@ a proof rests on them, `positions` walks all of them depth first, and has them e
 
 from __future__ import annotations
 
-import contextlib
 import hashlib
 import json
 import os
@@ -14,9 +13,10 @@ import re
 import struct
 import threading
 import weakref
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, cached_property
+from itertools import count, repeat
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from bp import Constant, Event
 from bpfiles.budget import activity, ask_to_go_on, note_progress
@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     from games.solution import Solution
 
 MAX_STATES = 300_000
+
+_Answer = TypeVar("_Answer")
 
 
 class CodedGame(Constant):
@@ -56,6 +58,8 @@ class CodedGame(Constant):
         """Held while the user's code runs, and while its answers are filed."""
         self._starts: dict[Side, StateRecord] = {}
         self._records: dict[object, StateRecord] = {}
+        self._named_move = cache(NamedMove)
+        """Makes each move once, since most are legal in many states."""
         self._orders: dict[Side, dict[CodedPosition, int] | None] = {}
         """For each opener that was tried, its `positions`, or `None` if they are too many."""
         self._is_being_walked = False
@@ -103,13 +107,24 @@ class CodedGame(Constant):
             raise self.code.fault("play", f"{problem}; {advice}")
         if names := self.code.moves(state):
             side = self.code.turn(state)
-            record.moves = tuple([NamedMove(side, *entry) for entry in enumerate(names)])
+            record.moves = tuple(map(self._named_move, repeat(side), count(), names))
             record.following = [None] * len(names)
         else:
             record.result = self.code.winner(state)
         self.known.append(record)
         self._records[state] = record
         return record
+
+    def follow(self, record: StateRecord, number: int) -> StateRecord:
+        """Ask where a state's move with this number leads, and keep the answer."""
+        move = record.moves[number]
+        try:
+            with self.lock:
+                following = self.record_of(self.play(record.state, move.name), (record, move))
+                record.following[number] = following
+        except InputError as error:
+            raise with_line(error, [*record.line(), move]) from error.__cause__
+        return following
 
     def play(self, state: Any, move: str) -> Any:
         """Ask for the state after a move. A walk ends in an examination, which asks again."""
@@ -143,6 +158,16 @@ class CodedGame(Constant):
             raise TooLarge(self, f"{MAX_STATES:,} states")
         return order
 
+    def successors(self, first: Side) -> list[list[int]]:
+        """Return for each of an opener's `positions` the indexes that its moves lead to."""
+        positions = self.positions(first)
+        indexes: dict[StateRecord | None, int]
+        indexes = {position.record: index for position, index in positions.items()}
+        return [
+            [indexes[following] for following in position.record.following]
+            for position in within_limits(positions)
+        ]
+
     def _examined_order(self, first: Side) -> dict[CodedPosition, int] | None:
         self._is_being_walked = True
         try:
@@ -157,12 +182,10 @@ class CodedGame(Constant):
     @cached_property
     def fingerprint(self) -> str:
         """A digest of every turn, move, result and fact. How the code is written does not count."""
-        indexes = self.positions("X")
         digest = hashlib.sha256()
-        for position in within_limits(indexes):
-            for move in position.moves():
-                digest.update(struct.pack("<i", indexes[position.after(move)]))
-        for position in within_limits(indexes):
+        for targets in within_limits(self.successors("X")):
+            digest.update(struct.pack(f"<{len(targets)}i", *targets))
+        for position in within_limits(self.positions("X")):
             answers = list(map(str, position.moves())), position.result(), position.facts()
             digest.update(json.dumps(answers, sort_keys=True).encode())
         return digest.hexdigest()[:16]
@@ -241,21 +264,15 @@ class CodedPosition(NamedTuple):
     def after(self, move: Action) -> CodedPosition:
         """Return the position after a legal move."""
         record = self.record
-        following = record.following[move.number]
-        if following is None:
-            named = record.moves[move.number]
-            with self._asking(named):
-                state = self.game.play(record.state, named.name)
-                following = self.game.record_of(state, (record, named))
-                record.following[move.number] = following
+        following = record.following[move.number] or self.game.follow(record, move.number)
         return CodedPosition(self.game, following.number)
 
     def facts(self) -> dict[str, Value]:
         """Return what a player's conditions may look at."""
-        if self.record.facts is None:
-            with self._asking():
-                self.record.facts = self.game.checked_facts(self.state)
-        return self.record.facts
+        record = self.record
+        if record.facts is None:
+            record.facts = self._asked(self.game.checked_facts)
+        return record.facts
 
     def fact(self, name: str, move: Action) -> Value:
         """Return one of the `facts`."""
@@ -294,8 +311,7 @@ class CodedPosition(NamedTuple):
 
     def rows(self) -> list[str]:
         """Return the position as lines of text."""
-        with self._asking():
-            return self.game.code.draw(self.state).rstrip().splitlines()
+        return self._asked(self.game.code.draw).rstrip().splitlines()
 
     def opener(self) -> Side:
         """Return the first side that can have opened a game which reaches it."""
@@ -313,14 +329,13 @@ class CodedPosition(NamedTuple):
     def __str__(self) -> str:
         return "\n".join(self.rows())
 
-    @contextlib.contextmanager
-    def _asking(self, *last: NamedMove) -> Iterator[None]:
-        """Have the game's code to this thread alone, and add the moves to any fault in it."""
+    def _asked(self, question: Callable[[Any], _Answer]) -> _Answer:
+        """Ask about its state, with the game's code to this thread alone. A fault gets the line."""
         try:
             with self.game.lock:
-                yield
+                return question(self.state)
         except InputError as error:
-            raise with_line(error, [*self.record.line(), *last]) from error.__cause__
+            raise with_line(error, self.record.line()) from error.__cause__
 
 
 def _without_case_or_spaces(name: str) -> str:
@@ -332,28 +347,29 @@ def _in_depth_first_order(start: CodedPosition) -> list[CodedPosition] | None:
 
     So only a move that closes a loop leads to an earlier position, or to its own.
     """
+    game = start.game
     finished: dict[int, CodedPosition] = {}
     # The search's stack: the positions on the path with their untried moves, and the moves between.
-    path = [(start, iter(start.moves()))]
+    path = [(start.record, iter(start.record.moves))]
     line: list[NamedMove] = []
     depths = {start.number: 0}
     while path:
-        position, untried = path[-1]
+        record, untried = path[-1]
         move = next(untried, None)
         if move is None:
-            finished[position.number] = position
+            finished[record.number] = CodedPosition(game, record.number)
             path.pop()
-            del depths[position.number], line[-1:]
+            del depths[record.number], line[-1:]
             continue
-        child = position.after(move)
+        child = record.following[move.number] or game.follow(record, move.number)
         if child.number in depths:
-            if start.game.reference:
+            if game.reference:
                 depth = depths[child.number]
-                raise _loop_fault(start.game, line[:depth], [*line[depth:], move])
+                raise _loop_fault(game, line[:depth], [*line[depth:], move])
         elif child.number not in finished:
             depths[child.number] = len(path)
             line.append(move)
-            path.append((child, iter(child.moves())))
+            path.append((child, iter(child.moves)))
             if len(finished) + len(path) > MAX_STATES:
                 return None
             ask_to_go_on()

@@ -230,8 +230,7 @@ class ChanceWatch:
 
     def call(self, function: Callable[..., _Answer], *arguments: Any) -> _Answer:
         """Return a function's answer, or raise `Chance`."""
-        self._found = None
-        self._seeded.clear()
+        self._found, self._seeded = None, []
         answer = function(*arguments)
         if self._found:
             raise Chance(self._found)

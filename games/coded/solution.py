@@ -32,10 +32,7 @@ class CodedSolution(Solution):
     def __init__(self, game: CodedGame, first: Side) -> None:
         self._indexes = game.positions(first)
         self._order = order = list(self._indexes)
-        targets = [
-            [self._indexes[position.after(move)] for move in position.moves()]
-            for position in within_limits(order)
-        ]
+        targets = game.successors(first)
         graph = Graph(
             np.arange(len(order)),
             np.array([0, len(order)]),

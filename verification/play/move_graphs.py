@@ -24,6 +24,7 @@ from bpfiles.errors import InputError
 from games.arena import RESULTS, Action, Side, State
 from games.board.game import Move
 from games.board.relations import answering_cells
+from games.coded.game import CodedPosition
 from players.catalogue import AnyPlayer, rule_names, with_rules
 from players.outside import Connection, OutsidePlayer
 from players.player import MoveRule, Player, decision_list
@@ -250,12 +251,18 @@ class RuleMoves:
         self._levels = [list(level) for _, level in by_priority]
         # One position can come up after lines of many lengths.
         self._decision = functools.cache(self._decide)
+        self._met_after: dict[int, dict[int, bool]] = {
+            rule.number: {} for rule in rules if _reads_only_afterwards(rule)
+        }
+        """For each rule that reads facts only after the move, whether it holds in each state."""
 
     def options(self, node: _Turn) -> dict[int, _Turn]:
         place, _ = node
         legal = self._places.successors(place)
         if legal and self._places.turn(place) == "O":
             return {move.number: (legal[move.number], 0) for move in self.deciders(node)}
+        if not self._answering:
+            return {number: (to, 0) for number, to in legal.items()}
         return {number: self._after_x(number, to) for number, to in legal.items()}
 
     def result(self, node: _Turn) -> str | None:
@@ -291,7 +298,7 @@ class RuleMoves:
 
     def _after_x(self, number: int, place: int) -> _Turn:
         """Return the node after X's move, which is forgotten unless a rule answers it."""
-        if self._answering and not (last := Move.numbered("X", number)).pop:
+        if not (last := Move.numbered("X", number)).pop:
             position = self._places.position(place)
             for move in position.moves():
                 if self._bidders(self._answering, position, move, last.cell):
@@ -308,9 +315,29 @@ class RuleMoves:
                 cells = answering_cells(self._player.board, rule.answers).get(last, ())
                 if move not in [Move("O", cell) for cell in cells]:
                     continue
-            if all(condition.holds(position, move) for condition in rule.conditions):
+            if self._meets(rule, position, move):
                 found.append(rule.number)
         return tuple(found)
+
+    def _meets(self, rule: MoveRule, position: State, move: Action) -> bool:
+        """Return whether a legal move meets a rule's conditions."""
+        met = self._met_after.get(rule.number)
+        # A board's facts depend on the move too. Those of a game in Python are the state's alone.
+        if met is None or not isinstance(position, CodedPosition):
+            return _all_hold(rule, position, move)
+        reached = position.after(move).number
+        if reached not in met:
+            met[reached] = _all_hold(rule, position, move)
+        return met[reached]
+
+
+def _all_hold(rule: MoveRule, position: State, move: Action) -> bool:
+    return all(condition.holds(position, move) for condition in rule.conditions)
+
+
+def _reads_only_afterwards(rule: MoveRule) -> bool:
+    facts = [fact for condition in rule.conditions for fact in condition.facts()]
+    return bool(facts) and all(fact.is_after for fact in facts)
 
 
 def open_move_graph(player: AnyPlayer, first: Side, audited: bool = True) -> LiveMoves:

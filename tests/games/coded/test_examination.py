@@ -17,6 +17,7 @@ import bpevo
 from bpevo import InputError, with_facts
 from games import load_game, solve
 from games.board.compiled.search import SearchOracle
+from games.coded.answers import CheckedRules
 from games.coded.inspection import contents
 from players import load_player
 
@@ -282,3 +283,23 @@ def test_threads_may_share_an_oracle(threads):
     oracle = SearchOracle(solution.game)
     positions = [solution.position(index) for index in range(400)]
     assert list(threads.map(oracle.value, positions)) == list(map(solution.value, positions))
+
+
+def test_a_state_that_can_change_is_watched_after_plain_ones_and_at_each_question():
+    @dataclass(unsafe_hash=True)
+    class Counted:
+        stones: int
+
+    class Emptying(Pile):
+        def turn(self, state):
+            return "X"
+
+        def moves(self, state):
+            state.stones = 0
+            return []
+
+    code = CheckedRules(Emptying())
+    state = Counted(6)
+    assert code.turn(("X", 6)) == code.turn(state) == "X"
+    with pytest.raises(InputError, match="changed the state that it was given"):
+        code.moves(state)
