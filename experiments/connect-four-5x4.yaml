@@ -2,9 +2,13 @@
 format: 1
 game: connect-four:columns=5,rows=4
 generations: 100000
-grammar: {rules: facts, ties: [most lines_through]}
-# Without a reward, the search often settles on a strategy that can only draw most games.
-fitness: {win_reward: 25, enough_wins: 0.8, size_cost: 0.2}
-# Greedy repair finds a proof sooner, but a longer player.
-variation: {greedy: 0.1}
+grammar: {rules: facts, answers: true, blocks: true, families: drawn}
+fitness:
+  # Small samples and weights that rise fast suit restarts that are short.
+  floor: 0.05
+  below_floor: sample
+  weight_rise: 0.5
+  # Without a reward, the search now and then settles on a strategy that draws most games.
+  win_reward: 25
+  enough_wins: 0.8
 stop: {target: never-loses}

@@ -66,7 +66,7 @@ def benchmark(name: str, seeds: range, keys: list[str], measure: Any = as_a_comm
             f"{run.seconds:.1f} s, {run.candidates:,} candidates, {run.restarts} restarts"
         )
         for seat in [*each_seat(run.verification), *run.more_games]:
-            runtime = f"runtime {seat.engines['runtime']}"
+            runtime = f"runtime {seat.engines['runtime']}" if seat.engines else "not confirmed"
             print(f"  {seat.game}, {seat.first} opens: {describe(seat)}; {runtime}", flush=True)
     runs, seconds, _ = zip(*found, strict=True)
     print(

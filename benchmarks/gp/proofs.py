@@ -20,11 +20,10 @@ from games.board.compiled.search import SearchOracle
 
 ALPHA_BETA_SECONDS = 120
 _SOONER = ("stop.seconds=150", "fitness.size_half_life=1000")
-_NO_REWARD = (
-    *("fitness.win_reward=0", "fitness.enough_wins=1"),
-    *("fitness.size_cost=0.1", "variation.greedy=0.5", "fitness.size_half_life=5000"),
-)
+_AS_A_DRAW = ("stop.target=never-loses", "fitness.size_half_life=5000")
+"""For the config of 6 by 4, which sees all facts at once, on a board that is a draw."""
 _LIMIT = "stop.seconds=120"
+_FEW, _MANY = "stop.candidates=15000", "stop.candidates=150000"
 _ABLATIONS = {
     "no-answers": "grammar.answers=false",
     "no-blocks": "grammar.blocks=false",
@@ -53,22 +52,22 @@ def board(columns: int, rows: int) -> str:
 CASES = {
     "smallest": Case("smallest", 5),
     "5x4": Case("connect-four-5x4", 5, beside_alpha_beta=True),
-    "4x5": Case("connect-four-5x4", 1, (board(4, 5), *_NO_REWARD)),
-    "4x6": Case("connect-four-5x4", 1, (board(4, 6), *_NO_REWARD)),
-    "mnk": Case("connect-four-5x4", 1, ("game=mnk:columns=4,rows=4,connect=4", *_NO_REWARD)),
-    "optimal": Case("connect-four-5x4", 3, ("stop.target=optimal", *_NO_REWARD)),
+    "4x5": Case("connect-four-6x4", 1, (board(4, 5), *_AS_A_DRAW)),
+    "4x6": Case("connect-four-6x4", 1, (board(4, 6), *_AS_A_DRAW)),
+    "mnk": Case("connect-four-6x4", 1, ("game=mnk:columns=4,rows=4,connect=4", *_AS_A_DRAW)),
+    "optimal": Case("connect-four-6x4", 3, (board(5, 4), *_AS_A_DRAW, "stop.target=optimal")),
     "6x4": Case("connect-four-6x4", 3, beside_alpha_beta=True),
     "family": Case("connect-four-family", 5),
-    "5x5": Case("connect-four-5x4", 1, (board(5, 5), *_NO_REWARD, *_SOONER)),
+    "5x5": Case("connect-four-6x4", 1, (board(5, 5), *_AS_A_DRAW, *_SOONER)),
     "6x6": Case("connect-four-6x6", 5, (_LIMIT,), also_on=(game(6, 4), game(6, 8))),
-    "5x6": Case("connect-four-6x6", 5, (board(5, 6), _LIMIT)),
+    "5x6": Case("connect-four-6x6", 5, (board(5, 6), _MANY)),
     "7x4": Case("connect-four-6x6", 1, (board(7, 4), _LIMIT)),
     "6x5": Case("connect-four-6x6", 1, (board(6, 5), _LIMIT)),
     "7x6": Case("connect-four-6x6", 1, (board(7, 6), "first=O", _LIMIT)),
 }
 for name, key in _ABLATIONS.items():
-    CASES[f"6x6-{name}"] = Case("connect-four-6x6", 5, (key, _LIMIT))
-    CASES[f"5x6-{name}"] = Case("connect-four-6x6", 5, (board(5, 6), key, _LIMIT))
+    CASES[f"6x6-{name}"] = Case("connect-four-6x6", 5, (key, _FEW))
+    CASES[f"5x6-{name}"] = Case("connect-four-6x6", 5, (board(5, 6), key, _MANY))
 # On 6 by 6 the oracle does not even find the value of the empty board, so the run is refused.
 CASES["5x6-oracle"] = Case("connect-four-6x6", 5, (board(5, 6), "fitness.horizon=0", _LIMIT))
 

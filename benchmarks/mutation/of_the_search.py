@@ -85,7 +85,8 @@ add("lists repair", IN_LISTS + "tighten_rule", f"{LISTS} a_repair", {
     "makes no rule stricter": "return rule"})
 add("lists repair", IN_LISTS + "tighten_rule", CONTRACTS, {
     "a stricter rule still holds of the wrong move": (
-        "map(negation, of_the_wrong_move)", "of_the_wrong_move")})
+        "_ruling_out(of_the_wrong_move, vocabulary, random)",
+        "_one_of(of_the_wrong_move, random)")})
 add("lists repair", IN_LISTS + "random_repair", f"{LISTS} a_repair", {
     "random tests of a wrong move": (
         "mistake.met)", "frozenset(mistake.evidence.describe(mistake.played, mistake.right)))")})

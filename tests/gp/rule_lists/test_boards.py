@@ -134,17 +134,18 @@ def test_threads_and_resuming_change_nothing():
     one, two = finished(settings), finished(settings, threads=2)
     assert one.stage > 0
     assert one.memento() == two.memento()
-    options = {"game": "connect-four:columns=5,rows=4", "overrides": {"simplify": False}}
-    whole = bpevo.evolve("connect-four-5x4", generations=40, out="whole", **options)
-    bpevo.evolve("connect-four-5x4", generations=25, out="parts", **options)
-    parts = bpevo.evolve("connect-four-5x4", generations=40, out="parts", resume=True, **options)
+    overrides = {"simplify": False, "stop.target": "never-loses"}
+    options = {"game": "connect-four:columns=5,rows=4", "overrides": overrides}
+    whole = bpevo.evolve("connect-four-6x4", generations=40, out="whole", **options)
+    bpevo.evolve("connect-four-6x4", generations=25, out="parts", **options)
+    parts = bpevo.evolve("connect-four-6x4", generations=40, out="parts", resume=True, **options)
     assert (parts.champion, parts.candidates) == (whole.champion, whole.candidates)
 
 
 @pytest.mark.usefixtures("no_report")
 def test_never_losing_is_not_called_optimal(command):
-    keys = "--game", SMALL, "--set", "fitness.win_reward=0"
-    done = command("evolve", "connect-four-5x4", *keys, "--out", "run")
+    keys = "--game", SMALL, "--set", "stop.target=never-loses"
+    done = command("evolve", "connect-four-6x4", *keys, "--out", "run")
     run = bpevo.load_run("run")
     assert run.success and run.verification.secures and run.verification.optimal is False
     assert "PROVEN OPTIMAL" not in done.stdout
