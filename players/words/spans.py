@@ -39,6 +39,10 @@ class Span(NamedTuple):
         """Whether it allows nothing but 0."""
         return self == (0, 0, False)
 
+    def is_all_but_zero(self, fact: Fact) -> bool:
+        """Return whether it allows every value of a fact but 0."""
+        return self.needs == 1 and self.high >= _MOST.get(fact.name, math.inf)
+
 
 def spans_of(conditions: Iterable[Condition]) -> tuple[list[tuple[Fact, Span]], list[Condition]]:
     """Return each fact's span, and the rest: sums, formulas, a user's facts, what never varies."""

@@ -44,7 +44,7 @@ _OF_ANSWERS = {
     MIRROR_IMAGE: "mirror X's move",
     OPPOSITE: "answer opposite X",
 }
-# The intents that begin so still read well after "never".
+# The intents that begin so still read well after "never" and "moves that".
 _DEEDS = ("answer", "mirror", "play", "take", "complete", "pop", "drop", "top up", "make", "build")
 # The most telling first. Any other intent has one of the ranks below.
 _ORDER = (
@@ -74,10 +74,23 @@ def intents(context: Context, thread: Thread, game: Game) -> list[str]:
         found.insert(0, _OF_ANSWERS[context.answers])
     if bid.block:
         deeds = [intent for intent in found if intent.startswith(_DEEDS)]
-        return [f"never {deeds[0]}", *deeds[1:]] if deeds else [BLOCKING]
+        if not deeds:
+            return [BLOCKING]
+        lead = "never" if _covers_a_whole_deed(context) else "rule out some moves that"
+        return [f"{lead} {deeds[0]}", *deeds[1:]]
     if not bid.request:
         return [IDLE]
     return found or ["weigh up a cell" if context.conditions else "play anywhere"]
+
+
+def _covers_a_whole_deed(context: Context) -> bool:
+    """Return whether a rule only answers, or only asks whether one fact is 0."""
+    if not context.conditions:
+        return True
+    if context.answers or len(context.conditions) > 1:
+        return False
+    spans, _ = spans_of(context.conditions)
+    return any(span.is_zero or span.is_all_but_zero(fact) for fact, span in spans)
 
 
 def _intents_of(conditions: Sequence[Condition], game: Game) -> list[str]:

@@ -84,3 +84,21 @@ def test_the_misere_champion_has_the_names_that_it_would_be_given():
     player = load_player("evolved-misere")
     assert with_telling_names(player, ["X"], 10_000) == player
     assert not any("fill in" in thread.name for _, thread in player.rules)
+
+
+@pytest.mark.parametrize(
+    ("conditions", "answers", "name"),
+    [
+        (["not odd_row"], None, "never take an even row"),
+        (["X_under"], None, "never play on top of X"),
+        (["not odd_row", "marks > 9"], None, "rule out some moves that take an even row"),
+        (["not odd_row", "marks % 3 == 0"], None, "rule out some moves that take an even row"),
+        (["X_beside >= 2"], None, "rule out some moves that play beside X"),
+        (["X_beside == 1"], None, "rule out some moves that play beside X"),
+        (["odd_row"], ON_TOP, "rule out some moves that answer on top of X"),
+    ],
+)
+def test_a_block_is_called_never_only_if_it_forbids_all_such_moves(conditions, answers, name):
+    block = block_rule(map(parse_condition, conditions), answers=answers)
+    named = with_telling_names(Player(load_game("connect-four"), (block,)), ["X"], max_states=1)
+    assert named.rules[0][1].name == name
