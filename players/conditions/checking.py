@@ -115,6 +115,8 @@ def _kind(fact: Fact, game: Arena) -> type | None:
 
 def _fault_in_fact(fact: Fact, game: Arena) -> str | None:
     is_board = isinstance(game, Game)
+    if fact.name == MOVE.name and not is_board and _kind(fact, game) is None:
+        return f"{fact}: `move` is the same before and after the move, so it takes no time"
     if _kind(fact, game) is None or (fact != MOVE and fact.time not in ("now", "after")):
         names = game.fact_names if is_board else (*game.fact_names, MOVE.name)
         return unknown("fact", fact.name, dict.fromkeys(names))

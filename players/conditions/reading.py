@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any, NamedTuple
 
-from bpfiles.errors import InvalidValue, quoted
+from bpfiles.errors import InvalidValue, quoted, unknown
 from games.arena import Value
 from players.conditions.checking import MOST_CHARACTERS, fault_in_form
 from players.conditions.condition import Condition, compared
@@ -28,6 +28,7 @@ _OPERATORS = {
 _QUOTED_OR_LONE_EQUALS = re.compile(r"""("(?:\\.|[^"])*"|'(?:\\.|[^'])*')|(?<![=!<>])=(?!=)""")
 _QUOTED = re.compile(r""""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'""")
 _AFTER_THE_MOVE = " after the move"
+_FUNCTIONS = sorted({*SUMMARIES, "abs", "after", "count", "now", "symmetric"})
 
 
 class Dialect(NamedTuple):
@@ -59,6 +60,8 @@ def parse_condition(text: str, dialect: Dialect | None = None) -> Condition[Any]
     is_after = dialect is _OF_GAMES and text.rstrip().endswith(_AFTER_THE_MOVE)
     source = text.rstrip().removesuffix(_AFTER_THE_MOVE) if is_after else text
     try:
+        if dialect is _OF_GAMES and _AFTER_THE_MOVE in _QUOTED.sub("", source):
+            raise _Mistake("`after the move` can only end a condition; list each by itself")
         condition = condition_in(expression(source), dialect)
         if is_after:
             condition = condition.with_facts(_afterwards)
@@ -118,6 +121,10 @@ def condition_in(node: ast.expr, dialect: Dialect) -> Condition[Any]:
             except ValueError:
                 other = _formula(right, dialect)
             return compared(_formula(left, dialect), _SIGNS[type(sign)], other)
+        case ast.Compare(ops=[_, _, *_]) | ast.BoolOp(op=ast.And()):
+            raise _Mistake("a condition is one comparison; list each by itself under `when`")
+        case ast.BoolOp() | ast.Compare(ops=[ast.In()]):
+            raise _Mistake("a condition is one comparison; write a rule for each alternative")
     subject = _formula(node, dialect)
     if isinstance(subject, Number):
         raise ValueError
@@ -191,7 +198,11 @@ def _operand(node: ast.expr) -> Fact | Measure:
         case ast.Subscript(value=row, slice=index):
             return Measure("entry", _fact(row), (_whole(index),))
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
+            if name.lower() not in _FUNCTIONS:
+                raise _Mistake(unknown("function", name, _FUNCTIONS))
             return _measure(name.lower(), arguments) or _fact(node)
+        case ast.Compare() | ast.UnaryOp(op=ast.Not()):
+            raise _Mistake("a formula holds numbers, and no condition; write as in after(a) == 0")
     return _fact(node)
 
 

@@ -105,8 +105,8 @@ def test_conditions_as_people_type_them(typed, meant):
         ("lef == 1", "unknown fact 'lef'; did you mean 'left'"),
         ("size == 1", "compares text with a number"),
         ("size <= 'a'", "only be compared by == and !="),
-        ("open('ran', 'w')", "expected a condition"),
-        ("1 < left < 3", "expected a condition"),
+        ("open('ran', 'w')", "unknown function"),
+        ("1 < left < 3", "one comparison"),
     ],
 )
 def test_a_wrong_condition_gets_its_line(condition, message):
