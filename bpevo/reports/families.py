@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from bpevo.reports import players, verdicts
-from bpevo.reports.blocks import Block, Definitions, Detail, Paragraph, Table
+from bpevo.reports.blocks import Block, Definitions, Detail, Paragraph, Table, Verdict
 from bpevo.subjects.family import EachGame
 from bpevo.subjects.game_task import PROOFS
 from bpfiles.errors import listed
@@ -39,9 +39,24 @@ def of_verdicts(
     yield _table(in_each)
 
 
-def of_champion(in_each: EachGame, goal: str) -> Iterator[Block]:
-    """Yield a champion's figures in each of its games, and say where it has reached its goal."""
-    yield _table(in_each)
+def of_champion(
+    champion: AnyPlayer, in_each: EachGame, goal: str, detail: Detail, max_states: int
+) -> Iterator[Block]:
+    """Yield a champion's first game in full, its figures in each, and where it is proven."""
+    claim = _claim(in_each, goal)
+    # A page is read from its top, where the first game's verdict must not pass for that of all.
+    if detail >= Detail.FULL:
+        yield Verdict(claim, is_a_pass=bool(getattr(in_each, PROOFS[goal])))
+        yield _table(in_each)
+        first = in_each.names()[0]
+        yield Paragraph(f"The game to play and the figures of each rule are those of {first}.")
+    yield from players.of_verified_player(champion, in_each.named_apart()[0], detail, max_states)
+    if detail is Detail.BRIEF:
+        yield _table(in_each)
+        yield Paragraph(claim, "strong")
+
+
+def _claim(in_each: EachGame, goal: str) -> str:
     proven = in_each.proven_on(PROOFS[goal])
     others = [name for name in in_each.names() if name not in proven]
     if proven:
@@ -50,7 +65,7 @@ def of_champion(in_each: EachGame, goal: str) -> Iterator[Block]:
             text += f", but not on {listed(others, 'or')}"
     else:
         text = f"The champion is not {_PROVEN[goal]} on any of these games"
-    yield Paragraph(f"{text}. Nothing is claimed for any other game.", "strong")
+    return f"{text}. Nothing is claimed for any other game."
 
 
 def _table(in_each: EachGame) -> Table:

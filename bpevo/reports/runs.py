@@ -83,11 +83,12 @@ def _player(run: Run, detail: Detail) -> Iterator[Block]:
     champion = run.champion
     # Each rule is measured by a walk of its own, and a run should not wait minutes for its page.
     walks = 1 if fits_the_kernel(champion) else max(len(champion.rules), 1)
-    yield from players.of_verified_player(
-        champion, run.verification, detail, RUNTIME_STATES // walks
-    )
+    max_states = RUNTIME_STATES // walks
     if run.more_games:
-        yield from families.of_champion(by_game(run.verification, run.more_games), run.config.goal)
+        in_each = by_game(run.verification, run.more_games)
+        yield from families.of_champion(champion, in_each, run.config.goal, detail, max_states)
+    else:
+        yield from players.of_verified_player(champion, run.verification, detail, max_states)
     if run.front:
         figures = [
             [
