@@ -19,6 +19,7 @@ from bpfiles.display import Displayable
 from bpfiles.errors import InvalidValue, listed, quoted
 from bpfiles.schema import Document, OneOrMore, Schema, Versioned
 from players.conditions import is_number, rejoined
+from players.conditions.condition import read_aloud
 from players.plant_facts import (
     ANY,
     Pattern,
@@ -184,10 +185,7 @@ def rule_sentence(rule: BlockingRule, controllable: Sequence[Pattern] = ()) -> s
         lead = "while"
     else:
         lead = "if"
-    clauses = [
-        condition.in_words(says_when=len(times) > 1, is_alone=len(rule.when) == 1)
-        for condition in rule.when
-    ]
+    clauses = read_aloud(rule.when, says_when=len(times) > 1)
     return f"Block {events} {lead} {listed(clauses)}."
 
 

@@ -333,7 +333,7 @@ def _spelled_out(letter: str) -> str:
 
 def with_formulas(sentence: str, conditions: Iterable[Condition[Any]]) -> Paragraph:
     """Return a rule's sentence, with the formulas among its conditions marked."""
-    formulas = [condition for condition in conditions if condition.has_formula]
+    formulas = [condition for condition in conditions if condition.reads_as_formula]
     # A sentence may say once, in words, that all of a formula is read afterwards.
     untimed = [formula.with_facts(lambda fact: fact.timed(False)) for formula in formulas]
     return Paragraph(sentence, formulas=[str(formula) for formula in [*formulas, *untimed]])

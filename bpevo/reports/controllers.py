@@ -23,6 +23,7 @@ from bpevo.reports.blocks import (
     Verbatim,
     Verdict,
     count_cell,
+    with_formulas,
 )
 from bpevo.subjects.plant import ClosedLoop, ControllerComparison, ControllerExplanation
 from bpfiles.errors import counted
@@ -33,8 +34,8 @@ from verification.plants.verdict import ControllerVerdict
 from verification.play.figures import percent
 
 SIZE = (
-    "Size is the number of facts in a controller's conditions, plus the events that its rules "
-    "single out from the controllable ones."
+    "Size is the number of facts in a controller's conditions, plus the constants inside its "
+    "formulas, plus the events that its rules single out from the controllable ones."
 )
 _CASE = "A case is an event in a state."
 _HOW_RULES_DECIDE = (
@@ -175,7 +176,8 @@ def rules(found: ControllerExplanation, detail: Detail) -> Iterator[Block]:
     """Yield a card for each rule, with what it blocks if that was measured."""
     controller, cards = found.controller, {}
     for index, rule in enumerate(found.rules):
-        lines = [Paragraph(rule["sentence"])] if rule["sentence"] else []
+        conditions = controller.rules[index].when if controller else ()
+        lines = [with_formulas(rule["sentence"], conditions)] if rule["sentence"] else []
         lines += [Paragraph(fact, "quiet") for fact in _use(rule)]
         cards[index] = Card(rule["name"], lines)
     owner, terms, closing = found.name, [], ""

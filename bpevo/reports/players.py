@@ -185,14 +185,15 @@ def _worth(rule: Rule) -> Iterator[str]:
     else:
         yield "Never decides a move."
     if rule.optimal_play_rate_without is not None:
-        yield f"Optimal play without it: {percent(rule.optimal_play_rate_without)}."
+        caveat = ", but a won game need not end" if rule.makes_progress else ""
+        yield f"Optimal play without it: {percent(rule.optimal_play_rate_without)}{caveat}."
 
 
 def of_explanation(result: Explanation) -> Iterator[Block]:
     """Yield each rule or, if a line was asked about, each of its moves. Diagrams are its point."""
     for seat in result.verification.values():
         yield Verdict(verdicts.verdict(seat), is_a_pass=verdicts.is_a_pass(seat))
-    yield Definitions([verdicts.OPTIMAL])
+    yield Definitions([verdicts.OPTIMAL, *verdicts.terms_for_loops(result.verification.values())])
     if result.line is None:
         yield _rules(result.player, Detail.FULL, result)
         if result.note:
@@ -270,7 +271,8 @@ def of_comparison(comparison: Comparison, detail: Detail, first: str | None) -> 
             caption = f"{comparison.game}, {caption}"
         yield verdicts.seat_table(caption, comparison.seat(side))
         if side == openers[0]:
-            yield Definitions([*verdicts.TERMS, verdicts.SIZE, _FORFEIT])
+            of_loops = verdicts.terms_for_loops(comparison.seat(side))
+            yield Definitions([*verdicts.TERMS, *of_loops, verdicts.SIZE, _FORFEIT])
     if comparison.head_to_head:
         yield _duel_table(comparison)
     elif len(comparison.players) > 1:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from bpevo.reports import diagrams
@@ -44,10 +44,10 @@ RATES = "A rate is a chance, in games in which X picks any legal move at random 
 _ENDLESS = (
     "Play without end is a draw, so an optimal player must also end each game that it should win."
 )
-SIZE = "Size is the number of cells, facts and events that a player's rules name."
+SIZE = "Size counts the cells, facts and events in a player's rules, and constants inside formulas."
 _ENGINES = (
     "An exhaustive basis is a walk of every path. "
-    "The runtime engine runs the b-threads, and the kernel is a compiled copy of their rules."
+    "The runtime engine runs the b-threads; the kernel and the rules engine are quicker copies."
 )
 TERMS = (OPTIMAL, PATH, STALL, RATES)
 
@@ -61,8 +61,7 @@ def of_verification(
 ) -> Iterator[Block]:
     """Yield each seat's verdict and figures. With the player, counterexamples are drawn."""
     terms: tuple[str, ...] = TERMS if detail is Detail.BRIEF else (*TERMS, SIZE, _ENGINES)
-    if any(figures.endless is not None for figures in each_seat(result)):
-        terms = (*terms, _ENDLESS)
+    terms = (*terms, *terms_for_loops(each_seat(result)))
     are_defined = False
     for figures in each_seat(result):
         facts = figure_rows(figures)
@@ -80,6 +79,11 @@ def of_verification(
     for figures in each_seat(result):
         if figures.faultless:
             yield _faultless_table(figures.faultless, figures.first)
+
+
+def terms_for_loops(found: Iterable[Verification]) -> list[str]:
+    """Return what `OPTIMAL` leaves unsaid, if these verdicts are on a game with loops."""
+    return [_ENDLESS] if any(figures.endless is not None for figures in found) else []
 
 
 def is_a_pass(figures: Verification) -> bool:

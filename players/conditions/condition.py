@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, cast
 
 from typing_extensions import TypeVar
@@ -17,7 +17,15 @@ from players.conditions.formulas import (
     standing_alone,
     untimed,
 )
-from players.conditions.operands import Fact, NamedOperand, Operand, is_number, literal, sum_text
+from players.conditions.operands import (
+    MOVE,
+    Fact,
+    NamedOperand,
+    Operand,
+    is_number,
+    literal,
+    sum_text,
+)
 
 COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "==": operator.eq,
@@ -93,6 +101,14 @@ class Condition(NamedTuple, Generic[_Operand_co]):
             operand.has_formula if isinstance(operand, Condition) else isinstance(operand, FORMULAS)
             for _, operand in self.terms
         )
+
+    @property
+    def reads_as_formula(self) -> bool:
+        """Whether it is read aloud as it stands. Words for a sum after a move would be longer."""
+        if self.has_formula:
+            return True
+        is_sum = self.subject is None
+        return is_sum and any(isinstance(fact, Fact) and fact.is_after for fact in self.facts())
 
     def negated(self) -> Condition[_Operand_co]:
         """Return it with the opposite comparison."""
@@ -214,7 +230,7 @@ class Condition(NamedTuple, Generic[_Operand_co]):
         `says_when` is false if the sentence says once that a plant's facts are read afterwards.
         A clause that `is_alone` in its sentence needs no brackets. A formula is read as it stands.
         """
-        if self.has_formula:
+        if self.reads_as_formula:
             return self._formula_in_words(says_when)
         if self.subject is not None and not isinstance(self.subject, Condition):
             return _named(self.subject).compared_in_words(self, says_when)
@@ -241,6 +257,27 @@ class Condition(NamedTuple, Generic[_Operand_co]):
         if self.is_truth_test:
             return f"is {literal(self.accepts(True))}"
         return f"{VERBS[self.comparison]} {literal(self.value)}"
+
+
+def read_aloud(conditions: Sequence[Condition[Any]], says_when: bool = True) -> list[str]:
+    """Return a clause for each of the conditions that one sentence joins.
+
+    "After the move" at the end of a formula would seem to cover its neighbours too. So beside
+    such a formula, those about the present say so.
+
+    >>> from players.conditions import parse_condition
+    >>> read_aloud([parse_condition("a % 2 == 0"), parse_condition("after(a % 3) == 0")])
+    ['a % 2 == 0 before the move', 'a % 3 == 0 after the move']
+    """
+    one_ends_in_a_time = any(one.reads_as_formula and are_all_after(one) for one in conditions)
+    clauses = []
+    for condition in conditions:
+        clause = condition.in_words(says_when, is_alone=len(conditions) == 1)
+        facts = [fact for fact in condition.facts() if fact != MOVE]
+        if one_ends_in_a_time and facts and not any(fact.is_after for fact in facts):
+            clause += " before the move" if isinstance(facts[0], Fact) else " beforehand"
+        clauses.append(clause)
+    return clauses
 
 
 def compared(left: Operand, comparison: str, right: Any) -> Condition[Any]:

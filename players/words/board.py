@@ -14,6 +14,7 @@ from bpfiles.errors import listed
 from games.board.facts import FIXED_FACTS, WHOLE_BOARD_FACTS, Lacking, is_board_fact
 from games.board.game import Game
 from players.conditions import Condition, Fact
+from players.conditions.condition import read_aloud
 from players.words.spans import Span, region_meeting, spans_of
 
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
@@ -38,7 +39,7 @@ class Description(NamedTuple):
 
 def describe(conditions: Sequence[Condition], game: Game | None) -> Description:
     """Say which moves meet the conditions. With the game, it is said more plainly."""
-    spans, rest = spans_of([condition for condition in conditions if not condition.has_formula])
+    spans, rest = spans_of([one for one in conditions if not one.reads_as_formula])
     kinds = {span.low for fact, span in spans if fact.name == "pop"}
     verb, noun = "play", "a cell"
     if len(kinds) == 1:
@@ -60,7 +61,7 @@ def describe(conditions: Sequence[Condition], game: Game | None) -> Description:
     # What followed a phrase with a clause of its own would seem to belong to that clause.
     phrases.sort(key=lambda phrase: " a cell " in phrase)
     provisos += [condition.in_words() for condition in rest if condition not in own]
-    formulas = [condition.in_words() for condition in conditions if condition.has_formula]
+    formulas = read_aloud([condition for condition in conditions if condition.reads_as_formula])
     return Description(verb, noun, region, phrases, provisos, formulas)
 
 

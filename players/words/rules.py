@@ -11,6 +11,7 @@ from games.arena import Arena
 from games.board.facts import Lacking, is_board_fact
 from games.board.game import Game
 from games.board.relations import BESIDE, MIRROR_IMAGE, ON_TOP, OPPOSITE
+from players.conditions.condition import read_aloud
 from players.player import Context, Step, Term, Thread, Tie
 from players.words.board import describe, joined
 
@@ -128,10 +129,10 @@ def sentence(context: Context, thread: Thread, game: Arena | None = None) -> str
         if game is None and _counts_lines(context):
             return _capitalised(_over_a_board(context, thread, None))
     if not context.instances and (thread.only_plays or thread.only_blocks):
-        said = [condition.in_words() for condition in context.conditions]
+        said = read_aloud(context.conditions)
         which = f"a move if {' and '.join(said)}" if said else "any move"
         return _capitalised(_bid(thread.steps[0], f"play {which}"))
-    clauses = [f"if {condition.in_words()}" for condition in context.conditions]
+    clauses = [f"if {clause}" for clause in read_aloud(context.conditions)]
     if context.when:
         clauses.append("when " + _phrase(context, context.when, _CONDITIONS, "and"))
     return _capitalised(", ".join([*clauses, *_steps(context, thread)]))

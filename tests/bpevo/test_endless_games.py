@@ -40,6 +40,18 @@ class Selfish(Ring):
 
 game, selfish = Ring(), Selfish()
 '''
+IDLE = """
+from ring import Ring
+
+class Idle(Ring):
+    def start(self, first):
+        return first, "shown"
+
+    def moves(self, state):
+        return ["wait"] if state == ("X", "shown") else super().moves(state)
+
+game = Idle()
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -103,3 +115,13 @@ def test_play_stops_a_player_that_never_gives_up_its_turn(command, monkeypatch):
     monkeypatch.setattr("sys.stdin", io.StringIO(""))
     done = command("play", "random", "--game", "ring.py:selfish", "--first", "O", "--seed", 1)
     assert "keeps moving in a loop" in done.stdout
+
+
+def test_a_rule_that_only_makes_progress_does_not_look_needless():
+    Path("idle.py").write_text(IDLE)
+    rules = move_rule([parse_condition('move == "take"')], 2), move_rule([], 1)
+    result = bpevo.explain(Player(load_game("idle.py"), rules, "eager"))
+    assert result.verification.optimal
+    assert [rule.optimal_play_rate_without for rule in result.rules] == [1, 1]
+    assert [rule.makes_progress for rule in result.rules] == [True, False]
+    assert "without it: 100%, but a won game need not end." in " ".join(str(result).split())

@@ -139,3 +139,21 @@ def test_answers_blocks_and_formulas(cases):
     assert said(thirds, f"{cases / 'piles.py'}:game") == (
         "Never play a move if left % 3 == 1 after the move."
     )
+
+
+@pytest.mark.parametrize(
+    ("conditions", "said"),
+    [
+        ("after(a - b) == 1", "a - b == 1 after the move"),
+        (
+            "a % 2 == 0, after(a % 3) == 0",
+            "a % 2 == 0 before the move and a % 3 == 0 after the move",
+        ),
+        ("a > 4, after(a ^ b) == 0", "a is over 4 before the move and a ^ b == 0 after the move"),
+        ('move == "x", after(a ^ b) == 0', 'the move is "x" and a ^ b == 0 after the move'),
+        ("a > 4, a ^ b == 0", "a is over 4 and a ^ b == 0"),
+    ],
+)
+def test_a_sentence_leaves_no_doubt_when_each_fact_is_read(conditions, said):
+    context = rule(conditions)
+    assert sentence(context, context.threads[0]) == f"Play a move if {said} (priority 3)."

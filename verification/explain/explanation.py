@@ -44,6 +44,8 @@ class Rule:
     decides: float | None
     """The share of O's decisions that it wins or, by blocking, changes. Rules can share one."""
     optimal_play_rate_without: float | None
+    makes_progress: bool = False
+    """Whether, but for it, a won game could go on for ever. The rate need not show that."""
 
 
 @dataclass(frozen=True)
@@ -127,11 +129,14 @@ def explain_verified(
     Budget(max_states).spend(max(count or 0 for count in states))
     for index, profile in enumerate(profile_rules(player, openers, max_states)):
         total, without = sum(profile.purposes.values()), None
+        makes_progress = False
         ranked = sorted(profile.purposes.items(), key=lambda pair: -pair[1])
         if verification.optimal_play_rate is not None:
             with activity(f"Verifying without rule {index + 1} of {len(rules)}"):
                 rest, solving = player.without(index), not player.reads_a_board
-                without = _verified(rest, openers, max_states, solving).optimal_play_rate
+                others = _verified(rest, openers, max_states, solving)
+            without = others.optimal_play_rate
+            makes_progress = _dawdles(others) and not _dawdles(verification)
         rules[index] = dataclasses.replace(
             rules[index],
             purpose=profile.main_purpose(),
@@ -139,8 +144,14 @@ def explain_verified(
             # The shares were added in another order than their whole.
             decides=1.0 if total > 1 - 1e-12 else total,
             optimal_play_rate_without=without,
+            makes_progress=makes_progress,
         )
     return Explanation(player, verification, rules)
+
+
+def _dawdles(verification: BothSeats) -> bool:
+    """Return whether a player's fault is that it need not end a game which it should win."""
+    return any(figures.cycle_start is not None for figures in verification.values())
 
 
 def _unmeasured(player: AnyPlayer) -> list[Rule]:

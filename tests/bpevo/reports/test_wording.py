@@ -45,7 +45,7 @@ def test_what_a_rule_is_worth_in_a_game_in_python_is_the_runtimes_figure(cases):
     rates = [bpevo.verify(player.without(index)).optimal_play_rate for index in range(3)]
     assert [rule.optimal_play_rate_without for rule in explained] == pytest.approx(rates)
     assert len(set(rates)) > 1
-    assert "left - (left after the move) is 1" in explained[1].sentence
+    assert "left - after(left) == 1" in explained[1].sentence
 
 
 def test_evolve_takes_the_opener_as_verify_does(command, cases):
