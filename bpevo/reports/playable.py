@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from bpevo.reports import diagrams
 from bpevo.reports.blocks import Block, Data, Note, Playable, printable, with_formulas
 from bpfiles.budget import LimitReached
-from games.arena import Action, Side, State
+from games.arena import Side, State
 from games.board.facts import FIXED_FACTS
 from games.board.game import Game, Position
 from games.board.relations import answering_cells
@@ -142,21 +141,18 @@ def _formula(operand: Operand) -> Data:
 def _graphs(player: AnyPlayer, graphs: dict[Side, list[DecisionNode]]) -> Data:
     """Return a row for each position: its text, turn, result, moves and the rules that block."""
     numbers: dict[str, int] = {}
+    texts: dict[State, str] = {}  # One position can come up after lines of many lengths.
     names = diagrams.facts_in_formulas(context for context, _ in player.rules)
 
-    # Many nodes share a move, and one position can come up after lines of many lengths.
-    @functools.cache
-    def number_of(move: Action) -> int:
-        return numbers.setdefault(str(move), len(numbers))
-
-    @functools.cache
     def text_of(position: State) -> str:
-        return printable(diagrams.text_of(position, names))
+        if position not in texts:
+            texts[position] = printable(diagrams.text_of(position, names))
+        return texts[position]
 
     def row(node: DecisionNode) -> list[object]:
         position = node.position
         moves = [
-            [number_of(move), to, *node.deciders.get(move, ())]
+            [numbers.setdefault(str(move), len(numbers)), to, *node.deciders.get(move, ())]
             for move, to in node.following.items()
         ]
         text = "" if isinstance(position, Position) else text_of(position)
