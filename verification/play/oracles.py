@@ -33,6 +33,11 @@ LATER_STEPS = 500_000_000
 """The positions that it may search for each walk after that."""
 _VAST = 1e12
 """The positions of a game whose search ends at once or not at all. It gets fewer first steps."""
+_VAST_IN_CONNECT_FOUR = 4e10
+"""The same for Connect Four with four columns or more. `FIRST_STEPS` solve no such board above it.
+
+Narrower boards and other games are solved well beyond it: 3 by 14 has 6e11 positions.
+"""
 _SHARE_IF_VAST = 0.1
 _oracles = threading.local()
 
@@ -66,8 +71,7 @@ def search_oracle(game: Arena, first: Side) -> SearchOracle | None:
     # This thread's latest is kept, since a player is often walked again with one rule less.
     if getattr(_oracles, "game", None) != game:
         _oracles.game = _oracles.found = None
-        is_vast = estimated_positions(game) > _VAST
-        oracle = SearchOracle(game, FIRST_STEPS * _SHARE_IF_VAST if is_vast else FIRST_STEPS)
+        oracle = SearchOracle(game, FIRST_STEPS * _SHARE_IF_VAST if is_vast(game) else FIRST_STEPS)
         with contextlib.suppress(OutOfSteps):
             oracle.value(game.start(first))
             _oracles.found = oracle
@@ -76,6 +80,17 @@ def search_oracle(game: Arena, first: Side) -> SearchOracle | None:
     if found:
         found.steps = LATER_STEPS
     return found
+
+
+def is_vast(game: Game) -> bool:
+    """Return whether a search for a board's value ends at once or not at all."""
+    is_connect_four = (
+        game.definition is None
+        and len(game.stacks) >= 4
+        and not game.pops
+        and all(len(line) == 4 for line in game.lines)
+    )
+    return estimated_positions(game) > (_VAST_IN_CONNECT_FOUR if is_connect_four else _VAST)
 
 
 def oracle_for(player: AnyPlayer, first: Side) -> Oracle | None:

@@ -115,6 +115,16 @@ def test_limits_stop_the_walk_and_the_oracle(monkeypatch, engine, steps, limit, 
     assert time.process_time() - started < 5
 
 
+def test_only_boards_that_the_oracle_cannot_solve_get_fewer_steps():
+    def is_vast(columns, rows, name="connect-four", connect=4):
+        return oracles.is_vast(load_game(f"{name}:columns={columns},rows={rows},connect={connect}"))
+
+    assert all(is_vast(*size) for size in [(6, 6), (7, 5), (8, 4), (4, 10), (7, 6)])
+    assert not any(is_vast(*size) for size in [(6, 5), (7, 4), (5, 7), (4, 9), (3, 14), (13, 2)])
+    assert not is_vast(5, 5, "mnk")
+    assert not is_vast(6, 6, connect=5)
+
+
 @pytest.mark.usefixtures("_no_oracle")
 def test_a_walk_that_is_cut_short_still_shows_a_defeat_that_it_has_met():
     loser = player("connect-four", ties=LEFTMOST)
