@@ -23,7 +23,7 @@ from pydantic import (
     model_validator,
 )
 
-from bpevo.subjects.family import Family, PlayerVerdict, by_game, one_or_both
+from bpevo.subjects.family import Family, PlayerVerdict, by_game, one_or_both, told_apart
 from bpevo.subjects.named_players import NamedPlayer, PlayerField, game_for_reading
 from bpevo.subjects.subject import System
 from bpevo.subjects.task import Config, Need, Reopened, Task
@@ -351,7 +351,8 @@ class GameTask(Task[Player, PlayerVerdict]):
     def _why_goal_fails(self) -> str | None:
         """Say why no player at all can reach the goal, if a game's value rules that out."""
         goal = self._config.goal
-        for game in self._config.games:
+        games = self._config.games
+        for game, name in zip(games, told_apart(list(map(str, games))), strict=True):
             oracle = self._oracle(game)  # Whatever the goal, this refuses a game that is too large.
             if goal not in _VALUES_THAT_ALLOW:
                 continue
@@ -364,7 +365,7 @@ class GameTask(Task[Player, PlayerVerdict]):
                     result = "win" if value == "X" else "draw"
                     return (
                         f"No player meets the target {goal}: with {first} opening, X can force a "
-                        f"{result} in {game}. The target secure asks for what can be had."
+                        f"{result} in {name}. The target secure asks for what can be had."
                     )
         return None
 

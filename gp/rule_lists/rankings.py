@@ -150,6 +150,8 @@ def _described(table: MoveTable, index: int) -> str:
     else:
         when, names = "With O to move", list(map(str, right))
     if len(table.games) > 1:
-        when = f"{when}, in {position.game}"
+        seat = int(np.searchsorted(table.graph.roots, index, side="right")) - 1
+        seats_per_game = len(table.graph.roots) // len(table.games)
+        when = f"{when}, in {position.game} (game {seat // seats_per_game + 1})"
     heading = f"{when} (right: {', '.join(names)})"
     return "\n".join([f"  {heading}", *[f"    {row}" for row in position.rows()]])

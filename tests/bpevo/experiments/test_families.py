@@ -80,9 +80,11 @@ def test_a_champion_that_fails_in_one_game_is_claimed_only_for_the_others(no_rep
     assert banner.startswith('">') and "but not on heap of 8" in banner
 
 
-def test_a_run_tells_games_of_one_name_apart_in_its_verdict(no_report):
-    run = evolve("run", ["heaps.py:good_twin", "heaps.py:bad_twin"])
-    assert "as O in twin (game 1), O opening" in str(run)
+def test_a_run_tells_games_of_one_name_apart(no_report):
+    twins = ["heaps.py:good_twin", "heaps.py:bad_twin"]
+    assert "as O in twin (game 1), O opening" in str(evolve("run", twins))
+    with pytest.raises(bpevo.InputError, match=r"X can force a win in twin \(game 2\)"):
+        evolve("refused", twins, overrides={"stop.target": "always-wins"})
 
 
 def test_a_family_is_resumed_and_sent_to_workers(monkeypatch, no_report):

@@ -166,3 +166,9 @@ def test_too_few_facts_are_shown_before_a_folder_is_made(tmp_path):
         bpevo.evolve("own-game", game=blind)
     assert str(refusal.value).count("  After X:0") == 2
     assert not list(tmp_path.iterdir())
+
+
+def test_positions_that_look_alike_name_their_games_by_place():
+    family = [Heaps(stones, 0, facts=lambda a, b: {"some": a >= 0}) for stones in (4, 5)]
+    with pytest.raises(bpevo.InputError, match=r"\(game 2\) \(right"):
+        bpevo.evolve("own-game", game=family, first="O")
