@@ -253,11 +253,13 @@ def _board_condition(text: str, game: Game) -> Condition:
                 f"{quoted(text)} needs instances that list cells; "
                 f"under `{EVERY_MOVE}`, a condition is on a fact, {example}"
             ) from None
-        if isinstance(problem, BadFormula):
+        called = re.findall(r"(\w+)\s*\(", text.lower())
+        calls_a_fact = any(name.lower() in called for name in game.fact_names)
+        if isinstance(problem, BadFormula) and not calls_a_fact:
             raise
         raise InvalidValue(
             f"expected one condition {example}, after(O_threats) >= 2 or not odd_row, "
-            f"not {quoted(text)}; a fact takes no slot, and several conditions go in a list"
+            f"not {quoted(text)}; a fact takes no slot"
         ) from None
     return _with_board_spelling(condition)
 

@@ -41,7 +41,7 @@ def read(text):
         ("every move", "all moves", "6: .*expected a list of cells, or `every move`"),
         ("not odd_row", "X(cell)", r"8: 'X\(cell\)' needs instances that list cells"),
         ("_1 >= 1", "_1(cell) >= 1", "9: expected one condition .* a fact takes no slot"),
-        ("not odd_row", "row > 1 and row < 4", "8: expected one .* go in a list"),
+        ("not odd_row", "row > 1 and row < 4", "8: .*list each by itself"),
         ("most lines_through", "lines_through", "3: .*expected an order such as most"),
         ("lines_through", "line_through", "3: .*did you mean 'lines_through'"),
         ("lines_through", "X_threats", "3: .*unknown fixed fact"),
