@@ -18,6 +18,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,6 +31,7 @@ from bpevo.experiments.config_files import find_config, overridden
 from bpevo.experiments.running import run_experiment
 from bpevo.subjects.game_task import GameConfig
 from games import load_game
+from games.arena import Side
 from gp.plugins import Plugins
 from gp.rule_lists.problem import RuleListProblem
 from gp.rule_lists.simplify import cuts_of
@@ -80,8 +82,13 @@ def config_of(case: Case, seed: int, keys: dict[str, Any]) -> GameConfig:
 def wins_the_larger(player: Player, case: Case) -> bool:
     if case.larger is None:
         return False
-    moved = dataclasses.replace(player, game=case.larger)
-    return bool(verify_seat(moved, case.keys["first"]).always_wins)
+    return always_wins(dataclasses.replace(player, game=case.larger, name=None), case.keys["first"])
+
+
+@cache
+def always_wins(player: Player, first: Side) -> bool:
+    """Seeds often agree on their rules, and verifying them can take minutes."""
+    return bool(verify_seat(player, first).always_wins)
 
 
 def evolved(case: Case, seed: int) -> Outcome:
@@ -147,6 +154,8 @@ def pruned(problem: RuleListProblem, rules: Rules, deadline: float) -> Rules:
 
 def grown(case: Case, seed: int, criterion: str) -> Outcome:
     keys = {"grammar.formulas": "none", "fitness.win_reward": 0}
+    # A tree sees all facts at once, and has no leaf that waits or blocks.
+    keys |= {"grammar.families": "all", "grammar.answers": False, "grammar.blocks": False}
     config, began = config_of(case, seed, keys), time.process_time()
     problem, task = RuleListProblem(config), config.task()
     learner = DecisionTreeClassifier(criterion=criterion, random_state=seed)

@@ -26,7 +26,7 @@ import strategy_games
 import bpevo
 from games import load_game
 from games.arena import Arena
-from players import load_player
+from players import Context, Player, load_player
 from players.player import decision_list
 
 VARIANTS = {
@@ -34,7 +34,6 @@ VARIANTS = {
     "no-listing": ["--set", "grammar.formulas=bred"],
     "no-breeding": ["--set", "grammar.formulas=listed"],
     "no-formulas": ["--set", "grammar.formulas=none"],
-    "no-blocks": ["--set", "grammar.blocks=false"],
     "blocks": ["--set", "grammar.blocks=true"],
 }
 MOST_SECONDS = 60
@@ -58,6 +57,12 @@ def larger(name: str) -> Arena:
     return load_game(rules)
 
 
+@cache
+def wins_the_larger(name: str, first: str, contexts: tuple[Context, ...]) -> bool:
+    """Seeds often agree on their rules, and verifying them can take minutes."""
+    return bool(bpevo.verify(Player(larger(name), contexts), first=first).always_wins)
+
+
 def processor_seconds() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
@@ -78,7 +83,7 @@ def run(name: str, variant: str, seed: int) -> Outcome:
             raise SystemExit(done.stderr)
         result = json.loads(Path(folder, "run", "result.json").read_text())
         champion = load_player(f"{folder}/run/champion.yaml", larger(name))
-    is_general = bpevo.verify(champion, first=first).always_wins
+    is_general = wins_the_larger(name, first, champion.contexts)
     rules = [" and ".join(map(str, rule.conditions)) for rule in decision_list(champion) or ()]
     print(
         f"{name}, {variant}, seed {seed}: {'proven' if result['success'] else 'NOT PROVEN'},",
