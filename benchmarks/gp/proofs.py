@@ -23,7 +23,8 @@ _SOONER = ("stop.seconds=150", "fitness.size_half_life=1000")
 _AS_A_DRAW = ("stop.target=never-loses", "fitness.size_half_life=5000")
 """For the config of 6 by 4, which sees all facts at once, on a board that is a draw."""
 _LIMIT = "stop.seconds=120"
-_FEW, _MANY = "stop.candidates=15000", "stop.candidates=150000"
+_SHORT = ("stop.seconds=60", "simplify=false")
+_LONG = "stop.candidates=150000"
 _ABLATIONS = {
     "no-answers": "grammar.answers=false",
     "no-blocks": "grammar.blocks=false",
@@ -60,16 +61,16 @@ CASES = {
     "family": Case("connect-four-family", 5),
     "5x5": Case("connect-four-6x4", 1, (board(5, 5), *_AS_A_DRAW, *_SOONER)),
     "6x6": Case("connect-four-6x6", 5, (_LIMIT,), also_on=(game(6, 4), game(6, 8))),
-    "5x6": Case("connect-four-6x6", 5, (board(5, 6), _MANY)),
+    "5x6": Case("connect-four-6x6", 5, (board(5, 6), _LONG)),
     "7x4": Case("connect-four-6x6", 1, (board(7, 4), _LIMIT)),
     "6x5": Case("connect-four-6x6", 1, (board(6, 5), _LIMIT)),
     "7x6": Case("connect-four-6x6", 1, (board(7, 6), "first=O", _LIMIT)),
 }
 for name, key in _ABLATIONS.items():
-    CASES[f"6x6-{name}"] = Case("connect-four-6x6", 5, (key, _FEW))
-    CASES[f"5x6-{name}"] = Case("connect-four-6x6", 5, (board(5, 6), key, _MANY))
+    CASES[f"6x6-{name}"] = Case("connect-four-6x6", 3, (key, *_SHORT))
+    CASES[f"5x6-{name}"] = Case("connect-four-6x6", 3, (board(5, 6), key, *_SHORT))
 # On 6 by 6 the oracle does not even find the value of the empty board, so the run is refused.
-CASES["5x6-oracle"] = Case("connect-four-6x6", 5, (board(5, 6), "fitness.horizon=0", _LIMIT))
+CASES["5x6-oracle"] = Case("connect-four-6x6", 3, (board(5, 6), "fitness.horizon=0", *_SHORT))
 
 
 def give_up(*_: Any) -> None:
