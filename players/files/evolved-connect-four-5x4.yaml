@@ -1,4 +1,4 @@
-# Never loses at 5 by 4 Connect Four: bpevo evolve connect-four-5x4 --seed 1
+# Never loses at 5 by 4 Connect Four, evolved with all facts at once
 format: 2
 name: evolved-connect-four-5x4
 game: connect-four:columns=5,rows=4

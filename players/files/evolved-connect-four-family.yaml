@@ -1,4 +1,4 @@
-# Never loses on 5 by 4, 4 by 4 and 4 by 5: bpevo evolve connect-four-family --seed 1
+# Never loses on 5 by 4, 4 by 4 and 4 by 5, evolved with all facts at once
 format: 2
 name: evolved-connect-four-family
 game: connect-four:columns=5,rows=4
