@@ -30,15 +30,19 @@ from bpevo.experiments.conclusion import RUNTIME_STATES
 from bpevo.experiments.config_files import find_config, overridden
 from bpevo.experiments.running import run_experiment
 from bpevo.subjects.game_task import GameConfig
-from games import load_game
-from games.arena import Side
+from bpfiles.budget import Budget
+from games import load_game, solve
+from games.arena import Arena, Side
 from gp.plugins import Plugins
 from gp.rule_lists.problem import RuleListProblem
 from gp.rule_lists.simplify import cuts_of
 from gp.rule_lists.vocabulary import Rule, Rules, negation
 from players import Player
 from verification.kernel.faults import WRONG
-from verification.play.engines import verify_seat
+from verification.play.move_graphs import RuleMoves
+from verification.play.oracles import SolvedPlaces
+from verification.play.walk import walk_into
+from verification.tally import Ending, Tally
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 FEWEST_POSITIONS, GROWTH = 5, 0.05
@@ -79,16 +83,20 @@ def config_of(case: Case, seed: int, keys: dict[str, Any]) -> GameConfig:
     return overridden(find_config(case.config), (), options).validate(GameConfig)
 
 
+@cache
+def places_of(game: Arena, first: Side) -> SolvedPlaces:
+    """Solve a game once. Each call of `verify` would ask it everything again, for minutes."""
+    return SolvedPlaces(solve(game).opened_by(first), first)
+
+
 def wins_the_larger(player: Player, case: Case) -> bool:
     if case.larger is None:
         return False
-    return always_wins(dataclasses.replace(player, game=case.larger, name=None), case.keys["first"])
-
-
-@cache
-def always_wins(player: Player, first: Side) -> bool:
-    """Seeds often agree on their rules, and verifying them can take minutes."""
-    return bool(verify_seat(player, first).always_wins)
+    first = case.keys["first"]
+    places, moved = places_of(case.larger, first), dataclasses.replace(player, game=case.larger)
+    tally = Tally(places.position(0))
+    walk_into(tally, RuleMoves(moved, places), places, Budget())
+    return tally.paths(Ending.DRAW, Ending.LOSS, Ending.STALL) == 0
 
 
 def evolved(case: Case, seed: int) -> Outcome:

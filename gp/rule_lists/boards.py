@@ -212,8 +212,9 @@ class BoardJudge(Judge):
         more = [BoardJudge(self._games, self._openers, self._settings) for _ in range(helpers)]
         return [self, *more]
 
-    def patience(self, size: int) -> int:
-        if self._settings.grammar.families == "drawn":
+    def patience(self, size: int, is_proven: bool) -> int:
+        # A list with faults reaches far more positions, so each trial of it takes far longer.
+        if is_proven and self._settings.grammar.families == "drawn":
             return max(_PATIENCE * size, _PATIENCE_AFTER_DRAWS)
         return _PATIENCE * size
 

@@ -132,7 +132,7 @@ class Judge(ABC):
         """Return a judge for each thread that is of use, beginning with this one."""
 
     @abstractmethod
-    def patience(self, size: int) -> int:
+    def patience(self, size: int, is_proven: bool) -> int:
         """Return after how many trials without a gain it is no longer worth simplifying a list."""
 
     def families(self, restart: int) -> list[str] | None:

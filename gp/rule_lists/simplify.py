@@ -11,6 +11,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, takewhile
 from random import Random
 
@@ -124,7 +125,8 @@ def _drift(rules: Rules, size: int, trials: _Simplification) -> tuple[Rules, int
     vocabulary, random = trials.judge.vocabulary, trials.random
     best, best_size, best_obscurity = rules, size, vocabulary.obscurity(rules)
     cuts, idle = cuts_of(rules, len(rules)), 0
-    while vocabulary.tests and idle < trials.judge.patience(size) and trials.may_go_on:
+    patience = partial(trials.judge.patience, is_proven=trials.original.secure)
+    while vocabulary.tests and idle < patience(size) and trials.may_go_on:
         index, changed = next(cuts, (None, rules))
         language = Language(vocabulary, len(rules) + 1)
         while changed == rules or (index is None and random.random() < _ANOTHER_MUTATION):

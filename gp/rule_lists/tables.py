@@ -154,7 +154,7 @@ class TableJudge(Judge):
     def for_threads(self, threads: int) -> list[Judge]:
         return [self] if self.is_small else [self] * threads
 
-    def patience(self, size: int) -> int:
+    def patience(self, size: int, is_proven: bool) -> int:
         return self._stamina * min(_PATIENCE * size, _MOST_PATIENCE)
 
     def obstacle(self) -> str | None:

@@ -212,3 +212,12 @@ def test_threads_and_resuming_change_nothing_in_restarts_that_differ(short_resta
     assert [after.step() for _ in range(15)] == rows[15:]
     assert after.memento() == whole.memento()
     assert after.champion_families == whole.champion_families
+
+
+def test_drawing_families_does_not_prolong_simplifying_a_list_with_faults():
+    efforts = []
+    for families in ("all", "drawn"):
+        problem = make_problem(config(**{"grammar.families": families}))
+        problem.simplify((frozenset({0}),), 1)
+        efforts.append(problem.judge.effort)
+    assert efforts[0] == efforts[1] > 0
