@@ -181,7 +181,7 @@ class Inventor:
     def _followed_up(
         self, examples: Examples, first: _Answer, origin: str
     ) -> tuple[list[Concept], _Definition | None]:
-        """Return an answer with those to its exceptions, and what they define if none is left."""
+        """Return an answer and, if they leave none, those to its exceptions and what all define."""
         found: list[Concept] = []
         bits, is_exact = 0.0, True
         good: Cases = []
@@ -206,7 +206,9 @@ class Inventor:
                     answered.append((side, further[0], longer))
                 else:
                     is_exact = False
-        return found, _Definition(bits, good) if is_exact else None
+        if not is_exact:  # Answers that leave exceptions of their own mostly fit by chance.
+            return found[:1], None
+        return found, _Definition(bits, good)
 
     def _answers(self, examples: Examples, trees: list[Tree]) -> list[_Answer]:
         """Return the best and the plainest formulas that explain enough, by their merit."""

@@ -166,3 +166,12 @@ def test_a_run_that_has_bred_resumes_as_if_unbroken():
     assert evolve(3, "half").operators == whole.operators
     for name in ("champion.yaml", "tests.txt"):
         assert Path("half", name).read_text() == Path("whole", name).read_text()
+
+
+def test_formulas_that_only_happen_to_fit_do_not_swell_a_champion(root):
+    game = str(root / "examples" / "notakto.py")
+    sizes = [
+        bpevo.evolve("own-game", game=game, overrides={"grammar.formulas": formulas}).champion.size
+        for formulas in ("all", "none")
+    ]
+    assert sizes[0] <= sizes[1]
