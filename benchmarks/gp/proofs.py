@@ -20,8 +20,8 @@ from games.board.compiled.search import SearchOracle
 
 ALPHA_BETA_SECONDS = 120
 _SOONER = ("stop.seconds=150", "fitness.size_half_life=1000")
-_AS_A_DRAW = ("stop.target=never-loses", "fitness.size_half_life=5000")
-"""For the config of 6 by 4, which sees all facts at once, on a board that is a draw."""
+_AS_A_DRAW = ("stop.target=never-loses", "fitness.size_half_life=5000", "fitness.size_in_wins=1")
+"""For the config of 6 by 4 on a board that is a draw, and with no rules added for wins."""
 _LIMIT = "stop.seconds=120"
 _SHORT = ("stop.seconds=60", "simplify=false")
 _LONG = "stop.candidates=150000"
