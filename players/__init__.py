@@ -2,8 +2,9 @@
 
 from players.catalogue import load_player
 from players.conditions import Condition, parse_condition
+from players.contexts import Context, Step, Term, Thread, answer_rule, block_rule, move_rule
 from players.files import read_player, write_player
-from players.player import Context, Player, Step, Term, Thread, answer_rule, block_rule, move_rule
+from players.player import Player
 
 __all__ = [
     "Condition",

@@ -20,7 +20,8 @@ from games.arena import MOVES, Action, Arena, State, current_position
 from games.board.game import Game, O, Position
 from games.catalogue import GameField, require_present, solve
 from players.coded import CodedPlayer
-from players.player import Context, Player, Seat, Step, Term, Thread, move_rule
+from players.contexts import Context, Step, Term, Thread, move_rule
+from players.player import Player, Seat
 
 _DEFAULT_DEPTH = 2
 _MICHIE_WORTH = {"O": 6, None: 1, "X": -4}

@@ -25,19 +25,17 @@ from games.board.game import Game
 from games.board.relations import RELATIONS
 from games.catalogue import AbsentGame, GameField
 from players.conditions import BadFormula, Condition, Fact, parse_condition, rejoined
-from players.player import (
+from players.contexts import (
     CONDITION_KINDS,
     EVENT_KINDS,
     EVERY_MOVE,
     ROLES,
     Context,
-    Player,
-    Seat,
     Step,
     Term,
     Thread,
-    TieField,
 )
+from players.player import Player, Seat, TieField
 from players.validation import validate, with_python_values
 
 _TERM = re.compile(r"([\w\s-]+)\(([^()]*)\)")

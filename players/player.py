@@ -21,45 +21,10 @@ from games.board.facts import FIXED_FACTS
 from games.board.game import Game, Move
 from players.conditions import Condition
 from players.contexts import (
-    CONDITION_KINDS,
-    EVENT_KINDS,
-    EVERY_MOVE,
-    ROLES,
     Context,
-    Step,
-    Term,
     Thread,
-    answer_rule,
-    block_rule,
-    move_rule,
 )
 from players.live_copies import program_of
-
-__all__ = [
-    "CONDITION_KINDS",
-    "EVENT_KINDS",
-    "EVERY_MOVE",
-    "ROLES",
-    "STEPS_IN_A_PRIORITY",
-    "TIE_FACTS",
-    "Context",
-    "MoveRule",
-    "Player",
-    "Seat",
-    "Step",
-    "Term",
-    "Thread",
-    "Tie",
-    "TieField",
-    "answer_rule",
-    "block_rule",
-    "decision_list",
-    "move_ranks",
-    "move_rule",
-    "parse_tie",
-    "seats",
-    "tie_bonuses",
-]
 
 TIE_FACTS = ("pop", *FIXED_FACTS)
 STEPS_IN_A_PRIORITY = 1000
@@ -142,6 +107,7 @@ class Player(Displayable):
 
     >>> from games import load_game
     >>> from players import parse_condition
+    >>> from players.contexts import move_rule
     >>> win = move_rule([parse_condition("O_lines_lacking_1 >= 1")], priority=2, name="win")
     >>> player = Player(load_game("tic-tac-toe"), (win, move_rule([], priority=1)))
     >>> player.size, [player.thread_name(context, 0) for context in (0, 1)]
@@ -239,6 +205,7 @@ def decision_list(player: object) -> list[MoveRule] | None:
 
     >>> from games import load_game
     >>> from players.conditions import Fact
+    >>> from players.contexts import move_rule
     >>> rules = move_rule([], 1), move_rule([Condition.on(Fact("odd_row"))], 2)
     >>> [rule.number for rule in decision_list(Player(load_game("tic-tac-toe"), rules))]
     [1, 0]

@@ -16,21 +16,17 @@ from games.arena import Arena
 from games.board.game import Game
 from games.board.relations import RELATIONS
 from players.conditions import Condition, Fact, Measure, Number, Operation, fault_in
-from players.player import (
+from players.contexts import (
     CONDITION_KINDS,
     EVENT_KINDS,
     EVERY_MOVE,
     ROLES,
-    STEPS_IN_A_PRIORITY,
     Context,
-    Player,
     Step,
     Term,
     Thread,
-    Tie,
-    move_ranks,
-    parse_tie,
 )
+from players.player import STEPS_IN_A_PRIORITY, Player, Tie, move_ranks, parse_tie
 
 MAX_LIVE_STEPS = 100_000
 MAX_PRIORITY = 10**15

@@ -20,7 +20,7 @@ from games.board.relations import answering_cells
 from games.coded.answers import NamedMove
 from games.coded.game import CodedPosition
 from players.catalogue import AnyPlayer
-from players.player import Context, Step, Thread
+from players.contexts import Context, Step, Thread
 from players.words import without_unused_slots
 from verification.explain.lines import Mistake
 

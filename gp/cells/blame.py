@@ -15,7 +15,8 @@ from gp.cells.grammar import Builder, edited, renumbered, with_contexts
 from gp.cells.variation import graft
 from gp.score import Score
 from gp.variation import below, pick, replaced
-from players.player import ROLES, Context, Player, Step, Term
+from players.contexts import ROLES, Context, Step, Term
+from players.player import Player
 from verification.kernel.simulator import GAINED, LOST
 
 _Item = TypeVar("_Item")

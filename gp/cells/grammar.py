@@ -13,7 +13,8 @@ from string import ascii_lowercase
 from games.board.game import Game
 from gp.settings import Grammar
 from gp.variation import below, pick
-from players.player import Context, Player, Step, Term, Thread
+from players.contexts import Context, Step, Term, Thread
+from players.player import Player
 
 _RARE_FEATURE = 0.15
 """The chance that a random thread blocks, and that it repeats, where the grammar allows it."""

@@ -12,7 +12,8 @@ from typing import NamedTuple
 from games.board.game import Move, Position
 from gp.cells.grammar import Builder, edited, slot_names, with_contexts
 from gp.variation import Child, added, below, pick, replaced
-from players.player import Context, Player, Step, Term, Thread
+from players.contexts import Context, Step, Term, Thread
+from players.player import Player
 
 EMPTY_CHANCE = 0.15
 """That an empty cell is among those which a rule may react to. A marked one always is."""

@@ -15,7 +15,8 @@ from games.arena import Side
 from gp.cells.fitness import MAX_CANDIDATE_STATES
 from gp.cells.grammar import edited, with_contexts, without_idle_slots
 from gp.variation import replaced
-from players.player import ROLES, Context, Player, Thread
+from players.contexts import ROLES, Context, Thread
+from players.player import Player
 from verification.play.engines import verify_seat
 from verification.play.figures import Verification
 

@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from gp.cells.grammar import Builder, edited, renumbered, with_contexts, without_idle_slots
 from gp.variation import Child, Operators, added, below, pick, replaced
-from players.player import ROLES, Context, Player, Step, Term, Thread
+from players.contexts import ROLES, Context, Step, Term, Thread
+from players.player import Player
 
 
 def cross(player: Player, donor: Player, level: str, builder: Builder) -> Player:

@@ -32,15 +32,8 @@ from gp.rule_lists.wins import WinSeeker
 from gp.score import Criteria, Individual, Score
 from gp.variation import Child, grafted
 from players.conditions import parse_condition
-from players.player import (
-    Context,
-    MoveRule,
-    Player,
-    answer_rule,
-    block_rule,
-    decision_list,
-    move_rule,
-)
+from players.contexts import Context, answer_rule, block_rule, move_rule
+from players.player import MoveRule, Player, decision_list
 from verification.kernel.faults import WHERE
 
 _FLOOR_AT_NEXT_STAGE = 0.25

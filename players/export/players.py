@@ -14,6 +14,7 @@ from games.board.game import Game
 from games.board.relations import answering_cells
 from games.coded.spiel import spiel_name
 from players.conditions import MOVE, Fact
+from players.contexts import Context, Step, Term
 from players.export.source import (
     TARGETS,
     Definitions,
@@ -21,7 +22,7 @@ from players.export.source import (
     identifier,
     templates,
 )
-from players.player import Context, Player, Step, Term
+from players.player import Player
 from players.words import sentence
 
 _CONDITION_WIDTH = 88

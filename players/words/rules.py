@@ -12,7 +12,8 @@ from games.board.facts import Lacking, is_board_fact
 from games.board.game import Game
 from games.board.relations import BESIDE, MIRROR_IMAGE, ON_TOP, OPPOSITE
 from players.conditions.condition import read_aloud
-from players.player import Context, Step, Term, Thread, Tie
+from players.contexts import Context, Step, Term, Thread
+from players.player import Tie
 from players.words.board import describe, joined
 
 _CONDITIONS = {

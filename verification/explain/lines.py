@@ -23,9 +23,10 @@ from games.catalogue import referee_of
 from games.solution import Solution
 from players.catalogue import AnyPlayer, rule_names
 from players.conditions import Condition
+from players.contexts import Context
 from players.live_copies import readable_name
 from players.outside import OutsidePlayer
-from players.player import Context, seats
+from players.player import seats
 from players.words import strongest_first
 from verification.play.agent import Agent
 from verification.play.figures import Verification

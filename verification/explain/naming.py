@@ -17,7 +17,8 @@ from games.board.facts import Lacking
 from games.board.game import Game
 from games.board.relations import BESIDE, MIRROR_IMAGE, ON_TOP, OPPOSITE
 from players.conditions import Condition, Fact
-from players.player import Context, Player, Thread
+from players.contexts import Context, Thread
+from players.player import Player
 from players.words import Span, region_meeting, spans_of, strongest_first
 from verification.explain.profiles import BLOCKING, IDLE, profile_rules
 

@@ -31,7 +31,8 @@ from games.board.relations import answering_cells
 from games.compiling import compiled_in_place
 from games.graph import CAN_WIN, THREATENED
 from players.conditions import Condition
-from players.player import Context, Player, Step, Term, Thread, move_ranks
+from players.contexts import Context, Step, Term, Thread
+from players.player import Player, move_ranks
 from verification.kernel.move_facts import Ints, Mask, MoveFacts
 
 _DORMANT, _FINISHED = -1, -2
