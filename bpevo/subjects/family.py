@@ -51,8 +51,7 @@ class Family(tuple[Arena, ...]):
 
 def games_in(given: object) -> list[Any]:
     """Return what was given for `game` as a list, be it one game or several."""
-    # A game in Python may itself be a named tuple.
-    if type(given) not in (list, tuple, Family):
+    if not is_several(given):
         return [given]
     assert isinstance(given, Sequence)
     if not given:
@@ -62,7 +61,8 @@ def games_in(given: object) -> list[Any]:
 
 def is_several(given: object) -> bool:
     """Return whether what was given for `game` is a list of games, however short."""
-    return games_in(given)[0] is not given
+    # By its exact type, since a game in Python may itself be a named tuple.
+    return type(given) in (list, tuple, Family)
 
 
 def told_apart(names: Sequence[str]) -> list[str]:

@@ -215,7 +215,7 @@ class TableVocabulary(Vocabulary):
             self.rounds += 1
 
     def shortcuts(self, size: int) -> list[Rules]:
-        """A perfect table can end the search before a formula has had its chance."""
+        # A perfect table can end the search before a formula has had its chance.
         self.breed(min(math.ceil((size - _SMALL_CHAMPION) / _SIZE_FOR_A_ROUND), _MOST_LAST_ROUNDS))
         symmetries = [
             (frozenset({number}),)
@@ -232,8 +232,8 @@ class TableVocabulary(Vocabulary):
 
     def is_general(self, rules: Rules) -> bool:
         table = self.table
+        # For each move, the first rule that matches it. A blocked one comes after all others.
         ranks = np.full(table.moves, len(rules))
-        """For each move, the first rule that matches it. A blocked one comes after all others."""
         for index, rule in sorted(enumerate(rules), key=lambda pair: (is_block(pair[1]), -pair[0])):
             bits = np.frombuffer(self.bitset(rule - {BLOCKS}), np.uint8)
             matches = np.unpackbits(bits, count=table.moves, bitorder="little").view(np.bool_)

@@ -69,15 +69,9 @@ def follow(
     `bitsets` has for each rule the moves that it can play. The last takes all that are not blocked.
     """
     chances, order, deciders, played, faults = trace
-    reached, found, errors, wins, stalls, is_secure, uses_last_rule = (
-        0,
-        0,
-        0.0,
-        0.0,
-        0.0,
-        True,
-        False,
-    )
+    reached = found = 0
+    errors = wins = stalls = 0.0
+    is_secure, uses_last_rule = True, False
     for root in graph.roots:
         reached = _hand_on(trace, root, 1.0, reached)
     for step in range(len(chances)):
