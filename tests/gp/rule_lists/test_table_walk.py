@@ -1,5 +1,6 @@
 """The table's judge on generated graphs with loops, against the engines; and its blocks."""
 
+import runpy
 from collections import Counter
 from pathlib import Path
 from random import Random
@@ -18,29 +19,7 @@ ENDS = {"won": "O", "lost": "X", "drawn": None}
 PROOFS = {"optimal": "optimal", "secure": "secures", "never-loses": "never_loses"}
 
 
-class Listed:
-    """A game that lists what follows each state. A state's first letter is the side to move."""
-
-    def __init__(self, following, name="listed"):
-        self.following, self.name = following, name
-
-    def start(self, first):
-        return f"{first}0"
-
-    def turn(self, state):
-        return state[0]
-
-    def moves(self, state):
-        return [f"m{n}" for n in range(len(self.following.get(state, ())))]
-
-    def play(self, state, move):
-        return self.following[state][int(move[1:])]
-
-    def winner(self, state):
-        return ENDS[state]
-
-    def facts(self, state):
-        return {"at": state}
+Listed = runpy.run_path(str(Path(__file__).parents[2] / "cases" / "listed.py"))["Listed"]
 
 
 def generated(random):
@@ -102,7 +81,8 @@ def test_a_slow_win_is_no_fault_but_a_cycle_is():
 
 def test_one_list_is_judged_in_every_game():
     games = [
-        Listed({"O0": ends, "X0": ["O0"]}, ends[0]) for ends in (["won", "lost"], ["lost", "won"])
+        Listed({"O0": ends, "X0": ["O0"]}, name=ends[0])
+        for ends in (["won", "lost"], ["lost", "won"])
     ]
     problem = problem_of(list(map(load_game, games)))
     by_name, by_result = ['move == "m0"'], ['after(at) == "won"']

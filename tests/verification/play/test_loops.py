@@ -1,7 +1,9 @@
 """Games with loops: solutions and verdicts against brute force, and the two examples."""
 
+import runpy
 import sys
 from collections import Counter
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -26,29 +28,7 @@ STEPS = 2**14
 """After so many moves, play on one of these small graphs has ended or is trapped."""
 
 
-class Table:
-    """A game whose states are listed, each with its side and successors, or with its winner."""
-
-    def __init__(self, following, winners):
-        self.following, self.winners = following, winners
-
-    def start(self, first):
-        return f"{first}0"
-
-    def turn(self, state):
-        return state[0]
-
-    def moves(self, state):
-        return [f"m{n}" for n in range(len(self.following.get(state, ())))]
-
-    def play(self, state, move):
-        return self.following[state][int(move[1:])]
-
-    def winner(self, state):
-        return self.winners[state]
-
-    def facts(self, state):
-        return {"at": state}
+Listed = runpy.run_path(str(Path(__file__).parents[2] / "cases" / "listed.py"))["Listed"]
 
 
 def generated(random):
@@ -57,7 +37,7 @@ def generated(random):
     winners = {"won": "O", "lost": "X", "drawn": None}
     ends = random.choice([[], ["won"], ["won", "won"], ["won", "lost"], list(winners)])
     following = {s: random.choices(states + ends, k=random.randint(1, 3)) for s in states}
-    return Table(following, winners)
+    return Listed(following, winners)
 
 
 def values_by_minimax(table):
@@ -302,7 +282,7 @@ def test_a_large_tangle_of_loops_is_solved_without_factors(monkeypatch):
     assert chain.visits[-1] == pytest.approx(1, rel=1e-9) and chain.visits.sum() > 1000
 
 
-DAWDLING = Table({"X0": ["O0"], "O0": ["X1"], "X1": ["O1"], "O1": ["X1", "won"]}, {"won": "O"})
+DAWDLING = Listed({"X0": ["O0"], "O0": ["X1"], "X1": ["O1"], "O1": ["X1", "won"]}, {"won": "O"})
 
 
 def test_a_player_that_need_not_end_a_won_game_gets_a_lasso():
@@ -343,7 +323,7 @@ def test_an_outside_program_gets_no_verdict():
 def test_a_win_that_is_thrown_into_a_trap():
     """O may win at once, or enter a loop that nobody can leave."""
     following = {"X0": ["O0"], "O0": ["won", "X1"], "X1": ["O1"], "O1": ["X1"]}
-    player = load_player("random", Table(following, {"won": "O"}))
+    player = load_player("random", Listed(following, {"won": "O"}))
     figures = verify_seat(player, "X")
     assert (figures.wins, figures.draws, figures.optimal_paths) == (1, None, 1)
     assert (figures.endless_probability, figures.wins_taken) == (0.5, 0.5)
@@ -363,7 +343,7 @@ def test_a_count_that_a_state_hides_is_refused():
     class Counted(str):
         moves = 0
 
-    class Hiding(Table):
+    class Hiding(Listed):
         def play(self, state, move):
             after = Counted(super().play(state, move))
             after.moves = getattr(state, "moves", 0) + 1
