@@ -80,10 +80,8 @@ def test_a_slow_win_is_no_fault_but_a_cycle_is():
 
 
 def test_one_list_is_judged_in_every_game():
-    games = [
-        Listed({"O0": ends, "X0": ["O0"]}, name=ends[0])
-        for ends in (["won", "lost"], ["lost", "won"])
-    ]
+    orders = (["won", "lost"], ["lost", "won"])
+    games = [Listed({"O0": ends, "X0": ["O0"]}, name=ends[0]) for ends in orders]
     problem = problem_of(list(map(load_game, games)))
     by_name, by_result = ['move == "m0"'], ['after(at) == "won"']
     scores = problem.verify([genome_of(problem, by_name), genome_of(problem, by_result)])
