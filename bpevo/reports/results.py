@@ -9,7 +9,17 @@ from typing import TYPE_CHECKING
 from bpevo.experiments.results import Run
 from bpevo.experiments.summary import Batch
 from bpevo.experiments.training import Training
-from bpevo.reports import batches, controllers, curves, families, guards, players, runs, verdicts
+from bpevo.reports import (
+    batches,
+    comparisons,
+    controllers,
+    curves,
+    families,
+    guards,
+    players,
+    runs,
+    verdicts,
+)
 from bpevo.reports.blocks import Block, Detail, Paragraph, Table, Title
 from bpevo.reports.media import figures, html, terminal
 from bpevo.subjects.family import EachGame
@@ -75,7 +85,7 @@ def blocks_of(result: object, detail: Detail, first: str | None = None) -> Itera
         case Explanation():
             return players.of_explanation(result)
         case Comparison():
-            return players.of_comparison(result, detail, first)
+            return comparisons.of_comparison(result, detail, first)
         case Controller():
             return guards.rules(ControllerExplanation(result), detail)
         case ControllerVerdict():
