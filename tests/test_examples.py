@@ -59,3 +59,34 @@ def test_limits_graphs_and_bad_files(root, command):
         2,
         "error: broken.py:2: ZeroDivisionError: division by zero\n",
     )
+
+
+def test_the_examples_are_copied_whole_and_each_says_what_it_is(root, command):
+    listed = command("examples", "--json").json["examples"]
+    originals = [path for path in (root / "examples").iterdir() if path.is_file()]
+    assert {Path(path).name: Path(path).read_bytes() for path in listed} == {
+        path.name: path.read_bytes() for path in originals
+    }
+    assert all(listed.values())
+    assert listed["examples/cell.cif"] == "A machining cell"
+    assert command("check", "examples/hot_cold.py").returncode == 0
+
+
+def test_copying_the_examples_replaces_no_file(command):
+    Path("mine").mkdir()
+    Path("mine/nim.py").write_text("my own")
+    Path("mine/heaps.py").symlink_to("nowhere")
+    done = command("examples", "mine")
+    assert done.returncode == 0
+    assert Path("mine/nim.py").read_text() == "my own"
+    assert Path("mine/heaps.py").is_symlink()
+    assert "mine/nim.py is not bpevo's example" in done.stderr
+    assert "mine/nim.py" not in done.stdout and "mine/morris.py" in done.stdout
+    assert command("examples", "mine/nim.py").returncode == 2
+
+
+def test_an_example_that_is_not_at_hand_says_how_to_get_it(command):
+    assert "Run `bpevo examples` first" in command("check", "examples/hot_cold.py:unmixed").stderr
+    assert "bpevo examples" not in command("check", "examples/mine.py").stderr
+    command("examples")
+    assert "bpevo examples" not in command("check", "examples/hot_cold.py:absent").stderr

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 
 import typer
 
-from bpevo.cli import evolving, judging, programs
+from bpevo.cli import bundled, evolving, judging, programs
 from bpevo.cli.shell import Command, run_app
 
 __all__ = ["main"]
@@ -26,7 +26,8 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "solve": evolving.solve,
     "train": evolving.train,
     "init": evolving.init,
-    "list": evolving.list_names,
+    "list": bundled.list_names,
+    "examples": bundled.examples,
 }
 
 
@@ -41,7 +42,7 @@ def _app_with(names: Iterable[str]) -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    made.callback()(evolving.global_options)
+    made.callback()(bundled.global_options)
     for name in names:
         made.command(name, cls=Command)(_COMMANDS[name])
     return made

@@ -1,8 +1,7 @@
-"""Commands that search and that prepare a search: evolve, init, solve, train and list."""
+"""Commands that search and that prepare a search: evolve, init, solve and train."""
 
 from __future__ import annotations
 
-from enum import StrEnum
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -200,48 +199,3 @@ def train(
             ),
         )
     emit(as_json, result.to_json, lambda: show(result))
-
-
-class Listing(StrEnum):
-    """What `bpevo list` takes."""
-
-    configs = "configs"
-    games = "games"
-    players = "players"
-    learners = "learners"
-
-
-def _print_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"bpevo {version('bpevo')}")
-        raise typer.Exit
-
-
-def global_options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
-    """Take the options that come before a command."""
-
-
-def list_names(
-    kind: Annotated[Listing | None, typer.Argument(case_sensitive=False)] = None,
-    as_json: AsJson = False,
-) -> None:
-    """List the bundled configs, games, players and learners."""
-    from rich.console import Group
-
-    from bpevo.experiments.config_files import TRAINING, bundled_configs
-    from bpevo.reports.media.terminal import table, text
-    from games.board.grids import GAMES
-    from players.catalogue import built_in_players
-
-    lists = {"configs": bundled_configs(), "games": GAMES, "players": built_in_players()}
-    lists["learners"] = bundled_configs(TRAINING)
-    chosen = {key: names for key, names in lists.items() if kind in (None, key)}
-    tables = [table([key, ""], names.items(), left=2) for key, names in chosen.items()]
-    spaced = [part for entry in tables for part in (text(), entry)][1:]
-    emit(as_json, lambda: chosen, lambda: Group(*spaced))

@@ -172,12 +172,15 @@ def _report(error: BaseException) -> int:
             error.show()
         return BAD_INPUT
     from bp import ProgramError
+    from bpevo.examples import names_a_missing_example
     from bpfiles.budget import LimitReached
     from bpfiles.errors import InputError, described
     from bpfiles.modules import users_error, users_file
 
     if isinstance(error, InputError | ProgramError):
         status, message = BAD_INPUT, f"error: {error}"
+        if names_a_missing_example(sys.argv[1:]):
+            message += "\nRun `bpevo examples` first, which copies the examples to this folder."
     elif isinstance(error, LimitReached):
         status, message = NO_VERDICT, f"no result: {error}"
     elif isinstance(error, MemoryError):
