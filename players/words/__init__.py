@@ -4,6 +4,7 @@ A board's facts have phrases of their own. In any other game a condition reads i
 formula is printed as it stands.
 """
 
+from players.words.quantities import Quantity, quantities
 from players.words.rules import (
     sentence,
     strength,
@@ -15,7 +16,9 @@ from players.words.rules import (
 from players.words.spans import Span, region_meeting, regions_of, spans_of
 
 __all__ = [
+    "Quantity",
     "Span",
+    "quantities",
     "region_meeting",
     "regions_of",
     "sentence",
