@@ -19,20 +19,10 @@ from bpfiles.display import Displayable
 from bpfiles.errors import InvalidValue, listed, quoted
 from bpfiles.schema import Document, OneOrMore, Schema, Versioned
 from players.conditions import is_number, rejoined
-from players.plant_facts import (
-    ANY,
-    Pattern,
-    PlantCondition,
-    Reading,
-    Situation,
-    any_matches,
-    parse_pattern,
-    parse_plant_condition,
-    parts_of,
-    plant_condition_text,
-    spelled,
-)
-from players.plant_words import clauses
+from players.plants.conditions import PlantCondition, parse_plant_condition, plant_condition_text
+from players.plants.facts import Reading, Situation
+from players.plants.patterns import ANY, Pattern, any_matches, parse_pattern, parts_of, spelled
+from players.plants.words import clauses
 
 __all__ = [
     "ANY",

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from players.controllers import Controller
-from players.plant_facts import Pattern
+from players.plants.patterns import Pattern
 
 
 class Guard(NamedTuple):

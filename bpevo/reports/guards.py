@@ -21,7 +21,7 @@ from bpfiles.errors import counted, listed
 from bpfiles.models.model import Model
 from players.controllers import Controller
 from players.guards import Guard, guards_of
-from players.hidden import lost_observers
+from players.plants.hidden import lost_observers
 
 SIZE = (
     "Size is the number of facts in a controller's conditions, plus the constants inside its "

@@ -21,7 +21,7 @@ from players.export.guards import (
     cif_source,
     structured_text,
 )
-from players.plant_facts import Reading
+from players.plants.facts import Reading
 from verification.plants.engines import Best
 from verification.plants.plant import Plant
 from verification.plants.symbolic.supervisor import Supervisor

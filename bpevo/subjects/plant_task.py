@@ -27,7 +27,7 @@ from players.controllers import (
     read_controller,
     rule_sentence,
 )
-from players.hidden import warnings_on_hiding
+from players.plants.hidden import warnings_on_hiding
 from verification.plants.plant import Plant
 from verification.plants.verdict import ControllerVerdict
 from verification.plants.verifying import verify_within_call

@@ -18,7 +18,8 @@ from numpy.typing import NDArray
 
 from bp import Event
 from bpfiles.budget import ask_to_go_on
-from players.plant_facts import ANY, Pattern, Reading, any_matches
+from players.plants.facts import Reading
+from players.plants.patterns import ANY, Pattern, any_matches
 from verification.plants.arrays import Mask, Numbers, renumbered
 from verification.plants.best import BestController
 from verification.plants.entities import MOST_FOR_AN_ENTITY, readings_of, values_in

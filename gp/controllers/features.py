@@ -22,7 +22,8 @@ from games.arena import within_limits
 from gp.controllers.facts import Column
 from gp.controllers.sample import Table
 from players.conditions import Condition, Number, is_number
-from players.plant_facts import PlantCondition, Reading
+from players.plants.conditions import PlantCondition
+from players.plants.facts import Reading
 
 _LARGEST_NUMBER = 100
 MOST_CONSTANTS = 16

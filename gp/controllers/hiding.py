@@ -9,8 +9,9 @@ from bp import Program, Trace
 from bp.context import EntityId, id_order
 from bpfiles.models.model import Model
 from players.conditions import literal
-from players.hidden import NOTHING_HIDDEN, Hidden, hidden_in, hidden_in_model
-from players.plant_facts import Pattern, Reading, parts_of, spelled
+from players.plants.facts import Reading
+from players.plants.hidden import NOTHING_HIDDEN, Hidden, hidden_in, hidden_in_model
+from players.plants.patterns import Pattern, parts_of, spelled
 from verification.plants.best import BestController
 from verification.plants.engines import Best
 

@@ -27,8 +27,9 @@ from gp.score import Faults, Individual, Score
 from gp.settings import PlantSettings
 from gp.variation import Child, pooled
 from players.controllers import Controller
-from players.hidden import Hidden
-from players.plant_facts import PlantCondition, parse_pattern, parse_plant_condition
+from players.plants.conditions import PlantCondition, parse_plant_condition
+from players.plants.hidden import Hidden
+from players.plants.patterns import parse_pattern
 from verification.kernel.faults import FAULT_COLUMNS, WHERE, WRONG
 from verification.plants.best import BestController
 from verification.plants.symbolic.supervisor import Supervisor

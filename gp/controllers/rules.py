@@ -24,7 +24,9 @@ from gp.controllers.features import Feature, Features, Source
 from gp.controllers.sample import SampledTable, Table
 from players.conditions import Condition
 from players.controllers import BlockingRule
-from players.plant_facts import Pattern, PlantCondition, Reading
+from players.plants.conditions import PlantCondition
+from players.plants.facts import Reading
+from players.plants.patterns import Pattern
 
 HEAVIEST = 24
 _CACHED_BITS = 400_000_000

@@ -21,7 +21,7 @@ from bpfiles.errors import InputError
 from gp.controllers.facts import Column, groups_of
 from gp.controllers.table import DecisionTable, patterns_for
 from players.controllers import BlockingRule
-from players.plant_facts import Reading
+from players.plants.facts import Reading
 from verification.checker.symbolic.encoding import Diagram
 from verification.plants.symbolic.sampling import Facts, Points
 from verification.plants.symbolic.supervisor import Supervisor

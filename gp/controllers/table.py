@@ -18,8 +18,9 @@ from bp import Event, Trace
 from bpfiles.budget import activity, ask_to_go_on
 from bpfiles.errors import InputError
 from gp.controllers.facts import Column, Group, Memories, column_of, context_columns, groups_of
-from players.hidden import NOTHING_HIDDEN, Hidden
-from players.plant_facts import Pattern, Reading
+from players.plants.facts import Reading
+from players.plants.hidden import NOTHING_HIDDEN, Hidden
+from players.plants.patterns import Pattern
 from verification.checker.violations import Violation
 from verification.plants.arrays import Numbers, classes_of
 from verification.plants.best import BestController

@@ -227,7 +227,7 @@ class Condition(NamedTuple, Generic[_Operand_co]):
         """Return a clause such as `left after the move is 0`. A formula is read as it stands.
 
         `says_when` is false if the sentence says once that a plant's facts are read afterwards.
-        Only a plant's rules add up conditions, and `players.plant_words` reads those.
+        Only a plant's rules add up conditions, and `players.plants.words` reads those.
         """
         if self.reads_as_formula:
             return self._formula_in_words(says_when)

@@ -18,7 +18,9 @@ from players.export.source import (
     names_in,
     templates,
 )
-from players.plant_facts import ANY, Pattern, PlantCondition, Reading
+from players.plants.conditions import PlantCondition
+from players.plants.facts import Reading
+from players.plants.patterns import ANY, Pattern
 
 # The lower-case names that the module's template defines or imports.
 _RESERVED_IN_A_CONTROLLER = {

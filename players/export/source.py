@@ -22,7 +22,8 @@ from players.conditions import (
     sum_text,
     tuple_text,
 )
-from players.plant_facts import ANY, Reading
+from players.plants.facts import Reading
+from players.plants.patterns import ANY
 
 TARGETS = ("bp", "bppy", "python")
 GUARD_TARGETS = ("cif", "st", "c")

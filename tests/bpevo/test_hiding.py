@@ -9,8 +9,8 @@ import bpevo
 from bp import Event, Program, named, sync
 from bpfiles import InputError
 from bpfiles.models.reading import read_model
-from players.hidden import hidden_in, hidden_in_model, warnings_on_hiding
-from players.plant_facts import Pattern
+from players.plants.hidden import hidden_in, hidden_in_model, warnings_on_hiding
+from players.plants.patterns import Pattern
 
 BRIEF = {"stop.patience": 3}
 

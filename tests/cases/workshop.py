@@ -9,7 +9,8 @@ from bp import Event, Program, current_context, named, sync
 from players import Condition
 from players.conditions import OPERATORS, Number, Operation, compared
 from players.controllers import BlockingRule, Controller
-from players.plant_facts import ANY, Pattern, Reading
+from players.plants.facts import Reading
+from players.plants.patterns import ANY, Pattern
 
 
 class Mode(enum.Enum):

@@ -23,7 +23,9 @@ from players import (
 from players.conditions import Fact
 from players.controllers import BlockingRule, Controller, controller_data, read_controller
 from players.export import export_controller
-from players.plant_facts import Pattern, Reading, parse_plant_condition
+from players.plants.conditions import parse_plant_condition
+from players.plants.facts import Reading
+from players.plants.patterns import Pattern
 from players.player import decision_list
 
 GO = Event("go")

@@ -17,7 +17,8 @@ from players.controllers import (
     read_controller,
     rule_sentence,
 )
-from players.plant_facts import ANY, Pattern, Reading
+from players.plants.facts import Reading
+from players.plants.patterns import ANY, Pattern
 
 TEXT = st.text(max_size=6) | st.sampled_from(
     ["_", "true", "None", "context", "a b", " a", "1", "="]

@@ -15,7 +15,8 @@ from bpfiles import InputError
 from bpfiles.modules import load_python
 from players.controllers import BlockingRule, Controller, rule_sentence
 from players.export import export_controller
-from players.plant_facts import parse_pattern, parse_plant_condition
+from players.plants.conditions import parse_plant_condition
+from players.plants.patterns import parse_pattern
 from verification import Plant
 from verification.plants.plant import load_plant
 from verification.plants.verifying import verify_controller

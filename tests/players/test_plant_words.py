@@ -14,8 +14,10 @@ from players.controllers import (
     read_controller,
     rule_sentence,
 )
-from players.plant_facts import Pattern, Reading, parse_plant_condition
-from players.plant_words import clauses
+from players.plants.conditions import parse_plant_condition
+from players.plants.facts import Reading
+from players.plants.patterns import Pattern
+from players.plants.words import clauses
 
 
 def read_back(rule):

@@ -17,7 +17,7 @@ import numpy as np
 
 from bp import Trace
 from bpfiles.budget import LimitReached, ask_to_go_on
-from players.plant_facts import Reading
+from players.plants.facts import Reading
 from verification.checker.properties.reachability import can_reach
 from verification.checker.violations import Violation
 from verification.plants.arrays import Mask, Numbers, firsts_of, items_of

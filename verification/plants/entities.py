@@ -7,7 +7,8 @@ from typing import Any
 
 from bp import Context, Entity
 from bp.context import EntityId
-from players.plant_facts import Reading, parts_of, spelled
+from players.plants.facts import Reading
+from players.plants.patterns import parts_of, spelled
 
 MOST_FOR_AN_ENTITY = 200
 _DEEPEST = 3

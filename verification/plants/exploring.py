@@ -19,7 +19,7 @@ from bp import Event, EventSet, Program, ProgramError
 from bp.parts import holds_event
 from bpfiles.budget import Budget, LimitReached, activity
 from bpfiles.errors import InputError
-from players.plant_facts import Pattern
+from players.plants.patterns import Pattern
 from verification.checker.audit.auditor import Auditor
 from verification.checker.check import collecting_seldom
 from verification.checker.graph import START, Exploration

@@ -19,7 +19,7 @@ from bp import Context, Entity, Event, EventSet, ProgramError, Trace
 from bp.context import EntityId, id_order
 from bp.foresight import Scene
 from bpfiles.budget import ask_to_go_on
-from players.plant_facts import Pattern
+from players.plants.patterns import Pattern
 from verification.checker.graph import Exploration
 from verification.checker.space.contexts import ABSENT, Snapshot
 from verification.checker.space.outcomes import Picked, trace_of

@@ -23,7 +23,7 @@ from bpfiles.models.growth import growth_of
 from bpfiles.models.model import Model
 from bpfiles.models.program import ModelProgram, model_of
 from bpfiles.models.reading import is_model_reference, read_model
-from players.plant_facts import ANY, Pattern, parse_pattern
+from players.plants.patterns import ANY, Pattern, parse_pattern
 from verification.checker.check import DEFAULT_MAX_STATES, require_program
 from verification.checker.violations import Marked
 from verification.loading import MARKED, load_object

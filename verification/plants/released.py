@@ -17,7 +17,7 @@ import numpy as np
 
 from bp import Event, EventSet, Program, ProgramError
 from bpfiles.budget import Budget, LimitReached
-from players.plant_facts import Pattern
+from players.plants.patterns import Pattern
 from verification.checker.space.state_space import Goal, StateSpace
 from verification.checker.space.stepping import State, Step
 from verification.checker.violations import Inspections

@@ -21,7 +21,8 @@ from bpfiles.errors import InputError, unknown
 from bpfiles.models.expressions import Variable
 from bpfiles.models.model import Model
 from players.controllers import Controller
-from players.plant_facts import ANY, Pattern, Reading, spelling_advice
+from players.plants.facts import Reading, spelling_advice
+from players.plants.patterns import ANY, Pattern
 from verification.checker.check import DEFAULT_MAX_STATES, search_and_audit
 from verification.checker.engines import Wish
 from verification.checker.graph import Exploration

@@ -32,7 +32,8 @@ from players.controllers import Controller, rule_sentence
 from players.export.guards.arithmetic import ONE, ZERO, Arithmetic, weighted_sum
 from players.export.guards.conditions import Term, Translation
 from players.export.guards.form import Branch, Clause, Guards, Reaction, Signal
-from players.plant_facts import Pattern, Reading, any_matches
+from players.plants.facts import Reading
+from players.plants.patterns import Pattern, any_matches
 
 
 class PlantOutline(NamedTuple):

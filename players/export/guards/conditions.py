@@ -17,7 +17,7 @@ from bpfiles.models.expressions import (
 )
 from players.conditions import EQUALITIES, Condition, Number, Operand, Operation, is_number
 from players.export.guards.arithmetic import Arithmetic, one_if, weighted_sum
-from players.plant_facts import Reading
+from players.plants.facts import Reading
 
 Term: TypeAlias = Expression | dict[Any, Expression]
 """A number, or else for each value that an operand can have, the condition that it has it."""

@@ -13,7 +13,8 @@ from gp.controllers.rules import Rulebook
 from gp.evolution import Evolution, make_problem
 from gp.settings import PlantSettings
 from players.controllers import BlockingRule, Controller
-from players.plant_facts import Pattern, parse_plant_condition
+from players.plants.conditions import parse_plant_condition
+from players.plants.patterns import Pattern
 from verification.plants.plant import load_plant
 from verification.plants.verifying import verify_controller
 

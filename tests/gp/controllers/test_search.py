@@ -21,7 +21,8 @@ from players.controllers import (
     read_controller,
     rule_sentence,
 )
-from players.plant_facts import parse_pattern, parse_plant_condition
+from players.plants.conditions import parse_plant_condition
+from players.plants.patterns import parse_pattern
 from verification import Plant
 from verification.plants.plant import load_plant
 from verification.plants.verifying import verify_controller

@@ -9,7 +9,8 @@ import pytest
 from bp import Event, Program, ProgramError, choose, in_context, named, sync
 from bpfiles import LimitReached
 from players.controllers import BlockingRule, Controller
-from players.plant_facts import parse_pattern, parse_plant_condition
+from players.plants.conditions import parse_plant_condition
+from players.plants.patterns import parse_pattern
 from verification import Plant
 from verification.plants.verifying import verify_controller
 

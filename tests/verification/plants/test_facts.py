@@ -5,7 +5,7 @@ import runpy
 from bp.foresight import Scene
 from bp.program import recipe_of
 from gp.controllers.facts import Memories, context_columns, groups_of
-from players.plant_facts import Situation
+from players.plants.facts import Situation
 from verification import Plant
 from verification.plants.plant import load_plant
 

@@ -12,7 +12,8 @@ from gp.evolution import Evolution, make_problem
 from gp.settings import PlantSettings
 from players.controllers import BlockingRule, Controller
 from players.export import export_controller
-from players.plant_facts import parse_pattern, parse_plant_condition
+from players.plants.conditions import parse_plant_condition
+from players.plants.patterns import parse_pattern
 from verification import Plant
 from verification.plants.verifying import verify_controller
 

@@ -8,7 +8,8 @@ import pytest
 from bp import Event, Program, choose, in_context, named, start, sync, where
 from bpfiles import InputError, LimitReached
 from players.controllers import BlockingRule, Controller
-from players.plant_facts import parse_pattern, parse_plant_condition
+from players.plants.conditions import parse_plant_condition
+from players.plants.patterns import parse_pattern
 from verification import Plant, check
 from verification.bppy.programs import from_bppy
 from verification.plants.verifying import verify_controller

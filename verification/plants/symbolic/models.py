@@ -30,7 +30,7 @@ from bpfiles.models.expressions import (
 )
 from bpfiles.models.model import Model, Step
 from bpfiles.models.program import ModelProgram
-from players.plant_facts import Reading
+from players.plants.facts import Reading
 from verification.checker.symbolic.encoding import MOST_BITS, Diagram, Encoding, LastingNodes
 from verification.checker.symbolic.ordering import close_order
 from verification.checker.symbolic.relations import Relation, System

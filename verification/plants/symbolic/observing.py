@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from players.plant_facts import Reading
+from players.plants.facts import Reading
 from verification.checker.symbolic.encoding import Diagram
 from verification.plants.symbolic.arithmetic import any_of
 from verification.plants.symbolic.system import SymbolicPlant

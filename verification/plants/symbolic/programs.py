@@ -13,7 +13,7 @@ import numpy as np
 from bp import Event, EventSet, Program, ProgramError, Trace
 from bp.context import id_order
 from bpfiles.budget import Budget
-from players.plant_facts import Reading
+from players.plants.facts import Reading
 from verification.checker.audit.auditor import Auditor
 from verification.checker.audit.routes import Routes
 from verification.checker.properties.hangs import CircularWaits

@@ -9,7 +9,9 @@ from players.conditions import EQUALITIES, Condition, Number, Operation, is_numb
 from players.conditions.condition import COMPARISONS
 from players.conditions.formulas import OPERATORS
 from players.controllers import BlockingRule, Controller
-from players.plant_facts import PlantCondition, Reading, any_matches
+from players.plants.conditions import PlantCondition
+from players.plants.facts import Reading
+from players.plants.patterns import any_matches
 from verification.checker.symbolic.encoding import Diagram
 from verification.plants.symbolic.arithmetic import (
     all_of,

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from players.plant_facts import Reading
+from players.plants.facts import Reading
 from verification.checker.symbolic.encoding import Diagram, Encoding
 from verification.plants.arrays import Mask, Numbers
 from verification.plants.symbolic.system import SymbolicPlant

@@ -12,7 +12,9 @@ from bp import Event, Trace
 from bpfiles.budget import activity
 from players.conditions import literal
 from players.controllers import BlockingRule, Controller
-from players.plant_facts import Pattern, PlantCondition, Reading
+from players.plants.conditions import PlantCondition
+from players.plants.facts import Reading
+from players.plants.patterns import Pattern
 from verification.checker.symbolic.encoding import Diagram
 from verification.checker.symbolic.saturation import saturated
 from verification.checker.violations import Violation

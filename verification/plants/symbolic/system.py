@@ -12,7 +12,7 @@ from oxidd.util import DDMemoryError
 
 from bp import Event, Trace
 from bpfiles.budget import LimitReached
-from players.plant_facts import Reading
+from players.plants.facts import Reading
 from verification.checker.symbolic.encoding import Diagram, Encoding
 from verification.checker.symbolic.relations import Relation, System
 from verification.checker.symbolic.saturation import saturated

@@ -6,7 +6,8 @@ import pytest
 
 from bp import Event, Program, named, sync
 from players.controllers import BlockingRule, Controller
-from players.plant_facts import Pattern, parse_plant_condition
+from players.plants.conditions import parse_plant_condition
+from players.plants.patterns import Pattern
 from tests.verification.plants import test_against_faudes as generated
 from tests.verification.plants import test_by_brute_force as tiny
 from verification import Plant

@@ -8,7 +8,8 @@ from bp import Event, Program, ProgramError, in_context, named, sync
 from bpfiles.budget import LimitReached
 from bpfiles.errors import InputError
 from players.controllers import BlockingRule, Controller
-from players.plant_facts import parse_pattern, parse_plant_condition
+from players.plants.conditions import parse_plant_condition
+from players.plants.patterns import parse_pattern
 from verification import Plant
 from verification.plants import engines
 from verification.plants.best import BestController

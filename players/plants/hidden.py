@@ -1,6 +1,7 @@
 """What no sensor reports: the entities and events that a controller's rules must leave out.
 
->>> from players.plant_facts import Pattern, parse_plant_condition
+>>> from players.plants.conditions import parse_plant_condition
+>>> from players.plants.patterns import Pattern
 >>> hidden = hidden_in(["belt"], ["belt.left", "belt.right", "arm"], [Pattern("belt.jam")])
 >>> sorted(hidden.entities), hidden.hides(parse_plant_condition("since(belt.jam, reset)").subject)
 (['belt.left', 'belt.right'], True)
@@ -17,7 +18,8 @@ from bp.context import EntityId
 from bpfiles.errors import InputError, InvalidValue, unknown
 from bpfiles.models.expressions import plainly_holds, variables_in
 from bpfiles.models.model import Component, Model
-from players.plant_facts import Pattern, Reading, any_matches, parse_pattern
+from players.plants.facts import Reading
+from players.plants.patterns import Pattern, any_matches, parse_pattern
 
 _MOST_WARNINGS = 5
 

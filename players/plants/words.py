@@ -1,6 +1,6 @@
 """A plant's conditions in words: counts of truths, sums, and choices among an entity's states.
 
->>> from players.plant_facts import parse_plant_condition
+>>> from players.plants.conditions import parse_plant_condition
 >>> clauses([parse_plant_condition("(a.n == 0) + (b.n >= 2) + (not c.open) >= 2")])
 ['at least 2 of: a.n is 0; b.n is at least 2; c.open is false']
 """
@@ -14,7 +14,8 @@ from typing import Any, NamedTuple, cast
 from bpfiles.errors import listed
 from players.conditions import EQUALITIES, VERBS, Condition, Operand, literal, sum_text
 from players.conditions.condition import read_aloud
-from players.plant_facts import PlantCondition, Reading
+from players.plants.conditions import PlantCondition
+from players.plants.facts import Reading
 
 _AMOUNTS = {">=": "at least", "<=": "at most", "==": "exactly", "!=": "not exactly"}
 
