@@ -156,7 +156,7 @@ def test_every_public_name_is_documented():
 
 def test_every_documented_signature_is_current():
     signatures = {name: text for name, text in documented_api().items() if text}
-    assert "bpevo.evolve" in signatures
+    assert "bp.sync" in signatures
     assert signatures == {name: parameters_of(resolve_name(name)) for name in signatures}
 
 
