@@ -81,7 +81,12 @@ def _audited(
         return _confirmed(result, auditor)
     if result:
         require_decidable(space, inspections)
-        return replace(result, rests_on=tuple(auditor.audit(engines.searched())))
+        return replace(
+            result,
+            rests_on=tuple(auditor.audit(engines.searched())),
+            switched_off=inspections.switched_off(),
+            assumed=inspections.assumed(space.recipe, bool(result.can_stop)),
+        )
     return result
 
 
@@ -111,12 +116,10 @@ def require_program(program: object, caller: str) -> None:
 def _confirmed(result: CheckResult, auditor: Auditor) -> CheckResult:
     """Keep the violations that the auditor confirms. Without the first, there is no verdict."""
     first, *others = result.violations
-    auditor.confirm(first)
-    kept, warnings = [first], list(result.warnings)
+    kept, warnings = [auditor.confirm(first)], list(result.warnings)
     for violation in others:
         try:
-            auditor.confirm(violation)
-            kept.append(violation)
+            kept.append(auditor.confirm(violation))
         except Refusal as refusal:
             warnings.append(f"one {violation.kind} is left out, as it is not confirmed: {refusal}")
-    return replace(result, violations=tuple(kept), warnings=tuple(warnings))
+    return replace(result, violation=kept[0], violations=tuple(kept), warnings=tuple(warnings))

@@ -11,6 +11,14 @@ from verification.checker.graph_export import StateGraph
 from verification.checker.violations import Violation
 
 _WAITERS_SHOWN = 12
+_LEFT_OUT = {"deadlocks": "deadlocks and hangs", "liveness": "hot b-threads and leads_to"}
+_ASSUMPTIONS = {
+    "weak fairness": "weak fairness, so an event that stays selectable is selected in the end",
+    "strong fairness": (
+        "strong fairness, so an event that is selectable again and again is selected in the end"
+    ),
+    "marked ends": "a run may stop in a marked state, which is no deadlock",
+}
 
 
 @dataclass(frozen=True)
@@ -56,6 +64,18 @@ class CheckResult:
     """The engine that gave the verdict. If `symbolic` was tried in vain, `warnings` says why."""
     advice: str | None = None
     """Where running Python was most of the work: which part of the program, and what would help."""
+    switched_off: tuple[str, ...] = ()
+    """For `holds`: the checks that were left out, of `deadlocks` and `liveness`."""
+    assumed: tuple[str, ...] = ()
+    """For `holds`: `weak fairness` or `strong fairness`, and `marked ends` if a model can stop."""
+
+    @property
+    def provisos(self) -> list[tuple[str, str]]:
+        """For `holds`: what was not checked and what was assumed, each as a label and its text."""
+        return [
+            *[("not checked", _LEFT_OUT[option]) for option in self.switched_off],
+            *[("assumed", _ASSUMPTIONS[assumption]) for assumption in self.assumed],
+        ]
 
     @property
     def stopping(self) -> str | None:
@@ -82,6 +102,8 @@ class CheckResult:
             "reason": self.reason,
             "witnesses": {name: list(map(str, trace)) for name, trace in self.witnesses.items()},
             "probabilities": dict(self.probabilities),
+            "switched_off": list(self.switched_off),
+            "assumed": list(self.assumed),
             "can_stop": self.can_stop,
             "still_waiting": list(self.still_waiting),
             "unmerged": list(self.unmerged),
@@ -95,11 +117,16 @@ class CheckResult:
         """True only for `holds`, so that `assert check(program)` cannot pass by accident."""
         return self.verdict == "holds"
 
+    def _repr_pretty_(self, printer: Any, is_cycle: bool) -> None:
+        """Show the result in a notebook as the terminal does."""
+        printer.text(str(self))
+
     def __str__(self) -> str:
         extent = counted(self.states, "state"), counted(self.transitions, "transition")
         lines = [f"{self.verdict}: {', '.join(extent)}"]
         if self.engine == "symbolic":
             lines[0] += ", by the symbolic engine"
+        lines += [f"{label.capitalize()}: {text}." for label, text in self.provisos]
         lines += [str(part) for part in (self.violation, *self.violations[1:], self.reason) if part]
         lines += [f"{name!r} can happen: {trace}" for name, trace in self.witnesses.items()]
         lines += [f"{name!r} has probability {p:.10g}" for name, p in self.probabilities.items()]

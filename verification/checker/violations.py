@@ -6,8 +6,9 @@ differ on what a deadlock is. Two violations are the same if they have one `caus
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from bp import Event, EventSet, ProgramError, Trace
@@ -18,7 +19,7 @@ from bp.parts import LeadsTo, Property, is_true
 from bp.recipe import Recipe
 from bp.statements import Sync
 
-UNDER_FAIRNESS = ", even under {} fairness"
+_UNDER_FAIRNESS = ", even under {} fairness"
 _AT_REST = "since only the environment's events can be selected"
 _LINES_SHOWN = 12
 _EVENTS_SHOWN = 6
@@ -83,10 +84,14 @@ def distinct(violations: list[Violation]) -> list[Violation]:
 
 def fairness_of(cycle: Violation) -> str | None:
     """Return the fairness under which a loop was found, which its message states."""
-    for fairness in ("weak", "strong"):
-        if cycle.message.endswith(UNDER_FAIRNESS.format(fairness)):
-            return fairness
-    return None
+    stated = re.search(_UNDER_FAIRNESS.format("(weak|strong)") + "$", cycle.message, re.MULTILINE)
+    return stated[1] if stated else None
+
+
+def explained(violation: Violation, reasons: list[str]) -> Violation:
+    """Return the violation with a further line in its message for each reason."""
+    lines = _shortened([f"  {reason}" for reason in reasons])
+    return replace(violation, message="\n".join([violation.message, *lines]))
 
 
 class Inspections(NamedTuple):
@@ -100,6 +105,19 @@ class Inspections(NamedTuple):
     only_finite: bool = False
     """Leave out what no finite trace shows: hot cycles and goals, and all that a run never asks."""
     hangs: bool = False
+
+    def switched_off(self) -> tuple[str, ...]:
+        """Return the options of `check` that are off, and so leave violations out."""
+        is_on = {"deadlocks": self.deadlocks, "liveness": self.liveness}
+        return tuple(option for option in is_on if not is_on[option])
+
+    def assumed(self, recipe: Recipe, can_stop: bool) -> tuple[str, ...]:
+        """Return the assumptions under which some runs count as no violation."""
+        assumptions = [f"{self.fairness} fairness"] if self.fairness else []
+        is_marked = any(isinstance(claim, Marked) for claim in recipe.possibilities)
+        if is_marked and can_stop and self.deadlocks:
+            assumptions.append("marked ends")
+        return tuple(assumptions)
 
     def at_stop(self, recipe: Recipe, context: Any) -> Inspections:
         """Return the inspections for a run that stops in this context."""
@@ -198,6 +216,14 @@ def hot_at_rest(hot: Iterable[str], trace: Trace) -> Violation:
     return Violation("hot-termination", message, names[0], trace)
 
 
+def hot_cycle(name: str | None, trace: Trace, cycle_start: int, fairness: str | None) -> Violation:
+    """Return the violation for a loop on which one b-thread, or always some b-thread, is hot."""
+    message = f"{name or 'some b-thread'} can stay hot for ever"
+    if fairness:
+        message += _UNDER_FAIRNESS.format(fairness)
+    return Violation("hot-cycle", message, name, trace, cycle_start)
+
+
 def unanswered(
     claim: LeadsTo,
     trace: Trace,
@@ -212,13 +238,13 @@ def unanswered(
         moment = f"after step {triggered}" if triggered else "at the start"
         trigger = f"{_test_name(claim.trigger, 'its trigger')} is true {moment}, and"
     if isinstance(claim.goal.test, EventSet):
-        goal = f"is never followed by {_events_in(claim.goal.test)}"
+        goal = f"is never followed by {events_in(claim.goal.test)}"
     else:
         goal = f"is never followed by a state in which {_test_name(claim.goal, 'its goal')} is true"
     if cycle_start is not None:
         ending = "a loop can repeat for ever"
         if fairness:
-            ending += UNDER_FAIRNESS.format(fairness)
+            ending += _UNDER_FAIRNESS.format(fairness)
     elif trace.outcome == "stopped":
         ending = f"the program may stop, {_AT_REST}"
     else:
@@ -232,17 +258,19 @@ def _test_name(claim: Property, otherwise: str) -> str:
     return name if name.isidentifier() else otherwise
 
 
-def _events_in(events: EventSet) -> str:
-    return _some_of(events.keys) if events.keys and is_listed(events) else repr(events)
+def events_in(events: EventSet) -> str:
+    """Return the members of a set in words if it lists them, and else the set as code."""
+    return some_of(events.keys) if events.keys and is_listed(events) else repr(events)
 
 
 def _awaited(bid: Sync) -> str:
     if isinstance(bid.wait_for, EventSet):
-        return repr(bid.wait_for)
-    return _some_of(bid.wait_for) or "nothing"
+        return events_in(bid.wait_for)
+    return some_of(bid.wait_for) or "nothing"
 
 
-def _some_of(events: Sequence[object]) -> str:
+def some_of(events: Sequence[object]) -> str:
+    """Return the first few events or names, joined by `or`."""
     shown = [str(event) for event in events[:_EVENTS_SHOWN]]
     if len(events) > _EVENTS_SHOWN:
         shown.append(f"{len(events) - _EVENTS_SHOWN} more")

@@ -124,7 +124,7 @@ def test_an_open_trigger_names_what_never_happens_and_replays_until_it_is_mended
     assert (violation.kind, violation.source, violation.cycle_start) == ("leads-to", "served", None)
     assert violation.message == (
         "in 'served', call(0) at step 3 is never followed by open: the program may stop, "
-        "since only the environment's events can be selected"
+        "since only the environment's events can be selected\n  there, open is not requested"
     )
     save_trace(violation, file)
     assert load_trace(file).violation == replay_trace(program, file).violation == violation
@@ -150,7 +150,7 @@ def test_fairness_owes_the_environment_nothing(tmp_path, fairness):
         ("leads-to", [TICK], 0),
     ]
     for violation in found:
-        assert violation.message.endswith(f"even under {fairness} fairness")
+        assert f"even under {fairness} fairness\n" in violation.message
         save_trace(violation, tmp_path / "loop.json")
         assert replay_trace(program, tmp_path / "loop.json").violation == violation
 

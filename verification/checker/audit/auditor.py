@@ -30,7 +30,7 @@ from verification.checker.audit.plain import (
     follow,
     run_at_random,
     script_of,
-    shows,
+    shown_message,
     spelled_choices,
 )
 from verification.checker.audit.processes import (
@@ -131,28 +131,39 @@ class Auditor:
         """Run a job in a process of its own, and raise `Refusal` if it finds a deviation."""
         self._refuse(self._run([job], seconds_left()))
 
-    def confirm(self, violation: Violation) -> None:
-        """Raise `Refusal` if a violation may only stem from what the search itself has changed."""
+    def confirm(self, violation: Violation) -> Violation:
+        """Return a violation, to which a plain run may add reasons.
+
+        Raise `Refusal` if it may only stem from what the search itself has changed.
+        """
         doubts = self._monitor.all_doubts()
         if violation.kind in ("unreachable", "no-return"):
             self._monitor.require_no_chance()  # Another process may meet the goal.
-        if not self._is_confirmed(violation, bool(doubts)):
-            cause = doubts[0] if doubts else f"a plain run does not repeat: {violation.message}"
-            raise Refusal(cause)
+        is_at_rest = violation.kind == "hot-termination" and violation.trace.outcome == "stopped"
+        if violation.kind in ("hot-cycle", "leads-to") or is_at_rest:
+            if message := self._shown_message(violation, bool(doubts)):
+                return dataclasses.replace(violation, message=message)
+        elif self._is_confirmed(violation, bool(doubts)):
+            return violation
+        cause = doubts[0] if doubts else f"a plain run does not repeat: {violation.message}"
+        raise Refusal(cause)
+
+    def _shown_message(self, violation: Violation, has_doubts: bool) -> str | None:
+        """Return the message of a violation of liveness, if a plain run bears it out."""
+        if has_doubts and violation.kind == "leads-to" and violation.cycle_start is not None:
+            return None  # Only the search shows that the loop is closed.
+        # Its trace may not travel, and the script has all of it.
+        claimed = dataclasses.replace(violation, trace=Trace(outcome=violation.trace.outcome))
+        job = partial(shown_message, script=script_of(violation.trace), claimed=claimed)
+        message: str | None = self._run([job], math.inf)[0]
+        return message
 
     def _is_confirmed(self, violation: Violation, has_doubts: bool) -> bool:
         kind = violation.kind
         if kind == "unreachable" or str(violation.source).startswith("property "):
             return not has_doubts  # A run never asks about a goal.
         script = script_of(violation.trace)
-        is_hot_at_rest = kind == "hot-termination" and violation.trace.outcome == "stopped"
         # A violation that was found in time is worth a moment beyond the limit.
-        if kind in ("hot-cycle", "leads-to") or is_hot_at_rest:
-            # Its trace may not travel, and the script has all of it.
-            claimed = dataclasses.replace(violation, trace=Trace())
-            (is_shown,) = self._run([partial(shows, script=script, claimed=claimed)], math.inf)
-            needs_search = kind == "leads-to" and violation.cycle_start is not None
-            return is_shown and not (needs_search and has_doubts)
         (deviation,) = self._run([self._following([script])], math.inf)
         if deviation is None:  # The run took the whole trace, and saw nothing wrong.
             # No one run shows a circular wait or a lost goal.

@@ -167,8 +167,11 @@ def follow(
     return None
 
 
-def shows(program: Program, script: Sequence[Cue], claimed: Violation) -> bool:
-    """Return whether a run along a script shows a violation of liveness, if its loop is closed."""
+def shown_message(program: Program, script: Sequence[Cue], claimed: Violation) -> str | None:
+    """Return the message of a violation of liveness, with its reasons, if a run shows it.
+
+    The run follows the script. That its loop is closed is taken for granted.
+    """
     scripted = _ScriptedRun(program, script, Inspections(), Speller())
     watch = RunWatch(scripted.deciding.run.machine, claimed)
     found: list[Violation | None] = []
@@ -176,11 +179,11 @@ def shows(program: Program, script: Sequence[Cue], claimed: Violation) -> bool:
     def note(run: PlainRun) -> None:
         watch.note(run.events[-1] if run.events else None)
         if len(run.events) + 1 == len(script):
-            found.append(watch.violation(run.trace("running")))
+            found.append(watch.violation(run.trace(claimed.trace.outcome)))
 
     scripted.deciding.after_step = note
     scripted.follow_script()
-    return any(found) and not scripted.unscripted
+    return found[0].message if found and found[0] and not scripted.unscripted else None
 
 
 def decisions_of(program: Program, script: Sequence[Cue]) -> list[int]:

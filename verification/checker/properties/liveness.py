@@ -14,7 +14,7 @@ from verification.checker.graph import Exploration
 from verification.checker.properties.loops import FairLoops
 from verification.checker.properties.transitions import Mask, Transitions
 from verification.checker.space.threads import is_waiting
-from verification.checker.violations import UNDER_FAIRNESS, Inspections, Violation, hot_at_rest
+from verification.checker.violations import Inspections, Violation, hot_at_rest, hot_cycle
 
 
 def hot_rests(graph: Transitions) -> Iterator[Violation]:
@@ -50,11 +50,8 @@ def hot_cycles(graph: Transitions, inspections: Inspections) -> Iterator[Violati
             starts[name] = graph.sources.item(edges[0])
     for name in sorted(starts, key=lambda name: (starts[name], name)):
         stem, loop = seen.path_to(starts[name]), loops_of(name).loop(starts[name])
-        message = f"{name or 'some b-thread'} can stay hot for ever"
-        if fairness:
-            message += UNDER_FAIRNESS.format(fairness)
         trace = seen.trace(stem, *graph.steps(loop))
-        yield Violation("hot-cycle", message, name or None, trace, len(stem) - 2)
+        yield hot_cycle(name or None, trace, len(stem) - 2, fairness)
 
 
 def _hot_states(seen: Exploration) -> Iterator[tuple[str, Mask]]:

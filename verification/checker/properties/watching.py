@@ -6,12 +6,20 @@ closed, since equal bids may hide different variables: that is left to the calle
 
 from __future__ import annotations
 
-import dataclasses
-
 from bp import Event, EventSet, Trace
 from bp.machine import Machine
 from bp.parts import Property, holds_event, is_true
-from verification.checker.violations import Violation, fairness_of, hot_at_rest, unanswered
+from bpfiles.errors import listed
+from verification.checker.properties.starvation import Obstacles, Starvation
+from verification.checker.violations import (
+    Violation,
+    events_in,
+    explained,
+    fairness_of,
+    hot_at_rest,
+    hot_cycle,
+    unanswered,
+)
 
 
 class RunWatch:
@@ -32,6 +40,9 @@ class RunWatch:
         # For each state of the loop: who is hot, and the events to which fairness applies.
         self._hot: list[set[str]] = []
         self._owed: list[set[Event]] = []
+        self._starving: dict[str, Starvation] = {}
+        """The b-threads that have been hot in every state of the loop so far."""
+        self._before_goal = Obstacles()
 
     def note(self, event: Event | None) -> None:
         """Take in the run's start, for `None`, or else the step that it has just made."""
@@ -44,6 +55,10 @@ class RunWatch:
             self._hot.append(self._hot_threads())
             if self._fairness:
                 self._owed.append(self._own_events())
+            for starvation in self._starving.values():
+                starvation.note_event(event)
+        if start is not None and self._steps >= start:
+            self._note_obstacles(is_first=self._steps == start)
         if self._claim is None:
             return
         # The event comes before the state that it leads to.
@@ -65,14 +80,48 @@ class RunWatch:
             if hot and self._selectable() and not self._own_events():
                 return hot_at_rest(hot, trace)
         elif claimed.kind == "hot-cycle":
-            if self._stays_hot() and self._is_fair():
-                return dataclasses.replace(claimed, trace=trace)
+            if start is not None and self._stays_hot() and self._is_fair():
+                return self._hot_cycle(trace, start)
         elif self._claim and self._triggered is not None:
             if start is None and not self._own_events():
-                return unanswered(self._claim, trace, self._triggered)
+                if not self._machine.ended:
+                    self._note_obstacles()
+                return self._explained(unanswered(self._claim, trace, self._triggered), "there")
             if start is not None and not self._meets_goal_in_loop and self._is_fair():
-                return unanswered(self._claim, trace, self._triggered, start, self._fairness)
+                found = unanswered(self._claim, trace, self._triggered, start, self._fairness)
+                return self._explained(found, "on the loop")
         return None
+
+    def _note_obstacles(self, *, is_first: bool = False) -> None:
+        """Note what keeps the goal, or what the hot b-threads want, from happening now."""
+        machine, selectable, own = self._machine, set(self._selectable()), self._own_events()
+        if self._claim and isinstance(goal := self._claim.goal.test, EventSet):
+            self._before_goal.note(machine, goal, selectable, own)
+        if self._claimed.kind != "hot-cycle":
+            return
+        hot = self._hot_threads()
+        if is_first:
+            self._starving = {name: Starvation(name) for name in hot}
+        self._starving = {name: one for name, one in self._starving.items() if name in hot}
+        for starvation in self._starving.values():
+            starvation.note_state(machine, selectable, own)
+
+    def _explained(self, found: Violation, where: str) -> Violation:
+        """Add to an unanswered trigger why its goal, if that is an event, does not happen."""
+        goal = self._claim.goal.test if self._claim else None
+        if self._machine.ended or not isinstance(goal, EventSet):
+            return found
+        return explained(found, [f"{where}, {events_in(goal)} is {self._before_goal}"])
+
+    def _hot_cycle(self, trace: Trace, start: int) -> Violation:
+        name = self._claimed.source
+        if name is not None and name not in self._starving:  # The program has changed since.
+            name = min(set.intersection(*self._hot))
+        starving = [one for key, one in sorted(self._starving.items()) if name in (None, key)]
+        reasons = [line for starvation in starving for line in starvation.lines()]
+        if name is None and not reasons:
+            reasons = [f"{listed(sorted(set.union(*self._hot)))} take turns at being hot"]
+        return explained(hot_cycle(name, trace, start, self._fairness), reasons)
 
     def _stays_hot(self) -> bool:
         if not self._hot or not all(self._hot):
