@@ -1,0 +1,134 @@
+"""Loading, playing, stepping and coming back, in Chromium and in Firefox.
+
+All tests that need Firefox stand here, since it takes seconds to start.
+"""
+
+from pathlib import Path
+
+import pytest
+from marionette_driver.keys import Keys
+from marionette_driver.wait import Wait
+
+import bpevo
+from games import load_game
+from players import Player, move_rule
+from players.player import Tie
+from verification.loading import load_program
+
+
+class Chromium:
+    """What a reader can do with a page. Parts of it are named by CSS selectors."""
+
+    def __init__(self, request):
+        self.open, self.tab = request.getfixturevalue("visit"), request.getfixturevalue("tab")
+        self.back, self.reload = self.tab.go_back, self.tab.reload
+        self.click, self.value_of = self.tab.click, self.tab.evaluate
+        self.press = self.tab.keyboard.press
+
+    def pick(self, menu, number):
+        self.tab.select_option(menu, index=number)
+
+
+class Firefox:
+    """The same as `Chromium`."""
+
+    def __init__(self, request):
+        self.driver = request.getfixturevalue("firefox")
+        self.back = self.driver.go_back
+
+    def open(self, path):
+        self.driver.navigate(Path(path).resolve().as_uri())
+
+    def reload(self):
+        # The driver's own `refresh` is a forced reload, after which no control is restored.
+        before = self.value_of("performance.timeOrigin")
+        self.driver.execute_script("location.reload()")
+        is_new = f"performance.timeOrigin > {before} && document.readyState === 'complete'"
+        Wait(self.driver, timeout=60).until(lambda _: self.value_of(is_new))
+
+    def click(self, part):
+        self.driver.find_element("css selector", part).click()
+
+    def value_of(self, expression):
+        return self.driver.execute_script(f"return {expression}")
+
+    def press(self, key):
+        code = {"ArrowLeft": Keys.ARROW_LEFT, "ArrowRight": Keys.ARROW_RIGHT}[key]
+        self.driver.actions.sequence("key", "keyboard").send_keys(code).perform()
+
+    def pick(self, menu, number):
+        self.click(f"{menu} option:nth-of-type({number + 1})")
+
+
+@pytest.fixture(params=[Chromium, Firefox])
+def browser(request):
+    return request.param(request)
+
+
+def texts(browser, parts):
+    """Return the text of each of these parts that is not hidden."""
+    return browser.value_of(f"""[...document.querySelectorAll({parts!r})]
+      .filter((part) => part.checkVisibility()).map((part) => part.textContent)""")
+
+
+def picked(browser, menu):
+    return browser.value_of(f"document.querySelector({menu!r}).selectedIndex")
+
+
+def come_back(browser, way):
+    if way == "reload":
+        browser.reload()
+    else:
+        Path("elsewhere.html").write_text("<!doctype html><title>elsewhere</title>")
+        browser.open("elsewhere.html")
+        browser.back()
+
+
+@pytest.fixture(scope="module")
+def comparison(tmp_path_factory):
+    out = tmp_path_factory.mktemp("page") / "comparison.html"
+    ties = Tie(False, "column"), Tie(False, "row")
+    hasty = Player(load_game("tic-tac-toe"), (move_rule([], 0, "go"),), name="hasty", ties=ties)
+    return bpevo.report(hasty, "textbook", first="both", out=out)
+
+
+@pytest.fixture(scope="module")
+def program(tmp_path_factory, root):
+    out = tmp_path_factory.mktemp("page") / "program.html"
+    return bpevo.report(load_program(str(root / "examples" / "philosophers.py")), out=out)
+
+
+def test_a_game_is_played_and_taken_back(browser, comparison):
+    browser.open(comparison)
+    browser.pick("#opponent", 1)
+    browser.click("[data-cell='1']")
+    browser.click("[data-cell='2']")
+    assert "".join(texts(browser, "[data-cell]")) == "XXO4O6789"
+    browser.click("#undo")
+    assert texts(browser, "#status") == ["O played 5 by: take the centre. Your move, as X."]
+
+
+def test_a_program_is_stepped_through(browser, program):
+    browser.open(program)
+    browser.click("#x-reset")
+    assert texts(browser, "#x-status")[0].startswith("At the start")
+    browser.click("#x-events button")
+    assert texts(browser, "#x-status")[0].startswith("After step 1 of")
+    browser.press("ArrowLeft")
+    assert texts(browser, "#x-status")[0].startswith("At the start")
+
+
+@pytest.mark.parametrize("way", ["back", "reload"])
+def test_the_player_in_the_list_is_the_one_that_plays(browser, comparison, way):
+    def reply():
+        browser.click("[data-cell='1']")
+        return texts(browser, "#deciding")
+
+    browser.open(comparison)
+    replies = [reply()]
+    browser.pick("#opponent", 1)
+    replies.append(reply())
+    assert replies[0] != replies[1]
+    browser.click("#undo")
+    come_back(browser, way)
+    assert reply() == replies[picked(browser, "#opponent")]
