@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
-from bp.values import PLAIN_TYPES, freeze, plain, stable_repr
+from bp.spelling import event_text
+from bp.values import PLAIN_TYPES, freeze, stable_repr
 
 
 class _EventFields(NamedTuple):
@@ -33,7 +34,7 @@ class Event(_EventFields):
         return f"Event({self.name!r}{data})"
 
     def __str__(self) -> str:
-        return self.name if self.data is None else f"{self.name}({stable_repr(_shown(self.data))})"
+        return event_text(self.name, self.data)
 
     def __or__(self, other: Events) -> EventSet:
         return as_set(self) | other
@@ -43,10 +44,6 @@ class Event(_EventFields):
 
     def __invert__(self) -> EventSet:
         return ~as_set(self)
-
-
-def _shown(data: Any) -> Any:
-    return tuple(map(_shown, data)) if type(data) is tuple else plain(data)
 
 
 IndexKey: TypeAlias = Event | str | None

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from bp.events import Event
-from bp.values import stable_repr
+from bp.spelling import option_text
 
 
 class Choice(NamedTuple):
@@ -20,7 +20,7 @@ class Choice(NamedTuple):
     @property
     def value_text(self) -> str:
         """The value as it is shown."""
-        return stable_repr(self.value)
+        return option_text(self.value)
 
     def __str__(self) -> str:
         return f"{self.thread} chose {self.value_text}"

@@ -161,9 +161,9 @@ def rule_sentence(rule: BlockingRule, controllable: Sequence[Pattern] = ()) -> s
     A rule that names no event is said to block the `controllable` ones, if they are few.
     """
     if rule.block:
-        events = listed(map(str, rule.block))
+        events = listed(map(Pattern.in_words, rule.block))
     elif 0 < len(controllable) <= _MOST_NAMED_EVENTS:
-        events = listed(map(str, controllable))
+        events = listed(map(Pattern.in_words, controllable))
     else:
         events = "any controllable event"
     if not rule.when:

@@ -123,7 +123,7 @@ def _groups(controller: Controller) -> list[RuleGroup]:
 def _heading(guard: Guard) -> str:
     if not guard.events:
         return "For every controllable event"
-    return f"For {_some_of(list(map(str, guard.events)))}"
+    return f"For {_some_of([event.in_words() for event in guard.events])}"
 
 
 def _also(names: list[str]) -> str:

@@ -86,7 +86,7 @@ class ControllerExplanation(Displayable):
         names = rules.rule_names
         return [
             {
-                "events": list(map(str, guard.events or rules.controllable)),
+                "events": [event.in_words() for event in guard.events or rules.controllable],
                 "rules": [names[index] for index in guard.rules],
                 "also": [names[index] for index in guard.also],
             }

@@ -214,7 +214,7 @@ class Reading(NamedTuple):
 
     def _about_events(self, lead: str, link: str) -> str:
         """Put a memory's first events into `lead`, and any second ones after `link`."""
-        first, second = (listed(map(str, side), "or") for side in self.subject)
+        first, second = (listed(map(Pattern.in_words, side), "or") for side in self.subject)
         return f"{lead.format(first)} {link} {second}" if second else lead.format(first)
 
 

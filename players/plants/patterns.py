@@ -13,6 +13,7 @@ from collections.abc import Iterable, Mapping, Set
 from typing import Any, NamedTuple
 
 from bp import Entity, Event
+from bp.spelling import Described, event_text
 from bp.values import plain
 from bpfiles.errors import InvalidValue, quoted
 from players.conditions import (
@@ -118,6 +119,12 @@ class Pattern(NamedTuple):
     def __str__(self) -> str:
         return name_in_words(self.name) if self.data is ANY else self.as_argument()
 
+    def in_words(self) -> str:
+        """Return its text for a reader, as a trace shows its events. `str` gives a file's text."""
+        if self.data is ANY or self.data is None:
+            return str(self)
+        return event_text(self.name, _shown(self.data))
+
     def as_argument(self) -> str:
         """Return its text inside a condition, where only a word can go without quotes."""
         name = self.name if is_word(self.name) else literal(self.name)
@@ -166,6 +173,9 @@ def pattern_in(node: ast.expr) -> Pattern:
         case ast.Call(
             func=ast.Name() | ast.Constant() | ast.Attribute() as name, args=arguments, keywords=[]
         ):
+            if arguments and isinstance(arguments[0], ast.Compare):  # As in `put(x=1, y=_)`.
+                items = sorted(map(_item, arguments), key=repr)
+                return Pattern(pattern_in(name).name, tuple(items))
             data = tuple(map(_data, arguments))
             if len(data) == 1:
                 return Pattern(pattern_in(name).name, data[0])
@@ -179,6 +189,20 @@ def _data(node: ast.expr) -> Any:
     if isinstance(node, ast.Tuple | ast.List):
         return tuple(map(_data, node.elts))
     return constant(node)
+
+
+def _item(node: ast.expr) -> tuple[str, Any]:
+    """Read a key of a mapping with its value. The parser has turned `=` into `==`."""
+    match node:
+        case ast.Compare(left=ast.Name(id=key), ops=[ast.Eq()], comparators=[value]):
+            return key, _data(value)
+    raise ValueError
+
+
+def _shown(data: Any) -> Any:
+    if isinstance(data, tuple):
+        return tuple(map(_shown, data))
+    return Described("wildcard", repr(ANY)) if data is ANY else data
 
 
 def _fits(wanted: Any, found: Any) -> bool:

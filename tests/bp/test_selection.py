@@ -116,8 +116,8 @@ def test_sets_inside_events_and_options_have_one_order_in_every_process():
     """
     for seed in "123":
         assert output_of(code, seed).splitlines() == [
-            "e(frozenset({'a', 'z'})) e(frozenset({'b', 'y'})) e(frozenset({'c', 'x'}))",
-            "picker chose frozenset({'a', 'z'})",
+            "e({'a', 'z'}) e({'b', 'y'}) e({'c', 'x'})",
+            "picker chose {'a', 'z'}",
             "Event('e', ({'tags': frozenset({9, 10, 'a', 'b'})},))",
             "Entity(1, tags=frozenset({'a', 'b'}), kind=None)",
         ]

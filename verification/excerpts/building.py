@@ -13,7 +13,8 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Protocol
 
 from bp import Trace
-from verification.excerpts.views import ChoiceView, StateView, event_text, value_text
+from bp.spelling import option_text
+from verification.excerpts.views import ChoiceView, StateView, event_text
 
 Move = tuple[int, int]
 """The index of a request in its state, and of a branch among that request's."""
@@ -79,7 +80,7 @@ class Script(NamedTuple):
         """Return a trace's script. Its first step is the start."""
         choices: list[list[ChoiceView]] = [[] for _ in range(len(trace) + 1)]
         for step, thread, option, value in trace.choices:
-            choices[step].append(ChoiceView(thread, option, value_text(value)))
+            choices[step].append(ChoiceView(thread, option, option_text(value)))
         events = ["", *map(event_text, trace)]
         return cls(list(map(ScriptStep, events, map(tuple, choices))), failure)
 

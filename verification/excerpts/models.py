@@ -16,6 +16,7 @@ from bp.context import EntityId, id_order
 from bp.foresight import Scene
 from bp.parts import apply_effects, check_invariants
 from bp.program import recipe_of
+from bp.spelling import option_text
 from bp.threads import instantiate
 from verification.excerpts.building import (
     MOST_BRANCHES,
@@ -25,7 +26,7 @@ from verification.excerpts.building import (
     Successor,
     build_excerpt,
 )
-from verification.excerpts.views import ChoiceView, StateView, Viewer, value_text
+from verification.excerpts.views import ChoiceView, StateView, Viewer
 
 _ALLOWANCE = 100_000
 _COST_OF_A_QUESTION = 10
@@ -137,7 +138,7 @@ class ModelStates:
         for picks in dict.fromkeys([*firsts, *wanted]):
             views, values = [], []
             for (name, options), at in zip(choices, picks, strict=True):
-                views.append(ChoiceView(name, at, value_text(options[at])))
+                views.append(ChoiceView(name, at, option_text(options[at])))
                 values.append(options[at])
             entities = self._recipe.first_entities(values)
             context = self._shared({id: entities[id] for id in sorted(entities, key=id_order)})

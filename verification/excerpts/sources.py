@@ -19,6 +19,7 @@ from typing import Any, NamedTuple
 from bp import Context, Event, Program, ProgramError
 from bp.context import id_order
 from bp.foresight import Scene
+from bp.spelling import option_text
 from bpfiles.budget import Budget, LimitReached
 from verification.checker.audit.plain_run import PlainRun, Scripted
 from verification.checker.audit.processes import Executor, Forked, Unavailable
@@ -28,7 +29,7 @@ from verification.checker.refusal import Refusal
 from verification.checker.space.state_space import StateSpace
 from verification.checker.space.stepping import NO_EVENT, State
 from verification.excerpts.building import Script, ScriptStep, Successor
-from verification.excerpts.views import ChoiceView, StateView, Viewer, value_text
+from verification.excerpts.views import ChoiceView, StateView, Viewer
 from verification.traces.graph import Way, ways
 
 _ALLOWANCE = 600_000
@@ -75,7 +76,7 @@ class SearchedStates:
         for event, target, choices in by_event[text]:
             # The search resumes b-threads in an order of its own.
             ordered = sorted(choices, key=itemgetter(0))
-            views = tuple(ChoiceView(name, at, value_text(value)) for name, at, value in ordered)
+            views = tuple(ChoiceView(name, at, option_text(value)) for name, at, value in ordered)
             end = target if isinstance(target, int) else self._failed(node, event, target)
             found.append(Successor(views, end))
         found.sort(key=itemgetter(0))
@@ -288,5 +289,6 @@ class _ViewedRun:
     def _choose(self, thread: str, options: tuple[Any, ...], scripted: Scripted | None) -> int:
         # Without a script, options take turns, so that a retry comes to an end.
         option = (scripted[1] if scripted else len(self._chosen)) % len(options)
-        self._chosen.append((ChoiceView(thread, option, value_text(options[option])), len(options)))
+        view = ChoiceView(thread, option, option_text(options[option]))
+        self._chosen.append((view, len(options)))
         return option

@@ -8,11 +8,11 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from bp import ALL_EVENTS, Entity, Event, EventSet
+from bp import ALL_EVENTS, Entity, Event, EventSet, spelling
 from bp.recipe import Recipe
+from bp.spelling import DEEPEST
 from bp.statements import Sync
 from verification.checker.violations import outcome_of_stop
-from verification.traces.files import details, encode
 
 
 def event_set_texts(events: EventSet) -> tuple[str, ...]:
@@ -34,38 +34,10 @@ def is_listed(events: EventSet) -> bool:
 
 def event_text(event: Event) -> str:
     """Return an event as it prints, with whatever tells it from an equal one."""
-    text = event.name if event.data is None else f"{event.name}({value_text(event.data)})"
-    more = details(event)
-    return f"{text} [{_fields(more)}]" if more else text
-
-
-def value_text(value: Any) -> str:
-    """Return a value much as `repr` does, but with sets in order and without addresses."""
-    return _text(encode(value))
-
-
-def _text(data: Any) -> str:
-    match data:
-        case list():
-            joined = ", ".join(map(_text, data))
-            return f"({joined},)" if len(data) == 1 else f"({joined})"
-        case {"set": items}:
-            return "{" + ", ".join(map(_text, items)) + "}" if items else "set()"
-        case {"mapping": pairs}:
-            return "{" + ", ".join(f"{_text(key)}: {_text(item)}" for key, item in pairs) + "}"
-        case {"event": [name, item]}:
-            return f"Event({name!r}{'' if item is None else f', {_text(item)}'})"
-        case {"object": [kind, dict(fields)]}:
-            return f"{kind}({_fields(fields)})"
-        case {"object": [_, text]} | {"integer": text} | {"float": text}:
-            return str(text)
-        case {"bytes": digits}:
-            return repr(bytes.fromhex(digits))
-    return repr(data)
-
-
-def _fields(fields: Mapping[str, Any]) -> str:
-    return ", ".join(f"{name}={_text(item)}" for name, item in fields.items())
+    details = sorted(getattr(event, "__dict__", {}).items())
+    more = ", ".join(f"{name}={spelling.value_text(value, DEEPEST)}" for name, value in details)
+    text = spelling.event_text(event.name, event.data, DEEPEST)
+    return f"{text} [{more}]" if more else text
 
 
 class RoleView(NamedTuple):
@@ -207,4 +179,6 @@ def _entity_view(entity: Entity) -> EntityView:
     kind = None if entity.kind is None else str(entity.kind)
     is_like_a_number = str(entity.id).lstrip("-").isdigit()  # The ids 1 and "1" differ.
     id = repr(entity.id) if is_like_a_number else str(entity.id)
-    return EntityView(id, kind, tuple((name, value_text(value)) for name, value in own))
+    return EntityView(
+        id, kind, tuple((name, spelling.value_text(value, DEEPEST)) for name, value in own)
+    )

@@ -244,8 +244,10 @@ class Plant:
         """Refuse a typed name that no b-thread requests, since it would silently do nothing."""
         for pattern in self._typed if events else ():  # Without any, it failed at its start.
             if not any(map(pattern.matches, events)):
-                known = [e.name if pattern.data is ANY else str(Pattern.of(e)) for e in events]
-                problem = unknown("event", str(pattern), dict.fromkeys(known))
+                known = [
+                    e.name if pattern.data is ANY else Pattern.of(e).in_words() for e in events
+                ]
+                problem = unknown("event", pattern.in_words(), dict.fromkeys(known))
                 raise InputError(f"{self.name}: controllable: {problem}")
 
     def __getstate__(self) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple
 
@@ -9,6 +10,8 @@ from bp import Event, Trace
 from bp.trace import Choice
 from bpfiles.display import Displayable
 from verification.checker.violations import Violation
+
+_DOUBLE_BRACKETS = re.compile(r"^([^()]+)\((\([^()]+, [^()]+\))\)$")
 
 
 class Prevention(NamedTuple):
@@ -52,10 +55,13 @@ class RuleUse(NamedTuple):
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> RuleUse:
         """Undo `to_json`."""
-        data = data | {"trace": tuple(data["trace"])}
+        data = data | {"trace": _respelled(data["trace"])}
+        if data["event"] is not None:
+            [data["event"]] = _respelled([data["event"]])
         if found := data.get("prevents"):
-            traces = {"trace": tuple(found["trace"]), "sequel": tuple(found["sequel"])}
-            data["prevents"] = Prevention(**found | traces)
+            events: dict[str, Any] = {key: _respelled(found[key]) for key in ("trace", "sequel")}
+            [events["event"]] = _respelled([found["event"]])
+            data["prevents"] = Prevention(**found | events)
         return cls(**data)
 
 
@@ -135,6 +141,16 @@ class ControllerVerdict(Displayable):
         return cls(**data)
 
 
+def _respelled(events: list[str]) -> tuple[str, ...]:
+    """Return stored events as they print now. Version 0.1.0 wrote `take((0, 1))`."""
+    return tuple([_DOUBLE_BRACKETS.sub(r"\1\2", event) for event in events])
+
+
+class _ShownEvent(Event):
+    def __str__(self) -> str:
+        return self.name
+
+
 class _Shown(str):
     def __repr__(self) -> str:
         return str(self)
@@ -144,5 +160,5 @@ def _violation(data: dict[str, Any] | None) -> Violation | None:
     if data is None:
         return None
     choices = [Choice(**choice | {"value": _Shown(choice["value"])}) for choice in data["choices"]]
-    trace = Trace(list(map(Event, data["trace"])), choices)
+    trace = Trace(list(map(_ShownEvent, _respelled(data["trace"]))), choices)
     return Violation(data["kind"], data["message"], data["source"], trace)

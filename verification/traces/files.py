@@ -7,9 +7,6 @@ never a user's class: an instance comes back as `Described`, and a replay finds 
 from __future__ import annotations
 
 import contextlib
-import dataclasses
-import enum
-import inspect
 import json
 import math
 import os
@@ -20,16 +17,13 @@ from pathlib import Path
 from typing import Any
 
 from bp import Event, Trace
+from bp.spelling import DEEPEST, MOST_BITS, Described, described
 from bp.trace import Choice
 from bp.values import FrozenMap, plain
 from bpfiles.errors import InputError, quoted, unknown
 from bpfiles.reading import read_json
 from bpfiles.writing import write_output
 from verification.checker.violations import Violation
-
-_DEEPEST = 40
-_MOST_BITS = 4000  # Python refuses to read or write much longer numbers in decimal.
-_ADDRESS = re.compile(r" at 0x\w+")
 
 FORMAT = 1
 _OUTCOMES = ("ended", "finished", "deadlock", "failed", "limit", "stopped", "running")
@@ -45,20 +39,6 @@ _NOUNS = {
     dict: "keys with values",
 }
 _NEEDED: Any = object()
-
-
-@dataclasses.dataclass(frozen=True, repr=False)
-class Described:
-    """Stands for an instance of a class, until a replay finds the program's own."""
-
-    kind: str
-    content: Any
-    """Text, or a mapping of fields."""
-
-    def __repr__(self) -> str:
-        if isinstance(self.content, str):
-            return self.content
-        return f"{self.kind}({', '.join(f'{k}={v!r}' for k, v in self.content.items())})"
 
 
 class DetailedEvent(Event):
@@ -88,7 +68,7 @@ def encode(value: Any, around: tuple[int, ...] = ()) -> Any:
     """Return JSON data that is the same in every process, and keeps `1`, `1.0` and `True` apart."""
     value = plain(value)
     kind = type(value)
-    if kind is int and value.bit_length() > _MOST_BITS:
+    if kind is int and value.bit_length() > MOST_BITS:
         return {"integer": hex(value)}
     if kind is float and not math.isfinite(value):
         return {"float": repr(value)}
@@ -96,7 +76,7 @@ def encode(value: Any, around: tuple[int, ...] = ()) -> Any:
         return value
     if kind is bytes:
         return {"bytes": value.hex()}
-    if id(value) in around or len(around) > _DEEPEST:
+    if id(value) in around or len(around) > DEEPEST:
         return {"object": [kind.__name__, "..."]}
     around = (*around, id(value))
     if isinstance(value, Event):
@@ -108,33 +88,11 @@ def encode(value: Any, around: tuple[int, ...] = ()) -> Any:
     if kind in (dict, FrozenMap):
         pairs = [[encode(key, around), encode(item, around)] for key, item in value.items()]
         return {"mapping": sorted(pairs, key=json.dumps)}
-    name, content = (value.kind, value.content) if kind is Described else _description(value)
+    found = described(value)
+    content = found.content
     if not isinstance(content, str):
         content = {key: encode(item, around) for key, item in content.items()}
-    return {"object": [name, content]}
-
-
-def _description(value: Any) -> tuple[str, str | Mapping[str, Any]]:
-    kind = type(value)
-    name = kind.__name__
-    if isinstance(value, enum.Enum):
-        return name, f"{name}.{value.name or value.value}"
-    if isinstance(called := getattr(value, "__qualname__", None), str):
-        return name, called
-    if dataclasses.is_dataclass(value):
-        fields = [field.name for field in dataclasses.fields(value) if field.compare]
-        return name, {field: getattr(value, field, None) for field in fields}
-    if isinstance(value, tuple) and hasattr(value, "_asdict"):
-        return name, value._asdict()
-    if isinstance(value, Mapping):
-        return name, {"items": dict(value)}
-    if inspect.getattr_static(kind, "__repr__") is object.__repr__:
-        slots = [slot for base in kind.__mro__ for slot in getattr(base, "__slots__", ())]
-        own = {*getattr(value, "__dict__", ()), *slots} - {"__dict__", "__weakref__"}
-        # What the class also defines, such as a cached property, may be filled in one run only.
-        names = sorted(key for key in own if key in slots or not hasattr(kind, key))
-        return name, {key: getattr(value, key, None) for key in names}
-    return name, _ADDRESS.sub("", repr(value))
+    return {"object": [found.kind, content]}
 
 
 def spelling(value: Any) -> str:
@@ -153,7 +111,7 @@ def is_rebuilt(value: Any) -> bool:
 
 def decode(data: Any, depth: int = 0) -> Any:
     """Return the value that `encode` wrote, or raise `ValueError`."""
-    if depth > 2 * _DEEPEST:
+    if depth > 2 * DEEPEST:
         raise ValueError("a value is nested too deeply")
     depth += 1
     match data:

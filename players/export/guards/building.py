@@ -306,7 +306,7 @@ def _name_of(event: Event) -> str:
     """Return the name of a Python plant's event. `Event("a(1)")` is not `Event("a", 1)`."""
     if event.data is None and "(" not in event.name:
         return event.name
-    return str(Pattern.of(event))
+    return Pattern.of(event).in_words()
 
 
 @contextlib.contextmanager

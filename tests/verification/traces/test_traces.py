@@ -215,7 +215,7 @@ def test_the_stored_sample_replays(command):
         2,
     )
     text = command("replay", "till.py", "till.json").stdout
-    assert "customer chose <Coin.LARGE: 2>" in text
+    assert "customer chose Coin.LARGE" in text
     assert "leave, requested by customer: blocked by door" in text
 
 

@@ -1,0 +1,109 @@
+"""An event has one spelling, in traces, on pages, in rules, and after a trace was saved."""
+
+import enum
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+
+from bp import Event, Program, Trace, choose, sync
+from players.plants.patterns import Pattern, parse_pattern
+from verification import check, load_trace, save_trace
+from verification.excerpts.views import event_text
+from verification.plants.verdict import RuleUse
+
+
+class Coin(enum.Enum):
+    LARGE = 2
+
+
+@dataclass(frozen=True)
+class Cell:
+    row: int
+
+
+class Token:
+    def __init__(self, number):
+        self.number = number
+
+
+WRITTEN = {
+    "take(0, 1)": Event("take", [0, np.int8(1)]),
+    "take((0,))": Event("take", (0,)),
+    "take(0)": Event("take", 0),
+    "take(())": Event("take", ()),
+    "take(((0, 1),))": Event("take", ((0, 1),)),
+    "take((0, 1), 'a')": Event("take", ((0, 1), "a")),
+    "take('0, 1')": Event("take", "0, 1"),
+    "take(True, None)": Event("take", (True, None)),
+}
+OTHERS = {
+    "take": Event("take"),
+    '"take(0, 1)"': Event("take(0, 1)"),
+    "take(x=1, y='a')": Event("take", {"y": "a", "x": 1}),
+    "take({2: 'a', 10: 'b'})": Event("take", {10: "b", 2: "a"}),
+    "take({2, 10, 'a'})": Event("take", {"a", 10, 2}),
+    "take(Coin.LARGE)": Event("take", Coin.LARGE),
+    "take(Cell(row=1), Token(number=2))": Event("take", (Cell(1), Token(2))),
+}
+
+
+@pytest.mark.parametrize(("text", "event"), [*WRITTEN.items(), *OTHERS.items()])
+def test_an_event_reads_the_same_in_a_trace_on_a_page_and_from_a_file(tmp_path, text, event):
+    save_trace(Trace([event]), tmp_path / "trace.json")
+    assert str(event) == event_text(event) == str(load_trace(tmp_path / "trace.json").trace) == text
+
+
+@pytest.mark.parametrize(("text", "event"), WRITTEN.items())
+def test_a_rule_says_an_event_as_a_trace_does_and_takes_that_text(text, event):
+    assert Pattern.of(event).in_words() == text
+    assert parse_pattern(text) == parse_pattern(str(Pattern.of(event))) == Pattern.of(event)
+
+
+def test_a_pattern_takes_the_text_of_a_mapping_and_shows_its_wildcards():
+    assert parse_pattern("take(y=_, x=1)").matches(OTHERS["take(x=1, y='a')"])
+    assert not parse_pattern("take(y=_, x=2)").matches(OTHERS["take(x=1, y='a')"])
+    assert parse_pattern('take("a", _)').in_words() == "take('a', _)"
+
+
+def test_an_object_that_refers_to_many_others_is_cut_short():
+    peers = [Token(0) for _ in range(30)]
+    for peer in peers:
+        peer.number = peers
+    assert len(str(Event("join", peers[0]))) < 10_000
+    deep = Event("take", Token(Token(Token(Token(1)))))
+    assert str(deep) == "take(Token(number=Token(number=Token(number=Token(...)))))"
+    assert "number=1" in event_text(deep)
+
+
+def test_a_stored_verdict_gets_the_present_spelling():
+    stored = {"name": "r", "blocks": 1, "alone": 1, "needless": 0, "event": "take((2, 2))"}
+    use = RuleUse.from_json(stored | {"trace": list(WRITTEN)})
+    assert (use.event, use.trace) == ("take(2, 2)", tuple(WRITTEN))
+
+
+def test_a_first_context_reads_as_attributes():
+    def stuck():
+        yield choose([{"a": 1}])
+        yield sync(request=Event("go"), block=Event("go"))
+
+    program = Program()
+    program.entity("door", open=False, at=0)
+    program.start_in("the start", [{"door": {"open": True, "at": "top"}}, {}])
+    program.add(stuck)
+    assert list(map(str, check(program).violation.trace.choices)) == [
+        "the start chose door.at = 'top', door.open = True",
+        "stuck chose {'a': 1}",
+    ]
+
+
+def test_a_program_may_spell_its_own_events_under_the_checker():
+    def speaker():
+        for event in (Event("say", ("a", Cell(1))), Event("say", {"x": Coin.LARGE})):
+            yield sync(request=Event("said", str(event)))
+
+    program = Program()
+    program.add(speaker)
+    result = check(program)
+    assert (result.verdict, result.states) == ("holds", 3)
+    assert "only on its own variables" in result.rests_on[1]
