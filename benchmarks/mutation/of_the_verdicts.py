@@ -85,7 +85,7 @@ add("hang", IN_HANGS + "CircularWaits.knot_among", HANGS, {
 add("hang", IN_HANGS + "CircularWaits._waits_for", HANGS, {
     "misses a wait for a predicate": "return False"})
 STUCK_PLANT = "verification/plants/test_verdicts.py a_hang"
-add("hang", "verification.plants.verifying:_Findings.completed", STUCK_PLANT, {
+add("hang", "verification.plants.proving:_Findings.completed", STUCK_PLANT, {
     "is safe in a plant": ("(result.violation, self._hang)", "(result.violation,)")})
 
 ORDERS, WATCH = "verification/checker/test_chance.py", IN + "chance.order_watch:OrderWatch."
@@ -203,12 +203,12 @@ add("confirmation", PLAY + "figures:Verification.disagreement", CONFIRMED, {
     "any figures agree": "return None"})
 
 PLANTS, CONTROLLERS = "verification.plants.", f"{VERDICTS} a_controllers"
-add("controller", PLANTS + "verifying:_Findings.completed", CONTROLLERS, {
+add("controller", PLANTS + "proving:_Findings.completed", CONTROLLERS, {
     "safe, always": ("safe=safe", "safe=True"),
     "maximal, despite a needless block": (" or verdict.needless_block", ""),
     "maximal, never": ("maximal = True", "maximal = False"),
     "judged on half a search": ("result.verdict == 'incomplete'", "False")})
-add("controller", PLANTS + "verifying:_Findings._measure", CONTROLLERS, {
+add("controller", PLANTS + "proving:_Findings._measure", CONTROLLERS, {
     "nonblocking, always": ("self._dead_end is None", "True")})
 add("controller", PLANTS + "verdict:ControllerVerdict.is_correct", CONTROLLERS, {
     "correct, though blocking": "return bool(self.safe)"})
@@ -236,7 +236,7 @@ add("failed effects", "gp.controllers.features:Features._values_at", f"{EFFECTS}
 add("failed effects", PLANTS + "best:BestController.unforeseeable", f"{EFFECTS} a_query a_rule", {
     "unmarked for an effect": ("found | np.isin", "np.isin"),
     "unmarked for a query": (" | np.isin(~decisions.targets, queries)", "")})
-add("failed effects", PLANTS + "verifying:_Findings.__call__", f"{EFFECTS} a_rule", {
+add("failed effects", PLANTS + "proving:_Findings.__call__", f"{EFFECTS} a_rule", {
     "no warning": ("self._warnings.append(blind)", "self._warnings.append('')")})
 
 SUCCESS, TASK = f"{VERDICTS} success", "bpevo.subjects.game_task:GameTask."

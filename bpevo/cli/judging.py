@@ -285,11 +285,11 @@ def export(
     """Write a player or a controller as Python, or a controller as CIF, Structured Text or C."""
     with loading_libraries():
         from bpevo import api
-        from bpevo.subjects.plant_export import UnprovenExport
+        from bpevo.subjects.plant_export import ExportWarning
     from bpevo.reports.media.terminal import text
 
     with working("Exporting"), warnings.catch_warnings(record=True) as warned:
-        warnings.simplefilter("always", UnprovenExport)
+        warnings.simplefilter("always", ExportWarning)
         source = api.export(
             player,
             to=to,

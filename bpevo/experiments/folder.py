@@ -24,6 +24,7 @@ import filelock
 from pydantic import BaseModel, ValidationError
 
 from bpevo.subjects.subject import CHAMPION as CHAMPION
+from bpevo.subjects.subject import CONFIG as CONFIG
 from bpfiles.errors import InputError
 from bpfiles.reading import read_json, read_text
 from bpfiles.schema import complaint
@@ -31,7 +32,6 @@ from bpfiles.writing import RECORD, Outputs, is_draft, write_file, writing
 from gp.evolution import Memento
 from gp.problem import Problem
 
-CONFIG = "config.yaml"
 TESTS = "tests.txt"
 HISTORY = "history.csv"
 CHECKPOINT = "checkpoint.json"

@@ -23,12 +23,14 @@ from bpevo.subjects.plant_export import export_guards
 from bpevo.subjects.subject import (
     CHAMPION,
     CLAIMS_OF_CONTROLLERS,
+    CONFIG,
     Finding,
     Options,
     Subject,
     claim_named,
     refuse_max_states,
 )
+from bpevo.subjects.task import value_in
 from bpfiles.budget import Budget
 from bpfiles.display import Displayable
 from bpfiles.errors import InputError, quoted, unknown
@@ -45,11 +47,12 @@ from players.controllers import (
 )
 from players.export import GUARD_TARGETS, TARGETS, export_controller
 from players.guards import guards_of
+from players.plants.hidden import names_that_fit
 from verification.checker.check import DEFAULT_MAX_STATES
 from verification.loading import made_by
 from verification.plants.plant import Plant, load_plant
 from verification.plants.verdict import ControllerVerdict
-from verification.plants.verifying import verify_within_call
+from verification.plants.verifying import verify_controller
 
 _ONLY_FOR_GAMES = ("line", "game", "first", "engine", "timeout", "faultless", "games", "seed")
 _QUOTATION_OR_CHARACTER = re.compile(r"""'[^']*'|"[^"]*"|.""", re.DOTALL)
@@ -151,6 +154,7 @@ class PlantSubject(Subject):
             raise InputError(
                 f"--{idle[0]} is for games and players, not for plants and controllers"
             )
+        self._max_states = DEFAULT_MAX_STATES if options.max_states is None else options.max_states
         self._plant = None
         if options.plant is not None:
             with Budget(seconds=options.max_seconds, megabytes=options.max_memory):
@@ -171,7 +175,7 @@ class PlantSubject(Subject):
         claim = None if require is None else claim_named(require)
         if claim and claim not in (*CLAIMS_OF_CONTROLLERS, "optimal"):
             raise InputError(f"--require {claim} is for players, not for controllers")
-        verdict = self._proven(*load_controller(reference), plant)
+        verdict = self._proven(*load_controller(reference), plant, _hidden_from(reference, plant))
         # A controller must be safe and nonblocking, whether or not that is required.
         holds = _proves(verdict, claim or "nonblocking")
         asked = [holds] if claim else [verdict.safe, verdict.nonblocking, verdict.maximal]
@@ -192,7 +196,7 @@ class PlantSubject(Subject):
             if names.count(name) > 1 and isinstance(reference, str | Path):
                 name = str(reference)
             name = free_name(name, figures)
-            figures[name] = self._proven(found, name, plant)
+            figures[name] = self._proven(found, name, plant, _hidden_from(reference, plant))
         return ControllerComparison(plant.name, figures)
 
     def explain(self, reference: object) -> ControllerExplanation:
@@ -205,9 +209,8 @@ class PlantSubject(Subject):
         plant = self._plant_of([reference])
         found, name = load_controller(reference)
         rules = found if isinstance(found, Controller) else None
-        return ClosedLoop(
-            found, plant, ControllerExplanation(rules, self._proven(found, name, plant))
-        )
+        verdict = self._proven(found, name, plant, _hidden_from(reference, plant))
+        return ClosedLoop(found, plant, ControllerExplanation(rules, verdict))
 
     def export(self, reference: object, to: str, folder: Path) -> str:
         rules, plant = rules_in(reference), self._plant
@@ -233,8 +236,9 @@ class PlantSubject(Subject):
                 plant,
                 to,
                 prove=partial(self._proven, name=rules.name or "controller", plant=plant),
-                max_states=DEFAULT_MAX_STATES if options.max_states is None else options.max_states,
+                max_states=self._max_states,
                 folder=folder,
+                hidden=_hidden_from(reference, plant),
             )
 
     def _plant_of(self, references: Sequence[object]) -> Plant:
@@ -242,16 +246,31 @@ class PlantSubject(Subject):
             raise not_a_player(next(filter(is_controller, references)))
         return self._plant
 
-    def _proven(self, found: Controller | Program, name: str, plant: Plant) -> ControllerVerdict:
-        options = self.options
-        return verify_within_call(
+    def _proven(
+        self, found: Controller | Program, name: str, plant: Plant, hidden: Sequence[str] = ()
+    ) -> ControllerVerdict:
+        return verify_controller(
             found,
             plant,
             name=name,
-            max_states=DEFAULT_MAX_STATES if options.max_states is None else options.max_states,
-            max_seconds=options.max_seconds,
-            max_memory=options.max_memory,
+            hidden=hidden,
+            max_states=self._max_states,
+            max_seconds=self.options.max_seconds,
+            max_memory=self.options.max_memory,
         )
+
+
+def _hidden_from(reference: Any, plant: Plant) -> list[str]:
+    """Return what a run hid from its rules, of a model. A controller's own file does not say."""
+    if plant.model is None:
+        return []
+    names = []
+    if hasattr(reference, "champion"):
+        names = reference.config.grammar.hide
+    elif isinstance(reference, str | Path) and os.path.isfile(config := Path(reference, CONFIG)):
+        stored = value_in(Document.read(config), "grammar", "hide") or []
+        names = stored if isinstance(stored, list) else [stored]
+    return names_that_fit(list(map(str, names)), plant.model)
 
 
 def _proves(verdict: ControllerVerdict, claim: str) -> bool | None:

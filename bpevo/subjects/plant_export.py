@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from bp import Behaviour, Event, Program, named, sync
 from bpfiles.budget import LimitReached
-from bpfiles.errors import InputError
+from bpfiles.errors import InputError, listed
 from bpfiles.models.model import Model
 from bpfiles.models.reading import is_model_reference, read_model
 from players.controllers import Controller
@@ -21,10 +21,10 @@ from players.export.guards import (
     cif_source,
     structured_text,
 )
+from players.export.guards.form import Guards
 from players.plants.facts import Reading
-from verification.plants.engines import Best
+from players.plants.hidden import hidden_in_model
 from verification.plants.plant import Plant
-from verification.plants.symbolic.supervisor import Supervisor
 from verification.plants.verdict import ControllerVerdict
 
 Prover: TypeAlias = Callable[[Controller | Program], ControllerVerdict]
@@ -32,8 +32,8 @@ _FIRST_COUNT, _GROWTH = 15, 16
 _UNPROVEN_COUNT = 32_767
 
 
-class UnprovenExport(UserWarning):
-    """The controller that was exported is not proven safe and nonblocking on its plant."""
+class ExportWarning(UserWarning):
+    """An export is not proven safe and nonblocking, or it needs what its run had hidden."""
 
 
 def export_guards(
@@ -44,8 +44,12 @@ def export_guards(
     prove: Prover,
     max_states: int | None,
     folder: Path,
+    hidden: Sequence[str] = (),
 ) -> str:
-    """Return the source for `cif`, `st` or `c`, for a file in `folder`. It states its verdict."""
+    """Return the source for `cif`, `st` or `c`, for a file in `folder`.
+
+    Its first comment states its verdict, and what it needs of the `hidden` entities and events.
+    """
     model = plant.model
     path = _import_path(plant, model, folder) if target == "cif" and model else None
     verdict = prove(controller)
@@ -53,7 +57,7 @@ def export_guards(
     def values_of(reading: Reading) -> Collection[Any]:
         if reading.memory:
             return _limits_of(reading, controller, prove, verdict)
-        return _values_in(plant.best_controller(max_states=max_states), reading)
+        return plant.best_controller(max_states=max_states).values_of(reading)
 
     if model:
         events = list(map(Event, model.events))
@@ -66,6 +70,11 @@ def export_guards(
         f"The controller {verdict.controller} for {Path(plant.name).name}, exported by bpevo.",
         standing,
     ]
+    cautions = [] if verdict.is_correct else [standing]
+    if needed := _hidden_but_needed(guards, hidden, model):
+        caution = f"Hidden from the rules, but needed here for the requirements: {listed(needed)}."
+        heading.append(caution)
+        cautions.append(caution)
     if verdict.left_out:
         heading.append(f"Not checked: {'; '.join(verdict.left_out)}.")
     if target == "cif":
@@ -73,19 +82,18 @@ def export_guards(
     else:
         writer = structured_text if target == "st" else c_source
         source = writer(guards, Path(plant.name).stem, heading)
-    if not verdict.is_correct:
-        warnings.warn(f"{verdict.controller}: {standing}", UnprovenExport, stacklevel=4)
+    for caution in cautions:
+        warnings.warn(f"{verdict.controller}: {caution}", ExportWarning, stacklevel=4)
     return source
 
 
-def _values_in(best: Best, reading: Reading) -> Collection[Any]:
-    """Return a fact's values. Diagrams let any entity be absent, which would spoil a number."""
-    values = best.values_of(reading)
-    if isinstance(best, Supervisor) and None in values and len(values) > 1:
-        is_none = best.plant.cases(reading)[None]
-        if not (is_none & best.kept).satisfiable():
-            return [value for value in values if value is not None]
-    return values
+def _hidden_but_needed(guards: Guards, hidden: Sequence[str], model: Model | None) -> list[str]:
+    """Return the values and the events that a run hid, and that the requirements depend on."""
+    if model is None or model.is_net:  # Only a model in CIF has requirements.
+        return []
+    unseen = hidden_in_model(hidden, model)
+    values = [one.label for one in guards.inputs if one.variable.entity in unseen.entities]
+    return values + [name for name in guards.reactions if unseen.hides_event(Event(name))]
 
 
 def _standing(verdict: ControllerVerdict) -> str:

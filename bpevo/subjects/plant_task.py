@@ -27,10 +27,9 @@ from players.controllers import (
     read_controller,
     rule_sentence,
 )
-from players.plants.hidden import warnings_on_hiding
 from verification.plants.plant import Plant
 from verification.plants.verdict import ControllerVerdict
-from verification.plants.verifying import verify_within_call
+from verification.plants.verifying import verify_controller
 from verification.play.figures import Verification
 
 
@@ -157,11 +156,8 @@ class PlantTask(Task[Controller, ControllerVerdict]):
 
     def confirm(self, program: Controller, max_states: int) -> ControllerVerdict:
         """The general checker runs on the real runtime, so it needs no second engine."""
-        verdict = verify_within_call(program, self._plant, max_states=self._config.max_states)
-        hide, model = self._config.grammar.hide, self._plant.model
-        if not hide or not model:
-            return verdict
-        return replace(verdict, warnings=(*verdict.warnings, *warnings_on_hiding(hide, model)))
+        hidden, max_states = self._config.grammar.hide, self._config.max_states
+        return verify_controller(program, self._plant, hidden=hidden, max_states=max_states)
 
     def unconfirmed(self, program: Controller, limit: LimitReached) -> ControllerVerdict:
         with Budget(seconds=0, too_slow=str(limit)):  # The checker then gives only the reason.

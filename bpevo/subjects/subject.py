@@ -18,6 +18,7 @@ from verification.plants.plant import Plant
 
 CHAMPION = "champion.yaml"
 """The file for which a run's folder stands."""
+CONFIG = "config.yaml"
 GAMES, SEED = 200, 1
 """The defaults for sampling."""
 CLAIMS_OF_PLAYERS = ("optimal", "never-loses", "always-wins", "secures")

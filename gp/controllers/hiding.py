@@ -12,7 +12,6 @@ from players.conditions import literal
 from players.plants.facts import Reading
 from players.plants.hidden import NOTHING_HIDDEN, Hidden, hidden_in, hidden_in_model
 from players.plants.patterns import Pattern, parts_of, spelled
-from verification.plants.best import BestController
 from verification.plants.engines import Best
 
 _MOST_DIFFERENCES = 12
@@ -24,12 +23,8 @@ def hidden_on(best: Best, names: Sequence[str], model: Model | None) -> Hidden:
         return NOTHING_HIDDEN
     if model:
         return hidden_in_model(names, model)
-    queries = {}
-    if isinstance(best, BestController):  # On diagrams, no rule is offered the size of a query.
-        contexts = best.graph.contexts
-        for name, query in contexts.queries.items():
-            queries[name] = {one.id for one in contexts.entities if query.kind in (None, one.kind)}
-    return hidden_in(names, list(best.attributes), list(map(Pattern.of, best.events)), queries)
+    events = list(map(Pattern.of, best.events))
+    return hidden_in(names, list(best.attributes), events, best.queries)
 
 
 def differences(program: Program, first: Trace, second: Trace) -> tuple[str, ...]:

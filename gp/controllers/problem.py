@@ -190,8 +190,9 @@ class PlantProblem(Problem[Rules]):
     def _new_table(self) -> tuple[Table, Twins | None]:
         best = self.plant.best_controller(max_states=self.settings.max_states)
         hidden = hidden_on(best, self.settings.grammar.hide, self.plant.model)
-        if not isinstance(best, Supervisor):
+        if isinstance(best, BestController):
             return self._listed(best, hidden)
+        assert isinstance(best, Supervisor)
         sampled, twins = self._sampled(best, hidden)
         if not twins or best.states > _MOST_STATES_FOR_MEMORIES:
             return sampled, twins

@@ -9,13 +9,14 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from bp import Event
 from bp.context import EntityId
-from bpfiles.errors import InputError, InvalidValue, unknown
+from bpfiles.errors import InputError, InvalidValue, listed, unknown
 from bpfiles.models.expressions import plainly_holds, variables_in
 from bpfiles.models.model import Component, Model
 from players.plants.facts import Reading
@@ -130,6 +131,16 @@ def lost_observers(names: Sequence[str], model: Model) -> list[str]:
     return sorted(map(str, lost))
 
 
+def names_that_fit(names: Sequence[str], model: Model) -> list[str]:
+    """Return the names that hide anything in a model, which a run may not have been made for."""
+    fitting = []
+    for name in names:
+        with contextlib.suppress(InputError):
+            _named_in([name], model)
+            fitting.append(name)
+    return fitting
+
+
 def warnings_on_hiding(names: Sequence[str], model: Model) -> list[str]:
     """Return a warning for each requirement that holds a controllable event back by what is hidden.
 
@@ -141,9 +152,11 @@ def warnings_on_hiding(names: Sequence[str], model: Model) -> list[str]:
         for need in step.requirements if model.events[event] else ():
             if plainly_holds(need.condition, lambda variable: model.domains[variable] or ()):
                 continue
-            if any(variable.entity in entities for variable in variables_in(need.condition)):
+            read = [".".join(one) for one in variables_in(need.condition) if one.entity in entities]
+            if read:
                 found.append(
-                    f"{need.origin}: {need.source} reads what is hidden, to hold back {event}"
+                    f"{need.origin}: to hold back {event}, {need.source} reads what is hidden: "
+                    f"{listed(read)}"
                 )
     if len(found) > _MOST_WARNINGS:
         found[_MOST_WARNINGS:] = [

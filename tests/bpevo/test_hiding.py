@@ -7,6 +7,7 @@ import pytest
 
 import bpevo
 from bp import Event, Program, named, sync
+from bpevo.subjects.plant_export import ExportWarning
 from bpfiles import InputError
 from bpfiles.models.reading import read_model
 from players.plants.hidden import hidden_in, hidden_in_model, warnings_on_hiding
@@ -133,8 +134,27 @@ def test_a_model_is_controlled_without_its_hidden_automata(cases):
     assert "Shelf.at" not in facts_of(run)
     shown = " ".join(str(run).split())
     assert "a controller also loses track of Shelf." in shown
-    assert "line.cif:27: requirement Shelf reads what is hidden, to hold back line.mill" in shown
+    assert "line.cif:27: to hold back line.mill.start, requirement Shelf reads what is hid" in shown
     assert run.verification.maximal  # It remembers the starts instead.
     run = evolve("line.cif", "line")
     assert (run.verification.safe, run.success) == (True, False)
     assert run.obstacle.endswith('how they differ: Shelf.at is "bare" against "full"')
+
+
+@pytest.mark.usefixtures("no_report")
+def test_verify_and_export_say_where_a_requirement_needs_what_a_run_hid(root, command):
+    shutil.copy(root / "examples" / "cell.cif", ".")
+    run = evolve("cell.cif", "door", out="blind")
+    warnings = run.verification.warnings
+    assert warnings[0].endswith("needs door.closed reads what is hidden: door.at")
+    assert bpevo.verify(run, plant="cell.cif").warnings == warnings
+    assert bpevo.explain("blind", plant="cell.cif").verification.warnings == warnings
+    assert "what is hidden: door.at" in command("verify", "blind", "--plant", "cell.cif").stdout
+    caution = "Hidden from the rules, but needed here for the requirements: door.at"
+    with pytest.warns(ExportWarning, match=caution):
+        assert caution in bpevo.export(run, plant="cell.cif", to="c")
+    done = command("export", "blind", "--plant", "cell.cif", "--to", "st")
+    assert caution in done.stdout and caution in " ".join(done.stderr.split())
+    # The rules can still be tried on a plant that has no such entity.
+    Path("gate.cif").write_text(Path("cell.cif").read_text().replace("door", "gate"))
+    assert bpevo.verify("blind", plant="gate.cif").warnings == ()

@@ -19,7 +19,7 @@ import tree_sitter_iec61131_3_st
 
 import bpevo
 from bp import Event, Program, ProgramError, sync
-from bpevo.subjects.plant_export import UnprovenExport, export_guards
+from bpevo.subjects.plant_export import ExportWarning, export_guards
 from bpfiles.errors import InputError
 from bpfiles.models.expressions import evaluate
 from players.conditions import literal
@@ -596,7 +596,7 @@ def test_an_export_states_its_verdict(cell, to):
     assert "PROVEN safe, nonblocking and maximal" in bpevo.export(
         saved(*CELL_RULES), plant=cell, to=to
     )
-    with pytest.warns(UnprovenExport, match="UNSAFE"):
+    with pytest.warns(ExportWarning, match="UNSAFE"):
         assert "NOT PROVEN: it is UNSAFE" in bpevo.export(saved(), plant=cell, to=to)
 
 

@@ -8,7 +8,6 @@ a goal. `BestController` allows what is left.
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Collection, Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,15 +15,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bp import Trace
+from bp.context import EntityId
 from bpfiles.budget import LimitReached, ask_to_go_on
 from players.plants.facts import Reading
 from verification.checker.properties.reachability import can_reach
 from verification.checker.violations import Violation
 from verification.plants.arrays import Mask, Numbers, firsts_of, items_of
-from verification.plants.entities import attributes_of, values_in
+from verification.plants.entities import attributes_of, candidates_of, values_in
 from verification.plants.graph import Marking, PlantGraph
-
-_EVENTS_SHOWN = 6
+from verification.plants.violations import goal_out_of_reach, no_way_out, obstacle_of
 
 
 class FixedPoint:
@@ -148,9 +147,8 @@ class BestController:
     def __init__(self, graph: PlantGraph, forbidden: Iterable[int] = ()) -> None:
         self.graph = graph
         self.events, self.controllable = graph.events, graph.controllable
-        self.left_out, self.queries = graph.left_out, graph.contexts.queries
+        self.left_out = graph.left_out
         self.derived: dict[Hashable, Any] = {}
-        """What others have worked out from it at some cost, to be kept as long as it is."""
         self._forbidden = tuple(forbidden)
         self._lost = FixedPoint(graph, self._forbidden)
         self.exists = not any(s < 0 or self._lost.lost_states[s] for s, _ in graph.starts)
@@ -187,6 +185,11 @@ class BestController:
     def attributes(self) -> Mapping[Any, Collection[Any]]:
         """For each entity's id, the attributes that it ever has."""
         return attributes_of(self.graph.contexts.entities)
+
+    @cached_property
+    def queries(self) -> Mapping[str, Collection[EntityId]]:
+        """For each query, the entities that it could match."""
+        return candidates_of(self.graph.contexts.queries, self.graph.contexts.entities)
 
     def values_of(self, reading: Reading) -> tuple[Any, ...]:
         """Return all values that a fact of one entity can have, and perhaps some more."""
@@ -248,10 +251,11 @@ class BestController:
         if self.exists:
             return None
         graph, lost = self.graph, self._lost
-        start = next(s for s, _ in graph.starts if s < 0 or lost.lost_states[s])
-        edges, violation = self.doom_of(start)
-        trace = graph.trace(start, edges, violation.trace.outcome)
-        return dataclasses.replace(violation, trace=trace)
+        saved = {start for start, _ in graph.starts if start >= 0 and not lost.lost_states[start]}
+        hopeless = [start for start, _ in graph.starts if start not in saved]
+        edges, violation = self.doom_of(hopeless[0])
+        trace = graph.trace(hopeless[0], edges, violation.trace.outcome)
+        return obstacle_of(violation, trace, len(hopeless), len(graph.starts))
 
     def is_harmful(self, edges: Numbers) -> Mask:
         """Return for some edges whether they lead from its closed loop to a lost state or fail."""
@@ -269,11 +273,10 @@ class BestController:
         if state < 0 or state in graph.failing:
             violation = graph.faults[~state if state < 0 else graph.failing[state]]
         elif lost.missed_goals[state] >= 0:
-            goal = graph.markings[lost.missed_goals[state]].name
-            message = f"from here, no way that a controller can keep safe leads to {goal!r}"
-            violation = Violation("no-return", message, goal)
+            violation = goal_out_of_reach(graph.markings[lost.missed_goals[state]].name)
         else:
-            violation = Violation("no-way-out", self._no_way_out(state))
+            offered = graph.move_event[graph.move_state == state]
+            violation = no_way_out([graph.events[number] for number in offered])
         return edges, violation
 
     def _is_forced(self, state: int, edge: int) -> bool:
@@ -283,17 +286,6 @@ class BestController:
         top = graph.move_level[graph.edge_move[graph.first_edges[state]]]
         is_top = graph.move_level[graph.edge_move[edge]] == top
         return bool(is_top and not graph.controllable[graph.edge_event[edge]])
-
-    def _no_way_out(self, state: int) -> str:
-        graph = self.graph
-        events = [str(graph.events[n]) for n in graph.move_event[graph.move_state == state]]
-        listed = ", ".join(events[:_EVENTS_SHOWN])
-        if len(events) > _EVENTS_SHOWN:
-            listed += ", ..."
-        return (
-            f"whichever event comes next ({listed}), a failure or a dead end can follow that no "
-            "controller can prevent, and to block them all is a deadlock"
-        )
 
     def _chosen_levels(self) -> Numbers:
         """Return each state's highest open level, or a lower one if only that leads to a goal.

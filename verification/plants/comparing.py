@@ -40,6 +40,7 @@ from verification.plants.exploring import watched_controllable
 from verification.plants.graph import PlantGraph, choices_key, may_hold
 from verification.plants.plant import Plant
 from verification.plants.verdict import Prevention, RuleUse
+from verification.plants.violations import needless_block_of
 
 
 class ControllerThreads:
@@ -303,10 +304,9 @@ class ProductWalk:
         if not is_needless.any():
             return None
         first = is_needless.argmax()
-        names = sorted(name for name, blocks in self._blocking.items() if blocks[first])
+        names = [name for name, blocks in self._blocking.items() if blocks[first]]
         trace, event = self._shown(self._passed[first])
-        message = f"after this trace, {event} is blocked by {', '.join(names)}, without need"
-        return Violation("needless-block", message, names[0], trace)
+        return needless_block_of(event, names, trace)
 
     @property
     def given_up(self) -> float:

@@ -3,27 +3,27 @@
 A `BestController` lists the plant's states, and serves every program and every controller. A
 `Supervisor` holds them as decision diagrams, and goes far further. A model file always gets that
 one, if diagrams can express it. A program in Python gets it if it is too large to list.
-
-Both have `exists`, `obstacle()`, `states`, `transitions`, `decision_count`, `events`,
-`controllable`, `fingerprint`, `left_out`, `values_of()`, `attributes`, `queries` and `derived`.
 """
 
 from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Callable
-from typing import TypeAlias
+from collections.abc import Callable, Collection, Hashable, Mapping
+from typing import Any, Protocol, TypeAlias
 
+from bp import Event
+from bp.context import EntityId
 from bpfiles.budget import Budget, LimitReached, ask_to_go_on
 from bpfiles.models.model import Model
+from players.plants.facts import Reading
 from verification.checker.symbolic.encoding import Overworked
+from verification.checker.violations import Violation
 from verification.plants.best import BestController
 from verification.plants.symbolic.models import translated
 from verification.plants.symbolic.supervisor import Supervisor
 from verification.plants.symbolic.system import SymbolicPlant, Unsuited, within_store
 
-Best: TypeAlias = BestController | Supervisor
 Listing: TypeAlias = Callable[[Budget], BestController]
 """Lists a plant, within a budget's limit on states."""
 
@@ -31,6 +31,47 @@ ONLY_LISTED = 100_000
 """With a limit on states that is no higher than this, a program is never tried on diagrams."""
 _TRIAL_WORK = 80_000_000
 """Some ten seconds. It is counted in operations, so that every process makes the same choice."""
+
+
+class Best(Protocol):
+    """What either kind of best controller tells of itself and of its plant."""
+
+    exists: bool
+    events: list[Event]
+    left_out: tuple[str, ...]
+    """The plant's claims that it ignores, in words."""
+    derived: dict[Hashable, Any]
+    """What others have worked out from it at some cost, to be kept as long as it is."""
+
+    @property
+    def states(self) -> int:
+        """How many of the plant's states its closed loop has."""
+
+    @property
+    def transitions(self) -> int:
+        """How many of the plant's transitions its closed loop has."""
+
+    @property
+    def decision_count(self) -> int:
+        """How many pairs there are of such a state and a controllable event that it offers."""
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of the plant's behaviour. The two kinds have different ones."""
+
+    @property
+    def attributes(self) -> Mapping[Any, Collection[Any]]:
+        """For each entity's id, the attributes that it ever has."""
+
+    @property
+    def queries(self) -> Mapping[str, Collection[EntityId]]:
+        """For each query, the entities that it could match."""
+
+    def obstacle(self) -> Violation | None:
+        """If no controller exists, return the trace that none can block, and where it ends."""
+
+    def values_of(self, reading: Reading) -> tuple[Any, ...]:
+        """Return all values that a fact of one entity has in its closed loop, and perhaps more."""
 
 
 @within_store()

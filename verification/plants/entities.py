@@ -7,6 +7,7 @@ from typing import Any
 
 from bp import Context, Entity
 from bp.context import EntityId
+from bp.parts import Query
 from players.plants.facts import Reading
 from players.plants.patterns import parts_of, spelled
 
@@ -25,6 +26,16 @@ def attributes_of(entities: Iterable[Entity]) -> dict[EntityId, set[Any]]:
     for entity in entities:
         found.setdefault(entity.id, set()).update(parts_of(entity))
     return found
+
+
+def candidates_of(
+    queries: Mapping[str, Query], entities: Sequence[Entity]
+) -> dict[str, set[EntityId]]:
+    """Return for each query the ids of the entities that are of its kind."""
+    return {
+        name: {entity.id for entity in entities if query.kind in (None, entity.kind)}
+        for name, query in queries.items()
+    }
 
 
 def readings_of(path: tuple[Any, ...], values: list[Any]) -> Iterator[Reading]:

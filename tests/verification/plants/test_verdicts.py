@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import bpevo
-from bp import Event, Program, named, sync
+from bp import Event, Program, choose, named, sync
 from bpevo.subjects.plant_task import PlantConfig
 from bpfiles.budget import Budget
 from players.controllers import Controller
@@ -152,7 +152,7 @@ def test_nothing_is_remembered_of_a_plant(monkeypatch):
     monkeypatch.setattr(Scale, "most", 0)
     assert plant.best_controller().transitions == 1
     for same in (plant, run.config.plant):
-        assert verify_controller(run.champion, same).best_transitions == 1
+        assert bpevo.verify(run.champion, plant=same).best_transitions == 1
     assert bpevo.evolve("controller", plant=plant, out="new", generations=3).verification.maximal
     with pytest.raises(bpevo.InputError, match="made for another plant"):
         bpevo.load_run("run", plant=plant)
@@ -199,3 +199,17 @@ def test_confirming_without_time_gives_no_verdict():
     assert answers(verdict) == (None, None, None)
     assert "limit of 0 seconds" in verdict.reason
     assert task.is_incomplete(verdict)
+
+
+@pytest.mark.parametrize(("levels", "is_told"), [((0, 1, 2, 3, 4), True), ((3, 4), False)])
+def test_it_is_said_where_only_some_initial_states_are_hopeless(levels, is_told):
+    def tank():
+        level = yield choose(levels)
+        assert level < 4
+        while True:
+            yield sync(request=Event("burst" if level == 3 else "drain"))
+            assert level < 3
+
+    message = Plant(of(tank), named("drain")).best_controller().obstacle().message
+    assert ("initial states" in message) == is_told
+    assert ("can save 2 of the 5" in message) == is_told

@@ -16,7 +16,7 @@ from bp.program import recipe_of
 from bpfiles.budget import LimitReached, ask_to_go_on
 from bpfiles.errors import counted
 from verification.checker.violations import Violation, failure
-from verification.plants.symbolic.closed_loop import ClosedLoop
+from verification.plants.symbolic.closed_loop import SymbolicLoop
 from verification.plants.symbolic.system import Path
 
 _RANDOM_RUNS, _RANDOM_STEPS = 4, 100
@@ -34,9 +34,9 @@ class Disagreement(LimitReached):
 
 
 class Audit:
-    """Holds a `ClosedLoop` against its program, whose last b-threads are the rules."""
+    """Holds a `SymbolicLoop` against its program, whose last b-threads are the rules."""
 
-    def __init__(self, loop: ClosedLoop, program: Program) -> None:
+    def __init__(self, loop: SymbolicLoop, program: Program) -> None:
         self._loop, self._plant, self._encoding = loop, loop.plant, loop.plant.encoding
         self._program, recipe = program, recipe_of(program)
         self._claims = recipe.possibilities

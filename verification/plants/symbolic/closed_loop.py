@@ -22,9 +22,10 @@ from verification.plants.symbolic.supervisor import Supervisor
 from verification.plants.symbolic.synthesis import reaching
 from verification.plants.symbolic.system import Path
 from verification.plants.verdict import Prevention, RuleUse
+from verification.plants.violations import needless_block_of
 
 
-class ClosedLoop:
+class SymbolicLoop:
     """The plant under some rules. One that diagrams cannot express raises `Unsuited`."""
 
     def __init__(self, controller: Controller, best: Supervisor) -> None:
@@ -98,10 +99,8 @@ class ClosedLoop:
         if found is None:
             return None
         path, event = found
-        names = sorted(self.blockers(path.states[-1], event))
-        blocked = self.plant.events[event]
-        message = f"after this trace, {blocked} is blocked by {', '.join(names)}, without need"
-        return Violation("needless-block", message, names[0], self.plant.trace(path))
+        names = self.blockers(path.states[-1], event)
+        return needless_block_of(self.plant.events[event], names, self.plant.trace(path))
 
     def blockers(self, state: list[int], event: int) -> list[str]:
         """Return the rules that block an event in a state."""

@@ -120,7 +120,7 @@ class ModelPlant(SymbolicPlant):
         self.events = [Event(name) for name in model.events]
         self.controllable = np.array(list(model.events.values()), bool)
         self.offered, self.relations, self.failures = {}, {}, []
-        self.branching = frozenset()
+        self.branching, self.queries = frozenset(), {}
         self.attributes = {one.name: {"id", "kind", *one.domains} for one in model.components}
         for number, name in enumerate(model.events):
             self._add_event(number, model.steps[name], model.events[name])

@@ -27,7 +27,13 @@ from verification.checker.symbolic.relations import Relation
 from verification.checker.symbolic.stops import Stops
 from verification.checker.violations import Inspections
 from verification.plants.assembling import left_out_of
-from verification.plants.entities import MOST_FOR_AN_ENTITY, attributes_of, readings_of, values_in
+from verification.plants.entities import (
+    MOST_FOR_AN_ENTITY,
+    attributes_of,
+    candidates_of,
+    readings_of,
+    values_in,
+)
 from verification.plants.exploring import watched_controllable, watched_space
 from verification.plants.symbolic.arithmetic import any_of, combined, truth_of
 from verification.plants.symbolic.learning import Learning, learn
@@ -92,7 +98,7 @@ class ProgramPlant(SymbolicPlant):
         self.may_stop = self._good_stops()
         self.left_out = left_out_of(self._space)
         self.attributes = attributes_of(self._space.contexts.entities)
-        self.queries = self._space.recipe.queries
+        self.queries = candidates_of(self._space.recipe.queries, self._space.contexts.entities)
         self._foresight: dict[int, Relation] = {}
         self._values: dict[Reading, list[Any]] = {}
         self._entities = {

@@ -8,7 +8,7 @@ from bp import Program
 from bpfiles.budget import activity
 from players.controllers import Controller
 from verification.plants.symbolic.auditing import Audit
-from verification.plants.symbolic.closed_loop import ClosedLoop
+from verification.plants.symbolic.closed_loop import SymbolicLoop
 from verification.plants.symbolic.paths import TooFar
 from verification.plants.symbolic.supervisor import Supervisor
 from verification.plants.symbolic.system import within_store
@@ -20,7 +20,7 @@ _NO_USES = "what each rule blocks is left out, since the search for shortest tra
 
 
 @within_store()
-def proven(
+def proven_on_diagrams(
     verdict: ControllerVerdict, controller: Controller, best: Supervisor, closed_loop: Program
 ) -> ControllerVerdict:
     """Complete a verdict. `closed_loop` is the plant's program with the controller's b-threads.
@@ -28,7 +28,7 @@ def proven(
     It raises `Unsuited` for rules that diagrams cannot express, or another `LimitReached`.
     """
     with activity("checking the closed loop"):
-        loop = ClosedLoop(controller, best)
+        loop = SymbolicLoop(controller, best)
         failing, dead_end, needless_block = loop.failure(), loop.dead_end(), loop.needless_block()
         try:
             rules = loop.uses(_NODES_IF_WRONG if failing or dead_end else _NODES_IF_CORRECT)

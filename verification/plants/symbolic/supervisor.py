@@ -26,6 +26,7 @@ from verification.plants.symbolic.rules import RuleDiagrams
 from verification.plants.symbolic.sampling import Facts, Points, Stratum, points_among
 from verification.plants.symbolic.synthesis import Synthesis
 from verification.plants.symbolic.system import Path, SymbolicPlant, Unsuited, within_store
+from verification.plants.violations import goal_out_of_reach, no_way_out, obstacle_of
 
 SYMBOLIC_FORMAT = "s1-"
 _MOST_RETRIES = 20
@@ -47,13 +48,9 @@ class Supervisor:
     ) -> None:
         self.plant, self._encoding = plant, plant.encoding
         self.events, self.controllable = plant.events, plant.controllable
-        self.left_out, self.attributes, self.queries = (
-            plant.left_out,
-            plant.attributes,
-            plant.queries,
-        )
+        self.attributes, self.queries = plant.attributes, plant.queries
+        self.left_out = plant.left_out
         self.derived: dict[Hashable, Any] = {}
-        """What others have worked out from it at some cost, to be kept as long as it is."""
         self.rules = RuleDiagrams(plant)
         with activity("finding the best controller"):
             self._synthesis = synthesis = Synthesis(plant, forbidden or {})
@@ -138,18 +135,11 @@ class Supervisor:
         """If no controller exists, return the trace that none can block, and where it ends."""
         if self.exists:
             return None
-        plant, synthesis = self.plant, self._synthesis
-        lost_first = plant.first & ~synthesis.good
-        path, violation = self._doom(lost_first)
-        message = violation.message
-        if (plant.first & synthesis.good).satisfiable():
-            lost, total = self.count(lost_first), self.count(plant.first)
-            message += (
-                f". This is so from {lost:,} of the {total:,} initial states. A controller exists "
-                "for the others, but no rule can pick the start: leave these out of the plant"
-            )
-        trace = plant.trace(path, violation.trace.outcome)
-        return Violation(violation.kind, message, violation.source, trace)
+        first = self.plant.first
+        hopeless = first & ~self._synthesis.good
+        path, violation = self._doom(hopeless)
+        trace = self.plant.trace(path, violation.trace.outcome)
+        return obstacle_of(violation, trace, self.count(hopeless), self.count(first))
 
     def harm_of(self, state: list[int], event: int) -> tuple[Path, Violation]:
         """Return what can follow an event that must be blocked, without the events of any trace."""
@@ -173,22 +163,22 @@ class Supervisor:
             return path.then(failure.event), failure.violation
         goal, states = next(s for s in self._synthesis.losses if (s.lost & ahead).satisfiable())
         path = paths.to(states)
-        can_go_on = any(encoding.contains(own, path.states[-1]) for own in plant.offered.values())
-        if not can_go_on and not encoding.contains(plant.may_stop, path.states[-1]):
+        last = path.states[-1]
+        offered = [event for event, own in plant.offered.items() if encoding.contains(own, last)]
+        if not offered and not encoding.contains(plant.may_stop, last):
             message = "nothing can happen any more, and the plant may not stop here"
             return path, Violation("deadlock", message, None, only_outcome("deadlock"))
         if goal:
-            message = f"from here, no way that a controller can keep safe leads to {goal.name!r}"
-            return path, Violation("no-return", message, goal.name)
-        message = (
-            "whichever event comes next, a failure or a dead end can follow that no controller "
-            "can prevent, and to block them all is a deadlock"
-        )
-        return path, Violation("no-way-out", message)
+            return path, goal_out_of_reach(goal.name)
+        return path, no_way_out([plant.events[event] for event in offered])
 
     def values_of(self, reading: Reading) -> tuple[Any, ...]:
-        """Return all values that a present fact can have, and perhaps some more."""
-        return tuple(self.plant.cases(reading.timed(False)))
+        """Return all values that a present fact has in its closed loop, and perhaps some more."""
+        cases = self.plant.cases(reading.timed(False))
+        # Diagrams let any entity be absent, which would make a number seem to be none at times.
+        if None in cases and len(cases) > 1 and not (cases[None] & self.kept).satisfiable():
+            return tuple(value for value in cases if value is not None)
+        return tuple(cases)
 
     @within_store()
     def facts(
@@ -196,7 +186,8 @@ class Supervisor:
     ) -> dict[Reading, tuple[Any, ...]]:
         """Return the facts that vary, with their domains, but for those of `hidden` entities."""
         readings = [one for one in self.plant.readings() if one.subject[0] not in hidden]
-        found = {one: values for one in readings if len(values := self.values_of(one)) > 1}
+        domains = {reading: tuple(self.plant.cases(reading)) for reading in readings}
+        found = {reading: values for reading, values in domains.items() if len(values) > 1}
         if not (looks_ahead and found):
             return found
         try:
@@ -236,11 +227,8 @@ class Supervisor:
     @within_store()
     def border(self, event: int) -> Diagram:
         """Return the decisions on an event that are one step away from one of the other verdict."""
-        found, allowed, blocked = (
-            self._encoding.nothing,
-            self.allowed[event],
-            self.must_block[event],
-        )
+        allowed, blocked = self.allowed[event], self.must_block[event]
+        found = self._encoding.nothing
         if blocked.satisfiable():
             found |= (self.system.image(blocked) | self.system.preimage(blocked)) & allowed
             found |= (self.system.image(found) | self.system.preimage(found)) & blocked

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 from oxidd.util import DDMemoryError
 
 from bp import Event, Trace
+from bp.context import EntityId
 from bpfiles.budget import LimitReached
 from players.plants.facts import Reading
 from verification.checker.symbolic.encoding import Diagram, Encoding
@@ -89,7 +90,8 @@ class SymbolicPlant(ABC):
     """The states that it can reach, if they had to be found to make the diagrams."""
     attributes: Mapping[Any, Collection[Any]]
     """For each entity's id, the attributes that it ever has."""
-    queries: Collection[str] = ()
+    queries: Mapping[str, Collection[EntityId]]
+    """For each query, the entities that it could match."""
     left_out: tuple[str, ...] = ()
     """The program's claims that the diagrams ignore, in words."""
     rests_on: tuple[str, ...]

@@ -13,7 +13,7 @@ from tests.verification.plants import test_by_brute_force as tiny
 from verification import Plant
 from verification.plants.plant import load_plant
 from verification.plants.symbolic.system import Unsuited
-from verification.plants.verifying import verify_within_call
+from verification.plants.verifying import verify_controller
 
 pytestmark = pytest.mark.usefixtures("quick_audit")
 
@@ -116,8 +116,8 @@ def compare(plant, draw):
     extra = random_controller(draw, events, facts).rules
     choices = [table, table + extra, extra] if len(table) < 15 else [extra]
     for controller in map(Controller, dict.fromkeys(choices)):
-        ours = verify_within_call(controller, symbolic)
-        assert summary(ours) == summary(verify_within_call(controller, listed))
+        ours = verify_controller(controller, symbolic)
+        assert summary(ours) == summary(verify_controller(controller, listed))
         if "decision diagrams" in "".join(ours.rests_on):
             kinds.add(ours.counterexample.kind if ours.counterexample else "maximal")
             if best.exists:
@@ -215,8 +215,8 @@ def test_every_kind_of_present_fact_means_the_same():
         "nobody.weight < 1",
     ]:
         controller = Controller((BlockingRule((Pattern("add"),), (parse_plant_condition(text),)),))
-        ours = verify_within_call(controller, symbolic)
-        assert summary(ours) == summary(verify_within_call(controller, listed))
+        ours = verify_controller(controller, symbolic)
+        assert summary(ours) == summary(verify_controller(controller, listed))
         assert "decision diagrams" in ours.rests_on[0]
         verdicts.add((ours.safe, ours.maximal))
     assert verdicts == {(True, True), (True, False), (False, False)}

@@ -16,7 +16,7 @@ from verification.plants.best import BestController
 from verification.plants.plant import load_plant
 from verification.plants.symbolic import learning, models, proving, rules
 from verification.plants.symbolic.supervisor import Supervisor
-from verification.plants.verifying import verify_controller, verify_within_call
+from verification.plants.verifying import verify_controller
 
 pytestmark = pytest.mark.usefixtures("quick_audit")
 
@@ -113,7 +113,7 @@ def test_bad_initial_states_are_counted_and_replayed(plant_from):
     text = LINE.replace("parts = 0;\n  location:", "parts in any;\n  location:")
     plant = plant_from(text.replace("location busy:", "location busy: initial;"))
     obstacle = plant.best_controller().obstacle()
-    assert "from 1 of the 6 initial states" in obstacle.message
+    assert "can save 1 of the 6 initial states" in obstacle.message
     with pytest.raises(ProgramError, match="does not allow finish"):
         plant.program.replay(obstacle.trace)
 
@@ -268,7 +268,7 @@ def test_a_program_that_is_too_large_to_list_is_proven_on_diagrams(monkeypatch):
     assert isinstance(plant.best_controller(max_states=500), Supervisor)
     lefts = " + ".join(f'(fork{number}.held == "left")' for number in range(30))
     free = " + ".join(f'(fork{number}.held == "right")' for number in range(30))
-    verdict = verify_within_call(blocking("left", f"{lefts} >= 29", f"{free} == 0"), plant)
+    verdict = verify_controller(blocking("left", f"{lefts} >= 29", f"{free} == 0"), plant)
     # The states of a ring of philosophers are a Pell-Lucas number. One of them is the deadlock.
     assert (verdict.maximal, verdict.states) == (True, 304_278_004_998 - 1)
 
