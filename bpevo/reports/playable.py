@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -17,7 +18,7 @@ from games.catalogue import is_plain_board
 from players.catalogue import AnyPlayer, rule_names
 from players.conditions import Condition, Fact, Number, Operand, Operation
 from players.player import Player, seats, tie_bonuses
-from players.words import sentence
+from players.words import Quantity, quantities, sentence
 from verification.play.decisions import DecisionNode, decision_graph
 from verification.play.figures import Verification
 from verification.play.move_graphs import is_decision_list
@@ -48,19 +49,28 @@ def against(
 
 
 def _labels(player: AnyPlayer, verdicts: Sequence[Verification]) -> Data:
-    sentences = [
-        with_formulas(sentence(context, thread, player.game), context.conditions).pieces()
-        for context, thread in player.rules
-    ]
+    """Return what the page says of a player and of each of its rules."""
     names = [] if player.basis == "assumed" else rule_names(player)
+    rules: list[Data] = [{"name": printable(n), "sentence": [], "quantities": []} for n in names]
+    shown = _quantities(player)
+    for rule, (context, thread) in zip(rules, player.rules, strict=False):
+        words = with_formulas(sentence(context, thread, player.game), context.conditions)
+        rule["sentence"] = list(map(printable, words.pieces()))
+        if shown:
+            rule["quantities"] = list(map(shown.index, quantities(context.conditions)))
     return {
         "name": printable(player.name or "player"),
         "openers": [figures.first for figures in verdicts],
-        "rules": [
-            {"name": printable(name), "sentence": list(map(printable, pieces))}
-            for name, pieces in zip(names, sentences or [[]] * len(names), strict=False)
-        ],
+        "quantities": [printable(str(one)) for one in shown],
+        "rules": rules,
     }
+
+
+def _quantities(player: AnyPlayer) -> list[Quantity]:
+    """Return the facts and formulas whose values the page shows. A board shows its own."""
+    if isinstance(player.game, Game):
+        return []
+    return quantities(one for context, _ in player.rules for one in context.conditions)
 
 
 def _behaviour(player: AnyPlayer, verdicts: Sequence[Verification], max_states: int) -> Data | None:
@@ -139,15 +149,14 @@ def _formula(operand: Operand) -> Data:
 
 
 def _graphs(player: AnyPlayer, graphs: dict[Side, list[DecisionNode]]) -> Data:
-    """Return a row for each position: its text, turn, result, moves and the rules that block."""
+    """Return a row for each position: its text, values, turn, result, moves and blockers."""
     numbers: dict[str, int] = {}
-    texts: dict[State, str] = {}  # One position can come up after lines of many lengths.
-    names = diagrams.facts_in_formulas(context for context, _ in player.rules)
+    shown = _quantities(player)
 
-    def text_of(position: State) -> str:
-        if position not in texts:
-            texts[position] = printable(diagrams.text_of(position, names))
-        return texts[position]
+    @functools.cache  # One position can come up after lines of many lengths.
+    def described(position: State) -> tuple[str, list[str]]:
+        text = "" if isinstance(position, Position) else diagrams.text_of(position)
+        return printable(text), [printable(one.at(position)) for one in shown]
 
     def row(node: DecisionNode) -> list[object]:
         position = node.position
@@ -155,8 +164,7 @@ def _graphs(player: AnyPlayer, graphs: dict[Side, list[DecisionNode]]) -> Data:
             [numbers.setdefault(str(move), len(numbers)), to, *node.deciders.get(move, ())]
             for move, to in node.following.items()
         ]
-        text = "" if isinstance(position, Position) else text_of(position)
-        return [text, position.turn, position.result(), moves, node.blockers]
+        return [*described(position), position.turn, position.result(), moves, node.blockers]
 
     rows = {first: list(map(row, nodes)) for first, nodes in graphs.items()}
     return {"graphs": rows, "moves": list(map(printable, numbers))}

@@ -68,7 +68,7 @@ def browser(request):
 def texts(browser, parts):
     """Return the text of each of these parts that is not hidden."""
     return browser.value_of(f"""[...document.querySelectorAll({parts!r})]
-      .filter((part) => part.checkVisibility()).map((part) => part.textContent)""")
+      .filter((part) => part.checkVisibility({{visibilityProperty: true}})).map((part) => part.textContent)""")
 
 
 def picked(browser, menu):
@@ -106,6 +106,31 @@ def test_a_game_is_played_and_taken_back(browser, comparison):
     assert "".join(texts(browser, "[data-cell]")) == "XXO4O6789"
     browser.click("#undo")
     assert texts(browser, "#status") == ["O played 5 by: take the centre. Your move, as X."]
+
+
+def test_another_opponent_keeps_the_opener(browser, comparison):
+    browser.open(comparison)
+    browser.click("[data-first=O]")
+    browser.pick("#opponent", 1)
+    assert "".join(texts(browser, "[data-cell]")) == "1234O6789"
+
+
+def test_arrow_keys_step_through_a_counterexample_and_through_the_game(browser, comparison):
+    browser.open(comparison)
+    [at_error, *others] = texts(browser, ".frames figcaption")
+    browser.press("ArrowLeft")
+    [earlier, *unchanged] = texts(browser, ".frames figcaption")
+    assert (int(earlier.split()[0]), unchanged) == (int(at_error.split()[0]) - 1, others)
+    browser.press("ArrowRight")
+    assert texts(browser, ".frames figcaption")[0] == at_error
+
+    browser.click("[data-line]")
+    loaded = texts(browser, "[data-cell]")
+    browser.press("ArrowLeft")
+    assert texts(browser, "[data-cell]").count("X") == loaded.count("X") - 1
+    browser.press("ArrowRight")
+    assert texts(browser, "[data-cell]") == loaded
+    assert texts(browser, ".frames figcaption")[0] == at_error
 
 
 def test_a_program_is_stepped_through(browser, program):

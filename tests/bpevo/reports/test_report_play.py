@@ -276,10 +276,10 @@ def test_a_game_with_loops_shows_its_rows_and_says_when_it_has_gone_round(visit)
 
     page = visit(bpevo.report(wheel('move != "on 9"', "at + sum(row) >= -9")))
     assert not re.search("None|null", page.locator("body").inner_text())
-    shown = "('X', 0)\nat = 0\nrow: empty\ngrid:\n  1 2\n  2 0"
+    shown = "('X', 0)\nrow: empty\ngrid:\n  1 2\n  2 0"
     assert page.locator("#position").inner_text() == shown
     page.get_by_role("button", name="on 9").click()
-    assert "at = 18" in page.locator("#position").inner_text()
+    assert "'X', 18" in page.locator("#position").inner_text()
     assert page.locator(".lit h3").all_inner_texts() == ["no", "any"]
     assert "has come up before" not in said(page)
     page.evaluate('for (let turn = 0; turn < 20; turn++) play("X:on 9")')
@@ -377,14 +377,72 @@ def test_a_game_in_python_is_a_list_of_moves(visit, cases):
     page = visit(bpevo.report("minimax", game=str(cases / "piles.py")))
     assert page.locator("#moves button").all_inner_texts() == ["take 1", "take 2"]
     start = page.locator("#position").inner_text()
-    for key in ("Tab", "Tab", "Enter"):
-        page.keyboard.press(key)
+    page.get_by_role("button", name="take 2").press("Enter")
     assert said(page).startswith("O played take 2")
     page.keyboard.press("Enter")
     assert said(page).endswith("O wins.")
     for _ in range(2):
         page.keyboard.press("Enter")
     assert page.locator("#position").inner_text() == start
+
+
+@pytest.fixture(scope="module")
+def nim(tmp_path_factory, root):
+    """The page of a player that pairs the fours and twos, but forgets the ones."""
+    pairing = move_rule([parse_condition("after(odd_fours + odd_twos) == 0")], 1, "pair")
+    game = load_game(str(root / "examples" / "nim.py"))
+    player = Player(game, (pairing, move_rule([], 0, "any")))
+    return bpevo.report(player, out=tmp_path_factory.mktemp("page") / "nim.html")
+
+
+def test_the_rule_that_moved_shows_its_values_before_and_after(visit, nim):
+    page = visit(nim)
+    page.get_by_role("button", name="7 from 4").click()
+    assert [row.split("\t") for row in page.locator("#deciding tr").all_inner_texts()] == [
+        ["", "before", "after"],
+        ["odd_fours", "true", "false"],
+        ["odd_twos", "true", "false"],
+        ["odd_fours + odd_twos", "2", "0"],
+    ]
+
+
+def middle_of(part):
+    part.scroll_into_view_if_needed()
+    box = part.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+@pytest.mark.parametrize("width", [390, 1200])
+def test_no_button_moves_from_under_the_pointer(visit, nim, width):
+    page = visit(nim, width)
+    start = page.locator("#position").inner_text()
+    for _ in range(2):
+        page.locator("#moves button").last.click()
+    end = page.locator("#position").inner_text()
+    for button, position in (("#undo", start), ("#redo", end)):
+        pointer = middle_of(page.locator(button))
+        for _ in range(2):
+            page.mouse.click(*pointer)
+            assert middle_of(page.locator(button)) == pointer
+        assert page.locator("#position").inner_text() == position
+
+    pointer, move = middle_of(page.get_by_role("button", name="Next")), ".frames figcaption:visible"
+    first, _, last = page.locator(move).inner_text().split(":")[0].split()
+    for number in range(int(first) + 1, int(last) + 1):
+        page.mouse.click(*pointer)
+        assert page.locator(move).inner_text().startswith(f"{number} of")
+        assert 0 < pointer[1] - page.locator(move).bounding_box()["y"] < 80
+
+
+def test_a_double_click_that_loads_a_counterexample_plays_no_move(visit, textbook):
+    page = visit(textbook)
+    page.get_by_role("button", name="Load onto the board").click()
+    page.mouse.move(*middle_of(page.locator("[data-cell='2']")))
+    page.mouse.down(click_count=2)
+    page.mouse.up(click_count=2)
+    assert marks(page) == "X...OXO.."
+    page.locator("[data-cell='2']").click()
+    assert marks(page)[1] == "X"
 
 
 @pytest.mark.parametrize("size", [(390, 844), (844, 390), (1280, 800), (800, 1280)])

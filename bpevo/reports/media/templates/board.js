@@ -1,4 +1,4 @@
-// A board's rules and facts, as games/position.py and games/board_facts.py define them.
+// A board's rules and facts, as games/board/game.py and games/board/facts.py define them.
 // A position is {marks, turn, plies}, where marks[cell] is "X", "O" or "". None is ever changed.
 
 const other = (side) => (side === "X" ? "O" : "X");

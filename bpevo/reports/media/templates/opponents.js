@@ -1,7 +1,8 @@
 // The two ways in which a page knows a player. Both give states that are never changed:
 // {turn, result, options, blockers, position or text}. `options` maps each legal move of X's, or
 // each of O's ties, to the rules that chose it. `blockers` are the rules that ruled out a move.
-// States of a graph also have an `index`, by which one that comes up again is known.
+// States of a graph also have an `index`, by which one that comes up again is known, and the
+// `values` of the facts and formulas that the rules read.
 
 const COMPARISONS = {
   "==": (a, b) => a === b, "!=": (a, b) => a !== b,
@@ -130,10 +131,10 @@ class GraphOpponent {
   }
 
   state(rows, index, position) {
-    const [text, turn, result, moves, blockers] = rows[index];
+    const [text, values, turn, result, moves, blockers] = rows[index];
     const options = new Map(moves.map(([name, , ...rules]) => [this.moves[name], rules]));
     const targets = new Map(moves.map(([name, target]) => [this.moves[name], target]));
-    return { turn, result, options, blockers, position, text, index, rows, targets };
+    return { turn, result, options, blockers, position, text, values, index, rows, targets };
   }
 }
 

@@ -6,11 +6,14 @@ const board = boardData && new Board(boardData);
 const part = (name) => document.getElementById(name);
 const cellButtons = [...section.querySelectorAll("[data-cell]")];
 const popButtons = [...section.querySelectorAll("[data-pop]")];
+const starters = [...section.querySelectorAll("[data-first]")];
+// These never shrink, since the page would slide away from under the pointer.
+const steadyParts = section.querySelectorAll(".table, #position, #moves");
 const ENDINGS = { X: "You win.", O: "O wins.", draw: "A draw." };
 
 // A turn is {move, state}, with the state after the move. The first turn has no move.
 // In a game with loops, a turn `repeats` an earlier state, and is `endless` if O alone led back to it.
-let opponent, engine, turns, shown;
+let opponent, engine, opener, turns, shown;
 
 function element(tag, text, className = "") {
   return Object.assign(document.createElement(tag), { textContent: text, className });
@@ -32,11 +35,11 @@ function add(move) {
 }
 
 function begin(chosen, first) {
-  [opponent, engine] = [chosen, opponentFrom(chosen, board)];
+  [opponent, engine, opener] = [chosen, opponentFrom(chosen, board), first];
   turns = [{ state: engine.start(first) }];
   if (part("opponent")) part("opponent").selectedIndex = opponents.indexOf(opponent);
-  for (const starter of section.querySelectorAll("[data-first]")) {
-    starter.hidden = !opponent.openers.includes(starter.dataset.first);
+  for (const starter of starters) {
+    starter.setAttribute("aria-disabled", !opponent.openers.includes(starter.dataset.first));
   }
 }
 
@@ -96,7 +99,9 @@ function draw() {
   said.push(ENDINGS[state.result] ?? (state.turn === "X" ? "Your move, as X." : ofO));
   part("status").textContent = said.join(" ");
   const last = replies.at(-1);
-  drawRules(last && !isStall ? last.before.options.get(last.move) : [], (isStall ? state : last?.before)?.blockers ?? []);
+  if (isStall) drawRules([], state.blockers);
+  else if (last) drawRules(last.before.options.get(last.move), last.before.blockers, last.before, state);
+  else drawRules([], []);
   const ties = last ? [...last.before.options.keys()] : [];
   part("ties").hidden = ties.length < 2;
   part("ties").querySelector("select").replaceChildren(
@@ -104,9 +109,22 @@ function draw() {
   );
   part("undo").setAttribute("aria-disabled", lastOfYours() < 0);
   part("redo").setAttribute("aria-disabled", shown === turns.length - 1);
+  for (const one of steadyParts) one.style.minHeight = `${one.getBoundingClientRect().height}px`;
 }
 
-function drawRules(deciders, blockers) {
+// A table of the facts and formulas that a rule reads, before and after its move.
+function valuesOf({ quantities }, before, after) {
+  if (!quantities.length) return [];
+  const table = element("table", "", "values");
+  table.insertRow().append(...["", "before", "after"].map((heading) => element("th", heading)));
+  for (const at of quantities) {
+    const texts = [opponent.quantities[at], before.values[at], after.values[at]];
+    table.insertRow().append(...texts.map((text) => element("td", text)));
+  }
+  return [table];
+}
+
+function drawRules(deciders, blockers, before, after) {
   const describe = (rule, lead, className) => {
     const { name, sentence } = opponent.rules[rule], line = element("p", "", className);
     line.append(element("strong", `${lead}${name}${sentence.length ? ":" : ""}`), " ");
@@ -114,7 +132,7 @@ function drawRules(deciders, blockers) {
     return line;
   };
   part("deciding").replaceChildren(
-    ...deciders.map((rule) => describe(rule, "")),
+    ...deciders.flatMap((rule) => [describe(rule, ""), ...valuesOf(opponent.rules[rule], before, after)]),
     ...blockers.map((rule) => describe(rule, "A move was blocked by ", "blocks")),
   );
   for (const card of document.querySelectorAll("[data-rule]")) {
@@ -154,7 +172,7 @@ function drawMoves({ text, turn, options }) {
 // The board is one stop for the Tab key, and the arrow keys move on it, over any gaps.
 function moveFocus(event) {
   const [right, down] = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key] ?? [];
-  if (right === undefined) return;
+  if (right === undefined || hasModifier(event)) return;
   event.preventDefault();
   const from = event.target.dataset;
   const distance = ({ dataset }) => {
@@ -175,18 +193,40 @@ for (const padButton of [...cellButtons, ...popButtons]) {
 }
 if (board) cellButtons[0].tabIndex = 0;
 
-function startAgain(chosen, first = chosen.openers[0]) {
-  begin(chosen, first);
+function startAgain(chosen, first = opener) {
+  begin(chosen, chosen.openers.includes(first) ? first : chosen.openers[0]);
   settle(0);
 }
 
-for (const starter of section.querySelectorAll("[data-first]")) {
-  starter.onclick = () => startAgain(opponent, starter.dataset.first);
+function undo() {
+  if (lastOfYours() >= 0) settle(lastOfYours() - 1);
+}
+
+function redo() {
+  settle(shown + 1);
+}
+
+for (const starter of starters) {
+  const { first } = starter.dataset;
+  starter.onclick = () => opponent.openers.includes(first) && startAgain(opponent, first);
 }
 part("opponent")?.addEventListener("change", ({ target }) => startAgain(opponents[target.selectedIndex]));
 part("ties").onchange = ({ target }) => play(target.value, shown - 1);
-part("undo").onclick = () => lastOfYours() >= 0 && settle(lastOfYours() - 1);
-part("redo").onclick = () => settle(shown + 1);
+part("undo").onclick = undo;
+part("redo").onclick = redo;
+section.onkeydown = (event) => {
+  const step = stepOfKey(event);
+  if (!step || !isInView(section)) return;
+  event.preventDefault();
+  (step < 0 ? undo : redo)();
+};
+// Loading a counterexample scrolls the game under the pointer, where a double click would play on.
+let firstClickWasHere = true;
+addEventListener("click", (event) => {
+  if (event.detail <= 1) firstClickWasHere = section.contains(event.target);
+  else if (!firstClickWasHere && section.contains(event.target)) event.stopPropagation();
+}, true);
+addEventListener("resize", () => steadyParts.forEach((one) => one.style.removeProperty("min-height")));
 for (const loader of document.querySelectorAll("[data-line]")) {
   const counterexample = JSON.parse(loader.dataset.line);
   loader.hidden = !opponents.some(({ name }) => name === counterexample.player);
