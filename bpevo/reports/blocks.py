@@ -314,7 +314,6 @@ class Explorer:
     heading: str
     remarks: Sequence[str]
     data: Data
-    has_controller: bool = False
 
 
 Block = (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from fractions import Fraction
 
 from bp import Program
@@ -24,7 +24,9 @@ from bpevo.reports.blocks import (
 )
 from bpevo.reports.guards import SIZE, rules
 from bpevo.subjects.plant import ClosedLoop, ControllerComparison, ControllerExplanation
+from bpfiles.errors import listed
 from players.controllers import Controller
+from verification.excerpts.building import Script
 from verification.excerpts.making import closed_loop_excerpt
 from verification.plants.plant import Plant
 from verification.plants.verdict import ControllerVerdict
@@ -73,21 +75,10 @@ def traces(found: ControllerVerdict, owner: str = "") -> Iterator[Verbatim]:
         yield Verbatim(heading, str(violation))
 
 
-def _short_verdict(found: ControllerVerdict) -> str:
-    """Return the verdict in a few words."""
-    if found.maximal:
-        return "proven safe, nonblocking and maximal"
-    if found.safe is False:
-        return "unsafe"
-    if found.nonblocking is False:
-        return "blocking"
-    return "no verdict" if found.maximal is None else "safe and nonblocking, but not maximal"
-
-
 def _verdict(found: ControllerVerdict) -> str:
     """Return the verdict as a sentence."""
     reason = f": {found.reason}" if found.maximal is None else ""
-    return f"{_short_verdict(found).upper()}: {found.controller} on {found.plant}{reason}"
+    return f"{found.summary.upper()}: {found.controller} on {found.plant}{reason}"
 
 
 def figure_rows(found: ControllerVerdict, confirmed_on: str = "") -> list[list[str]]:
@@ -164,27 +155,23 @@ def of_closed_loop(loop: ClosedLoop, detail: Detail) -> Iterator[Block]:
 def explorer(
     controller: Controller | Program, plant: Plant, verdict: ControllerVerdict
 ) -> Explorer:
-    """Return the closed loop to step through, with the verdict's traces loaded."""
+    """Return the closed loop to step through, with the verdict's traces and each rule's example."""
     if isinstance(controller, Controller):
         program, written = controller.program(), ControllerExplanation(controller).rules
+        is_memoryless = not any(rule.memories() for rule in controller.rules)
     else:
-        program, written = controller, []
+        program, written, is_memoryless = controller, [], False
     closed_loop = plant.under(program)
-    own, whole = recipe_of(program), recipe_of(closed_loop)
-    # The controller comes last, and is renamed where the plant has taken its names.
-    threads = [thread.name for thread in whole.threads[len(whole.threads) - len(own.threads) :]]
-    bindings = whole.bindings[len(whole.bindings) - len(own.bindings) :]
-    said = written or [{"name": thread, "sentence": None} for thread in threads]
-    shown = [
-        programs.ControllerThread(thread, rule["name"], rule["sentence"])
-        for thread, rule in zip(threads, said, strict=True)
-    ]
-    shown += [programs.ControllerThread(t.name, t.name, None, is_bound=True) for _, t in bindings]
-    is_memoryless = isinstance(controller, Controller) and not any(
-        rule.memories() for rule in controller.rules
-    )
-    excerpt = closed_loop_excerpt(closed_loop, verdict, is_memoryless and plant.model is not None)
-    found = programs.explorer(excerpt, verdict.violations, rules=shown)
+    threads = _threads_of(program, closed_loop)
+    for index, rule in enumerate(written):
+        threads[index] = threads[index]._replace(name=rule["name"], sentence=rule["sentence"])
+    # A verdict has no figures for the rules if a limit was in the way.
+    for index, use in enumerate(verdict.rules):
+        threads[index] = threads[index]._replace(use=use)
+    examples = [Script.of_rule(one.thread, one.use) for one in threads if one.use and one.use.event]
+    is_a_model = is_memoryless and plant.model is not None
+    excerpt = closed_loop_excerpt(closed_loop, verdict, examples, is_a_model)
+    found = programs.explorer(excerpt, verdict.violations, rules=threads)
     if excerpt.is_whole and excerpt.is_merged and verdict.states not in (None, excerpt.size):
         extent, *others = found.remarks
         extent += (
@@ -195,6 +182,16 @@ def explorer(
     return found
 
 
+def _threads_of(controller: Program, closed_loop: Program) -> list[programs.ControllerThread]:
+    """Return a controller's b-threads, and then those that run as live copies."""
+    own, whole = recipe_of(controller), recipe_of(closed_loop)
+    # The controller comes last, and is renamed where the plant has taken its names.
+    threads = whole.threads[len(whole.threads) - len(own.threads) :]
+    bindings = whole.bindings[len(whole.bindings) - len(own.bindings) :]
+    names = [thread.name for thread in threads] + [binding.thread.name for binding in bindings]
+    return [programs.ControllerThread(thread=name, name=name) for name in names]
+
+
 def of_comparison(comparison: ControllerComparison, detail: Detail) -> Iterator[Block]:
     """Yield controllers side by side, and each one's traces."""
     figures = comparison.figures
@@ -202,8 +199,9 @@ def of_comparison(comparison: ControllerComparison, detail: Detail) -> Iterator[
     if detail >= Detail.FULL:
         caption = "Side by side"
         yield Title(f"{len(figures)} controllers of {comparison.plant}")
-        results = "; ".join(f"{name}: {_short_verdict(one)}" for name, one in figures.items())
-        yield Verdict(f"{results}.")
+    yield Verdict(
+        _conclusion(comparison), [[name, _standing(one)] for name, one in figures.items()]
+    )
     yield comparison_table(comparison, caption)
     terms = [f"A controller is {key} if {meaning}." for key, meaning in _MEANINGS.items()]
     terms += [
@@ -220,6 +218,48 @@ def of_comparison(comparison: ControllerComparison, detail: Detail) -> Iterator[
     yield from map(Note, dict.fromkeys(notes))
     for name, found in figures.items():
         yield from traces(found, name)
+
+
+def _conclusion(comparison: ControllerComparison) -> str:
+    """Say which controller is best, and why."""
+    figures, best = comparison.figures, comparison.best
+    unknown = [name for name, one in figures.items() if one.maximal is None]
+    if not best and unknown:
+        return f"No controller can be named best: there is no whole verdict on {listed(unknown)}."
+    if not best:
+        return "No controller is fit for use: each is unsafe or blocking."
+    first = figures[best[0]]
+    if len(best) > 1:
+        why = f"each is {first.summary}"
+        if not first.maximal:
+            why = f"each is safe and nonblocking, and gives up {_given_up(first)}"
+        return f"{listed(best)} tie: {why}.{_smallest({name: figures[name] for name in best})}"
+    if first.maximal:
+        rivals = f" With a whole verdict, {listed(unknown)} might tie with it." if unknown else ""
+        return f"{best[0]} is best: it alone is {first.summary}.{rivals}"
+    if sum(one.is_correct for one in figures.values()) == 1:
+        return f"{best[0]} is best: it alone is safe and nonblocking, though it is not maximal."
+    return (
+        f"{best[0]} is best: of those that are safe and nonblocking it gives up least, "
+        "though it is not maximal."
+    )
+
+
+def _smallest(tied: Mapping[str, ControllerVerdict]) -> str:
+    """Name the smallest of some controllers, if each has a size and one is below all others."""
+    sizes = {name: one.size for name, one in tied.items() if one.size is not None}
+    if len(sizes) < len(tied):
+        return ""
+    first, second, *_ = sorted(sizes, key=sizes.__getitem__)
+    if sizes[first] == sizes[second]:
+        return ""
+    return f" The smallest is {first}, {sizes[first]} against {sizes[second]}."
+
+
+def _standing(found: ControllerVerdict) -> str:
+    if _is_measured_against_the_best(found) and not found.maximal:
+        return f"{found.summary}: it gives up {_given_up(found)}"
+    return found.summary
 
 
 def comparison_table(comparison: ControllerComparison, caption: str = "") -> Table:

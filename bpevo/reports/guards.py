@@ -16,6 +16,7 @@ from bpevo.reports.blocks import (
     big_count,
     with_formulas,
 )
+from bpevo.reports.programs import in_one_line
 from bpevo.subjects.plant import ControllerExplanation
 from bpfiles.errors import counted, listed
 from bpfiles.models.model import Model
@@ -141,11 +142,8 @@ def _prevention(rule: Mapping[str, Any], has_trace: bool = True) -> Iterator[str
     prevents = rule.get("prevents")
     if not prevents:
         return
-    cause, *details = (line.strip() for line in prevents["message"].splitlines() or [""])
-    if details:
-        cause += f" ({'; '.join(details)})"
     harm = "a dead end" if prevents["kind"] in _DEAD_ENDS else "a failure"
-    yield f"Prevents {harm}: {cause}"
+    yield f"Prevents {harm}: {in_one_line(prevents['message'])}"
     if has_trace:
         steps = [*prevents["trace"], f"[{prevents['event']}]", *prevents["sequel"]]
         yield f"Shortest trace: {', '.join(steps)}"

@@ -6,8 +6,8 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from bpevo.reports.blocks import (
     Block,
@@ -18,13 +18,18 @@ from bpevo.reports.blocks import (
     Title,
     Verbatim,
     Verdict,
+    big_count,
     printable,
 )
 from bpevo.reports.media import html
 from bpfiles.errors import counted
 from verification.checker.result import CheckResult
 from verification.checker.violations import Violation
-from verification.excerpts.building import Excerpt
+from verification.excerpts.building import START, Excerpt
+from verification.excerpts.views import BidView, RequestView
+
+if TYPE_CHECKING:
+    from verification.plants.verdict import RuleUse
 
 _VERDICTS = {
     "holds": "HOLDS: no run of the program breaks anything that was checked",
@@ -51,7 +56,7 @@ _VIOLATIONS = {
 """For each kind, a title and its meaning."""
 _UNNAMED = ("deadlock", "unreachable")
 """The kinds whose culprits the page shows elsewhere."""
-_LONGEST_MESSAGE = 200
+_LONGEST_MESSAGE = 600
 _LONGEST_TEXT = 2000
 _LONGEST_LISTING = 8000
 
@@ -61,9 +66,9 @@ class ControllerThread(NamedTuple):
 
     thread: str
     name: str
-    sentence: str | None
-    is_bound: bool = False
-    """Whether it runs as live copies."""
+    sentence: str | None = None
+    use: RuleUse | None = None
+    """What it blocks, if that was measured."""
 
 
 def check_page(title: str, result: CheckResult, excerpt: Excerpt) -> str:
@@ -90,15 +95,24 @@ def _facts(result: CheckResult) -> Iterator[tuple[str, str]]:
     for kind, violation in firsts.items():
         title, meaning = _VIOLATIONS[kind]
         if kind not in _UNNAMED:
-            meaning += f" Here: {textwrap.shorten(violation.message, _LONGEST_MESSAGE)}"
+            meaning += (
+                f" Here: {textwrap.shorten(in_one_line(violation.message), _LONGEST_MESSAGE)}"
+            )
         yield title.lower(), meaning
-    extent = f"{counted(result.states, 'state')}, {counted(result.transitions, 'transition')}"
+    yield from result.provisos
+    extent = f"{big_count(result.states, 'state')}, {big_count(result.transitions, 'transition')}"
     yield "checked" if result else "seen before the check stopped", extent
     for name, probability in result.probabilities.items():
         yield f"probability of {name!r}", f"{probability:.10g}"
     if result.stopping:
         yield "stopping", result.stopping
     yield from (("rests on", ground) for ground in result.rests_on)
+
+
+def in_one_line(message: str) -> str:
+    """Return a violation's message with its further lines in brackets."""
+    cause, *details = (line.strip() for line in message.splitlines() or [""])
+    return f"{cause} ({'; '.join(details)})" if details else cause
 
 
 def _shortened(listing: str) -> str:
@@ -114,38 +128,71 @@ def explorer(
     goals: Iterable[str] = (),
     rules: Sequence[ControllerThread] | None = None,
 ) -> Explorer:
-    """Return the explorer. The excerpt has a path for each violation, and then for each goal."""
-    traces, remarks = [], [_extent(excerpt)]
+    """Return the explorer.
+
+    The excerpt has a path for each violation, then for each goal, then for each rule that blocks.
+    """
     wanted = [*map(_of_violation, violations), *map(_of_goal, goals)]
+    for index, rule in enumerate(rules or ()):
+        if rule.use and rule.use.event:
+            wanted.append(_of_rule(index, rule.name, rule.use))
+    traces, remarks = [], [_extent(excerpt)]
     for trace, path in zip(wanted, excerpt.paths, strict=True):
         if trace and path:
-            traces.append(trace | path._asdict())
+            traces.append(trace._asdict() | path._asdict())
         elif trace and excerpt.states:
-            remarks.append(f"“{trace['title']}” is not loaded: the program did not repeat it.")
+            remarks.append(f"“{trace.title}” is not loaded: the program did not repeat it.")
     if any(trace["skipped"] for trace in traces):
         remarks.append("A trace that is too long for this page is loaded without its beginning.")
-    data = _graph(excerpt) | {"traces": traces, "rules": [rule._asdict() for rule in rules or ()]}
+    data = _graph(excerpt) | {"traces": traces, "rules": list(map(_rule_data, rules or ()))}
     subject = "the program" if rules is None else "the plant with its controller"
-    return Explorer(f"Step through {subject}", remarks, _as_text(data), rules is not None)
+    return Explorer(f"Step through {subject}", remarks, _as_text(data))
 
 
-def _of_violation(violation: Violation) -> Data | None:
+class _MenuEntry(NamedTuple):
+    """What the explorer says about one of its traces."""
+
+    title: str
+    ending: str
+    is_bad: bool = False
+    loop: int | None = None
+    """The index of the first event of a lasso's loop."""
+    hot: str | None = None
+    """The b-thread that stays hot."""
+    rule: int | None = None
+    """The index of the controller's rule that blocks at its end."""
+
+
+def _of_violation(violation: Violation) -> _MenuEntry | None:
     if violation.kind == "unreachable":  # No run shows that something never happens.
         return None
+    title, _ = _VIOLATIONS[violation.kind]
+    if violation.source:
+        title += f": {violation.source}"
+    # The page shows who blocks each request, which is the rest of a deadlock's message.
     is_deadlock = violation.kind == "deadlock"
-    return {
-        "title": _VIOLATIONS[violation.kind][0],
-        "noun": "counterexample",
-        # The page shows who blocks each request, which is the rest of a deadlock's message.
-        "ending": "Every request is blocked." if is_deadlock else violation.message,
-        "is_bad": True,
-        "loop": violation.cycle_start,
-    }
+    return _MenuEntry(
+        title,
+        ending="At its end, every request is blocked." if is_deadlock else violation.message,
+        is_bad=True,
+        loop=violation.cycle_start,
+        hot=violation.source if violation.kind in ("hot-cycle", "hot-termination") else None,
+    )
 
 
-def _of_goal(name: str) -> Data:
-    ending = f"The goal {name!r} is met at the end of this path."
-    return {"title": f"Example of {name!r}", "noun": "example", "ending": ending, "loop": None}
+def _of_goal(name: str) -> _MenuEntry:
+    return _MenuEntry(f"Example of {name!r}", "The goal is met at the end of this path.")
+
+
+def _of_rule(index: int, name: str, use: RuleUse) -> _MenuEntry:
+    event = use.prevents.event if use.prevents else use.event
+    ending = f"It blocks {event} at the end of this path."
+    return _MenuEntry(f"Where {name} blocks", ending, rule=index)
+
+
+def _rule_data(rule: ControllerThread) -> Data:
+    is_idle = rule.use is not None and not rule.use.blocks
+    return {"thread": rule.thread, "name": rule.name, "sentence": rule.sentence, "is_idle": is_idle}
 
 
 def _extent(excerpt: Excerpt) -> str:
@@ -174,40 +221,44 @@ def _extent(excerpt: Excerpt) -> str:
 
 def _graph(excerpt: Excerpt) -> Data:
     """Return the states. They share most bids, entities and requests, so list those by number."""
-    tables: dict[str, dict[Any, int]] = {"bids": {}, "entities": {}, "requests": {}}
-
-    def numbers(table: str, values: Iterable[Hashable]) -> list[int]:
-        return [tables[table].setdefault(value, len(tables[table])) for value in values]
-
-    states = [
-        {
-            "bids": numbers("bids", state.bids),
-            "context": numbers("entities", state.context),
-            "requests": numbers("requests", state.requests),
-            "branches": [_branches(excerpt, number, at) for at in range(len(state.requests))],
-            "outcome": state.outcome,
-            "failure": state.failure,
-        }
-        for number, state in enumerate(excerpt.states)
-    ]
-    # JSON has no infinity, and a browser rounds large whole numbers, so priorities go as text.
+    tables: dict[str, dict[Any, int]] = {"bids": {}, "context": {}, "requests": {}}
+    previous: dict[str, list[int]] = {part: [] for part in tables}
+    states = []
+    for number, view in enumerate(excerpt.states):
+        state: Data = {"outcome": view.outcome, "failure": view.failure}
+        for part, table in tables.items():
+            numbers = [table.setdefault(value, len(table)) for value in getattr(view, part)]
+            state[part] = _changes(previous[part], numbers)
+            previous[part] = numbers
+        branches = {at: _branches(excerpt, number, at) for at in view.selectable}
+        states.append(state | {"branches": {at: one for at, one in branches.items() if one}})
     return {
         "states": states,
-        "start": _branches(excerpt, Excerpt.START, 0),
+        "start": _branches(excerpt, START, 0),
         "is_whole": excerpt.is_whole,
-        "entities": [entity._asdict() for entity in tables["entities"]],
-        "bids": [bid._asdict() | {"priority": f"{+bid.priority}"} for bid in tables["bids"]],
-        "requests": [
-            one._asdict() | {"priority": f"{+one.priority}"} for one in tables["requests"]
-        ],
+        "entities": [entity._asdict() for entity in tables["context"]],
+        "bids": list(map(_with_priority_as_text, tables["bids"])),
+        "requests": list(map(_with_priority_as_text, tables["requests"])),
     }
+
+
+def _changes(old: list[int], new: list[int]) -> list[int] | dict[int, int]:
+    """Return the items that differ, by index, or all of them if the lengths differ."""
+    if len(old) != len(new):
+        return new
+    return {index: item for index, item in enumerate(new) if item != old[index]}
+
+
+def _with_priority_as_text(view: BidView | RequestView) -> Data:
+    # JSON has no infinity, and a browser rounds large whole numbers. The plus turns True into 1.
+    return view._asdict() | {"priority": f"{+view.priority}"}
 
 
 def _branches(excerpt: Excerpt, state: int, request: int) -> Data | None:
     if (found := excerpt.branches.get((state, request))) is None:
         return None
     known = [
-        {"state": target, "choices": [[choice.thread, choice.value] for choice in choices]}
+        {"state": target, "choices": [choice.text for choice in choices]}
         for choices, target in found.known
     ]
     return {"known": known, "are_all": found.are_all}

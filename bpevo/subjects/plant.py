@@ -131,10 +131,23 @@ class ControllerComparison(Displayable):
         """Whether a limit left some controller without a whole verdict."""
         return any(verdict.maximal is None for verdict in self.figures.values())
 
+    @property
+    def best(self) -> list[str]:
+        """The names of the safe, nonblocking controllers that give up least.
+
+        It is empty if there are none, or if one without a whole verdict may be better.
+        """
+        if maximal := [name for name, one in self.figures.items() if one.maximal]:
+            return maximal
+        correct = {name: one.given_up or 0 for name, one in self.figures.items() if one.is_correct}
+        if self.is_incomplete:
+            return []
+        return [name for name, share in correct.items() if share == min(correct.values())]
+
     def to_json(self) -> dict[str, Any]:
         """Return the comparison as plain data."""
         verdicts = [verdict.to_json() for verdict in self.figures.values()]
-        return {"plant": self.plant, "controllers": verdicts}
+        return {"plant": self.plant, "best": self.best, "controllers": verdicts}
 
 
 class ClosedLoop(NamedTuple):

@@ -97,15 +97,12 @@ def _hidden_but_needed(guards: Guards, hidden: Sequence[str], model: Model | Non
 
 
 def _standing(verdict: ControllerVerdict) -> str:
-    if verdict.maximal:
-        return "PROVEN safe, nonblocking and maximal on that plant."
+    """Return the verdict as an export's comment states it."""
     if verdict.is_correct:
-        return "PROVEN safe and nonblocking on that plant, but not to be maximal."
-    if verdict.safe is False:
-        return "NOT PROVEN: it is UNSAFE on its plant, as bpevo verify shows."
-    if verdict.nonblocking is False:
-        return "NOT PROVEN: it is BLOCKING on its plant, as bpevo verify shows."
-    return f"NOT PROVEN: there is no verdict: {verdict.reason}"
+        return f"PROVEN {verdict.summary.removeprefix('proven ')} on that plant."
+    if False in (verdict.safe, verdict.nonblocking):
+        return f"NOT PROVEN: it is {verdict.summary.upper()} on its plant, as bpevo verify shows."
+    return f"NOT PROVEN: there is {verdict.summary}: {verdict.reason}"
 
 
 def _import_path(plant: Plant, model: Model, folder: Path) -> str | None:

@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,8 @@ import bp
 import bpevo
 from bp import Program
 from bpevo.reports.controllers import comparison_table, figure_rows
-from bpevo.subjects.plant import as_plant
+from bpevo.subjects.plant import ControllerComparison, as_plant
+from verification.plants.verdict import ControllerVerdict
 
 EXACT = """name: exact
 rules:
@@ -71,6 +73,35 @@ def test_compare_shows_what_each_gives_up(command):
     assert list(map(str, cautious.needless_block.trace)) == ["start1", "finish1", "start2"]
     assert "Shortest needless block of factory.py" in str(result)
     assert "Shortest needless block of factory.py" in result._repr_html_()
+    assert str(result).startswith("exact is best: it alone is proven safe, nonblocking and maximal")
+    assert result.to_json()["best"] == ["exact"]
+
+
+def verdict_of(safe=True, maximal=False, given_up=0.5, size=None):
+    figures = {"given_up": given_up, "best_transitions": 8, "size": size}
+    return ControllerVerdict("c", "p", safe, safe, maximal, **figures)
+
+
+BEST, HALF, MOST = verdict_of(maximal=True, given_up=0), verdict_of(), verdict_of(given_up=0.25)
+UNSAFE, UNKNOWN = verdict_of(safe=False, given_up=0), verdict_of(safe=None, maximal=None)
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "best", "words"),
+    [
+        (UNSAFE, HALF, "b", "b is best: it alone is safe and nonblocking"),
+        (HALF, MOST, "b", "b is best: of those that are safe and nonblocking it gives up least"),
+        (HALF, HALF, "ab", "a and b tie: each is safe and nonblocking, and gives up 4 of"),
+        (replace(BEST, size=9), replace(BEST, size=4), "ab", "The smallest is b, 4 against 9."),
+        (BEST, UNKNOWN, "a", "With a whole verdict, b might tie with it."),
+        (HALF, UNKNOWN, "", "No controller can be named best: there is no whole verdict on b."),
+        (UNSAFE, UNSAFE, "", "No controller is fit for use"),
+    ],
+)
+def test_a_comparison_names_the_best_only_where_that_is_known(a, b, best, words):
+    comparison = ControllerComparison("p", {"a": a, "b": b})
+    assert comparison.best == list(best)
+    assert words in " ".join(str(comparison).split())
 
 
 def test_explain_needs_no_plant_and_measures_with_one(command):

@@ -8,13 +8,15 @@ the excerpt replaces with a number. A step has several *branches* if b-threads m
 from __future__ import annotations
 
 import time
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from bp import Trace
-from bp.spelling import option_text
 from verification.excerpts.views import ChoiceView, StateView, event_text
+
+if TYPE_CHECKING:
+    from verification.plants.verdict import RuleUse
 
 Move = tuple[int, int]
 """The index of a request in its state, and of a branch among that request's."""
@@ -34,7 +36,7 @@ MOST_SECONDS = 8
 """The processor time for finding the other states. Only very slow steps meet this limit first."""
 
 # Estimates of the room that these take in a page.
-_CHARACTERS_OF_A_NUMBER = 4
+_CHARACTERS_OF_A_CHANGE = 8
 _CHARACTERS_OF_A_BRANCH = 60
 
 
@@ -70,19 +72,33 @@ class ScriptStep(NamedTuple):
 
 
 class Script(NamedTuple):
-    """A trace as text, which can be sent to another process, and the failure that it ends in."""
+    """A trace as text, which can be sent to another process. Its first step is the start."""
 
     steps: list[ScriptStep]
     failure: str | None = None
+    """The failure that it ends in."""
+    blocker: str | None = None
+    """A b-thread that blocks a request at its end, itself or by a live copy."""
 
     @classmethod
     def of(cls, trace: Trace, failure: str | None = None) -> Script:
-        """Return a trace's script. Its first step is the start."""
-        choices: list[list[ChoiceView]] = [[] for _ in range(len(trace) + 1)]
-        for step, thread, option, value in trace.choices:
-            choices[step].append(ChoiceView(thread, option, option_text(value)))
-        events = ["", *map(event_text, trace)]
-        return cls(list(map(ScriptStep, events, map(tuple, choices))), failure)
+        """Return a trace's script."""
+        choices = [(choice.step, choice.thread, choice.option) for choice in trace.choices]
+        return cls(_script_steps(list(map(event_text, trace)), choices), failure)
+
+    @classmethod
+    def of_rule(cls, thread: str, use: RuleUse) -> Script:
+        """Return the script of the example in which a controller's b-thread blocks."""
+        return cls(_script_steps(use.example, use.choices), blocker=thread)
+
+
+def _script_steps(
+    events: Sequence[str], choices: Iterable[tuple[int, str, int]]
+) -> list[ScriptStep]:
+    by_step: list[list[ChoiceView]] = [[] for _ in range(len(events) + 1)]
+    for step, thread, option in choices:
+        by_step[step].append(ChoiceView(thread, option))
+    return list(map(ScriptStep, ["", *events], map(tuple, by_step)))
 
 
 class Branch(NamedTuple):
@@ -111,8 +127,6 @@ class TracePath(NamedTuple):
 @dataclass
 class Excerpt:
     """States, with the steps between them, for a reader to walk."""
-
-    START: ClassVar[int] = START
 
     states: list[StateView] = field(default_factory=list)
     branches: dict[tuple[int, int], Branches] = field(default_factory=dict)
@@ -165,6 +179,7 @@ class _Builder:
         self._nodes: list[Hashable] = [None]
         self._successors: dict[tuple[int, int], tuple[list[Successor], bool]] = {}
         self._counted_parts: set[Hashable] = set()
+        self._last_added = StateView((), ())
         self._characters = 0
 
     def add_script(self, script: Script) -> TracePath | None:
@@ -222,9 +237,14 @@ class _Builder:
         self._numbers[node] = len(self._nodes) - 1
         self._nodes.append(node)
         view = self._source.view(node)
-        # States share most of their parts, which a page spells once and then lists by number.
-        for part in (*view.bids, *view.context, *view.requests):
-            self._characters += _CHARACTERS_OF_A_NUMBER
+        last, self._last_added = self._last_added, view
+        # A page spells each part once, and lists a state by how it differs from the one before.
+        for part in (
+            *_changed(last.bids, view.bids),
+            *_changed(last.context, view.context),
+            *_changed(last.requests, view.requests),
+        ):
+            self._characters += _CHARACTERS_OF_A_CHANGE
             if part not in self._counted_parts:
                 self._counted_parts.add(part)
                 self._characters += len(str(part))
@@ -257,7 +277,10 @@ class _Builder:
                 for successor in reversed(self._source.successors(node, request)[0])
                 if _agree(successor.choices, choices)
             }
-        ends = sorted(reached, key=lambda node: self._source.view(node).failure != script.failure)
+        ends = list(reached)
+        if script.blocker:
+            ends = [node for node in ends if self._source.view(node).is_blocking(script.blocker)]
+        ends.sort(key=lambda node: self._source.view(node).failure != script.failure)
         return reached[ends[0]] if ends else None
 
     def _requests_for(self, node: Hashable, event: str) -> list[int]:
@@ -267,6 +290,12 @@ class _Builder:
         view = self._source.view(node)
         alike = [index for index in view.selectable if view.requests[index].event == event]
         return alike or [at for at in view.selectable if self._source.printed(node, at) == event]
+
+
+def _changed(old: Sequence[Hashable], new: Sequence[Hashable]) -> Sequence[Hashable]:
+    if len(old) != len(new):
+        return new
+    return [part for part, before in zip(new, old, strict=True) if part != before]
 
 
 def _agree(some: Sequence[ChoiceView], others: Sequence[ChoiceView]) -> bool:

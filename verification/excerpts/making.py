@@ -60,15 +60,18 @@ def check_with_excerpt(program: Program, **options: Any) -> tuple[CheckResult, E
 
 
 def closed_loop_excerpt(
-    closed_loop: Program, verdict: ControllerVerdict, is_a_model: bool = False
+    closed_loop: Program,
+    verdict: ControllerVerdict,
+    examples: Sequence[Script] = (),
+    is_a_model: bool = False,
 ) -> Excerpt:
-    """Return an excerpt with a path for each of the verdict's `violations`.
+    """Return an excerpt with a path for each of the verdict's `violations`, and each example.
 
     `is_a_model` says that the plant is from a model file, and that its rules remember nothing.
     """
     is_unmeasured = verdict.safe is False and verdict.states is None
     is_refused = is_unmeasured or CANNOT_BE_CHECKED in (verdict.reason or "")
-    scripts = list(map(_script, verdict.violations))
+    scripts = [*map(_script, verdict.violations), *examples]
     if is_a_model:
         return model_excerpt(closed_loop, scripts)
     with contextlib.closing(clean_executor(closed_loop, _reach_of(closed_loop))) as executor:

@@ -11,12 +11,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice, product
 from typing import NamedTuple
 
-from bp import Entity, Event, EventSet, Program, ProgramError
+from bp import Context, Entity, Event, EventSet, Program, ProgramError
 from bp.context import EntityId, id_order
 from bp.foresight import Scene
 from bp.parts import apply_effects, check_invariants
 from bp.program import recipe_of
-from bp.spelling import option_text
 from bp.threads import instantiate
 from verification.excerpts.building import (
     MOST_BRANCHES,
@@ -107,7 +106,7 @@ class ModelStates:
             }
             free = {self._viewer.event(event) for event, names in blockers.items() if not names}
             self._views[node] = self._viewer.state(
-                self._bids, context.values(), False, free, blockers.__getitem__
+                self._bids, Context(_Store(context)), False, free, blockers.__getitem__
             )
             self._cost += len(self._bids) + len(context) + len(blockers)
         return self._views[node][0]
@@ -122,7 +121,7 @@ class ModelStates:
         try:
             changes = apply_effects(self._recipe.effects, _Store(context), event)
         except ProgramError as error:
-            return [Successor((), self._failed(context, error))], True
+            return [Successor((), self._viewer.failed_step(context.values(), error))], True
         return [Successor((), self._node(context | self._shared(changes)))], True
 
     def _starts(self) -> tuple[list[Successor], bool]:
@@ -138,7 +137,7 @@ class ModelStates:
         for picks in dict.fromkeys([*firsts, *wanted]):
             views, values = [], []
             for (name, options), at in zip(choices, picks, strict=True):
-                views.append(ChoiceView(name, at, option_text(options[at])))
+                views.append(ChoiceView.of(name, at, options[at]))
                 values.append(options[at])
             entities = self._recipe.first_entities(values)
             context = self._shared({id: entities[id] for id in sorted(entities, key=id_order)})
@@ -159,14 +158,11 @@ class ModelStates:
             try:
                 check_invariants(self._recipe.invariants, _Store(context))
             except ProgramError as error:
-                return self._failed(context, error)
+                return self._viewer.failed_step(context.values(), error)
             self._cost += _COST_OF_A_QUESTION * len(self._recipe.invariants)
             self._numbers[key] = len(self._contexts)
             self._contexts.append(context)
         return self._numbers[key]
-
-    def _failed(self, context: Mapping[EntityId, Entity], error: ProgramError) -> StateView:
-        return StateView((), self._viewer.context(context.values()), failure=error.summary)
 
     def _blocks(self, name: str, event: Event, context: Mapping[EntityId, Entity]) -> bool:
         """Ask a b-thread, unless all that its last answer rests on is the same here."""

@@ -19,7 +19,6 @@ from typing import Any, NamedTuple
 from bp import Context, Event, Program, ProgramError
 from bp.context import id_order
 from bp.foresight import Scene
-from bp.spelling import option_text
 from bpfiles.budget import Budget, LimitReached
 from verification.checker.audit.plain_run import PlainRun, Scripted
 from verification.checker.audit.processes import Executor, Forked, Unavailable
@@ -48,7 +47,7 @@ class SearchedStates:
 
     def __init__(self, space: StateSpace) -> None:
         self._space, self._seen = space, Exploration(space)
-        self._viewer = Viewer(space.recipe)
+        self._viewer = Viewer(space.recipe, partial(space.monitor.run, "the environment"))
         self._views: dict[int, tuple[StateView, list[Event]]] = {}
         self._steps: dict[int, tuple[dict[str, list[Way]], bool]] = {}
         self._listed = 0
@@ -76,7 +75,7 @@ class SearchedStates:
         for event, target, choices in by_event[text]:
             # The search resumes b-threads in an order of its own.
             ordered = sorted(choices, key=itemgetter(0))
-            views = tuple(ChoiceView(name, at, option_text(value)) for name, at, value in ordered)
+            views = tuple(ChoiceView.of(*choice) for choice in ordered)
             end = target if isinstance(target, int) else self._failed(node, event, target)
             found.append(Successor(views, end))
         found.sort(key=itemgetter(0))
@@ -129,7 +128,7 @@ class SearchedStates:
             scene = Scene(space.recipe, space.context(self._seen.states[node]))
             entities = list(scene.after(space.events[event]))
         self._listed += len(entities)
-        return StateView((), self._viewer.context(entities), failure=error.summary)
+        return self._viewer.failed_step(entities, error)
 
 
 class _Arrival(NamedTuple):
@@ -261,8 +260,7 @@ class _ViewedRun:
             self.run.take(self.selectable[step.event] if step.event else None, step.choices)
             view, events = self._view()
         except ProgramError as error:
-            context = self._viewer.context(Context(self.run.machine.store))
-            view = StateView((), context, failure=error.summary)
+            view = self._viewer.failed_step(Context(self.run.machine.store), error)
         self.selectable = {view.requests[at].event: events[at] for at in view.selectable}
         taken = ScriptStep(step.event, tuple(choice for choice, _ in self._chosen))
         counts = tuple(count for _, count in self._chosen)
@@ -289,6 +287,5 @@ class _ViewedRun:
     def _choose(self, thread: str, options: tuple[Any, ...], scripted: Scripted | None) -> int:
         # Without a script, options take turns, so that a retry comes to an end.
         option = (scripted[1] if scripted else len(self._chosen)) % len(options)
-        view = ChoiceView(thread, option, option_text(options[option]))
-        self._chosen.append((view, len(options)))
+        self._chosen.append((ChoiceView.of(thread, option, options[option]), len(options)))
         return option

@@ -5,14 +5,22 @@ Views hold only text and numbers, which are the same in every process.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Container, Hashable, Iterable, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
-from bp import ALL_EVENTS, Entity, Event, EventSet, spelling
+from bp import ALL_EVENTS, Context, Entity, Event, EventSet, ProgramError, spelling
+from bp.context import EntityId
+from bp.events import as_set
+from bp.parts import holds_event
 from bp.recipe import Recipe
 from bp.spelling import DEEPEST
 from bp.statements import Sync
+from bp.trace import Choice
 from verification.checker.violations import outcome_of_stop
+
+Runner = Callable[[Callable[[], bool]], bool]
 
 
 def event_set_texts(events: EventSet) -> tuple[str, ...]:
@@ -48,6 +56,14 @@ class RoleView(NamedTuple):
     """Descriptions of the event sets, whose members cannot be listed."""
 
 
+class CopyView(NamedTuple):
+    """What a live copy is made from: a bound b-thread, its query, and the id of an entity."""
+
+    thread: str
+    query: str
+    entity: str
+
+
 class BidView(NamedTuple):
     """A b-thread and its bid."""
 
@@ -58,6 +74,7 @@ class BidView(NamedTuple):
     interrupt: RoleView
     priority: float
     hot: bool
+    copy_of: CopyView | None = None
 
 
 class EntityView(NamedTuple):
@@ -66,6 +83,8 @@ class EntityView(NamedTuple):
     id: str
     kind: str | None
     attributes: tuple[tuple[str, str], ...]
+    queries: tuple[str, ...] = ()
+    """The queries that it is in, of those to which a b-thread is bound."""
 
 
 class RequestView(NamedTuple):
@@ -77,6 +96,8 @@ class RequestView(NamedTuple):
     """The highest at which it is requested."""
     blocked_by: tuple[str, ...]
     selectable: bool
+    is_environment: bool
+    """Whether the program declares it an event of the outside world."""
 
 
 class StateView(NamedTuple):
@@ -94,33 +115,47 @@ class StateView(NamedTuple):
         """The indices of the requests that can be selected."""
         return [index for index, request in enumerate(self.requests) if request.selectable]
 
+    def is_blocking(self, thread: str) -> bool:
+        """Return whether a b-thread, or a live copy of it, blocks a request."""
+        copies = [bid.thread for bid in self.bids if bid.copy_of and bid.copy_of.thread == thread]
+        names = {thread, *copies}
+        return any(names.intersection(request.blocked_by) for request in self.requests)
+
 
 class ChoiceView(NamedTuple):
-    """What one `choose` gave."""
+    """Which option one `choose` gave."""
 
     thread: str
     option: int
-    value: str
+    text: str = ""
+    """The choice in words. A script has none."""
+
+    @classmethod
+    def of(cls, thread: str, option: int, value: Any) -> ChoiceView:
+        """Return the view of a choice that gave this value."""
+        return cls(thread, option, str(Choice(0, thread, option, value)))
 
 
 class Viewer:
-    """Makes views, and spells each bid and entity once."""
+    """Makes views, and spells each bid and entity once. It calls a user's code through `run`."""
 
-    def __init__(self, recipe: Recipe) -> None:
+    def __init__(self, recipe: Recipe, run: Runner = operator.call) -> None:
+        self._recipe, self._run = recipe, run
         self._order = {thread.name: index for index, thread in enumerate(recipe.threads)}
         self._known: dict[Hashable, tuple[Any, Any]] = {}
 
     def state(
         self,
         bids: Mapping[str, Sync],
-        context: Iterable[Entity],
+        context: Context,
         has_ended: bool,
         selectable: Container[str],
         blockers: Callable[[Event], Container[str]],
     ) -> tuple[StateView, list[Event]]:
         """Return a view, and the event of each of its requests."""
         names = sorted(bids, key=self._sort_key)
-        views = [self._once(_bid_view, bids[name], name) for name in names]
+        copies, queries = self._copies(context)
+        views = [self._once(_bid_view, bids[name], name, copies.get(name)) for name in names]
         events: dict[str, Event] = {}
         priorities: dict[str, dict[str, float]] = {}
         for bid in () if has_ended else views:
@@ -131,40 +166,71 @@ class Viewer:
         for text, by_thread in priorities.items():
             is_selectable = text in selectable
             against = () if is_selectable else filter(blockers(events[text]).__contains__, names)
-            requests.append(
-                RequestView(
-                    text, tuple(by_thread), max(by_thread.values()), tuple(against), is_selectable
-                )
+            request = RequestView(
+                event=text,
+                requested_by=tuple(by_thread),
+                priority=max(by_thread.values()),
+                blocked_by=tuple(against),
+                selectable=is_selectable,
+                is_environment=self._once(self._is_environment, events[text]),
             )
+            requests.append(request)
         outcome = outcome_of_stop(has_ended, bool(requests))
         if any(request.selectable for request in requests):
             outcome = "running"
-        view = StateView(tuple(views), self.context(context), tuple(requests), outcome)
+        entities = [self._once(_entity_view, one, queries.get(one.id, ())) for one in context]
+        view = StateView(tuple(views), tuple(entities), tuple(requests), outcome)
         return view, list(events.values())
 
-    def context(self, entities: Iterable[Entity]) -> tuple[EntityView, ...]:
-        """Return the view of each entity."""
-        return tuple([self._once(_entity_view, entity) for entity in entities])
+    def failed_step(self, entities: Iterable[Entity], error: ProgramError) -> StateView:
+        """Return the view of what a failed step leaves."""
+        context = tuple([self._once(_entity_view, entity, ()) for entity in entities])
+        return StateView((), context, failure=error.summary)
 
     def event(self, event: Event) -> str:
         """Return `event_text`."""
         return str(self._once(event_text, event))
 
+    def _copies(
+        self, context: Context
+    ) -> tuple[dict[str, CopyView], dict[EntityId, tuple[str, ...]]]:
+        """Return the live copies that a context calls for, and each entity's bound queries."""
+        copies = {}
+        queries: dict[EntityId, tuple[str, ...]] = {}
+        for binding in self._recipe.bindings:
+            for entity in context.query(binding.query):
+                copy = CopyView(binding.thread.name, binding.query, _id_text(entity.id))
+                copies[binding.copy_name(entity.id)] = copy
+                if binding.query not in queries.setdefault(entity.id, ()):
+                    queries[entity.id] += (binding.query,)
+        return copies, queries
+
+    def _is_environment(self, event: Event) -> bool:
+        if self._recipe.environment is None:
+            return False
+        name, events = self._recipe.environment
+        try:
+            return self._run(partial(holds_event, as_set(events), event, name))
+        except ProgramError:  # The check reports that, if it asks about this event.
+            return False
+
     def _sort_key(self, name: str) -> tuple[int, str, int, str]:
         """The program's own order, and then each kind of live copy, with 2 before 10."""
         return self._order.get(name, len(self._order)), name.partition("[")[0], len(name), name
 
-    def _once(self, spell: Callable[..., Any], value: Any, *more: str) -> Any:
+    def _once(self, spell: Callable[..., Any], value: Any, *more: Hashable) -> Any:
         # By identity, since 1 and True are equal. The value is kept so that its id stays its own.
-        key = (id(value), *more)
+        key = (spell, id(value), *more)
         if key not in self._known:
             self._known[key] = value, spell(value, *more)
         return self._known[key][1]
 
 
-def _bid_view(bid: Sync, thread: str) -> BidView:
+def _bid_view(bid: Sync, thread: str, copy_of: CopyView | None) -> BidView:
     request, wait_for, block, interrupt = map(_role_view, bid[:4])
-    return BidView(thread, request, wait_for, block, interrupt, bid.priority, bool(bid.hot))
+    return BidView(
+        thread, request, wait_for, block, interrupt, bid.priority, bool(bid.hot), copy_of
+    )
 
 
 def _role_view(events: tuple[Event, ...] | EventSet) -> RoleView:
@@ -174,11 +240,13 @@ def _role_view(events: tuple[Event, ...] | EventSet) -> RoleView:
     return RoleView(tuple(map(event_text, listed)), event_set_texts(events))
 
 
-def _entity_view(entity: Entity) -> EntityView:
+def _entity_view(entity: Entity, queries: tuple[str, ...]) -> EntityView:
     own = [(name, value) for name, value in vars(entity).items() if name not in ("id", "kind")]
     kind = None if entity.kind is None else str(entity.kind)
-    is_like_a_number = str(entity.id).lstrip("-").isdigit()  # The ids 1 and "1" differ.
-    id = repr(entity.id) if is_like_a_number else str(entity.id)
-    return EntityView(
-        id, kind, tuple((name, spelling.value_text(value, DEEPEST)) for name, value in own)
-    )
+    attributes = tuple((name, spelling.value_text(value, DEEPEST)) for name, value in own)
+    return EntityView(_id_text(entity.id), kind, attributes, queries)
+
+
+def _id_text(id: EntityId) -> str:
+    is_like_a_number = str(id).lstrip("-").isdigit()  # The ids 1 and "1" differ.
+    return repr(id) if is_like_a_number else str(id)

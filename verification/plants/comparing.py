@@ -39,7 +39,7 @@ from verification.plants.best import BestController
 from verification.plants.exploring import watched_controllable
 from verification.plants.graph import PlantGraph, choices_key, may_hold
 from verification.plants.plant import Plant
-from verification.plants.verdict import Prevention, RuleUse
+from verification.plants.verdict import Prevention, RuleUse, options_in
 from verification.plants.violations import needless_block_of
 
 
@@ -329,8 +329,12 @@ class ProductWalk:
             counts = len(blocked), len(alone), int(is_allowed[blocked].sum())
             if len(blocked):
                 trace, event = self._shown(self._passed[blocks.argmax()])
-                prevents = self._prevention(self._passed[blocks & is_harmful])
-                found.append(RuleUse(name, *counts, tuple(map(str, trace)), str(event), prevents))
+                harmful = self._passed[blocks & is_harmful]
+                example = self._shown(harmful[0])[0] if len(harmful) else trace
+                use = RuleUse(name, *counts, tuple(map(str, trace)), str(event))
+                found.append(
+                    use._replace(prevents=self._prevention(harmful), choices=options_in(example))
+                )
             else:
                 found.append(RuleUse(name, *counts, (), None))
         return tuple(found)

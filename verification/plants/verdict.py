@@ -43,10 +43,20 @@ class RuleUse(NamedTuple):
     """With `trace`, the nearest case in which it blocks anything."""
     prevents: Prevention | None = None
     """`None` if it blocks nothing harmful."""
+    choices: tuple[tuple[int, str, int], ...] = ()
+    """The step, b-thread and option of each choice along the `example`."""
+
+    @property
+    def example(self) -> tuple[str, ...]:
+        """The trace that shows it blocking: to a harmful event, if it blocks any."""
+        return self.prevents.trace if self.prevents else self.trace
 
     def to_json(self) -> dict[str, Any]:
         """Return it as plain data."""
-        data = self._asdict() | {"trace": list(self.trace)}
+        data = self._asdict() | {
+            "trace": list(self.trace),
+            "choices": list(map(list, self.choices)),
+        }
         if found := self.prevents:
             traces = {"trace": list(found.trace), "sequel": list(found.sequel)}
             data["prevents"] = found._asdict() | traces
@@ -58,11 +68,17 @@ class RuleUse(NamedTuple):
         data = data | {"trace": _respelled(data["trace"])}
         if data["event"] is not None:
             [data["event"]] = _respelled([data["event"]])
+        data["choices"] = tuple(map(tuple, data.get("choices", ())))
         if found := data.get("prevents"):
             events: dict[str, Any] = {key: _respelled(found[key]) for key in ("trace", "sequel")}
             [events["event"]] = _respelled([found["event"]])
             data["prevents"] = Prevention(**found | events)
         return cls(**data)
+
+
+def options_in(trace: Trace) -> tuple[tuple[int, str, int], ...]:
+    """Return a trace's choices as a `RuleUse` holds them."""
+    return tuple((choice.step, choice.thread, choice.option) for choice in trace.choices)
 
 
 @dataclass(frozen=True)
@@ -108,6 +124,21 @@ class ControllerVerdict(Displayable):
     def optimal(self) -> bool:
         """Whether it is proven safe, nonblocking and maximal."""
         return bool(self.maximal)
+
+    @property
+    def summary(self) -> str:
+        """The verdict in a few words."""
+        if self.maximal:
+            return "proven safe, nonblocking and maximal"
+        if self.safe is False:
+            return "unsafe"
+        if self.nonblocking is False:
+            return "blocking"
+        if not self.is_correct:
+            return "no verdict"
+        if self.maximal is None:
+            return "safe and nonblocking, but not known to be maximal"
+        return "safe and nonblocking, but not maximal"
 
     @property
     def violations(self) -> list[Violation]:

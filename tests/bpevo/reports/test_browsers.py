@@ -95,7 +95,8 @@ def comparison(tmp_path_factory):
 @pytest.fixture(scope="module")
 def program(tmp_path_factory, root):
     out = tmp_path_factory.mktemp("page") / "program.html"
-    return bpevo.report(load_program(str(root / "examples" / "philosophers.py")), out=out)
+    hungry = load_program(f"{root}/examples/philosophers.py:hungry")
+    return bpevo.report(hungry, out=out, check={"all_violations": True})
 
 
 def test_a_game_is_played_and_taken_back(browser, comparison):
@@ -135,12 +136,23 @@ def test_arrow_keys_step_through_a_counterexample_and_through_the_game(browser, 
 
 def test_a_program_is_stepped_through(browser, program):
     browser.open(program)
+    browser.press("ArrowLeft")
+    assert texts(browser, "#x-status")[0].startswith("After step 3 of 4")
     browser.click("#x-reset")
     assert texts(browser, "#x-status")[0].startswith("At the start")
     browser.click("#x-events button")
     assert texts(browser, "#x-status")[0].startswith("After step 1 of")
     browser.press("ArrowLeft")
     assert texts(browser, "#x-status")[0].startswith("At the start")
+
+
+def test_the_trace_in_the_list_is_the_one_that_is_loaded(browser, program):
+    browser.open(program)
+    for way in ("back", "reload"):
+        browser.pick("#x-traces", 1)
+        come_back(browser, way)
+        chosen = browser.value_of("document.querySelector('#x-traces :checked').textContent")
+        assert texts(browser, "#x-trace strong")[0] in chosen
 
 
 @pytest.mark.parametrize("way", ["back", "reload"])

@@ -11,9 +11,11 @@ import pytest
 
 import bpevo
 from bp import Event, Program, ProgramError, choose, named, sync
+from bpevo.reports.programs import check_page
 from games import O
 from verification import check
-from verification.excerpts import building, making
+from verification.checker.result import CheckResult
+from verification.excerpts import building, making, models
 from verification.excerpts.making import check_with_excerpt
 from verification.loading import load_program
 
@@ -23,6 +25,29 @@ RULES = """name: exact
 rules:
 - {name: first, block: start1, when: "since(finish1, start2)"}
 - {name: work, block: start2, when: "not since(finish1, start2)"}
+"""
+LADDER_MODEL = """plant ladder:
+  controllable up;
+  disc int[0..7] rung = 0;
+  disc int[0..4] model in any;
+  location: initial; marked; edge up when rung < 7 do rung := rung + 1;
+end
+"""
+LADDER_PROGRAM = """from bp import Event, Program, sync
+
+def climber():
+    for _ in range(7):
+        yield sync(request=Event("ladder.up"))
+
+program = Program()
+program.add(climber)
+program.entity("ladder", rung=0, model=0)
+program.start_in("the ladder", [{"ladder": {"model": model}} for model in range(5)])
+program.effect("ladder.up", lambda c, _: c.update("ladder", rung=c["ladder"].rung + 1))
+"""
+LADDER_RULES = """rules:
+- {name: top, block: ladder.up, when: [ladder.rung == 6, ladder.model == 4]}
+- {name: idle, block: ladder.up, when: [ladder.rung == 9]}
 """
 # Takes each step by its button, and reads what the page then shows.
 WALK = """steps => {
@@ -39,7 +64,7 @@ WALK = """steps => {
     bids: byName("threads", (item) =>
       ["request", "wait_for", "block"].map((role) => texts(item, `.${role} code`))),
     context: byName("context", (item) => texts(item, ":not(del) > code")),
-    lit: texts(document, "#x-rules .lit > strong"),
+    lit: texts(document, "#x-rules .lit strong"),
     notice: texts(document, "#x-notices")[0],
   });
   const picker = document.getElementById("x-traces");
@@ -251,6 +276,7 @@ def test_the_rule_that_blocks_lights_up(visit, factory):
     page.click("#x-reset")
     assert page.locator(".cards .lit h3").all_inner_texts() == ["work"]
     page.click("#x-rules button")
+    assert page.inner_text("#x-traces :checked") == "1. Where first blocks, 2 steps"
     assert page.locator("#x-steps code").all_inner_texts() == ["start1", "finish1"]
     assert page.locator(".cards .lit h3").all_inner_texts() == ["first"]
 
@@ -264,13 +290,13 @@ def test_one_branches_off_a_counterexample_by_keyboard(visit, philosophers):
     assert page.inner_text("#x-notices").startswith("Deadlock")
     assert page.locator("#x-graph g").count() == 26
     assert page.locator("#x-graph g.here.bad").count() == 1
-    for key in ("Tab", "Tab", "Enter", "Tab", "Tab", "Tab"):  # Back, and on to the first event.
+    for key in ("ArrowLeft", *["Tab"] * 6):  # Past the four buttons and the path, to an event.
         press(key)
     assert page.inner_text("#x-status").startswith("After step 2 of 3")
     other = page.inner_text(":focus code")
     press("Enter")
     assert steps.all_inner_texts() == [*trace[:2], other] != trace
-    assert "You have left the counterexample" in page.inner_text("#x-notices")
+    assert page.inner_text("#x-trace").startswith("You have left the counterexample")
     assert page.locator("#x-events :focus").count() == 1
     press("ArrowLeft")
     press("ArrowLeft")
@@ -304,8 +330,116 @@ def test_an_unanswered_trigger_is_shown_where_the_world_could_go_on(visit):
     program.environment("ring")
     program.leads_to("answered", "ring", "open")
     page = visit(bpevo.report(program))
-    assert "ring at step 1 is never followed by open" in page.inner_text("#x-notices")
+    assert "ring at step 1 is never followed by open" in page.inner_text("#x-trace")
+    assert page.inner_text("#x-notices").startswith("The run may stop here")
+    assert page.inner_text("#x-events .tag") == "environment"
     assert page.locator("#x-events button code").all_inner_texts() == ["ring"]
+
+
+def test_the_hot_thread_comes_first_among_many_with_what_it_lacks(visit):
+    def busy(number):
+        while True:
+            yield sync(request=Event("spin", number), block=Event("eat"))
+
+    def starving():
+        yield sync(request=Event("eat"), hot=True)
+
+    program = Program()
+    for number in range(15):
+        program.add(busy, number, name=f"busy {number}")
+    program.add(starving)
+    program.sometimes("a spin", "spin")
+    page = visit(bpevo.report(program))
+    assert page.inner_text("#x-threads > li strong") == "starving"
+    for place in (".verdict", "#x-trace"):
+        assert "starving requests eat, and never gets it" in page.inner_text(place)
+    assert page.locator("#x-traces option").all_inner_texts()[:2] == [
+        "1. Hot cycle: starving, 1 step",
+        "2. Example of 'a spin', 1 step",
+    ]
+
+
+def test_a_live_copy_says_why_it_started_and_ended(visit):
+    def clerk():
+        yield sync(request=[Event(name) for name in ("pay", "shred", "strike", "nod", "sack")])
+
+    def remind(bill):
+        yield sync(wait_for=Event("nod"), interrupt=Event("strike"))
+
+    def audit(bill):
+        yield sync(interrupt=named("sack"))
+
+    program = program_of(clerk)
+    program.entity("gas", is_paid=False)
+    program.query("unpaid", lambda bill: not bill.is_paid)
+    program.bind("unpaid", remind)
+    program.bind("unpaid", audit)
+    program.effect("pay", lambda context, _: context.update("gas", is_paid=True))
+    program.effect("shred", lambda context, _: context.remove("gas"))
+    page = visit(bpevo.report(program))
+    assert "a live copy for gas, started by the query “unpaid”" in page.inner_text("#x-threads")
+    for event, thread, why in [
+        ("pay", "remind", "gas left the query “unpaid”"),
+        ("shred", "remind", "gas was removed, and so left the query “unpaid”"),
+        ("strike", "remind", "strike interrupted it"),
+        ("nod", "remind", "it ran to its end"),
+        ("sack", "audit", "sack interrupted it"),
+    ]:
+        page.evaluate(WALK, [["start", []], [event, []]])
+        assert page.inner_text(f"#x-threads li:has(del:has-text('{thread}')) small") == why
+
+
+@pytest.mark.parametrize("plant", ["ladder.cif", "ladder.py"])
+def test_each_rule_is_seen_blocking_however_far_away(monkeypatch, plant):
+    monkeypatch.setattr(making, "MOST_STATES", 2)
+    monkeypatch.setattr(models, "MOST_STATES", 2)
+    monkeypatch.setattr(models, "MOST_BRANCHES", 2)
+    Path("ladder.cif").write_text(LADDER_MODEL)
+    Path("ladder.py").write_text(LADDER_PROGRAM)
+    Path("rules.yaml").write_text(LADDER_RULES)
+    data = data_of(bpevo.report("rules.yaml", plant=plant, controllable="ladder.up"))
+    (example,) = [trace for trace in data["traces"] if trace["rule"] is not None]
+    assert example["title"] == "Where top blocks"
+    # Its first move picks the last of the ladders, the only one on which the rule blocks.
+    assert (len(example["moves"]), example["skipped"]) == (1 + 6, 0)
+    assert [rule["is_idle"] for rule in data["rules"]] == [False, True]
+
+
+def press_in_place(page, selector):
+    """Click a button, assert that neither it nor the page moves, and return the point."""
+    corner = """selector => {
+      const { x, y } = document.querySelector(selector).getBoundingClientRect();
+      return [x, y, scrollY];
+    }"""
+    page.eval_on_selector(selector, "one => one.scrollIntoView({block: 'nearest'})")
+    x, y, scrolled = page.evaluate(corner, selector)
+    page.mouse.click(x + 9, y + 9)
+    assert page.evaluate(corner, selector) == [x, y, scrolled], selector
+    return x + 9, y + 9
+
+
+def test_no_button_moves_when_it_is_pressed(visit, factory):
+    path = bpevo.report("exact.yaml", plant="factory.py")
+    for width in (390, 1200):
+        page = visit(path, width, 500)
+        point = press_in_place(page, "#x-rules button")
+        page.mouse.click(*point)  # The second half of a double click.
+        assert page.inner_text("#x-status").startswith("After step 2 of 2")
+        assert page.inner_text("#x-rules .lit button") == "Here it blocks start1"
+        for button in ("#x-back", "#x-reset", "#x-steps li + li button", "#x-last"):
+            press_in_place(page, button)
+        # The events are others after a step, but they begin in the same place.
+        press_in_place(page, "#x-events button")
+        assert page.inner_text("#x-event") == "Last event: start2"
+        assert 0 <= page.locator("#x-event").bounding_box()["y"] < 500
+    page.focus("#x-traces")
+    page.keyboard.press("ArrowLeft")
+    assert page.inner_text("#x-status").startswith("After step 3 of 3")
+
+
+def test_a_huge_count_is_rounded():
+    page = check_page("large", CheckResult("holds", 3**60, 3**61), building.Excerpt())
+    assert "<dd>about 4.24e28 states, about 1.27e29 transitions</dd>" in page
 
 
 def test_a_users_text_stays_text_and_fits_every_screen(visit):
@@ -434,5 +568,6 @@ def test_a_program_that_plays_is_still_a_player():
 def test_the_checks_options_are_passed_on(philosophers):
     page = bpevo.report(philosophers("naive"), check={"deadlocks": False}).read_text()
     assert "HOLDS" in page
+    assert "<dt>not checked</dt><dd>deadlocks" in page
     assert "26 states, 51 transitions" in page
     assert "every run of the program, in 26 states" in page

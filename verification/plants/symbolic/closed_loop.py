@@ -21,7 +21,7 @@ from verification.plants.symbolic.rules import RuleDiagrams
 from verification.plants.symbolic.supervisor import Supervisor
 from verification.plants.symbolic.synthesis import reaching
 from verification.plants.symbolic.system import Path
-from verification.plants.verdict import Prevention, RuleUse
+from verification.plants.verdict import Prevention, RuleUse, options_in
 from verification.plants.violations import needless_block_of
 
 
@@ -138,7 +138,8 @@ class SymbolicLoop:
         harmful = {event: states & best.must_block[event] for event, states in blocks.items()}
         prevented = nearest if harmful == blocks else self._nearest(harmful, most_nodes)
         prevents = self._prevention(*prevented) if prevented else None
-        return RuleUse(name, *counts, self._shown(path), str(events[event]), prevents)
+        choices = options_in(self.plant.trace(prevented[0] if prevented else path))
+        return RuleUse(name, *counts, self._shown(path), str(events[event]), prevents, choices)
 
     def _prevention(self, path: Path, event: int) -> Prevention:
         sequel, violation = self._best.harm_of(path.states[-1], event)

@@ -26,6 +26,12 @@ function button(action, ...children) {
   return element;
 }
 
+// Scrolls a list, and never the page, until an item shows with some room above and below it.
+function reveal(list, item, room = 0) {
+  const lowest = item.offsetTop + item.offsetHeight + room - list.clientHeight;
+  list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), item.offsetTop - room);
+}
+
 // A long run of events or names, with all but the first few folded away.
 function shortened(items) {
   if (items.length <= WORDS_LISTED + 1) return joined(items);
@@ -34,14 +40,17 @@ function shortened(items) {
   return [...joined(items.slice(0, WORDS_LISTED)), rest];
 }
 
-// A long list shows the items that matter most. Once it is unfolded, it stays so from step to step.
+// First the items that pass the first test, then those that pass the next, and last the rest.
+const ranked = (items, ...tests) => [...new Set([...tests.flatMap((test) => items.filter(test)), ...items])];
+
+// A long list shows the items that rank highest. Once it is unfolded, it stays so from step to step.
 const unfolded = new Set();
-function fillFolding(list, items, matters = () => false) {
+function fillFolding(list, items, ...tests) {
   if (items.length <= ITEMS_LISTED + 2) return fill(list, items);
-  const ranked = [...items.filter(matters), ...items.filter((item) => !matters(item))];
+  const inOrder = ranked(items, ...tests);
   const summary = make("summary", "", `and ${items.length - ITEMS_LISTED} more`);
-  const rest = make("details", "", summary, make("ul", "", ranked.slice(ITEMS_LISTED)));
+  const rest = make("details", "", summary, make("ul", "", inOrder.slice(ITEMS_LISTED)));
   rest.open = unfolded.has(list);
   rest.addEventListener("toggle", () => (rest.open ? unfolded.add(list) : unfolded.delete(list)));
-  return fill(list, [ranked.slice(0, ITEMS_LISTED), make("li", "more", rest)]);
+  return fill(list, [inOrder.slice(0, ITEMS_LISTED), make("li", "more", rest)]);
 }

@@ -1,29 +1,26 @@
-// The events that can be selected, why the others cannot, and a controller's part in that.
+// The events that can be selected, and why the others cannot.
 
 const ROLES = { request: "requests", wait_for: "waits for", block: "blocks", interrupt: "ends on" };
 const knownEvents = [...new Set(data.bids.flatMap((bid) => Object.keys(ROLES).flatMap((role) => bid[role][0])))];
 
-// A live copy has its entity after the b-thread's name.
-const ruleOf = (thread) =>
-  data.rules.find((rule) => thread === rule.thread || (rule.is_bound && thread.startsWith(`${rule.thread}[`)));
-const blockedBy = (rule, state) =>
-  requestsOf(state).filter((one) => one.blocked_by.some((thread) => ruleOf(thread) === rule));
-const firstBlocks = data.rules.map((rule) => [...numbers.keys()].find((state) => blockedBy(rule, state).length));
+const isByHotThread = (request) => request.requested_by.includes(trace?.hot);
+const requesters = (request) => `requested by ${request.requested_by.join(", ")}`;
+const eventTitle = (request) => [code(request.event), request.is_environment && tag("environment")];
 
 function drawNotices() {
-  const back = () => go(stepsOnTrace() - 1, trace.steps);
+  const selectable = requestsOf(here()).filter((one) => one.selectable);
+  const isAtRest = selectable.length && selectable.every((one) => one.is_environment);
   fill(part("notices"), [
-    trace && !isOnTrace() && box("aside", `You have left the ${trace.noun}.`,
-      make("p", "", button(back, `Return to the ${trace.noun}`))),
-    at >= 0 && (at === path.length - 1 ? pathEnding() : stateEnding(here())),
-    at < 0 && beginsWithChoice && box("", "The program begins with a random choice.", make("p", "", "Pick how it turns out.")),
+    at >= 0 && stateEnding(here()),
+    at < 0 && beginsWithChoice && box("", "The program begins with a choice.", make("p", "", "Pick how it turns out.")),
+    isAtRest && box("", "The run may stop here", make("p", "", "Only the environment can act, and it need not.")),
   ]);
 }
 
 function stepButton(step, title, about) {
   const isAhead = isSame(step, path[ahead()]);
-  const remark = isAhead ? `, next in ${isOnTrace() ? `the ${trace.noun}` : "your path"}` : "";
-  const element = button(() => take(step), code(title), make("small", "", about),
+  const remark = isAhead ? `, next in ${isOnTrace() ? `the ${traceNoun()}` : "your path"}` : "";
+  const element = button(() => take(step), title, make("small", "", about),
     make("small", "", `→ ${nameOf(step.state)}${remark}`));
   element.classList.toggle("ahead", isAhead);
   for (const [name, isPointed] of Object.entries({ pointerenter: true, pointerleave: false, focus: true, blur: false })) {
@@ -35,15 +32,14 @@ function stepButton(step, title, about) {
 // One item for each way in which the choices after an event turn out. No request means the start.
 function eventItems(request, place) {
   const branches = branchesOf(here())[place];
-  const title = request ? request.event : "start";
-  const about = (choices) =>
-    [request && `requested by ${request.requested_by.join(", ")}`, choices].filter(Boolean).join("; then ");
+  const title = () => (request ? eventTitle(request) : code("start"));
+  const about = (choices) => [request && requesters(request), choices].filter(Boolean).join("; then ");
   const beyond = (choices) =>
-    make("li", "beyond", code(title), make("small", "", about(choices)), make("small", "", "→ beyond this page"));
+    make("li", "beyond", title(), make("small", "", about(choices)), make("small", "", "→ beyond this page"));
   const items = (branches?.known ?? []).map((_, branch) => {
     const step = stepFrom(here(), place, branch);
     if (step.state === null) return beyond(choicesOf(step));
-    return make("li", "", stepButton(step, title, about(choicesOf(step))));
+    return make("li", "", stepButton(step, title(), about(choicesOf(step))));
   });
   return branches?.are_all ? items : [...items, beyond(items.length ? "other choices" : "")];
 }
@@ -70,27 +66,9 @@ function drawEvents() {
   const requests = requestsOf(here());
   const selectable = requests.flatMap((one, place) => (one.selectable ? eventItems(one, place) : []));
   fillFolding(part("events"), at < 0 ? eventItems(null, 0) : selectable, (item) => item.querySelector(".ahead"));
-  const refused = requests.filter((one) => !one.selectable).map((one) => make("li", "", code(one.event),
-    make("small", "", `requested by ${one.requested_by.join(", ")}`), make("div", "why", whyNot(one, requests))));
-  const list = fillFolding(part("refused"), refused, (item) => item.querySelector("mark"));
+  const refused = ranked(requests.filter((one) => !one.selectable), isByHotThread, (one) => one.blocked_by.some(ruleOf));
+  const list = fillFolding(part("refused"), refused.map((one) =>
+    make("li", "", eventTitle(one), make("small", "", requesters(one)), make("div", "why", whyNot(one, requests)))));
   list.append(unrequestedItem(requests) || "");
   part("refused-box").hidden = !list.children.length;
-}
-
-function drawRules() {
-  const items = data.rules.map((rule, index) => {
-    const blocked = blockedBy(rule, here());
-    document.querySelector(`.cards [data-rule="${index}"]`)?.classList.toggle("lit", blocked.length > 0);
-    const example = firstBlocks[index];
-    const more = blocked.length
-      ? [make("strong", "", "Here it blocks "), ...shortened(blocked.map((one) => code(one.event)))]
-      : example !== undefined && button(() => goByShortestPath(example), "Go to where it blocks");
-    return make("li", blocked.length ? "lit" : "", make("strong", "", rule.name),
-      rule.sentence && `: ${rule.sentence}`, make("div", "", more));
-  });
-  // Those that block come first, next to the events that they hold back.
-  const lit = items.filter((item) => item.className);
-  fillFolding(part("rules"), [...lit, ...items.filter((item) => !item.className)]);
-  const idle = items.length ? "None blocks a request in this state. One that does lights up." : "It has none.";
-  part("rules-note").textContent = lit.length ? "" : idle;
 }

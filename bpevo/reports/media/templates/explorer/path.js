@@ -1,12 +1,13 @@
 // Where the reader is: at `path[at]`, or at -1 before the choices that the start makes.
 
 const beginsWithChoice = Boolean(data.start?.known.some((branch) => branch.choices.length));
-let trace, path, at, listedPath;
+let trace, path, at, listedPath, describedTrace;
 
 const here = () => (at < 0 ? START : path[at].state);
 const skipped = () => path[0]?.skipped ?? 0;
 const firstPlace = () => (!path.length || (beginsWithChoice && !skipped()) ? -1 : 0);
 const isOnTrace = () => path === trace?.steps;
+const traceNoun = () => (trace.is_bad ? "counterexample" : "example");
 
 // The place in the path at which a lasso's loop begins, if the path has that.
 const loopStart = () =>
@@ -28,10 +29,10 @@ function go(index, steps = path) {
 const reset = () => go(-1, trace?.steps ?? (beginsWithChoice ? [] : stepsFrom(START)));
 const goByShortestPath = (state) => go(Infinity, pathTo(state));
 
-// A counterexample opens where it goes wrong.
+// A counterexample opens where it goes wrong, and a rule's example where the rule blocks.
 function load(chosen) {
   trace = chosen;
-  if (trace?.is_bad) go(Infinity, trace.steps);
+  if (trace && (trace.is_bad || trace.rule !== null)) go(Infinity, trace.steps);
   else reset();
 }
 
@@ -49,9 +50,21 @@ function visit(state) {
   else goByShortestPath(state);
 }
 
-function traceEnding() {
+// Two boxes lie one over the other, so that leaving the trace moves nothing below them.
+function traceBoxes() {
   const loop = trace.loop === null ? "" : `\nThe steps from ${trace.loop + 1} on repeat for ever.`;
-  return box(trace.is_bad ? "bad" : "aside", trace.title, make("p", "", trace.ending + loop));
+  const back = button(() => go(stepsOnTrace() - 1, trace.steps), "Return to it");
+  return [
+    box(trace.is_bad ? "bad" : "aside", trace.title, make("p", "", trace.ending + loop)),
+    make("div", "x-box left", make("strong", "", `You have left the ${traceNoun()}.`), back),
+  ];
+}
+
+function drawTrace() {
+  if (describedTrace !== trace) fill(part("trace"), trace ? traceBoxes() : []);
+  describedTrace = trace;
+  part("trace").classList.toggle("is-left", !isOnTrace());
+  part("traces").selectedIndex = trace ? data.traces.indexOf(trace) : data.traces.length;
 }
 
 function stateEnding(state) {
@@ -67,8 +80,6 @@ function stateEnding(state) {
   return box(still && "bad", "The run is over", make("p", "", cause + waiting + still));
 }
 
-const pathEnding = () => (isOnTrace() ? traceEnding() : path.length && stateEnding(path.at(-1).state));
-
 function listPath() {
   const own = trace ? stepsOnTrace() : Infinity;
   const loop = loopStart() ?? Infinity;
@@ -79,15 +90,13 @@ function listPath() {
     button(() => go(index), index ? [`${index + skipped()}. `, code(step.event)] : beginning,
       step.choices.length && make("small", "", choicesOf(step)))));
   fill(part("steps"), [firstPlace() < 0 && make("li", "", button(() => go(-1), "before the start")), items]);
-  part("path-title").textContent = isOnTrace() ? `The ${trace.noun}` : "Your path";
+  part("path-title").textContent = isOnTrace() ? `The ${traceNoun()}` : "Your path";
 }
 
-function drawPath() {
+function drawPath(pressed) {
   const list = part("steps");
   if (listedPath !== path) listPath();
   listedPath = path;
-  // At the end, that is said beside the events.
-  fill(part("ending"), [at < path.length - 1 && pathEnding()]);
   // One stop for Tab, however long the path is. The arrow keys move along it.
   list.querySelectorAll("button").forEach((element, index) => {
     const isHere = index + firstPlace() === at;
@@ -95,7 +104,6 @@ function drawPath() {
     if (isHere) element.setAttribute("aria-current", "step");
     else element.removeAttribute("aria-current");
   });
-  const { offsetTop, offsetHeight } = list.querySelector("[aria-current]");
-  const lowest = offsetTop + 2 * offsetHeight - list.clientHeight;
-  list.scrollTop = Math.min(Math.max(list.scrollTop, lowest), offsetTop - offsetHeight);
+  const current = list.querySelector("[aria-current]");
+  if (!list.contains(pressed)) reveal(list, current, current.offsetHeight);
 }

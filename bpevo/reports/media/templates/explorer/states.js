@@ -4,9 +4,19 @@
 const data = JSON.parse(part("data").textContent);
 const START = -1;
 
+// A state's lists come whole, or as the items in which they differ from those of the state before.
+data.states.forEach((state, number) => {
+  for (const key of ["bids", "context", "requests"]) {
+    if (!Array.isArray(state[key])) state[key] = Object.assign([...(data.states[number - 1]?.[key] ?? [])], state[key]);
+  }
+  state.branches = state.requests.map((_, request) => state.branches[request]);
+});
+
 const branchesOf = (state) => (state === START ? [data.start] : data.states[state].branches);
 const requestsOf = (state) => (state === START ? [] : data.states[state].requests.map((n) => data.requests[n]));
 const bidsOf = (state) => (state === START ? [] : data.states[state].bids.map((n) => data.bids[n]));
+const entitiesOf = (state) =>
+  new Map(state === START ? [] : data.states[state].context.map((n) => [data.entities[n].id, data.entities[n]]));
 const isFailedStep = (state) => Boolean(data.states[state].failure) && !data.states[state].bids.length;
 const isBad = (state) => ["failed", "deadlock"].includes(data.states[state].outcome);
 
@@ -20,7 +30,7 @@ const stepsFrom = (from) => branchesOf(from)
   .filter((step) => step.state !== null);
 const isSame = (one, other) =>
   Boolean(one && other) && ["from", "request", "branch", "state"].every((key) => one[key] === other[key]);
-const choicesOf = (step) => step.choices.map(([thread, value]) => `${thread} chose ${value}`).join("; ");
+const choicesOf = (step) => step.choices.join("; ");
 
 // A trace that has lost its beginning starts with one step that stands for all that it skips.
 for (const one of data.traces) {
