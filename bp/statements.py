@@ -150,9 +150,21 @@ def function_name(function: Callable[..., Any]) -> str:
 def _default_name(function: ThreadFunction, arguments: tuple[Any, ...]) -> str:
     if not arguments:
         return function_name(function)
+    return f"{function_name(function)}({', '.join(map(_in_name, arguments))})"
+
+
+def _in_name(argument: Any) -> str:
+    """Return an argument as a b-thread's name has it.
+
+    Saved traces hold these names, and b-threads are ordered by them. So this text must never
+    change, and it does not follow `bp.spelling`.
+    """
+    if isinstance(argument, Event) and type(argument).__str__ is Event.__str__:
+        name, data = argument
+        return name if data is None else f"{name}({stable_repr(_all_plain(data))})"
     # Other objects show their address, which differs from one run to the next.
-    shown = [
-        str(value) if isinstance(plain(value), Event | str | int | float) else "..."
-        for value in arguments
-    ]
-    return f"{function_name(function)}({', '.join(shown)})"
+    return str(argument) if isinstance(plain(argument), Event | str | int | float) else "..."
+
+
+def _all_plain(data: Any) -> Any:
+    return tuple(map(_all_plain, data)) if type(data) is tuple else plain(data)

@@ -1,6 +1,7 @@
 """An event has one spelling, in traces, on pages, in rules, and after a trace was saved."""
 
 import enum
+import json
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 from bp import Event, Program, Trace, choose, sync
 from players.plants.patterns import Pattern, parse_pattern
-from verification import check, load_trace, save_trace
+from verification import check, load_trace, replay_trace, save_trace
 from verification.excerpts.views import event_text
 from verification.plants.verdict import RuleUse
 
@@ -80,6 +81,19 @@ def test_a_stored_verdict_gets_the_present_spelling():
     stored = {"name": "r", "blocks": 1, "alone": 1, "needless": 0, "event": "take((2, 2))"}
     use = RuleUse.from_json(stored | {"trace": list(WRITTEN)})
     assert (use.event, use.trace) == ("take(2, 2)", tuple(WRITTEN))
+
+
+def test_a_trace_of_the_first_release_still_finds_a_b_thread_that_is_named_by_an_event(tmp_path):
+    def asker(event):
+        yield choose([0, 1])
+        yield sync(request=event)
+
+    program = Program()
+    program.add(asker, Event("take", (0, 1)))
+    choice = {"thread": "asker(take((0, 1)))", "option": 1, "value": 1}
+    stored = {"format": 1, "choices": [choice], "steps": [{"event": "take", "data": [0, 1]}]}
+    (tmp_path / "trace.json").write_text(json.dumps(stored))
+    assert str(replay_trace(program, tmp_path / "trace.json").trace) == "take(0, 1)"
 
 
 def test_a_first_context_reads_as_attributes():

@@ -44,7 +44,9 @@ def event_text(event: Event) -> str:
     """Return an event as it prints, with whatever tells it from an equal one."""
     details = sorted(getattr(event, "__dict__", {}).items())
     more = ", ".join(f"{name}={spelling.value_text(value, DEEPEST)}" for name, value in details)
-    text = spelling.event_text(event.name, event.data, DEEPEST)
+    text = str(event)
+    if event.data is not None:  # No part may be left out, since the text stands for the event.
+        text = spelling.event_text(event.name, event.data, DEEPEST)
     return f"{text} [{more}]" if more else text
 
 
