@@ -6,9 +6,6 @@ import contextlib
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
-
-from pydantic import BaseModel
 
 from bpevo.experiments import statistics
 from bpevo.experiments.folder import (
@@ -19,7 +16,8 @@ from bpevo.experiments.folder import (
     claimed,
     default_folder,
     folder_name,
-    read_stored,
+    read_plan,
+    write_plan,
 )
 from bpevo.experiments.jobs import (
     Job,
@@ -40,10 +38,8 @@ from bpevo.subjects.choosing import stored_config
 from bpfiles.budget import activity
 from bpfiles.errors import InputError, counted
 from bpfiles.schema import Document
-from bpfiles.writing import Outputs, json_text
+from bpfiles.writing import Outputs
 from gp.plugins import Plugins
-
-FORMAT = 1
 
 
 def run_batch(
@@ -73,7 +69,8 @@ def run_batch(
         outputs = Outputs(folder)
         outputs.withdraw(SUMMARY)
         outputs.remove(REPORT)
-        outputs.write(PLAN, json_text(_plan_data(plan)))
+        configs = {name: config.data() for name, config in plan.variants.items()}
+        write_plan(outputs, plan.seeds, configs)
         if client:
             finished = run_on_cluster(left, client)
         elif workers > 1:
@@ -119,17 +116,12 @@ def _kept(jobs: list[Job], folder: Path, on_cluster: bool) -> str:
     return f"{kept}. Add --resume to continue."
 
 
-class _StoredPlan(BaseModel):
-    seeds: list[int]
-    variants: dict[str, dict[str, Any]]
-
-
 def _require_resumable(plan: Plan, folder: Path) -> None:
     """Refuse a folder that was run with a plan from which this one cannot go on."""
     path = folder / PLAN
     if not path.exists():
         return
-    before = read_stored(path, FORMAT, _StoredPlan)
+    before = read_plan(folder)
     # Some folders have the names in lower case, with spaces for hyphens.
     if list(map(_letters, before["variants"])) != list(map(_letters, plan.variants)):
         raise InputError(f"{folder}: was run with other variants, so it cannot be resumed")
@@ -138,11 +130,6 @@ def _require_resumable(plan: Plan, folder: Path) -> None:
     for data, config in zip(before["variants"].values(), plan.variants.values(), strict=True):
         earlier = stored_config(Document.of(data, str(path)), config.task().system)
         limits_were_raised(earlier, config, folder)
-
-
-def _plan_data(plan: Plan) -> dict[str, Any]:
-    variants = {name: config.data() for name, config in plan.variants.items()}
-    return {"format": FORMAT, "seeds": plan.seeds, "variants": variants}
 
 
 def _jobs(plan: Plan, folder: Path, plugins: Plugins, max_memory: float | None) -> Iterator[Job]:

@@ -16,7 +16,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -28,7 +28,7 @@ from bpevo.subjects.subject import CONFIG as CONFIG
 from bpfiles.errors import InputError
 from bpfiles.reading import read_json, read_text
 from bpfiles.schema import complaint
-from bpfiles.writing import RECORD, Outputs, is_draft, write_file, writing
+from bpfiles.writing import RECORD, Outputs, is_draft, json_text, write_file, writing
 from gp.evolution import Memento
 from gp.problem import Problem
 
@@ -47,6 +47,7 @@ _WRITTEN = (*_OF_A_RUN, REPORT, PLAN, SUMMARY, *TABLES, RECORD)
 # The last three appear when a folder is merely looked at, on macOS and Windows.
 _NOT_CONTENT = (_LOCK, RECORD, ".DS_Store", "Thumbs.db", "desktop.ini")
 _TYPE_NAME = re.compile(r"\[|^[A-Z][a-z]|^(int|float|str|bool)$")
+_PLAN_FORMAT = 1
 _CHECKPOINT_FORMAT = 2
 _GENOME_LISTS = ("population", "hall_of_fame", "front")
 _LONGEST_NAME = 100
@@ -148,6 +149,21 @@ def require_format(path: Path, data: Any, latest: int) -> None:
         raise InputError(
             f"{path}: format {version} comes from a later bpevo; this one reads up to {latest}"
         )
+
+
+class _StoredPlan(BaseModel):
+    seeds: list[int]
+    variants: dict[str, dict[str, Any]]
+
+
+def write_plan(outputs: Outputs, seeds: Sequence[int], variants: dict[str, Any]) -> None:
+    """Store a batch's seeds, and each variant's config as plain data."""
+    outputs.write(PLAN, json_text({"format": _PLAN_FORMAT, "seeds": seeds, "variants": variants}))
+
+
+def read_plan(folder: Path) -> dict[str, Any]:
+    """Return the `seeds` and `variants` that `write_plan` stored."""
+    return read_stored(folder / PLAN, _PLAN_FORMAT, _StoredPlan)
 
 
 class History:

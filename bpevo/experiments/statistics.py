@@ -74,11 +74,17 @@ def each_pair(measure: str, samples: Mapping[str, Sequence[Any]]) -> list[dict[s
         {"measure": measure, "first": one, "second": other, **rank_test(ranks[one], ranks[other])}
         for one, other in combinations(samples, 2)
     ]
+    return with_holms_correction(family)
+
+
+def with_holms_correction(family: Sequence[Row]) -> list[Row]:
+    """Return the tests, each with the `adjusted_p_value` that allows for all of them."""
+    adjusted = [dict(test) for test in family]
     floor = 0.0
-    for rank, row in enumerate(sorted(family, key=lambda row: row["p_value"])):
-        floor = min(1, max(floor, (len(family) - rank) * row["p_value"]))
-        row["adjusted_p_value"] = floor
-    return family
+    for rank, test in enumerate(sorted(adjusted, key=lambda test: test["p_value"])):
+        floor = min(1, max(floor, (len(family) - rank) * test["p_value"]))
+        test["adjusted_p_value"] = floor
+    return adjusted
 
 
 def _counted(ranks: NDArray[np.int64], count: int) -> float:
@@ -123,18 +129,16 @@ def describe(name: str, runs: Sequence[Row]) -> Row:
 
 
 def rank_tests(runs: Sequence[Row]) -> list[Row]:
-    """Compare each pair of variants on what success cost, with Holm's correction per measure.
+    """Compare each pair of variants on what success cost, with Holm's correction per measure."""
+    return [test for cost in COSTS for test in each_pair(cost, costs_of_success(runs, cost))]
 
-    A run that missed its target ranks behind all that met it: stopping early is not being fast.
-    """
-    tests = []
-    for measure in COSTS:
-        samples: dict[str, list[float]] = {}
-        for run in runs:
-            value = run[measure] if run["success"] else math.inf
-            samples.setdefault(run["variant"], []).append(value)
-        tests += each_pair(measure, samples)
-    return tests
+
+def costs_of_success(runs: Sequence[Row], cost: str) -> dict[str, list[float]]:
+    """Return each variant's values of a cost. A miss costs infinitely: giving up is not speed."""
+    samples: dict[str, list[float]] = {}
+    for run in runs:
+        samples.setdefault(run["variant"], []).append(run[cost] if run["success"] else math.inf)
+    return samples
 
 
 def compare_quality(folder: Path, rows: Sequence[Row], budget: int | None = None) -> Row | None:

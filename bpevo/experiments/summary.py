@@ -5,18 +5,21 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, FiniteFloat, model_validator
 
-from bpevo.experiments.folder import SUMMARY, TABLES, read_stored
+from bpevo.experiments.folder import PLAN, SUMMARY, TABLES, read_plan, read_stored
 from bpevo.experiments.results import Rate, Run, load_run
 from bpevo.experiments.statistics import Row, compare_quality, measures_in, rank_tests
+from bpevo.experiments.winner import Contest, contest
 from bpevo.subjects.subject import System
+from bpevo.subjects.task import value_in
 from bpfiles.display import Displayable
 from bpfiles.errors import InputError
-from bpfiles.schema import plain_numbers
+from bpfiles.schema import Document, plain_numbers
 from bpfiles.writing import Outputs, json_text, to_csv
 
 FORMAT = 1
@@ -45,6 +48,34 @@ class Batch(Displayable):
     def is_incomplete(self) -> bool:
         """Whether some run failed."""
         return any(row["error"] for row in self.runs)
+
+    @cached_property
+    def configs(self) -> list[Document]:
+        """Each variant's config as plain data, which needs neither its game nor its plant."""
+        variants = read_plan(self.folder)["variants"]
+        return [Document.of(data, str(self.folder / PLAN)) for data in variants.values()]
+
+    @property
+    def stops_at_success(self) -> bool:
+        """Whether every variant has a target, so that a run's effort is what its success cost."""
+        return all(value_in(config, "stop", "target") != "none" for config in self.configs)
+
+    @cached_property
+    def contest(self) -> Contest | None:
+        """How the leading variant stands against each other one, if there are several."""
+        if len(self.variants) < 2:
+            return None
+        cost = "candidates" if self.stops_at_success else "size"
+        try:
+            return contest(self.runs, self.tests, self.quality, cost)
+        except (LookupError, TypeError, ValueError):
+            cause = "its tests do not fit its runs"
+            raise InputError(f"{self.folder / SUMMARY}: is damaged: {cause}") from None
+
+    @property
+    def winner(self) -> str | None:
+        """The name of the variant that beats every other one by more than chance, if any does."""
+        return self.contest.winner if self.contest else None
 
     def at_budget(self, candidates: int) -> Batch:
         """Return the batch with its `quality` taken after this many candidates."""
@@ -85,6 +116,8 @@ class Batch(Displayable):
     def _stored(self) -> dict[str, Any]:
         keys = ("name", "plant", "variants", "tests", "runs", "quality")
         data = {key: getattr(self, key) for key in keys if getattr(self, key) is not None}
+        if self.contest:  # For other readers. An opened batch works it out again.
+            data["contest"] = self.contest.to_json()
         return {"format": FORMAT, **data}
 
 
@@ -111,6 +144,7 @@ class _Test(BaseModel):
     first: str
     second: str
     first_better: Rate
+    p_value: Rate
     adjusted_p_value: Rate
 
 

@@ -1,8 +1,8 @@
-"""Players side by side: their figures, their games against each other, and where they differ."""
+"""Players side by side: which is best, their figures, their duels, and where they differ."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from bpevo.reports import diagrams, playable, verdicts
 from bpevo.reports.blocks import (
@@ -19,13 +19,22 @@ from bpevo.reports.blocks import (
 )
 from bpevo.reports.players import about
 from bpevo.subjects.game import Comparison
+from bpevo.subjects.ranking import CLAIMS, Ranking, best_in_all, ranking_of
 from bpfiles.errors import counted, listed
 from players.player import seats
 from verification.play.duels import Difference
-from verification.play.figures import percent
+from verification.play.figures import Verification, percent
 from verification.play.sampling import MOVES_AFTER_A_RETURN
 
 _FORFEIT = "A forfeit is a path that ends in a stall."
+_RANKING = "Players are ranked by their verdicts, then by optimal play, and then by their wins."
+_SAMPLED_RANKING = "Players are ranked by their wins, and are level if their intervals overlap."
+_CLAIMED = {
+    "optimal": "makes only optimal moves",
+    "always_wins": "always wins",
+    "never_loses": "never loses",
+    "secures": "never stalls",  # It decides only in a seat in which any player can lose.
+}
 _NO_DUELS = (
     "There is no head to head. That needs a game that is the same with its sides swapped, "
     "and with loops, two players whose walks have finished."
@@ -39,9 +48,7 @@ def of_comparison(comparison: Comparison, detail: Detail, first: str | None) -> 
         yield Title(
             f"{len(comparison.players)} players on {comparison.game}", about(comparison.game)
         )
-        leading = comparison.seat(openers[0])
-        results = "; ".join(f"{one.player}: {verdicts.short_verdict(one)}" for one in leading)
-        yield Verdict(f"With {openers[0]} opening, {results}.")
+    yield _answer(comparison, openers)
     yield from map(Note, dict.fromkeys(_caveats(comparison)))
     for side in openers:
         caption = f"{side} opens; each player is O, against a random X"
@@ -49,8 +56,9 @@ def of_comparison(comparison: Comparison, detail: Detail, first: str | None) -> 
             caption = f"{comparison.game}, {caption}"
         yield verdicts.seat_table(caption, comparison.seat(side))
         if side == openers[0]:
+            ranking = _SAMPLED_RANKING if comparison.seat(side)[0].intervals else _RANKING
             of_loops = verdicts.terms_for_loops(comparison.seat(side))
-            yield Definitions([*verdicts.TERMS, *of_loops, verdicts.SIZE, _FORFEIT])
+            yield Definitions([*verdicts.TERMS, *of_loops, verdicts.SIZE, _FORFEIT, ranking])
     if comparison.head_to_head:
         yield _duel_table(comparison)
     elif len(comparison.players) > 1:
@@ -67,6 +75,112 @@ def of_comparison(comparison: Comparison, detail: Detail, first: str | None) -> 
             yield from (verdicts.counterexample(player, figures, detail) for figures in faulty)
     if differences := comparison.shown_differences(openers):
         yield Cards("Where they differ", list(map(_difference, differences)))
+
+
+def _answer(comparison: Comparison, openers: Sequence[str]) -> Verdict:
+    """Say which player is best in these seats, and why."""
+    unknown = [
+        name
+        for name, both in comparison.figures.items()
+        if any(both[side].basis == "incomplete" for side in openers)
+    ]
+    known = [both for name, both in comparison.figures.items() if name not in unknown]
+    missing = f"There is no verdict on {listed(unknown, 'or')}"
+    if len(known) < 2:
+        return Verdict(f"{missing}, so no player can be called best.")
+    rankings = {side: ranking_of([both[side] for both in known]) for side in openers}
+    text = _conclusion(rankings)
+    if unknown:
+        text = f"{missing}. Among the others: {text}"
+    facts = [[f"{side} opens", _evidence(seat)] for side, seat in rankings.items()]
+    return Verdict(text, [*facts, *_meetings(comparison, list(rankings.values()))])
+
+
+def _conclusion(rankings: dict[str, Ranking]) -> str:
+    """Name the best player, or say why there is none."""
+    best = best_in_all(list(rankings.values()))
+    first_seat = next(iter(rankings.values()))
+    is_sampled = first_seat.leaders[0].basis == "sampled"
+    where = "in both seats" if len(rankings) > 1 else f"with {listed(rankings)} opening"
+    if not best:
+        leads = [f"with {side} opening {_lead(seat)}" for side, seat in rankings.items()]
+        return f"No player is best in both seats: {', and '.join(leads)}."
+    if len(best) > 1 and is_sampled:
+        return (
+            f"No player is clearly best against a random X: {where}, the sampled wins of "
+            f"{listed(best)} may differ by chance."
+        )
+    if len(best) > 1:
+        return f"{listed(best)} tie for best {where}, by their verdicts, optimal play and wins."
+    [name] = best
+    reasons = {side: _reason(name, seat) for side, seat in rankings.items()}
+    if len(set(reasons.values())) == 1:
+        why = f"it {_reason(name, first_seat)}"
+    else:
+        why = ", and ".join(f"with {side} opening it {one}" for side, one in reasons.items())
+    if any(len(seat.leaders) > 1 for seat in rankings.values()):
+        where = "overall"
+    return f"{name} {'did' if is_sampled else 'is'} best {where}: {why}."
+
+
+def _lead(seat: Ranking) -> str:
+    """Say who has first place in a seat, and why."""
+    names = [one.player for one in seat.leaders]
+    if len(names) > 1:
+        return f"{listed(names)} are level"
+    return f"{names[0]} {_reason(names[0], seat)}"
+
+
+def _reason(name: str, seat: Ranking) -> str:
+    """Return what sets one of a seat's leaders above the rest, as the predicate of a sentence."""
+    if len(seat.leaders) > 1 or seat.runner_up is None:
+        return f"is level with {listed(one.player for one in seat.leaders if one.player != name)}"
+    [leader], rival = seat.leaders, seat.runner_up.player
+    if seat.measure == "optimal_play_rate":
+        return f"plays optimally more often than {rival}"
+    if seat.measure == "win_probability":
+        if leader.basis == "sampled":
+            return f"won more of the sampled games against a random X than {rival}"
+        return f"plays optimally as often as {rival}, and beats a random X more often"
+    if leader.basis == "assumed":
+        return f"alone {_CLAIMED[str(seat.measure)]}, as far as it was asked"
+    return f"alone {_CLAIMED[str(seat.measure)]}"
+
+
+def _evidence(seat: Ranking) -> str:
+    """Return the figures by which a seat's leaders are level, or ahead of the next player."""
+    shown = seat.leaders
+    if len(shown) == 1 and seat.runner_up:
+        shown = [*shown, seat.runner_up]
+    measure = seat.measure if len(seat.leaders) == 1 else "win_probability"
+    return "; ".join(f"{one.player}: {_figure(one, measure)}" for one in shown)
+
+
+def _figure(figures: Verification, measure: str | None) -> str:
+    verdict = verdicts.short_verdict(figures)
+    if measure in CLAIMS:
+        return verdict
+    if measure == "optimal_play_rate":
+        return f"{verdict}, optimal in {percent(figures.optimal_play_rate)} of games"
+    return f"{verdict}, wins {verdicts.rate_cell(figures, 'win_probability')}"
+
+
+def _meetings(comparison: Comparison, rankings: Sequence[Ranking]) -> Iterator[list[str]]:
+    """Yield how the two foremost players fare against each other, which may tell another story."""
+    ranked = [*best_in_all(rankings), *(one.player for seat in rankings for one in seat.leaders)]
+    ranked += [seat.runner_up.player for seat in rankings if seat.runner_up]
+    name, rival, *_ = dict.fromkeys(ranked)
+    duels = {(duel.opener, duel.second): duel for duel in comparison.head_to_head}
+    if (name, rival) not in duels or (rival, name) not in duels:
+        return
+    opening, answering = duels[name, rival], duels[rival, name]
+    wins = percent((opening.win_probability + answering.loss_probability) / 2, 1)
+    losses = percent((opening.loss_probability + answering.win_probability) / 2, 1)
+    games = "sampled games" if opening.basis == "sampled" else "games"
+    text = f"{name} wins {wins} and {rival} {losses} of their {games}, if each opens half"
+    if opening.draw_probability == answering.draw_probability == 1:
+        text = f"{name} and {rival} draw all their {games}"
+    yield ["head to head", text]
 
 
 def _caveats(comparison: Comparison) -> Iterator[str]:

@@ -14,16 +14,25 @@ from verification.play.figures import each_seat
 
 _PROVEN = {
     "optimal": "proven optimal",
-    "secure": "proven secure",
-    "never-loses": "proven never to lose",
     "always-wins": "proven always to win",
+    "never-loses": "proven never to lose",
+    "secure": "proven secure",
 }
+"""Of two claims that hold in equally many games, a verdict leads with the earlier."""
 
 
 def of_verdicts(
     in_each: EachGame, loaded: Sequence[AnyPlayer | None], detail: Detail
 ) -> Iterator[Block]:
-    """Yield the verdict in each game, and a table of all. A page has the first game in full."""
+    """Yield the verdict in each game, a table of all, and the claim that holds in the most.
+
+    A page has the first game in full.
+    """
+    name = each_seat(in_each[0])[0].player
+    goal = max(_PROVEN, key=lambda goal: len(in_each.proven_on(PROOFS[goal])))
+    claim = _claim(name, in_each, goal)
+    if detail >= Detail.FULL:
+        yield from (claim, _table(in_each))
     are_terms_defined = False
     for index, (verdict, player) in enumerate(zip(in_each.named_apart(), loaded, strict=True)):
         if index == 0 and player is not None and detail >= Detail.FULL:
@@ -36,36 +45,38 @@ def of_verdicts(
                     continue
                 are_terms_defined = True
             yield block
-    yield _table(in_each)
+    if detail is Detail.BRIEF:
+        yield from (_table(in_each), claim)
 
 
 def of_champion(
     champion: AnyPlayer, in_each: EachGame, goal: str, detail: Detail, max_states: int
 ) -> Iterator[Block]:
     """Yield a champion's first game in full, its figures in each, and where it is proven."""
-    claim = _claim(in_each, goal)
+    claim = _claim("The champion", in_each, goal)
     # A page is read from its top, where the first game's verdict must not pass for that of all.
     if detail >= Detail.FULL:
-        yield Verdict(claim, is_a_pass=bool(getattr(in_each, PROOFS[goal])))
-        yield _table(in_each)
+        yield from (claim, _table(in_each))
         first = in_each.names()[0]
         yield Paragraph(f"The game to play and the figures of each rule are those of {first}.")
     yield from players.of_verified_player(champion, in_each.named_apart()[0], detail, max_states)
     if detail is Detail.BRIEF:
-        yield _table(in_each)
-        yield Paragraph(claim, "strong")
+        yield from (_table(in_each), claim)
 
 
-def _claim(in_each: EachGame, goal: str) -> str:
+def _claim(player: str, in_each: EachGame, goal: str) -> Verdict:
+    """Say on which of the games a goal is proven."""
     proven = in_each.proven_on(PROOFS[goal])
     others = [name for name in in_each.names() if name not in proven]
     if proven:
-        text = f"The champion is {_PROVEN[goal]} on {listed(proven)}"
+        text = f"{player} is {_PROVEN[goal]} on {listed(proven)}"
         if others:
             text += f", but not on {listed(others, 'or')}"
     else:
-        text = f"The champion is not {_PROVEN[goal]} on any of these games"
-    return f"{text}. Nothing is claimed for any other game."
+        text = f"{player} is not {_PROVEN[goal]} on any of these games"
+    openers = dict.fromkeys(seat.first for verdict in in_each for seat in each_seat(verdict))
+    facts = [["who opens", listed(openers, "or")]]
+    return Verdict(f"{text}. Nothing is claimed for any other game.", facts, is_a_pass=not others)
 
 
 def _table(in_each: EachGame) -> Table:

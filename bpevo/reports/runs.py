@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import shlex
 from collections.abc import Iterator
 
@@ -18,7 +19,9 @@ from bpevo.reports.blocks import (
     Paragraph,
     Plots,
     Table,
+    Title,
     Verbatim,
+    Verdict,
     big_count,
     count_cell,
 )
@@ -26,7 +29,9 @@ from bpevo.subjects.family import by_game
 from bpevo.subjects.plant import ControllerExplanation
 from bpevo.subjects.plant_task import PlantConfig
 from bpevo.subjects.subject import CHAMPION
+from bpevo.subjects.task import Config
 from bpfiles.errors import counted
+from bpfiles.models.reading import is_model_reference, read_model
 from verification.plants.plant import Plant
 from verification.play.engines import fits_the_kernel
 from verification.play.figures import percent
@@ -36,6 +41,12 @@ _STOPS = {
     "obstacle": "stopped at the most that its facts allow",
     "callback": "was stopped by its callback",
     "seconds": "stopped at its time limit",
+}
+_TARGETS = {
+    "optimal": "optimal play",
+    "secure": "the game's value, at worst",
+    "never-loses": "never to lose",
+    "always-wins": "always to win",
 }
 _SIZES_NOTE = (
     "The greedy cover is a quick, plain set of rules for the same task. "
@@ -50,10 +61,10 @@ _OPERATORS_NOTE = (
 def of_run(run: Run, detail: Detail) -> Iterator[Block]:
     """Yield a run's champion, with how it was found."""
     if isinstance(run.config, PlantConfig):
-        yield _summary(run, confirmer="checker")
+        yield _outcome(run, confirmer="checker")
         yield from _controller(run, run.config.plant, detail)
     else:
-        yield _summary(run, confirmer="verifier")
+        yield _outcome(run, confirmer="verifier")
         yield from _player(run, detail)
     if detail is Detail.BRIEF:
         beside = f", beside {REPORT}" if (run.folder / REPORT).exists() else ""
@@ -66,28 +77,62 @@ def of_run(run: Run, detail: Detail) -> Iterator[Block]:
     yield Paragraph(versions, "quiet")
 
 
-def _summary(run: Run, confirmer: str) -> Paragraph:
-    """Say how a search ended and what it cost."""
+def _outcome(run: Run, confirmer: str) -> Verdict:
+    """Say how a search ended, what it cost, and whether its champion is what was asked for."""
     ending = _STOPS.get(run.stopped_by, f"stopped at its limit of {run.stopped_by}")
     if run.stopped_by == "target" and not run.success:
         ending = f"stopped at rules that the {confirmer} did not confirm"
     elif run.stopped_by == "target" and run.config.goal != "optimal":
         ending += f", {run.config.goal},"
-    restarts = f", restarts: {run.restarts}" if run.restarts else ""
     text = (
         f"Seed {run.config.seed} {ending} after {counted(run.generations, 'generation')}, "
-        f"{counted(run.candidates, 'candidate')} and {run.seconds:.1f} s{restarts}."
+        f"{counted(run.candidates, 'candidate')} and {duration(run.seconds)} s."
     )
+    if run.is_incomplete and not run.success:
+        text += f" Its champion is not proven to meet the target: {target_of(run.config)}."
+    elif not run.success:
+        text += f" Its champion misses the target: {target_of(run.config)}."
+    elif run.stopped_by != "target":
+        text += f" Its champion meets the target: {target_of(run.config)}."
+    return Verdict(text, list(_about_the_search(run)), is_a_pass=run.success)
+
+
+def _about_the_search(run: Run) -> Iterator[list[str]]:
+    if run.restarts:
+        yield ["restarts", f"{run.restarts:,}"]
     if run.published_fitness is not None:
-        text += f" The champion's published fitness is {run.published_fitness:.2f} of 100."
+        yield ["published fitness", f"{run.published_fitness:.2f} of 100"]
     if run.families is not None:
-        text += f" The champion's restart drew these families of tests: {', '.join(run.families)}."
+        yield ["families of tests", f"{', '.join(run.families)}, drawn for the champion's restart"]
     if horizon := run.stored().get("horizon"):
-        text += (
-            " No oracle judged the search. Its errors are only those that show within "
-            f"{counted(horizon, 'move')} of X's."
-        )
-    return Paragraph(text)
+        reach = f"its errors are only those that show within {counted(horizon, 'move')} of X's"
+        yield ["look-ahead", f"No oracle judged the search, so {reach}"]
+
+
+def target_of(config: Config) -> str:
+    """Say what a champion has to be for its run to count as a success."""
+    if isinstance(config, PlantConfig):
+        parts = ["a safe, nonblocking and maximally permissive controller"]
+    else:
+        parts = [_TARGETS[config.goal]]
+    if config.stop.size:
+        parts.append(f"at size {config.stop.size} or less")
+    if config.stop.win_probability:
+        parts.append(f"winning {percent(config.stop.win_probability)} against a random X")
+    return ", ".join(parts)
+
+
+def duration(seconds: float) -> str:
+    """Return a number of seconds, which is stored to the millisecond, so that it never reads 0.
+
+    >>> [duration(seconds) for seconds in (0, 0.008, 0.0734, 0.5, 12.34, 4321)]
+    ['<0.001', '0.008', '0.073', '0.50', '12.3', '4,321.0']
+    """
+    if seconds < 0.001:
+        return "<0.001"
+    if seconds < 0.1:
+        return f"{seconds:.3f}"
+    return f"{seconds:.2f}" if seconds < 1 else f"{seconds:,.1f}"
 
 
 def _player(run: Run, detail: Detail) -> Iterator[Block]:
@@ -136,12 +181,16 @@ def _controller(run: Run, plant: Plant, detail: Detail) -> Iterator[Block]:
 
 
 def _way_to_use(run: Run, plant: Plant) -> str:
-    if not plant.model:
+    """Return the command that exports a run's controller, or the Python that includes it."""
+    if not (plant.model and is_model_reference(plant.name) and os.path.isfile(plant.name)):
         path = json.dumps((run.folder / CHAMPION).as_posix(), ensure_ascii=False)
         return f"program.include(bpevo.controller({path}))"
-    command = shlex.join(["bpevo", "export", run.folder.as_posix(), "--plant", plant.name])
-    events = " --controllable ..." if plant.model.is_net else ""
-    return f"{command}{events} --to st"
+    words = ["bpevo", "export", run.folder.as_posix(), "--plant", plant.name]
+    # A net names no controllable events, and those of a CIF file may have been replaced.
+    if plant.model.events != read_model(plant.name).events:
+        events = [event for event, can_block in plant.model.events.items() if can_block]
+        words += ["--controllable", ",".join(events)]
+    return shlex.join([*words, "--to", "st"])
 
 
 def _front_table(
@@ -186,12 +235,22 @@ def _operator_table(run: Run) -> Table:
 
 
 def of_training(training: Training, detail: Detail) -> Iterator[Block]:
-    """Yield when a learner first met each goal, and its verdict."""
+    """Yield what a learner achieved, when it first met each goal, and its verdict."""
+    config = training.config
+    if detail >= Detail.FULL:
+        yield Title(config.name, players.about(config.game))
     rows = [
-        [f"{goal}:", f"first after {games:,} games" if games else "not reached"]
+        [goal, f"first after {counted(games, 'game')}" if games else "not reached"]
         for goal, games in training.games_until.items()
     ]
-    caption = f"Trained on {counted(training.games, 'game')} in {training.seconds:.2f} s."
-    yield Table(caption, (), rows, word_columns=2)
+    effort = f"{counted(training.games, 'game')} and {duration(training.seconds)} s"
+    if config.stop == "none":
+        yield Verdict(f"{config.name} was trained for {effort}.", rows)
+    else:
+        is_reached = bool(training.games_until[config.stop])
+        ending = "reached" if is_reached else "had not reached"
+        text = f"{config.name} {ending} its target, {config.stop}, after {effort}."
+        # Stable rates of wins and draws prove nothing.
+        yield Verdict(text, rows, None if config.stop == "stable" else is_reached)
     yield from verdicts.of_verification(training.verification, None, detail)
     yield Paragraph(f"Saved as {training.player}")

@@ -14,6 +14,7 @@ from bpevo.reports.blocks import (
     Paragraph,
     Table,
     Verdict,
+    big_count,
     count_cell,
     printable,
 )
@@ -152,7 +153,7 @@ def figure_rows(figures: Verification) -> list[list[str]]:
         rows.append(["endless play", _endless_play(figures)])
     rows.append(["paths", _paths(figures)])
     if figures.optimal_paths is not None and figures.paths is not None:
-        rows.append(["optimal paths", f"{figures.optimal_paths:,} of {figures.paths:,}"])
+        rows.append(["optimal paths", _part_of(figures.optimal_paths, figures.paths)])
     states = counted(figures.states or 0, "state")
     rows.append(["basis", f"{figures.basis}, {figures.engine} engine, {states}"])
     if figures.engines:
@@ -219,7 +220,18 @@ def _paths(figures: Verification) -> str:
 
 def count_of_paths(count: int | None) -> str:
     """Return a finished walk's count of paths, which is `None` if a loop makes it endless."""
-    return "endless" if count is None else f"{count:,}"
+    return "endless" if count is None else big_count(count)
+
+
+def _part_of(part: int, whole: int) -> str:
+    """Return one count as a part of another, so that rounding cannot make it seem to be all.
+
+    >>> _part_of(3, 4), _part_of(10**20 - 7, 10**20)
+    ('3 of 4', 'all but 7 of about 1.00e20')
+    """
+    if part != whole and big_count(part) == big_count(whole):
+        return f"all but {big_count(whole - part)} of {big_count(whole)}"
+    return f"{big_count(part)} of {big_count(whole)}"
 
 
 def _engines(endings: dict[str, str]) -> str:
@@ -235,11 +247,12 @@ def faults(counts: dict[str, int]) -> str:
 
 def _faultless_table(count: FaultlessPaths, first: str) -> Table:
     """Return the three readings of a seat's faultless paths, beside the baseline's."""
-    headings = ["player", "paths", "share", "probability", f"against all {count.games:,} games"]
+    games = big_count(count.games, "game")
+    headings = ["player", "paths", "share", "probability", f"against all {games}"]
     rows = [
         [
             one.player,
-            f"{one.faultless:,} of {one.paths:,}",
+            _part_of(one.faultless, one.paths),
             *map(percent, (one.share_of_paths, one.probability, one.against_all_games)),
         ]
         for one in (count, count.baseline)

@@ -19,6 +19,7 @@ from bpevo.subjects.family import (
     is_several,
     one_or_both,
 )
+from bpevo.subjects.ranking import best_in_all, ranking_of
 from bpevo.subjects.subject import (
     CLAIMS_OF_PLAYERS,
     Finding,
@@ -76,6 +77,13 @@ class Comparison(Displayable):
         """Return every player's figures with one side opening."""
         return [seats[first] for seats in self.figures.values()]
 
+    @property
+    def best(self) -> list[str]:
+        """The players who have or share first place in both seats; none if a verdict is missing."""
+        if self.is_incomplete:
+            return []
+        return best_in_all([ranking_of(self.seat(side)) for side in SIDES])
+
     def shown_differences(self, openers: Sequence[str] = SIDES) -> list[Difference]:
         """Return the most telling differences between the first player and each other one."""
         leader, *others = self.players
@@ -99,6 +107,7 @@ class Comparison(Displayable):
         """Return the comparison as plain data."""
         return {
             "game": self.game.name,
+            "best": self.best,
             "players": [{"name": name, **seats.to_json()} for name, seats in self.figures.items()],
             "head_to_head": [entry.to_json() for entry in self.head_to_head],
             "differences": [entry.to_json() for entry in self.differences],

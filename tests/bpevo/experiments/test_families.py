@@ -76,7 +76,8 @@ def test_a_champion_that_fails_in_one_game_is_claimed_only_for_the_others(no_rep
     assert run.verification.optimal
     assert (stored["proven_on"], stored["optimal"], run.success) == (["heap of 5"], False, False)
     assert "on heap of 5, but not on heap of 8." in " ".join(str(run).split())
-    banner = run._repr_html_().split('<section class="verdict')[1]
+    _, outcome, banner, *_ = run._repr_html_().split('<section class="verdict')
+    assert outcome.startswith('">') and "misses the target" in outcome
     assert banner.startswith('">') and "but not on heap of 8" in banner
 
 

@@ -130,7 +130,7 @@ def test_a_run_reports_the_published_fitness_whatever_the_cost():
     [score] = SamplingEvaluator(run.config, opponents).score([run.champion])
     assert run.published_fitness == -score.penalty == -min(r["best_cost"] for r in run.history)
     assert bpevo.load_run("run").to_json()["published_fitness"] == run.published_fitness
-    said = f"published fitness is {run.published_fitness:.2f}"
+    said = f"{run.published_fitness:.2f} of 100"
     assert said in (run.folder / "report.html").read_text() and said in " ".join(str(run).split())
     own = bpevo.evolve("paper", overrides=small, fitness=lambda player, score: 1000 + score.size)
     [score] = SamplingEvaluator(own.config, opponents).score([own.champion])
