@@ -112,6 +112,13 @@ class Context:
             )
         )
 
+    def bid_of(self, thread: Thread) -> Step:
+        """Return the step that a thread takes on O's turn, if the context lists no cells.
+
+        A copy on a move lives for one turn of O's, so it never reaches a step after its first.
+        """
+        return thread.steps[-1] if self.answers else thread.steps[0]
+
     def spell(self, term: Term) -> str:
         """Return a term as the file writes it."""
         return f"{term.kind}({self.slots[term.slot]})"

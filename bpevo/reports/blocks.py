@@ -145,6 +145,8 @@ class Diagram:
     title: str = ""
     text: str | None = None
     """What stands in the place of a board, for a game without cells."""
+    values: Table | None = None
+    """In such a game, the facts and formulas that rules read, before and after a move."""
 
     @property
     def cells(self) -> list[int]:
@@ -192,6 +194,8 @@ class Rules:
     is_illustrated: bool = False
     """Whether diagrams were sought. Otherwise the rules can be a plain list."""
     groups: Sequence[RuleGroup] = ()
+    facts: Verbatim | None = None
+    """What a game in Python says of the facts that the rules read."""
 
     def sections(self) -> list[tuple[RuleGroup, dict[int, Card]]]:
         """Return each group that has cards, with them. Rules without groups are one, unnamed."""
@@ -207,12 +211,9 @@ class Rules:
         boards = [diagram for diagram in diagrams if diagram.text is None]
         said = []
         if any(board.names for board in boards):
-            said.append(
-                "A board with names is one instance of a rule, "
-                "and images are its turns and mirrors."
-            )
+            said.append("A rule that lists cells is drawn with those cells' numbers.")
         if any(not board.names for board in boards):
-            said.append("A board without names is one position in which the rule applies.")
+            said.append("A rule with conditions is drawn in one position in which it applies.")
         if len(boards) < len(diagrams):
             said.append("Beside a rule is one position in which it applies, with its moves there.")
         if any(board.highlighted for board in boards):
@@ -349,6 +350,19 @@ def _spelled_out(letter: str) -> str:
     if letter != "\n" and unicodedata.category(letter) in _CONTROL_CATEGORIES:
         return ascii(letter)[1:-1]
     return letter
+
+
+def cell_numbering(layout: Sequence[Sequence[int]]) -> str:
+    """Say how a board's cells are numbered.
+
+    >>> cell_numbering([[1, 2], [3, 4]]), cell_numbering([[0, 3], [1, 2]])
+    ('Cells count from 1 at the top left, row by row.', 'The cells, from the top row: 3 / 1 2.')
+    """
+    rows = [[cell for cell in row if cell] for row in layout]
+    cells = [cell for row in rows for cell in row]
+    if cells == sorted(cells):
+        return "Cells count from 1 at the top left, row by row."
+    return f"The cells, from the top row: {' / '.join(' '.join(map(str, row)) for row in rows)}."
 
 
 def with_formulas(sentence: str, conditions: Iterable[Condition[Any]]) -> Paragraph:

@@ -12,7 +12,7 @@ from dataclasses import replace
 from random import Random
 from typing import Any, NamedTuple
 
-from bpevo.reports.blocks import TAKEN, Diagram
+from bpevo.reports.blocks import TAKEN, Diagram, Table
 from games.arena import Action, Grid, Row, State, kind_of
 from games.board.facts import Lacking
 from games.board.game import Game, Move, Position
@@ -20,8 +20,9 @@ from games.board.relations import answering_cells
 from games.coded.answers import NamedMove
 from games.coded.game import CodedPosition
 from players.catalogue import AnyPlayer
+from players.conditions import Condition
 from players.contexts import Context, Step, Thread
-from players.words import without_unused_slots
+from players.words import quantities, with_named_cells
 from verification.explain.lines import Mistake
 
 _FEWEST_GAMES = 20
@@ -95,6 +96,15 @@ def facts_in_formulas(contexts: Iterable[Context]) -> set[str]:
     """Return the names of the facts that a reader needs to work out the formulas of some rules."""
     formulas = [one for context in contexts for one in context.conditions if one.has_formula]
     return {fact.name for formula in formulas for fact in formula.facts()}
+
+
+def values(conditions: Iterable[Condition], position: State, move: Action) -> Table | None:
+    """Return what some conditions read in a game without cells, before and after a move."""
+    if not isinstance(move, NamedMove):
+        return None
+    after = position.after(move)
+    rows = [[str(one), one.at(position), one.at(after)] for one in quantities(conditions)]
+    return Table("", [f"with {move.name}", "before", "after"], rows) if rows else None
 
 
 def of_moves(moves: Iterable[tuple[Action, State]]) -> list[Diagram]:
@@ -173,11 +183,6 @@ def _counts_lines(context: Context) -> bool:
     return any(Lacking.named(fact.name) for one in context.conditions for fact in one.facts())
 
 
-def _bid(context: Context, thread: Thread) -> Step:
-    """Return the step that a rule which lists no cells takes on O's turn."""
-    return thread.steps[-1] if context.answers else thread.steps[0]
-
-
 def _met(
     rules: _Rules, position: State, moves: Sequence[Action], last: Action | None
 ) -> dict[int, Sequence[Action]]:
@@ -202,7 +207,7 @@ def _answers(
 
 def _decision(rules: _Rules, met: Mapping[int, Sequence[Action]]) -> tuple[set[int], list[Action]]:
     """Return the rules whose request wins or whose block changes the move, and the ties."""
-    bids = {n: _bid(*rules[n]) for n in met}
+    bids = {n: context.bid_of(thread) for n, (context, thread) in rules.items()}
     blocked = {move for n in met if bids[n].block for move in met[n]}
     requests = [(n, move) for n in met if bids[n].request for move in met[n]]
     top = max((bids[n].priority for n, move in requests if move not in blocked), default=-math.inf)
@@ -215,13 +220,14 @@ def _decision(rules: _Rules, met: Mapping[int, Sequence[Action]]) -> tuple[set[i
 
 def _of_example(context: Context, thread: Thread, example: _Example) -> Diagram:
     """Return a position with the moves that meet a rule's conditions, and the lines they count."""
-    position, step = example.position, _bid(context, thread)
+    position, step = example.position, context.bid_of(thread)
     if not isinstance(position, Position):
         names = [move.name for move in example.moves if isinstance(move, NamedMove)]
         if len(names) > _MOST_MOVES_NAMED:
             names[_MOST_MOVES_NAMED - 1 :] = [f"and {len(names) - _MOST_MOVES_NAMED + 1} more"]
         title = f"{'blocks ' if step.block else ''}{', '.join(names)}"
-        return Diagram(title=title, text=text_of(position, facts_in_formulas([context])))
+        read = values(context.conditions, position, example.moves[0])
+        return Diagram(title=title, text=text_of(position), values=read)
     moves = [move for move in example.moves if isinstance(move, Move)]
     cells, on_lines = [move.cell for move in moves], set()
     for fact in {fact for condition in context.conditions for fact in condition.facts()}:
@@ -260,7 +266,7 @@ def _lines_counted(fact: str, position: Position, cell: int) -> list[int]:
 
 def _of_instances(game: Game, context: Context, thread: Thread) -> Iterator[Diagram]:
     """Yield each instance that can occur, as it stands when the rule first requests or blocks."""
-    context, thread = without_unused_slots(context, thread)
+    context, thread = with_named_cells(context, thread)
     acting = next((n for n, step in enumerate(thread.steps) if step.request or step.block), None)
     step = Step() if acting is None else thread.steps[acting]
     for cells in context.instances:
@@ -276,9 +282,7 @@ def _of_instances(game: Game, context: Context, thread: Thread) -> Iterator[Diag
         marks = _marks(game, [*needs, *possible])
         if marks is None or (wanted and not possible):
             continue
-        names: dict[int, str] = {}
-        for cell, name in zip(cells, context.slots, strict=True):
-            names[cell] = f"{names[cell]}, {name}" if cell in names else name
+        names = {cell: str(cell) for cell in cells}
         requested = [cell for _, cell in possible]
         blocked = [cells[slot] for _, slot in step.block]
         yield Diagram(game.layout, marks, names, highlighted=requested, blocked=blocked)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+import inspect
 import math
 from collections.abc import Iterator, Sequence
 
@@ -17,22 +19,24 @@ from bpevo.reports.blocks import (
     Paragraph,
     Rules,
     Title,
+    Verbatim,
     Verdict,
+    cell_numbering,
     with_formulas,
 )
 from bpfiles.budget import LimitReached
 from games.arena import Action, Arena, Side
 from games.board.game import Game
 from games.catalogue import solution_of
+from games.coded.game import CodedGame
 from players.catalogue import AnyPlayer, handwritten_for, load_player, rule_names
+from players.conditions.condition import tightened
 from players.player import Player, seats
 from players.words import (
     sentence,
     strength,
     strongest_first,
     ties_sentence,
-    where_it_applies,
-    without_unused_slots,
 )
 from verification.explain.explanation import Explanation, Rule, explain_verified, is_walked_unsolved
 from verification.explain.lines import Turn
@@ -43,6 +47,11 @@ from verification.play.oracles import without_search_oracle
 _HOW_RULES_DECIDE = (
     "Of the moves that rules request and none blocks, one of the highest priority is played."
 )
+_WITHOUT_IT = {
+    True: "Without it, the player still never loses.",
+    False: "Without it, the player can lose or stall.",
+    None: "Without it, the player reaches too many states to say whether it can lose.",
+}
 _LEAST_PURPOSE_SHOWN = 0.1
 """The share of a rule's moves from which on their purpose is named."""
 _SILENCES_SHOWN = 12
@@ -95,8 +104,22 @@ def of_verified_player(
 
 
 def about(game: Arena) -> str:
-    """Say which game is played, and its rules."""
-    return f"The game is {game.name}. {game.in_words()}"
+    """Say which game is played, its rules, and how a board's cells are numbered."""
+    said = f"The game is {game.name}. {game.in_words()}"
+    return f"{said} {cell_numbering(game.layout)}" if isinstance(game, Game) else said
+
+
+def numbering(player: AnyPlayer, names_cells: bool = False) -> Iterator[str]:
+    """Say how a board's cells are numbered if any are named, and its rows if a rule counts them."""
+    if not isinstance(player.game, Game):
+        return
+    if names_cells or any(context.instances for context, _ in player.rules):
+        yield cell_numbering(player.game.layout)
+    facts = {tie.fact for tie in player.ties}
+    for context, _ in player.rules:
+        facts.update(fact.name for condition in context.conditions for fact in condition.facts())
+    if facts & {"row", "odd_row", "column"}:
+        yield "Rows count from 1 at the bottom, and columns from 1 at the left."
 
 
 def _measured(
@@ -145,61 +168,88 @@ def _rules(player: AnyPlayer, detail: Detail, explanation: Explanation | None = 
         if written:
             context, thread = written[index]
             blocks = strength(thread) == math.inf
-            lines.append(with_formulas(sentence(context, thread, player.game), context.conditions))
-            if context.instances:
-                used, _ = without_unused_slots(context, thread)
-                lines.append(Paragraph(where_it_applies(used), "quiet"))
+            said = sentence(context, thread, player.game)
+            lines.append(with_formulas(said, [*context.conditions, *tightened(context.conditions)]))
         if explanation:
-            lines += [Paragraph(fact, "quiet") for fact in _worth(explanation.rules[index])]
+            worth = _worth(explanation.rules[index], explanation.verification)
+            lines += [Paragraph(fact, "quiet") for fact in worth]
         cards[index] = Card(names[index], lines, pictures.get(index), blocks)
     return Rules(
         owner=f"{player.name or 'player'}: {player.game}, size {player.size}",
         cards=cards,
-        terms=[_HOW_RULES_DECIDE if is_illustrated else verdicts.SIZE],
+        terms=[_HOW_RULES_DECIDE if is_illustrated else verdicts.SIZE, *numbering(player)],
         closing=ties_sentence(player.ties) or "",
         is_illustrated=is_illustrated,
+        facts=_about_the_facts(player),
     )
 
 
-def _worth(rule: Rule) -> Iterator[str]:
+def _about_the_facts(player: AnyPlayer) -> Verbatim | None:
+    """Return the docstring of a game's `facts`, if it has one and the player's rules read any."""
+    game = player.game
+    if not isinstance(game, CodedGame) or not any(c.conditions for c, _ in player.rules):
+        return None
+    text = getattr(game.code.rules, "facts", None).__doc__ if game.fact_names else None
+    return Verbatim("The game says of its facts:", inspect.cleandoc(text)) if text else None
+
+
+def _worth(rule: Rule, verification: BothSeats) -> Iterator[str]:
     """Say what a rule's moves do, how often it decides, and how the player fares without it."""
     if rule.decides is None:
         return
-    if rule.purposes:
-        deeds = [
-            f"{deed} {percent(share, 0)}"
-            for deed, share in rule.purposes.items()
-            if share >= _LEAST_PURPOSE_SHOWN
-        ]
-        yield f"Decides {percent(rule.decides, 1)} of moves: {', '.join(deeds)}."
+    deeds = [
+        f"{deed} {percent(share, 0)}"
+        for deed, share in rule.purposes.items()
+        if share >= _LEAST_PURPOSE_SHOWN
+    ]
+    if rule.decides:
+        listing = f": {', '.join(deeds)}" if deeds else ""
+        yield f"Decides {percent(rule.decides, 1)} of moves{listing}."
     else:
         yield "Never decides a move."
     if rule.optimal_play_rate_without is not None:
         caveat = ", but a won game need not end" if rule.makes_progress else ""
         yield f"Optimal play without it: {percent(rule.optimal_play_rate_without)}{caveat}."
+    # Where never losing is the best that is proven, the reader asks whether that rests on the rule.
+    if verification.never_loses and not verification.optimal:
+        yield _WITHOUT_IT[rule.never_loses_without]
 
 
 def of_explanation(result: Explanation) -> Iterator[Block]:
     """Yield each rule or, if a line was asked about, each of its moves. Diagrams are its point."""
+    player = result.player
     for seat in result.verification.values():
         yield Verdict(verdicts.verdict(seat), is_a_pass=verdicts.is_a_pass(seat))
-    yield Definitions([verdicts.OPTIMAL, *verdicts.terms_for_loops(result.verification.values())])
+    terms = [verdicts.OPTIMAL, *verdicts.terms_for_loops(result.verification.values())]
     if result.line is None:
-        yield _rules(result.player, Detail.FULL, result)
+        yield Definitions(terms)
+        yield _rules(player, Detail.FULL, result)
         if result.note:
             yield Note(result.note)
-    else:
-        yield Cards("", [_turn(turn, result.player) for turn in result.line])
-        if result.ties:
-            yield Paragraph(result.ties)
+        return
+    yield Definitions([*terms, *numbering(player, names_cells=True)])
+    if facts := _about_the_facts(player):
+        yield facts
+    yield Cards("", [_turn(turn, player) for turn in result.line])
+    if result.ties:
+        yield Paragraph(result.ties)
 
 
 def _turn(turn: Turn, player: AnyPlayer) -> Card:
-    lines = list(_bids(turn, player))
     if turn.move is None:
-        return Card("O to move", lines, diagrams.of_position(turn.position))
-    after = turn.position.after(turn.move)
-    return Card(str(turn.move), lines, diagrams.of_position(after, turn.move))
+        heading, diagram = "O to move", diagrams.of_position(turn.position)
+    else:
+        heading = str(turn.move)
+        diagram = diagrams.of_position(turn.position.after(turn.move), turn.move)
+    if turn.bids and (turn.move or turn.bids.ties):
+        # A weaker rule than the one that wins has no say, whatever it reads.
+        top = turn.bids.winning_priority
+        read = [
+            one for c, thread in player.rules if strength(thread) >= top for one in c.conditions
+        ]
+        values = diagrams.values(read, turn.position, turn.move or turn.bids.ties[0])
+        diagram = dataclasses.replace(diagram, values=values)
+    return Card(heading, list(_bids(turn, player)), diagram)
 
 
 def _bids(turn: Turn, player: AnyPlayer) -> Iterator[Paragraph]:
@@ -208,7 +258,7 @@ def _bids(turn: Turn, player: AnyPlayer) -> Iterator[Paragraph]:
     if bids is None:
         return
     requests = [(turn.position.move_of(request.event), request) for request in bids.requests]
-    top = next((one.priority for move, one in requests if move in bids.ties), -math.inf)
+    top = bids.winning_priority
     for move, request in requests:
         if blockers := bids.blockers.get(move):
             fate = f"blocked by {', '.join(blockers)}"

@@ -42,7 +42,7 @@ from players.files import player_data, read_player
 from players.player import Player, seats
 from verification.explain.naming import with_telling_names
 from verification.play.confirmation import confirm
-from verification.play.engines import RULES, engine_for, fits_the_kernel, unverified, verify_seat
+from verification.play.engines import fits_the_kernel, unverified, verify_seat
 from verification.play.figures import BothSeats, Verification, each_seat
 from verification.play.oracles import search_oracle, without_search_oracle
 
@@ -57,8 +57,6 @@ PROOFS = {
 """For each goal, the attribute of a verdict that proves it."""
 _VALUES_THAT_ALLOW = {"never-loses": ("O", "draw"), "always-wins": ("O",)}
 """For the goals that not every game allows, the values of the games that do."""
-_MOST_RULES_NAMED = 30
-"""Naming a decision list's rules takes two more walks, and nobody reads a longer list."""
 _MOST_LIVE_COPIES = 100_000
 """The live copies that confirming may start, in a game that is no board: a few seconds' worth."""
 _STATES_TO_REFUTE = (500_000, 4_000_000)
@@ -239,10 +237,9 @@ class GameTask(Task[Player, PlayerVerdict]):
         self.confirm(program, 0)
 
     def text(self, program: Player, max_states: int = 0) -> str:
-        if self._config.lists_a_boards_facts:  # Their conditions say what such rules do.
-            program = with_telling_names(program, self._openers, 0)
-        elif max_states and self._is_quick_to_name(program, max_states):
-            program = with_telling_names(program, self._openers, max_states)
+        if max_states and program.lists_cells and not self._is_quick_to_walk(program, max_states):
+            max_states = 0
+        program = with_telling_names(program, self._openers, max_states)
         named = dataclasses.replace(program, name=self._config.label, first=self._config.first)
         return to_yaml(player_data(named))
 
@@ -338,11 +335,7 @@ class GameTask(Task[Player, PlayerVerdict]):
         moved = [dataclasses.replace(program, game=game) for game in self._config.more_games]
         return [(player, first) for player in moved for first in self._openers]
 
-    def _is_quick_to_name(self, program: Player, max_states: int) -> bool:
-        if self._config.kind == "lists" and len(program.contexts) > _MOST_RULES_NAMED:
-            return False
-        if engine_for(program) == RULES:  # A trial walk would take as long as naming does.
-            return True
+    def _is_quick_to_walk(self, program: Player, max_states: int) -> bool:
         return all(
             verify_seat(program, first, max_states=max_states).fits(max_states)
             for first in self._openers

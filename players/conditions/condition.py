@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Generic, NamedTuple, cast
 
 from typing_extensions import TypeVar
@@ -274,6 +274,35 @@ def read_aloud(
             clause += " before the move" if isinstance(facts[0], Fact) else " beforehand"
         clauses.append(clause)
     return clauses
+
+
+def tightened(conditions: Iterable[Condition]) -> list[Condition]:
+    """Return a game's conditions without needless bounds, and with two that meet as one equation.
+
+    >>> from players.conditions import parse_condition
+    >>> print(*tightened(map(parse_condition, ["a <= 9", "b > 1", "a > 8", "b >= 4"])), sep="; ")
+    a == 9; b >= 4
+    """
+    by_terms: dict[object, list[Condition]] = {}
+    for condition in dict.fromkeys(conditions):
+        by_terms.setdefault(condition.terms, []).append(condition)
+    found = []
+    for alike in by_terms.values():
+        lower = {_bound(one): one for one in alike if one.comparison in (">", ">=")}
+        upper = {_bound(one): one for one in alike if one.comparison in ("<", "<=")}
+        least, most = max(lower, default=None), min(upper, default=None)
+        if least is not None and least == most:
+            found.append(Condition(alike[0].terms, "==", least))
+        else:
+            found += [lower[least]] if least is not None else []
+            found += [upper[most]] if most is not None else []
+        found += [one for one in alike if one.comparison in EQUALITIES]
+    return found
+
+
+def _bound(condition: Condition) -> int:
+    """Return the last whole number that an inequality allows."""
+    return int(condition.value) + {">": 1, "<": -1}.get(condition.comparison, 0)
 
 
 def compared(left: Operand, comparison: str, right: Any) -> Condition[Any]:

@@ -10,8 +10,7 @@ from players.words.rules import (
     strength,
     strongest_first,
     ties_sentence,
-    where_it_applies,
-    without_unused_slots,
+    with_named_cells,
 )
 from players.words.spans import Span, region_meeting, regions_of, spans_of
 
@@ -26,6 +25,5 @@ __all__ = [
     "strength",
     "strongest_first",
     "ties_sentence",
-    "where_it_applies",
-    "without_unused_slots",
+    "with_named_cells",
 ]

@@ -14,8 +14,8 @@ from bpfiles.errors import listed
 from games.board.facts import FIXED_FACTS, WHOLE_BOARD_FACTS, Lacking, is_board_fact
 from games.board.game import Game
 from players.conditions import Condition, Fact
-from players.conditions.condition import read_aloud
-from players.words.spans import Span, region_meeting, spans_of
+from players.conditions.condition import read_aloud, tightened
+from players.words.spans import Span, is_fixed, region_meeting, spans_of
 
 _NUMBERS = ("no", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 _NEIGHBOURS = {"beside": "has {} beside it in its row", "around": "touches {}"}
@@ -23,33 +23,33 @@ _HEIGHTS = ("", "under", "two below")
 
 
 class Description(NamedTuple):
-    """The moves that meet some conditions: `verb` `noun` `region` that does all the `phrases`.
+    """The moves that meet some conditions: `verb` `noun` that does all the `phrases`.
 
     The `provisos` and the `formulas` are whole clauses, which must hold too.
     """
 
     verb: str
     noun: str
-    region: str
-    """Empty, or a name in brackets after a space."""
+    region: str | None
+    """The part of the board that stands for all the conditions on where the cell lies."""
     phrases: list[str]
     provisos: list[str]
     formulas: list[str]
 
 
-def describe(conditions: Sequence[Condition], game: Game | None) -> Description:
-    """Say which moves meet the conditions. With the game, it is said more plainly."""
+def describe(conditions: Sequence[Condition], game: Game) -> Description:
+    """Say which moves meet the conditions on this board."""
+    conditions, region = tightened(conditions), region_meeting(conditions, game)
+    if region:
+        conditions = [condition for condition in conditions if not is_fixed(condition)]
     spans, rest = spans_of([one for one in conditions if not one.reads_as_formula])
     kinds = {span.low for fact, span in spans if fact.name == "pop"}
     verb, noun = "play", "a cell"
     if len(kinds) == 1:
         verb, noun = ("pop", "a disc") if kinds == {1} else ("play", "an empty cell")
         spans = [(fact, span) for fact, span in spans if fact.name != "pop"]
-    elif kinds or (game and game.pops):
+    elif kinds or game.pops:
         verb = "play or pop"
-    region = ""
-    if game and (name := region_meeting(conditions, game)):
-        region = f" (in {name})" if game.stacks else f" ({name})"
     phrases, provisos = [], []
     for fact, span in spans:
         if fact.name in WHOLE_BOARD_FACTS and fact.time == "now":
@@ -72,7 +72,7 @@ def joined(phrases: Sequence[str]) -> str:
     return listed([", ".join(phrases[:-1]) + ",", phrases[-1]])
 
 
-def _of_the_move(fact: Fact, span: Span, game: Game | None, is_drop: bool) -> str:
+def _of_the_move(fact: Fact, span: Span, game: Game, is_drop: bool) -> str:
     name = fact.name
     later = "afterwards " if fact.time == "after" else ""
     if name in WHOLE_BOARD_FACTS:
@@ -88,21 +88,21 @@ def _of_the_move(fact: Fact, span: Span, game: Game | None, is_drop: bool) -> st
     return later + _NEIGHBOURS[where].format(_counted(span, side, f"{side}'s"))
 
 
-def _of_the_board(fact: Fact, span: Span, game: Game | None) -> str:
+def _of_the_board(fact: Fact, span: Span, game: Game) -> str:
     if fact.name == "marks":
         marks = _counted(span, "mark", "marks")
         return f"the board holds {marks}" if fact.time == "now" else f"leaves {marks} on the board"
     side, _, kind = fact.name.partition("_")
     if kind == "lines":
         things = _counted(span, "complete line", "complete lines")
-    elif game and game.scoring == "misere":
+    elif game.scoring == "misere":
         things = _counted(span, "losing cell", "losing cells")
     else:
         things = _counted(span, "threat", "threats")
     return f"{side} has {things}" if fact.time == "now" else f"leaves {side} with {things}"
 
 
-def _of_the_site(name: str, span: Span, game: Game | None) -> str:
+def _of_the_site(name: str, span: Span, game: Game) -> str:
     if name == "pop":
         return "is taken" if span.low else "is empty"
     if name == "odd_row":
@@ -113,32 +113,33 @@ def _of_the_site(name: str, span: Span, game: Game | None) -> str:
         room = "no room" if span.is_zero else f"room for {_counted(span, 'disc', 'discs')}"
         return f"has {room} above it"
     if name == "side_distance":
-        side = "the border" if game and not game.stacks else "the side"
+        side = "the side" if game.stacks else "the border"
         if span.is_zero or span == Span(1):
             return f"is {'at' if span.is_zero else 'away from'} {side}"
         if span.excluded:
             return f"is not {_counted(span._replace(excluded=False), 'step', 'steps')} from {side}"
         return f"is {_counted(span, 'step', 'steps')} from {side}"
-    return _of_the_order(name, span)
+    is_inside, where = rows_or_columns(name, span)
+    return f"is in {where}" if is_inside else f"is not in {where}"
 
 
-def _of_the_order(name: str, span: Span) -> str:
-    """Say which rows, or which columns, a span holds."""
+def rows_or_columns(name: str, span: Span) -> tuple[bool, str]:
+    """Return whether a span means inside or outside some rows or columns, and those in words."""
     origin, first = ("bottom", "bottom") if name == "row" else ("left", "leftmost")
     if span.high == math.inf:
         span = Span(1, span.low - 1, excluded=True)
     if span.low == span.high == 1:
         where = f"the {first} {name}"
     elif span.low == 1:
-        where = f"the {first} {_number(span.high)} {name}s"
+        where = f"the {first} {in_letters(span.high)} {name}s"
     elif span.low == span.high:
         where = f"{name} {span.low} from the {origin}"
     else:
         where = f"{name}s {span.low} to {span.high} from the {origin}"
-    return f"is not in {where}" if span.excluded else f"is in {where}"
+    return not span.excluded, where
 
 
-def _of_lines(fact: Lacking, span: Span, game: Game | None, is_empty: bool) -> str:
+def _of_lines(fact: Lacking, span: Span, game: Game, is_empty: bool) -> str:
     """Say which open lines a cell lies on, or under.
 
     `is_empty` says that the cell, and so each above it, is among those that a line lacks.
@@ -158,7 +159,7 @@ def _of_lines(fact: Lacking, span: Span, game: Game | None, is_empty: bool) -> s
         return f"lies on {_lines(fact, span, game)}"
     if fact.marks == 1 and side == "O":
         return f"completes {_counted(span, 'line', 'lines')} of O's"
-    if side == "X" and not (game and game.scoring == "misere"):
+    if side == "X" and game.scoring != "misere":
         is_plain = fact.marks == 1 and span == Span(1)
         return "blocks a line of X's" if is_plain else f"blocks {_lines(fact, span, game)}"
     if side == "O" and held:
@@ -166,7 +167,7 @@ def _of_lines(fact: Lacking, span: Span, game: Game | None, is_empty: bool) -> s
     return f"lies on {_lines(fact, span, game)}"
 
 
-def _lines(fact: Lacking, span: Span, game: Game | None) -> str:
+def _lines(fact: Lacking, span: Span, game: Game) -> str:
     held = _held(fact, game)
     if not fact.marks:
         return f"{_counted(span, 'complete line', 'complete lines')} of {fact.side}'s"
@@ -178,30 +179,37 @@ def _lines(fact: Lacking, span: Span, game: Game | None) -> str:
     return f"{lines} with {_marks(held, fact.side)}"
 
 
-def _held(fact: Lacking, game: Game | None) -> int | None:
+def _held(fact: Lacking, game: Game) -> int | None:
     """Return the marks that such a line holds, if all the game's lines are equally long."""
-    lengths = set(map(len, game.lines)) if game else set()
+    lengths = set(map(len, game.lines))
     return min(lengths) - fact.marks if len(lengths) == 1 and min(lengths) >= fact.marks else None
 
 
+def held_marks(fact: Lacking, game: Game) -> str | None:
+    """Return the marks on such a line in words, if it has any and their number is known."""
+    held = _held(fact, game)
+    return _marks(held, fact.side) if held else None
+
+
 def _marks(count: int, side: str) -> str:
-    return f"one {side}" if count == 1 else f"{_number(count)} {side}'s"
+    return f"one {side}" if count == 1 else f"{in_letters(count)} {side}'s"
 
 
 def _counted(span: Span, one: str, many: str) -> str:
     if span.excluded:
-        return f"any number of {many} but {_number(span.low)}"
+        return f"any number of {many} but {in_letters(span.low)}"
     if span.is_zero:
         return f"no {one}"
     if span == Span(1):
         return f"{'an' if one[0] in 'aeiouOX' else 'a'} {one}"
     if span.high == math.inf:
-        return f"at least {_number(span.low)} {many}"
-    highest = f"{_number(span.high)} {one if span.high == 1 else many}"
+        return f"at least {in_letters(span.low)} {many}"
+    highest = f"{in_letters(span.high)} {one if span.high == 1 else many}"
     if span.low in (0, span.high):
         return f"{'exactly' if span.low else 'at most'} {highest}"
-    return f"{_number(span.low)} {'or' if span.high == span.low + 1 else 'to'} {highest}"
+    return f"{in_letters(span.low)} {'or' if span.high == span.low + 1 else 'to'} {highest}"
 
 
-def _number(count: float) -> str:
+def in_letters(count: float) -> str:
+    """Return a number below ten as a word, and any other in digits."""
     return _NUMBERS[int(count)] if count < len(_NUMBERS) else str(count)

@@ -5,16 +5,17 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from itertools import groupby
 
 from bpfiles.errors import listed
 from games.arena import Arena
-from games.board.facts import Lacking, is_board_fact
 from games.board.game import Game
 from games.board.relations import BESIDE, MIRROR_IMAGE, ON_TOP, OPPOSITE
-from players.conditions.condition import read_aloud
+from players.conditions.condition import read_aloud, tightened
 from players.contexts import Context, Step, Term, Thread
 from players.player import Tie
-from players.words.board import describe, joined
+from players.words.board import describe, in_letters, joined
+from players.words.spans import region_of
 
 _CONDITIONS = {
     "X": "X has {}",
@@ -57,15 +58,19 @@ def strongest_first(rules: tuple[tuple[Context, Thread], ...]) -> list[int]:
     return sorted(range(len(rules)), key=lambda index: -strength(rules[index][1]))
 
 
-def without_unused_slots(context: Context, thread: Thread) -> tuple[Context, Thread]:
-    """Return the same rule, over only the slots that its conditions and steps name."""
+def with_named_cells(context: Context, thread: Thread) -> tuple[Context, Thread]:
+    """Return a rule that lists cells as a reader gets it, with the same meaning.
+
+    It has only the slots that it uses, in the order in which its sentence mentions them. Its first
+    instance is the sentence's example, so that one repeats no cell if it can be helped.
+    """
     named = [
-        *context.when,
+        *sorted(context.when, key=lambda term: list(_CONDITIONS).index(term.kind)),
         *(term for step in thread.steps for role in step.roles for term in role),
     ]
-    used = sorted({term.slot for term in named})
+    used = list(dict.fromkeys(term.slot for term in named))
 
-    def renumbered(terms: tuple[Term, ...]) -> tuple[Term, ...]:
+    def renumbered(terms: Iterable[Term]) -> tuple[Term, ...]:
         return tuple(Term(kind, used.index(slot)) for kind, slot in terms)
 
     steps = [
@@ -77,27 +82,13 @@ def without_unused_slots(context: Context, thread: Thread) -> tuple[Context, Thr
     return replace(
         context,
         slots=tuple(context.slots[slot] for slot in used),
-        instances=tuple(instances),
-        when=renumbered(context.when),
+        instances=tuple(sorted(instances, key=lambda cells: -len(set(cells)))),
+        when=renumbered(named[: len(context.when)]),
         threads=(thread,),
     ), thread
 
 
 # Whole rules in words
-
-
-def where_it_applies(context: Context) -> str:
-    """Return a phrase such as `for a, b in (1, 2), (1, 5) and their images`."""
-    if context.answers:
-        return f"for {context.slots[1]} {context.answers}"
-    if not context.instances:
-        return f"for {context.slots[0]} in every legal move"
-    instances = [", ".join(map(str, cells)) for cells in context.instances]
-    shown = ", ".join(f"({cells})" if len(context.slots) > 1 else cells for cells in instances)
-    phrase = f"for {', '.join(context.slots)} in {shown}"
-    if not context.symmetric:
-        return phrase
-    return f"{phrase} and their images" if len(instances) > 1 else f"{phrase} and its images"
 
 
 def ties_sentence(ties: Sequence[Tie]) -> str | None:
@@ -112,63 +103,87 @@ def ties_sentence(ties: Sequence[Tie]) -> str | None:
 
 
 def sentence(context: Context, thread: Thread, game: Arena | None = None) -> str:
-    """Return a sentence such as `When X has a and b, play c (priority 5).`
+    """Return a rule in words. Without its game, cells go by the names of their slots.
 
-    Without the game, a rule that counts open lines is taken to be for a board with no pops.
-
-    >>> from players import move_rule, parse_condition
-    >>> rule = move_rule([parse_condition("O_lines_lacking_1 >= 1")], priority=2)
-    >>> sentence(rule, rule.threads[0])
-    "Play a cell that completes a line of O's (priority 2)."
+    >>> from players import load_player
+    >>> player = load_player("textbook")
+    >>> sentence(*player.rules[3], player.game)
+    'Play a corner: cell 1, 3, 7 or 9 (priority 20).'
     """
-    if context.answers:
-        board = game if isinstance(game, Game) else None
-        return _capitalised(_answer(_ANSWERS[context.answers], context, thread.steps[-1], board))
-    if not context.instances:
-        if isinstance(game, Game):
-            return _capitalised(_over_a_board(context, thread, game))
-        if game is None and _counts_lines(context):
-            return _capitalised(_over_a_board(context, thread, None))
+    if isinstance(game, Game):
+        if context.answers:
+            return _sentence(_answer(_ANSWERS[context.answers], context, thread.steps[-1], game))
+        if context.instances:
+            return _over_cells(*with_named_cells(context, thread), game)
+        return _sentence(_over_a_board(context, thread, game))
+    said = read_aloud(tightened(context.conditions))
     if not context.instances and (thread.only_plays or thread.only_blocks):
-        said = read_aloud(context.conditions)
         which = f"a move if {' and '.join(said)}" if said else "any move"
-        return _capitalised(_bid(thread.steps[0], f"play {which}"))
-    clauses = [f"if {clause}" for clause in read_aloud(context.conditions)]
-    if context.when:
-        clauses.append("when " + _phrase(context, context.when, _CONDITIONS, "and"))
-    return _capitalised(", ".join([*clauses, *_steps(context, thread)]))
+        return _sentence(_bid(thread.steps[0], f"play {which}"))
+    return _sentence(*[f"if {clause}" for clause in said], *_clauses(context, thread))
 
 
-def _capitalised(text: str) -> str:
+def _sentence(*clauses: str) -> str:
+    text = ", ".join(clauses)
     return f"{text[0].upper()}{text[1:]}."
 
 
-def _counts_lines(context: Context) -> bool:
-    names = [fact.name for condition in context.conditions for fact in condition.facts()]
-    return any(map(Lacking.named, names)) and all(map(is_board_fact, names))
+def _over_cells(context: Context, thread: Thread, game: Game) -> str:
+    """Say what a rule does on the cells of its first instance, and then which others it has."""
+    instances = context.all_instances(game)
+    if not context.when and (thread.only_plays or thread.only_blocks):
+        cells = sorted(cell for (cell,) in instances)
+        which = f"cell {listed(map(str, cells), 'or')}"
+        if region := region_of(cells, game):
+            which = f"{'in ' if game.stacks else ''}{region}: {which}"
+        again = ["then start again"] if thread.repeat else []
+        return _sentence(_bid(thread.steps[0], f"play {which}"), *again)
+    example, *others = context.instances
+    said = _sentence(*_clauses(replace(context, slots=tuple(map(str, example))), thread))
+    likewise = []
+    if others:
+        likewise.append(f"with {listed(map(_tuple, others), 'or')} in place of {_tuple(example)}")
+    if len(instances) > len(context.instances):
+        likewise.append("turned or mirrored" if len(game.symmetries) > 2 else "mirrored")
+    return f"{said} Likewise {', and '.join(likewise)}." if likewise else said
 
 
-def _over_a_board(context: Context, thread: Thread, game: Game | None) -> str:
+def _tuple(cells: Sequence[int]) -> str:
+    return str(cells[0]) if len(cells) == 1 else f"({', '.join(map(str, cells))})"
+
+
+def _over_a_board(context: Context, thread: Thread, game: Game) -> str:
     verb, noun, region, phrases, provisos, formulas = describe(context.conditions, game)
-    noun += region
     lead = f"if {joined(provisos)}, " if provisos else ""
     which = f" that {joined(phrases)}" if phrases else ""
+    if region and noun == "a cell" and not game.stacks:
+        noun = region
+        if region == "the centre" and phrases:
+            which = f" if it {joined(phrases)}"
+    elif region:
+        which = f" that {joined([_lies_in(region, game), *phrases])}"
     if formulas:
-        which += f"{',' if phrases else ''} if {' and '.join(formulas)}"
+        which += f"{',' if which else ''} if {' and '.join(formulas)}"
     if thread.only_plays or thread.only_blocks:
-        moves = noun + which if which else f"any {noun.partition(' ')[2]}"
+        moves = noun + which if which or region else f"any {noun.partition(' ')[2]}"
         return lead + _bid(thread.steps[0], f"{verb} {moves}")
-    actions = ", ".join(_steps(replace(context, slots=("it",)), thread))
+    actions = ", ".join(_clauses(replace(context, slots=("it",)), thread))
     return f"{lead}while O can {verb} {noun}{which}: {actions.replace('play it', f'{verb} it')}"
 
 
-def _answer(where: str, context: Context, bid: Step, game: Game | None) -> str:
+def _lies_in(region: str, game: Game) -> str:
+    return f"is in {region}" if game.stacks else f"is {region}"
+
+
+def _answer(where: str, context: Context, bid: Step, game: Game) -> str:
     verb, _, region, phrases, provisos, formulas = describe(context.conditions, game)
+    if region:
+        phrases = [_lies_in(region, game), *phrases]
     if verb == "pop":  # An answer is never a pop, so this rule never applies.
         phrases = ["is taken", *phrases]
     clauses = [*provisos, *formulas]
     if phrases:
-        clauses.append(f"that cell{region} {joined(phrases)}")
+        clauses.append(f"that cell {joined(phrases)}")
     proviso = f" if {' and '.join(clauses)}" if clauses else ""
     return "wait for X's move, and " + _bid(bid, f"play {where}{proviso}")
 
@@ -178,17 +193,20 @@ def _bid(step: Step, deed: str) -> str:
     return f"never {deed}" if step.block else f"{deed} (priority {step.priority})"
 
 
-def _steps(context: Context, thread: Thread) -> list[str]:
-    clauses = []
+def _clauses(context: Context, thread: Thread) -> list[str]:
+    """Say which cells a rule tests, and then its steps. Equal waits in a row are said once."""
+    clauses = [f"when {_phrase(context, context.when, _CONDITIONS, 'and')}"] if context.when else []
     previous: Step | None = None
-    for step in thread.steps:
-        if _only_waits(step) and step == previous:
-            clauses.append("and again")
-        elif previous is None or (_only_waits(previous) and not _only_waits(step)):
-            clauses.append(_step(context, step))
-        else:
-            clauses.append(f"then {_step(context, step)}")
-        previous = step
+    for step, equal in groupby(thread.steps):
+        times = len(list(equal))
+        said = [_step(context, step)] * times
+        if _only_waits(step) and times > 1:
+            waits = _phrase(context, step.wait, _EVENTS, "or")
+            said = [f"after {in_letters(times)} moves in which {waits}"]
+        for clause in said:
+            follows_at_once = previous is None or (_only_waits(previous) and not _only_waits(step))
+            clauses.append(clause if follows_at_once else f"then {clause}")
+            previous = step
     if thread.repeat:
         clauses.append("then start again")
     return clauses
@@ -211,11 +229,18 @@ def _step(context: Context, step: Step) -> str:
 
 
 def _phrase(context: Context, terms: Iterable[Term], patterns: dict[str, str], joint: str) -> str:
+    """Return a phrase such as `X has cells 1 and 3 and cell 2 is empty`."""
     slots: dict[str, list[str]] = {}
     for term in terms:
-        slots.setdefault(term.kind, []).append(context.slots[term.slot])
+        names = slots.setdefault(term.kind, [])
+        if context.slots[term.slot] not in names:
+            names.append(context.slots[term.slot])
     phrases = []
     for kind, names in slots.items():
-        phrase = patterns[kind].format(listed(names, joint))
-        phrases.append(phrase.replace(" is ", " are ") if len(names) > 1 else phrase)
-    return f" {joint} ".join(phrases)
+        is_plural = len(names) > 1 and joint == "and"
+        cells = listed(names, joint)
+        if context.instances:
+            cells = f"cells {cells}" if is_plural else f"cell {cells}"
+        phrase = patterns[kind].format(cells)
+        phrases.append(phrase.replace(" is ", " are ") if is_plural else phrase)
+    return listed(phrases, joint)

@@ -112,9 +112,20 @@ def regions_of(game: Game) -> dict[str, frozenset[int]]:
     }
 
 
+def region_of(cells: Iterable[int], game: Game) -> str | None:
+    """Return the name of the part of a board that has just these cells."""
+    return next((name for name, part in regions_of(game).items() if part == set(cells)), None)
+
+
+def is_fixed(condition: Condition) -> bool:
+    """Return whether a condition depends only on where a cell lies."""
+    return all(fact.name in FIXED_FACTS for fact in condition.facts())
+
+
 def region_meeting(conditions: Iterable[Condition], game: Game) -> str | None:
-    """Return the name of just those cells which meet the conditions that never change."""
-    fixed = [c for c in conditions if all(fact.name in FIXED_FACTS for fact in c.facts())]
-    start = game.start("O")
-    cells = {cell for cell in game.cells if all(c.holds(start, Move("O", cell)) for c in fixed)}
-    return next((name for name, part in regions_of(game).items() if part == cells), None)
+    """Return the name of just those cells which meet the conditions that `is_fixed`."""
+    start, fixed = game.start("O"), list(filter(is_fixed, conditions))
+    # As they are now, since most cells cannot be played at the start.
+    fixed = [condition.with_facts(lambda fact: fact.timed(False)) for condition in fixed]
+    cells = [cell for cell in game.cells if all(c.holds(start, Move("O", cell)) for c in fixed)]
+    return region_of(cells, game)

@@ -1,5 +1,4 @@
 import itertools
-from dataclasses import replace
 
 import pytest
 
@@ -8,7 +7,7 @@ from games.board.relations import BESIDE, MIRROR_IMAGE, ON_TOP
 from players import Condition, Context, Step, Term, Thread, answer_rule, block_rule, move_rule
 from players.conditions import COMPARISONS, Fact, parse_condition
 from players.player import Tie
-from players.words import sentence, spans_of, ties_sentence, where_it_applies, without_unused_slots
+from players.words import region_meeting, sentence, spans_of, ties_sentence
 
 FOUR, POP = "connect-four", "connect-four-pop"
 OWN, THEIRS = (Term("O", 0),), (Term("X", 0),)
@@ -22,8 +21,10 @@ def rule(conditions):
     ("game", "conditions", "said"),
     [
         (FOUR, "", "Play any cell"),
-        (None, "O_lines_lacking_1 >= 1", "Play a cell that completes a line of O's"),
-        (None, "X_lines_lacking_2 > 0", "Play a cell that blocks an open line lacking two X's"),
+        (FOUR, "O_lines_lacking_1 >= 1", "Play a cell that completes a line of O's"),
+        (None, "a <= 9, b > 2, a >= 9, b > 3", "Play a move if a is 9 and b is over 3"),
+        (FOUR, "side_distance >= 3", "Play a cell that is in the middle column"),
+        ("tic-tac-toe", "lines_through == 3, X_around > 0", "Play a corner that touches an X"),
         (None, "row == 1", "Play a move if row is 1"),
         (FOUR, "X_lines_lacking_1 != 0", "Play a cell that blocks a line of X's"),
         (
@@ -53,11 +54,7 @@ def rule(conditions):
             "after(X_threats) == 0, X_threats >= 1, row + row > 3",
             "If X has a threat and row + row is over 3, play a cell that leaves X with no threat",
         ),
-        (
-            "tic-tac-toe",
-            "lines_through >= 4",
-            "Play a cell (the centre) that lies on at least four lines",
-        ),
+        ("tic-tac-toe", "lines_through >= 4", "Play the centre"),
         (FOUR, "lines_through >= 4", "Play a cell that lies on at least four lines"),
         (
             POP,
@@ -100,6 +97,12 @@ def test_conditions_read_alike_only_if_they_mean_the_same(name):
                 ] == allowed
             context = move_rule([condition], 1)
             said = sentence(context, context.threads[0], game)
+            if region_meeting([condition], game):  # Then the cells are named, not the values.
+                allowed = [
+                    c
+                    for c, site in game.sites.items()
+                    if condition.accepts(getattr(site, fact.name))
+                ]
             assert meanings.setdefault(said, allowed) == allowed, said
 
 
@@ -110,13 +113,23 @@ def test_ties():
     )
 
 
-def test_unused_slots_are_left_out():
-    thread = Thread((Step((Term("O", 2),)),))
-    context = Context(("a", "b", "c"), ((1, 2, 3), (4, 2, 3)), (thread,), (Term("X", 1),))
-    used = without_unused_slots(context, thread)
-    assert where_it_applies(used[0]) == "for b, c in (2, 3)"
-    assert sentence(*used) == sentence(context, thread)
-    assert without_unused_slots(replace(context, when=()), thread)[0].instances == ((3,),)
+def test_a_rule_that_lists_cells_names_them():
+    game, theirs = load_game("tic-tac-toe"), (Term("X", 2),)
+
+    def said(instances, *steps, when=(), symmetric=False):
+        context = Context(("a", "unused", "c"), instances, (Thread(steps),), when, symmetric)
+        return sentence(context, context.threads[0], game)
+
+    assert said(((5, 1, 1),), Step(OWN)) == "Play the centre: cell 5 (priority 0)."
+    assert said(((2, 1, 1), (9, 1, 1)), Step(block=OWN)) == "Never play cell 2 or 9."
+    assert said(((5, 1, 5), (3, 1, 2), (3, 4, 2)), Step(OWN), when=theirs, symmetric=True) == (
+        "When X has cell 2, play cell 3 (priority 0). "
+        "Likewise with (5, 5) in place of (2, 3), and turned or mirrored."
+    )
+    either = Step(wait=THEIRS + theirs)
+    assert said(((1, 2, 3),), either, either, Step((Term("O", 1),))) == (
+        "After two moves in which X plays cell 1 or 3, play cell 2 (priority 0)."
+    )
 
 
 def test_answers_blocks_and_formulas(cases):

@@ -8,28 +8,42 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from bpfiles.budget import Budget, activity
 from bpfiles.display import Displayable
 from games.arena import Side
-from games.board.game import Game
 from players.catalogue import AnyPlayer, rule_names
 from players.player import seats
 from players.words import sentence, ties_sentence
 from verification.explain.lines import Turn, retrace, with_silences
-from verification.explain.naming import intents
-from verification.explain.profiles import profile_rules
-from verification.play.engines import MAX_PLAYER_STATES, RULES, engine_for, is_solvable, verify_seat
+from verification.explain.naming import stated_purpose
+from verification.explain.profiles import IDLE, RuleProfile, profile_in_layers, profile_rules
+from verification.kernel.layers import LayerWalk
+from verification.play.engines import (
+    MAX_PLAYER_STATES,
+    RULES,
+    engine_for,
+    fits_the_kernel,
+    is_solvable,
+    verify_seat,
+)
 from verification.play.figures import BothSeats, Verification, each_seat
 
 MEASURING_BUDGET = 400_000
 """Rules times states, where no solved graph keeps the walks short: about 20 seconds' worth."""
 _RULES_OF_THE_GAME = 15
 """In each state, the game's own b-threads take as long as so many of a player's rules."""
+_RULES_OF_A_PURPOSE = 5
+"""So does telling what the moves of a state do."""
+_SPEED_OF_THE_KERNEL = 25
+"""How many times as much the kernel can walk in the same time."""
 _UNSOLVED_STATES = 2_000_000
-"""What an explanation verifies of such a player."""
+"""What an explanation verifies of a player that is walked without a solved graph."""
+_STATES_TRIED = 2_000
+"""For each number of moves, in the search for a loss that spares a whole walk."""
+_TOO_MANY = "The rules were not measured one by one: the player reaches too many states."
 
 
 @dataclass(frozen=True)
@@ -39,13 +53,14 @@ class Rule:
     name: str
     sentence: str | None
     purpose: str | None
-    """What most of its moves do. If it was not measured: what its conditions ask for, if any."""
-    purposes: dict[str, float]
-    decides: float | None
+    """The commonest of its `purposes`. Without those: what its conditions ask for, if any."""
+    purposes: dict[str, float] = field(default_factory=dict)
+    decides: float | None = None
     """The share of O's decisions that it wins or, by blocking, changes. Rules can share one."""
-    optimal_play_rate_without: float | None
+    optimal_play_rate_without: float | None = None
     makes_progress: bool = False
     """Whether, but for it, a won game could go on for ever. The rate need not show that."""
+    never_loses_without: bool | None = None
 
 
 @dataclass(frozen=True)
@@ -85,8 +100,8 @@ def explain_player(
 ) -> Explanation:
     """Explain a player over some seats; a rate over two is that of the worse one.
 
-    A player with more than `max_states` raises `LimitReached`, unless it is walked unsolved: then
-    its rules are left unmeasured.
+    With a `line`, the rules are not measured. A player with more than `max_states` raises
+    `LimitReached`, unless it is walked unsolved: then its rules are left unmeasured.
 
     >>> from players import load_player
     >>> player = load_player("random", "mnk:columns=2,rows=2,connect=2")
@@ -100,8 +115,9 @@ def explain_player(
     if is_walked_unsolved(player):
         max_states = min(max_states, _UNSOLVED_STATES)
     figures = _verified(player, seats, max_states, solving=not player.reads_a_board)
-    found = explain_verified(player, figures, max_states)
-    return dataclasses.replace(found, line=turns)
+    if turns is None:
+        return explain_verified(player, figures, max_states)
+    return Explanation(player, figures, _unmeasured(player), turns)
 
 
 def is_walked_unsolved(player: AnyPlayer) -> bool:
@@ -118,35 +134,57 @@ def explain_verified(
     """Explain a player whose figures are at hand. `budget` is as `MEASURING_BUDGET`."""
     verification = BothSeats({figures.first: figures for figures in each_seat(result)})
     openers, rules = [seats(first)[0] for first in verification], _unmeasured(player)
-    states = [figures.states for figures in verification.values()]
-    if is_walked_unsolved(player):
-        work = (len(rules) + _RULES_OF_THE_GAME) * sum(filter(None, states))
-        if None in states or work > budget:
-            note = "The rules were not measured one by one: the player reaches too many states."
-            return Explanation(player, verification, rules, note=note)
+    counts = [figures.states for figures in verification.values()]
+    states = sum(filter(None, counts))
+    if not is_walked_unsolved(player):
+        Budget(max_states).spend(max(count or 0 for count in counts))
+        profiles = profile_rules(player, openers, max_states)
+    elif None in counts:
+        return Explanation(player, verification, rules, note=_TOO_MANY)
+    elif fits_the_kernel(player) and len(rules) * states <= budget * _SPEED_OF_THE_KERNEL:
+        with_purposes = _RULES_OF_A_PURPOSE * states <= budget
+        profiles = profile_in_layers(player, openers, max_states, with_purposes)
         # With a rule less, a player can reach far more states than it does with all.
+        max_states = min(max_states, budget * _SPEED_OF_THE_KERNEL // max(len(rules), 1))
+    elif (len(rules) + _RULES_OF_THE_GAME) * states <= budget:
         max_states = min(max_states, budget)
-    Budget(max_states).spend(max(count or 0 for count in states))
-    for index, profile in enumerate(profile_rules(player, openers, max_states)):
-        total, without = sum(profile.purposes.values()), None
-        makes_progress = False
-        ranked = sorted(profile.purposes.items(), key=lambda pair: -pair[1])
-        if verification.optimal_play_rate is not None:
-            with activity(f"Verifying without rule {index + 1} of {len(rules)}"):
-                rest, solving = player.without(index), not player.reads_a_board
-                others = _verified(rest, openers, max_states, solving)
-            without = others.optimal_play_rate
-            makes_progress = _dawdles(others) and not _dawdles(verification)
-        rules[index] = dataclasses.replace(
-            rules[index],
-            purpose=profile.main_purpose(),
-            purposes={label: share / total for label, share in ranked},
-            # The shares were added in another order than their whole.
-            decides=1.0 if total > 1 - 1e-12 else total,
-            optimal_play_rate_without=without,
-            makes_progress=makes_progress,
-        )
+        profiles = profile_rules(player, openers, max_states)
+    else:
+        return Explanation(player, verification, rules, note=_TOO_MANY)
+    for index, profile in enumerate(profiles):
+        with activity(f"Verifying without rule {index + 1} of {len(rules)}"):
+            rule = _with_profile(rules[index], profile)
+            rules[index] = _with_worth(rule, player.without(index), verification, max_states)
     return Explanation(player, verification, rules)
+
+
+def _with_profile(rule: Rule, profile: RuleProfile) -> Rule:
+    ranked = profile.ranked_purposes()
+    if ranked or not profile.decides:
+        rule = dataclasses.replace(rule, purpose=ranked[0] if ranked else IDLE)
+    return dataclasses.replace(
+        rule,
+        purposes={label: profile.purposes[label] / profile.decides for label in ranked},
+        # The shares were added in another order than their whole.
+        decides=1.0 if profile.decides > 1 - 1e-12 else profile.decides,
+    )
+
+
+def _with_worth(rule: Rule, rest: AnyPlayer, whole: BothSeats, max_states: int) -> Rule:
+    """Return a rule with the figures of the `rest` of its player."""
+    openers = [seats(first)[0] for first in whole]
+    # Without an oracle a walk could only say whether it can lose, and one loss settles that.
+    if whole.optimal_play_rate is None and fits_the_kernel(rest):
+        walks = (LayerWalk(rest, first, oracle=None) for first in openers)
+        if any(walk.meets_a_defeat(_STATES_TRIED) for walk in walks):
+            return dataclasses.replace(rule, never_loses_without=False)
+    without = _verified(rest, openers, max_states, solving=not rest.reads_a_board)
+    return dataclasses.replace(
+        rule,
+        optimal_play_rate_without=without.optimal_play_rate,
+        never_loses_without=without.never_loses,
+        makes_progress=_dawdles(without) and not _dawdles(whole),
+    )
 
 
 def _dawdles(verification: BothSeats) -> bool:
@@ -155,14 +193,10 @@ def _dawdles(verification: BothSeats) -> bool:
 
 
 def _unmeasured(player: AnyPlayer) -> list[Rule]:
-    game = player.game
-    rules = [Rule(name, None, None, {}, None, None) for name in rule_names(player)]
+    rules = [Rule(name, None, None) for name in rule_names(player)]
     for index, (context, thread) in enumerate(player.rules):
-        intent = None
-        if isinstance(game, Game) and not context.instances:
-            intent = intents(context, thread, game)[0]
-        words = sentence(context, thread, game)
-        rules[index] = dataclasses.replace(rules[index], sentence=words, purpose=intent)
+        purpose = None if context.instances else stated_purpose(context, thread, player.game)
+        rules[index] = Rule(rules[index].name, sentence(context, thread, player.game), purpose)
     return rules
 
 

@@ -54,11 +54,17 @@ class Decision(NamedTuple):
         return [r.thread for r in own if r.priority == own[0].priority and move in self.ties]
 
     @property
+    def winning_priority(self) -> float:
+        """The priority of the ties. At a stall it is below every other."""
+        tied = [move.event for move in self.ties]
+        return max((r.priority for r in self.requests if r.event in tied), default=-math.inf)
+
+    @property
     def lost_on_ties(self) -> list[Action]:
         """The moves of the highest priority that the player's order of ties passes over."""
-        asked = [(self.position.move_of(r.event), r.priority) for r in self.requests]
-        top = max((priority for move, priority in asked if move in self.ties), default=None)
-        level = dict.fromkeys(move for move, priority in asked if priority == top)
+        top = self.winning_priority
+        events = dict.fromkeys(r.event for r in self.requests if r.priority == top)
+        level = map(self.position.move_of, events)
         return [move for move in level if move not in self.ties and move not in self.blockers]
 
 

@@ -10,6 +10,7 @@ need are compiled, and come first.
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +33,7 @@ from games.board.relations import answering_cells
 from games.graph import CAN_WIN, THREATENED
 from players.conditions import Condition
 from players.contexts import Context, Step, Term, Thread
-from players.player import Player, move_ranks
+from players.player import STEPS_IN_A_PRIORITY, Player, move_ranks
 from verification.kernel.move_facts import Ints, Mask, MoveFacts
 
 _DORMANT, _FINISHED = -1, -2
@@ -137,6 +138,7 @@ def narrow_values(
 class _Copy(NamedTuple):
     """One thread on one instance. A table's last two rows are `_FINISHED` and `_DORMANT`."""
 
+    rule: int
     when: list[tuple[str, int]]
     requests: list[tuple[int, int, float]]
     """A step, the number of a move that it requests, and its priority."""
@@ -150,6 +152,7 @@ class _Copy(NamedTuple):
 class _Rule(NamedTuple):
     """One thread over every move, or over the answers to X's move, and its bid on each."""
 
+    number: int
     conditions: tuple[Condition, ...]
     step: Step
     answers: Ints | None
@@ -166,14 +169,18 @@ class Bids:
     def __init__(self, player: Player) -> None:
         game = player.board
         self._game, self._ranks = game, np.array(move_ranks(player.ties, game))
-        self._rules = [_rule(c, thread, game) for c, thread in player.rules if not c.instances]
+        self._rule_count = len(player.rules)
+        self._rules: list[_Rule] = []
         self._waits = any(context.answers for context in player.contexts)
         self._stateful: list[_Copy] = []
         self._stateless: list[_Copy] = []
-        for context, thread in player.rules:
+        for number, (context, thread) in enumerate(player.rules):
+            if not context.instances:
+                bid = context.bid_of(thread)
+                self._rules.append(_Rule(number, context.conditions, bid, _answers(context, game)))
             for cells in context.all_instances(game):
                 copies = self._stateful if _is_stateful(thread, game) else self._stateless
-                copies.append(_copy(context.when, thread, cells, game))
+                copies.append(_copy(number, context.when, thread, cells, game))
         columns = len(self._stateful) + 1 if self._waits else len(self._stateful)
         self.width = 4 * math.ceil(columns / 4)  # Whole pairs of 64-bit words, for hashing.
 
@@ -208,7 +215,7 @@ class Bids:
         cells = np.where(is_drop, moves.number // 2 + 1, 0)
         answered = np.zeros(len(cells), np.bool_)
         support = board_of(self._game).support
-        for conditions, _, answers in self._rules:
+        for _, conditions, _, answers in self._rules:
             for numbers in () if answers is None else answers.T:
                 rows = np.flatnonzero(~answered & (numbers[cells] != _NO_ANSWER))
                 noughts, crosses = moves.waiter[rows], moves.mover[rows]
@@ -224,16 +231,10 @@ class Bids:
     ) -> Mask:
         """Return which of O's moves are its ties."""
         priority, blocked = self._of_cells(noughts, crosses, memory, moves)
-        now = noughts[moves.source], crosses[moves.source]
-        facts = MoveFacts(self._game, moves.number, now, (moves.mover, moves.waiter))
-        for conditions, step, answers in self._rules:
-            live = facts.meeting(conditions)
-            if answers is not None:
-                last = memory[moves.source, len(self._stateful)]
-                live &= (answers[last] == moves.number[:, None]).any(axis=1)
-            if step.request:
-                np.maximum(priority, step.priority, out=priority, where=live)
-            if step.block:
+        for rule, live in self._over_moves(noughts, crosses, memory, moves):
+            if rule.step.request:
+                np.maximum(priority, rule.step.priority, out=priority, where=live)
+            if rule.step.block:
                 blocked |= live
         priority[blocked] = -np.inf
         starts = np.flatnonzero(np.diff(moves.source, prepend=-1))
@@ -243,6 +244,42 @@ class Bids:
         chosen: Mask = tied & (ranks == np.minimum.reduceat(ranks, starts)[moves.source])
         return chosen
 
+    def by_rule(
+        self, noughts: Ints, crosses: Ints, memory: NDArray[np.int32], moves: Moves
+    ) -> tuple[NDArray[np.float64], Mask]:
+        """Return for each rule and move the priority of its request, and whether it blocks it.
+
+        A priority has the bonus that the order of ties gives the move, as on the runtime.
+        """
+        priority = np.full((self._rule_count, len(moves.source)), -np.inf)
+        blocked = np.zeros(priority.shape, np.bool_)
+        for rule, live in self._over_moves(noughts, crosses, memory, moves):
+            if rule.step.request:
+                priority[rule.number, live] = rule.step.priority
+            if rule.step.block:
+                blocked[rule.number] = live
+        for copy, steps in self._steps_of_copies(noughts, crosses, memory):
+            own, at = priority[copy.rule], np.broadcast_to(steps, len(noughts))[moves.source]
+            for step, move, bid in copy.requests:
+                np.maximum(own, bid, out=own, where=(at == step) & (moves.number == move))
+            for step, move in copy.blocks:
+                blocked[copy.rule] |= (at == step) & (moves.number == move)
+        bonuses = (self._ranks.max() - self._ranks) / STEPS_IN_A_PRIORITY
+        return priority + bonuses[moves.number], blocked
+
+    def _over_moves(
+        self, noughts: Ints, crosses: Ints, memory: NDArray[np.int32], moves: Moves
+    ) -> Iterator[tuple[_Rule, Mask]]:
+        """Yield each rule that lists no cells, with the moves that it bids on."""
+        now = noughts[moves.source], crosses[moves.source]
+        facts = MoveFacts(self._game, moves.number, now, (moves.mover, moves.waiter))
+        for rule in self._rules:
+            live = facts.meeting(rule.conditions)
+            if rule.answers is not None:
+                last = memory[moves.source, len(self._stateful)]
+                live &= (rule.answers[last] == moves.number[:, None]).any(axis=1)
+            yield rule, live
+
     def _of_cells(
         self, noughts: Ints, crosses: Ints, memory: NDArray[np.int32], moves: Moves
     ) -> tuple[NDArray[np.float64], Mask]:
@@ -251,16 +288,20 @@ class Bids:
             return np.full(len(moves.source), -np.inf), np.zeros(len(moves.source), np.bool_)
         priority = np.full((len(self._ranks), len(noughts)), -np.inf)
         blocked = np.zeros(priority.shape, np.bool_)
-        for column, copy in enumerate(self._stateful + self._stateless):
-            if column < len(self._stateful):
-                steps = memory[:, column]
-            else:
-                steps = np.where(self._holds(copy, noughts, crosses), 0, _DORMANT)
+        for copy, steps in self._steps_of_copies(noughts, crosses, memory):
             for step, move, bid in copy.requests:
                 np.maximum(priority[move], bid, out=priority[move], where=steps == step)
             for step, move in copy.blocks:
                 blocked[move] |= steps == step
         return priority[moves.number, moves.source], blocked[moves.number, moves.source]
+
+    def _steps_of_copies(
+        self, noughts: Ints, crosses: Ints, memory: NDArray[np.int32]
+    ) -> Iterator[tuple[_Copy, NDArray[np.integer]]]:
+        """Yield each live copy that lists cells, with the step that it is at in each position."""
+        yield from zip(self._stateful, memory.T, strict=False)
+        for copy in self._stateless:
+            yield copy, np.where(self._holds(copy, noughts, crosses), 0, _DORMANT)
 
     def _holds(self, copy: _Copy, noughts: Ints, crosses: Ints) -> Mask | bool:
         """Return where a copy's conditions hold, or `True` if it has none."""
@@ -277,15 +318,14 @@ class Bids:
         return holds
 
 
-def _rule(context: Context, thread: Thread, game: Game) -> _Rule:
+def _answers(context: Context, game: Game) -> Ints | None:
     if context.answers is None:
-        # A copy on a move ends with O's turn, so it never takes a second step.
-        return _Rule(context.conditions, thread.steps[0], None)
+        return None
     table = answering_cells(game, context.answers)
     answers = np.full((len(table) + 1, max(map(len, table.values()))), _NO_ANSWER, np.int64)
     for last, cells in table.items():
         answers[last, : len(cells)] = [Move("O", cell).number for cell in cells]
-    return _Rule(context.conditions, thread.steps[-1], answers)
+    return answers
 
 
 def _is_stateful(thread: Thread, game: Game) -> bool:
@@ -296,7 +336,9 @@ def _is_stateful(thread: Thread, game: Game) -> bool:
     return bool(later) or not (never_ends or (ends_with_its_cell and not step.wait))
 
 
-def _copy(when: tuple[Term, ...], thread: Thread, cells: tuple[int, ...], game: Game) -> _Copy:
+def _copy(
+    rule: int, when: tuple[Term, ...], thread: Thread, cells: tuple[int, ...], game: Game
+) -> _Copy:
     def moves(terms: tuple[Term, ...]) -> list[Move]:
         found = [
             Move("O" if kind.endswith("O") else "X", cells[slot], pop=kind.startswith("pop"))
@@ -308,6 +350,7 @@ def _copy(when: tuple[Term, ...], thread: Thread, cells: tuple[int, ...], game: 
     following = np.empty((count + 2, 2, 2 * len(game.cells)), np.int32)
     following[:] = np.array([*range(count), _FINISHED, 0])[:, None, None]
     copy = _Copy(
+        rule,
         [(kind, cells[slot]) for kind, slot in when],
         [],
         [],

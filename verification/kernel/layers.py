@@ -7,7 +7,7 @@ Values come from the alpha-beta oracle, for the positions that the player reache
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -27,12 +27,28 @@ from verification.kernel.bids import (
     narrow_values,
 )
 from verification.kernel.move_facts import Ints, Mask
-from verification.tally import DRAWN, WON, WORTH, Section, Standings, Tally
+from verification.tally import DRAWN, LOST, WON, WORTH, Section, Standings, Tally
 
 CHUNK = 40_000
 """The states whose moves are listed together. It bounds the memory that their facts take."""
 BYTES_PER_EDGE = 60
 """What merging a layer takes for each move, besides the row that the move leads to."""
+
+
+class Decisions(NamedTuple):
+    """Some of O's turns after one number of moves, with the rules behind each of its ties."""
+
+    plies: int
+    expected: float
+    """How many of these turns a game against a random X has, on average."""
+    ties: Ints
+    """A row for each tie: O's marks, X's marks, and the number of the move."""
+    chance: NDArray[np.float64]
+    """For each tie, the probability that it is played."""
+    requests: Mask
+    """For each rule and tie, whether the rule's request won."""
+    blocking: NDArray[np.float64]
+    """For each rule, the expected turns on which it blocks a move that would be a tie or better."""
 
 
 class BoardStepper:
@@ -70,6 +86,26 @@ class BoardStepper:
         memory = self._bids.memory_after(_memory(rows), moves, self.o_moves(plies))
         memory[moves.result != OPEN] = 0
         return np.column_stack([moves.waiter, moves.mover, memory.view(np.int64)])
+
+    def decisions(self, rows: Ints, chance: NDArray[np.float64], plies: int) -> Decisions:
+        """Return the rules behind O's moves in some open states, given each one's chance."""
+        moves, chosen = self.choices(rows, plies)
+        marks = rows[:, 0].copy(), rows[:, 1].copy()
+        priority, blocked = self._bids.by_rule(*marks, _memory(rows), moves)
+        highest = priority.max(axis=0, initial=-np.inf)
+        starts = np.flatnonzero(np.diff(moves.source, prepend=-1))
+        winning = np.maximum.reduceat(np.where(chosen, highest, -np.inf), starts)[moves.source]
+        is_denied = (highest >= winning) & (highest > -np.inf)
+        blocks = np.logical_or.reduceat(blocked & is_denied, starts, axis=1)
+        source = moves.source[chosen]
+        return Decisions(
+            plies,
+            expected=float(chance.sum()),
+            ties=np.column_stack([rows[source, :2], moves.number[chosen]]),
+            chance=chance[source] / np.bincount(source)[source],
+            requests=(priority == winning)[:, chosen],
+            blocking=blocks @ chance,
+        )
 
     def options_along(self, lines: Sequence[Sequence[int]]) -> list[list[list[int]]]:
         """Return for each line the moves that can be played at each turn, until its game ends."""
@@ -116,7 +152,7 @@ class LayerWalk:
         layer = self._standings(rows, plies, np.array([OPEN], np.int8), np.array([value], np.int8))
         budget.spend(states)
         while len(rows):
-            edges = self._edges(rows, layer, plies)
+            edges = self._edges(rows, layer.result, plies)
             edge_start = edges.source.searchsorted(np.arange(len(rows) + 1)).astype(np.int32)
             target, firsts = distinct_rows(edges.rows)
             target += len(rows)
@@ -130,10 +166,43 @@ class LayerWalk:
             layer = following
         tally.states, tally.value = states, value if self._oracle else None
 
-    def _edges(self, rows: Ints, layer: Standings, plies: int) -> _Edges:
-        going = np.flatnonzero(layer.result == OPEN).astype(np.int32)
+    def decisions(self, budget: Budget) -> Iterator[Decisions]:
+        """Walk the same games, and yield all of O's turns. It asks no oracle."""
+        rows, plies, states = self._stepper.first_row(), 0, 1
+        result, chance = np.array([OPEN], np.int8), np.ones(1)
+        while len(rows):
+            budget.spend(states)
+            if self._stepper.o_moves(plies):
+                going = np.flatnonzero(result == OPEN)
+                for low in range(0, len(going), CHUNK):
+                    chunk = going[low : low + CHUNK]
+                    yield self._stepper.decisions(rows[chunk], chance[chunk], plies)
+            edges = self._edges(rows, result, plies)
+            target, firsts = distinct_rows(edges.rows)
+            shares = chance[edges.source] / np.bincount(edges.source)[edges.source]
+            chance = np.bincount(target, shares).astype(np.float64)
+            rows, result, plies = edges.rows[firsts], edges.result[firsts], plies + 1
+            states += len(rows)
+
+    def meets_a_defeat(self, width: int) -> bool:
+        """Return whether O loses or stalls among `width` seeded states of each layer.
+
+        That proves that it can. Finding nothing proves nothing.
+        """
+        rows, plies, random = self._stepper.first_row(), 0, np.random.default_rng(0)
+        while len(rows):
+            edges = self._edges(rows, np.full(len(rows), OPEN, np.int8), plies)
+            if (edges.result == LOST).any() or len(np.unique(edges.source)) < len(rows):
+                return True
+            going = edges.rows[edges.result == OPEN]
+            _, firsts = distinct_rows(going)
+            rows, plies = going[random.permutation(firsts)[:width]], plies + 1
+        return False
+
+    def _edges(self, rows: Ints, results: NDArray[np.int8], plies: int) -> _Edges:
+        going = np.flatnonzero(results == OPEN).astype(np.int32)
         sign = 1 if self._stepper.o_moves(plies) else -1
-        parts = [_Edges(going[:0], going[:0], layer.result[:0], rows[:0])]
+        parts = [_Edges(going[:0], going[:0], results[:0], rows[:0])]
         for low in range(0, len(going), CHUNK):
             ask_to_go_on()
             states = going[low : low + CHUNK]

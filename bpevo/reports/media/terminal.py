@@ -104,9 +104,7 @@ def _label(diagram: Diagram, cell: int) -> Text:
     mark, name = diagram.marks.get(cell, ""), diagram.names.get(cell, "")
     if not mark and not name:
         mark = "+" if cell in diagram.on_lines else "."
-    # A slot that is called X must not look like a mark.
-    joint = ":" if (mark and len(name) > 1) or name in ("X", "O") else ""
-    return text(mark, _MARK_STYLES.get(mark, "")) + text(joint + name)
+    return text(mark, _MARK_STYLES.get(mark, "")) + text(name)
 
 
 def _block(block: Block) -> _Parts:
@@ -141,6 +139,8 @@ def _block(block: Block) -> _Parts:
             yield text(block.heading, "bold")
             yield _indented(Columns(frames, padding=(1, 3)))
             yield from (_indented(text(sentence)) for sentence in block.sentences)
+            if layout := block.frames[0].layout:
+                yield from _definitions([blocks.cell_numbering(layout)])
         case blocks.Plots() | blocks.Playable() | blocks.Explorer():
             pass  # These need a page.
 
@@ -173,10 +173,13 @@ def _cards(cards: Iterable[Card]) -> _Parts:
         lines += map(_paragraph, card.lines)
         if card.diagram and card.diagram.title:
             lines.append(text(f"Here: {card.diagram.title}", "dim"))
+        words: list[RenderableType] = [Text("\n").join(lines)]
+        if card.diagram and (values := card.diagram.values):
+            words.append(table(values.headings, values.rows))
         grid = Table.grid(padding=(0, 2))
         grid.add_column(no_wrap=True)
         grid.add_column(overflow="fold")
-        grid.add_row(board(card.diagram) if card.diagram else text(), Text("\n").join(lines))
+        grid.add_row(board(card.diagram) if card.diagram else text(), Group(*words))
         if number:
             yield text()
         yield grid
@@ -184,6 +187,9 @@ def _cards(cards: Iterable[Card]) -> _Parts:
 
 def _illustrated_rules(rules: blocks.Rules) -> _Parts:
     yield text(" ".join([*rules.terms, *rules.legend(_DIAGRAMS)]) + "\n", "dim")
+    if rules.facts:
+        yield from _block(rules.facts)
+        yield text()
     yield from _cards(rules.cards.values())
     if rules.closing:
         yield text(f"\n{rules.closing}")
@@ -205,4 +211,6 @@ def _listed_rules(rules: blocks.Rules) -> _Parts:
             yield _indented(text(group.remark, "dim"), margin)
     if rules.closing:
         yield _indented(text(rules.closing))
+    if rules.facts:
+        yield from _definitions([f"{rules.facts.heading} {rules.facts.text}"])
     yield from _definitions(rules.terms)

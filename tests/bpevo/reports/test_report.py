@@ -56,16 +56,16 @@ def test_runs_batches_and_comparisons(visit):
         assert "<script" not in result._repr_html_()
 
 
-def rule_on(game, cells, when, slots="ab"):
+def rule_on(game, cells, when):
     step = Step(request=(Term("O", 1),))
-    context = Context(tuple(slots), (cells,), (Thread((step,), False),), when)
+    context = Context(("a", "b"), (cells,), (Thread((step,), False),), when)
     return Player(load_game(game), (context,))
 
 
 def test_a_diagram_shows_what_its_discs_rest_on():
     [drawn] = diagrams.of_rules(rule_on(GRAVITY, (4, 2), (Term("X", 0),)))
     assert drawn.marks == {4: "X", 7: "#", 5: "#", 8: "#"}
-    assert (drawn.names, drawn.highlighted) == ({4: "a", 2: "b"}, [2])
+    assert (drawn.names, drawn.highlighted) == ({4: "4", 2: "2"}, [2])
 
 
 def test_an_instance_that_gravity_rules_out_is_not_drawn():
@@ -82,12 +82,6 @@ def test_a_rule_about_lines_is_drawn_in_a_position_that_meets_it():
     ]
     assert completed
     assert drawn.on_lines == {cell for line in completed for cell in line}
-
-
-def test_long_slot_names_are_whole(visit):
-    slots = ["their_first_disc", "the_cell_to_take"]
-    page = assert_fits(visit, bpevo.report(rule_on(GRAVITY, (7, 8), (Term("X", 0),), slots)))
-    assert page.locator("[data-rule] small").all_inner_texts() == slots
 
 
 def test_a_hostile_name_stays_text(visit):

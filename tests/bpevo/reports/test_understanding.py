@@ -1,4 +1,3 @@
-import dataclasses
 import io
 import os
 import sys
@@ -18,9 +17,8 @@ def test_rules_are_recognised_from_behaviour():
     purposes = [
         "complete a line",
         "block a line",
-        "open",
-        "open",
-        "take an edge",
+        *["make O's first move"] * 2,
+        "fill in",
         *["prevent a fork"] * 2,
     ]
     assert [rule.purpose for rule in rules] == purposes
@@ -126,14 +124,58 @@ def test_why_rules_that_list_cells_are_silent():
     ]
 
 
-def test_a_large_player_is_shown_without_a_walk_on_the_runtime(monkeypatch):
+def test_a_large_player_is_measured_without_a_walk_on_the_runtime(monkeypatch):
     monkeypatch.setattr("verification.explain.profiles.decision_graph", None)
     monkeypatch.setattr("verification.play.oracles.solve", None)
-    player = by_facts("connect-four:columns=4,rows=4")
-    player = dataclasses.replace(player, contexts=player.contexts * 40)
-    explanation = bpevo.explain(player, line="X13")
-    assert (explanation.rules[2].purpose, explanation.rules[2].decides) == ("complete a line", None)
-    assert explanation.line[1].bids.ties
+    player = by_facts("connect-four:columns=4,rows=3,connect=3")
+    anywhere, never, win = bpevo.explain(player).rules
+    assert (never.decides, anywhere.decides + win.decides) == (0, pytest.approx(1))
+    assert (win.purposes, anywhere.never_loses_without) == ({"complete a line": 1}, False)
+    monkeypatch.setattr("verification.explain.explanation._SPEED_OF_THE_KERNEL", 0)
+    monkeypatch.setattr("bpevo.reports.players._MEASURING_BUDGET", 1)
     page = bpevo.report(player).read_text("utf-8")
-    assert explanation.note in page
+    assert "The rules were not measured" in page
     assert '"player">random</td>' in page
+    assert "Rows count from 1 at the bottom" in page
+    assert "Cells count from 1 at the top left" in page
+
+
+def test_a_line_measures_no_rule(monkeypatch):
+    monkeypatch.setattr("verification.explain.explanation.explain_verified", None)
+    explanation = bpevo.explain(by_facts("connect-four:columns=3,rows=3,connect=3"), line="X8")
+    assert (explanation.rules[2].purpose, explanation.rules[2].decides) == ("complete a line", None)
+    assert "Cells count from 1 at the top left" in str(explanation)
+
+
+class Countdown:
+    def start(self, first):
+        return first, 5
+
+    def turn(self, state):
+        return state[0]
+
+    def moves(self, state):
+        return [f"take {n}" for n in (1, 2) if n <= state[1]]
+
+    def play(self, state, move):
+        return "XO"[state[0] == "X"], state[1] - int(move[-1])
+
+    def winner(self, state):
+        return "XO"[state[0] == "X"]
+
+    def facts(self, state):
+        """The <b>stones</b> left."""
+        return {"left": state[1], "many": state[1] > 3}
+
+
+def test_a_rule_of_a_game_in_python_shows_what_it_reads_before_and_after_the_move():
+    conditions = map(parse_condition, ["after(left % 3) == 0", "many"])
+    player = Player(load_game(Countdown()), (move_rule(conditions, 2), move_rule([], 1)), first="O")
+    for shown in (bpevo.explain(player), bpevo.explain(player, line="O:take 2")):
+        words = " ".join(str(shown).split())
+        assert "The game says of its facts: The <b>stones</b> left." in words
+        assert "with take 2 before after" in words
+        assert "left 5 3 many true false left % 3 2 0" in words
+    page = bpevo.report(player).read_text("utf-8")
+    assert "<td><code>left % 3</code></td><td>2</td><td>0</td>" in page
+    assert "The &lt;b&gt;stones&lt;/b&gt; left." in page
