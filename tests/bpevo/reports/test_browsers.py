@@ -68,7 +68,8 @@ def browser(request):
 def texts(browser, parts):
     """Return the text of each of these parts that is not hidden."""
     return browser.value_of(f"""[...document.querySelectorAll({parts!r})]
-      .filter((part) => part.checkVisibility({{visibilityProperty: true}})).map((part) => part.textContent)""")
+      .filter((part) => part.checkVisibility({{visibilityProperty: true}}))
+      .map((part) => part.textContent)""")
 
 
 def picked(browser, menu):
