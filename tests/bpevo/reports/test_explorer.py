@@ -405,6 +405,16 @@ def test_each_rule_is_seen_blocking_however_far_away(monkeypatch, plant):
     assert [rule["is_idle"] for rule in data["rules"]] == [False, True]
 
 
+def test_a_rule_is_not_lit_for_an_event_that_the_plant_blocks_anyway(visit):
+    Path("ladder.cif").write_text(
+        LADDER_MODEL.replace("rung = 0", "rung = 7").replace(" in any", "")
+    )
+    Path("rules.yaml").write_text("rules: [{block: ladder.up}]")
+    page = visit(bpevo.report("rules.yaml", plant="ladder.cif"))
+    assert page.inner_text("#x-refused mark") == "rule 1"
+    assert page.inner_text("#x-rules li:not(.lit) button") == "It never blocks"
+
+
 def press_in_place(page, selector):
     """Click a button, assert that neither it nor the page moves, and return the point."""
     corner = """selector => {

@@ -66,7 +66,7 @@ function drawEvents() {
   const requests = requestsOf(here());
   const selectable = requests.flatMap((one, place) => (one.selectable ? eventItems(one, place) : []));
   fillFolding(part("events"), at < 0 ? eventItems(null, 0) : selectable, (item) => item.querySelector(".ahead"));
-  const refused = ranked(requests.filter((one) => !one.selectable), isByHotThread, (one) => one.blocked_by.some(ruleOf));
+  const refused = ranked(requests.filter((one) => !one.selectable), isByHotThread, isHeldBack);
   const list = fillFolding(part("refused"), refused.map((one) =>
     make("li", "", eventTitle(one), make("small", "", requesters(one)), make("div", "why", whyNot(one, requests)))));
   list.append(unrequestedItem(requests) || "");

@@ -2,8 +2,10 @@
 
 const boundThreads = new Map(data.bids.filter((bid) => bid.copy_of).map((bid) => [bid.thread, bid.copy_of[0]]));
 const ruleOf = (thread) => data.rules.find((rule) => rule.thread === (boundThreads.get(thread) ?? thread));
+// As in a rule's figures, an event that the plant itself blocks does not count.
+const isHeldBack = (request) => request.blocked_by.length > 0 && request.blocked_by.every(ruleOf);
 const blockedBy = (rule, state) =>
-  requestsOf(state).filter((one) => one.blocked_by.some((thread) => ruleOf(thread) === rule));
+  requestsOf(state).filter((one) => isHeldBack(one) && one.blocked_by.some((thread) => ruleOf(thread) === rule));
 
 // A verdict that met a limit has no examples, and then any state in this page has to do.
 function wayToABlock(rule, index) {
@@ -20,8 +22,8 @@ function wayToABlock(rule, index) {
 // Each rule keeps its place, its size and its button, whose words alone change.
 function listRules() {
   fill(part("rules"), data.rules.map((rule, index) => {
-    const goThere = (rule.goThere = wayToABlock(rule, index));
-    const element = button(() => element.matches("[aria-disabled=false]") && goThere());
+    rule.goThere = wayToABlock(rule, index);
+    const element = button(() => element.matches("[aria-disabled=false]") && rule.goThere());
     return make("li", "", make("div", "", make("strong", "", rule.name), rule.sentence && `: ${rule.sentence}`), element);
   }));
 }
