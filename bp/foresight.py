@@ -88,7 +88,7 @@ _inquiry: ContextVar[_Inquiry | None] = ContextVar("inquiry", default=None)
 
 
 class _Preview:
-    """Not a `Draft`, which could be written to."""
+    """The context as an event would leave it. Unlike a `Draft`, it cannot be written to."""
 
     def __init__(self, scene: Scene, event: Event) -> None:
         self._recipe, self._base = scene.recipe, scene.store

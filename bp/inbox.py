@@ -22,7 +22,7 @@ class Inbox:
     def __init__(self) -> None:
         self.waiting: list[Posted] = []
         self.stopping = False
-        self.wake: Callable[[], object] = bool
+        self.wake: Callable[[], object] = lambda: None
         self._lock = threading.Lock()
 
     def put(self, event: Event, priority: float) -> None:

@@ -98,7 +98,8 @@ class Machine:
         found = []
         for name, thread in self.threads.items():
             with contextlib.suppress(ProgramError):
-                found += [name] * self.agenda.blocks(thread, event)
+                if self.agenda.blocks(thread, event):
+                    found.append(name)
         return tuple(found)
 
     def shut_down(self, *, quietly: bool) -> None:

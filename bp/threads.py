@@ -37,7 +37,8 @@ def instantiate(thread: Start) -> Behaviour:
     except BaseException as error:
         raise blame(source_name(thread.name), error) from error
     if type(generator) is not GeneratorType:
-        getattr(generator, "close", bool)()  # A coroutine warns if it is dropped unclosed.
+        if hasattr(generator, "close"):
+            generator.close()  # A coroutine warns if it is dropped unclosed.
         raise ProgramError(
             source_name(thread.name),
             "is not a generator; a b-thread is a plain function that has: yield sync(...)",

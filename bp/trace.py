@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -61,3 +62,11 @@ class Trace(tuple[Event, ...]):
 
     def __str__(self) -> str:
         return ", ".join(map(str, self)) or "(no events)"
+
+
+def choices_by_step(choices: Iterable[Choice]) -> defaultdict[int, list[Choice]]:
+    """Return the choices that were made after each number of events."""
+    found = defaultdict(list)
+    for choice in choices:
+        found[choice.step].append(choice)
+    return found

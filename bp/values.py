@@ -76,7 +76,10 @@ def real_number(value: Any) -> float | None:
 
 
 def stable_repr(value: Any) -> str:
-    """Like `repr`, with sets sorted, since a set of text has another order in each process."""
+    """Return `repr` with sets sorted, since a set of text has another order in each process.
+
+    Requests and options are ordered by it. What a reader is shown comes from `bp.spelling`.
+    """
     kind = type(value)
     if kind is tuple:
         items = ", ".join(map(stable_repr, value))

@@ -73,22 +73,6 @@ def replay(
     raise typer.Exit(VIOLATION if result.violation else 0)
 
 
-def _save_counterexample(violations: Iterable[Violation], path: Path) -> None:
-    """Do the work of `check --trace`: save the first violation that has a trace."""
-    from verification.traces.files import save_trace
-
-    for violation in violations:
-        if violation.kind != "unreachable":
-            save_trace(violation, path)
-            return
-    say(f"There is no counterexample to save, so {path} {_unwritten(path)}.")
-
-
-def _unwritten(path: Path) -> str:
-    """Say what became of a file for which there was no content."""
-    return "was left as it is" if os.path.lexists(path) else "was not written"
-
-
 def runs(
     reference: ProgramArgument,
     list_all: Annotated[bool, typer.Option("--list", help="List every run.")] = False,
@@ -401,6 +385,22 @@ def _advice(program: Program, violation: Violation) -> str | None:
     if (model := model_of(program)) and any(model.events.values()):
         return _ADVICE_FOR_CIF
     return _ADVICE if violation.kind in _PREVENTABLE else None
+
+
+def _save_counterexample(violations: Iterable[Violation], path: Path) -> None:
+    """Save the first violation that has a trace."""
+    from verification.traces.files import save_trace
+
+    for violation in violations:
+        if violation.kind != "unreachable":
+            save_trace(violation, path)
+            return
+    say(f"There is no counterexample to save, so {path} {_unwritten(path)}.")
+
+
+def _unwritten(path: Path) -> str:
+    """Say what became of a file for which there was no content."""
+    return "was left as it is" if os.path.lexists(path) else "was not written"
 
 
 def _save_graph(

@@ -212,7 +212,7 @@ def decisions_in_c(source, runs):
 
 def label_of(event):
     is_plain = event.data is None and "(" not in event.name
-    return comment_text(event.name if is_plain else str(Pattern.of(event)))
+    return comment_text(event.name if is_plain else Pattern.of(event).in_words())
 
 
 def seeded_run(controller, plant, seed, steps):

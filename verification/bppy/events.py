@@ -184,7 +184,7 @@ class _Membership:
 
 def _require_plain_subclass(kind: Any, base: type) -> None:
     if not issubclass(kind, base):
-        advice = "; put event sets in an EventSetList" * issubclass(kind, bppy().EventSet)
+        advice = "; put event sets in an EventSetList" if issubclass(kind, bppy().EventSet) else ""
         raise Unsupported(f"lists a {kind.__name__}, which is not a BEvent{advice}")
     special = ("__eq__", "__ne__", "__hash__", "__iter__", "_BEvent__key")
     for name in special:

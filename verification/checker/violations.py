@@ -1,4 +1,4 @@
-"""Violations: what a counterexample holds, and which endings of a run are one.
+"""Violations: what a counterexample holds, which endings of a run are one, and their messages.
 
 The search and the plain runs of the audit both judge a stop with `inspect_end`, so they cannot
 differ on what a deadlock is. Two violations are the same if they have one `cause_of`.
@@ -18,6 +18,7 @@ from bp.machine import Machine
 from bp.parts import LeadsTo, Property, is_true
 from bp.recipe import Recipe
 from bp.statements import Sync
+from bp.trace import Choice, choices_by_step
 
 _UNDER_FAIRNESS = ", even under {} fairness"
 _AT_REST = "since only the environment's events can be selected"
@@ -54,17 +55,20 @@ class Violation:
 
     def __str__(self) -> str:
         lines = [f"{self.kind}: {self.message}"]
-        chosen: dict[int, list[str]] = {}
-        for choice in self.trace.choices:
-            chosen.setdefault(choice.step, []).append(f"       {choice}")
-        lines += chosen.get(0, [])
+        chosen = choices_by_step(self.trace.choices)
+        lines += map(choice_line, chosen[0])
         for index, event in enumerate(self.trace):
             if index == self.cycle_start:
                 lines.append("  then, for ever:")
-            lines += [f"  {index + 1:>3}. {event}", *chosen.get(index + 1, [])]
+            lines += [f"  {index + 1:>3}. {event}", *map(choice_line, chosen[index + 1])]
         if not self.trace and self.kind != "unreachable":
             lines.append("  before the first event")
         return "\n".join(lines)
+
+
+def choice_line(choice: Choice) -> str:
+    """Return a choice as it stands under its event, in a numbered trace."""
+    return f"       {choice}"
 
 
 def cause_of(fault: Violation | ProgramError) -> Hashable:
@@ -214,6 +218,16 @@ def hot_at_rest(hot: Iterable[str], trace: Trace) -> Violation:
     names = sorted(hot)
     message = f"the program may stop while {', '.join(names)} is still hot, {_AT_REST}"
     return Violation("hot-termination", message, names[0], trace)
+
+
+def unreachable(goal: str) -> Violation:
+    """Return the violation for a `sometimes` that no run meets."""
+    return Violation("unreachable", f"{goal!r} can never happen", goal)
+
+
+def no_return(goal: str, trace: Trace) -> Violation:
+    """Return the violation for an `always_possible` that is out of reach after a trace."""
+    return Violation("no-return", f"{goal!r} can no longer happen", goal, trace)
 
 
 def hot_cycle(name: str | None, trace: Trace, cycle_start: int, fairness: str | None) -> Violation:

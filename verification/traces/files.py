@@ -59,9 +59,9 @@ def with_details(event: Event, data: dict[str, Any]) -> Event:
     return event
 
 
-def event_spelling(event: Event) -> str:
-    """Return `spelling`, with the details that tell equal events apart."""
-    return spelling(event) + json.dumps(details(event), sort_keys=True)
+def detailed_form(event: Event) -> str:
+    """Return `saved_form`, with the details that tell equal events apart."""
+    return saved_form(event) + json.dumps(details(event), sort_keys=True)
 
 
 def encode(value: Any, around: tuple[int, ...] = ()) -> Any:
@@ -95,7 +95,7 @@ def encode(value: Any, around: tuple[int, ...] = ()) -> Any:
     return {"object": [found.kind, content]}
 
 
-def spelling(value: Any) -> str:
+def saved_form(value: Any) -> str:
     """Return text that is equal for a value and for what is read back after saving it."""
     return json.dumps(encode(value), sort_keys=True)
 

@@ -8,7 +8,7 @@ that one can be listed or drawn without the others.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -19,11 +19,11 @@ from verification.checker import graph as numbering
 from verification.checker.graph import Exploration
 from verification.checker.refusal import Refusal
 from verification.checker.space.contexts import LazyTable
-from verification.checker.space.outcomes import Picked, trace_of
+from verification.checker.space.outcomes import Picked
 from verification.checker.space.state_space import StateSpace
 from verification.checker.space.stepping import NO_EVENT, State
 from verification.checker.violations import outcome_of_stop
-from verification.traces.files import event_spelling
+from verification.traces.files import detailed_form
 
 MOST_REPEATS = 2000
 """How many of a b-thread's ways of choosing in one step may repeat another's result."""
@@ -60,24 +60,23 @@ def ways(seen: Exploration, number: int) -> tuple[list[Way], bool]:
 
 
 class Edge(NamedTuple):
-    """An event's number (`NO_EVENT` from `START`), the choices that follow it, and a node."""
+    """An event's number (`NO_EVENT` from `START`), the node that it leads to, and the choices."""
 
     event: int
-    choices: tuple[Picked, ...]
     target: int
+    choices: tuple[Picked, ...] = ()
 
 
 class RunGraph:
-    """A state graph's edges in an order of their own, by the spelling of events and by options.
+    """A state graph's edges in an order of their own, by the saved form of events and by options.
 
     So a seed's runs do not depend on how a search numbers things. A state at the bound on length
     has no edges or outcome.
     """
 
     def __init__(
-        self, seen: Exploration, budget: Budget, progress: Callable[[int], object]
+        self, seen: Exploration, budget: Budget, progress: Callable[[int], object] | None
     ) -> None:
-        self.events = seen.space.events
         self.edges: list[list[Edge]] = [[], []]
         self.outcomes: list[str | None] = [None, "failed"]
         self.expanded = 0
@@ -85,8 +84,8 @@ class RunGraph:
         self.uncounted: int | None = None
         """The first node at which there were too many ways of choosing to keep them all."""
         self._seen = seen
-        self._spellings = LazyTable(lambda event: event_spelling(self.events[event]))
-        self._spellings[NO_EVENT] = ""
+        self._keys = LazyTable(lambda event: detailed_form(seen.space.events[event]))
+        self._keys[NO_EVENT] = ""
         self._locals_seen, self._has_choices = 1, False
         seen.space.threads.goes_on = True
         self.edges[START] = self._each_way(START)
@@ -94,7 +93,8 @@ class RunGraph:
         while layer:
             for first in layer[::STATES_AT_ONCE]:
                 budget.spend(len(seen.states))
-                progress(len(seen.states))
+                if progress:
+                    progress(len(seen.states))
                 numbers = range(first, min(first + STATES_AT_ONCE, layer.stop))
                 self._expand(numbers, is_at_bound=depth >= budget.depth)
             layer, depth = range(layer.stop, len(seen.states)), depth + 1
@@ -112,15 +112,10 @@ class RunGraph:
             for source, target in pairwise([START, *[n + FIRST_STATE for n in numbers]])
         ]
 
-    def trace(self, path: Iterable[Edge]) -> Trace:
+    def trace(self, path: Sequence[Edge]) -> Trace:
         """Return the run along a path from `START`."""
-        steps, node = [], START
-        for edge in path:
-            steps.append(
-                (None if edge.event == NO_EVENT else self.events[edge.event], edge.choices)
-            )
-            node = edge.target
-        return trace_of(steps, self.outcomes[node] or "limit")
+        end = path[-1].target if path else START
+        return self._seen.space.trace(path, self.outcomes[end] or "limit")
 
     def _expand(self, numbers: range, is_at_bound: bool) -> None:
         seen, offers = self._seen, self._seen.offers(numbers)
@@ -134,7 +129,7 @@ class RunGraph:
                 outcome = "failed"
             elif not is_at_bound:
                 sources += [number] * len(offered)
-                events += sorted(offered, key=self._spellings.__getitem__)
+                events += sorted(offered, key=self._keys.__getitem__)
             self.outcomes.append(outcome)
             self.edges.append([])
         if is_at_bound:
@@ -144,7 +139,7 @@ class RunGraph:
             offsets, _, targets = seen.follow(sources, events)
             for source, event, index in zip(sources, events, offsets, strict=False):
                 target = targets[index] + FIRST_STATE if targets[index] >= 0 else FAILED
-                self.edges[source + FIRST_STATE].append(Edge(event, (), target))
+                self.edges[source + FIRST_STATE].append(Edge(event, target))
         # Perhaps for the first time, in those very steps. The graph's edges do not list choices.
         if self._may_choose():
             for source in dict.fromkeys(sources):
@@ -165,9 +160,9 @@ class RunGraph:
             raise Refusal(f"{source} has too many ways to choose in a step that fails")
         if not is_whole and self.uncounted is None:
             self.uncounted = node
-        found.sort(key=lambda way: (self._spellings[way[0]], sorted(pick[:2] for pick in way[2])))
+        found.sort(key=lambda way: (self._keys[way[0]], sorted(pick[:2] for pick in way[2])))
         return [
-            Edge(event, choices, target + FIRST_STATE if isinstance(target, int) else FAILED)
+            Edge(event, target + FIRST_STATE if isinstance(target, int) else FAILED, choices)
             for event, target, choices in found
         ]
 

@@ -1,51 +1,43 @@
 """Repeating a saved trace on the plain runtime, and judging how it ends.
 
-Events and options are matched by their spelling, so a trace outlives changes to its program. No
-single run shows a hot cycle, a lost goal or a circular wait, so a search judges those again.
+Events and options are matched by their saved form, so a trace outlives changes to its program.
+What no single run can show is left to `judging`.
 """
 
 from __future__ import annotations
 
 import dataclasses
 import os
-from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from bp import Event, EventSet, Program, ProgramError, Trace
 from bp.parts import holds_event, is_true
 from bp.program import recipe_of
-from bp.trace import Choice
-from bpfiles.budget import Budget, LimitReached
+from bp.trace import Choice, choices_by_step
+from bpfiles.budget import Budget
 from bpfiles.errors import InputError, quoted
 from verification.checker.audit.plain_run import PlainRun, Scripted
 from verification.checker.check import DEFAULT_MAX_STATES, require_program
-from verification.checker.graph import START, Exploration
-from verification.checker.properties.hangs import CircularWaits
 from verification.checker.properties.watching import RunWatch
-from verification.checker.refusal import CANNOT_BE_CHECKED, Refusal
-from verification.checker.search import Search
-from verification.checker.space.state_space import Goal, StateSpace
-from verification.checker.space.stepping import NO_EVENT, State
 from verification.checker.violations import (
     Inspections,
     Violation,
+    choice_line,
     failure,
-    hang,
     inspect_run,
     outcome_of_stop,
 )
 from verification.traces.files import (
     DetailedEvent,
     SavedTrace,
+    detailed_form,
     details,
-    event_spelling,
     is_rebuilt,
     load_trace,
-    spelling,
+    saved_form,
 )
-from verification.traces.graph import STATES_AT_ONCE, ways
+from verification.traces.judging import judge_again
 
 _STOPS = ("ended", "finished", "deadlock")
 _EVENTS_NAMED = 6
@@ -115,22 +107,18 @@ class Replay:
         }
 
     def __str__(self) -> str:
-        lines = [_chosen(choice) for choice in self.trace.choices if not choice.step]
+        lines = [choice_line(choice) for choice in self.trace.choices if not choice.step]
         for index, step in enumerate(self.steps):
             if self.violation and index == self.violation.cycle_start:
                 lines.append("then, for ever:")
             origin = f"requested by {', '.join(step.requested_by)}"
             lines.append(f"{index + 1:>3}. {step.event}, {'posted' if step.external else origin}")
             lines += [f"       {offer}" for offer in step.others]
-            lines += map(_chosen, step.choices)
+            lines += map(choice_line, step.choices)
         lines.append(f"outcome: {self.trace.outcome}")
         if self.violation:
             lines.append(f"{self.violation.kind}: {self.violation.message}")
         return "\n".join([*lines, self.note] if self.note else lines)
-
-
-def _chosen(choice: Choice) -> str:
-    return f"       {choice}"
 
 
 def _choice_json(choice: Choice) -> dict[str, Any]:
@@ -195,13 +183,13 @@ class _Replayer:
         elif not violation and (saved := self._saved.trace.outcome) in _STOPS and saved != outcome:
             cause = f"the run's outcome was {saved!r}, and is now {outcome!r}"
             raise self._misfit(len(trace), cause)
-        chosen = _by_step(self._run.choices)
+        chosen = choices_by_step(self._run.choices)
         steps = [s._replace(choices=tuple(chosen[n])) for n, s in enumerate(self._steps, 1)]
         return Replay(trace, tuple(steps), tuple(self._waiting), violation, recorded, note)
 
     def _play(self) -> tuple[str, Violation | None]:
         machine, script = self._machine, self._saved.trace
-        chosen, recorded = _by_step(script.choices), self._saved.violation
+        chosen, recorded = choices_by_step(script.choices), self._saved.violation
         watch = RunWatch(machine, recorded) if recorded else None
         for index, event in enumerate([None, *script]):
             if event is not None:
@@ -276,7 +264,7 @@ class _Replayer:
         else:
             claim = self._watched
         may_stand = trace.outcome != "failed"
-        if claim and may_stand and (standing := _judge_again(self._program, claim, self._budget)):
+        if claim and may_stand and (standing := judge_again(self._program, claim, self._budget)):
             return standing, None
         if found:
             note = f"The trace was saved for another violation: {recorded.kind}."
@@ -293,8 +281,8 @@ class _Replayer:
             if blockers := self._machine.blockers(event):
                 raise self._misfit(number, f"{event} is blocked by {', '.join(blockers)}")
             return ReplayedStep(event, (), True, tuple(offers))
-        text = spelling(wanted)
-        alike = [o for o in offers if o.event.name == wanted.name and spelling(o.event) == text]
+        text = saved_form(wanted)
+        alike = [o for o in offers if o.event.name == wanted.name and saved_form(o.event) == text]
         alike = [offer for offer in alike if offer.event == wanted] or alike
         # Details only decide between equal events, so a trace outlives a change in them.
         alike = [offer for offer in alike if details(offer.event) == details(wanted)] or alike
@@ -317,7 +305,7 @@ class _Replayer:
 
     def _is_requested(self, wanted: Event) -> bool:
         requests = [event for bid in self._run.bids().values() for event in bid.request]
-        return spelling(wanted) in map(spelling, requests)
+        return saved_form(wanted) in map(saved_form, requests)
 
     def _posted(self, wanted: Event) -> Event:
         if is_rebuilt(wanted) and type(wanted) is not DetailedEvent:
@@ -325,7 +313,7 @@ class _Replayer:
         for bid in self._run.bids().values():
             for role in bid[:4]:
                 for event in role if isinstance(role, tuple) else role.keys:
-                    if isinstance(event, Event) and event_spelling(event) == event_spelling(wanted):
+                    if isinstance(event, Event) and detailed_form(event) == detailed_form(wanted):
                         return event
         cause = f"the posted event {wanted} holds an object, and no b-thread's bid lists it"
         raise self._misfit(len(self._steps) + 1, cause)
@@ -337,7 +325,7 @@ class _Replayer:
         for name, bid in self._run.bids().items():
             for own in bid.request:
                 event = self._machine.agenda.as_requested(own, bid.priority)
-                requests.setdefault((event, event_spelling(event)), {})[name] = bid.priority
+                requests.setdefault((event, detailed_form(event)), {})[name] = bid.priority
         return [
             Offer(
                 event,
@@ -352,10 +340,10 @@ class _Replayer:
         step, script = len(self._steps), self._saved.trace
         if scripted:
             _, index, value = scripted
-            text = spelling(value)
+            text = saved_form(value)
             # By value, so that a trace outlives a change in the order of the options.
             for option in (index, *range(len(options))):
-                if option < len(options) and spelling(options[option]) == text:
+                if option < len(options) and saved_form(options[option]) == text:
                     return option
             raise self._misfit(step, f"{thread} has no option {quoted(value)}")
         if step == len(script) and script.outcome == "failed":
@@ -375,109 +363,3 @@ class _Replayer:
     def _misfit(self, step: int, cause: str) -> InputError:
         where = f"step {step}" if step else "the start"
         return InputError(f"{self._saved.file}: {where} does not fit the program: {cause}")
-
-
-def _by_step(choices: Iterable[Choice]) -> dict[int, list[Choice]]:
-    found = defaultdict(list)
-    for choice in choices:
-        found[choice.step].append(choice)
-    return found
-
-
-def _judge_again(program: Program, claim: Violation, budget: Budget) -> Violation | None:
-    """Return the violation if the program's states still bear it out, or raise `LimitReached`.
-
-    Its trace is one that has just been repeated. Of a cycle, only its closing is judged.
-    """
-    try:
-        with StateSpace(program) as space:
-            found = _judged(space, claim, budget)
-            space.monitor.require_no_doubts()
-            return found
-    except Refusal as refusal:
-        reason = f"the program {CANNOT_BE_CHECKED}: {refusal}"
-    except ProgramError as error:
-        reason = f"another step fails: {error.summary}"
-    except LimitReached as limit:
-        reason = str(limit)
-    raise LimitReached(f"the trace fits, but its {claim.kind} cannot be judged again: {reason}")
-
-
-def _judged(space: StateSpace, claim: Violation, budget: Budget) -> Violation | None:
-    if claim.kind == "unreachable":
-        goal = next(goal for goal in space.recipe.goals if goal.name == claim.source)
-        return None if _can_meet(space, None, Goal(space, goal), budget) else claim
-    states = _states_along(space, claim.trace)
-    if claim.kind == "no-return":
-        goal = next(goal for goal in space.recipe.possibilities if goal.name == claim.source)
-        return None if _can_meet(space, states[-1], Goal(space, goal), budget) else claim
-    if claim.kind == "hang":
-        return _circular_wait(space, states[-1], claim.trace, budget)
-    # Equal bids do not show a loop, since locals may differ.
-    if states[claim.cycle_start or 0] == states[-1]:
-        return claim
-    if space.threads.uncaptured:
-        name = next(iter(space.threads.uncaptured))
-        raise Refusal(f"the states of {name} cannot be compared")
-    return None
-
-
-def _can_meet(space: StateSpace, origin: State | None, goal: Goal, budget: Budget) -> bool:
-    """Return whether the goal can be met in or after a state, or from the start."""
-    seen = Exploration(space)
-    if origin is None:
-        seen.expand([START])
-    else:
-        seen.add(origin, START)
-    done = 0
-    while numbers := range(done, min(done + STATES_AT_ONCE, len(seen.states))):
-        for number in numbers:
-            budget.spend(number + 1)
-            if not goal.is_event and goal.is_met_in(seen.states[number]):
-                return True
-        _, events, targets = seen.expand(numbers)
-        taken = [event for event, target in zip(events, targets, strict=True) if target >= 0]
-        if any(map(goal.is_met_by, taken)):
-            return True
-        done = numbers.stop
-    if seen.errors:  # That step may have been the one to meet the goal.
-        raise seen.errors[0]
-    return False
-
-
-def _circular_wait(
-    space: StateSpace, stop: State, trace: Trace, budget: Budget
-) -> Violation | None:
-    # Only the whole program shows who could request what these b-threads wait for.
-    search = Search(Exploration(space), budget, Inspections(all_violations=True, only_finite=True))
-    search.run()
-    if search.cut_short:
-        raise LimitReached(search.cut_short)
-    knot, bids = CircularWaits(space, search.heed_limits).knot(stop), space.bids(stop)
-    return hang({name: bids[name] for name in knot}, trace, is_circular=True) if knot else None
-
-
-def _states_along(space: StateSpace, trace: Trace) -> list[State]:
-    """Return the state at the start of a trace, and the one after each of its events."""
-    seen, path, chosen = Exploration(space), [START], _by_step(trace.choices)
-    for step, wanted in enumerate([None, *trace]):
-        options = _by_thread([choice[1:3] for choice in chosen[step]])
-        for event, target, picked in ways(seen, path[-1])[0]:
-            if (
-                isinstance(target, int)
-                and _by_thread([pick[:2] for pick in picked]) == options
-                and (wanted is None or _is_same(space, event, wanted))
-            ):
-                path.append(target)
-                break
-        else:
-            raise LimitReached(f"a check does not take its step {step}")
-    return [seen.states[number] for number in path[1:]]
-
-
-def _is_same(space: StateSpace, event: int, wanted: Event) -> bool:
-    return event != NO_EVENT and event_spelling(space.events[event]) == event_spelling(wanted)
-
-
-def _by_thread(choices: list[tuple[str, int]]) -> list[tuple[str, int]]:
-    return sorted(choices, key=lambda choice: choice[0])

@@ -167,7 +167,7 @@ def runs_of(
             contextlib.closing(Auditor(program, space.monitor, Inspections())) as auditor,
         ):
             seen = Exploration(space)
-            graph = RunGraph(seen, budget, progress or bool)
+            graph = RunGraph(seen, budget, progress)
             rests_on = _audit(auditor, seen, graph, budget.depth)
     except Refusal as refusal:
         raise LimitReached(f"cannot be searched: {refusal}. {_INSTEAD}") from None
@@ -189,7 +189,7 @@ def _audit(auditor: Auditor, seen: Exploration, graph: RunGraph, depth: float) -
     for event, number in islice(failures.items(), _FAILURES_AUDITED):
         routes.take_failure(searched.way_to(seen.states[number]), event)
     rests_on = auditor.audit_along(routes)
-    files = [trace_json(graph.trace(_edges_along(seen, path))) for path in routes.paths]
+    files = [trace_json(graph.trace(list(_edges_along(seen, path)))) for path in routes.paths]
     auditor.require(partial(_replay_as_saved, files=files))
     return tuple(rests_on)
 
@@ -197,7 +197,7 @@ def _audit(auditor: Auditor, seen: Exploration, graph: RunGraph, depth: float) -
 def _edges_along(seen: Exploration, path: Path) -> Iterator[Edge]:
     for event, target, choices in path:
         node = seen.numbers[target] + FIRST_STATE if isinstance(target, tuple) else FAILED
-        yield Edge(event, choices, node)
+        yield Edge(event, node, choices)
 
 
 def _replay_as_saved(program: Program, files: Sequence[dict[str, Any]]) -> Deviation | None:

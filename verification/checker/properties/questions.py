@@ -18,7 +18,7 @@ from verification.checker.graph import START, Exploration
 from verification.checker.refusal import Refusal
 from verification.checker.space.state_space import Goal, StateSpace
 from verification.checker.space.stepping import Step
-from verification.checker.violations import Inspections, Violation, failure
+from verification.checker.violations import Inspections, Violation, failure, unreachable
 
 if TYPE_CHECKING:
     from verification.checker.properties.transitions import Transitions
@@ -107,7 +107,7 @@ class Questions:
         if not search.failed_steps:  # A step that fails may have been the one to meet a goal.
             for claim in self._recipe.goals:
                 if claim.name not in search.witnesses:
-                    yield Violation("unreachable", f"{claim.name!r} can never happen", claim.name)
+                    yield unreachable(claim.name)
         failing = {source for source, _, _ in search.failed_steps} - {START}
         for claim in self._recipe.possibilities:
             from verification.checker.properties.reachability import find_no_return

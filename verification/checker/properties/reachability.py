@@ -18,7 +18,7 @@ from verification.checker.graph import Exploration
 from verification.checker.properties.answers import Answers
 from verification.checker.properties.transitions import Transitions
 from verification.checker.space.state_space import Goal
-from verification.checker.violations import Violation, failure
+from verification.checker.violations import Violation, failure, no_return
 
 
 def components(size: int, sources: Any, targets: Any) -> Any:
@@ -101,10 +101,9 @@ def find_no_return(
         if not answers.are_confirmed:
             answers.confirm(_one_in_each_trap(graph.size, sources, targets, hopeful))
         return None
-    answers.confirm(np.flatnonzero(can_reach(graph.size, targets, sources, [np.argmin(possible)])))
-    # States are numbered breadth first, so the lowest is a nearest.
-    trace = seen.trace(seen.path_to(int(np.argmin(possible))))
-    return Violation("no-return", f"{goal.name!r} can no longer happen", goal.name, trace)
+    nearest = int(np.argmin(possible))  # States are numbered breadth first.
+    answers.confirm(np.flatnonzero(can_reach(graph.size, targets, sources, [nearest])))
+    return no_return(goal.name, seen.trace(seen.path_to(nearest)))
 
 
 def _one_in_each_trap(size: int, sources: Any, targets: Any, states: Any) -> Any:

@@ -26,7 +26,7 @@ from verification.checker.space.contexts import (
     Recorder,
     Snapshot,
 )
-from verification.checker.space.outcomes import trace_of
+from verification.checker.space.outcomes import Picked, trace_of
 from verification.checker.space.runner import CLOSE
 from verification.checker.space.selection import Selector
 from verification.checker.space.stepping import ENDED, NO_EVENT, State, Step, StepFinder
@@ -148,7 +148,7 @@ class StateSpace:
         """Like `blocks`, for an event that has a number, and much faster."""
         return self.selector.surely_blocks(number, event, context)
 
-    def trace(self, steps: Iterable[Step], outcome: str) -> Trace:
+    def trace(self, steps: Iterable[tuple[int, object, Iterable[Picked]]], outcome: str) -> Trace:
         """Return the trace of some steps, of which the first is one of `start`."""
         named = [(None if n == NO_EVENT else self.events[n], picked) for n, _, picked in steps]
         return trace_of(named, outcome)

@@ -16,7 +16,7 @@ from verification.checker.symbolic.layers import Layers, Violated
 from verification.checker.symbolic.model import Declined, Model
 from verification.checker.symbolic.relations import Union
 from verification.checker.symbolic.stops import Claims, Stops
-from verification.checker.violations import Violation, hang
+from verification.checker.violations import hang, no_return, unreachable
 
 
 class Whole:
@@ -58,8 +58,7 @@ class Whole:
         if not self._claims.inspections.only_finite:
             stops |= self._rests()
             for goal in self._claims.open_goals():
-                message = f"{goal.name!r} can never happen"
-                raise Violated(Violation("unreachable", message, goal.name))
+                raise Violated(unreachable(goal.name))
             for goal in self._claims.possibilities:
                 self._require_possible(goal)
         return stops.satisfiable(), self._stops.left_in(stops)
@@ -103,5 +102,4 @@ class Whole:
         if (lost := self._reachable & ~possible).satisfiable():
             path = self._layers.path_to(self._layers.nearest(lost))
             trace = trace_along(self._space, path, outcome="running")
-            message = f"{goal.name!r} can no longer happen"
-            raise Violated(Violation("no-return", message, goal.name, trace))
+            raise Violated(no_return(goal.name, trace))

@@ -27,7 +27,7 @@ from verification.checker.symbolic.found import trace_along
 from verification.checker.symbolic.model import Declined
 from verification.checker.symbolic.relations import Rings, System, Union, to_and_fro
 from verification.checker.symbolic.saturation import saturated
-from verification.checker.violations import Inspections, Violation, failure
+from verification.checker.violations import Inspections, Violation, failure, no_return
 from verification.plants.symbolic.models import ModelPlant, translated
 
 _SAMPLES = 5000
@@ -121,9 +121,8 @@ class ModelSearch:
             if (lost := reachable & ~possible).satisfiable():
                 nearest = next(filter(Diagram.satisfiable, map(lost.__and__, self._layers(found))))
                 trace = trace_along(self._space, found.path_to(nearest), outcome="running")
-                message = f"{goal.name!r} can no longer happen"
                 self.states, self.transitions = found.size, found.transitions
-                return Violation("no-return", message, goal.name, trace)
+                return no_return(goal.name, trace)
         self.can_stop = moving.outside(reachable).satisfiable()
         if self.can_stop:
             self.still_waiting = tuple(sorted(thread.name for thread in self._space.recipe.threads))

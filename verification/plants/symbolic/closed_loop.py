@@ -14,7 +14,7 @@ from players.controllers import Controller
 from verification.checker.symbolic.encoding import Diagram
 from verification.checker.symbolic.relations import System, Union
 from verification.checker.symbolic.saturation import saturated
-from verification.checker.violations import Violation
+from verification.checker.violations import Violation, no_return
 from verification.plants.symbolic.arithmetic import any_of
 from verification.plants.symbolic.paths import Paths
 from verification.plants.symbolic.rules import RuleDiagrams
@@ -88,8 +88,7 @@ class SymbolicLoop:
         for goal in self.plant.goals:
             if (lost := self.states & ~reaching(goal, self._system, self.states)).satisfiable():
                 trace = self.plant.trace(self.paths.to(lost))
-                message = f"{goal.name!r} can no longer happen"
-                return Violation("no-return", message, goal.name, trace)
+                return no_return(goal.name, trace)
         return None
 
     def needless_block(self) -> Violation | None:
