@@ -1,8 +1,8 @@
 """Finding the code that went into a program while it was built: a backward slice of the source.
 
 If that code loops over a set or draws without a seed, another process may build another program,
-and `built` searches the slice for both. The code has already run when the checker gets the program,
-so it can only be read. Nothing here runs it.
+and `built` has the slice searched for both. The code has already run when the checker gets the
+program, so it can only be read. Nothing here runs it.
 
 The slice starts at the lines that made the program. A statement brings in those that bind or change
 the variables that it reads, those that decide whether it runs, and the functions that it names.
@@ -23,18 +23,19 @@ from typing import Any, NamedTuple
 from bp.locations import is_installed_file
 from bp.recipe import Origin, callers
 from verification.checker.chance.order_uses import OUTPUT
-from verification.checker.chance.sources import (
+from verification.checker.identity.bytecode import UNRESOLVED
+from verification.checker.identity.libraries import OURS, is_installed
+from verification.checker.identity.sources import (
     CHANGING,
     Source,
     Variable,
+    first_line,
     name_of,
     parameter_of,
     parsed,
     root_of,
     source_of,
 )
-from verification.checker.identity.bytecode import UNRESOLVED
-from verification.checker.identity.libraries import OURS, is_installed
 
 _ONLY_READING = ("run", "start", "replay")
 """The methods of a program that do not change it."""
@@ -297,7 +298,7 @@ class Building:
         for home, function in found:
             if isinstance(call, ast.Call) and call.func is node:
                 self.calls.setdefault(function, []).append((file, call))
-            elif (home.path, _first_line(function)) in self._for_steps:
+            elif (home.path, first_line(function)) in self._for_steps:
                 continue  # It is kept for a step, where it is watched as it runs.
             if function not in self.unfinished:
                 self._include_body(home, function)
@@ -488,10 +489,6 @@ def _is_bid(node: ast.AST) -> bool:
         case ast.Yield(value=ast.Call(func=called)):
             return name_of(called) in _BIDDING
     return False
-
-
-def _first_line(function: Any) -> int:
-    return int(min(node.lineno for node in (function, *getattr(function, "decorator_list", ()))))
 
 
 def _function_name(statement: ast.stmt) -> str:

@@ -9,8 +9,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterable
 
-from verification.checker.chance.sources import CHANGING, Source, Variable, name_of, root_of
 from verification.checker.identity.libraries import words
+from verification.checker.identity.sources import CHANGING, Source, Variable, name_of, root_of
 
 OUTPUT = words("print pprint debug info warning warn error exception critical log")
 SET_ALGEBRA = words("union intersection difference symmetric_difference")

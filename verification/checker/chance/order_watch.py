@@ -7,9 +7,7 @@ varies, the source has to show that nothing comes of that.
 
 from __future__ import annotations
 
-import _ctypes
 import ast
-import ctypes
 import dis
 import functools
 import gc
@@ -21,87 +19,31 @@ import types
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable
 from types import CodeType, FrameType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from bp import Event
 from bp.values import PLAIN_TYPES
+from verification.checker.chance.operands import (
+    CALLING,
+    CAN_READ_OPERANDS,
+    FORMATTING,
+    WALKING,
+    Site,
+    call_of,
+    object_at,
+    operand_addresses,
+    sites_in,
+)
 from verification.checker.chance.order_uses import OrderUses
-from verification.checker.chance.sources import Comprehension, Source, source_of
-from verification.checker.identity.bytecode import for_each_code
 from verification.checker.identity.libraries import OURS, Trust, module_of, trust_in
 from verification.checker.identity.sets import has_fixed_hash, may_collide, varies_by_process
-
-CAN_READ_OPERANDS = sys.implementation.name == "cpython" and sys.version_info < (3, 15)
-
-_WORD = ctypes.sizeof(ctypes.c_void_p)
-_FRAME_DATA = object.__basicsize__ + _WORD
-"""Where a frame object points to its `_PyInterpreterFrame`."""
-_STACK_TOP = 8 * _WORD
-"""Where that keeps the top of its stack: as an index, or from Python 3.14 on as a pointer."""
-_FIRST_SLOT = _STACK_TOP + 8
-_TAG_BITS = 3
-_MEMORY = ctypes.cast(_WORD, ctypes.POINTER(ctypes.c_size_t))
-"""All memory, in words from the second on. Making a view of one place would cost much more."""
-_object_at: Callable[[int], Any] = _ctypes.PyObj_FromPtr
-_NEVER_GOING_ON = ("RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE", "JUMP_")
-
-
-def operand_addresses(frame: FrameType, instruction: dis.Instruction, count: int) -> list[int]:
-    """Return the `id`s of the objects in the top `count` slots of the stack, some of them empty.
-
-    Call it only from a trace function, on the instruction's `opcode` event.
-    """
-    data = _MEMORY[(id(frame) + _FRAME_DATA) // _WORD - 1]
-    if sys.version_info >= (3, 14):
-        top = _MEMORY[(data + _STACK_TOP) // _WORD - 1]
-    elif sys.version_info >= (3, 12):  # These do not store the top before they report an opcode.
-        top = data + _FIRST_SLOT + _WORD * _slots_in_use(frame.f_code)[instruction.offset]
-    else:
-        top = data + _FIRST_SLOT + _WORD * ctypes.c_int.from_address(data + _STACK_TOP).value
-    end = top // _WORD - 1
-    slots = _MEMORY[end - count : end]
-    if sys.version_info >= (3, 14):
-        return [slot & ~_TAG_BITS for slot in slots if slot > _TAG_BITS]
-    return [*filter(None, slots)]
-
-
-@for_each_code
-def _slots_in_use(code: CodeType) -> dict[int, int]:
-    """Return how many slots the variables and the stack take before each instruction."""
-    bytecode: Any = dis.Bytecode(code)
-    instructions = list(bytecode)
-    index_at = {instruction.offset: index for index, instruction in enumerate(instructions)}
-    variables = len({*code.co_varnames, *code.co_cellvars}) + len(code.co_freevars)
-    first = next(instruction for instruction in instructions if instruction.opname == "RESUME")
-    pending = [(first.offset, variables)]
-    for handler in bytecode.exception_entries:
-        pushed = 2 if handler.lasti else 1
-        pending.append((handler.target, variables + handler.depth + pushed))
-    in_use: dict[int, int] = {}
-    while pending:
-        offset, slots = pending.pop()
-        if offset in in_use:
-            continue
-        in_use[offset] = slots
-        instruction = instructions[index_at[offset]]
-        opcode, argument = instruction.opcode, instruction.arg
-        if opcode in dis.hasjrel:
-            effect = dis.stack_effect(opcode, argument, jump=True)
-            pending.append((instruction.argval, slots + effect))
-        if not instruction.opname.startswith(_NEVER_GOING_ON):
-            effect = dis.stack_effect(opcode, argument, jump=False)
-            pending.append((instructions[index_at[offset] + 1].offset, slots + effect))
-    return in_use
-
+from verification.checker.identity.sources import Comprehension, Source, source_of
 
 ORDER = "depends on the order of a set, which differs between processes; use sorted(...)"
 TIE = "depends on the order of a set, as its members tie; sort them by a key that tells all apart"
 HASH = "depends on a hash or an address, which differs between processes; sort or number by a name"
 
 _SETS = (set, frozenset)
-_WALKING = {"GET_ITER", "GET_YIELD_FROM_ITER", "UNPACK_SEQUENCE", "UNPACK_EX", "LIST_EXTEND"}
-_FORMATTING = {"FORMAT_VALUE", "FORMAT_SIMPLE", "FORMAT_WITH_SPEC", "CONVERT_VALUE"}
-_CALLING = {"CALL", "CALL_KW", "CALL_FUNCTION_EX"}
 _BLIND: tuple[Any, ...] = (
     set,
     frozenset,
@@ -139,14 +81,6 @@ _KEEPING_WHOLE = OURS | {"bppy", "copy", "dataclasses", "logging", "typing", "_p
 _SET_OPERATORS = (operator.or_, operator.and_, set.union, frozenset.union, set.intersection)
 _DEPTH = 4
 _Result = TypeVar("_Result")
-
-
-class _Site(NamedTuple):
-    """An instruction that may walk through one of its operands."""
-
-    instruction: dis.Instruction
-    slots: int
-    keywords: tuple[str, ...] = ()
 
 
 class OrderWatch:
@@ -215,7 +149,7 @@ class OrderWatch:
             # Many algorithms of networkx start from whichever node a set gives first.
             is_watched = trust_in(module) is Trust.OWN or module.startswith("networkx.algorithms")
             is_watched &= not module.startswith("namedtuple_")
-            sites = _sites(code) if is_watched and code.co_name != "__hash__" else None
+            sites = sites_in(code) if is_watched and code.co_name != "__hash__" else None
             self._tracers[id(code)] = code, self._tracer(sites) if sites else None
         if tracer := self._tracers[id(code)][1]:
             frame.f_trace = tracer
@@ -224,7 +158,7 @@ class OrderWatch:
             self._untraced.add(id(code))
         return tracer
 
-    def _tracer(self, sites: dict[int, _Site]) -> Callable[..., Any]:
+    def _tracer(self, sites: dict[int, Site]) -> Callable[..., Any]:
         cut_short = self._cut_short
 
         def trace(frame: FrameType, event: str, value: Any) -> Any:
@@ -236,20 +170,20 @@ class OrderWatch:
 
         return trace
 
-    def _look(self, frame: FrameType, site: _Site) -> None:
+    def _look(self, frame: FrameType, site: Site) -> None:
         if self._is_in_the_host():
             return
         addresses = operand_addresses(frame, site.instruction, site.slots)
         operation = site.instruction.opname
         if operation == "CALL" and self._is_harmless(addresses):  # As most calls are.
             return
-        if operation in _WALKING and not issubclass(type(_object_at(addresses[0])), _SETS):
+        if operation in WALKING and not issubclass(type(object_at(addresses[0])), _SETS):
             return
-        values = list(map(_object_at, addresses))
-        if operation in _CALLING:
+        values = list(map(object_at, addresses))
+        if operation in CALLING:
             if (values[0] is any or values[0] is all) and self._set_behind(values[-1]):
                 self._cut_short[frame] = values[-1]
-            function, arguments, keywords = _call_of(site, values)
+            function, arguments, keywords = call_of(site, values)
             problem = self._problem_of_call(function, arguments, keywords)
             span = site.instruction.positions or dis.Positions()
             if (id(frame.f_code), span.end_lineno, span.end_col_offset) in self._rankings:
@@ -258,9 +192,9 @@ class OrderWatch:
                     arguments[0] if type(arguments[0]) is list else self._set_behind(*arguments)
                 )
                 problem = TIE if has_tie(sorted, members, keywords.get("key")) else problem
-        elif operation in _WALKING:
+        elif operation in WALKING:
             problem = ORDER if self._varies(values[0]) else None
-        elif operation in _FORMATTING:
+        elif operation in FORMATTING:
             problem = ORDER if self._holds_varying(values[:1]) else None
         elif isinstance(values[0], list | deque):  # `+=` extends it.
             problem = ORDER if self._varies(values[1]) else None
@@ -278,7 +212,7 @@ class OrderWatch:
             return True
         if addresses[0] in _NOT_WALKING_IDS:
             return _HASHING_IDS.isdisjoint(addresses)
-        function = _object_at(addresses[0])
+        function = object_at(addresses[0])
         if type(function) is not types.FunctionType:
             return False
         return self._leaves_sets_whole(str(function.__module__))
@@ -376,7 +310,7 @@ class OrderWatch:
             values = gc.get_referents(*filter(_shows_its_parts, values))
         return False
 
-    def _is_excused(self, frame: FrameType, site: _Site, problem: str) -> bool:
+    def _is_excused(self, frame: FrameType, site: Site, problem: str) -> bool:
         code, caller = frame.f_code, frame.f_back
         while caller and caller.f_code.co_name.startswith("<") and caller.f_back:
             caller = caller.f_back
@@ -407,63 +341,16 @@ def _makes_a_message(frame: FrameType) -> bool:
             caller = caller.f_back
     if caller is None or caller is frame:
         return False
-    source, site = source_of(caller.f_code.co_filename), _sites(caller.f_code).get(caller.f_lasti)
+    source, site = source_of(caller.f_code.co_filename), sites_in(caller.f_code).get(caller.f_lasti)
     node = _node_of(source, site.instruction) if source and site else None
     return bool(source and node and OrderUses(source, lambda name: False).is_only_shown(node))
-
-
-@for_each_code
-def _sites(code: CodeType) -> dict[int, _Site]:
-    """Return the instructions to look at, by each offset at which they may be reported."""
-    sites: dict[int, _Site] = {}
-    offsets: list[int] = []
-    keywords: tuple[str, ...] = ()
-    for instruction in dis.get_instructions(code):
-        operation, argument = instruction.opname, instruction.arg or 0
-        offsets.append(instruction.offset)
-        if operation == "EXTENDED_ARG":
-            continue
-        if operation == "KW_NAMES":
-            keywords = code.co_consts[argument]
-        elif slots := _slots_of(instruction):
-            sites.update(dict.fromkeys(offsets, _Site(instruction, slots, keywords)))
-            keywords = ()
-        offsets = []
-    return sites
-
-
-def _slots_of(instruction: dis.Instruction) -> int:
-    """Return how many slots of the stack an instruction takes, or 0 if it is of no interest."""
-    operation, argument = instruction.opname, instruction.arg or 0
-    if operation in _CALLING:
-        # It leaves one result. Python 3.11 counts the arguments towards the `PRECALL` before it.
-        uncounted = argument if operation == "CALL" and "PRECALL" in dis.opmap else 0
-        return 1 - dis.stack_effect(instruction.opcode, instruction.arg) + uncounted
-    if operation in _FORMATTING:
-        return 1 - dis.stack_effect(instruction.opcode, instruction.arg)
-    if operation == "BINARY_OP" and instruction.argrepr in ("+=", "%"):
-        return 2
-    return 1 if operation in _WALKING else 0
-
-
-def _call_of(site: _Site, values: list[Any]) -> tuple[Any, list[Any], dict[str, Any]]:
-    """Return the function, the arguments and the keyword arguments of a call."""
-    function, *given = values
-    if site.instruction.opname == "CALL_FUNCTION_EX":
-        spread, keywords = given[0], given[1] if len(given) > 1 else {}
-        if issubclass(type(spread), _SETS):
-            return tuple, [spread], {}
-        return function, list(spread) if type(spread) in (list, tuple) else [], keywords
-    names = given.pop() if site.instruction.opname == "CALL_KW" else site.keywords
-    first = len(given) - len(names)
-    return function, given[:first], dict(zip(names, given[first:], strict=True))
 
 
 def _node_of(source: Source, instruction: dis.Instruction) -> ast.AST | None:
     """Return the loop, call or display that an instruction belongs to."""
     span = instruction.positions or dis.Positions()
     nodes = source.nodes_at((span.lineno, span.end_lineno, span.col_offset, span.end_col_offset))
-    if instruction.opname in _CALLING:
+    if instruction.opname in CALLING:
         # A call of a method that is spread over lines is placed at the method's name.
         end = span.end_lineno, span.end_col_offset
         calls = [node for node in source.nodes if isinstance(node, ast.Call)]

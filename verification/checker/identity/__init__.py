@@ -1,1 +1,1 @@
-"""Telling when two states are the same, and copying a b-thread's state."""
+"""Telling when two states are the same, copying one, and reading the code that this rests on."""

@@ -35,7 +35,7 @@ from verification.checker.identity.kinds import (
     spell,
 )
 from verification.checker.identity.libraries import is_local
-from verification.checker.identity.sets import blindly_used, can_tie
+from verification.checker.identity.set_uses import blindly_used, can_tie
 from verification.checker.identity.traits import CodeTraits
 
 _TUPLES = frozenset({tuple, Event, Sync})

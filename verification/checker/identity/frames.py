@@ -17,8 +17,9 @@ from operator import is_
 from types import CellType
 from typing import Any, NamedTuple
 
-from verification.checker.identity.bytecode import Pause, are_inert, pauses_in, what_matters
 from verification.checker.identity.kinds import Opaque, Shape
+from verification.checker.identity.pauses import Pause, are_inert, pauses_in, what_matters
+from verification.checker.identity.structs import c_api
 
 EMPTY = object()
 """In place of a local that is not bound, or of a gap in the stack."""
@@ -113,21 +114,14 @@ def fill(generator: Any, frame: Frame, values: Sequence[Any]) -> None:
     counts = words[_AT.instruction + 1]
     old = words[_SLOTS : _SLOTS + (counts & _SLOT_COUNT)]
     pointers = [0 if value is EMPTY else id(value) for value in values]
-    take, release = _counters()
+    api = c_api()
     for pointer in filter(None, pointers):
-        take(pointer)
+        api.take(pointer)
     words[_SLOTS:] = pointers
     words[_AT.instruction + 1] = counts & ~_OFFSET_BITS | frame.counts
     words[_AT.instruction], _state(generator).value = frame.instruction, frame.state
     for pointer in filter(None, old):
-        release(pointer)
-
-
-@functools.cache
-def _counters() -> tuple[Any, Any]:
-    """Return the functions that raise and lower an object's count of references."""
-    kind = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)
-    return kind(("Py_IncRef", ctypes.pythonapi)), kind(("Py_DecRef", ctypes.pythonapi))
+        api.release(pointer)
 
 
 @functools.cache

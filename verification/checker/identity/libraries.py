@@ -32,7 +32,7 @@ class Trust(enum.IntEnum):
     STANDARD = 1
     """The rest of the standard library: watched too, but trusted not to hide a call in C."""
     KNOWN = 2
-    """Its globals hold only caches and the settings in `settings.py`. Its calls are checked."""
+    """Its globals hold only caches and the `SETTINGS` below. Its calls are checked."""
     SEALED = 3
     """Asks the outside world for its own purposes, and what it gives back does not vary."""
 

@@ -112,6 +112,22 @@ _LAYOUTS: dict[type, str] = {
 _EXCEPTION = "uoouoob"
 
 
+class _CApi:
+    """The functions of CPython's C API with which objects are cloned. Addresses are integers."""
+
+    def __init__(self) -> None:
+        api, address, size = ctypes.pythonapi, ctypes.c_void_p, ctypes.c_ssize_t
+        self.take = ctypes.PYFUNCTYPE(None, address)(("Py_IncRef", api))
+        self.release = ctypes.PYFUNCTYPE(None, address)(("Py_DecRef", api))
+        self.allocate = ctypes.PYFUNCTYPE(address, size)(("PyMem_Malloc", api))
+        making = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, size)
+        self.new_object = making(("PyType_GenericAlloc", api))
+
+
+c_api = functools.cache(_CApi)
+"""Returns those functions. They are bound on first use, since other interpreters lack them."""
+
+
 class Fields(NamedTuple):
     """What a struct holds, each kind of field in its order."""
 
@@ -162,10 +178,10 @@ def clone(value: Any, objects: tuple[Any, ...], addresses: Iterable[int] = ()) -
         else:
             fields.append(word)
     content = _layout(kind)[1].pack(*fields)
-    allocate, take = _memory_calls()
+    api = c_api()
     for part in held:
-        take(id(part))
-    made = allocate(kind, 0)
+        api.take(id(part))
+    made = api.new_object(kind, 0)
     ctypes.memmove(id(made) + _HEADER, content, len(content))
     return made
 
@@ -178,8 +194,7 @@ def numbers_at(address: int, count: int) -> tuple[int, ...]:
 def new_array(numbers: tuple[int, ...]) -> int:
     """Return the address of an array in C with these words, for a clone to own and to free."""
     content = (ctypes.c_ssize_t * len(numbers))(*numbers)
-    allocate = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.c_size_t)
-    address: int = allocate(("PyMem_Malloc", ctypes.pythonapi))(ctypes.sizeof(content))
+    address: int = c_api().allocate(ctypes.sizeof(content))
     if not address:
         raise MemoryError
     ctypes.memmove(address, content, ctypes.sizeof(content))
@@ -217,14 +232,6 @@ def _layout(kind: type) -> tuple[str, struct.Struct, Any]:
 
 def _object_at(address: int) -> Any:
     return ctypes.cast(address, ctypes.py_object).value
-
-
-@functools.cache
-def _memory_calls() -> tuple[Callable[..., Any], Callable[..., Any]]:
-    allocate = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.py_object, ctypes.c_ssize_t)
-    take = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)
-    api = ctypes.pythonapi
-    return allocate(("PyType_GenericAlloc", api)), take(("Py_IncRef", api))
 
 
 SELECTIONS = (

@@ -9,10 +9,11 @@ from typing import Any
 from bp.recipe import Origin
 from bp.values import PLAIN_TYPES
 from verification.checker.identity.anatomy import dissect
-from verification.checker.identity.bytecode import READING_FRAMES, UNRESOLVED, Names, resolve
+from verification.checker.identity.bytecode import UNRESOLVED, Names, resolve
 from verification.checker.identity.kinds import Opaque, is_fixed, is_named
 from verification.checker.identity.libraries import is_of_bppy
-from verification.checker.identity.sets import set_uses
+from verification.checker.identity.pauses import READING_FRAMES
+from verification.checker.identity.set_uses import set_uses
 
 _WEAK = {"weakref", "WeakSet", "WeakKeyDictionary", "WeakValueDictionary"}
 _MAKING_SETS = {"union", "symmetric_difference", "__hash__"}

@@ -16,9 +16,8 @@ from typing import Any, TypeVar
 from bp import Constant, Context
 from bp.recipe import Recipe, origin_of
 from bp.threads import source_name
-from verification.checker.chance.built import built_by_chance
+from verification.checker.chance.built import built_by_chance, missing_assert
 from verification.checker.chance.order_watch import OrderWatch
-from verification.checker.chance.sources import missing_assert
 from verification.checker.identity.bytecode import names_in, stores_anything
 from verification.checker.identity.kinds import LOGGING
 from verification.checker.identity.libraries import (

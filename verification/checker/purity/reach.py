@@ -20,7 +20,7 @@ from typing import Any
 from bp.values import PLAIN_TYPES
 from bpfiles.neighbours import as_written
 from verification.checker.identity.anatomy import dissect
-from verification.checker.identity.bytecode import names_in
+from verification.checker.identity.bytecode import codes_in, names_in
 from verification.checker.identity.fingerprint import Surroundings
 from verification.checker.identity.kinds import (
     LOGGING,
@@ -124,7 +124,7 @@ class Reach(Surroundings):
         self._library_attributes: set[str] = set()
         self._library_owners: dict[str, None] = {}
         self._visited: dict[int, tuple[Access, Any]] = {}
-        self._followed: dict[int, tuple[Access, types.CodeType]] = {}
+        self._followed: dict[int, types.CodeType] = {}
         self._lazy_modules: list[types.ModuleType] = []
         self._pending: list[tuple[str, Any, Access]] = []
 
@@ -279,7 +279,7 @@ class Reach(Surroundings):
 
     def _follow(self, code: types.CodeType, globals: dict[str, Any], access: Access) -> None:
         names, module = names_in(code), module_of(code, globals)
-        self._note_followed(code, access)
+        self._followed.update((id(inner), inner) for inner in codes_in(code))
         space = self._namespace(globals, "the global " if access else f"{module}.", module)
         used = names.globals | names.attributes
         if access:
@@ -300,12 +300,6 @@ class Reach(Surroundings):
                     name = importlib.import_module("." * level + name, package).__name__
             for found in {name, name.partition(".")[0]} & sys.modules.keys():
                 self._pending.append((name, sys.modules[found], access))
-
-    def _note_followed(self, code: types.CodeType, access: Access) -> None:
-        self._followed[id(code)] = access, code
-        for constant in code.co_consts:
-            if isinstance(constant, types.CodeType):
-                self._note_followed(constant, access)
 
     def _namespace(self, holder: Any, owner: str, module: str) -> Namespace:
         names = holder if isinstance(holder, dict) else vars(holder)

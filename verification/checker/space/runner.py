@@ -13,7 +13,6 @@ from bp.errors import blame
 from bp.statements import Choose, Start, Sync
 from bp.threads import abandon, bad_yield, clean_up, instantiate, source_name
 from verification.checker.identity import frames
-from verification.checker.identity.bytecode import Pause, pauses_in
 from verification.checker.identity.copying import Copier, Uncopyable
 from verification.checker.identity.fingerprint import (
     Aliases,
@@ -22,6 +21,7 @@ from verification.checker.identity.fingerprint import (
     fingerprint,
 )
 from verification.checker.identity.kinds import HiddenCall, Opaque, takes_attributes
+from verification.checker.identity.pauses import Pause, pauses_in
 from verification.checker.refusal import Refusal, asks_outside
 
 Input = tuple[str, Any]

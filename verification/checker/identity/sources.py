@@ -1,22 +1,20 @@
 """The source of a user's code, as a syntax tree with parents and the mentions of each variable.
 
-The analyses in this folder read it. `missing_assert` also holds it against the bytecode, to find
-the `assert` statements that `python -O` has taken out.
+Each file is parsed once, for `set_uses` and for the analyses in `chance`.
 """
 
 from __future__ import annotations
 
 import ast
-import dis
 import functools
 import linecache
-import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from types import CodeType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from verification.checker.identity.bytecode import codes_in
 from verification.checker.identity.libraries import words
 
 Function = ast.FunctionDef | ast.Lambda
@@ -42,7 +40,13 @@ class Variable(NamedTuple):
 
 
 class Source:
-    """One parsed file."""
+    """One parsed file.
+
+    >>> source = parsed("size = 3\\ndef area(side=size): return side * size")
+    >>> size = Variable(source.tree, "size")
+    >>> [load.lineno for load in source.loads[size]], ast.unparse(source.assigned(size)[0])
+    ([2, 2], '3')
+    """
 
     def __init__(self, tree: ast.Module) -> None:
         self.tree = tree
@@ -89,6 +93,28 @@ class Source:
                 found.setdefault(self.scope_of(node), []).append(node)
         return found
 
+    def function_for(self, code: CodeType) -> Function | None:
+        """Return a function's syntax tree, if the file still compiles to the very same code."""
+        found = self._functions_at.get((code.co_name, code.co_firstlineno), [])
+        return found[0] if len(found) == 1 and code in self._compiled else None
+
+    @functools.cached_property
+    def _functions_at(self) -> dict[tuple[str, int], list[Function]]:
+        found: dict[tuple[str, int], list[Function]] = {}
+        for node in self.nodes:
+            if isinstance(node, Function):
+                name = getattr(node, "name", "<lambda>")
+                found.setdefault((name, first_line(node)), []).append(node)
+        return found
+
+    @functools.cached_property
+    def _compiled(self) -> list[CodeType]:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return list(codes_in(compile(self.tree, "", "exec", dont_inherit=True)))
+        except (SyntaxError, ValueError):
+            return []
+
     def ancestors(self, node: ast.AST) -> Iterator[ast.AST]:
         """Yield the nodes around a node, from the inside out."""
         while node in self.parents:
@@ -103,10 +129,8 @@ class Source:
         """Return the innermost statement on a line."""
         found = None
         for node in self.statements:
-            if line <= (node.end_lineno or line):
-                first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-                if first <= line:
-                    found = node
+            if line <= (node.end_lineno or line) and first_line(node) <= line:
+                found = node
         return found
 
     def nodes_at(self, span: Span) -> list[ast.AST]:
@@ -202,6 +226,16 @@ def name_of(node: ast.AST) -> str:
     return node.attr if isinstance(node, ast.Attribute) else getattr(node, "id", "")
 
 
+def first_line(node: Any) -> int:
+    """Return the line on which a statement or a lambda begins, with any decorators."""
+    return int(min(part.lineno for part in (node, *getattr(node, "decorator_list", ()))))
+
+
+def is_view(node: ast.AST) -> bool:
+    """Return whether a node is a call of `keys` or `items`, whose results combine into sets."""
+    return isinstance(node, ast.Call) and name_of(node.func) in ("keys", "items")
+
+
 def root_of(node: ast.AST) -> ast.AST:
     """Return the `a` of `a.b[0].c()`."""
     while isinstance(node, ast.Attribute | ast.Subscript | ast.Call):
@@ -240,37 +274,3 @@ def _bound_name(node: ast.AST) -> str:
         case ast.alias(name=name, asname=alias):
             return alias or name.partition(".")[0]
     return ""
-
-
-_ADVICE = "run Python without -O and without PYTHONOPTIMIZE"
-
-
-def missing_assert(code: CodeType) -> str | None:
-    """Return where a function has lost an `assert`, with advice, or `None` if it has them all."""
-    if not sys.flags.optimize or _raises_assertions(code):
-        return None
-    source = source_of(code.co_filename)
-    if source is None:
-        # Dataclasses and named tuples have methods without a file, and without any `assert`.
-        is_generated = code.co_filename == "<string>" and code.co_name.startswith(("__", "<"))
-        unknown = f"asserts are switched off, and {code.co_name} may have had one; {_ADVICE}"
-        return None if is_generated else unknown
-    function = source.statement_at(code.co_firstlineno)
-    if not isinstance(function, ast.FunctionDef) or function.name != code.co_name:
-        return None
-    for node in ast.walk(function):
-        is_for_debugging = isinstance(node, ast.Name) and node.id == "__debug__"
-        is_left_out = isinstance(node, ast.Assert) or is_for_debugging
-        if is_left_out and source.scope_of(node) is function:
-            line = source.statement_of(node).lineno
-            return f"{code.co_filename}:{line}: this assert is switched off; {_ADVICE}"
-    return None
-
-
-def _raises_assertions(code: CodeType) -> bool:
-    """Return whether code has an `assert`, and so was compiled with all of them."""
-    return any(
-        instruction.opname == "LOAD_ASSERTION_ERROR"
-        or (instruction.opname == "LOAD_COMMON_CONSTANT" and instruction.arg == 0)
-        for instruction in dis.get_instructions(code)
-    )
