@@ -1,4 +1,4 @@
-"""Safe YAML and JSON: errors with file and line, limits, and atomic writes."""
+"""What all parts share: safe reading and writing of files, loading users' code, and the budget."""
 
 from bpfiles.budget import LimitReached
 from bpfiles.errors import InputError

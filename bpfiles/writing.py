@@ -212,10 +212,6 @@ class Outputs:
             digest == _file_digest(self.folder / name) for digest in self._read(name).get(name, ())
         )
 
-    def knows(self, name: str) -> bool:
-        """Return whether the record has this name."""
-        return name in self._read(name)
-
     def note(self, name: str, digests: list[str]) -> None:
         """Record the SHA-256 checksums by which a file is known to be bpevo's own."""
         known = self._read(name)

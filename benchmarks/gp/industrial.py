@@ -1,8 +1,8 @@
-"""Industrial models: `python benchmarks/gp/industrial.py FOLDER agv Kanban --seeds 1 3`.
+"""Industrial models: `python benchmarks/gp/industrial.py FOLDER agv mri --seeds 1 3`.
 
-Each net under `FOLDER/pnml` is checked, and for each model under `FOLDER/cif` a controller is
-evolved with default settings. A model in a folder of its own is the file that no other imports.
-Each run has a process of its own, and its time is all that a user waits for.
+For each model under `FOLDER/cif`, a controller is evolved with default settings. A model in a
+folder of its own is the file that no other imports. Each run has a process of its own, and its time
+is all that a user waits for. `benchmarks/verification/model_files.py` checks nets.
 """
 
 import argparse
@@ -27,20 +27,11 @@ def models_in(folder: Path) -> dict[str, Path]:
         for statement in re.findall(r"^\s*import\b([^;]*);", file.read_text(), re.MULTILINE)
         for name in re.findall(r'"([^"]+)"', statement)
     }
-    found = {file.stem: file for file in sorted(folder.glob("pnml/*.pnml"))}
-    for file in files:
-        if file.resolve() not in imported:
-            found[file.relative_to(folder / "cif").with_suffix("").as_posix()] = file
-    return found
-
-
-def check_net(path: Path) -> Figures:
-    from verification import check
-    from verification.loading import load_program
-
-    # A check ends at the first deadlock, so the counts need one that looks for none.
-    result = check(load_program(str(path)), deadlocks=False)
-    return {"states": result.states, "transitions": result.transitions, "verdict": result.verdict}
+    return {
+        file.relative_to(folder / "cif").with_suffix("").as_posix(): file
+        for file in files
+        if file.resolve() not in imported
+    }
 
 
 def evolve_controller(path: Path, seed: int, seconds: float) -> Figures:
@@ -103,22 +94,26 @@ def cell(key: str, value: Any) -> str:
     return str(value)
 
 
-COUNTS = {"states": "States", "transitions": "Transitions"}
-COSTS = {"seconds": "Whole run", "processor": "Processor time", "megabytes": "Peak memory"}
-OF_A_NET = {**COUNTS, "verdict": "Verdict, deadlocks aside", **COSTS}
-SIZES = {"greedy": "Greedy size", "size": "Evolved size", "rules": "Rules"}
-OF_A_PLANT = {"seed": "Seed", **COUNTS, **SIZES, "verdict": "Verdict", **COSTS}
+COLUMNS = {
+    "seed": "Seed",
+    "states": "States",
+    "transitions": "Transitions",
+    "greedy": "Greedy size",
+    "size": "Evolved size",
+    "rules": "Rules",
+    "verdict": "Verdict",
+    "seconds": "Whole run",
+    "processor": "Processor time",
+    "megabytes": "Peak memory",
+}
 
 
-def print_table(
-    models: dict[str, Path], columns: dict[str, str], seeds: range, seconds: float
-) -> None:
-    if models:
-        print(f"\n| Model | {' | '.join(columns.values())} |\n{'|---' * (len(columns) + 1)}|")
+def print_table(models: dict[str, Path], seeds: range, seconds: float) -> None:
+    print(f"| Model | {' | '.join(COLUMNS.values())} |\n{'|---' * (len(COLUMNS) + 1)}|")
     for name, path in models.items():
         for seed in seeds:
             figures = in_a_fresh_process(path, seed, seconds) | {"seed": seed}
-            cells = [cell(key, figures.get(key)) for key in columns]
+            cells = [cell(key, figures.get(key)) for key in COLUMNS]
             print(f"| `{name}` | {' | '.join(cells)} |", flush=True)
 
 
@@ -132,15 +127,12 @@ def main() -> None:
     parser.add_argument("--only", type=int, help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.only is not None:
-        if given.folder.suffix == ".pnml":
-            figures = check_net(given.folder)
-        else:
-            figures = evolve_controller(given.folder, given.only, given.seconds)
+        figures = evolve_controller(given.folder, given.only, given.seconds)
         print(json.dumps(figures | usage()))
         return
 
     if not (known := models_in(given.folder)):
-        parser.error(f"{given.folder} has no pnml/*.pnml and no cif/*.cif")
+        parser.error(f"{given.folder} has no cif/*.cif")
     for part in (*given.names, *given.without):
         if not any(part in name for name in known):
             parser.error(f"no model has {part!r} in its name; there are {', '.join(known)}")
@@ -152,10 +144,7 @@ def main() -> None:
         if any(part in name for part in given.names or [""])
         and not any(part in name for part in given.without)
     }
-    nets = {name: path for name, path in chosen.items() if path.suffix == ".pnml"}
-    plants = {name: path for name, path in chosen.items() if name not in nets}
-    print_table(nets, OF_A_NET, seeds[:1], given.seconds)
-    print_table(plants, OF_A_PLANT, seeds, given.seconds)
+    print_table(chosen, seeds, given.seconds)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@ import pytest
 from verification.checker.audit import auditor
 from verification.checker.audit.processes import Here
 from verification.checker.purity.monitor import Monitor
+from verification.checker.space import threads
 
 
 @pytest.fixture
@@ -19,3 +20,11 @@ def quick_audit(monkeypatch):
 def short_hunt(monkeypatch):
     """For a refused program with no failure to find, which would take 200 processes."""
     monkeypatch.setattr(auditor, "_HUNT_RUNS", 5)
+
+
+@pytest.fixture
+def unaudited(monkeypatch):
+    """The audit would hide a fault of the search. Every step is taken on a copy, if it can be."""
+    monkeypatch.setattr(auditor.Auditor, "audit", lambda *given: [])
+    monkeypatch.setattr(auditor.Auditor, "confirm", lambda self, violation: violation)
+    monkeypatch.setattr(threads, "_CHEAP_REPLAY", 0)

@@ -11,7 +11,6 @@ import pytest
 from bp import Event, Program, current_context, sync, where
 from bpfiles.budget import Budget
 from verification import check
-from verification.checker.audit.auditor import Auditor
 from verification.checker.graph import Exploration
 from verification.checker.identity import frames, sets
 from verification.checker.search import Search
@@ -198,14 +197,6 @@ def test_an_event_that_is_thrown_away_resumes_a_b_thread_once(monkeypatch):
     monkeypatch.setattr(threads.Threads, "_run", lambda *given: (next(steps), run(*given))[1])
     assert check(program_of(listen)).violation.trace == [Event("n", 0), B]
     assert next(steps) == 4
-
-
-@pytest.fixture
-def unaudited(monkeypatch):
-    """The audit would hide a fault of the search. Every step is taken on a copy, if it can be."""
-    monkeypatch.setattr(Auditor, "audit", lambda *given: [])
-    monkeypatch.setattr(Auditor, "confirm", lambda *given: None)
-    monkeypatch.setattr(threads, "_CHEAP_REPLAY", 0)
 
 
 def both(size):

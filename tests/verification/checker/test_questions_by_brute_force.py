@@ -167,7 +167,7 @@ def exact_chance(graph, letter):
 def without_audit(monkeypatch):
     """The search alone must be right, and the audit would take most of the time."""
     monkeypatch.setattr(Auditor, "audit", lambda *_: [])
-    monkeypatch.setattr(Auditor, "confirm", lambda *_: None)
+    monkeypatch.setattr(Auditor, "confirm", lambda self, violation: violation)
 
 
 # The later seeds are some of those on which weak and strong fairness disagree.

@@ -19,9 +19,7 @@ import pytest
 
 from bp import Event, Program, choose, sync
 from verification import check
-from verification.checker import search as opaque_loops
-from verification.checker.audit.auditor import Auditor
-from verification.checker.space import threads
+from verification.checker import opaque_loops
 
 A, B = Event("a"), Event("b")
 
@@ -31,14 +29,6 @@ def program_of(*functions):
     for function in functions:
         program.add(function)
     return program
-
-
-@pytest.fixture
-def unaudited(monkeypatch):
-    """The audit would hide a fault of the search. Every step is taken on a copy, if it can be."""
-    monkeypatch.setattr(Auditor, "audit", lambda *given: [])
-    monkeypatch.setattr(Auditor, "confirm", lambda *given: None)
-    monkeypatch.setattr(threads, "_CHEAP_REPLAY", 0)
 
 
 def require(claim):

@@ -74,7 +74,7 @@ class Auditor:
         program: Program,
         monitor: Monitor,
         inspections: Inspections,
-        progress: Callable[[], object] = bool,
+        progress: Callable[[], object] = lambda: None,
     ) -> None:
         self._program = program
         self._monitor = monitor
@@ -96,8 +96,8 @@ class Auditor:
         """Like `audit`, with routes that the caller has set up, and may then look at."""
         self._monitor.raise_suspicion()
         self._monitor.require_no_chance()
-        if problems := self._monitor.reach.files:
-            raise Refusal(next(iter(problems)))
+        if files := self._monitor.reach.files:
+            raise Refusal(files[0])
         if doubts := self._monitor.all_doubts():
             can_fork = isinstance(self._executor, Forked)
             has_all = can_fork and routes.take_every_path(MAX_UNCACHED_RUNS, math.inf)

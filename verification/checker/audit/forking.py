@@ -156,7 +156,7 @@ def silence() -> None:
                 object.__setattr__(stream, name, getattr(quiet, name))
     sys.stdout = sys.stderr = quiet
     for handler in log_handlers():
-        vars(handler).update(handle=bool, flush=bool)
+        vars(handler).update(handle=lambda record: False, flush=lambda: None)
 
 
 def free_locks(stays_held: Callable[[Any], bool]) -> None:

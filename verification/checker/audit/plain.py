@@ -125,7 +125,7 @@ class _DecidingRun:
         self.run = PlainRun(program, self._pick)
         self.decisions: list[int] = []
         self.widths: list[int] = []
-        self.after_step: Callable[[PlainRun], object] = bool
+        self.after_step: Callable[[PlainRun], object] = lambda run: None
         self._inspections = inspections
         self._choose = choose
 

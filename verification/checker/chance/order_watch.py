@@ -218,7 +218,7 @@ class OrderWatch:
         return self._leaves_sets_whole(str(function.__module__))
 
     def _report(self, frame: FrameType, problem: str) -> None:
-        while trust_in(module_of(frame.f_code, frame.f_globals)) and frame.f_back:
+        while frame.f_back and trust_in(module_of(frame.f_code, frame.f_globals)) is not Trust.OWN:
             frame = frame.f_back
         line = f"{frame.f_code.co_filename}:{frame.f_lineno}"
         self.finding = self.finding or f"{line}: this line {problem}"

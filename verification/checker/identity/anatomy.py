@@ -37,6 +37,7 @@ from bp.values import FrozenMap
 from verification.checker.identity import structs
 from verification.checker.identity.frames import generator_shape
 from verification.checker.identity.kinds import (
+    RANDOM,
     HiddenCall,
     Opaque,
     Shape,
@@ -310,7 +311,7 @@ _NATIVE: dict[Any, _Reader] = {
     bytearray: lambda value: Shape((bytearray, bytearray.hex(value)), (), True),
     array.array: _array,
     types.SimpleNamespace: lambda value: Shape("namespace", (), True),
-    _random.Random: lambda value: Shape(("random", _random.Random.getstate(value)), (), True),
+    _random.Random: lambda value: Shape((RANDOM, _random.Random.getstate(value)), (), True),
     types.CellType: _cell,
     types.MethodType: _fields(types.MethodType, "__func__", "__self__"),
     functools.partial: _calling(

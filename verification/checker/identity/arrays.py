@@ -9,10 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from verification.checker.identity.kinds import (
-    Opaque,
-    Shape,
-)
+from verification.checker.identity.kinds import RANDOM, Opaque, Shape
 
 
 def numpy_shape(value: Any) -> Shape:
@@ -28,11 +25,11 @@ def numpy_shape(value: Any) -> Shape:
         return Shape("generator", (value.bit_generator,), True)
     if isinstance(value, np.random.RandomState):
         spare = _plain(value.get_state(legacy=False))
-        return Shape(("random", spare), (value._bit_generator,), True)
+        return Shape((RANDOM, spare), (value._bit_generator,), True)
     if isinstance(value, np.random.BitGenerator):
-        return Shape(("random", _plain(value.state)), (value.seed_seq,), True)
+        return Shape((RANDOM, _plain(value.state)), (value.seed_seq,), True)
     if isinstance(value, np.random.SeedSequence):
-        return Shape(("random", _plain(value.state)), (), True)
+        return Shape((RANDOM, _plain(value.state)), (), True)
     raise Opaque.of(type(value))
 
 

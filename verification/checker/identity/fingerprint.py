@@ -108,6 +108,12 @@ def fingerprint(
 
     A private mutable object is listed once and referred to by number after that, which records
     aliasing. One whose id is in `marked` differs from an equal one that is not.
+
+    >>> def key(value):
+    ...     return fingerprint(value, Surroundings()).key
+    >>> row = []
+    >>> key([[], []]) == key([[], []]), key([row, row]) == key([[], []]), key([1]) == key([True])
+    (True, False, False)
     """
     key: list[Any] = []
     private: dict[int, Any] = {}
@@ -116,7 +122,7 @@ def fingerprint(
     blind: set[int] = set()
     unordered: dict[int, Any] = {}
     shared, stack, repeats = around.shared, [root], 0
-    may_lose_keys = False
+    may_lose_keys, numbers_all = False, aliases == Aliases.ALL
     scattered: list[Any] = []
     holders: list[Any] = []
     while stack or scattered:
@@ -144,7 +150,7 @@ def fingerprint(
                 key.append(float_bits(value))
                 key.append(numbers.setdefault(id(value), (len(numbers), value))[0])
         elif kind in _TUPLES and len(value) < _LONG_TUPLE:
-            if aliases < 2 and (flat := flat_kind(value)) and (flat is object or not aliases):
+            if not numbers_all and (flat := flat_kind(value)) and (flat is object or not aliases):
                 key.append((kind, flat, value))
             else:
                 key.append((kind, len(value)))

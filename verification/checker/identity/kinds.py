@@ -91,6 +91,18 @@ class HiddenCall(Opaque):
         super().__init__(f"a call of {self.function_name}()")
 
 
+RANDOM = "random"
+"""What the tag of a random generator begins with."""
+
+
+def is_random_generator(shape: Shape) -> bool:
+    """Return whether a shape holds the state of a generator of `random` or of NumPy."""
+    tag = shape.tag
+    while type(tag) is tuple and tag:  # The tag of a subclass begins with that of its base.
+        tag = tag[0]
+    return tag is RANDOM
+
+
 def flat_kind(items: Collection[Any]) -> type | None:
     """Say in which way some items are flat, or return `None` if they are not.
 

@@ -132,7 +132,7 @@ def _is_standard(package: str, file: str | None) -> bool:
 def is_installed(module: str) -> bool:
     """Return whether a module belongs to a library, trusted or not."""
     file = getattr(sys.modules.get(module), "__dict__", {}).get("__file__")
-    return bool(trust_in(module)) or is_installed_file(str(file))
+    return trust_in(module) is not Trust.OWN or is_installed_file(str(file))
 
 
 def is_local(module: str) -> bool:

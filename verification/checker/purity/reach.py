@@ -66,7 +66,7 @@ _LISTED_IN_FULL = 32
 
 
 class Access(enum.IntEnum):
-    """Who can get hold of an object."""
+    """Who can get hold of an object. Only `LIBRARY` is false, so `if access` means the program."""
 
     LIBRARY = 0
     """Only a library, as far as is known."""
@@ -145,7 +145,7 @@ class Reach(Surroundings):
         """Return whether a module is the program's: not installed, or the home of a b-thread."""
         name = str(module)
         is_home = name.partition(".")[0] in self._homes
-        return not trust_in(name) and (is_home or not is_installed(name))
+        return trust_in(name) is Trust.OWN and (is_home or not is_installed(name))
 
     def _spread(self, source: str) -> None:
         while True:

@@ -138,7 +138,8 @@ def _calls_show() -> bool:
         abs(1)
     finally:
         sys.setprofile(previous if callable(previous) else None)
-        getattr(previous, "enable", bool)()
+        if hasattr(previous, "enable"):  # cProfile cannot be put back that way.
+            previous.enable()
     return ("c_call", abs) in seen
 
 

@@ -16,7 +16,12 @@ from typing import Any
 
 from bp.values import PLAIN_TYPES
 from verification.checker.identity.anatomy import dissect
-from verification.checker.identity.kinds import Opaque, Shape, is_plain_instance
+from verification.checker.identity.kinds import (
+    Opaque,
+    Shape,
+    is_plain_instance,
+    is_random_generator,
+)
 from verification.checker.identity.libraries import Trust
 from verification.checker.identity.sets import traces_of_change
 from verification.checker.purity.outputs import OutputStreams, reads_output
@@ -107,7 +112,7 @@ class Watch:
                 is_context = isinstance(entry.value, decimal.Context)
                 if is_context and now.tag[0] == before.tag[0] and "flags" not in reach.attributes:
                     continue  # Every inexact result sets a flag, which this program never reads.
-                if "random" in str(now.tag)[:12]:
+                if is_random_generator(now):
                     raise Unrepeatable(
                         f"{source} draws from a shared random generator, so it would not do the "
                         "same again; use: yield choose(...)"

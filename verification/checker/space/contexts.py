@@ -14,7 +14,7 @@ from functools import partial
 from itertools import repeat
 from typing import Any, Generic, TypeVar
 
-from bp import Entity, Event
+from bp import Context, Entity, Event
 from bp.context import EntityId
 from bp.errors import BrokenInvariant
 from bp.parts import apply_effects, ask, is_true, unknown_query
@@ -367,13 +367,20 @@ class Contexts:
         memo, invariant = self._invariants[index]
         holds = memo.get(context)
         if holds is None:
-            source, reads = f"invariant {invariant.name!r}", Recorder(context)
-            holds = self._monitor.run(source, partial(is_true, reads, source, invariant.test))
-            self._monitor.workload.note(source, Remedy.CLAIM, reads.questions)
-            if not memo.put(context, reads.questions, holds):
-                raise differs_on_replay(source)
+            holds = self.run_test(f"invariant {invariant.name!r}", invariant.test, context, memo)
         if not holds:
             raise BrokenInvariant.of(invariant.name)
+
+    def run_test(
+        self, source: str, test: Callable[[Context], object], context: Snapshot, memo: Memo
+    ) -> bool:
+        """Return whether an invariant or a goal is true in a context, and remember that."""
+        reads = Recorder(context)
+        holds = self._monitor.run(source, partial(is_true, reads, source, test))
+        self._monitor.workload.note(source, Remedy.CLAIM, reads.questions)
+        if not memo.put(context, reads.questions, holds):
+            raise differs_on_replay(source)
+        return holds
 
     def _run_effects(self, before: Snapshot, event: Event, memo: Memo) -> dict[EntityId, int]:
         reads = Recorder(before)

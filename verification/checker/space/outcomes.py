@@ -88,7 +88,7 @@ def chance_of(choices: Iterable[tuple[str, int, Any]]) -> float:
 
 
 def chances_of_ends(
-    rows: Rows, start: Hashable, heed_limits: Callable[[], object] = bool
+    rows: Rows, start: Hashable, heed_limits: Callable[[], object] = lambda: None
 ) -> dict[Any, float]:
     """Return where a walk ends. No row leads to `start`, and from each an end can be reached.
 

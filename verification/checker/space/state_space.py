@@ -12,18 +12,16 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from bp import Event, EventSet, Program, ProgramError, Trace
-from bp.parts import Property, holds_event, is_true
+from bp.parts import Property, holds_event
 from bp.program import recipe_of
 from bp.statements import Sync
 from verification.checker.purity.monitor import Monitor
-from verification.checker.purity.workload import Remedy
-from verification.checker.refusal import Refusal, differs_on_replay
+from verification.checker.refusal import Refusal
 from verification.checker.space.contexts import (
     Contexts,
     LazyTable,
     Memo,
     Numbering,
-    Recorder,
     Snapshot,
 )
 from verification.checker.space.outcomes import Picked, trace_of
@@ -235,11 +233,7 @@ class Goal:
             return False
         holds: bool | None = self._memo.get(context)
         if holds is None:
-            monitor, reads = self._space.monitor, Recorder(context)
-            holds = monitor.run(self._label, partial(is_true, reads, self._label, self._test))
-            monitor.workload.note(self._label, Remedy.CLAIM, reads.questions)
-            if not self._memo.put(context, reads.questions, holds):
-                raise differs_on_replay(self._label)
+            holds = self._space.contexts.run_test(self._label, self._test, context, self._memo)
         return holds
 
 

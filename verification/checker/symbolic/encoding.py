@@ -247,7 +247,7 @@ class Encoding:
             rest, first, vector = pending.pop()
             for index in range(first, len(self._bits)):
                 slot, worth = self._bits[index]
-                high, low = _branches(rest) if rest.node_var() == 2 * index else (rest, rest)
+                high, low = cofactors(rest, 2 * index)
                 if not low.satisfiable():
                     rest = high
                     vector[slot] |= worth
@@ -277,7 +277,7 @@ class Encoding:
                 found.append(target)
                 continue
             slot, worth = self._bits[written[decided] // 2]
-            high, low = _branches(rest) if number == written[decided] else (rest, rest)
+            high, low = cofactors(rest, written[decided])
             for branch, value in ((high, target[slot] | worth), (low, target[slot] & ~worth)):
                 if branch.satisfiable():
                     pending.append(
@@ -297,6 +297,11 @@ class Encoding:
 
     def _numbers_of(self, slots: Iterable[int]) -> list[int]:
         return sorted(number for slot in slots for number in self._numbers.get(slot, ()))
+
+
+def cofactors(diagram: Diagram, variable: int) -> tuple[Diagram, Diagram]:
+    """Return a diagram where a variable is true and where it is false. None may be above it."""
+    return _branches(diagram) if diagram.node_var() == variable else (diagram, diagram)
 
 
 def _value(vector: Sequence[int], slot: int) -> int:

@@ -11,7 +11,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Generator
 
-from verification.checker.symbolic.encoding import Diagram
+from verification.checker.symbolic.encoding import Diagram, cofactors
 from verification.checker.symbolic.relations import Relation, System
 
 _Task = tuple[Diagram, Diagram, int]
@@ -44,10 +44,10 @@ class _Saturation:
         for relation in system.relations.values():
             written = [encoding.position(slot) for slot in relation.writes if encoding.widths[slot]]
             if written:
-                top = relation.steps.node_var()
-                self._events[min(written if top is None else [*written, top - top % 2])].append(
-                    relation
-                )
+                top = min(written)
+                if (read := relation.steps.node_var()) is not None:
+                    top = min(top, read - read % 2)  # The even variable of its pair.
+                self._events[top].append(relation)
         self._tops = sorted(self._events)
         self._done: dict[_Task, Diagram] = {}
 
@@ -89,13 +89,8 @@ class _Saturation:
 
     def _closed_below(self, states: Diagram, within: Diagram, variable: int) -> _Work:
         self._encoding.nodes.heed_limits()
-        high, low = _branches(states, variable)
-        within_high, within_low = _branches(within, variable)
+        high, low = cofactors(states, variable)
+        within_high, within_low = cofactors(within, variable)
         high = yield high, within_high, variable + 2
         low = yield low, within_low, variable + 2
         return self._encoding.nodes.manager.var(variable).ite(high, low)
-
-
-def _branches(diagram: Diagram, variable: int) -> tuple[Diagram, Diagram]:
-    branches = diagram.cofactors() if diagram.node_var() == variable else None
-    return branches or (diagram, diagram)

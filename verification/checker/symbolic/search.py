@@ -24,7 +24,7 @@ from verification.checker.space.state_space import StateSpace
 from verification.checker.space.tables import Tables
 from verification.checker.symbolic.encoding import BYTES_OF_NODE, Crowded, Diagram, Nodes
 from verification.checker.symbolic.entries import Entries, Untabled
-from verification.checker.symbolic.found import Found
+from verification.checker.symbolic.found import Found, FoundInTables
 from verification.checker.symbolic.layers import Layers, Violated
 from verification.checker.symbolic.model import Declined, Model, Outgrown
 from verification.checker.symbolic.relations import Rings, to_and_fro
@@ -229,7 +229,7 @@ class _Attempt:
         """Return what `Whole.judge` does, or raise `Violated`, or what is in the way."""
         rings = self._take_turns()
         self._model.learn_steps(rings.all)
-        self.found = Found(self._entries, self._model.stage, rings)
+        self.found = FoundInTables(self._entries, self._model.stage, rings)
         return self._whole(rings).judge()
 
     def standing(self) -> tuple[int, int, int]:

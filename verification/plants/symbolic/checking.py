@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
-from random import Random
 
 from oxidd.util import DDMemoryError
 
@@ -17,20 +16,18 @@ from bpfiles.budget import LimitReached, reason_to_stop
 from bpfiles.errors import InputError
 from bpfiles.models.model import Model
 from bpfiles.models.program import by_entity
-from verification.checker.audit.searched import Arrival
 from verification.checker.refusal import Refusal, Unrepeatable
 from verification.checker.search import Progress, Reporter
 from verification.checker.space.state_space import StateSpace
-from verification.checker.space.stepping import NO_EVENT, State
+from verification.checker.space.stepping import State
 from verification.checker.symbolic.encoding import Diagram
-from verification.checker.symbolic.found import trace_along
+from verification.checker.symbolic.found import Found, trace_along
 from verification.checker.symbolic.model import Declined
 from verification.checker.symbolic.relations import Rings, System, Union, to_and_fro
 from verification.checker.symbolic.saturation import saturated
 from verification.checker.violations import Inspections, Violation, failure, no_return
 from verification.plants.symbolic.models import ModelPlant, translated
 
-_SAMPLES = 5000
 _RINGS_KEPT, _RING_NODES = 500, 20_000
 """Saturation leaves no paths. So the audit samples what a little chaining finds, and walks on."""
 _DISAGREES = "the model's diagrams disagree with its program's steps"
@@ -53,13 +50,13 @@ class ModelSearch:
         self.witnesses: dict[str, Trace] = {}
         self._model, self._space, self._inspections = model, space, inspections
         self._reporter = Reporter(progress)
-        self._found: _Found | None = None
+        self._found: _FoundInModel | None = None
 
     def run(self) -> Violation | None:
         """Search until a limit, the first violation or the last state, or raise `Declined`."""
         try:
             plant = translated(self._model)
-            self._found = _Found(plant, self._space)
+            self._found = _FoundInModel(plant, self._space)
             return self._judge(self._found)
         except DDMemoryError:
             raise Declined("its decision diagrams outgrow the memory limit") from None
@@ -72,7 +69,7 @@ class ModelSearch:
             self.states = self._found.size if self._found else 0
             return None
 
-    def searched(self) -> _Found:
+    def searched(self) -> _FoundInModel:
         """Return what the audit needs of a whole search."""
         assert self._found is not None
         return self._found
@@ -92,7 +89,7 @@ class ModelSearch:
             self._found.close()
         self._found = None
 
-    def _judge(self, found: _Found) -> Violation | None:
+    def _judge(self, found: _FoundInModel) -> Violation | None:
         plant, system, goals = found.plant, found.system, self._space.recipe.possibilities
         moving = Union(plant.encoding, plant.offered.values())
         failing = Union(plant.encoding, plant.failing.values())
@@ -128,7 +125,7 @@ class ModelSearch:
             self.still_waiting = tuple(sorted(thread.name for thread in self._space.recipe.threads))
         return None
 
-    def _reach(self, found: _Found, is_bad: Callable[[Diagram], bool]) -> bool:
+    def _reach(self, found: _FoundInModel, is_bad: Callable[[Diagram], bool]) -> bool:
         """Find the reachable states, and return true as soon as some are known to be bad."""
         plant, system = found.plant, found.system
         chained = system.chain(plant.first, lambda new: new, to_and_fro())
@@ -146,7 +143,7 @@ class ModelSearch:
         found.reached = plant.reachable
         return is_bad(found.reached)
 
-    def _layers(self, found: _Found) -> Iterator[Diagram]:
+    def _layers(self, found: _FoundInModel) -> Iterator[Diagram]:
         """Yield the states at each distance from the start, which become the rings of `found`."""
         layer = found.plant.first
         rings = found.rings = Rings(layer)
@@ -177,13 +174,12 @@ class ModelSearch:
         raise Refusal(_DISAGREES)
 
 
-class _Found:
-    """The states found, as the audit's `Searched`. A vector has a slot for each variable."""
+class _FoundInModel(Found):
+    """The states found in a model. A vector has a slot for each variable."""
 
     def __init__(self, plant: ModelPlant, space: StateSpace) -> None:
-        self.plant, self.space, self.transitions = plant, space, 0
-        self.system, self.rings = System(plant.encoding, plant.relations), Rings(plant.first)
-        self.reached = plant.first
+        super().__init__(space, System(plant.encoding, plant.relations), Rings(plant.first))
+        self.plant = plant
         self._domains = {
             variable: values or range(2**width)  # A place has as many tokens as its bits say.
             for (variable, values), width in zip(
@@ -196,40 +192,16 @@ class _Found:
         numbers = {space.events[number]: number for number in space.requested(start)}
         self._numbers = {event: numbers[plant.events[event]] for event in self.system.relations}
 
-    @property
-    def size(self) -> int:
-        return self.plant.encoding.count(self.reached)
-
     def close(self) -> None:
-        del self.plant, self.system, self.rings, self.reached
+        super().close()
+        del self.plant
 
     def path_to(self, states: Diagram) -> list[State]:
         path = self.rings.path_to(self.plant.encoding.pick(states), self.system)
         return [self._state(vector) for _, vector in path]
 
-    def has(self, state: State) -> bool:
-        try:
-            return self.plant.encoding.contains(self.reached, self._vector(state))
-        except ValueError:  # It has a value for which the diagrams have no room.
-            return False
-
-    def arrivals_from(self, state: State) -> set[Arrival]:
-        vector = self._vector(state)
-        return {
-            (self._numbers[event], self._state(target))
-            for event, relation in self.system.relations.items()
-            for target in relation.targets(vector)
-        }
-
-    def samples(self, random: Random) -> Iterator[State]:
-        for _ in range(min(_SAMPLES, 4 * self.size)):
-            yield self._state(self.plant.encoding.pick(self.rings.all, random))
-
-    def way_to(self, state: State) -> list[Arrival]:
-        return [
-            (NO_EVENT if event is None else self._numbers[event], self._state(vector))
-            for event, vector in self.rings.path_to(self._vector(state), self.system)
-        ]
+    def _number(self, event: int) -> int:
+        return self._numbers[event]
 
     def _vector(self, state: State) -> list[int]:
         context = self.space.context(state)

@@ -21,7 +21,7 @@ from verification.checker.space.outcomes import trace_of
 from verification.checker.space.slots import Holds
 from verification.checker.space.tables import Part
 from verification.checker.symbolic.encoding import Diagram
-from verification.checker.symbolic.found import Found
+from verification.checker.symbolic.found import FoundInTables
 from verification.checker.symbolic.model import Declined, Outgrown
 from verification.checker.symbolic.relations import Relation
 from verification.checker.symbolic.stops import Stops
@@ -68,7 +68,7 @@ class ProgramPlant(SymbolicPlant):
         self.encoding, self.first = model.encoding, model.first
         self.reachable = self._reached = learning.rings.all
         stage, failures = learning.finished()
-        self.found = Found(model.entries, stage, learning.rings)
+        self.found = FoundInTables(model.entries, stage, learning.rings)
         self._numbers = sorted(stage.selectable)
         """For each event, the checker's number."""
         own = {number: event for event, number in enumerate(self._numbers)}
