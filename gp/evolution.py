@@ -1,42 +1,36 @@
 """The main loop: select parents, vary them, evaluate the children, and decide who survives.
 
-Each of those steps is a function on one DEAP `Toolbox`. Besides crossover and mutation there is
-counterexample-guided repair, which answers one of the parent's faults. Under `selection.method:
-best` the loop is a (mu + lambda) evolution strategy, under `nsga2` it is NSGA-II, and otherwise it
-is generational, with an elite. A search that stands still starts again from random programs.
-If restarts see different families of tests, each also has a limit on its effort.
+Selection, variation and evaluation are functions on one DEAP `Toolbox`. Besides crossover and
+mutation there is counterexample-guided repair, which answers one of the parent's faults. A search
+that stands still starts again from random programs, and so does one that has spent the effort for
+its `Draw` of tests.
 """
 
 from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
+from collections.abc import Hashable, Mapping, Sequence
 from functools import partial
 from operator import attrgetter
-from queue import SimpleQueue
 from random import Random
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from deap import base, tools
 
-from bpfiles.budget import ask_to_go_on, collector_paused, note_progress
-from gp.cells.problem import BoardProblem
+from bpfiles.budget import ask_to_go_on, collector_paused
+from gp.cells.problem import CellsProblem
 from gp.controllers.problem import PlantProblem
 from gp.plugins import Candidate, Generation, Plugins
-from gp.problem import Problem, Scorer
+from gp.problem import Draw, Problem
 from gp.rating import Rating, Records
 from gp.rule_lists.problem import RuleListProblem
-from gp.score import OVERSIZED_COST, Criteria, Individual, Score
-from gp.selection import register_selection
+from gp.score import OVERSIZED_COST, Criteria, Individual, Score, evaluate
+from gp.selection import distinct, register_selection, replacement_for
 from gp.settings import GameSettings, PlantSettings, SearchSettings
 from players.player import Player
 
-_BATCH = 16
-"""The most genomes that a scorer is given at once. Limits are looked at between two batches."""
 _MEANS = tools.Statistics(attrgetter("score"))
 _MEANS.register("mean_errors", lambda scores: math.fsum(s.errors for s in scores) / len(scores))
 _MEANS.register("mean_size", lambda scores: sum(s.size for s in scores) / len(scores))
@@ -102,8 +96,12 @@ class Evolution:
         self.records = Records(settings, problem, plugins)
         self.population: list[Individual] = []
         self.generation = -1
-        self.restarts = self.candidates = self.idle_generations = self.stage = self._began = 0
-        self._effort = 0
+        self.candidates = self.restarts = self.idle_generations = 0
+        self.stage = 0
+        """How often the search has had to look at less likely positions."""
+        self._began = self._effort = 0
+        """The generation of the last restart, and the effort since."""
+        self._draw: Draw | None = None
         self.best_since_restart: tuple[float, ...] | None = None
         self.halted = False
         """Whether the callback has asked to stop."""
@@ -118,6 +116,7 @@ class Evolution:
         toolbox.register("mutate", problem.mutate, random=random)
         toolbox.register("repair", problem.repair, random=random)
         toolbox.register("evaluate", evaluate, scorers=problem.scorers(threads))
+        self._replacement = replacement_for(settings, self._rating, toolbox)
 
         # Compiles or loads the scorer now, so that no generation's time includes that.
         trial = self._evaluated([problem.random_genome(random)])
@@ -133,7 +132,8 @@ class Evolution:
     @property
     def champion_families(self) -> list[str] | None:
         """The families of tests that the champion's restart saw, if they were drawn."""
-        return self.problem.families(self.champion.origin[0])
+        draw = self.problem.draw_of(self.champion.origin[0])
+        return draw.families if draw else None
 
     @property
     def operators(self) -> dict[str, dict[str, int]]:
@@ -152,32 +152,59 @@ class Evolution:
         """Make the next generation, and return its row of the history."""
         self.generation += 1
         self._random.seed(f"{self.settings.seed}:{self.generation}")
-        is_idle = 0 < self.settings.restart_after <= self.idle_generations
-        is_spent = self._effort >= self.problem.effort_of_restart(self.restarts)
-        if not self.population or is_idle or is_spent:
+        if self._is_time_to_start():
             self._start()
         else:
             self._breed()
         self._deepen()
-        row = self._review()
+        best = self._keep_records()
+        self._raise_weights()
+        row = self._row(best)
         self.problem.review(self.generation, self.champion.score)
-        if self._plugins.callback:
-            population = tuple(map(self._candidate, self.population))
-            seen = Generation(self.generation, population, self._candidate(self.champion), {**row})
-            self.halted = self._plugins.stops_after(seen)
+        self._call_back(row)
         return row
+
+    def _is_time_to_start(self) -> bool:
+        is_idle = 0 < self.settings.restart_after <= self.idle_generations
+        is_spent = self._draw is not None and self._effort >= self._draw.effort
+        return not self.population or is_idle or is_spent
+
+    def _start(self) -> None:
+        """Begin from the founders and random programs. Only the records outlast a restart."""
+        self._enter(self.restarts + 1 if self.population else self.restarts)
+        self._began, self._effort = self.generation, 0
+        if self._draw:  # The stage that one draw has reached may be far too deep for the next.
+            self.stage = 0
+        self._rating.set_age(0)
+        self.weights.extra[:] = 0
+        self.population, self.best_since_restart = [], None
+
+        count = len(self._founders)
+        missing = range(self.settings.population - count)
+        newcomers = [self.problem.random_genome(self._random) for _ in missing]
+        everyone = self._evaluated(self._founders + newcomers)
+        if count and self.settings.selection.method == "best":  # Not all of them may survive.
+            self.records.offer(everyone[:count])
+        self.population = self._replacement.first(everyone[:count], everyone[count:])
+
+    def _enter(self, restart: int) -> None:
+        """Make a restart the one whose tests the next genomes and scores use."""
+        self.restarts, self._draw = restart, self.problem.draw_of(restart)
+        self.problem.set_restart(restart)
 
     def _breed(self) -> None:
         """Replace the population by the next one."""
         self._rating.set_age(self.generation - self._began)
-        elite = self._elite()
+        population, replacement = self.population, self._replacement
+        elite = replacement.elite(population)
         count = self.settings.population - len(elite)
-        parents = self.toolbox.select(self._rating.rated(self.population), count)
+        parents = self.toolbox.select(self._rating.rated(population), count)
         donors = parents[1:] + parents[:1]
         offspring = list(map(self._vary, parents, donors))
-        children = self._evaluated([child.genome for child in offspring], self._ceiling())
+        genomes = [child.genome for child in offspring]
+        children = self._evaluated(genomes, replacement.ceiling(population))
         self._credit_operators(parents, offspring, children)
-        self.population = elite + self._survivors(children)
+        self.population = elite + replacement.survivors(population, children)
 
     def _vary(self, parent: Individual, donor: Individual) -> _Offspring:
         """Apply crossover, and then one of a user's operator, repair and mutation."""
@@ -234,66 +261,6 @@ class Evolution:
                 if is_better:
                     self._improved[name] += 1
 
-    def _elite(self) -> list[Individual]:
-        """Return those that survive without a contest against the children."""
-        selection = self.settings.selection
-        if selection.method in ("best", "nsga2"):
-            return []
-        ranked = sorted(dict.fromkeys(self.population), key=self._rating.total_cost)
-        return ranked[: min(selection.elitism, self.settings.population - 1)]
-
-    def _survivors(self, children: list[Individual]) -> list[Individual]:
-        """Return the children, or the winners of their contest with the parents."""
-        method = self.settings.selection.method
-        if method == "nsga2":
-            return self._fittest(_distinct(self.population + children), self.settings.population)
-        if method == "best":
-            # Children come first, so that one which is as good takes over from its parent.
-            return self._fittest(_distinct(children + self.population), self._mu)
-        return children
-
-    def _fittest(self, individuals: list[Individual], count: int) -> list[Individual]:
-        fittest: list[Individual] = self.toolbox.survive(self._rating.rated(individuals), count)
-        return fittest
-
-    def _ceiling(self) -> float:
-        """Return the total cost beyond which a child cannot survive."""
-        is_contest = self.settings.selection.method == "best" and not self._plugins.fitness
-        if is_contest and len(self.population) >= self._mu:
-            return max(map(self._rating.total_cost, self.population))
-        return math.inf
-
-    @property
-    def _mu(self) -> int:
-        """How many survive under the method `best`."""
-        return max(self.settings.selection.elitism, 1)
-
-    @property
-    def _restarts_differ(self) -> bool:
-        return self.problem.families(self.restarts) is not None
-
-    def _start(self) -> None:
-        """Begin from the founders and random programs. Only the records outlast a restart."""
-        if self.population:
-            self.restarts += 1
-        self._began, self._effort = self.generation, 0
-        if self._restarts_differ:  # What one has reached may be far too deep for the next.
-            self.stage = 0
-        self.problem.set_restart(self.restarts)
-        self._rating.set_age(0)
-        self.weights.extra[:] = 0
-        self.population, self.best_since_restart = [], None
-        count = len(self._founders)
-        missing = range(self.settings.population - count)
-        newcomers = [self.problem.random_genome(self._random) for _ in missing]
-        self.population = everyone = self._evaluated(self._founders + newcomers)
-        if self.settings.selection.method == "best":
-            if count:
-                self.records.offer(everyone[:count])
-            # Founders go first. A small random program often costs less, so they would never breed.
-            founders = self._fittest(everyone[:count], self._mu)
-            self.population = founders + self._fittest(everyone[count:], self._mu - len(founders))
-
     def _deepen(self) -> None:
         """Look at less likely positions for as long as some program is right in all the others."""
         while any(one.score.partial and not one.score.errors for one in self.population):
@@ -301,21 +268,25 @@ class Evolution:
             self.best_since_restart = None
             self._rescore([one.genome for one in self.population], self._record_holders)
 
-    def _review(self) -> dict[str, Any]:
-        """Bring the records and the weights up to date, and return the row of the history."""
-        distinct, total_cost = _distinct(self.population), self._rating.total_cost
-        best, merit = self.records.offer(distinct)
+    def _keep_records(self) -> Score:
+        """Note any new records and how long the search has stood still; return the best score."""
+        best, merit = self.records.offer(distinct(self.population))
         if self.best_since_restart is None or merit < self.best_since_restart:
             self.best_since_restart, self.idle_generations = merit, 0
         elif self._rating.is_easing:  # A search that stands still may yet move on by itself.
             self.idle_generations = 0
         else:
             self.idle_generations += 1
+        return best
 
-        self.weights.rise(min(distinct, key=total_cost).score)
-        for individual in distinct:
+    def _raise_weights(self) -> None:
+        """Let the leader's faults weigh more, and bring every cost up to date."""
+        individuals = distinct(self.population)
+        self.weights.rise(min(individuals, key=self._rating.total_cost).score)
+        for individual in individuals:
             individual.cost = self.weights.cost(individual.score)
 
+    def _row(self, best: Score) -> dict[str, Any]:
         champion = self.champion.score
         row = {
             "generation": self.generation,
@@ -325,12 +296,18 @@ class Evolution:
             "size": champion.size,
             **self.problem.history_columns(champion),
             "generation_errors": best.errors,
-            "best_cost": min(map(total_cost, distinct)),
+            "best_cost": min(map(self._rating.total_cost, self.population)),
             **_MEANS.compile(self.population),
         }
         if self._rating.has_one_cost:
             row["cost"] = OVERSIZED_COST if champion.penalty is None else champion.penalty
         return row
+
+    def _call_back(self, row: dict[str, Any]) -> None:
+        if self._plugins.callback:
+            population = tuple(map(self._candidate, self.population))
+            seen = Generation(self.generation, population, self._candidate(self.champion), {**row})
+            self.halted = self._plugins.stops_after(seen)
 
     def _candidate(self, one: Individual) -> Candidate:
         weighed = Individual(one.key, one.genome, one.score, self.weights.cost(one.score))
@@ -363,20 +340,21 @@ class Evolution:
         for case, weight in memento.weights:
             self.weights.extra[case] = weight
         self.generation, self._began = memento.generation, memento.began
-        self.restarts, self.idle_generations = memento.restarts, memento.idle_generations
-        self.stage, self.halted = memento.stage, memento.halted
+        self.idle_generations, self.halted = memento.idle_generations, memento.halted
         self.best_since_restart = tuple(memento.best_since_restart or ()) or None
         for name, counts in memento.operators.items():
             self._children[name], self._improved[name] = counts["children"], counts["improved"]
         self._rating.set_age(max(self.generation - self._began, 0))
-        now, records = (self.restarts, self.stage), memento.hall_of_fame + memento.front
-        origins = memento.origins or [now] * len(records)
-        holders = []
-        for genome, (self.restarts, self.stage) in zip(records, origins, strict=True):
-            self.problem.set_restart(self.restarts)
+
+        # Each record is scored as it was when it was set. Old checkpoints have no origins.
+        records, holders = memento.hall_of_fame + memento.front, []
+        origins = memento.origins or [(memento.restarts, memento.stage)] * len(records)
+        for genome, (restart, stage) in zip(records, origins, strict=True):
+            self._enter(restart)
+            self.stage = stage
             holders += self._evaluated([genome])
-        self.restarts, self.stage = now
-        self.problem.set_restart(self.restarts)
+        self._enter(memento.restarts)
+        self.stage = memento.stage
         self._rescore(memento.population, holders)
         self.candidates, self._effort = memento.candidates, memento.effort
 
@@ -394,8 +372,10 @@ class Evolution:
         self.records = Records(self.settings, self.problem, self._plugins)
         rescored = []
         for one in holders:
-            is_foreign = self._restarts_differ and one.origin[0] != self.restarts
-            rescored += [one] if is_foreign else self._evaluated([one.genome])
+            if self._draw and one.origin[0] != self.restarts:
+                rescored.append(one)
+            else:
+                rescored += self._evaluated([one.genome])
         if rescored:
             self.records.offer(rescored)
         self.candidates = candidates
@@ -410,48 +390,5 @@ def make_problem(settings: SearchSettings, opponents: Sequence[Player] = ()) -> 
         return PlantProblem(settings)
     assert isinstance(settings, GameSettings)
     if settings.kind == "cells":
-        return BoardProblem(settings, opponents)
+        return CellsProblem(settings, opponents)
     return RuleListProblem(settings)
-
-
-def evaluate(genomes: Sequence[Any], scorers: Sequence[Scorer]) -> list[Score]:
-    """Return each genome's score, with a thread for each scorer. Threads change no score."""
-    if len(scorers) == 1:
-        return _gathered(map(scorers[0], _batches(genomes, _BATCH)))
-    # A scorer has memory of its own to work in, so only one thread at a time may hold it.
-    idle: SimpleQueue[Scorer] = SimpleQueue()
-    for scorer in scorers:
-        idle.put(scorer)
-    budgets = copy_context()
-
-    def score(batch: Sequence[Any]) -> list[Score]:
-        scorer = idle.get()
-        try:
-            return budgets.copy().run(scorer, batch)
-        finally:
-            idle.put(scorer)
-
-    # Several batches for each thread, so that all end at about the same time.
-    size = max(min(len(genomes) // (3 * len(scorers)), _BATCH), 1)
-    pool = ThreadPoolExecutor(len(scorers))  # Compiled scorers release the interpreter's lock.
-    try:
-        return _gathered(pool.map(score, _batches(genomes, size)))
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _batches(genomes: Sequence[Any], size: int) -> list[Sequence[Any]]:
-    return [genomes[start : start + size] for start in range(0, len(genomes), size)]
-
-
-def _gathered(batches: Iterable[list[Score]]) -> list[Score]:
-    scores: list[Score] = []
-    for batch in batches:
-        ask_to_go_on()
-        scores += batch
-        note_progress(len(scores), "candidates")
-    return scores
-
-
-def _distinct(individuals: list[Individual]) -> list[Individual]:
-    return list(dict.fromkeys(individuals))

@@ -8,19 +8,26 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from random import Random
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from bpfiles.errors import InputError
-from gp.score import Criteria, Faults, Individual, Score
+from gp.score import Criteria, Faults, Individual, Score, Scorer
 from gp.settings import GameSettings
 from gp.variation import Child
 from players.player import Player, seats
 from players.validation import validate
 
 Genome = TypeVar("Genome")
-Scorer = Callable[[Sequence[Any]], list[Score]]
+
+
+class Draw(NamedTuple):
+    """What one restart is given, in a search whose restarts see different tests."""
+
+    families: list[str]
+    effort: int
+    """The sum of `Score.effort` at which it is given up."""
 
 
 class Problem(ABC, Generic[Genome]):
@@ -106,13 +113,9 @@ class Problem(ABC, Generic[Genome]):
         """Return the tests from which rules are made, one a line, if they can be listed."""
         return None
 
-    def families(self, restart: int) -> list[str] | None:
-        """Return the families of tests that a restart sees, if restarts differ in that."""
+    def draw_of(self, restart: int) -> Draw | None:
+        """Return what a restart is given, if restarts differ in that."""
         return None
-
-    def effort_of_restart(self, restart: int) -> float:
-        """Return the sum of `Score.effort` at which a restart is given up."""
-        return math.inf
 
     def obstacle(self) -> str | None:
         """Say why no genome can reach the goal, if that is certain."""

@@ -29,6 +29,7 @@ _Item = TypeVar("_Item")
 
 _MOST_RISE = 1e9
 _NOWHERE = np.empty(0)
+"""For `weigh_faults`, when only the total is wanted."""
 _LEXICASE_CASES = 31
 """Lexicase selection sees the fitness cases pooled into this many."""
 _LEAST_COST = 1e-305
@@ -48,7 +49,9 @@ class Weights:
         self._fitness = fitness
         self._prices = (float(fitness.stall_cost), float(fitness.win_reward))
         self._running: tuple[Score | None, list[float]] = None, []
+        """The score whose fault was last drawn, and the running sum of its faults' costs."""
         self._rising: tuple[Score | None, Any, Any] = None, None, None
+        """The last leader, its cases, and how much each rises. A leader often stays for long."""
 
     def each_cost(self, score: Score) -> NDArray[np.float64]:
         """Return what each fault costs."""
@@ -98,7 +101,8 @@ class Rating:
 
     def __init__(self, settings: SearchSettings, cases: int, plugins: Plugins) -> None:
         self.weights = Weights(cases, settings.fitness)
-        self.has_one_cost = bool(plugins.fitness) or settings.fitness.method == "paper"
+        self.has_users_cost = bool(plugins.fitness)
+        self.has_one_cost = self.has_users_cost or settings.fitness.method == "paper"
         """Whether the cost cannot be split by fitness case, so that lexicase has only one."""
         self._fitness = settings.fitness
         self._method = settings.selection.method

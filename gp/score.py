@@ -1,4 +1,4 @@
-"""A program's figures, and the individual that carries them through DEAP's tools.
+"""A program's figures: scoring many at once, and the individual that carries them through DEAP.
 
 A `Score` lists a program's faults, each in one fitness case. Faults are what selection weighs, and
 they are the counterexamples that repair answers.
@@ -6,18 +6,24 @@ they are the counterexamples that repair answers.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, field
+from queue import SimpleQueue
 from typing import Any, NamedTuple
 
 import numpy as np
 from deap import base
 from numpy.typing import NDArray
 
+from bpfiles.budget import ask_to_go_on, note_progress
 from verification.kernel.faults import WHERE
 
 OVERSIZED_COST = 1e15
 """The cost of a program that is too large to be scored."""
+_BATCH = 16
+"""The most genomes that a scorer is given at once. Limits are looked at between two batches."""
 
 Faults = NDArray[np.float64]
 """One fault or a row for each, in the columns of the kernel's list of faults."""
@@ -65,6 +71,49 @@ class Score(NamedTuple):
     def cases(self) -> NDArray[np.intp]:
         """For each fault, the number of its fitness case."""
         return self.faults[:, WHERE].astype(np.intp)
+
+
+Scorer = Callable[[Sequence[Any]], list[Score]]
+"""Gives the score of each of some genomes."""
+
+
+def evaluate(genomes: Sequence[Any], scorers: Sequence[Scorer]) -> list[Score]:
+    """Return each genome's score, with a thread for each scorer. Threads change no score."""
+    if len(scorers) == 1:
+        return _gathered(map(scorers[0], _batches(genomes, _BATCH)))
+    # A scorer has memory of its own to work in, so only one thread at a time may hold it.
+    idle: SimpleQueue[Scorer] = SimpleQueue()
+    for scorer in scorers:
+        idle.put(scorer)
+    budgets = copy_context()
+
+    def score(batch: Sequence[Any]) -> list[Score]:
+        scorer = idle.get()
+        try:
+            return budgets.copy().run(scorer, batch)
+        finally:
+            idle.put(scorer)
+
+    # Several batches for each thread, so that all end at about the same time.
+    size = max(min(len(genomes) // (3 * len(scorers)), _BATCH), 1)
+    pool = ThreadPoolExecutor(len(scorers))  # Compiled scorers release the interpreter's lock.
+    try:
+        return _gathered(pool.map(score, _batches(genomes, size)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _batches(genomes: Sequence[Any], size: int) -> list[Sequence[Any]]:
+    return [genomes[start : start + size] for start in range(0, len(genomes), size)]
+
+
+def _gathered(batches: Iterable[list[Score]]) -> list[Score]:
+    scores: list[Score] = []
+    for batch in batches:
+        ask_to_go_on()
+        scores += batch
+        note_progress(len(scores), "candidates")
+    return scores
 
 
 class Criteria(NamedTuple):

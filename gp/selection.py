@@ -1,4 +1,4 @@
-"""Who breeds and who survives: DEAP's selection operators, or a function of the user's.
+"""Who breeds and who survives: DEAP's selection operators or the user's, and the `Replacement`.
 
 DEAP draws from Python's global generator. Its operators are given the run's own in its stead, and
 while a user's function runs, the global ones follow the run's seed.
@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import importlib.util
+import math
 import random as global_random
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -21,8 +22,9 @@ from deap.tools import emo
 
 from bpfiles.errors import InputError
 from gp.plugins import Selector, call
+from gp.rating import Rating
 from gp.score import Individual
-from gp.settings import Selection
+from gp.settings import SearchSettings, Selection
 
 _PROPORTIONAL = frozenset({"selRoulette", "selStochasticUniversalSampling"})
 """DEAP's functions that need a fitness to maximise."""
@@ -45,6 +47,84 @@ def register_selection(
         toolbox.register("select", operators.selTournament, tournsize=selection.tournament_size)
     if own:
         toolbox.register("select", _select_with, own, random)
+
+
+class Replacement:
+    """Says who lives on. This kind is generational: the children do, beside an elite."""
+
+    def __init__(self, settings: SearchSettings, rating: Rating, toolbox: base.Toolbox) -> None:
+        self._size, self._elitism = settings.population, settings.selection.elitism
+        self._rating, self._toolbox = rating, toolbox
+
+    def first(self, founders: list[Individual], newcomers: list[Individual]) -> list[Individual]:
+        """Return the first population after a start."""
+        return founders + newcomers
+
+    def elite(self, population: list[Individual]) -> list[Individual]:
+        """Return those that survive without a contest against the children."""
+        ranked = sorted(distinct(population), key=self._rating.total_cost)
+        return ranked[: min(self._elitism, self._size - 1)]
+
+    def ceiling(self, population: list[Individual]) -> float:
+        """Return the total cost beyond which a child cannot survive."""
+        return math.inf
+
+    def survivors(
+        self, population: list[Individual], children: list[Individual]
+    ) -> list[Individual]:
+        """Return those that live on beside the elite."""
+        return children
+
+
+class _Contest(Replacement):
+    """Parents compete with their children for all places, as in NSGA-II."""
+
+    def elite(self, population: list[Individual]) -> list[Individual]:
+        return []
+
+    def survivors(
+        self, population: list[Individual], children: list[Individual]
+    ) -> list[Individual]:
+        return self._fittest(distinct(population + children), self._size)
+
+    def _fittest(self, individuals: list[Individual], count: int) -> list[Individual]:
+        fittest: list[Individual] = self._toolbox.survive(self._rating.rated(individuals), count)
+        return fittest
+
+
+class _MuPlusLambda(_Contest):
+    """Only the mu best of the parents and the children live on, as in an evolution strategy."""
+
+    @property
+    def _mu(self) -> int:
+        return max(self._elitism, 1)
+
+    def first(self, founders: list[Individual], newcomers: list[Individual]) -> list[Individual]:
+        # Founders go first. A small random program often costs less, so they would never breed.
+        founders = self._fittest(founders, self._mu)
+        return founders + self._fittest(newcomers, self._mu - len(founders))
+
+    def ceiling(self, population: list[Individual]) -> float:
+        if self._rating.has_users_cost or len(population) < self._mu:
+            return math.inf
+        return max(map(self._rating.total_cost, population))
+
+    def survivors(
+        self, population: list[Individual], children: list[Individual]
+    ) -> list[Individual]:
+        # Children come first, so that one which is as good takes over from its parent.
+        return self._fittest(distinct(children + population), self._mu)
+
+
+def replacement_for(settings: SearchSettings, rating: Rating, toolbox: base.Toolbox) -> Replacement:
+    """Return the replacement that goes with a method of selection."""
+    kind = {"nsga2": _Contest, "best": _MuPlusLambda}.get(settings.selection.method, Replacement)
+    return kind(settings, rating, toolbox)
+
+
+def distinct(individuals: list[Individual]) -> list[Individual]:
+    """Return the first individual with each genome."""
+    return list(dict.fromkeys(individuals))
 
 
 def _lexicase(random: Random, population: list[Individual], count: int) -> list[Individual]:

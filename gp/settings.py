@@ -209,34 +209,23 @@ _FOR_PLANTS: dict[str, Any] = {
     "variation": {"crossover": 0, "repair": 0.8},
 }
 """The defaults that differ with a plant."""
+
+# The keys that only some searches for a player read. The others refuse them.
 _FOR_CELLS = (
-    *("instances", "slots", "threads", "waits", "events", "priorities"),
-    *("symmetry", "conditions", "repeats", "draws"),
+    *("grammar.instances", "grammar.slots", "grammar.threads", "grammar.waits", "grammar.events"),
+    *("grammar.priorities", "grammar.symmetry", "grammar.conditions", "grammar.repeats"),
+    *("grammar.draws", "fitness.method", "variation.method", "variation.levels"),
 )
-"""The keys of the grammar that only rules which list cells read."""
-_FOR_RULES_OF_CELLS = (
-    *(f"grammar.{key}" for key in _FOR_CELLS),
-    *("fitness.method", "variation.method", "variation.levels"),
-)
-_FOR_LISTS = (
-    "grammar.without",
-    "grammar.formulas",
-    "fitness.size_in_wins",
-    "fitness.enough_wins",
-    "variation.greedy",
-)
-_FOR_FACTS_OF_A_BOARD = (
+_FOR_LISTS = ("grammar.without", "grammar.formulas", "fitness.size_in_wins", "fitness.enough_wins")
+_FOR_LISTS_ON_A_BOARD = (
     *("grammar.ties", "grammar.answers", "grammar.families"),
     *("fitness.floor", "fitness.below_floor", "fitness.horizon"),
 )
+
 _MOST_FOR_THE_ORACLE = 3e8
 """On a board with more positions, a search goes by a look-ahead if its target allows that."""
 _USUAL_HORIZON = 3
 _MOST_CONTEXTS = 1000
-
-
-def _defaults(section: str, model: type[Schema], *names: str) -> dict[str, Any]:
-    return {f"{section}.{name}": model.model_fields[name].default for name in names}
 
 
 class SearchSettings(Schema):
@@ -294,6 +283,11 @@ class SearchSettings(Schema):
         return data
 
 
+def _defaults(*keys: str) -> dict[str, Any]:
+    """Return keys such as `fitness.floor` with their defaults."""
+    return {key: attrgetter(key)(SearchSettings.model_construct()) for key in keys}
+
+
 class _GameKeys(Schema):
     """A base of its own, so that these keys come first in a file."""
 
@@ -314,7 +308,7 @@ class GameSettings(SearchSettings, _GameKeys):
     FOREIGN: ClassVar[dict[str, Any]] = {
         "plant": None,
         "max_states": DEFAULT_MAX_STATES,
-        **_defaults("grammar", Grammar, "lookahead", "hide"),
+        **_defaults("grammar.lookahead", "grammar.hide"),
     }
     _WHY_FOREIGN: ClassVar[str] = "needs a plant"
 
@@ -380,13 +374,13 @@ class GameSettings(SearchSettings, _GameKeys):
         self._require_few_contexts()
         self._require_fitting_fitness()
         if self.kind == "cells":
-            self._refuse(_FOR_LISTS, "facts")
+            self._refuse((*_FOR_LISTS, "variation.greedy"), "facts")
         if self.grammar.rules == "cells":
-            self._refuse(_FOR_FACTS_OF_A_BOARD, "facts")
+            self._refuse(_FOR_LISTS_ON_A_BOARD, "facts")
             if self.more_games:
                 raise InvalidValue("more_games: several games need grammar.rules: facts", "game")
         else:
-            self._refuse(_FOR_RULES_OF_CELLS, "cells")
+            self._refuse(_FOR_CELLS, "cells")
             self._require_games_for_facts()
         return self
 
@@ -437,7 +431,7 @@ class _PlantKeys(Schema):
     """A base of its own, so that these keys come first in a file."""
 
     plant: PlantField = setting(..., "Set by a run: the plant's name and fingerprint.")
-    max_states: Whole = setting(DEFAULT_MAX_STATES, "The most states that the plant may have.", 1)
+    max_states: Whole = setting(DEFAULT_MAX_STATES, "The most states that may be listed.", 1)
 
 
 class PlantSettings(SearchSettings, _PlantKeys):
@@ -447,11 +441,8 @@ class PlantSettings(SearchSettings, _PlantKeys):
         "game": None,
         "more_games": (),
         "first": "X",
-        **_defaults("variation", Variation, "method", "levels"),
-        **_defaults("grammar", Grammar, "ties", "without", "blocks", *_FOR_CELLS),
-        **_defaults("grammar", Grammar, "answers", "families", "formulas"),
-        **_defaults("fitness", Fitness, "below_floor", "horizon", "size_in_wins", "enough_wins"),
-        **_defaults("fitness", Fitness, "method", "games", "win_reward", "stall_cost", "floor"),
+        **_defaults(*_FOR_CELLS, *_FOR_LISTS, *_FOR_LISTS_ON_A_BOARD),
+        **_defaults("grammar.blocks", "fitness.games", "fitness.win_reward", "fitness.stall_cost"),
     }
     _WHY_FOREIGN: ClassVar[str] = "is for games, not for a plant"
 

@@ -12,6 +12,9 @@ from itertools import accumulate
 from random import Random
 from typing import Generic, NamedTuple, ParamSpec, TypeVar
 
+import numpy as np
+from numpy.typing import NDArray
+
 _Item = TypeVar("_Item")
 _Genome = TypeVar("_Genome")
 _Arguments = ParamSpec("_Arguments")
@@ -72,6 +75,14 @@ def pick(items: Sequence[_Item], random: Random) -> _Item:
     return items[int(random.random() * len(items))]
 
 
+def sampled(items: NDArray[np.intp], most: int, random: Random) -> NDArray[np.intp]:
+    """Return all items if there are at most so many, and else so many drawn with replacement."""
+    if len(items) <= most:
+        return items
+    draws: NDArray[np.uint32] = np.frombuffer(random.randbytes(4 * most), "<u4")
+    return items[draws % len(items)]
+
+
 def replaced(items: tuple[_Item, ...], index: int, *new: _Item) -> tuple[_Item, ...]:
     """Return the items with the one at `index` exchanged for any number of others."""
     return items[:index] + new + items[index + 1 :]
@@ -114,8 +125,10 @@ def grafted(
     return inserted(items, index * len(items) // len(donor), donor[index], limit, random)
 
 
-def pooled(wholes: Sequence[Sequence[_Item]]) -> tuple[list[_Item], list[list[int]]]:
+def pooled(
+    wholes: Sequence[Sequence[_Item]], key: Callable[[_Item], Hashable] = id
+) -> tuple[list[_Item], list[list[int]]]:
     """Return each part once, since relatives share most, and the numbers of each whole's parts."""
-    parts = {id(part): part for whole in wholes for part in whole}
-    numbers = {key: number for number, key in enumerate(parts)}
-    return list(parts.values()), [[numbers[id(part)] for part in whole] for whole in wholes]
+    parts = {key(part): part for whole in wholes for part in whole}
+    numbers = {own: number for number, own in enumerate(parts)}
+    return list(parts.values()), [[numbers[key(part)] for part in whole] for whole in wholes]

@@ -9,7 +9,7 @@ add = BREAKS.add
 OPERATORS, LISTS = "gp/test_operators.py", "gp/rule_lists/test_list_operators.py"
 COPY = "from gp.variation import Child; return Child(genome, 'copy')"
 PROBLEMS = {
-    "cells": ("gp.cells.problem:BoardProblem", OPERATORS),
+    "cells": ("gp.cells.problem:CellsProblem", OPERATORS),
     "lists": ("gp.rule_lists.problem:RuleListProblem", LISTS),
     "controllers": ("gp.controllers.problem:PlantProblem", OPERATORS)}
 for kind, (problem, tests) in PROBLEMS.items():
@@ -57,7 +57,7 @@ add("cells repair", "gp.cells.repair:_rule", f"{OPERATORS} a_repair", {
     "any free cell": ("fault.right_moves", "list(position.moves())")})
 add("cells repair", "gp.cells.repair:_can_take", f"{OPERATORS} a_repair", {
     "joins no like context": "return False"})
-add("cells simplify", "gp.cells.problem:BoardProblem.simplify", f"{OPERATORS} simplifying", {
+add("cells simplify", "gp.cells.problem:CellsProblem.simplify", f"{OPERATORS} simplifying", {
     "keeps what is worse": "return type(genome)(self.game, genome.contexts[:1])"})
 
 IN_LISTS, CONTRACTS = "gp.rule_lists.operators:", "gp/rule_lists/test_operator_contracts.py"
@@ -133,7 +133,7 @@ add("blame", "gp.cells.blame:cross_by_blame", BLAME, {
     "crossover ignores the donor's": "donors_score = donors_score._replace(blame=None)",
     "crossover takes what lost": ("donors_score, GAINED", "donors_score, LOST")})
 for method in ("mutate", "mate"):
-    add("blame", f"gp.cells.problem:BoardProblem.{method}", BLAME, {
+    add("blame", f"gp.cells.problem:CellsProblem.{method}", BLAME, {
         f"{method} does not use it": ("self._by_blame", "False")})
 
 SELECTION, TOOLBOX = "gp/test_selection.py", "gp.selection:register_selection"
@@ -167,10 +167,10 @@ add("tournament", RATING + "_costs", f"{SELECTION} a_tournament", {
     "reversed": ("(self.total_cost(individual),)", "(-self.total_cost(individual),)")})
 add("nsga2", RATING + "_costs", SELECTION, {"ignores size": ("score.size)", "0)")})
 add("selection", RATING + "total_cost", SELECTION, {"ignores size": ("self._size_cost", "0")})
-add("best", LOOP + "_survivors", SELECTION, {
-    "no drift": ("children + self.population", "self.population + children")})
-add("elitism", LOOP + "_elite", SELECTION, {
-    "no-op": ("selection.elitism", "0"),
+add("best", "gp.selection:_MuPlusLambda.survivors", SELECTION, {
+    "no drift": ("children + population", "population + children")})
+add("elitism", "gp.selection:Replacement.elite", SELECTION, {
+    "no-op": ("self._elitism", "0"),
     "reversed": ("key=self._rating.total_cost", "key=self._rating.total_cost, reverse=True")})
 add("weights", WEIGHTS + "rise", SELECTION, {
     "no-op": "return",
@@ -178,13 +178,13 @@ add("weights", WEIGHTS + "rise", SELECTION, {
     "never decay": ("self._fitness.weight_decay", "0")})
 add("weights", WEIGHTS + "_rises", SELECTION, {
     "never even": "return self._fitness.weight_rise"})
-add("weights", LOOP + "_review", SELECTION, {
+add("weights", LOOP + "_raise_weights", SELECTION, {
     "follow the worst": ("rise(min(", "rise(max("),
     "leave survivors' costs alone": ("self.weights.cost(individual.score)", "individual.cost")})
 add("weights", WEIGHTS + "draw_fault", SELECTION, {
     "any fault is repaired": "return random.choice(score.faults)"})
-add("restarts", LOOP + "step", SELECTION, {"no-op": ("self.settings.restart_after", "0")})
-add("restarts", LOOP + "_review", SELECTION, {
+add("restarts", LOOP + "_is_time_to_start", SELECTION, {"no-op": ("self.settings.restart_after", "0")})
+add("restarts", LOOP + "_keep_records", SELECTION, {
     "despite progress": ("merit < self.best_since_restart", "False")})
 add("restarts", LOOP + "_start", SELECTION, {
     "keep the weights": ("self.weights.extra[:] = 0", "pass"),

@@ -217,7 +217,7 @@ add("controller", PLANTS + "verdict:ControllerVerdict.optimal", CONTROLLERS, {
 HOPELESS = "gp/controllers/test_search.py a_plant_that_cannot"
 add("no controller", PLANTS + "best:BestController.obstacle", HOPELESS, {
     "no reason": "return None"})
-add("no controller", "gp.controllers.problem:PlantProblem._found", HOPELESS, {
+add("no controller", "gp.controllers.choosing:table_to_match", HOPELESS, {
     "goes unnoticed": ("not best.exists", "False")})
 
 EFFECTS = "verification/plants/test_failed_effects.py"

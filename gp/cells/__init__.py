@@ -1,1 +1,5 @@
-"""The problem of a board game: programs that list cells, scored by the kernel."""
+"""The search for rules that list a board's cells, which also holds the published method.
+
+`grammar` draws programs, `variation`, `blame` and `repair` change them, the kernel scores them in
+`fitness`, and `problem` joins these to the loop.
+"""

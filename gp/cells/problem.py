@@ -21,15 +21,15 @@ from gp.cells.grammar import Builder
 from gp.cells.repair import repair
 from gp.cells.simplify import BUDGET, simplify
 from gp.cells.variation import cross, mutate
-from gp.problem import GameProblem, Scorer
-from gp.score import Faults, Individual, Score
+from gp.problem import GameProblem
+from gp.score import Faults, Individual, Score, Scorer
 from gp.settings import GameSettings
 from gp.variation import Child, pooled
 from players.files import player_data, player_from
 from players.player import Player
 
 
-class BoardProblem(GameProblem[Player]):
+class CellsProblem(GameProblem[Player]):
     """The search for rules that list cells. `opponents` play X where fitness is sampled."""
 
     def __init__(self, settings: GameSettings, opponents: Sequence[Player]) -> None:

@@ -69,6 +69,16 @@ def groups_of(events: Sequence[Event]) -> list[Group]:
     return list(distinct.values())
 
 
+def covering(groups: Sequence[Group], events: Mask) -> tuple[Group, ...]:
+    """Return a greedy cover of some events by groups that name no others, as far as they can."""
+    chosen, left = [], events.copy()
+    for group in sorted(groups, key=lambda group: -int(group.events.sum())):
+        if (group.events & left).any() and not (group.events & ~events).any():
+            chosen.append(group)
+            left &= ~group.events
+    return tuple(chosen)
+
+
 def _names(exact: Pattern) -> list[Pattern]:
     return [Pattern(exact.name)]
 
@@ -187,15 +197,7 @@ class Memories:
         for group in self._groups:
             ask_to_go_on()
             if (ending := self._whole.ends_of(group.events)) is not None:
-                yield from self._columns("since", (group,), self._covering(ending))
-
-    def _covering(self, events: Mask) -> _Side:
-        chosen, left = [], events.copy()
-        for group in sorted(self._groups, key=lambda group: -int(group.events.sum())):
-            if (group.events & left).any() and not (group.events & ~events).any():
-                chosen.append(group)
-                left &= ~group.events
-        return tuple(chosen)
+                yield from self._columns("since", (group,), covering(self._groups, ending))
 
     def _columns(self, kind: str, first: _Side, second: _Side) -> Iterator[Column]:
         ask_to_go_on()

@@ -92,8 +92,9 @@ class Features:
         self.values = lru_cache(_MOST_BYTES // points + 1)(self._values_at)
         """Return a feature's value at each point."""
 
+        # A number for each pair of an event and a verdict.
+        cases = np.where(table.must_block, 2 * table.events + 1, 2 * table.events)
         # In turns, so that each fact has some conditions if there is no room for all.
-        cases = 2 * table.events + table.must_block
         turns = zip_longest(*[_conditions(column, cases) for column in table.columns])
         most = min(_MOST_CONDITIONS, _MOST_VALUES // points)
         self.conditions = self._distinct(islice(filter(None, chain(*turns)), most))
@@ -125,6 +126,11 @@ class Features:
                 self._column(reading)
             self._known[text] = Feature(source, text, source.size)
         return self._known[text]
+
+    def holding_at(self, point: int) -> NDArray[np.uint64]:
+        """Return for each of the `conditions` whether it holds at a point, as 1 or 0."""
+        word, bit = divmod(point, _WORD)
+        return self.truths[:, word] >> np.uint64(bit) & np.uint64(1)
 
     def admit(self, readings: Iterable[Reading]) -> None:
         """Take in facts that the table does not offer, as far as it can work them out."""

@@ -1,7 +1,7 @@
 """Making one rule that blocks many of some points for its size.
 
-`grown` is the stochastic search that evolution's operators use. `conjunction` adds conditions by a
-gain like FOIL's, and `greedy_cover` repeats that until all points are covered (separate and
+`grown` is the stochastic search that evolution's operators use. `best_conjunction` adds conditions
+by a gain like FOIL's, and `greedy_cover` repeats that until all points are covered (separate and
 conquer): the baseline without evolution.
 """
 
@@ -19,7 +19,7 @@ from gp.controllers.climbing import Offer, climb
 from gp.controllers.features import MOST_CONSTANTS, Feature, conditions_at
 from gp.controllers.rules import Clause, Events, Rule, Rulebook, Rules, indexes_of
 from gp.controllers.sums import clause_above, fitted_sums, lighter_sums
-from gp.variation import below, pick, replaced
+from gp.variation import below, pick, replaced, sampled
 
 LARGEST_RULE = 60
 _MOST_CLAUSES = 3
@@ -30,8 +30,8 @@ _BEYOND_ROOM = 4
 """How far a search may stray beyond the size that is of use."""
 _ROOTS = (0, 1, 2, 2, 4)
 """A rule is worth what it covers over its size, with this many square roots taken of the size."""
-_FIT_A_SUM = 0.5
-"""The chance that a new rule is a sum of numbers, if there are any."""
+_SUM_FROM_NOTHING, _SUM_FROM_COUNTS, _SUM_FROM_A_SUM = 0.5, 0.15, 0.85
+"""The chance that a rule grows a sum of numbers, if there are any, by what it starts from."""
 _MOST_WIDER = 4
 _MOST_GREEDY_RULES = 100
 _MOST_GREEDY_ROUNDS = 12
@@ -82,8 +82,8 @@ def _fits_a_sum(book: Rulebook, start: Rule, random: Random) -> bool:
     if not book.features.numbers:
         return False
     if any(map(_is_sum, start.clauses)):
-        return random.random() < 0.85
-    return random.random() < (0.15 if start.clauses else _FIT_A_SUM)
+        return random.random() < _SUM_FROM_A_SUM
+    return random.random() < (_SUM_FROM_COUNTS if start.clauses else _SUM_FROM_NOTHING)
 
 
 def _is_sum(clause: Clause) -> bool:
@@ -114,9 +114,8 @@ def _with_counts(
         return
     rows = np.arange(len(offer.conditions))
     if len(rows) > _MOST_OFFERED:
-        drawn = np.frombuffer(random.randbytes(4 * _MOST_OFFERED), "<u4") % len(rows)
         own = [offer.rows[term] for clause in counts for _, term in clause.terms]
-        rows = np.union1d(drawn, np.array(own, np.int64))
+        rows = np.union1d(sampled(rows, _MOST_OFFERED, random), np.array(own, np.int64))
     members = np.zeros((max(_MOST_CLAUSES, len(counts)), len(rows)), bool)
     bounds = np.zeros(len(members), np.int64)
     for index, clause in enumerate(counts):
@@ -238,8 +237,7 @@ def _conjunction(book: Rulebook, events: Events, point: int, need: int) -> Rule:
     """Return a rule that blocks a point. It is pure if any on these events can be."""
     offer, scope = book.features, book.scope(events)
     allowed, wanted = scope & book.allowed, scope & need
-    holding = np.flatnonzero(offer.truths[:, point // 64] >> np.uint64(point % 64) & np.uint64(1))
-    options = [offer.conditions[row] for row in holding.tolist()]
+    options = [offer.conditions[row] for row in np.flatnonzero(offer.holding_at(point)).tolist()]
     options += _own_terms(book, point, MOST_CONSTANTS)
     chosen: list[Clause] = []
     while allowed:

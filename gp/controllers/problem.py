@@ -13,28 +13,23 @@ from typing import Any
 
 import numpy as np
 
-from bpfiles.budget import LimitReached, ask_to_go_on
 from bpfiles.errors import InputError
 from gp.controllers import variation
+from gp.controllers.choosing import new_table, table_to_match
 from gp.controllers.growing import greedy_cover
-from gp.controllers.hiding import differences, hidden_on
-from gp.controllers.polish import TRIALS, polished
 from gp.controllers.rules import Clause, Rule, Rulebook, Rules, indexes_of, size_of
 from gp.controllers.sample import SampledTable, Table
-from gp.controllers.table import NoController, Twins, table_of
+from gp.controllers.simplify import TRIALS, simplify
+from gp.controllers.table import NoController, Twins
 from gp.problem import Problem
 from gp.score import Faults, Individual, Score
 from gp.settings import PlantSettings
 from gp.variation import Child, pooled
 from players.controllers import Controller
 from players.plants.conditions import PlantCondition, parse_plant_condition
-from players.plants.hidden import Hidden
 from players.plants.patterns import parse_pattern
 from verification.kernel.faults import FAULT_COLUMNS, WHERE, WRONG
-from verification.plants.best import BestController
-from verification.plants.symbolic.supervisor import Supervisor
 
-_MOST_STATES_FOR_MEMORIES = 100_000
 _MOST_FAULTS = 64
 _MOST_ERRORS = 10**200
 """A count of decisions can be too large for a float."""
@@ -70,8 +65,9 @@ class PlantProblem(Problem[Rules]):
 
     def greedy_size(self) -> int | None:
         """Return the size of a greedy cover by conjunctions, unless finding one is given up."""
-        table = self.table
-        cover = greedy_cover(self._book if table.is_whole else Rulebook(self._new_table()[0]))
+        # A sample grows, and the search must not learn from the cover's mistakes.
+        book = self._book if self.table.is_whole else Rulebook(new_table(self.settings)[0])
+        cover = greedy_cover(book)
         return None if cover is None else size_of(cover)
 
     def obstacle(self) -> str | None:
@@ -100,7 +96,7 @@ class PlantProblem(Problem[Rules]):
         return list(map(self._score, genomes))
 
     def simplify(self, genome: Rules, share: int, deadline: float = math.inf) -> Rules:
-        return polished(self._book, genome, self._limit, TRIALS // share, deadline)
+        return simplify(self._book, genome, self._limit, TRIALS // share, deadline)
 
     def program(self, genome: Rules) -> Controller:
         return Controller(tuple(rule.written for rule in genome), self.table.controllable)
@@ -176,49 +172,7 @@ class PlantProblem(Problem[Rules]):
 
     @cached_property
     def _found(self) -> tuple[Table, Twins | None]:
-        best = self.plant.best_controller(max_states=self.settings.max_states)
-        if not best.exists:
-            raise NoController(self.plant.name, best.obstacle())
-        table, twins = self._new_table()
-        if twins:
-            how = differences(self.plant.program, twins.allowed_after, twins.blocked_after)
-            twins = twins._replace(differences=how)
-        if not table.target.exists:
-            raise NoController(self.plant.name, twins=twins)
-        return table, twins
-
-    def _new_table(self) -> tuple[Table, Twins | None]:
-        best = self.plant.best_controller(max_states=self.settings.max_states)
-        hidden = hidden_on(best, self.settings.grammar.hide, self.plant.model)
-        if isinstance(best, BestController):
-            return self._listed(best, hidden)
-        assert isinstance(best, Supervisor)
-        sampled, twins = self._sampled(best, hidden)
-        if not twins or best.states > _MOST_STATES_FOR_MEMORIES:
-            return sampled, twins
-        # A memory of past events may tell the twins apart, and only listed states show which.
-        try:
-            listing = self.plant.listed_controller(max_states=_MOST_STATES_FOR_MEMORIES)
-        except LimitReached:
-            ask_to_go_on()
-            return sampled, twins
-        return self._listed(listing, hidden)
-
-    def _listed(self, best: BestController, hidden: Hidden) -> tuple[Table, Twins | None]:
-        key = table_of, self.settings.grammar.lookahead, hidden
-        if key not in best.derived:
-            best.derived[key] = table_of(best, self.settings.grammar.lookahead, hidden)
-        found: tuple[Table, Twins | None] = best.derived[key]
-        return found
-
-    def _sampled(self, best: Supervisor, hidden: Hidden) -> tuple[Table, Twins | None]:
-        looks_ahead = self.settings.grammar.lookahead and not hidden.entities
-        key = Supervisor.on_visible, looks_ahead, hidden
-        if key not in best.derived:
-            best.derived[key] = best.on_visible(hidden.entities, looks_ahead)
-        target, twins = best.derived[key]
-        facts = best.facts(looks_ahead, hidden.entities)
-        return SampledTable(target, facts), twins and Twins(*twins)
+        return table_to_match(self.settings)
 
     @cached_property
     def _book(self) -> Rulebook:

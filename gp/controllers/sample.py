@@ -18,8 +18,8 @@ import numpy as np
 
 from bpfiles.budget import activity, ask_to_go_on
 from bpfiles.errors import InputError
-from gp.controllers.facts import Column, groups_of
-from gp.controllers.table import DecisionTable, patterns_for
+from gp.controllers.facts import Column
+from gp.controllers.table import DecisionTable, names_for
 from players.controllers import BlockingRule
 from players.plants.facts import Reading
 from verification.checker.symbolic.encoding import Diagram
@@ -47,10 +47,7 @@ class SampledTable:
 
     def __init__(self, target: Supervisor, facts: Facts) -> None:
         self.target, self._facts = target, facts
-        every_group = groups_of(target.events)
-        self.groups = [g for g in every_group if not (g.events & ~target.controllable).any()]
-        """What a rule may name."""
-        self.controllable = patterns_for(self.groups, target.controllable, target.events)
+        self.groups, self.controllable = names_for(target.controllable, target.events)
         self.is_whole = target.decision_count <= MOST_LISTED
         """Whether it holds every decision."""
         key = SampledTable, tuple(facts)

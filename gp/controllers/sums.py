@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from bpfiles.budget import ask_to_go_on
 from gp.controllers.rules import Clause, Rulebook, Sum, indexes_of, summed
-from gp.variation import below, pick, replaced
+from gp.variation import below, pick, replaced, sampled
 
 _MOST_ALLOWED = 160
 _MOST_WANTED = 96
@@ -33,7 +33,7 @@ def fitted_sums(
 ) -> Iterator[Clause]:
     """Yield the clauses on a walk from a sum. None of them holds at an `allowed` point."""
     others = indexes_of(allowed)
-    walk, highest, failures = _Walk(book, others, indexes_of(wanted), random), -1.0, 0
+    walk, highest, failures = _HillClimb(book, others, indexes_of(wanted), random), -1.0, 0
     for _ in range(_LONGEST_WALK):
         ask_to_go_on()
         if terms:
@@ -56,8 +56,9 @@ def clause_above(book: Rulebook, terms: Sum, points: NDArray[np.intp]) -> Clause
 
 def lighter_sums(terms: Sum) -> Iterator[Sum]:
     """Yield a sum without each of its terms, and with its heavier weights cut down."""
-    for index in range(len(terms) if len(terms) > 1 else 0):
-        yield summed(replaced(terms, index))
+    if len(terms) > 1:
+        for index in range(len(terms)):
+            yield summed(replaced(terms, index))
     for cap in sorted({abs(weight) for weight, _ in terms})[:-1]:
         yield summed((max(min(weight, cap), -cap), term) for weight, term in terms)
         yield summed((_lighter(weight, cap), term) for weight, term in terms)
@@ -70,17 +71,17 @@ def _lighter(weight: int, cap: int) -> int:
     return weight - 1 if weight > 0 else weight + 1
 
 
-class _Walk:
+class _HillClimb:
     """Each step adds or subtracts the number that lifts most wanted points above all allowed."""
 
     def __init__(
         self, book: Rulebook, allowed: NDArray[np.intp], wanted: NDArray[np.intp], random: Random
     ) -> None:
         self._book, self._random, self._allowed = book, random, allowed
-        self._wanted = _sample(wanted, _MOST_WANTED, random)
+        self._wanted = sampled(wanted, _MOST_WANTED, random)
         self._caution = pick((0.3, 1.0, 3.0), random)
         numbers = book.features.numbers
-        columns = _sample(np.arange(len(numbers)), _MOST_NUMBERS, random)
+        columns = sampled(np.arange(len(numbers)), _MOST_NUMBERS, random)
         self._columns = np.tile(columns, 2)
         self._signs = np.repeat(np.array([1, -1], np.int16), len(columns))
         prices = np.array([3 + term.size + 0.03 * term.difficulty for term in numbers])
@@ -124,10 +125,10 @@ class _Walk:
             return self._allowed
         tiers = (levels == top).nonzero()[0], (levels == top - 1).nonzero()[0]
         parts = [
-            self._allowed[_sample(own, _MOST_ALLOWED // share, self._random)]
+            self._allowed[sampled(own, _MOST_ALLOWED // share, self._random)]
             for own, share in zip(tiers, (2, 4), strict=True)
         ]
-        return np.concatenate([*parts, _sample(self._allowed, _MOST_ALLOWED // 4, self._random)])
+        return np.concatenate([*parts, sampled(self._allowed, _MOST_ALLOWED // 4, self._random)])
 
     def _promise(
         self, sums: NDArray[np.int16], tops: NDArray[np.int16], ties: NDArray[np.float64]
@@ -139,10 +140,3 @@ class _Walk:
 def _counts(mask: NDArray[np.bool_]) -> Any:
     """Count in each column, in bytes for speed: a sample has fewer than 256 points."""
     return mask.view(np.uint8).sum(0, np.uint8).astype(np.float64)
-
-
-def _sample(items: NDArray[np.intp], most: int, random: Random) -> NDArray[np.intp]:
-    if len(items) <= most:
-        return items
-    draws: NDArray[np.uint32] = np.frombuffer(random.randbytes(4 * most), "<u4")
-    return items[draws % len(items)]

@@ -12,17 +12,24 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bp import Event, Trace
 from bpfiles.budget import activity, ask_to_go_on
 from bpfiles.errors import InputError
-from gp.controllers.facts import Column, Group, Memories, column_of, context_columns, groups_of
+from gp.controllers.facts import (
+    Column,
+    Group,
+    Memories,
+    column_of,
+    context_columns,
+    covering,
+    groups_of,
+)
 from players.plants.facts import Reading
 from players.plants.hidden import NOTHING_HIDDEN, Hidden
 from players.plants.patterns import Pattern
 from verification.checker.violations import Violation
-from verification.plants.arrays import Numbers, classes_of
+from verification.plants.arrays import Mask, Numbers, classes_of
 from verification.plants.best import BestController
 
 _MOST_IN_A_TIER = 1000
@@ -72,17 +79,14 @@ class DecisionTable:
     ) -> None:
         self.target, self._hidden = target, hidden
         graph, decisions = target.graph, target.decisions
-        every_group = groups_of(graph.events)
-        self.groups = [g for g in every_group if not (g.events & ~graph.controllable).any()]
-        """What a rule may name."""
-        self.controllable = patterns_for(self.groups, graph.controllable, graph.events)
+        self.groups, self.controllable = names_for(graph.controllable, graph.events)
         names = {pattern: n for n, pattern in enumerate(map(Pattern.of, graph.events))}
         classes = np.array([names[Pattern.of(e)] for e in graph.events], int)[decisions.events]
         # By the facts that need no effects, and by all of them.
         by_present = classes
-        by_all = classes = 2 * classes + target.unforeseeable
+        by_all = classes = np.where(target.unforeseeable, 2 * classes + 1, 2 * classes)
         columns: list[Column] = []
-        for tier in _tiers(target, every_group, looks_ahead, hidden) if len(classes) else ():
+        for tier in _tiers(target, looks_ahead, hidden):
             new = list(islice((c for c in tier if len(c.domain) > 1), _MOST_IN_A_TIER))
             columns += new
             by_all = _refined(by_all, new)
@@ -147,7 +151,8 @@ def table_of(
             given_up += more
             table = _without(best, given_up, looks_ahead, hidden)
         # Giving up later moves may have put the reason for earlier ones out of reach.
-        for moves in given_up[:_MOST_RETRIES] if len(given_up) > 1 else ():
+        doubtful = given_up[:_MOST_RETRIES] if len(given_up) > 1 else []
+        for moves in doubtful:
             fewer = [other for other in given_up if other is not moves]
             trial = _without(best, fewer, looks_ahead, hidden)
             if not trial.twins() and trial.target.transitions > table.target.transitions:
@@ -163,13 +168,14 @@ def _without(
     return DecisionTable(target, looks_ahead, hidden)
 
 
-def _tiers(
-    target: BestController, groups: list[Group], looks_ahead: bool, hidden: Hidden
-) -> Iterator[Iterable[Column]]:
+def _tiers(target: BestController, looks_ahead: bool, hidden: Hidden) -> Iterator[Iterable[Column]]:
     """Yield the facts in tiers. Those on past events read less well, so they come last."""
+    if not len(target.decisions.events):
+        return
     yield (one for one in context_columns(target, looks_ahead) if not hidden.hides(one.reading))
-    is_hidden = np.array(list(map(hidden.hides_event, target.graph.events)), bool)
-    seen = [group for group in groups if not (group.events & is_hidden).any()]
+    events = target.graph.events
+    is_hidden = np.array(list(map(hidden.hides_event, events)), bool)
+    seen = [group for group in groups_of(events) if not (group.events & is_hidden).any()]
     memories = Memories(target, seen, looks_ahead)
     yield memories.of_pairs()
     yield memories.of_lists()
@@ -188,26 +194,23 @@ def _as_rules_see_them(by_all: Numbers, by_present: Numbers, target: BestControl
     return np.where(is_confused, by_all.max() + 1 + by_present, by_all)
 
 
-def _in_conflict(classes: Numbers, allowed: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _in_conflict(classes: Numbers, allowed: Mask) -> Mask:
     """Return which decisions are in a class that has both an allowed and a blocked one."""
     return np.isin(classes, np.intersect1d(classes[allowed], classes[~allowed]))
 
 
-def patterns_for(
-    groups: list[Group], controllable: NDArray[np.bool_], events: list[Event]
-) -> tuple[Pattern, ...]:
-    """Return few patterns that together name all controllable events."""
-    chosen, left = [], controllable.copy()
-    for group in sorted(groups, key=lambda group: -int(group.events.sum())):
-        if (group.events & left).any():
-            chosen.append(group.pattern)
-            left &= ~group.events
+def names_for(controllable: Mask, events: list[Event]) -> tuple[list[Group], tuple[Pattern, ...]]:
+    """Return the groups that a rule may name, and a few patterns that name all controllables."""
+    groups = [group for group in groups_of(events) if not (group.events & ~controllable).any()]
+    chosen, left = covering(groups, controllable), controllable.copy()
+    for group in chosen:
+        left &= ~group.events
     if left.any():
         raise InputError(
             f"a file cannot tell the controllable event {events[left.argmax()]} from one that is "
             "not; give them other names, or data made of numbers and text"
         )
-    return tuple(sorted(chosen, key=str))
+    return groups, tuple(sorted([group.pattern for group in chosen], key=str))
 
 
 class NoController(Exception):

@@ -11,8 +11,6 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 from random import Random
 
-import numpy as np
-
 from gp.controllers.growing import Aim, best_conjunction, grown, point_of, shorter
 from gp.controllers.rules import Clause, Events, Rule, Rulebook, Rules, size_of, summed
 from gp.variation import Child, Operators, below, pick, replaced
@@ -45,8 +43,10 @@ _ALL_OF_IT = 4
 
 def random_rules(book: Rulebook, limit: int, random: Random) -> Rules:
     """Return up to three random conjunctions, without those that block nothing or too much."""
+    if not book.must_block:
+        return ()
     rules, terms = [], book.features.conditions
-    for _ in range(min(1 + below(3, random), limit) if book.must_block else 0):
+    for _ in range(min(1 + below(3, random), limit)):
         events = _events_for(book, point_of(book.must_block, random), random)
         count = 1 + below(3, random) if terms else 0
         rules.append(Rule.of(events, [Clause.of(pick(terms, random)) for _ in range(count)]))
@@ -64,7 +64,7 @@ def repaired(book: Rulebook, rules: Rules, event: int, limit: int, random: Rando
         if book.is_exact(rules) or len(rules) > before + _MOST_NEW_RULES:
             break
         # Smaller rules are more often right beyond the sample, too.
-        rules = _regrown(book, rules, len(rules) // 2, limit, random, False).genome
+        rules = _regrown(book, rules, len(rules) // 2, limit, random, stays_exact=False).genome
         if not book.learn_from(rules):
             break
     else:
@@ -96,7 +96,9 @@ def _regrown(
 ) -> Child[Rules]:
     """Return the outcome of some rounds, under the name of the operator that gained most."""
     best, most = "regrow_afresh", -1
-    for _ in range(min(rounds, _MOST_ROUNDS) if rules else 0):
+    if not rules:
+        return Child(rules, best)
+    for _ in range(min(rounds, _MOST_ROUNDS)):
         child, operator = recreated(book, rules, size_of, limit, random, stays_exact)
         if (gain := size_of(rules) - size_of(child)) > most:
             best, most = operator, gain
@@ -145,9 +147,8 @@ def _ruined_and_covered(book: Rulebook, rules: Rules, limit: int, random: Random
         start, operator = _remains(book, gone, need, random)
         aim = Aim(need, most - size_of(kept))
         if random.random() < _TAKE_OVER:  # A rule that does may make others needless.
-            aim = Aim(
-                goal if random.random() < 0.5 else need | _own_points(book, kept, gone, random)
-            )
+            takes_all = random.random() < 0.5
+            aim = Aim(goal if takes_all else need | _own_points(book, kept, gone, random))
         if not (first := grown(book, start, aim, random)):
             return Child(rules, operator)
         new.append(first)
@@ -171,7 +172,10 @@ def _ruined_and_covered(book: Rulebook, rules: Rules, limit: int, random: Random
 
 
 def _mended(book: Rulebook, rules: Rules, limit: int, random: Random, first: int = 0) -> Rules:
-    """Return pure rules that block all that the table does, as far as the limits allow."""
+    """Return pure rules that block all that the table does, as far as the limits allow.
+
+    The points in `first` are covered before the others.
+    """
     kept = list(filter(book.is_pure, rules))
     new: list[Rule] = []
     for rule in [rule for rule in rules if not book.is_pure(rule)]:
@@ -186,9 +190,8 @@ def _mended(book: Rulebook, rules: Rules, limit: int, random: Random, first: int
                 break
             del kept[below(len(kept), random)]
             need = book.must_block & ~book.blocked([*kept, *new])
-        rule, old = _rule_for(
-            book, [*kept, *new], point_of(need & first or need, random), need, random
-        )
+        point = point_of((need & first) or need, random)
+        rule, old = _rule_for(book, [*kept, *new], point, need, random)
         kept, new = ([own for own in part if own != old] for part in (kept, new))
         new.append(rule)
     return tidied(book, kept, new, random) if new else _in_order(kept)
@@ -226,7 +229,7 @@ def _rule_for(
 def _nearest(book: Rulebook, rules: list[Rule], point: int, random: Random) -> Rule:
     """Return a rule that lacks little to block a point."""
     offer, event = book.features, book.names_at(point)
-    holds = (offer.truths[:, point // 64] >> np.uint64(point % 64) & np.uint64(1)).tolist()
+    holds = offer.holding_at(point).tolist()
 
     def names_it(rule: Rule) -> bool:
         return not rule.events or any(name in event for name in rule.events)
@@ -316,12 +319,14 @@ def _rules_to_remove(rules: Rules, random: Random) -> list[Rule]:
 def _akin(rule: Rule, others: list[Rule], count: int, random: Random) -> list[Rule]:
     """Draw rules that share its terms, and half the time prefer those that share an event."""
     for_event = pick((1, 30), random)
+    if not count or not others:
+        return []
     weights = []
-    for other in others if count else ():
+    for other in others:
         shared = len(rule.terms & other.terms) / max(len(rule.terms | other.terms), 1)
         meets = not (rule.events and other.events) or any(e in rule.events for e in other.events)
         weights.append((0.02 + shared * shared) * (for_event if meets else 1))
-    return list(dict.fromkeys(random.choices(others, weights, k=count))) if weights else []
+    return list(dict.fromkeys(random.choices(others, weights, k=count)))
 
 
 def _own_points(book: Rulebook, kept: list[Rule], gone: list[Rule], random: Random) -> int:

@@ -18,7 +18,7 @@ from deap import gp
 from bpfiles.budget import ask_to_go_on
 from gp.formulas.examples import Examples, fingerprints, is_small
 from gp.formulas.listing import Listing
-from gp.formulas.trees import Constant, Language, Node, Pattern, Tree, Value, terminal
+from gp.formulas.trees import Constant, Node, Spacing, Tree, TreeLanguage, Value, terminal
 from gp.variation import Operators, below, pick
 from players.conditions import Operand
 
@@ -42,7 +42,7 @@ class _Rated(NamedTuple):
 class Breeding:
     """A population of formulas for some examples. It begins with random trees and listed ones."""
 
-    def __init__(self, language: Language, examples: Examples, listing: Listing | None) -> None:
+    def __init__(self, language: TreeLanguage, examples: Examples, listing: Listing | None) -> None:
         self._language, self._listing = language, listing
         self._sample = examples.first(_MOVES_OF_A_KIND)
         self._population: list[_Rated] = []
@@ -103,33 +103,31 @@ class Breeding:
         self._population = list(distinct.values())[:_SURVIVORS]
 
         if may_pair and self._listing and "-" in self._language.operators:
-            minus, pairs = (
-                self._language.operators["-"],
-                self._listing.partners(matrix, self._sample),
-            )
+            minus = self._language.operators["-"]
+            pairs = self._listing.partners(matrix, self._sample)
             differences = [gp.PrimitiveTree([minus, *fresh[row], *other]) for row, other in pairs]
             self._admit(differences, may_pair=False)
 
 
-def _random_nodes(kind: type, depth: int, language: Language, random: Random) -> list[Node]:
+def _random_nodes(kind: type, depth: int, language: TreeLanguage, random: Random) -> list[Node]:
     """Return a subtree of a type, by Koza's method "grow"."""
     if kind is Constant:
         return [terminal(pick(_CONSTANTS, random), Constant)]
-    if kind is Pattern:
-        pattern = Pattern(pick(_STRIDES, random), pick(_SKIPS, random), pick(_SKIPS, random))
-        return [terminal(pattern, Pattern)]
+    if kind is Spacing:
+        spacing = Spacing(pick(_STRIDES, random), pick(_SKIPS, random), pick(_SKIPS, random))
+        return [terminal(spacing, Spacing)]
     roots = [*language.operators.values(), *language.with_constant.values()]
     if depth == 0 or not roots or random.random() < 0.25:
         return [pick(language.leaves, random)]
     return _under(pick(roots, random), depth - 1, language, random)
 
 
-def _under(root: Node, depth: int, language: Language, random: Random) -> list[Node]:
+def _under(root: Node, depth: int, language: TreeLanguage, random: Random) -> list[Node]:
     children = [_random_nodes(kind, depth, language, random) for kind in root.args]
     return [root, *(node for child in children for node in child)]
 
 
-def _random_root(language: Language, random: Random) -> list[Node]:
+def _random_root(language: TreeLanguage, random: Random) -> list[Node]:
     if language.repeats and random.random() < 0.5:
         return _under(pick(list(language.repeats.values()), random), 1, language, random)
     return _random_nodes(Value, 2, language, random)
@@ -152,14 +150,16 @@ def _cuts(tree: Tree) -> Iterator[Tree]:
             yield _with(tree, outer, tree[inner])
 
 
-def crossover(tree: Tree, donor: Tree, language: Language, random: Random) -> Tree | None:
+def crossover(tree: Tree, donor: Tree, language: TreeLanguage, random: Random) -> Tree | None:
     """Put a subtree of the donor's in place of one of the same type."""
     index = below(len(tree), random)
     taken = _some_subtree(donor, tree[index].ret, random)
-    return taken and _with(tree, tree.searchSubtree(index), donor[taken])
+    if taken is None:
+        return None
+    return _with(tree, tree.searchSubtree(index), donor[taken])
 
 
-def join_parents(tree: Tree, donor: Tree, language: Language, random: Random) -> Tree | None:
+def join_parents(tree: Tree, donor: Tree, language: TreeLanguage, random: Random) -> Tree | None:
     """Put an operator over the tree and a subtree of the donor's."""
     roots = [root for root in language.operators.values() if root.arity == 2]
     if not roots:
@@ -168,22 +168,21 @@ def join_parents(tree: Tree, donor: Tree, language: Language, random: Random) ->
     return gp.PrimitiveTree([pick(roots, random), *tree, *taken])
 
 
-def regrow_subtree(tree: Tree, donor: Tree, language: Language, random: Random) -> Tree:
+def regrow_subtree(tree: Tree, donor: Tree, language: TreeLanguage, random: Random) -> Tree:
     """Put a random subtree in place of one."""
     index = below(len(tree), random)
     nodes = _random_nodes(tree[index].ret, below(3, random), language, random)
     return _with(tree, tree.searchSubtree(index), nodes)
 
 
-def change_node(tree: Tree, donor: Tree, language: Language, random: Random) -> Tree:
+def change_node(tree: Tree, donor: Tree, language: TreeLanguage, random: Random) -> Tree:
     """Exchange one node for another of its kind, or move a constant by one."""
     index = below(len(tree), random)
     node = tree[index]
     if node.arity:
         kinds = (language.operators, language.with_constant, language.repeats)
-        new = pick(
-            [one for kind in kinds for one in kind.values() if one.args == node.args], random
-        )
+        alike = [one for kind in kinds for one in kind.values() if one.args == node.args]
+        new = pick(alike, random)
     elif node.ret is Constant:
         new = terminal(max(node.value + pick((-1, 1), random), 1), Constant)
     else:
@@ -191,7 +190,7 @@ def change_node(tree: Tree, donor: Tree, language: Language, random: Random) -> 
     return _with(tree, slice(index, index + 1), [new])
 
 
-def insert_node(tree: Tree, donor: Tree, language: Language, random: Random) -> Tree | None:
+def insert_node(tree: Tree, donor: Tree, language: TreeLanguage, random: Random) -> Tree | None:
     """Put an operator above a subtree, with a leaf or a constant as its other child."""
     roots = [*language.operators.values(), *language.with_constant.values()]
     place = _some_subtree(tree, Value, random)
@@ -202,15 +201,15 @@ def insert_node(tree: Tree, donor: Tree, language: Language, random: Random) -> 
     return _with(tree, place, [root, *children[:side], *tree[place], *children[side + 1 :]])
 
 
-def repeat_subtree(tree: Tree, donor: Tree, language: Language, random: Random) -> Tree | None:
+def repeat_subtree(tree: Tree, donor: Tree, language: TreeLanguage, random: Random) -> Tree | None:
     """Return a subtree alone, repeated over the facts."""
     if not language.repeats:
         return None
     root, body = pick(list(language.repeats.values()), random), _some_subtree(tree, Value, random)
-    return gp.PrimitiveTree([root, *tree[body], *_random_nodes(Pattern, 0, language, random)])
+    return gp.PrimitiveTree([root, *tree[body], *_random_nodes(Spacing, 0, language, random)])
 
 
-def hoist_subtree(tree: Tree, donor: Tree, language: Language, random: Random) -> Tree | None:
+def hoist_subtree(tree: Tree, donor: Tree, language: TreeLanguage, random: Random) -> Tree | None:
     """Put a part of a subtree in place of the whole of it."""
     place = _some_subtree(tree, Value, random)
     whole = gp.PrimitiveTree(tree[place])

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from gp.formulas.breeding import Breeding
 from gp.formulas.examples import Examples, Split, is_small
 from gp.formulas.listing import Listing
-from gp.formulas.trees import Language, Tree
+from gp.formulas.trees import Tree, TreeLanguage
 from players.conditions import Condition, Number, Operand, Operation, compared
 
 _SHORTLIST, _FINALISTS = 100, 6
@@ -114,7 +114,7 @@ class Inventor:
 
     def __init__(
         self,
-        language: Language,
+        language: TreeLanguage,
         topics: Sequence[Topic],
         allows: Callable[[Condition], bool],
         may_list: bool,

@@ -18,10 +18,10 @@ from gp.formulas.examples import TOO_LARGE, Examples, fingerprints
 from gp.formulas.trees import (
     COMMUTATIVE,
     Constant,
-    Language,
     Node,
-    Pattern,
+    Spacing,
     Tree,
+    TreeLanguage,
     bits_of_node,
     terminal,
 )
@@ -59,7 +59,7 @@ class _Batch(NamedTuple):
 class Listing:
     """The small formulas, numbered and rated on a sample of some examples."""
 
-    def __init__(self, language: Language, examples: Examples) -> None:
+    def __init__(self, language: TreeLanguage, examples: Examples) -> None:
         self._language = language
         self._sample = sample = examples.first(_MOVES_OF_A_KIND)
         columns = np.array([sample.column(leaf.value) for leaf in language.leaves], np.int64)
@@ -101,7 +101,7 @@ class Listing:
         """
         best = self._by_merit(np.arange(len(self)))[:count]
         plainest = np.argsort(-self._merits / self._bits, kind="stable")[: count // 4]
-        over_all = [self._language.leaves[0], terminal(Pattern(1), Pattern)]
+        over_all = [self._language.leaves[0], terminal(Spacing(1), Spacing)]
         wholes = [gp.PrimitiveTree([root, *over_all]) for root in self._language.repeats.values()]
         return [*map(self.tree, dict.fromkeys([*best, *plainest])), *wholes]
 

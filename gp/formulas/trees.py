@@ -48,7 +48,7 @@ class Constant:
     """The type of a whole number from 1 up."""
 
 
-class Pattern(NamedTuple):
+class Spacing(NamedTuple):
     """The type of a repeat's second child, which says where the first one is applied."""
 
     stride: int
@@ -62,12 +62,12 @@ def terminal(value: Any, kind: type) -> Node:
     return gp.Terminal(value, False, kind)
 
 
-class Language:
+class TreeLanguage:
     """The trees over one game's leaves.
 
-    >>> language = Language([Fact("a"), Fact("b"), Fact("c")])
+    >>> language = TreeLanguage([Fact("a"), Fact("b"), Fact("c")])
     >>> remainder = [language.with_constant["%"], language.leaves[0], terminal(3, Constant)]
-    >>> tree = gp.PrimitiveTree([language.repeats["^"], *remainder, terminal(Pattern(1), Pattern)])
+    >>> tree = gp.PrimitiveTree([language.repeats["^"], *remainder, terminal(Spacing(1), Spacing)])
     >>> print(language.formula(tree))
     (a % 3) ^ (b % 3) ^ (c % 3)
     """
@@ -85,7 +85,7 @@ class Language:
             if sign in _WITH_CONSTANTS
         }
         self.repeats = {
-            sign: gp.Primitive(sign, (Value, Pattern), Value)
+            sign: gp.Primitive(sign, (Value, Spacing), Value)
             for sign in signs
             if sign in _REPEATABLE
         }
@@ -113,21 +113,21 @@ class Language:
         for node in reversed(tree):
             if node.arity == 0:
                 stack.append(Number(node.value) if node.ret is Constant else node.value)
-            elif node.args[-1] is Pattern:
+            elif node.args[-1] is Spacing:
                 stack.append(_chain(node.name, self._copies(stack.pop(), stack.pop())))
             else:
                 stack.append(Operation(node.name, tuple([stack.pop() for _ in node.args])))
         formula: Operand = stack.pop()
         return formula
 
-    def _copies(self, formula: Operand, pattern: Pattern) -> list[Operand]:
+    def _copies(self, formula: Operand, spacing: Spacing) -> list[Operand]:
         places = [self._places[leaf] for leaf in leaves_of(formula) if leaf in self._places]
         if not places:
             return [formula]
-        before = min(index for _, index in places) // pattern.stride
-        after = min(len(series) - 1 - index for series, index in places) // pattern.stride
-        steps = range(pattern.skipped_first - before, after + 1 - pattern.skipped_last)
-        return [self._moved(formula, step * pattern.stride) for step in steps[:12]] or [formula]
+        before = min(index for _, index in places) // spacing.stride
+        after = min(len(series) - 1 - index for series, index in places) // spacing.stride
+        steps = range(spacing.skipped_first - before, after + 1 - spacing.skipped_last)
+        return [self._moved(formula, step * spacing.stride) for step in steps[:12]] or [formula]
 
     def _moved(self, formula: Operand, distance: int) -> Operand:
         if isinstance(formula, Operation):
@@ -159,7 +159,7 @@ def bits_of_node(node: Node) -> float:
     value = node.value
     if node.ret is Constant:
         return 1 + 1.5 * math.log2(value)
-    if node.ret is Pattern:
+    if node.ret is Spacing:
         return _BITS_OF_A_REPEAT + float(sum(value))
     if isinstance(value, Measure) and value.function in ("entry", "count"):
         return _BITS_OF_A_FACT + 1.5

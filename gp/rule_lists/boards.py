@@ -26,6 +26,7 @@ from games.board.compiled.search import SearchOracle, new_memory
 from games.board.facts import cell_mask
 from games.board.game import Game, estimated_positions
 from games.board.relations import answering_cells
+from gp.problem import Draw
 from gp.rule_lists import board_walk
 from gp.rule_lists.board_vocabulary import BoardVocabulary, keeps_fact, keeps_relation
 from gp.rule_lists.board_walk import DONE, UNASKED, Constants, NodeStore, Work
@@ -91,8 +92,8 @@ class _BoardEvidence(Evidence):
         return self._views_by_answer[answer]
 
 
-class _Task(NamedTuple):
-    """One of the games that a list has to play, and the result that it has to keep there."""
+class _Seat(NamedTuple):
+    """A game with its opener, and the result that a list has to keep there."""
 
     game: Game
     first: Side
@@ -124,7 +125,7 @@ class BoardJudge(Judge):
     def __init__(
         self,
         games: Sequence[Game],
-        seats: Sequence[Side],
+        openers: Sequence[Side],
         settings: GameSettings,
         whole: BoardJudge | None = None,
         families: Sequence[str] | None = None,
@@ -132,13 +133,13 @@ class BoardJudge(Judge):
         """A judge that sees only some `families` leaves other lists to the `whole` one."""
         self._whole = whole
         self._narrow: BoardJudge | None = None
-        self._games, self._openers, self._settings = games, seats, settings
+        self._games, self._openers, self._settings = games, openers, settings
         self._plays_to_the_end = settings.seeks_wins
         self._enough_wins = settings.enough_wins
         self._seeks_optimal = settings.goal == "optimal"
         self.vocabulary = BoardVocabulary(games, settings.grammar, families)
         self.is_small = max(map(estimated_positions, games)) < _SMALL_BOARD
-        self.seats = len(games) * len(seats)
+        self.seats = len(games) * len(openers)
         self._share = 2**12 if self.is_small else 2**17
         self.cases = self.seats * self._share
 
@@ -176,7 +177,6 @@ class BoardJudge(Judge):
             errors=errors / self.seats,
             win_probability=wins,
             wins_missed=max(self._enough_wins - wins, 0.0),
-            stall_probability=0.0,
             size=size,
             optimal=secure and self._seeks_optimal,
             faults=np.concatenate(listed) if self.seats > 1 else listed[0],
@@ -190,7 +190,7 @@ class BoardJudge(Judge):
             return self._whole.evidence(rules, floor)
         all_notes, all_views, packed = [], [], self._packed(rules)
         for number, walker in enumerate(self._walkers):
-            notes, views = walker.notes(packed, self._no_weights, floor)
+            notes, views = walker.notes(packed, self._no_weights[: self._share], floor)
             all_notes.append(notes + (number * self._share << CASE_SHIFT))
             all_views.append(views)
         notes, views = np.concatenate(all_notes), np.concatenate(all_views)
@@ -218,24 +218,20 @@ class BoardJudge(Judge):
             return max(_PATIENCE * size, _PATIENCE_AFTER_DRAWS)
         return _PATIENCE * size
 
-    def families(self, restart: int) -> list[str] | None:
+    def draw_of(self, restart: int) -> Draw | None:
         if self._settings.grammar.families == "all":
             return None
         rounds, index = divmod(restart, len(self.vocabulary.turns))
-        return self.vocabulary.drawn_round(Random(f"{self._settings.seed}:{rounds}"))[index]
-
-    def effort_of_restart(self, restart: int) -> float:
-        """It doubles with each round, so a search that has to be long gets its time at last."""
-        if self._settings.grammar.families == "all":
-            return math.inf
-        return _FIRST_EFFORT << restart // len(self.vocabulary.turns)
+        choices = self.vocabulary.drawn_round(Random(f"{self._settings.seed}:{rounds}"))
+        # The effort doubles with each round, so a search that has to be long gets its time at last.
+        return Draw(choices[index], _FIRST_EFFORT * 2**rounds)
 
     def in_restart(self, restart: int) -> Judge:
         if self._narrowed_for != restart:
             self._narrowed_for, self._narrow = restart, None
-            if families := self.families(restart):
-                games, seats = self._games, self._openers
-                self._narrow = BoardJudge(games, seats, self._settings, self, families)
+            if (draw := self.draw_of(restart)) and draw.families:
+                games, openers = self._games, self._openers
+                self._narrow = BoardJudge(games, openers, self._settings, self, draw.families)
         return self._narrow or self
 
     def counting_wins(self) -> Judge:
@@ -256,19 +252,15 @@ class BoardJudge(Judge):
         return _Packed(np.frombuffer(words, "<i8"), len(blocks))
 
     @cached_property
-    def _no_weights(self) -> NDArray[np.float64]:
-        return np.zeros(self._share)
-
-    @cached_property
     def _walkers(self) -> list[_SeatWalker]:
-        tasks = (self._whole or self)._tasks
+        seats = (self._whole or self)._seats
         if self._plays_to_the_end:
-            tasks = [task._replace(may_settle=False) for task in tasks]
-        return [_SeatWalker(task, self.vocabulary, self._settings) for task in tasks]
+            seats = [seat._replace(may_settle=False) for seat in seats]
+        return [_SeatWalker(seat, self.vocabulary, self._settings) for seat in seats]
 
     @cached_property
-    def _tasks(self) -> list[_Task]:
-        tasks = []
+    def _seats(self) -> list[_Seat]:
+        seats = []
         for game in self._games:
             horizon = self._settings.horizon_on(game)
             oracle = None if horizon else SearchOracle(game)
@@ -276,8 +268,8 @@ class BoardJudge(Judge):
                 goal = self._goal(game, first)
                 # With no line open, a block can still stall, and a look-ahead may yet see a draw.
                 may_err_later = self.vocabulary.offers_blocks or (horizon > 0 and goal > 0)
-                tasks.append(_Task(game, first, goal, horizon, oracle, not may_err_later))
-        return tasks
+                seats.append(_Seat(game, first, goal, horizon, oracle, not may_err_later))
+        return seats
 
     def _goal(self, game: Game, first: Side) -> int:
         """Return the result to keep: the game's value, if an oracle finds no more to be had."""
@@ -299,12 +291,12 @@ def _new_figures(limit: float) -> NDArray[np.float64]:
 class _SeatWalker:
     """Walks lists in one game and seat, and keeps the positions that it has met."""
 
-    def __init__(self, task: _Task, vocabulary: BoardVocabulary, settings: GameSettings) -> None:
-        self._task, self._width = task, vocabulary.width
-        self._board, self._constants = board_of(task.game), _constants(task, vocabulary, settings)
+    def __init__(self, seat: _Seat, vocabulary: BoardVocabulary, settings: GameSettings) -> None:
+        self._seat, self._width = seat, vocabulary.width
+        self._board, self._constants = board_of(seat.game), _constants(seat, vocabulary, settings)
         self._words, self._positions = 2**16, 2**13
         self._allocate_store()
-        memory = task.oracle.memory if task.oracle else new_memory(task.game)
+        memory = seat.oracle.memory if seat.oracle else new_memory(seat.game)
         self._fixed = self._board, self._constants, memory
         rules, weights, figures = np.frombuffer(b"", "<i8"), np.zeros(1), np.zeros(1)
         varying = self._store, self.work, self._root, rules, 0, weights, 0.0, figures
@@ -329,8 +321,8 @@ class _SeatWalker:
                 *self._fixed, self._store, work, self._root, *rules, weights, floor, figures
             )
             if status == board_walk.OUT_OF_STEPS:
-                assert self._task.oracle is not None
-                self._task.oracle.allow_more_steps()
+                assert self._seat.oracle is not None
+                self._seat.oracle.allow_more_steps()
             elif status == board_walk.STORE_FULL:
                 if has_emptied or self._words < _MOST_WORDS:
                     self._words *= 4 if self._words < _MOST_WORDS // 4 else 2
@@ -358,7 +350,7 @@ class _SeatWalker:
         words = np.zeros(self._words, np.int64)
         words[0] = board_walk.FIRST_FREE
         self._store = NodeStore(words, words.view(np.float64), np.zeros(self._words // 4, np.int32))
-        o_moves = int(self._task.first == "O")
+        o_moves = int(self._seat.first == "O")
         board, constants = self._board, self._constants
         self._root = board_walk.add_replies(board, constants, self._store, 0, 0, 0, o_moves)
         self._allocate_work()
@@ -366,14 +358,14 @@ class _SeatWalker:
     def _allocate_work(self) -> None:
         queue, faults = np.empty(self._positions, np.int32), np.empty((self._positions, 2))
         matching = np.empty(board_walk.MATCHING_FOR_A_WORD * self._width, np.int64)
-        moves = self._positions * self._task.game.most_moves
+        moves = self._positions * self._seat.game.most_moves
         notes, views = np.empty(moves, np.int64), np.empty((moves, self._width), np.int64)
         self._noting_work = Work(queue, matching, faults, notes, views)
         self.work = Work(queue, matching, faults, notes[:0], views[:0])
 
 
-def _constants(task: _Task, vocabulary: BoardVocabulary, settings: GameSettings) -> Constants:
-    game, names, ties = task.game, task.game.fact_names, settings.grammar.ties
+def _constants(seat: _Seat, vocabulary: BoardVocabulary, settings: GameSettings) -> Constants:
+    game, names, ties = seat.game, seat.game.fact_names, settings.grammar.ties
     tests = [vocabulary.tests[number] for number in vocabulary.seen_tests]
     facts = [test.subject[0][1] for test in tests]
     thresholds = []
@@ -406,8 +398,8 @@ def _constants(task: _Task, vocabulary: BoardVocabulary, settings: GameSettings)
         facts=np.zeros(2 * len(names), np.int16),
         reads_lines=any(index % len(names) >= NEAR_FACTS for index, _ in thresholds),
         reads_after=any(fact.time == "after" for fact in facts),
-        goal=task.goal,
+        goal=seat.goal,
         samples=settings.fitness.below_floor == "sample",
-        may_settle=task.may_settle,
-        horizon=task.horizon,
+        may_settle=seat.may_settle,
+        horizon=seat.horizon,
     )

@@ -9,12 +9,13 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gp.problem import Draw
 from gp.rule_lists.vocabulary import BLOCKS, Literal, Rule, Rules, Vocabulary
 from gp.score import Score
 from verification.kernel.faults import FAULT_COLUMNS
@@ -135,16 +136,20 @@ class Judge(ABC):
     def patience(self, size: int, is_proven: bool) -> int:
         """Return after how many trials without a gain it is no longer worth simplifying a list."""
 
-    def families(self, restart: int) -> list[str] | None:
-        """Return the families of tests that a restart sees, if they are drawn."""
+    def exact_score(self, rules: Rules, limit: float = math.inf) -> Score:
+        """Return a list's figures in all positions, or give up at more errors than `limit`."""
+        return self.score(rules, self._no_weights, 0.0, limit)
+
+    @cached_property
+    def _no_weights(self) -> NDArray[np.float64]:
+        return np.zeros(self.cases)
+
+    def draw_of(self, restart: int) -> Draw | None:
+        """Return what a restart is given, if the families of tests are drawn."""
         return None
 
-    def effort_of_restart(self, restart: int) -> float:
-        """Return after how much effort, as its scores count that, a restart is given up."""
-        return math.inf
-
     def in_restart(self, restart: int) -> Judge:
-        """Return the judge whose vocabulary draws only from a restart's `families`."""
+        """Return the judge whose vocabulary draws only from a restart's families."""
         return self
 
     def counting_wins(self) -> Judge:
@@ -159,12 +164,4 @@ class Judge(ABC):
 @lru_cache(maxsize=1024)
 def given_up(size: int) -> Score:
     """Return the score of a list whose walk was not finished."""
-    return Score(
-        errors=1.0,
-        win_probability=0.0,
-        stall_probability=0.0,
-        size=size,
-        optimal=False,
-        faults=_UNKNOWN_FAULTS,
-        oversized=True,
-    )
+    return Score(errors=1.0, size=size, optimal=False, faults=_UNKNOWN_FAULTS, oversized=True)

@@ -14,13 +14,10 @@ from functools import cached_property, lru_cache, partial
 from random import Random
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from bpfiles.errors import InputError
 from games.board.game import Game
 from games.catalogue import is_plain_board
-from gp.problem import GameProblem, Scorer
+from gp.problem import Draw, GameProblem
 from gp.rule_lists import operators
 from gp.rule_lists.boards import BoardJudge
 from gp.rule_lists.judge import Evidence, Judge
@@ -29,8 +26,8 @@ from gp.rule_lists.simplify import generalised, simplify
 from gp.rule_lists.tables import TableJudge
 from gp.rule_lists.vocabulary import BLOCKS, Rule, Rules, is_block
 from gp.rule_lists.wins import WinSeeker
-from gp.score import Criteria, Individual, Score
-from gp.variation import Child, grafted
+from gp.score import Criteria, Faults, Individual, Score, Scorer
+from gp.variation import Child, grafted, pooled
 from players.conditions import parse_condition
 from players.contexts import Context, answer_rule, block_rule, move_rule
 from players.player import MoveRule, Player, decision_list
@@ -63,11 +60,8 @@ class RuleListProblem(GameProblem[Rules]):
     def given_tests(self) -> str:
         return str(self.judge.vocabulary)
 
-    def families(self, restart: int) -> list[str] | None:
-        return self.judge.families(restart)
-
-    def effort_of_restart(self, restart: int) -> float:
-        return self.judge.effort_of_restart(restart)
+    def draw_of(self, restart: int) -> Draw | None:
+        return self.judge.draw_of(restart)
 
     def obstacle(self) -> str | None:
         grammar = self.settings.grammar
@@ -91,7 +85,7 @@ class RuleListProblem(GameProblem[Rules]):
     def mutate(self, genome: Rules, score: Score | None, random: Random) -> Child[Rules]:
         return operators.mutate(genome, self._language, random)
 
-    def repair(self, genome: Rules, fault: NDArray[np.float64], random: Random) -> Child[Rules]:
+    def repair(self, genome: Rules, fault: Faults, random: Random) -> Child[Rules]:
         evidence = self._evidence(genome, self._floor, self._restart)
         case, greedy = int(fault[WHERE]), self.settings.variation.greedy
         child = operators.repair(genome, self._language, evidence, case, greedy, random)
@@ -122,8 +116,7 @@ class RuleListProblem(GameProblem[Rules]):
         ]
 
     def verify(self, genomes: Sequence[Rules]) -> list[Score]:
-        no_weights = np.zeros(self.cases)
-        return [self.judge.score(rules, no_weights) for rules in genomes]
+        return list(map(self.judge.exact_score, genomes))
 
     def achieves(self, genome: Rules, score: Score) -> bool:
         return score.secure
@@ -184,15 +177,13 @@ class RuleListProblem(GameProblem[Rules]):
         return rule
 
     def write_parts(self, genomes: Sequence[Rules]) -> tuple[Any, list[list[int]]]:
-        rules = list(dict.fromkeys(rule for genome in genomes for rule in genome))
-        numbers = {rule: number for number, rule in enumerate(rules)}
+        rules, numbers = pooled(genomes, key=frozenset)
         # Each literal by itself, since a player's conditions drop those that others imply.
         kinds, condition = self.judge.vocabulary.kinds, self.judge.vocabulary.condition
         parts = [[kinds.get(one) or str(condition(one)) for one in sorted(rule)] for rule in rules]
-        stored: Any = parts
         if rounds := self.judge.vocabulary.rounds:
-            stored = {"rounds": rounds, "rules": parts}
-        return stored, [[numbers[rule] for rule in genome] for genome in genomes]
+            return {"rounds": rounds, "rules": parts}, numbers
+        return parts, numbers
 
     def read_parts(self, parts: Any, numbers: list[list[int]], source: str) -> list[Rules]:
         try:

@@ -21,7 +21,6 @@ from bpfiles.budget import ask_to_go_on, clock, note_progress
 from gp.rule_lists.judge import Judge
 from gp.rule_lists.operators import Language, mutate
 from gp.rule_lists.vocabulary import BLOCKS, Rules, Vocabulary, is_block, negation
-from gp.score import Score
 from gp.variation import replaced
 
 _ANOTHER_MUTATION = 0.3
@@ -53,9 +52,10 @@ def generalised(
     In a small game a player reaches so few positions that a short table can beat the true rule.
     """
     trials = _Simplification(rules, judge, enough_wins, 1, deadline)
-    general = judge.vocabulary.general_list(rules) if trials.may_go_on else None
-    size = general and trials.size_if_good(general, 3 * _SMALL_GENERAL_LIST)
-    if not general or not size:
+    if not trials.may_go_on or not (general := judge.vocabulary.general_list(rules)):
+        return rules
+    size = trials.size_if_good(general, 3 * _SMALL_GENERAL_LIST)
+    if size is None:
         return rules
     trials.must_be_general = True
     general, size = _smallest(general, size, trials)
@@ -81,8 +81,7 @@ class _Simplification:
         self, rules: Rules, judge: Judge, enough_wins: float, share: int, deadline: float
     ) -> None:
         self.judge, self.deadline, self.random = judge, deadline, Random(0)
-        self._no_weights = np.zeros(judge.cases)
-        self.original: Score = judge.score(rules, self._no_weights)
+        self.original = judge.exact_score(rules)
         self._least_wins = min(self.original.win_probability, enough_wins) * (1 - _ROUNDING)
         self._limit = self.original.errors * judge.seats * (1 + _ROUNDING)
         self._end = judge.effort + judge.simplifying_effort // share
@@ -97,7 +96,7 @@ class _Simplification:
             return None
         ask_to_go_on()
         note_progress(most, "is its size so far")
-        score, original = self.judge.score(rules, self._no_weights, 0, self._limit), self.original
+        score, original = self.judge.exact_score(rules, self._limit), self.original
         if score.oversized or score.size > most or (original.secure and not score.secure):
             return None
         if score.win_probability < self._least_wins:
@@ -113,7 +112,9 @@ class _Simplification:
 def _shortcut(rules: Rules, trials: _Simplification) -> tuple[Rules, int]:
     """Return a list, or a shortcut of the vocabulary's that is no larger or worse, and its size."""
     size = trials.original.size
-    for short in trials.judge.vocabulary.shortcuts(size) if trials.may_go_on else ():
+    if not trials.may_go_on:
+        return rules, size
+    for short in trials.judge.vocabulary.shortcuts(size):
         new_size = trials.size_if_good(short, size)
         if new_size is not None:
             rules, size = short, new_size
@@ -159,9 +160,8 @@ def _merge(rules: Rules, size: int, trials: _Simplification) -> tuple[Rules, int
     """Return a smaller list in which one block or literal says what several did."""
     if not trials.may_go_on:
         return None
-    for changed in chain(
-        _with_blocks(rules, trials.judge.vocabulary), _merges(rules, trials.judge)
-    ):
+    judge = trials.judge
+    for changed in chain(_with_blocks(rules, judge.vocabulary), _merges(rules, judge)):
         if not trials.may_go_on:
             break
         new_size = trials.size_if_good(changed, size - 1)

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from bpfiles.compiling import compiled_in_place
 from gp.formulas.examples import Examples
 from gp.formulas.invention import Inventor, Topic
-from gp.formulas.trees import Language
+from gp.formulas.trees import TreeLanguage
 from gp.rule_lists.move_table import MoveTable
 from gp.settings import GameSettings
 from players.conditions import Condition, Operand
@@ -65,7 +65,7 @@ class Leaves:
             if len(np.unique(views + results)) > len(np.unique(views)):
                 leaves, views = leaves + earlier, views + 3 * self._views[False]
             topics = _topics(table, views, settings.goal)
-        language = Language(leaves[:_MOST_LEAVES], grammar.without)
+        language = TreeLanguage(leaves[:_MOST_LEAVES], grammar.without)
         return Inventor(language, topics, allows, may_list=grammar.formulas != "bred")
 
     def _usable(self, is_after: bool) -> list[Operand]:
@@ -95,8 +95,10 @@ def _topics(table: MoveTable, views: NDArray[np.int64], goal: str) -> list[Topic
         return Examples(kinds[0], kinds[1], leaf_values)
 
     results, topics = graph.value[table.targets], []
-    levels = [1, 0] if (results == 0).any() else [1]
-    for least in levels[-1:] if goal == "never-loses" else levels:
+    levels = [1]  # The least results that count as good: a win, and perhaps a draw.
+    if (results == 0).any():
+        levels = [0] if goal == "never-loses" else [1, 0]
+    for least in levels:
         everywhere = examples(np.arange(table.moves), results >= least)
         in_good_play = examples(np.flatnonzero(is_reached[table.sources]), results >= least)
         is_narrower = 2 * len(in_good_play.good) <= len(everywhere.good)

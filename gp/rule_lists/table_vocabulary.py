@@ -141,7 +141,7 @@ def _offered_tests(table: MoveTable) -> Iterator[list[GivenTest]]:
         yield from by_subject.values()
 
 
-class _Column(NamedTuple):
+class _TestsByRank(NamedTuple):
     """The tests on one subject, by the ranks of their constants among its values."""
 
     equal: dict[int, Literal]
@@ -158,7 +158,7 @@ class TableVocabulary(Vocabulary):
 
     def __init__(self, table: MoveTable, settings: GameSettings) -> None:
         self.table, self._settings = table, settings
-        self._columns: list[_Column] = []
+        self._columns: list[_TestsByRank] = []
         self._spans: list[tuple[int, int, int]] = []
         """For each test: its column, and the lowest and highest rank that passes."""
         tests: list[GivenTest] = []
@@ -264,13 +264,13 @@ class TableVocabulary(Vocabulary):
             self.spans = np.array(self._spans, np.int64)
         for condition in concept.tests:
             # It was chosen for what it explains in many positions, so it wins a tie in simplifying.
-            self._places[number_of(self._literals[condition])] = 0
+            self._lateness[number_of(self._literals[condition])] = 0
         self._concepts.append(self._rules(concept.good))
 
     def _add_column(self, tests: list[GivenTest]) -> list[GivenTest]:
         """Number the tests on one subject, and return them without any that no move can tell."""
         values, _ = self.table.ranked(tests[0].subject)
-        column, added = _Column({}, [], []), []
+        column, added = _TestsByRank({}, [], []), []
         for test in tests:
             number, rank = len(self._spans), bisect_left(values, test.condition.value)
             if test.condition.comparison == "!=":  # A truth, which holds at the higher rank.

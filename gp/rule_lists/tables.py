@@ -79,7 +79,9 @@ class _TableEvidence(Evidence):
         return np.packbits(passes, axis=1, bitorder="little").view("<i8")
 
 
-class _Walk(NamedTuple):
+class _Walked(NamedTuple):
+    """What one walk has found."""
+
     score: Score
     trace: Trace
     components: NDArray[np.int32] | None
@@ -160,7 +162,7 @@ class TableJudge(Judge):
     def obstacle(self) -> str | None:
         return why_facts_fail(self._table, self.vocabulary.ranks, self._without)
 
-    def _walk(self, rules: Rules, limit: float = math.inf) -> _Walk:
+    def _walk(self, rules: Rules, limit: float = math.inf) -> _Walked:
         graph, size = self._table.graph, self.least_size(rules)
         trace = Trace(
             np.full(self.cases, -1.0),
@@ -180,7 +182,7 @@ class TableJudge(Judge):
             )
             errors, is_secure = errors + more, is_secure and ends_wins
         if errors > limit:
-            return _Walk(given_up(size), trace, None)
+            return _Walked(given_up(size), trace, None)
         if graph.has_loops and self._counts_wins:
             wins = table_walk.wins_with_loops(graph, trace, reached)
         if uses_last_rule or all(map(is_block, rules)):
@@ -194,7 +196,7 @@ class TableJudge(Judge):
             faults=trace.faults[:found].copy(),
             secure=is_secure,
         )
-        return _Walk(score, trace, components)
+        return _Walked(score, trace, components)
 
     def _bitsets(self, rules: Rules) -> NDArray[np.uint64]:
         """Return the moves that each rule can play, and then those of a last that takes any."""

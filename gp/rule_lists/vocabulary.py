@@ -167,7 +167,7 @@ class Vocabulary:
         self._by_subject: dict[Subject, list[int]] = defaultdict(list)
         self._groups: dict[Literal, int] = {}
         """For each literal, the first test on its subject."""
-        self._places: dict[int, int] = {}
+        self._lateness: dict[int, int] = {}
         """For each test, how late it counts as standing."""
         for test in tests:
             self._append(test)
@@ -183,7 +183,7 @@ class Vocabulary:
         self._literals.setdefault(test.opposite, negation(number))
         self._by_subject[test.subject].append(number)
         self._groups[number] = self._groups[negation(number)] = self._by_subject[test.subject][0]
-        self._places[number] = number
+        self._lateness[number] = number
 
     def breed(self, rounds: int) -> None:
         """Go on breeding formulas until it has had so many rounds, if this kind has any."""
@@ -247,7 +247,7 @@ class Vocabulary:
         for index, rule in enumerate(rules):
             prominence = len(rules) + 2 - index
             for literal in rule:
-                total += prominence * self._places.get(number_of(literal), len(self.tests))
+                total += prominence * self._lateness.get(number_of(literal), len(self.tests))
                 if literal >= NEGATED:
                     total += prominence * _OBSCURITY_OF_NEGATION
         return total

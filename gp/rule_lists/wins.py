@@ -12,8 +12,6 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
 from bpfiles.budget import ask_to_go_on, clock
 from gp.rule_lists.judge import Judge
 from gp.rule_lists.simplify import cuts_of
@@ -31,14 +29,14 @@ class WinSeeker:
     def __init__(
         self, judge: Judge, price: float, most_size: int | None, most_rules: int, deadline: float
     ) -> None:
-        self._judge, self._no_weights = judge.counting_wins(), np.zeros(judge.cases)
+        self._judge = judge.counting_wins()
         self._price, self._most_size, self._most_rules = price, most_size or math.inf, most_rules
         self._end = self._judge.effort + judge.simplifying_effort // _SHARE_OF_EFFORT
         self._deadline = deadline
 
     def improved(self, rules: Rules) -> Rules:
         """Return the list with the rules that pay. One without a proof stays as it is."""
-        score = self._judge.score(rules, self._no_weights, 0, 0)
+        score = self._judge.exact_score(rules, limit=0)
         if not score.secure:
             return rules
         while 1 - score.win_probability > self._price and len(rules) < self._most_rules:
@@ -73,7 +71,7 @@ class WinSeeker:
                 return
             ask_to_go_on()
             if judge.least_size(rules) <= self._most_size:
-                score = judge.score(rules, self._no_weights, 0, 0)
+                score = judge.exact_score(rules, limit=0)
                 if score.secure and score.size <= self._most_size:
                     yield rules, score
 

@@ -9,7 +9,8 @@ import bpevo
 from games import solve
 from gp.cells.fitness import Evaluator, SamplingEvaluator, paper_fitness
 from gp.cells.simplify import simplify
-from gp.evolution import Evolution, evaluate
+from gp.evolution import Evolution
+from gp.score import evaluate
 from gp.settings import GameSettings
 from players import Player, Term, load_player
 from players.validation import validate

@@ -13,7 +13,7 @@ from games import load_game
 from gp.evolution import make_problem
 from gp.formulas.examples import Examples
 from gp.formulas.invention import Inventor, Topic
-from gp.formulas.trees import Language
+from gp.formulas.trees import TreeLanguage
 from gp.settings import GameSettings
 from players.conditions import Fact, parse_condition
 from players.player import decision_list
@@ -61,7 +61,7 @@ def inventor_of(is_good, *ranges, may_list=True):
         order[~labels[order]],
         lambda leaf, moves: points[moves, leaves.index(leaf)],
     )
-    return Inventor(Language(leaves), [Topic(examples, None)], lambda test: True, may_list)
+    return Inventor(TreeLanguage(leaves), [Topic(examples, None)], lambda test: True, may_list)
 
 
 def texts(concepts):

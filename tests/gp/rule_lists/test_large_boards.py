@@ -178,17 +178,17 @@ def test_each_choice_of_families_has_its_turn_and_uses_no_other(short_restarts):
     evolution = Evolution(short_restarts)
     problem, vocabulary = evolution.problem, evolution.problem.judge.vocabulary
     while evolution.step()["restarts"] < 10:
-        families = problem.families(evolution.restarts)
+        families = problem.draw_of(evolution.restarts).families
         for literal in frozenset().union(*evolution.population[0].genome) - {BLOCKS}:
             if literal in vocabulary.answers:
                 assert "last move" in families
             else:
                 assert vocabulary.tests[number_of(literal)].family in families
     turns = len(vocabulary.turns)
-    drawn = Counter(tuple(problem.families(restart)) for restart in range(turns))
+    drawn = Counter(tuple(problem.draw_of(restart).families) for restart in range(turns))
     assert len(drawn) == 14
     assert drawn["site",] > drawn[tuple(vocabulary.families)] == 1
-    assert problem.effort_of_restart(turns) == 2 * problem.effort_of_restart(turns - 1)
+    assert problem.draw_of(turns).effort == 2 * problem.draw_of(turns - 1).effort
 
 
 def test_a_restart_scores_a_list_with_tests_that_it_does_not_see(short_restarts):

@@ -1,4 +1,4 @@
-"""Rewriting a controller for its readers, so that it is no larger and misjudges no more.
+"""Simplifying a controller for its readers, so that it is no larger and misjudges no more.
 
 It is a hill climb by size and then by `difficulty`, with the search's own mutation.
 """
@@ -21,8 +21,8 @@ _WEIGHTED_TRUTH = 50
 _REWRITES = 3
 
 
-def polished(book: Rulebook, rules: Rules, limit: int, trials: int, deadline: float) -> Rules:
-    """Mutate on, keeping what is smaller or as small and plainer."""
+def simplify(book: Rulebook, rules: Rules, limit: int, trials: int, deadline: float) -> Rules:
+    """Return rules that are smaller, or as small and plainer, after some mutations and rewrites."""
     is_exact = book.is_exact(rules)
     if not all(map(book.is_pure, rules)):  # To narrow one could uncover other points.
         return rules
@@ -36,12 +36,14 @@ def polished(book: Rulebook, rules: Rules, limit: int, trials: int, deadline: fl
         return new if not is_exact or book.is_exact(new) else old
 
     best = better(rules, tidied(book, (), list(rules), random))
-    for _ in range(trials if best else 0):
-        if clock() >= deadline:
+    for _ in range(trials):
+        if not best or clock() >= deadline:
             break
         best = recreated(book, best, _cost, limit, random, is_exact).genome
     for index in range(len(best)):
-        for _ in range(_REWRITES if clock() < deadline else 0):
+        if clock() >= deadline:
+            break
+        for _ in range(_REWRITES):
             ask_to_go_on()
             need = book.blocked_by(best[index]) & ~book.blocked(replaced(best, index))
             for rule in _rewritten(book, best[index], need, random):
