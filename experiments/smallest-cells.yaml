@@ -1,4 +1,4 @@
-# NSGA-II on errors against size, with rules that list cells. The whole front is saved.
+# The best tic-tac-toe player of each size whose rules list cells, by NSGA-II.
 format: 1
 generations: 6000
 restart_after: 500

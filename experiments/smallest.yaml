@@ -1,4 +1,4 @@
-# NSGA-II on errors against size. The whole front is saved.
+# The best tic-tac-toe player of each size, by NSGA-II on errors against size.
 format: 1
 population: 100
 generations: 600
