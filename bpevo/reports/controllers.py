@@ -8,7 +8,6 @@ from fractions import Fraction
 
 from bp import Program
 from bp.program import recipe_of
-from bpevo.reports import programs
 from bpevo.reports.blocks import (
     Block,
     Definitions,
@@ -22,6 +21,7 @@ from bpevo.reports.blocks import (
     big_count,
     count_cell,
 )
+from bpevo.reports.explorer import ControllerThread, explorer
 from bpevo.reports.guards import SIZE, rules
 from bpevo.subjects.plant import ClosedLoop, ControllerComparison, ControllerExplanation
 from bpfiles.errors import listed
@@ -148,11 +148,11 @@ def of_closed_loop(loop: ClosedLoop, detail: Detail) -> Iterator[Block]:
     yield from rules(loop.explanation, detail)
     yield from of_verdict(verdict)
     if detail is Detail.INTERACTIVE:
-        yield explorer(loop.controller, loop.plant, verdict)
+        yield closed_loop_explorer(loop.controller, loop.plant, verdict)
     yield from traces(verdict)
 
 
-def explorer(
+def closed_loop_explorer(
     controller: Controller | Program, plant: Plant, verdict: ControllerVerdict
 ) -> Explorer:
     """Return the closed loop to step through, with the verdict's traces and each rule's example."""
@@ -171,7 +171,7 @@ def explorer(
     examples = [Script.of_rule(one.thread, one.use) for one in threads if one.use and one.use.event]
     is_a_model = is_memoryless and plant.model is not None
     excerpt = closed_loop_excerpt(closed_loop, verdict, examples, is_a_model)
-    found = programs.explorer(excerpt, verdict.violations, rules=threads)
+    found = explorer(excerpt, verdict.violations, rules=threads)
     if excerpt.is_whole and excerpt.is_merged and verdict.states not in (None, excerpt.size):
         extent, *others = found.remarks
         extent += (
@@ -182,14 +182,14 @@ def explorer(
     return found
 
 
-def _threads_of(controller: Program, closed_loop: Program) -> list[programs.ControllerThread]:
+def _threads_of(controller: Program, closed_loop: Program) -> list[ControllerThread]:
     """Return a controller's b-threads, and then those that run as live copies."""
     own, whole = recipe_of(controller), recipe_of(closed_loop)
     # The controller comes last, and is renamed where the plant has taken its names.
     threads = whole.threads[len(whole.threads) - len(own.threads) :]
     bindings = whole.bindings[len(whole.bindings) - len(own.bindings) :]
     names = [thread.name for thread in threads] + [binding.thread.name for binding in bindings]
-    return [programs.ControllerThread(thread=name, name=name) for name in names]
+    return [ControllerThread(thread=name, name=name) for name in names]
 
 
 def of_comparison(comparison: ControllerComparison, detail: Detail) -> Iterator[Block]:

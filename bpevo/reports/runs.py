@@ -169,7 +169,7 @@ def _controller(run: Run, plant: Plant, detail: Detail) -> Iterator[Block]:
     if run.obstacle:
         yield Note(run.obstacle)
     if detail is Detail.INTERACTIVE:
-        yield controllers.explorer(run.champion, plant, verdict)
+        yield controllers.closed_loop_explorer(run.champion, plant, verdict)
     yield from controllers.traces(verdict)
     if run.front:
         figures = [[f"{row['errors']:,.0f}"] for row in run.front]

@@ -10,6 +10,7 @@ from __future__ import annotations
 import time
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from bp import Trace
@@ -17,6 +18,12 @@ from verification.excerpts.views import ChoiceView, StateView, event_text
 
 if TYPE_CHECKING:
     from verification.plants.verdict import RuleUse
+
+Node = int | StateView
+"""How a source knows a state: by a number of its own.
+
+What a failed step leaves is no state, so its view stands for it.
+"""
 
 Move = tuple[int, int]
 """The index of a request in its state, and of a branch among that request's."""
@@ -44,7 +51,7 @@ class Successor(NamedTuple):
     """Where a step leads if its choices turn out this way."""
 
     choices: tuple[ChoiceView, ...]
-    node: Hashable
+    node: Node
 
 
 class StateSource(Protocol):
@@ -52,7 +59,7 @@ class StateSource(Protocol):
 
     @property
     def work(self) -> float:
-        """Its work so far, counted without a clock. An excerpt may add 1 beyond its traces."""
+        """Its work so far, without a clock, in units of what the traces' neighbours may take."""
 
     def view(self, node: Any) -> StateView:
         """Return what there is to see in a node that `successors` gave."""
@@ -126,7 +133,19 @@ class TracePath(NamedTuple):
 
 @dataclass
 class Excerpt:
-    """States, with the steps between them, for a reader to walk."""
+    """States, with the steps between them, for a reader to walk.
+
+    >>> from bp import Event, Program, sync
+    >>> from verification.excerpts.making import check_with_excerpt
+    >>> def stuck():
+    ...     yield sync(request=Event("enter"))
+    ...     yield sync(request=Event("leave"), block=Event("leave"))
+    >>> program = Program()
+    >>> _ = program.add(stuck)
+    >>> _, excerpt = check_with_excerpt(program)
+    >>> excerpt.is_whole, sorted(state.outcome for state in excerpt.states)
+    (True, ['deadlock', 'running'])
+    """
 
     states: list[StateView] = field(default_factory=list)
     branches: dict[tuple[int, int], Branches] = field(default_factory=dict)
@@ -140,7 +159,7 @@ class Excerpt:
     @property
     def size(self) -> int:
         """How many states it holds, without the views that only show the failure of a step."""
-        return len([state for state in self.states if state.bids or not state.failure])
+        return len([state for state in self.states if not state.is_failed_step])
 
     @property
     def is_whole(self) -> bool:
@@ -175,8 +194,9 @@ class _Builder:
     def __init__(self, source: StateSource) -> None:
         self.is_late = False
         self._source = source
-        self._numbers: dict[Hashable, int] = {None: START}
-        self._nodes: list[Hashable] = [None]
+        self._numbers: dict[Node | None, int] = {None: START}
+        self._nodes: list[Node | None] = [None]
+        self._ends: list[Node] = []
         self._successors: dict[tuple[int, int], tuple[list[Successor], bool]] = {}
         self._counted_parts: set[Hashable] = set()
         self._last_added = StateView((), ())
@@ -188,6 +208,8 @@ class _Builder:
         limit = (self._characters + MOST_CHARACTERS) / 2
         moves: list[Move] = []
         step = self._last_step(script)
+        if step:
+            self._ends.append(step.successor.node)
         while step:
             self._add(step.successor.node)
             if step.before and (len(moves) == MOST_STEPS or self._characters > limit):
@@ -213,7 +235,9 @@ class _Builder:
             has_room = self._characters < most_characters and self._source.work < most_work
             return has_room and not self.is_late
 
-        for node in self._nodes:  # The list is also the queue: `_add` appends to it.
+        # A reader begins at the start or at a trace's end, so those come first.
+        # The list of nodes is also the queue: `_add` appends to it.
+        for node in chain([None], self._ends, self._nodes):
             for request in self._requests(node):
                 if not can_go_on():
                     return
@@ -231,7 +255,7 @@ class _Builder:
             found[key] = Branches(known, are_all)
         return found
 
-    def _add(self, node: Hashable) -> None:
+    def _add(self, node: Node | None) -> None:
         if node in self._numbers:
             return
         self._numbers[node] = len(self._nodes) - 1
@@ -249,10 +273,10 @@ class _Builder:
                 self._counted_parts.add(part)
                 self._characters += len(str(part))
 
-    def _requests(self, node: Hashable) -> list[int]:
+    def _requests(self, node: Node | None) -> list[int]:
         return [0] if node is None else self._source.view(node).selectable
 
-    def _listed(self, node: Hashable, request: int) -> list[Successor]:
+    def _listed(self, node: Node | None, request: int) -> list[Successor]:
         """Return the successors that the excerpt lists, whether or not it holds their states."""
         key = self._numbers[node], request
         if key not in self._successors:
@@ -268,7 +292,7 @@ class _Builder:
         A step that fails may lack choices, so several branches can fit. An end that has the
         script's failure is preferred.
         """
-        reached: dict[Hashable, _Link | None] = {None: None}
+        reached: dict[Node | None, _Link | None] = {None: None}
         for event, choices in script.steps:
             reached = {
                 successor.node: _Link(before, request, successor)
@@ -283,7 +307,7 @@ class _Builder:
         ends.sort(key=lambda node: self._source.view(node).failure != script.failure)
         return reached[ends[0]] if ends else None
 
-    def _requests_for(self, node: Hashable, event: str) -> list[int]:
+    def _requests_for(self, node: Node | None, event: str) -> list[int]:
         """Return the indices of a node's selectable requests whose event has this text."""
         if node is None:
             return [0]

@@ -27,13 +27,14 @@ from verification.checker.violations import Violation
 from verification.checking import check
 from verification.excerpts.building import MOST_STATES, Excerpt, Script, build_excerpt
 from verification.excerpts.models import model_excerpt
-from verification.excerpts.sources import PlainStates, SearchedStates
+from verification.excerpts.plain import PlainStates
+from verification.excerpts.searched import SearchedStates
 
 if TYPE_CHECKING:
     from verification.plants.verdict import ControllerVerdict
 
 PATIENCE_SECONDS = 30
-"""For the search, and again for plain runs, beyond twice the time of the check."""
+"""How long to wait for the search, and again for plain runs, beyond twice the check's time."""
 
 
 def check_with_excerpt(program: Program, **options: Any) -> tuple[CheckResult, Excerpt]:
@@ -98,6 +99,7 @@ def _excerpt(
     patience: float,
     megabytes: float | None = None,
 ) -> Excerpt:
+    """Return the excerpt from the checker's search if that can be trusted, or from plain runs."""
     if not is_refused:
         job = partial(_search, scripts=scripts, is_audited=is_audited, megabytes=megabytes)
         if excerpt := _from_search(executor, job, len(scripts), patience):
@@ -109,13 +111,14 @@ def _excerpt(
 
 
 def _from_search(
-    executor: Executor, search: Callable[..., Excerpt | None], scripts: int, patience: float
+    executor: Executor, search: Callable[..., Excerpt | None], script_count: int, patience: float
 ) -> Excerpt | None:
     """Return `None` unless the search's steps are known to be those of the plain runtime."""
-    excerpt = Excerpt(paths=[None] * scripts)
+    excerpt = Excerpt(paths=[None] * script_count)
     deadline = time.monotonic() + patience
     # First the traces alone, so that they are not lost if some other step never ends.
-    for most_states in (0, MOST_STATES) if scripts else (MOST_STATES,):
+    sizes = [0, MOST_STATES] if script_count else [MOST_STATES]
+    for most_states in sizes:
         try:
             found = executor.run(partial(search, most_states=most_states), deadline)
         except Unavailable:
@@ -135,6 +138,7 @@ def _search(
     is_audited: bool,
     megabytes: float | None,
 ) -> Excerpt | None:
+    """Build an excerpt in this process. Return `None` if the checker has doubts about its steps."""
     with (
         contextlib.suppress(Refusal, LimitReached),
         # The time is kept by the process that waits for this one.

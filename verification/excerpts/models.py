@@ -21,6 +21,7 @@ from verification.excerpts.building import (
     MOST_BRANCHES,
     MOST_STATES,
     Excerpt,
+    Node,
     Script,
     Successor,
     build_excerpt,
@@ -30,9 +31,6 @@ from verification.excerpts.views import ChoiceView, StateView, Viewer
 _ALLOWANCE = 100_000
 _COST_OF_A_QUESTION = 10
 """Asking a b-thread about an event, against listing one bid, entity or request."""
-
-Node = int | StateView
-"""A state's number. What a failed step leaves is no state, so its view stands for it."""
 
 
 def model_excerpt(program: Program, scripts: Sequence[Script]) -> Excerpt:

@@ -23,23 +23,6 @@ from verification.checker.violations import outcome_of_stop
 Runner = Callable[[Callable[[], bool]], bool]
 
 
-def event_set_texts(events: EventSet) -> tuple[str, ...]:
-    """Describe what a set holds beyond the events that it lists."""
-    if None in events.keys:
-        return ("every event" if is_listed(events) else f"the events of the set {events!r}",)
-    names = " or ".join(key for key in events.keys if isinstance(key, str))
-    parts = [f"events named {names}"] if names else []
-    if is_listed(events):
-        return tuple(parts)
-    parts += [event_text(key) for key in events.keys if isinstance(key, Event)]
-    return (f"{', '.join(parts)}, if a condition holds",) if parts else ()
-
-
-def is_listed(events: EventSet) -> bool:
-    """Return whether a set holds all that its keys name, with no predicate to ask."""
-    return type(events) is type(ALL_EVENTS)
-
-
 def event_text(event: Event) -> str:
     """Return an event as it prints, with whatever tells it from an equal one."""
     details = sorted(getattr(event, "__dict__", {}).items())
@@ -113,9 +96,18 @@ class StateView(NamedTuple):
     failure: str | None = None
 
     @property
+    def is_failed_step(self) -> bool:
+        """Whether it shows only what a failed step leaves, which is no state."""
+        return bool(self.failure) and not self.bids
+
+    @property
     def selectable(self) -> list[int]:
         """The indices of the requests that can be selected."""
         return [index for index, request in enumerate(self.requests) if request.selectable]
+
+    def failing(self, error: ProgramError | None) -> StateView:
+        """Return the view of a state in which the run fails, if there is an error."""
+        return self._replace(outcome="failed", failure=error.summary) if error else self
 
     def is_blocking(self, thread: str) -> bool:
         """Return whether a b-thread, or a live copy of it, blocks a request."""
@@ -190,7 +182,7 @@ class Viewer:
         return StateView((), context, failure=error.summary)
 
     def event(self, event: Event) -> str:
-        """Return `event_text`."""
+        """Return an event's text."""
         return str(self._once(event_text, event))
 
     def _copies(
@@ -221,6 +213,7 @@ class Viewer:
         return self._order.get(name, len(self._order)), name.partition("[")[0], len(name), name
 
     def _once(self, spell: Callable[..., Any], value: Any, *more: Hashable) -> Any:
+        """Return `spell(value, *more)`, which is worked out only the first time."""
         # By identity, since 1 and True are equal. The value is kept so that its id stays its own.
         key = (spell, id(value), *more)
         if key not in self._known:
@@ -238,8 +231,27 @@ def _bid_view(bid: Sync, thread: str, copy_of: CopyView | None) -> BidView:
 def _role_view(events: tuple[Event, ...] | EventSet) -> RoleView:
     if isinstance(events, tuple):
         return RoleView(tuple(map(event_text, events)))
-    listed = [key for key in events.keys if isinstance(key, Event) and is_listed(events)]
-    return RoleView(tuple(map(event_text, listed)), event_set_texts(events))
+    listed = [key for key in events.keys if isinstance(key, Event) and _has_no_predicate(events)]
+    return RoleView(tuple(map(event_text, listed)), _set_descriptions(events))
+
+
+def _set_descriptions(events: EventSet) -> tuple[str, ...]:
+    """Describe what a set holds beyond the events that it lists."""
+    if None in events.keys:
+        return (
+            "every event" if _has_no_predicate(events) else f"the events of the set {events!r}",
+        )
+    names = " or ".join(key for key in events.keys if isinstance(key, str))
+    parts = [f"events named {names}"] if names else []
+    if _has_no_predicate(events):
+        return tuple(parts)
+    parts += [event_text(key) for key in events.keys if isinstance(key, Event)]
+    return (f"{', '.join(parts)}, if a condition holds",) if parts else ()
+
+
+def _has_no_predicate(events: EventSet) -> bool:
+    """Return whether a set holds all that its keys name, with no predicate to ask."""
+    return type(events) is type(ALL_EVENTS)
 
 
 def _entity_view(entity: Entity, queries: tuple[str, ...]) -> EntityView:

@@ -72,6 +72,7 @@ fill(part("traces"), [
   make("option", "", "None: begin at the start"),
 ]);
 if (part("rules")) listRules();
-part("picker").hidden = data.traces.length < 2 && !shortcuts.length;
+const firstTrace = data.traces.find((one) => one.rule === null);
+part("picker").hidden = data.traces.every((one) => one === firstTrace) && !shortcuts.length;
 part("all").hidden = false;
-load(data.traces.find((one) => one.rule === null));
+load(firstTrace);
