@@ -10,14 +10,16 @@ from random import Random
 from rich.console import Console
 
 from bpevo.reports import diagrams
-from bpevo.reports.media.terminal import board, text
+from bpevo.reports.media.terminal import board, table, text
+from bpevo.reports.players import numbering
 from bpfiles.errors import InputError
 from games.arena import Action, Side, State
 from games.board.game import Position
 from games.coded.answers import NamedMove
 from players.catalogue import AnyPlayer
+from players.conditions import Condition
 from players.outside import OutsidePlayer
-from verification.explain.lines import retrace
+from verification.explain.lines import Decision, retrace
 from verification.play.sampling import live_player
 
 _QUITTING = ("q", "quit")
@@ -30,6 +32,8 @@ def play(player: AnyPlayer, first: Side, seed: int | None, console: Console) -> 
     """Play one game as X. It ends early on `q` or at the end of the input."""
     random, position, line = Random(seed), player.game.start(first), list[Action]()
     since_your_turn = Counter[State]()
+    for sentence in numbering(player, names_cells=True):
+        console.print(text(sentence))
     with live_player(player, first) as (ties, _):
         while not (result := position.result()):
             since_your_turn[position] += 1
@@ -43,9 +47,7 @@ def play(player: AnyPlayer, first: Side, seed: int | None, console: Console) -> 
                     return
             elif options := ties(position, line):
                 move = random.choice(options)
-                console.print(
-                    text(f"{player.name} plays {move}{_because(player, first, [*line, move])}")
-                )
+                _announce(console, player, first, [*line, move])
             else:
                 _draw(console, position, line)
                 console.print(text(f"{player.name} has no move: it stalls. You win."))
@@ -55,14 +57,33 @@ def play(player: AnyPlayer, first: Side, seed: int | None, console: Console) -> 
     console.print(text(_ENDINGS[result], "bold"))
 
 
-def _because(player: AnyPlayer, first: Side, line: list[Action]) -> str:
+def _announce(console: Console, player: AnyPlayer, first: Side, line: list[Action]) -> None:
+    """Print O's move, which ends the line, with the rules that chose it and what they read."""
+    move = line[-1]
     if isinstance(player, OutsidePlayer):
-        return ""
+        console.print(text(f"{player.name} plays {move}"))
+        return
     turn = retrace(player, first, list(map(str, line)))[len(line) - 1]
-    return f", by: {', '.join(turn.won_by)}"
+    console.print(text(f"{player.name} plays {move}, by: {', '.join(turn.won_by)}"))
+    if turn.bids and isinstance(move, NamedMove):
+        conditions = _deciding_conditions(player, turn.bids, move)
+        if values := diagrams.values(conditions, turn.position, move):
+            console.print(table(values.headings, values.rows))
+
+
+def _deciding_conditions(player: AnyPlayer, bids: Decision, move: NamedMove) -> list[Condition]:
+    """Return the conditions of the rules that chose a move in a game without cells."""
+    conditions: list[Condition] = []
+    for context, thread in player.rules:
+        step = thread.steps[0]
+        is_strongest = step.request and step.priority == bids.winning_priority
+        if is_strongest and all(one.holds(bids.position, move) for one in context.conditions):
+            conditions += context.conditions
+    return conditions
 
 
 def _draw(console: Console, position: State, line: list[Action]) -> None:
+    """Print a position, with the numbers of the cells that can be played."""
     diagram = diagrams.of_position(position, line[-1] if line else None)
     if isinstance(position, Position):
         numbers = {cell: str(cell) for cell in position.game.cells if position.playable(cell)}
@@ -71,6 +92,7 @@ def _draw(console: Console, position: State, line: list[Action]) -> None:
 
 
 def _ask(console: Console, position: State) -> Action | None:
+    """Ask until the answer is a legal move, or return `None` if the user quits."""
     if isinstance(position, Position):
         quitting = list(_QUITTING)
         hint = "a cell, pop and a cell, or q" if position.game.pops else "a cell, or q"

@@ -17,6 +17,7 @@ from games.board.relations import answering_cells
 from games.catalogue import is_plain_board
 from players.catalogue import AnyPlayer, rule_names
 from players.conditions import Condition, Fact, Number, Operand, Operation
+from players.conditions.condition import tightened
 from players.player import Player, seats, tie_bonuses
 from players.words import Quantity, quantities, sentence
 from verification.play.decisions import DecisionNode, decision_graph
@@ -54,7 +55,8 @@ def _labels(player: AnyPlayer, verdicts: Sequence[Verification]) -> Data:
     rules: list[Data] = [{"name": printable(n), "sentence": [], "quantities": []} for n in names]
     shown = _quantities(player)
     for rule, (context, thread) in zip(rules, player.rules, strict=False):
-        words = with_formulas(sentence(context, thread, player.game), context.conditions)
+        conditions = [*context.conditions, *tightened(context.conditions)]
+        words = with_formulas(sentence(context, thread, player.game), conditions)
         rule["sentence"] = list(map(printable, words.pieces()))
         if shown:
             rule["quantities"] = list(map(shown.index, quantities(context.conditions)))

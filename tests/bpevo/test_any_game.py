@@ -1,6 +1,7 @@
 """Every command on a game in Python, and players in format 2."""
 
 import io
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -149,6 +150,7 @@ def test_compare_explain_play_and_report(command, monkeypatch):
     said = command("play", THIRDS, "--game", PILE).stdout
     assert "the legal ones are: X:take 1, X:take 2" in said
     assert said.endswith("O wins.\n")
+    assert re.findall(r"left mod 3\S* +(\d) +(\d)", said) == [("1", "0"), ("1", "0"), ("2", "0")]
     assert "<pre>(&#39;X&#39;, 5)</pre>" in bpevo.report("random", game=PILE, first="O").read_text()
 
 

@@ -6,6 +6,7 @@ All tests that need Firefox stand here, since it takes seconds to start.
 from pathlib import Path
 
 import pytest
+from marionette_driver.errors import JavascriptException
 from marionette_driver.keys import Keys
 from marionette_driver.wait import Wait
 
@@ -44,7 +45,8 @@ class Firefox:
         before = self.value_of("performance.timeOrigin")
         self.driver.execute_script("location.reload()")
         is_new = f"performance.timeOrigin > {before} && document.readyState === 'complete'"
-        Wait(self.driver, timeout=60).until(lambda _: self.value_of(is_new))
+        wait = Wait(self.driver, timeout=60, ignored_exceptions=JavascriptException)
+        wait.until(lambda _: self.value_of(is_new))
 
     def click(self, part):
         self.driver.find_element("css selector", part).click()

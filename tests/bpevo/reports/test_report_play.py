@@ -329,6 +329,24 @@ def test_the_opener_is_the_one_that_was_asked_for(visit, command):
     assert page.locator("[data-first]:visible").all_inner_texts() == ["New game"]
 
 
+def test_an_opponent_is_offered_only_in_the_seats_of_its_verdicts(visit):
+    seats = {first: SimpleNamespace(first=first) for first in "XO"}
+    players = [
+        (load_player("classic"), [seats["X"]]),
+        (load_player("textbook"), [seats["X"], seats["O"]]),
+    ]
+    Path("page.html").write_text(html.document(playable.against(players, 0)), encoding="utf-8")
+    page = visit("page.html")
+    o_opens = page.get_by_role("button", name="O opens")
+    o_opens.press("Enter")
+    assert (marks(page), o_opens.is_disabled()) == ("." * 9, True)
+    page.select_option("#opponent", "textbook")
+    o_opens.click()
+    assert marks(page) == "....O...."
+    page.select_option("#opponent", "classic")
+    assert marks(page) == "." * 9
+
+
 def test_a_counterexample_plays_on_to_the_loss_and_loads_onto_the_board(visit, textbook):
     page = visit(textbook)
     shown = page.locator(".frames figure:visible")

@@ -53,6 +53,7 @@ def test_playing_names_the_rule_behind_each_move(command, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("1\n1\n2\n4\n"))
     done = command("play", "classic")
     for part in (
+        "top left",
         "O5, by: take the centre",
         "not a legal move",
         "O3, by: stop their line",
