@@ -137,7 +137,8 @@ class Holdings:
         self.objects: dict[int, Any] = {}
         self.values: list[Any] = []
         """Equal for two roots that hold the same code and data."""
-        self._package = str(getattr(root, "__module__", "")).partition(".")[0]
+        self.package = _package_of(getattr(root, "__module__", ""))
+        """The root's own, which counts as the user's code even if it is installed."""
         pending = [root]
         while pending:
             value = pending.pop()
@@ -153,7 +154,7 @@ class Holdings:
     def _parts(self, value: Any) -> list[Any]:
         if isinstance(value, ModuleType | Constant):
             return []
-        if isinstance(value, type | FunctionType) and self._is_library(value.__module__):
+        if isinstance(value, type | FunctionType) and self._is_from_a_library(value):
             return [value.__qualname__]
         if isinstance(value, type):
             return [*vars(value).values(), *value.__bases__]
@@ -170,12 +171,21 @@ class Holdings:
             vars(value)  # Python makes this dictionary on first use, which must not be a change.
         return gc.get_referents(value) or [_written_out(value)]
 
-    def _is_library(self, module: str | None) -> bool:
-        package = str(module).partition(".")[0]
-        if package in sys.stdlib_module_names or package in PACKAGES:
-            return True
+    def _is_from_a_library(self, code: type | FunctionType) -> bool:
+        package = _package_of(code.__module__)
         file = getattr(sys.modules.get(package), "__file__", None) or ""
-        return package != self._package and is_installed_file(file)
+        return _is_library(package, file, self.package)
+
+
+def _package_of(module: object) -> str:
+    return str(module).partition(".")[0]
+
+
+def _is_library(package: str, file: str, users_package: str) -> bool:
+    """Return whether some code is Python's, bpevo's or another installed package's."""
+    if package in sys.stdlib_module_names or package in PACKAGES:
+        return True
+    return package != users_package and is_installed_file(file)
 
 
 def _names(code: CodeType) -> set[str]:
@@ -206,6 +216,7 @@ class ChanceWatch:
 
     def __init__(self, holdings: Holdings) -> None:
         self._generators = _numpy_generators(holdings)
+        self._package = holdings.package
         self._watches_numpy = False
         self._seeded: list[Any] = []
         self._found: str | None = None
@@ -251,13 +262,17 @@ class ChanceWatch:
                 self._note("draws a random number", frame)
         elif name in _ENTROPY:
             self._note("draws a random number", frame)
-        elif name in _CLOCKS and _is_users(frame):  # Logging reads the clock too.
+        elif name in _CLOCKS and self._is_users(frame):  # Logging reads the clock too.
             self._note("reads the clock", frame)
 
     def _note(self, what: str, frame: FrameType) -> None:
-        while frame.f_back and not _is_users(frame):
+        while frame.f_back and not self._is_users(frame):
             frame = frame.f_back
         self._found = self._found or f"{what} at {frame.f_code.co_filename}:{frame.f_lineno}"
+
+    def _is_users(self, frame: FrameType) -> bool:
+        package = _package_of(frame.f_globals.get("__name__"))
+        return not _is_library(package, frame.f_code.co_filename, self._package)
 
     def _moves_numpy(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> bool:
         before = self._numpy_states()
@@ -274,9 +289,3 @@ def _numpy_generators(holdings: Holdings) -> list[Any]:
         return []
     held = [one for one in holdings.objects.values() if isinstance(one, numpy_random.BitGenerator)]
     return [numpy_random.get_bit_generator(), *held]
-
-
-def _is_users(frame: FrameType) -> bool:
-    package = str(frame.f_globals.get("__name__")).partition(".")[0]
-    is_installed = "site-packages" in frame.f_code.co_filename
-    return not (is_installed or package in sys.stdlib_module_names or package in PACKAGES)

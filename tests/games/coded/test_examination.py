@@ -1,5 +1,6 @@
 """A user's game is asked, not believed, and nothing is remembered about it between calls."""
 
+import importlib
 import itertools
 import os
 import random
@@ -96,6 +97,17 @@ def test_each_source_of_chance_is_seen_in_a_game_and_in_a_fact(draw):
 )
 def test_a_seeded_generator_or_a_count_of_calls_is_allowed(harmless):
     assert solve(pile_that_calls("winner", harmless)).value() == "O"
+
+
+@pytest.mark.parametrize("folder", ["site-packages", "dist-packages"])
+def test_an_installed_game_may_not_read_the_clock_but_a_library_may(folder):
+    Path(folder).mkdir()
+    Path(folder, "stamps.py").write_text("import time\ndef stamp(*given): return time.time() > 0")
+    sys.path.insert(0, str(Path(folder).resolve()))
+    stamp = importlib.import_module("stamps").stamp
+    assert solve(pile_that_calls("winner", stamp)).value() == "O"
+    with pytest.raises(InputError, match="the fact stamp reads the clock"):
+        with_facts(BOARD, stamp)
 
 
 class NotesTheMover(Pile):
