@@ -109,7 +109,8 @@ def with_facts(board: object, /, *functions: FactFunction, **named: FactFunction
     """Return a board whose players may also use these facts, each `function(position, move)`.
 
     A fact has its function's name, or its keyword's. It is asked here about every legal move of
-    O's, and gives a whole number, a truth or text. The board has at most 200,000 positions.
+    O's, and gives a whole number, a truth, text, a row or a grid. The board has at most 200,000
+    positions.
 
     >>> game = with_facts("tic-tac-toe", is_even=lambda position, move: move.cell % 2 == 0)
     >>> start = game.start("O")

@@ -146,6 +146,7 @@ def custom_game(document: Document) -> Game:
 
 
 def _validate(file: _BoardFile) -> None:
+    """Refuse a cell that the board lacks, a repeated cell or line, and a layout with too few."""
     for key in ("lines", "gravity", "layout"):
         seen: set[object] = set()
         for index, group in enumerate(getattr(file, key)):

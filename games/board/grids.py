@@ -23,24 +23,28 @@ GAMES = {
 _Length = Annotated[Whole, Field(ge=1, le=20)]
 
 
-class _Grid(Schema):
+class _Sizes(Schema):
     columns: _Length = 3
     rows: _Length = 3
     connect: _Length = 3
 
 
-class _Gravity(_Grid):
+class _GravitySizes(_Sizes):
     columns: _Length = 7
     rows: _Length = 6
     connect: _Length = 4
 
 
-class _Pops(_Gravity):
+class _PopSizes(_GravitySizes):
     double: Annotated[str, one_of("rule", "popper-wins", "popper-loses")] = "popper-wins"
     move_limit: Annotated[Whole, Field(ge=1, le=1000)] | None = None
 
 
-_SIZES: dict[str, type[_Grid]] = {"mnk": _Grid, "connect-four": _Gravity, "connect-four-pop": _Pops}
+_SIZES: dict[str, type[_Sizes]] = {
+    "mnk": _Sizes,
+    "connect-four": _GravitySizes,
+    "connect-four-pop": _PopSizes,
+}
 _SCORING = {"misere-tic-tac-toe": "misere", "cumulative-tic-tac-toe": "most-lines"}
 
 
@@ -53,7 +57,7 @@ def built_in_game(spelling: str, given: dict[str, Any]) -> Game:
     if given and name not in _SIZES:
         raise InvalidValue(f"{name} has no sizes; for other boards write: mnk:columns=4,rows=3")
     try:
-        sizes = Document.of(given, name).validate(_SIZES.get(name, _Grid))
+        sizes = Document.of(given, name).validate(_SIZES.get(name, _Sizes))
     except InputError as error:
         raise InvalidValue(str(error)) from None
     if sizes.connect > max(sizes.columns, sizes.rows):
@@ -64,16 +68,16 @@ def built_in_game(spelling: str, given: dict[str, Any]) -> Game:
 
 
 @lru_cache(maxsize=64)
-def _grid_game(name: str, sizes: _Grid) -> Game:
+def _grid_game(name: str, sizes: _Sizes) -> Game:
     columns, rows = sizes.columns, sizes.rows
     layout = tuple(tuple(range(row * columns + 1, (row + 1) * columns + 1)) for row in range(rows))
-    gravity = isinstance(sizes, _Gravity)
+    gravity = isinstance(sizes, _GravitySizes)
     shown = sizes.model_dump(exclude_defaults=True)
     if shown.keys() & {"columns", "rows"}:
         shown = {"columns": columns, "rows": rows, **shown}
     suffix = ",".join(f"{key}={value}" for key, value in shown.items())
     pops: dict[str, Any] = {}
-    if isinstance(sizes, _Pops):
+    if isinstance(sizes, _PopSizes):
         pops = {
             "pops": True,
             "popper_wins_double": sizes.double == "popper-wins",

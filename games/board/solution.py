@@ -88,7 +88,7 @@ class BoardSolution(Solution):
             starts = graph.edge_start[going] - graph.edge_start[low]
             if (ply % 2 == 0) == (first == "O"):
                 keeps = graph.value[targets] == graph.value[low:high].repeat(degrees)
-                wins[going] = np.maximum.reduceat(wins[targets] * keeps, starts)
+                wins[going] = np.maximum.reduceat(np.where(keeps, wins[targets], 0), starts)
             else:
                 wins[going] = np.add.reduceat(wins[targets], starts) / degrees[going - low]
         return wins

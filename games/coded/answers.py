@@ -203,6 +203,7 @@ class CheckedRules:
             raise self.fault(method, f"{problem}; {_BY_VALUE}") from None
 
     def _state_from(self, method: str, *arguments: Any, known: Container[object] = ()) -> Any:
+        """Return the state that a method gives. It must give a new one twice alike."""
         state = self.ask(method, *arguments)
         if self.is_ours or (not self.differ(method, state, state) and state in known):
             return state

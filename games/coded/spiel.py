@@ -236,6 +236,7 @@ def _taken(tensor: list[int], indexes: Any) -> Any:
 
 
 def _whole(entry: float) -> int:
+    """Return a tensor's entry as it is if it is whole, and else in thousandths."""
     return round(entry if entry == int(entry) else entry * _THOUSANDTHS)
 
 
@@ -297,7 +298,7 @@ def spiel_game(text: str) -> SpielGame:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """OpenSpiel prints each error from C++ as well as raising it."""
+    """Silence standard error, to which OpenSpiel's C++ prints each error that it also raises."""
     saved = os.dup(2)
     try:
         with open(os.devnull, "w") as nowhere:

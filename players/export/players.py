@@ -30,20 +30,10 @@ _CONDITION_WIDTH = 88
 # The lower-case names that the templates define or import.
 _RESERVED = {
     *("sync", "thread", "player", "instance", "board", "cells", "current_context", "pops"),
-    *(
-        "after",
-        "plain",
-        "playable",
-        "legal_moves",
-        "result",
-        "referee",
-        "live_copy",
-        "build",
-        "always",
-    ),
+    *("after", "plain", "playable", "legal_moves", "result", "referee", "live_copy", "build"),
     *("play_anything", "completed", "threads", "first", "listener", "event", "kind_and_cell"),
     *("choices", "namedtuple", "live_copies", "selectable", "own_moves", "opener_of", "facts"),
-    "plain",
+    "always",
 }
 _RESERVED_WITH_FACTS = {"partial", "current_position", "is_pop", "move_copy", "own_cells"}
 _ON_ENTITIES = {
@@ -139,6 +129,7 @@ def _context(
 
 
 def _is_over_moves(context: Context) -> bool:
+    """Return whether a context has an instance for each legal move."""
     return not context.instances and not context.answers
 
 
@@ -156,6 +147,7 @@ def _may_pop(player: Player, context: Context) -> bool:
 
 
 def _fact_of_a_python_game(fact: Fact) -> str:
+    """Return the expression for a fact, where `facts` holds those of one move."""
     return "facts.move" if fact == MOVE else f"facts.{fact.time}({fact.name!a})"
 
 
@@ -239,6 +231,7 @@ def _named_facts(player: Player) -> set[str]:
 
 
 def _table(game: Game, name: str) -> tuple[Any, dict[str, Any]]:
+    """Return a fact's most common value, and the others by a board's marks and then by cell."""
     assert game.own_facts
     boards: dict[str, dict[int, Any]] = {}
     for (position, move), value in game.own_facts.answers(name):

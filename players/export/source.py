@@ -177,6 +177,7 @@ def _may_be_no_number(operand: Operand) -> bool:
 
 
 def constant_source(value: object) -> str:
+    """Return a condition's constant as Python, in ASCII."""
     if value is ANY:
         return "ANY"
     if isinstance(value, tuple):
@@ -227,4 +228,5 @@ def _defined_by(node: ast.stmt) -> str:
 
 
 def names_in(nodes: Iterable[ast.AST]) -> set[str]:
+    """Return the names of variables and functions that occur in some code."""
     return {part.id for node in nodes for part in ast.walk(node) if isinstance(part, ast.Name)}

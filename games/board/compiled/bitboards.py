@@ -143,6 +143,7 @@ def can_win(board: Board, own: int, theirs: int) -> bool:
     cells = move_cells(board, own, theirs)
     while cells:
         mover, waiter = play_move(board, own, theirs, first_move(cells, own))
+        # No moves made, so that no limit on them counts. Numba would compile a literal 0 apart.
         if result_of(board, mover, waiter, cells & 0) == 1:
             return True
         cells &= cells - 1

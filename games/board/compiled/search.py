@@ -186,9 +186,8 @@ def secures(
                 # Two bits for each goal: 1 is no, and 2 is yes. A win answers both, as does a loss.
                 known = (answer + 1) * (5 if answer == goal else 1 << 2 * goal)
                 at = stack[plies, _SLOT]
-                if table[at] and bit_count(table[at] | table[at + 1] & _KEY) < bit_count(
-                    low | high
-                ):
+                marks_kept = bit_count(table[at] | table[at + 1] & _KEY)
+                if table[at] and marks_kept < bit_count(low | high):
                     at += 2
                 if table[at] == low and table[at + 1] & _KEY == high:
                     known |= table[at + 1] >> _ANSWERS
