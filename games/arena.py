@@ -118,6 +118,9 @@ class State(Protocol):
     def canonical(self) -> Hashable:
         """Return what is equal for a position and its mirror images and rotations."""
 
+    def __hash__(self) -> int:
+        """A position can be the key of a cache."""
+
 
 class Arena(Protocol):
     """A game for two sides, without chance or secrets.
