@@ -112,11 +112,15 @@ class Controller(Displayable):
             return list(self.origins)
         return [f"{self.name or 'controller'}: {name}" for name in self.rule_names]
 
+    def events_of(self, rule: BlockingRule) -> tuple[Pattern, ...]:
+        """Return the events that one of its rules applies to."""
+        return rule.block or self.controllable
+
     def program(self) -> Program:
         """Return a b-thread for each rule, to be included in the plant's program."""
         program = Program()
         for rule, name in zip(self.rules, self.rule_names, strict=True):
-            program.add(_enforce, _LiveRule(rule, rule.block or self.controllable), name=name)
+            program.add(_enforce, _LiveRule(rule, self.events_of(rule)), name=name)
         return program
 
 
@@ -125,7 +129,7 @@ class _LiveRule(Constant):
 
     def __init__(self, rule: BlockingRule, events: tuple[Pattern, ...]) -> None:
         self.memories = tuple(rule.memories())
-        remembered = [p for memory in self.memories for side in memory.subject for p in side]
+        remembered = [pattern for memory in self.memories for pattern in memory.remembered]
         self.watched = named(*[pattern.name for pattern in remembered])
         self.guarded = named(*[pattern.name for pattern in events])
         self._events = events

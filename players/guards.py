@@ -29,7 +29,7 @@ def guards_of(controller: Controller) -> list[Guard]:
     """
     members: dict[tuple[Pattern, ...], list[int]] = {}
     for index, rule in enumerate(controller.rules):
-        events = rule.block or controller.controllable
+        events = controller.events_of(rule)
         if not rule.block and len(events) > 1:
             events = ()
         members.setdefault(tuple(sorted(set(events), key=str)), []).append(index)

@@ -198,7 +198,7 @@ class PlantSubject(Subject):
         return Finding(verdict, claim, holds, limit, [verdict])
 
     def compare(self, references: Sequence[object]) -> ControllerComparison:
-        """Files whose controllers have the same name go by their paths."""
+        """Return the verdicts. Files with controllers of one name go by their paths."""
         plant = self._plant_of(references)
         if len(references) < 2:
             raise InputError("a comparison needs at least two controllers")
@@ -406,7 +406,7 @@ def load_controller(reference: object) -> tuple[Controller | Program, str]:
 
 
 def _champion_or_itself(reference: object) -> object:
-    """A `Run` stands for its champion, as its folder does."""
+    """Return the champion of a `Run`, and anything else as it is."""
     return getattr(reference, "champion", reference)
 
 

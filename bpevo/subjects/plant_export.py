@@ -139,7 +139,7 @@ def _limits_of(
 
 
 def _stay_within(counter: Reading, limit: int) -> Behaviour:
-    events = named(*[pattern.name for side in counter.subject for pattern in side])
+    events = named(*[pattern.name for pattern in counter.remembered])
     count = 0
     while abs(count) <= limit:
         count = counter.updated(count, (yield sync(wait_for=events)))

@@ -52,7 +52,7 @@ class _Net:
     def __init__(self, model: Model) -> None:
         self._places = {variable: index for index, variable in enumerate(model.domains)}
         self._origins = [component.origin for component in model.components]
-        [[first]] = first_values(model)
+        first = first_values(model)
         self._start = _Visit(tuple(int(first[place]) for place in self._places), "", None)
         self._transitions = [self._transition(*named) for named in model.steps.items()]
         self._work = 0

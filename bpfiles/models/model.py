@@ -118,11 +118,6 @@ class Step(NamedTuple):
         """Where the plant enables the event."""
         return all_of(need.condition for need in self.plant)
 
-    @property
-    def allowed(self) -> Expression:
-        """Where the requirements allow it, given that the state invariants hold before it."""
-        return all_of(need.condition for need in self.requirements)
-
 
 @dataclass(frozen=True, eq=False)
 class Model:

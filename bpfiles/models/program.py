@@ -20,7 +20,7 @@ from bp.program import recipe_of
 from bp.statements import Behaviour
 from bpfiles.models.expressions import FALSE, Expression, Value, Variable, all_of, evaluate
 from bpfiles.models.model import Invariant, Model, Need, Step
-from bpfiles.models.starts import Values, first_values
+from bpfiles.models.starts import Values, first_options
 
 
 class ModelProgram(Program):
@@ -30,7 +30,7 @@ class ModelProgram(Program):
         super().__init__()
         self._recipe.origins.clear()  # It is made from data, whichever code asks for it.
         self.model = model
-        self.marked = Condition(all_of(model.marked))
+        self.marked = _Marked(all_of(model.marked))
         self._add_first_states()
         steps = {name: step for name, step in model.steps.items() if step.enabled != FALSE}
         self.events = tuple(map(Event, steps))
@@ -44,7 +44,7 @@ class ModelProgram(Program):
         self._as_made = {name: copy.copy(part) for name, part in _behaviour(self).items()}
 
     def _add_first_states(self) -> None:
-        groups = first_values(self.model)
+        groups = first_options(self.model)
         first = {variable: value for group in groups for variable, value in group[0].items()}
         kind = "place" if self.model.is_net else "automaton"
         for component in self.model.components:
@@ -80,8 +80,8 @@ def _value_in(context: Context, expression: Expression) -> Value:
     return evaluate(expression, lambda variable: vars(context[variable.entity])[variable.attribute])
 
 
-class Condition(bp.Constant):
-    """A model's condition, as a test of the context."""
+class _Marked(bp.Constant):
+    """The test of a context for a marked state."""
 
     def __init__(self, condition: Expression) -> None:
         self.condition = condition

@@ -31,7 +31,7 @@ MAX_TRIALS = 200_000
 Values = dict[Variable, Value]
 
 
-def first_values(model: Model) -> list[list[Values]]:
+def first_options(model: Model) -> list[list[Values]]:
     """Return the options of each group. A first state takes one option from each."""
     fixed, conditions = _fixed(model, model.starts)
     groups = [[fixed]]
@@ -40,6 +40,16 @@ def first_values(model: Model) -> list[list[Values]]:
     if FALSE in conditions or not all(groups):
         raise InputError(_why_no_start(model))
     return groups
+
+
+def first_values(model: Model) -> Values:
+    """Return the variables that have the same value in every first state, with that value."""
+    return {
+        variable: value
+        for first, *others in first_options(model)
+        for variable, value in first.items()
+        if all(other[variable] == value for other in others)
+    }
 
 
 def _why_no_start(model: Model) -> str:

@@ -49,7 +49,7 @@ def export_controller(controller: Controller, target: str) -> str:
         controller.rules, controller.rule_names, functions, controller.rule_origins, strict=True
     ):
         _require_expressible(rule, target, origin)
-        body = _RuleSource(rule, set(taken), target).parts(rule.block or controller.controllable)
+        body = _RuleSource(rule, set(taken), target).parts(controller.events_of(rule))
         sentence = rule_sentence(rule, controller.controllable)
         rules.append({"name": name, "function": function, "sentence": sentence} | body)
     template = environment.get_template("controller.py.jinja")
@@ -86,7 +86,7 @@ class _RuleSource:
 
     def parts(self, guarded: tuple[Pattern, ...]) -> dict[str, Any]:
         readings = self._rule.readings()
-        watched = [p.name for memory in self._locals for side in memory.subject for p in side]
+        watched = [pattern.name for memory in self._locals for pattern in memory.remembered]
         events = _events(guarded)
         return {
             "guarded": events,
@@ -116,7 +116,8 @@ class _RuleSource:
         return f"{name} + (event in {first}) - (event in {second})"
 
     def _condition(self, condition: PlantCondition) -> str:
-        """On bp, effects can fail, so what holds without them is tested before `after` is read."""
+        """Return a condition's source."""
+        # On bp, effects can fail, so what holds without them is tested before `after` is read.
         alternatives = condition.alternatives() if self._target == "bp" else (condition,)
         text = " or ".join(condition_source(one, self._reading) for one in alternatives)
         return f"({text})" if len(alternatives) > 1 else text

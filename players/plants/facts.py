@@ -64,6 +64,13 @@ class Reading(NamedTuple):
         return self._replace(is_after=False) if self.kind in MEMORIES else None
 
     @property
+    def remembered(self) -> list[Pattern]:
+        """The past events that it is about, if any."""
+        if self.kind not in MEMORIES:
+            return []
+        return [pattern for side in self.subject for pattern in side]
+
+    @property
     def needs_effects(self) -> bool:
         """Whether it is read from what the event's effects leave, and so unknown if they fail."""
         return self.is_after and self.kind not in MEMORIES
@@ -76,10 +83,7 @@ class Reading(NamedTuple):
     @property
     def size(self) -> int:
         """1, and 1 more for each event beyond two that it remembers."""
-        if self.kind not in MEMORIES:
-            return 1
-        events = sum(map(len, self.subject))
-        return 1 + max(events - 2, 0)
+        return 1 + max(len(self.remembered) - 2, 0)
 
     def facts(self) -> Iterator[Reading]:
         """Yield itself."""

@@ -37,8 +37,7 @@ class Hidden(NamedTuple):
     def hides(self, reading: Reading) -> bool:
         """Return whether a fact could tell something that is hidden."""
         if reading.memory:
-            remembered = [pattern for side in reading.subject for pattern in side]
-            return any(pattern.covers(event) for pattern in remembered for event in self.events)
+            return any(one.covers(event) for one in reading.remembered for event in self.events)
         if reading.is_after and self.entities:  # An effect can copy a hidden value anywhere.
             return True
         return reading.subject[0] in (self.queries if reading.kind == "count" else self.entities)

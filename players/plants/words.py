@@ -167,7 +167,9 @@ def _tally(comparison: str, bound: int, votes: list[_Vote], is_alone: bool) -> s
     unit = math.gcd(*[vote.weight for vote in votes]) or 1
     if comparison in EQUALITIES and bound % unit:
         unit = 1
-    bound = -(-bound // unit) if comparison == ">=" else bound // unit
+    if comparison == ">=":
+        bound += unit - 1  # So that the division rounds up.
+    bound //= unit
     amount = f"{_AMOUNTS[comparison]} {bound}"
     if all(vote.weight == unit for vote in votes):
         if bound == 0 and comparison in ("<=", "=="):

@@ -614,3 +614,14 @@ def test_a_run_is_exported_only_with_its_own_plant(cell, command):
         done = command("export", *arguments)
         assert done.returncode == status
         assert message in " ".join(done.stderr.split())
+
+
+def test_an_identifier_has_a_files_spelling_of_an_event_and_its_comment_a_traces():
+    def valve():
+        while True:
+            yield sync(request=Event("valve", True))
+
+    program = Program()
+    program.add(valve)
+    source = bpevo.export(saved(), plant=program, controllable="valve", to="c")
+    assert "bool allow_valve_true; /* valve(True) */" in source

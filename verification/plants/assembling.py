@@ -26,7 +26,7 @@ from verification.checker.space.stepping import State, Step
 from verification.checker.violations import Marked, Violation, failure
 from verification.plants.arrays import Mask, Numbers, breadth_first, items_of, renumbered
 from verification.plants.best import BestController
-from verification.plants.graph import Marking, PlantContexts, PlantGraph, choices_key, may_hold
+from verification.plants.graph import ListedGoal, PlantContexts, PlantGraph, choices_key, may_hold
 from verification.plants.stops import Stops, only_outcome
 
 STATE, RANK, EVENT, TARGET = range(4)
@@ -101,7 +101,7 @@ class Assembly:
         variants = np.flatnonzero(exact != firsts[events]).tolist()
         is_decision = explored.controllable[exact]
         self._is_asked = ~explored.is_doomed[states]
-        markings = [self._marking(claim, states) for claim in self._space.recipe.possibilities]
+        goals = [self._goal(claim, states) for claim in self._space.recipe.possibilities]
         graph = PlantGraph.of(
             numbers[edges[:, STATE]],
             edges[:, RANK],
@@ -114,8 +114,8 @@ class Assembly:
             variants={edge: self._space.events[exact[edge]] for edge in variants},
             faults=self._violations,
             failing={},
-            markings=markings,
-            may_stop=self._may_stop(np.sort(numbers[explored.blockable]), states, markings),
+            goals=goals,
+            may_stop=self._may_stop(np.sort(numbers[explored.blockable]), states, goals),
             contexts=PlantContexts(seen, states, edges[:, STATE], exact, is_decision),
             left_out=left_out_of(self._space),
         )
@@ -216,7 +216,7 @@ class Assembly:
             self._violations.append(violation)
         return self._faults[cause]
 
-    def _marking(self, claim: Property, states: Numbers) -> Marking:
+    def _goal(self, claim: Property, states: Numbers) -> ListedGoal:
         goal, requested = Goal(self._space, claim), self._explored.requested
         events = np.zeros(len(self._firsts), bool)
         events[self._event_of[list(filter(goal.is_met_by, requested))]] = True
@@ -226,13 +226,13 @@ class Assembly:
         self._answers.append(answers)
         is_met = np.zeros(len(states), bool)
         is_met[self._is_asked] = answers.meets
-        return Marking(goal.name, is_met, events)
+        return ListedGoal(goal.name, is_met, events)
 
-    def _may_stop(self, blockable: Numbers, states: Numbers, markings: list[Marking]) -> Numbers:
+    def _may_stop(self, blockable: Numbers, states: Numbers, goals: list[ListedGoal]) -> Numbers:
         is_marked = np.zeros(len(states), bool)
-        for claim, marking in zip(self._space.recipe.possibilities, markings, strict=True):
+        for claim, goal in zip(self._space.recipe.possibilities, goals, strict=True):
             if isinstance(claim, Marked):
-                is_marked |= marking.states
+                is_marked |= goal.states
         found = []
         for state in blockable[is_marked[blockable]].tolist():
             self._heed_limits()

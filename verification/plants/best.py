@@ -22,7 +22,7 @@ from verification.checker.properties.reachability import can_reach
 from verification.checker.violations import Violation
 from verification.plants.arrays import Mask, Numbers, firsts_of, items_of
 from verification.plants.entities import attributes_of, candidates_of, values_in
-from verification.plants.graph import Marking, PlantGraph
+from verification.plants.graph import ListedGoal, PlantGraph
 from verification.plants.violations import goal_out_of_reach, no_way_out, obstacle_of
 
 
@@ -52,7 +52,7 @@ class FixedPoint:
         first_edges = np.searchsorted(graph.edge_move, np.fromiter(forbidden, np.int32))
         self._lose_edges(np.r_[self._incoming[: self._bounds[0]], first_edges])
         self._lose_states(np.fromiter(graph.failing, np.int32))
-        while any(map(self._lose_states_without, range(len(graph.markings)))):
+        while any(map(self._lose_states_without, range(len(graph.goals)))):
             ask_to_go_on()
 
     def open_edges(self) -> Mask:
@@ -61,10 +61,10 @@ class FixedPoint:
         is_lost = self.lost_moves | self.lost_levels[graph.move_level]
         return ~(is_lost | self.lost_states[graph.move_state])[graph.edge_move]
 
-    def _lose_states_without(self, goal: int) -> bool:
-        reaches = reaching(self._graph, self.open_edges(), self._graph.markings[goal])
+    def _lose_states_without(self, index: int) -> bool:
+        reaches = reaching(self._graph, self.open_edges(), self._graph.goals[index])
         states = np.flatnonzero(~reaches & ~self.lost_states)
-        self.missed_goals[states] = goal
+        self.missed_goals[states] = index
         self._lose_states(states)
         return len(states) > 0
 
@@ -115,11 +115,11 @@ def _one_for_each(edges: Numbers, owners: Numbers) -> Numbers:
     return edges[firsts_of(owners)]
 
 
-def reaching(graph: PlantGraph, edges: Mask, marking: Marking) -> Mask:
+def reaching(graph: PlantGraph, edges: Mask, goal: ListedGoal) -> Mask:
     """Return the states from which some of the edges lead to a goal."""
-    meeting = graph.edge_source[edges & marking.events[graph.edge_event]]
-    goals = np.r_[np.flatnonzero(marking.states), meeting]
-    found: Mask = can_reach(graph.size, graph.edge_source[edges], graph.edge_target[edges], goals)
+    meeting = graph.edge_source[edges & goal.events[graph.edge_event]]
+    ends = np.r_[np.flatnonzero(goal.states), meeting]
+    found: Mask = can_reach(graph.size, graph.edge_source[edges], graph.edge_target[edges], ends)
     return found
 
 
@@ -273,7 +273,7 @@ class BestController:
         if state < 0 or state in graph.failing:
             violation = graph.faults[~state if state < 0 else graph.failing[state]]
         elif lost.missed_goals[state] >= 0:
-            violation = goal_out_of_reach(graph.markings[lost.missed_goals[state]].name)
+            violation = goal_out_of_reach(graph.goals[lost.missed_goals[state]].name)
         else:
             offered = graph.move_event[graph.move_state == state]
             violation = no_way_out([graph.events[number] for number in offered])
@@ -315,9 +315,9 @@ class BestController:
         graph, edges = self.graph, self._edges_at(levels)
         if not (is_open & ~edges).any():
             return None
-        for marking in graph.markings:
-            reaches = reaching(graph, edges, marking)
-            leads_on = reaches[np.maximum(graph.edge_target, 0)] | marking.events[graph.edge_event]
+        for goal in graph.goals:
+            reaches = reaching(graph, edges, goal)
+            leads_on = reaches[np.maximum(graph.edge_target, 0)] | goal.events[graph.edge_event]
             helpful: Mask = leads_on & is_open & ~reaches[graph.edge_source]
             if helpful.any():
                 return helpful

@@ -217,7 +217,10 @@ class _Explorer:
         raise Refusal("an event predicate does not always answer the same")
 
     def _require_unavoidable(self, state: State, error: ProgramError) -> Violation:
-        """A block outweighs a predicate that fails, and the graph has no room for such a move."""
+        """Return a predicate's failure, or refuse the plant if a controller could avoid it.
+
+        A block outweighs a predicate that fails, and the graph has no room for such a move.
+        """
         requested = list(self._space.requested(state))
         self._make_room()
         if self._controllable[requested].any():

@@ -38,7 +38,7 @@ def require_joinable(closed_loop: Program, name: str) -> None:
 def require_fitting_rules(controller: Controller, plant: Plant, events: list[Event]) -> None:
     """Refuse a rule that names an event which cannot be blocked, even if it never applies."""
     for rule, place in zip(controller.rules, controller.rule_origins, strict=True):
-        for pattern in rule.block or controller.controllable:
+        for pattern in controller.events_of(rule):
             matching = list(filter(pattern.matches, events))
             for event in matching:
                 if not plant.can_block(event):
@@ -67,7 +67,7 @@ def _unknown_names(controller: Controller, best: Best) -> Iterator[str]:
         patterns = list(rule.block)
         for reading in rule.readings():
             if reading.memory:
-                patterns += [pattern for side in reading.subject for pattern in side]
+                patterns += reading.remembered
             elif reading.kind == "count":
                 if reading.subject[0] not in best.queries:
                     yield f"{place}: the plant has no query {reading.subject[0]!r}"
@@ -76,7 +76,7 @@ def _unknown_names(controller: Controller, best: Best) -> Iterator[str]:
                 yield f"{place}: the plant never has {reading.timed(False)}{advice}"
         for pattern in patterns:
             if not any(map(pattern.matches, best.events)):
-                shown = pattern.name if pattern.data is ANY else pattern
+                shown = pattern.name if pattern.data is ANY else pattern.in_words()
                 yield f"{place}: the plant never requests {shown}"
 
 

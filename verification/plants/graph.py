@@ -140,11 +140,11 @@ def may_hold(events: tuple[Event, ...] | EventSet, event: Event) -> bool:
 
 
 def choices_key(choices: tuple[Picked, ...]) -> tuple[tuple[str, int], ...]:
-    """Leave out the values, and the order of the b-threads, which differs between searches."""
+    """Return a step's choices without their values, in an order that every search agrees on."""
     return tuple(choice[:2] for choice in sorted(choices, key=itemgetter(0)))
 
 
-class Marking(NamedTuple):
+class ListedGoal(NamedTuple):
     """A goal that must stay reachable: the states and the events that meet it."""
 
     name: str
@@ -179,7 +179,7 @@ class PlantGraph:
     faults: list[Violation]
     failing: dict[int, int]
     """The states that are failures themselves, such as deadlocks, each with its fault."""
-    markings: list[Marking]
+    goals: list[ListedGoal]
     may_stop: Numbers
     """The marked states in which a controller can block every event, and may."""
     contexts: PlantContexts
@@ -232,14 +232,14 @@ class PlantGraph:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Differs if the plant behaves otherwise, whatever its code looks like."""
+        """A digest of the plant's behaviour, whatever its code looks like."""
         digest = hashlib.sha256(repr(list(map(Pattern.of, self.events))).encode())
         # Where two b-threads choose and one fails, their order says how many edges fail.
         fails = self.edge_target < 0
         arrays: list[Any] = [self.controllable, self.level_state, self.move_level, self.move_event]
         arrays += [self.edge_move[~fails], self.edge_target[~fails]]
         arrays += [np.unique(self.edge_move[fails]), sorted(self.failing)]
-        for array in [*arrays, *[mask for marking in self.markings for mask in marking[1:]]]:
+        for array in [*arrays, *[mask for goal in self.goals for mask in goal[1:]]]:
             digest.update(np.r_[len(array), array].astype("<i4").tobytes())
         return FINGERPRINT_FORMAT + digest.hexdigest()[:16]
 

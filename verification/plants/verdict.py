@@ -83,7 +83,10 @@ def options_in(trace: Trace) -> tuple[tuple[int, str, int], ...]:
 
 @dataclass(frozen=True)
 class ControllerVerdict(Displayable):
-    """Each of `safe`, `nonblocking` and `maximal` is `None` where `reason` left it open."""
+    """Whether a controller is safe, nonblocking and maximal on its plant, with the evidence.
+
+    Each of the three is `None` where `reason` left it open.
+    """
 
     controller: str
     plant: str

@@ -34,9 +34,9 @@ def obstacle_of(violation: Violation, trace: Trace, hopeless: int, starts: int) 
     message = violation.message
     if hopeless < starts:
         message += (
-            f"\n  No controller can save {hopeless:,} of the {starts:,} initial states. One exists "
-            "for the others, but no rule can pick the start. So let the plant start only in "
-            "those, and not as it does here:"
+            f"\n  Control is impossible from {hopeless:,} of the {starts:,} initial states, such "
+            "as the one below.\n  It is possible from the others, but no rule can pick the start. "
+            "Let the plant start only in those."
         )
     return dataclasses.replace(violation, message=message, trace=trace)
 

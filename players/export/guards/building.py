@@ -14,19 +14,15 @@ from bpfiles.models.expressions import (
     TRUE,
     Constant,
     Expression,
-    Operation,
-    Operator,
     Value,
     Variable,
     all_of,
-    conjuncts,
-    evaluate,
     negated,
     plainly_holds,
-    substituted,
     variables_in,
 )
 from bpfiles.models.model import Component, Model
+from bpfiles.models.starts import Values, first_values
 from players.conditions import literal
 from players.controllers import Controller, rule_sentence
 from players.export.guards.arithmetic import ONE, ZERO, Arithmetic, weighted_sum
@@ -54,28 +50,6 @@ def build_guards(
     CIF has only 32 bits, and runs a model's requirement automata itself, so there they are inputs.
     """
     return _Builder(controller, plant, is_for_cif).guards()
-
-
-def first_values(model: Model) -> dict[Variable, Expression]:
-    """Return the variables to which the model's conditions on a first state leave one value."""
-    known: dict[Variable, Expression] = {}
-    conditions = list(model.starts)
-    while found := dict(filter(None, [_only_value(part, model) for part in conditions])):
-        known |= found
-        conditions = [part for one in conditions for part in conjuncts(substituted(one, found))]
-    return known
-
-
-def _only_value(condition: Expression, model: Model) -> tuple[Variable, Expression] | None:
-    match condition, variables_in(condition):
-        case Operation(Operator.EQUAL, (Variable() as variable, Constant() as value)), _:
-            return variable, value
-        case _, (variable,):
-            values = model.domains[variable] or ()
-            fitting = [one for one in values if evaluate(condition, {variable: one}.__getitem__)]
-            if len(fitting) == 1:
-                return variable, Constant(fitting[0])
-    return None
 
 
 class _Builder:
@@ -113,6 +87,7 @@ class _Builder:
         signals = sorted(map(self._signal, read), key=lambda signal: signal.label)
         return Guards(
             events,
+            {name: _spelling_of(event, name) for name, event in self._events.items()},
             tuple(signal for signal in signals if signal.start is None),
             tuple(signal for signal in signals if signal.start is not None),
             clauses,
@@ -131,7 +106,7 @@ class _Builder:
         for rule, rule_name, origin in zip(
             controller.rules, controller.rule_names, controller.rule_origins, strict=True
         ):
-            if any_matches(rule.block or controller.controllable, event):
+            if any_matches(controller.events_of(rule), event):
                 with _refusing(origin.removesuffix(f": {rule_name}"), f"the rule {rule_name!r}"):
                     blocks = self._fitting(all_of(list(map(translation.holds, rule.when))))
                 sentence = rule_sentence(rule, controller.controllable)
@@ -181,7 +156,7 @@ class _Builder:
             values = self._model.domains[variable]
             if values is None:
                 values = range(max(self._plant.values_of(Reading("value", tuple(variable)))) + 1)
-            start = self._start_of(variable, values)
+            start = self._start_of(variable)
             self._signals[variable] = Signal(variable, ".".join(variable), values, start)
         return self._signals[variable]
 
@@ -271,23 +246,20 @@ class _Builder:
         return {one.name: one for one in self._model.components if one.is_requirement}
 
     @cached_property
-    def _first_values(self) -> dict[Variable, Expression]:
+    def _first_values(self) -> Values:
         assert self._model
         return first_values(self._model)
 
-    def _start_of(self, variable: Variable, values: Sequence[Value]) -> Value | None:
+    def _start_of(self, variable: Variable) -> Value | None:
         automaton = self._requirement_automata().get(variable.entity)
         if automaton is None:
             return None
-        if len(values) == 1:
-            return values[0]
-        start = self._first_values.get(variable)
-        if not isinstance(start, Constant):
+        if variable not in self._first_values:
             raise InputError(
                 f"{automaton.origin}: requirement {automaton.name} cannot be exported: it is the "
                 f"controller's own memory, so {'.'.join(variable)} needs one initial value"
             )
-        return start.value
+        return self._first_values[variable]
 
     def _reactions_of_automaton(self, automaton: Component) -> Iterator[tuple[str, Reaction]]:
         source = f"requirement {automaton.name}"
@@ -306,7 +278,11 @@ def _name_of(event: Event) -> str:
     """Return the name of a Python plant's event. `Event("a(1)")` is not `Event("a", 1)`."""
     if event.data is None and "(" not in event.name:
         return event.name
-    return Pattern.of(event).in_words()
+    return str(Pattern.of(event))
+
+
+def _spelling_of(event: Event, name: str) -> str:
+    return name if name == event.name else Pattern.of(event).in_words()
 
 
 @contextlib.contextmanager

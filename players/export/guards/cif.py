@@ -14,7 +14,7 @@ from bpfiles.errors import InputError, quoted
 from bpfiles.models.cif import KEYWORDS
 from bpfiles.models.expressions import Constant, Expression, Value, Variable
 from bpfiles.models.model import AT, TOKENS, VALUE, Model
-from players.export.guards.building import first_values
+from bpfiles.models.starts import first_values
 from players.export.guards.form import Guards
 from players.export.guards.spelling import ATOM, PREFIX, Names, Signs, Spelling, template
 

@@ -64,6 +64,8 @@ class Guards:
 
     events: Mapping[str, bool]
     """For each event, whether it is controllable."""
+    spellings: Mapping[str, str]
+    """For each event, how a trace shows it. Identifiers are made from the keys."""
     inputs: tuple[Signal, ...]
     memory: tuple[Signal, ...]
     clauses: Mapping[str, tuple[Clause, ...]]

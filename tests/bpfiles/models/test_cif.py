@@ -38,7 +38,9 @@ def moves(model, event):
     step = model.steps[event]
     return {
         state: tuple(value_in(model, state, step.updates.get(v, v)) for v in model.domains)
-        for state in states_where(model, [step.enabled, step.allowed])
+        for state in states_where(
+            model, [need.condition for need in step.plant + step.requirements]
+        )
     }
 
 

@@ -86,7 +86,7 @@ def all_about(plant):
     parts = {field.name: getattr(graph, field.name) for field in dataclasses.fields(graph)}
     parts["contexts"] = [list(graph.contexts.now(state)) for state in range(graph.size)]
     parts["faults"] = list(map(str, graph.faults))
-    parts["markings"] = [[mask.tolist() for mask in marking[1:]] for marking in graph.markings]
+    parts["goals"] = [[mask.tolist() for mask in goal[1:]] for goal in graph.goals]
     plain = {key: v.tolist() if isinstance(v, np.ndarray) else v for key, v in parts.items()}
     return plain, verify_controller(Controller(), plant).to_json()
 

@@ -212,4 +212,4 @@ def test_it_is_said_where_only_some_initial_states_are_hopeless(levels, is_told)
 
     message = Plant(of(tank), named("drain")).best_controller().obstacle().message
     assert ("initial states" in message) == is_told
-    assert ("can save 2 of the 5" in message) == is_told
+    assert ("impossible from 2 of the 5" in message) == is_told

@@ -30,6 +30,7 @@ from bpfiles.models.expressions import (
 )
 from bpfiles.models.model import Model, Step
 from bpfiles.models.program import ModelProgram
+from bpfiles.models.starts import first_values
 from players.plants.facts import Reading
 from verification.checker.symbolic.encoding import MOST_BITS, Diagram, Encoding, LastingNodes
 from verification.checker.symbolic.ordering import close_order
@@ -71,7 +72,8 @@ _COMPARISONS = {
 
 def translated(model: Model, *, upside_down: bool = False) -> ModelPlant:
     """Return a model's diagrams. An unbounded net raises `LimitReached`, and names a place."""
-    tokens = _first_tokens(model)
+    first = first_values(model) if model.is_net else {}
+    tokens = {place: int(number) for place, number in first.items()}
     usual = min(max(tokens.values(), default=1), _FIRST_TOKENS)
     bounds = {place: 2 ** max(own, usual, 1).bit_length() - 1 for place, own in tokens.items()}
     most = max([MOST_TOKENS, *bounds.values()])
@@ -210,7 +212,7 @@ class ModelPlant(SymbolicPlant):
         return widths
 
     def _add_event(self, number: int, step: Step, is_restricted: bool) -> None:
-        """Requirements keep an event from happening if it `is_restricted`, and else it fails."""
+        """Add an event's steps. One that breaks a requirement fails, unless it `is_restricted`."""
         encoding = self.encoding
         enabled = self._conjunction([self.holds(need.condition) for need in step.plant])
         allowed = enabled
@@ -300,16 +302,6 @@ class ModelPlant(SymbolicPlant):
             return mapped(partial(applied, sign), self.values(operands[0]))
         apply = partial(combined, encoding, partial(applied, sign))
         return reduce(apply, map(self.values, operands))
-
-
-def _first_tokens(model: Model) -> dict[Variable, int]:
-    tokens = {variable: 0 for variable, values in model.domains.items() if values is None}
-    for condition in model.starts:
-        match condition:
-            case Operation(Operator.EQUAL, (Variable() as place, Constant(int(number)))):
-                if place in tokens:
-                    tokens[place] = number
-    return tokens
 
 
 def _order_of(model: Model) -> list[int]:

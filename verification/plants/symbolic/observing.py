@@ -39,10 +39,11 @@ class Observer:
         """Return all states that look like one of these, when it is asked about an event."""
         encoding = self._encoding
         encoding.nodes.heed_limits(states)
+        slots = frozenset(range(len(encoding.widths)))
         if self._later is None:
-            return self._blur(states, frozenset(range(len(encoding.widths))), is_after=False)
+            return self._blur(states, slots, is_after=False)
         steps = self._plant.foresight(self._later, event)
-        seen = self._blur(states & steps.steps, frozenset(range(len(encoding.widths))), False)
+        seen = self._blur(states & steps.steps, slots, is_after=False)
         seen = self._blur(seen, steps.writes, is_after=True)
         return steps.where(seen).sources()
 

@@ -38,7 +38,7 @@ class RuleDiagrams:
         """Return for each rule the controllable events that it names, and where it blocks each."""
         plant, found = self._plant, []
         for rule in controller.rules:
-            patterns = rule.block or controller.controllable
+            patterns = controller.events_of(rule)
             events = [e for e in plant.decided if any_matches(patterns, plant.events[e])]
             found.append({event: self.of_rule(rule, event) for event in events})
         return found

@@ -11,8 +11,7 @@ from typing import Any
 from bp import Event, Trace
 from bpfiles.budget import activity
 from players.conditions import literal
-from players.controllers import BlockingRule, Controller
-from players.plants.conditions import PlantCondition
+from players.controllers import BlockingRule
 from players.plants.facts import Reading
 from players.plants.patterns import Pattern
 from verification.checker.symbolic.encoding import Diagram
@@ -51,7 +50,7 @@ class Supervisor:
         self.attributes, self.queries = plant.attributes, plant.queries
         self.left_out = plant.left_out
         self.derived: dict[Hashable, Any] = {}
-        self.rules = RuleDiagrams(plant)
+        self._rules = RuleDiagrams(plant)
         with activity("finding the best controller"):
             self._synthesis = synthesis = Synthesis(plant, forbidden or {})
             self.system = synthesis.system()
@@ -203,16 +202,6 @@ class Supervisor:
         return self.points(everywhere, most, random, facts)
 
     @within_store()
-    def misjudged(self, controller: Controller, most: int, random: Random, facts: Facts) -> Points:
-        """Return a sample of the decisions that a controller gets wrong."""
-        strata = []
-        for event, blocked in self.blocked(self.rules.of_controller(controller)).items():
-            self._encoding.nodes.heed_limits()
-            strata.append(Stratum(event, False, self.allowed[event] & blocked))
-            strata.append(Stratum(event, True, self.must_block[event] & ~blocked))
-        return points_among(self.plant, strata, most, random, facts)
-
-    @within_store()
     def points(
         self, among: Mapping[int, Diagram], most: int, random: Random, facts: Facts
     ) -> Points:
@@ -225,24 +214,9 @@ class Supervisor:
         return points_among(self.plant, strata, most, random, facts)
 
     @within_store()
-    def border(self, event: int) -> Diagram:
-        """Return the decisions on an event that are one step away from one of the other verdict."""
-        allowed, blocked = self.allowed[event], self.must_block[event]
-        found = self._encoding.nothing
-        if blocked.satisfiable():
-            found |= (self.system.image(blocked) | self.system.preimage(blocked)) & allowed
-            found |= (self.system.image(found) | self.system.preimage(found)) & blocked
-        return found
-
-    @within_store()
-    def holds(self, condition: PlantCondition, event: int) -> Diagram:
-        """Return the states in which a condition holds, when asked about an event."""
-        return self.rules.holds(condition, event)
-
-    @within_store()
     def blocked_by(self, rule: BlockingRule, event: int) -> Diagram:
         """Return the states in which all of a rule's conditions hold, when asked about an event."""
-        return self.rules.of_rule(rule, event)
+        return self._rules.of_rule(rule, event)
 
     def blocked(self, rules: list[dict[int, Diagram]]) -> dict[int, Diagram]:
         """Return for each controllable event where any of some rules blocks it, in the loop."""

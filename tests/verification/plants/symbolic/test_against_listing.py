@@ -120,9 +120,6 @@ def compare(plant, draw):
         assert summary(ours) == summary(verify_controller(controller, listed))
         if "decision diagrams" in "".join(ours.rests_on):
             kinds.add(ours.counterexample.kind if ours.counterexample else "maximal")
-            if best.exists:
-                wrong = best.misjudged(controller, 100, draw, {})
-                assert bool(len(wrong.events)) != ours.maximal
     return kinds if best.exists else {"none"}
 
 

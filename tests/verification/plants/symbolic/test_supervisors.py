@@ -75,8 +75,10 @@ def test_samples_are_all_decisions_if_those_are_few(plant_from):
     values = [domain[code] for domain, code in zip(facts.values(), blocked, strict=True)]
     assert values == ["idle", 2, "busy", 2]
     assert len(best.sample(3, Random(0), facts).events) == 3
-    wrong = best.misjudged(blocking("start", "buffer.parts == 1"), 100, Random(0), facts)
-    assert sorted(wrong.must_block.tolist()) == [False, True]
+    [rule] = blocking("start", "buffer.parts >= 1").rules
+    [start] = points.events[points.must_block].tolist()
+    among = best.points({start: best.blocked_by(rule, start)}, 100, Random(0), facts)
+    assert sorted(among.must_block.tolist()) == [False, True]
 
 
 @pytest.mark.parametrize(
@@ -113,7 +115,7 @@ def test_bad_initial_states_are_counted_and_replayed(plant_from):
     text = LINE.replace("parts = 0;\n  location:", "parts in any;\n  location:")
     plant = plant_from(text.replace("location busy:", "location busy: initial;"))
     obstacle = plant.best_controller().obstacle()
-    assert "can save 1 of the 6 initial states" in obstacle.message
+    assert "impossible from 1 of the 6 initial states" in obstacle.message
     with pytest.raises(ProgramError, match="does not allow finish"):
         plant.program.replay(obstacle.trace)
 
