@@ -50,14 +50,20 @@ def event_text(name: str, data: Any, levels: int = _LEVELS) -> str:
     return f"{name}({value_text(data, levels)})"
 
 
+def choice_text(thread: str, option: Any, is_at_start: bool) -> str:
+    """Return a choice in words. A first context, which `start_in` has frozen, names no chooser."""
+    if is_at_start and type(option) is FrozenMap and _sets_attributes(option):
+        return f"at the start, {option_text(option)}"
+    return f"{thread} chose {option_text(option)}"
+
+
 def option_text(option: Any) -> str:
     """Return what was chosen. Attributes of entities, as `start_in` sets them, are listed.
 
     >>> option_text("tea"), option_text({"door": {"open": True}, "lift": {"at": 2}})
     ("'tea'", 'door.open = True, lift.at = 2')
     """
-    is_mapping = type(option) in (dict, FrozenMap)
-    if not (is_mapping and option and all(map(_has_fields, option.values()))):
+    if not _sets_attributes(option):
         return value_text(option)
     settings = [
         f"{id if isinstance(id, str) else value_text(id)}.{attribute} = {value_text(value)}"
@@ -105,6 +111,13 @@ def value_text(value: Any, levels: int = _LEVELS, around: tuple[int, ...] = ()) 
         return f"{found.kind}(...)"
     fields = [f"{name}={text(item, levels - 1)}" for name, item in found.content.items()]
     return f"{found.kind}({', '.join(fields)})"
+
+
+def _sets_attributes(option: Any) -> bool:
+    """Return whether an option maps ids of entities to some of their attributes."""
+    if type(option) not in (dict, FrozenMap) or not option:
+        return False
+    return all(map(_has_fields, option.values()))
 
 
 def _has_fields(value: Any) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from bp.events import Event
-from bp.spelling import option_text
+from bp.spelling import choice_text, option_text
 
 
 class Choice(NamedTuple):
@@ -24,7 +24,7 @@ class Choice(NamedTuple):
         return option_text(self.value)
 
     def __str__(self) -> str:
-        return f"{self.thread} chose {self.value_text}"
+        return choice_text(self.thread, self.value, is_at_start=self.step == 0)
 
 
 class Trace(tuple[Event, ...]):

@@ -106,7 +106,7 @@ def test_a_first_context_reads_as_attributes():
     program.start_in("the start", [{"door": {"open": True, "at": "top"}}, {}])
     program.add(stuck)
     assert list(map(str, check(program).violation.trace.choices)) == [
-        "the start chose door.at = 'top', door.open = True",
+        "at the start, door.at = 'top', door.open = True",
         "stuck chose {'a': 1}",
     ]
 

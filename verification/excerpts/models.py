@@ -135,7 +135,7 @@ class ModelStates:
         for picks in dict.fromkeys([*firsts, *wanted]):
             views, values = [], []
             for (name, options), at in zip(choices, picks, strict=True):
-                views.append(ChoiceView.of(name, at, options[at]))
+                views.append(ChoiceView.of(name, at, options[at], is_at_start=True))
                 values.append(options[at])
             entities = self._recipe.first_entities(values)
             context = self._shared({id: entities[id] for id in sorted(entities, key=id_order)})

@@ -183,5 +183,6 @@ class _ViewedRun:
     def _choose(self, thread: str, options: tuple[Any, ...], scripted: Scripted | None) -> int:
         # Without a script, options take turns, so that a retry comes to an end.
         option = (scripted[1] if scripted else len(self._chosen)) % len(options)
-        self._chosen.append((ChoiceView.of(thread, option, options[option]), len(options)))
+        view = ChoiceView.of(thread, option, options[option], is_at_start=not self.run.events)
+        self._chosen.append((view, len(options)))
         return option

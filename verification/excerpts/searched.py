@@ -53,7 +53,7 @@ class SearchedStates:
         for event, target, choices in by_event[text]:
             # The search resumes b-threads in an order of its own.
             ordered = sorted(choices, key=itemgetter(0))
-            views = tuple(ChoiceView.of(*choice) for choice in ordered)
+            views = tuple(ChoiceView.of(*choice, is_at_start=node is None) for choice in ordered)
             end = target if isinstance(target, int) else self._failed(node, event, target)
             found.append(Successor(views, end))
         found.sort(key=itemgetter(0))

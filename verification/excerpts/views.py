@@ -17,7 +17,6 @@ from bp.parts import holds_event
 from bp.recipe import Recipe
 from bp.spelling import DEEPEST
 from bp.statements import Sync
-from bp.trace import Choice
 from verification.checker.violations import outcome_of_stop
 
 Runner = Callable[[Callable[[], bool]], bool]
@@ -125,9 +124,9 @@ class ChoiceView(NamedTuple):
     """The choice in words. A script has none."""
 
     @classmethod
-    def of(cls, thread: str, option: int, value: Any) -> ChoiceView:
+    def of(cls, thread: str, option: int, value: Any, *, is_at_start: bool) -> ChoiceView:
         """Return the view of a choice that gave this value."""
-        return cls(thread, option, str(Choice(0, thread, option, value)))
+        return cls(thread, option, spelling.choice_text(thread, value, is_at_start))
 
 
 class Viewer:
