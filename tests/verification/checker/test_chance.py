@@ -111,8 +111,28 @@ SEEING = [
     "class Team:\n    @property\n    def staff(self):\n        return NAMES\n"
     "x = list(Team().staff)  #!",
     "class Team:\n    def __iter__(self):\n        return iter(NAMES)  #!\nx = list(Team())",
+    "x = list(itertools.product(*{'a': NAMES}.values()))  #!",
+    "x = list(zip(*map({'a': NAMES}.get, 'a')))  #!",
+    "x = list(itertools.chain(*(team for team in [NAMES])))  #!",
+    "x = list(itertools.chain.from_iterable(map(lambda _: NAMES, 'a')))  #!",
+    "x = list(itertools.chain.from_iterable(map(set, ['abc'])))  #!",
+    "def teams():\n    yield NAMES\nx = list(itertools.chain.from_iterable(teams()))  #!",
+    "x = list(map(','.join, filter(None, [NAMES])))  #!",
+    "x = list(map(str, zip('a', [NAMES])))  #!",
+    "x = sorted(map(list, [NAMES]))  #!",
+    "x = len(max({frozenset('ab'), frozenset('bcd')}, key=str))  #!",
+    "x = [frozenset('ab'), frozenset('bc')]\nx.sort(key=tuple)  #!",
+    "x = dict([set('ab')])  #!",
+    "x = [first for first, _ in [set('ab')]]  #!",
 ]
 BLIND = [
+    "teams = {'a': NAMES}\nx = sorted(itertools.chain(*teams.values())), sorted(teams, key=str)",
+    "x = set(itertools.chain.from_iterable(team for team in [NAMES]))",
+    "x = list(itertools.chain.from_iterable(sorted(team) for team in [NAMES]))",
+    "x = list(itertools.product(*map(sorted, [NAMES]))), ','.join(n for n in sorted(NAMES))",
+    "x = next(zip(*enumerate([NAMES]))), len(dict((1, team) for team in [NAMES]))",
+    "grid = {(0, 1): NAMES}\nx = [row for row, _ in grid], sorted(map(str, grid)), len(dict(grid))",
+    "import types\nx = types.SimpleNamespace(map=int).map()",
     "x = 'ann' in NAMES, len(NAMES), sorted(NAMES), min(NAMES), max(NAMES)",
     "x = max(NAMES, key=len), sorted(NAMES, key=lambda name: (len(name), name))",
     "x = any(n == 'ann' for n in NAMES), all(map(len, NAMES)), sum(len(n) for n in NAMES)",
@@ -176,6 +196,9 @@ def test_what_no_order_can_change_is_let_pass(place, code):
         in_a_step("x = sorted([name for name in NAMES if name != 'bob'], key=len)"),
         "@dataclasses.dataclass\nclass Team:\n    staff: set\n"
         + in_a_step("x = Team(NAMES).staff\nprint(f'{Team(x)}')"),
+        "program.add(say)\nfor name in NAMES:\n"
+        "    program.effect(events=name, function=lambda context, event: None)",
+        in_a_step("x = list(map(lambda team: len(team), (team for team in [NAMES])))"),
         "def hire(name):\n    program.add(say, name)\nfor name in NAMES:\n    hire(name)",
         "for name in NAMES:\n    program.add(say, name)\n    program.entity(name, on=True)",
         "program.add(say)\n"
@@ -206,6 +229,13 @@ HALL = "program.add(say)\nprogram.entity('hall', inside=NAMES)\n"
         "import functools\n@functools.cache\ndef order():\n    return tuple(NAMES)  #!\norder()\n"
         + in_a_step("x = order()"),
         "A, B = frozenset('a'), frozenset('b')\n" + in_a_step("x = list(A | B)  #!"),
+        "class Teams:\n    def __iter__(self):\n        return iter([NAMES])\n"
+        + in_a_step("x = list(zip(*Teams()))  #!"),
+        in_a_step(
+            "for x in itertools.chain.from_iterable(team for team in [[1], NAMES]):  #!\n"
+            "    yield sync(request=Event('next', x))"
+        ),
+        "def first(team):\n    return [*team][0]  #!\n" + in_a_step("x = set(map(first, [NAMES]))"),
         "A = {frozenset('a'), frozenset('b')}\n" + while_built("x = min(A)  #!"),
         in_a_step("x = list(itertools.chain.from_iterable([NAMES]))  #!"),
         in_a_step("x = sorted(sorted({frozenset('a'), frozenset('b')})[0])  #!"),

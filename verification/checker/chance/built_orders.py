@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import builtins
 import inspect
+from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
@@ -23,6 +24,8 @@ from verification.checker.chance.built_values import (
 )
 from verification.checker.chance.order_uses import (
     IGNORING_ORDER,
+    MAKING_SEQUENCES,
+    MAKING_TEXT,
     SET_ALGEBRA,
     SORTING,
     OrderUses,
@@ -30,7 +33,14 @@ from verification.checker.chance.order_uses import (
     key_of,
     makes_set,
 )
-from verification.checker.chance.order_watch import HASH, ORDER, TIE, has_tie, leaves_sets_whole
+from verification.checker.chance.order_watch import (
+    HASH,
+    ORDER,
+    SHOWN,
+    TIE,
+    has_tie,
+    leaves_sets_whole,
+)
 from verification.checker.identity.bytecode import UNRESOLVED
 from verification.checker.identity.sets import has_fixed_hash, varies_by_process
 from verification.checker.identity.sources import is_view, name_of
@@ -38,10 +48,13 @@ from verification.checker.identity.sources import is_view, name_of
 _STORING = ("append", "add", "setdefault", "get", "insert", "defaultdict", "field", "copy")
 _ON_PROGRAMS = ("entity", "bind", "effect", "sometimes", "always_possible", "getattr", "type")
 _COPYING = ("list", "tuple", "sorted", "reversed", "dict", "values", "copy", "deepcopy", "iter")
+_PASSING_ON = ("filter", "deque", "islice", "cycle", "chain")
 _PICKING = ("next", "min", "max", "choice", "reduce")
 _WHOLE = ("range", "len", "int", "ord")
 _SET_TYPES = ("set", "frozenset")
 _LOOKING_UP = ("len", "get", "index", "lower", "__getitem__")
+_ROWS = (list, tuple, deque, set, frozenset)
+_DISPLAYS = (ast.List, ast.Tuple, ast.Set, ast.ListComp, ast.SetComp, ast.GeneratorExp)
 _DEEPEST = 2
 _NETWORKX_SETS = {
     "ancestors": 0,
@@ -62,6 +75,9 @@ def built_orders(building: Building) -> Iterator[tuple[File, ast.AST, str]]:
         if _asks_for_hash(file, node, sets):
             if not uses.is_only_compared(node):
                 yield file, node, HASH
+        elif (rows := _rows_shown_by(node)) and sets.gives_varying(file, rows):
+            if not uses.is_only_shown(node):
+                yield file, rows, SHOWN
         # A loop that is still running checks a program in each of its rounds.
         elif node not in building.unfinished and not _is_stored_by(building, file, node):
             for inner, depth in _nested_walked_by(file, node):
@@ -104,7 +120,7 @@ def _walked_by(node: ast.AST) -> list[ast.expr]:
             return [walked]
         case ast.AugAssign(op=ast.Add(), value=walked) | ast.BinOp(op=ast.Mod(), right=walked):
             return [walked]
-        case ast.Call(func=ast.Attribute(attr="pop", value=walked), args=[]):
+        case ast.Call(func=ast.Attribute(attr="pop" | "__iter__", value=walked), args=[]):
             return [walked]
         case ast.Call(args=arguments):
             return arguments
@@ -116,19 +132,36 @@ def _nested_walked_by(file: File, node: ast.AST) -> list[tuple[ast.expr, int]]:
     match node:
         case ast.FormattedValue(value=shown):
             return [(shown, 1), (shown, 2)]
-        case ast.Call(func=called, args=arguments):
+        case ast.Call(func=called, args=arguments) if arguments:
             value = file.value_of(called)
             # A library's Python code, such as graphlib's, may go into all that it is given.
             is_python = inspect.isfunction(value.__init__ if inspect.isclass(value) else value)
             is_python = is_python and value.__module__ != "collections"
-            if is_python or name_of(called) in ("str", "repr", "format"):
+            making = arguments[0] if name_of(called) == "map" else called
+            if is_python or name_of(making) in ("str", "repr", "format"):
                 return [(shown, depth) for shown in arguments for depth in (1, 2)]
             if name_of(called) == "map" and name_of(arguments[0]) in IGNORING_ORDER | SORTING:
                 return []
-            if name_of(called) in ("map", "from_iterable"):
+            if name_of(called) in ("map", "starmap", "from_iterable"):
                 return [(argument, 1) for argument in arguments]
             return [(part.value, 1) for part in arguments if isinstance(part, ast.Starred)]
     return []
+
+
+def _rows_shown_by(node: ast.AST) -> ast.expr | None:
+    """Return the collection of which a node unpacks each member, or makes a sequence or text."""
+    showing = MAKING_SEQUENCES | MAKING_TEXT
+    match node:
+        case ast.For(target=ast.Tuple()) | ast.comprehension(target=ast.Tuple()):
+            return node.iter
+        case ast.Call(func=ast.Name(id="dict"), args=[rows]):
+            return rows
+        case ast.Call(func=ast.Name(id="map"), args=[function, rows]):
+            return rows if name_of(function) in showing else None
+        case ast.Call(func=ast.Attribute(attr="sort", value=rows)) | ast.Call(args=[*_, rows]):
+            key = key_of(node)
+            return rows if key and name_of(key) in showing else None
+    return None
 
 
 def _is_stored_by(building: Building, file: File, node: ast.AST) -> bool:
@@ -182,6 +215,10 @@ class _Sets:
             (node, depth), False, lambda: self._may_vary(file, node, depth)
         )
 
+    def gives_varying(self, file: File, node: ast.AST) -> bool:
+        """Return whether a loop over a value may give such a set. A mapping gives only keys."""
+        return self._is_no_mapping(file, node) and self.may_vary(file, node, 1)
+
     def is_whole(self, file: File, node: ast.AST) -> bool:
         """Return whether a value is surely made of whole numbers alone."""
         return self._once(node, True, lambda: self._is_whole(file, node))
@@ -195,6 +232,24 @@ class _Sets:
             return answer()
         finally:
             self._asked.remove(question)
+
+    def _is_no_mapping(self, file: File, node: ast.AST) -> bool:
+        match node:
+            case ast.Call(func=ast.Name(id=name), args=[*_, inner]) if (
+                name in _COPYING + _PASSING_ON
+            ):
+                return name != "dict" and self._is_no_mapping(file, inner)
+            case ast.Call(func=called):
+                return name_of(called) in ("values", "map", *_NETWORKX_SETS)
+            case ast.Name() | ast.Attribute() if file.value_of(node) is not UNRESOLVED:
+                return isinstance(file.value_of(node), _ROWS)
+            case ast.Name():
+                values = file.source.assigned(file.source.variable(node))
+                return bool(values) and all(
+                    self._once((value, "rows"), True, partial(self._is_no_mapping, file, value))
+                    for value in values
+                )
+        return isinstance(node, _DISPLAYS)
 
     def _may_vary(self, file: File, node: ast.AST, depth: int) -> bool:
         def any_of(nodes: list[Any], deeper: int = 0) -> bool:
@@ -217,6 +272,10 @@ class _Sets:
                 return any_of(values)
             case ast.Subscript(value=whole, slice=key):
                 return any_of([whole], 0 if isinstance(key, ast.Slice) else 1)
+            case ast.Set(elts=parts):
+                return any_of(parts, -1)
+            case ast.SetComp(elt=part):
+                return any_of([part], -1)
             case ast.List(elts=parts) | ast.Tuple(elts=parts) | ast.Dict(values=parts) if depth:
                 return any_of(parts, -1)
             case ast.ListComp(elt=part) | ast.GeneratorExp(elt=part) | ast.DictComp(value=part):
@@ -241,11 +300,31 @@ class _Sets:
             return any(self.may_vary(file, part, depth) for part in given)
         if name in _PICKING and any(self.may_vary(file, part, depth + 1) for part in call.args):
             return True
-        if name == "map" and depth == 1 and name_of(call.args[0]) in _SET_TYPES:
-            return True
+        if name in _PASSING_ON and depth:
+            return any(self.gives_varying(file, part) for part in call.args)
+        if name == "map" and depth and call.args:
+            return self._mapped_may_vary(file, call.args[0], depth - 1)
+        if name in ("zip", "enumerate") and depth == 2:
+            return any(self.gives_varying(file, part) for part in call.args)
+        for home, function in self._building.functions(file, call.func) if depth else ():
+            yielded = [node.value for node in home.source.yields.get(function, ()) if node.value]
+            if any(self.may_vary(home, value, depth - 1) for value in yielded):
+                return True
         results = results_of(self._building, file, call.func)
         is_known = _NETWORKX_SETS.get(name) == depth
         return is_known or any(self.may_vary(home, result, depth) for home, result in results)
+
+    def _mapped_may_vary(self, file: File, function: ast.expr, depth: int) -> bool:
+        """Return whether the results of the function that `map` is given may vary."""
+        match function:
+            case ast.Name(id=name) if name in _SET_TYPES:
+                return depth == 0
+            case ast.Attribute(attr="get" | "__getitem__", value=table):
+                return self.may_vary(file, table, depth + 1)
+            case ast.Lambda(body=result):
+                return self.may_vary(file, result, depth)
+        results = results_of(self._building, file, function)
+        return any(self.may_vary(home, result, depth) for home, result in results)
 
     def _variable_may_vary(self, file: File, node: ast.AST, depth: int) -> bool:
         value = file.value_of(node)
@@ -373,13 +452,13 @@ def _put_into(file: File, binding: ast.AST) -> Iterator[ast.expr]:
 
 
 def _sets_in(value: Any, depth: int) -> list[Any]:
-    """Return the sets that lie `depth` levels down in lists, tuples and mappings."""
+    """Return the sets that lie `depth` levels down in the standard containers."""
     found = [value]
     for _ in range(depth):
         rows = [
             part.values() if isinstance(part, dict) else part
             for part in found
-            if isinstance(part, dict | list | tuple)
+            if isinstance(part, (dict, *_ROWS))
         ]
         found = list(chain.from_iterable(rows))
     return [part for part in found if isinstance(part, set | frozenset)]

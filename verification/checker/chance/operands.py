@@ -13,6 +13,7 @@ from collections.abc import Callable
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
+from verification.checker.chance.iterables import Spread, members_of
 from verification.checker.identity.bytecode import falls_through, for_each_code, handlers_in
 
 WALKING = {"GET_ITER", "GET_YIELD_FROM_ITER", "UNPACK_SEQUENCE", "UNPACK_EX", "LIST_EXTEND"}
@@ -81,7 +82,7 @@ def call_of(site: Site, values: list[Any]) -> tuple[Any, list[Any], dict[str, An
         spread, keywords = given[0], given[1] if len(given) > 1 else {}
         if issubclass(type(spread), set | frozenset):
             return tuple, [spread], {}
-        return function, list(spread) if type(spread) in (list, tuple) else [], keywords
+        return function, members_of(spread) or [Spread(spread)], keywords
     names = given.pop() if site.instruction.opname == "CALL_KW" else site.keywords
     first = len(given) - len(names)
     return function, given[:first], dict(zip(names, given[first:], strict=True))

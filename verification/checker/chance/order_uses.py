@@ -14,6 +14,8 @@ from verification.checker.identity.sources import CHANGING, Source, Variable, na
 
 OUTPUT = words("print pprint debug info warning warn error exception critical log")
 SET_ALGEBRA = words("union intersection difference symmetric_difference")
+MAKING_TEXT = words("str repr format join")
+MAKING_SEQUENCES = words("list tuple deque")
 SORTING = words("sorted min max")
 IGNORING_ORDER = SET_ALGEBRA | words(
     "set frozenset len bool any all sum fsum prod mean median isinstance issubset issuperset "
@@ -24,7 +26,6 @@ _KEEPING_MEMBERS = words(
     "list tuple deque iter reversed map filter chain from_iterable product permutations"
 )
 _MAKING_MAPPINGS = words("Counter fromkeys")
-_MAKING_TEXT = words("str repr format join")
 _ROLES = words("request wait_for waitFor block interrupt bthreads")
 _ADDING = words("add entity bind query always sometimes always_possible end_on")
 _COMMUTING = _ADDING | {"discard", "remove"}
@@ -249,7 +250,7 @@ class OrderUses:
         match parent := self._source.parents[node]:
             case ast.FormattedValue() | ast.JoinedStr() | ast.BinOp(op=ast.Add() | ast.Mod()):
                 return self.is_only_shown(parent)
-            case ast.Call(func=called) if name_of(called) in _MAKING_TEXT:
+            case ast.Call(func=called) if name_of(called) in MAKING_TEXT:
                 return self.is_only_shown(parent)
             case ast.Call(func=called):
                 return name_of(called) in OUTPUT or self._is_raised(parent)
@@ -430,7 +431,9 @@ class _Loop:
         if name == "update":  # Of the context, in which each round has an entity to itself.
             return bool(call.args) and _same(call.args[0], self._loop.target)
         if name == "effect":  # Effects on one event run in the order in which they were added.
-            return any(_same(node, self._loop.target) for node in ast.walk(call.args[0]))
+            events = [*call.args[:1], *[k.value for k in call.keywords if k.arg == "events"]]
+            parts = [node for expression in events for node in ast.walk(expression)]
+            return any(_same(node, self._loop.target) for node in parts)
         return name in _COMMUTING
 
     def _only_adds(self, statement: ast.stmt) -> bool:

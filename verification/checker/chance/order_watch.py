@@ -2,7 +2,8 @@
 
 Only the running code shows which values are sets and what is in them. So the step is traced, and
 each instruction's operands are read from its frame. Where it walks through a set whose order
-varies, the source has to show that nothing comes of that.
+varies, the source has to show that nothing comes of that. A call that would walk through the sets
+which an iterator gives is judged once it is known that there is one.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import dis
 import functools
 import gc
 import heapq
+import inspect
 import itertools
 import operator
 import sys
@@ -19,10 +21,11 @@ import types
 from collections import Counter, deque
 from collections.abc import Callable, Collection, Iterable
 from types import CodeType, FrameType
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from bp import Event
 from bp.values import PLAIN_TYPES
+from verification.checker.chance.iterables import SOME_SET, Spread, given_by, is_lazy, members_of
 from verification.checker.chance.operands import (
     CALLING,
     CAN_READ_OPERANDS,
@@ -34,38 +37,32 @@ from verification.checker.chance.operands import (
     operand_addresses,
     sites_in,
 )
-from verification.checker.chance.order_uses import OrderUses
+from verification.checker.chance.order_uses import MAKING_SEQUENCES, MAKING_TEXT, OrderUses
 from verification.checker.identity.libraries import OURS, Trust, module_of, trust_in
 from verification.checker.identity.sets import has_fixed_hash, may_collide, varies_by_process
 from verification.checker.identity.sources import Comprehension, Source, source_of
 
 ORDER = "depends on the order of a set, which differs between processes; use sorted(...)"
 TIE = "depends on the order of a set, as its members tie; sort them by a key that tells all apart"
+SHOWN = "depends on the order of a set that it turns into a sequence or text; use sorted(...)"
 HASH = "depends on a hash or an address, which differs between processes; sort or number by a name"
 
 _SETS = (set, frozenset)
-_BLIND: tuple[Any, ...] = (
-    set,
-    frozenset,
-    len,
-    bool,
-    any,
-    all,
-    isinstance,
-    type,
-    print,
-    getattr,
-    setattr,
-    hasattr,
+_BLIND = (
+    *(set, frozenset, len, bool, any, all, isinstance, type, print, next, operator.contains),
+    *(getattr, setattr, hasattr, heapq.heappush, heapq.heappop),
 )
-_BLIND += (next, heapq.heappush, heapq.heappop, operator.contains)
-_SHALLOW = (list, tuple, deque, iter, enumerate, zip, reversed, filter, itertools.chain, sum)
-_MORE_SHALLOW = (itertools.product, itertools.combinations, itertools.permutations, Counter, dict)
+_SHALLOW = (
+    *(list, tuple, deque, dict, Counter, iter, enumerate, zip, reversed, filter, sum),
+    *(itertools.chain, itertools.cycle, itertools.islice, itertools.pairwise, itertools.product),
+    *(itertools.combinations, itertools.permutations, itertools.zip_longest),
+)
 """These walk through their arguments, but not through what is inside those."""
-_BLIND_IDS, _SHALLOW_IDS = frozenset(map(id, _BLIND)), frozenset(map(id, _SHALLOW + _MORE_SHALLOW))
+
+_BLIND_IDS, _SHALLOW_IDS = frozenset(map(id, _BLIND)), frozenset(map(id, _SHALLOW))
 _HARMLESS_IDS = _BLIND_IDS - {id(any), id(all)}
 """Those two stop early, so the members that they skip have to be tried."""
-_WALKING_METHODS = {"extend", "extendleft", "update", "fromkeys", "__iadd__", "__init__"}
+_WALKING_METHODS = {"extend", "extendleft", "update", "fromkeys", "__iadd__", "__init__", "sort"}
 _WALKING_SET_METHODS = ("pop", "__iter__", "__repr__", "__reduce__")
 _NOT_WALKING_IDS = frozenset(
     id(method)
@@ -81,6 +78,26 @@ _KEEPING_WHOLE = OURS | {"bppy", "copy", "dataclasses", "logging", "typing", "_p
 _SET_OPERATORS = (operator.or_, operator.and_, set.union, frozenset.union, set.intersection)
 _DEPTH = 4
 _Result = TypeVar("_Result")
+
+
+class _Place(NamedTuple):
+    """An instruction that ran, with all that it takes to judge it when its frame is gone."""
+
+    code: CodeType
+    site: Site
+    is_called_from_home: bool
+    """Whether code of its own file called its function, so that the file shows the result's use."""
+
+    line: str
+
+
+class _Walk(NamedTuple):
+    """A call that will walk through any set that an iterator gives it."""
+
+    place: _Place
+    problem: str
+    is_deep: bool
+    """Whether it also walks through the sets inside the iterator's members."""
 
 
 class OrderWatch:
@@ -103,6 +120,8 @@ class OrderWatch:
         self._rankings: set[tuple[int, int | None, int | None]] = set()
         """Where the calls of `sorted`, `min` and `max` end that get some members of a set."""
         self._excused: set[tuple[int, int, bool]] = set()
+        self._feeding: dict[int, tuple[CodeType, dict[tuple[int, int, bool], _Walk]]] = {}
+        """By its id, the code whose results an iterator hands to some calls, and those calls."""
 
     def run(self, step: Callable[..., _Result], *arguments: Any) -> _Result:
         """Return `step(*arguments)`, watched if that is or becomes needed."""
@@ -149,8 +168,9 @@ class OrderWatch:
             # Many algorithms of networkx start from whichever node a set gives first.
             is_watched = trust_in(module) is Trust.OWN or module.startswith("networkx.algorithms")
             is_watched &= not module.startswith("namedtuple_")
-            sites = sites_in(code) if is_watched and code.co_name != "__hash__" else None
-            self._tracers[id(code)] = code, self._tracer(sites) if sites else None
+            sites = sites_in(code) if is_watched and code.co_name != "__hash__" else {}
+            is_traced = sites or id(code) in self._feeding
+            self._tracers[id(code)] = code, self._tracer(sites) if is_traced else None
         if tracer := self._tracers[id(code)][1]:
             frame.f_trace = tracer
             frame.f_trace_lines, frame.f_trace_opcodes = False, True
@@ -159,13 +179,15 @@ class OrderWatch:
         return tracer
 
     def _tracer(self, sites: dict[int, Site]) -> Callable[..., Any]:
-        cut_short = self._cut_short
+        cut_short, feeding = self._cut_short, self._feeding
 
         def trace(frame: FrameType, event: str, value: Any) -> Any:
             if cut_short and frame in cut_short:
                 self._try_the_rest(frame, cut_short.pop(frame))
             if frame.f_lasti in sites and event == "opcode" and self._in_step:
                 self._look(frame, sites[frame.f_lasti])
+            elif feeding and event == "return" and id(frame.f_code) in feeding:
+                self._look_at_result(frame.f_code, value)
             return trace
 
         return trace
@@ -181,17 +203,7 @@ class OrderWatch:
             return
         values = list(map(object_at, addresses))
         if operation in CALLING:
-            if (values[0] is any or values[0] is all) and self._set_behind(values[-1]):
-                self._cut_short[frame] = values[-1]
-            function, arguments, keywords = call_of(site, values)
-            problem = self._problem_of_call(function, arguments, keywords)
-            span = site.instruction.positions or dis.Positions()
-            if (id(frame.f_code), span.end_lineno, span.end_col_offset) in self._rankings:
-                # A generator cannot be read ahead, so all that it might give has to differ.
-                members = (
-                    arguments[0] if type(arguments[0]) is list else self._set_behind(*arguments)
-                )
-                problem = TIE if has_tie(sorted, members, keywords.get("key")) else problem
+            problem = self._look_at_call(frame, site, values)
         elif operation in WALKING:
             problem = ORDER if self._varies(values[0]) else None
         elif operation in FORMATTING:
@@ -203,8 +215,54 @@ class OrderWatch:
             problem = ORDER if is_formatting and self._holds_varying(values[1:]) else None
         if not problem or self.finding:
             return
-        if not (self._is_excused(frame, site, problem) or _makes_a_message(frame)):
-            self._report(frame, problem)
+        place = _place_of(frame, site)
+        if not (self._is_excused(place, problem) or _makes_a_message(frame)):
+            self._report(place.line, problem)
+
+    def _look_at_call(self, frame: FrameType, site: Site, values: list[Any]) -> str | None:
+        """Return the problem of a call that is about to be made, and prepare for what it does."""
+        if (values[0] is any or values[0] is all) and self._set_behind(values[-1]):
+            self._cut_short[frame] = values[-1]
+        function, arguments, keywords = call_of(site, values)
+        span = site.instruction.positions or dis.Positions()
+        if (id(frame.f_code), span.end_lineno, span.end_col_offset) in self._rankings:
+            # A generator cannot be read ahead, so all that it might give has to differ.
+            members = arguments[0] if type(arguments[0]) is list else self._set_behind(*arguments)
+            if has_tie(sorted, members, keywords.get("key")):
+                return TIE
+        problem = self._problem_of_call(function, arguments, keywords)
+        iterators = [argument for argument in arguments if is_lazy(argument)]
+        if iterators and not problem:
+            # What if they gave sets? And what if they gave tuples that hold sets?
+            if_sets = self._problem_of_call(function, _as_if(arguments, SOME_SET), keywords)
+            if if_sets in (ORDER, SHOWN):
+                if_held = self._problem_of_call(function, _as_if(arguments, (SOME_SET,)), keywords)
+                walk = _Walk(_place_of(frame, site), if_sets, is_deep=if_held is not None)
+                for iterator in iterators:
+                    self._hand_to(walk, given_by(iterator, walk.is_deep))
+        return problem
+
+    def _hand_to(self, walk: _Walk, members: Iterable[Any]) -> None:
+        """Judge a call by what it will be given. Where that is code, watch for its results."""
+        values = []
+        for member in members:
+            if type(member) is not CodeType:
+                values.append(member)
+                continue
+            if id(member) not in self._feeding:
+                self._feeding[id(member)] = member, {}
+                self._untraced.discard(id(member))
+                self._tracers.pop(id(member), None)
+            self._feeding[id(member)][1][_key_of(walk.place)] = walk
+        has_set = self._holds_varying(values) if walk.is_deep else any(map(self._varies, values))
+        if has_set and not self._is_excused(walk.place, walk.problem):
+            self._report(walk.place.line, walk.problem)
+
+    def _look_at_result(self, code: CodeType, result: Any) -> None:
+        """Judge the calls to which an iterator hands what some code has returned or yielded."""
+        is_iterator = code.co_name == "__iter__" and not code.co_flags & inspect.CO_GENERATOR
+        for walk in list(self._feeding[id(code)][1].values()):
+            self._hand_to(walk, given_by(result, walk.is_deep) if is_iterator else [result])
 
     def _is_harmless(self, addresses: list[int]) -> bool:
         """Return whether a call cannot show an order. The first address is its function's."""
@@ -217,10 +275,7 @@ class OrderWatch:
             return False
         return self._leaves_sets_whole(str(function.__module__))
 
-    def _report(self, frame: FrameType, problem: str) -> None:
-        while frame.f_back and trust_in(module_of(frame.f_code, frame.f_globals)) is not Trust.OWN:
-            frame = frame.f_back
-        line = f"{frame.f_code.co_filename}:{frame.f_lineno}"
+    def _report(self, line: str, problem: str) -> None:
         self.finding = self.finding or f"{line}: this line {problem}"
 
     def _set_behind(self, generator: Any) -> Collection[Any]:
@@ -236,7 +291,7 @@ class OrderWatch:
         try:
             deque(generator, maxlen=0)
         except Exception:
-            self._report(frame, ORDER)
+            self._report(_line_of(frame), ORDER)
 
     def _problem_of_call(
         self, function: Any, arguments: list[Any], keywords: dict[str, Any]
@@ -259,6 +314,8 @@ class OrderWatch:
             return None if has_fixed_hash(hashed[0]) else HASH
         if any(value is id or value is hash for value in (function, *given)):
             return HASH
+        if self._shows_members(function, arguments, keywords.get("key")):
+            return SHOWN
         if function is sorted or function is min or function is max:
             is_set = len(arguments) == 1 and self._varies(arguments[0])
             return TIE if is_set and has_tie(function, arguments[0], keywords.get("key")) else None
@@ -268,6 +325,30 @@ class OrderWatch:
         if getattr(function, "__name__", None) in ("_replace", "_asdict"):  # Of a named tuple.
             return None
         return ORDER if self._is_walked(function, given) else None
+
+    def _shows_members(self, function: Any, arguments: list[Any], key: Any) -> bool:
+        """Return whether a call has each member of a collection walked through, and one varies.
+
+        That is so in `sorted(map(list, sets))`, where no use of the result can undo it.
+        """
+        if function is map and len(arguments) == 2:
+            key, members = arguments[0], members_of(arguments[1])
+        elif function is dict and arguments and not isinstance(arguments[0], dict):
+            key, members = tuple, members_of(arguments[0])
+        elif key is None:
+            return False
+        else:
+            # A bound `sort` has its list in itself, and `max` may get the members one by one.
+            given = [getattr(function, "__self__", None), *arguments]
+            members = [member for argument in given for member in members_of(argument)]
+            if (function is min or function is max) and len(arguments) > 1:
+                members = arguments
+        if isinstance(key, types.FunctionType | types.MethodType):
+            return False
+        name = getattr(key, "__name__", None)
+        if name in MAKING_SEQUENCES:
+            return any(map(self._varies, members))
+        return name in MAKING_TEXT and self._holds_varying(members)
 
     def _is_walked(self, function: Any, given: list[Any]) -> bool:
         """Return whether a call may walk through a set whose order varies."""
@@ -281,9 +362,9 @@ class OrderWatch:
             return is_walking and self._varies(given[0])
         if owner and issubclass(owner, list | dict | deque | tuple):
             return function.__name__ in _WALKING_METHODS and any(map(self._varies, given[1:]))
-        if function is map and (id(given[0]) in _BLIND_IDS or given[0] is sorted):
+        if function is map and given and _takes_sets_whole(given[0]):
             return any(map(self._varies, given))
-        if id(function) in _SHALLOW_IDS:
+        if id(function) in _SHALLOW_IDS or (owner is str and function.__name__ == "join"):
             return any(map(self._varies, given))
         if owner is object or not self._holds_varying(given):
             return False
@@ -310,19 +391,19 @@ class OrderWatch:
             values = gc.get_referents(*filter(_shows_its_parts, values))
         return False
 
-    def _is_excused(self, frame: FrameType, site: Site, problem: str) -> bool:
-        code, caller = frame.f_code, frame.f_back
-        while caller and caller.f_code.co_name.startswith("<") and caller.f_back:
-            caller = caller.f_back
-        is_called_from_home = caller is not None and caller.f_code.co_filename == code.co_filename
-        key = id(code), site.instruction.offset, is_called_from_home
-        if key in self._excused:
+    def _is_excused(self, place: _Place, problem: str) -> bool:
+        """Return whether the source shows that nothing comes of a problem."""
+        code, site, is_called_from_home, _ = place
+        key = _key_of(place)
+        if key in self._excused and problem != SHOWN:
             return True
         source = source_of(code.co_filename)
         node = _node_of(source, site.instruction) if source else None
         if source is None or node is None or problem == TIE:
             return False
         uses = OrderUses(source, lambda name: is_called_from_home)
+        if problem == SHOWN:
+            return uses.is_only_shown(node)
         if uses.is_only_compared(node) if problem == HASH else uses.is_blind(node):
             self._excused.add(key)
         elif code.co_name != "<genexpr>" and (call := uses.ranking_of(node)):
@@ -330,6 +411,36 @@ class OrderWatch:
             self._rankings.add((id(code), call.end_lineno, call.end_col_offset))
             self._excused.add(key)
         return key in self._excused
+
+
+def _place_of(frame: FrameType, site: Site) -> _Place:
+    code, caller = frame.f_code, frame.f_back
+    while caller and caller.f_code.co_name.startswith("<") and caller.f_back:
+        caller = caller.f_back
+    is_called_from_home = caller is not None and caller.f_code.co_filename == code.co_filename
+    return _Place(code, site, is_called_from_home, _line_of(frame))
+
+
+def _key_of(place: _Place) -> tuple[int, int, bool]:
+    return id(place.code), place.site.instruction.offset, place.is_called_from_home
+
+
+def _line_of(frame: FrameType) -> str:
+    """Return the line of the program's own code that runs in a frame, or that has called it."""
+    while frame.f_back and trust_in(module_of(frame.f_code, frame.f_globals)) is not Trust.OWN:
+        frame = frame.f_back
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
+
+
+def _as_if(arguments: list[Any], member: Any) -> list[Any]:
+    """Return a call's arguments as they would be if each iterator among them gave some member."""
+    found: list[Any] = []
+    for argument in arguments:
+        if type(argument) is Spread:
+            found += [member] * 3  # With fewer, `max` and the like would try their key on it.
+        else:
+            found.append([member] if is_lazy(argument) else argument)
+    return found
 
 
 def _makes_a_message(frame: FrameType) -> bool:
@@ -369,6 +480,12 @@ def _node_of(source: Source, instruction: dis.Instruction) -> ast.AST | None:
 def leaves_sets_whole(module: object) -> bool:
     """Return whether a module's code is watched in its turn, or known to ignore the order."""
     return trust_in(module) is Trust.OWN or str(module).partition(".")[0] in _KEEPING_WHOLE
+
+
+def _takes_sets_whole(function: Any) -> bool:
+    if type(function) is types.FunctionType:
+        return leaves_sets_whole(function.__module__)
+    return id(function) in _BLIND_IDS or function is sorted
 
 
 def _shows_its_parts(value: Any) -> bool:
