@@ -23,6 +23,7 @@ from bpevo.reports.blocks import (
 )
 from bpevo.reports.explorer import ControllerThread, explorer
 from bpevo.reports.guards import SIZE, rules
+from bpevo.reports.programs import grounds
 from bpevo.subjects.plant import ClosedLoop, ControllerComparison, ControllerExplanation
 from bpfiles.errors import listed
 from players.controllers import Controller
@@ -97,7 +98,7 @@ def figure_rows(found: ControllerVerdict, confirmed_on: str = "") -> list[list[s
     if confirmed_on and found.is_correct:
         how = f"by the checker, on the plant with the saved {confirmed_on}"
         rows.append(["confirmed", how])
-    return rows + [["rests on", ground] for ground in found.rests_on]
+    return rows + list(map(list, grounds(found.rests_on)))
 
 
 def _left_out(found: ControllerVerdict) -> str:

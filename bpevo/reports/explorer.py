@@ -99,7 +99,9 @@ def _of_violation(violation: Violation) -> _MenuEntry | None:
     is_deadlock = violation.kind == "deadlock"
     return _MenuEntry(
         title,
-        ending="At its end, every request is blocked." if is_deadlock else violation.message,
+        ending="This path ends where every request is blocked."
+        if is_deadlock
+        else violation.message,
         is_bad=True,
         loop=violation.cycle_start,
         hot=violation.source if violation.kind in ("hot-cycle", "hot-termination") else None,

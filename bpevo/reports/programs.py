@@ -5,8 +5,9 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from bpevo.reports.blocks import (
     Block,
@@ -34,6 +35,7 @@ _TERMS = (
 )
 _UNNAMED = ("deadlock", "unreachable")
 """The kinds whose culprits the page shows elsewhere."""
+_COUNT = re.compile(r"\b[1-9]\d{0,2}(,\d{3})+\b")
 _LONGEST_MESSAGE = 600
 _LONGEST_LISTING = 8000
 
@@ -73,7 +75,16 @@ def _facts(result: CheckResult) -> Iterator[tuple[str, str]]:
         yield f"probability of {name!r}", f"{probability:.10g}"
     if result.stopping:
         yield "stopping", result.stopping
-    yield from (("rests on", ground) for ground in result.rests_on)
+    yield from grounds(result.rests_on)
+
+
+def grounds(rests_on: Iterable[str]) -> list[tuple[str, str]]:
+    """Return what a verdict rests on as labelled facts, with huge counts rounded."""
+
+    def rounded(count: re.Match[str]) -> str:
+        return big_count(int(count[0].replace(",", "")))
+
+    return [("rests on", _COUNT.sub(rounded, ground)) for ground in rests_on]
 
 
 def in_one_line(message: str) -> str:

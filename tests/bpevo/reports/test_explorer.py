@@ -448,7 +448,9 @@ def test_no_button_moves_when_it_is_pressed(visit, factory):
 
 
 def test_a_huge_count_is_rounded():
-    page = check_page("large", CheckResult("holds", 3**60, 3**61), building.Excerpt())
+    result = CheckResult("holds", 3**60, 3**61, rests_on=(f"an audit of 1,200 of {3**61:,} steps",))
+    page = check_page("large", result, building.Excerpt())
+    assert "<dd>an audit of 1,200 of about 1.27e29 steps</dd>" in page
     assert "<dd>about 4.24e28 states, about 1.27e29 transitions</dd>" in page
 
 
