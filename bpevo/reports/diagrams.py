@@ -7,7 +7,7 @@ position in which it applies, which is found by playing seeded games.
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from random import Random
 from typing import Any, NamedTuple
@@ -64,24 +64,13 @@ def of_position(position: State, last: Action | None = None, title: str = "") ->
     return Diagram(game.layout, marks, highlighted=highlighted, title=title)
 
 
-def text_of(position: State, names: Collection[str] = ()) -> str:
-    """Return a position as its game draws it, over the facts with these names.
-
-    A game that draws nothing is shown by its bare state, so there all rows and grids are added.
-    """
-    if not isinstance(position, CodedPosition):
+def text_of(position: State) -> str:
+    """Return a position as its game draws it. Under a bare state stand its rows and grids."""
+    if not isinstance(position, CodedPosition) or hasattr(position.game.code.rules, "draw"):
         return str(position)
-    is_bare = not hasattr(position.game.code.rules, "draw")
-    if not names and not is_bare:
-        return str(position)
-    numbers, others = [], []
-    for name, value in position.facts().items():
-        if kind_of(value) in (Row, Grid):
-            if is_bare or name in names:
-                others.append(_row_or_grid(name, value))
-        elif name in names:
-            numbers.append(f"{name} = {value:d}")
-    return "\n".join(filter(None, [str(position), ", ".join(numbers), *others]))
+    facts = position.facts().items()
+    shown = [_row_or_grid(name, value) for name, value in facts if kind_of(value) in (Row, Grid)]
+    return "\n".join([str(position), *shown])
 
 
 def _row_or_grid(name: str, value: Any) -> str:
@@ -90,12 +79,6 @@ def _row_or_grid(name: str, value: Any) -> str:
     width = max((len(str(entry)) for row in value for entry in row), default=0)
     rows = [" ".join(f"{entry:{width}}" for entry in row) or "empty" for row in value]
     return "\n  ".join([f"{name}:", *rows])
-
-
-def facts_in_formulas(contexts: Iterable[Context]) -> set[str]:
-    """Return the names of the facts that a reader needs to work out the formulas of some rules."""
-    formulas = [one for context in contexts for one in context.conditions if one.has_formula]
-    return {fact.name for formula in formulas for fact in formula.facts()}
 
 
 def values(conditions: Iterable[Condition], position: State, move: Action) -> Table | None:
@@ -267,6 +250,15 @@ def _lines_counted(fact: str, position: Position, cell: int) -> list[int]:
 def _of_instances(game: Game, context: Context, thread: Thread) -> Iterator[Diagram]:
     """Yield each instance that can occur, as it stands when the rule first requests or blocks."""
     context, thread = with_named_cells(context, thread)
+    if not (context.when or game.stacks) and (thread.only_plays or thread.only_blocks):
+        # Its sentence names all its cells at once.
+        labels = {cell: str(cell) for (cell,) in context.all_instances(game)}
+        board = Diagram(game.layout, names=labels)
+        if thread.only_plays:
+            yield replace(board, highlighted=list(labels))
+        else:
+            yield replace(board, blocked=list(labels))
+        return
     acting = next((n for n, step in enumerate(thread.steps) if step.request or step.block), None)
     step = Step() if acting is None else thread.steps[acting]
     for cells in context.instances:

@@ -38,8 +38,9 @@ from players.words import (
     strongest_first,
     ties_sentence,
 )
-from verification.explain.explanation import Explanation, Rule, explain_verified, is_walked_unsolved
+from verification.explain.explanation import Explanation, Rule, is_walked_unsolved
 from verification.explain.lines import Turn
+from verification.explain.profiles import FIRST_MOVE
 from verification.play.engines import MAX_PLAYER_STATES, stays_within, verify_seat
 from verification.play.figures import BothSeats, Verification, each_seat, percent
 from verification.play.oracles import without_search_oracle
@@ -52,6 +53,8 @@ _WITHOUT_IT = {
     False: "Without it, the player can lose or stall.",
     None: "Without it, the player reaches too many states to say whether it can lose.",
 }
+_PURPOSES_IN_FULL = {FIRST_MOVE: "make O's first move"}
+"""The keys of an explanation's JSON that would mislead in a sentence."""
 _LEAST_PURPOSE_SHOWN = 0.1
 """The share of a rule's moves from which on their purpose is named."""
 _SILENCES_SHOWN = 12
@@ -128,8 +131,11 @@ def _measured(
     """Return what each rule does, if that can be measured, and any reason why it was not."""
     if any(figures.basis != "exhaustive" for figures in each_seat(result)):
         return None, None
+    verification = BothSeats({figures.first: figures for figures in each_seat(result)})
     try:
-        explanation = explain_verified(player, result, max_states, _MEASURING_BUDGET)
+        explanation = Explanation(
+            player, verification, None, max_states, _MEASURING_BUDGET
+        ).measured()
     except LimitReached as limit:
         return None, f"Measuring what each rule does {limit}."
     return explanation, explanation.note
@@ -169,7 +175,7 @@ def _rules(player: AnyPlayer, detail: Detail, explanation: Explanation | None = 
             context, thread = written[index]
             blocks = strength(thread) == math.inf
             said = sentence(context, thread, player.game)
-            lines.append(with_formulas(said, [*context.conditions, *tightened(context.conditions)]))
+            lines.append(with_formulas(said, tightened(context.conditions)))
         if explanation:
             worth = _worth(explanation.rules[index], explanation.verification)
             lines += [Paragraph(fact, "quiet") for fact in worth]
@@ -189,7 +195,7 @@ def _about_the_facts(player: AnyPlayer) -> Verbatim | None:
     game = player.game
     if not isinstance(game, CodedGame) or not any(c.conditions for c, _ in player.rules):
         return None
-    text = getattr(game.code.rules, "facts", None).__doc__ if game.fact_names else None
+    text = game.code.rules.facts.__doc__ if hasattr(game.code.rules, "facts") else None
     return Verbatim("The game says of its facts:", inspect.cleandoc(text)) if text else None
 
 
@@ -198,7 +204,7 @@ def _worth(rule: Rule, verification: BothSeats) -> Iterator[str]:
     if rule.decides is None:
         return
     deeds = [
-        f"{deed} {percent(share, 0)}"
+        f"{_PURPOSES_IN_FULL.get(deed, deed)} {percent(share, 0)}"
         for deed, share in rule.purposes.items()
         if share >= _LEAST_PURPOSE_SHOWN
     ]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from games.arena import State
-from players.conditions import MOVE, Condition, Operand, Operation, literal, sum_text
+from players.conditions import MOVE, Condition, Fact, Operand, Operation, literal, sum_text
 from players.conditions.formulas import untimed
 
 
@@ -20,17 +20,22 @@ class Quantity(NamedTuple):
 
     terms: tuple[tuple[int, Operand], ...]
 
+    @property
+    def single(self) -> Operand | None:
+        """Its one operand, unless it is a sum."""
+        return Condition(self.terms, "==", 0).subject
+
     def at(self, position: State) -> str:
         """Return its value, spelled as a condition would spell it."""
-        (weight, operand), *others = self.terms
-        if weight == 1 and not others:
-            return literal(operand.of(position, None))
+        if self.single is not None:
+            return literal(self.single.of(position, None))
         return str(sum(weight * operand.of(position, None) for weight, operand in self.terms))
 
     def __str__(self) -> str:
-        (weight, operand), *others = self.terms
-        if weight == 1 and not others:
-            return str(operand)
+        if isinstance(self.single, Fact):
+            return self.single.name
+        if self.single is not None:
+            return str(self.single)
         return sum_text(self.terms, lambda operand: operand.bracketed())
 
 

@@ -6,9 +6,11 @@ again without it.
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from bpfiles.budget import Budget, activity
@@ -29,7 +31,7 @@ from verification.play.engines import (
     is_solvable,
     verify_seat,
 )
-from verification.play.figures import BothSeats, Verification, each_seat
+from verification.play.figures import BothSeats
 
 MEASURING_BUDGET = 400_000
 """Rules times states, where no solved graph keeps the walks short: about 20 seconds' worth."""
@@ -65,14 +67,33 @@ class Rule:
 
 @dataclass(frozen=True)
 class Explanation(Displayable):
-    """A player's rules and, if one was asked about, the bids along a line of play."""
+    """A player's rules and, if one was asked about, the bids along a line of play.
+
+    The rules are measured once they are asked for, which printing a line never does.
+    """
 
     player: AnyPlayer
     verification: BothSeats
-    rules: list[Rule]
     line: list[Turn] | None = None
-    note: str | None = None
-    """Why the rules were not measured."""
+    max_states: int = MAX_PLAYER_STATES
+    budget: int = MEASURING_BUDGET
+
+    @cached_property
+    def rules(self) -> list[Rule]:
+        """Each rule in the player's own order, with its figures if those are within the budget."""
+        # With a line, the call that made it has ended by now, and its limit on memory too.
+        with contextlib.nullcontext() if self.line is None else Budget():
+            return _measured(self.player, self.verification, self.max_states, self.budget)
+
+    @property
+    def note(self) -> str | None:
+        """Why the rules were not measured."""
+        return _TOO_MANY if any(rule.decides is None for rule in self.rules) else None
+
+    def measured(self) -> Explanation:
+        """Return it with its rules measured now, within the caller's limits."""
+        _ = self.rules
+        return self
 
     @property
     def ties(self) -> str | None:
@@ -100,8 +121,8 @@ def explain_player(
 ) -> Explanation:
     """Explain a player over some seats; a rate over two is that of the worse one.
 
-    With a `line`, the rules are not measured. A player with more than `max_states` raises
-    `LimitReached`, unless it is walked unsolved: then its rules are left unmeasured.
+    A player with more than `max_states` raises `LimitReached`, unless it is walked unsolved: then
+    its rules are left unmeasured.
 
     >>> from players import load_player
     >>> player = load_player("random", "mnk:columns=2,rows=2,connect=2")
@@ -115,9 +136,8 @@ def explain_player(
     if is_walked_unsolved(player):
         max_states = min(max_states, _UNSOLVED_STATES)
     figures = _verified(player, seats, max_states, solving=not player.reads_a_board)
-    if turns is None:
-        return explain_verified(player, figures, max_states)
-    return Explanation(player, figures, _unmeasured(player), turns)
+    found = Explanation(player, figures, turns, max_states)
+    return found.measured() if turns is None else found
 
 
 def is_walked_unsolved(player: AnyPlayer) -> bool:
@@ -125,14 +145,9 @@ def is_walked_unsolved(player: AnyPlayer) -> bool:
     return player.reads_a_board or not is_solvable(player)
 
 
-def explain_verified(
-    player: AnyPlayer,
-    result: Verification | BothSeats,
-    max_states: int,
-    budget: int = MEASURING_BUDGET,
-) -> Explanation:
-    """Explain a player whose figures are at hand. `budget` is as `MEASURING_BUDGET`."""
-    verification = BothSeats({figures.first: figures for figures in each_seat(result)})
+def _measured(
+    player: AnyPlayer, verification: BothSeats, max_states: int, budget: int
+) -> list[Rule]:
     openers, rules = [seats(first)[0] for first in verification], _unmeasured(player)
     counts = [figures.states for figures in verification.values()]
     states = sum(filter(None, counts))
@@ -140,7 +155,7 @@ def explain_verified(
         Budget(max_states).spend(max(count or 0 for count in counts))
         profiles = profile_rules(player, openers, max_states)
     elif None in counts:
-        return Explanation(player, verification, rules, note=_TOO_MANY)
+        return rules
     elif fits_the_kernel(player) and len(rules) * states <= budget * _SPEED_OF_THE_KERNEL:
         with_purposes = _RULES_OF_A_PURPOSE * states <= budget
         profiles = profile_in_layers(player, openers, max_states, with_purposes)
@@ -150,12 +165,12 @@ def explain_verified(
         max_states = min(max_states, budget)
         profiles = profile_rules(player, openers, max_states)
     else:
-        return Explanation(player, verification, rules, note=_TOO_MANY)
+        return rules
     for index, profile in enumerate(profiles):
         with activity(f"Verifying without rule {index + 1} of {len(rules)}"):
             rule = _with_profile(rules[index], profile)
             rules[index] = _with_worth(rule, player.without(index), verification, max_states)
-    return Explanation(player, verification, rules)
+    return rules
 
 
 def _with_profile(rule: Rule, profile: RuleProfile) -> Rule:

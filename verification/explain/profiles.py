@@ -22,8 +22,7 @@ from players.words import regions_of
 from verification.kernel.layers import LayerWalk
 from verification.play.decisions import decision_graph
 
-QUIET, BLOCKING, IDLE = "fill in", "rule out a move", "never decide"
-_FIRST_MOVE = "make O's first move"
+QUIET, BLOCKING, IDLE, FIRST_MOVE = "fill in", "rule out a move", "never decide", "open"
 
 
 def purposes(position: State, move: Action) -> Iterator[str]:
@@ -33,7 +32,7 @@ def purposes(position: State, move: Action) -> Iterator[str]:
         if after.lines("O") > position.lines("O"):
             yield "complete a line"
         if position.plies < 2:
-            yield _FIRST_MOVE
+            yield FIRST_MOVE
         elif position.game.scoring == "misere":
             yield from _purposes_in_misere(position, move)
         else:
@@ -159,7 +158,7 @@ class RuleProfile:
         """Return what can be said of every one of its moves, the most telling first."""
         if self.common is None:
             return [IDLE]
-        vague = {QUIET, _FIRST_MOVE}
+        vague = {QUIET, FIRST_MOVE}
         deeds = [label for label in self.common if label not in vague]
         if not deeds and len(self.purposes) == 2 and not vague & self.purposes.keys():
             return [" or ".join(self.ranked_purposes())]

@@ -6,6 +6,7 @@ import importlib
 import io
 import random
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import IO
 
 from bpevo.reports import blocks
@@ -18,7 +19,7 @@ random.setstate(_state)
 
 from rich import box  # noqa: E402
 from rich.columns import Columns  # noqa: E402
-from rich.console import Console, Group, RenderableType  # noqa: E402
+from rich.console import Console, ConsoleOptions, Group, RenderableType  # noqa: E402
 from rich.padding import Padding  # noqa: E402
 from rich.table import Table  # noqa: E402
 from rich.text import Text  # noqa: E402
@@ -157,10 +158,29 @@ def _definitions(sentences: Iterable[str]) -> _Parts:
     yield from (_indented(text(sentence, "dim")) for sentence in sentences)
 
 
+@dataclass(frozen=True)
+class _FittedTable:
+    """A table that becomes a list for each row where a narrow terminal would fold a figure."""
+
+    block: blocks.Table
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> _Parts:
+        headings, rows, left = self.block.headings, self.block.rows, self.block.word_columns
+        whole = table(headings, rows, left)
+        shown = {word for piece in console.render(whole, options) for word in piece.text.split()}
+        figures = [printable(cell) for row in rows for cell in row[left:]]
+        if shown.issuperset(" ".join(figures).split()):
+            yield whole
+            return
+        for row in rows:
+            yield text(", ".join(row[:left]))
+            yield _indented(table(["", ""], zip(headings[left:], row[left:], strict=True)))
+
+
 def _table(block: blocks.Table) -> _Parts:
     yield text(block.caption, "bold")
     if block.headings:
-        yield table(block.headings, block.rows, block.word_columns)
+        yield _FittedTable(block)
     else:
         yield _indented(table(["", ""], block.rows, block.word_columns))
     if block.note:

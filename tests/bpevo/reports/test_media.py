@@ -1,5 +1,6 @@
 """Each medium draws every kind of block, and shows its text as text."""
 
+import io
 import subprocess
 import sys
 import typing
@@ -122,3 +123,15 @@ print(*sys.modules)
 """
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert absent & set(done.stdout.split()) == set()
+
+
+@pytest.mark.parametrize("width", [40, 60, 120])
+def test_a_narrow_terminal_folds_no_figure(width):
+    counts = ["274,450,176,000", "274,450,176,001", "274,450,176,002"]
+    block = blocks.Table("Paths", ["player", "all", "wins", "draws"], [["a-long-name", *counts]])
+    console = terminal.console_for(io.StringIO())
+    console.width = width
+    console.print(terminal.drawn([block]))
+    shown = console.file.getvalue()
+    assert {"a-long-name", *counts} <= set(shown.split())
+    assert ("-----" in shown) == (width == 120)

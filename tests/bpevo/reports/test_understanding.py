@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 import bpevo
+from bpevo.reports import diagrams
 from games import load_game
-from players import Context, Player, Step, Term, Thread, move_rule
+from players import Context, Player, Step, Term, Thread, load_player, move_rule
 from players.conditions import parse_condition
 from players.player import Tie
 
@@ -17,7 +18,7 @@ def test_rules_are_recognised_from_behaviour():
     purposes = [
         "complete a line",
         "block a line",
-        *["make O's first move"] * 2,
+        *["open"] * 2,
         "fill in",
         *["prevent a fork"] * 2,
     ]
@@ -141,11 +142,13 @@ def test_a_large_player_is_measured_without_a_walk_on_the_runtime(monkeypatch):
     assert "Cells count from 1 at the top left" in page
 
 
-def test_a_line_measures_no_rule(monkeypatch):
-    monkeypatch.setattr("verification.explain.explanation.explain_verified", None)
-    explanation = bpevo.explain(by_facts("connect-four:columns=3,rows=3,connect=3"), line="X8")
-    assert (explanation.rules[2].purpose, explanation.rules[2].decides) == ("complete a line", None)
-    assert "Cells count from 1 at the top left" in str(explanation)
+def test_printing_a_line_measures_no_rule(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("verification.explain.explanation._measured", None)
+        player = by_facts("connect-four:columns=3,rows=3,connect=3")
+        explanation = bpevo.explain(player, line="X8")
+        assert "Cells count from 1 at the top left" in str(explanation)
+    assert explanation.rules == bpevo.explain(player).rules
 
 
 class Countdown:
@@ -180,3 +183,8 @@ def test_a_rule_of_a_game_in_python_shows_what_it_reads_before_and_after_the_mov
     page = bpevo.report(player).read_text("utf-8")
     assert "<td><code>left % 3</code></td><td>2</td><td>0</td>" in page
     assert "The &lt;b&gt;stones&lt;/b&gt; left." in page
+
+
+def test_a_rule_for_single_cells_is_drawn_with_all_of_them():
+    corners = diagrams.of_rules(load_player("textbook"))[3]
+    assert sorted(corners.highlighted) == [1, 3, 7, 9]
