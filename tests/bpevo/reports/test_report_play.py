@@ -229,7 +229,8 @@ def test_a_game_by_keyboard_with_undo_and_redo(visit, textbook):
         page.keyboard.press(key)
     assert marks(page) == "XXO.O...."
     assert page.locator(".lit h3").all_inner_texts() == ["stop their line"]
-    assert page.locator("#deciding").inner_text().startswith("stop their line: After X plays")
+    sentence = page.locator(".lit p").first.inner_text()
+    assert page.locator("#deciding").inner_text() == f"stop their line: {sentence}"
     for key in ("Enter", "Tab", "Enter"):  # The cell is taken, so only Undo acts.
         page.keyboard.press(key)
     assert marks(page) == "X...O...."
@@ -416,8 +417,9 @@ def nim(tmp_path_factory, root):
 def test_the_rule_that_moved_shows_its_values_before_and_after(visit, nim):
     page = visit(nim)
     page.get_by_role("button", name="7 from 4").click()
+    reply = re.match("O played (.*) by: pair", said(page))[1]
     assert [row.split("\t") for row in page.locator("#deciding tr").all_inner_texts()] == [
-        ["", "before", "after"],
+        [f"with {reply}", "before", "after"],
         ["odd_fours", "true", "false"],
         ["odd_twos", "true", "false"],
         ["odd_fours + odd_twos", "2", "0"],

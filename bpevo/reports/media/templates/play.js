@@ -85,7 +85,7 @@ function dropAt(cell) {
 function draw() {
   const { state, repeats, endless } = turns[shown], since = Math.max(lastOfYours(), 0);
   const replies = turns.slice(since + 1, shown + 1)
-    .map(({ move }, index) => ({ move, before: turns[since + index].state }));
+    .map(({ move, state: after }, index) => ({ move, before: turns[since + index].state, after }));
   const right = turns.slice(since, shown + 1).find((turn) => turn.right)?.right ?? [];
   (board ? drawBoard : drawMoves)(state, right);
   const said = replies.map(({ move, before }) => {
@@ -100,7 +100,7 @@ function draw() {
   part("status").textContent = said.join(" ");
   const last = replies.at(-1);
   if (isStall) drawRules([], state.blockers);
-  else if (last) drawRules(last.before.options.get(last.move), last.before.blockers, last.before, state);
+  else if (last) drawRules(last.before.options.get(last.move), last.before.blockers, last);
   else drawRules([], []);
   const ties = last ? [...last.before.options.keys()] : [];
   part("ties").hidden = ties.length < 2;
@@ -113,10 +113,10 @@ function draw() {
 }
 
 // A table of the facts and formulas that a rule reads, before and after its move.
-function valuesOf({ quantities }, before, after) {
+function valuesOf({ quantities }, { move, before, after }) {
   if (!quantities.length) return [];
   const table = element("table", "", "values");
-  table.insertRow().append(...["", "before", "after"].map((heading) => element("th", heading)));
+  table.insertRow().append(...[`with ${inWords(move)}`, "before", "after"].map((heading) => element("th", heading)));
   for (const at of quantities) {
     const texts = [opponent.quantities[at], before.values[at], after.values[at]];
     table.insertRow().append(...texts.map((text) => element("td", text)));
@@ -124,7 +124,7 @@ function valuesOf({ quantities }, before, after) {
   return [table];
 }
 
-function drawRules(deciders, blockers, before, after) {
+function drawRules(deciders, blockers, reply) {
   const describe = (rule, lead, className) => {
     const { name, sentence } = opponent.rules[rule], line = element("p", "", className);
     line.append(element("strong", `${lead}${name}${sentence.length ? ":" : ""}`), " ");
@@ -132,7 +132,7 @@ function drawRules(deciders, blockers, before, after) {
     return line;
   };
   part("deciding").replaceChildren(
-    ...deciders.flatMap((rule) => [describe(rule, ""), ...valuesOf(opponent.rules[rule], before, after)]),
+    ...deciders.flatMap((rule) => [describe(rule, ""), ...valuesOf(opponent.rules[rule], reply)]),
     ...blockers.map((rule) => describe(rule, "A move was blocked by ", "blocks")),
   );
   for (const card of document.querySelectorAll("[data-rule]")) {
