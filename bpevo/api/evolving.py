@@ -24,7 +24,7 @@ from bpevo.experiments.idle_keys import (
     refuse_overruled_keys,
 )
 from bpevo.experiments.packing import changing_themselves, digests_of, require_same_plugins
-from bpevo.experiments.plans import folder_name_of, listed, make_plan, with_sweeps
+from bpevo.experiments.plans import as_list, folder_name_of, make_plan, with_sweeps
 from bpevo.experiments.results import Run
 from bpevo.experiments.running import run_experiment
 from bpevo.experiments.stopping import allowance
@@ -43,10 +43,10 @@ from games.board.own_facts import FactFunction
 from games.catalogue import solve
 from gp.plugins import Callback, Crossover, FitnessFunction, Operator, Plugins, Selector
 
-# A program of the first generation with its child and their faults, measured on tic-tac-toe.
 _DEFAULTS_OF_A_RELEASE = ("population", "grammar.contexts", "grammar.lookahead")
 """A plant's run that has begun keeps these, since releases differ in their defaults."""
 _BYTES_PER_PROGRAM = 50_000
+"""A program of the first generation with its child and their faults, on tic-tac-toe."""
 
 
 def evolve(
@@ -109,7 +109,7 @@ def evolve(
         "generations": generations,
         "stop.seconds": max_seconds,
         "max_states": plain_numbers(max_states),
-        "grammar.hide": split_at_commas(listed(hide)) if hide else None,
+        "grammar.hide": split_at_commas(as_list(hide)) if hide else None,
         **subject.config_keys(),
         "seeds": seeds if seeds is None or isinstance(seeds, str | int) else list(seeds),
         "plugins": plugins.names() or None,
@@ -178,12 +178,12 @@ class _Changes:
     ) -> None:
         self._options, self._plugins = options, plugins
         # As lists, since they may be applied twice.
-        self._overrides = overrides if isinstance(overrides, Mapping) else listed(overrides)
+        self._overrides = overrides if isinstance(overrides, Mapping) else as_list(overrides)
         self._sweep: Mapping[str, Iterable[Any]] | Iterable[str]
         if isinstance(sweep, Mapping):
-            self._sweep = {key: listed(values) for key, values in sweep.items()}
+            self._sweep = {key: as_list(values) for key, values in sweep.items()}
         else:
-            self._sweep = listed(sweep)
+            self._sweep = as_list(sweep)
 
     def applied_to(self, document: Document) -> Document:
         """Return a config with these changes."""
@@ -247,7 +247,7 @@ def _kept_from(
     """Return the keys that a run worked out for itself when it began. Refuse other plug-ins."""
     kept = {}
     if plugins.names() and list(plugins.names()) == value_in(earlier, "plugins"):
-        kept["plugin_digests"] = listed(value_in(earlier, "plugin_digests") or [])
+        kept["plugin_digests"] = as_list(value_in(earlier, "plugin_digests") or [])
         require_same_plugins(plugins, kept["plugin_digests"], folder)
     is_one_run = not any(value_in(document, key) for key in ("variants", "sweep"))
     takes_founders_ties = value_in(document, "grammar", "ties") is None

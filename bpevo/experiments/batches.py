@@ -31,7 +31,6 @@ from bpevo.experiments.packing import pickled
 from bpevo.experiments.plans import Plan
 from bpevo.experiments.results import load_run
 from bpevo.experiments.running import Progress, is_finished
-from bpevo.experiments.statistics import compare_quality
 from bpevo.experiments.stopping import Interrupted, limits_were_raised, signals_noted
 from bpevo.experiments.summary import Batch
 from bpevo.subjects.choosing import stored_config
@@ -100,7 +99,7 @@ def _summary(plan: Plan, folder: Path, known: dict[Path, statistics.Row]) -> Bat
         variants = [statistics.describe(name, runs) for name, runs in grouped.items()]
         tests = statistics.rank_tests(rows)
         plant = plan.base.task().plant_name()
-        quality = compare_quality(folder, rows, plan.budget)
+        quality = statistics.compare_quality(folder, rows, plan.budget)
         return Batch(folder, plan.base.name, variants, tests, rows, plan.code, plant, quality)
 
 

@@ -10,11 +10,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from bpevo.experiments.folder import CONFIG, PLAN
+from bpevo.experiments.folder import CONFIG, PLAN, read_plan
 from bpevo.subjects.choosing import as_it_is_now
 from bpevo.subjects.task import Config
 from bpfiles.errors import InputError, unknown
-from bpfiles.reading import first_comment, read_json
+from bpfiles.reading import first_comment
 from bpfiles.schema import Document, Schema, normal_name
 from bpfiles.writing import Inline, to_yaml
 
@@ -30,9 +30,9 @@ def earlier_config(folder: Path) -> Document | None:
 
     A folder that cannot be read has none; it gets its error when the run opens it.
     """
-    with contextlib.suppress(InputError, LookupError, TypeError, AttributeError, StopIteration):
+    with contextlib.suppress(InputError, StopIteration):
         if (folder / PLAN).exists():
-            first = next(iter(read_json(folder / PLAN)["variants"].values()))
+            first = next(iter(read_plan(folder)["variants"].values()))
             return Document.of(first, str(folder / PLAN))
         return Document.read(folder / CONFIG)
     return None

@@ -173,7 +173,10 @@ def _lost_of_founders(config: Config) -> str | None:
 
 
 def _is_written_by_bpevo(origin: str) -> bool:
-    """A bundled config serves many games and methods, and a run's config must repeat that run."""
+    """Return whether a key is from a bundled config or a run's own, which are never refused.
+
+    The first serves many games and methods, and the second must repeat its run.
+    """
     file = Path(origin.rpartition(":")[0])
     return file.parent == EVOLUTION or (file.name == CONFIG and file.with_name(CHECKPOINT).exists())
 

@@ -135,6 +135,7 @@ def run_in_processes(jobs: Sequence[Job], workers: int) -> Finished:
 
 
 def _warm_up(config: Config) -> None:
+    """Compile what a run needs, so that the workers need not each do it."""
     with contextlib.suppress(LimitReached):  # Each job will meet it again, and say so.
         evolution = make_evolution(config.model_copy(update={"population": 4}), Plugins())
         evolution.step()
@@ -142,6 +143,7 @@ def _warm_up(config: Config) -> None:
 
 
 def _answer(reader: Any, process: Any) -> str | None:
+    """Wait for a worker to end, and return why its job failed, if it did."""
     with reader:
         try:
             answer: str | None = reader.recv()

@@ -174,7 +174,7 @@ class LearnerSettings(Schema):
         return self
 
 
-class _Table:
+class _Values:
     """The values for one graph. A board has one graph for both openers."""
 
     def __init__(
@@ -218,7 +218,7 @@ class Learner:
         solutions = {
             first: solve(settings.game).opened_by(first) for first in seats(settings.first)
         }
-        tables = {s: _Table(settings, s, self._random) for s in dict.fromkeys(solutions.values())}
+        tables = {s: _Values(settings, s, self._random) for s in dict.fromkeys(solutions.values())}
         self._tables = {first: tables[solution] for first, solution in solutions.items()}
         self._longest = max(map(_most_moves, tables))
         self.play(0)  # Compiles now, outside the measured time.

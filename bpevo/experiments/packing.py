@@ -81,7 +81,7 @@ def _is_users_module(name: str, module: Any) -> bool:
 
 @functools.cache
 def _is_users_file(name: str) -> bool:
-    """Whether a file is Python outside any library. A batch asks about thousands for each job."""
+    """Return whether a file is Python outside any library. Each job asks about thousands."""
     file = Path(name)
     is_installed = {"site-packages", "dist-packages"} & set(file.parts)
     is_standard = file.is_relative_to(_STANDARD_LIBRARY)
@@ -235,5 +235,5 @@ def _is_users_class(kind: type) -> bool:
 
 
 def _is_users_or_main(module: ModuleType) -> bool:
-    """Whether a module is the user's, counting `__main__`, which in a notebook has no file."""
+    """Return whether a module is the user's or `__main__`, which in a notebook has no file."""
     return module.__name__ == "__main__" or _is_users_module(module.__name__, module)

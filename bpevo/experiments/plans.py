@@ -81,10 +81,10 @@ def with_sweeps(
 ) -> Document:
     """Add sweeps, given as `key=a,b,c` or as a mapping."""
     if isinstance(sweeps, Mapping):
-        nodes = {key: Document.of(listed(values), "sweep").root for key, values in sweeps.items()}
+        nodes = {key: Document.of(as_list(values), "sweep").root for key, values in sweeps.items()}
     else:
         nodes = {}
-        for sweep in listed(sweeps):
+        for sweep in as_list(sweeps):
             key, equals, values = sweep.partition("=")
             if not equals or not key.strip():
                 raise InputError(f"--sweep {sweep}: expected key=a,b,c, as in population=50,100")
@@ -95,7 +95,7 @@ def with_sweeps(
     return document
 
 
-def listed(values: Any) -> list[Any]:
+def as_list(values: Any) -> list[Any]:
     """Return one value or several as a list."""
     several = isinstance(values, Iterable) and not isinstance(values, str | Mapping)
     return list(values) if several else [values]

@@ -177,4 +177,5 @@ def _search(
 
 
 def _merit(evolution: Evolution) -> tuple[float, ...] | None:
+    """Return what ranks the champion, or `None` before the first generation."""
     return None if evolution.generation < 0 else evolution.records.merit(evolution.champion.score)

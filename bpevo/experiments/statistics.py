@@ -8,6 +8,7 @@ are read as plain data, so neither their game nor their plant is needed.
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
@@ -16,7 +17,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bpevo.experiments.folder import HISTORY, PLAN, RESULT, read_history
+from bpevo.experiments.folder import HISTORY, PLAN, RESULT, read_history, read_plan
 from bpfiles.errors import InputError
 from bpfiles.reading import read_json
 from verification.play.figures import interval
@@ -113,7 +114,7 @@ def quartiles(values: Sequence[float]) -> dict[str, float] | None:
 def describe(name: str, runs: Sequence[Row]) -> Row:
     """Summarise one variant. A run that failed counts as no success, and has no measures."""
     done = [run for run in runs if not run["error"]]
-    successes = sum(run["success"] for run in runs)
+    successes = len([run for run in runs if run["success"]])
     return {
         "name": name,
         "runs": len(runs),
@@ -142,15 +143,18 @@ def costs_of_success(runs: Sequence[Row], cost: str) -> dict[str, list[float]]:
 
 
 def compare_quality(folder: Path, rows: Sequence[Row], budget: int | None = None) -> Row | None:
-    """Return the summary's `quality`, or `None` if no run finished."""
+    """Compare the champions after a budget of candidates, and at the end.
+
+    Return the summary's `quality`, or `None` if no run finished.
+    """
+    configs = read_plan(folder)["variants"]
+    done = [row for row in rows if not row["error"]]
+    results = {row["folder"]: read_json(folder / row["folder"] / RESULT) for row in done}
+    if not done:
+        return None
     try:
-        configs = read_json(folder / PLAN)["variants"]
-        done = [row for row in rows if not row["error"]]
-        results = {row["folder"]: read_json(folder / row["folder"] / RESULT) for row in done}
-        if not done:
-            return None
         budget = budget or _fair_budget(done, results, configs)
-        floors = [config["fitness"].get("floor") for config in configs.values()]
+        has_floor = any(config["fitness"].get("floor") for config in configs.values())
         # The published fitness is stored as a cost too, but it comes from sampled games.
         has_cost = all(config.get("plugins") for config in configs.values()) and all(
             result.get("cost") is not None for result in results.values()
@@ -166,30 +170,38 @@ def compare_quality(folder: Path, rows: Sequence[Row], budget: int | None = None
     except (LookupError, TypeError, AttributeError):
         raise InputError(f"{folder}: {PLAN} or a run's {RESULT} is damaged") from None
     final = list(finals[done[0]["folder"]])
-    variants, samples = [], {key: dict[str, list[Any]]() for key in (measure, *final)}
-    for name in dict.fromkeys(row["variant"] for row in rows):
+    variants, tests = _compared(runs, Counter(row["variant"] for row in rows), measure, final)
+    return {
+        "budget": budget,
+        "measure": measure,
+        "partial": has_floor or any("horizon" in result for result in results.values()),
+        "final": final,
+        "variants": variants,
+        "tests": tests,
+        "runs": runs,
+    }
+
+
+def _compared(
+    runs: Sequence[Row], planned: Mapping[str, int], measure: str, final: Sequence[str]
+) -> tuple[list[Row], list[Row]]:
+    """Return each variant's quartiles, and the tests. `planned` also counts runs that failed."""
+    variants = []
+    samples: dict[str, dict[str, list[Any]]] = {key: {} for key in (measure, *final)}
+    for name, count in planned.items():
         own = [run for run in runs if run["variant"] == name]
-        failed = sum(row["variant"] == name for row in rows) - len(own)
-        variant = {"name": name, "runs": len(own)}
-        variant["without_value"] = sum(run[measure] is None for run in own)
+        uncovered = [run for run in own if run[measure] is None]
+        variant: Row = {"name": name, "runs": len(own), "without_value": len(uncovered)}
         for key in (measure, "size", *final):
             known = [run[key] for run in own if run[key] is not None]
             # The runs that are left would be the successful ones, and flatter their variant.
             is_whole = own and (len(known) == len(own) or key == "given_up")
             variant[key] = quartiles(known) if is_whole else None
             if is_whole and key in samples:
-                last = [(math.inf, math.inf)] * failed
-                samples[key][name] = [_merit(run, key, measure) for run in own] + last
+                failed = [(math.inf, math.inf)] * (count - len(own))
+                samples[key][name] = [_merit(run, key, measure) for run in own] + failed
         variants.append(variant)
-    return {
-        "budget": budget,
-        "measure": measure,
-        "partial": any(floors) or any("horizon" in result for result in results.values()),
-        "final": final,
-        "variants": variants,
-        "tests": [test for key, sample in samples.items() for test in each_pair(key, sample)],
-        "runs": runs,
-    }
+    return variants, [test for key, sample in samples.items() for test in each_pair(key, sample)]
 
 
 def _fair_budget(rows: Sequence[Row], results: dict[str, Row], configs: dict[str, Row]) -> int:
@@ -233,7 +245,8 @@ def _final(result: Row, has_cost: bool) -> Row:
 
 
 def _merit(run: Row, key: str, measure: str) -> tuple[float, float]:
-    """Less is better. Sums that differ only by the order of their terms must tie."""
+    """Return what ranks a run in one figure, where less is better."""
+    # Sums that differ only by the order of their terms must tie.
     value = math.inf if run[key] is None else float(f"{run[key]:.12g}")
     if key == "optimal_play_rate":
         value = -value

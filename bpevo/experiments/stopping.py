@@ -20,8 +20,6 @@ from gp.evolution import Evolution
 
 _FREE = ("checkpoint_seconds", "max_states")
 """Keys on which a run's course does not depend."""
-
-
 LEAST_SECONDS = 5.0
 """However short a run's time, each stage around its search may take so long."""
 _REMINDER_SECONDS = 0.1

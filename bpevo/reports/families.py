@@ -10,7 +10,6 @@ from bpevo.subjects.family import EachGame
 from bpevo.subjects.game_task import PROOFS
 from bpfiles.errors import listed
 from players.catalogue import AnyPlayer
-from verification.play.figures import each_seat
 
 _PROVEN = {
     "optimal": "proven optimal",
@@ -28,7 +27,7 @@ def of_verdicts(
 
     A page has the first game in full.
     """
-    name = each_seat(in_each[0])[0].player
+    name = in_each.seats()[0].player
     goal = max(_PROVEN, key=lambda goal: len(in_each.proven_on(PROOFS[goal])))
     claim = _claim(name, in_each, goal)
     if detail >= Detail.FULL:
@@ -74,10 +73,10 @@ def _claim(player: str, in_each: EachGame, goal: str) -> Verdict:
             text += f", but not on {listed(others, 'or')}"
     else:
         text = f"{player} is not {_PROVEN[goal]} on any of these games"
-    openers = dict.fromkeys(seat.first for verdict in in_each for seat in each_seat(verdict))
+    openers = dict.fromkeys(seat.first for seat in in_each.seats())
     facts = [["who opens", listed(openers, "or")]]
     return Verdict(f"{text}. Nothing is claimed for any other game.", facts, is_a_pass=not others)
 
 
 def _table(in_each: EachGame) -> Table:
-    return verdicts.family_table([seat for one in in_each.named_apart() for seat in each_seat(one)])
+    return verdicts.family_table(in_each.named_apart().seats())

@@ -9,6 +9,7 @@ from bpevo.reports import diagrams
 from bpevo.reports.blocks import (
     Block,
     Counterexample,
+    Data,
     Definitions,
     Detail,
     Paragraph,
@@ -279,14 +280,25 @@ def counterexample(player: AnyPlayer, figures: Verification, detail: Detail) -> 
         frames=diagrams.of_mistake(mistake),
         sequel=diagrams.of_moves(mistake.sequel),
         sentences=mistake_sentences(mistake),
-        line={
-            "player": printable(player.name or "player"),
-            "first": figures.first,
-            "line": [printable(move) for move in (*moves, *sequel)],
-            "mistake": len(moves),
-            "right": list(map(printable, mistake.right_moves)),
-        },
+        line=_to_replay(player, figures, [*moves, *sequel], len(moves), mistake.right_moves),
     )
+
+
+def _to_replay(
+    player: AnyPlayer,
+    figures: Verification,
+    line: Sequence[object],
+    until_mistake: int,
+    right_moves: Sequence[object] = (),
+) -> Data:
+    """Return what a page needs to load a counterexample onto its board."""
+    return {
+        "player": printable(player.name or "player"),
+        "first": figures.first,
+        "line": list(map(printable, line)),
+        "mistake": until_mistake,
+        "right": list(map(printable, right_moves)),
+    }
 
 
 def _lasso(player: AnyPlayer, figures: Verification, heading: str) -> Counterexample:
@@ -309,13 +321,7 @@ def _lasso(player: AnyPlayer, figures: Verification, heading: str) -> Counterexa
             f"The loop {loop} leads back to where it began, so this game can go on for ever.",
             "O can force a win throughout. No one move gives that up, but the win gets no nearer.",
         ],
-        line={
-            "player": printable(player.name or "player"),
-            "first": figures.first,
-            "line": list(map(printable, line)),
-            "mistake": len(line),
-            "right": [],
-        },
+        line=_to_replay(player, figures, line, len(line)),
     )
 
 

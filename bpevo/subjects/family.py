@@ -106,20 +106,21 @@ class EachGame(Displayable, list[PlayerVerdict]):
         """The rate in the worst game and seat."""
         return self._together().optimal_play_rate
 
+    def seats(self) -> list[Verification]:
+        """Return the figures of every seat of every game."""
+        return [seat for verdict in self for seat in each_seat(verdict)]
+
     def names(self) -> list[str]:
         """Return a name for each game that no other one has."""
         return told_apart([each_seat(verdict)[0].game for verdict in self])
 
-    def named_apart(self) -> list[PlayerVerdict]:
+    def named_apart(self) -> EachGame:
         """Return the verdicts, with the `names` of their games."""
-        return [
-            one_or_both(
-                BothSeats(
-                    {seat.first: dataclasses.replace(seat, game=name) for seat in each_seat(one)}
-                )
-            )
-            for one, name in zip(self, self.names(), strict=True)
-        ]
+        renamed = EachGame()
+        for one, name in zip(self, self.names(), strict=True):
+            seats = {seat.first: dataclasses.replace(seat, game=name) for seat in each_seat(one)}
+            renamed.append(one_or_both(BothSeats(seats)))
+        return renamed
 
     def proven_on(self, claim: str) -> list[str]:
         """Return the names of the games in which a claim such as `never_loses` is proven."""
@@ -133,8 +134,7 @@ class EachGame(Displayable, list[PlayerVerdict]):
 
     def _together(self) -> BothSeats:
         """Return all seats of all games as one verdict, whose claims are those of the worst."""
-        seats = [seat for verdict in self for seat in each_seat(verdict)]
-        return BothSeats({str(number): seat for number, seat in enumerate(seats)})
+        return BothSeats({str(number): seat for number, seat in enumerate(self.seats())})
 
 
 def one_or_both(found: BothSeats) -> PlayerVerdict:

@@ -75,7 +75,7 @@ class Comparison(Displayable):
 
     def seat(self, first: str) -> list[Verification]:
         """Return every player's figures with one side opening."""
-        return [seats[first] for seats in self.figures.values()]
+        return [both[first] for both in self.figures.values()]
 
     @property
     def best(self) -> list[str]:
@@ -108,7 +108,7 @@ class Comparison(Displayable):
         return {
             "game": self.game.name,
             "best": self.best,
-            "players": [{"name": name, **seats.to_json()} for name, seats in self.figures.items()],
+            "players": [{"name": name, **both.to_json()} for name, both in self.figures.items()],
             "head_to_head": [entry.to_json() for entry in self.head_to_head],
             "differences": [entry.to_json() for entry in self.differences],
         }
@@ -169,7 +169,7 @@ class GameSubject(Subject):
         if is_several(self.options.game):
             in_each = self._verified_in_each_game(reference)
             verdict, views = in_each.verdicts, [in_each, in_each.verdicts]
-            walked = [seat for one in in_each.verdicts for seat in each_seat(one)]
+            walked = in_each.verdicts.seats()
         else:
             found = self._verified(reference)
             verdict, views = found.verdict, [found, found.verdict]
@@ -203,9 +203,7 @@ class GameSubject(Subject):
             try:
                 solution = solve(game)
             except TooLarge:
-                logging.getLogger("bpevo").info(
-                    "This game is too large to solve, so it is sampled."
-                )
+                log.info("This game is too large to solve, so it is sampled.")
                 sampled = compare_by_sampling(players, options.games, options.seed)
                 return Comparison(game, players, *sampled)
             if idle := options.given("games", "seed"):

@@ -210,7 +210,7 @@ class GameTask(Task[Player, PlayerVerdict]):
                 return "a player has ties of its own, which need the same grammar.ties"
             if self._config.kind == "lists":
                 # Room is kept for the last rule, which takes any move.
-                rules = sum(1 for context in player.contexts if context.conditions)
+                rules = len([context for context in player.contexts if context.conditions])
                 if rules > max(grammar.contexts - 1, 1):
                     return f"a player needs grammar.contexts of {rules + 1} or more"
         return None
@@ -293,7 +293,7 @@ class GameTask(Task[Player, PlayerVerdict]):
         verdicts = by_game(verdict, figures["more_games"])
         proven_on = verdicts.proven_on(PROOFS[self._config.goal])
         data: dict[str, Any] = {"optimal": verdicts.optimal, "proven_on": proven_on}
-        # A run of version 0.1 had an oracle whatever its config, and its verdict shows that.
+        # A stored run may have had an oracle whatever its config, and its verdict shows that.
         if self._config.horizon and verdicts.optimal_play_rate is None:
             data["horizon"] = self._config.horizon
         return data

@@ -259,6 +259,7 @@ def each_seat(result: Verification | BothSeats) -> list[Verification]:
 
 
 def _all(answers: list[bool | None]) -> bool | None:
+    """Return whether all hold, or `None` if none is refuted and some are not known."""
     if False in answers:
         return False
     return None if None in answers else True

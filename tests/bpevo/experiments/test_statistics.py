@@ -80,7 +80,7 @@ def stored_runs(folder, runs, floor=0, **result):
     configs = {row["variant"]: {"fitness": {"floor": floor}, "stop": {}} for row in rows}
     for config in configs.values():
         config["plugins"] = ["mine"] * ("cost" in result)
-    (folder / "batch.json").write_text(json.dumps({"variants": configs}))
+    (folder / "batch.json").write_text(json.dumps({"format": 1, "seeds": [], "variants": configs}))
     return rows
 
 
