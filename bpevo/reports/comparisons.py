@@ -16,11 +16,13 @@ from bpevo.reports.blocks import (
     Table,
     Title,
     Verdict,
+    cell_numbering,
 )
 from bpevo.reports.players import about
 from bpevo.subjects.game import Comparison
 from bpevo.subjects.ranking import CLAIMS, Ranking, best_in_all, ranking_of
 from bpfiles.errors import counted, listed
+from games.board.game import Game
 from players.player import seats
 from verification.play.duels import Difference
 from verification.play.figures import Verification, percent
@@ -75,6 +77,8 @@ def of_comparison(comparison: Comparison, detail: Detail, first: str | None) -> 
             yield from (verdicts.counterexample(player, figures, detail) for figures in faulty)
     if differences := comparison.shown_differences(openers):
         yield Cards("Where they differ", list(map(_difference, differences)))
+        if detail is Detail.BRIEF and isinstance(comparison.game, Game):  # Else the title says it.
+            yield Definitions([cell_numbering(comparison.game.layout)])
 
 
 def _answer(comparison: Comparison, openers: Sequence[str]) -> Verdict:
