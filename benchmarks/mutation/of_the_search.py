@@ -183,7 +183,8 @@ add("weights", LOOP + "_raise_weights", SELECTION, {
     "leave survivors' costs alone": ("self.weights.cost(individual.score)", "individual.cost")})
 add("weights", WEIGHTS + "draw_fault", SELECTION, {
     "any fault is repaired": "return random.choice(score.faults)"})
-add("restarts", LOOP + "_is_time_to_start", SELECTION, {"no-op": ("self.settings.restart_after", "0")})
+add("restarts", LOOP + "_is_time_to_start", SELECTION, {
+    "no-op": ("self.settings.restart_after", "0")})
 add("restarts", LOOP + "_keep_records", SELECTION, {
     "despite progress": ("merit < self.best_since_restart", "False")})
 add("restarts", LOOP + "_start", SELECTION, {

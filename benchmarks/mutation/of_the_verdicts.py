@@ -220,6 +220,49 @@ add("no controller", PLANTS + "best:BestController.obstacle", HOPELESS, {
 add("no controller", "gp.controllers.choosing:table_to_match", HOPELESS, {
     "goes unnoticed": ("not best.exists", "False")})
 
+SETS = IN + "symbolic."
+AGREE = "verification/checker/test_engines_agree.py both_engines the_symbolic_engine_sees"
+SYMBOLIC = "verification/checker/test_symbolic.py"
+LATE = "verification/test_late_faults.py"
+add("symbolic checker", SETS + "stops:Stops.bad", AGREE, {
+    "misses a deadlock": ("deadlocks.satisfiable()", "False"),
+    "misses a failing clean-up": ("self._model.failing(closing, stops)", "self._encoding.nothing")})
+add("symbolic checker", SETS + "whole:Whole.has_bad_ending", f"{LATE} chaining", {
+    "chaining misses a hang": ("not suspects.satisfiable()", "True")})
+add("symbolic checker", SETS + "whole:Whole.judge", f"{SYMBOLIC} both_kinds", {
+    "misses a circular wait": ("self._stops.knotted(idle, waits)", "self._encoding.nothing")})
+add("symbolic checker", SETS + "whole:Whole._require_possible", f"{SYMBOLIC} goals", {
+    "a goal that was possible stays so": ("backwards=True)", "backwards=True) | self._reachable")})
+add("symbolic checker", SETS + "stops:Stops.require_cold", f"{SYMBOLIC} what_it_cannot", {
+    "takes a hot b-thread for cold": "return"})
+add("symbolic checker", SETS + "search:_Attempt._require_sound", AGREE, {
+    "chaining asks no invariant": ("self._model.tables.invariants", "()")})
+add("symbolic checker", SETS + "layers:Layers._judge_selection", f"{LATE} chaining", {
+    "misses a failing block": ("model.stage.any_failing.among(layer)", "self._encoding.nothing")})
+add("symbolic checker", SETS + "model:Model._staged", AGREE, {
+    "ignores priorities": ("reduce(or_, unblocked, outranked)", "outranked")})
+
+DIAGRAMS = PLANTS + "symbolic."
+LISTING = "verification/plants/symbolic/test_against_listing.py"
+MODELS = f"{LISTING} verdicts_on_models"
+add("symbolic plant", DIAGRAMS + "synthesis:Synthesis.__init__", f"{LATE} synthesis", {
+    "one round of synthesis": ("self.good == before", "True")})
+add("symbolic plant", DIAGRAMS + "synthesis:Synthesis._lose", f"{LISTING} models_and", {
+    "may block the uncontrollable": "self.good &= ~states; return"})
+add("symbolic plant", DIAGRAMS + "closed_loop:SymbolicLoop.failure", MODELS, {
+    "misses a deadlock": ("[deadlocks, *failing.values()]", "failing.values()"),
+    "misses a failing step": ("[deadlocks, *failing.values()]", "[deadlocks]")})
+add("symbolic plant", DIAGRAMS + "closed_loop:SymbolicLoop.dead_end", MODELS, {
+    "nonblocking, always": "return None"})
+add("symbolic plant", DIAGRAMS + "closed_loop:SymbolicLoop.needless_block", MODELS, {
+    "no block is needless": "return None"})
+add("symbolic plant", DIAGRAMS + "closed_loop:SymbolicLoop._is_the_best", MODELS, {
+    "any rules are the supervisor": ("self.blocked == best.must_block", "True")})
+add("symbolic plant", DIAGRAMS + "rules:RuleDiagrams.fact", f"{LISTING} every_kind", {
+    "after is now": ("steps.preimage(states)", "states")})
+add("symbolic model", DIAGRAMS + "checking:ModelSearch._reach", f"{LATE} saturation", {
+    "judges only what chaining found": ("return is_bad(found.reached)", "return False")})
+
 EFFECTS = "verification/plants/test_failed_effects.py"
 add("failed effects", "bp.foresight:_InContext.__contains__", f"{EFFECTS} nor_does", {
     "a predicate sees them": ("preview.blind_reads == blind_reads", "True")})
