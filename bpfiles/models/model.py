@@ -121,7 +121,16 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """What a model file says, with definitions instantiated and all names absolute."""
+    """What a model file says, with definitions instantiated and all names absolute.
+
+    >>> is_lit = Variable("lamp", "is_lit")
+    >>> edge = Edge("switch_on", negated(is_lit), ((is_lit, TRUE),), "lamp.cif:3")
+    >>> domains = {"is_lit": (False, True)}
+    >>> lamp = Component("lamp", False, domains, ("switch_on",), frozenset(), (edge,), "lamp.cif:1")
+    >>> step = Model("lamp", {"switch_on": True}, (lamp,), (), (), ()).steps["switch_on"]
+    >>> step.enabled == negated(is_lit), step.updates[is_lit]
+    (True, Constant(value=True))
+    """
 
     name: str
     events: Mapping[str, bool]

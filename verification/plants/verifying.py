@@ -45,6 +45,17 @@ def verify_controller(
     `hidden` is what its rules were evolved without. A model's requirement that reads any of that
     gets a warning. It raises an `InputError` if the controller requests anything, or blocks an
     event that is not controllable.
+
+    >>> from bp import Event, sync
+    >>> def press():
+    ...     while True:
+    ...         event = yield sync(request=[Event("stamp"), Event("smash")])
+    ...         assert event.name == "stamp"
+    >>> program = Program()
+    >>> _ = program.add(press)
+    >>> verdict = verify_controller(Controller(), Plant(program, controllable="smash"))
+    >>> verdict.safe, verdict.counterexample.trace[-1].name
+    (False, 'smash')
     """
     rules = controller if isinstance(controller, Controller) else None
     program = controller.program() if isinstance(controller, Controller) else controller
