@@ -123,6 +123,8 @@ SEEING = [
     "x = len(max({frozenset('ab'), frozenset('bcd')}, key=str))  #!",
     "x = [frozenset('ab'), frozenset('bc')]\nx.sort(key=tuple)  #!",
     "x = dict([set('ab')])  #!",
+    "x = []\nx[:] = NAMES  #!",
+    "x = [0]\nx[len(x) :] = NAMES  #!",
     "x = [first for first, _ in [set('ab')]]  #!",
 ]
 BLIND = [
@@ -132,6 +134,7 @@ BLIND = [
     "x = list(itertools.product(*map(sorted, [NAMES]))), ','.join(n for n in sorted(NAMES))",
     "x = next(zip(*enumerate([NAMES]))), len(dict((1, team) for team in [NAMES]))",
     "grid = {(0, 1): NAMES}\nx = [row for row, _ in grid], sorted(map(str, grid)), len(dict(grid))",
+    "rows = [0]\nrows[0] = NAMES\nrows[1:] = [NAMES]\nx = len(rows)",
     "import types\nx = types.SimpleNamespace(map=int).map()",
     "x = 'ann' in NAMES, len(NAMES), sorted(NAMES), min(NAMES), max(NAMES)",
     "x = max(NAMES, key=len), sorted(NAMES, key=lambda name: (len(name), name))",

@@ -118,6 +118,8 @@ def _walked_by(node: ast.AST) -> list[ast.expr]:
             return [walked]
         case ast.Assign(targets=[ast.Tuple() | ast.List()], value=walked):
             return [walked]
+        case ast.Assign(targets=[ast.Subscript(slice=ast.Slice())], value=walked):
+            return [walked]
         case ast.AugAssign(op=ast.Add(), value=walked) | ast.BinOp(op=ast.Mod(), right=walked):
             return [walked]
         case ast.Call(func=ast.Attribute(attr="pop" | "__iter__", value=walked), args=[]):

@@ -17,6 +17,7 @@ from verification.checker.chance.iterables import Spread, members_of
 from verification.checker.identity.bytecode import falls_through, for_each_code, handlers_in
 
 WALKING = {"GET_ITER", "GET_YIELD_FROM_ITER", "UNPACK_SEQUENCE", "UNPACK_EX", "LIST_EXTEND"}
+WALKING |= {"STORE_SLICE", "STORE_SUBSCR"}  # As in `row[:] = members`.
 FORMATTING = {"FORMAT_VALUE", "FORMAT_SIMPLE", "FORMAT_WITH_SPEC", "CONVERT_VALUE"}
 CALLING = {"CALL", "CALL_KW", "CALL_FUNCTION_EX"}
 CAN_READ_OPERANDS = sys.implementation.name == "cpython" and sys.version_info < (3, 15)
@@ -47,6 +48,7 @@ def sites_in(code: CodeType) -> dict[int, Site]:
     sites: dict[int, Site] = {}
     offsets: list[int] = []
     keywords: tuple[str, ...] = ()
+    follows_slice = False
     for instruction in dis.get_instructions(code):
         operation, argument = instruction.opname, instruction.arg or 0
         offsets.append(instruction.offset)
@@ -54,14 +56,15 @@ def sites_in(code: CodeType) -> dict[int, Site]:
             continue
         if operation == "KW_NAMES":
             keywords = code.co_consts[argument]
-        elif slots := _slots_of(instruction):
+        elif slots := _slots_of(instruction, follows_slice):
             sites.update(dict.fromkeys(offsets, Site(instruction, slots, keywords)))
             keywords = ()
         offsets = []
+        follows_slice = operation == "BUILD_SLICE" or type(instruction.argval) is slice
     return sites
 
 
-def _slots_of(instruction: dis.Instruction) -> int:
+def _slots_of(instruction: dis.Instruction, follows_slice: bool) -> int:
     """Return how many slots of the stack an instruction takes, or 0 if it is of no interest."""
     operation, argument = instruction.opname, instruction.arg or 0
     if operation in CALLING:
@@ -72,6 +75,10 @@ def _slots_of(instruction: dis.Instruction) -> int:
         return 1 - dis.stack_effect(instruction.opcode, instruction.arg)
     if operation == "BINARY_OP" and instruction.argrepr in ("+=", "%"):
         return 2
+    if operation == "STORE_SLICE":
+        return 4
+    if operation == "STORE_SUBSCR":
+        return 3 if follows_slice else 0
     return 1 if operation in WALKING else 0
 
 
