@@ -22,7 +22,8 @@ from numpy.typing import NDArray
 from gp.plugins import Plugins
 from gp.problem import Problem
 from gp.score import OVERSIZED_COST, Costs, Faults, Individual, Score
-from gp.settings import Fitness, SearchSettings
+from gp.sections import Fitness
+from gp.settings import SearchSettings
 from verification.kernel.faults import REGRET, STALLED, WRONG, weigh_faults
 
 _Item = TypeVar("_Item")

@@ -24,7 +24,8 @@ from bpfiles.errors import InputError
 from gp.plugins import Selector, call
 from gp.rating import Rating
 from gp.score import Individual
-from gp.settings import SearchSettings, Selection
+from gp.sections import Selection
+from gp.settings import SearchSettings
 
 _PROPORTIONAL = frozenset({"selRoulette", "selStochasticUniversalSampling"})
 """DEAP's functions that need a fitness to maximise."""

@@ -23,7 +23,7 @@ from games.catalogue import GameField, load_game, solve
 from games.coded.solution import CodedSolution
 from games.graph import CAN_WIN
 from games.solution import Solution
-from gp.settings import setting
+from gp.sections import setting
 from players.baselines import Table
 from players.player import Seat, seats
 from verification.play.engines import PolicyMoves

@@ -19,7 +19,7 @@ from bpevo.subjects.family import one_or_both
 from bpfiles.display import Displayable
 from bpfiles.schema import Number, Versioned, Whole, one_of
 from bpfiles.writing import Outputs, json_text, to_csv
-from gp.settings import setting
+from gp.sections import setting
 from players.baselines import write_table
 from players.catalogue import TABLE_FILE, AnyPlayer, load_player
 from players.player import seats

@@ -37,7 +37,8 @@ from games.board.game import Game
 from games.catalogue import AbsentGame, is_plain_board, needs_code, solution_of, solve
 from gp.evolution import make_problem
 from gp.problem import Problem
-from gp.settings import GameSettings, setting
+from gp.sections import setting
+from gp.settings import GameSettings
 from players.files import player_data, read_player
 from players.player import Player, seats
 from verification.explain.naming import with_telling_names

@@ -19,7 +19,8 @@ from bpfiles.schema import Document, OneOrMore
 from bpfiles.writing import to_yaml
 from gp.controllers.problem import PlantProblem
 from gp.problem import Problem
-from gp.settings import PlantSettings, setting
+from gp.sections import setting
+from gp.settings import PlantSettings
 from players.controllers import (
     Controller,
     controller_data,

@@ -17,7 +17,8 @@ from bpevo.subjects.subject import System
 from bpfiles.budget import LimitReached
 from bpfiles.schema import Document, Flag, Number, OneOrMore, Schema, Versioned, Whole, one_of
 from gp.problem import Problem
-from gp.settings import SearchSettings, setting
+from gp.sections import setting
+from gp.settings import SearchSettings
 from verification.play.figures import Verification
 
 TARGETS = ("never-loses", "secure", "always-wins", "optimal", "none")

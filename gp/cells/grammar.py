@@ -11,7 +11,7 @@ from random import Random
 from string import ascii_lowercase
 
 from games.board.game import Game
-from gp.settings import Grammar
+from gp.sections import Grammar
 from gp.variation import below, pick
 from players.contexts import Context, Step, Term, Thread
 from players.player import Player

@@ -28,7 +28,7 @@ from gp.rule_lists.vocabulary import (
     negation,
     no_test_for,
 )
-from gp.settings import Grammar
+from gp.sections import Grammar
 from players.conditions import Condition, Fact
 
 LAST_MOVE = "last move"

@@ -44,7 +44,7 @@ class Verdicts(NamedTuple):
     """Whether the search's goal itself asks for that win."""
 
 
-class Trace(NamedTuple):
+class Trail(NamedTuple):
     """The arrays that a walk fills."""
 
     chances: NDArray[np.float64]
@@ -59,7 +59,7 @@ class Trace(NamedTuple):
 
 @compiled_in_place
 def follow(
-    graph: SeatedGraph, bitsets: NDArray[np.uint64], verdicts: Verdicts, limit: float, trace: Trace
+    graph: SeatedGraph, bitsets: NDArray[np.uint64], verdicts: Verdicts, limit: float, trail: Trail
 ) -> tuple[int, int, float, float, float, bool, bool]:
     """Return a list's figures but for its cycles, summed over all seats, or stop beyond `limit`.
 
@@ -68,12 +68,12 @@ def follow(
 
     `bitsets` has for each rule the moves that it can play. The last takes all that are not blocked.
     """
-    chances, order, deciders, played, faults = trace
+    chances, order, deciders, played, faults = trail
     reached = found = 0
     errors = wins = stalls = 0.0
     is_secure, uses_last_rule = True, False
     for root in graph.roots:
-        reached = _hand_on(trace, root, 1.0, reached)
+        reached = _hand_on(trail, root, 1.0, reached)
     for step in range(len(chances)):
         if errors > limit or (graph.has_loops and step == reached):
             break
@@ -87,7 +87,7 @@ def follow(
             if first == last and graph.value[position] > 0:
                 wins += chance
             for edge in range(first, last):
-                reached = _hand_on(trace, graph.edge_target[edge], chance / (last - first), reached)
+                reached = _hand_on(trail, graph.edge_target[edge], chance / (last - first), reached)
             continue
         rule = deciders[position] = _decider(bitsets, low, high)
         ties, wrong, regret = 0, 0, 0.0
@@ -99,7 +99,7 @@ def follow(
         for move in range(low, high):
             if played[move]:
                 target = graph.edge_target[first + move - low]
-                reached = _hand_on(trace, target, chance / ties, reached)
+                reached = _hand_on(trail, target, chance / ties, reached)
                 wrong += not verdicts.right[move]
                 regret += verdicts.regret[move]
                 is_secure &= verdicts.secure[move]
@@ -117,12 +117,12 @@ def follow(
 
 
 @inlined
-def _hand_on(trace: Trace, position: int, chance: float, reached: int) -> int:
+def _hand_on(trail: Trail, position: int, chance: float, reached: int) -> int:
     """Add to a position's chance, and return how many positions have been reached."""
-    if trace.chances[position] >= 0:
-        trace.chances[position] += chance
+    if trail.chances[position] >= 0:
+        trail.chances[position] += chance
         return reached
-    trace.chances[position], trace.order[reached] = chance, position
+    trail.chances[position], trail.order[reached] = chance, position
     return reached + 1
 
 
@@ -141,28 +141,28 @@ def _decider(bitsets: NDArray[np.uint64], low: int, high: int) -> int:
 
 
 @inlined
-def _is_taken(graph: SeatedGraph, trace: Trace, position: int, edge: int) -> bool:
+def _is_taken(graph: SeatedGraph, trail: Trail, position: int, edge: int) -> bool:
     """Return whether an edge is a move of X's, or one that the list plays."""
     low = graph.move_start[position]
     if low == graph.move_start[position + 1]:
         return True
-    is_played: bool = trace.played[low + edge - graph.edge_start[position]]
+    is_played: bool = trail.played[low + edge - graph.edge_start[position]]
     return is_played
 
 
 @compiled
-def components_of_wins(graph: SeatedGraph, trace: Trace, reached: int) -> NDArray[np.int32]:
+def components_of_wins(graph: SeatedGraph, trail: Trail, reached: int) -> NDArray[np.int32]:
     """Number the strongly connected components of the won positions reached, by Tarjan's method.
 
     Every other position is `UNREACHED`.
     """
-    components = np.full(len(trace.chances), UNREACHED, np.int32)
-    visited = np.zeros(len(trace.chances), np.int32)  # When, counted from 1.
+    components = np.full(len(trail.chances), UNREACHED, np.int32)
+    visited = np.zeros(len(trail.chances), np.int32)  # When, counted from 1.
     unassigned, path = np.empty(reached, np.int64), np.empty(reached, np.int64)
     # For each position on the path: its next edge, and the earliest visit that it can return to.
     edges, lowest = np.empty(reached, np.int64), np.empty(reached, np.int64)
     visits = waiting = 0
-    for start in trace.order[:reached]:
+    for start in trail.order[:reached]:
         depth, target = -1, np.int64(start)
         while True:
             if graph.value[target] > 0 and not visited[target]:
@@ -177,7 +177,7 @@ def components_of_wins(graph: SeatedGraph, trace: Trace, reached: int) -> NDArra
             if visited[target] and components[target] == UNREACHED:
                 lowest[depth] = min(lowest[depth], visited[target])
             if edges[depth] < graph.edge_start[position + 1]:
-                if _is_taken(graph, trace, position, edges[depth]):
+                if _is_taken(graph, trail, position, edges[depth]):
                     target = graph.edge_target[edges[depth]]
                 edges[depth] += 1
                 continue
@@ -195,19 +195,19 @@ def components_of_wins(graph: SeatedGraph, trace: Trace, reached: int) -> NDArra
 def add_faults_of_cycles(
     graph: SeatedGraph,
     verdicts: Verdicts,
-    trace: Trace,
+    trail: Trail,
     components: NDArray[np.int32],
     reached: int,
     found: int,
 ) -> tuple[int, float, bool]:
     """Return the new number of faults, the errors added, and whether the goal survives them."""
     errors, is_secure = 0.0, True
-    for position in trace.order[:reached]:
+    for position in trail.order[:reached]:
         if components[position] == UNREACHED:
             continue
         low, ties, circling = graph.move_start[position], 0, 0
         for move in range(low, graph.move_start[position + 1]):
-            if not trace.played[move]:
+            if not trail.played[move]:
                 continue
             ties += 1
             target = graph.edge_target[graph.edge_start[position] + move - low]
@@ -215,26 +215,26 @@ def add_faults_of_cycles(
                 circling += 1
                 is_secure &= not verdicts.delays_goal[move]
         if circling:
-            share = max(trace.chances[position] * circling / ties, LEAST_CHANCE)
-            trace.faults[found] = 0.0
-            trace.faults[found, WHERE], trace.faults[found, WRONG] = position, share + _LEAST_COST
+            share = max(trail.chances[position] * circling / ties, LEAST_CHANCE)
+            trail.faults[found] = 0.0
+            trail.faults[found, WHERE], trail.faults[found, WRONG] = position, share + _LEAST_COST
             found, errors = found + 1, errors + share
     return found, errors, is_secure
 
 
 @compiled
-def wins_with_loops(graph: SeatedGraph, trace: Trace, reached: int) -> float:
+def wins_with_loops(graph: SeatedGraph, trail: Trail, reached: int) -> float:
     """Return the chance of a win, summed over all seats, by Gauss-Seidel iteration from below."""
-    wins = np.zeros(len(trace.chances))
+    wins = np.zeros(len(trail.chances))
     for _ in range(_MOST_SWEEPS):
         change = 0.0
-        for position in trace.order[:reached][::-1]:
+        for position in trail.order[:reached][::-1]:
             first, last = graph.edge_start[position], graph.edge_start[position + 1]
             total, taken = 0.0, 0
             if first == last and graph.value[position] > 0:
                 total = 1.0
             for edge in range(first, last):
-                if _is_taken(graph, trace, position, edge):
+                if _is_taken(graph, trail, position, edge):
                     total, taken = total + wins[graph.edge_target[edge]], taken + 1
             change = max(change, total / max(taken, 1) - wins[position])
             wins[position] = total / max(taken, 1)

@@ -30,7 +30,7 @@ from gp.rule_lists.judge import (
 from gp.rule_lists.move_table import table_of
 from gp.rule_lists.rankings import why_facts_fail
 from gp.rule_lists.table_vocabulary import TableVocabulary
-from gp.rule_lists.table_walk import UNREACHED, Trace, Verdicts
+from gp.rule_lists.table_walk import UNREACHED, Trail, Verdicts
 from gp.rule_lists.vocabulary import (
     Literal,
     Rule,
@@ -83,7 +83,7 @@ class _Walked(NamedTuple):
     """What one walk has found."""
 
     score: Score
-    trace: Trace
+    trail: Trail
     components: NDArray[np.int32] | None
     """Those of the won positions, where a cycle could be a fault."""
 
@@ -127,18 +127,18 @@ class TableJudge(Judge):
         return self._walk(rules, limit).score
 
     def evidence(self, rules: Rules, floor: float) -> Evidence:
-        score, trace, components = self._walk(rules)
-        moves = np.flatnonzero(trace.deciders[self._table.sources] != UNREACHED)
+        score, trail, components = self._walk(rules)
+        moves = np.flatnonzero(trail.deciders[self._table.sources] != UNREACHED)
         positions = self._table.sources[moves]
         is_at_fault = np.zeros(self.cases, np.bool_)
         is_at_fault[score.cases] = True
-        notes = positions << CASE_SHIFT | trace.deciders[positions].astype(np.int64) << RULE_SHIFT
+        notes = positions << CASE_SHIFT | trail.deciders[positions].astype(np.int64) << RULE_SHIFT
         is_right = self._verdicts.right[moves] & (self._verdicts.regret[moves] == 0)
         if components is not None:
             leads_back = components[self._table.targets[moves]] == components[positions]
             is_right &= ~(self._verdicts.delays[moves] & leads_back)
         notes[is_right] |= IS_RIGHT
-        notes[trace.played[moves]] |= PLAYED
+        notes[trail.played[moves]] |= PLAYED
         notes[is_at_fault[positions]] |= AT_FAULT
         return _TableEvidence(rules, notes, moves, self.vocabulary)
 
@@ -164,7 +164,7 @@ class TableJudge(Judge):
 
     def _walk(self, rules: Rules, limit: float = math.inf) -> _Walked:
         graph, size = self._table.graph, self.least_size(rules)
-        trace = Trace(
+        trail = Trail(
             np.full(self.cases, -1.0),
             np.empty(self.cases, np.int32),
             np.full(self.cases, UNREACHED, np.int32),
@@ -172,19 +172,19 @@ class TableJudge(Judge):
             np.empty((2 * self.cases, FAULT_COLUMNS)),  # A cycle may be a position's second fault.
         )
         reached, found, errors, wins, stalls, is_secure, uses_last_rule = table_walk.follow(
-            graph, self._bitsets(rules), self._verdicts, limit, trace
+            graph, self._bitsets(rules), self._verdicts, limit, trail
         )
         components = None
         if self._can_delay and errors <= limit:
-            components = table_walk.components_of_wins(graph, trace, reached)
+            components = table_walk.components_of_wins(graph, trail, reached)
             found, more, ends_wins = table_walk.add_faults_of_cycles(
-                graph, self._verdicts, trace, components, reached, found
+                graph, self._verdicts, trail, components, reached, found
             )
             errors, is_secure = errors + more, is_secure and ends_wins
         if errors > limit:
-            return _Walked(given_up(size), trace, None)
+            return _Walked(given_up(size), trail, None)
         if graph.has_loops and self._counts_wins:
-            wins = table_walk.wins_with_loops(graph, trace, reached)
+            wins = table_walk.wins_with_loops(graph, trail, reached)
         if uses_last_rule or all(map(is_block, rules)):
             size += 1
         score = Score(
@@ -193,10 +193,10 @@ class TableJudge(Judge):
             stall_probability=stalls / self.seats,
             size=size,
             optimal=not errors and self._errors_are_of_optimality,
-            faults=trace.faults[:found].copy(),
+            faults=trail.faults[:found].copy(),
             secure=is_secure,
         )
-        return _Walked(score, trace, components)
+        return _Walked(score, trail, components)
 
     def _bitsets(self, rules: Rules) -> NDArray[np.uint64]:
         """Return the moves that each rule can play, and then those of a last that takes any."""

@@ -15,8 +15,9 @@ from gp.evolution import Evolution
 from gp.plugins import Plugins
 from gp.rating import undominated
 from gp.score import Costs, Individual
+from gp.sections import Selection
 from gp.selection import register_selection
-from gp.settings import GameSettings, Selection
+from gp.settings import GameSettings
 
 ENDLESS = {"stop.target": "none", "population": 16}
 
