@@ -7,6 +7,7 @@ fair loop, and solves for probabilities in exact fractions.
 import itertools
 import math
 from collections import Counter
+from dataclasses import replace
 from fractions import Fraction
 from random import Random
 from typing import NamedTuple
@@ -313,7 +314,9 @@ def compare_liveness(seed):
             default=None,
         ) == min((depths[s] for s in rests if any(s in hot[name] for name in hot)), default=None)
         for violation in found:
-            assert replay_trace(program, violation).violation == violation
+            # The lines after the first are reasons from a plain run, which is left out here.
+            replayed = replay_trace(program, violation).violation
+            assert replace(replayed, message=replayed.message.splitlines()[0]) == violation
     return answers
 
 
