@@ -1,5 +1,7 @@
 """A violation is reported only while a real run has it: equal events, and replays of claims."""
 
+from dataclasses import replace
+
 import pytest
 
 from bp import Event, Program, ProgramError, first_in_order, start, sync, where
@@ -119,4 +121,8 @@ def test_a_replay_judges_fairness_again(fairness):
     violation = check(robot(can_climb=False), fairness=fairness).violation
     assert replay_trace(robot(can_climb=False), violation).violation == violation
     now = replay_trace(robot(can_climb=True), violation).violation
-    assert now == (None if fairness else violation)
+    if fairness:
+        assert now is None
+    else:  # It is the same loop, but the reason is the mended program's.
+        assert replace(now, message=violation.message) == violation
+        assert "requests climb, and never gets it" in now.message
