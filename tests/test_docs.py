@@ -26,7 +26,7 @@ PACKAGES = ("bp", "bpfiles", "games", "players", "verification", "gp", "bpevo", 
 
 
 def arguments_of(line):
-    program, *arguments = shlex.split(line.replace("examples/", f"{ROOT}/examples/"), comments=True)
+    program, *arguments = shlex.split(line, comments=True)
     assert program == "bpevo"
     return arguments
 
@@ -34,7 +34,7 @@ def arguments_of(line):
 def is_excerpt(shown, printed):
     """Spaces do not count, since lines are folded to the terminal's width."""
     parts = ["".join(part.split()) for part in re.split(r"(?m)^ *\.\.\.$", shown)]
-    printed = "".join(printed.split()).replace(f"{ROOT}/", "")
+    printed = "".join(printed.split())
     return bool(re.fullmatch(".*".join(map(re.escape, parts)), printed))
 
 

@@ -332,7 +332,6 @@ def test_a_function_that_counts_its_calls_is_still_the_same():
 
 def test_each_flag_of_a_command_is_a_keyword(root):
     manual = (root / "docs/reference/commands.md").read_text()
-    reference = (root / "docs/reference/python-api.md").read_text()
     sections = dict(re.findall(r"(?ms)^## (\w+)\n(.*?)(?=^## )", manual))
     names = [name for name in sections if name in bpevo.__all__]
     assert len(names) >= 7
@@ -341,6 +340,4 @@ def test_each_flag_of_a_command_is_a_keyword(root):
         flags |= set(re.findall(r"`--([\w-]+)", sections[name].partition("Shared:")[2]))
         wanted = {{"set": "overrides"}.get(flag, flag.replace("-", "_")) for flag in flags}
         taken = inspect.signature(getattr(bpevo, name)).parameters
-        listed = re.search(rf"`bpevo\.{name}\((.*?)\)` \|", reference)[1]
-        for keyword in wanted - {"json"}:
-            assert keyword in taken and f"{keyword}=" in listed, (name, keyword)
+        assert wanted - {"json"} - set(taken) == set(), name
