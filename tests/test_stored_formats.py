@@ -9,7 +9,6 @@ import bpevo
 from games import load_game
 from players import load_player, read_player
 from players.catalogue import built_in_players
-from verification.explain.naming import with_telling_names
 
 
 @pytest.fixture(autouse=True)
@@ -62,8 +61,7 @@ def test_shipped_champions_do_what_they_claim(name):
 def test_a_shipped_champions_command_reproduces_it(command, name):
     arguments = built_in_players()[name].partition(": bpevo ")[2].split()
     champion = read_player(command(*arguments, "--json").json["champion"])
-    # A shipped file keeps the names that its rules were given, since stored runs refer to it.
-    assert champion.contexts == with_telling_names(load_player(name), ["X"], 100_000).contexts
+    assert champion.contexts == load_player(name).contexts
 
 
 def test_a_run_of_a_game_in_python_opens_and_continues(root, cases):

@@ -3,6 +3,7 @@
 from typing import Any
 
 import bpevo
+from bpevo.reports.runs import duration
 from verification.play.figures import percent
 
 GAMES = {
@@ -32,7 +33,7 @@ for config, handwritten in GAMES.items():
         f"`{game}`",
         f"evolved, `{config}`",
         run.verification,
-        f"{run.candidates:,} candidates, {run.seconds:.1f} s",
+        f"{run.candidates:,} candidates, {duration(run.seconds)}",
     )
     for name in (*handwritten, "random"):
         row("", f"`{name}`", bpevo.verify(name, game=game), "written")
@@ -43,5 +44,5 @@ for config, handwritten in GAMES.items():
             "",
             f"learned, `{name}`",
             learned.verification,
-            f"{learned.games:,} games, {learned.seconds:.1f} s",
+            f"{learned.games:,} games, {duration(learned.seconds)}",
         )

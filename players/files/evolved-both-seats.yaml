@@ -9,7 +9,7 @@ contexts:
     symmetric: true
     when: [O(a), O(b)]
     threads:
-      - name: complete a line 1
+      - name: complete a line, like O6 after O3 O9
         steps:
           - {request: [O(c)], priority: 6}
   - slots: [a, b, c]
@@ -24,7 +24,7 @@ contexts:
     instances: [[5]]
     symmetric: true
     threads:
-      - name: open
+      - name: take the centre
         steps:
           - {request: [O(a)], priority: 4}
   - slots: [a, b, c, d, e]
@@ -32,7 +32,7 @@ contexts:
     symmetric: true
     when: [O(a), X(b), X(c), empty(d)]
     threads:
-      - name: take a corner 1
+      - name: take a corner, like O3 after X1 X8 O9
         steps:
           - {request: [O(e)], priority: 4}
   - slots: [a, b]
@@ -40,7 +40,7 @@ contexts:
     symmetric: true
     when: [O(a)]
     threads:
-      - name: complete a line 2
+      - name: complete a line and take a corner
         steps:
           - {request: [O(b)], priority: 3}
   - slots: [a, b]
@@ -48,13 +48,13 @@ contexts:
     symmetric: true
     when: [X(a)]
     threads:
-      - name: take a corner 2
+      - name: take a corner, like O7 after X4
         steps:
           - {request: [O(b)], priority: 2}
   - slots: [a]
     instances: [[6]]
     symmetric: true
     threads:
-      - name: threaten a line
+      - name: take an edge
         steps:
           - {request: [O(a)], priority: 1}

@@ -8,10 +8,10 @@ contexts:
     instances: [[14, 4]]
     symmetric: true
     threads:
-      - name: open
+      - name: start a column and take a middle column
         steps:
           - {request: [O(a)], priority: 2}
-      - name: play on top of X 1
+      - name: play on top of X and take an outer column
         steps:
           - {request: [O(b)], priority: 6}
   - slots: [a, b]
@@ -19,14 +19,14 @@ contexts:
     symmetric: true
     when: [X(a)]
     threads:
-      - name: start a column
+      - name: start a column and take an outer column
         steps:
           - {request: [O(b)], priority: 6}
   - slots: [a]
     instances: [[2]]
     symmetric: true
     threads:
-      - name: take a middle column 1
+      - name: take a middle column, like O2
         steps:
           - {request: [O(a)], priority: 5}
   - slots: [a, b]
@@ -34,7 +34,7 @@ contexts:
     symmetric: true
     when: [O(a)]
     threads:
-      - name: take a middle column 2
+      - name: take a middle column, like O11 after O6
         steps:
           - {request: [O(b)], priority: 4}
   - slots: [a]
@@ -48,6 +48,6 @@ contexts:
     instances: [[6]]
     symmetric: true
     threads:
-      - name: play on top of X 2
+      - name: play on top of X and take a middle column
         steps:
           - {request: [O(a)], priority: 1}

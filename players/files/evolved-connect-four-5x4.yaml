@@ -18,7 +18,7 @@ contexts:
     when:
       - X_lines_lacking_2 >= 2
     threads:
-      - name: spoil two lines
+      - name: spoil two lines with two X's
         steps:
           - {request: [O(cell)], priority: 9}
   - slots: [cell]
@@ -28,7 +28,7 @@ contexts:
       - X_under >= 1
       - X_lines_lacking_1_above == 0
     threads:
-      - name: avoid playing under a threat
+      - name: take an odd row
         steps:
           - {request: [O(cell)], priority: 8}
   - slots: [cell]
@@ -37,7 +37,7 @@ contexts:
       - X_lines_lacking_2 >= 1
       - O_lines_lacking_4 >= 1
     threads:
-      - name: spoil a line and start a line
+      - name: spoil a line with two X's
         steps:
           - {request: [O(cell)], priority: 7}
   - slots: [cell]
@@ -45,7 +45,7 @@ contexts:
     when:
       - X_lines_lacking_3 >= 3
     threads:
-      - name: spoil a line 1
+      - name: spoil three lines with one X
         steps:
           - {request: [O(cell)], priority: 6}
   - slots: [cell]
@@ -62,7 +62,7 @@ contexts:
     when:
       - X_lines_lacking_3 >= 2
     threads:
-      - name: spoil a line 2
+      - name: spoil two lines with one X
         steps:
           - {request: [O(cell)], priority: 4}
   - slots: [cell]
@@ -70,7 +70,7 @@ contexts:
     when:
       - O_lines_lacking_3_two_above >= 1
     threads:
-      - name: play below O's lines
+      - name: play two below a line with one O
         steps:
           - {request: [O(cell)], priority: 3}
   - slots: [cell]
@@ -78,7 +78,7 @@ contexts:
     when:
       - X_lines_lacking_3_above >= 1
     threads:
-      - name: play below X's lines
+      - name: play under a line with one X
         steps:
           - {request: [O(cell)], priority: 2}
   - slots: [cell]

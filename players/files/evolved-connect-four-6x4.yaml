@@ -27,7 +27,7 @@ contexts:
       - O_lines_lacking_2 >= 2
       - row < 3
     threads:
-      - name: build two lines
+      - name: build on two lines with two O's
         steps:
           - {request: [O(cell)], priority: 37}
   - slots: [cell]
@@ -36,7 +36,7 @@ contexts:
       - X_lines_lacking_2 >= 2
       - X_lines_lacking_3 >= 2
     threads:
-      - name: spoil two lines and spoil a line
+      - name: spoil two lines with two X's and spoil two lines with one X
         steps:
           - {request: [O(cell)], priority: 36}
   - slots: [cell]
@@ -46,7 +46,7 @@ contexts:
       - O_lines_lacking_3 >= 2
       - X_lines_lacking_2_two_above >= 1
     threads:
-      - name: build a line and play below X's lines 1
+      - name: build on a line with two O's and build on two lines with one O
         steps:
           - {request: [O(cell)], priority: 35}
   - slots: [cell]
@@ -57,7 +57,7 @@ contexts:
       - row < 2
       - side_distance < 2
     threads:
-      - name: spoil a line and play below X's lines
+      - name: spoil a line with two X's and play under a line with one X
         steps:
           - {request: [O(cell)], priority: 34}
   - slots: [cell]
@@ -66,7 +66,7 @@ contexts:
       - O_lines_lacking_3 >= 3
       - O_lines_lacking_4 >= 2
     threads:
-      - name: build a line and start a line
+      - name: build on three lines with one O
         steps:
           - {request: [O(cell)], priority: 33}
   - slots: [cell]
@@ -78,7 +78,7 @@ contexts:
       - X_lines_lacking_1_above == 0
       - O_beside == 0
     threads:
-      - name: avoid playing under a threat and spoil a line
+      - name: build on a line with one O
         steps:
           - {request: [O(cell)], priority: 32}
   - slots: [cell]
@@ -89,7 +89,7 @@ contexts:
       - X_lines_lacking_2_two_above >= 1
       - X_around >= 2
     threads:
-      - name: build a line and play below X's lines 2
+      - name: build on a line with two O's and build on a line with one O
         steps:
           - {request: [O(cell)], priority: 31}
   - slots: [cell]
@@ -99,7 +99,7 @@ contexts:
       - room_above == 0
       - X_around < 2
     threads:
-      - name: spoil a line and keep away from X
+      - name: spoil a line with two X's and leave no room above
         steps:
           - {request: [O(cell)], priority: 30}
   - slots: [cell]
@@ -109,7 +109,7 @@ contexts:
       - room_above == 0
       - X_around == 0
     threads:
-      - name: keep away from X
+      - name: keep off the side
         steps:
           - {request: [O(cell)], priority: 29}
   - slots: [cell]
@@ -118,7 +118,7 @@ contexts:
       - X_lines_lacking_2 >= 2
       - O_lines_lacking_3_two_above >= 1
     threads:
-      - name: spoil two lines and play below O's lines
+      - name: spoil two lines with two X's and play two below a line with one O
         steps:
           - {request: [O(cell)], priority: 28}
   - slots: [cell]
@@ -129,7 +129,7 @@ contexts:
       - row < 3
       - X_around < 3
     threads:
-      - name: build a line and spoil a line
+      - name: build on a line with two O's and spoil two lines with one X
         steps:
           - {request: [O(cell)], priority: 27}
   - slots: [cell]
@@ -138,7 +138,7 @@ contexts:
       - X_lines_lacking_2 >= 2
       - lines_through < 4
     threads:
-      - name: spoil two lines and take an outer column
+      - name: spoil two lines with two X's and take an outer column
         steps:
           - {request: [O(cell)], priority: 26}
   - slots: [cell]
@@ -149,7 +149,7 @@ contexts:
       - row < 3
       - lines_through < 6
     threads:
-      - name: start a line and play on top of X
+      - name: play on top of X and start a line
         steps:
           - {request: [O(cell)], priority: 25}
   - slots: [cell]
@@ -160,7 +160,7 @@ contexts:
       - O_lines_lacking_3 == 0
       - X_around == 0
     threads:
-      - name: play below O's lines and keep away from X 1
+      - name: play two below a line with two O's
         steps:
           - {request: [O(cell)], priority: 24}
   - slots: [cell]
@@ -170,7 +170,7 @@ contexts:
       - X_around >= 2
       - odd_row == false
     threads:
-      - name: build a line and take an even row 1
+      - name: build on a line with two O's and take an even row
         steps:
           - {request: [O(cell)], priority: 23}
   - slots: [cell]
@@ -182,7 +182,7 @@ contexts:
       - O_lines_lacking_4 >= 1
       - X_lines_lacking_3_two_above == 0
     threads:
-      - name: start a line and take a middle column
+      - name: take a middle column
         steps:
           - {request: [O(cell)], priority: 22}
   - slots: [cell]
@@ -191,7 +191,7 @@ contexts:
       - X_lines_lacking_2 >= 1
       - O_lines_lacking_4 >= 2
     threads:
-      - name: spoil a line and start a line
+      - name: spoil a line with two X's and start a line
         steps:
           - {request: [O(cell)], priority: 21}
   - slots: [cell]
@@ -202,7 +202,7 @@ contexts:
       - side_distance < 2
       - X_lines_lacking_3_two_above == 0
     threads:
-      - name: spoil a line and keep to the side
+      - name: spoil a line with two X's and spoil a line with one X
         steps:
           - {request: [O(cell)], priority: 20}
   - slots: [cell]
@@ -211,7 +211,7 @@ contexts:
       - O_lines_lacking_3 >= 2
       - odd_row == false
     threads:
-      - name: build a line and take an even row 2
+      - name: build on two lines with one O
         steps:
           - {request: [O(cell)], priority: 19}
   - slots: [cell]
@@ -220,7 +220,7 @@ contexts:
       - row >= 4
       - O_beside >= 1
     threads:
-      - name: play beside O
+      - name: play outside the bottom three rows
         steps:
           - {request: [O(cell)], priority: 18}
   - slots: [cell]
@@ -231,7 +231,7 @@ contexts:
       - odd_row == false
       - X_around < 2
     threads:
-      - name: take an even row and keep away from X
+      - name: take an even row and play where five or more lines meet
         steps:
           - {request: [O(cell)], priority: 17}
   - slots: [cell]
@@ -243,7 +243,7 @@ contexts:
       - O_lines_lacking_2_above == 0
       - lines_through < 5
     threads:
-      - name: avoid playing under a threat and build a line
+      - name: build on a line with two O's and play under no threat of X's
         steps:
           - {request: [O(cell)], priority: 16}
   - slots: [cell]
@@ -255,7 +255,7 @@ contexts:
       - X_lines_lacking_3 == 0
       - X_beside == 0
     threads:
-      - name: play below O's lines and keep away from X 2
+      - name: play two below a line with one O
         steps:
           - {request: [O(cell)], priority: 15}
   - slots: [cell]
@@ -265,7 +265,7 @@ contexts:
       - X_lines_lacking_3 >= 1
       - odd_row == false
     threads:
-      - name: spoil a line and take an even row
+      - name: spoil a line with one X
         steps:
           - {request: [O(cell)], priority: 14}
   - slots: [cell]
@@ -275,7 +275,7 @@ contexts:
       - O_lines_lacking_4 >= 1
       - O_under == 0
     threads:
-      - name: start a line and avoid playing on O
+      - name: play in row 3 from the bottom
         steps:
           - {request: [O(cell)], priority: 13}
   - slots: [cell]
@@ -284,7 +284,7 @@ contexts:
       - X_lines_lacking_3 >= 2
       - O_lines_lacking_3_two_above >= 1
     threads:
-      - name: spoil a line and play below O's lines 1
+      - name: spoil two lines with one X and play two below a line with one O
         steps:
           - {request: [O(cell)], priority: 12}
   - slots: [cell]
@@ -295,7 +295,7 @@ contexts:
       - X_lines_lacking_3_above >= 2
       - X_lines_lacking_3 == 0
     threads:
-      - name: play below O's lines and play below X's lines
+      - name: play on top of X and play under a line with two O's
         steps:
           - {request: [O(cell)], priority: 11}
   - slots: [cell]
@@ -304,7 +304,7 @@ contexts:
       - lines_through >= 5
       - X_lines_lacking_3 >= 2
     threads:
-      - name: spoil a line and take a middle column
+      - name: spoil two lines with one X and take a middle column
         steps:
           - {request: [O(cell)], priority: 10}
   - slots: [cell]
@@ -313,7 +313,7 @@ contexts:
       - room_above == 0
       - O_lines_lacking_4 == 0
     threads:
-      - name: top up a column and keep off empty lines
+      - name: leave no room above if it lies on no empty line
         steps:
           - {request: [O(cell)], priority: 9}
   - slots: [cell]
@@ -323,7 +323,7 @@ contexts:
       - O_lines_lacking_3_two_above >= 1
       - O_lines_lacking_3_above == 0
     threads:
-      - name: spoil a line and play below O's lines 2
+      - name: spoil a line with two X's and play two below a line with one O
         steps:
           - {request: [O(cell)], priority: 8}
   - slots: [cell]
@@ -335,7 +335,7 @@ contexts:
       - O_under == 0
       - X_around == 0
     threads:
-      - name: play below X's lines and avoid playing on O
+      - name: play under a line with one X
         steps:
           - {request: [O(cell)], priority: 7}
   - slots: [cell]
@@ -343,7 +343,7 @@ contexts:
     when:
       - room_above == 0
     threads:
-      - name: top up a column
+      - name: leave no room above
         steps:
           - {request: [O(cell)], priority: 6}
   - slots: [cell]
@@ -352,7 +352,7 @@ contexts:
       - O_around >= 1
       - odd_row == false
     threads:
-      - name: take an even row and stay together
+      - name: take an even row and stay close to O
         steps:
           - {request: [O(cell)], priority: 5}
   - slots: [cell]
@@ -368,7 +368,7 @@ contexts:
     when:
       - X_lines_lacking_3_above >= 2
     threads:
-      - name: play below X's lines
+      - name: play under two lines with one X
         steps:
           - {request: [O(cell)], priority: 3}
   - slots: [cell]

@@ -29,7 +29,7 @@ contexts:
       - X_lines_lacking_2_above == 0
       - O_around == 0
     threads:
-      - name: spoil a line and spread out 1
+      - name: spoil a line with two X's and play outside the bottom three rows
         steps:
           - {request: [O(cell)], priority: 28}
   - slots: [cell]
@@ -40,7 +40,7 @@ contexts:
       - X_lines_lacking_2_above == 0
       - O_beside == 0
     threads:
-      - name: spoil a line and spread out 2
+      - name: spoil a line with two X's and play outside the bottom two rows
         steps:
           - {request: [O(cell)], priority: 27}
   - slots: [cell]
@@ -48,7 +48,7 @@ contexts:
     when:
       - X_lines_lacking_2 >= 2
     threads:
-      - name: spoil two lines
+      - name: spoil two lines with two X's
         steps:
           - {request: [O(cell)], priority: 26}
   - slots: [cell]
@@ -57,7 +57,7 @@ contexts:
       - X_lines_lacking_2 >= 1
       - O_lines_lacking_2_two_above >= 1
     threads:
-      - name: spoil a line and play below O's lines 1
+      - name: spoil a line with two X's and play two below a line with two O's
         steps:
           - {request: [O(cell)], priority: 25}
   - slots: [cell]
@@ -68,7 +68,7 @@ contexts:
       - O_around == 0
       - X_lines_lacking_2_above < 2
     threads:
-      - name: spoil a line and play below O's lines 2
+      - name: spoil a line with two X's and play under a line with two O's
         steps:
           - {request: [O(cell)], priority: 24}
   - slots: [cell]
@@ -78,7 +78,7 @@ contexts:
       - O_around == 0
       - O_lines_lacking_4 == 0
     threads:
-      - name: spread out
+      - name: play outside the bottom four rows and keep away from O
         steps:
           - {request: [O(cell)], priority: 23}
   - slots: [cell]
@@ -88,7 +88,7 @@ contexts:
       - O_lines_lacking_2_two_above >= 1
       - O_around == 0
     threads:
-      - name: play below O's lines and spread out
+      - name: play under a line with one O
         steps:
           - {request: [O(cell)], priority: 22}
   - slots: [cell]
@@ -100,7 +100,7 @@ contexts:
       - odd_row == false
       - O_lines_lacking_3 < 2
     threads:
-      - name: take an even row and stay together
+      - name: take an even row and play outside the bottom two rows
         steps:
           - {request: [O(cell)], priority: 21}
   - slots: [cell]
@@ -111,7 +111,7 @@ contexts:
       - X_lines_lacking_3_two_above >= 1
       - side_distance == 0
     threads:
-      - name: spoil a line and play below O's lines 3
+      - name: spoil a line with two X's and take an outer column
         steps:
           - {request: [O(cell)], priority: 20}
   - slots: [cell]
@@ -122,7 +122,7 @@ contexts:
       - X_lines_lacking_3_two_above >= 1
       - O_lines_lacking_2_above == 0
     threads:
-      - name: play below O's lines and play below X's lines
+      - name: play two below a line with two O's
         steps:
           - {request: [O(cell)], priority: 19}
   - slots: [cell]
@@ -132,7 +132,7 @@ contexts:
       - X_lines_lacking_2 >= 1
       - O_lines_lacking_3_above >= 1
     threads:
-      - name: build a line
+      - name: build on a line with two O's
         steps:
           - {request: [O(cell)], priority: 18}
   - slots: [cell]
@@ -142,7 +142,7 @@ contexts:
       - lines_through >= 5
       - X_lines_lacking_2_above < 2
     threads:
-      - name: spoil a line and take a cell on many lines
+      - name: spoil a line with two X's and play where five or more lines meet
         steps:
           - {request: [O(cell)], priority: 17}
   - slots: [cell]
@@ -151,7 +151,7 @@ contexts:
       - row >= 5
       - O_lines_lacking_4 == 0
     threads:
-      - name: play high
+      - name: play outside the bottom four rows
         steps:
           - {request: [O(cell)], priority: 16}
   - slots: [cell]
@@ -172,7 +172,7 @@ contexts:
       - row < 2
       - X_beside < 2
     threads:
-      - name: play below X's lines and keep away from X 1
+      - name: play two below a line with two X's and stay close to X
         steps:
           - {request: [O(cell)], priority: 14}
   - slots: [cell]
@@ -183,7 +183,7 @@ contexts:
       - X_lines_lacking_1_above == 0
       - row < 4
     threads:
-      - name: avoid playing under a threat and spoil a line
+      - name: spoil a line with two X's and play on top of X
         steps:
           - {request: [O(cell)], priority: 13}
   - slots: [cell]
@@ -192,7 +192,7 @@ contexts:
       - X_lines_lacking_2 >= 1
       - O_under >= 1
     threads:
-      - name: spoil a line and play on top of O
+      - name: spoil a line with two X's and play on top of O
         steps:
           - {request: [O(cell)], priority: 12}
   - slots: [cell]
@@ -201,7 +201,7 @@ contexts:
       - X_lines_lacking_3 >= 2
       - X_lines_lacking_3_two_above == 0
     threads:
-      - name: spoil a line and play away from X's lines
+      - name: spoil two lines with one X
         steps:
           - {request: [O(cell)], priority: 11}
   - slots: [cell]
@@ -218,7 +218,7 @@ contexts:
       - X_lines_lacking_2 >= 1
       - O_lines_lacking_3 >= 1
     threads:
-      - name: spoil a line and build a line
+      - name: build on a line with one O
         steps:
           - {request: [O(cell)], priority: 9}
   - slots: [cell]
@@ -227,7 +227,7 @@ contexts:
       - row >= 4
       - O_beside >= 1
     threads:
-      - name: play beside O
+      - name: play outside the bottom three rows
         steps:
           - {request: [O(cell)], priority: 8}
   - slots: [cell]
@@ -237,7 +237,7 @@ contexts:
       - row >= 4
       - X_beside >= 1
     threads:
-      - name: spoil a line and play beside X
+      - name: spoil a line with one X
         steps:
           - {request: [O(cell)], priority: 7}
   - slots: [cell]
@@ -248,7 +248,7 @@ contexts:
       - O_lines_lacking_2 == 0
       - O_around == 0
     threads:
-      - name: spoil a line and spread out 3
+      - name: spoil a line with two X's and play where three or more lines meet
         steps:
           - {request: [O(cell)], priority: 6}
   - slots: [cell]
@@ -257,7 +257,7 @@ contexts:
       - X_lines_lacking_2_two_above >= 1
       - X_beside == 0
     threads:
-      - name: play below X's lines and keep away from X 2
+      - name: play two below a line with two X's and play beside no X
         steps:
           - {request: [O(cell)], priority: 5}
   - slots: [cell]
@@ -267,7 +267,7 @@ contexts:
       - X_lines_lacking_2_above == 0
       - X_lines_lacking_3_above < 2
     threads:
-      - name: avoid playing under a threat and play away from X's lines
+      - name: play under no threat of X's
         steps:
           - {request: [O(cell)], priority: 4}
   - slots: [cell]
@@ -276,7 +276,7 @@ contexts:
       - X_lines_lacking_2_two_above >= 1
       - lines_through < 4
     threads:
-      - name: play below X's lines and take a cell on few lines
+      - name: play two below a line with two X's if it lies on at most three lines
         steps:
           - {request: [O(cell)], priority: 3}
   - slots: [cell]
@@ -284,7 +284,7 @@ contexts:
     when:
       - O_lines_lacking_4 == 0
     threads:
-      - name: keep off empty lines
+      - name: play a cell if it lies on no empty line
         steps:
           - {request: [O(cell)], priority: 2}
   - slots: [cell]

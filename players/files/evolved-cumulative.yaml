@@ -9,14 +9,14 @@ contexts:
     symmetric: true
     when: [X(a), X(b)]
     threads:
-      - name: block a line 1
+      - name: block a line, like O2 after X5 X8
         steps:
           - {request: [O(c)], priority: 5}
   - slots: [a]
     instances: [[5]]
     symmetric: true
     threads:
-      - name: open
+      - name: take the centre
         steps:
           - {request: [O(a)], priority: 4}
   - slots: [a, b, c]
@@ -24,7 +24,7 @@ contexts:
     symmetric: true
     when: [X(a), X(b)]
     threads:
-      - name: block a line 2
+      - name: block a line, like O3 after X1 X2
         steps:
           - {request: [O(c)], priority: 4}
   - slots: [a, b]
@@ -32,7 +32,7 @@ contexts:
     symmetric: true
     when: [X(a)]
     threads:
-      - name: take a corner 1
+      - name: spoil a line
         steps:
           - {request: [O(b)], priority: 3}
   - slots: [a, b, c, d]
@@ -47,7 +47,7 @@ contexts:
     instances: [[7]]
     symmetric: true
     threads:
-      - name: take a corner 2
+      - name: take a corner
         steps:
           - {request: [O(a)], priority: 2}
   - slots: [a]

@@ -9,7 +9,7 @@ contexts:
     symmetric: true
     when: [O(a), X(b)]
     threads:
-      - name: take a corner 1
+      - name: take a corner, like O1 after X5 O9
         steps:
           - {request: [O(c)], priority: 5}
   - slots: [a, b, c]
@@ -17,7 +17,7 @@ contexts:
     symmetric: true
     when: [X(a), X(b)]
     threads:
-      - name: use up a safe cell 1
+      - name: take an edge, like O8 after X1 X4
         steps:
           - {request: [O(c)], priority: 5}
   - slots: [a, b, c, d, e]
@@ -25,7 +25,7 @@ contexts:
     symmetric: true
     when: [O(a), X(b), X(c), X(d)]
     threads:
-      - name: use up a safe cell 2
+      - name: use up a safe cell or keep off a line
         steps:
           - {request: [O(e)], priority: 5}
   - slots: [a, b, c, d]
@@ -33,7 +33,7 @@ contexts:
     symmetric: true
     when: [O(a), X(b), X(c)]
     threads:
-      - name: take a corner 2
+      - name: take a corner, like O9 after X2 X6 O4
         steps:
           - {request: [O(d)], priority: 4}
   - slots: [a, b, c]
@@ -41,7 +41,7 @@ contexts:
     symmetric: true
     when: [X(a), X(b)]
     threads:
-      - name: take a corner 3
+      - name: take a corner, like O9 after X2 X3
         steps:
           - {request: [O(c)], priority: 4}
   - slots: [a, b]
@@ -49,20 +49,20 @@ contexts:
     symmetric: true
     when: [X(a)]
     threads:
-      - name: take an edge 1
+      - name: take an edge, like O6 after X8
         steps:
           - {request: [O(b)], priority: 3}
   - slots: [a]
     instances: [[2]]
     symmetric: true
     threads:
-      - name: take an edge 2
+      - name: take an edge
         steps:
           - {request: [O(a)], priority: 2}
   - slots: [a]
     instances: [[1]]
     symmetric: true
     threads:
-      - name: take a corner 4
+      - name: take a corner
         steps:
           - {request: [O(a)], priority: 1}

@@ -17,14 +17,14 @@ contexts:
     symmetric: true
     when: [O(a)]
     threads:
-      - name: threaten a line
+      - name: play on top of X
         steps:
           - {request: [O(b)], priority: 4}
   - slots: [a]
     instances: [[1], [5]]
     symmetric: true
     threads:
-      - name: play on top of X
+      - name: take cell 1, 3 or 5
         repeat: true
         steps:
           - {request: [O(a)], priority: 3}
@@ -40,7 +40,7 @@ contexts:
     symmetric: true
     when: [X(a)]
     threads:
-      - name: make a fork
+      - name: threaten a line
         repeat: true
         steps:
           - {request: [O(b)], priority: 2}

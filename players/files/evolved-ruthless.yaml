@@ -17,7 +17,7 @@ contexts:
     symmetric: true
     when: [X(a), X(b)]
     threads:
-      - name: block a line 1
+      - name: block a line, like O7 after X1 X4
         steps:
           - {request: [O(c)], priority: 6}
   - slots: [a, b, c, d]
@@ -25,7 +25,7 @@ contexts:
     symmetric: true
     when: [O(a), X(b), empty(c)]
     threads:
-      - name: block a line 2
+      - name: block a line and take a corner
         steps:
           - {request: [O(d)], priority: 6}
   - slots: [a, b, c]
@@ -33,7 +33,7 @@ contexts:
     symmetric: true
     when: [O(a), X(b)]
     threads:
-      - name: take a corner 1
+      - name: take a corner, like O9 after X2 O3
         steps:
           - {request: [O(c)], priority: 5}
   - slots: [a, b, c]
@@ -41,14 +41,14 @@ contexts:
     symmetric: true
     when: [X(a), X(b)]
     threads:
-      - name: prevent a fork 1
+      - name: take an edge
         steps:
           - {request: [O(c)], priority: 4}
   - slots: [a]
     instances: [[5]]
     symmetric: true
     threads:
-      - name: open
+      - name: take the centre
         steps:
           - {request: [O(a)], priority: 3}
   - slots: [a, b, c]
@@ -56,7 +56,7 @@ contexts:
     symmetric: true
     when: [O(a), X(b)]
     threads:
-      - name: prevent a fork 2
+      - name: prevent a fork
         steps:
           - {request: [O(c)], priority: 2}
   - slots: [a, b]
@@ -64,6 +64,6 @@ contexts:
     symmetric: true
     when: [empty(a)]
     threads:
-      - name: take a corner 2
+      - name: take a corner
         steps:
           - {request: [O(b)], priority: 1}

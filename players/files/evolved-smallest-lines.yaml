@@ -34,7 +34,7 @@ contexts:
       - lines_through >= 3
       - X_around >= 1
     threads:
-      - name: stay close to X and take a cell on many lines
+      - name: play where three or more lines meet
         steps:
           - {request: [O(cell)], priority: 3}
   - slots: [cell]

@@ -8,7 +8,7 @@ contexts:
     instances: [[5]]
     symmetric: true
     threads:
-      - name: open
+      - name: take the centre
         steps:
           - {request: [O(a)], priority: 4}
   - slots: [a, b, c]
@@ -32,13 +32,13 @@ contexts:
     symmetric: true
     when: [X(a)]
     threads:
-      - name: prevent a fork 1
+      - name: take a corner
         steps:
           - {request: [O(b)], priority: 2}
   - slots: [a]
     instances: [[8]]
     symmetric: true
     threads:
-      - name: prevent a fork 2
+      - name: take an edge
         steps:
           - {request: [O(a)], priority: 1}
