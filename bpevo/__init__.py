@@ -20,8 +20,8 @@ if TYPE_CHECKING:
         train,
         verify,
     )
+    from bpevo.experiments.batch.summary import Batch
     from bpevo.experiments.results import Run
-    from bpevo.experiments.summary import Batch
     from bpevo.experiments.training import Training
     from bpevo.subjects.family import EachGame
     from bpevo.subjects.game import Comparison

@@ -2,9 +2,9 @@
 
 import statistics
 
+from bpevo.experiments.batch.statistics import rank_test
 from bpevo.experiments.config_files import TRAINING, find_config, overridden
 from bpevo.experiments.learner import Learner
-from bpevo.experiments.statistics import rank_test
 from bpevo.experiments.training import TrainingConfig, checks
 
 SEEDS = range(1, 11)

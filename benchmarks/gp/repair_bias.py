@@ -4,9 +4,9 @@ import contextlib
 import statistics
 from unittest import mock
 
+from bpevo.experiments.batch.statistics import rank_test
 from bpevo.experiments.config_files import find_config, overridden
 from bpevo.experiments.running import make_evolution
-from bpevo.experiments.statistics import rank_test
 from bpevo.subjects.game_task import GameConfig
 from gp.cells import repair
 from gp.cells.grammar import Builder

@@ -215,7 +215,7 @@ add("controller", PLANTS + "verdict:ControllerVerdict.is_correct", CONTROLLERS, 
 add("controller", PLANTS + "verdict:ControllerVerdict.optimal", CONTROLLERS, {
     "optimal, though not maximal": "return self.is_correct"})
 HOPELESS = "gp/controllers/test_search.py a_plant_that_cannot"
-add("no controller", PLANTS + "best:BestController.obstacle", HOPELESS, {
+add("no controller", PLANTS + "listed.best:BestController.obstacle", HOPELESS, {
     "no reason": "return None"})
 add("no controller", "gp.controllers.choosing:table_to_match", HOPELESS, {
     "goes unnoticed": ("not best.exists", "False")})
@@ -276,7 +276,7 @@ add("failed effects", "players.conditions.condition:Condition.worst_case", f"{EF
     "the best case is taken": ("bound -= weight", "pass")})
 add("failed effects", "gp.controllers.features:Features._values_at", f"{EFFECTS} a_rule", {
     "the search sees them": ("values[unforeseeable] = surely", "pass")})
-add("failed effects", PLANTS + "best:BestController.unforeseeable", f"{EFFECTS} a_query a_rule", {
+add("failed effects", PLANTS + "listed.best:BestController.unforeseeable", f"{EFFECTS} a_query a_rule", {
     "unmarked for an effect": ("found | np.isin", "np.isin"),
     "unmarked for a query": (" | np.isin(~decisions.targets, queries)", "")})
 add("failed effects", PLANTS + "proving:_Findings.__call__", f"{EFFECTS} a_rule", {

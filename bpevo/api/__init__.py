@@ -3,8 +3,8 @@
 from bpevo.api.evolving import evolve, train
 from bpevo.api.judging import agent, compare, explain, export, faultless_paths, verify
 from bpevo.api.reporting import load_run, report
+from bpevo.experiments.batch.summary import Batch
 from bpevo.experiments.results import Run
-from bpevo.experiments.summary import Batch
 from bpevo.experiments.training import Training
 from bpevo.reports.results import as_text, fragment
 from bpevo.subjects.family import EachGame

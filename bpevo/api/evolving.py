@@ -9,7 +9,9 @@ from typing import Any
 
 from bpevo.api.reporting import report_at_home as report
 from bpevo.experiments import training
-from bpevo.experiments.batches import run_batch
+from bpevo.experiments.batch.batches import run_batch
+from bpevo.experiments.batch.plans import as_list, folder_name_of, make_plan, with_sweeps
+from bpevo.experiments.batch.summary import Batch
 from bpevo.experiments.config_files import (
     TRAINING,
     bundled_name,
@@ -24,11 +26,9 @@ from bpevo.experiments.idle_keys import (
     refuse_overruled_keys,
 )
 from bpevo.experiments.packing import changing_themselves, digests_of, require_same_plugins
-from bpevo.experiments.plans import as_list, folder_name_of, make_plan, with_sweeps
 from bpevo.experiments.results import Run
 from bpevo.experiments.running import run_experiment
 from bpevo.experiments.stopping import allowance
-from bpevo.experiments.summary import Batch
 from bpevo.experiments.training import Training
 from bpevo.reports.batches import summary_tex
 from bpevo.subjects.choosing import board_with, needs_system, require_kind_of_bundled, subject_for

@@ -9,10 +9,10 @@ from typing import Any
 
 from bp import Program
 from bpevo.experiments import results
+from bpevo.experiments.batch.summary import Batch, load_batch
 from bpevo.experiments.config_files import earlier_config
 from bpevo.experiments.folder import CONFIG, PLAN, REPORT, RESULT, claimed
 from bpevo.experiments.results import Run
-from bpevo.experiments.summary import Batch, load_batch
 from bpevo.reports.batches import summary_tex
 from bpevo.reports.media.figures import formats_in
 from bpevo.reports.media.html import is_report, require_page_name

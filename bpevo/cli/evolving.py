@@ -113,9 +113,9 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Write a config with every key explained."""
+    from bpevo.experiments.batch.plans import BATCH_KEYS, make_plan
     from bpevo.experiments.config_files import commented, find_config, overridden
     from bpevo.experiments.idle_keys import refuse_idle_keys
-    from bpevo.experiments.plans import BATCH_KEYS, make_plan
     from bpevo.reports.media.terminal import text
     from bpevo.subjects.choosing import config_of, with_stand_in
     from bpfiles.writing import to_yaml, write_new_file

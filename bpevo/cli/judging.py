@@ -195,8 +195,8 @@ def play(
     seed: Annotated[int | None, typer.Option(metavar="N", help="Breaks the player's ties.")] = None,
 ) -> None:
     """Play against a player, as X."""
-    from bpevo.reports import keyboard
     from bpevo.reports.media.terminal import console_for
+    from bpevo.reports.play import keyboard
     from bpevo.subjects.choosing import game_for
     from bpevo.subjects.subject import Options
     from bpfiles.errors import InputError

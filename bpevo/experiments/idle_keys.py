@@ -10,9 +10,9 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
+from bpevo.experiments.batch.plans import BATCH_KEYS, Plan
 from bpevo.experiments.config_files import EVOLUTION
 from bpevo.experiments.folder import CHECKPOINT, CONFIG
-from bpevo.experiments.plans import BATCH_KEYS, Plan
 from bpevo.experiments.training import TrainingConfig
 from bpevo.subjects.task import Config, Need, value_in
 from bpfiles.errors import InputError

@@ -6,10 +6,10 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import median
 
-from bpevo.experiments.statistics import COSTS, RESAMPLES, Row, costs_of_success
-from bpevo.experiments.summary import Batch
-from bpevo.experiments.winner import LEVEL, SUCCESSES, Contest, Contrast
-from bpevo.reports import curves, guards, players, verdicts
+from bpevo.experiments.batch.statistics import COSTS, RESAMPLES, Row, costs_of_success
+from bpevo.experiments.batch.summary import Batch
+from bpevo.experiments.batch.winner import LEVEL, SUCCESSES, Contest, Contrast
+from bpevo.reports import curves, guards
 from bpevo.reports.blocks import (
     Block,
     Definitions,
@@ -22,6 +22,7 @@ from bpevo.reports.blocks import (
     Verdict,
 )
 from bpevo.reports.media import latex
+from bpevo.reports.play import players, verdicts
 from bpevo.reports.runs import duration, target_of
 from bpevo.subjects.game_task import GameConfig
 from bpevo.subjects.task import Config, value_in

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bpevo.experiments.batch.statistics import SETTLED
+from bpevo.experiments.batch.summary import Batch
 from bpevo.experiments.folder import HISTORY, RESULT, read_history
 from bpevo.experiments.results import Run
-from bpevo.experiments.statistics import SETTLED
-from bpevo.experiments.summary import Batch
 from bpevo.reports.blocks import Plot, Stair, StripPlot
 from bpevo.subjects.plant_task import PlantConfig
 from bpfiles.errors import InputError

@@ -6,22 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from bpevo.experiments.batch.summary import Batch
 from bpevo.experiments.results import Run
-from bpevo.experiments.summary import Batch
 from bpevo.experiments.training import Training
-from bpevo.reports import (
-    batches,
-    comparisons,
-    controllers,
-    curves,
-    families,
-    guards,
-    players,
-    runs,
-    verdicts,
-)
+from bpevo.reports import batches, controllers, curves, guards, runs
 from bpevo.reports.blocks import Block, Detail, Paragraph, Table, Title
 from bpevo.reports.media import figures, html, terminal
+from bpevo.reports.play import comparisons, families, players, verdicts
 from bpevo.subjects.family import EachGame
 from bpevo.subjects.game import Comparison, VerifiedInEachGame, VerifiedPlayer
 from bpevo.subjects.plant import ClosedLoop, ControllerComparison, ControllerExplanation

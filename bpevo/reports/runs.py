@@ -11,7 +11,7 @@ from bpevo.experiments.conclusion import RUNTIME_STATES
 from bpevo.experiments.folder import REPORT
 from bpevo.experiments.results import Run
 from bpevo.experiments.training import Training
-from bpevo.reports import controllers, curves, families, guards, players, verdicts
+from bpevo.reports import controllers, curves, guards
 from bpevo.reports.blocks import (
     Block,
     Detail,
@@ -25,6 +25,7 @@ from bpevo.reports.blocks import (
     big_count,
     count_cell,
 )
+from bpevo.reports.play import families, players, verdicts
 from bpevo.subjects.family import by_game
 from bpevo.subjects.plant import ControllerExplanation
 from bpevo.subjects.plant_task import PlantConfig

@@ -19,8 +19,8 @@ from players.conditions import literal
 from players.plants.facts import Reading
 from players.plants.hidden import NOTHING_HIDDEN, Hidden, hidden_in, hidden_in_model
 from players.plants.patterns import Pattern, parts_of, spelled
-from verification.plants.best import BestController
 from verification.plants.engines import Best
+from verification.plants.listed.best import BestController
 from verification.plants.symbolic.supervisor import Supervisor
 
 _MOST_STATES_FOR_MEMORIES = 100_000

@@ -21,8 +21,8 @@ from bpfiles.budget import ask_to_go_on
 from players.plants.facts import Reading
 from players.plants.patterns import ANY, Pattern, any_matches
 from verification.plants.arrays import Mask, Numbers, renumbered
-from verification.plants.best import BestController
 from verification.plants.entities import MOST_FOR_AN_ENTITY, readings_of, values_in
+from verification.plants.listed.best import BestController
 
 _MOST_GROUPS = 300
 _FIRST_STATES = 300

@@ -30,7 +30,7 @@ from players.plants.hidden import NOTHING_HIDDEN, Hidden
 from players.plants.patterns import Pattern
 from verification.checker.violations import Violation
 from verification.plants.arrays import Mask, Numbers, classes_of
-from verification.plants.best import BestController
+from verification.plants.listed.best import BestController
 
 _MOST_IN_A_TIER = 1000
 _MOST_RETRIES = 20

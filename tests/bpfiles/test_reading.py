@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bpevo.experiments.batch.plans import make_plan
 from bpevo.experiments.config_files import find_config
-from bpevo.experiments.plans import make_plan
 from bpfiles import InputError
 from bpfiles.schema import Document
 from bpfiles.writing import to_yaml

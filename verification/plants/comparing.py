@@ -35,9 +35,9 @@ from verification.plants.arrays import (
     items_of,
     positions_in,
 )
-from verification.plants.best import BestController
-from verification.plants.exploring import watched_controllable
-from verification.plants.graph import PlantGraph, choices_key, may_hold
+from verification.plants.listed.best import BestController
+from verification.plants.listed.exploring import watched_controllable
+from verification.plants.listed.graph import PlantGraph, choices_key, may_hold
 from verification.plants.plant import Plant
 from verification.plants.verdict import Prevention, RuleUse, options_in
 from verification.plants.violations import needless_block_of

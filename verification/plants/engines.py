@@ -19,7 +19,7 @@ from bpfiles.models.model import Model
 from players.plants.facts import Reading
 from verification.checker.symbolic.encoding import Overworked
 from verification.checker.violations import Violation
-from verification.plants.best import BestController
+from verification.plants.listed.best import BestController
 from verification.plants.symbolic.models import translated
 from verification.plants.symbolic.supervisor import Supervisor
 from verification.plants.symbolic.system import SymbolicPlant, Unsuited, within_store

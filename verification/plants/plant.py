@@ -27,11 +27,11 @@ from players.plants.patterns import ANY, Pattern, parse_pattern
 from verification.checker.check import DEFAULT_MAX_STATES, require_program
 from verification.checker.violations import Marked
 from verification.loading import MARKED, load_object
-from verification.plants.best import BestController
 from verification.plants.engines import Best, best_of_model, best_of_program
-from verification.plants.exploring import FINITE, WITH_HANGS, explore
-from verification.plants.graph import FINGERPRINT_FORMAT
-from verification.plants.released import released_fingerprint
+from verification.plants.listed.best import BestController
+from verification.plants.listed.exploring import FINITE, WITH_HANGS, explore
+from verification.plants.listed.graph import FINGERPRINT_FORMAT
+from verification.plants.listed.released import released_fingerprint
 from verification.plants.symbolic.models import translated
 from verification.plants.symbolic.programs import learned
 from verification.plants.symbolic.supervisor import SYMBOLIC_FORMAT, Supervisor

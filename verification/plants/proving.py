@@ -22,10 +22,10 @@ from verification.checker.search import Progress, Search
 from verification.checker.space.state_space import Goal
 from verification.checker.violations import Violation
 from verification.plants.arrays import classes_of
-from verification.plants.assembling import left_out_of
-from verification.plants.best import BestController
 from verification.plants.comparing import ControllerThreads, ProductWalk
-from verification.plants.exploring import FINITE, WITH_HANGS
+from verification.plants.listed.assembling import left_out_of
+from verification.plants.listed.best import BestController
+from verification.plants.listed.exploring import FINITE, WITH_HANGS
 from verification.plants.plant import Plant
 from verification.plants.verdict import ControllerVerdict
 

@@ -14,7 +14,6 @@ from bpfiles.budget import Budget, LimitReached, ask_to_go_on, seconds_left
 from players.controllers import Controller
 from players.plants.hidden import warnings_on_hiding
 from verification.checker.check import DEFAULT_MAX_STATES
-from verification.plants.best import BestController
 from verification.plants.engines import Best
 from verification.plants.fitting import (
     likely_typos,
@@ -22,6 +21,7 @@ from verification.plants.fitting import (
     require_joinable,
     require_only_threads,
 )
+from verification.plants.listed.best import BestController
 from verification.plants.plant import Plant
 from verification.plants.proving import proven_by_listing
 from verification.plants.symbolic.proving import proven_on_diagrams

@@ -8,8 +8,8 @@ import pytest
 
 import bpevo
 from bpevo.cli import main
+from bpevo.experiments.batch.plans import make_plan
 from bpevo.experiments.config_files import find_config
-from bpevo.experiments.plans import make_plan
 from games import load_game
 from players import read_player
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import bpevo
-from bpevo.experiments.statistics import rank_tests
+from bpevo.experiments.batch.statistics import rank_tests
 from verification.play.figures import interval
 
 SMALL = {"game": "connect-four:columns=3,rows=3,connect=3", "population": 20, "generations": 6}
@@ -102,7 +102,7 @@ def test_statistics():
 
 @pytest.mark.usefixtures("no_report")
 def test_spawned_workers_take_lambdas_and_refuse_what_cannot_travel(monkeypatch):
-    monkeypatch.setattr("bpevo.experiments.jobs.START_METHOD", "spawn")
+    monkeypatch.setattr("bpevo.experiments.batch.jobs.START_METHOD", "spawn")
     options = {"seeds": "1", "fitness": lambda player, score: score.errors}
     spawned = bpevo.evolve(SMALL, workers=2, **options)
     assert champions(spawned) == champions(bpevo.evolve(SMALL, **options))

@@ -2,8 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from bpevo.experiments.batch.plans import make_plan
 from bpevo.experiments.config_files import bundled_configs, commented, find_config, overridden
-from bpevo.experiments.plans import make_plan
 from bpevo.subjects.game_task import GameConfig
 from bpfiles import InputError
 

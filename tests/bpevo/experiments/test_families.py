@@ -90,7 +90,7 @@ def test_a_run_tells_games_of_one_name_apart(no_report):
 
 def test_a_family_is_resumed_and_sent_to_workers(monkeypatch, no_report):
     whole = evolve("whole", generations=4, overrides=ENDLESS)
-    monkeypatch.setattr("bpevo.experiments.jobs.START_METHOD", "spawn")
+    monkeypatch.setattr("bpevo.experiments.batch.jobs.START_METHOD", "spawn")
     evolve("batch", generations=2, overrides=ENDLESS, seeds="1", workers=2)
     batch = evolve("batch", generations=4, overrides=ENDLESS, seeds="1-2", resume=True)
     assert [row["error"] for row in batch.runs] == [None, None]

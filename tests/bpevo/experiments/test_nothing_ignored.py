@@ -11,10 +11,10 @@ import pytest
 from pydantic import BaseModel
 
 import bpevo
+from bpevo.experiments.batch.plans import make_plan
 from bpevo.experiments.config_files import TRAINING, bundled_configs, find_config, overridden
 from bpevo.experiments.idle_keys import refuse_idle_keys, refuse_idle_training_keys
 from bpevo.experiments.learner import Learner
-from bpevo.experiments.plans import make_plan
 from bpevo.experiments.running import make_evolution
 from bpevo.experiments.training import TrainingConfig, checks
 from bpevo.subjects.game_task import GameConfig

@@ -10,7 +10,7 @@ import cloudpickle
 import pytest
 
 import bpevo
-from bpevo.experiments.jobs import Job, PackedJob
+from bpevo.experiments.batch.jobs import Job, PackedJob
 from bpevo.subjects.plant import as_plant
 from bpevo.subjects.plant_task import PlantConfig
 from gp.plugins import Plugins
@@ -130,7 +130,7 @@ def test_a_job_runs_where_the_plants_files_are_missing(tmp_path):
     Path("factory.py").unlink()
     Path("line.py").unlink()
     code = (
-        "import sys, pathlib, pickle; from bpevo.experiments.jobs import attempt;"
+        "import sys, pathlib, pickle; from bpevo.experiments.batch.jobs import attempt;"
         "sys.exit(attempt(pickle.load(sys.stdin.buffer).job(pathlib.Path('run'))))"
     )
     subprocess.run([sys.executable, "-c", code], input=packed, check=True)

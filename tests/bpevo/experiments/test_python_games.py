@@ -68,7 +68,7 @@ def test_a_champion_can_found_another_run_with_plug_ins():
 
 
 def test_a_file_named_in_capitals_is_loaded_and_sent_to_workers(monkeypatch):
-    monkeypatch.setattr("bpevo.experiments.jobs.START_METHOD", "spawn")
+    monkeypatch.setattr("bpevo.experiments.batch.jobs.START_METHOD", "spawn")
     shutil.copy("piles.py", "PILES.PY")
     batch = evolve("batch", 2, game="PILES.PY:again", seeds="2", workers=2)
     assert course(batch.load(batch.runs[0])) == course(evolve("alone", 2, seed=2))

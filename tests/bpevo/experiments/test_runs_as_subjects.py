@@ -7,7 +7,7 @@ import pytest
 
 import bpevo
 from bpevo import InputError
-from bpevo.reports.verdicts import verdict
+from bpevo.reports.play.verdicts import verdict
 from bpfiles.modules import load_python
 from players import load_player
 

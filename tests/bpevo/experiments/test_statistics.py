@@ -7,8 +7,8 @@ from random import Random
 import pytest
 from scipy import stats
 
-from bpevo.experiments.plans import make_plan
-from bpevo.experiments.statistics import compare_quality, each_pair, rank_test
+from bpevo.experiments.batch.plans import make_plan
+from bpevo.experiments.batch.statistics import compare_quality, each_pair, rank_test
 from bpevo.reports.batches import at_budget
 from bpfiles.schema import Document
 

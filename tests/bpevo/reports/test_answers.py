@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import bpevo
-from bpevo.experiments.statistics import compare_quality, describe, rank_tests
-from bpevo.experiments.summary import Batch
+from bpevo.experiments.batch.statistics import compare_quality, describe, rank_tests
+from bpevo.experiments.batch.summary import Batch
 from bpevo.reports.blocks import Detail, Note, Table, Verbatim, Verdict
 from bpevo.reports.results import blocks_of
 from bpevo.subjects.game import Comparison

@@ -3,7 +3,7 @@
 import dataclasses
 
 import bpevo
-from bpevo.reports import diagrams
+from bpevo.reports.play import diagrams
 from games import load_game
 from players import Context, Player, Step, Term, Thread, load_player
 

@@ -9,10 +9,11 @@ from types import SimpleNamespace
 import pytest
 
 import bpevo
-from bpevo.reports import diagrams, playable, results
+from bpevo.reports import results
 from bpevo.reports.blocks import Detail
 from bpevo.reports.media import html
-from bpevo.reports.players import of_player
+from bpevo.reports.play import diagrams, playable
+from bpevo.reports.play.players import of_player
 from bpevo.subjects.game import VerifiedPlayer
 from games import load_game
 from games.board.facts import FIXED_FACTS

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import bpevo
-from bpevo.reports import diagrams
+from bpevo.reports.play import diagrams
 from games import load_game
 from players import Context, Player, Step, Term, Thread, load_player, move_rule
 from players.conditions import parse_condition
@@ -134,7 +134,7 @@ def test_a_large_player_is_measured_without_a_walk_on_the_runtime(monkeypatch):
     assert (never.decides, anywhere.decides + win.decides) == (0, pytest.approx(1))
     assert (win.purposes, anywhere.never_loses_without) == ({"complete a line": 1}, False)
     monkeypatch.setattr("verification.explain.explanation._SPEED_OF_THE_KERNEL", 0)
-    monkeypatch.setattr("bpevo.reports.players._MEASURING_BUDGET", 1)
+    monkeypatch.setattr("bpevo.reports.play.players._MEASURING_BUDGET", 1)
     page = bpevo.report(player).read_text("utf-8")
     assert "The rules were not measured" in page
     assert '"player">random</td>' in page

@@ -4,7 +4,7 @@ import pytest
 
 import bpevo
 from bp import sync
-from bpevo.reports import verdicts
+from bpevo.reports.play import verdicts
 from games import MOVES, current_position, load_game
 from players import Player, load_player, move_rule, parse_condition
 from verification.explain.lines import examine_mistake

@@ -11,8 +11,8 @@ import pytest
 
 import bpevo
 from bp import Program, sync
-from bpevo.reports import verdicts
 from bpevo.reports.blocks import Detail
+from bpevo.reports.play import verdicts
 from bpfiles.errors import InputError
 from games import load_game, solve
 from games.arena import MOVES, current_position

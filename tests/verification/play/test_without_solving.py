@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import bpevo
-from bpevo.reports import diagrams, verdicts
+from bpevo.reports.play import diagrams, verdicts
 from games import load_game, solve
 from games.board.compiled.search import SearchOracle
 from players import Player, move_rule, write_player

@@ -23,7 +23,7 @@ from verification.checker.symbolic.relations import Relation, Rings, to_and_fro
 from verification.checker.symbolic.search import WORK_UNASKED
 from verification.checker.symbolic.stops import Claims
 from verification.checker.violations import failure
-from verification.plants.exploring import WITH_HANGS
+from verification.plants.listed.exploring import WITH_HANGS
 from verification.plants.stops import only_outcome
 from verification.plants.symbolic.arithmetic import all_of
 from verification.plants.symbolic.system import Failure

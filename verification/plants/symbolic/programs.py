@@ -26,7 +26,6 @@ from verification.checker.symbolic.model import Declined, Outgrown
 from verification.checker.symbolic.relations import Relation
 from verification.checker.symbolic.stops import Stops
 from verification.checker.violations import Inspections
-from verification.plants.assembling import left_out_of
 from verification.plants.entities import (
     MOST_FOR_AN_ENTITY,
     attributes_of,
@@ -34,7 +33,8 @@ from verification.plants.entities import (
     readings_of,
     values_in,
 )
-from verification.plants.exploring import watched_controllable, watched_space
+from verification.plants.listed.assembling import left_out_of
+from verification.plants.listed.exploring import watched_controllable, watched_space
 from verification.plants.symbolic.arithmetic import any_of, combined, truth_of
 from verification.plants.symbolic.learning import Learning, learn
 from verification.plants.symbolic.system import Cases, Goal, Path, SymbolicPlant, Unsuited

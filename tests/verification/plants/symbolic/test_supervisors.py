@@ -12,7 +12,7 @@ from players.plants.conditions import parse_plant_condition
 from players.plants.patterns import parse_pattern
 from verification import Plant
 from verification.plants import engines
-from verification.plants.best import BestController
+from verification.plants.listed.best import BestController
 from verification.plants.plant import load_plant
 from verification.plants.symbolic import learning, models, proving, rules
 from verification.plants.symbolic.supervisor import Supervisor

@@ -22,7 +22,7 @@ from verification.checker.properties.reachability import can_reach
 from verification.checker.violations import Violation
 from verification.plants.arrays import Mask, Numbers, firsts_of, items_of
 from verification.plants.entities import attributes_of, candidates_of, values_in
-from verification.plants.graph import ListedGoal, PlantGraph
+from verification.plants.listed.graph import ListedGoal, PlantGraph
 from verification.plants.violations import goal_out_of_reach, no_way_out, obstacle_of
 
 

@@ -25,8 +25,14 @@ from verification.checker.space.state_space import Goal, StateSpace
 from verification.checker.space.stepping import State, Step
 from verification.checker.violations import Marked, Violation, failure
 from verification.plants.arrays import Mask, Numbers, breadth_first, items_of, renumbered
-from verification.plants.best import BestController
-from verification.plants.graph import ListedGoal, PlantContexts, PlantGraph, choices_key, may_hold
+from verification.plants.listed.best import BestController
+from verification.plants.listed.graph import (
+    ListedGoal,
+    PlantContexts,
+    PlantGraph,
+    choices_key,
+    may_hold,
+)
 from verification.plants.stops import Stops, only_outcome
 
 STATE, RANK, EVENT, TARGET = range(4)

@@ -7,8 +7,8 @@ import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from bpevo.reports import diagrams
 from bpevo.reports.blocks import Block, Data, Note, Playable, printable, with_formulas
+from bpevo.reports.play import diagrams
 from bpfiles.budget import LimitReached
 from games.arena import Side, State
 from games.board.facts import FIXED_FACTS

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from bpevo.reports import diagrams
 from bpevo.reports.blocks import (
     Block,
     Counterexample,
@@ -19,6 +18,7 @@ from bpevo.reports.blocks import (
     count_cell,
     printable,
 )
+from bpevo.reports.play import diagrams
 from bpfiles.errors import counted, listed
 from players.catalogue import AnyPlayer
 from players.player import seats

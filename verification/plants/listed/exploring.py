@@ -30,9 +30,9 @@ from verification.checker.space.state_space import StateSpace
 from verification.checker.space.stepping import NO_EVENT, State
 from verification.checker.violations import Inspections, Violation, failure
 from verification.plants.arrays import Mask, Numbers, owners_of
-from verification.plants.assembling import EVENT, RANK, STATE, TARGET, Assembly, Explored
-from verification.plants.best import BestController
-from verification.plants.graph import PlantGraph
+from verification.plants.listed.assembling import EVENT, RANK, STATE, TARGET, Assembly, Explored
+from verification.plants.listed.best import BestController
+from verification.plants.listed.graph import PlantGraph
 from verification.plants.stops import Stops, only_outcome
 
 FINITE = Inspections(deadlocks=True, liveness=True, all_violations=True, only_finite=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from bpevo.reports import diagrams, playable, verdicts
 from bpevo.reports.blocks import (
     Block,
     Card,
@@ -18,7 +17,8 @@ from bpevo.reports.blocks import (
     Verdict,
     cell_numbering,
 )
-from bpevo.reports.players import about
+from bpevo.reports.play import diagrams, playable, verdicts
+from bpevo.reports.play.players import about
 from bpevo.subjects.game import Comparison
 from bpevo.subjects.ranking import CLAIMS, Ranking, best_in_all, ranking_of
 from bpfiles.errors import counted, listed

@@ -8,7 +8,6 @@ import inspect
 import math
 from collections.abc import Iterator, Sequence
 
-from bpevo.reports import diagrams, playable, verdicts
 from bpevo.reports.blocks import (
     Block,
     Card,
@@ -24,6 +23,7 @@ from bpevo.reports.blocks import (
     cell_numbering,
     with_formulas,
 )
+from bpevo.reports.play import diagrams, playable, verdicts
 from bpfiles.budget import LimitReached
 from games.arena import Action, Arena, Side
 from games.board.game import Game

@@ -11,10 +11,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, FiniteFloat, model_validator
 
+from bpevo.experiments.batch.statistics import Row, compare_quality, measures_in, rank_tests
+from bpevo.experiments.batch.winner import Contest, contest
 from bpevo.experiments.folder import PLAN, SUMMARY, TABLES, read_plan, read_stored
 from bpevo.experiments.results import Rate, Run, load_run
-from bpevo.experiments.statistics import Row, compare_quality, measures_in, rank_tests
-from bpevo.experiments.winner import Contest, contest
 from bpevo.subjects.subject import System
 from bpevo.subjects.task import value_in
 from bpfiles.display import Displayable

@@ -7,7 +7,17 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from bpevo.experiments import statistics
+from bpevo.experiments.batch import statistics
+from bpevo.experiments.batch.jobs import (
+    Job,
+    connect,
+    run_here,
+    run_in_processes,
+    run_on_cluster,
+    starts_afresh,
+)
+from bpevo.experiments.batch.plans import Plan
+from bpevo.experiments.batch.summary import Batch
 from bpevo.experiments.folder import (
     CHECKPOINT,
     PLAN,
@@ -19,20 +29,10 @@ from bpevo.experiments.folder import (
     read_plan,
     write_plan,
 )
-from bpevo.experiments.jobs import (
-    Job,
-    connect,
-    run_here,
-    run_in_processes,
-    run_on_cluster,
-    starts_afresh,
-)
 from bpevo.experiments.packing import pickled
-from bpevo.experiments.plans import Plan
 from bpevo.experiments.results import load_run
 from bpevo.experiments.running import Progress, is_finished
 from bpevo.experiments.stopping import Interrupted, limits_were_raised, signals_noted
-from bpevo.experiments.summary import Batch
 from bpevo.subjects.choosing import stored_config
 from bpfiles.budget import activity
 from bpfiles.errors import InputError, counted

@@ -9,9 +9,9 @@ from random import Random
 
 from rich.console import Console
 
-from bpevo.reports import diagrams
 from bpevo.reports.media.terminal import board, table, text
-from bpevo.reports.players import numbering
+from bpevo.reports.play import diagrams
+from bpevo.reports.play.players import numbering
 from bpfiles.errors import InputError
 from games.arena import Action, Side, State
 from games.board.game import Position

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from bpevo.reports import players, verdicts
 from bpevo.reports.blocks import Block, Definitions, Detail, Paragraph, Table, Verdict
+from bpevo.reports.play import players, verdicts
 from bpevo.subjects.family import EachGame
 from bpevo.subjects.game_task import PROOFS
 from bpfiles.errors import listed

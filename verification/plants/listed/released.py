@@ -21,7 +21,7 @@ from players.plants.patterns import Pattern
 from verification.checker.space.state_space import Goal, StateSpace
 from verification.checker.space.stepping import State, Step
 from verification.checker.violations import Inspections
-from verification.plants.exploring import watched_controllable, watched_space
+from verification.plants.listed.exploring import watched_controllable, watched_space
 from verification.plants.stops import Stops
 
 _FAILS = -1

@@ -1,0 +1,1 @@
+"""Players and their games, in words and on boards."""

@@ -1,0 +1,1 @@
+"""A plant's states listed one by one, and the best controller on that graph."""
