@@ -49,6 +49,8 @@ def test_an_excerpt_leaves_out_only_what_it_marks():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_a_page_is_true(page, command):
     text, names = page.read_text(encoding="utf-8"), {"__name__": "page"}
+    if page == ROOT / "README.md":  # It begins in a clone, which has the examples.
+        command("examples")
     for language, code in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", text):
         if saved := re.match(r"# (\S+\.(?:yaml|py))(, continued)?\n", code):
             with open(saved[1], "a" if saved[2] else "w", encoding="utf-8") as file:
