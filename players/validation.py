@@ -15,7 +15,7 @@ from bpfiles.errors import InvalidValue, counted, quoted, unknown
 from games.arena import Arena
 from games.board.game import Game
 from games.board.relations import RELATIONS
-from players.conditions import Condition, Fact, Measure, Number, Operation, fault_in
+from players.conditions import Calculation, Condition, Fact, Measure, Number, fault_in
 from players.contexts import (
     CONDITION_KINDS,
     EVENT_KINDS,
@@ -73,7 +73,7 @@ def _python_value(value: Any) -> Any:
         number = real_number(value.priority)  # It may be a `Fraction`, or a truth value.
         priority = int(number) if isinstance(number, bool) else number
         return Step(request, wait, block, value.priority if priority is None else priority)
-    if isinstance(value, (Thread, Term, Condition, Fact, Measure, Number, Operation)):
+    if isinstance(value, (Thread, Term, Condition, Fact, Measure, Number, Calculation)):
         return type(value)(*map(_python_value, value))
     value = plain(value)
     if isinstance(value, Iterable) and not isinstance(value, str):

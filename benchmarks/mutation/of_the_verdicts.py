@@ -224,7 +224,7 @@ SETS = IN + "symbolic."
 AGREE = "verification/checker/test_engines_agree.py both_engines the_symbolic_engine_sees"
 SYMBOLIC = "verification/checker/test_symbolic.py"
 LATE = "verification/test_late_faults.py"
-add("symbolic checker", SETS + "stops:Stops.bad", AGREE, {
+add("symbolic checker", SETS + "stops:SymbolicStops.bad", AGREE, {
     "misses a deadlock": ("deadlocks.satisfiable()", "False"),
     "misses a failing clean-up": ("self._model.failing(closing, stops)", "self._encoding.nothing")})
 add("symbolic checker", SETS + "whole:Whole.has_bad_ending", f"{LATE} chaining", {
@@ -233,13 +233,13 @@ add("symbolic checker", SETS + "whole:Whole.judge", f"{SYMBOLIC} both_kinds", {
     "misses a circular wait": ("self._stops.knotted(idle, waits)", "self._encoding.nothing")})
 add("symbolic checker", SETS + "whole:Whole._require_possible", f"{SYMBOLIC} goals", {
     "a goal that was possible stays so": ("backwards=True)", "backwards=True) | self._reachable")})
-add("symbolic checker", SETS + "stops:Stops.require_cold", f"{SYMBOLIC} what_it_cannot", {
+add("symbolic checker", SETS + "stops:SymbolicStops.require_cold", f"{SYMBOLIC} what_it_cannot", {
     "takes a hot b-thread for cold": "return"})
 add("symbolic checker", SETS + "search:_Attempt._require_sound", AGREE, {
     "chaining asks no invariant": ("self._model.tables.invariants", "()")})
 add("symbolic checker", SETS + "layers:Layers._judge_selection", f"{LATE} chaining", {
     "misses a failing block": ("model.stage.any_failing.among(layer)", "self._encoding.nothing")})
-add("symbolic checker", SETS + "model:Model._staged", AGREE, {
+add("symbolic checker", SETS + "model:SymbolicModel._staged", AGREE, {
     "ignores priorities": ("reduce(or_, unblocked, outranked)", "outranked")})
 
 DIAGRAMS = PLANTS + "symbolic."
@@ -276,7 +276,8 @@ add("failed effects", "players.conditions.condition:Condition.worst_case", f"{EF
     "the best case is taken": ("bound -= weight", "pass")})
 add("failed effects", "gp.controllers.features:Features._values_at", f"{EFFECTS} a_rule", {
     "the search sees them": ("values[unforeseeable] = surely", "pass")})
-add("failed effects", PLANTS + "listed.best:BestController.unforeseeable", f"{EFFECTS} a_query a_rule", {
+add("failed effects", PLANTS + "listed.best:BestController.unforeseeable",
+    f"{EFFECTS} a_query a_rule", {
     "unmarked for an effect": ("found | np.isin", "np.isin"),
     "unmarked for a query": (" | np.isin(~decisions.targets, queries)", "")})
 add("failed effects", PLANTS + "proving:_Findings.__call__", f"{EFFECTS} a_rule", {

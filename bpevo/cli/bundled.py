@@ -12,7 +12,7 @@ from bpevo.cli.options import AsJson
 from bpevo.cli.shell import emit, say
 
 
-class Listing(StrEnum):
+class Shipped(StrEnum):
     """What `bpevo list` takes."""
 
     configs = "configs"
@@ -38,7 +38,7 @@ def global_options(
 
 
 def list_names(
-    kind: Annotated[Listing | None, typer.Argument(case_sensitive=False)] = None,
+    kind: Annotated[Shipped | None, typer.Argument(case_sensitive=False)] = None,
     as_json: AsJson = False,
 ) -> None:
     """List the bundled configs, games, players and learners."""

@@ -37,7 +37,7 @@ from bpevo.cli.shell import (
 )
 
 
-class Engine(StrEnum):
+class PlayEngine(StrEnum):
     """What `--engine` takes."""
 
     runtime = "runtime"
@@ -63,7 +63,8 @@ def verify(
     plant: PlantOption = None,
     controllable: Controllable = None,
     engine: Annotated[
-        Engine | None, typer.Option(case_sensitive=False, help="Default: the quickest there is.")
+        PlayEngine | None,
+        typer.Option(case_sensitive=False, help="Default: the quickest there is."),
     ] = None,
     require: Annotated[
         Requirement | None, typer.Option(case_sensitive=False, help="Exit with 1 unless proven.")

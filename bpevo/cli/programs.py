@@ -254,7 +254,7 @@ def _grouped(count: int) -> str:
     return f"{Decimal(count):,}"  # An int refuses to be written with over 4,300 digits.
 
 
-class Engine(StrEnum):
+class CheckEngine(StrEnum):
     """What `--engine` takes."""
 
     EXPLICIT = "explicit"
@@ -271,7 +271,7 @@ class Fairness(StrEnum):
 def check(
     reference: ProgramArgument,
     engine: Annotated[
-        Engine | None, typer.Option(help="List the states, or hold sets of them as diagrams.")
+        CheckEngine | None, typer.Option(help="List the states, or hold sets of them as diagrams.")
     ] = None,
     deadlocks: Annotated[bool, typer.Option(help="Look for deadlocks and hangs.")] = True,
     liveness: Annotated[bool, typer.Option(help="Judge hot b-threads and `leads_to`.")] = True,

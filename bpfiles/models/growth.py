@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from bpfiles.budget import ask_to_go_on
 from bpfiles.models.expressions import Constant, Operation, Operator, Variable, evaluate
-from bpfiles.models.model import Model, Step
+from bpfiles.models.model import EventStep, Model
 from bpfiles.models.starts import first_values
 
 _FIRST_WORK, _MORE_WORK = 50_000, 3_000_000
@@ -58,7 +58,7 @@ class _Net:
         self._work = 0
         self.is_exhausted = False
 
-    def _transition(self, name: str, step: Step) -> _Transition:
+    def _transition(self, name: str, step: EventStep) -> _Transition:
         takes = []
         for need in step.plant:
             match need.condition:

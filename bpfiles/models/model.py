@@ -77,7 +77,7 @@ class Invariant(NamedTuple):
     origin: str
 
 
-class Need(NamedTuple):
+class EventNeed(NamedTuple):
     """One condition that an event needs, on the state before it, and whose condition it is."""
 
     condition: Expression
@@ -101,12 +101,12 @@ class Clash(NamedTuple):
         return f"{self.origin}: nondeterminism {self.problem}"
 
 
-class Step(NamedTuple):
+class EventStep(NamedTuple):
     """All that a model says about one event."""
 
-    plant: tuple[Need, ...]
+    plant: tuple[EventNeed, ...]
     """It can happen where all of these hold: the plant's edges and invariants."""
-    requirements: tuple[Need, ...]
+    requirements: tuple[EventNeed, ...]
     """It may happen where all of these hold: the requirements, and the ranges of variables."""
     updates: Mapping[Variable, Expression]
     """The new values of the variables that it may change, wherever it can and may happen."""
@@ -163,7 +163,7 @@ class Model:
         return conjuncts(all_of([*self.initial, *always]))
 
     @cached_property
-    def steps(self) -> Mapping[str, Step]:
+    def steps(self) -> Mapping[str, EventStep]:
         """What each event needs and does. One that is in no alphabet is never enabled."""
         edges: dict[str, list[tuple[Component, list[Edge]]]] = {name: [] for name in self.events}
         for component in self.components:
@@ -180,12 +180,12 @@ def _step(
     event: str,
     participants: list[tuple[Component, list[Edge]]],
     invariants: list[tuple[Invariant, set[Variable]]],
-) -> Step:
+) -> EventStep:
     if not participants:
-        return Step((Need(FALSE, "no automaton", ""),), (), {}, ())
-    plant: list[Need] = []
-    requirements: list[Need] = []
-    ranges: list[Need] = []
+        return EventStep((EventNeed(FALSE, "no automaton", ""),), (), {}, ())
+    plant: list[EventNeed] = []
+    requirements: list[EventNeed] = []
+    ranges: list[EventNeed] = []
     updates: dict[Variable, Expression] = {}
     clashes: list[Clash] = []
     for component, edges in participants:
@@ -193,9 +193,9 @@ def _step(
             has_edge = any_of(edge.guard for edge in edges)
             if component.is_requirement:
                 source = f"requirement {component.name}"
-                requirements.append(Need(has_edge, source, component.origin))
+                requirements.append(EventNeed(has_edge, source, component.origin))
             else:
-                plant.append(Need(has_edge, component.name, component.origin))
+                plant.append(EventNeed(has_edge, component.name, component.origin))
         updates |= _updates(edges, may_stay=event in component.monitored)
         ranges += _ranges(component, edges)
         clashes += _clashes(component, edges)
@@ -206,13 +206,15 @@ def _step(
         elif guarded != event:
             continue
         if is_requirement:
-            requirements.append(Need(condition, f"requirement {name}", origin, guarded is None))
+            requirements.append(
+                EventNeed(condition, f"requirement {name}", origin, guarded is None)
+            )
         else:
-            plant.append(Need(condition, f"plant invariant {name}", origin, guarded is None))
-    return Step(_open(plant), _open(requirements), updates, tuple(clashes))
+            plant.append(EventNeed(condition, f"plant invariant {name}", origin, guarded is None))
+    return EventStep(_open(plant), _open(requirements), updates, tuple(clashes))
 
 
-def _open(needs: list[Need]) -> tuple[Need, ...]:
+def _open(needs: list[EventNeed]) -> tuple[EventNeed, ...]:
     return tuple(need for need in needs if need.condition != TRUE)
 
 
@@ -240,7 +242,7 @@ def _first_that_holds(cases: list[tuple[Expression, Expression]]) -> Expression:
     return if_else(is_in_first, _first_that_holds(first), _first_that_holds(rest))
 
 
-def _ranges(component: Component, edges: list[Edge]) -> Iterator[Need]:
+def _ranges(component: Component, edges: list[Edge]) -> Iterator[EventNeed]:
     for edge in edges:
         for variable, value in edge.updates:
             values = component.domains[variable.attribute]
@@ -250,7 +252,7 @@ def _ranges(component: Component, edges: list[Edge]) -> Iterator[Need]:
                 condition = any_of([negated(edge.guard), all_of([above, below])])
                 name = f"{variable.entity}.{variable.attribute}"
                 source = f"the range {values[0]}..{values[-1]} of {name}"
-                yield Need(condition, source, edge.origin)
+                yield EventNeed(condition, source, edge.origin)
 
 
 def _clashes(component: Component, edges: list[Edge]) -> Iterator[Clash]:

@@ -19,7 +19,7 @@ from bp.events import as_set
 from bp.program import recipe_of
 from bp.statements import Behaviour
 from bpfiles.models.expressions import FALSE, Expression, Value, Variable, all_of, evaluate
-from bpfiles.models.model import Invariant, Model, Need, Step
+from bpfiles.models.model import EventNeed, EventStep, Invariant, Model
 from bpfiles.models.starts import Values, first_options
 
 
@@ -113,7 +113,7 @@ class _Guard(bp.Constant):
         return not _value_in(now, self.conditions[event.name])
 
 
-def _guards(model: Model, steps: Mapping[str, Step]) -> Iterable[tuple[str, _Guard]]:
+def _guards(model: Model, steps: Mapping[str, EventStep]) -> Iterable[tuple[str, _Guard]]:
     guards: dict[str, list[_Guard]] = {}
     for event, step in steps.items():
         for need in (*step.plant, *(step.requirements if model.events[event] else ())):
@@ -137,10 +137,10 @@ def _keep(guard: _Guard) -> Behaviour:
 class _Moves(bp.Constant):
     """The effect of every event."""
 
-    def __init__(self, model: Model, steps: Mapping[str, Step]) -> None:
+    def __init__(self, model: Model, steps: Mapping[str, EventStep]) -> None:
         self._steps = steps
         # What a guard has tested, or an invariant will test, need not make this table larger.
-        self._untested: dict[str, list[Need]] = {
+        self._untested: dict[str, list[EventNeed]] = {
             event: [need for need in step.requirements if not need.looks_ahead]
             for event, step in steps.items()
             if not model.events[event]

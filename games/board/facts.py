@@ -21,7 +21,7 @@ _LACKING = re.compile(r"([XO])_lines_lacking_(0|[1-9]\d{0,2})(_above|_two_above|
 _Groups = Sequence[Sequence[int]]
 
 
-class Site(NamedTuple):
+class CellSite(NamedTuple):
     """Where a cell lies: its fixed facts, its neighbours and its lines."""
 
     row: int
@@ -37,9 +37,9 @@ class Site(NamedTuple):
     """The lines through the cell, through the one on top of it, and through the next."""
 
 
-FIXED_FACTS = Site._fields[:6]
+FIXED_FACTS = CellSite._fields[:6]
 """These never change during a game, so they can break ties."""
-NEIGHBOUR_FACTS = tuple(f"{side}_{where}" for where in Site._fields[6:9] for side in SIDES)
+NEIGHBOUR_FACTS = tuple(f"{side}_{where}" for where in CellSite._fields[6:9] for side in SIDES)
 WHOLE_BOARD_FACTS = ("X_lines", "O_lines", "X_threats", "O_threats", "marks")
 _ON_EVERY_BOARD = ("pop", *FIXED_FACTS, *NEIGHBOUR_FACTS, *WHOLE_BOARD_FACTS)
 
@@ -89,7 +89,7 @@ def is_board_fact(name: str) -> bool:
     return name in _ON_EVERY_BOARD or Lacking.named(name) is not None
 
 
-def fact_of_cell(name: str, site: Site, crosses: int, noughts: int) -> int:
+def fact_of_cell(name: str, site: CellSite, crosses: int, noughts: int) -> int:
     """Return a fact about a cell's site, its neighbours or its lines, given each side's marks."""
     own, theirs = (crosses, noughts) if name.startswith("X") else (noughts, crosses)
     if lacking := Lacking.named(name):
@@ -104,7 +104,7 @@ def fact_of_cell(name: str, site: Site, crosses: int, noughts: int) -> int:
     raise ValueError(f"a board has no fact {name!r}")
 
 
-def sites_of(layout: _Groups, lines: _Groups, stacks: _Groups) -> dict[int, Site]:
+def sites_of(layout: _Groups, lines: _Groups, stacks: _Groups) -> dict[int, CellSite]:
     """Return where each cell lies. Rows count from the bottom, and columns from the left."""
     height, width = len(layout), max(map(len, layout))
     cell_at = {
@@ -130,7 +130,7 @@ def sites_of(layout: _Groups, lines: _Groups, stacks: _Groups) -> dict[int, Site
         around = [(row + up, column + right) for up in (-1, 1) for right in (-1, 0, 1)] + beside
         lines_by_height = [tuple(through[up]) for up in (cell, *above.get(cell, ()))]
         lines_by_height += [()] * len(HEIGHTS)  # There are none above the top of a stack.
-        sites[cell] = Site(
+        sites[cell] = CellSite(
             row=row,
             odd_row=row % 2 == 1,
             column=column,

@@ -22,7 +22,7 @@ from bpfiles.errors import counted
 from games.arena import Action, Side, Value, illegal_move, kind_of, other
 from games.board.facts import (
     WHOLE_BOARD_FACTS,
-    Site,
+    CellSite,
     board_fact_names,
     cell_mask,
     fact_of_cell,
@@ -171,7 +171,7 @@ class Game(Constant):
         return tuple(map(cell_mask, self.lines))
 
     @cached_property
-    def sites(self) -> dict[int, Site]:
+    def sites(self) -> dict[int, CellSite]:
         """Where each cell lies."""
         return sites_of(self.layout, self.lines, self.stacks)
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from bpfiles.budget import ask_to_go_on
 from gp.controllers.climbing import Offer, climb
 from gp.controllers.features import MOST_CONSTANTS, Feature, conditions_at
-from gp.controllers.rules import Clause, Events, Rule, Rulebook, Rules, indexes_of
+from gp.controllers.rules import Clause, Events, Rulebook, Rules, SumRule, indexes_of
 from gp.controllers.sums import clause_above, fitted_sums, lighter_sums
 from gp.variation import below, pick, replaced, sampled
 
@@ -49,7 +49,7 @@ class Aim(NamedTuple):
     """How little its size counts against what it covers; see `_ROOTS`. By default it is drawn."""
 
 
-def grown(book: Rulebook, start: Rule, aim: Aim, random: Random) -> Rule | None:
+def grown(book: Rulebook, start: SumRule, aim: Aim, random: Random) -> SumRule | None:
     """Return the best pure rule on a search from any rule, if one blocks some of what is needed."""
     ask_to_go_on()
     roots = pick(_ROOTS, random) if aim.roots is None else aim.roots
@@ -58,7 +58,7 @@ def grown(book: Rulebook, start: Rule, aim: Aim, random: Random) -> Rule | None:
         prices = np.sqrt(prices)  # Unlike other powers, it rounds alike on every machine.
     prices[max(aim.room, 0) + 1 :] *= 0.8
 
-    def worth(rule: Rule) -> float:
+    def worth(rule: SumRule) -> float:
         price = prices[min(rule.size, len(prices) - 1)]
         return float((book.blocked_by(rule) & aim.need).bit_count() * price)
 
@@ -78,7 +78,7 @@ def grown(book: Rulebook, start: Rule, aim: Aim, random: Random) -> Rule | None:
         best = other
 
 
-def _fits_a_sum(book: Rulebook, start: Rule, random: Random) -> bool:
+def _fits_a_sum(book: Rulebook, start: SumRule, random: Random) -> bool:
     if not book.features.numbers:
         return False
     if any(map(_is_sum, start.clauses)):
@@ -90,20 +90,20 @@ def _is_sum(clause: Clause) -> bool:
     return not any(term.is_condition for _, term in clause.terms)
 
 
-def _with_sums(book: Rulebook, start: Rule, aim: Aim, random: Random) -> Iterator[Rule]:
+def _with_sums(book: Rulebook, start: SumRule, aim: Aim, random: Random) -> Iterator[SumRule]:
     """Yield the rule with other sums of numbers, beside the rest of its clauses."""
     terms = next((clause.terms for clause in start.clauses if _is_sum(clause)), ())
-    rest = Rule.of(start.events, [clause for clause in start.clauses if not _is_sum(clause)])
+    rest = SumRule.of(start.events, [clause for clause in start.clauses if not _is_sum(clause)])
     inside = book.blocked_by(rest)
     yield rest
     if (wanted := inside & aim.need) and (allowed := inside & book.allowed):
         for clause in fitted_sums(book, terms, wanted, allowed, aim.room - rest.size + 1, random):
-            yield Rule.of(rest.events, [*rest.clauses, clause])
+            yield SumRule.of(rest.events, [*rest.clauses, clause])
 
 
 def _with_counts(
-    book: Rulebook, start: Rule, aim: Aim, prices: NDArray[np.float64], random: Random
-) -> Iterator[Rule]:
+    book: Rulebook, start: SumRule, aim: Aim, prices: NDArray[np.float64], random: Random
+) -> Iterator[SumRule]:
     """Yield the rule with other counts of conditions, beside the rest of its clauses."""
     offer = book.features
     counts = _joined([clause for clause in start.clauses if book.is_offered(clause)], random)
@@ -130,7 +130,7 @@ def _with_counts(
         for flags, bound in zip(members, bounds.tolist(), strict=True):
             chosen = [offer.conditions[row] for row in rows[flags].tolist()]
             fixed.append(Clause.of(*chosen, bound=bound))
-        yield Rule.of(start.events, fixed)
+        yield SumRule.of(start.events, fixed)
 
 
 def _joined(clauses: list[Clause], random: Random) -> list[Clause]:
@@ -145,39 +145,39 @@ def _joined(clauses: list[Clause], random: Random) -> list[Clause]:
     return [whole, *[clause for clause in clauses if clause not in conjuncts]]
 
 
-def shorter(book: Rulebook, rule: Rule) -> Iterator[Rule]:
+def shorter(book: Rulebook, rule: SumRule) -> Iterator[SumRule]:
     """Yield the rule without each of its parts, and with no event named. Some may be impure."""
     yield from _with_fewer_events(rule)
     yield from _with_smaller_sums(book, rule)
     for index, clause in enumerate(rule.clauses):
-        yield Rule.of(rule.events, replaced(rule.clauses, index))
+        yield SumRule.of(rule.events, replaced(rule.clauses, index))
         if clause.is_count and len(clause.terms) > 1:
             for place in range(len(clause.terms)):
                 for bound in range(max(clause.bound - 1, 1), clause.bound + 1):
                     own = Clause(replaced(clause.terms, place), bound)
-                    yield Rule.of(rule.events, replaced(rule.clauses, index, own))
+                    yield SumRule.of(rule.events, replaced(rule.clauses, index, own))
 
 
-def _with_fewer_events(rule: Rule) -> Iterator[Rule]:
+def _with_fewer_events(rule: SumRule) -> Iterator[SumRule]:
     if rule.events and rule.clauses:
-        yield Rule.of((), rule.clauses)
+        yield SumRule.of((), rule.clauses)
     if len(rule.events) > 1:
         for index in range(len(rule.events)):
-            yield Rule.of(replaced(rule.events, index), rule.clauses)
+            yield SumRule.of(replaced(rule.events, index), rule.clauses)
 
 
-def _with_smaller_sums(book: Rulebook, rule: Rule) -> Iterator[Rule]:
+def _with_smaller_sums(book: Rulebook, rule: SumRule) -> Iterator[SumRule]:
     for index, clause in enumerate(rule.clauses):
         if clause.is_count:
             continue
         rest = replaced(rule.clauses, index)
-        yield Rule.of(rule.events, rest)
+        yield SumRule.of(rule.events, rest)
         if len(allowed := indexes_of(book.where(rule.events, rest) & book.allowed)):
             for terms in lighter_sums(clause.terms):
-                yield Rule.of(rule.events, [*rest, clause_above(book, terms, allowed)])
+                yield SumRule.of(rule.events, [*rest, clause_above(book, terms, allowed)])
 
 
-def _wider(book: Rulebook, rule: Rule, need: int, random: Random) -> Iterator[Rule]:
+def _wider(book: Rulebook, rule: SumRule, need: int, random: Random) -> Iterator[SumRule]:
     """Yield the rule with one more event, at whose needed points its clauses hold."""
     outside = book.where((), rule.clauses) & need & ~book.scope(rule.events)
     for _ in range(_MOST_WIDER):
@@ -185,7 +185,7 @@ def _wider(book: Rulebook, rule: Rule, need: int, random: Random) -> Iterator[Ru
             return
         names = book.names_at(point_of(outside, random))
         for name in names:
-            yield Rule.of((*rule.events, name), rule.clauses)
+            yield SumRule.of((*rule.events, name), rule.clauses)
         outside &= ~book.scope(tuple(names[-1:]))
 
 
@@ -207,7 +207,7 @@ def greedy_cover(book: Rulebook) -> Rules | None:
 
     Where the table is a sample, so that this can take very long, it may give up.
     """
-    rules: list[Rule] = []
+    rules: list[SumRule] = []
     for _ in range(_MOST_GREEDY_ROUNDS):
         rules = list(filter(book.is_pure, rules))
         while need := book.must_block & ~book.blocked(rules):
@@ -224,7 +224,7 @@ def greedy_cover(book: Rulebook) -> Rules | None:
     return tuple(rules)
 
 
-def best_conjunction(book: Rulebook, point: int, need: int) -> Rule:
+def best_conjunction(book: Rulebook, point: int, need: int) -> SumRule:
     """Return a pure conjunction that blocks a point, and much of `need` for its size."""
     options = [_conjunction(book, (name,), point, need) for name in book.names_at(point)]
     return max(
@@ -233,7 +233,7 @@ def best_conjunction(book: Rulebook, point: int, need: int) -> Rule:
     )
 
 
-def _conjunction(book: Rulebook, events: Events, point: int, need: int) -> Rule:
+def _conjunction(book: Rulebook, events: Events, point: int, need: int) -> SumRule:
     """Return a rule that blocks a point. It is pure if any on these events can be."""
     offer, scope = book.features, book.scope(events)
     allowed, wanted = scope & book.allowed, scope & need
@@ -252,7 +252,7 @@ def _conjunction(book: Rulebook, events: Events, point: int, need: int) -> Rule:
     for clause in chosen[::-1]:
         if not book.where(events, [own for own in chosen if own != clause]) & book.allowed:
             chosen.remove(clause)
-    return Rule.of(events, chosen)
+    return SumRule.of(events, chosen)
 
 
 def _own_terms(book: Rulebook, point: int, beyond: int) -> list[Feature]:

@@ -17,7 +17,7 @@ from bpfiles.errors import InputError
 from gp.controllers import variation
 from gp.controllers.choosing import new_table, table_to_match
 from gp.controllers.growing import greedy_cover
-from gp.controllers.rules import Clause, Rule, Rulebook, Rules, indexes_of, size_of
+from gp.controllers.rules import Clause, Rulebook, Rules, SumRule, indexes_of, size_of
 from gp.controllers.sample import SampledTable, Table
 from gp.controllers.simplify import TRIALS, simplify
 from gp.controllers.table import NoController, Twins
@@ -156,7 +156,7 @@ class PlantProblem(Problem[Rules]):
         faults[:, WHERE], faults[:, WRONG] = cases, amounts
         return Score(float(errors), size_of(rules), optimal=not errors, faults=faults)
 
-    def _restored(self, events: list[str], clauses: list[Any]) -> Rule:
+    def _restored(self, events: list[str], clauses: list[Any]) -> SumRule:
         def source(text: str, is_condition: bool) -> Any:
             condition: PlantCondition = parse_plant_condition(text)
             # Of facts that say the same, another release may have offered another.
@@ -168,7 +168,7 @@ class PlantProblem(Problem[Rules]):
             Clause(tuple((weight, feature(source(*own))) for weight, *own in terms), bound)
             for terms, bound in clauses
         ]
-        return Rule.of(map(parse_pattern, events), parts)
+        return SumRule.of(map(parse_pattern, events), parts)
 
     @cached_property
     def _found(self) -> tuple[Table, Twins | None]:
@@ -179,7 +179,7 @@ class PlantProblem(Problem[Rules]):
         return Rulebook(self.table)
 
 
-def _stored(rule: Rule) -> list[Any]:
+def _stored(rule: SumRule) -> list[Any]:
     clauses = [
         [[[weight, term.text, term.is_condition] for weight, term in clause.terms], clause.bound]
         for clause in rule.clauses

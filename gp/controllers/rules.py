@@ -105,7 +105,7 @@ def _fact_with_one_value(term: Feature) -> Reading | None:
 
 
 @dataclass(frozen=True)
-class Rule:
+class SumRule:
     """A `BlockingRule` over features. It blocks its events, or all, where all its clauses hold."""
 
     key: str
@@ -115,7 +115,7 @@ class Rule:
     size: int = field(compare=False)
 
     @classmethod
-    def of(cls, events: Iterable[Pattern], clauses: Iterable[Clause]) -> Rule:
+    def of(cls, events: Iterable[Pattern], clauses: Iterable[Clause]) -> SumRule:
         """Return a rule in its one form: with conjunctions taken apart, and all parts in order."""
         names = dict(sorted({str(event): event for event in events}.items()))
         parts = {part.text: part for clause in clauses for part in clause.parts()}
@@ -135,7 +135,7 @@ class Rule:
         return BlockingRule(self.events, tuple([clause.written() for clause in self.clauses]))
 
 
-Rules = tuple[Rule, ...]
+Rules = tuple[SumRule, ...]
 
 
 class Rulebook:
@@ -165,15 +165,15 @@ class Rulebook:
         """Return the points at which a clause holds."""
         self._points_named = lru_cache(room)(self._points_of_pattern)
 
-    def blocked(self, rules: Iterable[Rule]) -> int:
+    def blocked(self, rules: Iterable[SumRule]) -> int:
         """Return the points that any of some rules blocks."""
         return reduce(or_, map(self.blocked_by, rules), 0)
 
-    def misjudged(self, rules: Iterable[Rule]) -> int:
+    def misjudged(self, rules: Iterable[SumRule]) -> int:
         """Return the points at which a controller differs from the table."""
         return self.blocked(rules) ^ self.must_block
 
-    def is_pure(self, rule: Rule) -> bool:
+    def is_pure(self, rule: SumRule) -> bool:
         """Return whether a rule blocks no point that must be allowed."""
         return not self.blocked_by(rule) & self.allowed
 
@@ -236,7 +236,7 @@ class Rulebook:
         self.features.extend()
         self._take_in_points()
 
-    def read(self, rule: BlockingRule, controllable: Events) -> Rule:
+    def read(self, rule: BlockingRule, controllable: Events) -> SumRule:
         """Return a user's rule, or raise an `InputError`."""
         events = rule.block or controllable
         matching = self._matching(events)
@@ -248,7 +248,7 @@ class Rulebook:
             raise InputError("a rule without `block` needs the controller's list of `controllable`")
         if not rule.block and (matching == self._controllable).all():
             events = ()
-        return Rule.of(events, map(self._clause_for, rule.when))
+        return SumRule.of(events, map(self._clause_for, rule.when))
 
     def _clause_for(self, condition: Condition[Any]) -> Clause:
         if not self._is_plain_sum(condition):
@@ -282,7 +282,7 @@ class Rulebook:
             points &= ~self._unforeseeable
         return points
 
-    def _blocked_by(self, rule: Rule) -> int:
+    def _blocked_by(self, rule: SumRule) -> int:
         return self.where(rule.events, rule.clauses)
 
     def _by_event(self, rules: Rules) -> dict[int, dict[str, BlockingRule]]:
@@ -323,7 +323,7 @@ def summed(terms: Iterable[tuple[int, Feature]]) -> Sum:
     return tuple(sorted(kept, key=lambda pair: pair[1].text))
 
 
-def size_of(rules: Iterable[Rule]) -> int:
+def size_of(rules: Iterable[SumRule]) -> int:
     """Return the size of their controller."""
     return sum([rule.size for rule in rules])
 

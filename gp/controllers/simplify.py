@@ -10,7 +10,7 @@ from random import Random
 
 from bpfiles.budget import ask_to_go_on, clock
 from gp.controllers.growing import Aim, grown, shorter
-from gp.controllers.rules import Clause, Rule, Rulebook, Rules, size_of
+from gp.controllers.rules import Clause, Rulebook, Rules, SumRule, size_of
 from gp.controllers.variation import recreated, tidied
 from gp.variation import replaced
 
@@ -53,7 +53,7 @@ def simplify(book: Rulebook, rules: Rules, limit: int, trials: int, deadline: fl
     return _in_reading_order(parts if len(parts) <= limit else best)
 
 
-def difficulty(rule: Rule) -> int:
+def difficulty(rule: SumRule) -> int:
     """Return how hard a rule is to read, beside others of its size."""
     total = sum(term.difficulty for term in rule.terms)
     if len({fact.is_after for term in rule.terms for fact in term.readings}) > 1:
@@ -81,19 +81,19 @@ def _cost(rules: Rules) -> float:
 def _in_reading_order(rules: Rules) -> Rules:
     """Sort as a report does: the rules for one event, then for several, and then for all."""
 
-    def place(rule: Rule) -> tuple[bool, bool, list[str], int, str]:
+    def place(rule: SumRule) -> tuple[bool, bool, list[str], int, str]:
         names = list(map(str, rule.events))
         return not names, len(names) > 1, names, rule.size, rule.key
 
     return tuple(sorted(rules, key=place))
 
 
-def _rewritten(book: Rulebook, rule: Rule, need: int, random: Random) -> Iterator[Rule]:
+def _rewritten(book: Rulebook, rule: SumRule, need: int, random: Random) -> Iterator[SumRule]:
     """Yield rules that may block the same points, and be plainer."""
     if not need:
         return
     yield from shorter(book, rule)
-    for start in (rule, Rule.of(rule.events, ())):
+    for start in (rule, SumRule.of(rule.events, ())):
         if found := grown(book, start, Aim(need, rule.size, roots=2), random):
             yield found
     for index, clause in enumerate(rule.clauses):
@@ -102,19 +102,19 @@ def _rewritten(book: Rulebook, rule: Rule, need: int, random: Random) -> Iterato
             for term in book.features.conditions:
                 is_plainer = term.difficulty < clause.terms[0][1].difficulty or not clause.is_count
                 if is_plainer and not need & ~book.holding(Clause.of(term)):
-                    yield Rule.of(rule.events, [*rest, Clause.of(term)])
+                    yield SumRule.of(rule.events, [*rest, Clause.of(term)])
         elif clause.is_count:
             # A condition that holds wherever the rule is needed can stand before the count.
             for place, (_, term) in enumerate(clause.terms):
                 if clause.bound > 1 and not need & ~book.holding(Clause.of(term)):
                     others = Clause(replaced(clause.terms, place), clause.bound - 1)
-                    yield Rule.of(rule.events, [*rest, Clause.of(term), others])
+                    yield SumRule.of(rule.events, [*rest, Clause.of(term), others])
 
 
-def _split(rule: Rule) -> list[Rule]:
+def _split(rule: SumRule) -> list[SumRule]:
     """Give each alternative a rule of its own, where that costs nothing."""
     if not rule.events and len(rule.clauses) == 1:
         [clause] = rule.clauses
         if clause.is_count and clause.bound == 1:
-            return [Rule.of((), [Clause.of(*group)]) for group in clause.alternatives()]
+            return [SumRule.of((), [Clause.of(*group)]) for group in clause.alternatives()]
     return [rule]

@@ -12,7 +12,7 @@ from operator import attrgetter
 from random import Random
 
 from gp.controllers.growing import Aim, best_conjunction, grown, point_of, shorter
-from gp.controllers.rules import Clause, Events, Rule, Rulebook, Rules, size_of, summed
+from gp.controllers.rules import Clause, Events, Rulebook, Rules, SumRule, size_of, summed
 from gp.variation import Child, Operators, below, pick, replaced
 
 _SLACK = 2
@@ -49,7 +49,7 @@ def random_rules(book: Rulebook, limit: int, random: Random) -> Rules:
     for _ in range(min(1 + below(3, random), limit)):
         events = _events_for(book, point_of(book.must_block, random), random)
         count = 1 + below(3, random) if terms else 0
-        rules.append(Rule.of(events, [Clause.of(pick(terms, random)) for _ in range(count)]))
+        rules.append(SumRule.of(events, [Clause.of(pick(terms, random)) for _ in range(count)]))
     return _in_order(rule for rule in rules if book.is_pure(rule) and book.blocked_by(rule))
 
 
@@ -139,7 +139,7 @@ def _ruined_and_covered(book: Rulebook, rules: Rules, limit: int, random: Random
     goal, most = book.blocked(rules), size_of(rules) + _SLACK
     gone = _rules_to_remove(rules, random)
     kept = [rule for rule in rules if rule not in gone]
-    new: list[Rule] = []
+    new: list[SumRule] = []
     operator = "regrow_afresh"
 
     need = goal & ~book.blocked(kept)
@@ -162,7 +162,7 @@ def _ruined_and_covered(book: Rulebook, rules: Rules, limit: int, random: Random
         if new and random.random() < 0.5:
             start = next(rule for rule in (*gone, *rules) if book.blocked_by(rule) >> point & 1)
         else:
-            start = Rule.of(_events_for(book, point, random), ())
+            start = SumRule.of(_events_for(book, point, random), ())
         if not (rule := grown(book, start, Aim(need, room), random)):
             return Child(rules, operator)
         new.append(rule)
@@ -177,7 +177,7 @@ def _mended(book: Rulebook, rules: Rules, limit: int, random: Random, first: int
     The points in `first` are covered before the others.
     """
     kept = list(filter(book.is_pure, rules))
-    new: list[Rule] = []
+    new: list[SumRule] = []
     for rule in [rule for rule in rules if not book.is_pure(rule)]:
         need = book.blocked_by(rule) & book.must_block & ~book.blocked([*kept, *new])
         if need and (narrower := grown(book, rule, Aim(need, roots=2), random)):
@@ -198,26 +198,26 @@ def _mended(book: Rulebook, rules: Rules, limit: int, random: Random, first: int
 
 
 def _rule_for(
-    book: Rulebook, rules: list[Rule], point: int, need: int, random: Random
-) -> tuple[Rule, Rule | None]:
+    book: Rulebook, rules: list[SumRule], point: int, need: int, random: Random
+) -> tuple[SumRule, SumRule | None]:
     """Return a rule that blocks more of `need`, and the one whose place it takes, if any."""
     name = pick(book.names_at(point), random)
-    starts = [Rule.of((name,), ())]
+    starts = [SumRule.of((name,), ())]
     if random.random() < _NO_EVENT:
-        starts.append(Rule.of((), ()))
-    options: list[tuple[Rule | None, Rule | None]] = []
+        starts.append(SumRule.of((), ()))
+    options: list[tuple[SumRule | None, SumRule | None]] = []
     if rules:
         near = _nearest(book, rules, point, random)
-        starts.append(Rule.of((name,), near.clauses))
+        starts.append(SumRule.of((name,), near.clauses))
         own = book.blocked_by(near) & ~book.blocked(rule for rule in rules if rule != near)
         events = near.events if book.scope(near.events) >> point & 1 else (*near.events, name)
         aim = Aim(own | need & book.scope((name,)), roots=_ALL_OF_IT)
-        wider = grown(book, Rule.of(events, near.clauses), aim, random)
+        wider = grown(book, SumRule.of(events, near.clauses), aim, random)
         if wider and not own & ~book.blocked_by(wider):
             options.append((wider, near))
     options += [(grown(book, start, Aim(need), random), None) for start in starts]
 
-    def gain(option: tuple[Rule, Rule | None]) -> float:
+    def gain(option: tuple[SumRule, SumRule | None]) -> float:
         rule, old = option
         growth = max(rule.size - old.size, 0.1) if old else rule.size
         return (book.blocked_by(rule) & need).bit_count() / growth
@@ -226,15 +226,15 @@ def _rule_for(
     return max(useful, key=gain) if useful else (best_conjunction(book, point, need), None)
 
 
-def _nearest(book: Rulebook, rules: list[Rule], point: int, random: Random) -> Rule:
+def _nearest(book: Rulebook, rules: list[SumRule], point: int, random: Random) -> SumRule:
     """Return a rule that lacks little to block a point."""
     offer, event = book.features, book.names_at(point)
     holds = offer.holding_at(point).tolist()
 
-    def names_it(rule: Rule) -> bool:
+    def names_it(rule: SumRule) -> bool:
         return not rule.events or any(name in event for name in rule.events)
 
-    def distance(rule: Rule) -> float:
+    def distance(rule: SumRule) -> float:
         lacking = random.random()
         if not names_it(rule):
             lacking += 1.5
@@ -251,7 +251,7 @@ def _nearest(book: Rulebook, rules: list[Rule], point: int, random: Random) -> R
     return min(rules, key=distance)
 
 
-def tidied(book: Rulebook, old: Iterable[Rule], new: list[Rule], random: Random) -> Rules:
+def tidied(book: Rulebook, old: Iterable[SumRule], new: list[SumRule], random: Random) -> Rules:
     """Drop each rule, event and term that the others make needless, the new rules' last."""
     touched = book.blocked(new)
     waiting = list(old)
@@ -269,10 +269,10 @@ def tidied(book: Rulebook, old: Iterable[Rule], new: list[Rule], random: Random)
     return _in_order(done)
 
 
-def shortened(book: Rulebook, rule: Rule, need: int) -> Rule:
+def shortened(book: Rulebook, rule: SumRule, need: int) -> SumRule:
     """Return a pure rule without the parts that it can spare, if it is to block some points."""
 
-    def fits(other: Rule) -> bool:
+    def fits(other: SumRule) -> bool:
         is_smaller = other.size < rule.size
         return is_smaller and not need & ~book.blocked_by(other) and book.is_pure(other)
 
@@ -281,12 +281,12 @@ def shortened(book: Rulebook, rule: Rule, need: int) -> Rule:
     return rule
 
 
-def _is_conjunction(rule: Rule) -> bool:
+def _is_conjunction(rule: SumRule) -> bool:
     """Return whether a rule has no part that only serves to block more."""
     return len(rule.events) < 2 and all(clause.is_single for clause in rule.clauses)
 
 
-def _needed(book: Rulebook, rules: list[Rule], blocked: int, random: Random) -> list[Rule]:
+def _needed(book: Rulebook, rules: list[SumRule], blocked: int, random: Random) -> list[SumRule]:
     """Return the rules without those that are needless once some points are blocked anyway."""
     waiting, done = random.sample(rules, len(rules)), []
     later = _blocked_after_each(book, waiting)
@@ -297,7 +297,7 @@ def _needed(book: Rulebook, rules: list[Rule], blocked: int, random: Random) -> 
     return done
 
 
-def _blocked_after_each(book: Rulebook, rules: list[Rule]) -> list[int]:
+def _blocked_after_each(book: Rulebook, rules: list[SumRule]) -> list[int]:
     """Return for each rule, from the last, what the rules after it block."""
     later = [0]
     for rule in rules[:0:-1]:
@@ -305,18 +305,18 @@ def _blocked_after_each(book: Rulebook, rules: list[Rule]) -> list[int]:
     return later
 
 
-def _in_order(rules: Iterable[Rule]) -> Rules:
+def _in_order(rules: Iterable[SumRule]) -> Rules:
     return tuple(sorted(dict.fromkeys(rules), key=attrgetter("key")))
 
 
-def _rules_to_remove(rules: Rules, random: Random) -> list[Rule]:
+def _rules_to_remove(rules: Rules, random: Random) -> list[SumRule]:
     """Draw a rule, more often a large one, and then some that are akin to it."""
     [first] = random.choices(rules, [rule.size for rule in rules])
     others = [rule for rule in rules if rule is not first]
     return [first, *_akin(first, others, pick(_RUINED, random) - 1, random)]
 
 
-def _akin(rule: Rule, others: list[Rule], count: int, random: Random) -> list[Rule]:
+def _akin(rule: SumRule, others: list[SumRule], count: int, random: Random) -> list[SumRule]:
     """Draw rules that share its terms, and half the time prefer those that share an event."""
     for_event = pick((1, 30), random)
     if not count or not others:
@@ -329,13 +329,13 @@ def _akin(rule: Rule, others: list[Rule], count: int, random: Random) -> list[Ru
     return list(dict.fromkeys(random.choices(others, weights, k=count)))
 
 
-def _own_points(book: Rulebook, kept: list[Rule], gone: list[Rule], random: Random) -> int:
+def _own_points(book: Rulebook, kept: list[SumRule], gone: list[SumRule], random: Random) -> int:
     """Return the points that only a few rules block which are akin to one that has gone."""
     akin = _akin(gone[0], kept, 3, random)
     return book.blocked(akin) & ~book.blocked(rule for rule in kept if rule not in akin)
 
 
-def _remains(book: Rulebook, gone: list[Rule], need: int, random: Random) -> Child[Rule]:
+def _remains(book: Rulebook, gone: list[SumRule], need: int, random: Random) -> Child[SumRule]:
     """Return a start for a rule in the stead of some: one of them, or one with all their terms."""
     events, operator = _EVENTS_TO_REGROW.apply(random, book, gone, need, random)
     clauses = gone[0].clauses
@@ -348,10 +348,10 @@ def _remains(book: Rulebook, gone: list[Rule], need: int, random: Random) -> Chi
             rest = summed(replaced(terms, below(len(terms), random)))
             looser = [Clause(rest, max(bound - 1, 1))] if rest else []
             clauses = replaced(clauses, index, *looser)
-    return Child(Rule.of(events, clauses), operator)
+    return Child(SumRule.of(events, clauses), operator)
 
 
-def _with_all_terms(book: Rulebook, rules: list[Rule]) -> tuple[Clause, ...]:
+def _with_all_terms(book: Rulebook, rules: list[SumRule]) -> tuple[Clause, ...]:
     """Return a sum of the rules' numbers, or else a count of their conditions."""
     counts = [[own for own in rule.clauses if book.is_offered(own)] for rule in rules]
     terms = dict.fromkeys(term for own in counts for clause in own for _, term in clause.terms)
@@ -363,22 +363,26 @@ def _with_all_terms(book: Rulebook, rules: list[Rule]) -> tuple[Clause, ...]:
     return (Clause.of(*terms, bound=bound),) if bound else ()
 
 
-def regrow_for_all_events(book: Rulebook, gone: list[Rule], need: int, random: Random) -> Events:
+def regrow_for_all_events(book: Rulebook, gone: list[SumRule], need: int, random: Random) -> Events:
     """Name no event."""
     return ()
 
 
-def regrow_for_joined_events(book: Rulebook, gone: list[Rule], need: int, random: Random) -> Events:
+def regrow_for_joined_events(
+    book: Rulebook, gone: list[SumRule], need: int, random: Random
+) -> Events:
     """Name the events of all the rules that have gone."""
     return tuple([name for rule in gone for name in rule.events])
 
 
-def regrow_for_new_events(book: Rulebook, gone: list[Rule], need: int, random: Random) -> Events:
+def regrow_for_new_events(book: Rulebook, gone: list[SumRule], need: int, random: Random) -> Events:
     """Name the event of one of the points that are left uncovered."""
     return (pick(book.names_at(point_of(need, random)), random),)
 
 
-def regrow_for_same_events(book: Rulebook, gone: list[Rule], need: int, random: Random) -> Events:
+def regrow_for_same_events(
+    book: Rulebook, gone: list[SumRule], need: int, random: Random
+) -> Events:
     """Name the events of the first rule that has gone."""
     return gone[0].events
 

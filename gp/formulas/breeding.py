@@ -18,7 +18,7 @@ from deap import gp
 from bpfiles.budget import ask_to_go_on
 from gp.formulas.examples import Examples, fingerprints, is_small
 from gp.formulas.listing import Listing
-from gp.formulas.trees import Constant, Node, Spacing, Tree, TreeLanguage, Value, terminal
+from gp.formulas.trees import Node, Spacing, Tree, TreeLanguage, Value, WholeNumber, terminal
 from gp.variation import Operators, below, pick
 from players.conditions import Operand
 
@@ -111,8 +111,8 @@ class Breeding:
 
 def _random_nodes(kind: type, depth: int, language: TreeLanguage, random: Random) -> list[Node]:
     """Return a subtree of a type, by Koza's method "grow"."""
-    if kind is Constant:
-        return [terminal(pick(_CONSTANTS, random), Constant)]
+    if kind is WholeNumber:
+        return [terminal(pick(_CONSTANTS, random), WholeNumber)]
     if kind is Spacing:
         spacing = Spacing(pick(_STRIDES, random), pick(_SKIPS, random), pick(_SKIPS, random))
         return [terminal(spacing, Spacing)]
@@ -183,8 +183,8 @@ def change_node(tree: Tree, donor: Tree, language: TreeLanguage, random: Random)
         kinds = (language.operators, language.with_constant, language.repeats)
         alike = [one for kind in kinds for one in kind.values() if one.args == node.args]
         new = pick(alike, random)
-    elif node.ret is Constant:
-        new = terminal(max(node.value + pick((-1, 1), random), 1), Constant)
+    elif node.ret is WholeNumber:
+        new = terminal(max(node.value + pick((-1, 1), random), 1), WholeNumber)
     else:
         [new] = _random_nodes(node.ret, 0, language, random)
     return _with(tree, slice(index, index + 1), [new])

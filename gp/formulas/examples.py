@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bpfiles.compiling import compiled_in_place, inlined
-from players.conditions import Operand, Operation
+from players.conditions import Calculation, Operand
 from players.conditions.columns import Column, apply, values
 
 LeafValues = Callable[[Operand, NDArray[np.intp]], Column]
@@ -57,7 +57,7 @@ class Examples:
     >>> from players.conditions import Fact, Number
     >>> pile = np.arange(30)
     >>> examples = Examples(pile[pile % 3 == 1], pile[pile % 3 != 1], lambda leaf, moves: moves)
-    >>> examples.split(examples.column(Operation("%", (Fact("pile"), Number(3)))))[1:]
+    >>> examples.split(examples.column(Calculation("%", (Fact("pile"), Number(3)))))[1:]
     ('==', [1])
     """
 
@@ -86,7 +86,7 @@ class Examples:
         """Return a formula's value for each move. Its parts are kept for its relatives."""
         found = self._columns.get(formula)
         if found is None:
-            if isinstance(formula, Operation):
+            if isinstance(formula, Calculation):
                 found = apply(formula.operator, *map(self.column, formula.operands))
             else:
                 found = values(formula, lambda leaf: self._leaf_values(leaf, self.moves))

@@ -21,7 +21,7 @@ from gp.formulas.breeding import Breeding
 from gp.formulas.examples import Examples, Split, is_small
 from gp.formulas.listing import Listing
 from gp.formulas.trees import Tree, TreeLanguage
-from players.conditions import Condition, Number, Operand, Operation, compared
+from players.conditions import Calculation, Condition, Number, Operand, compared
 
 _SHORTLIST, _FINALISTS = 100, 6
 """So many formulas are rated on a larger sample, and then so many on all examples."""
@@ -241,16 +241,19 @@ class Inventor:
         if formula.is_truth:
             return [Condition.on(formula)]
         match formula, split.comparison, split.constants:
-            case Operation("-", sides), "==", [0] if any(map(_is_exclusive_or, sides)):
-                return [compared(tidied(Operation("^", sides)), "==", 0)]
-            case Operation("-", (left, right)), _, [0] if Operation in (type(left), type(right)):
+            case Calculation("-", sides), "==", [0] if any(map(_is_exclusive_or, sides)):
+                return [compared(tidied(Calculation("^", sides)), "==", 0)]
+            case Calculation("-", (left, right)), _, [0] if Calculation in (
+                type(left),
+                type(right),
+            ):
                 return [compared(tidied(left), split.comparison, tidied(right))]
         tests = [compared(tidied(formula), split.comparison, value) for value in split.constants]
         return list(map(_collected, tests))
 
 
 def _is_exclusive_or(formula: Operand) -> bool:
-    return isinstance(formula, Operation) and formula.operator == "^"
+    return isinstance(formula, Calculation) and formula.operator == "^"
 
 
 def _collected(test: Condition) -> Condition:

@@ -17,11 +17,11 @@ from bpfiles.budget import ask_to_go_on
 from gp.formulas.examples import TOO_LARGE, Examples, fingerprints
 from gp.formulas.trees import (
     COMMUTATIVE,
-    Constant,
     Node,
     Spacing,
     Tree,
     TreeLanguage,
+    WholeNumber,
     bits_of_node,
     terminal,
 )
@@ -164,7 +164,7 @@ class Listing:
                     yield _Batch(root, (right, left))
         for sign, root in self._language.with_constant.items():
             for constant in _CONSTANTS[sign]:
-                yield _Batch(root, (parts,), terminal(constant, Constant))
+                yield _Batch(root, (parts,), terminal(constant, WholeNumber))
 
     def _distances(self, parts: _Numbers) -> Iterator[_Batch]:
         """Yield `abs` of those parts that take both signs."""

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from deap import gp
 
-from players.conditions import Fact, Measure, Number, Operand, Operation
+from players.conditions import Calculation, Fact, Measure, Number, Operand
 
 Tree = Any
 """A `deap.gp.PrimitiveTree`: nodes in prefix order. DEAP has no types."""
@@ -44,7 +44,7 @@ class Value:
     """The type of a subtree that reads facts."""
 
 
-class Constant:
+class WholeNumber:
     """The type of a whole number from 1 up."""
 
 
@@ -66,7 +66,7 @@ class TreeLanguage:
     """The trees over one game's leaves.
 
     >>> language = TreeLanguage([Fact("a"), Fact("b"), Fact("c")])
-    >>> remainder = [language.with_constant["%"], language.leaves[0], terminal(3, Constant)]
+    >>> remainder = [language.with_constant["%"], language.leaves[0], terminal(3, WholeNumber)]
     >>> tree = gp.PrimitiveTree([language.repeats["^"], *remainder, terminal(Spacing(1), Spacing)])
     >>> print(language.formula(tree))
     (a % 3) ^ (b % 3) ^ (c % 3)
@@ -80,7 +80,7 @@ class TreeLanguage:
             for sign in signs
         }
         self.with_constant = {
-            sign: gp.Primitive(sign, (Value, Constant), Value)
+            sign: gp.Primitive(sign, (Value, WholeNumber), Value)
             for sign in signs
             if sign in _WITH_CONSTANTS
         }
@@ -112,11 +112,11 @@ class TreeLanguage:
         stack: list[Any] = []
         for node in reversed(tree):
             if node.arity == 0:
-                stack.append(Number(node.value) if node.ret is Constant else node.value)
+                stack.append(Number(node.value) if node.ret is WholeNumber else node.value)
             elif node.args[-1] is Spacing:
                 stack.append(_chain(node.name, self._copies(stack.pop(), stack.pop())))
             else:
-                stack.append(Operation(node.name, tuple([stack.pop() for _ in node.args])))
+                stack.append(Calculation(node.name, tuple([stack.pop() for _ in node.args])))
         formula: Operand = stack.pop()
         return formula
 
@@ -130,9 +130,9 @@ class TreeLanguage:
         return [self._moved(formula, step * spacing.stride) for step in steps[:12]] or [formula]
 
     def _moved(self, formula: Operand, distance: int) -> Operand:
-        if isinstance(formula, Operation):
+        if isinstance(formula, Calculation):
             operands = [self._moved(operand, distance) for operand in formula.operands]
-            return Operation(formula.operator, tuple(operands))
+            return Calculation(formula.operator, tuple(operands))
         if formula not in self._places:
             return formula
         series, index = self._places[formula]
@@ -140,10 +140,10 @@ class TreeLanguage:
 
     def tidied(self, formula: Operand) -> Operand:
         """Return a formula with the parts of each chain in the order of the game's facts."""
-        if not isinstance(formula, Operation):
+        if not isinstance(formula, Calculation):
             return formula
         if formula.operator not in COMMUTATIVE:
-            return Operation(formula.operator, tuple(map(self.tidied, formula.operands)))
+            return Calculation(formula.operator, tuple(map(self.tidied, formula.operands)))
         parts = map(self.tidied, _links(formula, formula.operator))
         return _chain(formula.operator, sorted(parts, key=self._place_in_chain))
 
@@ -157,7 +157,7 @@ def bits_of_node(node: Node) -> float:
     if node.arity:
         return OPERATOR_BITS[node.name]
     value = node.value
-    if node.ret is Constant:
+    if node.ret is WholeNumber:
         return 1 + 1.5 * math.log2(value)
     if node.ret is Spacing:
         return _BITS_OF_A_REPEAT + float(sum(value))
@@ -168,7 +168,7 @@ def bits_of_node(node: Node) -> float:
 
 def leaves_of(formula: Operand) -> Iterator[Operand]:
     """Yield a formula's facts and measures, from left to right."""
-    if isinstance(formula, Operation):
+    if isinstance(formula, Calculation):
         for operand in formula.operands:
             yield from leaves_of(operand)
     elif not isinstance(formula, Number):
@@ -176,12 +176,12 @@ def leaves_of(formula: Operand) -> Iterator[Operand]:
 
 
 def _chain(sign: str, parts: list[Operand]) -> Operand:
-    return reduce(lambda left, right: Operation(sign, (left, right)), parts)
+    return reduce(lambda left, right: Calculation(sign, (left, right)), parts)
 
 
 def _links(formula: Operand, sign: str) -> Iterator[Operand]:
     """Undo `_chain`, however it is bracketed."""
-    if isinstance(formula, Operation) and formula.operator == sign:
+    if isinstance(formula, Calculation) and formula.operator == sign:
         for operand in formula.operands:
             yield from _links(operand, sign)
     else:

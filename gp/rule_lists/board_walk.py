@@ -54,7 +54,7 @@ DONE, TOO_COSTLY, OUT_OF_ROOM, OUT_OF_STEPS, STORE_FULL = range(5)
 # The entries of `figures`.
 COST, LIMIT, ERRORS, WINS, FAULTS, POSITIONS, SKIPPED, FIGURES = range(8)
 MATCHING_FOR_A_WORD = 17 * 8 * 256
-"""Room in `Work.matching` for 17 batches of 64 rules, which is more than a config allows."""
+"""Room in `WalkArrays.matching` for 17 batches of 64 rules, which is more than a config allows."""
 
 
 class Constants(NamedTuple):
@@ -95,7 +95,7 @@ class NodeStore(NamedTuple):
     """A hash table of the nodes' offsets."""
 
 
-class Work(NamedTuple):
+class WalkArrays(NamedTuple):
     """The arrays that a walk fills."""
 
     queue: NDArray[np.int32]
@@ -115,7 +115,7 @@ def walk(
     constants: Constants,
     memory: Memory,
     store: NodeStore,
-    work: Work,
+    work: WalkArrays,
     root: int,
     rules: NDArray[np.int64],
     blocks: int,
@@ -211,7 +211,7 @@ def walk(
 def _index_rules(
     rules: NDArray[np.int64], constants: Constants, matching: NDArray[np.int64]
 ) -> None:
-    """Fill `Work.matching`, by which one look-up holds a byte of a view against 64 rules."""
+    """Fill `WalkArrays.matching`, by which one look-up holds a byte of a view against 64 rules."""
     width = _width(constants)
     total = len(rules) // (2 * width)
     for batch in range((total + 63) // 64):

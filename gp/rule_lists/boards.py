@@ -29,7 +29,7 @@ from games.board.relations import answering_cells
 from gp.problem import Draw
 from gp.rule_lists import board_walk
 from gp.rule_lists.board_vocabulary import BoardVocabulary, keeps_fact, keeps_relation
-from gp.rule_lists.board_walk import DONE, UNASKED, Constants, NodeStore, Work
+from gp.rule_lists.board_walk import DONE, UNASKED, Constants, NodeStore, WalkArrays
 from gp.rule_lists.judge import CASE_SHIFT, RULE_MASK, RULE_SHIFT, Evidence, Judge, given_up
 from gp.rule_lists.vocabulary import BLOCKS, Literal, Rule, Rules
 from gp.score import Score
@@ -360,8 +360,8 @@ class _SeatWalker:
         matching = np.empty(board_walk.MATCHING_FOR_A_WORD * self._width, np.int64)
         moves = self._positions * self._seat.game.most_moves
         notes, views = np.empty(moves, np.int64), np.empty((moves, self._width), np.int64)
-        self._noting_work = Work(queue, matching, faults, notes, views)
-        self.work = Work(queue, matching, faults, notes[:0], views[:0])
+        self._noting_work = WalkArrays(queue, matching, faults, notes, views)
+        self.work = WalkArrays(queue, matching, faults, notes[:0], views[:0])
 
 
 def _constants(seat: _Seat, vocabulary: BoardVocabulary, settings: GameSettings) -> Constants:

@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 
 from bpfiles.errors import InputError, InvalidValue, quoted
 from gp.score import Score
-from players.conditions import OPERATORS, Condition, Measure, Operand, Operation, parse_condition
+from players.conditions import OPERATORS, Calculation, Condition, Measure, Operand, parse_condition
 
 Literal = int
 """The number of a test that must pass, or that number plus `NEGATED` for one that must fail."""
@@ -119,7 +119,7 @@ class Omissions:
 
 
 def _names_in(operand: Operand) -> Iterator[str]:
-    if isinstance(operand, Operation):
+    if isinstance(operand, Calculation):
         yield operand.operator
         for part in operand.operands:
             yield from _names_in(part)

@@ -8,7 +8,7 @@ them, or another condition. A new kind of operand implements `Operand`, and a `D
 
 from players.conditions.checking import fault_in
 from players.conditions.condition import COMPARISONS, EQUALITIES, VERBS, Condition, compared
-from players.conditions.formulas import OPERATORS, SYMMETRIES, Measure, Number, Operation
+from players.conditions.formulas import OPERATORS, SYMMETRIES, Calculation, Measure, Number
 from players.conditions.operands import (
     MOVE,
     Fact,
@@ -37,13 +37,13 @@ __all__ = [
     "SYMMETRIES",
     "VERBS",
     "BadFormula",
+    "Calculation",
     "Condition",
     "Dialect",
     "Fact",
     "Measure",
     "Number",
     "Operand",
-    "Operation",
     "compared",
     "condition_in",
     "expression",

@@ -14,9 +14,9 @@ from players.conditions.formulas import (
     OPERATORS,
     SUMMARIES,
     SYMMETRIES,
+    Calculation,
     Measure,
     Number,
-    Operation,
 )
 from players.conditions.operands import MOVE, Fact, Operand
 
@@ -32,7 +32,7 @@ def fault_in(condition: Condition[Any], game: Arena) -> str | None:
         return problem
     kinds: set[type] = set()
     for part, _ in _parts(condition):
-        if isinstance(part, Number | Operation):
+        if isinstance(part, Number | Calculation):
             kinds.add(int)
             continue
         fact = part.fact if isinstance(part, Measure) else part
@@ -76,7 +76,7 @@ def _parts(condition: Condition[Any]) -> Iterator[tuple[Operand, int]]:
     while pending:
         part, depth = pending.pop()
         yield part, depth
-        if isinstance(part, Operation):
+        if isinstance(part, Calculation):
             pending += [(operand, depth + 1) for operand in reversed(part.operands)]
         elif isinstance(part, Condition):
             pending += [(operand, depth + 1) for _, operand in reversed(part.terms)]
@@ -92,10 +92,10 @@ def _fault_in_part(part: object) -> str | None:
             return None if name in SYMMETRIES else unknown("symmetry", name, SYMMETRIES)
         case Measure(function, _, None) if function in (*SUMMARIES, "symmetric"):
             return None
-        case Operation(name, tuple(operands)) if name in OPERATORS:
+        case Calculation(name, tuple(operands)) if name in OPERATORS:
             if len(operands) == (1 if name == "abs" else 2):
                 return None
-        case _ if hasattr(part, "facts") and not isinstance(part, Measure | Operation):
+        case _ if hasattr(part, "facts") and not isinstance(part, Measure | Calculation):
             return None
     return f"{quoted(part)} is no formula"
 

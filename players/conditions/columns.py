@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from players.conditions.condition import COMPARISONS, Condition
-from players.conditions.formulas import Number, Operation
+from players.conditions.formulas import Calculation, Number
 from players.conditions.operands import Operand
 
 Column = NDArray[Any]
@@ -78,7 +78,7 @@ def values(operand: Operand, column_of: ColumnOf) -> Column:
     """Return the column of a formula. Without any fact it has one entry, which broadcasts."""
     if isinstance(operand, Number):
         return np.array([operand.value], object)
-    if isinstance(operand, Operation):
+    if isinstance(operand, Calculation):
         return apply(operand.operator, *[values(one, column_of) for one in operand.operands])
     return column_of(operand)
 

@@ -10,8 +10,8 @@ from typing_extensions import TypeVar
 
 from players.conditions.formulas import (
     FORMULAS,
+    Calculation,
     Number,
-    Operation,
     are_all_after,
     standing_alone,
     untimed,
@@ -88,7 +88,7 @@ class Condition(NamedTuple, Generic[_Operand_co]):
     def sides(self) -> tuple[Operand, Operand] | None:
         """The two formulas that it compares, as in `a ^ b == c`, if it does."""
         subject = self.subject
-        if not isinstance(subject, Operation) or subject.operator != "-":
+        if not isinstance(subject, Calculation) or subject.operator != "-":
             return None
         left, right = subject.operands
         return (left, right) if self.value == 0 else None
@@ -141,7 +141,7 @@ class Condition(NamedTuple, Generic[_Operand_co]):
     def holds(self, state: Any, action: Any, /) -> bool:
         """Return whether a position's legal move meets it, or an event in a plant's `Situation`."""
         subject = self.subject
-        if isinstance(subject, Operation) and (sides := self.sides):
+        if isinstance(subject, Calculation) and (sides := self.sides):
             # A plant's facts may be text, and the difference of any two texts would be 0.
             left, right = (side.of(state, action) for side in sides)
             can_compare = self.comparison in EQUALITIES or (is_number(left) and is_number(right))
@@ -204,7 +204,7 @@ class Condition(NamedTuple, Generic[_Operand_co]):
         return (worst_case, self) if worst_case else (self,)
 
     def __str__(self) -> str:
-        if self.is_truth_test and not isinstance(self.subject, Condition | Operation | Number):
+        if self.is_truth_test and not isinstance(self.subject, Condition | Calculation | Number):
             return str(self.subject) if self.comparison == "!=" else f"not {self.subject}"
         return self.as_comparison()
 
@@ -212,7 +212,7 @@ class Condition(NamedTuple, Generic[_Operand_co]):
         """Return its text with the sign and the constant, even if it is a truth test."""
         if self.sides:
             return f" {self.comparison} ".join(map(standing_alone, self.sides))
-        if isinstance(self.subject, Operation):
+        if isinstance(self.subject, Calculation):
             left = str(self.subject)
         else:
             left = sum_text(self.terms, lambda operand: operand.bracketed())
@@ -309,24 +309,24 @@ def compared(left: Operand, comparison: str, right: Any) -> Condition[Any]:
     """Return the condition that a file means by comparing a formula with a constant, or another.
 
     >>> a, b = Fact("a", "after"), Fact("b", "after")
-    >>> print(compared(Operation("^", (a, b)), "==", 0), compared(a, "<", b), sep="; ")
+    >>> print(compared(Calculation("^", (a, b)), "==", 0), compared(a, "<", b), sep="; ")
     after(a ^ b) == 0; after(a) < after(b)
-    >>> compared(Operation("-", (a, b)), "==", 1).terms == ((1, a), (-1, b))
+    >>> compared(Calculation("-", (a, b)), "==", 1).terms == ((1, a), (-1, b))
     True
     """
     if isinstance(right, Number):
         right = right.value
     if hasattr(right, "facts"):
-        return Condition.on(Operation("-", (left, right)), comparison, 0)
+        return Condition.on(Calculation("-", (left, right)), comparison, 0)
     return Condition(tuple(_terms(left, 1)), comparison, right)
 
 
 def _terms(operand: Operand, weight: int) -> Iterator[tuple[int, Operand]]:
     match operand:
-        case Operation("+" | "-" as sign, (left, right)):
+        case Calculation("+" | "-" as sign, (left, right)):
             yield from _terms(left, weight)
             yield from _terms(right, weight if sign == "+" else -weight)
-        case Operation("*", (Number() as factor, other) | (other, Number() as factor)):
+        case Calculation("*", (Number() as factor, other) | (other, Number() as factor)):
             yield from _terms(other, weight * factor.value)
         case Number(value):
             yield (-1 if weight * value < 0 else 1), Number(abs(weight * value))

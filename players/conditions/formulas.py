@@ -171,11 +171,11 @@ class Measure(NamedTuple):
         return f"{self.function}({self.fact}, {literal(self.argument)})"
 
 
-class Operation(NamedTuple):
+class Calculation(NamedTuple):
     """One of the `OPERATORS` on its operands. What is no number counts 0 in it, as in a sum.
 
-    >>> remainder = Operation("%", (Fact("a", "after"), Number(7)))
-    >>> print(remainder, remainder.size, Operation("&", (remainder, Fact("b"))), sep="; ")
+    >>> remainder = Calculation("%", (Fact("a", "after"), Number(7)))
+    >>> print(remainder, remainder.size, Calculation("&", (remainder, Fact("b"))), sep="; ")
     after(a % 7); 2; after(a % 7) & b
     """
 
@@ -186,7 +186,7 @@ class Operation(NamedTuple):
     def size(self) -> int:
         """Its facts, and its constants other than weights."""
         match self:
-            case Operation("*", (Number(), other) | (other, Number())):
+            case Calculation("*", (Number(), other) | (other, Number())):
                 return other.size
         return sum([operand.size for operand in self.operands])
 
@@ -202,8 +202,8 @@ class Operation(NamedTuple):
         for operand in self.operands:
             yield from operand.facts()
 
-    def with_facts(self, change: Callable[[Any], Any]) -> Operation:
-        return Operation(self.operator, tuple([one.with_facts(change) for one in self.operands]))
+    def with_facts(self, change: Callable[[Any], Any]) -> Calculation:
+        return Calculation(self.operator, tuple([one.with_facts(change) for one in self.operands]))
 
     def of(self, state: Any, action: Any, /) -> Any:
         values = [operand.of(state, action) for operand in self.operands]
@@ -224,7 +224,7 @@ class Operation(NamedTuple):
 
     def _part(self, operand: Operand, is_left: bool) -> str:
         """Write an operand, in brackets unless it starts a chain or is a product in a sum."""
-        if not isinstance(operand, Operation):
+        if not isinstance(operand, Calculation):
             return operand.bracketed()
         if self.operator in ("+", "-"):
             is_clear = operand.operator == "*" or (is_left and operand.operator in ("+", "-"))
@@ -233,7 +233,7 @@ class Operation(NamedTuple):
         return str(operand) if is_clear else operand.bracketed()
 
 
-FORMULAS = (Number, Measure, Operation)
+FORMULAS = (Number, Measure, Calculation)
 
 
 def standing_alone(operand: Operand) -> str:

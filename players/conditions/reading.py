@@ -12,7 +12,7 @@ from bpfiles.errors import InvalidValue, quoted, unknown
 from games.arena import Value
 from players.conditions.checking import MOST_CHARACTERS, fault_in_form
 from players.conditions.condition import Condition, compared
-from players.conditions.formulas import SUMMARIES, Measure, Number, Operation
+from players.conditions.formulas import SUMMARIES, Calculation, Measure, Number
 from players.conditions.operands import MOVE, TRUTHS, Fact, Operand
 
 _SIGNS = {ast.Eq: "==", ast.NotEq: "!=", ast.LtE: "<=", ast.GtE: ">=", ast.Lt: "<", ast.Gt: ">"}
@@ -129,7 +129,7 @@ def condition_in(node: ast.expr, dialect: Dialect) -> Condition[Any]:
     subject = _formula(node, dialect)
     if isinstance(subject, Number):
         raise ValueError
-    if isinstance(subject, Operation):
+    if isinstance(subject, Calculation):
         raise _Mistake("a formula must be compared with something, as in `a % 2 == 1`")
     return subject if isinstance(subject, Condition) else Condition.on(subject)
 
@@ -151,12 +151,12 @@ def _formula(node: ast.expr, dialect: Dialect) -> Operand:
             found = _formula(inner, dialect)
             if isinstance(found, Number):
                 return Number(-found.value)
-            return Operation("*", (Number(-1), found))
+            return Calculation("*", (Number(-1), found))
         case ast.BinOp(left=left, op=sign, right=right):
             if type(sign) not in _OPERATORS:
                 raise _Mistake(f"the operators are {' '.join(_OPERATORS.values())}")
             operands = _formula(left, dialect), _formula(right, dialect)
-            return Operation(_OPERATORS[type(sign)], operands)
+            return Calculation(_OPERATORS[type(sign)], operands)
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
             return _call(name.lower(), arguments, dialect) or dialect.operand(node)
     return dialect.operand(node)
@@ -166,10 +166,10 @@ def _call(name: str, arguments: list[ast.expr], dialect: Dialect) -> Operand | N
     """Read a call of a function that every dialect has, or return `None` if it is another."""
     match name, arguments:
         case "abs", [inner]:
-            return Operation(name, (_formula(inner, dialect),))
+            return Calculation(name, (_formula(inner, dialect),))
         case "min" | "max", [_, _, *_]:
             operands = [_formula(argument, dialect) for argument in arguments]
-            return reduce(lambda left, right: Operation(name, (left, right)), operands)
+            return reduce(lambda left, right: Calculation(name, (left, right)), operands)
         case "after" | "now", [inner] if not isinstance(inner, ast.Name | ast.Constant):
             change = _afterwards if name == "after" else _untouched
             return _formula(inner, dialect).with_facts(change)

@@ -11,7 +11,7 @@ from bpfiles.errors import InputError, unknown
 from players.controllers import BlockingRule, Controller, rule_sentence
 from players.export.source import (
     TARGETS,
-    Definitions,
+    Snippets,
     condition_source,
     constant_source,
     identifier,
@@ -41,7 +41,7 @@ def export_controller(controller: Controller, target: str) -> str:
     if target not in TARGETS:
         raise InputError(unknown("target", target, TARGETS))
     environment = _controller_templates()
-    helpers = Definitions(environment.get_template("controller_facts.jinja").render(target=target))
+    helpers = Snippets(environment.get_template("controller_facts.jinja").render(target=target))
     taken = {*_RESERVED_IN_A_CONTROLLER, *helpers.names, *dir(builtins)}
     functions = [identifier(name, taken) for name in controller.rule_names]
     rules = []

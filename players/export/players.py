@@ -17,7 +17,7 @@ from players.conditions import MOVE, Fact
 from players.contexts import Context, Step, Term
 from players.export.source import (
     TARGETS,
-    Definitions,
+    Snippets,
     condition_source,
     identifier,
     templates,
@@ -79,7 +79,7 @@ def export_player(player: Player, target: str) -> str:
             lacking=_lacking_facts(player), preference=_preference(player), own=_own_tables(player)
         )
         reserved = _RESERVED | _RESERVED_WITH_FACTS
-    definitions = Definitions(source)
+    definitions = Snippets(source)
     reserved = {*reserved, *definitions.names, *dir(builtins)}
     taken = set(reserved)
     contexts = [

@@ -14,11 +14,11 @@ import jinja2
 
 from players.conditions import (
     EQUALITIES,
+    Calculation,
     Condition,
     Measure,
     Number,
     Operand,
-    Operation,
     sum_text,
     tuple_text,
 )
@@ -106,7 +106,7 @@ class _Expressions:
                 return str(value)
             case Measure():
                 return self._measure(operand)
-            case Operation():
+            case Calculation():
                 return self._operation(operand)
             case Condition():
                 source = self.condition(operand)
@@ -126,13 +126,13 @@ class _Expressions:
             return f"({source})"
         return source
 
-    def _operation(self, operation: Operation) -> str:
+    def _operation(self, operation: Calculation) -> str:
         sign, operands = operation
         if not _is_infix(operation):
             return f"{_DIVISIONS.get(sign, sign)}({', '.join(map(self._number, operands))})"
         parts: list[str] = []
         for operand in operands:
-            is_chained = not parts and isinstance(operand, Operation) and operand.operator == sign
+            is_chained = not parts and isinstance(operand, Calculation) and operand.operator == sign
             if sign in _ON_BITS and _may_have_a_fraction(operand):
                 parts.append(f"int({self._number(operand)})")
             else:
@@ -153,7 +153,7 @@ class _Expressions:
 
 def _is_infix(operand: Operand) -> bool:
     """Return whether Python's own sign has its meaning. A division by 0 would raise an error."""
-    if not isinstance(operand, Operation):
+    if not isinstance(operand, Calculation):
         return False
     if operand.operator in _DIVISIONS:
         divisor = operand.operands[1]
@@ -162,7 +162,7 @@ def _is_infix(operand: Operand) -> bool:
 
 
 def _may_have_a_fraction(operand: Operand) -> bool:
-    if isinstance(operand, Operation):
+    if isinstance(operand, Calculation):
         is_whole = operand.operator in _ON_BITS
         return not is_whole and any(map(_may_have_a_fraction, operand.operands))
     # A game's facts have one kind each, which `validate` holds against the condition.
@@ -171,7 +171,7 @@ def _may_have_a_fraction(operand: Operand) -> bool:
 
 def _may_be_no_number(operand: Operand) -> bool:
     """Return whether it is a plant's value of any kind, or could take floats to infinity."""
-    if isinstance(operand, Operation) and operand.operator not in ("+", "-", "*", "//"):
+    if isinstance(operand, Calculation) and operand.operator not in ("+", "-", "*", "//"):
         return False
     return _may_have_a_fraction(operand)
 
@@ -187,7 +187,7 @@ def constant_source(value: object) -> str:
     return ascii(value)
 
 
-class Definitions:
+class Snippets:
     """The functions and constants in some source, of which a module takes those that it needs."""
 
     def __init__(self, source: str) -> None:

@@ -8,11 +8,11 @@ from typing import Any, TypeAlias
 from bpfiles.errors import InvalidValue
 from players.conditions import (
     EQUALITIES,
+    Calculation,
     Condition,
     Dialect,
     Number,
     Operand,
-    Operation,
     condition_in,
     is_condition,
     is_number,
@@ -26,7 +26,7 @@ from players.plants.patterns import (
     pattern_in,
 )
 
-PlantOperand: TypeAlias = Reading | Number | Operation | Condition[Any]
+PlantOperand: TypeAlias = Reading | Number | Calculation | Condition[Any]
 PlantCondition: TypeAlias = Condition[PlantOperand]
 
 _MOST_CHARACTERS = 10_000
@@ -62,7 +62,7 @@ def _as_a_controller_means_it(condition: PlantCondition) -> PlantCondition:
 
 
 def _with_truths_as_numbers(operand: Operand) -> Operand:
-    if isinstance(operand, Operation):
+    if isinstance(operand, Calculation):
         return operand._replace(operands=tuple(map(_with_truths_as_numbers, operand.operands)))
     if not isinstance(operand, Condition):
         return operand

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from games.arena import State
-from players.conditions import MOVE, Condition, Fact, Operand, Operation, literal, sum_text
+from players.conditions import MOVE, Calculation, Condition, Fact, Operand, literal, sum_text
 from players.conditions.formulas import untimed
 
 
@@ -61,6 +61,6 @@ def _of_one_time(terms: tuple[tuple[int, Operand], ...]) -> Iterator[Quantity]:
     elif len(terms) > 1:
         for _, operand in terms:
             yield from _of_one_time(((1, operand),))
-    elif isinstance(terms[0][1], Operation):
+    elif isinstance(terms[0][1], Calculation):
         for operand in terms[0][1].operands:
             yield from _of_one_time(((1, operand),))

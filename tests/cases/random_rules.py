@@ -8,10 +8,10 @@ from players.conditions import (
     COMPARISONS,
     OPERATORS,
     SYMMETRIES,
+    Calculation,
     Fact,
     Measure,
     Number,
-    Operation,
     compared,
 )
 
@@ -27,7 +27,7 @@ def formula(dice, leaves, depth):
     if sign != "abs":
         other = formula(dice, leaves, dice.randrange(depth))
         operands.append(dice.choice([other, Number(dice.choice(NUMBERS))]))
-    return Operation(sign, tuple(dice.sample(operands, len(operands))))
+    return Calculation(sign, tuple(dice.sample(operands, len(operands))))
 
 
 def condition(dice, leaves):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from bp import Event, Program, current_context, named, sync
 from players import Condition
-from players.conditions import OPERATORS, Number, Operation, compared
+from players.conditions import OPERATORS, Calculation, Number, compared
 from players.controllers import BlockingRule, Controller
 from players.plants.facts import Reading
 from players.plants.patterns import ANY, Pattern
@@ -101,7 +101,7 @@ def controller(seed, kinds=KINDS, formulas=False):
         operands = [formula(draw.randrange(depth))]
         if operator != "abs":
             operands.append(Number(draw.randint(-2, 3)) if draw.random() < 0.5 else reading())
-        return Operation(operator, tuple(operands))
+        return Calculation(operator, tuple(operands))
 
     def clause(depth=0):
         shape, order = draw.random(), draw.choice(["==", "!=", "<", "<=", ">", ">="])

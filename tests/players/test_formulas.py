@@ -12,11 +12,11 @@ from players.conditions import (
     COMPARISONS,
     OPERATORS,
     SYMMETRIES,
+    Calculation,
     Condition,
     Fact,
     Measure,
     Number,
-    Operation,
     columns,
     compared,
     fault_in,
@@ -48,7 +48,7 @@ def random_formula(dice, depth, time):
             other = random_formula(dice, dice.randrange(depth), time)
             operands.append(Number(dice.choice(NUMBERS[:9])) if dice.random() < 0.3 else other)
             dice.shuffle(operands)
-        return Operation(operator, tuple(operands))
+        return Calculation(operator, tuple(operands))
     time = time or dice.choice(["now", "after"])
     row, grid = Fact("r", time), Fact("g", time)
     measures = [

@@ -5,7 +5,7 @@ the way back along the parents is a shortest path. Edges are not kept: they are 
 where a question needs them, which is quick, since every step is in a cache or a table by then.
 
 A small graph holds its states as tuples, and loads neither Numba nor NumPy. Once that would pay, it
-packs them into an `Engine`, whose compiled code takes all the steps that the tables have.
+packs them into an `ExplicitEngine`, whose compiled code takes all the steps that the tables have.
 """
 
 from __future__ import annotations
@@ -26,14 +26,14 @@ from verification.checker.explicit.payoff import Payoff
 from verification.checker.space.slots import EVENT, Holds
 from verification.checker.space.state_space import Goal, StateSpace
 from verification.checker.space.stepping import NO_EVENT, State, Step
-from verification.checker.space.tables import Entry, Table, Tables
+from verification.checker.space.tables import Entry, StepTable, Tables
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
     from verification.checker.edges import Numbers
-    from verification.checker.explicit.engine import Engine
+    from verification.checker.explicit.engine import ExplicitEngine
 
 __all__ = [
     "FAILS",
@@ -80,7 +80,7 @@ class Exploration:
         self._parents = array("i")
         self.states: Sequence[State] = self._states
         self.numbers: Mapping[State, int] = self._numbers
-        self._engine: Engine | None = None
+        self._engine: ExplicitEngine | None = None
         self._payoff = Payoff(space)
         self._failures = Failures()
         self._edges: tuple[tuple[int, int], EdgeArrays] | None = None
@@ -209,7 +209,7 @@ class Exploration:
 
     def look_up(
         self,
-        table: Table,
+        table: StepTable,
         numbers: Numbers,
         events: Numbers,
         heed_limits: Callable[[], object] = ask_to_go_on,
@@ -375,9 +375,9 @@ class Exploration:
             self.first_doubted = number
 
     def _pack(self) -> None:
-        from verification.checker.explicit.engine import Engine
+        from verification.checker.explicit.engine import ExplicitEngine
 
-        engine = Engine(self.tables, self._failures, self._note_cost)
+        engine = ExplicitEngine(self.tables, self._failures, self._note_cost)
         engine.add(self._states, self._parents)
         self._engine, self.states, self.numbers = engine, engine.states, engine.numbers
         self._states, self._numbers, self._parents = [], {}, array("i")

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from bpfiles.compiling import compiled, compiled_in_place
 from games.graph import Graph
-from verification.kernel.tables import Edges, SolvedBoard, States, Workspace, build_tables
+from verification.kernel.tables import MoveEdges, SolvedBoard, States, Workspace, build_tables
 from verification.kernel.walk import OUT_OF_ROOM, TOO_MANY, walk
 
 # The columns of the list of faults.
@@ -49,7 +49,7 @@ def list_faults(
     graph: Graph,
     o_opens: bool,
     states: States,
-    edges: Edges,
+    edges: MoveEdges,
     count: int,
     best_wins: NDArray[np.float64],
     faults: NDArray[np.float64],

@@ -26,7 +26,7 @@ from verification.kernel.faults import (
     PlayerBatch,
     assess_batch,
 )
-from verification.kernel.tables import SolvedBoard, Tables, build_tables, new_workspace
+from verification.kernel.tables import PlayerTables, SolvedBoard, build_tables, new_workspace
 from verification.kernel.walk import OUT_OF_ROOM, TOO_MANY, walk
 from verification.tally import Section, Standings, Tally
 
@@ -72,7 +72,7 @@ class Kernel:
         self._openings = np.array([np.ones_like(distinct), distinct], np.int64)
         self._allocate(_FIRST_STATES, _FIRST_WORDS)
 
-    def tables(self, packed: bytes) -> Tables:
+    def tables(self, packed: bytes) -> PlayerTables:
         """Return a valid player's bit tables. An invalid one would be read out of bounds."""
         return build_tables(np.frombuffer(packed), self.symmetries)
 
@@ -124,7 +124,7 @@ class Kernel:
         tally.add(Section(standings, states.edge_start[: count + 1], edges.target, edges.move))
         tally.states, tally.value = count, int(standings.value[0])
 
-    def _walk(self, tables: Tables, first: Side, budget: Budget) -> int:
+    def _walk(self, tables: PlayerTables, first: Side, budget: Budget) -> int:
         most = int(min(budget.states, _MOST_STATES))
         while True:
             count: int = walk(tables, self.board, first == "O", self._openings[0], most, self._work)

@@ -35,7 +35,7 @@ BYTES_PER_EDGE = 60
 """What merging a layer takes for each move, besides the row that the move leads to."""
 
 
-class Decisions(NamedTuple):
+class Turns(NamedTuple):
     """Some of O's turns after one number of moves, with the rules behind each of its ties."""
 
     plies: int
@@ -87,7 +87,7 @@ class BoardStepper:
         memory[moves.result != OPEN] = 0
         return np.column_stack([moves.waiter, moves.mover, memory.view(np.int64)])
 
-    def decisions(self, rows: Ints, chance: NDArray[np.float64], plies: int) -> Decisions:
+    def decisions(self, rows: Ints, chance: NDArray[np.float64], plies: int) -> Turns:
         """Return the rules behind O's moves in some open states, given each one's chance."""
         moves, chosen = self.choices(rows, plies)
         marks = rows[:, 0].copy(), rows[:, 1].copy()
@@ -98,7 +98,7 @@ class BoardStepper:
         is_denied = (highest >= winning) & (highest > -np.inf)
         blocks = np.logical_or.reduceat(blocked & is_denied, starts, axis=1)
         source = moves.source[chosen]
-        return Decisions(
+        return Turns(
             plies,
             expected=float(chance.sum()),
             ties=np.column_stack([rows[source, :2], moves.number[chosen]]),
@@ -166,7 +166,7 @@ class LayerWalk:
             layer = following
         tally.states, tally.value = states, value if self._oracle else None
 
-    def decisions(self, budget: Budget) -> Iterator[Decisions]:
+    def decisions(self, budget: Budget) -> Iterator[Turns]:
         """Walk the same games, and yield all of O's turns. It asks no oracle."""
         rows, plies, states = self._stepper.first_row(), 0, 1
         result, chance = np.array([OPEN], np.int8), np.ones(1)

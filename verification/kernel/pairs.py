@@ -26,7 +26,7 @@ _HALF = 32
 """A solved board has at most so many cells, so both sides' marks fit one word."""
 
 
-class Disagreement(NamedTuple):
+class DifferingTies(NamedTuple):
     """A place of the solved graph at which the players' ties, given by number, differ."""
 
     place: int
@@ -92,7 +92,7 @@ def play_out(
 
 def likeliest_disagreements(
     players: tuple[Player, Player], solution: Solution, first: Side, most: int
-) -> list[Disagreement]:
+) -> list[DifferingTies]:
     """Return the `most` likeliest in which someone errs, and as many in which nobody does.
 
     A position counts as one with its images, if the same players are right in them.
@@ -117,7 +117,7 @@ def likeliest_disagreements(
     is_harmless = is_right[firsts[ordered]].all(axis=1)
     kept = [*ordered[~is_harmless][:most], *ordered[is_harmless][:most]]
     return [
-        Disagreement(int(places[row]), (_bits(left[row]), _bits(right[row])), float(total))
+        DifferingTies(int(places[row]), (_bits(left[row]), _bits(right[row])), float(total))
         for row, total in zip(firsts[kept], totals[kept], strict=True)
     ]
 

@@ -20,8 +20,8 @@ from verification.kernel.tables import (
     REQUESTED,
     REQUESTS,
     Offsets,
+    PlayerTables,
     SolvedBoard,
-    Tables,
     Vectors,
     new_vectors,
 )
@@ -36,7 +36,7 @@ GAINED, LOST = range(2)
 class Contestant(NamedTuple):
     """A player, with room for the vectors of its present state and, after them, its next."""
 
-    tables: Tables
+    tables: PlayerTables
     vectors: Vectors
 
 
@@ -48,12 +48,12 @@ class Record(NamedTuple):
     faults: NDArray[np.float64]
 
 
-def new_contestant(tables: Tables) -> Contestant:
+def new_contestant(tables: PlayerTables) -> Contestant:
     """Return a player that is ready for any number of games, one at a time."""
     return Contestant(tables, new_vectors(2 * tables.masks.shape[1]))
 
 
-def new_record(tables: Tables, moves: int) -> Record:
+def new_record(tables: PlayerTables, moves: int) -> Record:
     """Return an empty record for a player's games of this many moves in all."""
     credit = np.zeros((2, len(tables.priorities)))
     return Record(np.zeros(FAULTS + 1, np.int64), credit, np.empty((moves, FAULT_COLUMNS)))

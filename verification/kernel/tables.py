@@ -53,7 +53,7 @@ class SolvedBoard(NamedTuple):
     pops: bool
 
 
-class Tables(NamedTuple):
+class PlayerTables(NamedTuple):
     """One player, with a bit for each step of each live copy."""
 
     masks: NDArray[np.uint64]
@@ -98,7 +98,7 @@ class States(NamedTuple):
     """That of the requests which O can select, if it is O's turn."""
 
 
-class Edges(NamedTuple):
+class MoveEdges(NamedTuple):
     """The moves between states."""
 
     target: NDArray[np.int32]
@@ -109,7 +109,7 @@ class Workspace(NamedTuple):
     """All that a walk writes. It is used again for the next player, and never cleared."""
 
     states: States
-    edges: Edges
+    edges: MoveEdges
     vectors: Vectors
     first_state: NDArray[np.int32]
     """For each position of the game, the first state at it. It may be left from another walk."""
@@ -122,7 +122,7 @@ def new_workspace(positions: int, states: int, words: int) -> Workspace:
     # Rows of one block with an odd length do not compete for the same cache lines.
     return Workspace(
         States(*np.empty((4, states + 24), np.int32), *np.empty((2, states + 24), np.float64)),
-        Edges(*np.empty((2, 4 * states + 24), np.int32)),
+        MoveEdges(*np.empty((2, 4 * states + 24), np.int32)),
         new_vectors(words),
         np.zeros(positions, np.int32),
         np.empty(4 * states, np.int32),
@@ -170,7 +170,7 @@ def _set(masks: NDArray[np.uint64], index: int, bit: int) -> None:
 
 
 @compiled
-def build_tables(packed: NDArray[np.float64], symmetries: NDArray[np.int64]) -> Tables:
+def build_tables(packed: NDArray[np.float64], symmetries: NDArray[np.int64]) -> PlayerTables:
     """Return the tables of a valid `Player.packed`."""
     cell_count = symmetries.shape[1]
     at: int | np.int64
@@ -252,4 +252,4 @@ def build_tables(packed: NDArray[np.float64], symmetries: NDArray[np.int64]) -> 
                     for rest in range(1 << member):
                         union = unions[word, group, kind, rest] | mask
                         unions[word, group, kind, rest | 1 << member] = union
-    return Tables(narrow, unions, details, priorities)
+    return PlayerTables(narrow, unions, details, priorities)

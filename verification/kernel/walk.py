@@ -33,8 +33,8 @@ from verification.kernel.tables import (
     WAKES,
     ZERO,
     Offsets,
+    PlayerTables,
     SolvedBoard,
-    Tables,
     Vectors,
     Workspace,
     row,
@@ -55,7 +55,12 @@ def lowest_bit(word: int, bits: np.uint64) -> np.int64:
 
 @inlined
 def evaluate_contexts(
-    tables: Tables, board: SolvedBoard, position: int, o_opens: bool, vectors: Vectors, at: int
+    tables: PlayerTables,
+    board: SolvedBoard,
+    position: int,
+    o_opens: bool,
+    vectors: Vectors,
+    at: int,
 ) -> None:
     """Write a position's `in_context` and `relevant` vectors.
 
@@ -84,7 +89,7 @@ def evaluate_contexts(
 
 @inlined
 def advance(
-    tables: Tables, vectors: Vectors, move: int, by_o: bool, before: Offsets, after: Offsets
+    tables: PlayerTables, vectors: Vectors, move: int, by_o: bool, before: Offsets, after: Offsets
 ) -> None:
     """Write the current steps after a move. The contexts of both positions must be evaluated."""
     masks, bits, source, target = tables.masks, vectors.current, before.current, after.current
@@ -111,7 +116,7 @@ def advance(
 
 
 @inlined
-def select(tables: Tables, vectors: Vectors, at: int, legal: int) -> tuple[int, float]:
+def select(tables: PlayerTables, vectors: Vectors, at: int, legal: int) -> tuple[int, float]:
     """Return O's selectable moves among the legal ones, as bits, and their priority."""
     masks, details, bits = tables.masks, tables.details, vectors.current
     for word in range(masks.shape[1]):
@@ -135,7 +140,7 @@ def select(tables: Tables, vectors: Vectors, at: int, legal: int) -> tuple[int, 
 
 @compiled_in_place
 def walk(
-    tables: Tables,
+    tables: PlayerTables,
     board: SolvedBoard,
     o_opens: bool,
     openings: NDArray[np.int64],

@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
 
-from verification.traces.graph import START, Edge, RunGraph
+from verification.traces.graph import START, OutEdge, RunGraph
 
 Arc = tuple[int, int]
 
@@ -61,7 +61,7 @@ def minimum_flow(least: Mapping[Arc, int]) -> dict[Arc, int]:
     return flow
 
 
-def cover(graph: RunGraph, bound: int | None) -> Iterator[list[Edge]]:
+def cover(graph: RunGraph, bound: int | None) -> Iterator[list[OutEdge]]:
     """Yield the fewest paths or, if those pass the bound on events, those of a greedy walk."""
     fewest = _RunMaker(graph).fewest()
     if bound is None:
@@ -96,7 +96,7 @@ class _RunMaker:
                     self._way_out[edge_id[0]] = edge_id
                     pending.append(edge_id[0])
 
-    def within(self, bound: int) -> Iterator[list[Edge]]:
+    def within(self, bound: int) -> Iterator[list[OutEdge]]:
         """Go the shortest way to each edge that is left, deepest first, and on by new edges."""
         for source in reversed(range(len(self._edges))):
             while untaken := self._untaken(source):
@@ -117,7 +117,7 @@ class _RunMaker:
                     node = self._take((ending or onward)[0], path)
                 yield path
 
-    def fewest(self) -> Iterator[list[Edge]]:
+    def fewest(self) -> Iterator[list[OutEdge]]:
         """Follow a minimum flow between the components, and tour each on the first visit."""
         part = self._components()
         inner_left, passes = Counter[int](), Counter[_EdgeId]()
@@ -143,7 +143,7 @@ class _RunMaker:
             return passes[edge_id] > 0
 
         for _ in range(sum(amount for arc, amount in flow.items() if arc[0] == part[START])):
-            path: list[Edge] = []
+            path: list[OutEdge] = []
             node = START
             while inner_left[part[node]] or part[node] in has_exit:
                 for edge_id in self._nearest(node, is_wanted, is_inner):
@@ -193,7 +193,7 @@ class _RunMaker:
     def _target(self, edge_id: _EdgeId) -> int:
         return self._edges[edge_id[0]][edge_id[1]].target
 
-    def _take(self, edge_id: _EdgeId, path: list[Edge]) -> int:
+    def _take(self, edge_id: _EdgeId, path: list[OutEdge]) -> int:
         self._taken.add(edge_id)
         path.append(self._edges[edge_id[0]][edge_id[1]])
         return path[-1].target

@@ -59,7 +59,7 @@ def ways(seen: Exploration, number: int) -> tuple[list[Way], bool]:
     return found, is_whole
 
 
-class Edge(NamedTuple):
+class OutEdge(NamedTuple):
     """An event's number (`NO_EVENT` from `START`), the node that it leads to, and the choices."""
 
     event: int
@@ -77,7 +77,7 @@ class RunGraph:
     def __init__(
         self, seen: Exploration, budget: Budget, progress: Callable[[int], object] | None
     ) -> None:
-        self.edges: list[list[Edge]] = [[], []]
+        self.edges: list[list[OutEdge]] = [[], []]
         self.outcomes: list[str | None] = [None, "failed"]
         self.expanded = 0
         """How many states lie within the bound. They are the first."""
@@ -104,7 +104,7 @@ class RunGraph:
         """How many edges leave a state."""
         return sum(map(len, self.edges[FIRST_STATE:]))
 
-    def path_to(self, node: int) -> list[Edge]:
+    def path_to(self, node: int) -> list[OutEdge]:
         """Return a shortest path from `START`."""
         numbers = self._seen.path_to(node - FIRST_STATE)[1:] if node != START else []
         return [
@@ -112,7 +112,7 @@ class RunGraph:
             for source, target in pairwise([START, *[n + FIRST_STATE for n in numbers]])
         ]
 
-    def trace(self, path: Sequence[Edge]) -> Trace:
+    def trace(self, path: Sequence[OutEdge]) -> Trace:
         """Return the run along a path from `START`."""
         end = path[-1].target if path else START
         return self._seen.space.trace(path, self.outcomes[end] or "limit")
@@ -139,7 +139,7 @@ class RunGraph:
             offsets, _, targets = seen.follow(sources, events)
             for source, event, index in zip(sources, events, offsets, strict=False):
                 target = targets[index] + FIRST_STATE if targets[index] >= 0 else FAILED
-                self.edges[source + FIRST_STATE].append(Edge(event, target))
+                self.edges[source + FIRST_STATE].append(OutEdge(event, target))
         # Perhaps for the first time, in those very steps. The graph's edges do not list choices.
         if self._may_choose():
             for source in dict.fromkeys(sources):
@@ -153,7 +153,7 @@ class RunGraph:
         self._locals_seen = len(locals)
         return self._has_choices
 
-    def _each_way(self, node: int) -> list[Edge]:
+    def _each_way(self, node: int) -> list[OutEdge]:
         ask_to_go_on()
         found, is_whole = ways(self._seen, numbering.START if node == START else node - FIRST_STATE)
         if source := self._seen.space.threads.left_unfollowed:
@@ -162,7 +162,7 @@ class RunGraph:
             self.uncounted = node
         found.sort(key=lambda way: (self._keys[way[0]], sorted(pick[:2] for pick in way[2])))
         return [
-            Edge(event, target + FIRST_STATE if isinstance(target, int) else FAILED, choices)
+            OutEdge(event, target + FIRST_STATE if isinstance(target, int) else FAILED, choices)
             for event, target, choices in found
         ]
 
@@ -236,9 +236,9 @@ class Counts:
             for node in layers[depth]:
                 layers[depth][node] += sum(layers[depth + 1][e.target] for e in graph.edges[node])
 
-    def path(self, index: int) -> list[Edge]:
+    def path(self, index: int) -> list[OutEdge]:
         """Return the run with this number."""
-        path: list[Edge] = []
+        path: list[OutEdge] = []
         node, last = START, len(self._layers) - 1
         while self._graph.edges[node] and (not last or len(path) < last):
             onward = self._layers[min(len(path) + 1, last)]

@@ -43,7 +43,7 @@ _STOPS = ("ended", "finished", "deadlock")
 _EVENTS_NAMED = 6
 
 
-class Offer(NamedTuple):
+class EventOffer(NamedTuple):
     """A requested event, and who stood for and against it."""
 
     event: Event
@@ -68,7 +68,7 @@ class ReplayedStep(NamedTuple):
     event: Event
     requested_by: tuple[str, ...]
     external: bool
-    others: tuple[Offer, ...]
+    others: tuple[EventOffer, ...]
     choices: tuple[Choice, ...] = ()
 
 
@@ -79,7 +79,7 @@ class Replay:
     trace: Trace
     """With the program's own events and options, so that `Program.replay` takes it."""
     steps: tuple[ReplayedStep, ...]
-    waiting: tuple[Offer, ...]
+    waiting: tuple[EventOffer, ...]
     """What is requested after the last step."""
     violation: Violation | None = None
     recorded: Violation | None = None
@@ -165,7 +165,7 @@ class _Replayer:
         self._run = PlainRun(program, self._choose)
         self._machine = self._run.machine
         self._steps: list[ReplayedStep] = []
-        self._waiting: list[Offer] = []
+        self._waiting: list[EventOffer] = []
         self._watched: Violation | None = None
         """The recorded violation of liveness, if this run shows it, given that any loop closes."""
 
@@ -318,7 +318,7 @@ class _Replayer:
         cause = f"the posted event {wanted} holds an object, and no b-thread's bid lists it"
         raise self._misfit(len(self._steps) + 1, cause)
 
-    def _offers(self) -> list[Offer]:
+    def _offers(self) -> list[EventOffer]:
         best, selectable = self._machine.agenda.selectable()
         # Equal events can still differ, as 1 and True do, and one stands for those of a priority.
         requests: dict[tuple[Event, str], dict[str, float]] = {}
@@ -327,7 +327,7 @@ class _Replayer:
                 event = self._machine.agenda.as_requested(own, bid.priority)
                 requests.setdefault((event, detailed_form(event)), {})[name] = bid.priority
         return [
-            Offer(
+            EventOffer(
                 event,
                 tuple(threads),
                 self._machine.blockers(event),

@@ -27,7 +27,7 @@ from verification.checker.space.state_space import StateSpace
 from verification.checker.violations import Inspections
 from verification.traces.covering import cover
 from verification.traces.files import parse_trace, trace_json
-from verification.traces.graph import FAILED, FIRST_STATE, Counts, Edge, RunGraph, loopless_order
+from verification.traces.graph import FAILED, FIRST_STATE, Counts, OutEdge, RunGraph, loopless_order
 from verification.traces.replaying import replay_trace
 
 _FAILURES_AUDITED = 8
@@ -194,10 +194,10 @@ def _audit(auditor: Auditor, seen: Exploration, graph: RunGraph, depth: float) -
     return tuple(rests_on)
 
 
-def _edges_along(seen: Exploration, path: Path) -> Iterator[Edge]:
+def _edges_along(seen: Exploration, path: Path) -> Iterator[OutEdge]:
     for event, target, choices in path:
         node = seen.numbers[target] + FIRST_STATE if isinstance(target, tuple) else FAILED
-        yield Edge(event, node, choices)
+        yield OutEdge(event, node, choices)
 
 
 def _replay_as_saved(program: Program, files: Sequence[dict[str, Any]]) -> Deviation | None:

@@ -16,7 +16,7 @@ from games.board.game import Game, Position
 from games.board.relations import answering_cells
 from games.catalogue import is_plain_board
 from players.catalogue import AnyPlayer, rule_names
-from players.conditions import Condition, Fact, Number, Operand, Operation
+from players.conditions import Calculation, Condition, Fact, Number, Operand
 from players.conditions.condition import tightened
 from players.player import Player, seats, tie_bonuses
 from players.words import Quantity, quantities, sentence
@@ -144,7 +144,7 @@ def _formula(operand: Operand) -> Data:
     match operand:
         case Number(value):
             return {"number": str(value)}
-        case Operation(operator, operands):
+        case Calculation(operator, operands):
             return {"operator": operator, "operands": list(map(_formula, operands))}
     assert isinstance(operand, Fact)  # No fact of a plain board is a row.
     return {"fact": operand.name, "time": operand.time}

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from bpfiles.errors import quoted
 from bpfiles.models.cif.limits import MAX_CHARACTERS, MAX_FILES
-from bpfiles.models.cif.syntax import Node, parse
+from bpfiles.models.cif.syntax import Syntax, parse
 from bpfiles.reading import read_text
 
 
-def parse_with_imports(path: Path) -> list[Node]:
+def parse_with_imports(path: Path) -> list[Syntax]:
     """Return the file and all that it imports, each once, and each after its own imports."""
     text = read_text(path)
     characters = len(text)
@@ -42,7 +42,7 @@ def parse_with_imports(path: Path) -> list[Node]:
     return finished
 
 
-def _imported_path(importer: Path, literal: Node) -> Path:
+def _imported_path(importer: Path, literal: Syntax) -> Path:
     # Models that were written on Windows have its separator, escaped.
     written = literal.text[1:-1].replace("\\\\", "/").replace('\\"', '"')
     path = importer.parent / written

@@ -10,9 +10,9 @@ from pathlib import Path
 from bpfiles.errors import InputError, quoted
 from bpfiles.models.cif import limits, terms
 from bpfiles.models.cif.files import parse_with_imports
-from bpfiles.models.cif.scopes import Kind, Names, Scope, Symbol
-from bpfiles.models.cif.syntax import Node
-from bpfiles.models.cif.terms import Term, Type
+from bpfiles.models.cif.scopes import Kind, Namespace, Scope, Symbol
+from bpfiles.models.cif.syntax import Syntax
+from bpfiles.models.cif.terms import Type, Typed
 from bpfiles.models.cif.translation import Translator
 from bpfiles.models.expressions import Constant, Expression, Value, Variable, variables_in
 from bpfiles.models.model import AT, VALUE, Component, Edge, Invariant, Model
@@ -20,11 +20,11 @@ from bpfiles.models.model import AT, VALUE, Component, Edge, Invariant, Model
 
 def read_cif(path: Path) -> Model:
     """Return the model in a CIF file and its imports. A supervisor is read as a requirement."""
-    return _Reader(Names(parse_with_imports(path))).model(path)
+    return _Reader(Namespace(parse_with_imports(path))).model(path)
 
 
 class _Reader:
-    def __init__(self, names: Names) -> None:
+    def __init__(self, names: Namespace) -> None:
         self._names = names
         self._translator = Translator(names)
         self._size = 0
@@ -58,14 +58,14 @@ class _Reader:
             marked=tuple(self._marked),
         )
 
-    def _kept(self, term: Term, node: Node) -> Expression:
+    def _kept(self, term: Typed, node: Syntax) -> Expression:
         """Return an expression that becomes a part of the model, and count it."""
         self._size += term.size
         if self._size > limits.MAX_SIZE:
             raise node.error(limits.TOO_LARGE)
         return term.expression
 
-    def _add(self, conditions: list[Expression], term: Term, node: Node) -> None:
+    def _add(self, conditions: list[Expression], term: Typed, node: Syntax) -> None:
         if term.value is not True:
             conditions.append(self._kept(term, node))
 
@@ -135,7 +135,7 @@ class _Reader:
         for node in scope.all("invariants"):
             self._read_invariants(node, scope, None)
 
-    def _read_invariants(self, declaration: Node, scope: Scope, location: Node | None) -> None:
+    def _read_invariants(self, declaration: Syntax, scope: Scope, location: Syntax | None) -> None:
         kind, *nodes = declaration.children
         applies, place = terms.TRUE, scope.name
         if location:
@@ -159,13 +159,13 @@ class _Reader:
                     Invariant(expression, event, is_requirement, name, node.origin)
                 )
 
-    def _restricted_events(self, invariant: Node, scope: Scope) -> Sequence[str | None]:
+    def _restricted_events(self, invariant: Syntax, scope: Scope) -> Sequence[str | None]:
         if invariant.kind == "always":
             return [None]
         [node] = invariant.children[0 if invariant.kind == "needs" else 1].children
         return self._event_names(node.children if node.kind == "set" else [node], scope)
 
-    def _event_names(self, nodes: Sequence[Node], scope: Scope) -> list[str]:
+    def _event_names(self, nodes: Sequence[Syntax], scope: Scope) -> list[str]:
         names = (self._names.find(node, scope, Kind.EVENT).absolute_name for node in nodes)
         return list(dict.fromkeys(names))
 
@@ -202,7 +202,7 @@ class _Reader:
             )
         )
 
-    def _in_one_that_is(self, kind: str, scope: Scope) -> Term:
+    def _in_one_that_is(self, kind: str, scope: Scope) -> Typed:
         """Return that an automaton is in an `initial` location, or in a `marked` one."""
         options = []
         for location in scope.all("location"):
@@ -239,7 +239,7 @@ class _Reader:
             cause = f"the initial value of {quoted(symbol.name)} is defined by itself"
             raise symbol.node.error(cause) from None
 
-    def _edges(self, node: Node, location: Node, scope: Scope) -> list[Edge]:
+    def _edges(self, node: Syntax, location: Syntax, scope: Scope) -> list[Edge]:
         labels, guard, updates, target = node.children
         if not labels.children:
             raise node.refusal("an edge without an event, which means the event tau")
@@ -281,7 +281,7 @@ class _Reader:
         return frozenset(events)
 
 
-def _only(kind: str, scope: Scope) -> Node | None:
+def _only(kind: str, scope: Scope) -> Syntax | None:
     found = scope.all(kind)
     if len(found) > 1:
         raise found[1].error(f"an automaton can have only one {kind} declaration")

@@ -12,7 +12,7 @@ from enum import Enum
 
 from bpfiles.errors import counted, quoted, unknown
 from bpfiles.models.cif import limits
-from bpfiles.models.cif.syntax import Node
+from bpfiles.models.cif.syntax import Syntax
 
 
 class Kind(Enum):
@@ -37,11 +37,11 @@ class Symbol:
     kind: Kind
     name: str
     scope: Scope
-    node: Node
+    node: Syntax
     """Its own part of the declaration."""
-    detail: Node | None = None
+    detail: Syntax | None = None
     """What it shares with the rest of the declaration: a type, or an event's controllability."""
-    argument: tuple[Node, Scope] | None = None
+    argument: tuple[Syntax, Scope] | None = None
     """For a parameter, what it was given and where that was written."""
     inside: Scope | None = None
     """For a component, its own scope. An instance has none until it is first used."""
@@ -63,7 +63,7 @@ class Scope:
     """The group that it is a part of."""
     definition: Symbol | None = None
     automaton_kind: str | None = None
-    bodies: list[Node] = field(default_factory=list)
+    bodies: list[Syntax] = field(default_factory=list)
     """Several files can each add to one group."""
     symbols: dict[str, Symbol] = field(default_factory=dict)
 
@@ -71,11 +71,11 @@ class Scope:
         """Return the absolute name of something that is declared here."""
         return f"{self.name}.{name}" if self.name else name
 
-    def all(self, kind: str) -> list[Node]:
+    def all(self, kind: str) -> list[Syntax]:
         """Return its declarations of one kind."""
         return [node for body in self.bodies for node in body.all(kind)]
 
-    def items(self, kind: str) -> list[Node]:
+    def items(self, kind: str) -> list[Syntax]:
         """Return what its declarations of one kind list."""
         return [node for body in self.bodies for node in body.items(kind)]
 
@@ -105,10 +105,10 @@ _PARAMETERS = {
 }
 
 
-class Names:
+class Namespace:
     """The scopes of a model, and the look-up of names in them."""
 
-    def __init__(self, files: Sequence[Node]) -> None:
+    def __init__(self, files: Sequence[Syntax]) -> None:
         self._root = Scope("", files[-1].origin)
         self._components = 0
         self._size = 0
@@ -128,7 +128,7 @@ class Names:
             waiting += reversed([self.inside(part) for part in scope.declared(Kind.COMPONENT)])
         return found
 
-    def find(self, node: Node, scope: Scope, kind: Kind | None = None) -> Symbol:
+    def find(self, node: Syntax, scope: Scope, kind: Kind | None = None) -> Symbol:
         """Return what a name stands for. Only an algebraic parameter stands for itself."""
         if node.kind not in ("NAME", "PATH"):
             raise node.error(f"expected the name of {kind.value if kind else 'something'}")
@@ -148,7 +148,7 @@ class Names:
             raise node.error(f"{quoted(node.text)} is {symbol.kind.value}, not {kind.value}")
         return symbol
 
-    def location(self, node: Node, automaton: Scope) -> Symbol:
+    def location(self, node: Syntax, automaton: Scope) -> Symbol:
         """Return the automaton's own location of this name."""
         symbol = automaton.symbols.get(node.text)
         if symbol and symbol.kind is Kind.LOCATION and symbol.argument is None:
@@ -187,7 +187,7 @@ class Names:
         self._unfinished.pop()
 
     @contextmanager
-    def deeper(self, node: Node) -> Iterator[None]:
+    def deeper(self, node: Syntax) -> Iterator[None]:
         """Count one level of nesting, whether in an expression or from a name to its meaning."""
         self._depth += 1
         if self._depth > limits.MAX_DEPTH:
@@ -195,7 +195,7 @@ class Names:
         yield
         self._depth -= 1
 
-    def _first(self, name: str, searched: Sequence[Scope], node: Node) -> Symbol:
+    def _first(self, name: str, searched: Sequence[Scope], node: Syntax) -> Symbol:
         for scope in searched:
             if name in scope.symbols:
                 return self.actual(scope.symbols[name])
@@ -205,7 +205,7 @@ class Names:
             message = message.partition("; choose from")[0]
         raise node.error(message if name == node.text else f"in {quoted(node.text)}: {message}")
 
-    def _check_argument(self, parameter: Symbol, given: Symbol, argument: Node) -> None:
+    def _check_argument(self, parameter: Symbol, given: Symbol, argument: Syntax) -> None:
         wanted = parameter.detail
         if wanted is None:
             return
@@ -223,7 +223,7 @@ class Names:
             cause = f"must be {description}, and {quoted(given.absolute_name)} is not"
             raise argument.error(f"the parameter {quoted(parameter.name)} {cause}")
 
-    def _namespace(self, file: Node) -> Scope:
+    def _namespace(self, file: Syntax) -> Scope:
         scope = self._root
         namespaces = file.items("namespace")
         if len(namespaces) > 1:
@@ -235,7 +235,7 @@ class Names:
                 scope = self._group(scope, name, namespace)
         return scope
 
-    def _group(self, scope: Scope, name: str, node: Node) -> Scope:
+    def _group(self, scope: Scope, name: str, node: Syntax) -> Scope:
         """Return a new group, or the one of this name that another file has begun."""
         begun = scope.symbols.get(name)
         is_group = begun and begun.inside and not begun.inside.automaton_kind
@@ -281,12 +281,12 @@ class Names:
         self._fill_component(scope, definition.node)
         return scope
 
-    def _fill_component(self, scope: Scope, node: Node) -> None:
+    def _fill_component(self, scope: Scope, node: Syntax) -> None:
         if node.children[0].kind == "kind":
             scope.automaton_kind = node.children[0].text
         self._fill(scope, node.children[-1])
 
-    def _fill(self, scope: Scope, body: Node) -> None:
+    def _fill(self, scope: Scope, body: Syntax) -> None:
         scope.bodies.append(body)
         for node in body.children:
             if node.kind == "group":
@@ -300,7 +300,7 @@ class Names:
                     _declare(symbol)
 
 
-def _file_of(node: Node) -> str:
+def _file_of(node: Syntax) -> str:
     return node.origin.rpartition(":")[0]
 
 
@@ -312,7 +312,7 @@ def _declare(symbol: Symbol) -> Symbol:
     return symbol
 
 
-def _parameters(definition: Node, scope: Scope) -> Iterator[Symbol]:
+def _parameters(definition: Syntax, scope: Scope) -> Iterator[Symbol]:
     for node in definition.items("parameters"):
         kind = _PARAMETERS[node.kind]
         detail, names = node.children[0], node.children[1:]
@@ -322,7 +322,7 @@ def _parameters(definition: Node, scope: Scope) -> Iterator[Symbol]:
             yield from (Symbol(kind, name.text, scope, name, detail) for name in names)
 
 
-def _symbols(node: Node, scope: Scope) -> Iterator[Symbol]:
+def _symbols(node: Syntax, scope: Scope) -> Iterator[Symbol]:
     """Yield the names that a declaration introduces."""
     if node.kind in _VARIABLES:
         for part in node.children[1:]:

@@ -1,4 +1,4 @@
-"""Parsing one CIF file into `Node`s, with errors that name the line and the cause."""
+"""Parsing one CIF file into `Syntax`s, with errors that name the line and the cause."""
 
 from __future__ import annotations
 
@@ -17,21 +17,21 @@ from bpfiles.models.cif.limits import MAX_DEPTH, MAX_NAME_LENGTH, TOO_DEEP
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Node:
+class Syntax:
     """A rule or a token of the grammar, and where it stands."""
 
     kind: str
     text: str
     """For a name, a literal, an operator or a `phrase`. A name has lost its `$`."""
-    children: tuple[Node, ...]
+    children: tuple[Syntax, ...]
     origin: str
     size: int
 
-    def all(self, *kinds: str) -> list[Node]:
+    def all(self, *kinds: str) -> list[Syntax]:
         """Return the children of these kinds."""
         return [child for child in self.children if child.kind in kinds]
 
-    def items(self, kind: str) -> list[Node]:
+    def items(self, kind: str) -> list[Syntax]:
         """Return what the children of this kind list, such as all the marker predicates."""
         return [item for child in self.all(kind) for item in child.children]
 
@@ -44,7 +44,7 @@ class Node:
         return self.error(_unsupported(feature))
 
 
-def parse(text: str, source: str) -> Node:
+def parse(text: str, source: str) -> Syntax:
     """Parse a file's text. `source` and the line begin every error message."""
     try:
         return _node(_parser().parse(text), text, source, line=1, depth=0)
@@ -192,13 +192,13 @@ _WORDS = ("kind", "control", "comparator", "sign", "multiplier", "function")
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 
 
-def _node(tree: Tree[Token] | Token, text: str, source: str, line: int, depth: int) -> Node:
+def _node(tree: Tree[Token] | Token, text: str, source: str, line: int, depth: int) -> Syntax:
     if isinstance(tree, Token):
         word = tree.value if tree.type == "STRING" else tree.replace("$", "")
         if len(word) > MAX_NAME_LENGTH:
             cause = f"is longer than the limit of {MAX_NAME_LENGTH:,} characters"
             raise _BadToken(tree.line, f"{quoted(word)} {cause}")
-        return Node(tree.type, word, (), f"{source}:{tree.line}", 1)
+        return Syntax(tree.type, word, (), f"{source}:{tree.line}", 1)
     kind = str(tree.data)
     if not tree.meta.empty:
         line = tree.meta.line
@@ -207,9 +207,9 @@ def _node(tree: Tree[Token] | Token, text: str, source: str, line: int, depth: i
     if kind in grammar.REFUSED_RULES:
         raise _BadToken(line, _unsupported(grammar.REFUSED_RULES[kind]))
     if kind in _WORDS:
-        return Node(kind, str(tree.children[0]), (), f"{source}:{line}", 1)
+        return Syntax(kind, str(tree.children[0]), (), f"{source}:{line}", 1)
     children = tuple([_node(child, text, source, line, depth + 1) for child in tree.children])
     words = ""
     if kind == "phrase":
         words = " ".join(_COMMENT.sub(" ", text[tree.meta.start_pos : tree.meta.end_pos]).split())
-    return Node(kind, words, children, f"{source}:{line}", 1 + sum(c.size for c in children))
+    return Syntax(kind, words, children, f"{source}:{line}", 1 + sum(c.size for c in children))

@@ -19,7 +19,7 @@ BOOL: Type = (False, True)
 INT: Type = range(MIN_INTEGER, MAX_INTEGER + 1)
 
 
-class Term(NamedTuple):
+class Typed(NamedTuple):
     """An expression, with a type that holds every value that it can have."""
 
     expression: Expression
@@ -39,7 +39,7 @@ class Term(NamedTuple):
         return self.type.start, self.type.stop - 1
 
 
-TRUE, FALSE = Term(Constant(True), BOOL), Term(Constant(False), BOOL)
+TRUE, FALSE = Typed(Constant(True), BOOL), Typed(Constant(False), BOOL)
 
 
 def described(values: Type) -> str:
@@ -58,37 +58,37 @@ def are_alike(first: Type, second: Type) -> bool:
     return both_numbers or first is second or first == second
 
 
-def constant(value: Value, values: Type = INT) -> Term:
+def constant(value: Value, values: Type = INT) -> Typed:
     """Return a value of a type as a term."""
     if isinstance(values, range):
-        return Term(Constant(value), range(int(value), int(value) + 1))
-    return Term(Constant(value), values)
+        return Typed(Constant(value), range(int(value), int(value) + 1))
+    return Typed(Constant(value), values)
 
 
-def _operation(operator: Operator, operands: Sequence[Term], values: Type) -> Term:
+def _operation(operator: Operator, operands: Sequence[Typed], values: Type) -> Typed:
     expression = Operation(operator, tuple(operand.expression for operand in operands))
     size = 1 + sum(operand.size for operand in operands)
-    return Term(expression, values, size, 1 + max(operand.depth for operand in operands))
+    return Typed(expression, values, size, 1 + max(operand.depth for operand in operands))
 
 
-def negation(term: Term) -> Term:
+def negation(term: Typed) -> Typed:
     """Return `not term`."""
     if term.value is not None:
         return constant(not term.value, BOOL)
     return _operation(Operator.NOT, [term], BOOL)
 
 
-def all_of(terms: Sequence[Term]) -> Term:
+def all_of(terms: Sequence[Typed]) -> Typed:
     """Return the conjunction, which is true for no terms."""
     return _junction(Operator.AND, terms, neutral=TRUE, decisive=FALSE)
 
 
-def any_of(terms: Sequence[Term]) -> Term:
+def any_of(terms: Sequence[Typed]) -> Typed:
     """Return the disjunction, which is false for no terms."""
     return _junction(Operator.OR, terms, neutral=FALSE, decisive=TRUE)
 
 
-def _junction(operator: Operator, terms: Sequence[Term], neutral: Term, decisive: Term) -> Term:
+def _junction(operator: Operator, terms: Sequence[Typed], neutral: Typed, decisive: Typed) -> Typed:
     if any(term.value is decisive.value for term in terms):
         return decisive
     open_terms = [term for term in terms if term.value is None]
@@ -97,12 +97,12 @@ def _junction(operator: Operator, terms: Sequence[Term], neutral: Term, decisive
     return _operation(operator, open_terms, BOOL)
 
 
-def implication(premise: Term, conclusion: Term) -> Term:
+def implication(premise: Typed, conclusion: Typed) -> Typed:
     """Return `premise => conclusion`."""
     return any_of([negation(premise), conclusion])
 
 
-def equality(left: Term, right: Term) -> Term:
+def equality(left: Typed, right: Typed) -> Typed:
     """Return `left = right`, with a constant on the right."""
     if left.value is not None and right.value is not None:
         return constant(left.value == right.value, BOOL)
@@ -113,51 +113,51 @@ def equality(left: Term, right: Term) -> Term:
     return _operation(Operator.EQUAL, [left, right], BOOL)
 
 
-def less(left: Term, right: Term) -> Term:
+def less(left: Typed, right: Typed) -> Typed:
     """Return `left < right`."""
     if isinstance(left.value, int) and isinstance(right.value, int):
         return constant(left.value < right.value, BOOL)
     return _operation(Operator.LESS, [left, right], BOOL)
 
 
-def at_most(left: Term, right: Term) -> Term:
+def at_most(left: Typed, right: Typed) -> Typed:
     """Return `left <= right`."""
     if isinstance(left.value, int) and isinstance(right.value, int):
         return constant(left.value <= right.value, BOOL)
     return _operation(Operator.AT_MOST, [left, right], BOOL)
 
 
-def _arithmetic(operator: Operator, operands: Sequence[Term], extremes: Sequence[int]) -> Term:
+def _arithmetic(operator: Operator, operands: Sequence[Typed], extremes: Sequence[int]) -> Typed:
     """Return an operation on numbers, whose least and greatest results are among `extremes`."""
     if all(operand.value is not None for operand in operands):
         return constant(extremes[0])
     return _operation(operator, operands, range(min(extremes), max(extremes) + 1))
 
 
-def total(terms: Sequence[Term]) -> Term:
+def total(terms: Sequence[Typed]) -> Typed:
     """Return the sum."""
     lows, highs = zip(*(term.bounds for term in terms), strict=True)
     return _arithmetic(Operator.ADD, terms, [sum(lows), sum(highs)])
 
 
-def opposite(term: Term) -> Term:
+def opposite(term: Typed) -> Typed:
     """Return `-term`."""
     return _arithmetic(Operator.NEGATE, [term], [-bound for bound in term.bounds])
 
 
-def product(left: Term, right: Term) -> Term:
+def product(left: Typed, right: Typed) -> Typed:
     """Return `left * right`."""
     extremes = [first * second for first in left.bounds for second in right.bounds]
     return _arithmetic(Operator.MULTIPLY, [left, right], extremes)
 
 
-def quotient(dividend: Term, divisor: int) -> Term:
+def quotient(dividend: Typed, divisor: int) -> Typed:
     """Return `dividend div divisor`."""
     extremes = [int(applied(Operator.DIVIDE, bound, divisor)) for bound in dividend.bounds]
     return _arithmetic(Operator.DIVIDE, [dividend, constant(divisor)], extremes)
 
 
-def remainder(dividend: Term, divisor: int) -> Term:
+def remainder(dividend: Typed, divisor: int) -> Typed:
     """Return `dividend mod divisor`."""
     low, high = dividend.bounds
     if dividend.value is not None:
@@ -167,26 +167,26 @@ def remainder(dividend: Term, divisor: int) -> Term:
     return _arithmetic(Operator.REMAINDER, [dividend, constant(divisor)], extremes)
 
 
-def smaller(left: Term, right: Term) -> Term:
+def smaller(left: Typed, right: Typed) -> Typed:
     """Return `min(left, right)`."""
     low, high = map(min, left.bounds, right.bounds)
     return choice([(less(left, right), left)], right)._replace(type=range(low, high + 1))
 
 
-def larger(left: Term, right: Term) -> Term:
+def larger(left: Typed, right: Typed) -> Typed:
     """Return `max(left, right)`."""
     low, high = map(max, left.bounds, right.bounds)
     return choice([(less(left, right), right)], left)._replace(type=range(low, high + 1))
 
 
-def magnitude(term: Term) -> Term:
+def magnitude(term: Typed) -> Typed:
     """Return `abs(term)`."""
     result = larger(term, opposite(term))
     low, high = result.bounds
     return result._replace(type=range(max(low, 0), high + 1))
 
 
-def choice(branches: Sequence[tuple[Term, Term]], otherwise: Term) -> Term:
+def choice(branches: Sequence[tuple[Typed, Typed]], otherwise: Typed) -> Typed:
     """Return the value of the first branch whose condition holds."""
     if len(branches) > 16:  # Halving keeps a long table from nesting deeply.
         early, late = branches[: len(branches) // 2], branches[len(branches) // 2 :]

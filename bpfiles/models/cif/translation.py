@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from bpfiles.errors import quoted
 from bpfiles.models.cif import limits, terms
-from bpfiles.models.cif.scopes import Kind, Names, Scope, Symbol
-from bpfiles.models.cif.syntax import Node
-from bpfiles.models.cif.terms import BOOL, INT, Term, Type
+from bpfiles.models.cif.scopes import Kind, Namespace, Scope, Symbol
+from bpfiles.models.cif.syntax import Syntax
+from bpfiles.models.cif.terms import BOOL, INT, Type, Typed
 from bpfiles.models.expressions import Variable
 from bpfiles.models.model import AT, VALUE
 
@@ -16,14 +16,14 @@ from bpfiles.models.model import AT, VALUE
 class Translator:
     """Translates nodes in the scopes where they stand. Each name is translated only once."""
 
-    def __init__(self, names: Names) -> None:
+    def __init__(self, names: Namespace) -> None:
         self._names = names
-        self._values: dict[Symbol, Term] = {}
-        self._types: dict[tuple[Node, Scope], Type] = {}
+        self._values: dict[Symbol, Typed] = {}
+        self._types: dict[tuple[Syntax, Scope], Type] = {}
         self._locations: dict[Scope, tuple[str, ...]] = {}
-        self._equations: dict[Scope, dict[str, list[tuple[Node, Node]]]] = {}
+        self._equations: dict[Scope, dict[str, list[tuple[Syntax, Syntax]]]] = {}
 
-    def term(self, node: Node, scope: Scope, like: Type | None = None) -> Term:
+    def term(self, node: Syntax, scope: Scope, like: Type | None = None) -> Typed:
         """Return an expression's term, which must be of the same sort as `like`."""
         with self._names.deeper(node):
             term = _within_limits(self._translate(node, scope), node)
@@ -31,11 +31,11 @@ class Translator:
             _check_alike(term, like, node)
         return term
 
-    def condition(self, nodes: Sequence[Node], scope: Scope) -> Term:
+    def condition(self, nodes: Sequence[Syntax], scope: Scope) -> Typed:
         """Return that all these predicates hold."""
         return terms.all_of([self.term(node, scope, BOOL) for node in nodes])
 
-    def fitting(self, node: Node, scope: Scope, symbol: Symbol) -> Term:
+    def fitting(self, node: Syntax, scope: Scope, symbol: Symbol) -> Typed:
         """Return an expression's term, all of whose values must be of the symbol's type."""
         values = self.type_of(symbol)
         term = self.term(node, scope, values)
@@ -54,7 +54,7 @@ class Translator:
             self._types[key] = self._type(*key)
         return self._types[key]
 
-    def value_of(self, symbol: Symbol) -> Term:
+    def value_of(self, symbol: Symbol) -> Typed:
         """Return what a variable, a constant, a literal or a location means in an expression."""
         if symbol not in self._values:
             with self._names.resolving(symbol):
@@ -68,14 +68,14 @@ class Translator:
             self._locations[automaton] = names
         return self._locations[automaton]
 
-    def is_in(self, location: Node, automaton: Scope) -> Term:
+    def is_in(self, location: Syntax, automaton: Scope) -> Typed:
         """Return that the automaton is in this location."""
         names = location.all("NAME")
         return self.value_of(automaton.symbols[names[0].text]) if names else terms.TRUE
 
-    def updates(self, nodes: Sequence[Node], scope: Scope) -> dict[Symbol, Term]:
+    def updates(self, nodes: Sequence[Syntax], scope: Scope) -> dict[Symbol, Typed]:
         """Return the new value of each variable that these updates may assign."""
-        assigned: dict[Symbol, Term] = {}
+        assigned: dict[Symbol, Typed] = {}
         for node in nodes:
             if node.kind == "if_update":
                 values = list(self._conditional_updates(node, scope).items())
@@ -87,7 +87,7 @@ class Translator:
                 assigned[variable] = _within_limits(value, node)
         return assigned
 
-    def _assignments(self, left: Node, right: Node, scope: Scope) -> list[tuple[Symbol, Term]]:
+    def _assignments(self, left: Syntax, right: Syntax, scope: Scope) -> list[tuple[Symbol, Typed]]:
         if left.kind == "several":
             if right.kind != "tuple" or len(right.children) != len(left.children):
                 raise right.error(f"expected {len(left.children)} values in parentheses")
@@ -99,7 +99,7 @@ class Translator:
             raise left.error(f"only the automaton {owner} can assign {quoted(variable.name)}")
         return [(variable, self.term(right, scope, self.type_of(variable)))]
 
-    def _conditional_updates(self, node: Node, scope: Scope) -> dict[Symbol, Term]:
+    def _conditional_updates(self, node: Syntax, scope: Scope) -> dict[Symbol, Typed]:
         conditions = [self.condition(part.children, scope) for part in node.all("conditions")]
         with self._names.deeper(node):
             blocks = [self.updates(part.children, scope) for part in node.all("block")]
@@ -114,7 +114,7 @@ class Translator:
             assigned[variable] = terms.choice(list(zip(conditions, values, strict=True)), otherwise)
         return assigned
 
-    def _type(self, node: Node, scope: Scope) -> Type:
+    def _type(self, node: Syntax, scope: Scope) -> Type:
         if node.kind == "bool_type":
             return BOOL
         if node.kind == "enum":
@@ -130,24 +130,24 @@ class Translator:
             raise node.error(f"the range {low}..{high} is empty")
         return range(low, high + 1)
 
-    def _fixed_number(self, node: Node, scope: Scope, role: str) -> int:
+    def _fixed_number(self, node: Syntax, scope: Scope, role: str) -> int:
         value = self.term(node, scope, INT).value
         if value is None:
             raise node.refusal(f"{role} that is not constant")
         return int(value)
 
-    def _value(self, symbol: Symbol) -> Term:
+    def _value(self, symbol: Symbol) -> Typed:
         scope = symbol.scope
         if symbol.kind is Kind.LOCATION:
             locations = self.locations(scope)
-            at = Term(Variable(scope.name, AT), locations)
+            at = Typed(Variable(scope.name, AT), locations)
             return terms.equality(at, terms.constant(symbol.name, locations))
         if symbol.kind is Kind.LITERAL:
             return terms.constant(symbol.name, self.type_of(symbol))
         if symbol.kind is Kind.DISCRETE:
-            return Term(Variable(scope.name, symbol.name), self.type_of(symbol))
+            return Typed(Variable(scope.name, symbol.name), self.type_of(symbol))
         if symbol.kind is Kind.INPUT:
-            return Term(Variable(symbol.absolute_name, VALUE), self.type_of(symbol))
+            return Typed(Variable(symbol.absolute_name, VALUE), self.type_of(symbol))
         if symbol.argument:
             return self.fitting(*symbol.argument, symbol)
         if symbol.kind is Kind.ALGEBRAIC:
@@ -157,7 +157,7 @@ class Translator:
             raise symbol.node.error(f"the constant {quoted(symbol.name)} depends on the state")
         return term
 
-    def _algebraic(self, symbol: Symbol) -> Term:
+    def _algebraic(self, symbol: Symbol) -> Typed:
         """Return the value from the declaration, from an equation, or from one in each location."""
         scope, name = symbol.scope, quoted(symbol.name)
         given = [(symbol.node, value) for value in symbol.node.children[1:]]
@@ -166,7 +166,7 @@ class Translator:
             raise symbol.node.error(f"{name} has no value")
         first_place, first_value = given[0]
         is_general = first_place.kind != "location"
-        values: dict[Node, Node] = {}
+        values: dict[Syntax, Syntax] = {}
         for place, value in given:
             if place in values or (values and is_general):
                 raise value.error(f"{name} is given a second value")
@@ -181,7 +181,7 @@ class Translator:
             branches.append((self.is_in(location, scope), term))
         return terms.choice(branches[:-1], branches[-1][1])
 
-    def _equations_in(self, scope: Scope) -> dict[str, list[tuple[Node, Node]]]:
+    def _equations_in(self, scope: Scope) -> dict[str, list[tuple[Syntax, Syntax]]]:
         """Return each name's equations, as place and value. Those in locations come last."""
         if scope not in self._equations:
             self._equations[scope] = {}
@@ -191,7 +191,7 @@ class Translator:
                     self._equations[scope].setdefault(name.text, []).append((place, value))
         return self._equations[scope]
 
-    def _translate(self, node: Node, scope: Scope) -> Term:
+    def _translate(self, node: Syntax, scope: Scope) -> Typed:
         parts = node.children
         match node.kind:
             case "NAME" | "PATH":
@@ -234,11 +234,11 @@ class Translator:
                 raise node.error("'self' is not a value; only a switch can be on it")
         raise node.refusal({"tuple": "tuples", "set": "sets"}[node.kind])
 
-    def _signed(self, sign: Node, node: Node, scope: Scope) -> Term:
+    def _signed(self, sign: Syntax, node: Syntax, scope: Scope) -> Typed:
         term = self.term(node, scope, INT)
         return terms.opposite(term) if sign.text == "-" else term
 
-    def _binary(self, left: Term, operator: Node, node: Node, scope: Scope) -> Term:
+    def _binary(self, left: Typed, operator: Syntax, node: Syntax, scope: Scope) -> Typed:
         if operator.text == "in":
             raise operator.refusal("sets ('in')")
         if operator.text in ("=", "!="):
@@ -258,7 +258,7 @@ class Translator:
             left, right = right, left
         return terms.at_most(left, right) if "=" in operator.text else terms.less(left, right)
 
-    def _call(self, function: Node, arguments: Sequence[Term]) -> Term:
+    def _call(self, function: Syntax, arguments: Sequence[Typed]) -> Typed:
         if function.text == "abs":
             if len(arguments) != 1:
                 raise function.error("abs takes one number")
@@ -267,13 +267,13 @@ class Translator:
             raise function.error(f"{function.text} takes two numbers")
         return terms.smaller(*arguments) if function.text == "min" else terms.larger(*arguments)
 
-    def _choice(self, conditions: Sequence[Term], nodes: Sequence[Node], scope: Scope) -> Term:
+    def _choice(self, conditions: Sequence[Typed], nodes: Sequence[Syntax], scope: Scope) -> Typed:
         """Return the value of the first condition that holds, or else the last value."""
         first = self.term(nodes[0], scope)
         *values, otherwise = [first, *[self.term(node, scope, first.type) for node in nodes[1:]]]
         return terms.choice(list(zip(conditions, values, strict=False)), otherwise)
 
-    def _switch(self, node: Node, scope: Scope) -> Term:
+    def _switch(self, node: Syntax, scope: Scope) -> Typed:
         subject, *rest = node.children
         if not rest:
             raise node.error("a switch needs a case")
@@ -283,8 +283,8 @@ class Translator:
         for key, row in zip(keys, rows, strict=True):
             if len(row) != len(columns):
                 raise key.error(f"expected {len(columns)} values in parentheses")
-        tests: list[list[Term]] = [[] for _ in rows]
-        cases: list[list[Term]] = [[] for _ in rows]
+        tests: list[list[Typed]] = [[] for _ in rows]
+        cases: list[list[Typed]] = [[] for _ in rows]
         types = []
         for index, column in enumerate(columns):
             term, values = self._switched(column, [row[index] for row in rows], scope)
@@ -299,7 +299,9 @@ class Translator:
             raise node.error("this switch lacks a case; add it, or an else")
         return self._choice([terms.all_of(test) for test in tests], results, scope)
 
-    def _switched(self, node: Node, keys: Sequence[Node], scope: Scope) -> tuple[Term, list[Term]]:
+    def _switched(
+        self, node: Syntax, keys: Sequence[Syntax], scope: Scope
+    ) -> tuple[Typed, list[Typed]]:
         """Return what a switch is on, and the value of each of its cases."""
         automaton = scope if node.kind == "self" else None
         if node.kind in ("NAME", "PATH"):
@@ -312,7 +314,7 @@ class Translator:
         if not automaton.automaton_kind:
             raise node.error("a switch can be on an automaton, but not on a group")
         locations = self.locations(automaton)
-        at = Term(Variable(automaton.name, AT), locations)
+        at = Typed(Variable(automaton.name, AT), locations)
         found = [self._names.location(key, automaton) for key in keys]
         return at, [terms.constant(location.name, locations) for location in found]
 
@@ -323,11 +325,11 @@ _TOO_LARGE = (
 )
 
 
-def _pairs(nodes: Sequence[Node]) -> list[tuple[Node, Node]]:
+def _pairs(nodes: Sequence[Syntax]) -> list[tuple[Syntax, Syntax]]:
     return list(zip(nodes[::2], nodes[1::2], strict=False))
 
 
-def _covers(cases: Sequence[Sequence[Term]], types: Sequence[Type]) -> bool:
+def _covers(cases: Sequence[Sequence[Typed]], types: Sequence[Type]) -> bool:
     """Tell whether a switch's constant cases include every combination of values."""
     combinations = 1
     for values in types:
@@ -340,18 +342,18 @@ def _covers(cases: Sequence[Sequence[Term]], types: Sequence[Type]) -> bool:
     return len(found) == combinations
 
 
-def _is_among(term: Term, values: Type) -> bool:
+def _is_among(term: Typed, values: Type) -> bool:
     if term.value is None:
         return False
     return not isinstance(values, range) or term.value in values
 
 
-def _check_alike(term: Term, wanted: Type, node: Node) -> None:
+def _check_alike(term: Typed, wanted: Type, node: Syntax) -> None:
     if not terms.are_alike(term.type, wanted):
         raise node.error(f"expected {terms.described(wanted)}, not {terms.described(term.type)}")
 
 
-def _within_limits(term: Term, node: Node) -> Term:
+def _within_limits(term: Typed, node: Syntax) -> Typed:
     if term.size > limits.MAX_EXPRESSION_SIZE:
         raise node.error(_TOO_LARGE)
     if term.depth > limits.MAX_DEPTH:

@@ -27,7 +27,7 @@ from players.conditions import literal
 from players.controllers import Controller, rule_sentence
 from players.export.guards.arithmetic import ONE, ZERO, Arithmetic, weighted_sum
 from players.export.guards.conditions import Term, Translation
-from players.export.guards.form import Branch, Clause, Guards, Reaction, Signal
+from players.export.guards.form import GuardClause, GuardedUpdate, Guards, Reaction, Signal
 from players.plants.facts import Reading
 from players.plants.patterns import Pattern, any_matches
 
@@ -95,13 +95,13 @@ class _Builder:
             self._bits,
         )
 
-    def _clauses(self, name: str) -> Iterator[Clause]:
+    def _clauses(self, name: str) -> Iterator[GuardClause]:
         controller, event = self._controller, self._events[name]
         for need in self._model.steps[name].requirements if self._model else ():
             with _refusing(need.origin, need.source):
                 condition = self._fitting(self._arithmetic.plain(need.condition))
             if not plainly_holds(condition, lambda variable: self._signal(variable).values):
-                yield Clause(condition, f"Keep to {need.source}.", need.origin)
+                yield GuardClause(condition, f"Keep to {need.source}.", need.origin)
         translation = Translation(self._arithmetic, partial(self._term, name))
         for rule, rule_name, origin in zip(
             controller.rules, controller.rule_names, controller.rule_origins, strict=True
@@ -111,7 +111,7 @@ class _Builder:
                     blocks = self._fitting(all_of(list(map(translation.holds, rule.when))))
                 sentence = rule_sentence(rule, controller.controllable)
                 if blocks != FALSE:
-                    yield Clause(negated(blocks), sentence, origin)
+                    yield GuardClause(negated(blocks), sentence, origin)
 
     def _fitting(self, expression: Expression) -> Expression:
         """Return an expression, once the export's integers are wide enough for it."""
@@ -224,7 +224,7 @@ class _Builder:
 
     def _branch(
         self, condition: Expression, updates: tuple[tuple[Variable, Expression], ...]
-    ) -> Branch:
+    ) -> GuardedUpdate:
         """Return a branch that is taken only if each new value is within its range."""
         arithmetic = self._arithmetic
         conditions, assignments = [arithmetic.plain(condition)], []
@@ -235,7 +235,7 @@ class _Builder:
                 conditions.append(arithmetic.compared(value, "<=", Constant(values[-1])))
             if len(values) > 1:
                 assignments.append((variable, value))
-        return Branch(self._fitting(all_of(conditions)), tuple(assignments))
+        return GuardedUpdate(self._fitting(all_of(conditions)), tuple(assignments))
 
     # Requirement automata
 
@@ -270,7 +270,7 @@ class _Builder:
                 if event in automaton.monitored:
                     branches.append(self._branch(all_of(negated(e.guard) for e in edges), ()))
             possible = tuple(branch for branch in branches if branch.condition != FALSE)
-            if possible[:1] != (Branch(TRUE, ()),):
+            if possible[:1] != (GuardedUpdate(TRUE, ()),):
                 yield event, Reaction(possible, source)
 
 

@@ -16,7 +16,7 @@ from bpfiles.models.expressions import Constant, Expression, Value, Variable
 from bpfiles.models.model import AT, TOKENS, VALUE, Model
 from bpfiles.models.starts import first_values
 from players.export.guards.form import Guards
-from players.export.guards.spelling import ATOM, PREFIX, Names, Signs, Spelling, template
+from players.export.guards.spelling import ATOM, PREFIX, Identifiers, Signs, Spelling, template
 
 
 class _Cif(Spelling):
@@ -39,13 +39,13 @@ def cif_source(guards: Guards, heading: list[str], model: Model | None, path: st
         if not (path.isascii() and path.isprintable()):
             raise InputError(f"CIF is ASCII, so it cannot import {quoted(path)}; rename that")
         used = [*model.events, *[component.name for component in model.components]]
-        names = Names({name.split(".")[0] for name in used}.__contains__)
+        names = Identifiers({name.split(".")[0] for name in used}.__contains__)
         events = {event: _escaped(event) for event in guards.events}
         variables = {one.variable: _escaped(one.label) for one in guards.inputs}
         variables |= _inputs_of(model, guards)
         plant: dict[str, Any] = {"path": re.sub(r'(?=["\\])', r"\\", path), "places": {}}
     else:
-        names = Names({TOKENS}.__contains__)
+        names = Identifiers({TOKENS}.__contains__)
         events, variables, places = _declared(guards, model, names)
         plant = {"path": None, "places": places}
     supervisor = names.one("bpevo_supervisor")
@@ -70,7 +70,7 @@ def cif_source(guards: Guards, heading: list[str], model: Model | None, path: st
         events=events,
         groups=groups,
         literals=literals,
-        enumeration=Names(spelled.__contains__).one("Values"),
+        enumeration=Identifiers(spelled.__contains__).one("Values"),
         spell=_Cif(variables, symbols),
         within_place=_Cif(dict.fromkeys(signals, TOKENS), {}),
         constant=Constant,
@@ -78,7 +78,7 @@ def cif_source(guards: Guards, heading: list[str], model: Model | None, path: st
 
 
 def _declared(
-    guards: Guards, net: Model | None, names: Names
+    guards: Guards, net: Model | None, names: Identifiers
 ) -> tuple[dict[str, str], dict[Variable, str], dict[str, str]]:
     """Return the names of events, inputs and places, for a plant that the file declares itself."""
     events = _all_escaped(names.of({event: event for event in guards.events}))
@@ -105,7 +105,7 @@ def _inputs_of(model: Model, guards: Guards) -> dict[Variable, str]:
 
 def _literals(values: Sequence[Value], is_imported: bool) -> dict[str, str]:
     texts = {str(value): str(value) for value in values}
-    return _all_escaped(texts if is_imported else Names(lambda _: False).of(texts))
+    return _all_escaped(texts if is_imported else Identifiers(lambda _: False).of(texts))
 
 
 def _all_escaped(names: Mapping[Any, str]) -> dict[Any, str]:

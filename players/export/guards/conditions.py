@@ -15,7 +15,7 @@ from bpfiles.models.expressions import (
     any_of,
     negated,
 )
-from players.conditions import EQUALITIES, Condition, Number, Operand, Operation, is_number
+from players.conditions import EQUALITIES, Calculation, Condition, Number, Operand, is_number
 from players.export.guards.arithmetic import Arithmetic, one_if, weighted_sum
 from players.plants.facts import Reading
 
@@ -46,7 +46,7 @@ class Translation:
         match operand:
             case Number(value):
                 return Constant(value)
-            case Operation(sign, operands):
+            case Calculation(sign, operands):
                 return self._arithmetic.formula(sign, *map(self._number, operands))
             case Condition():
                 truth = self.holds(operand)

@@ -30,7 +30,7 @@ class Signal(NamedTuple):
         return type(self.values[0])
 
 
-class Clause(NamedTuple):
+class GuardClause(NamedTuple):
     """One condition that an event needs: a requirement, or that a rule does not block it."""
 
     condition: Expression
@@ -38,7 +38,7 @@ class Clause(NamedTuple):
     origin: str
 
 
-class Branch(NamedTuple):
+class GuardedUpdate(NamedTuple):
     """What an event does to some memory where a condition holds. All is read from before it."""
 
     condition: Expression
@@ -48,7 +48,7 @@ class Branch(NamedTuple):
 class Reaction(NamedTuple):
     """How one requirement automaton, or one memory of the rules, follows an event."""
 
-    branches: tuple[Branch, ...]
+    branches: tuple[GuardedUpdate, ...]
     """The first that holds is taken. If none does, the event should not have happened."""
     origin: str
 
@@ -68,7 +68,7 @@ class Guards:
     """For each event, how a trace shows it. Identifiers are made from the keys."""
     inputs: tuple[Signal, ...]
     memory: tuple[Signal, ...]
-    clauses: Mapping[str, tuple[Clause, ...]]
+    clauses: Mapping[str, tuple[GuardClause, ...]]
     """For each controllable event, what must all hold."""
     reactions: Mapping[str, tuple[Reaction, ...]]
     """For each event that the memory follows."""

@@ -12,7 +12,7 @@ from typing import Any
 
 from bpfiles.models.expressions import TRUE, Constant, Expression, Variable
 from players.export.guards.form import Guards
-from players.export.guards.spelling import Names, Signs, Spelling, template
+from players.export.guards.spelling import Identifiers, Signs, Spelling, template
 
 _LONGEST_PREFIX = 16
 _ST_TYPES = (
@@ -74,7 +74,7 @@ class _WideC(_C):
 
 def structured_text(guards: Guards, name: str, heading: list[str]) -> str:
     """Return a function block with its types. `heading` has the paragraphs of its first comment."""
-    names = Names(_ST_RESERVED.fullmatch, fold=str.upper)
+    names = Identifiers(_ST_RESERVED.fullmatch, fold=str.upper)
     names.of({word: word for word in ("no_event", "last_event", "has_fault", "has_started")})
     parts = _parts(guards, _prefix(name), names, names, "")
     copies = {
@@ -90,7 +90,7 @@ def structured_text(guards: Guards, name: str, heading: list[str]) -> str:
 def c_source(guards: Guards, name: str, heading: list[str]) -> str:
     """Return a file that can be its own header. `heading` is as for `structured_text`."""
     prefix = _prefix(name)
-    names, members = Names(lambda _: False), Names(_C_RESERVED.fullmatch)
+    names, members = Identifiers(lambda _: False), Identifiers(_C_RESERVED.fullmatch)
     ours = ("inputs", "memory", "state", "guards", "init", "scan", "no_event")
     names.of({word: f"{prefix}_{word}" for word in ours})
     members.one("has_fault")
@@ -104,7 +104,7 @@ def c_source(guards: Guards, name: str, heading: list[str]) -> str:
 
 
 def _prefix(name: str) -> str:
-    return Names(lambda _: False).one(name)[:_LONGEST_PREFIX].rstrip("_")
+    return Identifiers(lambda _: False).one(name)[:_LONGEST_PREFIX].rstrip("_")
 
 
 def _paths(
@@ -114,7 +114,9 @@ def _paths(
     return paths | {signal.variable: memory + members[signal.variable] for signal in guards.memory}
 
 
-def _parts(guards: Guards, prefix: str, names: Names, members: Names, lead: str) -> dict[str, Any]:
+def _parts(
+    guards: Guards, prefix: str, names: Identifiers, members: Identifiers, lead: str
+) -> dict[str, Any]:
     """Return what a template needs, with a name for everything. `lead` starts each constant."""
     block, event_type = names.one(f"{prefix}_controller"), names.one(f"{prefix}_event")
     signals = guards.signals

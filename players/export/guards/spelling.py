@@ -20,10 +20,10 @@ _LONGEST_NAME = 58
 _Key = TypeVar("_Key", bound=Hashable)
 
 
-class Names:
+class Identifiers:
     """Hands out identifiers that look like the user's names, and differ from each other.
 
-    >>> names = Names(is_reserved={"END_IF"}.__contains__, fold=str.upper)
+    >>> names = Identifiers(is_reserved={"END_IF"}.__contains__, fold=str.upper)
     >>> list(names.of({1: "tür.open", 2: "tur_open", 3: "Tur_open", 4: "end.if"}).values())
     ['tur_open_3', 'tur_open', 'Tur_open_2', 'end_if_2']
     """

@@ -258,12 +258,12 @@ def test_it_gives_up_after_the_work_that_it_is_allowed():
 
 
 def test_the_audit_notices_a_relation_that_has_lost_a_step(monkeypatch, short_hunt):
-    add_bid = model.Model._add_bid
+    add_bid = model.SymbolicModel._add_bid
 
     def lose_one(self, bid):
         add_bid(self, bid._replace(events=()) if (bid.slot, bid.value) == (2, 2) else bid)
 
-    monkeypatch.setattr(model.Model, "_add_bid", lose_one)
+    monkeypatch.setattr(model.SymbolicModel, "_add_bid", lose_one)
     result = symbolic(lamps(4))
     assert result.verdict == "incomplete"
     assert "cannot be checked" in result.reason

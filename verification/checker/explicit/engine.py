@@ -13,7 +13,7 @@ from bpfiles.compiling import typed_like
 from verification.checker.edges import Edges, Failures, Offers
 from verification.checker.explicit import kernel
 from verification.checker.explicit.errands import BATCH_ROWS, Errand, Skimmed
-from verification.checker.explicit.kernel import DONE, EDGES, Batch, Work
+from verification.checker.explicit.kernel import DONE, EDGES, Scratch, StateBatch
 from verification.checker.explicit.packing import PackedVectors, Store
 from verification.checker.explicit.trees import (
     GOALS,
@@ -27,7 +27,7 @@ from verification.checker.explicit.trees import (
 from verification.checker.space.slots import HAS_ENDED, Holds
 from verification.checker.space.state_space import Goal
 from verification.checker.space.stepping import State
-from verification.checker.space.tables import Entry, Table, Tables
+from verification.checker.space.tables import Entry, StepTable, Tables
 from verification.checker.violations import Marked
 
 if TYPE_CHECKING:
@@ -39,11 +39,11 @@ _MOST_SUCCESSORS = 2**14
 _STATES_REMEMBERED = 1000
 _NO_LIMIT = 2**62
 
-_Kernel: TypeAlias = Callable[[Trees, Store, Work, Batch], int]
+_Kernel: TypeAlias = Callable[[Trees, Store, Scratch, StateBatch], int]
 _Heed: TypeAlias = Callable[[], object]
 
 
-class Engine:
+class ExplicitEngine:
     """Packed states, and the compiled steps between them.
 
     `expand` and `offers` each take one batch from the beginning of the states that they are given,
@@ -59,11 +59,11 @@ class Engine:
         self._forest = Forest(tables, failures)
         self._decoded: dict[int, State] = {}
         self._entry_points: dict[_Kernel, _Kernel] = {}
-        self._goal_tables: dict[str, Table] = {}
+        self._goal_tables: dict[str, StepTable] = {}
         self._listed_goals: list[Goal] | None = None
         self._job = array("q", [0] * kernel.JOB_SIZE)
         self._job[kernel.EFFECT] = tables.effect.number
-        self._work = Work(
+        self._work = Scratch(
             self._job,
             before=array("I"),
             now=array("I"),
@@ -76,7 +76,7 @@ class Engine:
             successors=np.zeros((_MOST_SUCCESSORS, 1), np.int64),
             places=array("I", [0]) * _MOST_SUCCESSORS,
         )
-        self._batch = Batch(
+        self._batch = StateBatch(
             sources=np.zeros(BATCH_ROWS, np.int32),
             given_events=np.zeros(BATCH_ROWS, np.int32),
             ends=np.zeros(BATCH_ROWS, np.int64),
@@ -162,7 +162,7 @@ class Engine:
         )
 
     def look_up(
-        self, table: Table, numbers: Numbers, events: Numbers, heed_limits: _Heed
+        self, table: StepTable, numbers: Numbers, events: Numbers, heed_limits: _Heed
     ) -> tuple[NDArray[np.int32], list[Entry]]:
         """Return what a table says for each state and event, as an index of the list."""
         leaves = np.zeros(len(numbers), np.int32)
@@ -251,7 +251,7 @@ class Engine:
                 self.needs_python = ending == NEEDS_PYTHON
                 return
 
-    def _arguments(self) -> tuple[Trees, Store, Work, Batch]:
+    def _arguments(self) -> tuple[Trees, Store, Scratch, StateBatch]:
         store = self.vectors.store
         if self._work.successors.shape[1] != store.rows.shape[1]:
             successors = np.zeros((_MOST_SUCCESSORS, store.rows.shape[1]), np.int64)
@@ -300,7 +300,7 @@ def _as_limit(most_states: float) -> int:
 class _States(Sequence[State]):
     """The packed states, as a list would give them."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: ExplicitEngine) -> None:
         self._engine = engine
 
     def __len__(self) -> int:
@@ -316,7 +316,7 @@ class _States(Sequence[State]):
 class _Numbers(Mapping[State, int]):
     """The packed states' numbers, as a dictionary would give them."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: ExplicitEngine) -> None:
         self._engine = engine
 
     def __len__(self) -> int:

@@ -60,12 +60,12 @@ EXPANDING, SEARCHING, FOLLOWING = range(3)
 STOP, IDLE_STOP = 1, 2
 """In a search, a state without steps. In an idle one, b-threads wait and nothing is requested."""
 
-# The places in `Work.job`. Python sets these:
+# The places in `Scratch.job`. Python sets these:
 MODE, ROWS, MOST_STATES, EFFECT, ASKS_EVERY_REQUEST, LOWER = range(6)
 FINDS_DEADLOCKS, FINDS_HOT_STOPS = range(6, 8)
 # These count what is done, and Python sets them to 0 for a new batch:
 DONE, EDGES, TRANSITIONS, STOPS = range(8, 12)
-# The table that was walked last, and how much of `Work.changed` is in use:
+# The table that was walked last, and how much of `Scratch.changed` is in use:
 TABLE, CHANGES = range(12, 14)
 # The number after the last state of a search's layer, and how many more layers it may begin:
 LAYER_END, LAYERS_LEFT = range(14, 16)
@@ -74,7 +74,7 @@ JOB_SIZE = 16
 _NO_LEVEL = 2**32 - 1
 
 
-class Work(NamedTuple):
+class Scratch(NamedTuple):
     """The state in hand."""
 
     job: array[int]
@@ -99,7 +99,7 @@ class Work(NamedTuple):
     """For each of those, where to look first in the hash table."""
 
 
-class Batch(NamedTuple):
+class StateBatch(NamedTuple):
     """A row for each state, and then the edges that were found."""
 
     sources: NDArray[np.int32]
@@ -125,13 +125,13 @@ def _child(trees: Trees, node: int, value: int) -> int:
 
 
 @inlined
-def _walk(trees: Trees, work: Work, table: int) -> int:
+def _walk(trees: Trees, work: Scratch, table: int) -> int:
     """Return a table's leaf for `now`."""
     return _walk_from(trees, work, table, trees.roots[table])
 
 
 @inlined
-def _walk_linked(trees: Trees, work: Work, link: int) -> int:
+def _walk_linked(trees: Trees, work: Scratch, link: int) -> int:
     """Like `_walk`, for the table of an event's link. The way past that event is remembered."""
     table = trees.links[link]
     if trees.shortcuts[link] == UNKNOWN and trees.roots[table] != UNKNOWN:
@@ -140,7 +140,7 @@ def _walk_linked(trees: Trees, work: Work, link: int) -> int:
 
 
 @inlined
-def _walk_from(trees: Trees, work: Work, table: int, node: int) -> int:
+def _walk_from(trees: Trees, work: Scratch, table: int, node: int) -> int:
     work.job[TABLE] = table
     while trees.nodes[node] != LEAF:
         node = _child(trees, node, work.now[trees.nodes[node]])
@@ -154,7 +154,7 @@ def _ways(trees: Trees, leaf: int) -> int:
 
 
 @inlined
-def _any_has_way(trees: Trees, work: Work, link: int) -> int:
+def _any_has_way(trees: Trees, work: Scratch, link: int) -> int:
     """Return 1 if one of a list's tables has a way, and else 0."""
     while link:
         ways = _ways(trees, _walk(trees, work, trees.links[link]))
@@ -165,7 +165,7 @@ def _any_has_way(trees: Trees, work: Work, link: int) -> int:
 
 
 @inlined
-def _unpack(store: Store, work: Work, number: int) -> None:
+def _unpack(store: Store, work: Scratch, number: int) -> None:
     for slot in range(len(work.now)):
         word, shift = store.fields[3 * slot], store.fields[3 * slot + 1]
         value = store.rows[unsigned(number), unsigned(word)] >> shift & store.fields[3 * slot + 2]
@@ -189,7 +189,7 @@ def _set_field(
 
 
 @inlined
-def _note_request(trees: Trees, work: Work, count: int, event: int, level: int) -> int:
+def _note_request(trees: Trees, work: Scratch, count: int, event: int, level: int) -> int:
     """Put an event among the `count` that are requested, and return their new count."""
     at = work.place_of[event]  # It may be left from another state, so it is tested.
     if at < count and work.requested[at] == event:
@@ -201,7 +201,7 @@ def _note_request(trees: Trees, work: Work, count: int, event: int, level: int) 
 
 
 @inlined
-def _gather_requests(trees: Trees, work: Work) -> int:
+def _gather_requests(trees: Trees, work: Scratch) -> int:
     """Fill `requested`, and return how many events it has."""
     count, link = signed(0), trees.heads[BIDDERS]
     while link and not work.before[HAS_ENDED]:
@@ -218,7 +218,7 @@ def _gather_requests(trees: Trees, work: Work) -> int:
 
 
 @inlined
-def _is_free(trees: Trees, work: Work, event: int) -> int:
+def _is_free(trees: Trees, work: Scratch, event: int) -> int:
     """Return 1 if no b-thread blocks an event, and else 0."""
     work.now[EVENT] = event
     is_free, link = 1, trees.heads[event * KINDS + BLOCKERS]
@@ -233,7 +233,7 @@ def _is_free(trees: Trees, work: Work, event: int) -> int:
 
 
 @inlined
-def _highest_level(trees: Trees, work: Work, requests: int) -> int:
+def _highest_level(trees: Trees, work: Scratch, requests: int) -> int:
     """Return the highest priority that has not been dealt with, as an index, or `_NO_LEVEL`."""
     best = small(_NO_LEVEL)
     for at in range(requests):
@@ -246,7 +246,7 @@ def _highest_level(trees: Trees, work: Work, requests: int) -> int:
 
 
 @inlined
-def _select(trees: Trees, work: Work, requests: int) -> int:
+def _select(trees: Trees, work: Scratch, requests: int) -> int:
     """Fill `selected` from the next level of priority that has any unblocked event.
 
     Return how many it has, which is 0 if there is no such level.
@@ -269,7 +269,7 @@ def _select(trees: Trees, work: Work, requests: int) -> int:
 
 
 @inlined
-def _write_context(trees: Trees, work: Work, table: int) -> int:
+def _write_context(trees: Trees, work: Scratch, table: int) -> int:
     """Apply to `now` the one way that an effect, a query or an invariant has."""
     leaf = _walk(trees, work, table)
     if _ways(trees, leaf) < 0:
@@ -284,7 +284,7 @@ def _write_context(trees: Trees, work: Work, table: int) -> int:
 
 
 @inlined
-def _write_by_all(trees: Trees, work: Work, link: int) -> int:
+def _write_by_all(trees: Trees, work: Scratch, link: int) -> int:
     while link:
         trouble = _write_context(trees, work, trees.links[link])
         if trouble:
@@ -294,7 +294,7 @@ def _write_by_all(trees: Trees, work: Work, link: int) -> int:
 
 
 @inlined
-def _change_context(trees: Trees, work: Work) -> int:
+def _change_context(trees: Trees, work: Scratch) -> int:
     """Run the effect, the queries that read what it has changed, and the invariants."""
     work.job[CHANGES] = 0
     trouble = _write_context(trees, work, small(work.job[EFFECT]))
@@ -308,7 +308,7 @@ def _change_context(trees: Trees, work: Work) -> int:
 
 
 @inlined
-def _move_thread(trees: Trees, store: Store, work: Work, leaf: int, first: int, end: int) -> int:
+def _move_thread(trees: Trees, store: Store, work: Scratch, leaf: int, first: int, end: int) -> int:
     """Apply a b-thread's leaf to the successors from `first` to `end`, and return their new end.
 
     Each further way makes a copy of them all.
@@ -332,7 +332,7 @@ def _move_thread(trees: Trees, store: Store, work: Work, leaf: int, first: int, 
 
 
 @inlined
-def _replace_copies(trees: Trees, store: Store, work: Work, first: int) -> int:
+def _replace_copies(trees: Trees, store: Store, work: Scratch, first: int) -> int:
     """Start and end the live copies of the matches that have changed."""
     end = first + 1
     for at in range(work.job[CHANGES]):
@@ -349,7 +349,7 @@ def _replace_copies(trees: Trees, store: Store, work: Work, first: int) -> int:
 
 
 @spliced
-def _move_threads(trees: Trees, store: Store, work: Work, source: int, first: int) -> int:
+def _move_threads(trees: Trees, store: Store, work: Scratch, source: int, first: int) -> int:
     """Write the successors for the context in `now` from row `first` on, and return their end."""
     _copy_row(store.rows, signed(source), work.successors, first)
     for at in range(work.job[CHANGES]):
@@ -366,7 +366,7 @@ def _move_threads(trees: Trees, store: Store, work: Work, source: int, first: in
 
 
 @spliced
-def _step(trees: Trees, store: Store, work: Work, source: int, event: int, first: int) -> int:
+def _step(trees: Trees, store: Store, work: Scratch, source: int, event: int, first: int) -> int:
     """Write the successors by one event from row `first` on, and return their end."""
     if first == len(work.successors):
         return NEEDS_PYTHON
@@ -385,7 +385,7 @@ def _step(trees: Trees, store: Store, work: Work, source: int, event: int, first
 
 
 @inlined
-def _inspect_stop(trees: Trees, work: Work, requests: int) -> int:
+def _inspect_stop(trees: Trees, work: Scratch, requests: int) -> int:
     """Return the kind of a stop that is surely no violation."""
     is_marked = _any_has_way(trees, work, trees.heads[MARKS])
     if is_marked < 0:
@@ -410,7 +410,7 @@ def _inspect_stop(trees: Trees, work: Work, requests: int) -> int:
 
 
 @inlined
-def _choose_events(trees: Trees, work: Work, batch: Batch, row: int) -> int:
+def _choose_events(trees: Trees, work: Scratch, batch: StateBatch, row: int) -> int:
     """Fill `selected` for a row of the batch, and return how many events it has."""
     batch.answers[row] = 0
     requests = _gather_requests(trees, work)
@@ -430,7 +430,7 @@ def _choose_events(trees: Trees, work: Work, batch: Batch, row: int) -> int:
 
 
 @spliced
-def _find_successors(trees: Trees, store: Store, work: Work, batch: Batch, row: int) -> int:
+def _find_successors(trees: Trees, store: Store, work: Scratch, batch: StateBatch, row: int) -> int:
     """Write a state's successors, and their edges with target 0 unless they fail. Count them."""
     source, edges, size = batch.sources[row], work.job[EDGES], signed(0)
     _unpack(store, work, source)
@@ -453,7 +453,7 @@ def _find_successors(trees: Trees, store: Store, work: Work, batch: Batch, row: 
 
 
 @inlined
-def _number(store: Store, work: Work, successor: int, parent: int) -> int:
+def _number(store: Store, work: Scratch, successor: int, parent: int) -> int:
     """Return a successor's number, which it is given if it is new and the limit allows that."""
     place = final_place(store, work.successors, successor, work.places[successor])
     if store.numbers[place] != VACANT:
@@ -467,7 +467,7 @@ def _number(store: Store, work: Work, successor: int, parent: int) -> int:
 
 
 @inlined
-def _number_all(store: Store, work: Work, batch: Batch, size: int, parent: int) -> None:
+def _number_all(store: Store, work: Scratch, batch: StateBatch, size: int, parent: int) -> None:
     """Write the targets of a state's edges that do not fail."""
     # Most of a search's time goes on waiting for memory, so all the places are fetched at once.
     for successor in range(size):
@@ -481,7 +481,7 @@ def _number_all(store: Store, work: Work, batch: Batch, size: int, parent: int) 
 
 
 @compiled_in_place
-def expand(trees: Trees, store: Store, work: Work, batch: Batch) -> int:
+def expand(trees: Trees, store: Store, work: Scratch, batch: StateBatch) -> int:
     """Take the steps from the batch's states, number the new states, and write the edges."""
     job = work.job
     for row in range(job[DONE], job[ROWS]):
@@ -514,7 +514,7 @@ def _insert_in_order(numbers: NDArray[np.int32], first: int, end: int, number: i
 
 
 @compiled_in_place
-def list_offers(trees: Trees, store: Store, work: Work, batch: Batch) -> int:
+def list_offers(trees: Trees, store: Store, work: Scratch, batch: StateBatch) -> int:
     """Write what can be selected in the batch's states, in order, with ranks as targets."""
     job = work.job
     for row in range(job[DONE], job[ROWS]):
@@ -542,7 +542,7 @@ def list_offers(trees: Trees, store: Store, work: Work, batch: Batch) -> int:
 
 
 @compiled_in_place
-def look_up(trees: Trees, store: Store, work: Work, batch: Batch) -> int:
+def look_up(trees: Trees, store: Store, work: Scratch, batch: StateBatch) -> int:
     """Write the leaf that the job's `TABLE` has for each of the batch's states and events."""
     job = work.job
     for row in range(job[DONE], job[ROWS]):

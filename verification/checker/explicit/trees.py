@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from verification.checker.edges import Failures
 from verification.checker.space.slots import EVENT
-from verification.checker.space.tables import Bid, Entry, Part, Table, Tables, Ways
+from verification.checker.space.tables import Bid, Entry, Part, StepTable, Tables, Ways
 
 LEAF = 2**32 - 1
 UNKNOWN = 0
@@ -91,7 +91,7 @@ class Forest:
         self._priorities: dict[float, int] = {}
         self._leaves: dict[Hashable, int] = {}
         self._last_links: dict[int, int] = {}
-        self._links_of: dict[Table, list[int]] = defaultdict(list)
+        self._links_of: dict[StepTable, list[int]] = defaultdict(list)
         self._bidders: set[int] = set()
         self._bids_seen = self._links_seen = self._outdated_seen = 0
         self.catch_up()
@@ -118,14 +118,14 @@ class Forest:
         self._bids_seen, self._links_seen = len(tables.bids), len(tables.links)
         self._outdated_seen = len(tables.outdated)
 
-    def relist(self, kind: int, tables: Iterable[Table]) -> None:
+    def relist(self, kind: int, tables: Iterable[StepTable]) -> None:
         """Replace one of the lists that have no cause."""
         self.trees.heads[kind] = 0
         self._last_links.pop(kind, None)
         for table in tables:
             self._link(kind, 0, table)
 
-    def learn(self, table: Table, entry: Entry) -> None:
+    def learn(self, table: StepTable, entry: Entry) -> None:
         """File an entry that the table lacked, or raise `Refusal` if it contradicts the others."""
         nodes, roots = self.trees.nodes, self.trees.roots
         parent, node, known = UNKNOWN, roots[table.number], 0
@@ -173,7 +173,7 @@ class Forest:
             branches[:] = array("q", [0]) * (len(branches) * 4)
             _place(branches, self._hashed.items())
 
-    def _leaf(self, table: Table, entry: Entry) -> int:
+    def _leaf(self, table: StepTable, entry: Entry) -> int:
         failure = self._failures.target(entry.error) if entry.error else None
         # Of these parts alone is it certain that their error is the one that the step meets first.
         ends_step = failure is not None and table.part in (Part.EFFECT, Part.INVARIANT)
@@ -206,7 +206,7 @@ class Forest:
             self._bidders.add(bid.slot)
             self._link(BIDDERS, 0, tables.of_thread[bid.slot][Part.MOVE])
 
-    def _link(self, kind: int, cause: int, table: Table) -> None:
+    def _link(self, kind: int, cause: int, table: StepTable) -> None:
         head, links = cause * KINDS + kind, self.trees.links
         if head in self._last_links:
             links[self._last_links[head] + 1] = len(links)

@@ -25,7 +25,7 @@ _MOST_KNOWN = 4000
 _Found = TypeVar("_Found")
 
 
-class Names(NamedTuple):
+class Lookups(NamedTuple):
     """What a function and those inside it can look up."""
 
     globals: frozenset[str]
@@ -68,7 +68,7 @@ def _instructions(code: types.CodeType) -> list[dis.Instruction]:
 
 
 @for_each_code
-def names_in(code: types.CodeType) -> Names:
+def names_in(code: types.CodeType) -> Lookups:
     """Read the names from the bytecode."""
     global_names, attributes, imports, compared = set(), set(), set(), set()
     instructions, makes_set = _instructions(code), False
@@ -111,7 +111,7 @@ def names_in(code: types.CodeType) -> Names:
             constants += inner.constants
             makes_set |= inner.makes_set
             asks_hash |= inner.asks_hash
-    return Names(
+    return Lookups(
         frozenset(global_names),
         frozenset(attributes),
         frozenset(imports),

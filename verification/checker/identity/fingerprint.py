@@ -19,7 +19,7 @@ from bp.context import CURRENT
 from bp.statements import Sync
 from bp.values import PLAIN_TYPES
 from verification.checker.identity.anatomy import dissect, float_bits
-from verification.checker.identity.bytecode import Names, stores_anything
+from verification.checker.identity.bytecode import Lookups, stores_anything
 from verification.checker.identity.kinds import (
     EXACT,
     Opaque,
@@ -268,7 +268,7 @@ def _lent_attributes(
     return lent
 
 
-def _goes_round_classes(function: tuple[CodeType, Names]) -> bool:
+def _goes_round_classes(function: tuple[CodeType, Lookups]) -> bool:
     """Whether code may write to a finished object's `__dict__`, or initialise it again."""
     code, names = function
     if code.co_name.endswith(("init__", "new__", "setstate__")):

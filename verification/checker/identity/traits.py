@@ -9,7 +9,7 @@ from typing import Any
 from bp.recipe import Origin
 from bp.values import PLAIN_TYPES
 from verification.checker.identity.anatomy import dissect
-from verification.checker.identity.bytecode import UNRESOLVED, Names, resolve
+from verification.checker.identity.bytecode import UNRESOLVED, Lookups, resolve
 from verification.checker.identity.kinds import Opaque, is_fixed, is_named
 from verification.checker.identity.libraries import is_of_bppy
 from verification.checker.identity.pauses import READING_FRAMES
@@ -37,7 +37,7 @@ class CodeTraits:
         """Whether it was handed a set, by a library, a class or a default argument."""
         self.makes_addresses = False
         """Whether it asks for addresses, or may make objects that are hashed by theirs."""
-        self.codes: list[tuple[types.CodeType, Names]] = []
+        self.codes: list[tuple[types.CodeType, Lookups]] = []
         self.functions: list[Origin] = []
         """Where each of the functions begins."""
         self._handles_sets = False
@@ -59,7 +59,7 @@ class CodeTraits:
         """Whether code that was found late sees the order of a set, which states had ignored."""
         return any(hidden and not self._hides(name) for name, hidden in self._hidden.items())
 
-    def note(self, code: types.CodeType, names: Names, globals: Mapping[str, Any]) -> None:
+    def note(self, code: types.CodeType, names: Lookups, globals: Mapping[str, Any]) -> None:
         """Take in one function, with those inside it."""
         if not code.co_qualname.startswith("__create_fn__"):
             self.codes.append((code, names))

@@ -1,9 +1,10 @@
 """The seam between a program's Python code and the engines that search it: tables over slots.
 
-A step of the program is cut into parts, each with a `Table`. An `Entry` of a table lists the slots
-that its part read, and what it then writes. The entries of one table form a decision tree: equal
-values so far lead to the same next read. An engine keeps the entries in its own form, and calls
-`Tables.ask` for one that it lacks. That is the on-the-fly learning of LTSmin's PINS interface.
+A step of the program is cut into parts, each with a `StepTable`. An `Entry` of a table lists the
+slots that its part read, and what it then writes. The entries of one table form a decision tree:
+equal values so far lead to the same next read. An engine keeps the entries in its own form, and
+calls `Tables.ask` for one that it lacks. That is the on-the-fly learning of LTSmin's PINS
+interface.
 
 A state whose `HAS_ENDED` is 1 has no step. In any other, the `Bid`s say what is requested. An event
 is blocked if a `BLOCK` table has no way for it. The unblocked events of the highest priority can be
@@ -75,7 +76,7 @@ class Part(Enum):
 
 
 @dataclass(eq=False)
-class Table:
+class StepTable:
     """One part of a step. `slot` is its b-thread's or its match's, if it has one."""
 
     number: int
@@ -125,7 +126,7 @@ class Link(NamedTuple):
     has changed.
     """
 
-    table: Table
+    table: StepTable
     cause: int
 
 
@@ -152,14 +153,16 @@ class Tables:
     def __init__(self, space: StateSpace) -> None:
         self.space = space
         self.slots = Slots()
-        self.tables: list[Table] = []
+        self.tables: list[StepTable] = []
         self.bids: list[Bid] = []
         self.links: list[Link] = []
-        self.outdated: list[Table] = []
+        self.outdated: list[StepTable] = []
         """Tables whose entries must all be dropped: they read a group of slots that has grown."""
-        self.linked: dict[Part, dict[int, list[Table]]] = {part: defaultdict(list) for part in Part}
+        self.linked: dict[Part, dict[int, list[StepTable]]] = {
+            part: defaultdict(list) for part in Part
+        }
         """The `links`, by part and cause."""
-        self.of_thread: dict[int, dict[Part, Table]] = {}
+        self.of_thread: dict[int, dict[Part, StepTable]] = {}
         """For each b-thread's slot, its tables."""
         self.effect = self._table(Part.EFFECT, None, self._effect)
         self.invariants = [
@@ -168,10 +171,10 @@ class Tables:
         ]
         self._cells: dict[int, tuple[int, int]] = {}
         self._known_links: set[Link] = set()
-        self._queries: dict[Match, Table] = {}
-        self._id_readers: list[Table] = []
-        self._group_readers: dict[Question, dict[Table, None]] = defaultdict(dict)
-        self._listeners: dict[IndexKey, dict[Table, None]] = defaultdict(dict)
+        self._queries: dict[Match, StepTable] = {}
+        self._id_readers: list[StepTable] = []
+        self._group_readers: dict[Question, dict[StepTable, None]] = defaultdict(dict)
+        self._listeners: dict[IndexKey, dict[StepTable, None]] = defaultdict(dict)
         self._events_under: dict[IndexKey, list[int]] = defaultdict(list)
         self._breaches: dict[str, ProgramError] = {}
         self._events_seen = self._entities_seen = self._readings_seen = 0
@@ -184,7 +187,7 @@ class Tables:
         """
         return self.space.monitor.runs_bppy
 
-    def goal(self, goal: Goal) -> Table:
+    def goal(self, goal: Goal) -> StepTable:
         """Return a new table that says which contexts meet a goal, or else which events do."""
         return self._table(Part.GOAL, None, partial(self._goal, goal))
 
@@ -219,7 +222,7 @@ class Tables:
         head = 2 * contexts.changed(first, changed).number + vector[HAS_ENDED]
         return head, *sorted(threads)
 
-    def ask(self, table: Table, vector: Vector) -> Entry:
+    def ask(self, table: StepTable, vector: Vector) -> Entry:
         """Return a table's entry for a vector of Python integers, or raise `Refusal`.
 
         The program's code runs under watch, unless the space remembers the answer.
@@ -244,11 +247,13 @@ class Tables:
     def _sizes_of_groups(self) -> tuple[int, int]:
         return len(self.slots.present), len(self._queries)
 
-    def _table(self, part: Part, slot: Slot | None, fill: Callable[[VectorContext], Ways]) -> Table:
-        self.tables.append(Table(len(self.tables), part, slot, fill))
+    def _table(
+        self, part: Part, slot: Slot | None, fill: Callable[[VectorContext], Ways]
+    ) -> StepTable:
+        self.tables.append(StepTable(len(self.tables), part, slot, fill))
         return self.tables[-1]
 
-    def _link(self, table: Table, cause: int) -> None:
+    def _link(self, table: StepTable, cause: int) -> None:
         link = Link(table, cause)
         if link not in self._known_links:
             self._known_links.add(link)
@@ -283,7 +288,7 @@ class Tables:
             for table in self._id_readers:
                 self._link(table, slot.number)
 
-    def _add_match(self, match: Match) -> Table:
+    def _add_match(self, match: Match) -> StepTable:
         query, id = match
         slot = self.slots.named(Holds.MATCH, match)
         slot.add(1)
@@ -336,7 +341,7 @@ class Tables:
             return events, f"{local.thread.name} requests an event that equals another, but differs"
         return events, None
 
-    def _listen(self, table: Table, events: tuple[Any, ...] | EventSet) -> None:
+    def _listen(self, table: StepTable, events: tuple[Any, ...] | EventSet) -> None:
         """Link a table to these events, and to later ones that may be among them."""
         keys: Iterable[IndexKey] = events.keys if isinstance(events, EventSet) else events
         for key in keys:

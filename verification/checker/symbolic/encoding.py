@@ -84,7 +84,7 @@ class Nodes:
             raise Crowded
 
 
-class Work:
+class WorkCounter:
     """Counts work on diagrams, so that what depends on it is the same in every process."""
 
     def __init__(self) -> None:
@@ -110,7 +110,7 @@ class LastingNodes(Nodes):
         capacity = _MOST_LASTING
         while capacity > _LEAST_LASTING and reason_to_stop(capacity * BYTES_OF_NODE):
             capacity //= 2
-        self.work = Work()
+        self.work = WorkCounter()
         # Clearing a large cache would take longer than all the work on a small plant.
         super().__init__(capacity, self.work.spend, min(2 ** (12 + bits // 4), _MOST_CACHED // 2))
         self._due = capacity // 16

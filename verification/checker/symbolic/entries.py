@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from bpfiles.budget import Budget, LimitReached
 from verification.checker.space.slots import EVENT, HAS_ENDED
-from verification.checker.space.tables import Bid, Cells, Entry, Part, Table, Tables
+from verification.checker.space.tables import Bid, Cells, Entry, Part, StepTable, Tables
 
 _COSTLY_KEPT = 20_000
 # In nodes of a diagram that could be gone through in the same time.
@@ -43,7 +43,7 @@ class Entries:
 
     def __init__(self, tables: Tables, budget: Budget, spend: Callable[[int], object]) -> None:
         self.tables = tables
-        self.log: list[tuple[Table, Entry]] = []
+        self.log: list[tuple[StepTable, Entry]] = []
         """The entries in the order learned, without those of tables that were outdated."""
         self.firsts: list[list[int]] = []
         """The states in which the program can begin."""
@@ -53,12 +53,12 @@ class Entries:
         """States whose steps taught entries. The program's code ran for these, if for any."""
         self.random = Random(0)
         self._budget, self._spend = budget, spend
-        self._trees: dict[Table, dict[int, Any]] = defaultdict(dict)
+        self._trees: dict[StepTable, dict[int, Any]] = defaultdict(dict)
         self._bids: dict[tuple[int, int], Bid] = {}
         self._outdated = 0
         self._taken = Counter[int]()
 
-    def entry(self, table: Table, vector: list[int]) -> Entry:
+    def entry(self, table: StepTable, vector: list[int]) -> Entry:
         """Return a table's entry for a vector, which is learned if need be."""
         node = self._trees[table].get(0)
         while type(node) is _Read:
@@ -103,7 +103,7 @@ class Entries:
         now[EVENT] = event
         read: set[int] = set()
 
-        def go_through(table: Table) -> list[int]:
+        def go_through(table: StepTable) -> list[int]:
             """Take one of a table's ways, and return the slots that it has changed."""
             entry = self.entry(table, now)
             if not entry.ways:
@@ -183,7 +183,7 @@ class Entries:
         finally:
             state[EVENT] = 0
 
-    def _learn(self, table: Table, vector: list[int]) -> Entry:
+    def _learn(self, table: StepTable, vector: list[int]) -> Entry:
         self._spend(_ENTRY_WORK + _SLOT_WORK * len(vector))
         if self.asked >= self._budget.states:
             raise LimitReached(self._budget.too_large)

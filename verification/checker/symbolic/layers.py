@@ -15,9 +15,9 @@ from verification.checker.space.stepping import State, Step
 from verification.checker.symbolic.encoding import Diagram
 from verification.checker.symbolic.entries import Untabled
 from verification.checker.symbolic.found import trace_along
-from verification.checker.symbolic.model import Declined, Model
+from verification.checker.symbolic.model import Declined, SymbolicModel
 from verification.checker.symbolic.relations import Rings, System
-from verification.checker.symbolic.stops import Claims, Stops
+from verification.checker.symbolic.stops import Claims, SymbolicStops
 from verification.checker.violations import Violation, failure, hang
 
 
@@ -31,14 +31,14 @@ class Violated(Exception):
 class Layers:
     """The layers so far. Its methods raise `Violated`, or what keeps them from going on."""
 
-    def __init__(self, model: Model, claims: Claims, budget: Budget) -> None:
+    def __init__(self, model: SymbolicModel, claims: Claims, budget: Budget) -> None:
         self.rings = Rings(model.first)
         self.last, self.depth = model.first, 0
         self.expanded: tuple[System, Diagram] | None = None
         """The steps that were taken, and the states that they were taken from."""
         self._model, self._claims, self._budget = model, claims, budget
         self._encoding, self._tables, self._space = model.encoding, model.tables, model.tables.space
-        self._stops = Stops(model, claims)
+        self._stops = SymbolicStops(model, claims)
         self._selected: set[int] = set()
         """The events that the goals were asked about."""
         # The stops that may be hangs, and the search along the steps in which no b-thread ends.

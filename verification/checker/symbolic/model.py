@@ -1,8 +1,8 @@
 """A program's tables as relations, which grow as more of the tables is learned.
 
 An event's relation is the conjunction of the tables that its step goes through. It lacks the steps
-for which an entry is missing, and the `Model` knows in which states that is so. Its `learn` methods
-take reachable states, and fill in what those need.
+for which an entry is missing, and the `SymbolicModel` knows in which states that is so. Its `learn`
+methods take reachable states, and fill in what those need.
 """
 
 from __future__ import annotations
@@ -14,13 +14,13 @@ from operator import and_, or_
 from typing import NamedTuple
 
 from verification.checker.space.slots import EVENT, HAS_ENDED, Holds, Slot
-from verification.checker.space.tables import Bid, Entry, Part, Table
+from verification.checker.space.tables import Bid, Entry, Part, StepTable
 from verification.checker.symbolic.encoding import MOST_BITS, Diagram, Encoding, Nodes
 from verification.checker.symbolic.entries import Entries
 from verification.checker.symbolic.ordering import close_order
 from verification.checker.symbolic.relations import Relation, System, Union
 
-_Key = tuple[Table, int | None]
+_Key = tuple[StepTable, int | None]
 """A table, and an event if the table reads one."""
 
 _WITNESSES = 64
@@ -120,7 +120,7 @@ class Stage:
         return Union(self._encoding, self.unlearned.values())
 
 
-class Model:
+class SymbolicModel:
     """The entries under one encoding, which is chosen for them. `before` are the last widths."""
 
     def __init__(self, entries: Entries, nodes: Nodes, before: list[int]) -> None:
@@ -181,7 +181,7 @@ class Model:
         blocks = [*stage.unanswered.values(), *stage.failing.values()]
         return Union(self.encoding, [self._obstructed, *blocks, *broken])
 
-    def passing(self, table: Table) -> Diagram:
+    def passing(self, table: StepTable) -> Diagram:
         """Return the vectors that are known to pass a table which reads no event."""
         self._catch_up()
         return self._known[table, None].passing
@@ -236,7 +236,7 @@ class Model:
         self._require_news(asked)
         return True
 
-    def answers(self, table: Table, states: Diagram) -> Iterator[tuple[Diagram, Diagram]]:
+    def answers(self, table: StepTable, states: Diagram) -> Iterator[tuple[Diagram, Diagram]]:
         """Put reachable states to a table that reads no event and writes nothing.
 
         It yields states that pass and states that fail, first all that are known and then those of
@@ -258,7 +258,7 @@ class Model:
             elif entry.ways and table.part is Part.GOAL:
                 yield states & read, encoding.nothing
 
-    def failing(self, tables: Iterable[Table], states: Diagram) -> Diagram:
+    def failing(self, tables: Iterable[StepTable], states: Diagram) -> Diagram:
         """Return some of the reachable states in which one of these tables fails, if any does."""
         for table in tables:
             for _, failing in self.answers(table, states):
@@ -359,7 +359,7 @@ class Model:
         """Return an event's steps. Invariants are left out, and asked about the states instead."""
         encoding, linked = self.encoding, self.tables.linked
         effect = self._used(event, (self.tables.effect, event)).relation()
-        causes: dict[Table, list[int]] = defaultdict(list)
+        causes: dict[StepTable, list[int]] = defaultdict(list)
         for slot in sorted(effect.writes):
             for query in linked[Part.QUERY][slot]:
                 causes[query].append(slot)
@@ -367,7 +367,7 @@ class Model:
         context = effect.writes.union(matches)
         to_after = encoding.variables(context).to_after
 
-        def later(table: Table, read_event: int | None) -> Diagram:
+        def later(table: StepTable, read_event: int | None) -> Diagram:
             """Return the steps of a table that reads the context as the effect has left it."""
             return self._used(event, (table, read_event)).relation().steps.substitute(to_after)
 
@@ -410,12 +410,12 @@ class Model:
         return [*of_table.values(), *of_event.values(), *pairs]
 
 
-def _slot(table: Table) -> int:
+def _slot(table: StepTable) -> int:
     assert table.slot is not None
     return table.slot.number
 
 
-def _key(table: Table, entry: Entry) -> _Key:
+def _key(table: StepTable, entry: Entry) -> _Key:
     reads_event = entry.reads and entry.reads[0][0] == EVENT
     return table, entry.reads[0][1] if reads_event else None
 

@@ -26,9 +26,9 @@ from verification.checker.symbolic.encoding import BYTES_OF_NODE, Crowded, Diagr
 from verification.checker.symbolic.entries import Entries, Untabled
 from verification.checker.symbolic.found import Found, FoundInTables
 from verification.checker.symbolic.layers import Layers, Violated
-from verification.checker.symbolic.model import Declined, Model, Outgrown
+from verification.checker.symbolic.model import Declined, Outgrown, SymbolicModel
 from verification.checker.symbolic.relations import Rings, to_and_fro
-from verification.checker.symbolic.stops import Claims, Stops
+from verification.checker.symbolic.stops import Claims, SymbolicStops
 from verification.checker.symbolic.whole import Whole
 from verification.checker.violations import Inspections, Violation
 
@@ -220,7 +220,7 @@ class _Attempt:
     def __init__(self, search: SymbolicSearch, nodes: Nodes, widths: list[int]) -> None:
         self.found: Found | None = None
         self._search, self._entries = search, search.entries
-        self._model = Model(search.entries, nodes, widths)
+        self._model = SymbolicModel(search.entries, nodes, widths)
         self.encoding = self._model.encoding
         self._layers = Layers(self._model, search.claims, search.budget)
         self._chained = Rings(self._model.first)
@@ -323,4 +323,4 @@ class _Attempt:
             unsound = self._model.stage.any_failing.among(states)
         if unsound.satisfiable():
             raise Untabled(self.encoding.pick(unsound))
-        Stops(self._model, self._search.claims).require_cold()
+        SymbolicStops(self._model, self._search.claims).require_cold()

@@ -15,7 +15,7 @@ from verification.checker.space.slots import Holds, Slot
 from verification.checker.space.state_space import Goal
 from verification.checker.space.tables import Part, Tables
 from verification.checker.symbolic.encoding import Diagram
-from verification.checker.symbolic.model import Declined, Model
+from verification.checker.symbolic.model import Declined, SymbolicModel
 from verification.checker.symbolic.relations import System
 from verification.checker.violations import Inspections, Marked
 
@@ -43,10 +43,10 @@ class Claims:
         return [goal for goal in self._goals if goal.name not in self.witnesses]
 
 
-class Stops:
+class SymbolicStops:
     """Sorts reachable states whose blocks have been learned."""
 
-    def __init__(self, model: Model, claims: Claims) -> None:
+    def __init__(self, model: SymbolicModel, claims: Claims) -> None:
         self._model, self._encoding, self._tables = model, model.encoding, model.tables
         self._inspections, self._markings = claims.inspections, claims.markings
 

@@ -13,20 +13,22 @@ from verification.checker.space.state_space import Goal
 from verification.checker.symbolic.encoding import Diagram
 from verification.checker.symbolic.found import trace_along
 from verification.checker.symbolic.layers import Layers, Violated
-from verification.checker.symbolic.model import Declined, Model
+from verification.checker.symbolic.model import Declined, SymbolicModel
 from verification.checker.symbolic.relations import Union
-from verification.checker.symbolic.stops import Claims, Stops
+from verification.checker.symbolic.stops import Claims, SymbolicStops
 from verification.checker.violations import hang, no_return, unreachable
 
 
 class Whole:
     """The questions to all `reachable` states, from which no step fails."""
 
-    def __init__(self, model: Model, claims: Claims, layers: Layers, reachable: Diagram) -> None:
+    def __init__(
+        self, model: SymbolicModel, claims: Claims, layers: Layers, reachable: Diagram
+    ) -> None:
         self._model, self._claims, self._layers = model, claims, layers
         self._encoding, self._space = model.encoding, model.tables.space
         self._reachable = reachable
-        self._stops = Stops(model, claims)
+        self._stops = SymbolicStops(model, claims)
 
     def has_bad_ending(self) -> bool:
         """Return whether any run comes to a deadlock, a failing clean-up or an unfinished hang."""

@@ -18,7 +18,7 @@ from verification.checker.space.state_space import StateSpace
 from verification.checker.space.tables import Tables
 from verification.checker.symbolic.encoding import Diagram, LastingNodes, Overworked
 from verification.checker.symbolic.entries import Entries, Untabled
-from verification.checker.symbolic.model import Declined, Model, Outgrown, Stage
+from verification.checker.symbolic.model import Declined, Outgrown, Stage, SymbolicModel
 from verification.checker.symbolic.relations import Relation, Rings, to_and_fro
 from verification.checker.symbolic.search import WORK_UNASKED
 from verification.checker.symbolic.stops import Claims
@@ -48,7 +48,7 @@ def learn(space: StateSpace, budget: Budget) -> Learning:
     try:
         _walk(entries, entries.firsts[0])
         while True:
-            learning = Learning(Model(entries, nodes, widths), claims, nodes)
+            learning = Learning(SymbolicModel(entries, nodes, widths), claims, nodes)
             widths = learning.model.encoding.widths
             try:
                 learning.run()
@@ -66,7 +66,7 @@ def learn(space: StateSpace, budget: Budget) -> Learning:
 class Learning:
     """The search under one encoding. Events go by the checker's numbers."""
 
-    def __init__(self, model: Model, claims: Claims, nodes: LastingNodes) -> None:
+    def __init__(self, model: SymbolicModel, claims: Claims, nodes: LastingNodes) -> None:
         self.model, self.claims = model, claims
         self.rings = Rings(model.first)
         self._entries, self._encoding, self._nodes = model.entries, model.encoding, nodes

@@ -28,7 +28,7 @@ from bpfiles.models.expressions import (
     conjuncts,
     variables_in,
 )
-from bpfiles.models.model import Model, Step
+from bpfiles.models.model import EventStep, Model
 from bpfiles.models.program import ModelProgram
 from bpfiles.models.starts import first_values
 from players.plants.facts import Reading
@@ -51,8 +51,8 @@ from verification.plants.symbolic.arithmetic import (
 from verification.plants.symbolic.system import (
     Cases,
     Failure,
-    Goal,
     Path,
+    SymbolicGoal,
     SymbolicPlant,
     Unsuited,
     gathered,
@@ -131,7 +131,7 @@ class ModelPlant(SymbolicPlant):
         if not self.first.satisfiable():
             raise InputError(f"{model.name}: the model has no initial state")
         self.may_stop = self._conjunction(list(map(self.holds, model.marked)))
-        self.goals = [Goal(MARKED, self.may_stop)]
+        self.goals = [SymbolicGoal(MARKED, self.may_stop)]
 
     def readings(self) -> list[Reading]:
         return [Reading("value", tuple(variable)) for variable in self._slots]
@@ -211,7 +211,7 @@ class ModelPlant(SymbolicPlant):
             raise Unsuited(f"its states take more than {MOST_BITS:,} bits")
         return widths
 
-    def _add_event(self, number: int, step: Step, is_restricted: bool) -> None:
+    def _add_event(self, number: int, step: EventStep, is_restricted: bool) -> None:
         """Add an event's steps. One that breaks a requirement fails, unless it `is_restricted`."""
         encoding = self.encoding
         enabled = self._conjunction([self.holds(need.condition) for need in step.plant])

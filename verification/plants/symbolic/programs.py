@@ -24,7 +24,7 @@ from verification.checker.symbolic.encoding import Diagram
 from verification.checker.symbolic.found import FoundInTables
 from verification.checker.symbolic.model import Declined, Outgrown
 from verification.checker.symbolic.relations import Relation
-from verification.checker.symbolic.stops import Stops
+from verification.checker.symbolic.stops import SymbolicStops
 from verification.checker.violations import Inspections
 from verification.plants.entities import (
     MOST_FOR_AN_ENTITY,
@@ -37,7 +37,7 @@ from verification.plants.listed.assembling import left_out_of
 from verification.plants.listed.exploring import watched_controllable, watched_space
 from verification.plants.symbolic.arithmetic import any_of, combined, truth_of
 from verification.plants.symbolic.learning import Learning, learn
-from verification.plants.symbolic.system import Cases, Goal, Path, SymbolicPlant, Unsuited
+from verification.plants.symbolic.system import Cases, Path, SymbolicGoal, SymbolicPlant, Unsuited
 
 
 def learned(program: Program, controllable: EventSet, budget: Budget) -> ProgramPlant:
@@ -88,7 +88,7 @@ class ProgramPlant(SymbolicPlant):
         self.branching = frozenset(filter(self._branches, self.relations) if has_choices else ())
         self._has_choices = has_choices or len(model.entries.firsts) > 1
         self.goals = [
-            Goal(
+            SymbolicGoal(
                 goal.name,
                 self.encoding.nothing if goal.is_event else model.passing(claims.tables[goal]),
                 frozenset(own[number] for number in own if goal.is_met_by(number)),
@@ -173,7 +173,7 @@ class ProgramPlant(SymbolicPlant):
     def _good_stops(self) -> Diagram:
         """Return where a run may stop. Raise `Declined` unless all other stops are deadlocks."""
         model, encoding = self._model, self.encoding
-        stops = Stops(model, self._claims)
+        stops = SymbolicStops(model, self._claims)
         idle = stops.idle(stops.among(self._reached))
         if idle.satisfiable():
             waits = CircularWaits(self._space, encoding.nodes.heed_limits)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import partial, reduce
 from typing import Any
 
-from players.conditions import EQUALITIES, Condition, Number, Operation, is_number
+from players.conditions import EQUALITIES, Calculation, Condition, Number, is_number
 from players.conditions.condition import COMPARISONS
 from players.conditions.formulas import OPERATORS
 from players.controllers import BlockingRule, Controller
@@ -91,7 +91,7 @@ class RuleDiagrams:
             return {operand.value: self._encoding.everything}
         if isinstance(operand, Condition):
             return truth_of(self.holds(operand, event))
-        assert isinstance(operand, Operation)
+        assert isinstance(operand, Calculation)
         function = OPERATORS[operand.operator]
         inner = [mapped(_as_number, self._values(one, event)) for one in operand.operands]
         if len(inner) == 1:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from verification.checker.symbolic.encoding import Diagram
 from verification.checker.symbolic.relations import Relation, System
 from verification.checker.symbolic.saturation import saturated
-from verification.plants.symbolic.system import Goal, SymbolicPlant
+from verification.plants.symbolic.system import SymbolicGoal, SymbolicPlant
 
 
 class Loss(NamedTuple):
     """Some states that were lost because they miss a goal, or else have no way out."""
 
-    goal: Goal | None
+    goal: SymbolicGoal | None
     lost: Diagram
 
 
@@ -67,7 +67,7 @@ class Synthesis:
         self.good &= ~saturated(self._plant.forced, states, self.good, backwards=True)
 
 
-def reaching(goal: Goal, system: System, within: Diagram) -> Diagram:
+def reaching(goal: SymbolicGoal, system: System, within: Diagram) -> Diagram:
     """Return the states from which a path within a set leads to a goal."""
     meeting = goal.states
     for event in goal.events.intersection(system.relations):

@@ -46,7 +46,7 @@ class Failure(NamedTuple):
     """Its trace has an outcome, but no events."""
 
 
-class Goal(NamedTuple):
+class SymbolicGoal(NamedTuple):
     """What must stay reachable: any of some states, or any of some events."""
 
     name: str
@@ -83,7 +83,7 @@ class SymbolicPlant(ABC):
     branching: frozenset[int]
     """The events that may have several outcomes in one state."""
     failures: list[Failure]
-    goals: list[Goal]
+    goals: list[SymbolicGoal]
     may_stop: Diagram
     """The states in which it is no deadlock if nothing can be selected."""
     reachable: Diagram | None = None
