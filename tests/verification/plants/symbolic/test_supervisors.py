@@ -129,8 +129,10 @@ def test_hidden_entities_give_twins_and_a_safe_controller(plant_from):
     safe, (event, allowed_after, blocked_after) = best.on_visible(["buffer"])
     assert (event.name, len(allowed_after), len(blocked_after)) == ("start", 2, 4)
     assert (best.states, safe.states) == (5, 3)
-    points = safe.misjudged(blocking("start", 'lamp.at == "on"'), 9, Random(0), {})
-    assert not len(points.events)
+    (rule,) = blocking("start", 'lamp.at == "on"').rules
+    start = safe.plant.events.index(event)
+    blocked = safe.blocked([{start: safe.blocked_by(rule, start)}])
+    assert blocked == safe.must_block
 
 
 def test_the_fingerprint_follows_the_behaviour_and_not_the_order(plant_from, monkeypatch):
