@@ -2,7 +2,7 @@
 
 import statistics
 
-from bpevo.experiments.batch.statistics import rank_test
+from bpevo.experiments.batch.significance import rank_test
 from bpevo.experiments.config_files import TRAINING, find_config, overridden
 from bpevo.experiments.learner import Learner
 from bpevo.experiments.training import TrainingConfig, checks

@@ -4,7 +4,7 @@ import contextlib
 import statistics
 from unittest import mock
 
-from bpevo.experiments.batch.statistics import rank_test
+from bpevo.experiments.batch.significance import rank_test
 from bpevo.experiments.config_files import find_config, overridden
 from bpevo.experiments.running import make_evolution
 from bpevo.subjects.game_task import GameConfig

@@ -7,12 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeGuard
 
-from bpevo.experiments.folder import CONFIG
 from bpevo.subjects.choosing import game_for, stored_config, subject_for
 from bpevo.subjects.family import EachGame
 from bpevo.subjects.game import Comparison
 from bpevo.subjects.plant import ControllerComparison, ControllerExplanation
-from bpevo.subjects.subject import GAMES, SEED, Options
+from bpevo.subjects.subject import CONFIG, GAMES, SEED, Options
 from bpfiles.budget import Budget
 from bpfiles.schema import Document
 from bpfiles.writing import require_new, require_writable, write_new_file

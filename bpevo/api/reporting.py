@@ -11,7 +11,7 @@ from bp import Program
 from bpevo.experiments import results
 from bpevo.experiments.batch.summary import Batch, load_batch
 from bpevo.experiments.config_files import earlier_config
-from bpevo.experiments.folder import CONFIG, PLAN, REPORT, RESULT, claimed
+from bpevo.experiments.folder import PLAN, REPORT, RESULT, claimed
 from bpevo.experiments.results import Run
 from bpevo.reports.batches import summary_tex
 from bpevo.reports.media.figures import formats_in
@@ -21,7 +21,7 @@ from bpevo.reports.results import document, save_plots
 from bpevo.subjects.choosing import as_it_is_now, code_of, needs_system, subject_for
 from bpevo.subjects.game import Comparison
 from bpevo.subjects.plant import ControllerComparison, ControllerExplanation
-from bpevo.subjects.subject import Options, Subject, System, refuse_max_states
+from bpevo.subjects.subject import CONFIG, Options, Subject, System, refuse_max_states
 from bpfiles.budget import Budget, activity
 from bpfiles.errors import InputError
 from bpfiles.models.reading import is_model_reference

@@ -10,8 +10,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from bpevo.experiments.folder import CONFIG, PLAN, read_plan
+from bpevo.experiments.folder import PLAN, read_plan
 from bpevo.subjects.choosing import as_it_is_now
+from bpevo.subjects.subject import CONFIG
 from bpevo.subjects.task import Config
 from bpfiles.errors import InputError, unknown
 from bpfiles.reading import first_comment

@@ -12,8 +12,9 @@ from typing import Any
 
 from bpevo.experiments.batch.plans import BATCH_KEYS, Plan
 from bpevo.experiments.config_files import EVOLUTION
-from bpevo.experiments.folder import CHECKPOINT, CONFIG
+from bpevo.experiments.folder import CHECKPOINT
 from bpevo.experiments.training import TrainingConfig
+from bpevo.subjects.subject import CONFIG
 from bpevo.subjects.task import Config, Need, value_in
 from bpfiles.errors import InputError
 from bpfiles.reading import Node

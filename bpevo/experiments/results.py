@@ -12,16 +12,10 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
-from bpevo.experiments.folder import (
-    CONFIG,
-    HISTORY,
-    RESULT,
-    read_history,
-    read_stored,
-    require_format,
-)
+from bpevo.experiments.checkpoints import read_history
+from bpevo.experiments.folder import HISTORY, RESULT, read_stored, require_format
 from bpevo.subjects.choosing import stored_config
-from bpevo.subjects.subject import CHAMPION, System
+from bpevo.subjects.subject import CHAMPION, CONFIG, System
 from bpevo.subjects.task import Config
 from bpfiles.display import Displayable
 from bpfiles.errors import InputError

@@ -8,20 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from bpevo.experiments.checkpoints import Checkpoint, History, read_checkpoint, write_checkpoint
 from bpevo.experiments.conclusion import conclude
 from bpevo.experiments.config_files import commented
-from bpevo.experiments.folder import (
-    CHECKPOINT,
-    CONFIG,
-    REPORT,
-    RESULT,
-    TESTS,
-    Checkpoint,
-    History,
-    claimed,
-    read_checkpoint,
-    write_checkpoint,
-)
+from bpevo.experiments.folder import CHECKPOINT, REPORT, RESULT, TESTS, claimed
 from bpevo.experiments.results import Run, load_run
 from bpevo.experiments.stopping import (
     LEAST_SECONDS,
@@ -33,7 +23,7 @@ from bpevo.experiments.stopping import (
     what_is_kept,
 )
 from bpevo.subjects.choosing import stored_config
-from bpevo.subjects.subject import CHAMPION
+from bpevo.subjects.subject import CHAMPION, CONFIG
 from bpevo.subjects.task import Config
 from bpfiles.budget import Budget, LimitReached, activity, clock
 from bpfiles.schema import Document

@@ -11,11 +11,12 @@ from typing import Annotated, Any
 import numpy as np
 
 from bpevo.experiments.config_files import commented
-from bpevo.experiments.folder import CONFIG, HISTORY, claimed
+from bpevo.experiments.folder import HISTORY, claimed
 from bpevo.experiments.learner import Learner, LearnerSettings
 from bpevo.experiments.results import present_versions
 from bpevo.experiments.running import Progress
 from bpevo.subjects.family import one_or_both
+from bpevo.subjects.subject import CONFIG
 from bpfiles.display import Displayable
 from bpfiles.schema import Number, Versioned, Whole, one_of
 from bpfiles.writing import Outputs, json_text, to_csv

@@ -6,7 +6,8 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import median
 
-from bpevo.experiments.batch.statistics import COSTS, RESAMPLES, Row, costs_of_success
+from bpevo.experiments.batch.significance import RESAMPLES
+from bpevo.experiments.batch.statistics import COSTS, Row, costs_of_success
 from bpevo.experiments.batch.summary import Batch
 from bpevo.experiments.batch.winner import LEVEL, SUCCESSES, Contest, Contrast
 from bpevo.reports import curves, guards

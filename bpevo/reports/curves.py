@@ -10,7 +10,8 @@ import numpy as np
 
 from bpevo.experiments.batch.statistics import SETTLED
 from bpevo.experiments.batch.summary import Batch
-from bpevo.experiments.folder import HISTORY, RESULT, read_history
+from bpevo.experiments.checkpoints import read_history
+from bpevo.experiments.folder import HISTORY, RESULT
 from bpevo.experiments.results import Run
 from bpevo.reports.blocks import Plot, Stair, StripPlot
 from bpevo.subjects.plant_task import PlantConfig

@@ -24,11 +24,11 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from bpevo.experiments.folder import CHECKPOINT, CONFIG, FRONT, HISTORY, RESULT, TESTS, claimed
+from bpevo.experiments.folder import CHECKPOINT, FRONT, HISTORY, RESULT, TESTS, claimed
 from bpevo.experiments.packing import pickled
 from bpevo.experiments.running import make_evolution, run_experiment
 from bpevo.subjects.choosing import code_of, stored_config
-from bpevo.subjects.subject import CHAMPION
+from bpevo.subjects.subject import CHAMPION, CONFIG
 from bpevo.subjects.task import Config
 from bpfiles.budget import Budget, LimitReached
 from bpfiles.errors import InputError, counted, described

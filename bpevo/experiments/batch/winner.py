@@ -13,7 +13,8 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from bpevo.experiments.batch.statistics import Row, costs_of_success, with_holms_correction
+from bpevo.experiments.batch.significance import with_holms_correction
+from bpevo.experiments.batch.statistics import Row, costs_of_success
 
 LEVEL = 0.05
 """A difference is significant if its corrected p is below this."""

@@ -29,7 +29,7 @@ _COLOURS = (
     *("#1f77b4", "#ff7f0e", "#2ca02c", "#d62728", "#9467bd"),
     *("#8c564b", "#e377c2", "#7f7f7f", "#bcbd22", "#17becf"),
 )
-_DASHES = ("none", "8 3", "13 3 2 3", "2 3")
+_DASHES = {"solid": "none", "dashed": "8 3", "dashdot": "13 3 2 3", "dotted": "2 3"}
 """They tell the curves apart in grey print, and once the colours repeat."""
 
 
@@ -49,9 +49,14 @@ class _Axis(NamedTuple):
 
 def stroke(number: int) -> Stroke:
     """Return the stroke of a plot's curve. The first forty all differ."""
+    return Stroke(_COLOURS[number % len(_COLOURS)], _DASHES[line_style(number)])
+
+
+def line_style(number: int) -> str:
+    """Return the name of a curve's dashes, which matplotlib knows too."""
     # Colours and dashes come round together after twenty, so the dashes then shift by one.
     shift = number // math.lcm(len(_COLOURS), len(_DASHES))
-    return Stroke(_COLOURS[number % len(_COLOURS)], _DASHES[(number + shift) % len(_DASHES)])
+    return list(_DASHES)[(number + shift) % len(_DASHES)]
 
 
 def data_address(plot: Plot) -> str:

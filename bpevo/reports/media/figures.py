@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from bpevo.reports.blocks import Plot, StripPlot
+from bpevo.reports.media.charts import line_style
 from bpfiles.budget import collector_paused
 from bpfiles.errors import InputError, quoted
 from bpfiles.writing import require_writable, to_csv, write_output, writing
@@ -33,8 +34,6 @@ if TYPE_CHECKING:
 FORMATS = ("pdf", "svg", "png")
 
 _DRAWING = threading.Lock()
-_DASHES = ("-", "--", "-.", ":")
-"""They tell the curves apart in grey print, and once the ten colours repeat."""
 _LONGEST_NAME_IN_TWO_COLUMNS = 20
 _LEGEND_WIDTH = 40
 _NO_DATES: dict[str, Any] = {
@@ -135,8 +134,7 @@ def _step_chart(plot: Plot) -> Figure:
     for number, steps in enumerate(plot.curves.values()):
         at, lower, middle, upper = zip(*steps, strict=True)
         marker = "o" if plot.has_dots or len(steps) == 1 else ""
-        # Colours and dashes come round together after twenty, so the dashes then shift by one.
-        dashes = _DASHES[(number + number // 20) % len(_DASHES)]
+        dashes = line_style(number)
         [line] = axes.step(at, middle, where="post", marker=marker, markersize=4, linestyle=dashes)
         axes.fill_between(at, lower, upper, step="post", alpha=0.2, color=line.get_color(), lw=0)
         lines.append(line)

@@ -8,7 +8,8 @@ import pytest
 from scipy import stats
 
 from bpevo.experiments.batch.plans import make_plan
-from bpevo.experiments.batch.statistics import compare_quality, each_pair, rank_test
+from bpevo.experiments.batch.significance import each_pair, rank_test
+from bpevo.experiments.batch.statistics import compare_quality
 from bpevo.reports.batches import at_budget
 from bpfiles.schema import Document
 
