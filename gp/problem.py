@@ -40,7 +40,7 @@ class Problem(ABC, Generic[Genome]):
     >>> problem = make_problem(GameSettings())
     >>> random = Random(1)
     >>> parent = problem.random_genome(random)
-    >>> [score] = problem.verify([parent])
+    >>> [score] = problem.exact_scores([parent])
     >>> score.optimal
     False
     >>> problem.repair(parent, score.faults[0], random).operator
@@ -69,8 +69,8 @@ class Problem(ABC, Generic[Genome]):
         """Return the genome with an answer to a counterexample: one row of a score's faults."""
 
     @abstractmethod
-    def verify(self, genomes: Sequence[Genome]) -> list[Score]:
-        """Return exact figures."""
+    def exact_scores(self, genomes: Sequence[Genome]) -> list[Score]:
+        """Return figures with nothing sampled or left out, unlike those of `scorers`."""
 
     @abstractmethod
     def program(self, genome: Genome) -> Any:
@@ -94,7 +94,7 @@ class Problem(ABC, Generic[Genome]):
 
     def scorers(self, threads: int) -> Sequence[Scorer]:
         """Return what gives the figures to select by: one for each thread that is of use."""
-        return [self.verify]
+        return [self.exact_scores]
 
     def set_criteria(self, criteria: Criteria) -> None:
         """Take note of what the next scores are for, if that can save work."""

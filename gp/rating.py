@@ -197,11 +197,11 @@ class Records:
         if self._settings.selection.method == "nsga2" or self.plugins.objectives:
             # DEAP compares every pair, so it is offered only this generation's own front.
             fresh = undominated(individuals, lambda one: self.aims(one.score))
-            verified = [self._exact(one) for one in fresh if one not in self.front]
+            rescored = [self._exact(one) for one in fresh if one not in self.front]
             self.front.update(
                 [
                     one.with_fitness(*self.aims(one.score))
-                    for one in verified
+                    for one in rescored
                     if not one.score.oversized
                 ]
             )
@@ -219,7 +219,7 @@ class Records:
         """Return exact figures, with the user's costs for them."""
         if not genomes:
             return []
-        scores = zip(genomes, self.problem.verify(genomes), strict=True)
+        scores = zip(genomes, self.problem.exact_scores(genomes), strict=True)
         return [self.plugins.rescore(self.problem, *pair) for pair in scores]
 
     def _exact(self, individual: Individual) -> Individual:

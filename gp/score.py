@@ -35,7 +35,7 @@ class Score(NamedTuple):
     >>> from gp.evolution import make_problem
     >>> from gp.settings import GameSettings
     >>> from players import load_player
-    >>> [score] = make_problem(GameSettings()).verify([load_player("random")])
+    >>> [score] = make_problem(GameSettings()).exact_scores([load_player("random")])
     >>> score.optimal, round(score.win_probability, 3)
     (False, 0.288)
     """

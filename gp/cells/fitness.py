@@ -42,7 +42,7 @@ class Evaluator:
             for first in self._seats
         ]
 
-    def verify(self, players: Sequence[Player]) -> list[Score]:
+    def exact_scores(self, players: Sequence[Player]) -> list[Score]:
         """Verify each player against every line of play."""
         by_seat = [
             self._kernel.assess(players, first, best_wins, MAX_CANDIDATE_STATES)

@@ -80,10 +80,11 @@ class CellsProblem(GameProblem[Player]):
     def scorers(self, threads: int) -> list[Scorer]:
         if self.settings.fitness.method != "exhaustive":
             return [SamplingEvaluator(self.settings, self._opponents).score for _ in range(threads)]
-        return [self.verify, *[Evaluator(self.settings).verify for _ in range(threads - 1)]]
+        others = [Evaluator(self.settings).exact_scores for _ in range(threads - 1)]
+        return [self.exact_scores, *others]
 
-    def verify(self, genomes: Sequence[Player]) -> list[Score]:
-        return self._evaluator.verify(genomes)
+    def exact_scores(self, genomes: Sequence[Player]) -> list[Score]:
+        return self._evaluator.exact_scores(genomes)
 
     def simplify(self, genome: Player, share: int, deadline: float = math.inf) -> Player:
         return simplify(genome, self.seats, BUDGET // share, deadline)

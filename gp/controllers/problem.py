@@ -92,7 +92,7 @@ class PlantProblem(Problem[Rules]):
     def key(self, genome: Rules) -> Hashable:
         return tuple([rule.key for rule in genome])
 
-    def verify(self, genomes: Sequence[Rules]) -> list[Score]:
+    def exact_scores(self, genomes: Sequence[Rules]) -> list[Score]:
         return list(map(self._score, genomes))
 
     def simplify(self, genome: Rules, share: int, deadline: float = math.inf) -> Rules:

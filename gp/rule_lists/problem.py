@@ -107,7 +107,7 @@ class RuleListProblem(GameProblem[Rules]):
 
     def _score(self, judge: Judge, genomes: Sequence[Rules]) -> list[Score]:
         if self._criteria is None:
-            return self.verify(genomes)
+            return self.exact_scores(genomes)
         _, weights, allowance = self._criteria
         judge = judge.in_restart(self._restart)
         return [
@@ -115,7 +115,7 @@ class RuleListProblem(GameProblem[Rules]):
             for rules in genomes
         ]
 
-    def verify(self, genomes: Sequence[Rules]) -> list[Score]:
+    def exact_scores(self, genomes: Sequence[Rules]) -> list[Score]:
         return list(map(self.judge.exact_score, genomes))
 
     def achieves(self, genome: Rules, score: Score) -> bool:

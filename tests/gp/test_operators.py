@@ -37,7 +37,7 @@ def at_level(level, **settings):
 
 
 def scored(problem, genome):
-    return genome, problem.verify([genome])[0]
+    return genome, problem.exact_scores([genome])[0]
 
 
 def mated(problem, parent, donor, random):
@@ -102,7 +102,7 @@ def test_a_child_blocks_what_its_parent_does_and_more_that_the_donor_does():
     problem, random, gains = problem_of("plant"), Random(1), 0
     for _ in range(40):
         parent, donor = (scored(problem, problem.random_genome(random)) for _ in range(2))
-        [score] = problem.verify([mated(problem, parent[0], donor[0], random)])
+        [score] = problem.exact_scores([mated(problem, parent[0], donor[0], random)])
         assert set(score.cases) <= set(parent[1].cases)
         gains += score.errors < parent[1].errors
     assert gains > 5
@@ -181,7 +181,7 @@ def mended(problem, random):
     """Repair a controller without rules until no fault is left."""
     genome = ()
     for _ in range(100):
-        if not len(faults := problem.verify([genome])[0].faults):
+        if not len(faults := problem.exact_scores([genome])[0].faults):
             return genome
         genome = problem.repair(genome, faults[0], random).genome
     raise AssertionError("the repairs do not end")
@@ -195,7 +195,7 @@ def test_mutation_of_a_controller_blocks_the_same_by_other_rules():
     problem, random = problem_of("plant"), Random(1)
     parents = [mended(problem, random) for _ in range(20)]
     children = [problem.mutate(parent, None, random).genome for parent in parents]
-    assert all(score.optimal for score in problem.verify(children))
+    assert all(score.optimal for score in problem.exact_scores(children))
     assert sum(child != parent for child, parent in zip(children, parents, strict=True)) > 5
 
 
@@ -218,7 +218,7 @@ def test_a_child_of_two_controllers_has_no_needless_rule():
     for _ in range(10):
         parent, donor = (scored(problem, mended(problem, random)) for _ in range(2))
         child = mated(problem, parent[0], donor[0], random)
-        whole, *cut = problem.verify([child, *combinations(child, len(child) - 1)])
+        whole, *cut = problem.exact_scores([child, *combinations(child, len(child) - 1)])
         assert whole.optimal and not any(score.optimal for score in cut)
 
 
@@ -226,7 +226,9 @@ def test_a_repair_grows_rules_that_are_smaller_than_greedy_conjunctions(monkeypa
     problem, random = problem_of("roomy"), Random(1)
 
     def least_size():
-        return min(s.size for s in problem.verify([mended(problem, random) for _ in range(10)]))
+        return min(
+            s.size for s in problem.exact_scores([mended(problem, random) for _ in range(10)])
+        )
 
     assert least_size() < problem.greedy_size()
     # Where nothing grows, a conjunction has to do.
@@ -274,6 +276,6 @@ def test_simplifying_removes_what_is_needless_and_nothing_else(kind):
         needed = longest_controller(problem)
         padded = needed + needed[:1]
     share = 1000 if kind == "cells" else 20
-    before, after = problem.verify([needed, problem.simplify(padded, share)])
+    before, after = problem.exact_scores([needed, problem.simplify(padded, share)])
     assert after.size <= before.size
     assert after.errors <= before.errors + 1e-12

@@ -124,7 +124,7 @@ def test_sampled_games_approach_the_exact_figures(cases, name, first):
         game=player.game, first=first, fitness={"method": "sampled", "games": 20000}
     )
     [sampled] = SamplingEvaluator(settings, [load_player("random", player.game)]).score([player])
-    [exact] = Evaluator(settings).verify([player])
+    [exact] = Evaluator(settings).exact_scores([player])
     assert sampled.errors == pytest.approx(exact.errors, abs=0.02)
     assert sampled.win_probability == pytest.approx(exact.win_probability, abs=0.02)
     assert not sampled.optimal

@@ -111,10 +111,10 @@ def test_an_oversized_candidate_scores_worst_and_the_search_goes_on(monkeypatch,
 def test_being_oversized_does_not_depend_on_what_was_scored_before(monkeypatch):
     players = [load_player(name) for name in ("random", "classic")]
     used, fresh = Evaluator(GameSettings()), Evaluator(GameSettings())
-    assert not any(score.oversized for score in used.verify(players))
+    assert not any(score.oversized for score in used.exact_scores(players))
     monkeypatch.setattr("gp.cells.fitness.MAX_CANDIDATE_STATES", 4000)
     for judge in (used, fresh):
-        assert [score.oversized for score in judge.verify(players)] == [True, False]
+        assert [score.oversized for score in judge.exact_scores(players)] == [True, False]
 
 
 def test_a_run_of_nothing_but_oversized_candidates_ends_with_its_report(monkeypatch):

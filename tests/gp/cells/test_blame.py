@@ -34,7 +34,7 @@ def blamed(problem, numbers, lost, gained):
     player = Player(problem.game, tuple(map(context_of, numbers)))
     owners, credit = np.array([(n, 0, 0) for n in range(len(numbers))]), np.zeros((2, len(numbers)))
     credit[LOST, lost] = credit[GAINED, gained] = 5
-    return player, problem.verify([player])[0]._replace(blame=(owners, credit))
+    return player, problem.exact_scores([player])[0]._replace(blame=(owners, credit))
 
 
 def changes(parent, children):

@@ -74,7 +74,7 @@ def test_a_score_counts_all_decisions_whatever_the_sample_holds():
 
     def score(*conditions):
         rules = (BlockingRule(starts, tuple(map(parse_plant_condition, conditions))),)
-        return problem.verify([problem.genome(Controller(rules))])[0]
+        return problem.exact_scores([problem.genome(Controller(rules))])[0]
 
     assert score(f"{at_work} >= 3").optimal
     # Which three of seven work, each in one of two ways, and which of the others would start.

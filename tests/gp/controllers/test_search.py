@@ -132,7 +132,7 @@ def test_a_search_can_start_from_a_formula_and_store_it(condition, unsafe):
     plant = dial([None, -3, 1, "on", 2.5, 10**20], frozenset(unsafe))
     problem = make_problem(PlantSettings(plant=plant))
     genome = problem.genome(founder)
-    assert problem.verify([genome])[0].optimal
+    assert problem.exact_scores([genome])[0].optimal
     [restored] = problem.read_parts(*json.loads(json.dumps(problem.write_parts([genome]))), "file")
     assert problem.program(restored).rules == founder.rules
     assert champion_of(evolved(plant, 2, [founder])).size <= founder.size
@@ -175,7 +175,7 @@ def test_any_values_can_be_matched_and_written(values, tmp_path):
     champion = read_controller(path)
     assert verdict_on(champion, problem).maximal
     assert champion.size <= evolution.champion.score.size
-    assert problem.verify([problem.genome(champion)])[0].optimal
+    assert problem.exact_scores([problem.genome(champion)])[0].optimal
     assert 2 <= problem.greedy_size() <= 3 * len(unsafe)
 
 
@@ -249,7 +249,7 @@ def test_a_users_rule_is_scored_as_the_checker_judges_it(when, errors):
         Controller((rule(["start"], *when),)),
     )
     genome = problem.genome(controller)
-    [score] = problem.verify([genome])
+    [score] = problem.exact_scores([genome])
     assert (score.errors, len(score.faults), score.size) == (errors, errors, controller.size)
     for program in (controller, problem.program(genome)):
         assert verdict_on(program, problem).maximal == (not errors)
@@ -259,9 +259,9 @@ def test_a_founder_that_blocks_too_much_is_mended():
     problem = make_problem(PlantSettings(plant=line()))
     genome = problem.genome(Controller((rule(["start"], "shelf.parts >= 1"),)))
     for _ in range(2):
-        if len(faults := problem.verify([genome])[0].faults):
+        if len(faults := problem.exact_scores([genome])[0].faults):
             genome = problem.repair(genome, faults[0], Random(1)).genome
-    assert problem.verify([genome])[0].optimal
+    assert problem.exact_scores([genome])[0].optimal
 
 
 @pytest.mark.parametrize(

@@ -52,11 +52,13 @@ def test_a_score_is_the_chance_of_a_game_with_a_mistake(game, ties):
     problem, random = make_problem(config(game=game, first="both", **ties)), Random(1)
     for _ in range(4):
         rules = problem.random_genome(random) + problem.random_genome(random)
-        [score], player = problem.verify([rules]), problem.program(rules)
+        [score], player = problem.exact_scores([rules]), problem.program(rules)
         rates = [seat.optimal_play_rate for seat in bpevo.verify(player, first="both").values()]
         assert score.errors == pytest.approx(1 - sum(rates) / 2, abs=1e-12)
         assert score.size == player.size
-        assert problem.verify([problem.genome(player)])[0].errors == pytest.approx(score.errors)
+        assert problem.exact_scores([problem.genome(player)])[0].errors == pytest.approx(
+            score.errors
+        )
         assert problem.read_parts(*problem.write_parts([rules]), "here") == [rules]
 
 
@@ -72,7 +74,7 @@ def test_every_kind_of_board_ends_on_a_proof(game):
 def test_a_walk_is_given_up_only_beyond_its_allowance():
     problem = make_problem(config(**{"fitness.floor": 0}))
     [scorer], rules = problem.scorers(1), problem.random_genome(Random(3))
-    [whole] = problem.verify([rules])
+    [whole] = problem.exact_scores([rules])
     for factor, given_up in ((1.001, False), (0.999, True)):
         problem.set_criteria(
             Criteria(0, np.zeros(problem.cases), lambda _, f=factor: whole.errors * f)
@@ -91,7 +93,7 @@ def test_a_score_above_a_floor_is_no_proof():
 def test_a_program_with_too_many_positions_is_no_proof(monkeypatch):
     monkeypatch.setattr(boards, "MOST_POSITIONS", 1)
     problem = make_problem(config(game="mnk:columns=4,rows=4,connect=4"))
-    [score] = problem.verify([()])
+    [score] = problem.exact_scores([()])
     assert score.oversized and not score.secure
 
 
@@ -114,7 +116,7 @@ def test_a_board_may_have_more_tests_than_a_word_has_bits():
     for number in range(64, count):
         for literal in (number, negation(number)):
             rules = (frozenset({literal, negation(0)}), frozenset({1}), *others)
-            [score] = problem.verify([rules])
+            [score] = problem.exact_scores([rules])
             rate = bpevo.verify(problem.program(rules)).optimal_play_rate
             assert score.errors == pytest.approx(1 - rate, abs=1e-12)
             errors.add(score.errors)
@@ -124,7 +126,7 @@ def test_a_board_may_have_more_tests_than_a_word_has_bits():
 def test_a_list_may_have_more_rules_than_a_word_has_bits():
     problem = make_problem(config(game=WIDE))
     idle, rules = frozenset({0, negation(0)}), problem.random_genome(Random(2))
-    short, long, none = problem.verify([rules, (idle,) * 70 + rules, ()])
+    short, long, none = problem.exact_scores([rules, (idle,) * 70 + rules, ()])
     assert short.errors == long.errors != none.errors
 
 

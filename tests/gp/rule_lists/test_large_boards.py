@@ -49,18 +49,20 @@ def random_lists(problem, count):
 def test_answers_and_blocks_are_scored_as_the_kernel_plays_them(game):
     problem = make_problem(config(game=game, first="both", **KINDS))
     for rules in random_lists(problem, 4):
-        [score], player = problem.verify([rules]), problem.program(rules)
+        [score], player = problem.exact_scores([rules]), problem.program(rules)
         rates = [seat.optimal_play_rate for seat in bpevo.verify(player, first="both").values()]
         assert score.errors == pytest.approx(1 - sum(rates) / 2, abs=1e-12)
         assert score.size == player.size
-        assert problem.verify([problem.genome(player)])[0].errors == pytest.approx(score.errors)
+        assert problem.exact_scores([problem.genome(player)])[0].errors == pytest.approx(
+            score.errors
+        )
         assert problem.read_parts(*problem.write_parts([rules]), "here") == [rules]
 
 
 def test_a_stall_is_a_fault_that_repair_answers_by_a_narrower_block():
     problem = make_problem(config(**KINDS))
     rules = (frozenset({BLOCKS, 0}), frozenset({BLOCKS, negation(0)}))
-    [score] = problem.verify([rules])
+    [score] = problem.exact_scores([rules])
     assert score.errors == pytest.approx(1) and not score.secure
     child = problem.repair(rules, score.faults[0], Random(1))
     assert child.operator == "narrow_block"

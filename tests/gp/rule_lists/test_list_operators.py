@@ -79,11 +79,11 @@ def repairs(problem, parent=None):
     random = Random(1)
     for _ in range(100):
         genome = parent or problem.random_genome(random)
-        [score] = problem.verify([genome])
+        [score] = problem.exact_scores([genome])
         if len(score.faults):
             fault = random.choice(score.faults)
             child = problem.repair(genome, fault, random)
-            yield child, fault[WHERE] not in problem.verify([child.genome])[0].cases
+            yield child, fault[WHERE] not in problem.exact_scores([child.genome])[0].cases
 
 
 def test_random_lists_differ_and_follow_the_seed(kind):
@@ -96,7 +96,7 @@ def test_random_lists_differ_and_follow_the_seed(kind):
 def test_a_child_has_its_parents_rules_and_one_of_the_donors(kind):
     problem, random, gifts = problem_of(kind), Random(1), set()
     own, donor = list_of(problem, *LISTS[kind][:2]), list_of(problem, *LISTS[kind][1:])
-    parents = [Individual(rules, rules, problem.verify([rules])[0]) for rules in (own, donor)]
+    parents = [Individual(rules, rules, problem.exact_scores([rules])[0]) for rules in (own, donor)]
     for _ in range(20):
         child = problem.mate(*parents, random)
         assert tuple(rule for rule in child if rule in own) == own
@@ -154,7 +154,7 @@ def test_a_greedy_repair_leaves_fewer_errors_than_a_random_one(kind):
         problem = problem_of(kind, greedy)
         parent = list_of(problem, *(GOOD[kind] if kind == "board" else [POOR[kind]]))
         children = [child.genome for child, _ in repairs(problem, parent)]
-        return sum(score.errors for score in problem.verify(children))
+        return sum(score.errors for score in problem.exact_scores(children))
 
     assert errors(1) < 0.9 * errors(0)
 
@@ -171,6 +171,6 @@ def test_simplifying_removes_what_is_needless_and_nothing_else(kind):
     problem = problem_of(kind)
     needed = list_of(problem, *GOOD[kind])
     share = 10_000 if kind == "board" else 20
-    before, after = problem.verify([needed, problem.simplify(needed + needed[:1], share)])
+    before, after = problem.exact_scores([needed, problem.simplify(needed + needed[:1], share)])
     assert after.size <= before.size
     assert after.errors <= before.errors + 1e-12

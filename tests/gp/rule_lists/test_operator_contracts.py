@@ -27,7 +27,7 @@ def repairs():
         # The second copy of a rule never decides.
         parent = problem().random_genome(random) * 2
         evidence = problem().judge.evidence(parent, 0)
-        case = int(random.choice(problem().verify([parent])[0].cases))
+        case = int(random.choice(problem().exact_scores([parent])[0].cases))
         played = evidence.counterexample(case).played
         child = repair(parent, language(), evidence, case, 0.5, random)
         if child and len(played) == 1:

@@ -48,7 +48,7 @@ def test_scores_agree_with_the_engines_on_graphs_with_loops():
         problem = problem_of(game, target, first, blocks=True)
         judge, genome = problem.judge.counting_wins(), problem.random_genome(random)
         for _ in range(6):
-            [score], player = problem.verify([genome]), problem.program(genome)
+            [score], player = problem.exact_scores([genome]), problem.program(genome)
             verdict = verify_seat(player, first)
             if target != "never-loses" or solve(game).value(game.start(first)) != "X":
                 assert score.secure == getattr(verdict, PROOFS[target])
@@ -74,7 +74,7 @@ DETOUR = {"O0": ["won", "X1", "X2"], "X0": ["O0"], "X1": ["O0"], "X2": ["O1"], "
 def test_a_slow_win_is_no_fault_but_a_cycle_is():
     problem = problem_of(load_game(Listed(DETOUR)))
     slow, circling = [genome_of(problem, [f'move == "{move}"']) for move in ("m2", "m1")]
-    assert [score.optimal for score in problem.verify([slow, circling])] == [True, False]
+    assert [score.optimal for score in problem.exact_scores([slow, circling])] == [True, False]
     moves = problem.judge.evidence(circling, 0).counterexample(0)
     assert (moves.right, moves.played) == ([0, 2], [1])
 
@@ -84,7 +84,7 @@ def test_one_list_is_judged_in_every_game():
     games = [Listed({"O0": ends, "X0": ["O0"]}, name=ends[0]) for ends in orders]
     problem = problem_of(list(map(load_game, games)))
     by_name, by_result = ['move == "m0"'], ['after(at) == "won"']
-    scores = problem.verify([genome_of(problem, by_name), genome_of(problem, by_result)])
+    scores = problem.exact_scores([genome_of(problem, by_name), genome_of(problem, by_result)])
     assert [score.errors for score in scores] == [0.5, 0]
     blind = problem_of(list(map(load_game, games)), without=["at"])
     assert "in won" in blind.obstacle() and "in lost" in blind.obstacle()

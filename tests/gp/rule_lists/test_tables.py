@@ -62,7 +62,7 @@ def test_a_score_agrees_with_the_runtime_on_random_rules(target):
     random, last_rules = Random(1), set()
     for _ in range(10):
         genome = problem.mutate(problem.random_genome(random), None, random).genome
-        [score], player = problem.verify([genome]), problem.program(genome)
+        [score], player = problem.exact_scores([genome]), problem.program(genome)
         seats = bpevo.verify(player, first="both", engine="runtime").values()
         assert score.size == player.size and not any(seat.stalls for seat in seats)
         assert score.win_probability == pytest.approx(sum(s.win_probability for s in seats) / 2)
@@ -82,7 +82,7 @@ def test_a_weaker_target_is_met_just_where_the_verifier_says_so(target):
     champion, found = problem.genome(run.champion), set()
     for _ in range(25):
         genome = problem.mutate(champion, None, random).genome
-        achieves = problem.achieves(genome, problem.verify([genome])[0])
+        achieves = problem.achieves(genome, problem.exact_scores([genome])[0])
         assert achieves == bpevo.verify(problem.program(genome), first="O").always_wins
         found.add(achieves)
     assert found == {False, True}
@@ -106,7 +106,7 @@ def test_a_founders_condition_that_is_no_test_is_kept():
     rule = move_rule([parse_condition("2 * after(a) - 2 * after(b) == 0")], 1)
     rules = problem.genome(Player(problem.game, (rule,)))
     assert problem.program(rules).contexts == (rule,)
-    assert problem.verify([rules])[0].optimal
+    assert problem.exact_scores([rules])[0].optimal
 
 
 @pytest.mark.usefixtures("no_report")
@@ -135,9 +135,9 @@ def test_simplifying_finds_the_one_condition_behind_a_table():
 def test_repair_outranks_the_rule_that_errs():
     problem, random = problem_of(Heaps(2, 3), "O"), Random(1)
     anything = problem.genome(Player(problem.game, (move_rule((), 1),)))
-    [before] = problem.verify([anything])
+    [before] = problem.exact_scores([anything])
     children = [problem.repair(anything, before.faults[0], random).genome for _ in range(40)]
-    assert sum(0 not in score.cases for score in problem.verify(children)) > 20
+    assert sum(0 not in score.cases for score in problem.exact_scores(children)) > 20
 
 
 def test_a_reward_for_wins_reaches_the_ceiling():
@@ -156,7 +156,7 @@ def test_facts_are_refused_just_when_no_order_of_moves_is_optimal(stones, first)
         Player(problem.game, tuple(map(move_rule, named, order)))
         for order in itertools.permutations((1, 2, 3))
     ]
-    scores = problem.verify(list(map(problem.genome, players)))
+    scores = problem.exact_scores(list(map(problem.genome, players)))
     assert (problem.obstacle() is None) == any(score.optimal for score in scores)
 
 

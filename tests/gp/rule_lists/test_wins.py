@@ -70,7 +70,7 @@ class Tempting:
 def test_a_table_gains_wins_too():
     problem = problem_of(load_game(Tempting()))
     meek = genome_of(problem, ['move == "drawn"'])
-    [score] = problem.verify([improved(problem, meek, 0.02)])
+    [score] = problem.exact_scores([improved(problem, meek, 0.02)])
     assert score.secure and (score.win_probability, score.size) == (0.5, 2)
 
 
@@ -94,6 +94,6 @@ def test_a_reward_on_a_board_brings_enough_wins_and_simplifying_keeps_them():
     simple = evolution.problem.simplify(evolution.champion.genome, 1000)
     verdict = verify_seat(evolution.problem.program(simple), "X")
     assert verdict.never_loses and verdict.win_probability >= 0.85
-    assert evolution.problem.verify([simple])[0].win_probability == pytest.approx(
+    assert evolution.problem.exact_scores([simple])[0].win_probability == pytest.approx(
         verdict.win_probability
     )

@@ -85,7 +85,7 @@ def test_a_rule_blocks_only_if_it_would_whatever_the_event_leaves(condition, is_
     assert (verdict.safe, verdict.maximal) == (is_proven, is_proven)
     assert verify_controller(exported(controller, "bp")["program"], plant).safe == is_proven
     problem = make_problem(PlantSettings(plant=plant, grammar={"lookahead": True}))
-    assert problem.verify([problem.genome(controller)])[0].optimal == is_proven
+    assert problem.exact_scores([problem.genome(controller)])[0].optimal == is_proven
     if not is_proven:
         assert str(verdict.counterexample.trace) == "swing, push"
         assert "rule 1 reads what push would leave" in verdict.warnings[0]

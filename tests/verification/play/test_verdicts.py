@@ -87,7 +87,7 @@ def test_a_score_is_optimal_only_in_every_seat():
     problems = [
         GameConfig(game="tic-tac-toe", first=first).task().problem() for first in ("X", "O", "both")
     ]
-    scores = [problem.verify([load_player("classic")])[0] for problem in problems]
+    scores = [problem.exact_scores([load_player("classic")])[0] for problem in problems]
     assert [score.optimal for score in scores] == [True, False, False]
 
 
