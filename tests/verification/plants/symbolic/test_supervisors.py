@@ -89,8 +89,8 @@ def test_samples_are_all_decisions_if_those_are_few(plant_from):
         (rules, "where", lambda encoding, test, cases: cases[2], "whether start can be selected"),
         (
             models,
-            "Goal",
-            lambda name, states, goal=models.Goal: goal(name, states | ~states),
+            "SymbolicGoal",
+            lambda name, states, goal=models.SymbolicGoal: goal(name, states | ~states),
             "met",
         ),
     ],
