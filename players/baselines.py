@@ -134,7 +134,7 @@ def cps(game: Arena, depth: int = _DEFAULT_DEPTH) -> CodedPlayer:
 
 # Learned tables
 
-Table: TypeAlias = dict[str, dict[str, float]]
+MoveValues: TypeAlias = dict[str, dict[str, float]]
 """The value of each move, by its position's `key`. The best ones tie; a missing one is worth 0."""
 
 
@@ -145,7 +145,7 @@ class _TableHeading(Versioned):
     first: Seat | None = None
 
 
-def write_table(path: Path, table: Table, game: Arena, first: str, name: str) -> None:
+def write_table(path: Path, table: MoveValues, game: Arena, first: str, name: str) -> None:
     """Save a table as JSON, one position a line."""
     heading = {
         "format": 1,

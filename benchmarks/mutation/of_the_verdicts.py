@@ -227,11 +227,11 @@ LATE = "verification/test_late_faults.py"
 add("symbolic checker", SETS + "stops:SymbolicStops.bad", AGREE, {
     "misses a deadlock": ("deadlocks.satisfiable()", "False"),
     "misses a failing clean-up": ("self._model.failing(closing, stops)", "self._encoding.nothing")})
-add("symbolic checker", SETS + "whole:Whole.has_bad_ending", f"{LATE} chaining", {
+add("symbolic checker", SETS + "whole:WholeGraph.has_bad_ending", f"{LATE} chaining", {
     "chaining misses a hang": ("not suspects.satisfiable()", "True")})
-add("symbolic checker", SETS + "whole:Whole.judge", f"{SYMBOLIC} both_kinds", {
+add("symbolic checker", SETS + "whole:WholeGraph.judge", f"{SYMBOLIC} both_kinds", {
     "misses a circular wait": ("self._stops.knotted(idle, waits)", "self._encoding.nothing")})
-add("symbolic checker", SETS + "whole:Whole._require_possible", f"{SYMBOLIC} goals", {
+add("symbolic checker", SETS + "whole:WholeGraph._require_possible", f"{SYMBOLIC} goals", {
     "a goal that was possible stays so": ("backwards=True)", "backwards=True) | self._reachable")})
 add("symbolic checker", SETS + "stops:SymbolicStops.require_cold", f"{SYMBOLIC} what_it_cannot", {
     "takes a hot b-thread for cold": "return"})

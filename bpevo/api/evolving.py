@@ -153,17 +153,22 @@ def evolve(
         else:
             folder = folder or default_folder(plan.folder_name, resume)
             result = run_experiment(plan.base, folder, resume, plugins=plugins, progress=progress)
-        try:
-            with Budget(seconds=allowance(plan.base.stop.seconds)):
-                report(result)
-        except Exception as error:
-            logging.getLogger("bpevo").warning(
-                "The run is saved, but its report could not be written (%s). "
-                "Try again with: bpevo report %s",
-                described(error),
-                result.folder,
-            )
+        _write_report(result, plan.base)
     return result
+
+
+def _write_report(result: Run | Batch, config: Config) -> None:
+    """Write a result's page. A failure is only a warning, since the result is saved."""
+    try:
+        with Budget(seconds=allowance(config.stop.seconds)):
+            report(result)
+    except Exception as error:
+        logging.getLogger("bpevo").warning(
+            "The run is saved, but its report could not be written (%s). "
+            "Try again with: bpevo report %s",
+            described(error),
+            result.folder,
+        )
 
 
 class _Changes:

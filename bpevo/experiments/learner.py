@@ -24,7 +24,7 @@ from games.coded.solution import CodedSolution
 from games.graph import CAN_WIN
 from games.solution import Solution
 from gp.sections import setting
-from players.baselines import Table
+from players.baselines import MoveValues
 from players.player import Seat, seats
 from verification.play.engines import PolicyMoves
 from verification.play.figures import BothSeats, Verification
@@ -251,9 +251,9 @@ class Learner:
             found[first] = PolicyMoves(table.solution, first, table.best_moves).verified(labels)
         return found
 
-    def table(self) -> Table:
+    def table(self) -> MoveValues:
         """Return the values in the positions that its best moves can lead to."""
-        saved: Table = {}
+        saved: MoveValues = {}
         for first, table in self._tables.items():
             for index in PolicyMoves(table.solution, first, table.best_moves).places_of_decisions():
                 position, values = table.solution.position(index, first), table.move_values(index)

@@ -18,7 +18,7 @@ from bpevo.subjects.plant_task import PlantConfig
 from bpfiles.errors import InputError
 from bpfiles.reading import read_json
 
-History = Sequence[Mapping[str, float]]
+HistoryRows = Sequence[Mapping[str, float]]
 
 _MOST_POINTS = 300
 
@@ -87,9 +87,9 @@ def _measures(batch: Batch) -> Measures:
     return exact.of_search(quality.get("partial", False), quality.get("measure") == "cost")
 
 
-def _histories(batch: Batch) -> tuple[dict[str, list[History]], dict[str, float]]:
+def _histories(batch: Batch) -> tuple[dict[str, list[HistoryRows]], dict[str, float]]:
     """Return each variant's histories, and the candidates at which its first run was cut off."""
-    histories: dict[str, list[History]] = {}
+    histories: dict[str, list[HistoryRows]] = {}
     ends: dict[str, float] = {}
     for row in batch.runs:
         if not row["error"]:
@@ -101,7 +101,7 @@ def _histories(batch: Batch) -> tuple[dict[str, list[History]], dict[str, float]
 
 
 def learning_curves(
-    variants: Mapping[str, Sequence[History]],
+    variants: Mapping[str, Sequence[HistoryRows]],
     measures: Measures = OF_PLAYERS,
     ends: Mapping[str, float] | None = None,
 ) -> Iterator[Plot]:
@@ -133,7 +133,7 @@ def learning_curves(
         )
 
 
-def _quartiles(runs: Sequence[History], key: str, end: float | None) -> list[Stair]:
+def _quartiles(runs: Sequence[HistoryRows], key: str, end: float | None) -> list[Stair]:
     """Sample runs by generation, or by candidates up to `end`. One that has stopped stays level."""
     needed = {key} if end is None else {key, "candidates"}
     if missing := sorted(name for run in runs for name in needed - run[0].keys()):
@@ -163,7 +163,7 @@ def _rows(curves: Mapping[str, list[Stair]], across: str, key: str) -> Iterator[
                 yield {across: x, key: median}
 
 
-def front(points: History, caption: str, measures: Measures = OF_PLAYERS) -> Plot:
+def front(points: HistoryRows, caption: str, measures: Measures = OF_PLAYERS) -> Plot:
     """Return a plot of the fewest errors that were reached at each size."""
     kept: list[Stair] = []
     for size, errors in sorted((point["size"], point["errors"]) for point in points):

@@ -12,7 +12,7 @@ from bp import Program, Trace
 from bp.context import EntityId, id_order
 from bpfiles.budget import LimitReached, ask_to_go_on
 from bpfiles.models.model import Model
-from gp.controllers.sample import SampledTable, Table
+from gp.controllers.sample import AnyTable, SampledTable
 from gp.controllers.table import NoController, Twins, table_of
 from gp.settings import PlantSettings
 from players.conditions import literal
@@ -27,7 +27,7 @@ _MOST_STATES_FOR_MEMORIES = 100_000
 _MOST_DIFFERENCES = 12
 
 
-def table_to_match(settings: PlantSettings) -> tuple[Table, Twins | None]:
+def table_to_match(settings: PlantSettings) -> tuple[AnyTable, Twins | None]:
     """Return a search's table, and why it is not maximal, if it is not. Raise `NoController`."""
     plant = settings.plant
     best = plant.best_controller(max_states=settings.max_states)
@@ -42,7 +42,7 @@ def table_to_match(settings: PlantSettings) -> tuple[Table, Twins | None]:
     return table, twins
 
 
-def new_table(settings: PlantSettings) -> tuple[Table, Twins | None]:
+def new_table(settings: PlantSettings) -> tuple[AnyTable, Twins | None]:
     """Return the table of a plant that has a controller. A sample has only its first points."""
     plant, looks_ahead = settings.plant, settings.grammar.lookahead
     best = plant.best_controller(max_states=settings.max_states)
@@ -62,15 +62,17 @@ def new_table(settings: PlantSettings) -> tuple[Table, Twins | None]:
     return _listed(listing, looks_ahead, hidden)
 
 
-def _listed(best: BestController, looks_ahead: bool, hidden: Hidden) -> tuple[Table, Twins | None]:
+def _listed(
+    best: BestController, looks_ahead: bool, hidden: Hidden
+) -> tuple[AnyTable, Twins | None]:
     key = table_of, looks_ahead, hidden
     if key not in best.derived:
         best.derived[key] = table_of(best, looks_ahead, hidden)
-    found: tuple[Table, Twins | None] = best.derived[key]
+    found: tuple[AnyTable, Twins | None] = best.derived[key]
     return found
 
 
-def _sampled(best: Supervisor, looks_ahead: bool, hidden: Hidden) -> tuple[Table, Twins | None]:
+def _sampled(best: Supervisor, looks_ahead: bool, hidden: Hidden) -> tuple[AnyTable, Twins | None]:
     key = Supervisor.on_visible, looks_ahead, hidden
     if key not in best.derived:
         best.derived[key] = best.on_visible(hidden.entities, looks_ahead)

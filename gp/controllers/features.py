@@ -20,7 +20,7 @@ from bpfiles.budget import ask_to_go_on
 from bpfiles.errors import InputError
 from games.arena import within_limits
 from gp.controllers.facts import Column
-from gp.controllers.sample import Table
+from gp.controllers.sample import AnyTable
 from players.conditions import Condition, Number, is_number
 from players.plants.conditions import PlantCondition
 from players.plants.facts import Reading
@@ -39,7 +39,7 @@ _NEGATION = 3
 _WORD = 64
 _ALL_POINTS = slice(None)
 
-Source: TypeAlias = Reading | Condition[Any]
+FeatureSource: TypeAlias = Reading | Condition[Any]
 """What a feature stands for. A formula is only ever a part of a condition."""
 
 
@@ -47,7 +47,7 @@ Source: TypeAlias = Reading | Condition[Any]
 class Feature:
     """A term of a rule: a condition, or a fact that is a small whole number."""
 
-    source: Source
+    source: FeatureSource
     text: str
     size: int
 
@@ -83,7 +83,7 @@ class Features:
     What is offered follows from the table's first points, and stays as more join them.
     """
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: AnyTable) -> None:
         self._table = table
         self.columns = {column.reading: column for column in table.columns}
         self._known: dict[str, Feature] = {}
@@ -119,7 +119,7 @@ class Features:
         words = known // _WORD
         self.truths = np.hstack([self.truths[:, :words], self._packed(slice(words * _WORD, None))])
 
-    def feature(self, source: Source) -> Feature:
+    def feature(self, source: FeatureSource) -> Feature:
         """Return the one feature for a condition, or for a fact of which `can_add` holds."""
         if (text := str(source)) not in self._known:
             for reading in source.facts():
@@ -138,11 +138,11 @@ class Features:
             if reading not in self.columns and (column := self._table.column_of(reading)):
                 self.columns[reading] = column
 
-    def can_add(self, source: Source) -> bool:
+    def can_add(self, source: FeatureSource) -> bool:
         """Return whether a feature can stand for it."""
         return isinstance(source, Condition) or _is_small(self._column(source))
 
-    def _distinct(self, sources: Iterable[Source]) -> list[Feature]:
+    def _distinct(self, sources: Iterable[FeatureSource]) -> list[Feature]:
         """Return the plainest of each set of features that always agree, without constant ones."""
         distinct: dict[Hashable, Feature] = {}
         for term in sorted(map(self.feature, sources), key=attrgetter("size", "difficulty")):
@@ -179,7 +179,7 @@ class Features:
             values[unforeseeable] = surely
         return values
 
-    def _values(self, source: Source, points: slice) -> Any:
+    def _values(self, source: FeatureSource, points: slice) -> Any:
         """Return the values as a b-thread would find them."""
         fact = source if isinstance(source, Reading) else source.subject
         if isinstance(fact, Reading):
@@ -187,7 +187,7 @@ class Features:
         assert isinstance(source, Condition)
         return self._holding(source, points)
 
-    def _for_each_code(self, source: Source) -> NDArray[np.int8]:
+    def _for_each_code(self, source: FeatureSource) -> NDArray[np.int8]:
         """Return the value of a feature of one fact, for each of that fact's values."""
         # To Python, `x == 0` and `not x` are equal tuples, though they differ on `None`.
         key = (source, isinstance(source, Condition) and source.is_truth_test)

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from bpfiles.budget import ask_to_go_on
 from gp.controllers.climbing import Offer, climb
 from gp.controllers.features import MOST_CONSTANTS, Feature, conditions_at
-from gp.controllers.rules import Clause, Events, Rulebook, Rules, SumRule, indexes_of
+from gp.controllers.rules import Clause, Patterns, Rulebook, Rules, SumRule, indexes_of
 from gp.controllers.sums import clause_above, fitted_sums, lighter_sums
 from gp.variation import below, pick, replaced, sampled
 
@@ -32,6 +32,8 @@ _ROOTS = (0, 1, 2, 2, 4)
 """A rule is worth what it covers over its size, with this many square roots taken of the size."""
 _SUM_FROM_NOTHING, _SUM_FROM_COUNTS, _SUM_FROM_A_SUM = 0.5, 0.15, 0.85
 """The chance that a rule grows a sum of numbers, if there are any, by what it starts from."""
+_SPARE_ONE = 0.3
+"""The chance that one conjunct stays out of the count into which the others are joined."""
 _MOST_WIDER = 4
 _MOST_GREEDY_RULES = 100
 _MOST_GREEDY_ROUNDS = 12
@@ -136,7 +138,7 @@ def _with_counts(
 def _joined(clauses: list[Clause], random: Random) -> list[Clause]:
     """Undo `Clause.parts`: return the conjuncts as one count, which can then be loosened."""
     conjuncts = [clause for clause in clauses if len(clause.alternatives()) == clause.bound == 1]
-    if len(conjuncts) > 1 and len(conjuncts) == len(clauses) and random.random() < 0.3:
+    if len(conjuncts) > 1 and len(conjuncts) == len(clauses) and random.random() < _SPARE_ONE:
         del conjuncts[below(len(conjuncts), random)]  # By itself, it can gain an alternative.
     terms = [term for clause in conjuncts for _, term in clause.terms]
     whole = Clause.of(*dict.fromkeys(terms), bound=len(conjuncts))
@@ -233,7 +235,7 @@ def best_conjunction(book: Rulebook, point: int, need: int) -> SumRule:
     )
 
 
-def _conjunction(book: Rulebook, events: Events, point: int, need: int) -> SumRule:
+def _conjunction(book: Rulebook, events: Patterns, point: int, need: int) -> SumRule:
     """Return a rule that blocks a point. It is pure if any on these events can be."""
     offer, scope = book.features, book.scope(events)
     allowed, wanted = scope & book.allowed, scope & need

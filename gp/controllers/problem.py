@@ -18,7 +18,7 @@ from gp.controllers import variation
 from gp.controllers.choosing import new_table, table_to_match
 from gp.controllers.growing import greedy_cover
 from gp.controllers.rules import Clause, Rulebook, Rules, SumRule, indexes_of, size_of
-from gp.controllers.sample import SampledTable, Table
+from gp.controllers.sample import AnyTable, SampledTable
 from gp.controllers.simplify import TRIALS, simplify
 from gp.controllers.table import NoController, Twins
 from gp.problem import Problem
@@ -50,7 +50,7 @@ class PlantProblem(Problem[Rules]):
         self._limit = settings.grammar.contexts
 
     @property
-    def table(self) -> Table:
+    def table(self) -> AnyTable:
         """What the rules have to match."""
         return self._found[0]
 
@@ -171,7 +171,7 @@ class PlantProblem(Problem[Rules]):
         return SumRule.of(map(parse_pattern, events), parts)
 
     @cached_property
-    def _found(self) -> tuple[Table, Twins | None]:
+    def _found(self) -> tuple[AnyTable, Twins | None]:
         return table_to_match(self.settings)
 
     @cached_property

@@ -20,8 +20,8 @@ from numpy.typing import NDArray
 
 from bpfiles.errors import InputError
 from gp.controllers.climbing import at_least
-from gp.controllers.features import Feature, Features, Source
-from gp.controllers.sample import SampledTable, Table
+from gp.controllers.features import Feature, Features, FeatureSource
+from gp.controllers.sample import AnyTable, SampledTable
 from players.conditions import Condition
 from players.controllers import BlockingRule
 from players.plants.conditions import PlantCondition
@@ -32,7 +32,7 @@ HEAVIEST = 24
 _CACHED_BITS = 400_000_000
 _MOST_CACHED = 20_000
 
-Events = tuple[Pattern, ...]
+Patterns = tuple[Pattern, ...]
 Sum = tuple[tuple[int, Feature], ...]
 """Terms, each a weight and a feature."""
 
@@ -90,7 +90,7 @@ class Clause(NamedTuple):
             condition: Any = self.terms[0][1].source
             return condition  # type: ignore[no-any-return]
         sign = -1 if all(weight < 0 for weight, _ in self.terms) else 1
-        parts: list[tuple[int, Source]] = [(sign * w, term.source) for w, term in self.terms]
+        parts: list[tuple[int, FeatureSource]] = [(sign * w, term.source) for w, term in self.terms]
         parts.sort(key=lambda part: part[0] < 0)
         return Condition(tuple(parts), ">=" if sign > 0 else "<=", sign * self.bound)
 
@@ -110,7 +110,7 @@ class SumRule:
 
     key: str
     """What tells it from every other rule, in any process."""
-    events: Events = field(compare=False)
+    events: Patterns = field(compare=False)
     clauses: tuple[Clause, ...] = field(compare=False)
     size: int = field(compare=False)
 
@@ -141,7 +141,7 @@ Rules = tuple[SumRule, ...]
 class Rulebook:
     """Says which points of one table the rules block. Its caches change no answer."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: AnyTable) -> None:
         self.table, self.features = table, Features(table)
         self._events = table.target.events
         self.names = [
@@ -177,13 +177,13 @@ class Rulebook:
         """Return whether a rule blocks no point that must be allowed."""
         return not self.blocked_by(rule) & self.allowed
 
-    def scope(self, events: Events) -> int:
+    def scope(self, events: Patterns) -> int:
         """Return the points of some events, or with none of them, all points."""
         if not events:
             return self.must_block | self.allowed
         return reduce(or_, map(self._points_named, events))
 
-    def where(self, events: Events, clauses: Iterable[Clause]) -> int:
+    def where(self, events: Patterns, clauses: Iterable[Clause]) -> int:
         """Return the points of some events at which all clauses hold."""
         return reduce(and_, map(self.holding, clauses), self.scope(events))
 
@@ -236,7 +236,7 @@ class Rulebook:
         self.features.extend()
         self._take_in_points()
 
-    def read(self, rule: BlockingRule, controllable: Events) -> SumRule:
+    def read(self, rule: BlockingRule, controllable: Patterns) -> SumRule:
         """Return a user's rule, or raise an `InputError`."""
         events = rule.block or controllable
         matching = self._matching(events)
@@ -302,14 +302,14 @@ class Rulebook:
     def _events_named(self, pattern: Pattern) -> list[int]:
         return [number for number, event in enumerate(self._events) if pattern.matches(event)]
 
-    def _matching(self, patterns: Events) -> NDArray[np.bool_]:
+    def _matching(self, patterns: Patterns) -> NDArray[np.bool_]:
         matching = np.zeros(len(self._events), bool)
         for pattern in patterns:
             matching[self._named(pattern)] = True
         return matching
 
 
-def _is_unsure(source: Source) -> bool:
+def _is_unsure(source: FeatureSource) -> bool:
     return isinstance(source, Condition) and source.needs_effects
 
 

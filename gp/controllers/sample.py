@@ -133,7 +133,7 @@ class SampledTable:
         return wrong | missed
 
 
-Table: TypeAlias = DecisionTable | SampledTable
+AnyTable: TypeAlias = DecisionTable | SampledTable
 
 
 def _as_rows(points: Points) -> np.ndarray:

@@ -12,7 +12,7 @@ from operator import attrgetter
 from random import Random
 
 from gp.controllers.growing import Aim, best_conjunction, grown, point_of, shorter
-from gp.controllers.rules import Clause, Events, Rulebook, Rules, SumRule, size_of, summed
+from gp.controllers.rules import Clause, Patterns, Rulebook, Rules, SumRule, size_of, summed
 from gp.variation import Child, Operators, below, pick, replaced
 
 _SLACK = 2
@@ -363,26 +363,30 @@ def _with_all_terms(book: Rulebook, rules: list[SumRule]) -> tuple[Clause, ...]:
     return (Clause.of(*terms, bound=bound),) if bound else ()
 
 
-def regrow_for_all_events(book: Rulebook, gone: list[SumRule], need: int, random: Random) -> Events:
+def regrow_for_all_events(
+    book: Rulebook, gone: list[SumRule], need: int, random: Random
+) -> Patterns:
     """Name no event."""
     return ()
 
 
 def regrow_for_joined_events(
     book: Rulebook, gone: list[SumRule], need: int, random: Random
-) -> Events:
+) -> Patterns:
     """Name the events of all the rules that have gone."""
     return tuple([name for rule in gone for name in rule.events])
 
 
-def regrow_for_new_events(book: Rulebook, gone: list[SumRule], need: int, random: Random) -> Events:
+def regrow_for_new_events(
+    book: Rulebook, gone: list[SumRule], need: int, random: Random
+) -> Patterns:
     """Name the event of one of the points that are left uncovered."""
     return (pick(book.names_at(point_of(need, random)), random),)
 
 
 def regrow_for_same_events(
     book: Rulebook, gone: list[SumRule], need: int, random: Random
-) -> Events:
+) -> Patterns:
     """Name the events of the first rule that has gone."""
     return gone[0].events
 
@@ -397,5 +401,5 @@ _EVENTS_TO_REGROW = Operators(
 )
 
 
-def _events_for(book: Rulebook, point: int, random: Random) -> Events:
+def _events_for(book: Rulebook, point: int, random: Random) -> Patterns:
     return () if random.random() < _NO_EVENT else (pick(book.names_at(point), random),)

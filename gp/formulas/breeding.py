@@ -18,7 +18,7 @@ from deap import gp
 from bpfiles.budget import ask_to_go_on
 from gp.formulas.examples import Examples, fingerprints, is_small
 from gp.formulas.listing import Listing
-from gp.formulas.trees import Node, Spacing, Tree, TreeLanguage, Value, WholeNumber, terminal
+from gp.formulas.trees import Computed, Node, Spacing, Tree, TreeLanguage, WholeNumber, terminal
 from gp.variation import Operators, below, pick
 from players.conditions import Operand
 
@@ -28,6 +28,8 @@ _GENERATIONS = 14
 _MOST_NODES = 21
 _MOST_SIZE = 15
 """Of the formula, with its repeats written out."""
+_EARLY_LEAF = 0.25
+"""The chance that a random subtree is a leaf, though it could be deeper."""
 _CONSTANTS = (1, 1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 7, 8)
 _STRIDES = (1, 1, 1, 2, 2, 3)
 _SKIPS = (0, 0, 0, 0, 0, 0, 1, 2)
@@ -117,7 +119,7 @@ def _random_nodes(kind: type, depth: int, language: TreeLanguage, random: Random
         spacing = Spacing(pick(_STRIDES, random), pick(_SKIPS, random), pick(_SKIPS, random))
         return [terminal(spacing, Spacing)]
     roots = [*language.operators.values(), *language.with_constant.values()]
-    if depth == 0 or not roots or random.random() < 0.25:
+    if depth == 0 or not roots or random.random() < _EARLY_LEAF:
         return [pick(language.leaves, random)]
     return _under(pick(roots, random), depth - 1, language, random)
 
@@ -130,7 +132,7 @@ def _under(root: Node, depth: int, language: TreeLanguage, random: Random) -> li
 def _random_root(language: TreeLanguage, random: Random) -> list[Node]:
     if language.repeats and random.random() < 0.5:
         return _under(pick(list(language.repeats.values()), random), 1, language, random)
-    return _random_nodes(Value, 2, language, random)
+    return _random_nodes(Computed, 2, language, random)
 
 
 def _some_subtree(tree: Tree, kind: type, random: Random) -> slice | None:
@@ -144,7 +146,7 @@ def _with(tree: Tree, place: slice, nodes: list[Node]) -> Tree:
 
 def _cuts(tree: Tree) -> Iterator[Tree]:
     """Yield a tree with each of its subtrees in place of each larger one around it."""
-    places = [tree.searchSubtree(at) for at, node in enumerate(tree) if node.ret is Value]
+    places = [tree.searchSubtree(at) for at, node in enumerate(tree) if node.ret is Computed]
     for outer, inner in combinations(places, 2):
         if inner.stop <= outer.stop:
             yield _with(tree, outer, tree[inner])
@@ -164,7 +166,7 @@ def join_parents(tree: Tree, donor: Tree, language: TreeLanguage, random: Random
     roots = [root for root in language.operators.values() if root.arity == 2]
     if not roots:
         return None
-    taken = donor[_some_subtree(donor, Value, random)]
+    taken = donor[_some_subtree(donor, Computed, random)]
     return gp.PrimitiveTree([pick(roots, random), *tree, *taken])
 
 
@@ -193,11 +195,11 @@ def change_node(tree: Tree, donor: Tree, language: TreeLanguage, random: Random)
 def insert_node(tree: Tree, donor: Tree, language: TreeLanguage, random: Random) -> Tree | None:
     """Put an operator above a subtree, with a leaf or a constant as its other child."""
     roots = [*language.operators.values(), *language.with_constant.values()]
-    place = _some_subtree(tree, Value, random)
+    place = _some_subtree(tree, Computed, random)
     if not roots or not place:
         return None
     root, *children = _under(pick(roots, random), 0, language, random)
-    side = pick([at for at, kind in enumerate(root.args) if kind is Value], random)
+    side = pick([at for at, kind in enumerate(root.args) if kind is Computed], random)
     return _with(tree, place, [root, *children[:side], *tree[place], *children[side + 1 :]])
 
 
@@ -205,17 +207,20 @@ def repeat_subtree(tree: Tree, donor: Tree, language: TreeLanguage, random: Rand
     """Return a subtree alone, repeated over the facts."""
     if not language.repeats:
         return None
-    root, body = pick(list(language.repeats.values()), random), _some_subtree(tree, Value, random)
+    root, body = (
+        pick(list(language.repeats.values()), random),
+        _some_subtree(tree, Computed, random),
+    )
     return gp.PrimitiveTree([root, *tree[body], *_random_nodes(Spacing, 0, language, random)])
 
 
 def hoist_subtree(tree: Tree, donor: Tree, language: TreeLanguage, random: Random) -> Tree | None:
     """Put a part of a subtree in place of the whole of it."""
-    place = _some_subtree(tree, Value, random)
+    place = _some_subtree(tree, Computed, random)
     whole = gp.PrimitiveTree(tree[place])
     if not place or len(whole) == 1:
         return None
-    return _with(tree, place, whole[_some_subtree(whole, Value, random)])
+    return _with(tree, place, whole[_some_subtree(whole, Computed, random)])
 
 
 _VARIATION = Operators(

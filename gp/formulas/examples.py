@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from bpfiles.compiling import compiled_in_place, inlined
 from players.conditions import Calculation, Operand
-from players.conditions.columns import Column, apply, values
+from players.conditions.columns import ColumnValues, apply, values
 
-LeafValues = Callable[[Operand, NDArray[np.intp]], Column]
+LeafValues = Callable[[Operand, NDArray[np.intp]], ColumnValues]
 """Gives the values of a fact, or of a measure of a row, for some moves."""
 
 TOO_LARGE = 2**61
@@ -39,7 +39,7 @@ class Split(NamedTuple):
     comparison: str
     constants: list[int]
 
-    def passes(self, column: Column) -> NDArray[np.bool_]:
+    def passes(self, column: ColumnValues) -> NDArray[np.bool_]:
         """Return which values reach its threshold, or equal one of its constants."""
         if self.comparison == ">=":
             return np.asarray(column >= self.constants[0], np.bool_)
@@ -71,7 +71,7 @@ class Examples:
         self._logs: NDArray[Any] = counts * np.log2(np.maximum(counts, 1))
         self.bits = self._entropy(self.is_good)
         """What it takes to say every label."""
-        self._columns: dict[Operand, Column] = {}
+        self._columns: dict[Operand, ColumnValues] = {}
 
     def first(self, count: int) -> Examples:
         """Return a sample, with at most so many moves of each kind."""
@@ -82,7 +82,7 @@ class Examples:
         good, bad = self.moves[chosen & self.is_good], self.moves[chosen & ~self.is_good]
         return Examples(good, bad, self._leaf_values)
 
-    def column(self, formula: Operand) -> Column:
+    def column(self, formula: Operand) -> ColumnValues:
         """Return a formula's value for each move. Its parts are kept for its relatives."""
         found = self._columns.get(formula)
         if found is None:
@@ -107,7 +107,7 @@ class Examples:
         """Return the merit of the best split by each row of a matrix."""
         return self._splits(columns, math.inf)[0]
 
-    def split(self, column: Column, most_bits: float = math.inf) -> Split:
+    def split(self, column: ColumnValues, most_bits: float = math.inf) -> Split:
         """Return the best split by one formula, as if all labels took at most so many bits."""
         merits, counts, constants = self._splits(column.astype(np.int64)[np.newaxis], most_bits)
         if counts[0] == 0:
@@ -117,6 +117,7 @@ class Examples:
     def _splits(
         self, columns: NDArray[np.int64], most_bits: float
     ) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int64]]:
+        # The lowest bit carries the label through the sort.
         keys = 2 * columns + self.is_good
         keys.sort(axis=1)
         merits, counts = np.empty(len(keys)), np.zeros(len(keys), np.int64)
@@ -129,7 +130,7 @@ class Examples:
         return merits, counts, constants
 
 
-def is_small(column: Column) -> bool:
+def is_small(column: ColumnValues) -> bool:
     """Return whether a formula's values can be rated."""
     return bool(np.abs(column).max() < TOO_LARGE)
 

@@ -40,7 +40,7 @@ _LEAST_BITS_TO_BREED = 30.0
 """Fewer labels than these would fit some large formula by chance."""
 
 
-Cases = list[list[Condition]]
+CaseConditions = list[list[Condition]]
 """A move falls under them if it meets all the conditions of any one."""
 
 
@@ -48,7 +48,7 @@ class Concept(NamedTuple):
     """Tests on one formula."""
 
     tests: list[Condition]
-    good: Cases
+    good: CaseConditions
     """The side of their split on which more moves are good."""
     origin: str
     """`listed` or `bred`."""
@@ -91,7 +91,7 @@ class _Answer(NamedTuple):
             return True
         return self.share >= _LEAST_SHARE and self.share / self.bits >= _LEAST_SHARE_FOR_A_BIT
 
-    def sides(self, examples: Examples) -> list[tuple[Examples, Cases]]:
+    def sides(self, examples: Examples) -> list[tuple[Examples, CaseConditions]]:
         """Return the moves that pass any of the tests, and those that fail all."""
         return [
             (examples.where(self.passes), [[test] for test in self.tests]),
@@ -103,7 +103,7 @@ class _Definition(NamedTuple):
     """Just which moves of a topic are good."""
 
     bits: float
-    good: Cases
+    good: CaseConditions
 
 
 class Inventor:
@@ -129,7 +129,7 @@ class Inventor:
         self._definitions: dict[int, _Definition] = {}
 
     @property
-    def definitions(self) -> Cases:
+    def definitions(self) -> CaseConditions:
         """Just which moves are good, topic by topic, for those where a few tests say so."""
         return [case for _, found in sorted(self._definitions.items()) for case in found.good]
 
@@ -184,8 +184,8 @@ class Inventor:
         """Return an answer and, if they leave none, those to its exceptions and what all define."""
         found: list[Concept] = []
         bits, is_exact = 0.0, True
-        good: Cases = []
-        answered: list[tuple[Examples, _Answer, Cases]] = [(examples, first, [[]])]
+        good: CaseConditions = []
+        answered: list[tuple[Examples, _Answer, CaseConditions]] = [(examples, first, [[]])]
         listings = _MOST_FOLLOW_UPS if self._may_list else 0
         for whole, answer, path in answered:
             sides = answer.sides(whole)

@@ -40,7 +40,7 @@ _REPEATABLE = ("+", "^", "min", "max")
 _BITS_OF_A_FACT, _BITS_OF_A_REPEAT = 3.0, 4.0
 
 
-class Value:
+class Computed:
     """The type of a subtree that reads facts."""
 
 
@@ -74,18 +74,20 @@ class TreeLanguage:
 
     def __init__(self, leaves: Sequence[Operand], without: Collection[str] = ()) -> None:
         signs = [sign for sign in OPERATOR_BITS if sign not in without]
-        self.leaves = [terminal(leaf, Value) for leaf in leaves]
+        self.leaves = [terminal(leaf, Computed) for leaf in leaves]
         self.operators = {
-            sign: gp.Primitive(sign, (Value,) if sign == "abs" else (Value, Value), Value)
+            sign: gp.Primitive(
+                sign, (Computed,) if sign == "abs" else (Computed, Computed), Computed
+            )
             for sign in signs
         }
         self.with_constant = {
-            sign: gp.Primitive(sign, (Value, WholeNumber), Value)
+            sign: gp.Primitive(sign, (Computed, WholeNumber), Computed)
             for sign in signs
             if sign in _WITH_CONSTANTS
         }
         self.repeats = {
-            sign: gp.Primitive(sign, (Value, Spacing), Value)
+            sign: gp.Primitive(sign, (Computed, Spacing), Computed)
             for sign in signs
             if sign in _REPEATABLE
         }

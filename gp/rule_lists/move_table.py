@@ -15,7 +15,7 @@ from games.board.game import Game
 from games.catalogue import solution_of
 from games.coded.game import CodedPosition
 from games.coded.solution import CodedSolution
-from gp.rule_lists.vocabulary import Subject
+from gp.rule_lists.vocabulary import SubjectTerms
 from players.conditions import MOVE, Condition, Fact, Measure, Operand, columns
 
 _LARGE = 2**40
@@ -77,7 +77,7 @@ class MoveTable:
         self.words = self.moves // 64 + 1
         self._actions = [move for n in is_own.nonzero()[0] for move in self.positions[n].moves()]
         self._bits = lru_cache(maxsize=4096)(self._bits_of)
-        self.ranked: Callable[[Subject], _Ranked] = lru_cache(maxsize=256)(self._ranked)
+        self.ranked: Callable[[SubjectTerms], _Ranked] = lru_cache(maxsize=256)(self._ranked)
         self.column: Callable[[Any], NDArray[Any]] = lru_cache(maxsize=256)(self._column)
         self.distinct = lru_cache(maxsize=64)(self._distinct)
 
@@ -146,7 +146,7 @@ class MoveTable:
         holds = np.array([condition.accepts(value) for value in values], np.bool_)
         return int.from_bytes(np.packbits(holds[ranks], bitorder="little").tobytes(), "little")
 
-    def _ranked(self, subject: Subject) -> _Ranked:
+    def _ranked(self, subject: SubjectTerms) -> _Ranked:
         """Return the values that a subject takes, in rising order, and the index of each move's."""
         values, ranks = np.unique(columns.total(subject, self.column), return_inverse=True)
         return values.tolist(), ranks.astype(np.min_scalar_type(len(values)))

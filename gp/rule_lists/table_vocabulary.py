@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from bpfiles.budget import activity, ask_to_go_on
 from games.arena import Grid, Row
 from games.board.game import Game
-from gp.formulas.invention import Cases, Concept
+from gp.formulas.invention import CaseConditions, Concept
 from gp.rule_lists.board_vocabulary import board_tests
 from gp.rule_lists.move_table import MoveTable
 from gp.rule_lists.table_topics import Leaves
@@ -33,7 +33,7 @@ from gp.rule_lists.vocabulary import (
     Omissions,
     Rule,
     Rules,
-    Subject,
+    SubjectTerms,
     Vocabulary,
     is_block,
     negation,
@@ -61,7 +61,7 @@ _ROUNDS_FOR_A_NARROW_CHAMPION = 3
 """One that errs in positions which it does not reach is owed so many."""
 
 
-def _subjects(table: MoveTable) -> Iterator[tuple[str, Subject]]:
+def _subjects(table: MoveTable) -> Iterator[tuple[str, SubjectTerms]]:
     """Yield what can be compared with a constant, the plainest first, each with its family."""
     is_board = isinstance(table.game, Game)
     times = ("now",) if is_board else ("now", "after")
@@ -109,7 +109,7 @@ def _measures(table: MoveTable, fact: Fact) -> Iterator[Measure]:
         yield Measure("entry", fact, (-1,))
 
 
-def _tests_on(table: MoveTable, subject: Subject, family: str) -> list[GivenTest]:
+def _tests_on(table: MoveTable, subject: SubjectTerms, family: str) -> list[GivenTest]:
     """Return tests that the subject equals each of its values, and that it reaches each."""
     values, ranks = table.ranked(subject)
     if len(values) < 2:
@@ -135,7 +135,7 @@ def _offered_tests(table: MoveTable) -> Iterator[list[GivenTest]]:
     for family, subject in _subjects(table):
         yield _tests_on(table, subject, family)
     if isinstance(table.game, Game):
-        by_subject: dict[Subject, list[GivenTest]] = {}
+        by_subject: dict[SubjectTerms, list[GivenTest]] = {}
         for test in board_tests([game for game in table.games if isinstance(game, Game)]):
             by_subject.setdefault(test.subject, []).append(test)
         yield from by_subject.values()
@@ -246,7 +246,7 @@ class TableVocabulary(Vocabulary):
         is_right = table.keeping(self._settings.goal) & (ranks <= len(rules))
         return bool(is_right[is_played].all())
 
-    def _rules(self, cases: Cases) -> Rules:
+    def _rules(self, cases: CaseConditions) -> Rules:
         return tuple(map(self.rule, cases))
 
     def _take(self, concept: Concept) -> None:

@@ -27,7 +27,7 @@ Literal = int
 Rule = frozenset[Literal]
 Rules = tuple[Rule, ...]
 """A genome. The first rule that matches any move decides; if none does, any move may be played."""
-Subject = tuple[tuple[int, Any], ...]
+SubjectTerms = tuple[tuple[int, Any], ...]
 """What a test compares with a constant: a fact or a formula, or a weighted sum of them."""
 
 NEGATED = 2**29
@@ -66,7 +66,7 @@ class GivenTest(NamedTuple):
     """How often it is drawn at random, beside the other tests."""
 
     @property
-    def subject(self) -> Subject:
+    def subject(self) -> SubjectTerms:
         return self.condition.terms
 
     @property
@@ -164,7 +164,7 @@ class Vocabulary:
         self._numbered: dict[int, GivenTest] = {}
         self._running_weights: list[float] = []
         self._literals: dict[Condition, Literal] = {}
-        self._by_subject: dict[Subject, list[int]] = defaultdict(list)
+        self._by_subject: dict[SubjectTerms, list[int]] = defaultdict(list)
         self._groups: dict[Literal, int] = {}
         """For each literal, the first test on its subject."""
         self._lateness: dict[int, int] = {}

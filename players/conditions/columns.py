@@ -16,24 +16,24 @@ from players.conditions.condition import COMPARISONS, Condition
 from players.conditions.formulas import Calculation, Number
 from players.conditions.operands import Operand
 
-Column = NDArray[Any]
-ColumnOf = Callable[[Any], Column]
+ColumnValues = NDArray[Any]
+ColumnOf = Callable[[Any], ColumnValues]
 """Gives a leaf's column: whole numbers of any type, truths, or text."""
 
 _SAFE = 2**62
 
 
-def _quotients(dividends: Column, divisors: Column) -> Column:
+def _quotients(dividends: ColumnValues, divisors: ColumnValues) -> ColumnValues:
     is_zero = divisors == 0
     return np.where(is_zero, 0, dividends // np.where(is_zero, 1, divisors))
 
 
-def _remainders(dividends: Column, divisors: Column) -> Column:
+def _remainders(dividends: ColumnValues, divisors: ColumnValues) -> ColumnValues:
     is_zero = divisors == 0
     return np.where(is_zero, dividends, dividends % np.where(is_zero, 1, divisors))
 
 
-_OPERATORS: dict[str, Callable[..., Column]] = {
+_OPERATORS: dict[str, Callable[..., ColumnValues]] = {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,
@@ -62,7 +62,7 @@ def holds(condition: Condition[Any], column_of: ColumnOf) -> NDArray[np.bool_]:
     return np.asarray(COMPARISONS[condition.comparison](found, value), np.bool_)
 
 
-def total(terms: Iterable[tuple[int, Operand]], column_of: ColumnOf) -> Column:
+def total(terms: Iterable[tuple[int, Operand]], column_of: ColumnOf) -> ColumnValues:
     """Return what a condition with these `terms` compares: its one operand, or their sum."""
     found = None
     for weight, operand in terms:
@@ -74,7 +74,7 @@ def total(terms: Iterable[tuple[int, Operand]], column_of: ColumnOf) -> Column:
     return found
 
 
-def values(operand: Operand, column_of: ColumnOf) -> Column:
+def values(operand: Operand, column_of: ColumnOf) -> ColumnValues:
     """Return the column of a formula. Without any fact it has one entry, which broadcasts."""
     if isinstance(operand, Number):
         return np.array([operand.value], object)
@@ -83,7 +83,7 @@ def values(operand: Operand, column_of: ColumnOf) -> Column:
     return column_of(operand)
 
 
-def apply(operator: str, *columns: Column) -> Column:
+def apply(operator: str, *columns: ColumnValues) -> ColumnValues:
     """Return what one of the `OPERATORS` makes of arrays of whole numbers, which broadcast."""
     magnitudes = [_magnitude(column) for column in columns]
     # From operands under 2**62, only a product can leave 64 bits.
@@ -94,5 +94,5 @@ def apply(operator: str, *columns: Column) -> Column:
     return _OPERATORS[operator](*[column.astype(object) for column in columns])
 
 
-def _magnitude(column: Column) -> int:
+def _magnitude(column: ColumnValues) -> int:
     return max(int(column.max(initial=0)), -int(column.min(initial=0)))

@@ -25,7 +25,7 @@ Node = int | StateView
 What a failed step leaves is no state, so its view stands for it.
 """
 
-Move = tuple[int, int]
+_Move = tuple[int, int]
 """The index of a request in its state, and of a branch among that request's."""
 
 START = -1
@@ -125,7 +125,7 @@ class Branches(NamedTuple):
 class TracePath(NamedTuple):
     """The moves along a trace, from its start or, if it is too long, from a later state."""
 
-    moves: list[Move]
+    moves: list[_Move]
     origin: int = START
     skipped: int = 0
     """How many events lead to the origin."""
@@ -206,7 +206,7 @@ class _Builder:
         """Add a script's states from its end backwards, and return the path along them."""
         # Half of what is left, so that the next script finds room too.
         limit = (self._characters + MOST_CHARACTERS) / 2
-        moves: list[Move] = []
+        moves: list[_Move] = []
         step = self._last_step(script)
         if step:
             self._ends.append(step.successor.node)

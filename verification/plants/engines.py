@@ -24,7 +24,7 @@ from verification.plants.symbolic.models import translated
 from verification.plants.symbolic.supervisor import Supervisor
 from verification.plants.symbolic.system import SymbolicPlant, Unsuited, within_store
 
-Listing: TypeAlias = Callable[[Budget], BestController]
+Lister: TypeAlias = Callable[[Budget], BestController]
 """Lists a plant, within a budget's limit on states."""
 
 ONLY_LISTED = 100_000
@@ -75,7 +75,7 @@ class Best(Protocol):
 
 
 @within_store()
-def best_of_model(model: Model, listing: Listing, budget: Budget) -> Best:
+def best_of_model(model: Model, listing: Lister, budget: Budget) -> Best:
     """Return the best controller of a model file.
 
     An order of the variables is as close upside down, yet one of the two may be far slower. So
@@ -95,9 +95,7 @@ def best_of_model(model: Model, listing: Listing, budget: Budget) -> Best:
 
 
 @within_store()
-def best_of_program(
-    diagrams: Callable[[], SymbolicPlant], listing: Listing, budget: Budget
-) -> Best:
+def best_of_program(diagrams: Callable[[], SymbolicPlant], listing: Lister, budget: Budget) -> Best:
     """Return the best controller of a program: the listed one, wherever that can be had."""
     # Listing comes first, since learning diagrams can take far longer, as where a goal reads much.
     try:
@@ -112,7 +110,7 @@ def best_of_program(
         raise _neither(budget.too_large, cause) from None
 
 
-def _listed_instead(listing: Listing, budget: Budget, cause: LimitReached) -> BestController:
+def _listed_instead(listing: Lister, budget: Budget, cause: LimitReached) -> BestController:
     try:
         return listing(budget)
     except LimitReached as limit:

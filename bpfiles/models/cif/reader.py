@@ -10,7 +10,7 @@ from pathlib import Path
 from bpfiles.errors import InputError, quoted
 from bpfiles.models.cif import limits, terms
 from bpfiles.models.cif.files import parse_with_imports
-from bpfiles.models.cif.scopes import Kind, Namespace, Scope, Symbol
+from bpfiles.models.cif.scopes import Kind, ModelNames, Scope, Symbol
 from bpfiles.models.cif.syntax import Syntax
 from bpfiles.models.cif.terms import Type, Typed
 from bpfiles.models.cif.translation import Translator
@@ -20,11 +20,11 @@ from bpfiles.models.model import AT, VALUE, Component, Edge, Invariant, Model
 
 def read_cif(path: Path) -> Model:
     """Return the model in a CIF file and its imports. A supervisor is read as a requirement."""
-    return _Reader(Namespace(parse_with_imports(path))).model(path)
+    return _Reader(ModelNames(parse_with_imports(path))).model(path)
 
 
 class _Reader:
-    def __init__(self, names: Namespace) -> None:
+    def __init__(self, names: ModelNames) -> None:
         self._names = names
         self._translator = Translator(names)
         self._size = 0

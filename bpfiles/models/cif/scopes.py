@@ -105,7 +105,7 @@ _PARAMETERS = {
 }
 
 
-class Namespace:
+class ModelNames:
     """The scopes of a model, and the look-up of names in them."""
 
     def __init__(self, files: Sequence[Syntax]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from bpfiles.errors import quoted
 from bpfiles.models.cif import limits, terms
-from bpfiles.models.cif.scopes import Kind, Namespace, Scope, Symbol
+from bpfiles.models.cif.scopes import Kind, ModelNames, Scope, Symbol
 from bpfiles.models.cif.syntax import Syntax
 from bpfiles.models.cif.terms import BOOL, INT, Type, Typed
 from bpfiles.models.expressions import Variable
@@ -16,7 +16,7 @@ from bpfiles.models.model import AT, VALUE
 class Translator:
     """Translates nodes in the scopes where they stand. Each name is translated only once."""
 
-    def __init__(self, names: Namespace) -> None:
+    def __init__(self, names: ModelNames) -> None:
         self._names = names
         self._values: dict[Symbol, Typed] = {}
         self._types: dict[tuple[Syntax, Scope], Type] = {}

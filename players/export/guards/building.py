@@ -26,7 +26,7 @@ from bpfiles.models.starts import Values, first_values
 from players.conditions import literal
 from players.controllers import Controller, rule_sentence
 from players.export.guards.arithmetic import ONE, ZERO, Arithmetic, weighted_sum
-from players.export.guards.conditions import Term, Translation
+from players.export.guards.conditions import GuardTerm, Translation
 from players.export.guards.form import GuardClause, GuardedUpdate, Guards, Reaction, Signal
 from players.plants.facts import Reading
 from players.plants.patterns import Pattern, any_matches
@@ -125,7 +125,7 @@ class _Builder:
 
     # Facts
 
-    def _term(self, event: str, reading: Reading) -> Term:
+    def _term(self, event: str, reading: Reading) -> GuardTerm:
         if reading.kind == "count":
             raise InvalidValue(f"reads {reading}, but a query runs only on bpevo's runtime")
         value: Expression

@@ -19,14 +19,14 @@ from players.conditions import EQUALITIES, Calculation, Condition, Number, Opera
 from players.export.guards.arithmetic import Arithmetic, one_if, weighted_sum
 from players.plants.facts import Reading
 
-Term: TypeAlias = Expression | dict[Any, Expression]
+GuardTerm: TypeAlias = Expression | dict[Any, Expression]
 """A number, or else for each value that an operand can have, the condition that it has it."""
 
 
 class Translation:
     """Follows `Condition.holds`, case by case. `read` gives a fact's term."""
 
-    def __init__(self, arithmetic: Arithmetic, read: Callable[[Reading], Term]) -> None:
+    def __init__(self, arithmetic: Arithmetic, read: Callable[[Reading], GuardTerm]) -> None:
         self._arithmetic, self._read = arithmetic, read
 
     def holds(self, condition: Condition[Any]) -> Expression:
@@ -42,7 +42,7 @@ class Translation:
         terms = [(weight, self._number(operand)) for weight, operand in condition.terms]
         return self._accepts(condition, weighted_sum(terms))
 
-    def _term(self, operand: Operand) -> Term:
+    def _term(self, operand: Operand) -> GuardTerm:
         match operand:
             case Number(value):
                 return Constant(value)
@@ -62,7 +62,7 @@ class Translation:
         numbers = [value for value in term if is_number(value) and value]
         return weighted_sum((int(value), one_if(term[value])) for value in numbers)
 
-    def _accepts(self, condition: Condition[Any], term: Term) -> Expression:
+    def _accepts(self, condition: Condition[Any], term: GuardTerm) -> Expression:
         if isinstance(term, dict):
             accepted = [is_so for value, is_so in term.items() if condition.accepts(value)]
             others = [is_so for value, is_so in term.items() if not condition.accepts(value)]
@@ -73,7 +73,7 @@ class Translation:
         whole = math.ceil(value) if sign in ("<", ">=") else math.floor(value)
         return self._arithmetic.compared(term, sign, Constant(whole))
 
-    def _between(self, left: Term, sign: str, right: Term) -> Expression:
+    def _between(self, left: GuardTerm, sign: str, right: GuardTerm) -> Expression:
         if sign == "!=":
             return negated(self._between(left, "==", right))
         return any_of(
@@ -89,7 +89,7 @@ class Translation:
         return TRUE if sign == "==" and left == right else FALSE
 
 
-def _cases(term: Term) -> list[tuple[Any, Expression]]:
+def _cases(term: GuardTerm) -> list[tuple[Any, Expression]]:
     if not isinstance(term, dict):
         return [(term, TRUE)]
     return [

@@ -13,7 +13,7 @@ import types
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-Chain = tuple[str, ...]
+NameChain = tuple[str, ...]
 """A dotted name that starts at a global or an imported module, such as `("os", "path")`."""
 
 _GLOBAL_ACCESS = {"LOAD_GLOBAL", "STORE_GLOBAL", "DELETE_GLOBAL", "LOAD_NAME"}
@@ -32,7 +32,7 @@ class Lookups(NamedTuple):
     attributes: frozenset[str]
     imports: frozenset[tuple[str, int]]
     """Each with its relative level."""
-    compared: frozenset[Chain]
+    compared: frozenset[NameChain]
     """What stands to the right of an `is`. An empty chain is anything but a dotted name."""
     constants: tuple[Any, ...]
     makes_set: bool
@@ -43,8 +43,8 @@ class Lookups(NamedTuple):
 class Uses(NamedTuple):
     """The dotted names in one function that it calls, and those that it only hands on."""
 
-    called: frozenset[Chain]
-    passed: frozenset[Chain]
+    called: frozenset[NameChain]
+    passed: frozenset[NameChain]
 
 
 def for_each_code(analyse: Callable[[types.CodeType], _Found]) -> Callable[..., _Found]:
@@ -128,7 +128,7 @@ def uses_in(code: types.CodeType) -> Uses:
     imported = {i.argval.partition(".")[0] for i in instructions if i.opname == "IMPORT_NAME"}
     # A call begins in the source where the name that it calls does.
     calls = {_start(i) for i in instructions if i.opname in ("CALL", "CALL_KW", "CALL_FUNCTION_EX")}
-    called, passed = set[Chain](), set[Chain]()
+    called, passed = set[NameChain](), set[NameChain]()
     for index, instruction in enumerate(instructions[:-1]):
         if not _is_attribute(instructions[index + 1]):
             is_called = None not in _start(instruction) and _start(instruction) in calls
@@ -169,7 +169,7 @@ def falls_through(instruction: dis.Instruction) -> bool:
     return instruction.opname not in _NO_WAY_ON and instruction.opname not in _ALWAYS_JUMPS
 
 
-def resolve(chain: Chain, names: Mapping[str, Any]) -> Any:
+def resolve(chain: NameChain, names: Mapping[str, Any]) -> Any:
     """Return what a dotted name stands for now, or `UNRESOLVED`. It runs no code."""
     if not chain:
         return UNRESOLVED
@@ -188,7 +188,7 @@ def _follows_singleton(instructions: Sequence[dis.Instruction], index: int) -> b
     return is_constant and any(before.argval is singleton for singleton in _SINGLETONS)
 
 
-def _chain(instructions: Sequence[dis.Instruction], end: int, imported: Any = ()) -> Chain:
+def _chain(instructions: Sequence[dis.Instruction], end: int, imported: Any = ()) -> NameChain:
     start = end
     while _is_attribute(instructions[start]):
         start -= 1

@@ -29,7 +29,7 @@ from verification.checker.symbolic.layers import Layers, Violated
 from verification.checker.symbolic.model import Declined, Outgrown, SymbolicModel
 from verification.checker.symbolic.relations import Rings, to_and_fro
 from verification.checker.symbolic.stops import Claims, SymbolicStops
-from verification.checker.symbolic.whole import Whole
+from verification.checker.symbolic.whole import WholeGraph
 from verification.checker.violations import Inspections, Violation
 
 __all__ = ["Declined", "SymbolicSearch"]
@@ -226,7 +226,7 @@ class _Attempt:
         self._chained = Rings(self._model.first)
 
     def run(self) -> tuple[bool, tuple[str, ...]]:
-        """Return what `Whole.judge` does, or raise `Violated`, or what is in the way."""
+        """Return what `WholeGraph.judge` does, or raise `Violated`, or what is in the way."""
         rings = self._take_turns()
         self._model.learn_steps(rings.all)
         self.found = FoundInTables(self._entries, self._model.stage, rings)
@@ -251,8 +251,8 @@ class _Attempt:
                 transitions = system.count(sources)
         return states, transitions
 
-    def _whole(self, rings: Rings) -> Whole:
-        return Whole(self._model, self._search.claims, self._layers, rings.all)
+    def _whole(self, rings: Rings) -> WholeGraph:
+        return WholeGraph(self._model, self._search.claims, self._layers, rings.all)
 
     def _take_turns(self) -> Rings:
         """Return all reachable states, once no path shows a violation and goals have witnesses."""

@@ -19,7 +19,7 @@ from verification.checker.symbolic.stops import Claims, SymbolicStops
 from verification.checker.violations import hang, no_return, unreachable
 
 
-class Whole:
+class WholeGraph:
     """The questions to all `reachable` states, from which no step fails."""
 
     def __init__(

@@ -17,7 +17,7 @@ from bpfiles.budget import LimitReached, ask_to_go_on
 from bpfiles.errors import counted
 from verification.checker.violations import Violation, failure
 from verification.plants.symbolic.closed_loop import SymbolicLoop
-from verification.plants.symbolic.system import Path
+from verification.plants.symbolic.system import SymbolicPath
 
 _RANDOM_RUNS, _RANDOM_STEPS = 4, 100
 _EVENTS_SHOWN = 6
@@ -65,11 +65,11 @@ class Audit:
             text += f", where {blocking} of {len(self._rules):,} blocked an event"
         return text
 
-    def confirmed(self, path: Path) -> Violation:
+    def confirmed(self, path: SymbolicPath) -> Violation:
         """Return the failure or the deadlock at the end of a path, as the runtime has it."""
         plant, is_stop = self._plant, len(path.states) > len(path.events)
         trace = plant.trace(path, "deadlock" if is_stop else "failed")
-        self._follow(Path(path.states, path.events[: len(path.states) - 1]))
+        self._follow(SymbolicPath(path.states, path.events[: len(path.states) - 1]))
         try:
             run = self._program.replay(trace, seed=0)
         except ProgramError as error:
@@ -83,9 +83,9 @@ class Audit:
             lines.append(f"  {plant.events[event]} is blocked by {names}")
         return Violation("deadlock", "\n".join(lines), None, trace)
 
-    def _random_path(self, random: Random) -> Path:
+    def _random_path(self, random: Random) -> SymbolicPath:
         """Return a walk through the diagrams, which prefers the events that it has taken least."""
-        path = Path([self._encoding.pick(self._plant.first, random)], [])
+        path = SymbolicPath([self._encoding.pick(self._plant.first, random)], [])
         for _ in range(_RANDOM_STEPS):
             state = path.states[-1]
             events = self._selectable_in(state)
@@ -99,7 +99,7 @@ class Audit:
                 break
         return path
 
-    def _follow(self, path: Path) -> None:
+    def _follow(self, path: SymbolicPath) -> None:
         trace = self._plant.trace(path)
         try:
             with Run(recipe_of(self._program), seed=0, choices=trace.choices) as run:

@@ -20,7 +20,7 @@ from verification.plants.symbolic.paths import Paths
 from verification.plants.symbolic.rules import RuleDiagrams
 from verification.plants.symbolic.supervisor import Supervisor
 from verification.plants.symbolic.synthesis import reaching
-from verification.plants.symbolic.system import Path
+from verification.plants.symbolic.system import SymbolicPath
 from verification.plants.verdict import Prevention, RuleUse, options_in
 from verification.plants.violations import needless_block_of
 
@@ -36,7 +36,7 @@ class SymbolicLoop:
         """For each rule and each of its events, where it blocks that."""
         self.blocked = best.blocked(rules)
         """For each controllable event, where a rule blocks it. It is right in the `states`."""
-        self.aims: list[Path] = []
+        self.aims: list[SymbolicPath] = []
         """For each rule that ever blocks, a path to where it does, once `uses` has been called."""
         if self._is_the_best():
             self._system, self.states, self.paths = best.system, best.kept, best.paths
@@ -68,7 +68,7 @@ class SymbolicLoop:
             taken += self._steps(event, self.states & best.allowed.get(event, best.kept))
         return (best.transitions - taken) / max(best.transitions, 1)
 
-    def failure(self) -> Path | None:
+    def failure(self) -> SymbolicPath | None:
         """Return a shortest path that ends with an event which fails, or else in a deadlock."""
         plant, encoding = self.plant, self._encoding
         deadlocks = Union(encoding, self.selectable.values()).outside(self.states) & ~plant.may_stop
@@ -140,18 +140,18 @@ class SymbolicLoop:
         choices = options_in(self.plant.trace(prevented[0] if prevented else path))
         return RuleUse(name, *counts, self._shown(path), str(events[event]), prevents, choices)
 
-    def _prevention(self, path: Path, event: int) -> Prevention:
+    def _prevention(self, path: SymbolicPath, event: int) -> Prevention:
         sequel, violation = self._best.harm_of(path.states[-1], event)
         blocked = str(self.plant.events[event])
         shown = self._shown(path), blocked, self._shown(sequel)
         return Prevention(violation.kind, violation.message, *shown)
 
-    def _shown(self, path: Path) -> tuple[str, ...]:
+    def _shown(self, path: SymbolicPath) -> tuple[str, ...]:
         return tuple(str(self.plant.events[event]) for event in path.events)
 
     def _nearest(
         self, cases: dict[int, Diagram], most_nodes: float = math.inf
-    ) -> tuple[Path, int] | None:
+    ) -> tuple[SymbolicPath, int] | None:
         """Return a shortest path to the states of any of some events, and that event."""
         states = any_of(self._encoding, cases.values())
         if not states.satisfiable():

@@ -51,8 +51,8 @@ from verification.plants.symbolic.arithmetic import (
 from verification.plants.symbolic.system import (
     Cases,
     Failure,
-    Path,
     SymbolicGoal,
+    SymbolicPath,
     SymbolicPlant,
     Unsuited,
     gathered,
@@ -150,7 +150,7 @@ class ModelPlant(SymbolicPlant):
             return slot, [len(value) if isinstance(value, str) else 0 for value in values]
         return slot, values
 
-    def trace(self, path: Path, outcome: str = "running") -> Trace:
+    def trace(self, path: SymbolicPath, outcome: str = "running") -> Trace:
         choices = []
         for name, options in self._first_choices:
             index = next(

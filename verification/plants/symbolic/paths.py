@@ -7,7 +7,7 @@ from bisect import bisect_left
 
 from verification.checker.symbolic.encoding import Diagram
 from verification.checker.symbolic.relations import System
-from verification.plants.symbolic.system import Path
+from verification.plants.symbolic.system import SymbolicPath
 
 
 class TooFar(Exception):
@@ -26,18 +26,18 @@ class Paths:
         self._entries: dict[tuple[int, ...], tuple[int, list[int]]] = {}
         """For a state on a path, the event that leads there and the state before. Paths merge."""
 
-    def to(self, states: Diagram, most_nodes: float = math.inf) -> Path:
+    def to(self, states: Diagram, most_nodes: float = math.inf) -> SymbolicPath:
         """Return a shortest path to any of some states, of which one must be reachable.
 
         It raises `TooFar` if the search's diagrams, all together, pass `most_nodes` before that.
         """
         encoding, depth = self._encoding, self._distance(states, most_nodes)
-        path = Path([encoding.pick(self._rings[depth] & states)], [])
+        path = SymbolicPath([encoding.pick(self._rings[depth] & states)], [])
         for ring in reversed(self._rings[:depth]):
             event, before = self._entry(path.states[-1], ring)
             path.states.append(before)
             path.events.append(event)
-        return Path(path.states[::-1], path.events[::-1])
+        return SymbolicPath(path.states[::-1], path.events[::-1])
 
     def nearest(self, states: Diagram) -> Diagram:
         """Return those of some states to which the path is shortest."""

@@ -37,7 +37,13 @@ from verification.plants.listed.assembling import left_out_of
 from verification.plants.listed.exploring import watched_controllable, watched_space
 from verification.plants.symbolic.arithmetic import any_of, combined, truth_of
 from verification.plants.symbolic.learning import Learning, learn
-from verification.plants.symbolic.system import Cases, Path, SymbolicGoal, SymbolicPlant, Unsuited
+from verification.plants.symbolic.system import (
+    Cases,
+    SymbolicGoal,
+    SymbolicPath,
+    SymbolicPlant,
+    Unsuited,
+)
 
 
 def learned(program: Program, controllable: EventSet, budget: Budget) -> ProgramPlant:
@@ -146,7 +152,7 @@ class ProgramPlant(SymbolicPlant):
             self._foresight[event] = effects
         return self._foresight[event]
 
-    def trace(self, path: Path, outcome: str = "running") -> Trace:
+    def trace(self, path: SymbolicPath, outcome: str = "running") -> Trace:
         events = [self.events[event] for event in path.events]
         if not self._has_choices:
             return Trace(events, outcome=outcome)

@@ -24,7 +24,7 @@ from verification.plants.symbolic.paths import Paths
 from verification.plants.symbolic.rules import RuleDiagrams
 from verification.plants.symbolic.sampling import Facts, Points, Stratum, points_among
 from verification.plants.symbolic.synthesis import Synthesis
-from verification.plants.symbolic.system import Path, SymbolicPlant, Unsuited, within_store
+from verification.plants.symbolic.system import SymbolicPath, SymbolicPlant, Unsuited, within_store
 from verification.plants.violations import goal_out_of_reach, no_way_out, obstacle_of
 
 SYMBOLIC_FORMAT = "s1-"
@@ -140,15 +140,15 @@ class Supervisor:
         trace = self.plant.trace(path, violation.trace.outcome)
         return obstacle_of(violation, trace, self.count(hopeless), self.count(first))
 
-    def harm_of(self, state: list[int], event: int) -> tuple[Path, Violation]:
+    def harm_of(self, state: list[int], event: int) -> tuple[SymbolicPath, Violation]:
         """Return what can follow an event that must be blocked, without the events of any trace."""
         plant, source = self.plant, self._encoding.single(state)
         for failure in plant.failures:
             if failure.event == event and self._encoding.contains(failure.states, state):
-                return Path([], []), failure.violation
+                return SymbolicPath([], []), failure.violation
         return self._doom(plant.relations[event].image(source) & ~self._synthesis.good)
 
-    def _doom(self, lost: Diagram) -> tuple[Path, Violation]:
+    def _doom(self, lost: Diagram) -> tuple[SymbolicPath, Violation]:
         """Return a shortest uncontrollable path from some lost states to why they are lost."""
         plant, encoding = self.plant, self._encoding
         ahead = saturated(plant.forced, lost, encoding.everything)

@@ -54,16 +54,16 @@ class SymbolicGoal(NamedTuple):
     events: frozenset[int] = frozenset()
 
 
-class Path(NamedTuple):
+class SymbolicPath(NamedTuple):
     """Some states as vectors, and the events between them. There may be one after the last."""
 
     states: list[list[int]]
     events: list[int]
 
-    def then(self, event: int, rest: Path | None = None) -> Path:
+    def then(self, event: int, rest: SymbolicPath | None = None) -> SymbolicPath:
         """Return it with one more event, and with any path from where that leads."""
-        rest = rest or Path([], [])
-        return Path([*self.states, *rest.states], [*self.events, event, *rest.events])
+        rest = rest or SymbolicPath([], [])
+        return SymbolicPath([*self.states, *rest.states], [*self.events, event, *rest.events])
 
 
 class SymbolicPlant(ABC):
@@ -106,7 +106,7 @@ class SymbolicPlant(ABC):
         """Return the slot that decides a present fact, if one does, and the fact at its values."""
 
     @abstractmethod
-    def trace(self, path: Path, outcome: str = "running") -> Trace:
+    def trace(self, path: SymbolicPath, outcome: str = "running") -> Trace:
         """Return a path from one of the first states as a trace, which the runtime can replay."""
 
     def cases(self, reading: Reading) -> Cases:
