@@ -150,9 +150,9 @@ class Agenda:
             first = min(rivals, key=self._precedence)
         return first.statement.request[requesters[first]]
 
-    def _precedence(self, thread: BThread) -> tuple[int, str]:
+    def _precedence(self, thread: BThread) -> tuple[int, tuple[str, str]]:
         # Live copies and children go by name: a state does not tell the checker which is older.
-        return min(thread.order, self._added_threads + 1), thread.name
+        return min(thread.order, self._added_threads + 1), thread.start.sort_key
 
     def is_blocked(self, event: Event) -> bool:
         """Return whether any b-thread blocks the event."""

@@ -23,7 +23,6 @@ from bp.threads import (
     bad_yield,
     clean_up,
     free_name,
-    instantiate,
     source_name,
 )
 
@@ -47,7 +46,7 @@ class Machine:
         for binding in recipe.bindings:
             self._bindings.setdefault(binding.query, []).append(binding)
         self._started = 0
-        self._children: list[tuple[str, Start]] = []
+        self._children: list[tuple[BThread, Start]] = []
         self._just_ended: list[str] = []
 
     def begin(self) -> None:
@@ -102,6 +101,11 @@ class Machine:
                     found.append(name)
         return tuple(found)
 
+    def stable_name(self, chooser: str) -> str:
+        """Return the name under which a trace of an earlier release has a chooser."""
+        thread = self.threads.get(chooser)
+        return thread.start.stable_name if thread else chooser
+
     def shut_down(self, *, quietly: bool) -> None:
         """End the remaining b-threads. The agenda stays, so the last state can be explained."""
         token = active_store.set(self.store)
@@ -137,16 +141,14 @@ class Machine:
             if type(statement) is Choose:
                 value = self._pick(thread.name, statement)
             elif type(statement) is Start:
-                self._children.append((thread.name, statement))
+                self._children.append((thread, statement))
                 value = None
             else:
                 raise bad_yield(thread.name, thread.generator, statement)
 
     def _start(self, recipe: Start) -> None:
         self._started += 1
-        thread = self.threads[recipe.name] = BThread(
-            recipe.name, instantiate(recipe), self._started
-        )
+        thread = self.threads[recipe.name] = BThread(recipe, self._started)
         for listener in self._listeners:
             listener.thread_started(recipe.name)
         self._advance(thread, None)
@@ -161,10 +163,10 @@ class Machine:
     def _start_children(self) -> None:
         # Named in an order that history cannot affect, so that the checker's traces replay.
         while self._children:
-            batch = sorted(self._children, key=lambda pair: pair[0])
+            batch = sorted(self._children, key=lambda pair: pair[0].start.sort_key)
             self._children = []
             for _, child in batch:
-                self._start(child._replace(name=free_name(child.name, self)))
+                self._start(child.named(free_name(child.name, self)))
 
     def __contains__(self, name: object) -> bool:
         """Whether a b-thread has this name, or had it when this step began."""

@@ -35,8 +35,8 @@ class Binding(NamedTuple):
 
     def copy_for(self, entity: Entity) -> Start:
         """Return the live copy for one entity."""
-        function, arguments, _ = self.thread
-        return Start(function, (entity, *arguments), self.copy_name(entity.id))
+        copy = self.thread.named(self.copy_name(entity.id))
+        return Start(copy.function, (entity, *copy.arguments), copy.name, copy.stable_name)
 
 
 class Effect(NamedTuple):

@@ -216,7 +216,7 @@ class Program:
     def _named(self, thread: Start) -> Start:
         name = free_name(thread.name, self._names)
         self._names.add(name)
-        return thread._replace(name=name)
+        return thread.named(name)
 
     def _add_entity(self, entity: Entity) -> None:
         if entity.id in self._recipe.entities:

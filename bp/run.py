@@ -231,7 +231,10 @@ class Run:
 
     def _pick(self, thread: str, choose: Choose) -> Any:
         step = len(self._events)
-        if scripted := self._scripted.get((step, thread)):
+        scripted = self._scripted.get((step, thread))
+        if scripted is None and self._scripted:
+            scripted = self._scripted.get((step, self._machine.stable_name(thread)))
+        if scripted:
             option = scripted.popleft()
             if option >= len(choose.options):
                 raise ProgramError(source_name(thread), "has fewer options than in the trace")

@@ -39,6 +39,19 @@ class Start(NamedTuple):
     function: ThreadFunction
     arguments: tuple[Any, ...]
     name: str
+    stable_name: str
+    """The name in a spelling that never changes. B-threads are ordered by it, so seeds rest on it,
+    and a trace of an earlier release may have it."""
+
+    def named(self, longer_name: str) -> Start:
+        """Return it under its name with an ending, such as a number or an entity's id."""
+        ending = longer_name.removeprefix(self.name)
+        return Start(self.function, self.arguments, longer_name, self.stable_name + ending)
+
+    @property
+    def sort_key(self) -> tuple[str, str]:
+        """Its place in the order of names."""
+        return self.stable_name, self.name
 
 
 _are_events = frozenset({Event}).issuperset
@@ -138,7 +151,11 @@ def start(function: ThreadFunction, *arguments: Any, name: str | None = None) ->
         )
     if name is not None and not isinstance(name, str):
         raise TypeError(f"a b-thread's name is text, not {name!r}")
-    return Start(function, arguments, name or _default_name(function, arguments))
+    if name:
+        return Start(function, arguments, name, name)
+    shown = _default_name(function, [_in_name(argument) for argument in arguments])
+    stable = _default_name(function, [_in_stable_name(argument) for argument in arguments])
+    return Start(function, arguments, shown, stable)
 
 
 def function_name(function: Callable[..., Any]) -> str:
@@ -147,23 +164,22 @@ def function_name(function: Callable[..., Any]) -> str:
     return str(getattr(inner, "__name__", type(inner).__name__))
 
 
-def _default_name(function: ThreadFunction, arguments: tuple[Any, ...]) -> str:
+def _default_name(function: ThreadFunction, arguments: list[str]) -> str:
     if not arguments:
         return function_name(function)
-    return f"{function_name(function)}({', '.join(map(_in_name, arguments))})"
+    return f"{function_name(function)}({', '.join(arguments)})"
 
 
 def _in_name(argument: Any) -> str:
-    """Return an argument as a b-thread's name has it.
+    # Other objects show their address, which differs from one run to the next.
+    return str(argument) if isinstance(plain(argument), Event | str | int | float) else "..."
 
-    Saved traces hold these names, and b-threads are ordered by them. So this text must never
-    change, and it does not follow `bp.spelling`.
-    """
+
+def _in_stable_name(argument: Any) -> str:
     if isinstance(argument, Event) and type(argument).__str__ is Event.__str__:
         name, data = argument
         return name if data is None else f"{name}({stable_repr(_all_plain(data))})"
-    # Other objects show their address, which differs from one run to the next.
-    return str(argument) if isinstance(plain(argument), Event | str | int | float) else "..."
+    return _in_name(argument)
 
 
 def _all_plain(data: Any) -> Any:

@@ -16,11 +16,12 @@ IDLE = sync()
 class BThread:
     """A running b-thread. `order` counts starts, and `statement` is its present bid."""
 
-    __slots__ = ("generator", "name", "order", "statement")
+    __slots__ = ("generator", "name", "order", "start", "statement")
 
-    def __init__(self, name: str, generator: Behaviour, order: int) -> None:
-        self.name = name
-        self.generator = generator
+    def __init__(self, start: Start, order: int) -> None:
+        self.start = start
+        self.name = start.name
+        self.generator = instantiate(start)
         self.order = order
         self.statement: Sync = IDLE
 

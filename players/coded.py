@@ -130,7 +130,7 @@ def _guarded_program(program: Program, game: Arena) -> Program:
     recipe = recipe_of(guarded)
     recipe.threads = [_guarded(thread, guard) for thread in recipe.threads]
     recipe.bindings = [
-        Binding(query, Start(_guarded_copy, (thread, guard), thread.name))
+        Binding(query, thread._replace(function=_guarded_copy, arguments=(thread, guard)))
         for query, thread in recipe.bindings
     ]
     recipe.effects = [
@@ -144,7 +144,7 @@ def _guarded_program(program: Program, game: Arena) -> Program:
 
 
 def _guarded(thread: Start, guard: _Guard) -> Start:
-    return Start(_under_guard, (thread, guard), thread.name)
+    return thread._replace(function=_under_guard, arguments=(thread, guard))
 
 
 def _guarded_copy(entity: Entity, thread: Start, guard: _Guard) -> Behaviour:

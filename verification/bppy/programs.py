@@ -85,8 +85,8 @@ class _Converted(Program):
     def _parts(self) -> Recipe:
         # The b-threads of one call may share objects, which an earlier run would have changed.
         whole, additions = Program(), Program()
-        for function, arguments, name in _threads_of(self._function()):
-            whole.add(function, *arguments, name=name)
+        for thread in _threads_of(self._function()):
+            whole.add(thread.function, *thread.arguments, name=thread.name)
         additions._recipe = self._recipe
         whole.include(additions)
         return recipe_of(whole)

@@ -83,7 +83,7 @@ class PlainRun:
         return Trace(self.events, self.choices, outcome=outcome)
 
     def _pick(self, thread: str, statement: Choose) -> Any:
-        left = self._scripted.get(thread)
+        left = self._scripted.get(thread) or self._scripted.get(self.machine.stable_name(thread))
         option = self._choose(thread, statement.options, left.popleft() if left else None)
         self.choices.append(Choice(len(self.events), thread, option, statement.options[option]))
         return statement.options[option]

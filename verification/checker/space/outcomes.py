@@ -238,11 +238,11 @@ def start_children(
             raise Unrepeatable(f"{source_name(outcome.children[0][0])} keeps starting b-threads")
         taken = set(taken)
         branches = [outcome._replace(children=())]
-        for _, parent in sorted(outcome.children, key=lambda child: child[0]):
+        for _, parent in sorted(outcome.children, key=lambda child: child[1].thread.sort_key):
             child: Start = parent.statement
             name = free_name(child.name, taken)
             taken.add(name)
-            local = threads.unstarted(child._replace(name=name))
+            local = threads.unstarted(child.named(name))
             branches = combine(branches, settle(threads, local, GO, GO, context))
         pending += [(branch, taken) for branch in reversed(branches)]
     return finished

@@ -214,10 +214,10 @@ class Selector:
         B-threads count in the order in which they were added, and then the others by name.
         """
         last = len(self._order)
-        names = {number: self._threads.locals[number].thread.name for number in threads}
-        order = {number: self._order.get(name, last) for number, name in names.items()}
+        starts = {number: self._threads.locals[number].thread for number in threads}
+        order = {number: self._order.get(start.name, last) for number, start in starts.items()}
         first: dict[tuple[float, int], tuple[int, int]] = {}
-        for number in sorted(threads, key=lambda number: (order[number], names[number])):
+        for number in sorted(threads, key=lambda number: (order[number], starts[number].sort_key)):
             own = {
                 (rank, event_class): event
                 for rank, event, event_class in self._requests[number][::-1]
@@ -226,9 +226,10 @@ class Selector:
                 delivered, requester = first.setdefault(key, (event, number))
                 if delivered != event and order[requester] == last and self._monitor.runs_bppy:
                     # BPpy takes the older one's, and a state does not say which that is.
+                    both = f"{starts[requester].name} and {starts[number].name}"
                     raise Unrepeatable(
-                        f"{names[requester]} and {names[number]} request equal events that "
-                        f"differ, {self._events[event]}; put what tells them apart in their data"
+                        f"{both} request equal events that differ, {self._events[event]}; "
+                        "put what tells them apart in their data"
                     )
         return [
             (rank, event, event_class)

@@ -305,7 +305,7 @@ class Threads:
                 self._spares.popitem(last=False)
 
     def _local(self, thread: Start, state: Any) -> Local:
-        key = (thread.name, state)
+        key = (thread.name, thread.stable_name, state)
         if (local := self._known.get(key)) is None:
             local = self._known[key] = Local(thread, len(self.locals))
             self.locals.append(local)
