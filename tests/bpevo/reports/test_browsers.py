@@ -149,6 +149,16 @@ def test_a_program_is_stepped_through(browser, program):
     assert texts(browser, "#x-status")[0].startswith("At the start")
 
 
+def test_an_arrow_key_steps_through_a_trace_that_was_just_picked(browser, program):
+    browser.open(program)
+    browser.pick("#x-traces", 1)
+    browser.value_of("document.querySelector('#x-traces').focus()")
+    [at_the_end] = texts(browser, "#x-status")
+    browser.press("ArrowLeft")
+    assert picked(browser, "#x-traces") == 1
+    assert int(texts(browser, "#x-status")[0].split()[2]) == int(at_the_end.split()[2]) - 1
+
+
 def test_the_trace_in_the_list_is_the_one_that_is_loaded(browser, program):
     browser.open(program)
     for way in ("back", "reload"):

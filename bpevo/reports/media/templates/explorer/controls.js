@@ -47,7 +47,8 @@ function draw() {
 function onKey(event) {
   pressed = null;
   const hasModifier = event.altKey || event.ctrlKey || event.metaKey || event.shiftKey;
-  if (hasModifier || event.defaultPrevented || event.target.closest("select, input, textarea")) return;
+  // The menu of traces keeps the focus after a pick. There ← and → step too, and ↑ and ↓ pick.
+  if (hasModifier || event.defaultPrevented || event.target.closest("select:not(#x-traces), input, textarea")) return;
   const alongList = { ArrowUp: at - 1, ArrowDown: at + 1, Home: -1, End: Infinity };
   const keys = { ArrowLeft: at - 1, ArrowRight: ahead(), ...(part("steps").contains(event.target) && alongList) };
   if (!(event.key in keys)) return;
