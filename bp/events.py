@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
-from bp.spelling import event_text
+from bp.spelling import event_text, some_of
 from bp.values import PLAIN_TYPES, freeze, stable_repr
 
 
@@ -56,6 +56,8 @@ class EventSet:
     >>> other_takes = named("take") & ~where(lambda event: event.data == 0)
     >>> Event("take", 1) in other_takes, Event("take", 0) in other_takes
     (True, False)
+    >>> print(named("take") & ~Event("take", (0, 1)))
+    take but not take(0, 1)
     """
 
     __slots__ = ()
@@ -78,6 +80,14 @@ class EventSet:
 
     def __invert__(self) -> EventSet:
         return _Complement(self)
+
+    def _as_part(self) -> str:
+        """Return its words inside those of another set."""
+        return f"({self})"
+
+    def _as_proviso(self) -> str:
+        """Return its words after those of a set that it narrows."""
+        return f"if it is {self._as_part()}"
 
     __ror__ = __or__
     __rand__ = __and__
@@ -110,12 +120,31 @@ class _Listed(EventSet):
                 parts.append(repr(key))
         return " | ".join(parts) or "[]"
 
+    def __str__(self) -> str:
+        return "any event" if None in self.keys else some_of(self.keys) or "no event"
 
-class _Where(EventSet):
+    def _as_part(self) -> str:
+        return f"({self})" if len(self.keys) > 1 else str(self)
+
+
+class PredicateSet(EventSet):
+    """The events for which a user's function is true."""
+
     __slots__ = ("predicate",)
 
-    def __init__(self, predicate: Callable[[Event], object]) -> None:
+    def __init__(self, predicate: Callable[..., object]) -> None:
         self.predicate = predicate
+
+    def __str__(self) -> str:
+        return f"any event {self._as_proviso()}"
+
+    def _as_proviso(self) -> str:
+        name = str(getattr(self.predicate, "__name__", ""))
+        return f"for which {name if name.isidentifier() else 'a condition'} holds"
+
+
+class _Where(PredicateSet):
+    __slots__ = ()
 
     def __contains__(self, event: Event) -> bool:
         return bool(self.predicate(event))
@@ -141,6 +170,9 @@ class _Union(EventSet):
     def __repr__(self) -> str:
         return "(" + " | ".join(map(repr, self.parts)) + ")"
 
+    def __str__(self) -> str:
+        return " or ".join(part._as_part() for part in self.parts)
+
 
 class _Intersection(EventSet):
     __slots__ = ("keys", "left", "right")
@@ -163,6 +195,9 @@ class _Intersection(EventSet):
     def __repr__(self) -> str:
         return f"({self.left!r} & {self.right!r})"
 
+    def __str__(self) -> str:
+        return f"{self.left._as_part()} {self.right._as_proviso()}"
+
 
 class _Complement(EventSet):
     __slots__ = ("inner",)
@@ -179,6 +214,12 @@ class _Complement(EventSet):
 
     def __repr__(self) -> str:
         return f"~({self.inner!r})"
+
+    def __str__(self) -> str:
+        return f"any event but {self.inner._as_part()}"
+
+    def _as_proviso(self) -> str:
+        return f"but not {self.inner._as_part()}"
 
 
 ALL_EVENTS: EventSet = _Listed((None,))

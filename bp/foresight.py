@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from bp.context import Context, Draft, Entity, EntityId, EntityStore, overlaid_ids
 from bp.errors import ContextError, ProgramError
-from bp.events import Event, EventSet
+from bp.events import Event, EventSet, PredicateSet
 from bp.parts import apply_effects, ask, holds_event, unknown_query
 from bp.recipe import Recipe
 
@@ -127,11 +127,8 @@ class _Preview:
         return self._draft
 
 
-class _InContext(EventSet):
-    __slots__ = ("predicate",)
-
-    def __init__(self, predicate: Callable[[Event, Context, Context], object]) -> None:
-        self.predicate = predicate
+class _InContext(PredicateSet):
+    __slots__ = ()
 
     def __contains__(self, event: Event) -> bool:
         inquiry = _inquiry.get()

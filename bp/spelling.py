@@ -10,7 +10,7 @@ import dataclasses
 import enum
 import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from bp.values import PLAIN_TYPES, FrozenMap, plain
@@ -18,6 +18,7 @@ from bp.values import PLAIN_TYPES, FrozenMap, plain
 DEEPEST = 40
 MOST_BITS = 4000  # Python refuses to read or write much longer numbers in decimal.
 _LEVELS = 3
+_EVENTS_SHOWN = 6
 _ADDRESS = re.compile(r" at 0x\w+")
 
 
@@ -48,6 +49,14 @@ def event_text(name: str, data: Any, levels: int = _LEVELS) -> str:
     if _has_fields(data):
         return value_text(Described(name, dict(sorted(data.items()))), levels + 1)
     return f"{name}({value_text(data, levels)})"
+
+
+def some_of(events: Sequence[object]) -> str:
+    """Return the first few events or names, joined by `or`."""
+    shown = [str(event) for event in events[:_EVENTS_SHOWN]]
+    if len(events) > _EVENTS_SHOWN:
+        shown.append(f"{len(events) - _EVENTS_SHOWN} more")
+    return " or ".join(shown)
 
 
 def choice_text(thread: str, option: Any, is_at_start: bool) -> str:

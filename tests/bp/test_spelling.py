@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from bp import Event, Program, Trace, choose, sync
+from bp import ALL_EVENTS, Event, Program, Trace, choose, named, start, sync, where
 from players.plants.patterns import Pattern, parse_pattern
 from verification import check, load_trace, replay_trace, save_trace
 from verification.excerpts.views import event_text
@@ -93,7 +93,59 @@ def test_a_trace_of_the_first_release_still_finds_a_b_thread_that_is_named_by_an
     choice = {"thread": "asker(take((0, 1)))", "option": 1, "value": 1}
     stored = {"format": 1, "choices": [choice], "steps": [{"event": "take", "data": [0, 1]}]}
     (tmp_path / "trace.json").write_text(json.dumps(stored))
-    assert str(replay_trace(program, tmp_path / "trace.json").trace) == "take(0, 1)"
+    replayed = replay_trace(program, tmp_path / "trace.json").trace
+    assert (str(replayed), str(replayed.choices[0])) == ("take(0, 1)", "asker(take(0, 1)) chose 1")
+    for seed in range(8):
+        run = program.replay(load_trace(tmp_path / "trace.json").trace, seed=seed)
+        assert run.trace.choices[0].value == 1
+
+
+def test_b_threads_that_are_named_by_events_keep_the_order_of_the_first_release():
+    # `parent(take((0, 1)))` came before `parent(take(0))`, and `parent(take(0, 1))` would not.
+    def child(number):
+        yield sync(request=Event("say", number))
+
+    def parent(event):
+        yield start(child, 1 if event.data else True, name="child")
+
+    def witness():
+        event = yield sync(wait_for=named("say"))
+        assert type(event.data) is int
+
+    def lodger(_, event):
+        yield from child(1 if event.data else True)
+
+    with_children, with_copies = Program(), Program()
+    with_copies.entity("room")
+    with_copies.query("rooms", lambda entity: True)
+    for event in (Event("take", 0), Event("take", (0, 1))):
+        with_children.add(parent, event)
+        with_copies.bind("rooms", lodger, event)
+    for program in (with_children, with_copies):
+        program.add(witness)
+        assert str(program.run()) == "say(1)"
+        assert check(program).verdict == "holds"
+
+
+def is_odd(event):
+    return event.data % 2
+
+
+@pytest.mark.parametrize(
+    ("events", "text"),
+    [
+        (ALL_EVENTS, "any event"),
+        (named(), "no event"),
+        (named("put") | Event("take", (0, 1)), "put or take(0, 1)"),
+        (~Event("take", (0, 1)), "any event but take(0, 1)"),
+        (~named("put", "take"), "any event but (put or take)"),
+        (where(is_odd) & named("put", "take"), "(put or take) for which is_odd holds"),
+        (named("put") | where(lambda _: True), "put or (any event for which a condition holds)"),
+        (named("put") & named("put", "take"), "put if it is (put or take)"),
+    ],
+)
+def test_a_set_of_events_reads_as_words(events, text):
+    assert str(events) == text
 
 
 def test_a_first_context_reads_as_attributes():

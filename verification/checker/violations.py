@@ -7,23 +7,23 @@ differ on what a deadlock is. Two violations are the same if they have one `caus
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from bp import Event, EventSet, ProgramError, Trace
 from bp.errors import BrokenInvariant
-from bp.events import is_listed
 from bp.machine import Machine
 from bp.parts import LeadsTo, Property, is_true
 from bp.recipe import Recipe
+from bp.spelling import some_of
 from bp.statements import Sync
 from bp.trace import Choice, choices_by_step
+from verification.checker.properties.starvation import why_still_hot
 
 _UNDER_FAIRNESS = ", even under {} fairness"
 _AT_REST = "since only the environment's events can be selected"
 _LINES_SHOWN = 12
-_EVENTS_SHOWN = 6
 
 
 @dataclass(frozen=True)
@@ -176,8 +176,7 @@ def inspect_end(
         return Violation("deadlock", _describe_deadlock(bids, blockers), None, trace(outcome))
     hot = sorted(name for name, bid in bids.items() if bid.hot)
     if hot and inspections.liveness:
-        message = f"the program stops while {', '.join(hot)} is still hot"
-        return Violation("hot-termination", message, hot[0], trace(outcome))
+        return hot_at_stop(hot, trace(outcome))
     error = clean_up()
     return failure(error, trace(outcome)) if error else None
 
@@ -197,6 +196,8 @@ def inspect_run(
     bids = {name: thread.statement for name, thread in machine.threads.items()}
     inspections = inspections.at_stop(machine.recipe, machine.store)
     violation = inspect_end(bids, machine.ended, inspections, trace, machine.blockers, clean_up)
+    if violation and violation.kind == "hot-termination":
+        return explained(violation, why_still_hot(machine, ()))
     if violation or not inspections.hangs:
         return violation
     if machine.ended or machine.agenda.has_requests or machine.has_finished_thread:
@@ -213,11 +214,22 @@ def hang(bids: Mapping[str, Sync], trace: Trace, *, is_circular: bool = False) -
     return Violation("hang", "\n".join([heading, *_shortened(lines)]), None, trace)
 
 
+def hot_at_stop(hot: Iterable[str], trace: Trace) -> Violation:
+    """Return the violation for b-threads that are hot where nothing can be selected."""
+    names = sorted(hot)
+    message = f"the program stops while {_still_hot(names)}"
+    return Violation("hot-termination", message, names[0], trace)
+
+
 def hot_at_rest(hot: Iterable[str], trace: Trace) -> Violation:
     """Return the violation for b-threads that are hot where only the environment can act."""
     names = sorted(hot)
-    message = f"the program may stop while {', '.join(names)} is still hot, {_AT_REST}"
+    message = f"the program may stop while {_still_hot(names)}, {_AT_REST}"
     return Violation("hot-termination", message, names[0], trace)
+
+
+def _still_hot(names: list[str]) -> str:
+    return f"{', '.join(names)} {'are' if len(names) > 1 else 'is'} still hot"
 
 
 def unreachable(goal: str) -> Violation:
@@ -252,7 +264,7 @@ def unanswered(
         moment = f"after step {triggered}" if triggered else "at the start"
         trigger = f"{_test_name(claim.trigger, 'its trigger')} is true {moment}, and"
     if isinstance(claim.goal.test, EventSet):
-        goal = f"is never followed by {events_in(claim.goal.test)}"
+        goal = f"is never followed by {claim.goal.test}"
     else:
         goal = f"is never followed by a state in which {_test_name(claim.goal, 'its goal')} is true"
     if cycle_start is not None:
@@ -272,23 +284,10 @@ def _test_name(claim: Property, otherwise: str) -> str:
     return name if name.isidentifier() else otherwise
 
 
-def events_in(events: EventSet) -> str:
-    """Return the members of a set in words if it lists them, and else the set as code."""
-    return some_of(events.keys) if events.keys and is_listed(events) else repr(events)
-
-
 def _awaited(bid: Sync) -> str:
     if isinstance(bid.wait_for, EventSet):
-        return events_in(bid.wait_for)
+        return str(bid.wait_for)
     return some_of(bid.wait_for) or "nothing"
-
-
-def some_of(events: Sequence[object]) -> str:
-    """Return the first few events or names, joined by `or`."""
-    shown = [str(event) for event in events[:_EVENTS_SHOWN]]
-    if len(events) > _EVENTS_SHOWN:
-        shown.append(f"{len(events) - _EVENTS_SHOWN} more")
-    return " or ".join(shown)
 
 
 def _shortened(lines: list[str]) -> list[str]:

@@ -10,9 +10,9 @@ from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
 
-from bp import ALL_EVENTS, Context, Entity, Event, EventSet, ProgramError, spelling
+from bp import Context, Entity, Event, EventSet, ProgramError, spelling
 from bp.context import EntityId
-from bp.events import as_set
+from bp.events import as_set, is_listed
 from bp.parts import holds_event
 from bp.recipe import Recipe
 from bp.spelling import DEEPEST
@@ -230,27 +230,18 @@ def _bid_view(bid: Sync, thread: str, copy_of: CopyView | None) -> BidView:
 def _role_view(events: tuple[Event, ...] | EventSet) -> RoleView:
     if isinstance(events, tuple):
         return RoleView(tuple(map(event_text, events)))
-    listed = [key for key in events.keys if isinstance(key, Event) and _has_no_predicate(events)]
+    listed = [key for key in events.keys if isinstance(key, Event) and is_listed(events)]
     return RoleView(tuple(map(event_text, listed)), _set_descriptions(events))
 
 
 def _set_descriptions(events: EventSet) -> tuple[str, ...]:
     """Describe what a set holds beyond the events that it lists."""
-    if None in events.keys:
-        return (
-            "every event" if _has_no_predicate(events) else f"the events of the set {events!r}",
-        )
+    if not events.keys:
+        return ()
+    if not is_listed(events):
+        return (str(events),)
     names = " or ".join(key for key in events.keys if isinstance(key, str))
-    parts = [f"events named {names}"] if names else []
-    if _has_no_predicate(events):
-        return tuple(parts)
-    parts += [event_text(key) for key in events.keys if isinstance(key, Event)]
-    return (f"{', '.join(parts)}, if a condition holds",) if parts else ()
-
-
-def _has_no_predicate(events: EventSet) -> bool:
-    """Return whether a set holds all that its keys name, with no predicate to ask."""
-    return type(events) is type(ALL_EVENTS)
+    return (f"events named {names}",) if names else ()
 
 
 def _entity_view(entity: Entity, queries: tuple[str, ...]) -> EntityView:

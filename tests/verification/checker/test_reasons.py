@@ -112,7 +112,50 @@ def test_a_hot_cycle_does_not_say_never_of_what_happens(tmp_path):
 def test_a_predicate_that_fails_on_an_event_that_is_never_selected_is_no_error(tmp_path):
     program = program_of(clock=[{"request": [Event("tick", 1), SERVE], "block": SERVE}])
     program.add(once, {"wait_for": where(lambda event: event.data > 1), "hot": True}, name="guest")
-    assert reasons(program, tmp_path) == [f"guest waits for where(<lambda>), {NEVER} not requested"]
+    assert reasons(program, tmp_path) == [
+        f"guest waits for any event for which a condition holds, {NEVER} not requested"
+    ]
+
+
+def test_a_predicate_is_asked_before_the_step_changes_what_it_reads(tmp_path):
+    def guest():
+        turn = 0
+        while True:
+            yield sync(wait_for=where(lambda event: event.data == turn), hot=True)  # noqa: B023
+            turn = 1 - turn
+
+    program = program_of(clock=[{"request": Event("tick", 0)}, {"request": Event("tick", 1)}])
+    program.add(guest)
+    assert reasons(program, tmp_path) == ["guest moves on at tick(0) or tick(1), but stays hot"]
+
+
+def test_an_event_that_comes_while_nobody_waits_for_it_is_not_said_never_to_come(tmp_path):
+    program = program_of(
+        clock=[{"request": TICK}, {"request": SERVE}, {"request": TICK}],
+        guest=[{"wait_for": [TICK, SERVE], "hot": True}, {"wait_for": TICK, "hot": True}],
+    )
+    assert reasons(program, tmp_path) == [
+        "guest waits for serve at times, and never gets it then: it is not requested",
+        "guest moves on at tick, but stays hot",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("bid", "declaration", "reason"),
+    [
+        ({"wait_for": SERVE}, None, "waits for serve, but it is not requested"),
+        ({"request": SERVE}, None, "requests serve, but it is blocked by clock"),
+        ({"request": SERVE}, "end_on", "requests serve, but the program has declared its end"),
+        ({"wait_for": SERVE}, "environment", "waits for serve, but it is not requested"),
+        ({}, None, "requests nothing, and waits for nothing"),
+    ],
+)
+def test_a_hot_termination_says_what_never_happened(tmp_path, bid, declaration, reason):
+    program = program_of(clock=[{"request": TICK, "block": SERVE}, {"block": SERVE}])
+    program.add(once, {"hot": True, **bid}, name="guest")
+    if declaration:
+        getattr(program, declaration)(TICK)
+    assert reasons(program, tmp_path, deadlocks=False) == [f"guest {reason}"]
 
 
 def test_fairness_is_still_read_from_a_message_with_reasons(tmp_path):

@@ -139,8 +139,7 @@ class Auditor:
         doubts = self._monitor.all_doubts()
         if violation.kind in ("unreachable", "no-return"):
             self._monitor.require_no_chance()  # Another process may meet the goal.
-        is_at_rest = violation.kind == "hot-termination" and violation.trace.outcome == "stopped"
-        if violation.kind in ("hot-cycle", "leads-to") or is_at_rest:
+        if violation.kind in ("hot-termination", "hot-cycle", "leads-to"):
             if message := self._shown_message(violation, bool(doubts)):
                 return dataclasses.replace(violation, message=message)
         elif self._is_confirmed(violation, bool(doubts)):

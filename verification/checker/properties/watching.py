@@ -7,16 +7,17 @@ closed, since equal bids may hide different variables: that is left to the calle
 from __future__ import annotations
 
 from bp import Event, EventSet, Trace
+from bp.events import is_listed
 from bp.machine import Machine
 from bp.parts import Property, holds_event, is_true
 from bpfiles.errors import listed
-from verification.checker.properties.starvation import Obstacles, Starvation
+from verification.checker.properties.starvation import Obstacles, Starvation, why_still_hot
 from verification.checker.violations import (
     Violation,
-    events_in,
     explained,
     fairness_of,
     hot_at_rest,
+    hot_at_stop,
     hot_cycle,
     unanswered,
 )
@@ -70,15 +71,13 @@ class RunWatch:
                 self._meets_goal_in_loop |= is_in_loop
 
     def violation(self, trace: Trace) -> Violation | None:
-        """Return the claimed violation as this run shows it, if it does. Ask before the clean-up.
-
-        A hot b-thread in a run that has to stop is not looked for: `inspect_run` finds that.
-        """
+        """Return the claimed violation as this run shows it, if it does. Ask before clean-up."""
         claimed, start = self._claimed, self._claimed.cycle_start
         if claimed.kind == "hot-termination":
-            hot = self._hot_threads()
-            if hot and self._selectable() and not self._own_events():
-                return hot_at_rest(hot, trace)
+            hot, selectable = self._hot_threads(), self._selectable()
+            if hot and not self._own_events():
+                found = hot_at_rest(hot, trace) if selectable else hot_at_stop(hot, trace)
+                return explained(found, why_still_hot(self._machine, selectable))
         elif claimed.kind == "hot-cycle":
             if start is not None and self._stays_hot() and self._is_fair():
                 return self._hot_cycle(trace, start)
@@ -111,7 +110,9 @@ class RunWatch:
         goal = self._claim.goal.test if self._claim else None
         if self._machine.ended or not isinstance(goal, EventSet):
             return found
-        return explained(found, [f"{where}, {events_in(goal)} is {self._before_goal}"])
+        is_one = is_listed(goal) and len(goal.keys) == 1
+        subject = goal if is_one else "the goal"
+        return explained(found, [f"{where}, {subject} is {self._before_goal}"])
 
     def _hot_cycle(self, trace: Trace, start: int) -> Violation:
         name = self._claimed.source
