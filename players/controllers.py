@@ -6,7 +6,7 @@ events wherever all its conditions hold.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -21,7 +21,16 @@ from bpfiles.schema import Document, OneOrMore, Schema, Versioned
 from players.conditions import is_number, rejoined
 from players.plants.conditions import PlantCondition, parse_plant_condition, plant_condition_text
 from players.plants.facts import Reading, Situation
-from players.plants.patterns import ANY, Pattern, any_matches, parse_pattern, parts_of, spelled
+from players.plants.patterns import (
+    ANY,
+    Pattern,
+    any_matches,
+    parse_pattern,
+    parts_of,
+    respelled,
+    spelled,
+    spellings_of,
+)
 from players.plants.words import clauses
 
 __all__ = [
@@ -115,6 +124,18 @@ class Controller(Displayable):
     def events_of(self, rule: BlockingRule) -> tuple[Pattern, ...]:
         """Return the events that one of its rules applies to."""
         return rule.block or self.controllable
+
+    def spellings(self, events: Sequence[Event]) -> dict[str, str]:
+        """Return how a plant with these events spells those that the rules spell otherwise."""
+        patterns = list(self.controllable)
+        for rule in self.rules:
+            patterns += rule.block
+            patterns += [one for memory in rule.memories() for one in memory.remembered]
+        return spellings_of(patterns, events)
+
+    def sentences(self, spellings: Mapping[str, str]) -> list[str]:
+        """Return each rule in words, with its events as its plant spells them."""
+        return [respelled(rule_sentence(rule, self.controllable), spellings) for rule in self.rules]
 
     def program(self) -> Program:
         """Return a b-thread for each rule, to be included in the plant's program."""

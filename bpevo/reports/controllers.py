@@ -158,7 +158,7 @@ def closed_loop_explorer(
 ) -> Explorer:
     """Return the closed loop to step through, with the verdict's traces and each rule's example."""
     if isinstance(controller, Controller):
-        program, written = controller.program(), ControllerExplanation(controller).rules
+        program, written = controller.program(), ControllerExplanation(controller, verdict).rules
         is_memoryless = not any(rule.memories() for rule in controller.rules)
     else:
         program, written, is_memoryless = controller, [], False

@@ -21,13 +21,14 @@ from bpevo.subjects.plant import ControllerExplanation
 from bpfiles.errors import counted, listed
 from bpfiles.models.model import Model
 from players.controllers import Controller
-from players.guards import Guard, guards_of
+from players.guards import guards_of
 from players.plants.hidden import lost_observers
 
 SIZE = (
     "Size is the number of facts in a controller's conditions, plus the constants inside its "
     "formulas, plus the events that its rules single out from the controllable ones."
 )
+_EVERY_EVENT = "every controllable event"
 _CASE = "A case is an event in a state."
 _TRACE = (
     "In a trace, the rule blocks the event in square brackets. Those after it cannot be blocked."
@@ -56,14 +57,14 @@ def rules(found: ControllerExplanation, detail: Detail) -> Iterator[Block]:
         terms.append(_CASE)
     if any(rule.get("prevents") for rule in found.rules):
         terms.append(_TRACE)
-    groups = _groups(found.controller) if found.controller else []
+    groups = _groups(found)
     yield Rules(_owner(found), cards, terms if cards else [], _without_rules(found), groups=groups)
 
 
 def summary(found: ControllerExplanation) -> Rules:
     """Return as much of the rules as fits a screen."""
     assert found.controller is not None
-    every, groups = found.rules, _groups(found.controller)
+    every, groups = found.rules, _groups(found)
     shown = [index for group in groups for index in group.numbers][:_MOST_RULES_IN_A_SUMMARY]
     has_traces = len(every) <= _MOST_RULES_WITH_TRACES
     cards = {}
@@ -113,18 +114,14 @@ def _card(
     return Card(rule["name"], lines + [Paragraph(remark, "quiet") for remark in remarks])
 
 
-def _groups(controller: Controller) -> list[RuleGroup]:
-    names = controller.rule_names
-    return [
-        RuleGroup(_heading(guard), guard.rules, _also([names[index] for index in guard.also]))
-        for guard in guards_of(controller)
-    ]
-
-
-def _heading(guard: Guard) -> str:
-    if not guard.events:
-        return "For every controllable event"
-    return f"For {_some_of([event.in_words() for event in guard.events])}"
+def _groups(found: ControllerExplanation) -> list[RuleGroup]:
+    controller = found.controller or Controller()
+    names, groups = controller.rule_names, []
+    for guard in guards_of(controller):
+        events = _some_of(found.in_words(guard.events)) if guard.events else _EVERY_EVENT
+        also = _also([names[index] for index in guard.also])
+        groups.append(RuleGroup(f"For {events}", guard.rules, also))
+    return groups
 
 
 def _also(names: list[str]) -> str:

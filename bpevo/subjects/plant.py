@@ -43,11 +43,11 @@ from players.controllers import (
     Controller,
     controller_from,
     is_controller_file,
-    rule_sentence,
 )
 from players.export import GUARD_TARGETS, TARGETS, export_controller
 from players.guards import guards_of
 from players.plants.hidden import names_that_fit
+from players.plants.patterns import Pattern, respelled
 from verification.checker.check import DEFAULT_MAX_STATES
 from verification.loading import made_by
 from verification.plants.plant import Plant, load_plant
@@ -70,9 +70,10 @@ class ControllerExplanation(Displayable):
     def rules(self) -> list[dict[str, Any]]:
         """For each rule its `name`, `sentence` and `size`, and the keys of its `RuleUse`."""
         rules = self.controller or Controller()
+        sentences = rules.sentences(self._spellings)
         written = [
-            {"name": name, "sentence": rule_sentence(rule, rules.controllable), "size": rule.size}
-            for name, rule in zip(rules.rule_names, rules.rules, strict=True)
+            {"name": name, "sentence": sentence, "size": rule.size}
+            for name, sentence, rule in zip(rules.rule_names, sentences, rules.rules, strict=True)
         ]
         uses = self.verification.rules if self.verification is not None else ()
         facts = [use.to_json() for use in uses]
@@ -89,12 +90,20 @@ class ControllerExplanation(Displayable):
         names = rules.rule_names
         return [
             {
-                "events": [event.in_words() for event in guard.events or rules.controllable],
+                "events": self.in_words(guard.events or rules.controllable),
                 "rules": [names[index] for index in guard.rules],
                 "also": [names[index] for index in guard.also],
             }
             for guard in guards_of(rules)
         ]
+
+    def in_words(self, events: Sequence[Pattern]) -> list[str]:
+        """Return some of the rules' events as the plant spells them, if that was given."""
+        return [respelled(event.in_words(), self._spellings) for event in events]
+
+    @property
+    def _spellings(self) -> dict[str, str]:
+        return {} if self.verification is None else self.verification.spellings
 
     @property
     def name(self) -> str:

@@ -26,7 +26,6 @@ from players.controllers import (
     controller_data,
     controller_from,
     read_controller,
-    rule_sentence,
 )
 from verification.plants.plant import Plant
 from verification.plants.verdict import ControllerVerdict
@@ -195,8 +194,8 @@ class PlantTask(Task[Controller, ControllerVerdict]):
             "safe": verdict.safe,
             "nonblocking": verdict.nonblocking,
             "maximal": verdict.maximal,
-            "rules": [rule_sentence(rule, program.controllable) for rule in program.rules],
-            "guards": ControllerExplanation(program).guards,
+            "rules": program.sentences(verdict.spellings),
+            "guards": ControllerExplanation(program, verdict).guards,
             "greedy_size": figures["greedy_size"],
             "obstacle": figures["obstacle"],
         }
@@ -210,7 +209,8 @@ class PlantTask(Task[Controller, ControllerVerdict]):
         claims_maximal = verdict.maximal and verdict.fingerprint == best.fingerprint
         # Rules that match the supervisor's table are maximal, which spares the checker.
         if claims_nothing or (claims_maximal and self.problem().is_maximal(program)):
-            return Reopened(replace(verdict, left_out=best.left_out), [], None)
+            spellings = program.spellings(best.events)
+            return Reopened(replace(verdict, left_out=best.left_out, spellings=spellings), [], None)
         fresh = self.confirm(program, 0)
         # A verdict without `left_out` was made under other rules for effects and for stopping.
         if "left_out" in stored["verification"]:

@@ -9,7 +9,8 @@ import ast
 import dataclasses
 import enum
 import re
-from collections.abc import Iterable, Mapping, Set
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
 from bp import Entity, Event
@@ -26,6 +27,8 @@ from players.conditions import (
 _NAMED_CONSTANTS = {"true": True, "false": False, "none": None, "null": None}
 _PLAIN_NAME = re.compile(r"\w([\w.-]*\w)?")
 """A name that needs no quotes in a sentence, or as a whole item of a file."""
+_MEMBER = re.compile(r"[A-Z]\w*\.\w+")
+"""A member of an enum, as a trace shows it: `Color.RED`."""
 
 
 # Values
@@ -119,11 +122,19 @@ class Pattern(NamedTuple):
     def __str__(self) -> str:
         return name_in_words(self.name) if self.data is ANY else self.as_argument()
 
-    def in_words(self) -> str:
-        """Return its text for a reader, as a trace shows its events. `str` gives a file's text."""
+    def in_words(self, events: Iterable[Event] = ()) -> str:
+        """Return its text for a reader, as a trace shows its events. `str` gives a file's text.
+
+        Only the plant's `events` can tell that `"RED"` stands for `Color.RED`.
+
+        >>> parse_pattern("put(x=1, y=_)").in_words([Event("put", {"x": 1, "y": 2})])
+        'put(x=1, y=_)'
+        """
         if self.data is ANY or self.data is None:
             return str(self)
-        return event_text(self.name, _shown(self.data))
+        fitting = filter(self.matches, events)
+        texts = {event_text(self.name, _masked(one.data, self.data)) for one in fitting}
+        return texts.pop() if len(texts) == 1 else event_text(self.name, _shown(self.data))
 
     def as_argument(self) -> str:
         """Return its text inside a condition, where only a word can go without quotes."""
@@ -143,6 +154,27 @@ def name_in_words(name: object) -> str:
 def any_matches(patterns: Iterable[Pattern], event: Event) -> bool:
     """Return whether the event fits one of the patterns."""
     return any(pattern.matches(event) for pattern in patterns)
+
+
+def spellings_of(patterns: Iterable[Pattern], events: Sequence[Event]) -> dict[str, str]:
+    """Map the words of patterns to those of a plant's traces, where the two differ."""
+    by_name = defaultdict(list)
+    for event in events:
+        by_name[event.name].append(event)
+    pairs = [(one.in_words(), one.in_words(by_name[one.name])) for one in dict.fromkeys(patterns)]
+    return {own: shown for own, shown in pairs if own != shown}
+
+
+def respelled(text: str, spellings: Mapping[str, str]) -> str:
+    """Return a sentence with its events as `spellings_of` gives them.
+
+    >>> respelled("Block go('UP') and ago('UP').", {"go('UP')": "go(Way.UP)"})
+    "Block go(Way.UP) and ago('UP')."
+    """
+    if not spellings:
+        return text
+    events = "|".join(map(re.escape, spellings))
+    return re.sub(rf"(?<![\w.-])({events})", lambda match: spellings[match[1]], text)
 
 
 def parse_pattern(text: str) -> Pattern:
@@ -188,6 +220,8 @@ def _data(node: ast.expr) -> Any:
         return ANY
     if isinstance(node, ast.Tuple | ast.List):
         return tuple(map(_data, node.elts))
+    if isinstance(node, ast.Attribute) and _MEMBER.fullmatch(ast.unparse(node)):
+        return node.attr
     return constant(node)
 
 
@@ -203,6 +237,28 @@ def _shown(data: Any) -> Any:
     if isinstance(data, tuple):
         return tuple(map(_shown, data))
     return Described("wildcard", repr(ANY)) if data is ANY else data
+
+
+def _masked(value: Any, wanted: Any) -> Any:
+    """Return an event's own data, with `_` wherever the pattern's data that it fits has one."""
+    if not _has_wildcard(wanted):
+        return value
+    if wanted is ANY or isinstance(value, Set):
+        return _shown(wanted)
+    if isinstance(value, Mapping):
+        if any(item is ANY or _has_wildcard(item[0]) for item in wanted):  # A key is left open.
+            return _shown(wanted)
+        by_key = dict(wanted)
+        return {key: _masked(item, by_key[spelled(key)]) for key, item in value.items()}
+    parts = parts_of(value)
+    masked = list(map(_masked, parts.values(), wanted))
+    if type(value) is tuple:
+        return tuple(masked)
+    return Described(type(value).__name__, dict(zip(parts, masked, strict=True)))
+
+
+def _has_wildcard(data: Any) -> bool:
+    return any(map(_has_wildcard, data)) if isinstance(data, tuple) else data is ANY
 
 
 def _fits(wanted: Any, found: Any) -> bool:

@@ -61,6 +61,23 @@ def test_a_rule_says_an_event_as_a_trace_does_and_takes_that_text(text, event):
     assert parse_pattern(text) == parse_pattern(str(Pattern.of(event))) == Pattern.of(event)
 
 
+@pytest.mark.parametrize(
+    ("written", "text"),
+    [
+        ("take(Coin.LARGE)", "take(Coin.LARGE)"),
+        ("take(y=_, x=1)", "take(x=1, y=_)"),
+        ("take(((10, 'b'), (2, _)))", "take({2: _, 10: 'b'})"),
+        ("take('a', 10, 2)", "take({2, 10, 'a'})"),
+        ("take((_,), 'Token')", "take(Cell(row=_), Token(number=2))"),
+        # These stand for events that read differently, or for none.
+        ("take(_, _)", "take(_, _)"),
+        ("take('SMALL')", "take('SMALL')"),
+    ],
+)
+def test_a_pattern_reads_as_the_plants_events_that_it_stands_for(written, text):
+    assert parse_pattern(written).in_words(OTHERS.values()) == text
+
+
 def test_a_pattern_takes_the_text_of_a_mapping_and_shows_its_wildcards():
     assert parse_pattern("take(y=_, x=1)").matches(OTHERS["take(x=1, y='a')"])
     assert not parse_pattern("take(y=_, x=2)").matches(OTHERS["take(x=1, y='a')"])

@@ -1,5 +1,8 @@
 """Controllers and plants in every command but `evolve`."""
 
+import enum
+import html
+import json
 import shlex
 import shutil
 from dataclasses import replace
@@ -197,3 +200,34 @@ def test_explain_measures_the_rules_of_an_unsafe_controller_under_their_own_name
     Path("half.yaml").write_text("rules: [{name: first, block: start1}]\n")
     [rule] = bpevo.explain("half.yaml", plant="factory.py").rules
     assert (rule["name"], rule["blocks"], rule["needless"]) == ("first", 1, 1)
+
+
+class Color(enum.Enum):
+    RED = 1
+    BLUE = 2
+
+
+def test_rules_spell_events_as_the_plants_traces_do():
+    def painter():
+        while True:
+            event = yield bp.sync(request=[bp.Event("paint", color) for color in Color])
+            assert event.data is Color.BLUE
+
+    program = Program()
+    program.add(painter)
+    plant = bpevo.Plant(program, "paint(Color.RED)")
+    Path("rules.yaml").write_text(
+        "rules:\n- block: paint(Color.RED)\n  when: not since(paint('RED'), paint('BLUE'))\n"
+    )
+    sentence = (
+        "Block paint(Color.RED) while paint(Color.RED) has not happened since paint(Color.BLUE)."
+    )
+    explanation = bpevo.explain("rules.yaml", plant=plant)
+    assert explanation.rules[0]["sentence"] == sentence
+    assert explanation.guards[0]["events"] == ["paint(Color.RED)"]
+    stored = json.loads(json.dumps(explanation.verification.to_json()))
+    assert type(explanation.verification).from_json(stored) == explanation.verification
+    page = bpevo.report("rules.yaml", plant=plant).read_text()
+    for text in (str(explanation), page, bpevo.export("rules.yaml", to="c", plant=plant)):
+        assert "Block paint(Color.RED) while" in text
+        assert "'RED'" not in html.unescape(text)

@@ -23,7 +23,7 @@ from bpevo.subjects.plant_export import ExportWarning, export_guards
 from bpfiles.errors import InputError
 from bpfiles.models.expressions import evaluate
 from players.conditions import literal
-from players.controllers import Controller, Pattern, Reading, read_controller
+from players.controllers import Controller, Reading, read_controller
 from players.export.guards.spelling import comment_text
 from verification import Plant
 from verification.plants.plant import load_plant
@@ -212,7 +212,7 @@ def decisions_in_c(source, runs):
 
 def label_of(event):
     is_plain = event.data is None and "(" not in event.name
-    return comment_text(event.name if is_plain else Pattern.of(event).in_words())
+    return comment_text(event.name if is_plain else str(event))
 
 
 def seeded_run(controller, plant, seed, steps):

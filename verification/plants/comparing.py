@@ -56,7 +56,7 @@ class ControllerThreads:
         """For each state of one of the controller's b-threads or live copies, its name."""
         by_name = {thread.name: thread for thread in threads}
         for local in seen.space.threads.locals[1:]:
-            function, _, called = local.thread
+            function, called = local.thread.function, local.thread.name
             # A b-thread of the plant's may have a name like these, or take one that has come free.
             owners = [by_name[called]] if called in by_name else []
             owners += [thread for thread in copies if called.startswith(f"{thread.name}[")]

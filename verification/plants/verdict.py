@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
 from bp import Event, Trace
@@ -117,6 +117,8 @@ class ControllerVerdict(Displayable):
     """Of the plant's behaviour."""
     left_out: tuple[str, ...] = ()
     """The plant's hot bids and `sometimes` goals, in words. The verdict says nothing of them."""
+    spellings: dict[str, str] = field(default_factory=dict, hash=False)
+    """The plant's text for events that rules reduce, as `paint(Color.RED)` for `paint('RED')`."""
 
     @property
     def is_correct(self) -> bool:
@@ -155,7 +157,7 @@ class ControllerVerdict(Displayable):
 
     def to_json(self) -> dict[str, Any]:
         """Return the verdict as plain data."""
-        data = {field.name: getattr(self, field.name) for field in fields(self)}
+        data = {one.name: getattr(self, one.name) for one in fields(self)}
         return data | {
             "counterexample": self.counterexample and self.counterexample.to_json(),
             "needless_block": self.needless_block and self.needless_block.to_json(),

@@ -128,6 +128,7 @@ def _with_best(
         warnings=tuple(warnings),
         fingerprint=best.fingerprint,
         left_out=best.left_out,
+        spellings=rules.spellings(best.events) if rules else {},
     )
 
 

@@ -24,7 +24,7 @@ from bpfiles.models.expressions import (
 from bpfiles.models.model import Component, Model
 from bpfiles.models.starts import Values, first_values
 from players.conditions import literal
-from players.controllers import Controller, rule_sentence
+from players.controllers import Controller
 from players.export.guards.arithmetic import ONE, ZERO, Arithmetic, weighted_sum
 from players.export.guards.conditions import GuardTerm, Translation
 from players.export.guards.form import GuardClause, GuardedUpdate, Guards, Reaction, Signal
@@ -57,6 +57,7 @@ class _Builder:
         self._controller, self._plant, self._model = controller, plant, plant.model
         self._is_for_cif = is_for_cif
         self._events = {one.name if plant.model else _name_of(one): one for one in plant.events}
+        self._sentences = controller.sentences(controller.spellings(list(plant.events)))
         self._arithmetic = Arithmetic(lambda variable: self._signal(variable).values)
         self._signals: dict[Variable, Signal] = {}
         self._remembered: dict[Variable, Reading] = {}
@@ -103,13 +104,11 @@ class _Builder:
             if not plainly_holds(condition, lambda variable: self._signal(variable).values):
                 yield GuardClause(condition, f"Keep to {need.source}.", need.origin)
         translation = Translation(self._arithmetic, partial(self._term, name))
-        for rule, rule_name, origin in zip(
-            controller.rules, controller.rule_names, controller.rule_origins, strict=True
-        ):
+        rules = controller.rules, controller.rule_names, controller.rule_origins, self._sentences
+        for rule, rule_name, origin, sentence in zip(*rules, strict=True):
             if any_matches(controller.events_of(rule), event):
                 with _refusing(origin.removesuffix(f": {rule_name}"), f"the rule {rule_name!r}"):
                     blocks = self._fitting(all_of(list(map(translation.holds, rule.when))))
-                sentence = rule_sentence(rule, controller.controllable)
                 if blocks != FALSE:
                     yield GuardClause(negated(blocks), sentence, origin)
 
@@ -282,7 +281,7 @@ def _name_of(event: Event) -> str:
 
 
 def _spelling_of(event: Event, name: str) -> str:
-    return name if name == event.name else Pattern.of(event).in_words()
+    return name if name == event.name else str(event)
 
 
 @contextlib.contextmanager
