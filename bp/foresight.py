@@ -142,6 +142,9 @@ class _InContext(PredicateSet):
     def __repr__(self) -> str:
         return f"in_context({getattr(self.predicate, '__name__', '...')})"
 
+    def _as_proviso(self) -> str:
+        return "if a condition on the context holds"
+
 
 def in_context(predicate: Callable[[Event, Context, Context], object]) -> EventSet:
     """Return the events for which `predicate(event, now, after)` is true. It can only be blocked.

@@ -19,7 +19,7 @@ from bp.recipe import Recipe
 from bp.spelling import some_of
 from bp.statements import Sync
 from bp.trace import Choice, choices_by_step
-from verification.checker.properties.starvation import why_still_hot
+from verification.checker.starvation import why_still_hot
 
 _UNDER_FAIRNESS = ", even under {} fairness"
 _AT_REST = "since only the environment's events can be selected"

@@ -11,7 +11,7 @@ from bp.events import is_listed
 from bp.machine import Machine
 from bp.parts import Property, holds_event, is_true
 from bpfiles.errors import listed
-from verification.checker.properties.starvation import Obstacles, Starvation, why_still_hot
+from verification.checker.starvation import Obstacles, Starvation, why_still_hot
 from verification.checker.violations import (
     Violation,
     explained,
