@@ -70,7 +70,7 @@ contexts:
     when:
       - O_lines_lacking_3_two_above >= 1
     threads:
-      - name: play two below a line with one O
+      - name: play two cells under a line with one O
         steps:
           - {request: [O(cell)], priority: 3}
   - slots: [cell]

@@ -36,7 +36,7 @@ contexts:
       - X_lines_lacking_2 >= 2
       - X_lines_lacking_3 >= 2
     threads:
-      - name: spoil two lines with two X's and spoil two lines with one X
+      - name: spoil two lines with two X's and two lines with one X
         steps:
           - {request: [O(cell)], priority: 36}
   - slots: [cell]
@@ -46,7 +46,7 @@ contexts:
       - O_lines_lacking_3 >= 2
       - X_lines_lacking_2_two_above >= 1
     threads:
-      - name: build on a line with two O's and build on two lines with one O
+      - name: build on a line with two O's and two lines with one O
         steps:
           - {request: [O(cell)], priority: 35}
   - slots: [cell]
@@ -89,7 +89,7 @@ contexts:
       - X_lines_lacking_2_two_above >= 1
       - X_around >= 2
     threads:
-      - name: build on a line with two O's and build on a line with one O
+      - name: build on a line with two O's and a line with one O
         steps:
           - {request: [O(cell)], priority: 31}
   - slots: [cell]
@@ -99,7 +99,7 @@ contexts:
       - room_above == 0
       - X_around < 2
     threads:
-      - name: spoil a line with two X's and leave no room above
+      - name: spoil a line with two X's and fill a column
         steps:
           - {request: [O(cell)], priority: 30}
   - slots: [cell]
@@ -118,7 +118,7 @@ contexts:
       - X_lines_lacking_2 >= 2
       - O_lines_lacking_3_two_above >= 1
     threads:
-      - name: spoil two lines with two X's and play two below a line with one O
+      - name: spoil two lines with two X's and play two cells under a line with one O
         steps:
           - {request: [O(cell)], priority: 28}
   - slots: [cell]
@@ -160,7 +160,7 @@ contexts:
       - O_lines_lacking_3 == 0
       - X_around == 0
     threads:
-      - name: play two below a line with two O's
+      - name: play two cells under a line with two O's
         steps:
           - {request: [O(cell)], priority: 24}
   - slots: [cell]
@@ -202,7 +202,7 @@ contexts:
       - side_distance < 2
       - X_lines_lacking_3_two_above == 0
     threads:
-      - name: spoil a line with two X's and spoil a line with one X
+      - name: spoil a line with two X's and a line with one X
         steps:
           - {request: [O(cell)], priority: 20}
   - slots: [cell]
@@ -255,7 +255,7 @@ contexts:
       - X_lines_lacking_3 == 0
       - X_beside == 0
     threads:
-      - name: play two below a line with one O
+      - name: play two cells under a line with one O
         steps:
           - {request: [O(cell)], priority: 15}
   - slots: [cell]
@@ -284,7 +284,7 @@ contexts:
       - X_lines_lacking_3 >= 2
       - O_lines_lacking_3_two_above >= 1
     threads:
-      - name: spoil two lines with one X and play two below a line with one O
+      - name: spoil two lines with one X and play two cells under a line with one O
         steps:
           - {request: [O(cell)], priority: 12}
   - slots: [cell]
@@ -313,7 +313,7 @@ contexts:
       - room_above == 0
       - O_lines_lacking_4 == 0
     threads:
-      - name: leave no room above if it lies on no empty line
+      - name: fill a column if it lies on no empty line
         steps:
           - {request: [O(cell)], priority: 9}
   - slots: [cell]
@@ -323,7 +323,7 @@ contexts:
       - O_lines_lacking_3_two_above >= 1
       - O_lines_lacking_3_above == 0
     threads:
-      - name: spoil a line with two X's and play two below a line with one O
+      - name: spoil a line with two X's and play two cells under a line with one O
         steps:
           - {request: [O(cell)], priority: 8}
   - slots: [cell]
@@ -343,7 +343,7 @@ contexts:
     when:
       - room_above == 0
     threads:
-      - name: leave no room above
+      - name: fill a column
         steps:
           - {request: [O(cell)], priority: 6}
   - slots: [cell]

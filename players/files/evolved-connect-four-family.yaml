@@ -57,7 +57,7 @@ contexts:
       - X_lines_lacking_2 >= 1
       - O_lines_lacking_2_two_above >= 1
     threads:
-      - name: spoil a line with two X's and play two below a line with two O's
+      - name: spoil a line with two X's and play two cells under a line with two O's
         steps:
           - {request: [O(cell)], priority: 25}
   - slots: [cell]
@@ -122,7 +122,7 @@ contexts:
       - X_lines_lacking_3_two_above >= 1
       - O_lines_lacking_2_above == 0
     threads:
-      - name: play two below a line with two O's
+      - name: play two cells under a line with two O's
         steps:
           - {request: [O(cell)], priority: 19}
   - slots: [cell]
@@ -172,7 +172,7 @@ contexts:
       - row < 2
       - X_beside < 2
     threads:
-      - name: play two below a line with two X's and stay close to X
+      - name: play two cells under a line with two X's and stay close to X
         steps:
           - {request: [O(cell)], priority: 14}
   - slots: [cell]
@@ -257,7 +257,7 @@ contexts:
       - X_lines_lacking_2_two_above >= 1
       - X_beside == 0
     threads:
-      - name: play two below a line with two X's and play beside no X
+      - name: play two cells under a line with two X's and play beside no X
         steps:
           - {request: [O(cell)], priority: 5}
   - slots: [cell]
@@ -276,7 +276,7 @@ contexts:
       - X_lines_lacking_2_two_above >= 1
       - lines_through < 4
     threads:
-      - name: play two below a line with two X's if it lies on at most three lines
+      - name: play two cells under a line with two X's if it lies on at most three lines
         steps:
           - {request: [O(cell)], priority: 3}
   - slots: [cell]

@@ -11,6 +11,7 @@ from bpfiles.errors import listed
 from games.arena import Arena
 from games.board.game import Game
 from games.board.relations import BESIDE, MIRROR_IMAGE, ON_TOP, OPPOSITE
+from players.conditions import Condition, Fact
 from players.conditions.condition import read_aloud, tightened
 from players.contexts import Context, Step, Term, Thread
 from players.player import Tie
@@ -116,11 +117,23 @@ def sentence(context: Context, thread: Thread, game: Arena | None = None) -> str
         if context.instances:
             return _over_cells(*with_named_cells(context, thread), game)
         return _sentence(_over_a_board(context, thread, game))
-    said = read_aloud(tightened(context.conditions))
+    said = _of_any_game(tightened(context.conditions))
     if not context.instances and (thread.only_plays or thread.only_blocks):
         which = f"a move if {' and '.join(said)}" if said else "any move"
         return _sentence(_bid(thread.steps[0], f"play {which}"))
     return _sentence(*[f"if {clause}" for clause in said], *_clauses(context, thread))
+
+
+def _of_any_game(conditions: Sequence[Condition]) -> list[str]:
+    """Return a clause for each condition, or one for all if they ask the same of several facts."""
+    facts = [one.subject for one in conditions if isinstance(one.subject, Fact)]
+    values = {one.predicate() for one in conditions}
+    are_plain = len(facts) == len(conditions) > 1 and len({fact.time for fact in facts}) == 1
+    asks_a_value = all(one.comparison == "==" or one.is_truth_test for one in conditions)
+    if not (are_plain and asks_a_value and len(values) == 1):
+        return read_aloud(conditions)
+    names, value = listed(fact.name for fact in facts), values.pop().removeprefix("is ")
+    return [f"{names} are {value}{' after the move' if facts[0].is_after else ''}"]
 
 
 def _sentence(*clauses: str) -> str:
@@ -229,7 +242,7 @@ def _step(context: Context, step: Step) -> str:
 
 
 def _phrase(context: Context, terms: Iterable[Term], patterns: dict[str, str], joint: str) -> str:
-    """Return a phrase such as `X has cells 1 and 3 and cell 2 is empty`."""
+    """Return a phrase such as `X has cells 1 and 3, and cell 2 is empty`."""
     slots: dict[str, list[str]] = {}
     for term in terms:
         names = slots.setdefault(term.kind, [])
@@ -243,4 +256,6 @@ def _phrase(context: Context, terms: Iterable[Term], patterns: dict[str, str], j
             cells = f"cells {cells}" if is_plural else f"cell {cells}"
         phrase = patterns[kind].format(cells)
         phrases.append(phrase.replace(" is ", " are ") if is_plural else phrase)
+    if len(phrases) > 1 and joint == "and":  # `X has cell 1 and cell 2 is ...` would mislead.
+        return f"{', '.join(phrases[:-1])}, and {phrases[-1]}"
     return listed(phrases, joint)

@@ -8,14 +8,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from itertools import combinations
+from typing import Any
 
 from bpfiles.errors import listed
 from games.board.facts import Lacking
 from games.board.game import Game
 from games.board.relations import BESIDE, MIRROR_IMAGE, ON_TOP, OPPOSITE
 from players.conditions import MOVE, VERBS, Condition, Fact, literal
-from players.conditions.condition import tightened
-from players.conditions.formulas import are_all_after, untimed
+from players.conditions.condition import EQUALITIES, tightened
+from players.conditions.formulas import Measure, are_all_after, untimed
 from players.contexts import Context
 from players.words import Quantity, Span, region_meeting, spans_of
 from players.words.board import held_marks, in_letters, rows_or_columns
@@ -100,6 +101,8 @@ def _of_the_site(fact: Fact, span: Span, game: Game) -> str | None:
         return f"play {'in' if is_inside else 'outside'} {where}"
     if fact.name == "lines_through" and span.needs > 1:
         return f"play where {in_letters(span.needs)} or more lines meet"
+    if fact.name == "room_above" and span.is_zero and game.stacks and not game.pops:
+        return "fill a column"
     if fact.name not in _OF_THE_SITE or (fact.is_after and game.pops):
         return None
     some, none = _OF_THE_SITE[fact.name]
@@ -139,7 +142,7 @@ def _of_lines(lacking: Lacking, fact: Fact, span: Span, game: Game) -> str | Non
 
 
 def _of_lines_above(lacking: Lacking, span: Span, game: Game) -> str | None:
-    below = "under" if lacking.height == 1 else "two below"
+    below = "under" if lacking.height == 1 else "two cells under"
     if lacking.marks == 1 and game.scoring != "misere":
         if span.needs:
             return f"play {below} {lacking.side}'s threat"
@@ -182,7 +185,7 @@ def _lines_cross_only_once(game: Game) -> bool:
 
 
 def deeds_in_any_game(conditions: Sequence[Condition]) -> Iterator[str]:
-    """Yield the move that a rule names, and then the values that it leaves behind.
+    """Yield the move that a rule names, the values that it leaves behind, and what it changes.
 
     >>> from players import parse_condition
     >>> conditions = map(parse_condition, ["after(a ^ b) == 0", "a > 1", "after(c) == 0"])
@@ -190,17 +193,56 @@ def deeds_in_any_game(conditions: Sequence[Condition]) -> Iterator[str]:
     ['leave a ^ b and c at 0']
     """
     left: dict[str, list[str]] = {}
-    equations = []
+    others = []
     for condition in tightened(conditions):
         if condition.subject == MOVE and condition.comparison == "==":
-            yield f"play {condition.value}"
+            yield f"play {literal(condition.value)}"
+        elif change := _change(condition):
+            others.append(change)
         elif are_all_after(condition) and condition.sides:
-            equations.append(f"leave {untimed(condition)}")
+            others.append(f"leave {untimed(condition)}")
+        elif are_all_after(condition) and (symmetry := _symmetry(condition)):
+            others.append(symmetry)
         elif are_all_after(condition):
             quantity = Quantity(tuple((weight, untimed(one)) for weight, one in condition.terms))
             left.setdefault(_how_left(condition), []).append(str(quantity))
     yield from (f"leave {listed(names)} {how}" for how, names in left.items())
-    yield from equations
+    yield from others
+
+
+def _symmetry(condition: Condition[Any]) -> str | None:
+    """Return the deed of a condition that asks whether a row or a grid is symmetric."""
+    measure = condition.subject
+    if not isinstance(measure, Measure) or not measure.is_truth:
+        return None
+    if condition.accepts(True) == condition.accepts(False):
+        return None
+    name, which = measure.fact.name, f" ({measure.argument})" if measure.argument else ""
+    return f"leave {name} {'symmetric' if condition.accepts(True) else 'not symmetric'}{which}"
+
+
+def _change(condition: Condition[Any]) -> str | None:
+    """Return the deed of a condition that holds a value after the move against itself before."""
+    terms = condition.terms
+    if condition.sides:
+        terms = (1, condition.sides[0]), (-1, condition.sides[1])
+    if sorted(weight for weight, _ in terms) != [-1, 1]:
+        return None
+    by_weight = dict(terms)
+    sign = 1 if are_all_after(by_weight[1]) else -1
+    after, before = by_weight[sign], by_weight[-sign]
+    if not are_all_after(after) or untimed(after) != before:
+        return None
+    name = Quantity(((1, before),))
+    if condition.comparison in EQUALITIES and condition.value == 0:
+        return f"leave {name} unchanged" if condition.comparison == "==" else f"change {name}"
+    if condition.comparison == "==":
+        rise = sign * condition.value
+        return f"{'raise' if rise > 0 else 'lower'} {name} by {abs(rise)}"
+    if condition.comparison == "!=" or condition.accepts(0):
+        return None
+    is_a_rise = (condition.comparison in (">", ">=")) == (sign == 1)
+    return f"{'raise' if is_a_rise else 'lower'} {name}"
 
 
 def _how_left(condition: Condition) -> str:

@@ -27,6 +27,8 @@ from verification.explain.deeds import deeds_in_any_game, deeds_on_a_board
 from verification.explain.profiles import BLOCKING, IDLE, RuleProfile, profile_rules
 
 _MOST_CELLS_NAMED = 4
+_SHARED_VERBS = ("spoil ", "build on ", "leave ")
+"""Those that can have two objects. `take a corner and a cell that ...` would read as two moves."""
 
 
 class _Name(NamedTuple):
@@ -45,10 +47,26 @@ class _Name(NamedTuple):
 
     def saying(self, parts: Sequence[str]) -> str:
         """Return the name with only some of its parts."""
-        name = listed(deed for deed in self.deeds if deed in parts)
+        name = _in_one_phrase([deed for deed in self.deeds if deed in parts])
         if clauses := [clause for clause in self.clauses if clause in parts]:
             name += f" if {listed(clauses)}"
         return ", like ".join([name, *(one for one in self.examples if one in parts)])
+
+
+def _in_one_phrase(deeds: Sequence[str]) -> str:
+    """List deeds, without saying the same verb twice in a row.
+
+    >>> _in_one_phrase(["spoil a line with two X's", "spoil a line with one X"])
+    "spoil a line with two X's and a line with one X"
+    """
+    phrases: list[str] = []
+    for deed in deeds:
+        verb = next(filter(deed.startswith, _SHARED_VERBS), None)
+        if verb and phrases and phrases[-1].startswith(verb):
+            phrases[-1] += f" and {deed.removeprefix(verb)}"
+        else:
+            phrases.append(deed)
+    return listed(phrases)
 
 
 def with_telling_names(player: Player, seats: Sequence[Side], max_states: int) -> Player:
@@ -118,7 +136,7 @@ def _of_conditions(context: Context, thread: Thread, game: Arena) -> _Name:
     if context.bid_of(thread).block:
         if not deeds:
             return _Name(["rule out some moves"], clauses)
-        is_whole = _is_one_whole_deed(context, game)
+        is_whole = _is_whole(deeds[0], context, game)
         lead = "never" if is_whole else "rule out some moves that"
         return _Name([f"{lead} {deeds[0]}", *deeds[1:]], clauses)
     if not context.bid_of(thread).request:
@@ -135,14 +153,14 @@ def _clauses_on_a_board(context: Context, game: Game) -> list[str]:
     return [*(f"it {phrase}" for phrase in said.phrases), *said.provisos, *said.formulas]
 
 
-def _is_one_whole_deed(context: Context, game: Arena) -> bool:
+def _is_whole(deed: str, context: Context, game: Arena) -> bool:
     """Return whether every move that does a rule's first deed also meets its conditions."""
     if not context.conditions:
         return True
     if context.answers or len(context.conditions) > 1:
         return False
     if not isinstance(game, Game):
-        return True
+        return not deed.startswith(("raise ", "lower "))  # These may leave out by how much.
     spans, _ = spans_of(context.conditions)
     return any(span.is_zero or span.is_all_but_zero(fact) for fact, span in spans)
 

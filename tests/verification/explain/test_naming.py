@@ -5,6 +5,7 @@ from games.board.relations import ON_TOP
 from players import Player, answer_rule, block_rule, load_player, move_rule
 from players.conditions import parse_condition
 from players.player import parse_tie
+from verification.explain.deeds import deeds_in_any_game
 from verification.explain.naming import with_telling_names
 from verification.explain.profiles import profile_in_layers, profile_rules, purposes, traits
 from verification.kernel.layers import LayerWalk
@@ -92,6 +93,7 @@ def test_what_a_move_does(game, line, deed):
         ("connect-four", ["X_under", "X_lines_lacking_1_above == 0"], "play on top of X"),
         ("connect-four", ["X_around <= 1"], "play a cell if it touches at most one X"),
         ("connect-four", ["X_threats >= 1"], "play a cell if X has a threat"),
+        ("connect-four", ["room_above == 0"], "fill a column"),
         ("connect-four", ["row > 2"], "play outside the bottom two rows"),
         ("connect-four-pop", ["not pop", "O_lines_lacking_1 > 0"], "complete a line"),
         ("connect-four-pop", ["O_lines_lacking_1 > 0", "odd_row"], "take an odd row"),
@@ -116,9 +118,42 @@ def test_a_rule_of_a_game_in_python_is_named_after_its_conditions(cases):
         "leave left % 3 at 0",
         "leave left % 3 at 0 if left is over 4 before the move",
         "leave left at 9",
-        "play take 2",
+        'play "take 2"',
         "play if left is over 4",
     ]
+
+
+@pytest.mark.parametrize(
+    ("condition", "deeds"),
+    [
+        ("after(symmetric(pins))", ["leave pins symmetric"]),
+        ("not after(symmetric(pins))", ["leave pins not symmetric"]),
+        ('after(symmetric(g, "half turn")) == 1', ["leave g symmetric (half turn)"]),
+        ("symmetric(pins)", []),
+        ("after(a) - a == 1", ["raise a by 1"]),
+        ("a - after(a) == 2", ["lower a by 2"]),
+        ("after(a) - a == -2", ["lower a by 2"]),
+        ("after(sum(r)) == sum(r)", ["leave sum(r) unchanged"]),
+        ("a != after(a)", ["change a"]),
+        ("after(a) > a", ["raise a"]),
+        ("a > after(a)", ["lower a"]),
+        ("a - after(a) <= -2", ["raise a"]),
+        ("after(a) >= a", []),
+        ("after(a) - a <= 1", []),
+        ("after(a) - a != 1", []),
+        ("after(a) > b", []),
+        ("after(a) + a == 1", []),
+    ],
+)
+def test_a_symmetry_or_a_change_is_named_in_words(condition, deeds):
+    assert list(deeds_in_any_game([parse_condition(condition)])) == deeds
+
+
+def test_a_block_of_large_steps_does_not_claim_to_forbid_all(cases):
+    block = block_rule([parse_condition("left - after(left) >= 2")])
+    player = Player(load_game(str(cases / "piles.py")), (block,))
+    named = with_telling_names(player, ["X"], max_states=1)
+    assert named.rules[0][1].name == "rule out some moves that lower left"
 
 
 @pytest.mark.parametrize("name", ["evolved-smallest", "evolved-misere", "evolved-cumulative"])
