@@ -208,7 +208,7 @@ def _of_example(context: Context, thread: Thread, example: _Example) -> Diagram:
         names = [move.name for move in example.moves if isinstance(move, NamedMove)]
         if len(names) > _MOST_MOVES_NAMED:
             names[_MOST_MOVES_NAMED - 1 :] = [f"and {len(names) - _MOST_MOVES_NAMED + 1} more"]
-        title = f"{'blocks ' if step.block else ''}{', '.join(names)}"
+        title = f"{'blocks' if step.block else 'plays'} {', '.join(names)}"
         read = values(context.conditions, position, example.moves[0])
         return Diagram(title=title, text=text_of(position), values=read)
     moves = [move for move in example.moves if isinstance(move, Move)]

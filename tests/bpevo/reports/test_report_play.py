@@ -438,7 +438,7 @@ def test_no_button_moves_from_under_the_pointer(visit, nim, width):
     page = visit(nim, width)
     start = page.locator("#position").inner_text()
     for _ in range(2):
-        page.locator("#moves button").last.click()
+        page.locator("#moves :enabled").last.click()
     end = page.locator("#position").inner_text()
     for button, position in (("#undo", start), ("#redo", end)):
         pointer = middle_of(page.locator(button))
@@ -453,6 +453,47 @@ def test_no_button_moves_from_under_the_pointer(visit, nim, width):
         page.mouse.click(*pointer)
         assert page.locator(move).inner_text().startswith(f"{number} of")
         assert 0 < pointer[1] - page.locator(move).bounding_box()["y"] < 80
+
+
+class Growing:
+    """The sides share out four moves, and the position gains a line with each."""
+
+    def start(self, first):
+        return first, ()
+
+    def turn(self, state):
+        return state[0]
+
+    def moves(self, state):
+        return [move for move in ("a", "bb", "c", "d") if move not in state[1]]
+
+    def play(self, state, move):
+        return "XO"[state[0] == "X"], (*state[1], move)
+
+    def winner(self, state):
+        return None
+
+    def facts(self, state):
+        return {"played": len(state[1])}
+
+    def draw(self, state):
+        return "\n".join(["played:", *state[1]])
+
+
+@pytest.mark.parametrize("width", [390, 1200])
+def test_moves_and_ties_keep_their_places_while_the_texts_grow(visit, width):
+    page = visit(bpevo.report("random", game=Growing()), width)
+    controls = page.locator("#play :is(button, select)")
+    places = "all => all.map((one) => [one.offsetLeft, one.offsetTop, one.offsetWidth])"
+    at_the_start = controls.evaluate_all(places)
+    page.get_by_role("button", name="a", exact=True).click()
+    page.locator("#ties select").select_option("O:bb")
+    assert page.locator("#moves :enabled").all_inner_texts() == ["c", "d"]
+    assert controls.evaluate_all(places) == at_the_start
+    page.get_by_role("button", name="c", exact=True).click()
+    assert said(page).endswith("A draw.")
+    assert page.locator("#ties select").is_disabled()
+    assert controls.evaluate_all(places) == at_the_start
 
 
 def test_a_double_click_that_loads_a_counterexample_plays_no_move(visit, textbook):

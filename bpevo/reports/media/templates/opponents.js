@@ -130,6 +130,10 @@ class GraphOpponent {
     return this.state(rows, targets.get(name), this.board?.after(position, this.board.parse(name)));
   }
 
+  texts() {
+    return Object.values(this.graphs).flat().map(([text]) => text);
+  }
+
   state(rows, index, position) {
     const [text, values, turn, result, moves, blockers] = rows[index];
     const options = new Map(moves.map(([name, , ...rules]) => [this.moves[name], rules]));

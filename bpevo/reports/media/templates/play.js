@@ -9,6 +9,8 @@ const popButtons = [...section.querySelectorAll("[data-pop]")];
 const starters = [...section.querySelectorAll("[data-first]")];
 // These never shrink, since the page would slide away from under the pointer.
 const steadyParts = section.querySelectorAll(".table, #position, #moves");
+// With up to so many moves of X's, each keeps its button in every position.
+const MOST_FIXED_MOVES = 30;
 const ENDINGS = { X: "You win.", O: "O wins.", draw: "A draw." };
 
 // A turn is {move, state}, with the state after the move. The first turn has no move.
@@ -41,6 +43,22 @@ function begin(chosen, first) {
   for (const starter of starters) {
     starter.setAttribute("aria-disabled", !opponent.openers.includes(starter.dataset.first));
   }
+  if (!board) makeRoomForPositions();
+}
+
+// The moves stand below the position, so that is given the height of its tallest text at once.
+function makeRoomForPositions() {
+  const texts = engine.texts(), box = part("position"), before = box.textContent;
+  const most = (measure) => texts.reduce((one, other) => (measure(other) > measure(one) ? other : one));
+  for (const text of [most((one) => one.split("\n").length), most((one) => one.length)]) {
+    box.textContent = text;
+    keepHeight(box);
+  }
+  box.textContent = before;
+}
+
+function keepHeight(one) {
+  one.style.minHeight = `${one.getBoundingClientRect().height}px`;
 }
 
 // Shows the first turn from `at` on at which O has nothing more to play.
@@ -103,13 +121,12 @@ function draw() {
   else if (last) drawRules(last.before.options.get(last.move), last.before.blockers, last);
   else drawRules([], []);
   const ties = last ? [...last.before.options.keys()] : [];
-  part("ties").hidden = ties.length < 2;
-  part("ties").querySelector("select").replaceChildren(
-    ...ties.map((move) => new Option(inWords(move), move, false, move === last.move)),
-  );
+  const menu = part("ties").querySelector("select");
+  menu.disabled = ties.length < 2;
+  menu.replaceChildren(...ties.map((move) => new Option(inWords(move), move, false, move === last.move)));
   part("undo").setAttribute("aria-disabled", lastOfYours() < 0);
   part("redo").setAttribute("aria-disabled", shown === turns.length - 1);
-  for (const one of steadyParts) one.style.minHeight = `${one.getBoundingClientRect().height}px`;
+  steadyParts.forEach(keepHeight);
 }
 
 // A table of the facts and formulas that a rule reads, before and after its move.
@@ -164,9 +181,11 @@ function drawBoard({ position, result }, right) {
 function drawMoves({ text, turn, options }) {
   const list = part("moves"), hadFocus = list.contains(document.activeElement);
   part("position").textContent = text;
-  const moves = turn === "X" ? [...options.keys()] : [];
-  list.replaceChildren(...moves.map((move) => button(inWords(move), () => play(move))));
-  if (hadFocus) (list.firstChild ?? part("undo")).focus({ preventScroll: true });
+  const legal = turn === "X" ? [...options.keys()] : [];
+  const all = opponent.moves.filter((move) => move.startsWith("X"));
+  list.replaceChildren(...(all.length <= MOST_FIXED_MOVES ? all : legal).map((move) =>
+    Object.assign(button(inWords(move), () => play(move)), { disabled: !legal.includes(move) })));
+  if (hadFocus) (list.querySelector(":enabled") ?? part("undo")).focus({ preventScroll: true });
 }
 
 // The board is one stop for the Tab key, and the arrow keys move on it, over any gaps.
@@ -226,7 +245,10 @@ addEventListener("click", (event) => {
   if (event.detail <= 1) firstClickWasHere = section.contains(event.target);
   else if (!firstClickWasHere && section.contains(event.target)) event.stopPropagation();
 }, true);
-addEventListener("resize", () => steadyParts.forEach((one) => one.style.removeProperty("min-height")));
+addEventListener("resize", () => {
+  for (const one of steadyParts) one.style.removeProperty("min-height");
+  if (!board) makeRoomForPositions();
+});
 for (const loader of document.querySelectorAll("[data-line]")) {
   const counterexample = JSON.parse(loader.dataset.line);
   loader.hidden = !opponents.some(({ name }) => name === counterexample.player);
