@@ -104,7 +104,7 @@ def _about_the_search(run: Run) -> Iterator[list[str]]:
     if run.published_fitness is not None:
         yield ["published fitness", f"{run.published_fitness:.2f} of 100"]
     if run.families is not None:
-        yield ["families of tests", f"{', '.join(run.families)}, drawn for the champion's restart"]
+        yield ["families of tests", f"the champion was found with only: {', '.join(run.families)}"]
     if horizon := run.stored().get("horizon"):
         reach = f"its errors are only those that show within {counted(horizon, 'move')} of X's"
         yield ["look-ahead", f"No oracle judged the search, so {reach}"]

@@ -303,10 +303,10 @@ class GameTask(Task[Player, PlayerVerdict]):
         by_seat = stored["verification"]
         if len(self._openers) == 1:
             by_seat = {self._openers[0]: by_seat}
-        found = BothSeats({first: Verification(**by_seat[first]) for first in self._openers})
-        elsewhere = [Verification(**one) for one in stored.get("more_games", ())]
+        in_order = [*(by_seat[first] for first in self._openers), *stored.get("more_games", ())]
+        verdicts, untrue = [Verification(**one) for one in in_order], None
         cases = [(program, first) for first in self._openers] + self._elsewhere(program)
-        for verdict, (player, first) in zip([*found.values(), *elsewhere], cases, strict=True):
+        for index, (verdict, (player, first)) in enumerate(zip(verdicts, cases, strict=True)):
             if verdict.basis == "incomplete":  # It claims nothing.
                 continue
             needs_values = verdict.optimal is not None or verdict.secures is not None
@@ -315,8 +315,10 @@ class GameTask(Task[Player, PlayerVerdict]):
             if fresh.basis == "incomplete":
                 raise LimitReached(f"checking the stored verdict on {fresh.player} {fresh.reason}")
             if untrue := verdict.disagreement(fresh):
-                return Reopened(one_or_both(found), elsewhere, untrue)
-        return Reopened(one_or_both(found), elsewhere, None)
+                break
+            verdicts[index] = dataclasses.replace(verdict, defeat=fresh.defeat)
+        found = BothSeats(zip(self._openers, verdicts, strict=False))
+        return Reopened(one_or_both(found), verdicts[len(self._openers) :], untrue)
 
     def misfit(self, program: Player) -> str | None:
         return None if program.game == self._game else "game"

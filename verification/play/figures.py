@@ -122,6 +122,8 @@ class Verification(Displayable):
     """If the counterexample never ends, its moves from this index on repeat for ever."""
     cut: int | None = None
     """On a sampled basis, how many of the draws are games that were cut short, if any."""
+    defeat: list[str] | None = dataclasses.field(default=None, compare=False, repr=False)
+    """A line to a loss or a stall, for a reader. It is no figure, and is not stored."""
 
     @classmethod
     def of(cls, player: AnyPlayer, first: str, engine: str) -> Verification:
@@ -143,6 +145,7 @@ class Verification(Displayable):
         data = dataclasses.asdict(self)
         data["faultless"] = self.faultless and self.faultless.to_json()
         absent = [key for key in ("rests_on", "faultless", "cut") if not data[key]]
+        absent.append("defeat")
         if self.endless is None:
             absent += _OF_LOOPS
         return {key: value for key, value in data.items() if key not in absent}
@@ -210,6 +213,7 @@ class Verification(Displayable):
             optimal_paths=tally.paths(*played_out, only_right=True),
             counterexample=counterexample,
             cycle_start=cycle_start,
+            defeat=tally.defeat(),
         )
 
     def _proven(self, holds_on_every_path: bool) -> bool | None:

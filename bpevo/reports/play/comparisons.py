@@ -96,7 +96,11 @@ def _answer(comparison: Comparison, openers: Sequence[str]) -> Verdict:
     text = _conclusion(rankings)
     if unknown:
         text = f"{missing}. Among the others: {text}"
-    facts = [[f"{side} opens", _evidence(seat)] for side, seat in rankings.items()]
+    foremost = dict.fromkeys(one.player for seat in rankings.values() for one in seat.leaders)
+    facts = [
+        [f"{side} opens", _evidence(seat, [comparison.figures[name][side] for name in foremost])]
+        for side, seat in rankings.items()
+    ]
     return Verdict(text, [*facts, *_meetings(comparison, list(rankings.values()))])
 
 
@@ -105,10 +109,10 @@ def _conclusion(rankings: dict[str, Ranking]) -> str:
     best = best_in_all(list(rankings.values()))
     first_seat = next(iter(rankings.values()))
     is_sampled = first_seat.leaders[0].basis == "sampled"
-    where = "in both seats" if len(rankings) > 1 else f"with {listed(rankings)} opening"
+    where = "whoever opens" if len(rankings) > 1 else f"with {listed(rankings)} opening"
     if not best:
-        leads = [f"with {side} opening {_lead(seat)}" for side, seat in rankings.items()]
-        return f"No player is best in both seats: {', and '.join(leads)}."
+        leads = [f"With {side} opening, {_lead(seat)}." for side, seat in rankings.items()]
+        return " ".join(["Which is best depends on who opens.", *leads])
     if len(best) > 1 and is_sampled:
         return (
             f"No player is clearly best against a random X: {where}, the sampled wins of "
@@ -118,13 +122,13 @@ def _conclusion(rankings: dict[str, Ranking]) -> str:
         return f"{listed(best)} tie for best {where}, by their verdicts, optimal play and wins."
     [name] = best
     reasons = {side: _reason(name, seat) for side, seat in rankings.items()}
-    if len(set(reasons.values())) == 1:
-        why = f"it {_reason(name, first_seat)}"
-    else:
-        why = ", and ".join(f"with {side} opening it {one}" for side, one in reasons.items())
     if any(len(seat.leaders) > 1 for seat in rankings.values()):
         where = "overall"
-    return f"{name} {'did' if is_sampled else 'is'} best {where}: {why}."
+    claim = f"{name} {'did' if is_sampled else 'is'} best {where}"
+    if len(set(reasons.values())) == 1:
+        return f"{claim}: it {_reason(name, first_seat)}."
+    why = [f"With {side} opening, it {reason}." for side, reason in reasons.items()]
+    return " ".join([f"{claim}.", *why])
 
 
 def _lead(seat: Ranking) -> str:
@@ -145,17 +149,23 @@ def _reason(name: str, seat: Ranking) -> str:
     if seat.measure == "win_probability":
         if leader.basis == "sampled":
             return f"won more of the sampled games against a random X than {rival}"
+        if leader.optimal and seat.runner_up.optimal:
+            return f"is optimal like {rival}, and beats a random X more often"
         return f"plays optimally as often as {rival}, and beats a random X more often"
     if leader.basis == "assumed":
         return f"alone {_CLAIMED[str(seat.measure)]}, as far as it was asked"
     return f"alone {_CLAIMED[str(seat.measure)]}"
 
 
-def _evidence(seat: Ranking) -> str:
-    """Return the figures by which a seat's leaders are level, or ahead of the next player."""
+def _evidence(seat: Ranking, foremost: Sequence[Verification]) -> str:
+    """Return the figures by which a seat's leaders are level, or ahead of the next player.
+
+    The `foremost` lead in some seat, so the reader needs to see how they fare in this one.
+    """
     shown = seat.leaders
     if len(shown) == 1 and seat.runner_up:
         shown = [*shown, seat.runner_up]
+    shown = [*shown, *(one for one in foremost if one not in shown)]
     measure = seat.measure if len(seat.leaders) == 1 else "win_probability"
     return "; ".join(f"{one.player}: {_figure(one, measure)}" for one in shown)
 

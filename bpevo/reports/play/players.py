@@ -137,7 +137,7 @@ def _measured(
             player, verification, None, max_states, _MEASURING_BUDGET
         ).measured()
     except LimitReached as limit:
-        return None, f"Measuring what each rule does {limit}."
+        return None, f"Measuring what each rule does {limit}. Try the command bpevo explain."
     return explanation, explanation.note
 
 

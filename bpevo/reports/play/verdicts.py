@@ -22,6 +22,7 @@ from bpevo.reports.play import diagrams
 from bpfiles.errors import counted, listed
 from players.catalogue import AnyPlayer
 from players.player import seats
+from verification import tally
 from verification.explain.lines import Mistake, examine_mistake
 from verification.play.duels import Duel
 from verification.play.figures import (
@@ -279,9 +280,19 @@ def counterexample(player: AnyPlayer, figures: Verification, detail: Detail) -> 
         heading,
         frames=diagrams.of_mistake(mistake),
         sequel=diagrams.of_moves(mistake.sequel),
-        sentences=mistake_sentences(mistake),
+        sentences=[*mistake_sentences(mistake), *_worse_than(mistake, figures)],
         line=_to_replay(player, figures, [*moves, *sequel], len(moves), mistake.right_moves),
     )
+
+
+def _worse_than(mistake: Mistake, figures: Verification) -> list[str]:
+    """Name a game that the player loses, if it can and this mistake only gives away a win."""
+    if not figures.defeat or mistake.value_after != "draw":
+        return []
+    *moves, last = figures.defeat
+    if last == tally.STALL:
+        return [f"It can also stall, as after {_line_of_play(moves)}."]
+    return [f"It can also lose, as after {_line_of_play(figures.defeat)}."]
 
 
 def _to_replay(

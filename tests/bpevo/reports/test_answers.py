@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import re
 import shlex
 from pathlib import Path
 
@@ -11,9 +12,11 @@ import bpevo
 from bpevo.experiments.batch.statistics import compare_quality, describe, rank_tests
 from bpevo.experiments.batch.summary import Batch
 from bpevo.reports.blocks import Detail, Note, Table, Verbatim, Verdict
+from bpevo.reports.play.verdicts import counterexample
 from bpevo.reports.results import blocks_of
 from bpevo.subjects.game import Comparison
 from games import load_game
+from players import load_player
 from verification.play.figures import BothSeats, Verification, interval
 
 SMALL = "connect-four:columns=3,rows=3,connect=3"
@@ -34,8 +37,8 @@ def test_the_best_player_is_named_for_each_seat(visit):
         "classic is best with X opening: it alone makes only optimal moves."
     )
     assert visit(bpevo.report(split)).locator("h2").first.inner_text() == (
-        "No player is best in both seats: with X opening classic alone makes only optimal moves, "
-        "and with O opening textbook plays optimally more often than classic."
+        "Which is best depends on who opens. With X opening, classic alone makes only optimal "
+        "moves. With O opening, textbook plays optimally more often than classic."
     )
 
 
@@ -60,22 +63,27 @@ UNKNOWN = Verification("", "game", "", "", "incomplete", reason="too large")
         (
             {"a": [seat(0.9, 0.9)] * 2, "b": [seat(0.2, 0.2, never_loses=True)] * 2},
             ["b"],
-            "b is best in both seats: it alone never loses.",
+            "b is best whoever opens: it alone never loses.",
         ),
         (
             {"a": [seat(1, 0.7, **PROVEN)] * 2, "b": [seat(1, 0.8, **PROVEN)] * 2},
+            ["b"],
+            "it is optimal like a, and beats a random X more often.",
+        ),
+        (
+            {"a": [seat(0.9, 0.7)] * 2, "b": [seat(0.9, 0.8)] * 2},
             ["b"],
             "it plays optimally as often as a, and beats a random X more often.",
         ),
         (
             {"a": [seat(0.3)] * 2, "b": [seat(0.1 + 0.2)] * 2, "c": [seat(0.1)] * 2},
             ["a", "b"],
-            "a and b tie for best in both seats",
+            "a and b tie for best whoever opens",
         ),
         (
             {"a": [seat(), seat()], "b": [seat(), seat(0.6)]},
             ["b"],
-            "b is best overall: with X opening it is level with a, and with O opening it plays",
+            "b is best overall. With X opening, it is level with a. With O opening, it plays",
         ),
         (
             {"a": [seat()] * 2, "b": [seat(1, 0.5, "assumed", **dict.fromkeys(PROVEN))] * 2},
@@ -88,11 +96,34 @@ UNKNOWN = Verification("", "game", "", "", "incomplete", reason="too large")
         (
             {"a": [seat()] * 2, "b": [UNKNOWN] * 2, "c": [seat(0.6)] * 2},
             [],
-            "There is no verdict on b. Among the others: c is best in both seats",
+            "There is no verdict on b. Among the others: c is best whoever opens",
         ),
     ],
 )
 def test_a_comparison_claims_no_more_than_its_figures(seats, best, text):
+    comparison = comparison_of(seats)
+    assert comparison.best == best
+    assert text in answer(comparison).text
+
+
+def test_a_player_that_leads_in_one_seat_has_its_figures_in_both():
+    seats = {"a": [seat(0.9), seat(0.1)], "b": [seat(0.5)] * 2, "c": [seat(0.2), seat(0.8)]}
+    evidence = dict(answer(comparison_of(seats)).facts)
+    for side, names in (("X", ["a", "b", "c"]), ("O", ["c", "b", "a"])):
+        assert [part[0] for part in evidence[f"{side} opens"].split("; ")] == names
+
+
+def test_a_player_that_can_lose_is_shown_losing_though_its_first_mistake_only_draws():
+    player = load_player("random", SMALL)
+    shown = counterexample(player, bpevo.verify(player, first="O"), Detail.BRIEF)
+    assert "into a draw" in shown.sentences[0]
+    position = player.game.start("O")
+    for move in re.fullmatch("It can also lose, as after (.*)\\.", shown.sentences[-1])[1].split():
+        position = position.after(position.parse(move))
+    assert position.result() == "X"
+
+
+def comparison_of(seats):
     figures = {
         name: BothSeats(
             (side, dataclasses.replace(one, player=name, first=side))
@@ -100,9 +131,7 @@ def test_a_comparison_claims_no_more_than_its_figures(seats, best, text):
         )
         for name, own in seats.items()
     }
-    comparison = Comparison(load_game(SMALL), dict.fromkeys(seats), figures, [])
-    assert comparison.best == best
-    assert text in answer(comparison).text
+    return Comparison(load_game(SMALL), dict.fromkeys(seats), figures, [])
 
 
 def batch_of(target="optimal", targets=None, **variants):
@@ -222,6 +251,13 @@ def test_a_run_that_misses_its_target_says_so_first():
     found = answer(run)
     assert found.text.endswith("Its champion misses the target: optimal play, at size 1 or less.")
     assert found.is_a_pass is False
+
+
+@pytest.mark.usefixtures("no_report")
+def test_a_run_that_is_opened_again_still_knows_a_game_that_it_loses():
+    run = bpevo.evolve("quickstart", game=SMALL, generations=1)
+    assert run.verification.never_loses is False
+    assert bpevo.load_run(run.folder).verification.defeat[0].startswith("X")
 
 
 def test_a_players_page_on_several_games_opens_with_all_of_them():
