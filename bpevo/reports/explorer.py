@@ -94,7 +94,7 @@ def _of_violation(violation: Violation) -> _MenuEntry | None:
         return None
     title, _ = VIOLATIONS[violation.kind]
     if violation.source:
-        title += f": {violation.source}"
+        title += f": {violation.source.removeprefix('invariant ')}"
     # The page shows who blocks each request, which is the rest of a deadlock's message.
     is_deadlock = violation.kind == "deadlock"
     return _MenuEntry(

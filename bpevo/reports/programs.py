@@ -58,15 +58,15 @@ def _of_check(title: str, result: CheckResult, excerpt: Excerpt) -> Iterator[Blo
 
 
 def _facts(result: CheckResult) -> Iterator[tuple[str, str]]:
-    firsts: dict[str, Violation] = {}
+    by_kind: dict[str, list[Violation]] = {}
     for violation in result.violations:
-        firsts.setdefault(violation.kind, violation)
-    for kind, violation in firsts.items():
+        by_kind.setdefault(violation.kind, []).append(violation)
+    for kind, (first, *others) in by_kind.items():
         title, meaning = VIOLATIONS[kind]
         if kind not in _UNNAMED:
-            meaning += (
-                f" Here: {textwrap.shorten(in_one_line(violation.message), _LONGEST_MESSAGE)}"
-            )
+            meaning += f" Here: {textwrap.shorten(in_one_line(first.message), _LONGEST_MESSAGE)}"
+        if others:
+            title += f" (the first of {len(others) + 1})"
         yield title.lower(), meaning
     yield from result.provisos
     extent = f"{big_count(result.states, 'state')}, {big_count(result.transitions, 'transition')}"

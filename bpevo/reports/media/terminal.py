@@ -65,6 +65,21 @@ def text(value: object = "", style: str = "") -> Text:
     return Text(printable(value), style)
 
 
+@dataclass(frozen=True)
+class Listing:
+    """A value's text, in which a line that has to be folded keeps its indentation."""
+
+    value: object
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> _Parts:
+        for line in text(self.value).split("\n", allow_blank=True):
+            margin = len(line) - len(line.plain.lstrip(" "))
+            if line.cell_len <= options.max_width or margin > options.max_width // 2:
+                yield line
+            else:
+                yield _indented(line[margin:], margin)
+
+
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> Table:
     """Return a table whose first `left` columns are words, and the rest figures."""
     result = Table(box=_HEADING_RULE, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
@@ -128,7 +143,7 @@ def _block(block: Block) -> _Parts:
             yield from _table(block)
         case blocks.Verbatim():
             yield text(block.heading, "bold")
-            yield _indented(text(block.text))
+            yield _indented(Listing(block.text))
         case blocks.Cards():
             if block.heading:
                 yield text(f"{block.heading}\n", "bold")

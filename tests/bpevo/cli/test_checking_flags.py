@@ -71,3 +71,9 @@ def test_a_file_is_written_if_it_can_be_and_else_that_is_said(command):
 def test_the_time_limit_ends_code_that_never_returns(command, line):
     done = command(*line.split(), "--max-seconds", "0.2")
     assert done.returncode == 3 and "limit of 0.2 seconds" in done.stdout + done.stderr
+
+
+def test_a_long_reason_is_folded_under_its_own_beginning(command, root):
+    done = command("check", f"{root}/examples/philosophers.py:hungry", "--fairness", "weak")
+    reason = done.stdout.split("even under weak fairness\n")[1].split("  then, for ever:")[0]
+    assert [line[:3] for line in reason.splitlines()] == ["  p", "  c"]

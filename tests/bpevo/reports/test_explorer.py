@@ -359,6 +359,11 @@ def test_the_hot_thread_comes_first_among_many_with_what_it_lacks(visit):
     ]
 
 
+def test_the_verdict_counts_the_violations_of_which_it_shows_the_first(philosophers):
+    page = bpevo.report(philosophers("hungry"), check={"all_violations": True})
+    assert "hot cycle (the first of 3)" in page.read_text()
+
+
 def test_a_live_copy_says_why_it_started_and_ended(visit):
     def clerk():
         yield sync(request=[Event(name) for name in ("pay", "shred", "strike", "nod", "sack")])
