@@ -67,7 +67,9 @@ class Pile:
     def winner(self, state): return "XO"[state[0] == "X"]
     def facts(self, state): return {{"left": state[1]}}
 
-run = bpevo.evolve(game=Pile(), seed=1)
+game = Pile()
+run = bpevo.evolve(game=game, seed=1)
+assert "The game is" in run._repr_html_() and __doc__ not in run._repr_html_()
 print("verdict:", bpevo.verify(run.champion, game=Pile()).optimal)
 """
 PLAYER = """

@@ -101,7 +101,8 @@ class CheckedRules:
         if not text or text.startswith(f"{kind.__name__}("):  # A dataclass writes its own.
             module = sys.modules.get(kind.__module__)
             held = getattr(module, "game", None)
-            is_the_files_game = held is self.rules or held is kind
+            # A notebook is no file, and its module's docstring is IPython's.
+            is_the_files_game = hasattr(module, "__file__") and (held is self.rules or held is kind)
             text = (module.__doc__ or "") if is_the_files_game else ""
         return " ".join(inspect.cleandoc(text).partition("\n\n")[0].split())
 
