@@ -20,6 +20,7 @@ import yaml
 from bpfiles.errors import InputError, quoted, system_cause
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
+_MAX_JSON_BYTES = 2**30
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -50,9 +51,9 @@ def first_comment(path: Path) -> str:
     return read_text(path).partition("\n")[0].lstrip("# ")
 
 
-def read_json(path: Path, limit: int = 1024 * 2**20) -> Any:
+def read_json(path: Path) -> Any:
     """Return the content of a JSON file."""
-    text = read_text(path, limit)
+    text = read_text(path, _MAX_JSON_BYTES)
     try:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except json.JSONDecodeError as error:

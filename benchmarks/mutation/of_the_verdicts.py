@@ -206,8 +206,9 @@ PLANTS, CONTROLLERS = "verification.plants.", f"{VERDICTS} a_controllers"
 add("controller", PLANTS + "proving:_Findings.completed", CONTROLLERS, {
     "safe, always": ("safe=safe", "safe=True"),
     "maximal, despite a needless block": (" or verdict.needless_block", ""),
-    "maximal, never": ("maximal = True", "maximal = False"),
     "judged on half a search": ("result.verdict == 'incomplete'", "False")})
+add("controller", PLANTS + "verdict:ControllerVerdict.concluded", CONTROLLERS, {
+    "maximal, never": ("maximal=True", "maximal=False")})
 add("controller", PLANTS + "proving:_Findings._measure", CONTROLLERS, {
     "nonblocking, always": ("self._dead_end is None", "True")})
 add("controller", PLANTS + "verdict:ControllerVerdict.is_correct", CONTROLLERS, {

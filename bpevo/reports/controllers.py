@@ -29,6 +29,7 @@ from bpfiles.errors import listed
 from players.controllers import Controller
 from verification.excerpts.building import Script
 from verification.excerpts.making import closed_loop_excerpt
+from verification.plants.comparing import controllers_threads
 from verification.plants.plant import Plant
 from verification.plants.verdict import ControllerVerdict
 from verification.play.figures import percent
@@ -163,7 +164,8 @@ def closed_loop_explorer(
     else:
         program, written, is_memoryless = controller, [], False
     closed_loop = plant.under(program)
-    threads = _threads_of(program, closed_loop)
+    plain, copies = controllers_threads(program, recipe_of(closed_loop))
+    threads = [ControllerThread(thread=one.name, name=one.name) for one in (*plain, *copies)]
     for index, rule in enumerate(written):
         threads[index] = threads[index]._replace(name=rule["name"], sentence=rule["sentence"])
     # A verdict has no figures for the rules if a limit was in the way.
@@ -181,16 +183,6 @@ def closed_loop_explorer(
         )
         return dataclasses.replace(found, remarks=[extent, *others])
     return found
-
-
-def _threads_of(controller: Program, closed_loop: Program) -> list[ControllerThread]:
-    """Return a controller's b-threads, and then those that run as live copies."""
-    own, whole = recipe_of(controller), recipe_of(closed_loop)
-    # The controller comes last, and is renamed where the plant has taken its names.
-    threads = whole.threads[len(whole.threads) - len(own.threads) :]
-    bindings = whole.bindings[len(whole.bindings) - len(own.bindings) :]
-    names = [thread.name for thread in threads] + [binding.thread.name for binding in bindings]
-    return [ControllerThread(thread=name, name=name) for name in names]
 
 
 def of_comparison(comparison: ControllerComparison, detail: Detail) -> Iterator[Block]:

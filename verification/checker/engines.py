@@ -142,10 +142,11 @@ class Engines:
     def _symbolically(self, wish: Wish) -> CheckResult | None:
         """Return the symbolic engine's verdict, or else note why it has none."""
         from verification.checker.symbolic import search as symbolic
+        from verification.checker.symbolic.model import Declined
 
         try:
             if wish.study:
-                raise symbolic.Declined("probabilities and graphs need every state listed")
+                raise Declined("probabilities and graphs need every state listed")
             search: DiagramSearch
             if wish.direct:
                 search = wish.direct.make(self._space, self._inspections, self._progress)
@@ -156,7 +157,7 @@ class Engines:
                 )
             self._symbolic = search
             violation = search.run()
-        except symbolic.Declined as obstacle:
+        except Declined as obstacle:
             self.close()
             self._symbolic = None
             self._warnings.append(

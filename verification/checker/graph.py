@@ -35,16 +35,6 @@ if TYPE_CHECKING:
     from verification.checker.edges import Numbers
     from verification.checker.explicit.engine import ExplicitEngine
 
-__all__ = [
-    "FAILS",
-    "KEPT_OUT",
-    "START",
-    "EdgeArrays",
-    "Edges",
-    "Exploration",
-    "Offers",
-]
-
 
 class Exploration:
     """The state graph: states in the order found, each with the state from which it was found.

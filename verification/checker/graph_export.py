@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from bp import Context, ProgramError
 from bp.statements import Sync
-from verification.checker.graph import START, Exploration
+from verification.checker.edges import START
+from verification.checker.graph import Exploration
 from verification.checker.space.stepping import NO_EVENT, Step
 
 if TYPE_CHECKING:

@@ -13,7 +13,8 @@ import random
 
 from bp import ProgramError
 from bpfiles.budget import Budget, reason_to_stop
-from verification.checker.graph import START, Exploration
+from verification.checker.edges import START
+from verification.checker.graph import Exploration
 from verification.checker.space.stepping import State, Step
 
 STEPS_FOLLOWED = 3_000

@@ -16,8 +16,9 @@ from typing import NamedTuple
 
 from bp import ProgramError, Trace
 from bpfiles.budget import Budget, LimitReached, ask_to_go_on, reason_to_stop
+from verification.checker.edges import START
 from verification.checker.explicit.errands import Errand
-from verification.checker.graph import START, Exploration
+from verification.checker.graph import Exploration
 from verification.checker.opaque_loops import OpaqueLoops
 from verification.checker.properties.hangs import UnfinishedRuns
 from verification.checker.refusal import Refusal

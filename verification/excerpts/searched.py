@@ -8,7 +8,8 @@ from operator import itemgetter
 from bp import Context, Event, ProgramError
 from bp.context import id_order
 from bp.foresight import Scene
-from verification.checker.graph import START, Exploration
+from verification.checker.edges import START
+from verification.checker.graph import Exploration
 from verification.checker.space.state_space import StateSpace
 from verification.checker.space.stepping import NO_EVENT, State
 from verification.excerpts.building import Node, Successor

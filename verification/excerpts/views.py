@@ -19,7 +19,7 @@ from bp.spelling import DEEPEST
 from bp.statements import Sync
 from verification.checker.violations import outcome_of_stop
 
-Runner = Callable[[Callable[[], bool]], bool]
+_Runner = Callable[[Callable[[], bool]], bool]
 
 
 def event_text(event: Event) -> str:
@@ -132,7 +132,7 @@ class ChoiceView(NamedTuple):
 class Viewer:
     """Makes views, and spells each bid and entity once. It calls a user's code through `run`."""
 
-    def __init__(self, recipe: Recipe, run: Runner = operator.call) -> None:
+    def __init__(self, recipe: Recipe, run: _Runner = operator.call) -> None:
         self._recipe, self._run = recipe, run
         self._order = {thread.name: index for index, thread in enumerate(recipe.threads)}
         self._known: dict[Hashable, tuple[Any, Any]] = {}

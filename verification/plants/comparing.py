@@ -17,10 +17,12 @@ import numpy as np
 from bp import Event, Program, ProgramError, Trace
 from bp.foresight import Scene
 from bp.program import recipe_of
-from bp.statements import Sync
+from bp.recipe import Recipe
+from bp.statements import Start, Sync
 from bpfiles.budget import ask_to_go_on
 from bpfiles.errors import InputError
-from verification.checker.graph import FAILS, Exploration
+from verification.checker.edges import FAILS
+from verification.checker.graph import Exploration
 from verification.checker.refusal import Refusal
 from verification.checker.space.outcomes import Picked
 from verification.checker.space.slots import Holds
@@ -43,14 +45,21 @@ from verification.plants.verdict import Prevention, RuleUse, options_in
 from verification.plants.violations import needless_block_of
 
 
+def controllers_threads(controller: Program, whole: Recipe) -> tuple[list[Start], list[Start]]:
+    """Return a controller's b-threads in a closed loop, and those that run as live copies."""
+    own = recipe_of(controller)
+    # The controller comes last, and is renamed where the plant has taken its names.
+    threads = whole.threads[len(whole.threads) - len(own.threads) :]
+    bindings = whole.bindings[len(whole.bindings) - len(own.bindings) :]
+    return threads, [binding.thread for binding in bindings]
+
+
 class ControllerThreads:
     """Tells a controller's b-threads from the plant's in a closed loop, and watches their bids."""
 
     def __init__(self, seen: Exploration, controller: Program, name: str) -> None:
         self._seen, self._space, self._name = seen, seen.space, name
-        own, whole = recipe_of(controller), seen.space.recipe
-        threads = whole.threads[len(whole.threads) - len(own.threads) :]
-        copies = [b.thread for b in whole.bindings[len(whole.bindings) - len(own.bindings) :]]
+        threads, copies = controllers_threads(controller, seen.space.recipe)
         self.names = [thread.name for thread in (*threads, *copies)]
         self.owners: dict[int, str] = {}
         """For each state of one of the controller's b-threads or live copies, its name."""

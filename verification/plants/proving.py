@@ -110,25 +110,17 @@ class _Findings:
         if safe and not self._figures and self._best and self._best.graph.hangs:
             safe = None  # Nothing has shown that the closed loop keeps away from them.
         fault = failure or self._dead_end or verdict.needless_block
-        maximal = None
-        if fault:
-            maximal = False
-        elif self._best and self._figures:
-            maximal = True
-        reason = verdict.reason if maximal is None else None
-        if maximal and (self._leaves_best or verdict.given_up != 0):
-            maximal, reason = None, "the closed loop and the plant's own graph disagree"
-        elif maximal is None and not reason:
+        if fault or (self._best and self._figures):
+            verdict = verdict.concluded(fault, keeps_to_best=not self._leaves_best)
+        elif not verdict.reason:
             reason = "the checker cannot be sure that the controller's steps are pure"
+            verdict = dataclasses.replace(verdict, reason=reason)
         warnings = [*verdict.warnings, *self._warnings]
         if result:
             warnings += result.warnings
         return dataclasses.replace(
             verdict,
             safe=safe,
-            maximal=maximal,
-            counterexample=fault,
-            reason=reason,
             rests_on=result.rests_on,
             warnings=tuple(warnings),
             left_out=tuple(dict.fromkeys([*verdict.left_out, *self._left_out])),

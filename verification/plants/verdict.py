@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 from bp import Event, Trace
@@ -150,6 +150,17 @@ class ControllerVerdict(Displayable):
         """The counterexample, and the needless block if that is another."""
         failure = None if self.counterexample == self.needless_block else self.counterexample
         return [violation for violation in (failure, self.needless_block) if violation]
+
+    def concluded(self, fault: Violation | None, keeps_to_best: bool) -> ControllerVerdict:
+        """Decide `maximal`, from a closed loop that has been compared with the best one.
+
+        Without a fault the two must be the same. If they are not, that is no proof either way.
+        """
+        if fault:
+            return replace(self, maximal=False, counterexample=fault, reason=None)
+        if keeps_to_best and self.given_up == 0:
+            return replace(self, maximal=True, reason=None)
+        return replace(self, reason="the closed loop and the best controller disagree")
 
     def __bool__(self) -> bool:
         """True only with a proof, so that `assert verify(...)` cannot pass by accident."""

@@ -31,7 +31,8 @@ from players.player import MoveRule, Player, decision_list
 from verification.checker.audit.auditor import Auditor
 from verification.checker.audit.searched import Listed
 from verification.checker.check import collecting_seldom
-from verification.checker.graph import START, Exploration
+from verification.checker.edges import START
+from verification.checker.graph import Exploration
 from verification.checker.refusal import Refusal
 from verification.checker.search import Search
 from verification.checker.space.state_space import StateSpace

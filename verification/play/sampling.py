@@ -87,9 +87,9 @@ def any_move(position: State, line: list[Action]) -> list[Action]:
     return list(position.moves())
 
 
-def start_game(player: AnyPlayer, first: Side, seed: int | None = None) -> Run:
+def start_game(player: AnyPlayer, first: Side) -> Run:
     """Start the rules and the player, with an X that accepts any move given to `Run.step`."""
-    return with_rules(player, first).start(seed=seed)
+    return with_rules(player, first).start()
 
 
 @contextlib.contextmanager

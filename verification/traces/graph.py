@@ -15,7 +15,7 @@ from typing import NamedTuple
 from bp import ProgramError, Trace
 from bp.statements import Choose
 from bpfiles.budget import Budget, ask_to_go_on
-from verification.checker import graph as numbering
+from verification.checker import edges as numbering
 from verification.checker.graph import Exploration
 from verification.checker.refusal import Refusal
 from verification.checker.space.contexts import LazyTable

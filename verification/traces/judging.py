@@ -8,7 +8,8 @@ from __future__ import annotations
 from bp import Event, Program, ProgramError, Trace
 from bp.trace import choices_by_step
 from bpfiles.budget import Budget, LimitReached
-from verification.checker.graph import START, Exploration
+from verification.checker.edges import START
+from verification.checker.graph import Exploration
 from verification.checker.properties.hangs import CircularWaits
 from verification.checker.refusal import CANNOT_BE_CHECKED, Refusal
 from verification.checker.search import Search

@@ -18,7 +18,7 @@ from bpfiles.budget import Budget, LimitReached, ask_to_go_on
 from bpfiles.errors import InputError, counted
 from verification.checker.audit.auditor import Auditor
 from verification.checker.audit.plain import Deviation
-from verification.checker.audit.routes import Path, Routes
+from verification.checker.audit.routes import Routes, Steps
 from verification.checker.audit.searched import Listed
 from verification.checker.check import DEFAULT_MAX_STATES, require_program
 from verification.checker.graph import Exploration
@@ -194,7 +194,7 @@ def _audit(auditor: Auditor, seen: Exploration, graph: RunGraph, depth: float) -
     return tuple(rests_on)
 
 
-def _edges_along(seen: Exploration, path: Path) -> Iterator[OutEdge]:
+def _edges_along(seen: Exploration, path: Steps) -> Iterator[OutEdge]:
     for event, target, choices in path:
         node = seen.numbers[target] + FIRST_STATE if isinstance(target, tuple) else FAILED
         yield OutEdge(event, node, choices)

@@ -253,7 +253,7 @@ def test_a_full_store_of_nodes_is_enlarged_and_in_the_end_declined(quick_audit, 
 
 
 def test_it_gives_up_after_the_work_that_it_is_allowed():
-    with StateSpace(endless()) as space, pytest.raises(search.Declined, match="too long"):
+    with StateSpace(endless()) as space, pytest.raises(model.Declined, match="too long"):
         search.SymbolicSearch(space, Budget(), Inspections(), most_work=10**5).run()
 
 

@@ -41,7 +41,7 @@ from verification.checker.audit.processes import (
     Unavailable,
     clean_executor,
 )
-from verification.checker.audit.routes import BEFORE_START, Path, Routes
+from verification.checker.audit.routes import BEFORE_START, Routes, Steps
 from verification.checker.audit.searched import Searched
 from verification.checker.purity.monitor import Monitor
 from verification.checker.refusal import Refusal
@@ -49,7 +49,7 @@ from verification.checker.space.contexts import LazyTable
 from verification.checker.space.stepping import NO_EVENT, State, Step
 from verification.checker.violations import Inspections, Violation
 
-Job = Callable[[Program], Deviation | None]
+AuditJob = Callable[[Program], Deviation | None]
 _Answer = TypeVar("_Answer")
 
 _HUNT_RUNS = 200
@@ -127,7 +127,7 @@ class Auditor:
             grounds.append(PURE_STEPS)
         return grounds
 
-    def require(self, job: Job) -> None:
+    def require(self, job: AuditJob) -> None:
         """Run a job in a process of its own, and raise `Refusal` if it finds a deviation."""
         self._refuse(self._run([job], seconds_left()))
 
@@ -191,7 +191,7 @@ class Auditor:
         elif jobs:
             self._refuse(self._run(jobs, seconds_left()))
 
-    def _following(self, scripts: Sequence[list[Cue]]) -> Job:
+    def _following(self, scripts: Sequence[list[Cue]]) -> AuditJob:
         return partial(follow, scripts=scripts, inspections=self._inspections)
 
     def _refuse(self, deviations: list[Deviation | None]) -> None:
@@ -264,7 +264,7 @@ class _Scripter:
         self._cues: dict[int, Cue | None] = {}
         self._events = LazyTable(lambda event: self._spell(self._space.events[event]))
 
-    def script(self, path: Path) -> list[Cue]:
+    def script(self, path: Steps) -> list[Cue]:
         """Return the cues for a path of the routes, up to any failure."""
         cues, source = [], BEFORE_START
         for step in path:

@@ -25,7 +25,7 @@ from verification.checker.space.contexts import LazyTable
 from verification.checker.space.state_space import StateSpace
 from verification.checker.space.stepping import NO_EVENT, State, Step
 
-Path: TypeAlias = list[Step]
+Steps: TypeAlias = list[Step]
 """Steps from the start. Only the last may fail."""
 
 BEFORE_START: State = ()
@@ -54,7 +54,7 @@ class Routes:
 
     def __init__(self, searched: Searched, depth: float = math.inf, may_fail: bool = False) -> None:
         self.searched = searched
-        self.paths: list[Path] = []
+        self.paths: list[Steps] = []
         self._space = space = searched.space
         self._depth, self._may_fail = depth, may_fail
         self._random = Random(0)
@@ -74,8 +74,8 @@ class Routes:
 
     def take_every_path(self, most: int, steps: float) -> bool:
         """Take all complete paths, and return true, unless there is a loop or they pass a limit."""
-        paths: list[Path] = []
-        path: Path = []
+        paths: list[Steps] = []
+        path: Steps = []
         on_path: set[State | ProgramError] = set()
         # One path may cost more than `steps`, if the program's code ran about as often.
         longest = _FEWEST_RUNS * steps + self._space.monitor.runs
@@ -179,7 +179,7 @@ class Routes:
         path = self._along(self.searched.way_to(state))
         self._take([*path, self._step(state, self._random.choice(events))])
 
-    def _along(self, way: Iterable[Arrival]) -> Path:
+    def _along(self, way: Iterable[Arrival]) -> Steps:
         path, source = [], BEFORE_START
         for event, target in way:
             steps = self._steps[source, event] if event in self.selectable[source] else []
@@ -190,7 +190,7 @@ class Routes:
             source = target
         return path
 
-    def _take(self, path: Path, least: int = _TAIL) -> None:
+    def _take(self, path: Steps, least: int = _TAIL) -> None:
         """Add a run that begins so, and goes on for `least` steps and while it meets new ones."""
         ask_to_go_on()
         coverage = self._coverage
@@ -208,7 +208,7 @@ class Routes:
         self._spent += len(path)
         self.paths.append(path)
 
-    def _extend(self, path: Path) -> bool:
+    def _extend(self, path: Steps) -> bool:
         """Add the step that is most worth taking, or return false if the run is over."""
         if not (selectable := self._events_after(path)):
             return False
@@ -228,7 +228,7 @@ class Routes:
             steps = self._coverage.least_taken(state, steps)
         return self._random.choice(steps)
 
-    def _events_after(self, path: Path) -> Sequence[int]:
+    def _events_after(self, path: Steps) -> Sequence[int]:
         state = path[-1][1] if path else BEFORE_START
         if isinstance(state, ProgramError) or len(path) > self._depth:
             return ()
@@ -331,7 +331,7 @@ class _Coverage:
         new = [step for step in steps if self._is_new_choice(state, step)]
         return new or [step for step in steps if not self.has_taken(state, step)] or steps
 
-    def note(self, path: Path, first: int) -> bool:
+    def note(self, path: Steps, first: int) -> bool:
         """Note a path's steps from the `first` on, and return whether any teaches something new."""
         is_new = False
         for index in range(first, len(path)):

@@ -8,7 +8,8 @@ from itertools import pairwise
 from random import Random
 from typing import Protocol, TypeAlias
 
-from verification.checker.graph import START, Exploration
+from verification.checker.edges import START
+from verification.checker.graph import Exploration
 from verification.checker.space.state_space import StateSpace
 from verification.checker.space.stepping import State
 

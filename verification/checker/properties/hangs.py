@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise, repeat
 
 from bp import Event, ProgramError
-from verification.checker.graph import START, Edges, Exploration
+from verification.checker.edges import START, Edges
+from verification.checker.graph import Exploration
 from verification.checker.space.contexts import LazyTable
 from verification.checker.space.state_space import StateSpace
 from verification.checker.space.stepping import State

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from bp.parts import LeadsTo
-from verification.checker.graph import START
+from verification.checker.edges import START
 from verification.checker.properties.loops import FairLoops
 from verification.checker.properties.reachability import shortest_way
 from verification.checker.properties.transitions import Mask, Transitions

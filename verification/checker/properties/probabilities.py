@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from bp import ProgramError
-from verification.checker.graph import START, Exploration
+from verification.checker.edges import START
+from verification.checker.graph import Exploration
 from verification.checker.properties.chances import edge_chances
 from verification.checker.properties.reachability import can_reach
 from verification.checker.properties.transitions import Transitions

@@ -14,7 +14,8 @@ from typing import TYPE_CHECKING, Protocol
 from bp import ProgramError, Trace
 from bp.parts import LeadsTo
 from bpfiles.budget import Budget, LimitReached
-from verification.checker.graph import START, Exploration
+from verification.checker.edges import START
+from verification.checker.graph import Exploration
 from verification.checker.refusal import Refusal
 from verification.checker.space.state_space import Goal, StateSpace
 from verification.checker.space.stepping import Step

@@ -10,7 +10,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -87,9 +87,7 @@ def chance_of(choices: Iterable[tuple[str, int, Any]]) -> float:
     return math.prod(pick.draws.chances[pick.end] for pick in choices if type(pick) is LastPick)
 
 
-def chances_of_ends(
-    rows: Rows, start: Hashable, heed_limits: Callable[[], object] = lambda: None
-) -> dict[Any, float]:
+def chances_of_ends(rows: Rows, start: Hashable) -> dict[Any, float]:
     """Return where a walk ends. No row leads to `start`, and from each an end can be reached.
 
     The points are taken out of `rows` one by one. Nothing is ever subtracted, so even a loop that
@@ -101,7 +99,6 @@ def chances_of_ends(
             if target in sources:
                 sources[target][point] = None
     for point in [point for point in rows if point != start]:
-        heed_limits()
         row = rows.pop(point)
         row.pop(point, None)
         total = math.fsum(row.values())

@@ -31,8 +31,6 @@ from verification.checker.space.stepping import ENDED, NO_EVENT, State, Step, St
 from verification.checker.space.threads import Threads, is_waiting
 from verification.checker.violations import Inspections, Marked, Violation, inspect_end
 
-__all__ = ["NO_EVENT", "Goal", "State", "StateSpace", "Step", "inspections_at_stop"]
-
 
 class StateSpace:
     """The graph that the checker searches: a program's states, and the steps from each.

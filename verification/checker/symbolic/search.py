@@ -32,8 +32,6 @@ from verification.checker.symbolic.stops import Claims, SymbolicStops
 from verification.checker.symbolic.whole import WholeGraph
 from verification.checker.violations import Inspections, Violation
 
-__all__ = ["Declined", "SymbolicSearch"]
-
 WORK_UNASKED = 400_000_000
 """About a minute. Work is counted in the nodes that operations on diagrams go through."""
 _FIRST_TURN = 1_000_000

@@ -17,7 +17,8 @@ import numpy as np
 from bp import Event
 from bp.parts import Property
 from bp.statements import Choose, Start
-from verification.checker.graph import START, Exploration
+from verification.checker.edges import START
+from verification.checker.graph import Exploration
 from verification.checker.properties.answers import Answers
 from verification.checker.refusal import Refusal
 from verification.checker.space.outcomes import Picked

@@ -22,7 +22,8 @@ from bpfiles.errors import InputError
 from players.plants.patterns import Pattern
 from verification.checker.audit.auditor import Auditor
 from verification.checker.check import collecting_seldom
-from verification.checker.graph import START, Exploration
+from verification.checker.edges import START
+from verification.checker.graph import Exploration
 from verification.checker.properties.reachability import can_reach
 from verification.checker.purity.reach import ARGUMENT, Access
 from verification.checker.refusal import CANNOT_BE_CHECKED, Refusal

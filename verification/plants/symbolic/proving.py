@@ -39,23 +39,16 @@ def proven_on_diagrams(
         audit = Audit(loop, closed_loop)
         rests_on = (*best.plant.rests_on, audit.run())
         failure = audit.confirmed(failing) if failing else None
-    fault = failure or dead_end or needless_block
-    given_up = loop.given_up() if best.exists else None
-    maximal: bool | None = fault is None
-    reason = None
-    if maximal and (given_up != 0 or loop.states != best.kept):
-        maximal, reason = None, "the closed loop and the best controller disagree"
-    return dataclasses.replace(
+    verdict = dataclasses.replace(
         verdict,
         safe=failure is None,
         nonblocking=dead_end is None,
-        maximal=maximal,
         states=best.count(loop.states),
         transitions=loop.transitions(),
-        given_up=given_up,
-        counterexample=fault,
+        given_up=loop.given_up() if best.exists else None,
         needless_block=needless_block,
         rules=rules,
-        reason=reason,
         rests_on=rests_on,
     )
+    fault = failure or dead_end or needless_block
+    return verdict.concluded(fault, keeps_to_best=loop.states == best.kept)
