@@ -9,7 +9,7 @@ import pytest
 
 from bp import ALL_EVENTS, Event, Program, Trace, choose, named, start, sync, where
 from players.plants.patterns import Pattern, parse_pattern
-from verification import check, load_trace, replay_trace, save_trace
+from verification import Plant, check, load_trace, replay_trace, runs_of, save_trace
 from verification.excerpts.views import event_text
 from verification.plants.verdict import RuleUse
 
@@ -142,6 +142,22 @@ def test_b_threads_that_are_named_by_events_keep_the_order_of_the_first_release(
         program.add(witness)
         assert str(program.run()) == "say(1)"
         assert check(program).verdict == "holds"
+
+
+def test_fingerprints_and_the_order_of_runs_do_not_follow_the_spelling_of_names():
+    def asker(event):
+        for _ in range((yield choose([1, 2]))):
+            yield sync(request=event)
+
+    def made(names):
+        program = Program()
+        for event, name in zip([Event("take", 0), Event("take", (0, 1))], names, strict=True):
+            program.add(asker, event, name=name)
+        fingerprint = Plant(program, "take").best_controller().fingerprint
+        return fingerprint, [str(trace) for trace in runs_of(program)]
+
+    assert made([None, None]) == made(["asker(take(0))", "asker(take((0, 1)))"])
+    assert made([None, None]) != made(["asker(take(0))", "asker(take(0, 1))"])
 
 
 def is_odd(event):

@@ -160,11 +160,15 @@ class RunGraph:
             raise Refusal(f"{source} has too many ways to choose in a step that fails")
         if not is_whole and self.uncounted is None:
             self.uncounted = node
-        found.sort(key=lambda way: (self._keys[way[0]], sorted(pick[:2] for pick in way[2])))
+        found.sort(key=lambda way: (self._keys[way[0]], self._choices_key(way[2])))
         return [
             OutEdge(event, target + FIRST_STATE if isinstance(target, int) else FAILED, choices)
             for event, target, choices in found
         ]
+
+    def _choices_key(self, choices: Sequence[Picked]) -> list[tuple[tuple[str, str], int]]:
+        sort_key = self._seen.space.threads.sort_key
+        return sorted((sort_key(thread), option) for thread, option, _ in choices)
 
 
 def _outcome(space: StateSpace, state: State) -> str:

@@ -116,6 +116,7 @@ class Threads:
         self._merges = broken_assumption() is None
         self._aliases = Aliases.ALL if monitor.is_on and monitor.asks_identity else Aliases.MUTABLE
         self._known: dict[Any, Local] = {}
+        self._sort_keys: dict[str, tuple[str, str]] = {}
         self._looks: dict[Any, int] = {}
         self._steps_run: dict[str, int] = {}
         self._readers: set[str] = set()
@@ -132,6 +133,10 @@ class Threads:
         aliases = min(self._aliases, Aliases.COMPOUND)
         key = fingerprint(recipe, self._monitor.reach, (), aliases).key
         return self._local(thread, ("unstarted", key))
+
+    def sort_key(self, name: str) -> tuple[str, str]:
+        """Return the place of a b-thread, or of a `start_in`, in the order of names."""
+        return self._sort_keys.get(name, (name, name))
 
     def step(self, local: Local, key: Any, given: Input, context: Snapshot) -> Result:
         """Return the b-thread's state at its next `yield`. `key` identifies `given` exactly."""
@@ -309,6 +314,7 @@ class Threads:
         if (local := self._known.get(key)) is None:
             local = self._known[key] = Local(thread, len(self.locals))
             self.locals.append(local)
+            self._sort_keys[thread.name] = thread.sort_key
         return local
 
     def _copies(self, local: Local) -> list[Runner]:

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +30,6 @@ from verification.plants.listed.graph import (
     ListedGoal,
     PlantContexts,
     PlantGraph,
-    choices_key,
     may_hold,
 )
 from verification.plants.stops import Stops, only_outcome
@@ -97,7 +95,7 @@ class Assembly:
         firsts = np.array(list(self._firsts.values()), np.intp)
         start_targets = seen.expand([START], 0).targets
         start_choices = self._choices_of(self._space.start(), start_targets)
-        starts = sorted(zip(start_targets, start_choices, strict=True), key=_by_choices)
+        starts = sorted(zip(start_targets, start_choices, strict=True), key=self._by_choices)
         edges, choices = self._in_order_of_choices(explored.edges)
         states, order = self._in_order_of_search(edges, [start for start, _ in starts])
         edges = edges[order]
@@ -156,7 +154,7 @@ class Assembly:
             steps = self._space.successors(self._seen.states[state], [event])
             targets = edges[own, TARGET].tolist()
             ways = sorted(
-                zip(targets, self._choices_of(steps, targets), strict=True), key=_by_choices
+                zip(targets, self._choices_of(steps, targets), strict=True), key=self._by_choices
             )
             for edge, (target, choices) in zip(own, ways, strict=True):
                 edges[edge, TARGET] = target
@@ -188,15 +186,20 @@ class Assembly:
 
     def _choices_of(self, steps: list[Step], targets: Iterable[int]) -> list[tuple[Picked, ...]]:
         """Return the choices that lead to each target, b-thread by b-thread."""
+        sort_key = self._space.threads.sort_key
         ways: dict[Hashable, list[tuple[Picked, ...]]] = defaultdict(list)
         for _, end, choices in reversed(steps):
             key = self._seen.numbers.get(end) if isinstance(end, tuple) else end.summary
-            ways[key].append(tuple(sorted(choices, key=itemgetter(0))))
+            ways[key].append(tuple(sorted(choices, key=lambda choice: sort_key(choice[0]))))
         keys = [n if n >= 0 else self._seen.error(n).summary for n in targets]
         try:
             return [ways[key].pop() for key in keys]
         except IndexError:
             raise Refusal("a step with a choice does not always lead to the same states") from None
+
+    def _by_choices(self, way: tuple[int, tuple[Picked, ...]]) -> Any:
+        """Return a way's place in an order that every search agrees on."""
+        return [(self._space.threads.sort_key(thread), option) for thread, option, _ in way[1]]
 
     def _in_order_of_search(self, edges: Numbers, starts: list[int]) -> tuple[Numbers, Numbers]:
         """Return the states breadth first, and the order that the edges then have."""
@@ -266,7 +269,3 @@ def _moved(choices: _Choices, order: Numbers) -> _Choices:
     places = np.zeros(len(order), np.intp)
     places[order] = np.arange(len(order))
     return {int(places[edge]): picked for edge, picked in choices.items()}
-
-
-def _by_choices(way: tuple[int, tuple[Picked, ...]]) -> Any:
-    return choices_key(way[1])

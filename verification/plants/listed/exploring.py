@@ -285,7 +285,7 @@ class _Explorer:
             for index, event in enumerate(self._space.selector.requests(number)):
                 if event not in self._requested:
                     text = repr(Pattern.of(self._space.events[event]))
-                    found.append((rank, name, index, text, event))
+                    found.append((rank, self._space.threads.sort_key(name), index, text, event))
         self._requested |= dict.fromkeys(event for *_, event in sorted(found))
         self._make_room()
 
