@@ -42,6 +42,13 @@ def test_the_best_player_is_named_for_each_seat(visit):
     )
 
 
+def test_in_a_notebook_a_counterexamples_text_stands_below_all_its_boards(visit):
+    Path("cell.html").write_text(bpevo.compare("textbook", "classic")._repr_html_())
+    card = visit("cell.html", width=1000).locator(".stepper").first
+    boards, text = (part.bounding_box() for part in card.locator("> div").all())
+    assert text["y"] >= boards["y"] + boards["height"]
+
+
 def seat(rate=0.5, wins=0.5, basis="exhaustive", **claims):
     refuted = dict.fromkeys(("optimal", "always_wins", "never_loses", "secures"), False)
     figures = {"optimal_play_rate": rate, "win_probability": wins, "loss_probability": 0.1}
