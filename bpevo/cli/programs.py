@@ -51,7 +51,7 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Repeat a saved trace, and show who requested and blocked what."""
-    from bpevo.reports.media.terminal import Listing
+    from bpevo.reports.media.terminal import IndentedText
     from bpfiles.budget import Budget
     from verification.checker.check import DEFAULT_MAX_STATES
     from verification.loading import load_program
@@ -69,7 +69,7 @@ def replay(
             max_seconds=max_seconds,
             max_memory=max_memory,
         )
-    emit(as_json, result.to_json, lambda: Listing(result))
+    emit(as_json, result.to_json, lambda: IndentedText(result))
     raise typer.Exit(VIOLATION if result.violation else 0)
 
 
@@ -314,7 +314,7 @@ def check(
     with loading_libraries():
         import verification
         from bpevo.reports.blocks import printable
-        from bpevo.reports.media.terminal import Listing
+        from bpevo.reports.media.terminal import IndentedText
         from bpfiles.budget import Budget
         from bpfiles.errors import InputError
         from verification.checker.check import DEFAULT_MAX_STATES
@@ -363,7 +363,7 @@ def check(
         else:
             result = verification.check(program, **options)
     written = {"report": str(report)} if report else {}
-    emit(as_json, lambda: result.to_json() | written, lambda: Listing(result))
+    emit(as_json, lambda: result.to_json() | written, lambda: IndentedText(result))
     if not as_json and result.violation and (advice := _advice(program, result.violation)):
         # Apart from the result, whose lines are folded, so that the command can be copied.
         print_result(printable(advice.format(shlex.quote(reference))))

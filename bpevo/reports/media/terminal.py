@@ -66,7 +66,7 @@ def text(value: object = "", style: str = "") -> Text:
 
 
 @dataclass(frozen=True)
-class Listing:
+class IndentedText:
     """A value's text, in which a line that has to be folded keeps its indentation."""
 
     value: object
@@ -143,7 +143,7 @@ def _block(block: Block) -> _Parts:
             yield from _table(block)
         case blocks.Verbatim():
             yield text(block.heading, "bold")
-            yield _indented(Listing(block.text))
+            yield _indented(IndentedText(block.text))
         case blocks.Cards():
             if block.heading:
                 yield text(f"{block.heading}\n", "bold")
