@@ -39,7 +39,7 @@ def table(count: int, in_order: bool = True, must_eat: bool = False) -> Program:
 naive = table(3, in_order=False)
 program = table(3)
 hungry = table(3, must_eat=True)
+banquet = table(60)
 
 if __name__ == "__main__":
     print(program.run(seed=1, max_steps=12))
-banquet = table(60)
