@@ -1,11 +1,14 @@
 """What a release stored must open in every later one. Never regenerate these samples."""
 
+import json
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 import bpevo
+from bpfiles.reading import read_json
 from games import load_game
 from players import load_player, read_player
 from players.catalogue import built_in_players
@@ -112,3 +115,71 @@ def test_a_controller_with_formulas_guards_as_it_did(root, cases):
     file = root / "tests" / "samples" / "controllers" / "formula.yaml"
     verdict = bpevo.verify(file, plant=f"{cases}/factory.py:roomy")
     assert (verdict.maximal, verdict.size, verdict.states) == (True, 7, 10)
+
+
+@pytest.fixture
+def second_release(root, tmp_path, no_report):
+    shutil.copytree(root / "tests" / "samples" / "release-0.2.0", tmp_path, dirs_exist_ok=True)
+
+
+def lost(stored, opened):
+    """Return the keys of a stored file whose values an opened result does not give back."""
+    opened = json.loads(json.dumps(opened.to_json()))
+    return [key for key, value in read_json(Path(stored)).items() if not holds(opened[key], value)]
+
+
+def holds(now, stored):
+    """Whether data is as it was stored. A later release may add keys."""
+    if isinstance(stored, dict):
+        return all(key in now and holds(now[key], value) for key, value in stored.items())
+    if isinstance(stored, list):
+        return len(now) == len(stored) and all(map(holds, now, stored))
+    return now == stored
+
+
+@pytest.mark.usefixtures("second_release", "search_only")
+def test_a_batch_with_drawn_families_and_a_horizon_opens_whole_and_continues():
+    batch = bpevo.load_run("batch")
+    assert lost("batch/summary.json", batch) == []
+    runs = list(map(batch.load, batch.runs))
+    assert [lost(run.folder / "result.json", run) for run in runs] == [[], []]
+    before = [run.history for run in runs]
+    longer = bpevo.evolve("study.yaml", generations=4, out="batch", resume=True)
+    assert [longer.load(row).history[:-1] for row in longer.runs] == before
+
+
+@pytest.mark.usefixtures("second_release", "search_only")
+def test_a_run_with_formulas_on_several_games_opens_whole_and_continues():
+    games = ["heaps.py:small", "heaps.py:large"]
+    run = bpevo.load_run("games", games)
+    assert lost("games/result.json", run) == []
+    before = run.history
+    longer = bpevo.evolve("games/config.yaml", game=games, generations=4, out="games", resume=True)
+    assert (longer.history[:-1], longer.success) == (before, True)
+
+
+@pytest.mark.usefixtures("second_release")
+def test_a_run_with_hidden_events_and_choices_opens_whole_and_continues():
+    run = bpevo.load_run("hidden", plant="depot.py")
+    assert lost("hidden/result.json", run) == []
+    before = run.history
+    options = {"plant": "depot.py", "generations": 3, "out": "hidden", "resume": True}
+    longer = bpevo.evolve("hidden/config.yaml", **options)
+    assert (longer.history[:-1], longer.success) == (before, True)
+
+
+@pytest.mark.usefixtures("second_release")
+@pytest.mark.parametrize(("name", "kind"), [("stuck", "hang"), ("unserved", "leads-to")])
+def test_the_trace_of_a_hang_or_a_missing_response_replays(command, name, kind):
+    done = command("replay", f"depot.py:{name}", f"{name}.json", "--json")
+    assert (done.returncode, done.json["violation"]["kind"], done.json["note"]) == (1, kind, None)
+
+
+@pytest.mark.usefixtures("no_report")
+def test_a_plants_variants_keep_the_defaults_that_they_began_with(root, tmp_path):
+    shutil.copytree(root / "tests/samples/controllers/variants", tmp_path, dirs_exist_ok=True)
+    batch = bpevo.load_run("bays", plant="bay.py")
+    assert batch.load(batch.runs[0]).verification.rules[0].event == "load(Colour.RED, 1)"
+    longer = bpevo.evolve("study.yaml", plant="bay.py", generations=2, out="bays", resume=True)
+    runs = [longer.load(row) for row in longer.runs]
+    assert [(run.config.population, run.generations) for run in runs] == [(2, 2), (12, 2)]

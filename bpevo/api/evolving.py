@@ -10,12 +10,13 @@ from typing import Any
 from bpevo.api.reporting import report_at_home as report
 from bpevo.experiments import training
 from bpevo.experiments.batch.batches import run_batch
-from bpevo.experiments.batch.plans import as_list, folder_name_of, make_plan, with_sweeps
+from bpevo.experiments.batch.plans import Plan, as_list, folder_name_of, make_plan, with_sweeps
 from bpevo.experiments.batch.summary import Batch
 from bpevo.experiments.config_files import (
     TRAINING,
     bundled_name,
     earlier_config,
+    earlier_configs,
     find_config,
     overridden,
 )
@@ -128,10 +129,8 @@ def evolve(
             raise InputError("workers share the runs of a batch; give seeds, a sweep or variants")
         begun = (folder or latest_folder(plan.folder_name)) if resume else None
         # A run that has begun keeps its keys, even those that a new one would be refused for.
-        if begun and (earlier := earlier_config(begun)):
-            plan = make_plan(
-                overridden(document, {}, _kept_from(earlier, document, plugins, begun))
-            )
+        if begun and (earlier := earlier_configs(begun)):
+            plan = make_plan(overridden(document, {}, _kept_from(earlier, plan, plugins, begun)))
         else:
             refuse_overruled_keys(plan, document)
             refuse_idle_keys(plan, plugins)
@@ -247,22 +246,31 @@ def _require_room(config: Config, max_memory: float | None) -> None:
 
 
 def _kept_from(
-    earlier: Document, document: Document, plugins: Plugins, folder: Path
+    earlier: list[Document], plan: Plan, plugins: Plugins, folder: Path
 ) -> dict[str, Any]:
     """Return the keys that a run worked out for itself when it began. Refuse other plug-ins."""
     kept = {}
-    if plugins.names() and list(plugins.names()) == value_in(earlier, "plugins"):
-        kept["plugin_digests"] = as_list(value_in(earlier, "plugin_digests") or [])
+    first = earlier[0]
+    if plugins.names() and list(plugins.names()) == value_in(first, "plugins"):
+        kept["plugin_digests"] = as_list(value_in(first, "plugin_digests") or [])
         require_same_plugins(plugins, kept["plugin_digests"], folder)
-    is_one_run = not any(value_in(document, key) for key in ("variants", "sweep"))
-    takes_founders_ties = value_in(document, "grammar", "ties") is None
-    if takes_founders_ties and value_in(earlier, "grammar", "ties") == [] and is_one_run:
-        kept["grammar.ties"] = []
-    for key in _DEFAULTS_OF_A_RELEASE if value_in(earlier, "plant") and is_one_run else ():
-        path = key.split(".")
-        if value_in(document, *path) is None and value_in(earlier, *path) is not None:
-            kept[key] = value_in(earlier, *path)
+    if _stored_default("grammar.ties", earlier, plan) == []:
+        kept["grammar.ties"] = []  # The ties of `start_from` would take their place.
+    for key in _DEFAULTS_OF_A_RELEASE if value_in(first, "plant") else ():
+        if (value := _stored_default(key, earlier, plan)) is not None:
+            kept[key] = value
     return kept
+
+
+def _stored_default(key: str, earlier: list[Document], plan: Plan) -> Any:
+    """Return a key's stored value in the variants that do not set it, if they agree on one."""
+    path = key.split(".")
+    values = [
+        value_in(stored, *path)
+        for stored, document in zip(earlier, plan.documents.values(), strict=False)
+        if value_in(document, *path) is None
+    ]
+    return values[0] if values and all(value == values[0] for value in values) else None
 
 
 def train(

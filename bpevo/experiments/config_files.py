@@ -26,17 +26,22 @@ TRAINING = EVOLUTION / "training"
 _COMMENT_COLUMN = 28
 
 
-def earlier_config(folder: Path) -> Document | None:
-    """Return the config of the run in a folder, or of a batch's first variant.
+def earlier_configs(folder: Path) -> list[Document]:
+    """Return the config of the run in a folder, or those of a batch's variants, in order.
 
     A folder that cannot be read has none; it gets its error when the run opens it.
     """
-    with contextlib.suppress(InputError, StopIteration):
+    with contextlib.suppress(InputError):
         if (folder / PLAN).exists():
-            first = next(iter(read_plan(folder)["variants"].values()))
-            return Document.of(first, str(folder / PLAN))
-        return Document.read(folder / CONFIG)
-    return None
+            variants = read_plan(folder)["variants"].values()
+            return [Document.of(data, str(folder / PLAN)) for data in variants]
+        return [Document.read(folder / CONFIG)]
+    return []
+
+
+def earlier_config(folder: Path) -> Document | None:
+    """Return the config of the run in a folder, or of a batch's first variant."""
+    return next(iter(earlier_configs(folder)), None)
 
 
 def bundled_configs(folder: Path = EVOLUTION) -> dict[str, str]:

@@ -1,0 +1,6 @@
+format: 1
+name: study-1
+controllable: [load]
+rules:
+  - when:
+      - bay.crates >= 1
