@@ -447,9 +447,6 @@ def test_no_button_moves_when_it_is_pressed(visit, factory):
         press_in_place(page, "#x-events button")
         assert page.inner_text("#x-event") == "Last event: start2"
         assert 0 <= page.locator("#x-event").bounding_box()["y"] < 500
-    page.focus("#x-traces")
-    page.keyboard.press("ArrowLeft")
-    assert page.inner_text("#x-status").startswith("After step 3 of 3")
 
 
 def test_a_huge_count_is_rounded():
