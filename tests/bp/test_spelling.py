@@ -11,7 +11,6 @@ from bp import ALL_EVENTS, Event, Program, Trace, choose, named, start, sync, wh
 from players.plants.patterns import Pattern, parse_pattern
 from verification import Plant, check, load_trace, replay_trace, runs_of, save_trace
 from verification.excerpts.views import event_text
-from verification.plants.verdict import RuleUse
 
 
 class Coin(enum.Enum):
@@ -92,12 +91,6 @@ def test_an_object_that_refers_to_many_others_is_cut_short():
     deep = Event("take", Token(Token(Token(Token(1)))))
     assert str(deep) == "take(Token(number=Token(number=Token(number=Token(...)))))"
     assert "number=1" in event_text(deep)
-
-
-def test_a_stored_verdict_gets_the_present_spelling():
-    stored = {"name": "r", "blocks": 1, "alone": 1, "needless": 0, "event": "take((2, 2))"}
-    use = RuleUse.from_json(stored | {"trace": list(WRITTEN)})
-    assert (use.event, use.trace) == ("take(2, 2)", tuple(WRITTEN))
 
 
 def test_a_trace_of_the_first_release_still_finds_a_b_thread_that_is_named_by_an_event(tmp_path):

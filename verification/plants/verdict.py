@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
@@ -10,8 +9,6 @@ from bp import Event, Trace
 from bp.trace import Choice
 from bpfiles.display import Displayable
 from verification.checker.violations import Violation
-
-_DOUBLE_BRACKETS = re.compile(r"^([^()]+)\((\([^()]+, [^()]+\))\)$")
 
 
 class Prevention(NamedTuple):
@@ -65,14 +62,11 @@ class RuleUse(NamedTuple):
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> RuleUse:
         """Undo `to_json`."""
-        data = data | {"trace": _respelled(data["trace"])}
-        if data["event"] is not None:
-            [data["event"]] = _respelled([data["event"]])
+        data = data | {"trace": tuple(data["trace"])}
         data["choices"] = tuple(map(tuple, data.get("choices", ())))
         if found := data.get("prevents"):
-            events: dict[str, Any] = {key: _respelled(found[key]) for key in ("trace", "sequel")}
-            [events["event"]] = _respelled([found["event"]])
-            data["prevents"] = Prevention(**found | events)
+            traces: dict[str, Any] = {key: tuple(found[key]) for key in ("trace", "sequel")}
+            data["prevents"] = Prevention(**found | traces)
         return cls(**data)
 
 
@@ -188,11 +182,6 @@ class ControllerVerdict(Displayable):
         return cls(**data)
 
 
-def _respelled(events: list[str]) -> tuple[str, ...]:
-    """Return stored events as they print now. Version 0.1.0 wrote `take((0, 1))`."""
-    return tuple([_DOUBLE_BRACKETS.sub(r"\1\2", event) for event in events])
-
-
 class _ShownEvent(Event):
     def __str__(self) -> str:
         return self.name
@@ -207,5 +196,5 @@ def _violation(data: dict[str, Any] | None) -> Violation | None:
     if data is None:
         return None
     choices = [Choice(**choice | {"value": _Shown(choice["value"])}) for choice in data["choices"]]
-    trace = Trace(list(map(_ShownEvent, _respelled(data["trace"]))), choices)
+    trace = Trace(list(map(_ShownEvent, data["trace"])), choices)
     return Violation(data["kind"], data["message"], data["source"], trace)
