@@ -126,6 +126,8 @@ SEEING = [
     "x = []\nx[:] = NAMES  #!",
     "x = [0]\nx[len(x) :] = NAMES  #!",
     "x = [first for first, _ in [set('ab')]]  #!",
+    "def fill(row):\n    row.extend(NAMES)  #!\nx = []\nfill(x)",
+    "x = []\nrow = x\nfor name in NAMES:  #!\n    row.append(name)",
 ]
 BLIND = [
     "teams = {'a': NAMES}\nx = sorted(itertools.chain(*teams.values())), sorted(teams, key=str)",
@@ -171,7 +173,7 @@ def left_to_chance(program):
 def test_a_line_that_sees_an_order_is_named(place, code):
     program, line = written(place(code))
     finding = left_to_chance(program)
-    assert f"{line}this line depends on" in finding
+    assert f"{line}this line " in finding and "depend" in finding
     assert "sort" in finding
 
 

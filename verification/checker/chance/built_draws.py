@@ -15,8 +15,11 @@ from typing import Any
 from verification.checker.chance.building import Building, File, is_fixture
 from verification.checker.chance.built_values import (
     arguments_for,
+    classes_of,
+    constructors_of,
     field_values,
     looked_up,
+    sources_of,
 )
 from verification.checker.chance.order_uses import (
     OrderUses,
@@ -118,6 +121,11 @@ class _Seeds:
         call = parent if isinstance(parent, ast.Call) and parent.func is node else None
         if name_of(node) == "rvs" and call:
             return not self._has_seed(file, call, None) and not self._is_seeded(file, node, "numpy")
+        if call and self._is_unseeded_subclass(file, call):
+            return True
+        if name_of(node) == "seed" and call and not _global_generator_of(value):
+            is_own = any(self._building.functions(file, node))
+            return not is_own and not self._has_seed(file, call, 0)
         if inspect.ismodule(value) and value.__name__ in ("random", "numpy.random"):
             owner = value.__name__.partition(".")[0]
             return self._is_handed_on(file, node) and not self._is_seeded(file, node, owner)
@@ -128,8 +136,10 @@ class _Seeds:
             return False
         if package := _global_generator_of(value):
             return not self._is_seeded(file, node, package)
-        if value is random.Random or (module.startswith("numpy.") and name in _NUMPY_GENERATORS):
-            return call is not None and not self._gets_a_seed(file, call)
+        if _is_generator_class(value):
+            if call is None:  # Whoever gets the class may call it without a seed.
+                return not _is_only_a_type(file, node)
+            return value is random.SystemRandom or not self._gets_a_seed(file, call)
         if _is_of_networkx(value) and call:
             parameters = list(inspect.signature(value).parameters)
             if "seed" not in parameters or self._has_seed(file, call, parameters.index("seed")):
@@ -137,8 +147,7 @@ class _Seeds:
             return not self._is_seeded(file, node, "random")
         is_system = isinstance(getattr(value, "__self__", None), random.SystemRandom)
         is_uuid = module == "uuid" and name in ("uuid1", "uuid4", "uuid6", "uuid7", "uuid8")
-        is_source = value is os.urandom or (value is random.SystemRandom and call is not None)
-        return is_system or is_uuid or is_source or module == "secrets"
+        return is_system or is_uuid or value is os.urandom or module == "secrets"
 
     def is_unused_fallback(self, file: File, node: ast.AST) -> bool:
         """Return whether a draw runs only if a parameter is `None`, and no call leaves it so."""
@@ -172,41 +181,75 @@ class _Seeds:
                 return any(self._has_seed(file, call, 0) for call in calls)
         return False
 
+    def _is_unseeded_subclass(self, file: File, call: ast.Call) -> bool:
+        """Return whether a call makes a generator of the user's own class without a seed."""
+        kinds = classes_of(self._building, file, call.func)
+        if not any(
+            _is_generator_class(home.value_of(b)) for home, kind in kinds for b in kind.bases
+        ):
+            return False
+        for home, constructor in constructors_of(self._building, file, call.func):
+            calls = [node for node in ast.walk(constructor) if isinstance(node, ast.Call)]
+            seedings = [inner for inner in calls if name_of(inner.func) in ("__init__", "seed")]
+            return not any(self._has_seed(home, seeding, -1) for seeding in seedings)
+        return not self._gets_a_seed(file, call)
+
     def _is_seeded(self, file: File, draw: ast.expr, package: str) -> bool:
         """Return whether a package's global generator was given a seed before a draw."""
-        for home in filter(None, self._building.files.values()):
-            for call in _seedings(home):
-                is_for_it = _global_generator_of(home.value_of(call.func)) == package
-                if is_for_it and self._has_seed(home, call, 0) and self._precedes(home, call, draw):
+        seedings = [
+            (home, call)
+            for home in filter(None, list(self._building.files.values()))
+            for call in _seedings(home)
+            if _global_generator_of(home.value_of(call.func)) == package
+            and self._has_seed(home, call, 0)
+            and not self._may_be_switched_off(home, call)
+        ]
+        for home, call in seedings:  # It grows: to call a helper that seeds is to seed.
+            if isinstance(helper := home.source.function_of(call), ast.FunctionDef):
+                calls = self._building.calls_of(home, helper)
+                seedings += [found for found in calls if found not in seedings]
+        return self._follows(file, draw, seedings, set())
+
+    def _may_be_switched_off(self, file: File, seeding: ast.Call) -> bool:
+        """Return whether a seeding stands under a flag that is false, or was so in some call."""
+        around = list(file.source.ancestors(seeding))
+        for inner, outer in pairwise(around):
+            if isinstance(outer, ast.If) and inner in outer.body:
+                given = [value for _, value, _ in sources_of(self._building, file, outer.test)]
+                values = [file.value_of(outer.test), *[getattr(v, "value", v) for v in given]]
+                if any(value is False for value in values):
                     return True
         return False
 
-    def _precedes(self, file: File, seeding: ast.Call, draw: ast.expr) -> bool:
-        source = file.source
-        scope = source.scope_of(seeding)
-        if draw in ast.walk(scope) and not self._is_in_function(file, draw, scope):
-            return seeding.lineno <= draw.lineno
-        if is_fixture(scope):
+    def _follows(
+        self, file: File, node: ast.expr, seedings: list[tuple[File, ast.Call]], seen: set[ast.AST]
+    ) -> bool:
+        """Return whether a node runs after some seeding, by whichever way it is called."""
+        function = file.source.function_of(node)
+        if any(_precedes(home, seeding, file, node) for home, seeding in seedings):
             return True
-        # The draw is in a function, which something has to call after the seeding.
-        later = [n for n in ast.walk(scope) if getattr(n, "lineno", 0) > seeding.lineno]
-        if any(n in self._building.evaluated and isinstance(n, ast.Call) for n in later):
+        if function is None:
+            return False
+        if function in seen:
             return True
-        # Or the seeding is in a helper, which is called before the draw.
-        if isinstance(scope, ast.FunctionDef):
-            loads = source.loads[source.variable(scope)]
-            return any(load.lineno <= draw.lineno for load in loads)
-        return draw not in source.parents  # An imported module has run to its end.
-
-    def _is_in_function(self, file: File, node: ast.AST, scope: ast.AST) -> bool:
-        around = list(file.source.ancestors(node))
+        seen.add(function)
+        if calls := self._building.calls.get(function):
+            return all(self._follows(home, call, seedings, seen) for home, call in calls)
+        # It was handed on, or bpevo called it. So any seeding outside it may have come first.
+        scopes = [(home.source.function_of(call), call) for home, call in seedings]
         return any(
-            isinstance(n, ast.FunctionDef | ast.Lambda) for n in around[: around.index(scope)]
+            scope is None or (scope is not function and self._goes_on(scope, call))
+            for scope, call in scopes
         )
+
+    def _goes_on(self, function: ast.AST, seeding: ast.Call) -> bool:
+        """Return whether a function calls something for the program after a seeding."""
+        later = [n for n in ast.walk(function) if getattr(n, "lineno", 0) > seeding.lineno]
+        return any(isinstance(n, ast.Call) and n in self._building.evaluated for n in later)
 
     def _has_seed(self, file: File, call: ast.Call, position: int | None) -> bool:
         seeds = [keyword.value for keyword in call.keywords if keyword.arg in _SEEDS]
-        seeds += call.args[position : position + 1] if position is not None else []
+        seeds += call.args[position:][:1] if position is not None else []
         return bool(seeds) and not self._may_be_unfixed(file, seeds[0], set())
 
     def _may_be_unfixed(self, file: File, seed: ast.AST, seen: set[ast.AST]) -> bool:
@@ -218,8 +261,19 @@ class _Seeds:
             return seed.value is None
         if isinstance(seed, ast.BoolOp):  # As in `seed or 0`.
             return self._may_be_unfixed(file, seed.values[-1], seen)
-        if isinstance(seed, ast.IfExp):
-            return False
+        if isinstance(seed, ast.IfExp):  # In `0 if seed is None else seed`, the name is not `None`.
+            guarded = [ast.unparse(part) for part in (seed.test, getattr(seed.test, "left", seed))]
+            branches = [
+                part for part in (seed.body, seed.orelse) if ast.unparse(part) not in guarded
+            ]
+            return any(self._may_be_unfixed(file, part, seen) for part in branches)
+        if isinstance(seed, ast.Starred):  # It may be empty.
+            return True
+        if isinstance(seed, ast.Dict):
+            entries = zip(seed.keys, seed.values, strict=True)
+            seeds = [value for key, value in entries if getattr(key, "value", None) in _SEEDS]
+            if any(self._may_be_unfixed(file, value, seen) for value in seeds):
+                return True
         if isinstance(seed, ast.Name | ast.Attribute):
             value = file.value_of(seed)
             if value is None or _is_clock(file, seed) or value is os.urandom or value is os.getpid:
@@ -264,8 +318,44 @@ def _none_for(file: File, node: ast.AST, counts_or: bool = False) -> ast.Name | 
 
 
 def _seedings(file: File) -> list[ast.Call]:
-    calls = [node for node in file.source.nodes if isinstance(node, ast.Call)]
-    return [call for call in calls if name_of(call.func) == "seed"]
+    return file.source.calls.get("seed", [])
+
+
+def _precedes(home: File, seeding: ast.Call, file: File, node: ast.expr) -> bool:
+    """Return whether a seeding runs before a node, whatever calls that node's function."""
+    scope, function = home.source.function_of(seeding), file.source.function_of(node)
+    if home.source is file.source and scope is function:
+        return seeding.lineno <= node.lineno
+    if scope is not None:
+        return is_fixture(scope)
+    if home.source is file.source or function is not None:
+        return False
+    # Of two files, the one that is imported runs first.
+    imports = [alias for alias in home.source.nodes if isinstance(alias, ast.alias)]
+    earlier = [home.imported(alias) for alias in imports if alias.lineno < seeding.lineno]
+    return not any(file.module in (module, f"{module}.{name}") for module, name in earlier)
+
+
+def _is_generator_class(value: Any) -> bool:
+    """Return whether calling a library's class or function makes a random generator."""
+    if value is random.Random or value is random.SystemRandom:
+        return True
+    is_numpys = callable(value) and str(getattr(value, "__module__", "")).startswith("numpy.")
+    return is_numpys and getattr(value, "__name__", "") in _NUMPY_GENERATORS
+
+
+def _is_only_a_type(file: File, node: ast.AST) -> bool:
+    """Return whether a class is named as a base, an annotation or a test, or for an attribute."""
+    match parent := file.source.parents[node]:
+        case ast.Tuple() | ast.BinOp():
+            return _is_only_a_type(file, parent)
+        case ast.AnnAssign(annotation=annotation):
+            return annotation is node
+        case ast.Call(func=called):
+            return name_of(called) in ("isinstance", "issubclass", "cast")
+        case ast.ClassDef():
+            return file.value_of(node) is not random.SystemRandom
+    return isinstance(parent, ast.Attribute | ast.Compare | ast.Subscript)
 
 
 def _global_generator_of(function: Any) -> str | None:

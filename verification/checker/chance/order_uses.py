@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterable
+from typing import TypeGuard
 
 from verification.checker.identity.libraries import words
 from verification.checker.identity.sources import CHANGING, Source, Variable, name_of, root_of
@@ -16,6 +17,7 @@ OUTPUT = words("print pprint debug info warning warn error exception critical lo
 SET_ALGEBRA = words("union intersection difference symmetric_difference")
 MAKING_TEXT = words("str repr format join")
 MAKING_SEQUENCES = words("list tuple deque")
+CONSTRUCTING = words("__new__ __init__ __post_init__")
 SORTING = words("sorted min max")
 IGNORING_ORDER = SET_ALGEBRA | words(
     "set frozenset len bool any all sum fsum prod mean median isinstance issubset issuperset "
@@ -30,12 +32,23 @@ _ROLES = words("request wait_for waitFor block interrupt bthreads")
 _ADDING = words("add entity bind query always sometimes always_possible end_on")
 _COMMUTING = _ADDING | {"discard", "remove"}
 _COMMUTATIVE = (ast.Add, ast.Sub, ast.Mult, ast.BitOr, ast.BitAnd, ast.BitXor)
+_MAKING = (ast.List, ast.ListComp, ast.Tuple, ast.Dict, ast.DictComp, ast.BinOp, ast.Constant)
 
 
 class OrderUses:
-    """Judges one file. `is_private` says whether no other file uses one of its global names."""
+    """Judges one file.
 
-    def __init__(self, source: Source, is_private: Callable[[str], bool]) -> None:
+    `is_private` says whether no other file uses one of its global names, and `acts_elsewhere`
+    whether a call runs a function of another file that may change something.
+    """
+
+    def __init__(
+        self,
+        source: Source,
+        is_private: Callable[[str], bool],
+        acts_elsewhere: Callable[[ast.AST], bool] = lambda called: False,
+    ) -> None:
+        self._acts_elsewhere = acts_elsewhere
         self._source = source
         self._is_private = is_private
         self._assumed: set[object] = set()
@@ -99,11 +112,18 @@ class OrderUses:
 
     def is_bag(self, name: ast.AST) -> bool:
         """Return whether a variable's members are only used in ways that ignore their order."""
-        return self._all_loads(name, self._is_unordered_use)
+        return self._is_no_alias(name) and self._all_loads(name, self._is_unordered_use)
 
     def is_table(self, name: ast.AST) -> bool:
         """Return whether a variable's mapping is only used in ways that ignore its order."""
-        return self._all_loads(name, self._is_lookup)
+        return self._is_no_alias(name) and self._all_loads(name, self._is_lookup)
+
+    def _is_no_alias(self, name: ast.AST) -> bool:
+        """Return whether a variable only gets new objects, so that no other name shows a change."""
+        source = self._source
+        bindings = source.bindings[source.variable(name)]
+        plain = [node for node in bindings if not isinstance(source.parents[node], ast.AugAssign)]
+        return all(_is_new(source.value_for(node)) for node in plain)
 
     def is_quiet(self, node: ast.AST) -> bool:
         """Return whether evaluating an expression changes nothing, as far as the file shows."""
@@ -118,7 +138,13 @@ class OrderUses:
         called = [call.func, *call.args[:1]] if name_of(call.func) == "map" else [call.func]
         names = list(map(name_of, called))
         functions = [function for name in names for function in self._source.functions[name]]
-        return not CHANGING.isdisjoint(names) or any(map(self.has_effects, functions))
+        for named in called:
+            for kind in self._source.bindings[self._source.variable(named)]:
+                parts = kind.body if isinstance(kind, ast.ClassDef) else []
+                functions += [part for part in parts if _is_constructor(part)]
+        if not CHANGING.isdisjoint(names) or any(map(self._acts_elsewhere, called)):
+            return True
+        return any(map(self.has_effects, functions))
 
     def has_effects(self, function: ast.FunctionDef) -> bool:
         """Return whether a function may change anything but the objects that it makes."""
@@ -141,6 +167,8 @@ class OrderUses:
         return False
 
     def _is_made_in(self, function: ast.FunctionDef, name: ast.AST) -> bool:
+        if name_of(name) == "self" and _is_constructor(function):
+            return True
         variable = self._source.variable(name)
         is_inside = function in (variable.scope, *self._source.ancestors(variable.scope))
         values = self._source.assigned(variable) if is_inside else []
@@ -149,7 +177,7 @@ class OrderUses:
 
     def _is_blind_call(self, call: ast.Call) -> bool:
         name = name_of(call.func)
-        if name in OUTPUT:
+        if is_output(call):
             return True
         if self._source.functions[name] or not all(map(self.is_quiet, call.args)):
             return False
@@ -252,8 +280,8 @@ class OrderUses:
                 return self.is_only_shown(parent)
             case ast.Call(func=called) if name_of(called) in MAKING_TEXT:
                 return self.is_only_shown(parent)
-            case ast.Call(func=called):
-                return name_of(called) in OUTPUT or self._is_raised(parent)
+            case ast.Call():
+                return is_output(parent) or self._is_raised(parent)
             case ast.Assert(msg=message):
                 return message is node
         return False
@@ -413,7 +441,7 @@ class _Loop:
         uses, name = self._uses, name_of(call.func)
         if not all(map(uses.is_quiet, [*call.args, *call.keywords])):
             return False
-        if name in OUTPUT:
+        if is_output(call):
             return True
         if helper := self._source.definition(call.func):
             self._accumulates = True
@@ -475,6 +503,13 @@ class _Loop:
         return [other for other in self._inside if other is not node and _same(other, node)]
 
 
+def is_output(call: ast.Call) -> bool:
+    """Return whether a call prints or logs, where the program cannot read it back."""
+    files = [keyword.value for keyword in call.keywords if keyword.arg == "file"]
+    is_to_a_stream = all(name_of(file) in ("stdout", "stderr") for file in files)
+    return name_of(call.func) in OUTPUT and is_to_a_stream
+
+
 def key_of(call: ast.Call) -> ast.expr | None:
     """Return the `key` of a call of `sorted`, `min` or `max`."""
     return next((keyword.value for keyword in call.keywords if keyword.arg == "key"), None)
@@ -492,6 +527,16 @@ def makes_set(node: ast.AST) -> bool:
     """Return whether a node is a set display or a call of `set` or `frozenset`."""
     is_call = isinstance(node, ast.Call) and name_of(node.func) in ("set", "frozenset")
     return is_call or isinstance(node, ast.Set | ast.SetComp)
+
+
+def _is_constructor(node: ast.AST) -> TypeGuard[ast.FunctionDef]:
+    return isinstance(node, ast.FunctionDef) and node.name in CONSTRUCTING
+
+
+def _is_new(value: ast.expr | None) -> bool:
+    if isinstance(value, ast.Call):
+        return name_of(value.func) not in ("get", "setdefault", "getattr", "next")
+    return isinstance(value, _MAKING)
 
 
 def _same(one: ast.AST, other: ast.AST) -> bool:

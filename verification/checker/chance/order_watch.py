@@ -73,7 +73,7 @@ _NOT_WALKING_IDS = frozenset(
 ) | {id(Event)}
 """Calls of these are common, and show no order. They could still be handed `id` or `hash`."""
 _HASHING_IDS = frozenset({id(id), id(hash)})
-_KEEPING_WHOLE = OURS | {"bppy", "copy", "dataclasses", "logging", "typing", "_pytest"}
+KEEPING_WHOLE = OURS | {"bppy", "copy", "dataclasses", "logging", "typing", "_pytest"}
 """These packages store or copy a set that they are given, or sort it."""
 _SET_OPERATORS = (operator.or_, operator.and_, set.union, frozenset.union, set.intersection)
 _DEPTH = 4
@@ -479,7 +479,7 @@ def _node_of(source: Source, instruction: dis.Instruction) -> ast.AST | None:
 
 def leaves_sets_whole(module: object) -> bool:
     """Return whether a module's code is watched in its turn, or known to ignore the order."""
-    return trust_in(module) is Trust.OWN or str(module).partition(".")[0] in _KEEPING_WHOLE
+    return trust_in(module) is Trust.OWN or str(module).partition(".")[0] in KEEPING_WHOLE
 
 
 def _takes_sets_whole(function: Any) -> bool:

@@ -93,6 +93,15 @@ class Source:
                 found.setdefault(self.scope_of(node), []).append(node)
         return found
 
+    @functools.cached_property
+    def calls(self) -> dict[str, list[ast.Call]]:
+        """The calls, by the last word of what they call."""
+        found: dict[str, list[ast.Call]] = {}
+        for node in self.nodes:
+            if isinstance(node, ast.Call):
+                found.setdefault(name_of(node.func), []).append(node)
+        return found
+
     def function_for(self, code: CodeType) -> Function | None:
         """Return a function's syntax tree, if the file still compiles to the very same code."""
         found = self._functions_at.get((code.co_name, code.co_firstlineno), [])
