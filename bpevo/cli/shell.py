@@ -57,7 +57,7 @@ def working(name: str) -> Iterator[Callable[[str], None]]:
     What a user's code prints meanwhile goes to standard error, so that the result stands alone.
     """
     status = _Status(name)
-    ticker = threading.Thread(target=status.tick, daemon=True)
+    ticker = threading.Thread(target=status.tick, name="bpevo status", daemon=True)
     ticker.start()
     try:
         with contextlib.redirect_stdout(sys.stderr):

@@ -108,6 +108,21 @@ def test_a_lock_that_another_thread_holds_at_the_fork(held_at_the_fork, kind):
     assert check(program_of(reader, Table())).verdict == "holds"
 
 
+def test_only_a_thread_that_is_not_ours_sends_the_copy_looking_for_locks():
+    script = """
+import sys, threading
+from bpevo.cli.shell import working
+from verification.checker.audit.forking import has_other_threads
+
+with working("checking"):
+    print(has_other_threads(), file=sys.__stdout__)
+    threading.Thread(target=threading.Event().wait, daemon=True).start()
+    print(has_other_threads(), file=sys.__stdout__)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.split() == ["False", "True"]
+
+
 def test_a_log_queue_that_is_locked_at_the_fork_and_has_no_reader_there(held_at_the_fork):
     records = queue.Queue(1)
 

@@ -26,6 +26,9 @@ from typing import Any
 
 from verification.checker.purity.outputs import WRITING, log_handlers, standard_streams
 
+HARMLESS_THREADS = ("bpevo watchdog", "bpevo status")
+"""The names of our own threads, which hold no lock at a fork but their own."""
+
 _HEADER_BYTES = 8
 _LONGEST_WAIT = 10**6
 
@@ -123,9 +126,9 @@ def fork(work: Callable[[], None]) -> int:
 
 
 def has_other_threads() -> bool:
-    """Return whether any thread but this one may hold a lock. A watchdog of ours holds none."""
-    watchdogs = [thread for thread in threading.enumerate() if thread.name == "bpevo watchdog"]
-    return len(sys._current_frames()) - len(watchdogs) > 1
+    """Return whether any thread but this one may hold a lock that a program could need."""
+    harmless = {thread.ident for thread in threading.enumerate() if thread.name in HARMLESS_THREADS}
+    return bool(sys._current_frames().keys() - harmless - {threading.get_ident()})
 
 
 def leave_host(own_descriptor: int) -> None:
