@@ -1,3 +1,5 @@
+import gc
+import itertools
 import json
 import os
 import subprocess
@@ -20,10 +22,11 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Those that compile the least come first.
 OFTEN_FORKING = (
-    "tests/verification/checker/",
-    "tests/verification/bppy/",
     "tests/verification/traces/",
+    "tests/verification/bppy/",
+    "tests/verification/checker/",
     "tests/verification/plants/",
     "tests/gp/controllers/",
     "tests/players/test_export_controllers.py",
@@ -31,6 +34,7 @@ OFTEN_FORKING = (
     "tests/bpevo/experiments/test_plants.py",
     "tests/test_examples.py",
 )
+_folder_numbers = itertools.count()
 
 
 @pytest.hookimpl(tryfirst=True)  # Before any shuffling.
@@ -39,7 +43,33 @@ def pytest_collection_modifyitems(items):
 
     They all go to xdist's first worker, so the second is alone in compiling the games' code.
     """
-    items.sort(key=lambda item: not item.nodeid.startswith(OFTEN_FORKING))
+
+    def rank(item):
+        places = (n for n, start in enumerate(OFTEN_FORKING) if item.nodeid.startswith(start))
+        return next(places, len(OFTEN_FORKING))
+
+    items.sort(key=rank)
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from going through all libraries and tests again and again."""
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+@pytest.fixture
+def tmp_path(tmp_path_factory):
+    """As pytest's own, which lists all earlier tests' folders to find a number for the next."""
+    return tmp_path_factory.mktemp(f"test{next(_folder_numbers)}", numbered=False)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_waiting_for_the_disk():
+    """Only a power cut shows whether a file has reached the disk. A killed process does not."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(os, "fsync", os.fstat)  # This too fails for a descriptor that is closed.
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -67,7 +97,7 @@ def _xdists_thread_is_no_host():
 
     def has_other_threads():
         others = set(threading.enumerate()) - {threading.current_thread()}
-        is_hosted = any(thread.name != "bpevo watchdog" for thread in others)
+        is_hosted = any(thread.name not in forking.HARMLESS_THREADS for thread in others)
         return is_hosted and forking.has_other_threads()
 
     with pytest.MonkeyPatch.context() as patch:
