@@ -160,6 +160,7 @@ def test_the_memory_limit_gives_no_verdict(command, arguments):
 
 
 @pytest.mark.parametrize("generations_done", [2, 3], ids=["searching", "simplifying"])
+@pytest.mark.usefixtures("no_report")
 def test_a_run_that_is_stopped_by_a_limit_can_be_resumed(generations_done):
     config, rows = SMALL | {"checkpoint_seconds": 0, "stop": {"target": "none"}}, []
     with (

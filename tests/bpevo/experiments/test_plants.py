@@ -49,6 +49,7 @@ def test_a_run_ends_on_rules_a_proof_and_sizes(command):
         evolve("run", "factory.py:roomy", resume=True)
 
 
+@pytest.mark.usefixtures("no_report")
 def test_patience_survives_resuming():
     whole = evolve("whole")
     records = [(row["errors"], row["size"]) for row in whole.history]

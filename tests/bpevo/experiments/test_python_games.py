@@ -38,12 +38,14 @@ def test_from_a_game_to_a_proof_and_an_agent(command, config):
     assert Path("run/report.html").exists()
 
 
+@pytest.mark.usefixtures("no_report")
 def test_a_resumed_run_is_the_same_run():
     evolve("halves", 3)
     assert course(evolve("halves", 6, resume=True)) == course(evolve("whole", 6))
     assert course(bpevo.load_run("halves", GAME)) == course(bpevo.load_run("whole", GAME))
 
 
+@pytest.mark.usefixtures("no_report")
 def test_a_changed_game_or_champion_is_refused():
     evolve("run", 1)
     with pytest.raises(bpevo.InputError, match=r"config.yaml:\d+: game: .*files hold no code"):
@@ -58,6 +60,7 @@ def test_a_changed_game_or_champion_is_refused():
             attempt()
 
 
+@pytest.mark.usefixtures("no_report")
 def test_a_champion_can_found_another_run_with_plug_ins():
     first = evolve("first", 5)
     overrides = {**ENDLESS, "start_from": "first/champion.yaml", "simplify": False}

@@ -134,6 +134,7 @@ def test_a_damaged_sample_is_refused(text):
         problem.read_parts(parts, numbers, "checkpoint")
 
 
+@pytest.mark.usefixtures("no_report")
 def test_a_run_is_resumed_from_its_folder_to_the_same_champion():
     plant = shop(range(5), 2)
     whole = bpevo.evolve("controller", plant=plant, out="whole", generations=3)

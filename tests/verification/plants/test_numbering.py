@@ -100,6 +100,7 @@ def test_a_graph_and_a_verdict_do_not_depend_on_when_compiled_code_took_over(mak
     assert found[0] == found[1] == found[2]
 
 
+@pytest.mark.usefixtures("no_report")
 def test_nor_does_a_run(compile_after):
     runs = []
     for steps in (None, 1):
