@@ -50,7 +50,7 @@ class Toys(Problem):
     program = genome
     write_parts = read_parts = None
 
-    def verify(self, genomes):
+    def exact_scores(self, genomes):
         scores = []
         for errors, size, _ in genomes:
             faults = np.zeros((self.cases, FAULT_COLUMNS))
