@@ -12,6 +12,9 @@ from hypothesis import HealthCheck, Phase, settings
 
 from verification.checker.audit import forking, processes
 
+# On cores that are busy, as with a worker on each, OpenBLAS's threads spin waiting for each other.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 settings.register_profile(
     "seeded",
     phases=[Phase.explicit, Phase.generate],
