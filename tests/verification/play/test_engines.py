@@ -1,3 +1,4 @@
+import functools
 import json
 from dataclasses import replace
 from pathlib import Path
@@ -83,13 +84,13 @@ def test_baselines(name, first, counts):
     assert (result.paths, result.optimal_paths, result.wins, result.draws, result.losses) == counts
 
 
-@st.composite
-def players(draw, games=tuple(SMALL_GAMES)):
-    game = load_game(draw(st.sampled_from(games)))
-    own, theirs = (["O", "pop_O"], ["X", "pop_X"]) if game.pops else (["O"], ["X"])
+def some(elements, low, high):
+    return st.lists(elements, min_size=low, max_size=high).map(tuple)
 
-    def some(elements, low, high):
-        return st.lists(elements, min_size=low, max_size=high).map(tuple)
+
+@functools.cache  # Hypothesis validates each new strategy, which takes longer than to draw from it.
+def contexts_over(cells, pops):
+    own, theirs = (["O", "pop_O"], ["X", "pop_X"]) if pops else (["O"], ["X"])
 
     def terms(kinds, high):
         return some(st.builds(Term, st.sampled_from(kinds), st.integers(0, 2)), 0, high)
@@ -100,14 +101,21 @@ def players(draw, games=tuple(SMALL_GAMES)):
     contexts = st.builds(
         Context,
         st.just(("a", "b", "c")),
-        some(some(st.sampled_from(game.cells), 3, 3), 1, 4),
+        some(some(st.sampled_from(cells), 3, 3), 1, 4),
         some(threads, 1, 3),
         terms(["X", "O", "empty", "playable"], 2),
         st.booleans(),
     )
+    return some(contexts, 1, 4)
+
+
+@st.composite
+def players(draw, games=tuple(SMALL_GAMES)):
+    game = load_game(draw(st.sampled_from(games)))
+    contexts = draw(contexts_over(tuple(game.cells), game.pops))
     # On the small boards, a fallback keeps games going for long enough to matter.
     fallback = load_player("random", game).contexts if "tic" not in game.name else ()
-    return Player(game, draw(some(contexts, 1, 4)) + fallback * draw(st.integers(0, 3)))
+    return Player(game, contexts + fallback * draw(st.integers(0, 3)))
 
 
 def by_layers(player, first, oracle):
