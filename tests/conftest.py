@@ -153,6 +153,9 @@ def command(capsys, monkeypatch):
     """Run the command line in this process, which spares loading Numba each time."""
     from bpevo.cli import main
 
+    # What a command prints must not depend on how busy the machine is.
+    monkeypatch.setattr("bpevo.cli.shell.QUIET_SECONDS", 1000.0)
+
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["bpevo", *map(str, arguments)])
         with pytest.raises(SystemExit) as stop:

@@ -63,6 +63,7 @@ def _iterated(step: Any, chances: Floats) -> Floats | None:
     """Add up where play is after each move, and leave a long tail to GMRES; or return `None`."""
     from scipy.sparse import eye_array
     from scipy.sparse.linalg import gmres
+    from threadpoolctl import threadpool_limits
 
     visits = np.zeros(len(chances))
     for _ in range(_MOST_ROUNDS):
@@ -74,7 +75,8 @@ def _iterated(step: Any, chances: Floats) -> Floats | None:
     matrix, tail = eye_array(len(chances), format="csc") - step, np.zeros(len(chances))
     for _ in range(_MOST_RESTARTS):
         ask_to_go_on()
-        with np.errstate(all="ignore"):
+        # On a busy machine, BLAS's threads wait for each other far longer than they work.
+        with np.errstate(all="ignore"), threadpool_limits(1, user_api="blas"):
             tail, _ = gmres(matrix, chances, tail, rtol=1e-14, restart=_RESTART, maxiter=1)
             # A residual is a chance that is not accounted for, and rounding can hide a further one.
             error = np.abs(chances - matrix @ tail).sum() + _ROUNDING * np.abs(tail).sum()
