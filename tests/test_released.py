@@ -69,7 +69,7 @@ def members(name, value):
     fields = (
         [field.name for field in dataclasses.fields(kind)] if dataclasses.is_dataclass(kind) else []
     )
-    for member in {*fields, *dir(value)}:
+    for member in sorted({*fields, *dir(value)}):
         inherited = any(hasattr(base, member) for base in (tuple, dict, Exception))
         if not member.startswith("_") and not inherited:
             method = getattr(kind, member, None)

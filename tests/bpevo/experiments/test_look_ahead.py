@@ -1,5 +1,7 @@
 """Runs that a look-ahead judges. They wait for no oracle, and claim nothing that needs one."""
 
+import threading
+
 import pytest
 
 import bpevo
@@ -14,10 +16,15 @@ SMALL = {
 }
 
 
+@pytest.fixture(autouse=True)
+def _own_oracles(monkeypatch):
+    """The latest oracle is kept, and one that these tests have hobbled must not reach others."""
+    monkeypatch.setattr("verification.play.oracles._oracles", threading.local())
+
+
 def test_a_champion_is_proven_and_reopened_without_an_oracle(monkeypatch):
     monkeypatch.setattr("bpevo.experiments.conclusion.RUNTIME_STATES", 100)
     monkeypatch.setattr("verification.play.confirmation._MOST_REPLAYS", 5)
-    monkeypatch.setattr("verification.play.oracles._oracles.game", None, raising=False)
     monkeypatch.setattr("verification.play.oracles.SearchOracle", None)
     run = bpevo.evolve(SMALL, out="run")
     assert run.success and run.verification.never_loses

@@ -64,6 +64,7 @@ shift = Shift("day", crew)
 """
 
 ORDERS = {
+    "all members by one star": "(*x,) = crew",
     "itemgetter": "x = list(operator.itemgetter('day')(teams))",
     "attrgetter": CONFIG + "x = list(operator.attrgetter('crew')(config))",
     "getattr": CONFIG + "x = [list(getattr(config, part)) for part in ('crew', 'doors')]",
@@ -199,6 +200,7 @@ DRAWS = {
     "a neighbour that shuffles": "x = list(range(9))\ncount = staffing.mix(x)",
 }
 FIXED = {
+    "the only member": "(x,) = {name[:0] for name in crew}",
     "fields by a list of names": CONFIG + "x = [list(getattr(config, part)) for part in ['doors']]",
     "a table with many keys": "table = {a: {b: crew for b in 'abcdefghi'} for a in 'abcdefghi'}\n"
     "x = [sorted(table[a][b]) for a in table for b in table[a]]",

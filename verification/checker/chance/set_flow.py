@@ -312,7 +312,9 @@ class Flow:
                 self.reach(held.at(item, inner))
 
     def _unpack(self, targets: list[ast.expr], held: Held) -> None:
-        if held.path in ((), (RECORD,)):
+        # `(only,) = members` fails unless there is one member, and then there is one order.
+        takes_one = len(targets) == 1 and not isinstance(targets[0], ast.Starred)
+        if held.path in ((), (RECORD,)) and not takes_one:
             self.note(Use.SHOWN, held.node, held)
         for inner in looped(held.path):
             has_star = any(isinstance(target, ast.Starred) for target in targets)
