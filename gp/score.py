@@ -6,6 +6,7 @@ they are the counterexamples that repair answers.
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -22,6 +23,8 @@ from verification.kernel.faults import WHERE
 
 OVERSIZED_COST = 1e15
 """The cost of a program that is too large to be scored."""
+SECONDS_BEFORE_THREADS = 0.005
+"""Most generations are scored sooner than this, and threads would only slow them down."""
 _BATCH = 16
 """The most genomes that a scorer is given at once. Limits are looked at between two batches."""
 
@@ -81,6 +84,17 @@ def evaluate(genomes: Sequence[Any], scorers: Sequence[Scorer]) -> list[Score]:
     """Return each genome's score, with a thread for each scorer. Threads change no score."""
     if len(scorers) == 1:
         return _gathered(map(scorers[0], _batches(genomes, _BATCH)))
+    scores: list[Score] = []
+    until = time.perf_counter() + SECONDS_BEFORE_THREADS
+    for genome in genomes:
+        if time.perf_counter() >= until:
+            return scores + _side_by_side(genomes[len(scores) :], scorers)
+        scores += scorers[0]([genome])
+    ask_to_go_on()
+    return scores
+
+
+def _side_by_side(genomes: Sequence[Any], scorers: Sequence[Scorer]) -> list[Score]:
     # A scorer has memory of its own to work in, so only one thread at a time may hold it.
     idle: SimpleQueue[Scorer] = SimpleQueue()
     for scorer in scorers:

@@ -1,7 +1,9 @@
 import dataclasses
+import itertools
 import random
 import threading
 import time
+from types import SimpleNamespace
 
 import pytest
 
@@ -135,7 +137,9 @@ def test_a_second_thread_changes_no_result():
     assert (one.memento(), rows) == (two.memento(), same_rows)
 
 
-def test_a_scorer_serves_one_thread_at_a_time_and_its_error_ends_the_evaluation():
+def test_a_scorer_serves_one_thread_at_a_time_and_its_error_ends_the_evaluation(monkeypatch):
+    monkeypatch.setattr("gp.score.SECONDS_BEFORE_THREADS", 0)
+
     def new_scorer():
         lock = threading.Lock()
 
@@ -174,3 +178,16 @@ def test_the_papers_fitness_and_opponent():
     assert score.win_probability == 0
     assert paper_fitness(5, 0, 7, 0, 0) == 100
     assert paper_fitness(1, 1, 0, 4, 3) == pytest.approx(30 * 0.62246 - 3, abs=1e-3)
+
+
+@pytest.mark.parametrize(("seconds", "here"), [(0, 0), (2.5, 2), (100, 6)])
+def test_threads_take_over_only_once_a_generation_has_proved_slow(monkeypatch, seconds, here):
+    monkeypatch.setattr("gp.score.SECONDS_BEFORE_THREADS", seconds)
+    monkeypatch.setattr("gp.score.time", SimpleNamespace(perf_counter=itertools.count().__next__))
+
+    def scorer(genomes):
+        return [(genome, threading.current_thread()) for genome in genomes]
+
+    genomes, threads = zip(*evaluate(range(6), [scorer, scorer]), strict=True)
+    assert genomes == tuple(range(6))
+    assert threads.count(threading.current_thread()) == here

@@ -131,7 +131,8 @@ def test_a_list_may_have_more_rules_than_a_word_has_bits():
 
 
 @pytest.mark.usefixtures("search_only")
-def test_threads_and_resuming_change_nothing():
+def test_threads_and_resuming_change_nothing(monkeypatch):
+    monkeypatch.setattr("gp.score.SECONDS_BEFORE_THREADS", 0)
     settings = config(game="connect-four:columns=5,rows=4", **TIES, **{"stop.target": "secure"})
     one, two = finished(settings), finished(settings, threads=2)
     assert one.stage > 0

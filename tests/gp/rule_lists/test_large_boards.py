@@ -201,7 +201,8 @@ def test_a_restart_scores_a_list_with_tests_that_it_does_not_see(short_restarts)
     assert errors[0] == errors[1] > 0
 
 
-def test_threads_and_resuming_change_nothing_in_restarts_that_differ(short_restarts):
+def test_threads_and_resuming_change_nothing_in_restarts_that_differ(short_restarts, monkeypatch):
+    monkeypatch.setattr("gp.score.SECONDS_BEFORE_THREADS", 0)
     whole = Evolution(short_restarts)
     rows = [whole.step() for _ in range(30)]
     assert whole.restarts > 3
