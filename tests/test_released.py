@@ -102,7 +102,7 @@ def calls():
 def shown_in_docs(found):
     """Keep the names on the API page, and those of their members that any page shows as code.
 
-    A signature is promised only where the docs show a call.
+    A signature is promised for the functions on the API page, and where the docs show a call.
     """
     pages = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").rglob("*.md"))
     code = " ".join(re.findall(r"(?s)```.*?```|`[^`]+`", pages))
@@ -113,7 +113,8 @@ def shown_in_docs(found):
     for name, signature in found.items():
         owner, _, last = name.rpartition(".")
         if name in names or (last in words and (owner in names or owner.startswith("a "))):
-            shown[name] = signature if last in called else None
+            is_a_function = name in names and last.islower()
+            shown[name] = signature if is_a_function or last in called else None
     return shown
 
 
