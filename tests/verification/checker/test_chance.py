@@ -341,7 +341,6 @@ DRAWS = [
     "x = secrets.token_hex()  #!",
     "x = uuid.uuid4().hex  #!",
     "x = os.urandom(1)  #!",
-    "x = os.getpid() % 2  #!",
     "import networkx as nx\nx = len(nx.gnp_random_graph(3, 0.5).edges)  #!",
 ]
 SEEDED = [

@@ -147,7 +147,7 @@ class _Seeds:
             return not self._is_seeded(file, node, "random")
         is_system = isinstance(getattr(value, "__self__", None), random.SystemRandom)
         is_uuid = module == "uuid" and name in ("uuid1", "uuid4", "uuid6", "uuid7", "uuid8")
-        return is_system or is_uuid or value in (os.urandom, os.getpid) or module == "secrets"
+        return is_system or is_uuid or value is os.urandom or module == "secrets"
 
     def is_unused_fallback(self, file: File, node: ast.AST) -> bool:
         """Return whether a draw runs only if a parameter is `None`, and no call leaves it so."""
