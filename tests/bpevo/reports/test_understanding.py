@@ -11,6 +11,7 @@ from games import load_game
 from players import Context, Player, Step, Term, Thread, load_player, move_rule
 from players.conditions import parse_condition
 from players.player import Tie
+from tests.cases.piles import Pile
 
 
 def test_rules_are_recognised_from_behaviour():
@@ -151,21 +152,9 @@ def test_printing_a_line_measures_no_rule(monkeypatch):
     assert explanation.rules == bpevo.explain(player).rules
 
 
-class Countdown:
+class Countdown(Pile):
     def start(self, first):
         return first, 5
-
-    def turn(self, state):
-        return state[0]
-
-    def moves(self, state):
-        return [f"take {n}" for n in (1, 2) if n <= state[1]]
-
-    def play(self, state, move):
-        return "XO"[state[0] == "X"], state[1] - int(move[-1])
-
-    def winner(self, state):
-        return "XO"[state[0] == "X"]
 
     def facts(self, state):
         """The <b>stones</b> left."""
