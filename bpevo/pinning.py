@@ -6,7 +6,7 @@ import os
 import sys
 from importlib.machinery import ModuleSpec, PathFinder
 
-# `bpfiles.neighbours` has these too, but takes too long to import for every `bpevo --help`.
+# `bp.locations` has these too, but takes too long to import for every `bpevo --help`.
 _PACKAGES = ("bp", "bpfiles", "games", "players", "verification", "gp")
 _HOME = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 

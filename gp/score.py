@@ -81,7 +81,11 @@ Scorer = Callable[[Sequence[Any]], list[Score]]
 
 
 def evaluate(genomes: Sequence[Any], scorers: Sequence[Scorer]) -> list[Score]:
-    """Return each genome's score, with a thread for each scorer. Threads change no score."""
+    """Return each genome's score.
+
+    The first scorer begins alone. If that takes long, each scorer gets a thread for the rest.
+    Threads change no score.
+    """
     if len(scorers) == 1:
         return _gathered(map(scorers[0], _batches(genomes, _BATCH)))
     scores: list[Score] = []
